@@ -1,0 +1,13 @@
+"""Errors whose message is written for the user."""
+
+
+class WesError(Exception):
+    """Something went wrong that the user can understand and usually mend."""
+
+
+class BusyError(WesError):
+    """Another turn holds the conversation."""
+
+
+class SymbolError(WesError):
+    """A name matches no symbol, or several."""

@@ -1,0 +1,1 @@
+"""Counts tokens, and turns reported usage into money."""
