@@ -1,0 +1,9 @@
+"""A scripted model on loopback that is as strict as the Messages API.
+
+It imports nothing from the product, so that the two cannot share a mistake.
+"""
+
+from .script import Fail, Reply
+from .server import StandIn
+
+__all__ = ["Fail", "Reply", "StandIn"]

@@ -1,0 +1,133 @@
+"""Checks that look at one object at a time: its fields, their types and their values."""
+
+import re
+
+from .prompt import blocks
+
+NULL = type(None)
+MARKER = {"cache_control": dict | NULL}
+JSON_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
+CHOICES = {
+    "effort": (None, "low", "medium", "high", "xhigh", "max"),
+    "role": ("user", "assistant"),
+    # "running" needs the wait tool, which is not modelled.
+    "status": ("completed", "failed"),
+    "ttl": ("5m", "1h"),
+}
+
+# A shape is a pair: required fields, optional fields.
+REQUEST = (
+    {"model": str, "max_tokens": int, "messages": list},
+    MARKER
+    | dict.fromkeys(["metadata", "output_config", "thinking", "tool_choice"], dict)
+    | dict.fromkeys(["container", "diagnostics", "inference_geo", "service_tier", "speed"], object)
+    | {"stop_sequences": list, "stream": bool, "system": str | list, "tools": list},
+)
+TOOL = (
+    {"name": str, "input_schema": dict},
+    MARKER
+    | {"description": str, "strict": bool, "defer_loading": bool, "type": str | NULL}
+    | {"allowed_callers": list, "input_examples": list, "eager_input_streaming": bool | NULL},
+)
+BLOCKS = {
+    "text": ({"text": str}, MARKER | {"citations": list | NULL}),
+    "image": ({"source": dict}, MARKER),
+    "thinking": ({"thinking": str, "signature": str}, {}),
+    "tool_use": ({"id": str, "name": str, "input": dict}, MARKER | {"caller": dict, "toolset_name": NULL}),
+    "tool_result": ({"tool_use_id": str}, MARKER | {"content": str | list, "is_error": bool, "status": str}),
+}
+KINDS = {"user": ("text", "image", "tool_result"), "assistant": ("text", "thinking", "tool_use")}
+
+
+class Invalid(Exception):
+    """The API would answer 400 with this message."""
+
+
+def require(condition, message):
+    if not condition:
+        raise Invalid(message)
+
+
+def check_shapes(body):
+    _fields(body, "body", *REQUEST)
+    _fields(body.get("output_config", {}), "output_config", {}, {"effort": object, "format": dict | NULL})
+    require(body["max_tokens"] >= 1, "max_tokens: must be at least 1")
+    for index, tool in enumerate(body.get("tools", [])):
+        _tool(tool, f"tools.{index}")
+    _content(body.get("system") or [], "system", ("text",))
+    for index, message in enumerate(body["messages"]):
+        path = f"messages.{index}"
+        _fields(message, path, {"role": str, "content": str | list}, {})
+        require(message["content"], f"{path}: all messages must have non-empty content")
+        _content(message["content"], f"{path}.content", KINDS[message["role"]])
+
+
+def _fields(value, path, required, optional):
+    require(isinstance(value, dict), f"{path}: Input should be an object")
+    for key in required:
+        require(key in value, f"{path}.{key}: Field required")
+    known = required | optional
+    for key, item in value.items():
+        require(key in known, f"{path}.{key}: Extra inputs are not permitted")
+        require(isinstance(item, known[key]), f"{path}.{key}: Input has the wrong type")
+        if key in CHOICES:
+            require(item in CHOICES[key], f"{path}.{key}: Input should be one of {CHOICES[key]}")
+    if (marker := value.get("cache_control")) is not None:
+        _fields(marker, f"{path}.cache_control", {"type": str}, {"ttl": str})
+        require(marker["type"] == "ephemeral", f"{path}.cache_control.type: Input should be 'ephemeral'")
+
+
+def _identifier(value, path):
+    pattern = "[a-zA-Z0-9_-]{1,128}"
+    require(re.fullmatch(pattern, value), f"{path}: String should match pattern '^{pattern}$'")
+
+
+def _tool(tool, path):
+    _fields(tool, path, *TOOL)
+    _identifier(tool["name"], f"{path}.name")
+    schema, path = tool["input_schema"], f"{path}.input_schema"
+    require(schema.get("type") == "object", f"{path}.type: Input should be 'object'")
+    require(
+        not {"oneOf", "allOf", "anyOf"} & set(schema), f"{path}: no oneOf, allOf or anyOf at the top level"
+    )
+    _schema(schema, path)
+
+
+def _schema(schema, path):
+    if isinstance(schema, bool):
+        return
+    invalid = f"{path}: JSON schema is invalid"
+    require(isinstance(schema, dict), invalid)
+    kinds, properties = schema.get("type", []), schema.get("properties", {})
+    require(all(kind in JSON_TYPES for kind in (kinds if isinstance(kinds, list) else [kinds])), invalid)
+    require(isinstance(properties, dict), invalid)
+    require(all(isinstance(schema.get(key, []), list) for key in ("required", "enum")), invalid)
+    for name, child in properties.items():
+        _schema(child, f"{path}.properties.{name}")
+    _schema(schema.get("items", True), f"{path}.items")
+
+
+def _content(content, parent, kinds):
+    for index, block in enumerate(blocks(content)):
+        path = f"{parent}.{index}"
+        kind = block.get("type") if isinstance(block, dict) else None
+        require(kind in kinds, f"{path}.type: Input should be one of {kinds}")
+        required, optional = BLOCKS[kind]
+        _fields(block, path, required | {"type": str}, optional)
+        if kind == "text":
+            require(block["text"].strip(), f"{path}: text content blocks must contain non-whitespace text")
+        elif kind == "tool_use":
+            _identifier(block["id"], f"{path}.id")
+            _identifier(block["name"], f"{path}.name")
+        elif kind == "tool_result":
+            _result(block, path)
+
+
+def _result(block, path):
+    content = block.get("content", "")
+    require(not {"status", "is_error"} <= set(block), f"{path}: status and is_error cannot be sent together")
+    require(content or not block.get("is_error"), f"{path}: content cannot be empty if is_error is true")
+    if isinstance(content, list):
+        _content(content, f"{path}.content", ("text", "image"))
+        marked = any(inner.get("cache_control") for inner in content)
+        require(not marked, f"{path}: cache_control belongs on the tool_result, not within its content")
