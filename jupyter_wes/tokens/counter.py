@@ -1,0 +1,82 @@
+"""Counts tokens with tiktoken when its vocabulary is on disk, and estimates them until then."""
+
+import base64
+import re
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from jupyter_wes.tokens import vocabulary
+from jupyter_wes.tokens.estimate import estimate_tokens
+
+# How o200k_base cuts text into pieces. tiktoken offers this only through the function that downloads.
+_LEAD = r"[^\r\n\p{L}\p{N}]?"
+_UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
+_LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
+_PIECE = "|".join(
+    [
+        f"{_LEAD}{_UPPER}*{_LOWER}+{_CONTRACTION}",
+        f"{_LEAD}{_UPPER}+{_LOWER}*{_CONTRACTION}",
+        r"\p{N}{1,3}",
+        r" ?[^\s\p{L}\p{N}]+[\r\n/]*",
+        r"\s*[\r\n]+",
+        r"\s+(?!\S)",
+        r"\s+",
+    ]
+)
+
+# tiktoken's pattern overflows its stack on a huge piece, so long text is counted in parts.
+_PART_LENGTH = 20_000
+# No piece goes on from a letter or digit into white space, so a cut there leaves the count as it is.
+_UP_TO_LAST_SAFE_CUT = re.compile(r".*[^\W_](?=[ \t\r\n])", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class TokenCounter:
+    count: Callable[[str], int]
+    exact: bool
+
+
+_ESTIMATOR = TokenCounter(estimate_tokens, exact=False)
+_loaded: dict[str, TokenCounter] = {}
+_loading = threading.Lock()
+
+
+def token_counter(home: Path) -> TokenCounter:
+    """The best counter available without the network. Ask again each turn: a vocabulary may arrive."""
+    path = vocabulary.find(home)
+    if path is None:
+        return _ESTIMATOR
+    with _loading:
+        if vocabulary.SHA256 not in _loaded:
+            data = vocabulary.read(path)
+            if data is None:
+                return _ESTIMATOR
+            _loaded[vocabulary.SHA256] = _exact_counter(data)
+        return _loaded[vocabulary.SHA256]
+
+
+def _exact_counter(data: bytes) -> TokenCounter:
+    import tiktoken
+
+    ranks = {base64.b64decode(token): int(rank) for token, rank in map(bytes.split, data.splitlines())}
+    encoding = tiktoken.Encoding(vocabulary.NAME, pat_str=_PIECE, mergeable_ranks=ranks, special_tokens={})
+
+    def count(text: str) -> int:
+        return sum(len(encoding.encode_ordinary(part)) for part in _parts(text))
+
+    return TokenCounter(count, exact=True)
+
+
+def _parts(text: str) -> Iterator[str]:
+    """Cut where the count stays the same. A part with no such place may be off by a token or two."""
+    start = 0
+    while len(text) - start > _PART_LENGTH:
+        limit = start + _PART_LENGTH
+        safe = _UP_TO_LAST_SAFE_CUT.match(text, start, limit)
+        end = safe.end() if safe else limit
+        yield text[start:end]
+        start = end
+    yield text[start:]
