@@ -1,3 +1,65 @@
-"""A Jupyter assistant that sends the right code, not whole files, and shows what each turn cost."""
+"""A Jupyter assistant that sends the right code, not whole files, and shows what each turn cost.
+
+The names in `__all__` are the public API. They load on first use, so that importing the package
+costs a kernel next to nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from jupyter_wes.errors import BusyError, NoModelError, SymbolError, WesError
+from jupyter_wes.imports import guarded as _guarded
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+    from jupyter_wes.assistant import Answer, Assistant
+    from jupyter_wes.context.items import Item, Omitted, Slice
+    from jupyter_wes.graph.model import Edge, IndexSummary, Reference, Skipped
+    from jupyter_wes.tokens.usage import Spending, Usage
 
 __version__ = "0.1.0"
+__all__ = [
+    "Answer",
+    "Assistant",
+    "BusyError",
+    "Edge",
+    "IndexSummary",
+    "Item",
+    "NoModelError",
+    "Omitted",
+    "Reference",
+    "Skipped",
+    "Slice",
+    "Spending",
+    "SymbolError",
+    "Usage",
+    "WesError",
+]
+
+_MODULES = {
+    **dict.fromkeys(("Answer", "Assistant"), "assistant"),
+    **dict.fromkeys(("Item", "Omitted", "Slice"), "context.items"),
+    **dict.fromkeys(("Edge", "IndexSummary", "Reference", "Skipped"), "graph.model"),
+    **dict.fromkeys(("Spending", "Usage"), "tokens.usage"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    with _guarded():
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def load_ipython_extension(shell: "InteractiveShell") -> None:
+    with _guarded():
+        import_module(f"{__name__}.kernel.magic").register(shell)
+
+
+def _jupyter_server_extension_points() -> list[dict[str, str]]:
+    return [{"module": f"{__name__}.server.extension"}]

@@ -11,3 +11,7 @@ class BusyError(WesError):
 
 class SymbolError(WesError):
     """A name matches no symbol, or several."""
+
+
+class NoModelError(WesError):
+    """No model is connected. The message says how to connect one."""

@@ -1,0 +1,75 @@
+"""Keeps our lazy imports away from the user's project.
+
+A kernel has the notebook's folder on `sys.path`, so a cloned `anthropic.py` would run when we import
+the SDK. Editing `sys.path` would break a cell that runs beside us; the guard is therefore a finder
+that acts only for code inside `guarded()` and the threads that it starts.
+"""
+
+import contextvars
+import os
+import site
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from types import ModuleType
+from typing import TypeVar
+
+_T = TypeVar("_T")
+_active = contextvars.ContextVar("jupyter_wes_import_guard", default=False)
+
+
+def _trusted_path() -> list[str]:
+    """`sys.path` without the current folder, and with the environment ahead of what a notebook added."""
+    try:
+        here = str(Path.cwd())
+    except OSError:  # The folder was deleted.
+        here = ""
+    environment = (sys.prefix + os.sep, sys.base_prefix + os.sep, site.getusersitepackages())
+    entries = [e for e in map(str, sys.path) if Path(e).is_absolute() and e != here]
+    added = [e for e in entries if not e.startswith(environment)]
+    inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    return sorted(entries, key=lambda e: e in added and e not in inherited)
+
+
+class _Guard:
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if path is not None or not _active.get():
+            return None
+        spec = PathFinder.find_spec(name, _trusted_path())
+        if spec is None and (local := PathFinder.find_spec(name)) is not None and local.origin:
+            raise ModuleNotFoundError(f"No module named {name!r} outside the project", name=name)
+        return spec
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    """Inside, no import is served from the current folder. Also usable as `@guarded()`."""
+    if _Guard not in sys.meta_path:
+        finders: list[object] = list(sys.meta_path)
+        sys.meta_path.insert(finders.index(PathFinder) if PathFinder in finders else len(finders), _Guard)
+    token = _active.set(True)
+    try:
+        yield
+    finally:
+        _active.reset(token)
+
+
+def in_thread(name: str, work: Callable[[], _T]) -> "Future[_T]":
+    """Run `work` with guarded imports on a daemon thread, which never holds up the process's exit."""
+    future: Future[_T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            with guarded():
+                future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name=f"wes-{name}", daemon=True).start()
+    return future

@@ -1,0 +1,1 @@
+"""Finds a project's root, its state folder, its settings and its files."""

@@ -1,0 +1,61 @@
+"""The one way in which a database is opened."""
+
+import functools
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from sqlite_utils import Database, Migrations
+
+from jupyter_wes.errors import WesError
+
+_BUSY_SECONDS = 30
+_NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb", "afs", "afp", "lustre", "gpfs", "ceph", "beegfs", "fuse", "9p")
+
+
+@contextmanager
+def open_database(file: Path, migrations: Migrations) -> Iterator[Database]:
+    """Open `file` with its schema up to date. A connection serves one thread and one piece of work."""
+    if not file.exists():
+        file.touch(mode=0o600)
+    db = Database(sqlite3.connect(file, timeout=_BUSY_SECONDS), execute_plugins=False)
+    try:
+        known = {migration.name for migration in migrations.pending(Database(memory=True, execute_plugins=False))}
+        applied = {migration.name for migration in migrations.applied(db)}
+        if applied - known:
+            raise WesError(f"{file} was written by a newer jupyter_wes. Upgrade to open it.")
+        if known - applied:
+            with FileLock(f"{file}.lock"):
+                db.execute(f"PRAGMA journal_mode = {'DELETE' if _on_network(file.parent) else 'WAL'}")
+                migrations.apply(db)
+        yield db
+    finally:
+        db.close()
+
+
+@contextmanager
+def open_user_data(file: Path, migrations: Migrations) -> Iterator[Database]:
+    """As `open_database`, for what cannot be rebuilt: a fault is reported and the file is left alone."""
+    try:
+        with open_database(file, migrations) as db:
+            yield db
+    except (sqlite3.DatabaseError, OSError) as error:
+        raise WesError(f"Cannot use {file}: {error}.") from error
+
+
+@functools.cache
+def _on_network(folder: Path) -> bool:
+    """WAL needs shared memory, which a network folder does not give."""
+    import psutil
+
+    real = folder.resolve()
+    if os.fspath(real).startswith("\\\\"):
+        return True
+    mounts = [m for m in psutil.disk_partitions(all=True) if real.is_relative_to(m.mountpoint)]
+    nearest = max(mounts, key=lambda m: len(m.mountpoint), default=None)
+    return nearest is not None and (
+        nearest.fstype.lower().startswith(_NETWORK_FILE_SYSTEMS) or "remote" in nearest.opts.split(",")
+    )

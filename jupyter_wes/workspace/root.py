@@ -1,0 +1,73 @@
+"""Where a workspace is, and where its state is kept."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from jupyter_wes.errors import WesError
+
+MARKERS = (".git", "pyproject.toml", ".wes.toml")
+
+
+def wes_home() -> Path:
+    if chosen := os.environ.get("WES_HOME"):
+        return Path(chosen).expanduser().absolute()
+    from jupyter_core.paths import jupyter_data_dir
+
+    return Path(jupyter_data_dir(), "wes")
+
+
+def private_folder(folder: Path) -> Path:
+    """Create `folder`, readable by its owner alone."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise WesError(
+            f"Cannot create {folder}: {error.strerror}. Set WES_HOME to a folder that you can write to."
+        ) from error
+    return folder
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    home: Path
+
+    @classmethod
+    def find(cls, start: Path) -> "Workspace":
+        """The nearest marked folder at or above `start`, else the folder of `start` itself."""
+        start = start.absolute()
+        folder = (start if start.is_dir() else start.parent).resolve()
+        if not folder.is_dir():
+            raise WesError(f"There is no folder {folder}.")
+        marked = (f for f in (folder, *folder.parents) if any(os.path.lexists(f / m) for m in MARKERS))
+        return cls(next(marked, folder), wes_home())
+
+    @property
+    def name(self) -> str:
+        return self.root.name or str(self.root)
+
+    @property
+    def state(self) -> Path:
+        """This workspace's folder under the home, created on first use."""
+        digest = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
+        label = re.sub(r"[^A-Za-z0-9_-]+", "_", self.root.name)[:40]
+        return private_folder(private_folder(self.home) / "workspaces" / f"{label}-{digest}")
+
+    def relative(self, path: Path) -> str:
+        """The name of `path` in this workspace. A link counts as being where it is, not where it leads."""
+        path = path.absolute()
+        real = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+        return real.relative_to(self.root).as_posix()
+
+    def locate(self, path: str) -> Path:
+        """The real place of a path that a user or a model gave, which must be inside the workspace."""
+        try:
+            real = (self.root / path).resolve()
+        except (OSError, RuntimeError, ValueError) as error:
+            raise WesError(f"{path!r} is not a usable path.") from error
+        if not real.is_relative_to(self.root):
+            raise WesError(f"{path} is outside the workspace.")
+        return real
