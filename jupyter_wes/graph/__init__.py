@@ -1,0 +1,1 @@
+"""Stores facts, resolves them to edges, keeps them fresh and answers queries."""

@@ -1,0 +1,104 @@
+"""The graph's nodes and edges, as queries return them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Confidence = Literal["exact", "inferred", "guess"]
+CONFIDENCES: tuple[Confidence, ...] = ("exact", "inferred", "guess")
+
+
+def weakest(*confidences: Confidence) -> Confidence:
+    return max(confidences, key=CONFIDENCES.index)
+
+
+def place(path: str, cell: int | None, line: int, end_line: int | None = None) -> str:
+    """A location as people and models read it."""
+    lines = f"{line}-{end_line}" if end_line and end_line != line else str(line)
+    return f"{path}:{lines}" if cell is None else f"{path} cell {cell}:{lines}"
+
+
+def is_test_path(path: str) -> bool:
+    *folders, name = path.split("/")
+    return name.startswith("test_") or name.endswith("_test.py") or not {"test", "tests"}.isdisjoint(folders)
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """`line` holds the `def`; `start_line` includes decorators and overloads; `head_line` ends the signature."""
+
+    id: int
+    path: str
+    name: str
+    kind: str
+    cell: int | None
+    line: int
+    start_line: int
+    head_line: int
+    end_line: int
+
+    @property
+    def short_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.path}::{self.name}"
+
+    @property
+    def is_test(self) -> bool:
+        return is_test_path(self.path)
+
+
+@dataclass(frozen=True)
+class Link:
+    """A symbol that a query reached. `line` is the call for a caller, else the definition."""
+
+    symbol: Symbol
+    line: int
+    reason: str
+    confidence: Confidence
+    relation: str
+    depth: int = 1
+    via: Symbol | None = None
+
+
+@dataclass(frozen=True)
+class Reference:
+    """One row of `callers`, `callees` or `impact`. `cell` is a notebook cell's position from 1."""
+
+    name: str
+    path: str
+    cell: int | None
+    line: int
+    reason: str
+    confidence: Confidence
+
+
+@dataclass(frozen=True)
+class Edge:
+    """For CALLS, `src_line` is the call and `dst_line` the definition."""
+
+    kind: str
+    src: str
+    src_path: str
+    src_cell: int | None
+    src_line: int
+    dst: str
+    dst_path: str
+    dst_cell: int | None
+    dst_line: int
+    confidence: Confidence
+
+
+@dataclass(frozen=True)
+class Skipped:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class IndexSummary:
+    files: int
+    symbols: int
+    edges: int
+    skipped: tuple[Skipped, ...]

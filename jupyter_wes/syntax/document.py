@@ -1,0 +1,140 @@
+"""A file's bytes as text: one part for a plain file, one for each cell of a notebook."""
+
+import codecs
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jupyter_wes.errors import WesError
+
+MAX_TEXT_BYTES = 5_000_000
+MAX_NOTEBOOK_BYTES = 100_000_000
+_CODING = re.compile(rb"(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)")
+_BYTE_ORDER_MARKS = (
+    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
+    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+    ((codecs.BOM_UTF8,), "utf-8-sig"),
+)
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+class UnreadableError(WesError):
+    """A file cannot be used. The message is the reason, without the file's name."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """`cell` is the position from 1, or None for a plain file. `kind` is code, markdown or raw."""
+
+    text: str
+    cell: int | None = None
+    kind: str = "code"
+    id: str | None = None
+    output: str = ""
+
+    @property
+    def lines(self) -> list[str]:
+        # Not splitlines(): a form feed or U+2028 ends no line for Python or an editor.
+        return self.text.removesuffix("\n").split("\n")
+
+
+@dataclass(frozen=True)
+class Document:
+    parts: tuple[Part, ...]
+    language: str = "python"
+
+    def part(self, cell: int | None) -> Part | None:
+        return next((part for part in self.parts if part.cell == cell), None)
+
+
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
+def read_bytes(file: Path) -> bytes:
+    limit = MAX_NOTEBOOK_BYTES if is_notebook(file.name) else MAX_TEXT_BYTES
+    try:
+        if not file.is_file():
+            raise UnreadableError("not a file")
+        if file.stat().st_size > limit:
+            raise UnreadableError(f"larger than {limit // 1_000_000} MB")
+        return file.read_bytes()
+    except OSError as error:
+        raise UnreadableError(error.strerror or str(error)) from error
+
+
+def read_document(file: Path) -> Document:
+    return parse_document(file.name, read_bytes(file))
+
+
+def parse_document(path: str, data: bytes) -> Document:
+    text = _decode(data)
+    if not is_notebook(path):
+        return Document((Part(clean_text(text)),))
+    try:
+        return notebook_document(json.loads(text, strict=False))
+    except (ValueError, RecursionError) as error:
+        raise UnreadableError(f"not valid notebook JSON ({error})") from error
+
+
+def notebook_document(notebook: Any) -> Document:
+    """Read nbformat 3 or 4. Only the parts that we use need to be well formed."""
+    try:
+        sheets = notebook.get("worksheets") or [notebook]
+        cells = [cell for sheet in sheets for cell in sheet["cells"]]
+        parts = tuple(_cell_part(position, cell) for position, cell in enumerate(cells, 1))
+        metadata = notebook.get("metadata") or {}
+        language = (metadata.get("kernelspec") or {}).get("language")
+        language = language or (metadata.get("language_info") or {}).get("name") or "python"
+        return Document(parts, "python" if "python" in language.lower() else language.lower())
+    except (AttributeError, KeyError, TypeError) as error:
+        raise UnreadableError("not a notebook: it has no valid list of cells") from error
+
+
+def clean_text(text: str) -> str:
+    """Unix line ends, and no lone surrogate, which neither UTF-8 nor a model's API accepts."""
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def output_text(outputs: list[dict[str, Any]]) -> str:
+    """What a cell showed, as plain text. Images are named, never included."""
+    pieces = []
+    for output in outputs:
+        if "ename" in output:
+            pieces.append("\n".join(output.get("traceback") or [f"{output['ename']}: {output.get('evalue')}"]))
+        elif "text" in output:
+            pieces.append(_joined(output["text"]))
+        elif data := output.get("data"):
+            image = next((kind for kind in data if kind.startswith("image/")), None)
+            pieces.append(f"[{image}]" if image else _joined(data.get("text/plain", "[rich output]")))
+    text = _COLOUR_CODE.sub("", "\n".join(piece.rstrip("\n") for piece in pieces))
+    # A progress bar redraws its line after each carriage return; only the last state was visible.
+    return clean_text("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n")))
+
+
+def _cell_part(position: int, cell: dict[str, Any]) -> Part:
+    source = _joined(cell.get("source") or cell.get("input") or "")
+    kind = "markdown" if cell["cell_type"] == "heading" else cell["cell_type"]
+    return Part(clean_text(source), position, kind, cell.get("id"), output_text(cell.get("outputs") or []))
+
+
+def _joined(text: str | list[str]) -> str:
+    return text if isinstance(text, str) else "".join(text)
+
+
+def _decode(data: bytes) -> str:
+    for marks, encoding in _BYTE_ORDER_MARKS:
+        if data.startswith(marks):
+            return data.decode(encoding, "replace")
+    if b"\0" in data[:8192]:
+        raise UnreadableError("binary, or UTF-16 without a byte order mark")
+    declared = _CODING.match(data[:1024])
+    for encoding in ([declared[1].decode()] if declared else []) + ["utf-8"]:
+        try:
+            return data.decode(encoding)
+        except (ValueError, LookupError):
+            continue
+    return data.decode("cp1252", "replace")
