@@ -1,0 +1,102 @@
+"""A workspace's conversations: an append-only log of events for each."""
+
+import uuid
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime
+
+from filelock import BaseFileLock, FileLock, Timeout
+from sqlite_utils import Database, Migrations
+
+from jupyter_wes.agent import event_json
+from jupyter_wes.agent.events import Event
+from jupyter_wes.errors import BusyError, WesError
+from jupyter_wes.workspace.database import open_user_data
+from jupyter_wes.workspace.root import Workspace, private_folder
+
+_migrations = Migrations("conversations")
+
+
+@_migrations(name="001_create")
+def _create(db: Database) -> None:
+    db.create_table("conversations", {"id": str, "name": str, "created": str}, pk="id").create_index(
+        ["name"], unique=True
+    )
+    db.create_table("current", {"notebook": str, "conversation": str}, pk="notebook")
+    db.create_table("events", {"id": int, "conversation": str, "at": str, "event": str}, pk="id").create_index(
+        ["conversation"]
+    )
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+class Conversations:
+    """A notebook is named by its workspace path; "" stands for no notebook."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def named(self, name: str | None) -> str:
+        """The conversation of that name, created if need be. Without a name, a new one."""
+        new = uuid.uuid4().hex
+        with self._open() as db:
+            db.execute("INSERT OR IGNORE INTO conversations VALUES (?, ?, ?)", [new, name, now()])
+            (found,) = db.execute("SELECT id FROM conversations WHERE id = ? OR name = ?", [new, name]).fetchone()
+        return str(found)
+
+    def current(self, notebook: str) -> str | None:
+        with self._open() as db:
+            row = db.execute("SELECT conversation FROM current WHERE notebook = ?", [notebook]).fetchone()
+        return row[0] if row else None
+
+    def start(self, notebook: str) -> str:
+        """Give the notebook a new current conversation. The old one stays in the log."""
+        conversation = self.named(None)
+        with self._open() as db:
+            db.execute("INSERT OR REPLACE INTO current VALUES (?, ?)", [notebook, conversation])
+        return conversation
+
+    def follow_rename(self, old: str, new: str) -> None:
+        """A notebook, or a folder of them, has moved."""
+        with self._open() as db:
+            db.execute(
+                """UPDATE OR REPLACE current SET notebook = :new || substr(notebook, length(:old) + 1)
+                   WHERE substr(notebook || '/', 1, length(:old) + 1) = :old || '/'""",
+                {"old": old, "new": new},
+            )
+
+    def append(self, conversation: str, event: Event) -> int:
+        with self._open() as db:
+            row = [conversation, now(), event_json.dumps(event)]
+            return db.execute("INSERT INTO events (conversation, at, event) VALUES (?, ?, ?)", row).lastrowid or 0
+
+    def events(self, conversation: str, after: int = 0) -> list[tuple[int, Event]]:
+        with self._open() as db:
+            query = "SELECT id, event FROM events WHERE conversation = ? AND id > ? ORDER BY id"
+            rows = db.execute(query, [conversation, after]).fetchall()
+        try:
+            return [(number, event_json.loads(text)) for number, text in rows]
+        except (KeyError, TypeError, ValueError) as error:
+            raise WesError(
+                "This conversation is damaged, or was written by a newer jupyter_wes. Upgrade, or start a new one."
+            ) from error
+
+    def lock(self, conversation: str) -> BaseFileLock:
+        """Held for a turn, and released by the system if the process dies."""
+        lock = FileLock(private_folder(self._workspace.state / "locks") / conversation, thread_local=False)
+        try:
+            lock.acquire(timeout=0.2)  # Long enough to outlast another process's `is_busy`.
+        except Timeout:
+            raise BusyError("This conversation is busy with another turn. Wait for it, or stop it.") from None
+        return lock
+
+    def is_busy(self, conversation: str) -> bool:
+        try:
+            self.lock(conversation).release()
+        except BusyError:
+            return True
+        return False
+
+    def _open(self) -> AbstractContextManager[Database]:
+        return open_user_data(self._workspace.state / "conversations.db", _migrations)

@@ -1,0 +1,61 @@
+"""Events as stored JSON. The tags and field names here are a released format: add, but never rename."""
+
+import json
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+from jupyter_wes.agent import events
+from jupyter_wes.context.accounting import WindowUse
+from jupyter_wes.context.items import Item, Omitted
+from jupyter_wes.providers import messages
+from jupyter_wes.tokens.usage import Usage
+
+_TYPES: dict[str, Any] = {
+    "turn_started": events.TurnStarted,
+    "turn_resumed": events.TurnResumed,
+    "epoch_started": events.EpochStarted,
+    "context_chosen": events.ContextChosen,
+    "noticed": events.Noticed,
+    "message_added": events.MessageAdded,
+    "request_ended": events.RequestEnded,
+    "previewed": events.Previewed,
+    "turn_ended": events.TurnEnded,
+    "message": messages.Message,
+    "text": messages.Text,
+    "thinking": messages.Thinking,
+    "tool_call": messages.ToolCall,
+    "tool_result": messages.ToolResult,
+    "tool_spec": messages.ToolSpec,
+    "item": Item,
+    "omitted": Omitted,
+    "usage": Usage,
+    "window_use": WindowUse,
+}
+_TAGS = {kind: tag for tag, kind in _TYPES.items()}
+
+
+def dumps(event: events.Event) -> str:
+    return json.dumps(_encode(event))
+
+
+def loads(text: str) -> events.Event:
+    event: events.Event = _decode(json.loads(text))
+    return event
+
+
+def _encode(value: Any) -> Any:
+    if is_dataclass(value):
+        return {
+            "type": _TAGS[type(value)],
+            **{f.name: _encode(getattr(value, f.name)) for f in fields(value)},
+        }
+    if isinstance(value, dict):  # Wrapped, so that a model's own "type" key is never read as a tag.
+        return {"type": "json", "value": value}
+    return [_encode(item) for item in value] if isinstance(value, tuple) else value
+
+
+def _decode(value: Any) -> Any:
+    if isinstance(value, dict):
+        tag = value.pop("type")
+        return value["value"] if tag == "json" else _TYPES[tag](**{k: _decode(v) for k, v in value.items()})
+    return tuple(map(_decode, value)) if isinstance(value, list) else value

@@ -1,0 +1,109 @@
+"""The public Python API."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jupyter_wes.errors import NoModelError, WesError
+from jupyter_wes.graph.indexer import update_index
+from jupyter_wes.graph.model import Edge, IndexSummary, Reference
+from jupyter_wes.graph.queries import IMPACT_DEPTH, open_graph
+from jupyter_wes.imports import guarded
+from jupyter_wes.tokens.usage import Spending, Usage
+from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.settings import load_settings
+
+if TYPE_CHECKING:
+    from jupyter_wes.context.items import Slice
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`cost` is US dollars over all of the turn's requests, or None if the price is unknown."""
+
+    answer: str
+    cost: float | None
+    usage: Usage
+
+
+class Assistant:
+    """The workspace around `path`. Each method but `cost` first brings the index up to date.
+
+    `progress` is called with the steps done and the steps in all while files are indexed.
+    """
+
+    @guarded()
+    def __init__(
+        self, path: str | os.PathLike[str] = ".", *, progress: Callable[[int, int], None] | None = None
+    ) -> None:
+        if not Path(path).exists():
+            raise WesError(f"There is no file or folder {os.fspath(path)}.")
+        self._workspace = Workspace.find(Path(path))
+        self._progress = progress
+
+    @property
+    def root(self) -> Path:
+        return self._workspace.root
+
+    @guarded()
+    def index(self) -> IndexSummary:
+        return update_index(self._workspace, self._progress)
+
+    def edges(self) -> Iterator[Edge]:
+        """Every edge of the graph, sorted."""
+        self.index()
+        with open_graph(self._workspace) as graph:
+            yield from graph.edges()
+
+    def callers(self, symbol: str) -> list[Reference]:
+        """Each call of `symbol`: a name, `Class.method` or `path::Class.method`."""
+        return self._related("callers", symbol)
+
+    def callees(self, symbol: str) -> list[Reference]:
+        return self._related("callees", symbol)
+
+    def impact(self, symbol: str, *, depth: int = IMPACT_DEPTH) -> list[Reference]:
+        """Implementations, uses as a value, and callers up to `depth` levels."""
+        if depth < 1:
+            raise WesError("The depth must be at least 1.")
+        return self._related("impact", symbol, depth)
+
+    @guarded()
+    def context(self, text: str, *, budget: int | None = None, graph_only: bool = False) -> "Slice":
+        """The code that would go with this question. `graph_only` keeps the confirmed items."""
+        from jupyter_wes.context.slicer import build_slice
+        from jupyter_wes.tokens.counter import token_counter
+
+        home = self._workspace.home
+        budget = load_settings(home).budget if budget is None else budget
+        if budget < 1:
+            raise WesError("The budget must be at least 1 token.")
+        self.index()
+        with open_graph(self._workspace) as graph:
+            return build_slice(graph, text, budget, token_counter(home).count, graph_only=graph_only)
+
+    @guarded()
+    def ask(self, text: str, *, conversation: str | None = None) -> Answer:
+        """Ask the model. A named conversation is created or continued; without a name it is a one-off."""
+        from jupyter_wes.chat import Chat
+
+        self.index()
+        chat = Chat.named(self._workspace, conversation)
+        turn = chat.finish(chat.ask(text))
+        if turn.end and turn.end.outcome != "answered":
+            raise (NoModelError if turn.end.outcome == "no_model" else WesError)(turn.end.message)
+        return Answer(turn.answer, turn.spending.cost, turn.spending.usage)
+
+    @guarded()
+    def cost(self, *, this_workspace: bool = False) -> Spending:
+        """The user's ledger: all of it, or this workspace's part."""
+        from jupyter_wes.agent.ledger import Ledger
+
+        return Ledger(self._workspace).total(this_workspace=this_workspace)
+
+    def _related(self, relation: str, symbol: str, depth: int = IMPACT_DEPTH) -> list[Reference]:
+        self.index()
+        with open_graph(self._workspace) as graph:
+            return graph.related(relation, symbol, depth)

@@ -1,0 +1,1 @@
+"""Chooses the slice, lays out the prompt and accounts for it."""

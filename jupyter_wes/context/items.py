@@ -1,0 +1,68 @@
+"""What a slice is made of."""
+
+import hashlib
+from dataclasses import dataclass
+
+from jupyter_wes.graph.model import place
+from jupyter_wes.syntax.document import Document, Part
+
+
+@dataclass(frozen=True)
+class NotebookView:
+    """A notebook as its user sees it now. `active` is the position of the cell that "this" means."""
+
+    path: str
+    document: Document
+    active: int | None = None
+
+    @property
+    def active_cell(self) -> Part | None:
+        part = self.document.part(self.active) if self.active else None
+        return part if part and part.text.strip() else None
+
+
+@dataclass(frozen=True)
+class Item:
+    """One contiguous range. `tokens` includes its label. An item that is not `confirmed` rests on a name alone."""
+
+    name: str
+    path: str
+    cell: int | None
+    start_line: int
+    end_line: int
+    text: str
+    tokens: int
+    reason: str
+    confirmed: bool
+
+    @property
+    def place(self) -> str:
+        return place(self.path, self.cell, self.start_line, self.end_line)
+
+    @property
+    def block(self) -> str:
+        """The item as the model sees it."""
+        return f'<code name="{self.name}" at="{self.place}" why="{self.reason}">\n{self.text}\n</code>\n'
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(f"{self.name}\n{self.place}\n{self.text}".encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Omitted:
+    name: str
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Slice:
+    """The code chosen for a question, best first, and what was left out."""
+
+    items: tuple[Item, ...] = ()
+    omitted: tuple[Omitted, ...] = ()
+
+    @property
+    def tokens(self) -> int:
+        return sum(item.tokens for item in self.items)

@@ -1,0 +1,90 @@
+"""From a question to its slice."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from jupyter_wes.context.items import Item, NotebookView, Omitted, Slice
+from jupyter_wes.context.neighbours import candidates_around
+from jupyter_wes.context.packing import BY_NAME_ONLY, OVER_BUDGET, Count, Packer, counted, cut_to_fit
+from jupyter_wes.context.seeds import named_symbols, points_at_cell
+from jupyter_wes.graph.queries import Graph
+from jupyter_wes.graph.sources import Sources
+from jupyter_wes.syntax.document import Part, UnreadableError
+from jupyter_wes.syntax.extract import extract
+
+ALREADY_SENT = "already in the conversation"
+_CELL_SHARE, _OUTPUT_SHARE = 0.35, 0.15
+_MAX_CELL_SEEDS = 6
+
+
+def build_slice(
+    graph: Graph,
+    question: str,
+    budget: int,
+    count: Count,
+    notebook: NotebookView | None = None,
+    *,
+    graph_only: bool = False,
+) -> Slice:
+    named, passed_over = named_symbols(graph, question)
+    seeds = dict.fromkeys(named, "named in the question")
+    omitted = [Omitted(s.name, s.path, "another meaning of a name in the question") for s in passed_over]
+    fixed: list[Item] = []
+    if notebook and (cell := notebook.active_cell) and (not seeds or points_at_cell(question)):
+        fixed = _cell_items(notebook.path, cell, budget, count)
+        if not fixed:
+            omitted.append(Omitted(f"<cell {cell.cell}>", notebook.path, f"{OVER_BUDGET}; the current cell"))
+        with suppress(UnreadableError):  # Another language: the cell is sent, but leads nowhere.
+            used = graph.used_by_cell(notebook.path, extract(notebook.document), cell.cell or 0)
+            used = [symbol for symbol in used if symbol not in seeds]
+            seeds |= dict.fromkeys(used[:_MAX_CELL_SEEDS], "used by the current cell")
+            omitted += [
+                Omitted(s.name, s.path, f"{OVER_BUDGET}; used by the current cell") for s in used[_MAX_CELL_SEEDS:]
+            ]
+    sources = Sources(graph, {notebook.path: notebook.document} if notebook else {})
+    candidates = candidates_around(graph, seeds)
+    if graph_only:
+        omitted += [
+            Omitted(c.symbol.name, c.symbol.path, f"{BY_NAME_ONLY}; {c.reason}") for c in candidates if not c.confirmed
+        ]
+        candidates = [candidate for candidate in candidates if candidate.confirmed]
+    packed = Packer(sources, count, budget, fixed).pack(candidates)
+    return Slice(packed.items, packed.omitted + tuple(omitted))
+
+
+def without_sent(chosen: Slice, sent: set[str]) -> Slice:
+    """Drop the items whose digests the conversation already holds."""
+    again = tuple(Omitted(item.name, item.path, ALREADY_SENT) for item in chosen.items if item.digest in sent)
+    return Slice(tuple(item for item in chosen.items if item.digest not in sent), again + chosen.omitted)
+
+
+def _cell_items(path: str, cell: Part, budget: int, count: Count) -> list[Item]:
+    whole = Item(
+        f"<cell {cell.cell}>",
+        path,
+        cell.cell,
+        1,
+        len(cell.lines),
+        "\n".join(cell.lines),
+        0,
+        "the current cell",
+        True,
+    )
+    source = cut_to_fit(counted(whole, count), int(budget * _CELL_SHARE), count)
+    if source is None or not cell.output.strip():
+        return [source] if source else []
+    room = int(budget * _OUTPUT_SHARE)
+    output = replace(source, name=f"<output of cell {cell.cell}>", reason="what the current cell showed")
+    keep = room * 4
+    while keep > 20:
+        # An error's last lines matter as much as a table's first.
+        cut = len(cell.output) - keep
+        text = (
+            f"{cell.output[: keep // 2]}\n[{cut:,} characters left out]\n{cell.output[-keep // 2 :]}"
+            if cut > 0
+            else cell.output
+        )
+        if (item := counted(replace(output, text=text), count)).tokens <= room:
+            return [source, item]
+        keep = keep * 3 // 4
+    return [source]

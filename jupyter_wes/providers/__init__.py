@@ -1,0 +1,1 @@
+"""Neutral messages, and the only imports of model SDKs."""

@@ -1,0 +1,102 @@
+"""Requests and replies in no provider's format."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from jupyter_wes.errors import WesError
+from jupyter_wes.tokens.usage import Usage
+
+
+@dataclass(frozen=True)
+class Text:
+    """`category` is where the meter counts it."""
+
+    text: str
+    category: str = "messages"
+
+
+@dataclass(frozen=True)
+class Thinking:
+    """A provider's own block, replayed unaltered within its epoch."""
+
+    block: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call_id: str
+    text: str
+    is_error: bool = False
+
+
+Block = Text | Thinking | ToolCall | ToolResult
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["user", "assistant"]
+    blocks: tuple[Block, ...]
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return [block for block in self.blocks if isinstance(block, ToolCall)]
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    schema: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str
+    system: str
+    tools: tuple[ToolSpec, ...]
+    messages: tuple[Message, ...]
+    max_output: int
+
+
+@dataclass
+class Reply:
+    """Filled in as the stream arrives, so that a cancelled or broken one still tells what it had."""
+
+    blocks: list[Block] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    stop_reason: str | None = None
+
+
+class ProviderError(WesError):
+    """A request failed. `retry_after` is the wait, in seconds, that the provider asked for."""
+
+    def __init__(self, message: str, *, transient: bool = False, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.transient = transient
+        self.retry_after = retry_after
+
+
+class Provider(Protocol):
+    @property
+    def missing_setup(self) -> str | None:
+        """How to connect a model, if none is."""
+
+    @property
+    def is_hosted(self) -> bool: ...
+
+    def warm_up(self) -> None:
+        """Import the SDK, which takes seconds, ahead of the first request."""
+
+    def body(self, request: Request) -> dict[str, Any]:
+        """Exactly what `stream` sends."""
+
+    async def stream(self, request: Request, reply: Reply, on_text: Callable[[str], None]) -> None:
+        """Send the request once. On return `reply` is whole; otherwise raises `ProviderError`."""

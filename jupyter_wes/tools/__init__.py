@@ -1,0 +1,1 @@
+"""What the model can call: a module for each tool."""
