@@ -1,0 +1,44 @@
+# `make lab` and `make test` need only Python 3.11+ and make. `make lint` and `make bundle` also need Node.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(abspath $(VENV))/bin
+# An editable install copies the bundle, so it is installed again whenever that changes.
+INSTALLED_FROM := pyproject.toml labextension/bundle-stamp.json
+# The folder that `make lab` serves. Try your own: make lab PROJECT=~/my-project
+PROJECT ?= notebooks/shop
+
+.PHONY: lab test lint bundle
+
+lab: $(VENV)/.installed
+	PATH="$(BIN):$$PATH" "$(BIN)/jupyter" lab $(if $(filter 0,$(shell id -u)),--allow-root) $(LAB_ARGS) \
+		$(if $(filter notebooks/shop,$(PROJECT)),notebooks/shop/sales.ipynb,$(PROJECT))
+
+test: $(VENV)/.installed-dev
+	"$(BIN)/python" -m tests.browser
+	"$(BIN)/python" -m pytest $(PYTEST_ARGS)
+
+lint: $(VENV)/.installed-dev labextension/node_modules
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+	cd labextension && npm run --silent check
+
+bundle: labextension/node_modules | $(VENV)/.installed
+	cd labextension && PATH="$(BIN):$$PATH" npm run --silent build
+
+$(VENV)/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "jupyter_wes needs Python 3.11 or later: make PYTHON=...")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: $(INSTALLED_FROM) | $(VENV)/pyvenv.cfg
+	"$(BIN)/python" -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-dev: $(INSTALLED_FROM) | $(VENV)/pyvenv.cfg
+	"$(BIN)/python" -m pip install --quiet --editable '.[dev]'
+	touch $@ $(VENV)/.installed
+
+labextension/node_modules: labextension/package-lock.json
+	cd labextension && npm ci --silent
+	touch $@

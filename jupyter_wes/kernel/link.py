@@ -1,0 +1,112 @@
+"""The link between this kernel and the lab extension.
+
+Ordinary widget messages wait for the running cell, so the extension sends on a subshell of its own.
+ipykernel routes a comm to the shell that last sent on it; hence one comm for each direction. Their
+ids are fixed, so that a reloaded page finds them without running anything.
+"""
+
+import os
+import uuid
+from concurrent.futures import Future, wait
+from typing import TYPE_CHECKING, Any
+
+from jupyter_wes.errors import WesError
+from jupyter_wes.imports import guarded
+from jupyter_wes.kernel import places
+
+if TYPE_CHECKING:
+    from jupyter_wes.widgets.chat_widget import ChatWidget
+
+PROTOCOL = 1
+TO_KERNEL, FROM_KERNEL = "jupyter-wes-to-kernel", "jupyter-wes-from-kernel"
+_ANSWER_SECONDS = 2
+
+
+class _Link:
+    def __init__(self, kernel: Any) -> None:
+        import comm
+
+        self.has_subshells = bool(getattr(kernel, "_supports_kernel_subshells", False))
+        self._widgets: dict[str, ChatWidget] = {}
+        self._waiting: dict[str, Future[dict[str, Any]]] = {}
+        self._outbox = comm.create_comm(comm_id=FROM_KERNEL, target_name="jupyter_wes", primary=False)
+        inbox = comm.create_comm(comm_id=TO_KERNEL, target_name="jupyter_wes", primary=False)
+        # The usual handler fires IPython's execute hooks, which close a running cell's half-drawn figure.
+        inbox.handle_msg = self._receive  # type: ignore[method-assign]
+        comm.get_comm_manager().register_comm(inbox)
+        _hide_our_status(kernel)
+
+    def ask_for_notebook(self, cell_id: str) -> dict[str, Any] | None:
+        request = uuid.uuid4().hex
+        answer = self._waiting[request] = Future()
+        try:
+            self._outbox.send({"type": "notebook", "request": request, "cell_id": cell_id})
+            return answer.result() if wait([answer], _ANSWER_SECONDS).done else None
+        finally:
+            del self._waiting[request]
+
+    @guarded()
+    def _receive(self, msg: dict[str, Any]) -> None:
+        message = msg["content"]["data"]
+        if message["type"] == "open":
+            try:
+                reply = self._open(message["path"])
+            except Exception as error:  # The panel waits for this reply, whatever happens.
+                reply = {"error": str(error) if isinstance(error, WesError) else f"Wes cannot start: {error!r}"}
+            self._outbox.send({"type": "opened", "request": message["request"], **reply})
+        elif message["type"] == "widget" and (widget := self._widgets.get(message["model_id"])):
+            widget.receive(message["content"])
+        elif message["type"] == "notebook" and (answer := self._waiting.get(message["request"])) and not answer.done():
+            answer.set_result(message["notebook"])
+
+    def _open(self, path: str) -> dict[str, Any]:
+        from jupyter_wes.kernel.chats import chat_at
+        from jupyter_wes.kernel.notebooks import from_front_end
+        from jupyter_wes.widgets.chat_widget import ChatWidget
+
+        place = places.from_server(path)
+        chat = chat_at(place)
+        widget = next((w for w in self._widgets.values() if w.chat is chat and w.comm), None)
+        if widget is None:
+            widget = ChatWidget(chat, lambda notebook: from_front_end(chat.notebook, notebook) if notebook else None)
+            self._widgets[widget.model_id] = widget
+        folder = (place.parent if chat.notebook else place).resolve()
+        return {
+            "model_id": widget.model_id,
+            "state": widget.get_state(),
+            "root_from_folder": os.path.relpath(chat.workspace.root, folder).replace(os.sep, "/"),
+        }
+
+
+def _hide_our_status(kernel: Any) -> None:
+    """Each message ends in "idle" even while a cell runs, which the status bar and an idle culler believe."""
+    publish = getattr(kernel, "_publish_status", None)  # Private, so its absence is tolerated.
+    if publish is None:
+        return
+
+    def filtered(status: str, channel: str, parent: Any = None) -> None:
+        if not ((parent or kernel.get_parent(channel)).get("metadata") or {}).get("jupyter_wes"):
+            publish(status, channel, parent)
+
+    kernel._publish_status = filtered
+
+
+_link: _Link | None = None
+
+
+@guarded()
+def attach(path: str) -> list[int]:
+    """What the lab extension calls. Returns the protocol's version, and 1 if the kernel has subshells."""
+    global _link
+    from IPython.core.getipython import get_ipython
+
+    shell: Any = get_ipython()
+    places.remember_front_end(path)
+    shell.extension_manager.load_extension("jupyter_wes")
+    _link = _link or _Link(shell.kernel)
+    return [PROTOCOL, int(_link.has_subshells)]
+
+
+def ask_for_notebook(cell_id: str | None) -> dict[str, Any] | None:
+    """The live notebook that holds this cell. Without subshells the answer would wait behind the cell."""
+    return _link.ask_for_notebook(cell_id) if _link and _link.has_subshells and cell_id else None

@@ -1,0 +1,110 @@
+"""What `%wes` does, and how it shows it. The output is plain HTML and text, so a saved notebook keeps it."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.display import DisplayHandle
+
+from jupyter_wes.agent.ledger import Ledger
+from jupyter_wes.agent.transcript import Turn
+from jupyter_wes.chat import Chat
+from jupyter_wes.errors import WesError
+from jupyter_wes.kernel import link, notebooks, places
+from jupyter_wes.kernel.chats import chat_at
+from jupyter_wes.widgets import html, text
+from jupyter_wes.widgets.meter import Meter
+from jupyter_wes.widgets.terminal import TerminalView
+
+
+def carry_out(shell: InteractiveShell, option: str | None, question: str) -> None:
+    chat, host = _locate(shell)
+    output = _Output(in_notebook=hasattr(shell, "kernel"))
+    if option == "--cost":
+        if question:
+            raise WesError("%wes --cost takes no text.")
+        _show_cost(chat, output)
+    elif option == "--context":
+        output.show_turn(chat.preview(question, host), running=False)
+    else:
+        if option == "--new":
+            chat.start_new()
+            print("Started a new conversation.")
+        if question:
+            (_ask_in_notebook if output.in_notebook else _ask_in_terminal)(chat, question, host)
+
+
+def _locate(shell: InteractiveShell) -> tuple[Chat, notebooks.Snapshot]:
+    parent: dict[str, Any] = shell.get_parent() if hasattr(shell, "get_parent") else {}
+    cell_id = (parent.get("metadata") or {}).get("cellId")
+    if live := link.ask_for_notebook(cell_id):
+        places.remember_front_end(live["path"])
+    in_editor = shell.user_ns.get("__vsc_ipynb_file__")
+    chat = chat_at(places.start.notebook or Path(in_editor or places.start.folder or ""))
+    if live and chat.notebook:
+        return chat, notebooks.from_front_end(chat.notebook, live)
+    return chat, notebooks.without_front_end(shell, chat.workspace.root, chat.notebook, cell_id)
+
+
+def _ask_in_notebook(chat: Chat, question: str, host: notebooks.Snapshot) -> None:
+    output, pending = _Output(in_notebook=True), chat.ask(question, host)
+    turn = chat.transcript.turns[-1]
+
+    def draw() -> None:
+        with chat.lock:
+            output.show_turn(turn, running=turn.end is None)
+
+    try:
+        chat.finish(pending, draw)
+    finally:
+        draw()
+
+
+def _ask_in_terminal(chat: Chat, question: str, host: notebooks.Snapshot) -> None:
+    view = TerminalView()
+    chat.listeners.append(view.draw)
+    try:
+        turn = chat.finish(chat.ask(question, host))
+    finally:
+        chat.listeners.remove(view.draw)
+    print(text.printable(_summary(turn)))
+
+
+def _show_cost(chat: Chat, output: "_Output") -> None:
+    chat.refresh()
+    meter, ledger = Meter.of(chat.transcript.turns), Ledger(chat.workspace)
+    totals = {"This workspace": ledger.total(this_workspace=True), "All workspaces": ledger.total()}
+    lines = [f"{name}: {text.spending_line(spending)}" for name, spending in totals.items()]
+    output.show(
+        html.render("meter", "meter", meter, "Conversation", True) + html.render("meter", "ledger", lines),
+        "\n".join([f"Conversation: {text.spending_line(meter.spending)}", *lines]),
+    )
+
+
+def _summary(turn: Turn) -> str:
+    """All of a turn but its answer."""
+    lines = [text.preview_text(turn)] if turn.preview else text.slice_lines(turn.chosen)[:1] if turn.chosen else []
+    lines += [text.turn_line(turn)] if turn.requests else []
+    return "\n".join(lines + ([turn.end.message] if turn.end and turn.end.message else []))
+
+
+class _Output:
+    """One output of the cell, redrawn in place."""
+
+    def __init__(self, in_notebook: bool) -> None:
+        self.in_notebook = in_notebook
+        self._handle: Any = DisplayHandle()  # type: ignore[no-untyped-call]
+        self._shown: str | None = None
+
+    def show_turn(self, turn: Turn, running: bool) -> None:
+        body = "\n".join(html.turn_parts(turn, running=running, interactive=False).values())
+        self.show(body, "\n\n".join(filter(None, [*text.notices(turn), turn.answer, turn.draft, _summary(turn)])))
+
+    def show(self, body: str, plain: str) -> None:
+        if not self.in_notebook:
+            sys.stdout.write(text.printable(plain) + "\n")
+        elif body != self._shown:
+            bundle = {"text/html": html.cell_output(body), "text/plain": text.printable(plain)}
+            (self._handle.display if self._shown is None else self._handle.update)(bundle, raw=True)
+            self._shown = body

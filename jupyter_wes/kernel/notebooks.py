@@ -1,0 +1,73 @@
+"""The notebook behind a question: from the front end, or else from the saved file and IPython's history."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+
+from jupyter_wes.context.items import NotebookView
+from jupyter_wes.syntax.document import (
+    Document,
+    Part,
+    UnreadableError,
+    clean_text,
+    notebook_document,
+    output_text,
+    read_document,
+)
+
+_OUR_OWN = re.compile(r"\s*%%wes\b.*|(?:\s*(?:%wes\b[^\n]*|%(?:re)?load_ext[ \t]+jupyter_wes)(?=\s|$))*\s*", re.DOTALL)
+_HISTORY_CELLS = 200
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A `NotebookHost` for the notebook as it was when the question was asked."""
+
+    notebook: NotebookView | None
+
+    def view(self) -> NotebookView | None:
+        return self.notebook
+
+
+def focus(path: str, document: Document, position: int) -> Snapshot:
+    """The cell that "this" means is the nearest one, from `position` up, that is neither empty nor `%wes`."""
+    cells = (part for part in reversed(document.parts) if (part.cell or 0) <= position)
+    return Snapshot(NotebookView(path, document, next((p.cell for p in cells if not _OUR_OWN.fullmatch(p.text)), None)))
+
+
+def from_front_end(path: str, notebook: dict[str, Any]) -> Snapshot:
+    return focus(path, notebook_document(notebook), notebook["active"])
+
+
+def without_front_end(shell: InteractiveShell, root: Path, path: str, cell_id: str | None) -> Snapshot:
+    """The saved notebook knows which cell is above. Failing that, it is the one that ran last."""
+    ran = _history(shell)
+    with suppress(UnreadableError):
+        saved = read_document(root / path)
+        if asking := next((part for part in saved.parts if cell_id and part.id == cell_id), None):
+            outputs = {part.text.strip(): part.output for part in ran}
+            parts = tuple(replace(part, output=outputs.get(part.text.strip(), part.output)) for part in saved.parts)
+            return focus(path, replace(saved, parts=parts), (asking.cell or 1) - 1)
+    name = (PurePosixPath(path).parent / "<history>").as_posix()
+    return focus(name, Document(ran), shell.execution_count)
+
+
+def _history(shell: InteractiveShell) -> tuple[Part, ...]:
+    """The cells that ran before the current one, numbered by their execution counts."""
+    history: Any = shell.history_manager
+    inputs = list(enumerate(history.input_hist_raw))[1:-1][-_HISTORY_CELLS:]
+    return tuple(Part(clean_text(source), number, output=_output(history, number)) for number, source in inputs)
+
+
+def _output(history: Any, number: int) -> str:
+    if not hasattr(history, "outputs"):  # Before IPython 9, only results are kept.
+        return clean_text(history.output_hist_reprs.get(number, ""))
+    outputs = [
+        {"text": output.bundle["stream"]} if "stream" in output.bundle else {"data": output.bundle}
+        for output in history.outputs.get(number, [])
+    ]
+    return output_text(outputs + ([history.exceptions[number]] if number in history.exceptions else []))

@@ -1,0 +1,53 @@
+"""Where this kernel's notebook is. `%cd` does not move it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from jupyter_wes.errors import WesError
+
+SERVER_ROOT_VARIABLE = "WES_SERVER_ROOT"
+
+
+@dataclass
+class _Start:
+    folder: Path | None = None
+    notebook: Path | None = None
+    server_root: Path | None = None
+
+
+start = _Start()
+
+
+def remember_start() -> None:
+    if start.folder is None:
+        start.folder = Path.cwd()
+        # A child process inherits the variable, so it is believed only in that notebook's folder.
+        named = Path(os.environ.get("JPY_SESSION_NAME", ""))
+        is_ours = named.suffix == ".ipynb" and named.is_absolute() and named.parent.is_dir()
+        if is_ours and (_is_kernel() or named.parent.samefile(start.folder)):
+            start.notebook = named
+
+
+def remember_front_end(path: str) -> None:
+    """`path` is the server's name for this kernel's notebook, or "" in a helper kernel."""
+    remember_start()
+    if root := os.environ.get(SERVER_ROOT_VARIABLE):
+        start.server_root = Path(root)
+    elif start.server_root is None and start.notebook and path:
+        parents = start.notebook.parents
+        start.server_root = parents[min(path.count("/"), len(parents) - 1)]
+    if path and start.server_root:
+        start.notebook = from_server(path)
+
+
+def from_server(path: str) -> Path:
+    if start.server_root is None:
+        raise WesError("The Wes server extension is off. Run: jupyter server extension enable jupyter_wes")
+    return start.server_root / path
+
+
+def _is_kernel() -> bool:
+    from IPython.core.getipython import get_ipython
+
+    return hasattr(get_ipython(), "kernel")

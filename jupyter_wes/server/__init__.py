@@ -1,0 +1,1 @@
+"""The Jupyter server extension: keeps indexes fresh and starts the helper kernel."""

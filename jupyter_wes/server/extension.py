@@ -1,0 +1,47 @@
+"""Sets the extension up."""
+
+import asyncio
+import os
+from pathlib import Path
+from typing import Any
+
+from jupyter_server.utils import url_path_join
+
+from jupyter_wes.kernel.places import SERVER_ROOT_VARIABLE
+from jupyter_wes.server.handlers import HelperKernelHandler, StatusHandler
+from jupyter_wes.server.helper_kernel import HelperKernel
+from jupyter_wes.server.indexes import Indexes
+from jupyter_wes.workspace.root import Workspace
+
+
+def _load_jupyter_server_extension(app: Any) -> None:
+    root = Path(app.root_dir)
+    os.environ[SERVER_ROOT_VARIABLE] = str(root)
+    if os.environ.get("WES_HOME"):  # Kernels start in other folders, where a relative one would differ.
+        os.environ["WES_HOME"] = str(Path(os.environ["WES_HOME"]).expanduser().absolute())
+    api = url_path_join(app.base_url, "wes/api")
+    app.web_app.add_handlers(
+        ".*$",
+        [
+            (url_path_join(api, "status"), StatusHandler, {"root": root, "indexes": Indexes()}),
+            (url_path_join(api, "helper-kernel"), HelperKernelHandler, {"helper": HelperKernel(app.kernel_manager)}),
+        ],
+    )
+
+    async def on_contents_event(logger: Any, schema_id: str, data: dict[str, Any]) -> None:
+        if data["action"] == "rename":
+            await asyncio.to_thread(
+                _follow_rename, root / data["source_path"].lstrip("/"), root / data["path"].lstrip("/")
+            )
+
+    app.event_logger.add_listener(schema_id=app.contents_manager.event_schema_id, listener=on_contents_event)
+
+
+def _follow_rename(old: Path, new: Path) -> None:
+    """A notebook keeps its conversation when it, or its folder, is renamed within a workspace."""
+    from jupyter_wes.agent.conversations import Conversations
+
+    if new.is_dir() or new.suffix == ".ipynb":
+        workspace = Workspace.find(new.parent)
+        if old.parent.is_dir() and Workspace.find(old.parent) == workspace:
+            Conversations(workspace).follow_rename(workspace.relative(old), workspace.relative(new))

@@ -1,0 +1,95 @@
+"""The process that keeps one workspace's graph fresh. It prints a line of JSON for each change of state."""
+
+import json
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import watchfiles
+
+from jupyter_wes.errors import WesError
+from jupyter_wes.graph.indexer import update_index
+from jupyter_wes.imports import in_thread
+from jupyter_wes.syntax.extract import is_indexed
+from jupyter_wes.workspace.files import Files
+from jupyter_wes.workspace.root import Workspace
+
+_REPORT_SECONDS = 0.2
+_POLL_SECONDS = 5  # Where the system cannot watch.
+_RETRY_SECONDS = 15
+_RULE_FILES = (".gitignore", ".wes.toml", "pyvenv.cfg")
+
+
+class Watcher:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._reported = 0.0
+
+    def run(self) -> None:
+        while True:
+            try:
+                self._follow(self._update())
+            except WesError as error:
+                _report(state="error", message=str(error))
+                time.sleep(_RETRY_SECONDS)
+            except (OSError, RuntimeError):  # Out of watches, or a folder has just gone.
+                time.sleep(_POLL_SECONDS)
+
+    def _follow(self, folders: set[Path]) -> None:
+        """Returns when there are other folders to watch."""
+
+        def matters(_: watchfiles.Change, name: str) -> bool:
+            path = Path(name)
+            return is_indexed(name) or path.name in _RULE_FILES or path in folders or path.is_dir()
+
+        # Linux needs a watch for each folder, and an environment or node_modules would use them all up.
+        by_folder = sys.platform == "linux"
+        batches = watchfiles.watch(
+            *(folders if by_folder else [self._workspace.root]),
+            recursive=not by_folder,
+            watch_filter=matters,
+            rust_timeout=500,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        )
+        for number, changes in enumerate(batches):
+            # The first round catches what changed before the watch began.
+            if (changes or number == 0) and self._update() != folders:
+                return
+            if any(Path(name) in folders and change != watchfiles.Change.modified for change, name in changes):
+                return  # A folder that was made anew has lost its watch.
+
+    def _update(self) -> set[Path]:
+        files = Files(self._workspace)
+        self._reported = time.monotonic()
+        summary = update_index(self._workspace, self._progress, files)
+        _report(
+            state="ready",
+            files=summary.files,
+            symbols=summary.symbols,
+            edges=summary.edges,
+            skipped=len(summary.skipped),
+        )
+        return {self._workspace.root / folder for folder in files.folders}
+
+    def _progress(self, done: int, total: int) -> None:
+        if time.monotonic() - self._reported > _REPORT_SECONDS:
+            self._reported = time.monotonic()
+            _report(state="indexing", done=done, total=total)
+
+
+def _report(**status: object) -> None:
+    print(json.dumps(status), flush=True)
+
+
+def _exit_with_the_server() -> None:
+    with suppress(OSError):
+        os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    in_thread("parent", _exit_with_the_server)
+    Watcher(Workspace(Path(sys.argv[1]), Path(sys.argv[2]))).run()

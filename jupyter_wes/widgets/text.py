@@ -1,0 +1,91 @@
+"""Turns and costs as plain text."""
+
+import json
+import re
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from jupyter_wes.tokens.usage import Spending, dollars
+
+if TYPE_CHECKING:
+    from jupyter_wes.agent.events import Previewed
+    from jupyter_wes.agent.transcript import Turn
+    from jupyter_wes.context.items import Slice
+    from jupyter_wes.providers.messages import ToolCall
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """A model or a file must not drive the terminal."""
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def cost_label(spending: Spending) -> str:
+    if spending.cost is None:
+        return "cost unknown" + (f" ({dollars(spending.priced)} of it is priced)" if spending.priced else "")
+    return dollars(spending.cost)
+
+
+def spending_line(spending: Spending) -> str:
+    usage = spending.usage
+    parts = [
+        cost_label(spending),
+        f"{usage.input:,} uncached input, {usage.cache_read:,} cache read, {usage.cache_write:,} cache write, "
+        f"{usage.output:,} output",
+        *([f"{usage.cache_hit_rate:.0%} cached"] if usage.cache_hit_rate is not None else []),
+        plural(spending.requests, "request") + (f", {spending.incomplete} incomplete" if spending.incomplete else ""),
+    ]
+    return " · ".join(parts)
+
+
+def turn_line(turn: "Turn") -> str:
+    line = spending_line(turn.spending)
+    if turn.end and turn.end.first_token_seconds is not None:
+        line += f" · first token {turn.end.first_token_seconds:.1f} s, {turn.end.seconds:.1f} s in all"
+    return line
+
+
+def estimate_line(preview: "Previewed") -> str:
+    cost = "its cost is unknown" if preview.cost is None else f"an estimated {dollars(preview.cost)} before the answer"
+    return f"Not sent: about {preview.window.used:,} tokens to {preview.model}, {cost}."
+
+
+def call_line(call: "ToolCall") -> str:
+    arguments = (f"{value}" if isinstance(value, str) else f"{name}={value}" for name, value in call.arguments.items())
+    return " ".join([call.name, *arguments])[:200]
+
+
+def omitted_line(chosen: "Slice") -> str:
+    reasons = Counter(omitted.reason.partition(";")[0] for omitted in chosen.omitted)
+    return f"Left out: {', '.join(f'{n} {reason}' for reason, n in reasons.items())}." if reasons else ""
+
+
+def slice_lines(chosen: "Slice") -> list[str]:
+    rows = [f"  {item.name}  {item.place}  ({item.reason}; {item.tokens:,} tokens)" for item in chosen.items]
+    return [
+        f"Code: {plural(len(rows), 'item')}, {chosen.tokens:,} tokens. {omitted_line(chosen)}".rstrip(),
+        *rows,
+    ]
+
+
+def request_text(preview: "Previewed") -> str:
+    return json.dumps(preview.body, indent=2, ensure_ascii=False)
+
+
+def preview_text(turn: "Turn") -> str:
+    if not (turn.preview and turn.chosen):
+        return ""
+    return "\n".join(
+        [f"The request:\n{request_text(turn.preview)}\n", *slice_lines(turn.chosen), estimate_line(turn.preview)]
+    )
+
+
+def notices(turn: "Turn") -> list[str]:
+    from jupyter_wes.agent.events import Noticed
+
+    return [step.text for step in turn.steps if isinstance(step, Noticed)]

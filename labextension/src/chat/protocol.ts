@@ -1,0 +1,45 @@
+/** What the chat widget exchanges with its Python half and with its host. */
+
+/** The part of anywidget's model that the chat uses. */
+export interface WidgetModel {
+  get(key: string): unknown;
+  send(content: Record<string, unknown>): void;
+  on(event: 'msg:custom', listener: (message: unknown) => void): void;
+  off(event: 'msg:custom', listener: (message: unknown) => void): void;
+}
+
+export interface WidgetModule {
+  render(context: { model: WidgetModel; el: HTMLElement }): () => void;
+}
+
+/** `keys` orders a turn's blocks; `html` has only those that changed. */
+export interface TurnChange {
+  index: number;
+  keys: string[];
+  html: Record<string, string | undefined>;
+}
+
+export interface Frame {
+  type: 'frame';
+  title: string;
+  subtitle: string;
+  running: boolean;
+  count: number;
+  turns: TurnChange[];
+  total: string;
+}
+
+export interface Done {
+  type: 'done';
+  id: string | null;
+  error: string;
+}
+
+/** Bubbles up to the host. The path is relative to the workspace. */
+export const OPEN_SOURCE = 'wes:open-source';
+
+export interface SourcePlace {
+  path: string;
+  cell: number | null;
+  line: number;
+}

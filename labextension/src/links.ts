@@ -1,0 +1,76 @@
+/** Keeps a link to each notebook's kernel, which also loads %wes there, and one to the helper kernel. */
+import type { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
+import type { Kernel, ServiceManager } from '@jupyterlab/services';
+import { Signal } from '@lumino/signaling';
+import { requestApi } from './api';
+import { KernelLink } from './link';
+import { snapshotAbove } from './notebook';
+
+export class Links {
+  readonly changed = new Signal<this, void>(this);
+  private readonly links = new WeakMap<Kernel.IKernelConnection, KernelLink>();
+  private helperLink: Promise<KernelLink> | null = null;
+
+  constructor(
+    private readonly services: ServiceManager.IManager,
+    tracker: INotebookTracker
+  ) {
+    tracker.forEach(panel => this.follow(panel));
+    tracker.widgetAdded.connect((_, panel) => this.follow(panel));
+  }
+
+  /** Null if the notebook has no Python kernel. */
+  of(panel: NotebookPanel): KernelLink | null {
+    const kernel = panel.sessionContext.session?.kernel;
+    const language = kernel && this.services.kernelspecs.specs?.kernelspecs[kernel.name]?.language;
+    if (!kernel || !language?.toLowerCase().startsWith('python')) {
+      return null;
+    }
+    let link = this.links.get(kernel);
+    if (!link) {
+      link = new KernelLink(
+        kernel,
+        () => panel.context.localPath,
+        cellId => snapshotAbove(panel, cellId)
+      );
+      link.stateChanged.connect(() => this.changed.emit());
+      this.links.set(kernel, link);
+    }
+    return link;
+  }
+
+  /** Once it has been shut down it stays so, until `forgetHelper`. */
+  helper(): Promise<KernelLink> {
+    return (this.helperLink ??= this.startHelper());
+  }
+
+  forgetHelper(): void {
+    void this.helperLink
+      ?.then(
+        link => link.state === 'closed' && (this.helperLink = null),
+        () => (this.helperLink = null)
+      )
+      .then(() => this.changed.emit());
+  }
+
+  private async startHelper(): Promise<KernelLink> {
+    const model = await requestApi<Kernel.IModel>(this.services.serverSettings, 'helper-kernel', 'POST');
+    await this.services.kernels.refreshRunning();
+    const link = new KernelLink(this.services.kernels.connectTo({ model, handleComms: false }), () => '');
+    link.stateChanged.connect(() => this.changed.emit());
+    return link;
+  }
+
+  private follow(panel: NotebookPanel): void {
+    const update = () => {
+      if (!panel.isDisposed) {
+        this.of(panel);
+        this.changed.emit();
+      }
+    };
+    panel.sessionContext.kernelChanged.connect(update);
+    panel.context.pathChanged.connect(update);
+    void panel.sessionContext.ready.then(update);
+    update();
+  }
+}

@@ -1,0 +1,146 @@
+/** The sidebar: decides which kernel serves the active notebook, and hosts that kernel's chat. */
+import { PathExt } from '@jupyterlab/coreutils';
+import type { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
+import { Widget } from '@lumino/widgets';
+import { messageOf } from './api';
+import { OPEN_SOURCE, type SourcePlace } from './chat/protocol';
+import type { KernelLink } from './link';
+import type { Links } from './links';
+import { snapshot } from './notebook';
+import { loadModule, mountWidget } from './widget-host';
+
+const LACKS = 'Wes runs in a helper kernel, without live variables or %wes.';
+const NO_SUBSHELLS = 'With this ipykernel the chat waits for a running cell. Upgrade to ipykernel 7 to chat meanwhile.';
+
+export interface PanelOptions {
+  links: Links;
+  tracker: INotebookTracker;
+  /** Until the layout is restored, it is not known whether a notebook is open. */
+  ready: Promise<void>;
+  folder: () => string;
+  openSource: (root: string, place: SourcePlace) => void;
+}
+
+export class WesPanel extends Widget {
+  private shown: { link: KernelLink; path: string; notebook: NotebookPanel | null; note: string } | null = null;
+  private unmount: (() => void) | null = null;
+  private root = '';
+  private round = 0;
+  private isRestored = false;
+  private wantsFocus = false;
+
+  constructor(private readonly options: PanelOptions) {
+    super();
+    this.id = 'wes-sidebar';
+    this.node.addEventListener(OPEN_SOURCE, event =>
+      options.openSource(this.root, (event as CustomEvent<SourcePlace>).detail)
+    );
+    options.links.changed.connect(() => this.update());
+    options.tracker.currentChanged.connect(() => this.update());
+    void options.ready.then(() => {
+      this.isRestored = true;
+      this.update();
+    });
+  }
+
+  get isInUse(): boolean {
+    return this.isVisible && this.isRestored;
+  }
+
+  protected override onAfterShow(): void {
+    this.shown = null; // Another process may have added to the conversation.
+    this.update();
+  }
+
+  protected override onActivateRequest(): void {
+    this.wantsFocus = this.isRestored && !this.shown;
+    this.node.querySelector('textarea')?.focus();
+  }
+
+  protected override onUpdateRequest(): void {
+    if (this.isInUse) {
+      const round = ++this.round;
+      const isCurrent = () => round === this.round;
+      this.follow(isCurrent).catch((error: unknown) => isCurrent() && this.say(messageOf(error), true));
+    }
+  }
+
+  private async follow(isCurrent: () => boolean): Promise<void> {
+    const { links, tracker, folder } = this.options;
+    const notebook = tracker.currentWidget;
+    const own = notebook && links.of(notebook);
+    if (own?.state === 'connecting' || (notebook && !own && !notebook.sessionContext.isReady)) {
+      return this.say('Connecting to the notebook’s kernel. If a cell is running, this waits for it.');
+    }
+    const isOwn = own?.state === 'ready';
+    if (!isOwn && !this.unmount) {
+      this.say('Starting a helper kernel…');
+    }
+    const link = isOwn ? own : await links.helper();
+    const path = notebook ? notebook.context.localPath : folder();
+    const note = isOwn ? (own.subshell ? '' : NO_SUBSHELLS) : `${LACKS} ${helperAdvice(notebook, own)}`;
+    if (!isCurrent()) {
+      return;
+    }
+    if (link.state !== 'ready') {
+      const isStarting = link.state === 'connecting';
+      return this.say(isStarting ? 'Starting a helper kernel…' : 'The helper kernel has stopped.', !isStarting);
+    }
+    const { shown } = this;
+    if (shown?.link === link && shown.path === path && shown.notebook === notebook && shown.note === note) {
+      return;
+    }
+    this.wantsFocus ||= this.node.contains(document.activeElement);
+    this.say('Opening the conversation…');
+    const chat = await link.open(path);
+    const module = await loadModule(chat);
+    if (!isCurrent()) {
+      return;
+    }
+    this.node.replaceChildren(...(note ? [element('wes-host-note', note)] : []));
+    const unmount = mountWidget(this.node, module, link, chat, () => notebook && snapshot(notebook));
+    const remount = () => this.onAfterShow();
+    link.reconnected.connect(remount);
+    this.unmount = () => {
+      unmount();
+      link.reconnected.disconnect(remount);
+    };
+    this.shown = { link, path, notebook, note };
+    this.root = PathExt.join(notebook ? PathExt.dirname(path) : path, chat.root_from_folder);
+    // Unless the user has meanwhile begun to type elsewhere.
+    if (this.wantsFocus && !document.activeElement?.matches('input, textarea, [contenteditable]')) {
+      this.onActivateRequest();
+    }
+    this.wantsFocus = false;
+  }
+
+  private say(text: string, offerRetry = false): void {
+    this.unmount?.();
+    this.unmount = this.shown = null;
+    const message = element('wes-host-message', `${text} `);
+    if (offerRetry) {
+      const button = message.appendChild(document.createElement('button'));
+      Object.assign(button, { className: 'jp-mod-styled', textContent: 'Try again' });
+      button.onclick = () => {
+        this.options.links.forgetHelper();
+        this.update();
+      };
+    }
+    this.node.replaceChildren(message);
+  }
+}
+
+function helperAdvice(notebook: NotebookPanel | null, own: KernelLink | null): string {
+  if (!notebook) {
+    return 'To get them, open a Python notebook.';
+  }
+  if (!own || own.state === 'closed') {
+    return 'They need a running Python kernel that has jupyter_wes.';
+  }
+  const version = own.state === 'mismatched' ? 'the server’s version of ' : '';
+  return `To get them, install ${version}jupyter_wes in this kernel’s environment and restart the kernel.`;
+}
+
+function element(className: string, textContent: string): HTMLElement {
+  return Object.assign(document.createElement('div'), { className, textContent });
+}

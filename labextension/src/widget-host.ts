@@ -1,0 +1,55 @@
+/**
+ * Hosts a kernel's anywidget outside any notebook.
+ *
+ * ipywidgets' own manager belongs to a notebook and waits for its running cell. The chat must also
+ * work with a helper kernel and beside a busy one, so this gives its module a model over our link.
+ */
+import type { JSONObject } from '@lumino/coreutils';
+import type { WidgetModel, WidgetModule } from './chat/protocol';
+import type { KernelLink, OpenedChat } from './link';
+
+export async function loadModule(chat: OpenedChat): Promise<WidgetModule> {
+  const url = URL.createObjectURL(new Blob([chat.state._esm as string], { type: 'text/javascript' }));
+  try {
+    return ((await import(/* webpackIgnore: true */ url)) as { default: WidgetModule }).default;
+  } finally {
+    URL.revokeObjectURL(url);
+  }
+}
+
+/** Draws the widget into `parent`, and returns what removes it. */
+export function mountWidget(
+  parent: HTMLElement,
+  module: WidgetModule,
+  link: KernelLink,
+  chat: OpenedChat,
+  notebook: () => JSONObject | null
+): () => void {
+  const listeners = new Set<(message: unknown) => void>();
+  const model: WidgetModel = {
+    get: key => chat.state[key],
+    on: (_, listener) => listeners.add(listener),
+    off: (_, listener) => listeners.delete(listener),
+    send: message => {
+      const startsTurn = message.action === 'ask' || message.action === 'retry';
+      const content = { ...(message as JSONObject), notebook: startsTurn ? notebook() : null };
+      link.send({ type: 'widget', model_id: chat.model_id, content });
+    }
+  };
+  const deliver = (_: unknown, { modelId, content }: { modelId: string; content: unknown }) => {
+    if (modelId === chat.model_id) {
+      listeners.forEach(listener => listener(content));
+    }
+  };
+  link.widgetMessage.connect(deliver);
+  const style = Object.assign(document.createElement('style'), { textContent: chat.state._css as string });
+  const el = Object.assign(document.createElement('div'), { className: 'wes-host' });
+  parent.append(style, el);
+  const cleanUp = module.render({ model, el });
+  return () => {
+    cleanUp();
+    link.widgetMessage.disconnect(deliver);
+    style.remove();
+    el.remove();
+  };
+}
