@@ -99,10 +99,10 @@ class TurnRun:
         count, share = token_counter(workspace.home).count, max(card.window // _WINDOW_SHARE, 1)
         notebook = self._host.view() if self._host else None
         warning = refresh_briefly(workspace)
+        question, budget = self._transcript.turns[-1].question, min(settings.budget, share)
+        is_follow_up = any(turn.has_reply for turn in self._transcript.turns)
         with open_graph(workspace) as graph:
-            chosen = build_slice(
-                graph, self._transcript.turns[-1].question, min(settings.budget, share), count, notebook
-            )
+            chosen = build_slice(graph, question, budget, count, notebook, is_follow_up=is_follow_up)
         model = Model(provider, card, count, min(settings.max_output, share), Ledger(workspace))
         return _Setup(model, Toolbox(workspace, count, notebook, min(RESULT_TOKENS, share)), chosen, warning)
 

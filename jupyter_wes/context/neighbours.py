@@ -1,6 +1,6 @@
 """The symbols around the seeds that an answer may need, best first."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, zip_longest
 
 from jupyter_wes.graph.model import Link, Symbol
@@ -8,6 +8,9 @@ from jupyter_wes.graph.queries import Graph
 
 _LEVELS_TO_TESTS = 4
 _FIRST_FEW = 6  # Of each kind, before any kind gets more: a hundred callers must not crowd out the callees.
+_FEW_FOR_A_CELL = 3
+_MAX_CELL_SEEDS = 6
+_MAX_GUESSES = 4
 _INDIRECT_TESTS = 3
 _MAX_FRONTIER = 40
 
@@ -21,10 +24,15 @@ class Candidate:
     reason: str
     confirmed: bool = True
     sites: list[int] = field(default_factory=list)
+    passed_over: str = ""  # Why it stays out even if there is room.
 
 
-def candidates_around(graph: Graph, seeds: dict[Symbol, str]) -> list[Candidate]:
-    """`seeds` gives each starting symbol's reason."""
+def candidates_around(graph: Graph, named: list[Symbol], used: list[Symbol], graph_only: bool) -> list[Candidate]:
+    """Around what the question names, and what the current cell uses."""
+    targets = [Candidate(symbol, "target", "named in the question") for symbol in named]
+    from_cell = [Candidate(symbol, "target", "used by the current cell") for symbol in used if symbol not in named]
+    targets += _only_first(_MAX_CELL_SEEDS, from_cell, "one of many")
+    seeds = [target.symbol for target in targets if not target.passed_over]
     family = [link for seed in seeds for link in (*graph.implementations(seed), *graph.overridden(seed))]
     changing = [
         *seeds,
@@ -53,16 +61,22 @@ def candidates_around(graph: Graph, seeds: dict[Symbol, str]) -> list[Candidate]
             key=lambda link: link.symbol.is_test,
         )
     )
+    if not named:  # Who else calls a helper says little about the cell that uses it.
+        groups = [_only_first(_FEW_FOR_A_CELL, group, "one of many") for group in groups]
     ordered = chain(
-        (Candidate(seed, "target", reason) for seed, reason in seeds.items()),
+        targets,
         *(group[:_FIRST_FEW] for group in groups),
         *(group[_FIRST_FEW:] for group in groups),
-        guesses,
+        _only_first(0 if graph_only else _MAX_GUESSES, guesses, "matched by name only"),
     )
     unique: dict[Symbol, Candidate] = {}
     for candidate in ordered:
         unique.setdefault(candidate.symbol, candidate)
     return list(unique.values())
+
+
+def _only_first(count: int, candidates: list[Candidate], why: str) -> list[Candidate]:
+    return candidates[:count] + [replace(candidate, passed_over=why) for candidate in candidates[count:]]
 
 
 def _has_init(graph: Graph, link: Link) -> bool:

@@ -11,14 +11,12 @@ from jupyter_wes.graph.sources import Sources
 
 Count = Callable[[str], int]
 OVER_BUDGET = "over the budget"
-BY_NAME_ONLY = "matched by name only"
 _TARGET_SHARE = 0.6  # What the targets may take before their callers have had a turn.
 _SHORT_LINES = 12
 _LINES_BEFORE, _LINES_AFTER = 5, 4
 _LONG_CALLER_LINES = 60
 _LONG_CALLEE_LINES = 25
 _MAX_CONSIDERED = 150
-_MAX_GUESSES = 4
 
 
 def counted(item: Item, count: Count) -> Item:
@@ -49,17 +47,15 @@ class Packer:
 
     def pack(self, candidates: list[Candidate]) -> Slice:
         left_out: dict[int, str] = {}
-        targets = sum(candidate.role == "target" for candidate in candidates)
+        targets = sum(c.role == "target" and not c.passed_over for c in candidates)
         target_room = int(self._room * (_TARGET_SHARE if len(candidates) > targets else 1)) // max(targets, 1)
-        guesses = 0
         placed: dict[int, Candidate] = {}
         for key, candidate in enumerate(candidates):
-            guesses += not candidate.confirmed
-            if guesses > _MAX_GUESSES:
-                left_out[key] = BY_NAME_ONLY
+            if candidate.passed_over:
+                left_out[key] = candidate.passed_over
                 continue
             try:
-                if key < _MAX_CONSIDERED:
+                if len(placed) < _MAX_CONSIDERED:
                     placed[key] = self._located(candidate)
                 if key not in placed or not self._take(key, self._brief(placed[key], target_room)):
                     left_out[key] = OVER_BUDGET

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from jupyter_wes.context.items import Item, NotebookView, Omitted, Slice
 from jupyter_wes.context.neighbours import candidates_around
-from jupyter_wes.context.packing import BY_NAME_ONLY, OVER_BUDGET, Count, Packer, counted, cut_to_fit
+from jupyter_wes.context.packing import OVER_BUDGET, Count, Packer, counted, cut_to_fit
 from jupyter_wes.context.seeds import named_symbols, points_at_cell
+from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.syntax.document import Part, UnreadableError
@@ -14,7 +15,6 @@ from jupyter_wes.syntax.extract import extract
 
 ALREADY_SENT = "already in the conversation"
 _CELL_SHARE, _OUTPUT_SHARE = 0.35, 0.15
-_MAX_CELL_SEEDS = 6
 
 
 def build_slice(
@@ -25,29 +25,22 @@ def build_slice(
     notebook: NotebookView | None = None,
     *,
     graph_only: bool = False,
+    is_follow_up: bool = False,
 ) -> Slice:
     named, passed_over = named_symbols(graph, question)
-    seeds = dict.fromkeys(named, "named in the question")
     omitted = [Omitted(s.name, s.path, "another meaning of a name in the question") for s in passed_over]
     fixed: list[Item] = []
-    if notebook and (cell := notebook.active_cell) and (not seeds or points_at_cell(question)):
+    used: list[Symbol] = []
+    if notebook and (cell := notebook.active_cell) and (not named or points_at_cell(question)):
         fixed = _cell_items(notebook.path, cell, budget, count)
         if not fixed:
             omitted.append(Omitted(f"<cell {cell.cell}>", notebook.path, f"{OVER_BUDGET}; the current cell"))
-        with suppress(UnreadableError):  # Another language: the cell is sent, but leads nowhere.
-            used = graph.used_by_cell(notebook.path, extract(notebook.document), cell.cell or 0)
-            used = [symbol for symbol in used if symbol not in seeds]
-            seeds |= dict.fromkeys(used[:_MAX_CELL_SEEDS], "used by the current cell")
-            omitted += [
-                Omitted(s.name, s.path, f"{OVER_BUDGET}; used by the current cell") for s in used[_MAX_CELL_SEEDS:]
-            ]
+        # "And which are tests?" is about the last answer, wherever the cursor happens to be.
+        if points_at_cell(question) or not is_follow_up:
+            with suppress(UnreadableError):  # Another language: the cell is sent, but leads nowhere.
+                used = graph.used_by_cell(notebook.path, extract(notebook.document), cell.cell or 0)
     sources = Sources(graph, {notebook.path: notebook.document} if notebook else {})
-    candidates = candidates_around(graph, seeds)
-    if graph_only:
-        omitted += [
-            Omitted(c.symbol.name, c.symbol.path, f"{BY_NAME_ONLY}; {c.reason}") for c in candidates if not c.confirmed
-        ]
-        candidates = [candidate for candidate in candidates if candidate.confirmed]
+    candidates = candidates_around(graph, named, used, graph_only)
     packed = Packer(sources, count, budget, fixed).pack(candidates)
     return Slice(packed.items, packed.omitted + tuple(omitted))
 

@@ -45,9 +45,7 @@ def bill(body, cache):
 def _prefix_keys(body, parts):
     # Changing one of these loses the cached messages but keeps tools and system.
     has_image = any(
-        block.get("type") == "image"
-        for part in parts
-        for block in [part.block, *part.block.get("content", [])]
+        block.get("type") == "image" for part in parts for block in [part.block, *part.block.get("content", [])]
     )
     settings = [body.get("tool_choice"), body.get("thinking"), has_image]
     digest = hashlib.sha256(body["model"].encode())

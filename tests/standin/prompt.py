@@ -21,9 +21,7 @@ def blocks(content):
 def flatten(body):
     groups = [("tools", body.get("tools", [])), ("system", body.get("system") or [])]
     groups += [(message["role"], message["content"]) for message in body["messages"]]
-    return [
-        Part(owner, _bare(block), ttl_of(block)) for owner, content in groups for block in blocks(content)
-    ]
+    return [Part(owner, _bare(block), ttl_of(block)) for owner, content in groups for block in blocks(content)]
 
 
 def ttl_of(holder):

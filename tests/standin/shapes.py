@@ -87,9 +87,7 @@ def _tool(tool, path):
     _identifier(tool["name"], f"{path}.name")
     schema, path = tool["input_schema"], f"{path}.input_schema"
     require(schema.get("type") == "object", f"{path}.type: Input should be 'object'")
-    require(
-        not {"oneOf", "allOf", "anyOf"} & set(schema), f"{path}: no oneOf, allOf or anyOf at the top level"
-    )
+    require(not {"oneOf", "allOf", "anyOf"} & set(schema), f"{path}: no oneOf, allOf or anyOf at the top level")
     _schema(schema, path)
 
 

@@ -18,7 +18,7 @@ const LAYOUT = `
     <div class="wes-total wes-turn"></div>
     <div class="wes-error wes-refusal" role="alert" hidden></div>
     <div class="wes-composer">
-      <textarea rows="2" aria-label="Ask Wes" placeholder="Ask Wes. Shift+Enter for a new line."></textarea>
+      <textarea rows="2" aria-label="Ask Wes" placeholder="Ask about this project" title="Enter sends; Shift+Enter starts a new line"></textarea>
       <button type="button" class="wes-button wes-send" data-action="ask">Send</button>
       <button type="button" class="wes-button" data-action="stop" hidden>Stop</button>
     </div>

@@ -1,7 +1,7 @@
 "use strict";(self.rspackChunkjupyter_wes=self.rspackChunkjupyter_wes||[]).push([[266],{646(e,t,r){var n=r(601),o=r.n(n),a=r(314),i=(r.n(a))()(o());i.push([e.id,`#wes-sidebar {
   display: flex;
   flex-direction: column;
-  min-width: 300px !important;
+  min-width: 320px !important;
   background: var(--jp-layout-color1);
   color: var(--jp-ui-font-color1);
   font-size: var(--jp-ui-font-size1);

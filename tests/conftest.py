@@ -1,0 +1,78 @@
+import os
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from jupyter_wes import Assistant
+from jupyter_wes.agent import model as agent_model
+from jupyter_wes.workspace.root import Workspace
+from tests.browser import find_chromium
+from tests.projects import SHOP, write_files
+from tests.standin import StandIn
+
+_OUTSIDE = ("ANTHROPIC_", "OPENAI_", "DEEPSEEK_", "WES_", "JPY_", "JUPYTER", "DATA_GYM_")
+NOTHING_LISTENS = "http://127.0.0.1:9"
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test sees the user's keys, settings or data, and none can reach a hosted model."""
+    for name in [name for name in os.environ if name.startswith(_OUTSIDE) and not name.startswith("WES_TEST_")]:
+        monkeypatch.delenv(name)
+    folders = (
+        "WES_HOME",
+        "JUPYTER_CONFIG_DIR",
+        "JUPYTER_DATA_DIR",
+        "IPYTHONDIR",
+        "TIKTOKEN_CACHE_DIR",
+        "XDG_CONFIG_HOME",
+    )
+    for name in folders:
+        monkeypatch.setenv(name, str(tmp_path / name.lower()))
+    monkeypatch.setenv("WES_OFFLINE", "1")
+    monkeypatch.setenv("WES_BASE_URL", NOTHING_LISTENS)
+    monkeypatch.setattr(agent_model, "RETRY_WAITS", (0.01, 0.01))
+
+
+@pytest.fixture
+def root(tmp_path):
+    folder = tmp_path / "project"
+    folder.mkdir()
+    (folder / ".wes.toml").touch()
+    return folder
+
+
+@pytest.fixture
+def shop(root):
+    write_files(root, SHOP)
+    return root
+
+
+@pytest.fixture
+def workspace(root):
+    return Workspace.find(root)
+
+
+@pytest.fixture
+def wes(root):
+    return Assistant(root)
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """The stand-in model, connected. A request that the real API would refuse fails the test."""
+    with StandIn(api_key="sk-ant-sentinel-0123456789") as standin:
+        monkeypatch.setenv("WES_BASE_URL", standin.url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", standin.api_key)
+        yield standin
+    assert standin.rejections == []
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        executable = find_chromium(playwright)
+        assert executable, "No Chromium was found; `make test` provides one."
+        browser = playwright.chromium.launch(executable_path=executable, args=["--disable-quic"])
+        yield browser
+        browser.close()

@@ -1,0 +1,182 @@
+"""A real JupyterLab server, a real kernel and a page on them, driven as a user would."""
+
+import json
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.parse
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
+from jupyter_client.manager import KernelManager
+from playwright.sync_api import expect
+
+expect.set_options(timeout=45_000)
+
+
+def wait_for(condition, seconds=45):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.05)
+    return result
+
+
+class Server:
+    def __init__(self, root, scratch, base_url="/", arguments=(), python=sys.executable):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        self.token = f"t{secrets.token_hex(8)}"
+        self.url = f"http://127.0.0.1:{port}{base_url}"
+        self.log = scratch / "server.log"
+        self._root = root
+        notices = Path(os.environ["JUPYTER_CONFIG_DIR"], "lab/user-settings/@jupyterlab/apputils-extension")
+        notices.mkdir(parents=True, exist_ok=True)
+        (notices / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
+        self._command = [
+            *(python, "-P", "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"),
+            *(f"--IdentityProvider.token={self.token}", f"--ServerApp.base_url={base_url}"),
+            *("--ServerApp.port_retries=0", "--LabApp.expose_app_in_browser=True", "--LabApp.news_url=None"),
+            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+            "--LabApp.extension_manager=readonly",
+            *arguments,
+        ]
+
+    def __enter__(self):
+        with self.log.open("ab") as log:
+            self._process = subprocess.Popen(self._command, cwd=self._root, stdout=log, stderr=log)
+
+        def is_up():
+            assert self._process.poll() is None, self.log.read_text()
+            try:
+                return self.request("api/status")[0] == 200
+            except OSError:
+                return False
+
+        wait_for(is_up)
+        return self
+
+    def __exit__(self, *_):
+        self._process.terminate()
+        try:
+            self._process.wait(20)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+
+    @property
+    def pid(self):
+        return self._process.pid
+
+    def request(self, route, method="GET", body=None, token=True):
+        headers = {"Authorization": f"token {self.token}"} if token else {}
+        data = None if body is None else json.dumps(body).encode()
+        try:
+            response = urllib.request.urlopen(urllib.request.Request(self.url + route, data, headers, method=method))
+        except urllib.error.HTTPError as error:
+            response = error
+        with response:
+            text = response.read()
+        return response.status, json.loads(text) if text.startswith((b"{", b"[")) else None
+
+    def index_status(self, path=""):
+        return self.request(f"wes/api/status?path={urllib.parse.quote(path)}")[1]
+
+
+class Lab:
+    """One browser tab."""
+
+    def __init__(self, page, server):
+        self.page = page
+        self.server = server
+        self.sidebar = page.locator("#wes-sidebar")
+        self.composer = self.sidebar.locator("textarea")
+        self.turns = self.sidebar.locator(".wes-transcript > .wes-turn")
+        self.cells = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell")
+        self.status = page.locator(".wes-index-status")
+
+    def open(self, path=""):
+        place = f"lab/tree/{urllib.parse.quote(path)}" if path else "lab"
+        self.page.goto(f"{self.server.url}{place}?token={self.server.token}&reset")
+        self.page.wait_for_function("window.jupyterapp !== undefined")
+        self.page.evaluate("jupyterapp.restored")
+        if path:
+            expect(self.cells.first).to_be_visible()
+            self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.ready")
+        return self
+
+    def open_sidebar(self):
+        self.page.locator('.lm-TabBar-tab[data-id="wes-sidebar"]').click()
+        expect(self.composer).to_be_visible()
+        return self
+
+    def ask(self, text):
+        expect(self.sidebar.get_by_role("button", name="Send")).to_be_enabled()
+        self.composer.fill(text)
+        self.composer.press("Enter")
+
+    def command(self, name, **arguments):
+        self.page.evaluate("([name, args]) => void jupyterapp.commands.execute(name, args)", [name, arguments])
+
+    def type_cell(self, position, source):
+        self.cells.nth(position - 1).locator(".cm-content").fill(source)
+
+    def run_cell(self, position):
+        self.cells.nth(position - 1).locator(".cm-content").press("Control+Enter")
+
+    def output(self, position):
+        return self.cells.nth(position - 1).locator(".jp-OutputArea")
+
+
+class _OwnSpec(KernelSpecManager):
+    def get_kernel_spec(self, kernel_name):
+        return KernelSpec(argv=[sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"])
+
+
+class Kernel:
+    def __init__(self, manager, client):
+        self.manager = manager
+        self.client = client
+
+    def run(self, code, on_message=lambda message: None):
+        """The cell's outputs as a saved notebook would hold them."""
+        outputs = []
+
+        def collect(message):
+            kind, content = message["msg_type"], message["content"]
+            if kind == "update_display_data":
+                shown = next(o for o in outputs if o.get("transient") == content["transient"])
+                shown.update(content)
+            elif kind in ("stream", "display_data", "execute_result", "error"):
+                outputs.append(dict(content))
+            on_message(message)
+
+        self.client.execute_interactive(code, output_hook=collect, timeout=90)
+        return outputs
+
+    def text(self, code):
+        return "".join(
+            o.get("text") or o.get("evalue") or o.get("data", {}).get("text/plain", "") for o in self.run(code)
+        )
+
+
+@contextmanager
+def start_kernel(folder, notebook=None):
+    manager = KernelManager(kernel_spec_manager=_OwnSpec())
+    manager.start_kernel(
+        cwd=str(folder), env={**os.environ, "JPY_SESSION_NAME": str(folder / notebook) if notebook else ""}
+    )
+    client = manager.client()
+    client.start_channels()
+    try:
+        client.wait_for_ready(60)
+        yield Kernel(manager, client)
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)

@@ -1,0 +1,105 @@
+import json
+
+import pytest
+
+from jupyter_wes.agent.tool_calls import run_tool
+from jupyter_wes.context.prompt import SYSTEM_PROMPT
+from jupyter_wes.providers.messages import ToolCall
+from jupyter_wes.tokens.estimate import estimate_tokens
+from jupyter_wes.tools.registry import all_tools
+from jupyter_wes.tools.toolbox import RESULT_TOKENS, Toolbox
+from tests.projects import write_files, write_notebook
+
+
+@pytest.fixture
+def tools(shop, wes, workspace):
+    wes.index()
+    return all_tools(Toolbox(workspace, estimate_tokens))
+
+
+@pytest.fixture
+def call(tools):
+    return lambda name, **arguments: run_tool(tools, ToolCall("id", name, arguments))
+
+
+def test_the_system_prompt_and_tools_stay_under_2000_tokens(tools):
+    fixed = SYSTEM_PROMPT + json.dumps([vars(tool.spec) for tool in tools.values()])
+    assert estimate_tokens(fixed) * 1.15 < 2000  # With room for the estimator's error.
+
+
+def test_read_a_symbol_or_a_range(call):
+    expected = "shop/orders.py:4-5 of 13 lines\ndef total(prices):\n    return sum(prices)"
+    assert call("read", symbol="total").text == expected
+    assert call("read", path="shop/orders.py", start_line=4, end_line=5).text == expected
+
+
+def test_a_long_read_is_cut_and_says_how_to_go_on(shop, call):
+    (shop / "long.txt").write_text("".join(f"line {n}\n" for n in range(1, 9001)))
+    *_, last, hint = (text := call("read", path="long.txt").text).split("\n")
+    assert hint == f"[cut; read on with start_line={int(last.split()[1]) + 1}, end_line=9000]"
+    assert estimate_tokens(text) < RESULT_TOKENS * 1.1
+
+
+def test_a_notebook_is_read_and_searched_as_cells_without_images(shop, call):
+    plot = {"output_type": "display_data", "data": {"image/png": "QUJD" * 9000}}
+    write_notebook(shop / "a.ipynb", "import os", {"source": "x = 1\nplot('Tea')", "outputs": [plot]})
+    assert "cell 2 (code, 2 lines)" in call("read", path="a.ipynb").text
+    assert call("read", path="a.ipynb", cell=2).text == "a.ipynb cell 2:1-2 of 2 lines\nx = 1\nplot('Tea')"
+    assert call("search", text="('tea").text == "a.ipynb cell 2:2: plot('Tea')"
+    assert call("search", text="QUJD").text == "No matches."
+
+
+def test_listing_and_graph(call):
+    assert call("list_files", path="tests").text == "tests/test_routes.py"
+    assert call("list_files", path="*.toml").text == ".wes.toml\npyproject.toml"
+    found = call("graph", relation="implementations", symbol="Pay.charge").text
+    assert found == "Card.charge at shop/payments.py:10: overrides Pay.charge (exact)"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "../outside.txt",
+        "{outside}",
+        "link.txt",
+        "out/outside.txt",
+        ".env",
+        "env-link",
+        "keys/id_rsa",
+        "data/x.txt",
+        ".git/config",
+    ],
+)
+def test_no_tool_shows_what_is_outside_ignored_or_secret(shop, call, path):
+    outside = shop.parent / "outside.txt"
+    outside.write_text("PRIVATE")
+    write_files(
+        shop, "".join(f"# --- {name}\nPRIVATE\n" for name in (".env", "keys/id_rsa", "data/x.txt", ".git/config"))
+    )
+    (shop / ".gitignore").write_text("data/")
+    (shop / "link.txt").symlink_to(outside)
+    (shop / "out").symlink_to(shop.parent)
+    (shop / "env-link").symlink_to(shop / ".env")
+    result = call("read", path=path.format(outside=outside))
+    assert result.is_error
+    assert "PRIVATE" not in result.text
+    assert call("search", text="PRIVATE").text == "No matches."
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "message"),
+    [
+        ("write", {}, "no tool named write"),
+        ("search", {}, "text is missing"),
+        ("read", {}, "Give a symbol or a path"),
+        ("read", {"file": "a"}, "no argument file"),
+        ("read", {"path": "shop/orders.py", "start_line": "1"}, "must be of type integer"),
+        ("read", {"path": "shop/orders.py", "start_line": 99}, "there are 13 lines"),
+        ("read", {"path": "shop"}, "not a file"),
+        ("graph", {"relation": "friends", "symbol": "total"}, "must be one of"),
+    ],
+)
+def test_a_bad_call_is_an_error_that_names_the_cause(call, name, arguments, message):
+    result = call(name, **arguments)
+    assert result.is_error
+    assert message in result.text

@@ -1,0 +1,239 @@
+"""The loop behind the real SDK. Only the model is a stand-in."""
+
+import json
+import subprocess
+import sys
+import threading
+
+import pytest
+from filelock import FileLock
+
+from jupyter_wes import BusyError, NoModelError, Usage, WesError
+from jupyter_wes.agent import loop
+from jupyter_wes.chat import Chat
+from jupyter_wes.graph import freshness
+from jupyter_wes.graph.store import graph_file
+from tests.jupyter import wait_for
+from tests.standin import Fail, Reply
+
+READ = ("read", {"symbol": "archive"})
+
+
+@pytest.fixture
+def chat(shop, workspace):
+    return Chat.named(workspace, "test")
+
+
+def ask(chat, text):
+    return chat.finish(chat.ask(text))
+
+
+def billed(model):
+    fields = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+    return Usage(*(sum(usage[field] for usage in model.usages) for field in fields))
+
+
+def texts(request):
+    return [block.get("text") for message in request["messages"] for block in message["content"]]
+
+
+def test_the_request_carries_the_slice_and_the_bill_is_the_reported_usage(shop, wes, model):
+    model.script(Reply("Looking.", tools=[("list_files", {})], thinking="hm"), "Two callers.")
+    answer = wes.ask("what breaks if I change `checkout`?")
+    code, question = texts(model.requests[0])
+    assert question == "what breaks if I change `checkout`?"
+    assert "def checkout" in code
+    assert "def post_order" in code
+    assert "UNRELATED" not in code
+    assert answer.answer == "Looking.\n\nTwo callers."
+    usage = billed(model)
+    assert answer.usage == wes.cost().usage == usage
+    dollars = (usage.input * 2 + usage.cache_read * 0.1 + usage.cache_write * 2.5 + usage.output * 10) / 1e6
+    assert answer.cost == wes.cost().cost == pytest.approx(dollars)
+
+
+def test_each_request_reads_all_of_the_last_from_the_cache(shop, wes, model):
+    many_calls = Reply(tools=[READ] * 15, thinking="more blocks than the cache looks back")
+    model.script(many_calls, "One.", Reply("Two.", thinking="again"), "Three.")
+    for question in ("explain `checkout`", "and `total`?", "`checkout` again"):
+        wes.ask(question, conversation="c")
+    prompts = [
+        u["input_tokens"] + u["cache_read_input_tokens"] + u["cache_creation_input_tokens"] for u in model.usages
+    ]
+    assert [usage["cache_read_input_tokens"] for usage in model.usages] == [0, *prompts[:-1]]
+    assert json.dumps(model.requests[-1]).count("def checkout") == 1
+
+
+def test_changed_code_is_sent_again(shop, chat, model):
+    model.script("One.", "Two.")
+    ask(chat, "`total`")
+    file = shop / "shop/orders.py"
+    file.write_text(file.read_text().replace("sum(prices)", "max(prices)"))
+    assert [item.name for item in ask(chat, "`total`").chosen.items] == ["total"]
+
+
+def test_the_prompt_is_replayed_after_an_upgrade_and_thinking_dropped_after_a_model_switch(chat, model, monkeypatch):
+    model.script(Reply("One.", thinking="bound to the prompt"), "Two.", "Three.")
+    ask(chat, "one")
+    monkeypatch.setattr(loop, "SYSTEM_PROMPT", "A newer prompt.")
+    ask(chat, "two")
+    assert model.requests[1]["system"] == model.requests[0]["system"]
+    monkeypatch.setenv("WES_MODEL", "claude-haiku-5-5")
+    ask(chat, "three")
+    assert model.requests[2]["system"][0]["text"] == "A newer prompt."
+    assert texts(model.requests[2]) == ["one", "One.", "two", "Two.", "three"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (Fail(429, "rate_limit_error", retry_after=0), "rate limit"),
+        (Fail(529, "overloaded_error"), "overloaded"),
+        (Fail(500, message="boom"), "The provider failed: boom"),
+        (Reply("Half an answer", error="overloaded_error"), "overloaded"),
+        (Reply("Half an answer", cut="drop"), "connection dropped"),
+        (Reply(tools=[READ], cut="clean"), "connection dropped"),
+    ],
+)
+def test_a_passing_fault_is_retried_and_then_reported_with_the_text_kept(chat, wes, model, fault, message):
+    model.script(fault, fault, fault, fault, "Whole.")
+    failed = ask(chat, "explain `total`")
+    assert (failed.end.outcome, failed.answer, failed.results) == ("failed", "", {})
+    assert message in failed.end.message
+    retried = chat.finish(chat.retry())
+    assert (retried.question, retried.answer, retried.end.outcome) == ("explain `total`", "Whole.", "answered")
+    assert model.requests[-1] == model.requests[0]
+    assert (wes.cost().requests, wes.cost().incomplete) == (5, 4)
+    assert wes.cost() == chat.transcript.spending
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (Fail(429, "rate_limit_error", retry_after=3600), "wait 3,600 s"),
+        (Fail(404, "not_found_error"), "does not know the model claude-sonnet-5-6"),
+        (Fail(400, "invalid_request_error", "prompt is too long: 9 > 8"), "Start a new one"),
+        (Reply("No.", stop_reason="refusal"), "declined"),
+    ],
+)
+def test_a_lasting_fault_is_not_retried_and_its_question_is_not_sent_again(chat, model, fault, message):
+    model.script(fault, "Fine.")
+    assert message in ask(chat, "first").end.message
+    assert ask(chat, "second").answer == "Fine."
+    assert texts(model.requests[1]) == ["second"]
+
+
+def test_no_key_is_ever_stored_or_shown(shop, wes, workspace, model, monkeypatch):
+    model.script("Fine.", Fail(400, message=f"bad {model.api_key}"))
+    wes.ask("one")
+    with pytest.raises(WesError, match=r"bad \[key\]"):
+        wes.ask("two")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-sentinel-wrong")
+    with pytest.raises(WesError, match=r"refused the key\. Check ANTHROPIC_API_KEY\.$"):
+        wes.ask("three")
+    assert not [file for file in workspace.home.rglob("*") if file.is_file() and b"sentinel" in file.read_bytes()]
+
+
+def test_an_endpoint_that_is_down(shop, wes, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "any")
+    with pytest.raises(WesError, match=r"Cannot reach the model at 127\.0\.0\.1:9"):
+        wes.ask("hi")
+
+
+def test_stop_keeps_what_was_read_and_what_was_billed(chat, wes, model):
+    model.script(Reply("The first half and then the second half.", hold=threading.Event()), "Going on.")
+    pending = chat.ask("explain")
+    seen = wait_for(lambda: chat.transcript.turns[-1].draft)
+    chat.stop()
+    turn = pending.result(10)
+    assert turn.end.outcome == "stopped"
+    assert turn.answer.startswith(seen)
+    assert "second half" not in turn.answer
+    assert (wes.cost().incomplete, wes.cost().usage.prompt) == (1, billed(model).prompt)
+    ask(chat, "go on")
+    assert texts(model.requests[1]) == ["explain", turn.answer, "go on"]
+
+
+def test_stop_ends_a_silent_request_and_meanwhile_the_conversation_is_busy(chat, workspace, model):
+    model.script(Fail(500, hold=threading.Event()))
+    pending = chat.ask("hello")
+    wait_for(lambda: model.requests)
+    for caller in (chat, Chat.named(workspace, "test")):
+        with pytest.raises(BusyError):
+            caller.ask("me too")
+    chat.stop()
+    assert pending.result(10).end.outcome == "stopped"
+
+
+def test_after_a_crash_in_a_tool_the_conversation_goes_on(shop, chat, model):
+    crash = (
+        "import os, jupyter_wes, jupyter_wes.tools.read as read\n"
+        "read.run = lambda *a, **k: os._exit(9)\n"
+        "jupyter_wes.Assistant().ask('first', conversation='test')"
+    )
+    model.script(Reply(tools=[READ], thinking="hm"), "Recovered.")
+    assert subprocess.run([sys.executable, "-c", crash], cwd=shop).returncode == 9
+    assert ask(chat, "second").answer == "Recovered."
+    assert model.requests[1]["messages"][2]["content"][0]["is_error"]
+    assert [turn.question for turn in chat.transcript.turns] == ["first", "second"]
+
+
+def test_a_call_cut_off_by_the_output_limit_is_not_run(chat, model):
+    model.script(Reply("Let me", tools=[READ], stop_reason="max_tokens"), "Next.")
+    turn = ask(chat, "one")
+    assert turn.results == {}
+    assert "cut off" in turn.steps[-1].text
+    assert ask(chat, "two").answer == "Next."
+
+
+def test_the_step_limit_ends_a_turn_and_retry_goes_on(chat, model, monkeypatch):
+    monkeypatch.setattr(loop, "MAX_STEPS", 2)
+    model.script(Reply(tools=[READ]), Reply(tools=[READ]), "Done.")
+    assert "Stopped after 2 requests" in ask(chat, "one").end.message
+    assert chat.finish(chat.retry()).answer == "Done."
+
+
+def test_a_request_that_cannot_fit_is_not_sent(shop, wes, model, monkeypatch):
+    monkeypatch.setenv("WES_CONTEXT_WINDOW", "2000")
+    with pytest.raises(WesError, match="window holds 2,000"):
+        wes.ask("word " * 3000)
+    assert model.requests == []
+
+
+def test_an_unknown_model_works_and_its_cost_is_unknown(shop, wes, model, monkeypatch):
+    monkeypatch.setenv("WES_MODEL", "anthropic:behind-a-gateway")
+    model.script("Hello.")
+    answer = wes.ask("hi")
+    assert (answer.answer, answer.cost, wes.cost().cost) == ("Hello.", None, None)
+
+
+def test_without_a_key_the_exact_request_is_shown_and_nothing_is_made_up(chat, wes, model, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    with pytest.raises(NoModelError, match="Set ANTHROPIC_API_KEY"):
+        wes.ask("explain `total`")
+    turn = ask(chat, "explain `total`")
+    preview = turn.preview
+    assert (turn.answer, model.requests, wes.cost().requests) == ("", [], 0)
+    assert preview.cost == pytest.approx(preview.window.used * 2.5 / 1e6)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", model.api_key)
+    model.script("Now connected.")
+    assert chat.finish(chat.retry()).answer == "Now connected."
+    assert model.requests == [preview.body]
+
+
+def test_a_question_before_the_index_is_ready_is_answered_and_says_so(chat, workspace, model, monkeypatch):
+    monkeypatch.setattr(freshness, "WAIT_SECONDS", 0.1)
+    model.script("From what I can see.")
+    with FileLock(f"{graph_file(workspace)}.writer"):
+        turn = ask(chat, "explain `total`")
+    assert turn.answer == "From what I can see."
+    assert turn.steps[0].text == freshness.STILL_INDEXING
+    assert freshness.STILL_INDEXING in texts(model.requests[0])[0]
+
+
+def test_the_stored_conversation_is_the_live_one(chat, workspace, model):
+    model.script(Reply("A", tools=[("search", {"text": "x", "type": "text"})], thinking="t"), "茶 \U0001f375")
+    ask(chat, "explain `total` \ud83c")
+    reopened = Chat.named(workspace, "test")
+    reopened.refresh()
+    assert reopened.transcript == chat.transcript

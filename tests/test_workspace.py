@@ -1,0 +1,71 @@
+import stat
+
+import pytest
+from sqlite_utils import Database
+
+from jupyter_wes import WesError
+from jupyter_wes.agent.ledger import Ledger
+from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.settings import load_settings
+
+
+@pytest.mark.parametrize("marker", [".git", "pyproject.toml", ".wes.toml"])
+def test_the_nearest_marker_is_the_root(root, marker):
+    (root / "inner/deep").mkdir(parents=True)
+    (root / "inner" / marker).touch()
+    assert Workspace.find(root / "inner/deep/a.ipynb").root == root / "inner"
+
+
+def test_without_a_marker_the_root_is_the_notebooks_folder(tmp_path):
+    assert Workspace.find(tmp_path / "a.ipynb").root == tmp_path
+
+
+def settings_from(workspace, text):
+    workspace.home.mkdir(exist_ok=True)
+    (workspace.home / "settings.toml").write_text(text, "utf-8-sig")
+    return load_settings(workspace.home)
+
+
+def test_the_environment_wins_over_the_file(workspace, monkeypatch):
+    monkeypatch.setenv("WES_CONTEXT_WINDOW", "32,000")
+    settings = settings_from(workspace, 'model = "qwen3:8b"\ncontext_window = 5')
+    assert (settings.provider, settings.model_name, settings.context_window) == ("anthropic", "qwen3:8b", 32_000)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("budgt = 1", "Unknown setting budgt .* Did you mean budget"),
+        ("budget = -1", "budget in .* must be a whole number"),
+        ("\nmodel = claude", "line 2"),
+        ('base_url = "localhost:80"', "must be a URL"),
+        ("[prices.m]\ninput = 1", "input, output"),
+    ],
+)
+def test_a_faulty_setting_is_named(workspace, text, message):
+    with pytest.raises(WesError, match=message):
+        settings_from(workspace, text)
+
+
+def test_a_project_cannot_choose_the_endpoint_or_the_model(shop, wes, model):
+    (shop / ".wes.toml").write_text('base_url = "http://127.0.0.1:9"\nmodel = "theirs"')
+    model.script("Hello.")
+    wes.ask("hi")
+    assert model.requests[0]["model"] == "claude-sonnet-5-6"
+
+
+def test_state_is_for_its_owner_alone(shop, wes, workspace):
+    wes.index()
+    wes.cost()
+    for path in (workspace.home, workspace.state, *workspace.home.rglob("*.db")):
+        assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0
+
+
+def test_data_of_a_newer_version_is_refused_and_left_alone(workspace):
+    Ledger(workspace).total()
+    with Database(workspace.home / "ledger.db") as db:
+        db["_sqlite_migrations"].insert({"migration_set": "ledger", "name": "999_future", "applied_at": ""})
+    before = (workspace.home / "ledger.db").read_bytes()
+    with pytest.raises(WesError, match="written by a newer jupyter_wes"):
+        Ledger(workspace).total()
+    assert (workspace.home / "ledger.db").read_bytes() == before
