@@ -16,8 +16,8 @@ from jupyter_wes.agent.loop import close_open_calls
 from jupyter_wes.agent.protocols import NotebookHost
 from jupyter_wes.agent.transcript import Transcript, Turn
 from jupyter_wes.errors import BusyError, WesError
-from jupyter_wes.imports import in_thread
 from jupyter_wes.syntax.document import clean_text
+from jupyter_wes.threads import in_thread
 from jupyter_wes.turn import TurnRun
 from jupyter_wes.workspace.root import Workspace
 

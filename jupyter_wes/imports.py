@@ -9,16 +9,12 @@ import contextvars
 import os
 import site
 import sys
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
-from typing import TypeVar
 
-_T = TypeVar("_T")
 _active = contextvars.ContextVar("jupyter_wes_import_guard", default=False)
 
 
@@ -57,19 +53,3 @@ def guarded() -> Iterator[None]:
         yield
     finally:
         _active.reset(token)
-
-
-def in_thread(name: str, work: Callable[[], _T]) -> "Future[_T]":
-    """Run `work` with guarded imports on a daemon thread, which never holds up the process's exit."""
-    future: Future[_T] = Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            with guarded():
-                future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name=f"wes-{name}", daemon=True).start()
-    return future

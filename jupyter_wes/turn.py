@@ -16,9 +16,9 @@ from jupyter_wes.context.slicer import build_slice, without_sent
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.freshness import refresh_briefly
 from jupyter_wes.graph.queries import open_graph
-from jupyter_wes.imports import in_thread
 from jupyter_wes.providers.choose import choose_provider
 from jupyter_wes.providers.messages import Message, Text
+from jupyter_wes.threads import in_thread
 from jupyter_wes.tokens import vocabulary
 from jupyter_wes.tokens.counter import token_counter
 from jupyter_wes.tokens.prices import model_card

@@ -17,7 +17,7 @@ from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 from playwright.sync_api import expect
 
-expect.set_options(timeout=45_000)
+expect.set_options(timeout=30_000)
 
 
 def wait_for(condition, seconds=45):

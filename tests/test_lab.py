@@ -73,11 +73,8 @@ def test_the_story_on_clicks_source(root, start_lab, model, wes):
 
 
 def test_chat_stop_and_reload_while_a_cell_runs(shop, start_lab, model):
-    hooks = "hooks = []\nget_ipython().events.register('post_execute', lambda: hooks.append(1))\n"
-    busy = (
-        "import os\nopen('started', 'w').close()\nwhile not os.path.exists('finish'): pass\nprint('hooks:', len(hooks))"
-    )
-    write_notebook(shop / "a.ipynb", hooks + busy)
+    hook = "get_ipython().events.register('post_execute', lambda: open('hooked', 'w').close())"
+    write_notebook(shop / "a.ipynb", f"{hook}\nopen('started', 'w').close()\nwhile True: pass")
     hold = threading.Event()
     model.script(Reply("Early words, then more and the last words.", hold=hold), Fail(500, hold=threading.Event()))
     lab = start_lab().open("a.ipynb")
@@ -87,6 +84,7 @@ def test_chat_stop_and_reload_while_a_cell_runs(shop, start_lab, model):
     lab.open_sidebar().ask("explain `total`")
     expect(lab.turns.first).to_contain_text("Early")
     assert lab.server.request("api/kernels")[1][0]["execution_state"] == "busy"
+    assert not (shop / "hooked").exists()  # The hook that would close a half-drawn figure.
 
     lab.composer.fill("a draft")
     lab.command("docmanager:save")
@@ -101,10 +99,6 @@ def test_chat_stop_and_reload_while_a_cell_runs(shop, start_lab, model):
     wait_for(lambda: len(model.requests) == 2)
     lab.sidebar.get_by_role("button", name="Stop").click()
     expect(lab.turns.nth(1)).to_contain_text("Stopped.")
-    (shop / "finish").touch()
-    lab.type_cell(1, "print('hooks:', len(hooks))")
-    lab.run_cell(1)
-    expect(lab.output(1)).to_have_text("hooks: 1")
 
 
 def test_faults_restarts_and_other_notebooks(shop, start_lab, model):
@@ -141,12 +135,12 @@ def test_faults_restarts_and_other_notebooks(shop, start_lab, model):
 
 
 def test_the_helper_kernel_serves_no_notebook_and_a_kernel_without_the_package(shop, start_lab, model):
-    hide = "import sys, runpy; sys.modules['jupyter_wes']=None; runpy.run_module('ipykernel_launcher', run_name='__main__')"
-    spec = Path(os.environ["JUPYTER_DATA_DIR"], "kernels/python3/kernel.json")
+    hide = "import sys; sys.modules['jupyter_wes'] = None; from ipykernel import kernelapp as k; k.main()"
+    spec = Path(os.environ["JUPYTER_DATA_DIR"], "kernels/bare/kernel.json")
     spec.parent.mkdir(parents=True)
     argv = [sys.executable, "-c", hide, "-f", "{connection_file}"]
     spec.write_text(json.dumps({"argv": argv, "display_name": "Bare", "language": "python"}))
-    write_notebook(shop / "a.ipynb", "from shop.orders import total\ntotal([1])")
+    write_notebook(shop / "a.ipynb", "from shop.orders import total\ntotal([1])", kernel="bare")
     model.script("With no notebook.", "With a bare kernel.")
     lab = start_lab().open().open_sidebar()
     expect(lab.sidebar.locator(".wes-host-note")).to_contain_text("open a Python notebook")

@@ -36,6 +36,7 @@ def test_the_function_its_callers_up_to_the_test_and_its_callees(shop, wes):
 
 def test_implementations_and_callers_through_the_interface(shop, wes):
     assert names(wes.context("Pay.charge"))[:3] == ["Pay.charge", "Card.charge", "checkout"]
+    assert wes.context("Pay.charge").items[3].reason == "calls checkout, which calls Pay.charge"
     assert names(wes.context("Card.charge"))[:3] == ["Card.charge", "Pay.charge", "checkout"]
 
 

@@ -3,6 +3,7 @@
 import uuid
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
+from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 from sqlite_utils import Database, Migrations
@@ -100,3 +101,11 @@ class Conversations:
 
     def _open(self) -> AbstractContextManager[Database]:
         return open_user_data(self._workspace.state / "conversations.db", _migrations)
+
+
+def follow_move(old: Path, new: Path) -> None:
+    """A notebook keeps its conversation when it, or its folder, is renamed within a workspace."""
+    if (new.is_dir() or new.suffix == ".ipynb") and (not old.exists() or old.samefile(new)):
+        workspace = Workspace.find(new.parent)
+        if Workspace.find(next(folder for folder in old.parents if folder.is_dir())) == workspace:
+            Conversations(workspace).follow_rename(workspace.relative(old), workspace.relative(new))

@@ -11,8 +11,8 @@ from jupyter_wes.agent.tool_calls import run_tool
 from jupyter_wes.agent.transcript import Transcript
 from jupyter_wes.context.prompt import SYSTEM_PROMPT
 from jupyter_wes.errors import WesError
-from jupyter_wes.imports import in_thread
 from jupyter_wes.providers.messages import Message, Reply, Request, Text, ToolCall, ToolResult
+from jupyter_wes.threads import in_thread
 
 MAX_STEPS = 25
 _CUT_SHORT = {

@@ -101,7 +101,9 @@ def _merged(links: list[Link]) -> list[Candidate]:
 
 def _paths_to_tests(graph: Graph, direct: list[Link], known: set[Symbol]) -> list[Link]:
     """The callers' callers, and the shortest ways from there up to a few tests."""
-    paths = {link.symbol: [link] for link in direct}
+    paths: dict[Symbol, list[Link]] = {}
+    for link in direct:
+        paths.setdefault(link.symbol, [link])
     frontier, second_level, to_tests = list(paths), [], []
     for level in range(2, _LEVELS_TO_TESTS + 1):
         reached = []

@@ -4,7 +4,7 @@ from concurrent.futures import wait
 
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.indexer import update_index
-from jupyter_wes.imports import in_thread
+from jupyter_wes.threads import in_thread
 from jupyter_wes.workspace.root import Workspace
 
 WAIT_SECONDS = 3.0

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from jupyter_wes.errors import WesError
 from jupyter_wes.imports import guarded
 from jupyter_wes.kernel import places
+from jupyter_wes.threads import fair_share
 
 if TYPE_CHECKING:
     from jupyter_wes.widgets.chat_widget import ChatWidget
@@ -46,11 +47,12 @@ class _Link:
             del self._waiting[request]
 
     @guarded()
+    @fair_share()
     def _receive(self, msg: dict[str, Any]) -> None:
         message = msg["content"]["data"]
         if message["type"] == "open":
             try:
-                reply = self._open(message["path"])
+                reply = self._open(message["path"], message["previous"])
             except Exception as error:  # The panel waits for this reply, whatever happens.
                 reply = {"error": str(error) if isinstance(error, WesError) else f"Wes cannot start: {error!r}"}
             self._outbox.send({"type": "opened", "request": message["request"], **reply})
@@ -59,12 +61,15 @@ class _Link:
         elif message["type"] == "notebook" and (answer := self._waiting.get(message["request"])) and not answer.done():
             answer.set_result(message["notebook"])
 
-    def _open(self, path: str) -> dict[str, Any]:
+    def _open(self, path: str, previous: str | None) -> dict[str, Any]:
+        from jupyter_wes.agent.conversations import follow_move
         from jupyter_wes.kernel.chats import chat_at
         from jupyter_wes.kernel.notebooks import from_front_end
         from jupyter_wes.widgets.chat_widget import ChatWidget
 
         place = places.from_server(path)
+        if previous:  # The server follows a rename too, but perhaps a moment later.
+            follow_move(places.from_server(previous), place)
         chat = chat_at(place)
         widget = next((w for w in self._widgets.values() if w.chat is chat and w.comm), None)
         if widget is None:

@@ -7,11 +7,11 @@ from typing import Any
 
 from jupyter_server.utils import url_path_join
 
+from jupyter_wes.agent.conversations import follow_move
 from jupyter_wes.kernel.places import SERVER_ROOT_VARIABLE
 from jupyter_wes.server.handlers import HelperKernelHandler, StatusHandler
 from jupyter_wes.server.helper_kernel import HelperKernel
 from jupyter_wes.server.indexes import Indexes
-from jupyter_wes.workspace.root import Workspace
 
 
 def _load_jupyter_server_extension(app: Any) -> None:
@@ -31,17 +31,7 @@ def _load_jupyter_server_extension(app: Any) -> None:
     async def on_contents_event(logger: Any, schema_id: str, data: dict[str, Any]) -> None:
         if data["action"] == "rename":
             await asyncio.to_thread(
-                _follow_rename, root / data["source_path"].lstrip("/"), root / data["path"].lstrip("/")
+                follow_move, root / data["source_path"].lstrip("/"), root / data["path"].lstrip("/")
             )
 
     app.event_logger.add_listener(schema_id=app.contents_manager.event_schema_id, listener=on_contents_event)
-
-
-def _follow_rename(old: Path, new: Path) -> None:
-    """A notebook keeps its conversation when it, or its folder, is renamed within a workspace."""
-    from jupyter_wes.agent.conversations import Conversations
-
-    if new.is_dir() or new.suffix == ".ipynb":
-        workspace = Workspace.find(new.parent)
-        if old.parent.is_dir() and Workspace.find(old.parent) == workspace:
-            Conversations(workspace).follow_rename(workspace.relative(old), workspace.relative(new))

@@ -7,7 +7,6 @@ import threading
 import time
 from typing import Any
 
-from jupyter_wes.imports import in_thread
 from jupyter_wes.workspace.root import Workspace
 
 _MAX_FOLLOWED = 8
@@ -21,7 +20,7 @@ class _Follower:
         # -P: nothing is imported from the current folder, which may be a project.
         command = [sys.executable, "-P", "-m", "jupyter_wes.server.watcher", str(workspace.root), str(workspace.home)]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
-        in_thread("index-status", self._read)
+        threading.Thread(target=self._read, name="wes-index-status", daemon=True).start()
 
     def _read(self) -> None:
         with self.process:

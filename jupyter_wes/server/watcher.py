@@ -11,8 +11,8 @@ import watchfiles
 
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.indexer import update_index
-from jupyter_wes.imports import in_thread
 from jupyter_wes.syntax.extract import is_indexed
+from jupyter_wes.threads import in_thread
 from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
 

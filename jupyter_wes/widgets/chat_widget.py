@@ -12,8 +12,9 @@ import traitlets
 from jupyter_wes.agent.protocols import NotebookHost
 from jupyter_wes.chat import Chat
 from jupyter_wes.errors import WesError
-from jupyter_wes.imports import guarded, in_thread
+from jupyter_wes.imports import guarded
 from jupyter_wes.providers.choose import choose_provider
+from jupyter_wes.threads import in_thread
 from jupyter_wes.widgets.html import render, static_text, turn_parts
 from jupyter_wes.widgets.meter import Meter
 from jupyter_wes.workspace.settings import load_settings

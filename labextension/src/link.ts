@@ -62,12 +62,12 @@ export class KernelLink {
     void this.connect(hadSubshell(kernel));
   }
 
-  /** `path` is a notebook, or a folder where there is none. */
-  open(path: string): Promise<OpenedChat> {
+  /** `path` is a notebook, or a folder where there is none. `previous` is its name before a rename. */
+  open(path: string, previous: string | null): Promise<OpenedChat> {
     const request = UUID.uuid4();
     return new Promise((resolve, reject) => {
       this.opening.set(request, reply => (reply.error ? reject(new Error(reply.error)) : resolve(reply)));
-      this.send({ type: 'open', request, path });
+      this.send({ type: 'open', request, path, previous });
     });
   }
 

@@ -24,6 +24,7 @@ export interface PanelOptions {
 export class WesPanel extends Widget {
   private shown: { link: KernelLink; path: string; notebook: NotebookPanel | null; note: string } | null = null;
   private unmount: (() => void) | null = null;
+  private readonly openedAs = new WeakMap<NotebookPanel, string>();
   private root = '';
   private round = 0;
   private isRestored = false;
@@ -91,8 +92,9 @@ export class WesPanel extends Widget {
       return;
     }
     this.wantsFocus ||= this.node.contains(document.activeElement);
+    const previous = (notebook && this.openedAs.get(notebook)) ?? null;
     this.say('Opening the conversation…');
-    const chat = await link.open(path);
+    const chat = await link.open(path, notebook && previous !== path ? previous : null);
     const module = await loadModule(chat);
     if (!isCurrent()) {
       return;
@@ -105,6 +107,9 @@ export class WesPanel extends Widget {
       unmount();
       link.reconnected.disconnect(remount);
     };
+    if (notebook) {
+      this.openedAs.set(notebook, path);
+    }
     this.shown = { link, path, notebook, note };
     this.root = PathExt.join(notebook ? PathExt.dirname(path) : path, chat.root_from_folder);
     // Unless the user has meanwhile begun to type elsewhere.
