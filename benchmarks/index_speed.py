@@ -187,16 +187,18 @@ class Benchmark:
 
         def as_the_watcher(root: Path) -> Callable[[str], object]:
             index = import_module("jupyter_wes.graph.indexer").Index(Workspace.find(root))
+            index.update()  # The watcher keeps what its first build has read.
             return lambda path: index.update(changed=[path])
 
         def with_a_scan(root: Path) -> Callable[[str], object]:
+            Assistant(root).index()
             return lambda path: Assistant(root).index()
 
         for label, prepare in (("Index.update", as_the_watcher), ("Assistant.index", with_a_scan)):
             root = self._copy(self._django)
-            cold = timed(Assistant(root).index)
+            start = time.perf_counter()
             refresh = prepare(root)
-            refresh("django/__init__.py")  # Unchanged: this only opens the index.
+            cold = time.perf_counter() - start
             edits = corpora.make_edits(root, self._options.edits, SEED)
             times = [(timed(partial(refresh, path)), interface) for path, interface in edits]
             seconds = [s for s, _ in times]
