@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from jupyter_wes.errors import NoModelError, WesError
-from jupyter_wes.graph.indexer import update_index
+from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.model import Edge, IndexSummary, Reference
-from jupyter_wes.graph.queries import IMPACT_DEPTH, open_graph
+from jupyter_wes.graph.queries import IMPACT_DEPTH, DamagedGraphError, Graph, open_graph
 from jupyter_wes.imports import guarded
 from jupyter_wes.tokens.usage import Spending, Usage
 from jupyter_wes.workspace.root import Workspace
@@ -17,6 +17,8 @@ from jupyter_wes.workspace.settings import load_settings
 
 if TYPE_CHECKING:
     from jupyter_wes.context.items import Slice
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Assistant:
         if not Path(path).exists():
             raise WesError(f"There is no file or folder {os.fspath(path)}.")
         self._workspace = Workspace.find(Path(path))
+        self._index = Index(self._workspace)
         self._progress = progress
 
     @property
@@ -49,13 +52,11 @@ class Assistant:
 
     @guarded()
     def index(self) -> IndexSummary:
-        return update_index(self._workspace, self._progress)
+        return self._index.update(self._progress)
 
     def edges(self) -> Iterator[Edge]:
         """Every edge of the graph, sorted."""
-        self.index()
-        with open_graph(self._workspace) as graph:
-            yield from graph.edges()
+        return iter(self._query(lambda graph: list(graph.edges())))
 
     def callers(self, symbol: str) -> list[Reference]:
         """Each call of `symbol`: a name, `Class.method` or `path::Class.method`."""
@@ -80,9 +81,8 @@ class Assistant:
         budget = load_settings(home).budget if budget is None else budget
         if budget < 1:
             raise WesError("The budget must be at least 1 token.")
-        self.index()
-        with open_graph(self._workspace) as graph:
-            return build_slice(graph, text, budget, token_counter(home).count, graph_only=graph_only)
+        count = token_counter(home).count
+        return self._query(lambda graph: build_slice(graph, text, budget, count, graph_only=graph_only))
 
     @guarded()
     def ask(self, text: str, *, conversation: str | None = None) -> Answer:
@@ -104,6 +104,15 @@ class Assistant:
         return Ledger(self._workspace).total(this_workspace=this_workspace)
 
     def _related(self, relation: str, symbol: str, depth: int = IMPACT_DEPTH) -> list[Reference]:
-        self.index()
-        with open_graph(self._workspace) as graph:
-            return graph.related(relation, symbol, depth)
+        return self._query(lambda graph: graph.related(relation, symbol, depth))
+
+    def _query(self, question: Callable[[Graph], _T]) -> _T:
+        def attempt() -> _T:
+            self.index()
+            with open_graph(self._workspace) as graph:
+                return question(graph)
+
+        try:
+            return attempt()
+        except DamagedGraphError:
+            return attempt()

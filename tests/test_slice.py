@@ -109,3 +109,10 @@ def test_a_graph_that_lags_behind_an_edit_still_gives_the_right_lines(shop, wes,
     chosen = slice_with(workspace, "`checkout`", "")
     assert (chosen.items[0].start_line, chosen.items[0].text[:12]) == (15, "def checkout")
     assert [(o.name, o.reason) for o in chosen.omitted] == [("total", "no longer there; called by checkout")]
+
+
+@pytest.mark.parametrize("question", ["where do we retry failed uploads?", "金额在哪里算？"])
+def test_a_question_that_names_nothing_gets_the_code_with_its_words(shop, wes, question):
+    write_files(shop, "# --- a.ts\nfunction retryUpload() {\n  // 计算订单金额\n}\n")
+    assert [(item.name, item.confirmed) for item in wes.context(question).items] == [("retryUpload", False)]
+    assert wes.context(question, graph_only=True).items == ()

@@ -72,8 +72,8 @@ def graph() -> None:
 def export() -> None:
     """Print every edge as a line of JSON, sorted."""
     with _assistant() as assistant:
-        assistant.index()
-    sys.stdout.writelines(json.dumps(vars(edge)) + "\n" for edge in assistant.edges())
+        edges = assistant.edges()
+    sys.stdout.writelines(json.dumps(vars(edge)) + "\n" for edge in edges)
 
 
 def _look_up(query: Callable[[Assistant], list[Reference]], as_json: bool, nothing: str) -> None:

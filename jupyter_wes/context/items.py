@@ -44,6 +44,12 @@ class Item:
         """The item as the model sees it."""
         return f'<code name="{self.name}" at="{self.place}" why="{self.reason}">\n{self.text}\n</code>\n'
 
+    def outdates(self, older: "Item") -> bool:
+        """Whether this is another text of the same code, and not just another part of it."""
+        overlaps = self.start_line <= older.end_line and older.start_line <= self.end_line
+        same_code = (self.path, self.name) == (older.path, older.name) and overlaps
+        return same_code and older.text not in self.text and self.text not in older.text
+
     @property
     def digest(self) -> str:
         return hashlib.sha256(f"{self.name}\n{self.place}\n{self.text}".encode()).hexdigest()[:16]

@@ -36,7 +36,7 @@ def candidates_around(graph: Graph, named: list[Symbol], used: list[Symbol], gra
     family = [link for seed in seeds for link in (*graph.implementations(seed), *graph.overridden(seed))]
     changing = [
         *seeds,
-        *(link.symbol for link in family if link.relation == "implementation" and link.symbol.kind != "class"),
+        *(link.symbol for link in family if link.relation == "implementation" and link.symbol.kind == "method"),
     ]
     callers = _by_turns([graph.callers(symbol) for symbol in changing])
     values = _by_turns([graph.uses_as_value(symbol) for symbol in changing])
@@ -80,7 +80,10 @@ def _only_first(count: int, candidates: list[Candidate], why: str) -> list[Candi
 
 
 def _has_init(graph: Graph, link: Link) -> bool:
-    return any(member.short_name == "__init__" for member in graph.members(link.symbol))
+    return any(
+        member.short_name in ("__init__", "constructor", link.symbol.short_name)
+        for member in graph.members(link.symbol)
+    )
 
 
 def _by_turns(lists: list[list[Link]]) -> list[Link]:
@@ -112,7 +115,7 @@ def _paths_to_tests(graph: Graph, direct: list[Link], known: set[Symbol]) -> lis
                 if link.confidence == "guess" or link.symbol in paths or link.symbol in known:
                     continue
                 reason = f"{link.reason}, which {paths[callee][-1].reason}"
-                step = Link(link.symbol, link.line, reason, link.confidence, "caller", level, callee)
+                step = Link(link.symbol, link.line, reason, link.confidence, "caller")
                 paths[link.symbol] = [*paths[callee], step]
                 reached.append(link.symbol)
                 if link.symbol.is_test:

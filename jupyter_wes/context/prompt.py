@@ -1,6 +1,6 @@
 """The system prompt, and the layout of a question."""
 
-from jupyter_wes.context.items import Slice
+from jupyter_wes.context.items import NotebookView, Slice
 from jupyter_wes.context.packing import OVER_BUDGET
 from jupyter_wes.providers.messages import Message, Text
 
@@ -9,7 +9,7 @@ You are Wes, a coding assistant inside Jupyter. You answer questions about the u
 
 A question comes with <code> blocks chosen from the project's call graph: the symbols that it names, \
 their callers, implementations, callees and tests. Each block says where it is and why it is there. \
-"This" means the block marked as the current cell. Code from earlier in the conversation is not sent again.
+"This" means the current cell. Code from earlier in the conversation is not sent again.
 
 - Answer from those blocks when they are enough. Otherwise use the tools, and read a symbol or a range \
 rather than a whole file: the user pays for every token.
@@ -22,9 +22,11 @@ rather than a whole file: the user pays for every token.
 _NAMES_LISTED = 10
 
 
-def question_message(question: str, chosen: Slice, notebook: str | None, warning: str | None) -> Message:
+def question_message(question: str, chosen: Slice, notebook: NotebookView | None, warning: str | None) -> Message:
     """The code, then what varies, and the question last."""
-    notes = [f"The user's notebook is {notebook}."] if notebook else []
+    notes = [f"The user's notebook is {notebook.path}."] if notebook else []
+    if notebook and notebook.active_cell:  # Its block may be further up, with another cell's after it.
+        notes.append(f"The current cell is cell {notebook.active}.")
     if cut := list(dict.fromkeys(o.name for o in chosen.omitted if o.reason.startswith(OVER_BUDGET))):
         more = f" and {len(cut) - _NAMES_LISTED} more" if len(cut) > _NAMES_LISTED else ""
         notes.append(f"Related, but left out for space: {', '.join(cut[:_NAMES_LISTED])}{more}.")

@@ -4,10 +4,12 @@ import re
 
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
+from jupyter_wes.syntax.extract import is_indexed
 
 _MAX_NAMES = 200  # A pasted log has thousands of words, and the question's own come first or last.
 _MAX_MEANINGS = 3
 _MAX_SEEDS = 8
+_MAX_TEXT_MATCHES = 3
 # Chinese and Japanese put no spaces around a name, so their characters end one unless it is in backticks.
 _LETTER = r"[^\W\u3040-\u30ff\u3400-\u9fff]"
 _QUOTED = re.compile(r"`([^`\n]{1,300})`")
@@ -29,44 +31,56 @@ def points_at_cell(question: str) -> bool:
     return _POINTS_AT_CELL.search(question) is not None
 
 
-def named_symbols(graph: Graph, question: str) -> tuple[list[Symbol], list[Symbol]]:
+def named_symbols(graph: Graph, question: str, notebook: str | None) -> tuple[list[Symbol], list[Symbol]]:
     """The symbols to start from, and those passed over because a name has too many meanings.
 
     A plain word counts only where nothing is written as code, and only if it has few meanings.
+    In a notebook, a variable is that notebook's.
     """
     quoted = [name for span in _QUOTED.findall(question) for name in _ANY_SCRIPT_NAME.findall(span)]
     words = list(dict.fromkeys(_NAME.findall(question)))
     if len(words) > _MAX_NAMES:
         words = words[: _MAX_NAMES // 2] + words[-_MAX_NAMES // 2 :]
     as_code = [*quoted[:_MAX_NAMES], *(word.removesuffix("(") for word in words if _looks_like_code(word))]
-    meanings = [_meanings(graph, name, question) for name in dict.fromkeys(as_code)]
+    meanings = [_meanings(graph, name, question, notebook) for name in dict.fromkeys(as_code)]
     if not any(meanings):
         plain = (word for word in words if word.lower() not in _EVERYDAY and not _looks_like_code(word))
-        meanings = [m for word in plain if len(m := _meanings(graph, word, question)) <= _MAX_MEANINGS]
+        meanings = [
+            m
+            for m in (_meanings(graph, word, question, notebook) for word in plain)
+            if len({s.full_name for s in m}) <= _MAX_MEANINGS
+        ]
     chosen = list(dict.fromkeys(symbol for found in meanings for symbol in found[:_MAX_MEANINGS]))[:_MAX_SEEDS]
     passed_over = dict.fromkeys(symbol for found in meanings for symbol in found if symbol not in chosen)
     return chosen, list(passed_over)
+
+
+def matching_text(graph: Graph, question: str) -> list[Symbol]:
+    """For a question that names nothing: the code that has its words."""
+    words = [word for word in re.findall(r"\w+", question)[:_MAX_NAMES] if word.lower() not in _EVERYDAY]
+    return graph.search(words, _MAX_TEXT_MATCHES)
 
 
 def _looks_like_code(word: str) -> bool:
     return any(mark in word for mark in "._(:") or any(letter.isupper() for letter in word[1:])
 
 
-def _meanings(graph: Graph, name: str, question: str) -> list[Symbol]:
+def _meanings(graph: Graph, name: str, question: str, notebook: str | None) -> list[Symbol]:
     found = graph.matching(name)
-    if not found and "." in name and not name.endswith((".py", ".ipynb")):
+    if not found and "." in name and not is_indexed(name):
         found = _through_an_object(graph, *name.rsplit(".", 1))
     in_named_file = [s for s in found if s.path in question] or [
         s for s in found if s.path.rpartition("/")[2] in question
     ]
     found = in_named_file or found
+    found = [symbol for symbol in found if symbol.kind != "variable" or notebook in (None, symbol.path)]
     return [symbol for symbol in found if not symbol.is_test] or found
 
 
 def _through_an_object(graph: Graph, owner: str, attribute: str) -> list[Symbol]:
     """`Card.refund` where a base class defines it, or `cart.total` for a method of `Cart`."""
     methods = [symbol for symbol in graph.matching(attribute) if symbol.kind == "method"]
-    classes = [symbol for symbol in graph.matching(owner) if symbol.kind == "class"]
+    classes = [symbol for symbol in graph.matching(owner) if symbol.kind in ("class", "interface")]
     if classes:
         inherited = {member for cls in classes for base in graph.ancestors(cls) for member in graph.members(base)}
         return [method for method in methods if method in inherited] or classes

@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from jupyter_wes.context.items import Item, NotebookView, Omitted, Slice
-from jupyter_wes.context.neighbours import candidates_around
+from jupyter_wes.context.neighbours import Candidate, candidates_around
 from jupyter_wes.context.packing import OVER_BUDGET, Count, Packer, counted, cut_to_fit
-from jupyter_wes.context.seeds import named_symbols, points_at_cell
+from jupyter_wes.context.seeds import matching_text, named_symbols, points_at_cell
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
@@ -27,7 +27,7 @@ def build_slice(
     graph_only: bool = False,
     is_follow_up: bool = False,
 ) -> Slice:
-    named, passed_over = named_symbols(graph, question)
+    named, passed_over = named_symbols(graph, question, notebook.path if notebook else None)
     omitted = [Omitted(s.name, s.path, "another meaning of a name in the question") for s in passed_over]
     fixed: list[Item] = []
     used: list[Symbol] = []
@@ -38,9 +38,13 @@ def build_slice(
         # "And which are tests?" is about the last answer, wherever the cursor happens to be.
         if points_at_cell(question) or not is_follow_up:
             with suppress(UnreadableError):  # Another language: the cell is sent, but leads nowhere.
-                used = graph.used_by_cell(notebook.path, extract(notebook.document), cell.cell or 0)
+                used = graph.used_by_cell(notebook.path, extract(notebook.path, notebook.document), cell.cell or 0)
     sources = Sources(graph, {notebook.path: notebook.document} if notebook else {})
     candidates = candidates_around(graph, named, used, graph_only)
+    if not (candidates or graph_only or is_follow_up or (fixed and points_at_cell(question))):
+        candidates = [
+            Candidate(s, "target", "has words of the question", False) for s in matching_text(graph, question)
+        ]
     packed = Packer(sources, count, budget, fixed).pack(candidates)
     return Slice(packed.items, packed.omitted + tuple(omitted))
 

@@ -3,7 +3,7 @@
 from concurrent.futures import wait
 
 from jupyter_wes.errors import WesError
-from jupyter_wes.graph.indexer import update_index
+from jupyter_wes.graph.indexer import Index
 from jupyter_wes.threads import in_thread
 from jupyter_wes.workspace.root import Workspace
 
@@ -13,7 +13,7 @@ STILL_INDEXING = "The project is still being indexed, so code that matters may b
 
 def refresh_briefly(workspace: Workspace) -> str | None:
     """Returns what to tell the user if the graph is not up to date. A long update goes on in the background."""
-    update = in_thread("index", lambda: update_index(workspace))
+    update = in_thread("index", Index(workspace).update)
     if not wait([update], WAIT_SECONDS).done:
         return STILL_INDEXING
     try:

@@ -1,143 +1,167 @@
-"""Brings a workspace's graph up to date with its files."""
+"""Finds what has changed in a workspace, and has its graph brought up to date."""
 
-import hashlib
+import gc
 import os
 import sqlite3
-from collections.abc import Callable
-from contextlib import suppress
+import stat
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-
-from filelock import FileLock
-from sqlite_utils import Database
+from typing import TYPE_CHECKING
 
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.model import IndexSummary
-from jupyter_wes.graph.resolver import Resolver
-from jupyter_wes.graph.store import SYMBOLS_PER_FILE, StoredFacts, graph_file, open_store, summarize
-from jupyter_wes.syntax.document import Document, UnreadableError, parse_document, read_bytes
-from jupyter_wes.syntax.extract import extract, is_indexed
-from jupyter_wes.syntax.facts import FileFacts
+from jupyter_wes.graph.store import graph_file, open_store, summarize
+from jupyter_wes.syntax.extract import is_indexed
 from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
 
+if TYPE_CHECKING:
+    from jupyter_wes.graph.fact_sources import FactCache
+
+MAX_FILES = 50_000
+_CLOCK_GRAIN_NS = 2_000_000_000
 Progress = Callable[[int, int], None]  # Steps done, and steps in all.
+_File = tuple[str, os.stat_result]  # The real path, and its status.
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 
-def source_digest(document: Document) -> str:
-    """Changes with the source, but not with a notebook's outputs."""
-    parts = [document.language, *((part.kind, part.text) for part in document.parts)]
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
+class Index:
+    """Keep one to update often: it remembers the facts that it has read."""
 
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.folders: list[str] = []  # Those that the last scan entered.
+        self.resolved: list[tuple[str, str]] = []  # The definitions that the last update resolved again.
+        self._facts: FactCache = {}
+        self._has_scanned = False
+        self._layout: dict[
+            str, int
+        ] = {}  # While these folders and ignore files are unchanged, so is the list of files.
+        self._real_paths: dict[str, str] = {}
 
-def update_index(workspace: Workspace, progress: Progress | None = None, files: Files | None = None) -> IndexSummary:
-    """Index what changed, in one transaction. Waits while another process does the same."""
-    file = graph_file(workspace)
-    try:
-        with FileLock(f"{file}.writer"):
+    def update(self, progress: Progress | None = None, changed: Iterable[str] | None = None) -> IndexSummary:
+        """In one transaction, and after any other process's. With `changed`, no other file is looked at."""
+        self.resolved = []
+        try:
             try:
-                return _update(workspace, files or Files(workspace), progress or (lambda done, total: None))
-            except sqlite3.DatabaseError as error:
-                if not error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                return self._update(progress, None if changed is None else set(changed))
+            except (sqlite3.DatabaseError, EOFError, ValueError) as error:  # The last two come from damaged facts.
+                if not is_damage(error):
                     raise
-                for suffix in ("", "-wal", "-shm"):
-                    Path(f"{file}{suffix}").unlink(missing_ok=True)
-                return _update(workspace, Files(workspace), progress or (lambda done, total: None))
-    except (sqlite3.DatabaseError, OSError) as error:
-        raise WesError(f"Cannot write the index {file}: {error}.") from error
+                self.discard()
+                return self._update(progress, None)
+        except (sqlite3.DatabaseError, OSError) as error:
+            raise WesError(f"Cannot write the index {graph_file(self.workspace)}: {error}.") from error
+
+    def discard(self) -> None:
+        with self._writer_lock():
+            for suffix in ("", "-wal", "-shm"):
+                Path(f"{graph_file(self.workspace)}{suffix}").unlink(missing_ok=True)
+
+    def _writer_lock(self) -> AbstractContextManager[object]:
+        from filelock import FileLock
+
+        return FileLock(f"{graph_file(self.workspace)}.writer")
+
+    def _update(self, progress: Progress | None, suspects: set[str] | None) -> IndexSummary:
+        with open_store(self.workspace) as db:
+            stamps = _stored_stamps(db)
+            suspects = suspects if stamps else None
+            found = self._scan() if suspects is None else self._look_at(suspects)
+            gone = (stamps.keys() if suspects is None else stamps.keys() & suspects) - found.keys()
+            suspects = gone | {path for path, (_, status) in found.items() if stamps.get(path) != _stamp(status)}
+            if not suspects:
+                return summarize(db)
+        with self._writer_lock(), open_store(self.workspace) as db:
+            if (latest := _stored_stamps(db)) != stamps:  # Another process was first.
+                found = self._scan()
+                suspects = latest.keys() | found.keys()
+            self._write(db, {path: found.get(path) for path in sorted(suspects)}, latest, progress)
+            return summarize(db)
+
+    def _write(
+        self,
+        db: sqlite3.Connection,
+        suspects: dict[str, _File | None],
+        stamps: dict[str, str],
+        progress: Progress | None,
+    ) -> None:
+        from jupyter_wes.graph.update import Touched, Update
+
+        digests = dict(db.execute("SELECT path, digest FROM files"))
+        touched = [
+            Touched(path, file[0], digests.get(path), _stamp(file[1]), file[1].st_size)
+            for path, file in suspects.items()
+            if file and stamps.get(path) != _stamp(file[1])
+        ]
+        removed = [path for path, file in suspects.items() if file is None]
+        db.execute("PRAGMA synchronous = NORMAL")  # A cache may lose its last update to a power cut.
+        with db, _without_collection():
+            db.execute("BEGIN IMMEDIATE")
+            update = Update(db, self._facts, self.workspace.root.name)
+            self.resolved = update.run(touched, removed, progress or (lambda done, total: None))
+
+    def _scan(self) -> dict[str, _File]:
+        if self._layout and all(_stamp_of(place) == stamp for place, stamp in self._layout.items()):
+            with suppress(OSError):
+                return {path: (real, os.lstat(real)) for path, real in self._real_paths.items()}
+        files, found, began = Files(self.workspace), {}, time.time_ns()
+        for path, entry in files.walk(is_indexed):
+            with suppress(OSError):
+                found[path.encode("utf-8", "backslashreplace").decode()] = (
+                    entry.path,
+                    entry.stat(follow_symlinks=False),
+                )
+            if len(found) > MAX_FILES:
+                raise files.too_many(f"{MAX_FILES:,} source files")
+        self.folders, self._real_paths = files.folders, {path: real for path, (real, _) in found.items()}
+        self._layout = {}
+        if self._has_scanned:  # Only an index that is used again pays for this.
+            layout = {place: _stamp_of(place) for place in files.consulted()}
+            # A change within the clock's grain of the scan could leave the stamp as it was.
+            self._layout = layout if max(layout.values()) < began - _CLOCK_GRAIN_NS else {}
+        self._has_scanned = True
+        return found
+
+    def _look_at(self, paths: set[str]) -> dict[str, _File]:
+        files, found = Files(self.workspace), {}
+        for path in sorted(filter(is_indexed, paths)):
+            with suppress(OSError):
+                real = self.workspace.root / path
+                if not stat.S_ISDIR((status := real.lstat()).st_mode) and files.includes(path):
+                    found[path] = (str(real), status)
+        return found
 
 
-def _update(workspace: Workspace, files: Files, progress: Progress) -> IndexSummary:
-    entries = {_storable(path): entry for path, entry in files.walk() if is_indexed(path)}
-    stamps = {path: _stamp(entry) for path, entry in entries.items()}
-    with open_store(workspace) as db:
-        stored = {path: rest for path, *rest in db.execute("SELECT path, stamp, digest FROM files")}
-        touched = [path for path, stamp in stamps.items() if path not in stored or stored[path][0] != stamp]
-        removed = stored.keys() - stamps.keys()
-        steps = len(touched) + len(stamps)
-        with db.atomic():
-            fresh: dict[str, FileFacts] = {}
-            changed = bool(removed)
-            db.conn.executemany("DELETE FROM files WHERE path = ?", [(path,) for path in removed])
-            for done, path in enumerate(touched):
-                progress(done, steps)
-                old_digest = stored[path][1] if path in stored else None
-                changed |= _read_file(db, path, entries[path], stamps[path], old_digest, fresh)
-            if changed:
-                _resolve_all(db, workspace, fresh, lambda done: progress(len(touched) + done, steps))
-        return summarize(db)
+def is_damage(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorname", _DAMAGE[0]).startswith(_DAMAGE)
 
 
-def _storable(path: str) -> str:
-    return path.encode("utf-8", "backslashreplace").decode()
+def _stored_stamps(db: sqlite3.Connection) -> dict[str, str]:
+    return dict(db.execute("SELECT path, stamp FROM files"))
 
 
-def _stamp(entry: os.DirEntry[str]) -> str:
-    with suppress(OSError):
-        status = entry.stat(follow_symlinks=False)
-        return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"
-    return ""
-
-
-def _read_file(
-    db: Database,
-    path: str,
-    entry: os.DirEntry[str],
-    stamp: str,
-    old_digest: str | None,
-    fresh: dict[str, FileFacts],
-) -> bool:
-    """Store a file's facts, or why it has none. Returns whether its source changed."""
-    digest = skipped = blob = None
+def _stamp_of(place: str) -> int:
     try:
-        if entry.is_symlink():
-            raise UnreadableError("a link; links are not followed")
-        if _storable(entry.path) != entry.path:
-            raise UnreadableError("its name is not valid UTF-8")
-        document = parse_document(path, read_bytes(Path(entry.path)))
-        digest = source_digest(document)
-        if digest == old_digest:
-            db.execute("UPDATE files SET stamp = ? WHERE path = ?", [stamp, path])
-            return False
-        fresh[path] = extract(document)
-        blob = fresh[path].to_bytes()
-    except UnreadableError as error:
-        skipped = str(error)
-    db.execute(
-        "INSERT OR REPLACE INTO files (path, stamp, digest, skipped, facts) VALUES (?, ?, ?, ?, ?)",
-        [path, stamp, digest, skipped, blob],
-    )
-    return True
+        status = os.stat(place)  # noqa: PTH116 (thousands of calls)
+    except OSError:
+        return 0
+    return max(status.st_mtime_ns, status.st_ctime_ns)
 
 
-def _resolve_all(
-    db: Database, workspace: Workspace, fresh: dict[str, FileFacts], progress: Callable[[int], None]
-) -> None:
-    facts = StoredFacts(db, fresh)
-    resolver, id_of = Resolver(facts, workspace.root.name), facts.symbol_id
-    db.execute("DELETE FROM symbols")
-    db.execute("DELETE FROM edges")
-    for done, path in enumerate(facts):
-        progress(done)
-        first = facts.ids[path] * SYMBOLS_PER_FILE
-        symbols = [
-            (
-                first + i,
-                path,
-                d.name,
-                d.kind,
-                d.cell,
-                d.line,
-                d.start_line,
-                d.head_line,
-                d.end_line,
-                d.short_name,
-                first + d.parent,
-            )
-            for i, d in enumerate(facts[path].definitions)
-        ]
-        edges = [
-            (e.kind, id_of(e.src), e.line, id_of(e.dst), e.confidence, e.receiver and id_of(e.receiver))
-            for e in resolver.edges(path)
-        ]
-        db.conn.executemany("INSERT INTO symbols VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", symbols)
-        db.conn.executemany("INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?)", edges)
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Facts are millions of tuples without cycles, which the collector would walk again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

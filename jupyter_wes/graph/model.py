@@ -1,10 +1,15 @@
 """The graph's nodes and edges, as queries return them."""
 
+import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 Confidence = Literal["exact", "inferred", "guess"]
 CONFIDENCES: tuple[Confidence, ...] = ("exact", "inferred", "guess")
+
+
+_TEST_FILE = re.compile(r"^test[_-]|_test\.py$|\.(?:test|spec)\.\w+$|Tests?\.java$")
 
 
 def weakest(*confidences: Confidence) -> Confidence:
@@ -17,9 +22,10 @@ def place(path: str, cell: int | None, line: int, end_line: int | None = None) -
     return f"{path}:{lines}" if cell is None else f"{path} cell {cell}:{lines}"
 
 
+@lru_cache(maxsize=100_000)
 def is_test_path(path: str) -> bool:
     *folders, name = path.split("/")
-    return name.startswith("test_") or name.endswith("_test.py") or not {"test", "tests"}.isdisjoint(folders)
+    return _TEST_FILE.search(name) is not None or not {"test", "tests", "__tests__", "testthat"}.isdisjoint(folders)
 
 
 @dataclass(frozen=True)
@@ -58,8 +64,6 @@ class Link:
     reason: str
     confidence: Confidence
     relation: str
-    depth: int = 1
-    via: Symbol | None = None
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from jupyter_wes.graph.indexer import source_digest
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
-from jupyter_wes.syntax.document import Document, UnreadableError, read_document
+from jupyter_wes.syntax.document import Document, UnreadableError, read_document, source_digest
 from jupyter_wes.syntax.extract import extract
 from jupyter_wes.syntax.facts import Definition
 
@@ -28,7 +27,7 @@ class Sources:
         if path not in self._moved:
             document = self._document(path)
             is_indexed = source_digest(document) == self._graph.digest(path)
-            self._moved[path] = None if is_indexed else extract(document).definitions
+            self._moved[path] = None if is_indexed else list(extract(path, document).definitions.values())
         definitions = self._moved[path]
         if definitions is None:
             return symbol

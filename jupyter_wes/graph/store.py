@@ -1,88 +1,67 @@
 """The graph's database: its schema, and the facts kept in it."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from sqlite_utils import Database, Migrations
-
 from jupyter_wes.graph.model import IndexSummary, Skipped
-from jupyter_wes.syntax.facts import FileFacts
-from jupyter_wes.workspace.database import open_database
+from jupyter_wes.workspace.database import connect, migrate
 from jupyter_wes.workspace.root import Workspace
 
 # Raise this whenever facts, edges or the schema change. A graph is rebuilt, never migrated.
-FORMAT = 1
-SYMBOLS_PER_FILE = 1 << 24  # A symbol's id is its file's id times this, plus its index in the file.
+FORMAT = 2
 
-_migrations = Migrations("graph")
-
-
-@_migrations()
-def create(db: Database) -> None:
-    db.create_table(
-        "files",
-        {"id": int, "path": str, "stamp": str, "digest": str, "skipped": str, "facts": bytes},
-        pk="id",
-    ).create_index(["path"], unique=True)
-    symbols = db.create_table(
-        "symbols",
-        {"id": int, "path": str, "name": str, "kind": str, "cell": int}
-        | {
-            "line": int,
-            "start_line": int,
-            "head_line": int,
-            "end_line": int,
-            "short_name": str,
-            "parent": int,
-        },
-        pk="id",
-    )
-    symbols.create_index(["short_name"])
-    edges = db.create_table(
-        "edges", {"kind": str, "src": int, "line": int, "dst": int, "confidence": str, "receiver": int}
-    )
-    edges.create_index(["src"])
-    edges.create_index(["dst"])
+# The id of a symbol, a text or an edge starts with that of its file, so a file's rows are one range.
+# An edge's line counts from its source's, so code that only moves keeps its edges. DEFINES is `parent`.
+_SCHEMA = (
+    """CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, digest TEXT, skipped TEXT,
+                           symbols INTEGER DEFAULT 0, edges INTEGER DEFAULT 0)""",
+    "CREATE TABLE facts (file INTEGER PRIMARY KEY, facts BLOB)",
+    "CREATE TABLE reads (file INTEGER PRIMARY KEY, reads BLOB)",
+    "CREATE TABLE definition_reads (file INTEGER PRIMARY KEY, reads BLOB)",
+    "CREATE TABLE mentions (mention TEXT, file INTEGER, PRIMARY KEY (mention, file)) WITHOUT ROWID",
+    """CREATE TABLE symbols (id INTEGER PRIMARY KEY, parent INTEGER, path TEXT, name TEXT, short_name TEXT, kind TEXT,
+                             cell INTEGER, line INTEGER, start_line INTEGER, head_line INTEGER, end_line INTEGER)""",
+    "CREATE INDEX symbols_by_name ON symbols (short_name)",
+    """CREATE TABLE edges (id INTEGER PRIMARY KEY, owner INTEGER, kind TEXT, src INTEGER, line INTEGER, dst INTEGER,
+                           confidence TEXT, receiver INTEGER)""",
+    "CREATE TABLE texts (id INTEGER PRIMARY KEY, words TEXT)",
+    "CREATE VIRTUAL TABLE search USING fts5 (words, content=texts, content_rowid=id, tokenize='porter unicode61')",
+)
+EDGE_INDEXES = {"edges_by_src": "src", "edges_by_dst": "dst"}  # Made once the first edges are in.
 
 
 def graph_file(workspace: Workspace) -> Path:
     return workspace.state / f"graph-v{FORMAT}.db"
 
 
-def open_store(workspace: Workspace) -> AbstractContextManager[Database]:
-    return open_database(graph_file(workspace), _migrations)
+@contextmanager
+def open_store(workspace: Workspace) -> Iterator[sqlite3.Connection]:
+    file = graph_file(workspace)
+    with connect(file) as connection:
+        if connection.execute("PRAGMA user_version").fetchone() != (FORMAT,):
+            _create(connection, file)
+        yield connection
 
 
-def summarize(db: Database) -> IndexSummary:
-    skipped = db.execute("SELECT path, skipped FROM files WHERE skipped IS NOT NULL ORDER BY path").fetchall()
-    files, symbols, edges = (db.table(name).count for name in ("files", "symbols", "edges"))
-    return IndexSummary(files - len(skipped), symbols, edges, tuple(Skipped(*row) for row in skipped))
+def _create(connection: sqlite3.Connection, file: Path) -> None:
+    from sqlite_utils import Database, Migrations
+
+    migrations = Migrations("graph")
+
+    @migrations()
+    def create(db: Database) -> None:
+        for statement in (*_SCHEMA, f"PRAGMA user_version = {FORMAT}"):
+            db.execute(statement)
+
+    migrate(connection, file, migrations)
 
 
-class StoredFacts(Mapping[str, FileFacts]):
-    """The facts of every indexed file, loaded when first needed. `overlay` takes the place of stored ones."""
-
-    def __init__(self, db: Database, overlay: Mapping[str, FileFacts]) -> None:
-        self._db = db
-        self._loaded = dict(overlay)
-        self.ids: dict[str, int] = dict(db.execute("SELECT path, id FROM files WHERE skipped IS NULL"))
-        self._paths = dict.fromkeys(sorted({*self.ids, *overlay}))
-
-    def __getitem__(self, path: str) -> FileFacts:
-        if path not in self._loaded:
-            (blob,) = self._db.execute("SELECT facts FROM files WHERE id = ?", [self.ids[path]]).fetchone()
-            self._loaded[path] = FileFacts.from_bytes(blob)
-        return self._loaded[path]
-
-    def __contains__(self, path: object) -> bool:
-        return path in self._paths
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._paths)
-
-    def __len__(self) -> int:
-        return len(self._paths)
-
-    def symbol_id(self, ref: tuple[str, int]) -> int:
-        return self.ids[ref[0]] * SYMBOLS_PER_FILE + ref[1]
+def summarize(db: sqlite3.Connection) -> IndexSummary:
+    skipped = db.execute("SELECT path, skipped FROM files WHERE skipped IS NOT NULL ORDER BY +path").fetchall()
+    counts = db.execute(
+        "SELECT total(symbols > 0), total(symbols), total(edges + max(symbols - 1, 0)) FROM files"
+    ).fetchone()
+    files, symbols, edges = map(int, counts)
+    return IndexSummary(files, symbols, edges, tuple(Skipped(*row) for row in skipped))

@@ -10,10 +10,9 @@ from pathlib import Path
 import watchfiles
 
 from jupyter_wes.errors import WesError
-from jupyter_wes.graph.indexer import update_index
+from jupyter_wes.graph.indexer import Index
 from jupyter_wes.syntax.extract import is_indexed
 from jupyter_wes.threads import in_thread
-from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
 
 _REPORT_SECONDS = 0.2
@@ -25,6 +24,7 @@ _RULE_FILES = (".gitignore", ".wes.toml", "pyvenv.cfg")
 class Watcher:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self._index = Index(workspace)
         self._reported = 0.0
 
     def run(self) -> None:
@@ -55,16 +55,21 @@ class Watcher:
             ignore_permission_denied=True,
         )
         for number, changes in enumerate(batches):
+            paths = [Path(name) for _, name in changes]
+            only_files = all(
+                is_indexed(p.name) and p.parent in folders and p not in folders and not p.is_dir() for p in paths
+            )
+            if paths and number and only_files and all(p.as_posix().isprintable() for p in paths):
+                self._update([path.relative_to(self._workspace.root).as_posix() for path in paths])
             # The first round catches what changed before the watch began.
-            if (changes or number == 0) and self._update() != folders:
+            elif (paths or not number) and self._update() != folders:
                 return
             if any(Path(name) in folders and change != watchfiles.Change.modified for change, name in changes):
                 return  # A folder that was made anew has lost its watch.
 
-    def _update(self) -> set[Path]:
-        files = Files(self._workspace)
+    def _update(self, changed: list[str] | None = None) -> set[Path]:
         self._reported = time.monotonic()
-        summary = update_index(self._workspace, self._progress, files)
+        summary = self._index.update(self._progress, changed)
         _report(
             state="ready",
             files=summary.files,
@@ -72,7 +77,7 @@ class Watcher:
             edges=summary.edges,
             skipped=len(summary.skipped),
         )
-        return {self._workspace.root / folder for folder in files.folders}
+        return {self._workspace.root / folder for folder in self._index.folders}
 
     def _progress(self, done: int, total: int) -> None:
         if time.monotonic() - self._reported > _REPORT_SECONDS:

@@ -7,6 +7,7 @@ _PYTHON_LINE = r"%(?:time|timeit|prun|debug)\b(?:\s+-[nrpslT]\s*\S+|\s+-\w+)*\s*
 _PYTHON_CELLS = ("time", "timeit", "prun", "debug", "capture", "python", "python3")
 _ESCAPED = re.compile(rf"(\s*)([\w.,\s()\[\]]+?=\s*)?(?:{_PYTHON_LINE}(.*)|(?:!(?!=)|%[A-Za-z]).*)")
 _HELP = re.compile(r"(\s*)(?:\?\??[\w.*%]+|[\w.*%]+\?\??)\s*")
+_RUN = re.compile(r"""^%run(?: +-\w+)* +(["']?)([^\n]+?\.(?:py|ipynb))\1(?: |$)""", re.MULTILINE)
 _TOKENS = re.compile(r"""\\.|\"\"\"|'''|["'#()\[\]{}]""")
 
 
@@ -48,3 +49,8 @@ def _scan(line: str, depth: int, quote: str) -> tuple[int, str]:
         elif token in ")]}":
             depth = max(depth - 1, 0)
     return depth, quote if len(quote) == 3 else ""
+
+
+def scripts_run_by(text: str) -> list[str]:
+    """The files whose names `%run` brings into the notebook."""
+    return [match[2] for match in _RUN.finditer(text)]

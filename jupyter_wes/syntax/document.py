@@ -1,6 +1,7 @@
 """A file's bytes as text: one part for a plain file, one for each cell of a notebook."""
 
 import codecs
+import hashlib
 import json
 import re
 from dataclasses import dataclass
@@ -49,6 +50,14 @@ class Document:
         return next((part for part in self.parts if part.cell == cell), None)
 
 
+def source_digest(document: Document) -> str:
+    """Changes with the source, but not with a notebook's outputs."""
+    digest = hashlib.sha256(document.language.encode())
+    for part in document.parts:
+        digest.update(f"\0{part.kind}\0{part.text}".encode())
+    return digest.hexdigest()[:32]
+
+
 def is_notebook(path: str) -> bool:
     return path.lower().endswith(".ipynb")
 
@@ -95,7 +104,8 @@ def notebook_document(notebook: Any) -> Document:
 
 def clean_text(text: str) -> str:
     """Unix line ends, and no lone surrogate, which neither UTF-8 nor a model's API accepts."""
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if not text.isascii():
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

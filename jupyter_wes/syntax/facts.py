@@ -1,56 +1,70 @@
-"""What one file says about itself, before any other file is known.
+"""What one file says about itself, in the same terms for every language.
 
-An expression is a nested tuple, so that it is cheap to build, compare and store. `None` is one that
-we do not follow. A *position* is a byte offset that runs on through the cells of a notebook.
+The extractor has followed the file's own scopes: a local variable is replaced by what it holds, and
+a definition is named by a *key* that does not change when code moves. So an edit changes only the
+facts that it is about. An expression is a nested tuple, cheap to build, compare and store. `None` is
+one that we do not follow.
 
 | Expression | Means |
 |---|---|
-| `("name", identifier, position)` | a variable, as seen from that position |
-| `("attr", value, identifier)` | `value.identifier` |
-| `("call", callee, arguments)` | a call, with its positional arguments |
-| `("item", value, indexes)` | `value[indexes]` |
-| `("element", value)` | what a loop over `value` yields |
-| `("unpack", value, n)` | the n-th target of `a, b = value` |
-| `("enter", value)` | what `with value as x` binds |
-| `("either", alternatives)` | any one of them |
-| `("tuple", items)`, `("list", items)`, `("dict", keys, values)` | a display |
-| `("literal",)`, `("none",)`, `("int", n)` | a constant |
-| `("typed", annotation)` | a value that the annotation describes |
-| `("def", index)` | a definition of this file |
-| `("self", index, is_class)` | the first parameter of a method of that class |
-| `("module", level, dotted)` | a module; `level` counts leading dots |
-| `("fixture", name)` | what pytest passes for that parameter |
-| `("local", scope, expression)` | an expression that belongs to another scope of this file |
+| `("def", key)` | a definition of this file |
+| `("self", key)`, `("cls", key)`, `("super", key)` | these, inside that class |
+| `("import", specifier)` | a module, as the language writes it |
+| `("global", name)` | a variable of this module, or a name that no scope of it binds |
+| `("inherited", keys, name, otherwise, is_called)` | a member of the first of these classes that has it |
+| `("outside", name)` | something of the language's own, such as a literal of that type |
+| `("attr", value, name)`, `("field", value, name)` | `value.name`; a field is never a method |
+| `("call", callee, arguments, keywords)` | a call or a construction; `keywords` are `(name, value)` pairs |
+| `("spread", value)` | `*value` among arguments |
+| `("item", value, indexes)` | `value[indexes]`, or a generic type |
+| `("element", value)`, `("unpack", value, n)` | what a loop over it yields; the n-th of `a, b = value` |
+| `("enter", value)`, `("await", value)` | what `with` binds; what `await` gives |
+| `("either", alternatives)` | any one of them; with none, null |
+| `("prefer", value, otherwise)` | the first, unless it is unknown |
+| `("list", items)`, `("tuple", items)`, `("dict", keys, values)`, `("record", pairs)` | a display, or a type |
+| `("fn", parameters, result)` | an anonymous function, or a function type |
+| `("int", n)` | a small number, which may be an index |
+| `("typed", type)` | a value of that type |
+| `("var", name, bound)` | a type variable |
+| `("param", key, n)` | whatever callers pass for a parameter that has no type |
+| `("expected", callee, earlier, n)` | what a call wants as its n-th argument, given the earlier ones |
+| `("parameter_of", function, n)` | what a function of that type is given |
+| `("guarded", call)` | the argument of a call to a type guard, where it holds |
+| `("alias", parameters, type)` | a type alias of TypeScript |
+| `("fixture", key, name)` | what pytest passes to that test |
 """
 
 import marshal
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cached_property
+from itertools import chain
+from typing import Any
 
 Expr = tuple[Any, ...] | None
-END = 1 << 62
+NOTHING: Expr = ("either", ())
+MODULE = 0  # The key of a file's own definition.
 
+# A name, its type, its mode and its type's name as written. The mode is "" (required), "?" (optional),
+# "*" (the rest), "**" (other keywords), or "=" and "=?" (by keyword only).
+Parameter = tuple[str, Expr, str, str]
+# A kind, how many lines below its definition's own it is, and what is used. The kind is `call`, `read`,
+# `write`, `import`, `variable` for a name that another cell defines, or `store` for what is put into
+# another object's attribute, written as a call of that attribute.
+Use = tuple[str, int, Expr]
 
-class Binding(NamedTuple):
-    """A name gets `value` at `position`, and surely has it up to `until`, the end of that block.
-
-    `kind` is `assigned`, `declared` (annotated) or `narrowed` (true only up to `until`).
-    """
-
-    position: int
-    until: int
-    value: Expr
-    kind: str = "assigned"
+TYPE_KINDS = ("class", "interface")
+FUNCTION_KINDS = ("function", "method")
 
 
 @dataclass(slots=True)
 class Definition:
-    """A module, cell, class, function or method, and the scope that it opens.
+    """A module, cell, variable of a cell, namespace, class, interface, function or method.
 
-    `line` holds the `def`; `start_line` includes decorators and overloads; `head_line` ends the signature.
-    A cell opens no scope: its names are the module's.
+    `line` holds the name; `start_line` includes decorators and overloads; `head_line` ends the signature.
+    `names` is what its body binds. `fields` are the attributes of a class's instances, or a module's exports.
     """
 
+    key: int
     name: str
     kind: str
     parent: int
@@ -59,48 +73,77 @@ class Definition:
     start_line: int
     head_line: int
     end_line: int
-    position: int = 0
-    decorators: list[str] = field(default_factory=list)
-    bases: list[Expr] = field(default_factory=list)
+    flags: tuple[str, ...] = ()
+    bases: tuple[Expr, ...] = ()
+    type_parameters: tuple[str, ...] = ()
+    decorators: tuple[Expr, ...] = ()
+    parameters: tuple[Parameter, ...] = ()
     annotation: Expr = None
-    yields: bool = False
-    returns: list[Expr] = field(default_factory=list)
-    names: dict[str, list[Binding]] = field(default_factory=dict)
-    attributes: dict[str, list[Binding]] = field(default_factory=dict)
+    returns: Expr = NOTHING
+    names: dict[str, Expr] = field(default_factory=dict)
+    fields: dict[str, Expr] = field(default_factory=dict)
 
     @property
     def short_name(self) -> str:
         return self.name.rpartition(".")[2]
 
 
-class Use(NamedTuple):
-    """`value` is used on `line` of definition `owner`. `kind` is `call`, `read`, `write` or `import`."""
-
-    kind: str
-    owner: int
-    line: int
-    value: Expr
-
-
-@dataclass(slots=True)
+@dataclass
 class FileFacts:
-    """The first definition is the module."""
+    """`stars` are the modules whose names are all imported. `settings` is a package's name, or a config's content."""
 
-    definitions: list[Definition]
-    uses: list[Use] = field(default_factory=list)
-    star_imports: list[Expr] = field(default_factory=list)
+    family: str
+    definitions: dict[int, Definition]
+    stars: tuple[Expr, ...]
+    settings: dict[str, Any]
+    packed_uses: bytes  # Most files are loaded only for their definitions.
+
+    @cached_property
+    def uses(self) -> dict[int, list[Use]]:
+        """By the key of the definition that they are in."""
+        uses: dict[int, list[Use]] = marshal.loads(self.packed_uses)
+        return uses
+
+    @cached_property
+    def named(self) -> dict[str, list[Definition]]:
+        found: dict[str, list[Definition]] = {}
+        for definition in self.definitions.values():
+            found.setdefault(definition.short_name, []).append(definition)
+        return found
+
+    @cached_property
+    def methods(self) -> dict[int, list[int]]:
+        found: dict[int, list[int]] = {}
+        for definition in self.definitions.values():
+            if definition.kind == "method":
+                found.setdefault(definition.parent, []).append(definition.key)
+        return found
+
+    @cached_property
+    def calls(self) -> dict[str, list[tuple[Any, ...]]]:
+        return _calls_by_name(self.definitions, self.uses) if self.family in ("python", "script") else {}
 
     def to_bytes(self) -> bytes:
-        def plain(value: object) -> object:
-            return {k: list(map(tuple, v)) for k, v in value.items()} if isinstance(value, dict) else value
-
-        rows = [[plain(getattr(d, key)) for key in Definition.__slots__] for d in self.definitions]
-        return marshal.dumps((rows, list(map(tuple, self.uses)), self.star_imports), 4)
+        rows = [[getattr(d, slot) for slot in Definition.__slots__] for d in self.definitions.values()]
+        return marshal.dumps((self.family, rows, self.stars, self.settings, self.packed_uses), 4)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "FileFacts":
-        def typed(value: Any) -> Any:
-            return {k: list(map(Binding._make, v)) for k, v in value.items()} if type(value) is dict else value
+        family, rows, *rest = marshal.loads(data)
+        return cls(family, {row[0]: Definition(*row) for row in rows}, *rest)
 
-        rows, uses, star_imports = marshal.loads(data)
-        return cls([Definition(*map(typed, row)) for row in rows], list(map(Use._make, uses)), star_imports)
+
+def _calls_by_name(definitions: dict[int, Definition], uses: dict[int, list[Use]]) -> dict[str, list[tuple[Any, ...]]]:
+    """The calls that pass something of interest, by the name that they call; and each store by `=name`."""
+    found: dict[str, list[tuple[Any, ...]]] = {}
+    for kind, _, call in chain.from_iterable(uses.values()):
+        if kind not in ("call", "store") or call is None or (callee := call[1]) is None:
+            continue
+        if kind == "store":
+            found.setdefault(f"={callee[2]}", []).append(call)
+        elif any(a and a[0] not in ("outside", "int") and a != NOTHING for a in (*call[2], *(k[1] for k in call[3]))):
+            if callee[0] in ("def", "cls", "super"):
+                found.setdefault(definitions[callee[1]].short_name, []).append(call)
+            elif callee[0] in ("attr", "global"):
+                found.setdefault(callee[-1], []).append(call)
+    return found

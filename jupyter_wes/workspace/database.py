@@ -1,52 +1,55 @@
 """The one way in which a database is opened."""
 
-import functools
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
-
-from filelock import FileLock
-from sqlite_utils import Database, Migrations
+from typing import TYPE_CHECKING
 
 from jupyter_wes.errors import WesError
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database, Migrations
 
 _BUSY_SECONDS = 30
 _NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb", "afs", "afp", "lustre", "gpfs", "ceph", "beegfs", "fuse", "9p")
 
 
-@contextmanager
-def open_database(file: Path, migrations: Migrations) -> Iterator[Database]:
-    """Open `file` with its schema up to date. A connection serves one thread and one piece of work."""
+def connect(file: Path) -> "closing[sqlite3.Connection]":
+    """A connection serves one thread and one piece of work."""
     if not file.exists():
         file.touch(mode=0o600)
-    db = Database(sqlite3.connect(file, timeout=_BUSY_SECONDS), execute_plugins=False)
-    try:
-        known = {migration.name for migration in migrations.pending(Database(memory=True, execute_plugins=False))}
-        applied = {migration.name for migration in migrations.applied(db)}
-        if applied - known:
-            raise WesError(f"{file} was written by a newer jupyter_wes. Upgrade to open it.")
-        if known - applied:
-            with FileLock(f"{file}.lock"):
-                db.execute(f"PRAGMA journal_mode = {'DELETE' if _on_network(file.parent) else 'WAL'}")
-                migrations.apply(db)
-        yield db
-    finally:
-        db.close()
+    return closing(sqlite3.connect(file, timeout=_BUSY_SECONDS))
+
+
+def migrate(connection: sqlite3.Connection, file: Path, migrations: "Migrations") -> "Database":
+    """Bring the schema up to date. These imports are slow, and a command that only reads the graph needs neither."""
+    from filelock import FileLock
+    from sqlite_utils import Database
+
+    db = Database(connection, execute_plugins=False)
+    known = {migration.name for migration in migrations.pending(Database(memory=True, execute_plugins=False))}
+    applied = {migration.name for migration in migrations.applied(db)}
+    if applied - known:
+        raise WesError(f"{file} was written by a newer jupyter_wes. Upgrade to open it.")
+    if known - applied:
+        with FileLock(f"{file}.lock"):
+            db.execute(f"PRAGMA journal_mode = {'DELETE' if _on_network(file.parent) else 'WAL'}")
+            migrations.apply(db)
+    return db
 
 
 @contextmanager
-def open_user_data(file: Path, migrations: Migrations) -> Iterator[Database]:
-    """As `open_database`, for what cannot be rebuilt: a fault is reported and the file is left alone."""
+def open_user_data(file: Path, migrations: "Migrations") -> Iterator["Database"]:
+    """For what cannot be rebuilt: a fault is reported and the file is left alone."""
     try:
-        with open_database(file, migrations) as db:
-            yield db
+        with connect(file) as connection:
+            yield migrate(connection, file, migrations)
     except (sqlite3.DatabaseError, OSError) as error:
         raise WesError(f"Cannot use {file}: {error}.") from error
 
 
-@functools.cache
 def _on_network(folder: Path) -> bool:
     """WAL needs shared memory, which a network folder does not give."""
     import psutil

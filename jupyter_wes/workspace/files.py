@@ -1,16 +1,21 @@
 """Which files belong to a workspace."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from operator import attrgetter
 from pathlib import Path
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING
 
 from jupyter_wes.errors import WesError
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import project_excludes
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 MAX_ENTRIES = 200_000
 NEVER_ENTERED = frozenset(
@@ -24,28 +29,35 @@ _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 class _Rules:
     """One ignore file. Its patterns see a workspace path without `below`, or with `above` before it."""
 
-    spec: GitIgnoreSpec
+    spec: "GitIgnoreSpec"
     below: str = ""
     above: str = ""
 
     @classmethod
-    def parse(cls, lines: Iterable[str], below: str = "", above: str = "") -> "_Rules":
-        valid = []
-        for line in lines:
-            with suppress(ValueError):  # Git skips a malformed pattern too.
-                GitIgnoreSpec.from_lines([line])
-                valid.append(line)
-        return cls(GitIgnoreSpec.from_lines(valid), below, above)
+    def parse(cls, lines: Iterable[str], below: str = "", above: str = "") -> list["_Rules"]:
+        patterns = tuple(line for line in lines if line.strip() and not line.startswith("#"))
+        return [cls(_compiled(patterns), below, above)] if patterns else []
 
     @classmethod
     def read(cls, file: Path, below: str = "", above: str = "") -> list["_Rules"]:
         with suppress(OSError):
             if file.is_file() and not file.is_symlink():
-                return [cls.parse(file.read_text("utf-8-sig", "replace").splitlines(), below, above)]
+                return cls.parse(file.read_text("utf-8-sig", "replace").splitlines(), below, above)
         return []
 
     def verdict(self, path: str) -> bool | None:
         return self.spec.check_file(self.above + path.removeprefix(self.below)).include
+
+
+@lru_cache(maxsize=256)
+def _compiled(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(patterns)
+    except ValueError:  # Git skips a malformed pattern too.
+        halves = (patterns[: len(patterns) // 2], patterns[len(patterns) // 2 :]) if len(patterns) > 1 else ()
+        return sum(map(_compiled, halves), GitIgnoreSpec.from_lines([]))
 
 
 class Files:
@@ -53,28 +65,30 @@ class Files:
 
     def __init__(self, workspace: Workspace) -> None:
         self._root = workspace.root
-        self._home = str(workspace.home.resolve())
+        home = workspace.home.resolve()
+        self._home = home.relative_to(self._root).as_posix() if home.is_relative_to(self._root) else None
         self._excludes = _Rules.parse(project_excludes(self._root))
-        self._outer = _outer_rules(self._root)
+        self._rule_files = [self._root / ".wes.toml"]
+        self._outer = _outer_rules(self._root, self._rule_files)
+        self._environments: list[str] = []
         self.folders: list[str] = []  # Those that `walk` entered.
 
-    def walk(self) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    def walk(self, wanted: Callable[[str], bool] = lambda name: True) -> Iterator[tuple[str, os.DirEntry[str]]]:
         """Each file with its workspace path, in a stable order."""
         pending, seen = [("", self._outer)], 0
         while pending:
             folder, rules = pending.pop()
-            entries = _list(self._root / folder)
+            entries = _list(f"{self._root}/{folder}")
             names = {entry.name for entry in entries}
             if folder and not names.isdisjoint(_ENVIRONMENT_MARKS):
+                self._environments.append(folder)
                 continue
             seen += len(entries)
             if seen > MAX_ENTRIES:
-                raise WesError(
-                    f"{self._root} holds more than {MAX_ENTRIES:,} files. Put an empty .wes.toml in the "
-                    "folder of your project, or ignore the large folders in .gitignore."
-                )
+                raise self.too_many(f"{MAX_ENTRIES:,} files")
             self.folders.append(folder)
             if ".gitignore" in names:
+                self._rule_files.append(self._root / folder / ".gitignore")
                 rules = rules + _Rules.read(self._root / folder / ".gitignore", below=folder)
             inner = []
             for entry in entries:
@@ -82,9 +96,22 @@ class Files:
                 if entry.is_dir(follow_symlinks=False):
                     if self._enters(path, rules):
                         inner.append((path + "/", rules))
-                elif not self._ignored(path, rules):
+                elif wanted(entry.name) and not self._ignored(path, rules):
                     yield path, entry
             pending.extend(reversed(inner))
+
+    def consulted(self) -> list[str]:
+        """The folders and ignore files that the last walk's result rests on."""
+        return [
+            *(f"{self._root}/{folder}" for folder in self.folders + self._environments),
+            *map(str, self._rule_files),
+        ]
+
+    def too_many(self, limit: str) -> WesError:
+        return WesError(
+            f"{self._root} holds more than {limit}. Put an empty .wes.toml in the folder of your project, "
+            "or ignore the large folders in .gitignore."
+        )
 
     def includes(self, path: str) -> bool:
         """Whether `walk` would yield this file."""
@@ -100,27 +127,27 @@ class Files:
     def _enters(self, folder: str, rules: list[_Rules]) -> bool:
         return (
             folder.rpartition("/")[2].lower() not in NEVER_ENTERED
-            and str(self._root / folder) != self._home
+            and folder != self._home
             and not self._ignored(folder + "/", rules)
         )
 
     def _ignored(self, path: str, rules: list[_Rules]) -> bool:
-        for file in (self._excludes, *reversed(rules)):
+        for file in (*self._excludes, *reversed(rules)):
             if (verdict := file.verdict(path)) is not None:
                 return verdict
         return False
 
 
-def _list(folder: Path) -> list[os.DirEntry[str]]:
+def _list(folder: str) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
-            first = [entry for entry, _ in zip(entries, range(MAX_ENTRIES + 1), strict=False)]
+            first = list(islice(entries, MAX_ENTRIES + 1))
     except OSError:
         return []
-    return sorted(first, key=lambda entry: entry.name)
+    return sorted(first, key=attrgetter("name"))
 
 
-def _outer_rules(root: Path) -> list[_Rules]:
+def _outer_rules(root: Path, consulted: list[Path]) -> list[_Rules]:
     """The rules that git applies from outside the root, weakest first."""
     top = next((f for f in (root, *root.parents) if (f / ".git").exists()), None)
     if top is None:
@@ -128,6 +155,7 @@ def _outer_rules(root: Path) -> list[_Rules]:
     config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     files = [(config / "git/ignore", top), (top / ".git/info/exclude", top)]
     files += [(f / ".gitignore", f) for f in reversed(root.parents) if f.is_relative_to(top)]
+    consulted += [file for file, _ in files]
     rules = []
     for file, base in files:
         above = "" if base == root else root.relative_to(base).as_posix() + "/"

@@ -23,4 +23,4 @@ def check_calls(wes, text):
     assert not wes.index().skipped
     found = {(e.src_path, e.src_line, _MARKS[e.confidence] + e.dst) for e in wes.edges() if e.kind == "CALLS"}
     assert expected, "a case must mark at least one call"
-    assert sorted(found) == sorted(expected)
+    assert found == expected, f"missing: {sorted(expected - found)}; unmarked: {sorted(found - expected)}"

@@ -71,7 +71,10 @@ def test_bad_files_are_skipped_with_a_reason_and_stop_nothing(shop, wes, tmp_pat
     (shop / "link.py").symlink_to(tmp_path / "secret.py")
     (shop / "loop").symlink_to(shop)
     (shop / "nested.py").write_text("x = " + "(" * 5000 + ")" * 5000)
-    (shop / "slow.py").write_text("x = 1\n" + "# comment\n" * 90_000 + "y = 1\n")
+    (shop / "slow.py").write_text("x = 1\n" + "# comment\n\n" * 80_000 + "y = 1\n")
+    (shop / "comments.py").write_text("x = 1\n" + "# comment\n" * 12_000 + "def after(): ...\nafter()\n")
+    (shop / "bundle.js").write_text("var a=function(){return 1};" * 2000)
+    (shop / "tsconfig.json").write_text("{")
     (shop / "huge.py").write_text("x = 1\n" * 200_000)
     (shop / "binary.py").write_bytes(b"\0\1\2")
     (shop / "cut.ipynb").write_text('{"cells": [')
@@ -79,7 +82,10 @@ def test_bad_files_are_skipped_with_a_reason_and_stop_nothing(shop, wes, tmp_pat
     os.mkfifo(shop / "pipe.py")
     reasons = {skipped.path: skipped.reason for skipped in wes.index().skipped}
     assert reasons.pop("cut.ipynb").startswith("not valid notebook JSON")
+    assert reasons.pop("tsconfig.json").startswith("not valid JSON")
+    assert [r.line for r in wes.callers("after")] == [12_003]
     assert reasons == {
+        "bundle.js": "minified",
         "binary.py": "binary, or UTF-16 without a byte order mark",
         "huge.py": "larger than 1 MB",
         "link.py": "a link; links are not followed",

@@ -1,272 +1,314 @@
-"""Python expressions as `Expr` tuples, recording each call and read on the way."""
+"""Python expressions, recording each call and read on the way."""
 
-import ast
-import warnings
+import builtins
 from collections.abc import Callable
 
 from tree_sitter import Node
 
-from jupyter_wes.syntax.facts import END, Expr
-from jupyter_wes.syntax.python.scope import Scope, children, text_of
+from jupyter_wes.syntax.extractor import MAX_ITEMS, Extractor, bounded, children, either
+from jupyter_wes.syntax.facts import NOTHING, Expr
+from jupyter_wes.syntax.python.annotations import annotation_type
 
-LITERAL = ("literal",)
-_MAX_ITEMS = 32  # A long display says little more about its elements than its start does.
+_BUILTINS = frozenset(dir(builtins)) | {"display", "get_ipython"}
+_STRING, _NUMBER = ("outside", "str"), ("outside", "int")
+_CONSTANTS: dict[str, Expr] = {"none": NOTHING, "float": _NUMBER, "true": _NUMBER, "false": _NUMBER, "comment": None}
+_PLAIN_RESULTS = frozenset({"concatenated_string", "comparison_operator", "not_operator", "unary_operator"})
+_SEQUENCE_TARGETS = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list"})
+_SPECIAL_CALLS = ("super", "cast", "TypeVar", "getattr")
+_ADDS_ONE = frozenset({"append", "add", "appendleft", "insert"})
 
 
-def expression(scope: Scope, node: Node | None) -> Expr:
-    if node is None:
-        return None
-    kind = node.type
-    if kind in ("identifier", "attribute"):
-        value = _reference(scope, node)
-        scope.use("read", node.child_by_field_name("attribute") or node, value)
+class Expressions(Extractor):
+    def __init__(self, grammar: str) -> None:
+        super().__init__(grammar)
+        self._narrows_attributes = False
+        self._expressions: dict[str, Callable[[Node], Expr]] = {
+            "identifier": self.read,
+            "attribute": self._read_attribute,
+            "call": self._call,
+            "subscript": self._subscript,
+            "dictionary": self._dictionary,
+            "pair": self._pair,
+            "lambda": self._lambda,
+            "conditional_expression": self._conditional,
+            "boolean_operator": self._boolean,
+            "binary_operator": self._binary,
+            "named_expression": self._walrus,
+            "yield": self._yield,
+            "integer": self._integer,
+            "string": self._string,
+            "await": self._inner,
+            "parenthesized_expression": self._inner,
+            "list_splat": lambda node: ("spread", self._inner(node)),
+            **dict.fromkeys(("tuple", "expression_list"), lambda node: ("tuple", self._all(children(node)))),
+            **dict.fromkeys(("list", "set"), lambda node: ("list", self._all(children(node)))),
+            **dict.fromkeys(
+                ("list_comprehension", "set_comprehension", "dictionary_comprehension", "generator_expression"),
+                self._comprehension,
+            ),
+        }
+
+    def unbound(self, name: str) -> Expr:
+        return ("outside", name) if name in _BUILTINS and not self.stars else ("global", name)
+
+    def expression(self, node: Node | None) -> Expr:
+        if node is None:
+            return None
+        kind = node.type
+        if handler := self._expressions.get(kind):
+            return handler(node)
+        if kind in _CONSTANTS:
+            return _CONSTANTS[kind]
+        for child in node.named_children:
+            self.expression(child)
+        return _NUMBER if kind in _PLAIN_RESULTS else None
+
+    def annotation(self, node: Node | None) -> Expr:
+        return None if node is None else annotation_type(self.text(node), self._type_name)
+
+    def assign(self, target: Node | None, value: Expr, is_declared: bool = False) -> None:
+        if target is None:
+            return
+        kind = target.type
+        if kind == "identifier":
+            self._assign_name(target, value, is_declared)
+        elif kind == "attribute":
+            attribute = self._reference(target)
+            self.use("write", target, attribute)
+            if is_declared and attribute and attribute[1] and attribute[1][0] == "self":
+                self.add_field(self.definitions[attribute[1][1]], attribute[2], value, is_declared)
+            else:
+                self.store(target, attribute, value)
+            if self._narrows_attributes:
+                self.scope.names.pop(self.text(target), None)
+            self._changes(target.child_by_field_name("object"), None)
+        elif kind == "subscript":
+            self.expression(target)
+            self._changes(target.child_by_field_name("value"), ("dict", (None,), (value,)))
+        elif kind in _SEQUENCE_TARGETS:
+            after_star = False
+            for index, item in enumerate(children(target)):
+                after_star = after_star or "splat" in item.type
+                self.assign(item, ("element", value) if after_star else ("unpack", value, index))
+        else:
+            for item in children(target):
+                self.assign(item, ("list", (value,)) if "splat" in kind else value, is_declared)
+
+    def narrowings(self, condition: Node | None, holds: bool = True) -> dict[str, Expr]:
+        """What `isinstance` tells of names and attributes where the condition holds, or where it fails."""
+        kind = condition.type if condition is not None else ""
+        if condition is None or kind not in ("call", "not_operator", "boolean_operator", "parenthesized_expression"):
+            return {}
+        parts = children(condition)
+        if kind == "call":
+            arguments = children(parts[-1]) if holds and self.text(parts[0]) == "isinstance" else []
+            if len(arguments) != 2 or arguments[0].type not in ("identifier", "attribute"):
+                return {}
+            self._narrows_attributes |= arguments[0].type == "attribute"
+            return {self.text(arguments[0]): ("typed", self.annotation(arguments[1]))}
+        if kind == "boolean_operator" and (self.text(condition.child_by_field_name("operator")) == "and") != holds:
+            return {}
+        return {k: v for part in parts for k, v in self.narrowings(part, holds != (kind == "not_operator")).items()}
+
+    def _narrowed(self, facts: dict[str, Expr], node: Node | None) -> Expr:
+        if not facts:
+            return self.expression(node)
+        scope = self.scope.child("block")
+        scope.names.update(facts)
+        value: Expr = self.within(scope, lambda: self.expression(node))
         return value
-    if handler := _HANDLERS.get(kind):
-        return handler(scope, node)
-    for child in node.named_children:
-        expression(scope, child)
-    return LITERAL if kind in _PLAIN_VALUES else None
 
+    def _type_name(self, name: str) -> Expr:
+        value = self.lookup(name)
+        # A method named `list` or `Item` is not what its class's annotations mean.
+        if value and value[0] == "def" and self.definitions[value[1]].kind == "method":
+            return self.top.names.get(name) or self.unbound(name)
+        return value
 
-def annotation(scope: Scope, node: Node | None) -> Expr:
-    """An annotation. Quoted names are seen as they are at the end of their scope."""
-    if node is None:
-        return None
-    return _parse_annotation(text_of(node), scope.start(node))
+    def _assign_name(self, target: Node, value: Expr, is_declared: bool) -> None:
+        name, scope = self.text(target), self.scope
+        if outer := scope.outer_names.get(name):
+            # It happens whenever this function runs, so it replaces nothing.
+            outer.names[name] = bounded(either([outer.names.get(name, NOTHING), value]))
+            return
+        if is_declared:
+            scope.declared[name] = value
+        elif name in scope.declared:
+            value = ("prefer", value, scope.declared[name])
+        self.bind(name, value, target)
 
+    def _changes(self, container: Node | None, content: Expr) -> None:
+        """Something is put into a variable or an attribute."""
+        if container is None:
+            return
+        if container.type == "identifier":
+            name = self.text(container)
+            held = self.scope.names.get(name)
+            self.mark_origin(name, container, replaces=False)
+            if content and held and held[0] in ("list", "dict", "either"):
+                self.scope.names[name] = bounded(either([held, content]))
+        elif content and container.type == "attribute":
+            self.store(container, self.dotted(self.text(container)), content)
 
-def bind_target(scope: Scope, target: Node | None, value: Expr, position: int, kind: str = "assigned") -> None:
-    if target is None:
-        return
-    if target.type == "identifier":
-        scope.bind(text_of(target), value, position, kind)
-    elif target.type == "attribute":
-        owner = target.child_by_field_name("object")
-        if text_of(owner) == scope.self_name:
-            scope.bind_attribute(text_of(target.child_by_field_name("attribute")), value, kind)
-        scope.use("write", target, _reference(scope, target))
-    elif target.type in ("pattern_list", "tuple_pattern", "list_pattern", "tuple", "list"):
-        after_star = False
-        for index, item in enumerate(children(target)):
-            after_star = after_star or "splat" in item.type
-            bind_target(scope, item, ("element", value) if after_star else ("unpack", value, index), position, kind)
-    elif "splat" in target.type:
-        for item in children(target):
-            bind_target(scope, item, ("list", (value,)), position)
-    elif target.type in ("as_pattern_target", "parenthesized_expression"):
-        for item in children(target):
-            bind_target(scope, item, value, position, kind)
-    else:
-        expression(scope, target)
+    def _reference(self, node: Node) -> Expr:
+        """A name or an attribute, without recording the reference itself as a read."""
+        if node.type == "identifier":
+            return self.lookup(self.text(node), node)
+        owner, *_, name = node.children
+        receiver = self.lookup(self.text(owner), owner) if owner.type == "identifier" else self.expression(owner)
+        return ("attr", receiver, self.text(name))
 
+    def _read_attribute(self, node: Node) -> Expr:
+        value = self._reference(node)
+        self.use_at_end("read", node, value)
+        if self._narrows_attributes and (narrowed := self.lookup(self.text(node))) and narrowed[0] == "typed":
+            return narrowed
+        return value
 
-def narrow(scope: Scope, condition: Node | None, position: int) -> None:
-    """Record what a true `isinstance(name, T)` tells the rest of the current block."""
-    if condition is None:
-        return
-    if condition.type == "boolean_operator" and text_of(condition.child_by_field_name("operator")) == "and":
-        for side in children(condition):
-            narrow(scope, side, position)
-    elif condition.type == "call" and text_of(condition.child_by_field_name("function")) == "isinstance":
-        arguments = children(condition.child_by_field_name("arguments"))
-        if len(arguments) == 2 and arguments[0].type == "identifier":
-            scope.bind(text_of(arguments[0]), ("typed", annotation(scope, arguments[1])), position, "narrowed")
+    def _call(self, node: Node) -> Expr:
+        function, *_, given = node.children
+        callee = (
+            self._reference(function) if function.type in ("identifier", "attribute") else self.expression(function)
+        )
+        nodes = given.named_children if given.type == "argument_list" else [given]
+        arguments: list[Expr] = []
+        keywords: list[tuple[str, Expr]] = []
+        for argument in nodes:
+            kind = argument.type
+            if kind == "keyword_argument":
+                keyword, *_, value = argument.children
+                keywords.append((self.text(keyword), self._argument(value, callee, arguments, -1)))
+            elif kind == "dictionary_splat":
+                keywords.append(("**", self.expression(argument)))
+            elif kind != "comment":
+                arguments.append(self._argument(argument, callee, arguments, len(arguments)))
+        call = ("call", callee, tuple(arguments[:MAX_ITEMS]), tuple(keywords[:MAX_ITEMS]))
+        name = callee[-1] if callee else None
+        if not (callee and callee[0] == "outside"):
+            self.use_at_end("call", function, call)
+        if arguments and isinstance(name, str) and name in _ADDS_ONE:
+            self._changes(function.child_by_field_name("object"), ("list", (arguments[-1],)))
+        return self._special_call(str(name), nodes, arguments) or call if name in _SPECIAL_CALLS else call
 
-
-def parameter_name(parameter: Node) -> Node | None:
-    node: Node | None = parameter
-    while node is not None and node.type != "identifier":
-        node = node.named_children[0] if node.named_child_count else None
-    return node
-
-
-def _parse_annotation(text: str, position: int) -> Expr:
-    def convert(node: ast.expr) -> Expr:
-        match node:
-            case ast.Name(identifier):
-                return ("name", identifier, position)
-            case ast.Attribute(value, attribute):
-                return ("attr", convert(value), attribute)
-            case ast.Subscript(value, index):
-                indexes = index.elts if isinstance(index, ast.Tuple) else [index]
-                return ("item", convert(value), tuple(map(convert, indexes)))
-            case ast.BinOp(left, ast.BitOr(), right):
-                return ("either", (convert(left), convert(right)))
-            case ast.Tuple(items):
-                return ("either", tuple(map(convert, items)))
-            case ast.Constant(str(quoted)):
-                return _parse_annotation(quoted, END - 1)
-            case ast.Constant(None):
-                return ("none",)
-            case ast.Constant():
-                return LITERAL
-        return None
-
-    if text.isidentifier() and text != "None":
-        return ("name", text, position)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return convert(ast.parse(f"({text}\n)", mode="eval").body)
-    except (SyntaxError, ValueError, MemoryError):
+    def _special_call(self, name: str, nodes: list[Node], arguments: list[Expr]) -> Expr:
+        if name == "super" and self.scope.this:
+            named = arguments[0] if arguments and arguments[0] and arguments[0][0] == "def" else self.scope.this
+            return ("super", named[1])
+        if name == "cast" and len(nodes) == 2:
+            return ("prefer", ("typed", self.annotation(nodes[0])), arguments[-1])
+        if name == "TypeVar" and nodes:
+            bounds = [n.child_by_field_name("value") or n for n in nodes[1:] if "variant" not in self.text(n)]
+            return ("var", self.text(nodes[0]).strip("'\""), either(map(self.annotation, bounds)) if bounds else None)
+        if name == "getattr" and len(nodes) > 1 and (attribute := self.text(nodes[1])[1:-1]).isidentifier():
+            return either([("attr", arguments[0], attribute), *arguments[2:]]) if nodes[1].type == "string" else None
         return None
 
+    def _argument(self, node: Node | None, callee: Expr, earlier: list[Expr], index: int) -> Expr:
+        if node is not None and node.type == "lambda":
+            return self._lambda(node, ("expected", callee, tuple(earlier), index))
+        return self.expression(node)
 
-def _reference(scope: Scope, node: Node) -> Expr:
-    """A name or an attribute, without recording the reference itself as a read."""
-    if node.type == "identifier":
-        return ("name", text_of(node), scope.start(node))
-    owner = node.child_by_field_name("object")
-    is_name = owner is not None and owner.type == "identifier"
-    receiver = _reference(scope, owner) if owner is not None and is_name else expression(scope, owner)
-    return ("attr", receiver, text_of(node.child_by_field_name("attribute")))
+    def _all(self, nodes: list[Node]) -> tuple[Expr, ...]:
+        return tuple([self.expression(node) for node in nodes][:MAX_ITEMS])
 
+    def _inner(self, node: Node) -> Expr:
+        return next(iter(self._all(children(node))), None)
 
-def _call(scope: Scope, node: Node) -> Expr:
-    function, arguments = node.child_by_field_name("function"), node.child_by_field_name("arguments")
-    if function is None or arguments is None:
-        return None
-    is_named = function.type in ("identifier", "attribute")
-    callee = _reference(scope, function) if is_named else expression(scope, function)
-    scope.use("call", function.child_by_field_name("attribute") or function, callee)
-    given = children(arguments) if arguments.type == "argument_list" else [arguments]
-    values = [(argument, expression(scope, argument)) for argument in given]
-    positional = [value for argument, value in values if argument.type != "keyword_argument"]
-    if callee is not None and "cast" in callee[1:] and len(positional) == 2:
-        positional[0] = annotation(scope, given[0])
-    return ("call", callee, tuple(positional[:_MAX_ITEMS]))
+    def _subscript(self, node: Node) -> Expr:
+        value = self.expression(node.child_by_field_name("value"))
+        indexes = node.children_by_field_name("subscript")
+        items = self._all(indexes)
+        if value and value[-1] in ("Union", "Optional"):  # An alias, whose names may be quoted.
+            return self.annotation(node)
+        return value if indexes and indexes[0].type == "slice" else ("item", value, items)
 
+    def _dictionary(self, node: Node) -> Expr:
+        pairs = [pair for pair in self._all(children(node)) if pair]
+        return ("dict", (either(pair[1] for pair in pairs),), (either(pair[2] for pair in pairs),))
 
-def _all(scope: Scope, nodes: list[Node]) -> tuple[Expr, ...]:
-    return tuple([expression(scope, node) for node in nodes][:_MAX_ITEMS])
+    def _pair(self, node: Node) -> Expr:
+        key, value = node.child_by_field_name("key"), node.child_by_field_name("value")
+        return ("pair", self.expression(key), self.expression(value))
 
-
-def _subscript(scope: Scope, node: Node) -> Expr:
-    value = expression(scope, node.child_by_field_name("value"))
-    indexes = node.children_by_field_name("subscript")
-    items = _all(scope, indexes)
-    return value if indexes and indexes[0].type == "slice" else ("item", value, items)
-
-
-def _dictionary(scope: Scope, node: Node) -> Expr:
-    pairs = [pair for pair in [expression(scope, item) for item in children(node)][:_MAX_ITEMS] if pair]
-    return ("dict", tuple(pair[1] for pair in pairs), tuple(pair[2] for pair in pairs))
-
-
-def _pair(scope: Scope, node: Node) -> Expr:
-    key, value = node.child_by_field_name("key"), node.child_by_field_name("value")
-    return ("pair", expression(scope, key), expression(scope, value))
-
-
-def _comprehension(scope: Scope, node: Node) -> Expr:
-    body = node.child_by_field_name("body")
-    with scope.block(node):
-        for clause in children(node):
+    def _comprehension(self, node: Node) -> Expr:
+        outer, self.scope = self.scope, self.scope.child("block")
+        for clause in node.named_children:
             if clause.type == "for_in_clause":
-                source = expression(scope, clause.child_by_field_name("right"))
-                target = clause.child_by_field_name("left")
-                bind_target(scope, target, ("element", source), scope.start(node), "narrowed")
+                source = self.expression(clause.child_by_field_name("right"))
+                self.assign(clause.child_by_field_name("left"), ("element", source))
             elif clause.type == "if_clause":
-                expression(scope, clause)
-                narrow(scope, next(iter(children(clause)), None), scope.start(node))
-        element = expression(scope, body)
-    if element is not None and element[0] == "pair":
-        return ("dict", (element[1],), (element[2],))
-    return ("list", (element,))
+                self.expression(clause)
+                self.scope.names.update(self.narrowings(next(iter(children(clause)), None)))
+        element = self.expression(node.child_by_field_name("body"))
+        self.scope = outer
+        return ("dict", (element[1],), (element[2],)) if element and element[0] == "pair" else ("list", (element,))
 
+    def _lambda(self, node: Node, expected: Expr = None) -> Expr:
+        scope = self.scope.child("function")
+        for index, parameter in enumerate(children(node.child_by_field_name("parameters"))):
+            self.expression(parameter.child_by_field_name("value"))
+            scope.names[self.parameter_name(parameter)] = bounded(expected and ("parameter_of", expected, index))
+        return ("fn", (), bounded(self.within(scope, lambda: self.expression(node.child_by_field_name("body")))))
 
-def _lambda(scope: Scope, node: Node) -> Expr:
-    with scope.block(node):
-        for parameter in children(node.child_by_field_name("parameters")):
-            expression(scope, parameter.child_by_field_name("value"))
-            bind_target(scope, parameter_name(parameter), None, scope.end(parameter), "narrowed")
-        expression(scope, node.child_by_field_name("body"))
-    return None
+    def parameter_name(self, parameter: Node) -> str:
+        node: Node | None = parameter
+        while node is not None and node.type != "identifier":
+            node = node.named_child(0) if node.named_child_count else None
+        return self.text(node)
 
+    def _conditional(self, node: Node) -> Expr:
+        parts = children(node)
+        if len(parts) != 3:
+            return either(self._all(parts))
+        self.expression(parts[1])
+        sides = ((True, parts[0]), (False, parts[2]))
+        return either([self._narrowed(self.narrowings(parts[1], holds), side) for holds, side in sides])
 
-def _conditional(scope: Scope, node: Node) -> Expr:
-    parts = children(node)
-    if len(parts) == 3:
-        with scope.block(parts[0]):
-            narrow(scope, parts[1], scope.start(node))
-    return ("either", _all(scope, parts)[::2])
+    def _boolean(self, node: Node) -> Expr:
+        left, is_and = node.child_by_field_name("left"), self.text(node.child_by_field_name("operator")) == "and"
+        first = self.expression(left)
+        second = self._narrowed(self.narrowings(left, is_and), node.child_by_field_name("right"))
+        return second if is_and else either([first, second])
 
+    def _binary(self, node: Node) -> Expr:
+        # A loop, because generated code chains thousands of operands.
+        operands, left = [], node
+        while left.type == "binary_operator" and len(sides := children(left)) == 2:
+            left = sides[0]
+            operands.append(sides[1])
+        if not operands:
+            return None
+        values = self._all([left, *reversed(operands)])
+        operator = self.text(node.child_by_field_name("operator"))
+        if values[0] and values[0][0] in ("outside", "int") and operator != "|":
+            return _STRING if values[0] == _STRING else _NUMBER
+        # An operator mostly gives the kind of thing that it is given.
+        return either(values[:3]) if operator in ("|", "+") else either([values[0], None])
 
-def _boolean(scope: Scope, node: Node) -> Expr:
-    sides = children(node)
-    if len(sides) == 2 and text_of(node.child_by_field_name("operator")) == "and":
-        with scope.block(node):
-            narrow(scope, sides[0], scope.start(sides[1]))
-    return ("either", _all(scope, sides))
+    def _walrus(self, node: Node) -> Expr:
+        value = self.expression(node.child_by_field_name("value"))
+        scope = self.scope
+        while scope.kind == "block" and scope.parent:
+            scope = scope.parent
+        self.within(scope, lambda: self.assign(node.child_by_field_name("name"), value))
+        return value
 
-
-def _binary(scope: Scope, node: Node) -> Expr:
-    # A loop, because generated code chains thousands of operands.
-    operands, left = [], node
-    while left.type == "binary_operator" and len(sides := children(left)) == 2:
-        left = sides[0]
-        operands.append(sides[1])
-    if not operands:
+    def _yield(self, node: Node) -> Expr:
+        value = self._inner(node)
+        if self.scope.returns is not None:
+            delegates = any(child.type == "from" for child in node.children)
+            self.scope.returns.append(bounded(("list", (("element", value) if delegates else value,))))
+            if "yields" not in self.scope.owner.flags:
+                self.scope.owner.flags += ("yields",)
         return None
-    values = _all(scope, [left, *reversed(operands)])
-    if text_of(node.child_by_field_name("operator")) == "|":
-        return ("either", values)
-    return values[0] if values[0] is not None and values[0][0] in ("literal", "list") else None
 
+    def _integer(self, node: Node) -> Expr:
+        digit = self.text(node)
+        return ("int", int(digit)) if len(digit) == 1 else _NUMBER
 
-def _walrus(scope: Scope, node: Node) -> Expr:
-    value = expression(scope, node.child_by_field_name("value"))
-    bind_target(scope, node.child_by_field_name("name"), value, scope.end(node))
-    return value
-
-
-def _yield(scope: Scope, node: Node) -> Expr:
-    value = _inner(scope, node)
-    delegates = any(child.type == "from" for child in node.children)
-    function = scope.facts.definitions[scope.index]
-    function.yields = True
-    function.returns.append(("list", (("element", value) if delegates else value,)))
-    return None
-
-
-def _inner(scope: Scope, node: Node) -> Expr:
-    return next(iter(_all(scope, children(node))), None)
-
-
-def _integer(_: Scope, node: Node) -> Expr:
-    digits = text_of(node)
-    return ("int", int(digits)) if len(digits) < 4 and digits.isdecimal() else LITERAL
-
-
-def _string(scope: Scope, node: Node) -> Expr:
-    for part in node.named_children:
-        if part.type == "interpolation":
-            expression(scope, part)
-    return LITERAL
-
-
-_PLAIN_VALUES = frozenset({"float", "true", "false", "concatenated_string", "comparison_operator", "not_operator"})
-_HANDLERS: dict[str, Callable[[Scope, Node], Expr]] = {
-    "call": _call,
-    "subscript": _subscript,
-    "dictionary": _dictionary,
-    "pair": _pair,
-    "lambda": _lambda,
-    "conditional_expression": _conditional,
-    "boolean_operator": _boolean,
-    "binary_operator": _binary,
-    "named_expression": _walrus,
-    "yield": _yield,
-    "integer": _integer,
-    "string": _string,
-    "await": _inner,
-    "parenthesized_expression": _inner,
-    "none": lambda scope, node: ("none",),
-    "keyword_argument": lambda scope, node: expression(scope, node.child_by_field_name("value")),
-    "list_splat": lambda scope, node: ("element", _inner(scope, node)),
-    **dict.fromkeys(("tuple", "expression_list"), lambda scope, node: ("tuple", _all(scope, children(node)))),
-    **dict.fromkeys(("list", "set"), lambda scope, node: ("list", _all(scope, children(node)))),
-    **dict.fromkeys(
-        ("list_comprehension", "set_comprehension", "dictionary_comprehension", "generator_expression"),
-        _comprehension,
-    ),
-}
+    def _string(self, node: Node) -> Expr:
+        if (written := self.text(node))[:1] not in "'\"" and "{" in written:
+            for part in node.named_children:
+                if part.type == "interpolation":
+                    self.expression(part)
+        return _STRING

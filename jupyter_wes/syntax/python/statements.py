@@ -1,259 +1,208 @@
-"""Python statements as definitions, bindings and uses."""
+"""Python's definitions, assignments and imports."""
 
-from collections.abc import Callable
+import re
+from functools import partial
 
 from tree_sitter import Node
 
-from jupyter_wes.syntax.cell_magics import cell_as_python
-from jupyter_wes.syntax.document import Document
-from jupyter_wes.syntax.facts import Definition, Expr, FileFacts
-from jupyter_wes.syntax.parser import FileParser
-from jupyter_wes.syntax.python.expressions import annotation, bind_target, expression, narrow, parameter_name
-from jupyter_wes.syntax.python.scope import Scope, children, text_of
+from jupyter_wes.syntax.cell_magics import cell_as_python, scripts_run_by
+from jupyter_wes.syntax.extractor import Scope, alternatives, bounded, children, either
+from jupyter_wes.syntax.facts import NOTHING, Definition, Expr
+from jupyter_wes.syntax.python.flow import Flow
 
-_EXITS = ("return_statement", "raise_statement", "continue_statement", "break_statement")
 _TAKE_THE_CLASS = ("__new__", "__init_subclass__", "__class_getitem__")
-
-
-def extract_python(document: Document) -> FileFacts:
-    whole = document.part(None)
-    facts = FileFacts([Definition("<module>", "module", -1, None, 1, 1, 1, len(whole.lines) if whole else 1)])
-    parser, offset = FileParser("python"), 0
-    for part in document.parts:
-        if part.kind != "code" or not part.text.strip():
-            continue
-        owner, text = 0, part.text
-        if part.cell is not None:
-            owner, text = len(facts.definitions), cell_as_python(text)
-            cell = Definition(f"<cell {part.cell}>", "cell", 0, part.cell, 1, 1, 1, len(part.lines), offset)
-            facts.definitions.append(cell)
-        source = text.encode()
-        _statements(Scope(facts, 0, owner, part.cell, offset), parser.parse(source))
-        offset += len(source) + 1
-    return facts
-
-
-def _statements(scope: Scope, node: Node | None) -> None:
-    for child in children(node):
-        _HANDLERS.get(child.type, expression)(scope, child)
-
-
-def _branch(scope: Scope, node: Node) -> None:
-    with scope.block(node):
-        _statements(scope, node)
-
-
-def _definition(scope: Scope, outer: Node) -> None:
-    node = outer.child_by_field_name("definition") or outer
-    name, body = text_of(node.child_by_field_name("name")), node.child_by_field_name("body")
-    decorators = [
-        child for decorator in children(outer) if decorator.type == "decorator" for child in children(decorator)
-    ]
-    labels = [_label(decorator) for decorator in decorators]
-    if not name or body is None:
-        return _statements(scope, outer if outer != node else body)
-    if "overload" in labels:
-        return None
-    definitions, parent = scope.facts.definitions, scope.facts.definitions[scope.index]
-    is_class = node.type == "class_definition"
-    colon = next((child for child in reversed(node.children) if child.type == ":"), node)
-    definition = Definition(
-        name=f"{parent.name}.{name}" if scope.index else name,
-        kind="class" if is_class else "method" if parent.kind == "class" else "function",
-        parent=scope.index,
-        cell=scope.cell,
-        line=node.start_point[0] + 1,
-        start_line=_first_overload(outer, name).start_point[0] + 1,
-        head_line=colon.start_point[0] + 1,
-        end_line=node.end_point[0] + bool(node.end_point[1]),
-        position=scope.start(node),
-        decorators=labels,
-    )
-    index = len(definitions)
-    definitions.append(definition)
-    for decorator in decorators:
-        _apply_decorator(scope, decorator)
-    inner = Scope(scope.facts, index, index, scope.cell, scope.offset)
-    if is_class:
-        _bases(scope, definition, node.child_by_field_name("superclasses"))
-    else:
-        _signature(scope, inner, definition, node)
-    scope.bind(name, ("def", index), scope.end(node))
-    return _statements(inner, body)
-
-
-def _label(decorator: Node) -> str:
-    return text_of(decorator.child_by_field_name("function") or decorator).rpartition(".")[2]
-
-
-def _first_overload(node: Node, name: str) -> Node:
-    """Overloads change with the implementation, so they are part of its range."""
-    first, before = node, node.prev_named_sibling
-    while before is not None and before.type in ("decorated_definition", "comment"):
-        if definition := before.child_by_field_name("definition"):
-            labels = [_label(d.named_children[0]) for d in children(before) if d.type == "decorator"]
-            if "overload" not in labels or text_of(definition.child_by_field_name("name")) != name:
-                break
-            first = before
-        before = before.prev_named_sibling
-    return first
-
-
-def _apply_decorator(scope: Scope, decorator: Node) -> None:
-    recorded = len(scope.facts.uses)
-    value = expression(scope, decorator)
-    if decorator.type in ("identifier", "attribute") and len(scope.facts.uses) > recorded:
-        scope.facts.uses.pop()
-        scope.use("call", decorator, value)
-
-
-def _bases(scope: Scope, definition: Definition, arguments: Node | None) -> None:
-    for argument in children(arguments):
-        if argument.type != "keyword_argument":
-            definition.bases.append(annotation(scope, argument))
-            if argument.type == "call":
-                expression(scope, argument)
-        elif _label(argument.child_by_field_name("value") or argument) == "ABCMeta":
-            definition.decorators.append("ABCMeta")
-
-
-def _signature(scope: Scope, inner: Scope, definition: Definition, node: Node) -> None:
-    definition.annotation = annotation(scope, node.child_by_field_name("return_type"))
-    inner.self_name, inner.self_class = scope.self_name, scope.self_class
-    for index, parameter in enumerate(children(node.child_by_field_name("parameters"))):
-        name = text_of(parameter_name(parameter))
-        declared = annotation(scope, parameter.child_by_field_name("type"))
-        default = expression(scope, parameter.child_by_field_name("value"))
-        stars = text_of(parameter)[:2].count("*")
-        value: Expr = ("either", (None, ("local", scope.index, default))) if default else None
-        if declared:
-            value = ("local", scope.index, ("typed", declared))
-        elif not default and (definition.short_name.startswith("test") or "fixture" in definition.decorators):
-            value = ("fixture", name)
-        if name == inner.self_name:
-            inner.self_name = None
-        if stars:
-            value = ("list", (value,)) if stars == 1 else ("dict", (("literal",),), (value,))
-        elif index == 0 and definition.kind == "method" and "staticmethod" not in definition.decorators:
-            takes_class = "classmethod" in definition.decorators or definition.short_name in _TAKE_THE_CLASS
-            value = ("self", scope.index, takes_class)
-            inner.self_name, inner.self_class = name, scope.index
-        if name:
-            inner.bind(name, value, scope.start(node), "declared" if declared else "assigned")
-
-
-def _assignment(scope: Scope, node: Node) -> Expr:
-    right = node.child_by_field_name("right")
-    chained = right is not None and right.type == "assignment"
-    value = _assignment(scope, right) if right is not None and chained else expression(scope, right)
-    target, declared = node.child_by_field_name("left"), node.child_by_field_name("type")
-    if declared is None or _label(declared) in ("TypeAlias", "Final"):
-        bind_target(scope, target, value, scope.end(node))
-    else:
-        bind_target(scope, target, ("typed", annotation(scope, declared)), scope.end(node), "declared")
-    return value
-
-
-def _import(scope: Scope, node: Node) -> None:
-    source = node.child_by_field_name("module_name")
-    written = "".join(text_of(source).split())
-    package = ("module", len(written) - len(written.lstrip(".")), written.lstrip("."))
-    if any(child.type == "wildcard_import" for child in node.named_children):
-        scope.facts.star_imports.append(package)
-        scope.use("import", node, package)
-    for item in node.children_by_field_name("name"):
-        dotted = text_of(item.child_by_field_name("name") or item)
-        alias = text_of(item.child_by_field_name("alias"))
-        value: Expr = ("attr", package, dotted) if source is not None else ("module", 0, dotted)
-        scope.use("import", item, value)
-        if source is None and not alias:
-            dotted = dotted.partition(".")[0]
-            value = ("module", 0, dotted)
-        scope.bind(alias or dotted, value, scope.end(node))
-
-
-def _if(scope: Scope, node: Node) -> None:
-    condition, body = node.child_by_field_name("condition"), node.child_by_field_name("consequence")
-    expression(scope, condition)
-    if body is not None:
-        with scope.block(body):
-            narrow(scope, condition, scope.start(body))
-            _statements(scope, body)
-        leaves = any(last.type in _EXITS for last in children(body)[-1:])
-        if leaves and condition is not None and condition.type == "not_operator":
-            narrow(scope, condition.child_by_field_name("argument"), scope.end(body))
-    for alternative in node.children_by_field_name("alternative"):
-        with scope.block(alternative):
-            (_if if alternative.type == "elif_clause" else _statements)(scope, alternative)
-
-
-def _for(scope: Scope, node: Node) -> None:
-    source = node.child_by_field_name("right")
-    with scope.block(node):
-        element = ("element", expression(scope, source))
-        bind_target(scope, node.child_by_field_name("left"), element, scope.end(source or node))
-        _statements(scope, node.child_by_field_name("body"))
-        _statements(scope, node.child_by_field_name("alternative"))
-
-
-def _with(scope: Scope, node: Node) -> None:
-    for clause in children(node):
-        _statements(scope, clause)
-
-
-def _as_pattern(scope: Scope, node: Node) -> None:
-    source = node.named_children[0]
-    value = expression(scope, source)
-    is_handler = node.parent is not None and node.parent.type.startswith("except")
-    bound = ("typed", annotation(scope, source)) if is_handler else ("enter", value)
-    bind_target(scope, node.child_by_field_name("alias"), bound, scope.end(node))
-
-
-def _case_pattern(scope: Scope, node: Node) -> None:
-    parts = children(node)
-    if node.type == "class_pattern":
-        parts = parts[1:]
-    elif node.type == "as_pattern" and len(parts) == 2:
-        matched = next(iter(children(parts[0])), parts[0])
-        cls = annotation(scope, matched.named_children[0]) if matched.type == "class_pattern" else None
-        scope.bind(text_of(parts[1]), ("typed", cls), scope.end(node))
-    elif node.type in ("dotted_name", "splat_pattern") and len(parts) == 1:
-        scope.bind(text_of(parts[0]), None, scope.end(node))
-    for part in parts:
-        _case_pattern(scope, part)
-
-
-def _return(scope: Scope, node: Node) -> None:
-    scope.facts.definitions[scope.index].returns.extend(expression(scope, child) for child in children(node))
-
-
-def _assert(scope: Scope, node: Node) -> None:
-    expression(scope, node)
-    narrow(scope, next(iter(children(node)), None), scope.end(node))
-
-
-def _outer_names(scope: Scope, node: Node) -> None:
-    if scope.index:
-        outer = 0 if node.type == "global_statement" else scope.facts.definitions[scope.index].parent
-        scope.outer_names.update(dict.fromkeys(map(text_of, children(node)), outer))
-
-
-_HANDLERS: dict[str, Callable[[Scope, Node], object]] = {
-    "assignment": _assignment,
-    "if_statement": _if,
-    "for_statement": _for,
-    "with_statement": _with,
-    "as_pattern": _as_pattern,
-    "case_pattern": _case_pattern,
-    "return_statement": _return,
-    "assert_statement": _assert,
-    **dict.fromkeys(("function_definition", "class_definition", "decorated_definition"), _definition),
-    **dict.fromkeys(("import_statement", "import_from_statement"), _import),
-    **dict.fromkeys(("global_statement", "nonlocal_statement"), _outer_names),
-    **dict.fromkeys(("block", "except_clause", "case_clause"), _branch),
-    **dict.fromkeys(
-        ("ERROR", "expression_statement", "with_item", "while_statement", "try_statement", "match_statement"),
-        _statements,
-    ),
-    **dict.fromkeys(("else_clause", "finally_clause"), _statements),
+_FLAGS = {
+    **dict.fromkeys(("staticmethod", "classmethod", "fixture"), ()),
+    **dict.fromkeys(("getter", "abstractproperty"), ("property",)),
+    "setter": ("property", "setter"),
+    "deleter": ("property", "deleter"),
+    "abstractmethod": ("abstract",),
 }
+# The grammar takes quadratic time over a run of comment lines.
+_COMMENT_RUN = re.compile(r"""\n(?:[ \t]*#(?![ \t]*%%)(?!.*(?:'''|\"\"\")).*\n){40,}""")
+
+
+class PythonExtractor(Flow):
+    family = "python"
+    has_cells = True
+
+    def __init__(self, grammar: str) -> None:
+        super().__init__(grammar)
+        self._has_overloads = False
+        self.handlers |= {
+            "assignment": self._assignment,
+            "augmented_assignment": self._augmented,
+            "type_alias_statement": self._type_alias,
+            **dict.fromkeys(("function_definition", "class_definition", "decorated_definition"), self._definition),
+            **dict.fromkeys(("import_statement", "import_from_statement"), self._import),
+            **dict.fromkeys(("global_statement", "nonlocal_statement"), self._outer_names),
+        }
+
+    def prepare(self, text: str, in_notebook: bool) -> str:
+        if in_notebook:
+            self.stars += [("import", f"/{path}") for path in scripts_run_by(text)]
+            text = cell_as_python(text)
+        return _COMMENT_RUN.sub(lambda run: "\n" * run[0].count("\n"), text)
+
+    def finish(self) -> None:
+        self.module.fields = self.module.names
+
+    def _definition(self, outer: Node) -> None:
+        node = outer.child_by_field_name("definition") or outer
+        name, body = self.text(node.child_by_field_name("name")), node.child_by_field_name("body")
+        around_it = outer.named_children if outer is not node else []
+        decorators = [d.named_children[0] for d in around_it if d.type == "decorator" and d.named_child_count]
+        labels = list(map(self._label, decorators))
+        if not name or body is None:
+            self.body(outer if outer != node else body)
+        self._has_overloads |= "overload" in labels
+        if not name or body is None or "overload" in labels:
+            return
+        in_class = self.scope.kind == "class"
+        kind = "class" if node.type == "class_definition" else "method" if in_class else "function"
+        definition = self.define(name, kind, node)
+        definition.start_line = (self._first_overload(outer, name) if self._has_overloads else outer).start_point[0] + 1
+        for label in labels:
+            definition.flags += ("property",) if label.lower().endswith("property") else ()
+            definition.flags += _FLAGS[label] or (label,) if label in _FLAGS else ()
+        applied = [self._decorator(decorator, definition) for decorator in decorators]
+        definition.decorators = tuple(d for d, label in zip(applied, labels, strict=True) if label not in _FLAGS)
+        around = self._with_type_parameters(node, definition)
+        if kind == "class":
+            self.within(around, partial(self._class, node, definition, body))
+        else:
+            parameters = children(node.child_by_field_name("parameters"))
+            defaults = [self.expression(parameter.child_by_field_name("value")) for parameter in parameters]
+            self.later(around, partial(self._function, node, definition, parameters, defaults))
+        value: Expr = ("def", definition.key)
+        is_accessor = "setter" in definition.flags or "deleter" in definition.flags
+        self.bind(name, either([self.scope.names.get(name, NOTHING), value]) if is_accessor else value)
+
+    def _label(self, decorator: Node) -> str:
+        return self.text(decorator.child_by_field_name("function") or decorator).rpartition(".")[2]
+
+    def _first_overload(self, node: Node, name: str) -> Node:
+        """Overloads change with the implementation, so they are part of its range."""
+        first, before = node, node.prev_named_sibling
+        while before is not None and before.type in ("decorated_definition", "comment"):
+            if definition := before.child_by_field_name("definition"):
+                if self.text(definition.child_by_field_name("name")) != name or not any(
+                    d.type == "decorator" and self.text(d).endswith("overload") for d in before.named_children
+                ):
+                    break
+                first = before
+            before = before.prev_named_sibling
+        return first
+
+    def _decorator(self, decorator: Node, definition: Definition) -> Expr:
+        is_named = decorator.type in ("identifier", "attribute")
+        value = bounded(self._reference(decorator) if is_named else self.expression(decorator))
+        if is_named and not (value and value[-1] in ("setter", "deleter", "getter")):
+            self.use("call", decorator, ("call", value, (("def", definition.key),), ()))
+        return value
+
+    def _with_type_parameters(self, node: Node, definition: Definition) -> Scope:
+        declared = children(node.child_by_field_name("type_parameters"))
+        if not declared:
+            return self.scope
+        scope = self.scope.child("block")
+        for parameter in declared:
+            name, _, bound = (piece.strip() for piece in self.text(parameter).partition(":"))
+            scope.names[name] = ("var", name, self.lookup(bound) if bound.isidentifier() else None)
+        definition.type_parameters = tuple(scope.names)
+        return scope
+
+    def _class(self, node: Node, definition: Definition, body: Node) -> None:
+        for base in children(node.child_by_field_name("superclasses")):
+            if base.type == "call":  # Such as with_metaclass(Meta, Base), whose last argument is the base.
+                made = self.expression(base)
+                definition.bases += (made[2][-1] if made and made[0] == "call" and made[2] else None,)
+            elif base.type == "keyword_argument":
+                self.expression(base.child_by_field_name("value"))
+            else:
+                definition.bases += (self.annotation(base),)
+                definition.flags += ("protocol",) if re.match(r"(\w+\.)?Protocol\b", self.text(base)) else ()
+        scope = self.scope.child("class", definition)
+        scope.returns = None
+        self.within(scope, partial(self.body, body))
+        definition.names = scope.names
+        if any(v and v[0] == "def" and "abstract" in self.definitions[v[1]].flags for v in scope.names.values()):
+            definition.flags += ("abstract",)
+
+    def _function(self, node: Node, definition: Definition, parameters: list[Node], defaults: list[Expr]) -> None:
+        definition.annotation = self.annotation(node.child_by_field_name("return_type"))
+        scope, keyword_only = self.scope.child("function", definition), False
+        for position, (parameter, default) in enumerate(zip(parameters, defaults, strict=True)):
+            name, written = self.parameter_name(parameter), self.text(parameter)
+            stars = "**" if written.startswith("**") else "*" if written.startswith("*") else ""
+            optional = "?" if "default" in parameter.type else ""
+            mode, keyword_only = stars or "=" * keyword_only + optional, keyword_only or bool(stars)
+            if not name:
+                continue
+            if position == 0 and not stars and definition.kind == "method" and "staticmethod" not in definition.flags:
+                takes_class = "classmethod" in definition.flags or definition.short_name in _TAKE_THE_CLASS
+                scope.names[name] = scope.this = ("cls" if takes_class else "self", definition.parent)
+                continue
+            declared = self.annotation(parameter.child_by_field_name("type"))
+            value = ("typed", declared) if declared else self._passed(definition, name, stars)
+            if stars:
+                value = ("list", (value,)) if stars == "*" else ("dict", (("outside", "str"),), (value,))
+            if declared:
+                scope.declared[name] = value
+            scope.names[name] = value if declared or not optional else bounded(either([value, default]))
+            definition.parameters += ((name, declared, mode, ""),)
+        self.within(scope, partial(self.body, node.child_by_field_name("body")))
+        returned = either(scope.returns or ())
+        definition.returns = bounded(("either", alternatives(returned)), 3000)
+
+    def _passed(self, definition: Definition, name: str, stars: str) -> Expr:
+        if not stars and (definition.short_name.startswith("test_") or "fixture" in definition.flags):
+            return ("fixture", definition.key, name)
+        return None if stars else ("param", definition.key, len(definition.parameters))
+
+    def _assignment(self, node: Node) -> Expr:
+        right = node.child_by_field_name("right")
+        value = self._assignment(right) if right is not None and right.type == "assignment" else self.expression(right)
+        target, declared = node.child_by_field_name("left"), node.child_by_field_name("type")
+        label = self._label(declared) if declared is not None else "Final"
+        if label == "TypeAlias":
+            self.assign(target, self.annotation(right))
+        elif label == "Final":
+            self.assign(target, value)
+        else:
+            self.assign(target, ("typed", self.annotation(declared)), is_declared=True)
+        return value
+
+    def _augmented(self, node: Node) -> None:
+        target = node.child_by_field_name("left")
+        self.expression(target)
+        added = self.expression(node.child_by_field_name("right"))
+        self._changes(target, added if added and added[0] == "list" else None)
+
+    def _type_alias(self, node: Node) -> None:
+        name = self.text(node.child_by_field_name("left")).partition("[")[0]
+        self.bind(name, self.annotation(node.child_by_field_name("right")))
+
+    def _import(self, node: Node) -> None:
+        source = node.child_by_field_name("module_name")
+        package = ("import", "".join(self.text(source).split()))
+        if any(child.type == "wildcard_import" for child in node.named_children):
+            self.stars.insert(0, package)
+            self.use("import", node, package)
+        for item in node.children_by_field_name("name"):
+            dotted = self.text(item.child_by_field_name("name") or item)
+            alias = self.text(item.child_by_field_name("alias"))
+            value: Expr = ("attr", package, dotted) if source is not None else ("import", dotted)
+            self.use("import", item, value)
+            if source is None and not alias:
+                dotted = dotted.partition(".")[0]
+                value = ("import", dotted)
+            self.bind(alias or dotted, value, scope=self.scope.outer_names.get(alias or dotted))
+
+    def _outer_names(self, node: Node) -> None:
+        for name in map(self.text, children(node)):
+            outer = self.scope.parent if node.type == "nonlocal_statement" else self.top
+            while outer and outer.parent and name not in outer.names:
+                outer = outer.parent
+            if outer and outer is not self.scope:
+                self.scope.outer_names[name] = outer

@@ -1,0 +1,73 @@
+"""Where the resolver's facts come from. They are unpacked when first needed."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from jupyter_wes.graph.resolve.changes import KEY_BITS
+from jupyter_wes.syntax.facts import FileFacts
+
+if TYPE_CHECKING:
+    import sqlite3
+
+FactCache = dict[int, tuple[str, FileFacts]]  # By file, with the path and digest that they are from.
+
+
+class FreshFacts:
+    """Facts that are in memory."""
+
+    def __init__(self, files: dict[str, int], packed: dict[int, bytes], mentions: dict[str, list[int]]) -> None:
+        self.files = files
+        self.packed = packed
+        self.mentions = mentions
+        self._loaded: dict[int, FileFacts] = {}
+
+    def facts(self, file: int) -> FileFacts:
+        if file not in self._loaded:
+            self._loaded[file] = self._load(file)
+        return self._loaded[file]
+
+    def mentioning(self, mention: str) -> list[int]:
+        return self.mentions.get(mention, [])
+
+    def _load(self, file: int) -> FileFacts:
+        return FileFacts.from_bytes(self.packed[file])
+
+
+class StoredFacts(FreshFacts):
+    """The database's facts. What is `put` takes their place."""
+
+    def __init__(self, connection: "sqlite3.Connection", cache: FactCache) -> None:
+        rows = connection.execute("SELECT id, path, digest FROM files WHERE skipped IS NULL").fetchall()
+        super().__init__({path: number << KEY_BITS for number, path, _ in rows}, {}, {})
+        self._stored: dict[int, str] = {number << KEY_BITS: path + digest for number, path, digest in rows}
+        self._connection = connection
+        self._cache = cache
+
+    def put(self, path: str, file: int, packed: bytes, mentions: Iterable[str]) -> None:
+        self.remove(path)
+        self.files[path], self.packed[file] = file, packed
+        for mention in mentions:
+            self.mentions.setdefault(mention, []).append(file)
+
+    def remove(self, path: str) -> None:
+        file = self.files.pop(path, -1)
+        self._stored.pop(file, None)
+        self._loaded.pop(file, None)
+
+    def mentioning(self, mention: str) -> list[int]:
+        rows = (
+            self._connection.execute("SELECT file FROM mentions WHERE mention = ?", [mention]) if self._stored else ()
+        )
+        return super().mentioning(mention) + [
+            file for (number,) in rows if (file := number << KEY_BITS) in self._stored
+        ]
+
+    def _load(self, file: int) -> FileFacts:
+        if file not in self._stored:
+            return super()._load(file)
+        if self._cache.get(file, ("",))[0] != self._stored[file]:
+            (packed,) = self._connection.execute(
+                "SELECT facts FROM facts WHERE file = ?", [file >> KEY_BITS]
+            ).fetchone()
+            self._cache[file] = (self._stored[file], FileFacts.from_bytes(packed))
+        return self._cache[file][1]

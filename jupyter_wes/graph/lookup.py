@@ -1,0 +1,141 @@
+"""Reads the graph's rows: symbols by name or by text, and their edges."""
+
+import difflib
+import re
+import sqlite3
+from collections.abc import Iterator
+from typing import Any
+
+from jupyter_wes.errors import SymbolError
+from jupyter_wes.graph.model import Confidence, Edge, Symbol, place
+from jupyter_wes.graph.resolve.changes import KEY_BITS, KEY_MASK, file_of, mentions_of
+from jupyter_wes.syntax.facts import FileFacts
+from jupyter_wes.syntax.words import searchable
+from jupyter_wes.workspace.root import Workspace
+
+_SYMBOL = "s.id, s.path, s.name, s.kind, s.cell, s.line, s.start_line, s.head_line, s.end_line"
+_IN_ORDER = "ORDER BY s.path, s.cell, s.line, s.name"
+_CANDIDATES_LISTED = 20
+# A class that merely has a protocol's one method is passed over once any class is known to implement it.
+_STANDS = """(e.confidence != 'guess' OR e.kind = 'CALLS' OR NOT EXISTS (
+                  SELECT 1 FROM edges o WHERE o.dst = e.dst AND o.kind = e.kind AND o.confidence != 'guess'))"""
+
+
+class Lookup:
+    def __init__(self, db: sqlite3.Connection, workspace: Workspace) -> None:
+        self._db = db
+        self.workspace = workspace
+
+    def matching(self, name: str) -> list[Symbol]:
+        """The symbols that `name`, `Class.method`, `module.function` or `path::Class.method` can mean."""
+        path, _, dotted = name.strip().removesuffix("()").rpartition("::")
+        path = "/" + path.replace("\\", "/").removeprefix("./")
+        named = self._symbols("s.short_name = ?", dotted.rpartition(".")[2])
+        named = [s for s in named if path == "/" or f"/{s.path}".endswith(path)]
+        named = [s for s in named if f"/{s.path}" == path] or named
+        named = [s for s in named if s.kind != "variable"] or named
+        found = [s for s in named if _is_called(s, dotted)]
+        if path != "/":
+            found = [s for s in found if s.name == dotted] or found
+        return found or [s for s in named if _is_reached_by(s, dotted)]
+
+    def find(self, name: str) -> list[Symbol]:
+        """The definitions of the one symbol that `name` means: several if its file defines it again."""
+        found = self.matching(name)
+        candidates = list({symbol.full_name: symbol for symbol in found}.values())
+        if len(candidates) > 1:
+            rows = [f"  {s.full_name}  ({place(s.path, s.cell, s.line)})" for s in candidates[:_CANDIDATES_LISTED]]
+            if len(candidates) > len(rows):
+                rows.append(f"  and {len(candidates) - len(rows)} more")
+            raise SymbolError("\n".join([f"{name} is ambiguous. Name one of:", *rows]))
+        if not found:
+            names = [row[0] for row in self._db.execute("SELECT DISTINCT name FROM symbols ORDER BY name")]
+            close = difflib.get_close_matches(name.rpartition("::")[2], names, 3, 0.75)
+            hint = f" Did you mean {' or '.join(close)}?" if close else ""
+            raise SymbolError(
+                f"No function, method, class or notebook variable is named {name} in {self.workspace.name}.{hint}"
+            )
+        return found
+
+    def digest(self, path: str) -> str | None:
+        row = self._db.execute("SELECT digest FROM files WHERE path = ?", [path]).fetchone()
+        return row[0] if row else None
+
+    def members(self, cls: Symbol) -> list[Symbol]:
+        return self._symbols("s.id BETWEEN ? AND ? AND s.parent = ? AND s.id != s.parent", *_file_range(cls.id), cls.id)
+
+    def search(self, words: list[str], limit: int) -> list[Symbol]:
+        """The functions and cells whose own text best matches any of the words."""
+        terms = dict.fromkeys(re.findall(r"[^\W_]+", searchable(" ".join(words))))
+        rows = self._db.execute(
+            f"""SELECT {_SYMBOL} FROM search JOIN symbols s ON s.id = search.rowid
+                WHERE search MATCH ? AND s.kind IN ('function', 'method', 'cell')
+                ORDER BY round(rank, 6), s.path, s.cell, s.line LIMIT ?""",
+            [" OR ".join(f'"{term}"' for term in terms) or '""', limit],
+        )
+        return [Symbol(*row) for row in rows]
+
+    def used_by_cell(self, path: str, facts: FileFacts, cell: int) -> list[Symbol]:
+        """What a cell uses from elsewhere, given its notebook's facts, which need not be saved."""
+        from jupyter_wes.graph.fact_sources import StoredFacts
+        from jupyter_wes.graph.resolve.edges import Resolver
+
+        source = StoredFacts(self._db, {})
+        file = source.files.get(path, (KEY_MASK >> 1) << KEY_BITS)
+        source.put(path, file, facts.to_bytes(), mentions_of(facts))
+        resolver = Resolver(source, self.workspace.root.name)
+        edges = [edge for d in facts.definitions.values() if d.cell == cell for edge in resolver.edges(file | d.key)[0]]
+        edges.sort(key=lambda edge: edge[0] != "CALLS")
+        found = []
+        for ref in dict.fromkeys(e[3] for e in edges if e[4] != "guess" and e[0] not in ("IMPLEMENTS", "OVERRIDES")):
+            if file_of(ref) != file:
+                found += self._symbols("s.id = ? AND s.kind != 'module'", ref)
+            elif (d := facts.definitions[ref & KEY_MASK]).cell != cell and d.kind != "cell":
+                found.append(Symbol(ref, path, d.name, d.kind, d.cell, d.line, d.start_line, d.head_line, d.end_line))
+        return found
+
+    def edges(self) -> Iterator[Edge]:
+        rows = self._db.execute(
+            f"""WITH all_edges AS (
+                   SELECT kind, src, line, dst, confidence FROM edges e WHERE {_STANDS}
+                   UNION ALL SELECT 'DEFINES', parent, 0, id, 'exact' FROM symbols WHERE id != parent)
+               SELECT DISTINCT e.kind, s.name, s.path, s.cell, s.line + e.line,
+                               d.name, d.path, d.cell, d.line, e.confidence
+               FROM all_edges e JOIN symbols s ON s.id = e.src JOIN symbols d ON d.id = e.dst
+               ORDER BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10"""
+        )
+        return (Edge(*row) for row in rows)
+
+    def _symbols(self, where: str, *arguments: object) -> list[Symbol]:
+        rows = self._db.execute(f"SELECT {_SYMBOL} FROM symbols s WHERE {where} {_IN_ORDER}", arguments)
+        return [Symbol(*row) for row in rows]
+
+    def _neighbours(self, symbol: Symbol, *kinds: str, outgoing: bool) -> list[tuple[Symbol, int, Confidence, Any]]:
+        """The other end of each edge, with the edge's line (if it comes in), confidence and receiver."""
+        near, far = ("src", "dst") if outgoing else ("dst", "src")
+        rows = self._db.execute(
+            f"""SELECT {_SYMBOL}, s.line + e.line, e.confidence, e.receiver
+                FROM edges e JOIN symbols s ON s.id = e.{far}
+                WHERE e.{near} = ? AND e.kind IN ({",".join("?" * len(kinds))}) AND {_STANDS}
+                {_IN_ORDER}, e.line, e.confidence""",
+            [symbol.id, *kinds],
+        )
+        return [(Symbol(*row), line, confidence, receiver) for *row, line, confidence, receiver in rows]
+
+
+def _file_range(ref: int) -> tuple[int, int]:
+    return file_of(ref), ref | KEY_MASK
+
+
+def _is_called(symbol: Symbol, dotted: str) -> bool:
+    if symbol.kind == "function" and symbol.path.lower().endswith(".r"):  # There a dot is part of a name.
+        return symbol.name == dotted
+    is_constructor = symbol.path.endswith(".java") and f".{symbol.name}".endswith(f".{dotted}.{dotted}")
+    return f".{symbol.name}".endswith(f".{dotted}") and not is_constructor
+
+
+def _is_reached_by(symbol: Symbol, dotted: str) -> bool:
+    """Whether `dotted` is the symbol's name behind its module or packages, as in `click.Context.invoke`."""
+    prefix = dotted.removesuffix(f".{symbol.name}")
+    modules = iter(re.split(r"[/.]", symbol.path))
+    return prefix != dotted and all(part in modules for part in prefix.split("."))

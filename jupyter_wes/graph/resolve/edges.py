@@ -1,0 +1,274 @@
+"""One definition's edges, and the facts that they rest on."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from jupyter_wes.graph.model import Confidence
+from jupyter_wes.graph.resolve import by_name
+from jupyter_wes.graph.resolve.calls import Target
+from jupyter_wes.graph.resolve.changes import file_of
+from jupyter_wes.graph.resolve.guesses import Guesser
+from jupyter_wes.graph.resolve.inference import Types
+from jupyter_wes.graph.resolve.inheritance import Inheritance, Relation
+from jupyter_wes.graph.resolve.names import Names
+from jupyter_wes.graph.resolve.program import FactSource, Program
+from jupyter_wes.graph.resolve.signatures import Call, argument_for
+from jupyter_wes.graph.resolve.values import ANY, CLASSES, INSTANCES, OBJECTS, Value, Values, instances_in
+from jupyter_wes.syntax.facts import TYPE_KINDS, Expr
+
+# A kind, a source, a line, a target, a confidence and a receiver: the class through which a method was
+# called, where an override could run instead. The line counts from the source's own.
+Resolved = tuple[str, int, int, int, Confidence, int | None]
+_log = logging.getLogger("jupyter_wes")
+_STATIC_EXPRS = ("self", "cls", "super", "import", "def")
+_STATIC_OWNERS = ("module", "namespace", "class", "cls", "self", "super")
+
+
+class Resolver:
+    def __init__(self, source: FactSource, root_name: str) -> None:
+        self.program = Program(source, root_name)
+        self.names = Names(self.program)
+        self.types = Types(self.names)
+        self.guesser = Guesser(self.names)
+        self.inheritance = Inheritance(self.names)
+
+    def edges(self, ref: int) -> tuple[list[Resolved], set[int]]:
+        """The edges of one definition's own code, and the numbers of the facts that they rest on."""
+        reads = self.program.reads.begin()
+        self.types.calls.forget_local_results()
+        found = _Edges(self, ref)
+        found.add_inheritance()
+        for use in found.uses:
+            try:
+                found.add_use(*use)
+            except Exception:  # Such as a chain of hundreds of calls. The rest still counts.
+                _log.debug("A use in %s could not be resolved", self.program.paths[file_of(ref)], exc_info=True)
+        return list(found.edges), reads
+
+
+class _Edges:
+    def __init__(self, resolver: Resolver, ref: int) -> None:
+        self._program, self._names, self._types = resolver.program, resolver.names, resolver.types
+        self._guesser, self._inheritance = resolver.guesser, resolver.inheritance
+        self._file, self._src, self._line = file_of(ref), ref, 0
+        self._family = self._program.family(ref)
+        self._attributes: dict[Expr, set[str]] | None = None
+        self.uses, self._methods = self._program.content(ref)
+        self.edges: dict[Resolved, None] = {}
+
+    def add_inheritance(self) -> None:
+        shape = self._program.shape(self._src)
+        if shape.kind in TYPE_KINDS or shape.bases:
+            self._relate(self._inheritance.of_class(self._src, [self._file | key for key in self._methods]))
+
+    def add_use(self, kind: str, line: int, expr: Expr) -> None:
+        self._line = line
+        if expr is None or kind == "store":
+            return
+        if kind == "call":
+            self._call(expr)
+        elif kind == "import":
+            self._import(expr)
+        elif kind == "variable":
+            self._add("USES", self._file | expr[1], "exact")
+        elif expr[0] == "attr":
+            self._attribute(expr, kind == "write")
+        else:
+            self._references(self._names.resolve(self._file, expr) or ())
+
+    def _add(self, kind: str, dst: int, confidence: Confidence, receiver: int | None = None) -> None:
+        self.edges[kind, self._src, self._line, dst, confidence, receiver] = None
+
+    def _add_calls(self, found: by_name.Found) -> None:
+        for target, confidence in found:
+            self._add("CALLS", target, confidence)
+
+    def _relate(self, relations: Iterable[Relation]) -> None:
+        for kind, src, dst, confidence in relations:
+            self.edges[kind, src, 0, dst, confidence, None] = None
+
+    def _references(self, values: Values) -> None:
+        if self._family == "julia":  # A type's name is also that of its constructors.
+            values = tuple(v for v in values if v[0] == "class") or values
+        for value in values:
+            if value[0] in ("function", "class"):
+                self._add("REFERENCES", value[1], "exact")
+
+    def _import(self, expr: tuple[Any, ...]) -> None:
+        values = self._names.resolve(self._file, expr) or ()
+        found = [v[1] for v in values if v[0] in ("function", "class", "namespace", "module") and v[1] is not None]
+        if not found and expr[0] == "attr":
+            self._import(expr[1])
+        for dst in found:
+            self._add("IMPORTS", dst, "exact")
+
+    def _attribute(self, expr: tuple[Any, ...], is_write: bool) -> None:
+        """A property is called, and a method or a module's function is used as a value."""
+        _, receiver, name = expr
+        if is_write and not self._program.mentioning(f"g{name}"):
+            return
+        if not self._program.mentioning(f"m{name}"):
+            if _starts_at(receiver) in ("import", "def", "global", "inherited"):
+                self._references(self._names.resolve(self._file, expr) or ())
+            return
+        if _starts_at(receiver) in ("param", None) and not self._program.mentioning(f"g{name}"):
+            return  # Following what callers pass is too dear for each plain attribute.
+        owners, before = self._types.objects(self._file, receiver), len(self.edges)
+        for owner in owners:
+            if owner[0] not in OBJECTS:
+                self._references(() if is_write else self._names.attribute(owner, name))
+                continue
+            for value in self._names.member(owner[1], name, owner[0] == "super"):
+                flags = self._program.shape(value[1]).flags if value[0] == "function" else ("deleter",)
+                is_call = "property" in flags and (owner[0] not in CLASSES or "static" in flags)
+                if "deleter" not in flags and is_write == (is_call and "setter" in flags):
+                    self._add("CALLS" if is_call else "REFERENCES", value[1], _confidence(owner), _receiver(owner))
+        if len(self.edges) == before and ANY in owners and not is_write:
+            self._guess(receiver, name, None, [])
+
+    def _call(self, call: Call) -> None:
+        callee = self._names.expand(self._file, call[1])
+        if callee is None:
+            return
+        if (
+            self._family == "julia"
+            and (methods := by_name.dispatch(self._types, self._guesser, self._file, callee, call)) is not None
+        ):
+            self._add_calls(methods)
+            return
+        is_attribute = callee[0] == "attr"
+        if is_attribute and not _is_cheap(callee[1]) and not self._could_be_ours(callee[2]):
+            return
+        targets = self._types.calls.targets(self._file, call)
+        is_certain = len({t.callee[1:2] for t in targets if t.callee[0] not in ("unknown", "module")}) == 1 and callee[
+            0
+        ] not in (
+            "param",
+            "call",
+            "item",
+        )
+        found = [self._reach(target, call, is_certain) for target in targets]
+        if is_attribute and (not any(found) or any(t.owner == ANY for t in targets)):
+            self._unresolved_method(callee, call, targets, any(found))
+        elif not any(found) and callee[0] == "global" and self._family == "r":
+            self._add_calls(by_name.functions_named(self._types, self._guesser, self._file, callee[1], call))
+
+    def _could_be_ours(self, name: str) -> bool:
+        return (
+            bool(self._program.mentioning(f"m{name}"))
+            or self._family != "python"
+            or name[:1].isupper()
+            or name.endswith("_class")
+        )
+
+    def _reach(self, target: Target, call: Call, is_certain: bool) -> bool:
+        callee, owner, is_method = target
+        kind = callee[0]
+        is_direct = owner is None or (owner[0] in _STATIC_OWNERS and (is_method or owner[0] != "self"))
+        confidence: Confidence = "exact" if is_certain and is_direct else "inferred"
+        if not is_certain and self._family == "java":
+            confidence = "guess"  # The arguments' types did not single out one overload.
+        functions: list[int] = []
+        receiver = _receiver(owner) if owner and is_method else None
+        if kind == "function":
+            functions = [callee[1]]
+        elif kind in (*CLASSES, "super"):
+            if kind != "super" and (self._program.shape(callee[1]).kind == "class" or self._family == "java"):
+                self._add("CALLS", callee[1], confidence)
+            functions, receiver = self._types.calls.constructors(self._file, callee, call), _receiver(callee)
+        elif kind in INSTANCES:
+            functions, confidence, receiver = self._types.calls.call_methods(callee), "inferred", callee[1]
+        if kind == "function" and owner and owner[0] in OBJECTS and not is_method and call[1][0] == "attr":
+            self._attribute(call[1], False)
+        for function in functions:
+            self._add("CALLS", function, confidence, receiver)
+            if call[2] or call[3]:
+                self._arguments_as_evidence(function, call)
+        return bool(functions) or kind in CLASSES
+
+    def _arguments_as_evidence(self, function: int, call: Call) -> None:
+        """An instance that is passed where a structural interface is wanted implements it."""
+        if self._family == "java":
+            return
+        parameters = self._program.typed_parameters(function)
+        for index, (_, declared, _, _) in enumerate(parameters):
+            if declared is None or declared[0] == "outside":
+                continue
+            wanted = instances_in(self._names.typed(file_of(function), declared))
+            for interface in filter(self._inheritance.is_structural, wanted):
+                for argument in argument_for(parameters, index, call):
+                    for cls in instances_in(self._types.objects(self._file, argument)):
+                        self._relate(self._inheritance.by_structure(cls, interface, "inferred"))
+
+    def _unresolved_method(self, callee: tuple[Any, ...], call: Call, targets: list[Target], has_some: bool) -> None:
+        owners = [t.owner for t in targets if t.owner]
+        if not targets or ANY in owners:
+            self._guess(callee[1], callee[2], call, [], has_some)
+        elif self._family != "java":
+            # The method may be one that only subclasses, or the classes mixed in, define.
+            lacking = [
+                o[1] for o in owners if o[0] in (*INSTANCES, "cls") and not self._names.has_field(o[1], callee[2])
+            ]
+            if lacking:
+                self._guess(callee[1], callee[2], call, lacking)
+
+    def _guess(self, receiver: Expr, name: str, call: Call | None, within: list[int], has_some: bool = False) -> None:
+        also_used = self._attributes_used().get(receiver, set()) if receiver and not within else set()
+        methods, confidence = self._guesser.methods(self._file, name, call, also_used, self._name_of(receiver), within)
+        if has_some:  # Other callers may pass a sibling of what was seen, but hardly a stranger.
+            seen = {
+                self._program.parent(e[3]) for e in self.edges if e[1:3] == (self._src, self._line) and e[0] == "CALLS"
+            }
+            methods = [
+                m
+                for m in methods
+                if self._program.parent(m) not in seen
+                and any(
+                    self._program.parent(m) in self._names.lineage(c)
+                    for c in seen
+                    if self._program.shape(c).kind in TYPE_KINDS
+                )
+            ]
+            confidence = "guess"
+        for method in methods if call or confidence == "inferred" else ():
+            self._add("CALLS", method, confidence, self._program.parent(method))
+
+    def _attributes_used(self) -> dict[Expr, set[str]]:
+        """By receiver."""
+        if self._attributes is None:
+            self._attributes = defaultdict(set)
+            for kind, _, expr in self.uses:
+                used = expr[1] if expr and kind == "call" else expr
+                if used and used[0] == "attr" and kind != "write" and used[1] and used[1][0] not in _STATIC_EXPRS:
+                    self._attributes[used[1]].add(used[2])
+        return self._attributes
+
+    def _name_of(self, receiver: Expr) -> str:
+        if receiver and receiver[0] == "either" and receiver[1]:
+            receiver = receiver[1][0]
+        if receiver and receiver[0] == "param":
+            return self._program.parameters(self._file | receiver[1])[receiver[2]][0]
+        return receiver[-1] if receiver and receiver[0] in ("attr", "global", "fixture") else ""
+
+
+def _is_cheap(receiver: Expr) -> bool:
+    """Whether evaluating it follows no call and no parameter."""
+    while receiver and receiver[0] == "attr" and receiver[1] and receiver[1][0] != "self":
+        receiver = receiver[1]
+    return receiver is not None and receiver[0] in (*_STATIC_EXPRS, "typed", "global")
+
+
+def _starts_at(receiver: Expr) -> str | None:
+    while receiver and receiver[0] in ("attr", "element", "item", "unpack"):
+        receiver = receiver[1]
+    return receiver[0] if receiver else None
+
+
+def _confidence(owner: Value) -> Confidence:
+    return "inferred" if owner[0] == "instance" else "exact"
+
+
+def _receiver(owner: Value) -> int | None:
+    return int(owner[1]) if owner[0] in (*INSTANCES, "cls") else None

@@ -1,0 +1,96 @@
+"""The two steps of indexing that need no database, so that any process can take them."""
+
+import marshal
+import os
+from array import array
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jupyter_wes.graph.fact_sources import FreshFacts
+from jupyter_wes.graph.resolve.changes import mentions_of
+from jupyter_wes.graph.resolve.edges import Resolver
+from jupyter_wes.syntax.document import UnreadableError, parse_document, read_bytes, source_digest
+from jupyter_wes.syntax.extract import extract
+from jupyter_wes.syntax.words import definition_words
+
+# Rows of edges, each behind its definition's key; what the file has read; and the same for each definition.
+Resolution = tuple[list[tuple[Any, ...]], bytes, bytes]
+
+
+class Reading(NamedTuple):
+    """Without `facts` and `skipped`, the source is as it was. A symbol starts with its key and its parent's."""
+
+    digest: str = ""
+    skipped: str | None = None
+    facts: bytes | None = None
+    mentions: frozenset[str] = frozenset()
+    symbols: Sequence[tuple[Any, ...]] = ()
+    words: Sequence[tuple[int, str]] = ()
+
+
+def read_file(path: str, real_path: str, old_digest: str | None) -> Reading:
+    try:
+        if Path(real_path).is_symlink():
+            raise UnreadableError("a link; links are not followed")
+        if not real_path.replace(os.sep, "/").endswith(path):
+            raise UnreadableError("its name is not valid UTF-8")
+        document = parse_document(path, read_bytes(Path(real_path)))
+        digest = source_digest(document)
+        if digest == old_digest:
+            return Reading(digest)
+        facts = extract(path, document)
+        if facts.family == "config":
+            return Reading(digest, None, facts.to_bytes())
+        symbols = sorted(
+            (
+                d.key,
+                max(d.parent, 0),
+                d.name,
+                d.short_name,
+                d.kind,
+                d.cell,
+                d.line,
+                d.start_line,
+                d.head_line,
+                d.end_line,
+            )
+            for d in facts.definitions.values()
+        )
+        words = sorted(definition_words(facts, document).items())
+        return Reading(digest, None, facts.to_bytes(), frozenset(mentions_of(facts)), symbols, words)
+    except UnreadableError as error:
+        return Reading(skipped=str(error))
+    except Exception as error:  # One odd file must not stop the rest.
+        return Reading(skipped=f"could not be read ({error!r})")
+
+
+def resolve(resolver: Resolver, file: int, keys: Iterable[int], kept: dict[int, bytes]) -> Resolution:
+    """Resolve some definitions of a file. `kept` is what its other definitions have read."""
+    rows, by_key = [], dict(kept)
+    all_reads = set(array("I", b"".join(kept.values())))
+    for key in keys:
+        edges, reads = resolver.edges(file | key)
+        rows += [(key, *edge) for edge in edges]
+        by_key[key] = array("I", reads).tobytes()
+        all_reads |= reads
+    return rows, array("I", all_reads).tobytes(), marshal.dumps(by_key)
+
+
+class Tasks:
+    """Arguments and results are what `marshal` can carry."""
+
+    def run(self, task: str, jobs: Sequence[tuple[Any, ...]]) -> list[Any]:
+        return [getattr(self, task)(*job) for job in jobs]
+
+    def read(self, path: str, real_path: str, old_digest: str | None) -> tuple[Any, ...]:
+        return tuple(read_file(path, real_path, old_digest))
+
+    def load(
+        self, files: dict[str, int], packed: dict[int, bytes], mentions: dict[str, list[int]], root_name: str
+    ) -> None:
+        self._source = FreshFacts(files, packed, mentions)
+        self._resolver = Resolver(self._source, root_name)
+
+    def resolve(self, file: int) -> Resolution:
+        return resolve(self._resolver, file, self._source.facts(file).definitions, {})

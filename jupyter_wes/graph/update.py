@@ -1,0 +1,186 @@
+"""One update of the graph: store the files that changed, then resolve them and whatever read what changed."""
+
+import marshal
+import sqlite3
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from jupyter_wes.graph.fact_sources import FactCache, StoredFacts
+from jupyter_wes.graph.resolve.changes import (
+    KEY_BITS,
+    KEY_MASK,
+    changed_content,
+    changed_facts,
+    changed_layout,
+    mentions_of,
+)
+from jupyter_wes.graph.resolve.edges import Resolver
+from jupyter_wes.graph.store import EDGE_INDEXES
+from jupyter_wes.graph.tasks import Reading, Resolution, resolve
+from jupyter_wes.graph.workers import Pool
+
+_FEW_FACTS = 12  # Up to here, searching the bytes for each fact beats unpacking them.
+
+
+class Touched(NamedTuple):
+    """A file whose stamp is new. Its source may still be the same."""
+
+    path: str
+    real_path: str
+    old_digest: str | None
+    stamp: str
+    size: int
+
+
+class Update:
+    """Runs inside the caller's transaction."""
+
+    def __init__(self, connection: sqlite3.Connection, cache: FactCache, root_name: str) -> None:
+        self._sql = connection
+        self._root_name = root_name
+        self._source = StoredFacts(connection, cache)
+        self._paths_before = set(self._source.files)
+        self._is_first = not self._paths_before
+        self._changed_facts: set[int] = set()
+        self._stale: dict[int, set[int]] = {}  # By file, the keys of the definitions to resolve.
+
+    def run(
+        self, touched: list[Touched], removed: list[str], progress: Callable[[int, int], None]
+    ) -> list[tuple[str, str]]:
+        """Returns the path and name of each definition that was resolved again."""
+        for path in removed:
+            self._replace(path, "", Reading(skipped=""))
+            self._sql.execute("DELETE FROM files WHERE path = ?", [path])
+        with Pool(len(touched), sum(file.size for file in touched)) as pool:
+            for done, row in enumerate(pool.map("read", [tuple(file[:3]) for file in touched])):
+                progress(done, 2 * len(touched))
+                file, reading = touched[done], Reading(*row)
+                if reading.facts is None and reading.skipped is None:
+                    self._sql.execute("UPDATE files SET stamp = ? WHERE path = ?", [file.stamp, file.path])
+                else:
+                    self._replace(file.path, file.stamp, reading)
+            if self._source.files.keys() != self._paths_before:
+                self._changed_facts |= changed_layout(self._paths_before, self._source.files)
+            self._find_readers()
+            paths = sorted(path for path, file in self._source.files.items() if file in self._stale)
+            files = [self._source.files[path] for path in paths]
+            results = self._resolve(files, pool)
+            self._begin_first_index()
+            for done, resolution in enumerate(results):
+                progress(len(files) + done, 2 * len(files))
+                self._store_edges(files[done], *resolution)
+        for name, column in EDGE_INDEXES.items():
+            self._sql.execute(f"CREATE INDEX IF NOT EXISTS {name} ON edges ({column})")
+        stale = [(path, file, key) for path, file in zip(paths, files, strict=True) for key in self._stale[file]]
+        return sorted(
+            (path, d.name) for path, file, key in stale if (d := self._source.facts(file).definitions.get(key))
+        )
+
+    def _replace(self, path: str, stamp: str, reading: Reading) -> None:
+        sql = self._sql
+        sql.execute(
+            """INSERT INTO files (path, stamp, digest, skipped, symbols) VALUES (:path, :stamp, :digest, :skipped, :n)
+               ON CONFLICT (path) DO UPDATE SET stamp = :stamp, digest = :digest, skipped = :skipped,
+                                                symbols = :n, edges = edges * (:n > 0)""",
+            {
+                "path": path,
+                "stamp": stamp,
+                "digest": reading.digest,
+                "skipped": reading.skipped,
+                "n": len(reading.symbols),
+            },
+        )
+        (number,) = sql.execute("SELECT id FROM files WHERE path = ?", [path]).fetchone()
+        file = number << KEY_BITS
+        old = self._source.facts(file) if path in self._source.files else None
+        if old:
+            for table in ("symbols",) if reading.facts else ("symbols", "edges"):
+                sql.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", [file, file | KEY_MASK])
+            for table in ("facts",) if reading.facts else ("facts", "reads", "definition_reads"):
+                sql.execute(f"DELETE FROM {table} WHERE file = ?", [number])
+            self._source.remove(path)
+        if reading.facts:
+            self._source.put(path, file, reading.facts, reading.mentions)
+            self._stale[file] = set()
+            symbols = [(file | key, file | parent, path, *rest) for key, parent, *rest in reading.symbols]
+            sql.executemany("INSERT INTO symbols VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", symbols)
+            sql.execute("INSERT INTO facts VALUES (?, ?)", [number, reading.facts])
+        self._store_words(file, reading.words)
+        if not self._is_first:
+            new = self._source.facts(file) if reading.facts else None
+            self._changed_facts |= changed_facts(file, old, new)
+            if new:
+                self._stale[file] = changed_content(old, new) | (
+                    (old or new).definitions.keys() - new.definitions.keys()
+                )
+            before = mentions_of(old) if old else set()
+            sql.executemany(
+                "DELETE FROM mentions WHERE mention = ? AND file = ?", [(m, number) for m in before - reading.mentions]
+            )
+            sql.executemany("INSERT INTO mentions VALUES (?, ?)", [(m, number) for m in reading.mentions - before])
+
+    def _store_words(self, file: int, words: Sequence[tuple[int, str]]) -> None:
+        sql = self._sql
+        old = set(sql.execute("SELECT id, words FROM texts WHERE id BETWEEN ? AND ?", [file, file | KEY_MASK]))
+        new = [(file | key, text) for key, text in words]
+        gone, added = sorted(old.difference(new)), [row for row in new if row not in old]
+        sql.executemany("DELETE FROM texts WHERE id = ?", [row[:1] for row in gone])
+        sql.executemany("INSERT INTO texts VALUES (?, ?)", added)
+        if not self._is_first:
+            sql.executemany("INSERT INTO search (search, rowid, words) VALUES ('delete', ?, ?)", gone)
+            sql.executemany("INSERT INTO search (rowid, words) VALUES (?, ?)", added)
+
+    def _begin_first_index(self) -> None:
+        """What is much quicker in bulk, done while the workers resolve."""
+        if self._is_first:
+            mentions = self._source.mentions
+            rows = ((mention, file >> KEY_BITS) for mention in sorted(mentions) for file in mentions[mention])
+            self._sql.executemany("INSERT INTO mentions VALUES (?, ?)", rows)
+            self._sql.execute("INSERT INTO search (search) VALUES ('rebuild')")
+            for name in EDGE_INDEXES:
+                self._sql.execute(f"DROP INDEX IF EXISTS {name}")
+
+    def _find_readers(self) -> None:
+        """The definitions whose edges rest on a fact that has changed are stale too."""
+        changed = self._changed_facts
+        packed = [array("I", [number]).tobytes() for number in changed]
+
+        def is_affected(reads: bytes) -> bool:
+            if len(packed) <= _FEW_FACTS and not any(map(reads.__contains__, packed)):
+                return False
+            return not changed.isdisjoint(memoryview(reads).cast("I"))
+
+        for number, reads in self._sql.execute("SELECT file, reads FROM reads").fetchall() if changed else ():
+            if is_affected(reads):
+                keys = [key for key, own in self._definition_reads(number << KEY_BITS).items() if is_affected(own)]
+                self._stale.setdefault(number << KEY_BITS, set()).update(keys)
+
+    def _definition_reads(self, file: int) -> dict[int, bytes]:
+        row = self._sql.execute("SELECT reads FROM definition_reads WHERE file = ?", [file >> KEY_BITS]).fetchone()
+        return marshal.loads(row[0]) if row else {}
+
+    def _resolve(self, files: list[int], pool: Pool) -> Iterator[Resolution]:
+        source = self._source
+        if self._is_first:  # Later, the workers would need the uncommitted database.
+            pool.prepare("load", source.files, source.packed, source.mentions, self._root_name)
+            return pool.map("resolve", [(file,) for file in files])
+        resolver = Resolver(source, self._root_name)
+
+        def again(file: int) -> Resolution:
+            stale = self._stale[file]
+            kept = {key: reads for key, reads in self._definition_reads(file).items() if key not in stale}
+            return resolve(resolver, file, [key for key in source.facts(file).definitions if key in stale], kept)
+
+        return map(again, files)
+
+    def _store_edges(self, file: int, edges: list[tuple[Any, ...]], reads: bytes, definition_reads: bytes) -> None:
+        sql, number, own = self._sql, file >> KEY_BITS, f"id BETWEEN {file} AND {file | KEY_MASK}"
+        sql.execute(f"DELETE FROM edges WHERE {own} AND owner IN ({','.join(map(str, self._stale[file]))})")
+        count, last = sql.execute(f"SELECT count(*), coalesce(max(id), {file}) FROM edges WHERE {own}").fetchone()
+        sql.executemany(
+            "INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [(n, *e) for n, e in enumerate(edges, last + 1)]
+        )
+        sql.execute("REPLACE INTO reads VALUES (?, ?)", [number, reads])
+        sql.execute("REPLACE INTO definition_reads VALUES (?, ?)", [number, definition_reads])
+        sql.execute("UPDATE files SET edges = ? WHERE id = ?", [count + len(edges), number])

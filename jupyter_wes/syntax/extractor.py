@@ -1,0 +1,271 @@
+"""What the extractors of all languages share: scopes, definitions, uses and cells."""
+
+import marshal
+import re
+import zlib
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+from tree_sitter import Node
+
+from jupyter_wes.syntax.document import Document
+from jupyter_wes.syntax.facts import MODULE, NOTHING, Definition, Expr, FileFacts, Use
+from jupyter_wes.syntax.parser import FileParser
+
+MAX_ITEMS = 12  # A long display or argument list says little more than its start.
+_MAX_EXPRESSION_BYTES = 900
+_CELL_MARKER = re.compile(r"^#[ \t]*%%(?!%)", re.MULTILINE)
+
+
+@dataclass(slots=True)
+class Scope:
+    """`owner` is the definition whose code this is; `this` is the instance that a method has."""
+
+    kind: str  # module, class, function or block
+    owner: Definition
+    parent: "Scope | None" = None
+    this: Expr = None
+    names: dict[str, Expr] = field(default_factory=dict)
+    declared: dict[str, Expr] = field(default_factory=dict)
+    outer_names: dict[str, "Scope"] = field(default_factory=dict)
+    returns: list[Expr] | None = None  # Shared by a function's blocks.
+    expected_result: Expr = None
+
+    def child(self, kind: str, owner: Definition | None = None) -> "Scope":
+        if kind == "block":
+            return Scope(kind, self.owner, self, self.this, returns=self.returns, expected_result=self.expected_result)
+        return Scope(kind, owner or self.owner, self, self.this, returns=[])
+
+
+def either(alternatives: Iterable[Expr]) -> Expr:
+    flat: list[Expr] = []
+    for expr in alternatives:
+        for one in expr[1] if expr and expr[0] == "either" else (expr,):
+            if one not in flat:
+                flat.append(one)
+    return flat[0] if len(flat) == 1 else ("either", tuple(flat))
+
+
+def bounded(expr: Expr, limit: int = _MAX_EXPRESSION_BYTES) -> Expr:
+    """Variables are replaced by their values, which could double in size with each line."""
+    if expr is None or expr[0] in ("def", "outside") or len(marshal.dumps(expr, 2)) <= limit:
+        return expr
+    if expr[0] == "either":
+        return either([*(bounded(one, limit // 4) for one in expr[1][:3]), None])
+    if expr[0] == "call":
+        return ("call", bounded(expr[1], limit * 3 // 4), tuple(None for _ in expr[2]), ()) if limit > 200 else None
+    if expr[0] in ("attr", "field", "element", "await", "unpack") and limit > 200:
+        return (expr[0], bounded(expr[1], limit * 3 // 4), *expr[2:])
+    return None
+
+
+def children(node: Node | None) -> list[Node]:
+    return [] if node is None else [child for child in node.named_children if not child.is_extra or child.is_error]
+
+
+def last_line(node: Node) -> int:
+    row, column = node.end_point
+    return row + bool(column)
+
+
+class Extractor:
+    """One file's extraction. A language's subclass says what each kind of node means."""
+
+    family = ""
+    has_cells = False  # Whether `# %%` divides a script.
+
+    def __init__(self, grammar: str) -> None:
+        self.module = Definition(MODULE, "<module>", "module", -1, None, 1, 1, 1, 1)
+        self.definitions = {MODULE: self.module}
+        self.uses: defaultdict[int, list[Use]] = defaultdict(list)
+        self.stars: list[Expr] = []
+        self.settings: dict[str, Any] = {}
+        self.top = self.scope = Scope("module", self.module)
+        self.branch_depth = 0
+        self._parser = FileParser(grammar)
+        self._source: bytes | str = ""
+        self._cell: int | None = None
+        self._later: deque[tuple[Callable[[], object], Scope, bytes | str, int | None]] = deque()
+        self._origins: dict[str, list[Definition]] = {}
+        self._repeats: dict[str, int] = {}
+
+    def statements(self, nodes: list[Node]) -> object:
+        raise NotImplementedError
+
+    def prepare(self, text: str, in_notebook: bool) -> str:
+        """The text to parse, with every line where it was."""
+        return text
+
+    def finish(self) -> None:
+        """Called once every body has been read."""
+
+    def run(self, document: Document) -> FileFacts:
+        for part in document.parts:
+            if part.kind != "code" or not part.text.strip():
+                continue
+            text = self.prepare(part.text, part.cell is not None)
+            data, lines = text.encode(), part.text.count("\n") + (not part.text.endswith("\n"))
+            self._source, self._cell = text if text.isascii() else data, part.cell
+            nodes = children(self._parser.parse(data))
+            if part.cell is not None:
+                self._run_cell(part.cell, 1, lines, nodes)
+                continue
+            self.module.end_line = lines
+            if self.has_cells and (starts := [text.count("\n", 0, m.start()) + 1 for m in _CELL_MARKER.finditer(text)]):
+                starts[:0] = [1] if nodes and nodes[0].start_point[0] + 1 < starts[0] else []
+                for number, (start, stop) in enumerate(zip(starts, [*starts[1:], lines + 1], strict=True), 1):
+                    self._run_cell(number, start, stop - 1, [n for n in nodes if start <= n.start_point[0] + 1 < stop])
+            else:
+                self.statements(nodes)
+        while self._later:
+            work, self.scope, self._source, self._cell = self._later.popleft()
+            work()
+        self.module.names = self.top.names
+        self.finish()
+        uses = dict(self.uses)
+        facts = FileFacts(self.family, self.definitions, tuple(self.stars), self.settings, marshal.dumps(uses, 4))
+        facts.uses = uses
+        vars(self).clear()  # The handlers make a cycle, which would keep all this until the next collection.
+        return facts
+
+    def text(self, node: Node | None) -> str:
+        if node is None:
+            return ""
+        piece = self._source[node.start_byte : node.end_byte]
+        return piece if isinstance(piece, str) else piece.decode("utf-8", "replace")
+
+    def later(self, scope: Scope, work: Callable[[], object]) -> None:
+        """A body is read once its surroundings are complete, as it runs later too."""
+        self._later.append((work, scope, self._source, self._cell))
+
+    def within(self, scope: Scope, work: Callable[[], Any]) -> Any:
+        outer, self.scope = self.scope, scope
+        result = work()
+        self.scope = outer
+        return result
+
+    def define(self, name: str, kind: str, node: Node, parent: Definition | None = None) -> Definition:
+        parent = parent or self.scope.owner
+        if parent.kind == "cell":
+            parent = self.module
+        line = (node.child_by_field_name("name") or node).start_point[0] + 1
+        body = node.child_by_field_name("body")
+        head = last_line(next((c for c, after in pairwise(node.children) if after == body), node))
+        qualified = f"{parent.name}.{name}" if parent.key != MODULE else name
+        return self._add(qualified, kind, parent.key, line, node.start_point[0] + 1, max(head, line), last_line(node))
+
+    def lookup(self, name: str, node: Node | None = None) -> Expr:
+        """What `name` holds here. With `node`, a use of another cell's variable is recorded."""
+        scope: Scope | None = self.scope
+        runs_later = False
+        while scope is not None and scope is not self.top:
+            if name in scope.names and not (runs_later and scope.kind == "class"):
+                return scope.names[name]
+            runs_later = runs_later or scope.kind == "function"
+            scope = scope.parent
+        if node is not None and name in self._origins:
+            for origin in self._origins[name]:
+                if self.scope.owner.key not in (origin.key, origin.parent):
+                    self.use("variable", node, ("def", origin.key))
+        if name not in self.top.names:
+            return self.unbound(name)
+        value = self.top.names[name]
+        return value if not runs_later or is_constant(value) else ("global", name)
+
+    def dotted(self, text: str) -> Expr:
+        """What `a.b.c` holds, without recording a use."""
+        first, *rest = text.split(".")
+        if not all(name.lstrip("#$").isidentifier() for name in (first, *rest)):
+            return None
+        value = self.scope.this if first == "this" and self.family != "python" else self.lookup(first)
+        for name in rest:
+            value = ("attr", value, name)
+        return value
+
+    def unbound(self, name: str) -> Expr:
+        return ("global", name)
+
+    def bind(self, name: str, value: Expr, node: Node | None = None, scope: Scope | None = None) -> None:
+        (scope or self.scope).names[name] = bounded(value)
+        if (scope or self.scope) is self.top and self.top.owner.kind == "cell":
+            if node is not None:
+                self.mark_origin(name, node, replaces=not self.branch_depth)
+            elif value and value[0] == "def":
+                self._origins.pop(name, None)
+            else:
+                self._origins[name] = [self.top.owner]
+
+    def mark_origin(self, name: str, node: Node, replaces: bool) -> None:
+        """This cell defines or changes the variable `name`."""
+        cell = self.top.owner
+        if self.scope is not self.top or cell.kind != "cell":
+            return
+        origins = self._origins.get(name, [])
+        variable = next((origin for origin in origins if origin.parent == cell.key), None)
+        if variable is None:
+            line = node.start_point[0] + 1
+            variable = self._add(name, "variable", cell.key, line, cell.start_line, line, cell.end_line)
+        self._origins[name] = [variable] if replaces else [*(o for o in origins if o is not variable), variable]
+
+    def use(self, kind: str, node: Node, expr: Expr) -> None:
+        if expr is not None:
+            owner = self.scope.owner
+            self.uses[owner.key].append((kind, node.start_point[0] + 1 - owner.line, expr))
+
+    def use_at_end(self, kind: str, node: Node, expr: Expr) -> None:
+        """For a chain over several lines, whose last name is the one that is used."""
+        owner = self.scope.owner
+        self.uses[owner.key].append((kind, node.end_point[0] + 1 - owner.line, expr))
+
+    def read(self, node: Node) -> Expr:
+        """A name whose value is taken. A function or class that is passed on so is recorded."""
+        value = self.lookup(self.text(node), node)
+        if value is not None and (value[0] == "global" or (value[0] != "import" and is_constant(value))):
+            self.use("read", node, value)
+        return value
+
+    def store(self, node: Node, attribute: Expr, value: Expr) -> None:
+        """`value` goes into an attribute: a field of our own class, or some other object's."""
+        if attribute is None or attribute[0] != "attr" or attribute[1] is None:
+            return
+        if attribute[1][0] in ("self", "cls"):
+            self.add_field(self.definitions[attribute[1][1]], attribute[2], value)
+        elif value is not None and value[0] not in ("outside", "int") and value != NOTHING:
+            self.use("store", node, ("call", bounded(attribute), (bounded(value),), ()))
+
+    def add_field(self, cls: Definition, name: str, value: Expr, is_declared: bool = False) -> None:
+        """A declared type holds whatever is assigned."""
+        known = cls.fields.get(name, NOTHING)
+        if is_declared:
+            cls.fields[name] = value
+        elif not (known and known[0] == "typed"):
+            cls.fields[name] = bounded(("either", alternatives(either([known, bounded(value)]))), 3000)
+
+    def _run_cell(self, number: int, start: int, end: int, nodes: list[Node]) -> None:
+        self.top.owner = self._add(f"<cell {number}>", "cell", MODULE, start, start, start, end)
+        self.statements(nodes)
+
+    def _add(self, name: str, kind: str, parent: int, *lines: int) -> Definition:
+        repeat = self._repeats[name] = self._repeats.get(name, 0) + 1
+        key = zlib.crc32(f"{name}#{repeat}".encode())
+        while key in self.definitions:
+            key = (key + 1) & 0xFFFFFFFF
+        line, start, head, end = lines
+        self.definitions[key] = Definition(key, name, kind, parent, self._cell, line, start, head, max(end, head))
+        return self.definitions[key]
+
+
+def alternatives(expr: Expr) -> tuple[Expr, ...]:
+    return tuple(expr[1]) if expr and expr[0] == "either" else (expr,)
+
+
+def is_constant(expr: Expr) -> bool:
+    """A definition or an import, which code hardly ever binds again."""
+    while expr is not None and expr[0] == "attr":
+        expr = expr[1]
+        if expr is not None and expr[0] == "def":
+            return False
+    return expr is not None and expr[0] in ("def", "import")

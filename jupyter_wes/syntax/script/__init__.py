@@ -1,0 +1,1 @@
+"""Facts from TypeScript, TSX and JavaScript."""

@@ -1,0 +1,33 @@
+"""Text as the search index sees it: identifiers split into words, and Chinese and Japanese into pairs."""
+
+import re
+
+from jupyter_wes.syntax.document import Document
+from jupyter_wes.syntax.facts import FileFacts
+
+_INNER_CAPITAL = re.compile(r"([A-Z])(?<=[a-z0-9].)")
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{2,}")
+_MAX_CHARACTERS = 50_000
+
+
+def searchable(text: str) -> str:
+    text = _INNER_CAPITAL.sub(lambda match: " " + match[1], text)
+    if text.isascii():
+        return text
+    # Many Chinese words have two characters, which a trigram index cannot find.
+    return _UNSPACED.sub(lambda run: f" {' '.join(run[0][i : i + 2] for i in range(len(run[0]) - 1))} ", text)
+
+
+def definition_words(facts: FileFacts, document: Document) -> dict[int, str]:
+    """Each definition's own lines, without those of the definitions inside it."""
+    lines = {part.cell: searchable(part.text).split("\n") for part in document.parts}
+    inner_first = sorted(
+        facts.definitions.values(), key=lambda d: (d.end_line - d.start_line, d.kind in ("module", "cell"))
+    )
+    words = {}
+    for d in inner_first:
+        if d.kind != "variable" and d.cell in lines:
+            own = lines[d.cell][d.start_line - 1 : d.end_line]
+            lines[d.cell][d.start_line - 1 : d.end_line] = [""] * len(own)
+            words[d.key] = " ".join(filter(None, map(str.strip, own)))[:_MAX_CHARACTERS]
+    return words
