@@ -11,7 +11,7 @@ PROJECT ?= notebooks/shop
 
 lab: $(VENV)/.installed
 	PATH="$(BIN):$$PATH" "$(BIN)/jupyter" lab $(if $(filter 0,$(shell id -u)),--allow-root) $(LAB_ARGS) \
-		$(if $(filter notebooks/shop,$(PROJECT)),notebooks/shop/sales.ipynb,$(PROJECT))
+		$(if $(filter notebooks/shop,$(PROJECT)),--LabApp.default_url=/lab/tree/sales.ipynb) $(PROJECT)
 
 test: $(VENV)/.installed-dev
 	"$(BIN)/python" -m tests.browser

@@ -69,6 +69,8 @@ class TurnRun:
             close_open_calls(self._transcript, self._emit)
             return self._ended("stopped")
         except WesError as error:
+            if seen := self._transcript.turns[-1].draft:
+                self._emit(events.AnswerCut(seen))
             return self._ended("failed", str(error))
 
     async def _answer(self) -> events.TurnEnded:
@@ -79,8 +81,9 @@ class TurnRun:
             self._emit(events.ContextChosen(chosen.items, chosen.omitted))
             if setup.warning:
                 self._emit(events.Noticed(setup.warning))
-            notebook = setup.toolbox.notebook.path if setup.toolbox.notebook else None
-            self._emit(events.MessageAdded(question_message(turn.question, chosen, notebook, setup.warning)))
+            self._emit(
+                events.MessageAdded(question_message(turn.question, chosen, setup.toolbox.notebook, setup.warning))
+            )
         loop = Loop(setup.model, all_tools(setup.toolbox), self._transcript, self._conversation, self._emit)
         provider = setup.model.provider
         if provider.missing_setup or not self._send:

@@ -74,7 +74,9 @@ def test_the_story_on_clicks_source(root, start_lab, model, wes):
 
 def test_chat_stop_and_reload_while_a_cell_runs(shop, start_lab, model):
     hook = "get_ipython().events.register('post_execute', lambda: open('hooked', 'w').close())"
-    write_notebook(shop / "a.ipynb", f"{hook}\nopen('started', 'w').close()\nwhile True: pass")
+    late = "def late():\n    while not os.path.exists('print'): time.sleep(0.05)\n    print('late')"
+    busy = "threading.Thread(target=late).start()\nopen('started', 'w').close()\nwhile True: pass"
+    write_notebook(shop / "a.ipynb", f"import os, threading, time\n{hook}\n{late}\n{busy}")
     hold = threading.Event()
     model.script(Reply("Early words, then more and the last words.", hold=hold), Fail(500, hold=threading.Event()))
     lab = start_lab().open("a.ipynb")
@@ -85,6 +87,8 @@ def test_chat_stop_and_reload_while_a_cell_runs(shop, start_lab, model):
     expect(lab.turns.first).to_contain_text("Early")
     assert lab.server.request("api/kernels")[1][0]["execution_state"] == "busy"
     assert not (shop / "hooked").exists()  # The hook that would close a half-drawn figure.
+    (shop / "print").touch()
+    expect(lab.output(1)).to_have_text("late")
 
     lab.composer.fill("a draft")
     lab.command("docmanager:save")
@@ -121,8 +125,10 @@ def test_faults_restarts_and_other_notebooks(shop, start_lab, model):
     assert "shownshown" in json.dumps(model.requests[-1]["messages"][-1])
     expect(lab.turns).to_have_count(2)
 
+    lab.composer.fill("a draft")
     lab.page.evaluate("jupyterapp.shell.currentWidget.context.rename('renamed.ipynb')")
     expect(lab.sidebar.locator(".wes-title b")).to_have_text("renamed.ipynb")
+    expect(lab.composer).to_have_value("a draft")
     expect(lab.turns).to_have_count(2)
     lab.command("docmanager:open", path="b.ipynb")
     expect(lab.sidebar.locator(".wes-title b")).to_have_text("b.ipynb")

@@ -53,6 +53,18 @@ def test_this_is_the_cell_above_and_the_saved_output_needs_no_widget(kernel, mod
     assert all("$0.00" in shown for shown in output["data"].values())
 
 
+def test_without_the_extension_the_cell_above_is_the_saved_one_as_it_last_ran(shop, kernel, model):
+    write_notebook(shop / "a.ipynb", "saved = 1", "%wes what is this?", "elsewhere = 2")
+    model.script("Fine.")
+    for cell_id, source in (("c1", "edited = 1"), ("c3", "elsewhere = 2"), ("c2", "%wes what is this?")):
+        request = kernel.client.session.msg(
+            "execute_request", {"code": source, "silent": False}, metadata={"cellId": cell_id}
+        )
+        kernel.client.shell_channel.send(request)
+    wait_for(lambda: model.requests)
+    assert 'at="a.ipynb cell 1:1" why="the current cell">\nedited = 1' in last_blocks(model)[0]
+
+
 def test_options(kernel, model):
     assert "--context" in kernel.text("%wes --help")
     assert "no option --cots" in kernel.text("%wes --cots")
@@ -79,7 +91,7 @@ def test_a_fault_is_shown_and_an_interrupt_stops_the_turn(kernel, model):
     shown, error = kernel.run("%wes two")
     interrupter.join()
     assert "Stopped." in shown["data"]["text/html"]
-    assert error["ename"] == "KeyboardInterrupt"
+    assert error["text"] == "UsageError: %wes was interrupted.\n"
     assert "On." in kernel.text("%wes three")
 
 

@@ -63,3 +63,5 @@ def test_a_renamed_notebook_or_folder_keeps_its_conversation(server, shop, works
     server.request("api/contents/nb", "PATCH", {"path": "done"})
     wait_for(lambda: store.current("done/b.ipynb") == conversation)
     assert store.current("nb2/a.ipynb") == other
+    server.request("api/contents/done/b.ipynb", "DELETE")
+    wait_for(lambda: store.current("done/b.ipynb") is None)

@@ -65,11 +65,13 @@ def test_each_request_reads_all_of_the_last_from_the_cache(shop, wes, model):
 
 
 def test_changed_code_is_sent_again(shop, chat, model):
-    model.script("One.", "Two.")
+    model.script("One.", "Two.", "Undone.")
     ask(chat, "`total`")
     file = shop / "shop/orders.py"
     file.write_text(file.read_text().replace("sum(prices)", "max(prices)"))
     assert [item.name for item in ask(chat, "`total`").chosen.items] == ["total"]
+    file.write_text(file.read_text().replace("max(prices)", "sum(prices)"))
+    assert "sum(prices)" in ask(chat, "`total`").chosen.items[0].text
 
 
 def test_the_prompt_is_replayed_after_an_upgrade_and_thinking_dropped_after_a_model_switch(chat, model, monkeypatch):
@@ -131,6 +133,7 @@ def test_no_key_is_ever_stored_or_shown(shop, wes, workspace, model, monkeypatch
     monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-sentinel-wrong")
     with pytest.raises(WesError, match=r"refused the key\. Check ANTHROPIC_API_KEY\.$"):
         wes.ask("three")
+    assert (wes.cost().requests, wes.cost().incomplete) == (3, 1)  # A refused key costs nothing, for sure.
     assert not [file for file in workspace.home.rglob("*") if file.is_file() and b"sentinel" in file.read_bytes()]
 
 
@@ -176,6 +179,23 @@ def test_after_a_crash_in_a_tool_the_conversation_goes_on(shop, chat, model):
     assert ask(chat, "second").answer == "Recovered."
     assert model.requests[1]["messages"][2]["content"][0]["is_error"]
     assert [turn.question for turn in chat.transcript.turns] == ["first", "second"]
+
+
+def test_a_crash_in_mid_stream_leaves_what_was_billed_on_the_meter_and_the_ledger(shop, wes, chat, model):
+    model.script(Reply("One half and the other half.", hold=threading.Event()))
+    ask_it = "import jupyter_wes; jupyter_wes.Assistant().ask('first', conversation='test')"
+    with subprocess.Popen([sys.executable, "-c", ask_it], cwd=shop) as process:
+        wait_for(lambda: chat.refresh() or chat.transcript.spending.usage.prompt)
+        process.kill()
+    assert chat.transcript.spending == wes.cost()
+    assert (wes.cost().incomplete, wes.cost().usage.prompt) == (1, billed(model).prompt)
+
+
+def test_what_was_read_of_a_failed_answer_stays_but_is_not_sent(chat, model):
+    model.script(*[Reply("Some words that were read, and more.", cut="drop")] * 3, "Whole.")
+    assert ask(chat, "one").steps[-1].text.startswith("Some words")
+    ask(chat, "two")
+    assert texts(model.requests[-1]) == ["two"]
 
 
 def test_a_call_cut_off_by_the_output_limit_is_not_run(chat, model):

@@ -67,6 +67,11 @@ class Conversations:
                 {"old": old, "new": new},
             )
 
+    def release(self, path: str) -> None:
+        """A notebook, or a folder of them, is gone. Its conversations stay in the log, but a namesake starts anew."""
+        with self._open() as db:
+            db.execute("DELETE FROM current WHERE substr(notebook || '/', 1, length(:p) + 1) = :p || '/'", {"p": path})
+
     def append(self, conversation: str, event: Event) -> int:
         with self._open() as db:
             row = [conversation, now(), event_json.dumps(event)]
@@ -109,3 +114,9 @@ def follow_move(old: Path, new: Path) -> None:
         workspace = Workspace.find(new.parent)
         if Workspace.find(next(folder for folder in old.parents if folder.is_dir())) == workspace:
             Conversations(workspace).follow_rename(workspace.relative(old), workspace.relative(new))
+
+
+def follow_deletion(gone: Path) -> None:
+    if gone.suffix in ("", ".ipynb") and gone.parent.is_dir() and not gone.exists():
+        workspace = Workspace.find(gone.parent)
+        Conversations(workspace).release(workspace.relative(gone))

@@ -54,14 +54,28 @@ class MessageAdded:
 
 
 @dataclass(frozen=True)
-class RequestEnded:
-    """A copy of the ledger's row, with where the tokens went."""
+class RequestReported:
+    """A copy of the ledger's row for the request under way, with where the tokens went."""
 
     model: str
     usage: Usage
     cost: float | None
     complete: bool
     window: WindowUse
+
+
+@dataclass(frozen=True)
+class RequestStarted:
+    """Stored before sending, so that a request stays on the meter, as incomplete, if the process dies."""
+
+    request: RequestReported
+
+
+@dataclass(frozen=True)
+class AnswerCut:
+    """What the user had read of a reply that then failed. The model is not sent it."""
+
+    text: str
 
 
 @dataclass(frozen=True)
@@ -90,7 +104,9 @@ Event = (
     | Noticed
     | TextStreamed
     | MessageAdded
-    | RequestEnded
+    | RequestReported
+    | RequestStarted
+    | AnswerCut
     | Previewed
     | TurnEnded
 )

@@ -58,14 +58,25 @@ class Model:
                 await asyncio.sleep(wait)
 
     async def _send(self, request: Request, window: WindowUse, row: int, emit: Emit) -> Reply:
-        reply = Reply()
-        try:
-            await self.provider.stream(request, reply, lambda text: emit(events.TextStreamed(text)))
-        finally:
-            usage = reply.usage
-            complete = reply.stop_reason is not None and usage != Usage()
+        reply, reported = Reply(), Usage()
+        emit(events.RequestStarted(events.RequestReported(request.model, reported, 0.0, False, window)))
+
+        def report(is_final: bool) -> None:
+            nonlocal reported
+            reported = reply.usage
+            complete = reply.was_refused or (is_final and reply.stop_reason is not None and reported != Usage())
             # An answer that came without any usage was not free: its cost is unknown.
-            cost = None if reply.stop_reason and not complete else self.card.cost(usage)
-            self.ledger.finish(row, usage, cost, complete)
-            emit(events.RequestEnded(request.model, usage, cost, complete, window.scaled_to(usage.prompt)))
+            cost = None if reply.stop_reason and reported == Usage() else self.card.cost(reported)
+            self.ledger.finish(row, reported, cost, complete)
+            emit(events.RequestReported(request.model, reported, cost, complete, window.scaled_to(reported.prompt)))
+
+        def on_text(text: str) -> None:
+            if reply.usage != reported:  # The prompt is billed from here on, even if the process dies.
+                report(is_final=False)
+            emit(events.TextStreamed(text))
+
+        try:
+            await self.provider.stream(request, reply, on_text)
+        finally:
+            report(is_final=True)
         return reply

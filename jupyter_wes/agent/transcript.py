@@ -4,11 +4,11 @@ from dataclasses import dataclass, field, replace
 
 from jupyter_wes.agent import events
 from jupyter_wes.context.accounting import WindowUse
-from jupyter_wes.context.items import Slice
+from jupyter_wes.context.items import Item, Slice
 from jupyter_wes.providers.messages import Message, Text, Thinking, ToolCall, ToolResult
 from jupyter_wes.tokens.usage import Spending
 
-Step = Text | ToolCall | events.Noticed
+Step = Text | ToolCall | events.Noticed | events.AnswerCut
 
 
 @dataclass
@@ -19,7 +19,7 @@ class Turn:
     steps: list[Step] = field(default_factory=list)
     results: dict[str, ToolResult] = field(default_factory=dict)
     draft: str = ""
-    requests: list[events.RequestEnded] = field(default_factory=list)
+    requests: list[events.RequestReported] = field(default_factory=list)
     preview: events.Previewed | None = None
     end: events.TurnEnded | None = None
 
@@ -64,8 +64,12 @@ class Turn:
                 self.results |= {b.call_id: b for b in message.blocks if isinstance(b, ToolResult)}
                 if message.role == "assistant":
                     self.steps += [block for block in message.blocks if isinstance(block, Text | ToolCall)]
-            case events.RequestEnded():
-                self.requests.append(event)
+            case events.RequestStarted(request):
+                self.requests.append(request)
+            case events.RequestReported():
+                self.requests[-1] = event
+            case events.AnswerCut():
+                self.steps.append(event)
             case events.Previewed():
                 self.preview = event
             case events.TurnEnded():
@@ -95,7 +99,12 @@ class Transcript:
 
     @property
     def sent_items(self) -> set[str]:
-        return {item.digest for turn in self.turns if turn.has_reply and turn.chosen for item in turn.chosen.items}
+        """The digests of what the model has, less the copies that a later, different text has outdated."""
+        current: list[Item] = []
+        for turn in self.turns:
+            items = turn.chosen.items if turn.has_reply and turn.chosen else ()
+            current = [old for old in current if not any(new.outdates(old) for new in items)] + list(items)
+        return {item.digest for item in current}
 
     @property
     def unanswered_calls(self) -> list[ToolCall]:

@@ -8,6 +8,7 @@ ids are fixed, so that a reloaded page finds them without running anything.
 import os
 import uuid
 from concurrent.futures import Future, wait
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 from jupyter_wes.errors import WesError
@@ -35,7 +36,7 @@ class _Link:
         # The usual handler fires IPython's execute hooks, which close a running cell's half-drawn figure.
         inbox.handle_msg = self._receive  # type: ignore[method-assign]
         comm.get_comm_manager().register_comm(inbox)
-        _hide_our_status(kernel)
+        _keep_our_messages_quiet(kernel)
 
     def ask_for_notebook(self, cell_id: str) -> dict[str, Any] | None:
         request = uuid.uuid4().hex
@@ -63,13 +64,14 @@ class _Link:
 
     def _open(self, path: str, previous: str | None) -> dict[str, Any]:
         from jupyter_wes.agent.conversations import follow_move
-        from jupyter_wes.kernel.chats import chat_at
+        from jupyter_wes.kernel.chats import chat_at, move_chat
         from jupyter_wes.kernel.notebooks import from_front_end
         from jupyter_wes.widgets.chat_widget import ChatWidget
 
         place = places.from_server(path)
         if previous:  # The server follows a rename too, but perhaps a moment later.
             follow_move(places.from_server(previous), place)
+            move_chat(places.from_server(previous), place)
         chat = chat_at(place)
         widget = next((w for w in self._widgets.values() if w.chat is chat and w.comm), None)
         if widget is None:
@@ -83,17 +85,28 @@ class _Link:
         }
 
 
-def _hide_our_status(kernel: Any) -> None:
-    """Each message ends in "idle" even while a cell runs, which the status bar and an idle culler believe."""
-    publish = getattr(kernel, "_publish_status", None)  # Private, so its absence is tolerated.
-    if publish is None:
-        return
+def _is_ours(message: Any) -> bool:
+    return bool((message.get("metadata") or {}).get("jupyter_wes"))
 
-    def filtered(status: str, channel: str, parent: Any = None) -> None:
-        if not ((parent or kernel.get_parent(channel)).get("metadata") or {}).get("jupyter_wes"):
+
+def _keep_our_messages_quiet(kernel: Any) -> None:
+    """Both parts use private names of ipykernel, so their absence is tolerated."""
+    publish, set_parent = getattr(kernel, "_publish_status", None), kernel.set_parent
+
+    def publish_status(status: str, channel: str, parent: Any = None) -> None:
+        # Each message ends in "idle" even while a cell runs, which the status bar and an idle culler believe.
+        if publish and not _is_ours(parent or kernel.get_parent(channel)):
             publish(status, channel, parent)
 
-    kernel._publish_status = filtered
+    def set_own_parent(ident: Any, parent: Any, channel: str = "shell") -> None:
+        # The usual way also takes the output of a running cell's threads away from that cell.
+        if channel == "shell" and _is_ours(parent) and isinstance(getattr(kernel, "_shell_parent", None), ContextVar):
+            kernel._shell_parent_ident.set(ident)
+            kernel._shell_parent.set(parent)
+        else:
+            set_parent(ident, parent, channel)
+
+    kernel._publish_status, kernel.set_parent = publish_status, set_own_parent
 
 
 _link: _Link | None = None

@@ -8,7 +8,7 @@ from IPython.core.magic import no_var_expand
 
 from jupyter_wes.errors import WesError
 from jupyter_wes.imports import guarded
-from jupyter_wes.kernel.places import remember_start
+from jupyter_wes.kernel.places import remember_cell, remember_start
 from jupyter_wes.kernel.verbatim import keep_questions_verbatim
 
 HELP = """\
@@ -56,8 +56,11 @@ def register(shell: InteractiveShell) -> None:
                 carry_out(shell, option, text)
         except WesError as error:
             raise UsageError(str(error)) from None
+        except KeyboardInterrupt:  # An error still halts Run All, and this one has no traceback.
+            raise UsageError("%wes was interrupted.") from None
 
     wes.__doc__ = HELP
     remember_start()
     shell.register_magic_function(wes, magic_kind="line_cell")
     keep_questions_verbatim(shell)
+    shell.events.register("pre_run_cell", remember_cell)

@@ -85,7 +85,7 @@ def _show_cost(chat: Chat, output: "_Output") -> None:
 def _summary(turn: Turn) -> str:
     """All of a turn but its answer."""
     lines = [text.preview_text(turn)] if turn.preview else text.slice_lines(turn.chosen)[:1] if turn.chosen else []
-    lines += [text.turn_line(turn)] if turn.requests else []
+    lines += [text.turn_line(turn)] if turn.requests and turn.end else []
     return "\n".join(lines + ([turn.end.message] if turn.end and turn.end.message else []))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from IPython.core.interactiveshell import InteractiveShell
 
 from jupyter_wes.context.items import NotebookView
+from jupyter_wes.kernel.places import sources_run
 from jupyter_wes.syntax.document import (
     Document,
     Part,
@@ -50,7 +51,8 @@ def without_front_end(shell: InteractiveShell, root: Path, path: str, cell_id: s
         saved = read_document(root / path)
         if asking := next((part for part in saved.parts if cell_id and part.id == cell_id), None):
             outputs = {part.text.strip(): part.output for part in ran}
-            parts = tuple(replace(part, output=outputs.get(part.text.strip(), part.output)) for part in saved.parts)
+            edited = (replace(p, text=clean_text(sources_run.get(p.id or "", p.text))) for p in saved.parts)
+            parts = tuple(replace(part, output=outputs.get(part.text.strip(), part.output)) for part in edited)
             return focus(path, replace(saved, parts=parts), (asking.cell or 1) - 1)
     name = (PurePosixPath(path).parent / "<history>").as_posix()
     return focus(name, Document(ran), shell.execution_count)

@@ -1,8 +1,9 @@
-"""Where this kernel's notebook is. `%cd` does not move it."""
+"""Where this kernel's notebook is, which `%cd` does not change, and what its cells have run."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from jupyter_wes.errors import WesError
 
@@ -17,6 +18,7 @@ class _Start:
 
 
 start = _Start()
+sources_run: dict[str, str] = {}  # By cell id: what last ran, which may be newer than the saved notebook.
 
 
 def remember_start() -> None:
@@ -27,6 +29,11 @@ def remember_start() -> None:
         is_ours = named.suffix == ".ipynb" and named.is_absolute() and named.parent.is_dir()
         if is_ours and (_is_kernel() or named.parent.samefile(start.folder)):
             start.notebook = named
+
+
+def remember_cell(run: Any) -> None:
+    if cell_id := getattr(run, "cell_id", None):
+        sources_run[cell_id] = run.raw_cell
 
 
 def remember_front_end(path: str) -> None:

@@ -94,6 +94,7 @@ class Claude:
                 async for event in events:
                     reader.take(event.to_dict(warnings=False))
         except anthropic.APIStatusError as error:
+            reply.was_refused = error.status_code in (401, 403)
             # No chained cause: it would carry the key into a traceback.
             raise self._refusal(error) from None
         except (anthropic.APIConnectionError, httpx2.HTTPError):

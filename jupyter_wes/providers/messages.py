@@ -73,6 +73,7 @@ class Reply:
     blocks: list[Block] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     stop_reason: str | None = None
+    was_refused: bool = False  # Turned away unread, and so not billed.
 
 
 class ProviderError(WesError):

@@ -7,7 +7,7 @@ from typing import Any
 
 from jupyter_server.utils import url_path_join
 
-from jupyter_wes.agent.conversations import follow_move
+from jupyter_wes.agent.conversations import follow_deletion, follow_move
 from jupyter_wes.kernel.places import SERVER_ROOT_VARIABLE
 from jupyter_wes.server.handlers import HelperKernelHandler, StatusHandler
 from jupyter_wes.server.helper_kernel import HelperKernel
@@ -29,7 +29,9 @@ def _load_jupyter_server_extension(app: Any) -> None:
     )
 
     async def on_contents_event(logger: Any, schema_id: str, data: dict[str, Any]) -> None:
-        if data["action"] == "rename":
+        if data["action"] == "delete":
+            await asyncio.to_thread(follow_deletion, root / data["path"].lstrip("/"))
+        elif data["action"] == "rename":
             await asyncio.to_thread(
                 follow_move, root / data["source_path"].lstrip("/"), root / data["path"].lstrip("/")
             )

@@ -104,7 +104,9 @@ class ChatWidget(anywidget.AnyWidget):
                 self._drawn[index : index + 1] = [parts]
                 changed = {key: html for key, html in parts.items() if before.get(key) != html}
                 changes.append({"index": index, "keys": list(parts), "html": changed})
-            meter = Meter.of(turns)
+            meter = Meter.of(
+                [turn for turn in turns if turn.end or not (running or elsewhere) or turn is not turns[-1]]
+            )
         model = ""
         with suppress(WesError):  # The next turn reports a faulty setting in full.
             model = load_settings(chat.workspace.home).model_name

@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from jupyter_wes.agent.events import Noticed
+from jupyter_wes.agent.events import AnswerCut, Noticed
 from jupyter_wes.agent.transcript import Turn
 from jupyter_wes.providers.messages import Text
 from jupyter_wes.tokens.usage import dollars
@@ -42,7 +42,7 @@ def turn_parts(turn: Turn, *, running: bool, interactive: bool, is_last: bool = 
     """A turn's blocks in order, by keys that stay the same while it grows."""
     parts = {"question": render("turn", "question", turn.question)} if interactive else {}
     for index, step in enumerate([*turn.steps, *([Text(turn.draft)] if turn.draft else [])]):
-        if isinstance(step, Text):
+        if isinstance(step, Text | AnswerCut):
             parts[f"step-{index}"] = render("turn", "answer", step.text)
         elif isinstance(step, Noticed):
             parts[f"step-{index}"] = render("turn", "notice", step.text)
@@ -56,7 +56,7 @@ def turn_parts(turn: Turn, *, running: bool, interactive: bool, is_last: bool = 
         parts["context"] = render("turn", "context", turn.chosen, interactive, turn.preview is not None)
     if turn.preview:
         parts["preview"] = render("turn", "preview", turn.preview)
-    if turn.requests:
+    if turn.requests and not running:
         parts["meter"] = render("meter", "meter", Meter.of([turn]), "This turn")
     return parts
 

@@ -17,7 +17,7 @@ class TerminalView:
                 print(printable(event.text), end="", flush=True)
                 self._in_line = not event.text.endswith("\n")
             return
-        if self._in_line:
+        if self._in_line and not isinstance(event, events.RequestReported):
             print(flush=True)
             self._in_line = False
         if isinstance(event, events.Noticed):

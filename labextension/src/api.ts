@@ -4,6 +4,9 @@ import { ServerConnection } from '@jupyterlab/services';
 export async function requestApi<T>(settings: ServerConnection.ISettings, route: string, method = 'GET'): Promise<T> {
   const url = `${URLExt.join(settings.baseUrl, 'wes/api')}/${route}`;
   const response = await ServerConnection.makeRequest(url, { method }, settings);
+  if (response.status === 404 && !response.headers.get('content-type')?.includes('json')) {
+    throw new Error('The Wes server extension is off. Run: jupyter server extension enable jupyter_wes');
+  }
   if (!response.ok) {
     throw await ServerConnection.ResponseError.create(response);
   }
