@@ -91,11 +91,15 @@ RECIPES: dict[str, Python | TypeScript | Java] = {
     # Its tests are unittest cases, and pytest would stumble over an imported TestSuite.
     "markdown-3.3.7": Python("markdown", ("tests", "-o", "python_classes=None"), ("pytest<9", "pyyaml")),
     "parso-0.8.4": Python("parso", ("test",)),
-    "held_out/mako-1.3.10": Python("mako", ("test",), ("pytest<9", "babel", "pygments")),
+    "mako-1.3.10": Python("mako", ("test",), ("pytest<9", "babel", "pygments")),
     # Its collectors need an old pytest, which cannot rewrite the assertions of a new Python.
-    "held_out/html5lib-1.1": Python(
+    "html5lib-1.1": Python(
         "html5lib", ("html5lib/tests", "--assert=plain", "-m", "not namespaced"), ("pytest<6", "pytest-expect", "mock")
     ),
+    "held_out/mistune-2.0.5": Python("mistune", ("tests",)),
+    "held_out/pycparser-2.22": Python("pycparser", ("tests",)),
+    "held_out/marshmallow-2.21.0": Python("marshmallow", ("tests",), ("pytest<9", "pytz", "simplejson")),
+    "held_out/pyflakes-3.2.0": Python("pyflakes", ("pyflakes/test",)),
     "mobx-7.1.8": TypeScript("src", "mobx@7.1.8"),
     "ajv-8.20.0": TypeScript("lib", "ajv@8.20.0"),
     "held_out/lumino-datagrid-2.6.0": TypeScript("src", "@lumino/datagrid@2.6.0"),

@@ -62,6 +62,11 @@ def bounded(expr: Expr, limit: int = _MAX_EXPRESSION_BYTES) -> Expr:
     return None
 
 
+def first_items(items: list[Expr]) -> tuple[Expr, ...]:
+    """A display's items. Those past the limit count as one that is unknown."""
+    return tuple(items) if len(items) <= MAX_ITEMS else (*items[:MAX_ITEMS], None)
+
+
 def children(node: Node | None) -> list[Node]:
     return [] if node is None else [child for child in node.named_children if not child.is_extra or child.is_error]
 

@@ -1,7 +1,6 @@
 """One definition's edges, and the facts that they rest on."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +8,7 @@ from jupyter_wes.graph.model import Confidence
 from jupyter_wes.graph.resolve import by_name
 from jupyter_wes.graph.resolve.calls import Target
 from jupyter_wes.graph.resolve.changes import file_of
+from jupyter_wes.graph.resolve.evidence import Evidence
 from jupyter_wes.graph.resolve.guesses import Guesser
 from jupyter_wes.graph.resolve.inference import Types
 from jupyter_wes.graph.resolve.inheritance import Inheritance, Relation
@@ -22,7 +22,6 @@ from jupyter_wes.syntax.facts import TYPE_KINDS, Expr
 # called, where an override could run instead. The line counts from the source's own.
 Resolved = tuple[str, int, int, int, Confidence, int | None]
 _log = logging.getLogger("jupyter_wes")
-_STATIC_EXPRS = ("self", "cls", "super", "import", "def")
 _STATIC_OWNERS = ("module", "namespace", "class", "cls", "self", "super")
 
 
@@ -54,8 +53,8 @@ class _Edges:
         self._guesser, self._inheritance = resolver.guesser, resolver.inheritance
         self._file, self._src, self._line = file_of(ref), ref, 0
         self._family = self._program.family(ref)
-        self._attributes: dict[Expr, set[str]] | None = None
         self.uses, self._methods = self._program.content(ref)
+        self._evidence = Evidence(self._program, ref, self.uses)
         self.edges: dict[Resolved, None] = {}
 
     def add_inheritance(self) -> None:
@@ -142,26 +141,20 @@ class _Edges:
         if is_attribute and not _is_cheap(callee[1]) and not self._could_be_ours(callee[2]):
             return
         targets = self._types.calls.targets(self._file, call)
-        is_certain = len({t.callee[1:2] for t in targets if t.callee[0] not in ("unknown", "module")}) == 1 and callee[
-            0
-        ] not in (
-            "param",
-            "call",
-            "item",
-        )
+        callees = {target.callee for target in targets if target.callee[0] not in ("unknown", "module", "namespace")}
+        is_certain = len(callees) == 1 and callee[0] not in ("param", "call", "item")
         found = [self._reach(target, call, is_certain) for target in targets]
-        if is_attribute and (not any(found) or any(t.owner == ANY for t in targets)):
-            self._unresolved_method(callee, call, targets, any(found))
+        if is_attribute and not any(found):
+            self._unresolved_method(callee, call, [target.owner for target in targets if target.owner])
+        elif is_attribute and any(target.owner == ANY for target in targets):
+            self._other_receivers(callee[2], targets)
         elif not any(found) and callee[0] == "global" and self._family == "r":
             self._add_calls(by_name.functions_named(self._types, self._guesser, self._file, callee[1], call))
 
     def _could_be_ours(self, name: str) -> bool:
-        return (
-            bool(self._program.mentioning(f"m{name}"))
-            or self._family != "python"
-            or name[:1].isupper()
-            or name.endswith("_class")
-        )
+        """Whether a method has that name, or it is named like an attribute that holds a class."""
+        is_class_like = name[:1].isupper() or name.endswith(("_class", "_cls", "_type", "factory"))
+        return self._family != "python" or is_class_like or bool(self._program.mentioning(f"m{name}"))
 
     def _reach(self, target: Target, call: Call, is_certain: bool) -> bool:
         callee, owner, is_method = target
@@ -202,62 +195,39 @@ class _Edges:
                     for cls in instances_in(self._types.objects(self._file, argument)):
                         self._relate(self._inheritance.by_structure(cls, interface, "inferred"))
 
-    def _unresolved_method(self, callee: tuple[Any, ...], call: Call, targets: list[Target], has_some: bool) -> None:
-        owners = [t.owner for t in targets if t.owner]
-        if not targets or ANY in owners:
-            self._guess(callee[1], callee[2], call, [], has_some)
+    def _unresolved_method(self, callee: tuple[Any, ...], call: Call, owners: list[Value]) -> None:
+        _, receiver, name = callee
+        if not owners or ANY in owners:
+            self._guess(receiver, name, call, [])
         elif self._family != "java":
             # The method may be one that only subclasses, or the classes mixed in, define.
-            lacking = [
-                o[1] for o in owners if o[0] in (*INSTANCES, "cls") and not self._names.has_field(o[1], callee[2])
-            ]
+            lacking = [o[1] for o in owners if o[0] in (*INSTANCES, "cls") and not self._names.has_field(o[1], name)]
             if lacking:
-                self._guess(callee[1], callee[2], call, lacking)
+                self._guess(receiver, name, call, lacking)
 
-    def _guess(self, receiver: Expr, name: str, call: Call | None, within: list[int], has_some: bool = False) -> None:
-        also_used = self._attributes_used().get(receiver, set()) if receiver and not within else set()
-        methods, confidence = self._guesser.methods(self._file, name, call, also_used, self._name_of(receiver), within)
-        if has_some:  # Other callers may pass a sibling of what was seen, but hardly a stranger.
-            seen = {
-                self._program.parent(e[3]) for e in self.edges if e[1:3] == (self._src, self._line) and e[0] == "CALLS"
-            }
-            methods = [
-                m
-                for m in methods
-                if self._program.parent(m) not in seen
-                and any(
-                    self._program.parent(m) in self._names.lineage(c)
-                    for c in seen
-                    if self._program.shape(c).kind in TYPE_KINDS
-                )
-            ]
-            confidence = "guess"
+    def _other_receivers(self, name: str, targets: list[Target]) -> None:
+        """Besides the classes that were seen, callers may pass their siblings, but hardly a stranger."""
+        for owner in (t.owner for t in targets if t.is_method and t.owner and t.owner[0] == "instance"):
+            for base in self._names.lineage(owner[1])[:0:-1]:
+                if declared := [v[1] for v in self._names.member(base, name) if v[0] == "function"]:
+                    if all(t.callee[1:] != (declared[0],) for t in targets):
+                        self._add("CALLS", declared[0], "guess", base)
+                    break
+
+    def _guess(self, receiver: Expr, name: str, call: Call | None, within: list[int]) -> None:
+        also_used = set() if within else self._evidence.attributes_of(receiver)
+        hint = self._evidence.name_of(receiver)
+        methods, confidence = self._guesser.methods(self._file, name, call, also_used, hint, within)
+        # Most attributes are plain fields, so a property is never matched by name alone.
         for method in methods if call or confidence == "inferred" else ():
             self._add("CALLS", method, confidence, self._program.parent(method))
-
-    def _attributes_used(self) -> dict[Expr, set[str]]:
-        """By receiver."""
-        if self._attributes is None:
-            self._attributes = defaultdict(set)
-            for kind, _, expr in self.uses:
-                used = expr[1] if expr and kind == "call" else expr
-                if used and used[0] == "attr" and kind != "write" and used[1] and used[1][0] not in _STATIC_EXPRS:
-                    self._attributes[used[1]].add(used[2])
-        return self._attributes
-
-    def _name_of(self, receiver: Expr) -> str:
-        if receiver and receiver[0] == "either" and receiver[1]:
-            receiver = receiver[1][0]
-        if receiver and receiver[0] == "param":
-            return self._program.parameters(self._file | receiver[1])[receiver[2]][0]
-        return receiver[-1] if receiver and receiver[0] in ("attr", "global", "fixture") else ""
 
 
 def _is_cheap(receiver: Expr) -> bool:
     """Whether evaluating it follows no call and no parameter."""
     while receiver and receiver[0] == "attr" and receiver[1] and receiver[1][0] != "self":
         receiver = receiver[1]
-    return receiver is not None and receiver[0] in (*_STATIC_EXPRS, "typed", "global")
+    return receiver is not None and receiver[0] in ("self", "cls", "super", "import", "def", "typed", "global")
 
 
 def _starts_at(receiver: Expr) -> str | None:

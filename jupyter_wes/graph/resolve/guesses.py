@@ -44,29 +44,20 @@ class Guesser:
         if name in common and not (evidence or within or hint):
             return [], "guess"
         classes = self._ask(self._fitting, {}, asker, name, call)
-        below = (
-            {cls: m for cls, m in classes.items() if not {*within}.isdisjoint(self._names.lineage(cls))}
-            if within
-            else {}
-        )
-        if below:
-            return self._roots(below), "inferred"
-        if within and any(map(self._names.has_outside_base, within)):
-            return [], "guess"
+        if within:
+            if below := {c: m for c, m in classes.items() if not {*within}.isdisjoint(self._names.lineage(c))}:
+                return self._roots(below), "inferred"
+            if any(map(self._names.has_outside_base, within)):
+                return [], "guess"
         support = {cls: sum(self._has(cls, attribute) for attribute in evidence) for cls in classes} if evidence else {}
         best = max(support.values(), default=0)
+        is_proven = 0 < best == len(evidence)
         if best:
-            supported = self._roots({cls: m for cls, m in classes.items() if support[cls] == best})
-            if best == len(evidence) and len(supported) == 1:
-                return supported, "inferred"
-            if name not in common or best == len(evidence):
-                return supported if len(supported) <= _MAX_FAMILIES else [], "guess"
-        alike = (
-            {cls: m for cls, m in classes.items() if _is_named_after(hint, self._program.shape(cls).short_name)}
-            if hint
-            else {}
-        )
-        roots = self._roots(alike or ({} if name in common else classes))
+            classes = {cls: method for cls, method in classes.items() if support[cls] == best}
+        if is_proven and len(roots := self._roots(classes)) == 1:
+            return roots, "inferred"
+        alike = {c: m for c, m in classes.items() if hint and _is_named_after(hint, self._program.shape(c).short_name)}
+        roots = self._roots(alike or (classes if is_proven or name not in common else {}))
         return roots if len(roots) <= _MAX_FAMILIES else [], "guess"
 
     def functions(self, file: int, name: str) -> list[int]:

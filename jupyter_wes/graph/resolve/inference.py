@@ -188,7 +188,7 @@ class Types:
         """What code outside the class puts into that attribute of its instances."""
         lineage = self.names.lineage(cls)
         return union(
-            known(self.evaluate(file, store[2][0]))
+            self.evaluate(file, store[2][0])
             for file, store in self.calls.sites(f"={name}")
             if any(
                 v[0] in INSTANCES and (v[1] in lineage or cls in self.names.lineage(v[1]))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from jupyter_wes.syntax.extractor import MAX_ITEMS, Extractor, bounded, children, either
+from jupyter_wes.syntax.extractor import MAX_ITEMS, Extractor, bounded, children, either, first_items
 from jupyter_wes.syntax.facts import NOTHING, Expr
 from jupyter_wes.syntax.python.annotations import annotation_type
 
@@ -209,7 +209,7 @@ class Expressions(Extractor):
         return self.expression(node)
 
     def _all(self, nodes: list[Node]) -> tuple[Expr, ...]:
-        return tuple([self.expression(node) for node in nodes][:MAX_ITEMS])
+        return first_items([self.expression(node) for node in nodes])
 
     def _inner(self, node: Node) -> Expr:
         return next(iter(self._all(children(node))), None)
@@ -223,7 +223,7 @@ class Expressions(Extractor):
         return value if indexes and indexes[0].type == "slice" else ("item", value, items)
 
     def _dictionary(self, node: Node) -> Expr:
-        pairs = [pair for pair in self._all(children(node)) if pair]
+        pairs = [pair or ("pair", None, None) for pair in self._all(children(node))]
         return ("dict", (either(pair[1] for pair in pairs),), (either(pair[2] for pair in pairs),))
 
     def _pair(self, node: Node) -> Expr:

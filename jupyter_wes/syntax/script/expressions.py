@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from jupyter_wes.syntax.extractor import MAX_ITEMS, Scope, bounded, children, either
+from jupyter_wes.syntax.extractor import MAX_ITEMS, Scope, bounded, children, either, first_items
 from jupyter_wes.syntax.facts import NOTHING, Expr
 from jupyter_wes.syntax.script.types import TypeReader
 
@@ -39,7 +39,7 @@ class Expressions(TypeReader):
             "number": lambda node: ("int", int(digit)) if len(digit := self.text(node)) == 1 else _PRIMITIVE,
             "this": lambda node: self.scope.this,
             "super": lambda node: self.own_class("super"),
-            "array": lambda node: ("list", tuple([self.expression(item) for item in children(node)][:MAX_ITEMS])),
+            "array": lambda node: ("list", first_items([self.expression(item) for item in children(node)])),
             "await_expression": lambda node: ("await", self._first(node)),
             "spread_element": lambda node: ("spread", self._first(node)),
             "sequence_expression": lambda node: [None, *map(self.expression, children(node))][-1],
