@@ -28,7 +28,7 @@ from jupyter_wes.graph.resolve.values import (
 )
 from jupyter_wes.syntax.facts import Expr
 
-_DEPTH = 5  # Of variables, fields, results and parameters that lead to one another.
+_DEPTH = 4  # Of variables, fields, results and parameters that lead to one another.
 Node = tuple[Any, ...]
 
 
