@@ -41,10 +41,7 @@ def candidates_around(graph: Graph, named: list[Symbol], used: list[Symbol], gra
     callers = _by_turns([graph.callers(symbol) for symbol in changing])
     values = _by_turns([graph.uses_as_value(symbol) for symbol in changing])
     callees = _by_turns(
-        [
-            [link for link in graph.callees(seed) if link.symbol.kind != "class" or not _has_init(graph, link)]
-            for seed in seeds
-        ]
+        [[link for link in graph.callees(seed) if _is_worth_showing(graph, link.symbol)] for seed in seeds]
     )
     sure = [link for link in callers if link.confidence != "guess"]
     groups = [
@@ -79,11 +76,9 @@ def _only_first(count: int, candidates: list[Candidate], why: str) -> list[Candi
     return candidates[:count] + [replace(candidate, passed_over=why) for candidate in candidates[count:]]
 
 
-def _has_init(graph: Graph, link: Link) -> bool:
-    return any(
-        member.short_name in ("__init__", "constructor", link.symbol.short_name)
-        for member in graph.members(link.symbol)
-    )
+def _is_worth_showing(graph: Graph, callee: Symbol) -> bool:
+    """A constructor says more than its class, and a module's first line says nothing."""
+    return callee.kind != "module" and not (callee.kind == "class" and graph.constructors(callee))
 
 
 def _by_turns(lists: list[list[Link]]) -> list[Link]:

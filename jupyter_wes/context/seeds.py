@@ -50,7 +50,7 @@ def named_symbols(graph: Graph, question: str, notebook: str | None) -> tuple[li
             for m in (_meanings(graph, word, question, notebook) for word in plain)
             if len({s.full_name for s in m}) <= _MAX_MEANINGS
         ]
-    chosen = list(dict.fromkeys(symbol for found in meanings for symbol in found[:_MAX_MEANINGS]))[:_MAX_SEEDS]
+    chosen = list(dict.fromkeys(symbol for found in meanings for symbol in _first_meanings(found)))[:_MAX_SEEDS]
     passed_over = dict.fromkeys(symbol for found in meanings for symbol in found if symbol not in chosen)
     return chosen, list(passed_over)
 
@@ -59,6 +59,13 @@ def matching_text(graph: Graph, question: str) -> list[Symbol]:
     """For a question that names nothing: the code that has its words."""
     words = [word for word in re.findall(r"\w+", question)[:_MAX_NAMES] if word.lower() not in _EVERYDAY]
     return graph.search(words, _MAX_TEXT_MATCHES)
+
+
+def _first_meanings(found: list[Symbol]) -> list[Symbol]:
+    """A name that one file defines several times has one meaning. A variable's last definition matters most."""
+    meanings = list(dict.fromkeys(symbol.full_name for symbol in found))[:_MAX_MEANINGS]
+    kept = [symbol for symbol in found if symbol.full_name in meanings]
+    return kept[::-1] if all(symbol.kind == "variable" for symbol in kept) else kept
 
 
 def _looks_like_code(word: str) -> bool:

@@ -40,13 +40,23 @@ class Graph(Lookup):
     def callers(self, target: Symbol) -> list[Link]:
         """Direct calls, and calls of a method that `target` overrides which could land on it.
 
-        For a cell or one of its variables, the code that uses those variables.
+        For a module, a cell or a variable, the code in notebooks that uses those variables.
         """
+        if target.kind == "module":
+            return self._incoming(target, "USES", "caller", f"uses a variable of {target.path}")
         if target.kind == "cell":
-            return best_of(link for variable in self.members(target) for link in self.callers(variable))
+            holders = [*self.members(target), self._parent(target)]
+            return best_of(link for holder in holders if holder != target for link in self.callers(holder))
         if target.kind == "variable":
             return self._incoming(target, "USES", "caller", f"uses {target.name} from {self._parent(target).name}")
-        return self._incoming(target, "CALLS", "caller", f"calls {target.name}")
+        # A subclass's `super(...)` names no class, so a class's callers include its constructors'.
+        called = [target, *(self.constructors(target) if target.kind == "class" else ())]
+        return best_of(link for one in called for link in self._incoming(one, "CALLS", "caller", f"calls {one.name}"))
+
+    def constructors(self, cls: Symbol) -> list[Symbol]:
+        return [
+            m for m in self.members(cls) if m.short_name in ("__init__", "constructor", "initialize", cls.short_name)
+        ]
 
     def uses_as_value(self, target: Symbol) -> list[Link]:
         return self._incoming(target, "REFERENCES", "value", f"uses {target.name} as a value")
@@ -55,7 +65,13 @@ class Graph(Lookup):
         """What it calls, and the other cells' variables that it uses. A variable stands for its cell."""
         code = self._parent(source) if source.kind == "variable" else source
         return best_of(
-            Link(s, s.line, f"{'used' if s.kind in ('variable', 'cell') else 'called'} by {code.name}", c, "callee")
+            Link(
+                s,
+                s.line,
+                f"{'used' if s.kind in ('variable', 'cell', 'module') else 'called'} by {code.name}",
+                c,
+                "callee",
+            )
             for s, _, c, _ in self._neighbours(code, "CALLS", "USES", outgoing=True)
         )
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from tree_sitter import Node
 
+from jupyter_wes.syntax.cells import CellNames
 from jupyter_wes.syntax.document import Document
 from jupyter_wes.syntax.facts import MODULE, NOTHING, Definition, Expr, FileFacts, Use
 from jupyter_wes.syntax.parser import FileParser
@@ -93,8 +94,9 @@ class Extractor:
         self._parser = FileParser(grammar)
         self._source: bytes | str = ""
         self._cell: int | None = None
-        self._later: deque[tuple[Callable[[], object], Scope, bytes | str, int | None]] = deque()
-        self._origins: dict[str, list[Definition]] = {}
+        self._cell_number = 0  # Also in a script, whose locations have no cell.
+        self._later: deque[tuple[Callable[[], object], Scope, bytes | str, int | None, int]] = deque()
+        self._cell_names = CellNames()
         self._repeats: dict[str, int] = {}
 
     def statements(self, nodes: list[Node]) -> object:
@@ -126,7 +128,7 @@ class Extractor:
             else:
                 self.statements(nodes)
         while self._later:
-            work, self.scope, self._source, self._cell = self._later.popleft()
+            work, self.scope, self._source, self._cell, self._cell_number = self._later.popleft()
             work()
         self.module.names = self.top.names
         self.finish()
@@ -144,7 +146,7 @@ class Extractor:
 
     def later(self, scope: Scope, work: Callable[[], object]) -> None:
         """A body is read once its surroundings are complete, as it runs later too."""
-        self._later.append((work, scope, self._source, self._cell))
+        self._later.append((work, scope, self._source, self._cell, self._cell_number))
 
     def within(self, scope: Scope, work: Callable[[], Any]) -> Any:
         outer, self.scope = self.scope, scope
@@ -171,14 +173,26 @@ class Extractor:
                 return scope.names[name]
             runs_later = runs_later or scope.kind == "function"
             scope = scope.parent
-        if node is not None and name in self._origins:
-            for origin in self._origins[name]:
-                if self.scope.owner.key not in (origin.key, origin.parent):
-                    self.use("variable", node, ("def", origin.key))
+        if self._cell_number:
+            return self._lookup_in_cells(name, node, runs_later)
         if name not in self.top.names:
             return self.unbound(name)
         value = self.top.names[name]
         return value if not runs_later or is_constant(value) else ("global", name)
+
+    def _lookup_in_cells(self, name: str, node: Node | None, runs_later: bool) -> Expr:
+        held: list[Expr] = []
+        origins = self._cell_names.origins.get(name, [])
+        if runs_later:
+            held, origins = self._cell_names.from_cell_on(name, self._cell_number)
+        value = bounded(either([*held, self.top.names[name]]), 3000) if name in self.top.names else self.unbound(name)
+        if node is not None:
+            for origin in origins:
+                if self.scope.owner.key not in (origin.key, origin.parent):
+                    self.use("variable", node, ("def", origin.key))
+            if value and (value[0] == "global" or (value[0] == "attr" and is_constant(value))):
+                self.use("variable", node, value)  # It may be a variable of another file.
+        return value
 
     def dotted(self, text: str) -> Expr:
         """What `a.b.c` holds, without recording a use."""
@@ -199,21 +213,21 @@ class Extractor:
             if node is not None:
                 self.mark_origin(name, node, replaces=not self.branch_depth)
             elif value and value[0] == "def":
-                self._origins.pop(name, None)
+                self._cell_names.origins.pop(name, None)
             else:
-                self._origins[name] = [self.top.owner]
+                self._cell_names.origins[name] = [self.top.owner]
 
     def mark_origin(self, name: str, node: Node, replaces: bool) -> None:
         """This cell defines or changes the variable `name`."""
         cell = self.top.owner
         if self.scope is not self.top or cell.kind != "cell":
             return
-        origins = self._origins.get(name, [])
+        origins = self._cell_names.origins.get(name, [])
         variable = next((origin for origin in origins if origin.parent == cell.key), None)
         if variable is None:
             line = node.start_point[0] + 1
             variable = self._add(name, "variable", cell.key, line, cell.start_line, line, cell.end_line)
-        self._origins[name] = [variable] if replaces else [*(o for o in origins if o is not variable), variable]
+        self._cell_names.add_origin(name, variable, replaces)
 
     def use(self, kind: str, node: Node, expr: Expr) -> None:
         if expr is not None:
@@ -251,7 +265,9 @@ class Extractor:
 
     def _run_cell(self, number: int, start: int, end: int, nodes: list[Node]) -> None:
         self.top.owner = self._add(f"<cell {number}>", "cell", MODULE, start, start, start, end)
+        self._cell_number = number
         self.statements(nodes)
+        self._cell_names.end_cell(number, self.top.names)
 
     def _add(self, name: str, kind: str, parent: int, *lines: int) -> Definition:
         repeat = self._repeats[name] = self._repeats.get(name, 0) + 1

@@ -9,7 +9,7 @@ one that we do not follow.
 |---|---|
 | `("def", key)` | a definition of this file |
 | `("self", key)`, `("cls", key)`, `("super", key)` | these, inside that class |
-| `("import", specifier)` | a module, as the language writes it |
+| `("import", specifier)` | a module, as the language writes it; "" is this one |
 | `("global", name)` | a variable of this module, or a name that no scope of it binds |
 | `("inherited", keys, name, otherwise, is_called)` | a member of the first of these classes that has it |
 | `("outside", name)` | something of the language's own, such as a literal of that type |
@@ -20,6 +20,7 @@ one that we do not follow.
 | `("element", value)`, `("unpack", value, n)` | what a loop over it yields; the n-th of `a, b = value` |
 | `("enter", value)`, `("await", value)` | what `with` binds; what `await` gives |
 | `("either", alternatives)` | any one of them; with none, null |
+| `("without", value, type)` | the value, where it is known not to be of that type |
 | `("prefer", value, otherwise)` | the first, unless it is unknown |
 | `("list", items)`, `("tuple", items)`, `("dict", keys, values)`, `("record", pairs)` | a display, or a type |
 | `("fn", parameters, result)` | an anonymous function, or a function type |

@@ -44,7 +44,7 @@ def test_which_notebooks_break_if_a_function_changes(shop, wes):
 def test_where_a_variable_comes_from(shop, wes):
     write_notebook(shop / "a.ipynb", *CELLS)
     items = wes.context("where does `df` come from?").items
-    assert [(item.cell, item.text) for item in items[:3]] == [(2, CELLS[1]), (4, CELLS[3]), (5, CELLS[4])]
+    assert [(item.cell, item.text) for item in items[:3]] == [(5, CELLS[4]), (4, CELLS[3]), (2, CELLS[1])]
     assert "total" in [item.name for item in items]
 
 
@@ -65,3 +65,26 @@ def test_a_script_with_cell_markers_keeps_its_own_line_numbers(root, wes):
     assert [(r.name, r.cell, r.line, r.reason) for r in wes.callers("df")] == [
         ("<cell 4>", None, 8, "uses df from <cell 2>")
     ]
+
+
+@pytest.mark.parametrize(
+    "cells", [("from cfg import DATA", "DATA.head()"), ("%run cfg.py", "DATA"), ("import cfg", "cfg.DATA")]
+)
+def test_a_notebook_breaks_through_a_modules_variable(root, wes, cells):
+    write_files(root, "# --- cfg.py\ndef load(): ...\nDATA = load()\n")
+    write_notebook(root / "a.ipynb", *cells)
+    last = wes.impact("load")[-1]
+    assert (last.path, last.cell, last.reason) == ("a.ipynb", 2, "uses a variable of cfg.py, which calls load")
+
+
+def test_a_function_sees_what_a_name_held_at_its_cell_and_later(root, wes):
+    classes = "".join(f"class {name}:\n    def fit(self): ...\n" for name in ("Old", "Now", "Later"))
+    write_notebook(
+        root / "a.ipynb", classes, "m = Old()", "m = Now()", "def train(): m.fit()", "train()", "m = Later()"
+    )
+    assert [r.name for r in wes.callees("train") if "fit" in r.name] == ["Now.fit", "Later.fit"]
+
+
+def test_many_changes_of_one_variable_make_few_edges(root, wes):
+    write_notebook(root / "a.ipynb", "df = {}", *(f"df[{n}] = 1" for n in range(100)))
+    assert len(uses(wes)) <= 4 * 100

@@ -16,7 +16,10 @@ Found = list[tuple[int, Confidence]]
 def functions_named(types: Types, guesser: Guesser, file: int, name: str, call: Call) -> Found:
     found = guesser.functions(file, name)
     fitting = [f for f in found if accepts(types.program.parameters(f), call)] or found
-    return [(f, "inferred" if len({*map(file_of, fitting)}) == 1 else "guess") for f in fitting]
+    # The files of a package's R folder share one scope. Elsewhere, nothing shows that the other file is loaded.
+    paths = {types.program.paths[file_of(f)] for f in fitting}
+    in_package = len(paths) == 1 and "/R/" in f"/{min(paths)}"
+    return [(f, "inferred" if in_package else "guess") for f in fitting]
 
 
 def dispatch(types: Types, guesser: Guesser, file: int, callee: tuple[Any, ...], call: Call) -> Found | None:

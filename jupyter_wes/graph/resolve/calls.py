@@ -24,6 +24,7 @@ from jupyter_wes.graph.resolve.values import (
     unify,
     union,
 )
+from jupyter_wes.syntax.extractor import is_constant
 from jupyter_wes.syntax.facts import Expr
 
 if TYPE_CHECKING:
@@ -169,7 +170,7 @@ class Calls:
             if owner[0] in INSTANCES and not members and (bases := container_base(self._names, owner)):
                 return [Target(("outside", name), base) for base in bases]
             if self._names.family(owner[1]) == "java":
-                return [Target(("outside", name), owner)]
+                return [self._undeclared_in_java(owner, name)]
         elif owner[0] in CONTAINERS:
             return [Target(("outside", name), owner)]
         elif owner[0] == "function" and name in ("call", "apply", "bind"):
@@ -177,6 +178,13 @@ class Calls:
         elif owner[0] == "foreign" or (owner[0] == "fn" and name in ("apply", "get", "call")):
             return [Target(owner, owner)]
         return [Target(value, owner) for value in concrete(self._types.attribute(owner, name))]
+
+    def _undeclared_in_java(self, owner: Value, name: str) -> Target:
+        """A library's method, or a getter that Lombok writes."""
+        field = name[3:4].lower() + name[4:]
+        if name.startswith("get") and self._names.has_field(owner[1], field):
+            return Target(("fn", (), self._types.attribute(owner, field, methods=False)), owner)
+        return Target(("outside", name), owner)
 
     def _called(self, file: int, target: Target, call: Call) -> Values:
         callee, owner, _ = target
@@ -189,6 +197,11 @@ class Calls:
             return union(self.returned(method, callee, file, call) for method in self.call_methods(callee)) or UNKNOWN
         if kind == "fn":
             return tuple(callee[2])
+        if kind in ("outside", "unknown", "foreign") and len(call[2]) == 1 and call[2][0] and is_constant(call[2][0]):
+            # Given only a function, a library mostly returns a wrapper of it.
+            wrapped = tuple(v for v in self._names.resolve(file, call[2][0]) or () if v[0] == "function")
+            if wrapped:
+                return (*wrapped, ANY)
         if kind != "outside":
             return () if kind in ("namespace", "module") else UNKNOWN
         if owner and owner[0] in CLASSES and callee[1] in ("values", "valueOf"):  # An enum of Java.

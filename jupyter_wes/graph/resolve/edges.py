@@ -71,7 +71,7 @@ class _Edges:
         elif kind == "import":
             self._import(expr)
         elif kind == "variable":
-            self._add("USES", self._file | expr[1], "exact")
+            self._variable(expr)
         elif expr[0] == "attr":
             self._attribute(expr, kind == "write")
         else:
@@ -89,11 +89,25 @@ class _Edges:
             self.edges[kind, src, 0, dst, confidence, None] = None
 
     def _references(self, values: Values) -> None:
+        if self._program.paths[self._file].endswith(".ipynb"):
+            self._other_files_variables(values)
         if self._family == "julia":  # A type's name is also that of its constructors.
             values = tuple(v for v in values if v[0] == "class") or values
         for value in values:
             if value[0] in ("function", "class"):
                 self._add("REFERENCES", value[1], "exact")
+
+    def _variable(self, expr: tuple[Any, ...]) -> None:
+        if expr[0] == "def":
+            self._add("USES", self._file | expr[1], "exact")
+        else:
+            self._other_files_variables(self._names.resolve(self._file, expr) or ())
+
+    def _other_files_variables(self, values: Values) -> None:
+        """A module's variables are no symbols, so a notebook's use of one leads to the module."""
+        for value in values:
+            if value[0] == "variable" and value[1] == file_of(value[1]) != self._file:
+                self._add("USES", value[1], "exact")
 
     def _import(self, expr: tuple[Any, ...]) -> None:
         values = self._names.resolve(self._file, expr) or ()

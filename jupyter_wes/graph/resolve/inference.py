@@ -20,6 +20,7 @@ from jupyter_wes.graph.resolve.values import (
     Values,
     concrete,
     elements,
+    instances_in,
     item_at,
     known,
     shallow,
@@ -55,12 +56,13 @@ class Types:
             "alias": lambda file, e: (),
             "either": lambda file, e: self._any_of(file, e[1]),
             "prefer": self._prefer,
+            "without": self._without,
             "list": lambda file, e: (("list", self._any_of(file, e[1])),),
             "tuple": lambda file, e: (("tuple", tuple(self.evaluate(file, item) for item in e[1])),),
             "dict": lambda file, e: (("dict", self._any_of(file, e[1]), self._any_of(file, e[2])),),
             "record": lambda file, e: (("record", tuple((name, self.evaluate(file, one)) for name, one in e[1])),),
             "fn": lambda file, e: (("fn", (), self.evaluate(file, e[2])),),
-            **dict.fromkeys(("element", "spread"), lambda file, e: union(map(self.iterate, self.objects(file, e[1])))),
+            **dict.fromkeys(("element", "spread"), self._element),
             "guarded": lambda file, e: union(v[1] if v[0] == "guard" else UNKNOWN for v in self.evaluate(file, e[1])),
             "unpack": self._unpack,
             "item": self._item,
@@ -93,7 +95,7 @@ class Types:
             return self._instance_attribute(owner, name, methods)
         if kind in CLASSES:
             members = tuple(v for v in self.names.member(owner[1], name) if methods or v[0] != "function")
-            if name == "prototype":
+            if name == "prototype" or (members[:1] and members[0][0] != "function" and self._is_enum(owner[1])):
                 return (("instance", owner[1], ()),)
             return self.force(members) or self.memo.ask(self._field, (), owner[1], name) or self._missing(owner[1])
         if kind == "record":
@@ -136,6 +138,13 @@ class Types:
         values = self.evaluate(file, expr[1])
         return values if values and ANY not in values else union([known(values), self.evaluate(file, expr[2])])
 
+    def _without(self, file: int, expr: Node) -> Values:
+        values, ruled_out = self.evaluate(file, expr[1]), instances_in(self.names.typed(file, expr[2]))
+        return (
+            tuple(v for v in values if v[0] != "instance" or {*ruled_out}.isdisjoint(self.names.lineage(v[1])))
+            or values
+        )
+
     def _variable(self, ref: int, name: str) -> Values:
         return self.evaluate(file_of(ref), self.names.variable_expr(ref, name))
 
@@ -156,6 +165,10 @@ class Types:
         return (
             substitute(values, self.names.bindings(owner, owner[1])) if owner[0] == "instance" and owner[2] else values
         )
+
+    def _is_enum(self, cls: int) -> bool:
+        bases = (base for holder in self.names.lineage(cls) for base in self.names.bases(holder))
+        return any(base[0] == "outside" and base[1].endswith(("Enum", "Flag")) for base in bases)
 
     def is_property(self, function: int) -> bool:
         return "property" in self.program.shape(function).flags
@@ -199,6 +212,13 @@ class Types:
     def _missing(self, cls: int) -> Values:
         """An attribute that no class of the workspace gives: a library's, or a subclass's."""
         return OUTSIDE if self.names.has_outside_base(cls) else UNKNOWN
+
+    def _element(self, file: int, expr: Node) -> Values:
+        gives_pairs = self.names.family(file) == "script"  # A Map yields entries, and a dict its keys.
+        return union(
+            (("tuple", v[1:]),) if gives_pairs and v[0] == "dict" else self.iterate(v)
+            for v in self.objects(file, expr[1])
+        )
 
     def _unpack(self, file: int, expr: Node) -> Values:
         return union(item_at(v, expr[2]) if v[0] == "tuple" else self.iterate(v) for v in self.objects(file, expr[1]))

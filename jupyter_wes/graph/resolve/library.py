@@ -105,6 +105,10 @@ def call_result(name: str, arguments: list[Values]) -> Values:
         return first
     if name == "type" and len(arguments) == 1:
         return classes_of(first)
+    if name == "defaultdict" and first and first[0][0] == "class":
+        return (("dict", UNKNOWN, (("instance", first[0][1], ()),)),)
+    if name in ("values", "entries") and first and first[0][0] == "dict":  # Object.values(record)
+        return method_result(first[0], name, [])
     if name in _MAPPINGS:
         return tuple(value for value in first if value[0] == "dict") or (("dict", (), ()),)
     if name in ("str", "repr", "len", "int", "float", "bool", "open", "range"):
@@ -167,6 +171,8 @@ def generic_instance(name: str, parameters: list[Values], family: str) -> Values
         return (("fn", next((v[1] for v in first if v[0] == "tuple"), ()), parameters[-1]),)
     if name in _JAVA_FUNCTIONS:
         return (("fn", tuple(parameters[: _JAVA_FUNCTIONS[name]]), parameters[-1] if "Function" in name else OUTSIDE),)
+    if name in ("FC", "FunctionComponent"):
+        return (("fn", (first,), OUTSIDE),)
     if name in ("Comparator", "UnaryOperator", "BinaryOperator"):
         return (("fn", (first, first), first),)
     if name in ("ReturnType", "InstanceType", "Parameters"):

@@ -193,6 +193,8 @@ class Names:
         family = self.family(file)
         if family == "java":
             return self._ask(self._java_name, (), file, specifier)
+        if not specifier:
+            return (("module", file, None),)
         module = self._ask(self._find_module, None, family, dirname(self.program.paths[file]), specifier)
         if module is None:
             return (("outside", specifier.rpartition(".")[2]),)

@@ -13,7 +13,7 @@ _STRING, _BOOLEAN, _INT = ("outside", "String"), ("outside", "boolean"), ("outsi
 _CONSTANTS: dict[str, Expr] = {
     **dict.fromkeys(("string_literal", "text_block"), _STRING),
     **dict.fromkeys(("true", "false"), _BOOLEAN),
-    **dict.fromkeys(("line_comment", "block_comment", "modifiers", "switch_label", "type_arguments"), None),
+    **dict.fromkeys(("line_comment", "block_comment", "modifiers", "type_arguments"), None),
     "character_literal": ("outside", "char"),
     "null_literal": NOTHING,
 }
@@ -30,7 +30,9 @@ class Expressions(TypeReader):
                 ("decimal_integer_literal", "hex_integer_literal"), partial(self._number, "int", "l", "long")
             ),
             **dict.fromkeys(("parenthesized_expression", "unary_expression", "update_expression"), self._last),
-            **dict.fromkeys(("resource", "catch_formal_parameter", "type_pattern"), self._declare_one),
+            **dict.fromkeys(
+                ("resource", "catch_formal_parameter", "type_pattern", "record_pattern_component"), self._declare_one
+            ),
             "decimal_floating_point_literal": partial(self._number, "double", "f", "float"),
             "identifier": lambda node: self._variable(self.text(node)),
             "this": lambda node: self.scope.this,
@@ -130,8 +132,8 @@ class Expressions(TypeReader):
         return ("typed", made) if made is not cls or (cls and cls[0] == "outside") else call
 
     def _constructor_call(self, node: Node) -> Expr:
-        which = self.text(node.child_by_field_name("constructor"))
-        return self.call(self.scope.this and ("def" if which == "this" else "super", self.scope.this[1]), node, node)
+        this, is_own = self.scope.this, self.text(node.child_by_field_name("constructor")) == "this"
+        return self.call(this and (("attr", ("def", this[1]), "<init>") if is_own else ("super", this[1])), node, node)
 
     def _method_reference(self, node: Node) -> Expr:
         target, name = node.named_children[0], self.text(node).rpartition(":")[2].strip()
@@ -201,6 +203,7 @@ class Expressions(TypeReader):
 
     def _instanceof(self, node: Node) -> Expr:
         self.expression(node.child_by_field_name("left"))
+        self.expression(node.child_by_field_name("pattern"))
         if name := self.text(node.child_by_field_name("name")):
             self.bind(name, ("typed", self.type_of(node.child_by_field_name("right"))))
         return _BOOLEAN

@@ -101,9 +101,16 @@ class Expressions(Extractor):
             return {}
         parts = children(condition)
         if kind == "call":
-            arguments = children(parts[-1]) if holds and self.text(parts[0]) == "isinstance" else []
+            arguments = children(parts[-1]) if self.text(parts[0]) == "isinstance" else []
             if len(arguments) != 2 or arguments[0].type not in ("identifier", "attribute"):
                 return {}
+            if not holds:
+                held = self.scope.names.get(name := self.text(arguments[0]))
+                is_union = held is not None and (
+                    held[0] in ("either", "without")
+                    or (held[0] == "typed" and held[1] and held[1][0] in ("either", "item"))
+                )
+                return {name: bounded(("without", held, self.annotation(arguments[1]))) or held} if is_union else {}
             self._narrows_attributes |= arguments[0].type == "attribute"
             return {self.text(arguments[0]): ("typed", self.annotation(arguments[1]))}
         if kind == "boolean_operator" and (self.text(condition.child_by_field_name("operator")) == "and") != holds:

@@ -29,9 +29,8 @@ class Flow(Expressions):
             "case_pattern": self._case_pattern,
             "assert_statement": self._assert,
             "return_statement": self._return,
-            **dict.fromkeys(
-                ("block", "ERROR", "expression_statement", "with_statement", "with_clause", "with_item"), self.body
-            ),
+            "with_item": self._with_item,
+            **dict.fromkeys(("block", "ERROR", "expression_statement", "with_statement", "with_clause"), self.body),
             **dict.fromkeys(("else_clause", "finally_clause", "except_clause", "case_clause"), self.body),
         }
 
@@ -78,9 +77,9 @@ class Flow(Expressions):
             self.scope.names = {**before, **failed} if failed else before
             self.expression(condition)
             facts = {**failed, **self.narrowings(condition)}
+            failed |= self.narrowings(condition, holds=False)
             body = clause.child_by_field_name("consequence") or clause.child_by_field_name("body")
             states.append(self._branch(self.scope.names, facts, partial(self.body, body)))
-            failed |= self.narrowings(condition, holds=False)
             tests += [*facts.items(), *failed.items()]
         if clauses[-1].type != "else_clause":
             states.append({**before, **failed})
@@ -146,12 +145,24 @@ class Flow(Expressions):
             self._case_pattern(part)
 
     def _as_pattern(self, node: Node) -> None:
-        source = node.named_child(0)
-        value = self.expression(source)
-        is_handler = node.parent is not None and node.parent.type.startswith("except")
-        self.assign(
-            node.child_by_field_name("alias"), ("typed", self.annotation(source)) if is_handler else ("enter", value)
-        )
+        """`except Error as name`"""
+        self.expression(node.named_child(0))
+        self.assign(node.child_by_field_name("alias"), ("typed", self.annotation(node.named_child(0))))
+
+    def _with_item(self, node: Node) -> None:
+        item = node.child_by_field_name("value")
+        while item is not None and item.type == "parenthesized_expression" and item.named_child_count == 1:
+            item = item.named_child(0)
+        if item is None:
+            return
+        manager = self.expression(item.named_child(0) if item.type == "as_pattern" else item)
+        for method in ("__aenter__", "__aexit__") if self._is_async(node) else ("__enter__", "__exit__"):
+            self.use("call", item, ("call", ("attr", manager, method), (), ()))
+        self.assign(item.child_by_field_name("alias"), ("enter", manager))
+
+    def _is_async(self, item: Node) -> bool:
+        statement = item.parent and item.parent.parent
+        return statement is not None and statement.children[0].type == "async"
 
     def _assert(self, node: Node) -> None:
         self.expression(node)

@@ -21,6 +21,8 @@ _LINE_STARTS_GENERIC = re.compile(r"\n[ \t]+<\w+[ ,>][^\n]*\(")
 _GENERIC_SIGNATURE = re.compile(
     r"^((?![ \t]*\*)[^/\n]*[\w\])>](?<!=>))(?=(?:\n[ \t]*+(?:[/*].*)?+){0,40}?\n[ \t]+<\w+[ ,>].*\()", re.MULTILINE
 )
+_WRAPPERS = ("memo", "forwardRef", "useCallback", "debounce", "throttle")
+_OWN_EXPORTS: Expr = ("import", "")
 _EXITS = ("return_statement", "throw_statement", "continue_statement", "break_statement")
 
 
@@ -48,6 +50,10 @@ class ScriptExtractor(Functions):
         }
         self.handlers |= {kind: partial(_no_value, handler) for kind, handler in statements.items()}
         self.handlers["class"] = lambda node: ("def", self._class(node, "<class>").key)
+
+    def unbound(self, name: str) -> Expr:
+        own: dict[str, Expr] = {"exports": _OWN_EXPORTS, "module": ("record", (("exports", _OWN_EXPORTS),))}
+        return own.get(name, ("global", name))
 
     def prepare(self, text: str, in_notebook: bool) -> str:
         return _GENERIC_SIGNATURE.sub(r"\1;", text) if _LINE_STARTS_GENERIC.search(text) else text
@@ -119,6 +125,7 @@ class ScriptExtractor(Functions):
             if value and value[0] == "import":
                 self.stars.append(value)
             return
+        self.top.this = _OWN_EXPORTS
         for member in children(value_node):
             key = member.child_by_field_name("key") or member.child_by_field_name("name") or member
             if member.type == "spread_element":
@@ -126,6 +133,7 @@ class ScriptExtractor(Functions):
             else:
                 name = self.text(key).strip("'\"")
                 exports[name] = self._named_value(name, member.child_by_field_name("value") or member, member, None)
+        self.top.this = None
 
     def _named_value(self, name: str, node: Node | None, outer: Node, expected: Expr) -> Expr:
         """The value of a declaration. A function, class or object with methods becomes a definition of that name."""
@@ -158,17 +166,26 @@ class ScriptExtractor(Functions):
         return bounded(value)
 
     def _wrapped(self, name: str, call: Node, outer: Node) -> Expr:
-        """`const Button = memo(() => ...)` is how a component or handler is defined; callers mean the function."""
+        """`const get = asyncHandler(() => ...)` is how a handler or component is defined, so it gets the name."""
         arguments, function = children(call.child_by_field_name("arguments")), call.child_by_field_name("function")
-        wrapper = self.text(function).rpartition(".")[2]
+        is_wrapper = self.text(function).rpartition(".")[2] in _WRAPPERS
+        is_declaration = self.scope is self.top and len(arguments) == 1 and self.text(function).isidentifier()
         if (
-            not arguments
+            function is None
+            or not arguments
             or arguments[0].type not in FUNCTIONS
-            or wrapper not in ("memo", "forwardRef", "useCallback", "debounce", "throttle")
+            or not (is_wrapper or is_declaration)
         ):
             return self.expression(call)
-        self.use("call", call, ("call", self.reference(function) if function else None, (None,), ()))
-        return ("def", self.define_function(name, arguments[0], None, None, outer).key)
+        wrapper = self.reference(function)
+        own_name = self.text(arguments[0].child_by_field_name("name")) if name == "default" else ""
+        defined = (
+            "def",
+            self.define_function(own_name or name, arguments[0], None, ("expected", wrapper, (), 0), outer).key,
+        )
+        made = ("call", wrapper, (defined,), ())
+        self.use("call", call, made)
+        return defined if is_wrapper else either([defined, made])
 
     def _hoist(self, node: Node, outer: Node) -> str:
         kind, name = node.type, self.text(node.child_by_field_name("name")) or "default"

@@ -28,7 +28,9 @@ class Functions(Expressions):
             if not (node.type == "arrow_function" and holder.kind == "namespace"):
                 scope.this = ("cls" if "static" in definition.flags else "self", holder.key)
         elif node.type != "arrow_function":
-            scope.this = ("self", definition.key) if name[:1].isupper() else None
+            # A method of `module.exports` has the exports as `this`.
+            inherited = scope.this if node.type == "method_definition" and self.scope is self.top else None
+            scope.this = ("self", definition.key) if name[:1].isupper() else inherited
         self.later(scope, partial(self._function_body, node, definition, expected))
         return definition
 

@@ -23,7 +23,7 @@ class TypeReader(Extractor):
     def own_class(self, role: str) -> Expr:
         """The class around us as `self` or `super`, unless `this` was declared to be something else."""
         this = self.scope.this
-        return (role, this[1]) if this and this[0] != "typed" else None
+        return (role, this[1]) if this and this[0] in ("self", "cls") else None
 
     def type_of(self, node: Node | None) -> Expr:
         return bounded(self._type(node), _MAX_TYPE_BYTES)
