@@ -43,7 +43,7 @@ class Assistant:
         if not Path(path).exists():
             raise WesError(f"There is no file or folder {os.fspath(path)}.")
         self._workspace = Workspace.find(Path(path))
-        self._index = Index(self._workspace)
+        self._index = Index.of(self._workspace)
         self._progress = progress
 
     @property

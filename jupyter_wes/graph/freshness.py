@@ -13,7 +13,7 @@ STILL_INDEXING = "The project is still being indexed, so code that matters may b
 
 def refresh_briefly(workspace: Workspace) -> str | None:
     """Returns what to tell the user if the graph is not up to date. A long update goes on in the background."""
-    update = in_thread("index", Index(workspace).update)
+    update = in_thread("index", Index.of(workspace).update)
     if not wait([update], WAIT_SECONDS).done:
         return STILL_INDEXING
     try:

@@ -4,7 +4,7 @@ import marshal
 import sqlite3
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from jupyter_wes.graph.fact_sources import FactCache, StoredFacts
 from jupyter_wes.graph.resolve.changes import (
@@ -16,21 +16,12 @@ from jupyter_wes.graph.resolve.changes import (
     mentions_of,
 )
 from jupyter_wes.graph.resolve.edges import Resolver
+from jupyter_wes.graph.scanner import Found
 from jupyter_wes.graph.store import EDGE_INDEXES
 from jupyter_wes.graph.tasks import Reading, Resolution, resolve
 from jupyter_wes.graph.workers import Pool
 
 _FEW_FACTS = 12  # Up to here, searching the bytes for each fact beats unpacking them.
-
-
-class Touched(NamedTuple):
-    """A file whose stamp is new. Its source may still be the same."""
-
-    path: str
-    real_path: str
-    old_digest: str | None
-    stamp: str
-    size: int
 
 
 class Update:
@@ -45,25 +36,27 @@ class Update:
         self._changed_facts: set[int] = set()
         self._stale: dict[int, set[int]] = {}  # By file, the keys of the definitions to resolve.
 
-    def run(
-        self, touched: list[Touched], removed: list[str], progress: Callable[[int, int], None]
-    ) -> list[tuple[str, str]]:
+    def run(self, differences: dict[str, Found | None], progress: Callable[[int, int], None]) -> list[tuple[str, str]]:
         """Returns the path and name of each definition that was resolved again."""
-        for path in removed:
+        for path in [path for path, file in differences.items() if file is None]:
             self._replace(path, "", Reading(skipped=""))
             self._sql.execute("DELETE FROM files WHERE path = ?", [path])
-        with Pool(len(touched), sum(file.size for file in touched)) as pool:
-            for done, row in enumerate(pool.map("read", [tuple(file[:3]) for file in touched])):
+        # The largest go first, so that no worker is left alone with one.
+        touched = sorted(((path, file) for path, file in differences.items() if file), key=lambda one: -one[1].size)
+        digests = dict(self._sql.execute("SELECT path, digest FROM files"))
+        with Pool(len(touched), sum(file.size for _, file in touched)) as pool:
+            readings = pool.map("read", [(path, file.real_path, digests.get(path)) for path, file in touched])
+            for done, row in enumerate(readings):
                 progress(done, 2 * len(touched))
-                file, reading = touched[done], Reading(*row)
+                (path, file), reading = touched[done], Reading(*row)
                 if reading.facts is None and reading.skipped is None:
-                    self._sql.execute("UPDATE files SET stamp = ? WHERE path = ?", [file.stamp, file.path])
+                    self._sql.execute("UPDATE files SET stamp = ? WHERE path = ?", [file.stamp, path])
                 else:
-                    self._replace(file.path, file.stamp, reading)
+                    self._replace(path, file.stamp, reading)
             if self._source.files.keys() != self._paths_before:
                 self._changed_facts |= changed_layout(self._paths_before, self._source.files)
             self._find_readers()
-            paths = sorted(path for path, file in self._source.files.items() if file in self._stale)
+            paths = [path for path, file in self._source.files.items() if file in self._stale]
             files = [self._source.files[path] for path in paths]
             results = self._resolve(files, pool)
             self._begin_first_index()
@@ -73,9 +66,7 @@ class Update:
         for name, column in EDGE_INDEXES.items():
             self._sql.execute(f"CREATE INDEX IF NOT EXISTS {name} ON edges ({column})")
         stale = [(path, file, key) for path, file in zip(paths, files, strict=True) for key in self._stale[file]]
-        return sorted(
-            (path, d.name) for path, file, key in stale if (d := self._source.facts(file).definitions.get(key))
-        )
+        return sorted((path, d.name) for path, ref, key in stale if (d := self._source.facts(ref).definitions.get(key)))
 
     def _replace(self, path: str, stamp: str, reading: Reading) -> None:
         sql = self._sql

@@ -77,7 +77,7 @@ class Watcher:
             edges=summary.edges,
             skipped=len(summary.skipped),
         )
-        return {self._workspace.root / folder for folder in self._index.folders}
+        return {self._workspace.root / folder for folder in self._index.scanner.folders}
 
     def _progress(self, done: int, total: int) -> None:
         if time.monotonic() - self._reported > _REPORT_SECONDS:

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from jupyter_wes import WesError
-from jupyter_wes.graph import indexer, workers
+from jupyter_wes.graph import scanner, workers
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.graph.store import graph_file
@@ -117,7 +117,7 @@ def test_an_edit_resolves_only_what_it_must(shop, workspace, tmp_path, old, new,
 
 
 def test_a_remembered_scan_still_sees_every_change(shop, workspace, tmp_path, monkeypatch):
-    monkeypatch.setattr(indexer, "_CLOCK_GRAIN_NS", 20_000_000)
+    monkeypatch.setattr(scanner, "_CLOCK_GRAIN_NS", 20_000_000)
     (shop / ".gitignore").write_text("none")
     index = Index(workspace)
     for path, text in [("shop/routes.py", "def f(): ..."), ("shop/new.py", "def g(): ..."), (".gitignore", "shop/o*")]:
@@ -189,6 +189,6 @@ def test_damage_anywhere_in_the_file_is_mended(large, wes, workspace):
 
 
 def test_too_many_source_files_is_a_clear_refusal(large, wes, monkeypatch):
-    monkeypatch.setattr(indexer, "MAX_FILES", 10)
+    monkeypatch.setattr(scanner, "MAX_FILES", 10)
     with pytest.raises(WesError, match="more than 10 source files"):
         wes.index()

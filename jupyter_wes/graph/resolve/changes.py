@@ -112,7 +112,7 @@ def changed_layout(old: Iterable[str], new: Iterable[str]) -> set[int]:
 
 def folders_of(paths: Iterable[str]) -> set[str]:
     folders = {""}
-    for folder in {dirname(path) for path in paths}:
+    for folder in {path.rpartition("/")[0] for path in paths}:
         while folder not in folders:
             folders.add(folder)
             folder = dirname(folder)

@@ -1,0 +1,77 @@
+"""Finds a workspace's source files, and stamps each so that a change shows."""
+
+import os
+import stat
+import threading
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from jupyter_wes.syntax.extract import is_indexed
+from jupyter_wes.workspace.files import Files
+from jupyter_wes.workspace.root import Workspace
+
+MAX_FILES = 50_000
+_CLOCK_GRAIN_NS = 2_000_000_000
+
+
+class Found(NamedTuple):
+    real_path: str
+    stamp: str
+    size: int
+
+    @classmethod
+    def of(cls, real_path: str, status: os.stat_result) -> "Found":
+        return cls(real_path, f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}", status.st_size)
+
+
+class Scanner:
+    def __init__(self, workspace: Workspace) -> None:
+        self.folders: list[str] = []  # Those that the last walk entered.
+        self._workspace = workspace
+        self._lock = threading.Lock()
+        self._last: dict[str, Found] | None = None
+        self._layout: dict[str, int] = {}  # While these folders and ignore files are unchanged, so is the list.
+
+    def scan(self) -> dict[str, Found]:
+        """By workspace path."""
+        with self._lock:
+            if self._last and self._layout and all(_changed_at(place) == at for place, at in self._layout.items()):
+                with suppress(OSError):
+                    return {path: Found.of(real, os.lstat(real)) for path, (real, _, _) in self._last.items()}
+            self._layout = {}
+            self._last = self._walk()
+            return self._last
+
+    def look_at(self, paths: set[str]) -> dict[str, Found]:
+        """What `scan` would say of these paths."""
+        files, found = Files(self._workspace), {}
+        for path in filter(is_indexed, paths):
+            with suppress(OSError):
+                real = self._workspace.root / path
+                if not stat.S_ISDIR((status := real.lstat()).st_mode) and files.includes(path):
+                    found[path] = Found.of(str(real), status)
+        return found
+
+    def _walk(self) -> dict[str, Found]:
+        files, found, began = Files(self._workspace), {}, time.time_ns()
+        for path, entry in files.walk(is_indexed):
+            with suppress(OSError):
+                storable = path.encode("utf-8", "backslashreplace").decode()
+                found[storable] = Found.of(entry.path, entry.stat(follow_symlinks=False))
+            if len(found) > MAX_FILES:
+                raise files.too_many(f"{MAX_FILES:,} source files")
+        self.folders = files.folders
+        if self._last is not None:  # Only a scanner that is used again pays for this.
+            layout = {place: _changed_at(place) for place in files.consulted()}
+            # A change within the clock's grain of the walk could leave the time as it was.
+            self._layout = layout if max(layout.values()) < began - _CLOCK_GRAIN_NS else {}
+        return found
+
+
+def _changed_at(place: str) -> int:
+    try:
+        status = os.stat(place)  # noqa: PTH116 (thousands of calls)
+    except OSError:
+        return 0
+    return max(status.st_mtime_ns, status.st_ctime_ns)
