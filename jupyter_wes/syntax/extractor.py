@@ -18,6 +18,7 @@ from jupyter_wes.syntax.parser import FileParser
 
 MAX_ITEMS = 12  # A long display or argument list says little more than its start.
 _MAX_EXPRESSION_BYTES = 900
+_LEAVES = frozenset({"def", "outside", "global", "int", "param", "self", "cls", "import"})
 _CELL_MARKER = re.compile(r"^#[ \t]*%%(?!%)", re.MULTILINE)
 
 
@@ -52,7 +53,7 @@ def either(alternatives: Iterable[Expr]) -> Expr:
 
 def bounded(expr: Expr, limit: int = _MAX_EXPRESSION_BYTES) -> Expr:
     """Variables are replaced by their values, which could double in size with each line."""
-    if expr is None or expr[0] in ("def", "outside") or len(marshal.dumps(expr, 2)) <= limit:
+    if expr is None or expr[0] in _LEAVES or len(marshal.dumps(expr, 2)) <= limit:
         return expr
     if expr[0] == "either":
         return either([*(bounded(one, limit // 4) for one in expr[1][:3]), None])
