@@ -19,6 +19,7 @@ def test_the_wheel_holds_all_that_one_install_must_enable(tmp_path):
         "share/jupyter/labextensions/jupyter-wes/package.json",
         "jupyter_wes/widgets/static/chat.js",
         "jupyter_wes/widgets/templates/turn.html",
+        "jupyter_wes/syntax/queries/r.scm",
         "jupyter_wes/py.typed",
     } <= set(names)
     assert any("static/remoteEntry" in name for name in names)

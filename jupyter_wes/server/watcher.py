@@ -17,7 +17,7 @@ from jupyter_wes.workspace.root import Workspace
 
 _REPORT_SECONDS = 0.2
 _POLL_SECONDS = 5  # Where the system cannot watch.
-_RETRY_SECONDS = 15
+_RETRY_SECONDS = 60  # A refused folder may hold 200,000 files, which each try lists.
 _RULE_FILES = (".gitignore", ".wes.toml", "pyvenv.cfg")
 
 
