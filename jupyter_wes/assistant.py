@@ -74,6 +74,7 @@ class Assistant:
     @guarded()
     def context(self, text: str, *, budget: int | None = None, graph_only: bool = False) -> "Slice":
         """The code that would go with this question. `graph_only` keeps the confirmed items."""
+        from jupyter_wes.context.items import Steering
         from jupyter_wes.context.slicer import build_slice
         from jupyter_wes.tokens.counter import token_counter
 
@@ -81,8 +82,8 @@ class Assistant:
         budget = load_settings(home).budget if budget is None else budget
         if budget < 1:
             raise WesError("The budget must be at least 1 token.")
-        count = token_counter(home).count
-        return self._query(lambda graph: build_slice(graph, text, budget, count, graph_only=graph_only))
+        count, steering = token_counter(home).count, Steering("graph" if graph_only else "related")
+        return self._query(lambda graph: build_slice(graph, text, budget, count, steering=steering))
 
     @guarded()
     def ask(self, text: str, *, conversation: str | None = None) -> Answer:

@@ -12,7 +12,7 @@ from jupyter_wes.agent.protocols import NotebookHost
 from jupyter_wes.agent.transcript import Transcript
 from jupyter_wes.context.items import Slice
 from jupyter_wes.context.prompt import question_message
-from jupyter_wes.context.slicer import build_slice, without_sent
+from jupyter_wes.context.slicer import build_slice
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.freshness import refresh_briefly
 from jupyter_wes.graph.queries import open_graph
@@ -77,8 +77,8 @@ class TurnRun:
         setup = await asyncio.wrap_future(in_thread("slice", self._prepare))
         turn = self._transcript.turns[-1]
         if not turn.messages:
-            chosen = without_sent(setup.chosen, self._transcript.sent_items)
-            self._emit(events.ContextChosen(chosen.items, chosen.omitted))
+            chosen = setup.chosen
+            self._emit(events.ContextChosen(chosen.items, chosen.omitted, chosen.seeds))
             if setup.warning:
                 self._emit(events.Noticed(setup.warning))
             self._emit(
@@ -96,16 +96,16 @@ class TurnRun:
     def _prepare(self) -> _Setup:
         workspace = self._workspace
         settings = load_settings(workspace.home)
-        provider, card = choose_provider(settings), model_card(settings)
+        provider, card = choose_provider(settings, workspace.home), model_card(settings)
         if self._send and provider.is_hosted and not provider.missing_setup:
             vocabulary.fetch_in_background(workspace.home, offline=settings.offline)
         count, share = token_counter(workspace.home).count, max(card.window // _WINDOW_SHARE, 1)
         notebook = self._host.view() if self._host else None
         warning = refresh_briefly(workspace)
         question, budget = self._transcript.turns[-1].question, min(settings.budget, share)
-        is_follow_up = any(turn.has_reply for turn in self._transcript.turns)
+        earlier, sent = self._transcript.seeds, self._transcript.sent_items
         with open_graph(workspace) as graph:
-            chosen = build_slice(graph, question, budget, count, notebook, is_follow_up=is_follow_up)
+            chosen = build_slice(graph, question, budget, count, notebook, earlier=earlier, sent=sent)
         model = Model(provider, card, count, min(settings.max_output, share), Ledger(workspace))
         return _Setup(model, Toolbox(workspace, count, notebook, min(RESULT_TOKENS, share)), chosen, warning)
 

@@ -99,7 +99,7 @@ def test_the_cell_does_not_crowd_a_question_about_something_else(shop, wes, work
     wes.index()
     cell = "from shop.orders import total\ntotal([])"
     assert names(slice_with(workspace, "explain `archive`", cell)) == ["archive"]
-    assert names(slice_with(workspace, "and which are tests?", cell, is_follow_up=True)) == ["<cell 1>"]
+    assert names(slice_with(workspace, "and which are tests?", cell, earlier=())) == ["<cell 1>"]
 
 
 def test_a_graph_that_lags_behind_an_edit_still_gives_the_right_lines(shop, wes, workspace):

@@ -34,6 +34,7 @@ class EpochStarted:
 class ContextChosen:
     items: tuple[Item, ...]
     omitted: tuple[Omitted, ...]
+    seeds: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

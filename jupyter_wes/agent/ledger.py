@@ -15,7 +15,7 @@ _migrations = Migrations("ledger")
 
 @_migrations(name="001_create")
 def _create(db: Database) -> None:
-    counts = ("input", "cache_read", "cache_write", "output", "cache_write_1h")
+    counts = ("input", "cache_read", "cache_write", "output", "cache_write_1h", "thinking")
     db.create_table(
         "requests",
         {

@@ -51,8 +51,8 @@ class Turn:
                 self.end = self.preview = None
                 if not self.has_reply:
                     self.messages, self.steps, self.chosen = [], [], None
-            case events.ContextChosen(items, omitted):
-                self.chosen = Slice(items, omitted)
+            case events.ContextChosen(items, omitted, seeds):
+                self.chosen = Slice(items, omitted, seeds)
             case events.Noticed():
                 self.draft = ""
                 self.steps.append(event)
@@ -98,13 +98,12 @@ class Transcript:
         return tuple(message for turn in sent for message in turn.messages)
 
     @property
-    def sent_items(self) -> set[str]:
-        """The digests of what the model has, less the copies that a later, different text has outdated."""
-        current: list[Item] = []
-        for turn in self.turns:
-            items = turn.chosen.items if turn.has_reply and turn.chosen else ()
-            current = [old for old in current if not any(new.outdates(old) for new in items)] + list(items)
-        return {item.digest for item in current}
+    def sent_items(self) -> list[Item]:
+        return [item for turn in self.turns if turn.has_reply and turn.chosen for item in turn.chosen.items]
+
+    @property
+    def seeds(self) -> tuple[str, ...] | None:
+        return next((turn.chosen.seeds for turn in reversed(self.turns) if turn.has_reply and turn.chosen), None)
 
     @property
     def unanswered_calls(self) -> list[ToolCall]:

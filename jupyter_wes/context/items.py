@@ -2,9 +2,35 @@
 
 import hashlib
 from dataclasses import dataclass
+from typing import Literal
 
 from jupyter_wes.graph.model import place
 from jupyter_wes.syntax.document import Document, Part
+
+Mode = Literal["graph", "related", "files"]
+MODES: tuple[Mode, ...] = ("graph", "related", "files")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Text that the user has marked in a cell or an editor. It need not be saved."""
+
+    path: str
+    cell: int | None
+    start_line: int
+    end_line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Steering:
+    """What the user chose for a question, beyond its words. `pinned` and `dropped` hold keys of items."""
+
+    mode: Mode = "related"
+    budget: int | None = None
+    pinned: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
+    selection: Selection | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +62,10 @@ class Item:
     confirmed: bool
 
     @property
+    def key(self) -> str:
+        return f"{self.path}::{self.name}"
+
+    @property
     def place(self) -> str:
         return place(self.path, self.cell, self.start_line, self.end_line)
 
@@ -61,13 +91,18 @@ class Omitted:
     path: str
     reason: str
 
+    @property
+    def key(self) -> str:
+        return f"{self.path}::{self.name}"
+
 
 @dataclass(frozen=True)
 class Slice:
-    """The code chosen for a question, best first, and what was left out."""
+    """The code chosen for a question, best first, and what was left out. `seeds` are the keys it started from."""
 
     items: tuple[Item, ...] = ()
     omitted: tuple[Omitted, ...] = ()
+    seeds: tuple[str, ...] = ()
 
     @property
     def tokens(self) -> int:

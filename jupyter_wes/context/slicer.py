@@ -1,9 +1,10 @@
 """From a question to its slice."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from jupyter_wes.context.items import Item, NotebookView, Omitted, Slice
+from jupyter_wes.context.items import Item, NotebookView, Omitted, Slice, Steering
 from jupyter_wes.context.neighbours import Candidate, candidates_around
 from jupyter_wes.context.packing import OVER_BUDGET, Count, Packer, counted, cut_to_fit
 from jupyter_wes.context.seeds import matching_text, named_symbols, points_at_cell
@@ -24,9 +25,12 @@ def build_slice(
     count: Count,
     notebook: NotebookView | None = None,
     *,
-    graph_only: bool = False,
-    is_follow_up: bool = False,
+    steering: Steering | None = None,
+    earlier: Sequence[str] | None = None,
+    sent: Sequence[Item] = (),
 ) -> Slice:
+    """`earlier` is the last turn's seeds, or None in a first turn. `sent` is what the model has, oldest first."""
+    graph_only, is_follow_up = steering is not None and steering.mode == "graph", earlier is not None
     named, passed_over = named_symbols(graph, question, notebook.path if notebook else None)
     omitted = [Omitted(s.name, s.path, "another meaning of a name in the question") for s in passed_over]
     fixed: list[Item] = []
@@ -46,10 +50,13 @@ def build_slice(
             Candidate(s, "target", "has words of the question", False) for s in matching_text(graph, question)
         ]
     packed = Packer(sources, count, budget, fixed).pack(candidates)
-    return Slice(packed.items, packed.omitted + tuple(omitted))
+    current: list[Item] = []
+    for item in sent:
+        current = [old for old in current if not item.outdates(old)] + [item]
+    return _without_sent(Slice(packed.items, packed.omitted + tuple(omitted)), {item.digest for item in current})
 
 
-def without_sent(chosen: Slice, sent: set[str]) -> Slice:
+def _without_sent(chosen: Slice, sent: set[str]) -> Slice:
     """Drop the items whose digests the conversation already holds."""
     again = tuple(Omitted(item.name, item.path, ALREADY_SENT) for item in chosen.items if item.digest in sent)
     return Slice(tuple(item for item in chosen.items if item.digest not in sent), again + chosen.omitted)

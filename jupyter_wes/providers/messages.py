@@ -22,6 +22,10 @@ class Thinking:
 
     block: dict[str, Any]
 
+    @property
+    def text(self) -> str:
+        return str(self.block.get("thinking") or "")
+
 
 @dataclass(frozen=True)
 class ToolCall:
@@ -64,6 +68,7 @@ class Request:
     tools: tuple[ToolSpec, ...]
     messages: tuple[Message, ...]
     max_output: int
+    effort: str | None = None
 
 
 @dataclass

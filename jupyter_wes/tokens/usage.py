@@ -5,13 +5,17 @@ from dataclasses import astuple, dataclass
 
 @dataclass(frozen=True)
 class Usage:
-    """`input` is the uncached part of the prompt. `cache_write_1h` is the part of `cache_write` kept an hour."""
+    """`input` is the uncached part of the prompt. `cache_write_1h` is the part of `cache_write` kept an hour.
+
+    `thinking` is the part of `output` spent on reasoning, where the provider says.
+    """
 
     input: int = 0
     cache_read: int = 0
     cache_write: int = 0
     output: int = 0
     cache_write_1h: int = 0
+    thinking: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))

@@ -65,7 +65,7 @@ class ChatWidget(anywidget.AnyWidget):
         self.send({"type": "done", "id": message.get("id"), "error": error})
 
     def _warm_up(self) -> None:
-        provider = choose_provider(load_settings(self.chat.workspace.home))
+        provider = choose_provider(load_settings(self.chat.workspace.home), self.chat.workspace.home)
         if not provider.missing_setup:
             provider.warm_up()
 

@@ -13,7 +13,8 @@ from jupyter_wes.errors import WesError
 
 DEFAULT_MODEL = "anthropic:claude-sonnet-5-6"
 PRICE_KEYS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
-_COUNTS = ("context_window", "budget", "max_output")
+_COUNTS = ("context_window", "budget", "max_output", "step_limit", "token_limit")
+_DOLLARS = ("turn_limit", "day_limit")
 _ENVIRONMENT = ("model", "base_url", "context_window", "offline")
 
 
@@ -24,6 +25,11 @@ class Settings:
     context_window: int | None = None
     budget: int = 4000
     max_output: int = 16_000
+    effort: str | None = None
+    turn_limit: float = 2.0
+    day_limit: float = 20.0
+    step_limit: int = 25
+    token_limit: int = 1_000_000
     offline: bool = False
     prices: dict[str, dict[str, float]] = field(default_factory=dict)
 
@@ -77,7 +83,9 @@ def _from_text(key: str, text: str) -> object:
 
 def _checked(key: str, value: Any, where: str) -> Any:
     if key in _COUNTS:
-        valid, expected = type(value) is int and value > 0, "a whole number of tokens above zero"
+        valid, expected = type(value) is int and value > 0, "a whole number above zero"
+    elif key in _DOLLARS:
+        valid, expected = type(value) in (int, float) and value >= 0, "US dollars, or inf for no limit"
     elif key == "model":
         valid = isinstance(value, str) and bool(value.rpartition(":")[2].strip())
         expected = f"a model's name, such as {DEFAULT_MODEL}"
