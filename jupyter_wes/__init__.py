@@ -7,12 +7,13 @@ costs a kernel next to nothing.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from jupyter_wes.errors import BusyError, NoModelError, SymbolError, WesError
+from jupyter_wes.errors import BusyError, LimitError, NoModelError, SymbolError, WesError
 from jupyter_wes.imports import guarded as _guarded
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
+    from jupyter_wes.agent.reports import Report
     from jupyter_wes.assistant import Answer, Assistant
     from jupyter_wes.context.items import Item, Omitted, Slice
     from jupyter_wes.graph.model import Edge, IndexSummary, Reference, Skipped
@@ -26,9 +27,11 @@ __all__ = [
     "Edge",
     "IndexSummary",
     "Item",
+    "LimitError",
     "NoModelError",
     "Omitted",
     "Reference",
+    "Report",
     "Skipped",
     "Slice",
     "Spending",
@@ -38,6 +41,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Report": "agent.reports",
     **dict.fromkeys(("Answer", "Assistant"), "assistant"),
     **dict.fromkeys(("Item", "Omitted", "Slice"), "context.items"),
     **dict.fromkeys(("Edge", "IndexSummary", "Reference", "Skipped"), "graph.model"),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from jupyter_wes.errors import NoModelError, WesError
+from jupyter_wes.errors import LimitError, NoModelError, WesError
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.model import Edge, IndexSummary, Reference
 from jupyter_wes.graph.queries import IMPACT_DEPTH, DamagedGraphError, Graph, open_graph
@@ -16,6 +16,7 @@ from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import load_settings
 
 if TYPE_CHECKING:
+    from jupyter_wes.agent.reports import Report
     from jupyter_wes.context.items import Slice
 
 _T = TypeVar("_T")
@@ -31,7 +32,7 @@ class Answer:
 
 
 class Assistant:
-    """The workspace around `path`. Each method but `cost` first brings the index up to date.
+    """The workspace around `path`. Each method about code first brings the index up to date.
 
     `progress` is called with the steps done and the steps in all while files are indexed.
     """
@@ -93,6 +94,8 @@ class Assistant:
         self.index()
         chat = Chat.named(self._workspace, conversation)
         turn = chat.finish(chat.ask(text))
+        if turn.end and turn.end.outcome == "paused":
+            raise LimitError(turn.end.message, turn.end.limits)
         if turn.end and turn.end.outcome != "answered":
             raise (NoModelError if turn.end.outcome == "no_model" else WesError)(turn.end.message)
         return Answer(turn.answer, turn.spending.cost, turn.spending.usage)
@@ -103,6 +106,13 @@ class Assistant:
         from jupyter_wes.agent.ledger import Ledger
 
         return Ledger(self._workspace).total(this_workspace=this_workspace)
+
+    @guarded()
+    def ledger(self, by: str = "request", *, this_workspace: bool = False) -> "Report":
+        """The ledger by request, turn, conversation, model or day."""
+        from jupyter_wes.agent.reports import ledger_report
+
+        return ledger_report(self._workspace, by, this_workspace)
 
     def _related(self, relation: str, symbol: str, depth: int = IMPACT_DEPTH) -> list[Reference]:
         return self._query(lambda graph: graph.related(relation, symbol, depth))

@@ -1,25 +1,26 @@
 """A live conversation, shared by whatever draws it. Each turn runs on a worker thread."""
 
 import asyncio
-import copy
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import suppress
-
-from filelock import BaseFileLock
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 
 from jupyter_wes.agent import events
 from jupyter_wes.agent.conversations import Conversations
 from jupyter_wes.agent.loop import close_open_calls
 from jupyter_wes.agent.protocols import NotebookHost
-from jupyter_wes.agent.transcript import Transcript, Turn
+from jupyter_wes.agent.transcript import Transcript
+from jupyter_wes.agent.turns import Turn
+from jupyter_wes.context.items import MODES, Mode, Steering
 from jupyter_wes.errors import BusyError, WesError
 from jupyter_wes.syntax.document import clean_text
 from jupyter_wes.threads import in_thread
 from jupyter_wes.turn import TurnRun
 from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.settings import Settings, load_settings
 
 Listener = Callable[[events.Event | None], None]  # None: the transcript was read again from the log.
 _log = logging.getLogger("jupyter_wes")
@@ -50,6 +51,10 @@ class Chat:
 
     def refresh(self) -> None:
         """Catch up with what other processes have written."""
+        self._catch_up()
+        self._tell(None)
+
+    def _catch_up(self) -> None:
         with self.lock:
             if self.running:
                 return
@@ -58,7 +63,6 @@ class Chat:
                 self.conversation, self.transcript, self._last_event = current, Transcript(), 0
             for self._last_event, event in self._store.events(current, self._last_event) if current else ():  # noqa: B020
                 self.transcript.apply(event)
-        self._tell(None)
 
     @property
     def is_busy_elsewhere(self) -> bool:
@@ -69,14 +73,33 @@ class Chat:
         with self.lock:
             if self.running:
                 raise BusyError("This conversation is busy with a turn. Wait for it, or stop it.")
-            self._store.start(self.notebook)
+            self.refresh()
+            choice = self.transcript.choice
+            conversation = self._store.start(self.notebook)
+            if choice != events.ModelChosen():
+                self._store.append(conversation, choice)
             self.refresh()
 
-    def ask(self, question: str, host: NotebookHost | None = None) -> "Future[Turn]":
+    @property
+    def settings(self) -> Settings:
+        """The user's, with this conversation's own model and effort."""
+        return load_settings(self.workspace.home).choosing(self.transcript.choice.model, self.transcript.choice.effort)
+
+    def choose(self, model: str | None = None, effort: str | None = None) -> None:
+        """Set the conversation's model or effort. The model "default" is that of the settings."""
+        with self.lock, self._claimed():
+            old = self.transcript.choice
+            choice = events.ModelChosen(None if model == "default" else model or old.model, effort or old.effort)
+            load_settings(self.workspace.home).choosing(choice.model, choice.effort)
+            if choice != old:
+                self._emit(choice)
+
+    def ask(self, question: str, host: NotebookHost | None = None, steering: Steering | None = None) -> "Future[Turn]":
         """Store the question and start its turn. Raises `WesError` at once if it cannot be taken."""
-        return self._begin(_started(question), host)
+        return self._begin(_started(question, steering), host)
 
     def retry(self, host: NotebookHost | None = None) -> "Future[Turn]":
+        """Take up the last turn again. That is also the user's yes to the limits that paused it."""
         return self._begin(events.TurnResumed(), host)
 
     def stop(self) -> None:
@@ -95,36 +118,49 @@ class Chat:
             raise
         return turn.result()
 
-    def preview(self, question: str, host: NotebookHost | None = None) -> Turn:
+    def preview(self, question: str, host: NotebookHost | None = None, steering: Steering | None = None) -> Turn:
         """The turn up to its request. Nothing is sent or stored."""
+        return self._start_preview(question, host, steering).result()
+
+    def preview_modes(self, question: str, host: NotebookHost | None, steering: Steering) -> dict[Mode, Turn]:
+        pending = {mode: self._start_preview(question, host, replace(steering, mode=mode)) for mode in MODES}
+        return {mode: turn.result() for mode, turn in pending.items()}
+
+    def _start_preview(self, question: str, host: NotebookHost | None, steering: Steering | None) -> "Future[Turn]":
         with self.lock:
-            self.refresh()
-            scratch = copy.deepcopy(self.transcript)
+            self._catch_up()
+            scratch = self.transcript.fork()
         close_open_calls(scratch, scratch.apply)
-        scratch.apply(_started(question))
+        scratch.apply(_started(question, steering))
         run = TurnRun(self.workspace, "", scratch, scratch.apply, host, send=False)
-        scratch.apply(in_thread("preview", lambda: asyncio.run(run.run())).result())
-        return scratch.turns[-1]
+
+        def preview() -> Turn:
+            scratch.apply(asyncio.run(run.run()))
+            return scratch.turns[-1]
+
+        return in_thread("preview", preview)
+
+    @contextmanager
+    def _claimed(self) -> Iterator[ExitStack]:
+        """Holds the conversation's lock, with the transcript up to date. `pop_all` keeps it for longer."""
+        self._catch_up()
+        if self.conversation is None:
+            self.start_new()
+        with ExitStack() as claim:
+            claim.callback(self._store.lock(self.conversation or "").release)
+            self.refresh()
+            yield claim
 
     def _begin(self, start: events.TurnStarted | events.TurnResumed, host: NotebookHost | None) -> "Future[Turn]":
-        with self.lock:
-            self.refresh()
-            if self.conversation is None:
-                self.start_new()
-            held = self._store.lock(self.conversation or "")
-            try:
-                self.refresh()
-                if isinstance(start, events.TurnResumed) and not any(t.can_retry for t in self.transcript.turns[-1:]):
-                    raise WesError("There is nothing to retry.")
-                close_open_calls(self.transcript, self._emit)
-                self._emit(start)
-            except BaseException:
-                held.release()
-                raise
-            self.running, self._stop = True, Future()
+        with self.lock, self._claimed() as claim:
+            if isinstance(start, events.TurnResumed) and not any(t.can_retry for t in self.transcript.turns[-1:]):
+                raise WesError("There is no unfinished turn to go on with.")
+            close_open_calls(self.transcript, self._emit)
+            self._emit(start)
+            self.running, self._stop, held = True, Future(), claim.pop_all()
         return in_thread("turn", lambda: asyncio.run(self._run(host, held)))
 
-    async def _run(self, host: NotebookHost | None, held: BaseFileLock) -> Turn:
+    async def _run(self, host: NotebookHost | None, held: ExitStack) -> Turn:
         turn = self.transcript.turns[-1]
         task = asyncio.create_task(
             TurnRun(self.workspace, self.conversation or "", self.transcript, self._emit, host).run()
@@ -144,7 +180,7 @@ class Chat:
             except WesError:  # The disk may be what failed; the user must still hear of it.
                 self.transcript.apply(end)
             finally:
-                held.release()
+                held.close()
                 self.running = False
         self._tell(None)
         return turn
@@ -162,7 +198,7 @@ class Chat:
                 listener(event)
 
 
-def _started(question: str) -> events.TurnStarted:
+def _started(question: str, steering: Steering | None) -> events.TurnStarted:
     if not question.strip():
         raise WesError("The question is empty.")
-    return events.TurnStarted(clean_text(question))
+    return events.TurnStarted(clean_text(question), steering or Steering())

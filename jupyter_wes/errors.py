@@ -15,3 +15,11 @@ class SymbolError(WesError):
 
 class NoModelError(WesError):
     """No model is connected. The message says how to connect one."""
+
+
+class LimitError(WesError):
+    """A turn is paused before a request that would pass a limit. `limits` names their settings."""
+
+    def __init__(self, message: str, limits: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.limits = limits

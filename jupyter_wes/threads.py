@@ -46,3 +46,10 @@ def in_thread(name: str, work: Callable[[], _T]) -> "Future[_T]":
 
     threading.Thread(target=run, name=f"wes-{name}", daemon=True).start()
     return future
+
+
+async def off_loop(name: str, work: Callable[[], _T]) -> _T:
+    """Wait for `work` without blocking the event loop. If the wait is cancelled, the work runs on unseen."""
+    import asyncio  # A command that only reads the graph has no use for it.
+
+    return await asyncio.wrap_future(in_thread(name, work))

@@ -14,6 +14,7 @@ from jupyter_wes.errors import BusyError, WesError
 from jupyter_wes.workspace.database import open_user_data
 from jupyter_wes.workspace.root import Workspace, private_folder
 
+_TITLE_CHARACTERS = 80
 _migrations = Migrations("conversations")
 
 
@@ -87,6 +88,20 @@ class Conversations:
             raise WesError(
                 "This conversation is damaged, or was written by a newer jupyter_wes. Upgrade, or start a new one."
             ) from error
+
+    def titles(self) -> dict[tuple[str, int | None], str]:
+        """The start of each question, by conversation and turn. Under no turn: the name, else the first question."""
+        with self._open() as db:
+            names = db.execute("SELECT id, name FROM conversations WHERE name IS NOT NULL").fetchall()
+            questions = db.execute(
+                """SELECT conversation, row_number() OVER (PARTITION BY conversation ORDER BY id),
+                          substr(json_extract(event, '$.question'), 1, ?)
+                   FROM events WHERE event LIKE '{"type": "turn_started"%'""",
+                [_TITLE_CHARACTERS],
+            ).fetchall()
+        titles = {(conversation, turn): " ".join(text.split()) for conversation, turn, text in questions}
+        firsts = {(conversation, None): title for (conversation, turn), title in titles.items() if turn == 1}
+        return {**titles, **firsts, **{(conversation, None): name for conversation, name in names}}
 
     def lock(self, conversation: str) -> BaseFileLock:
         """Held for a turn, and released by the system if the process dies."""

@@ -6,7 +6,9 @@ from typing import Any
 
 from jupyter_wes.agent import events
 from jupyter_wes.context.accounting import WindowUse
-from jupyter_wes.context.items import Item, Omitted
+from jupyter_wes.context.items import Item, Omitted, Selection, Slice, Steering
+from jupyter_wes.context.plans import Plan, PlanStep
+from jupyter_wes.context.window import Preamble, Section
 from jupyter_wes.providers import messages
 from jupyter_wes.tokens.usage import Usage
 
@@ -14,7 +16,10 @@ _TYPES: dict[str, Any] = {
     "turn_started": events.TurnStarted,
     "turn_resumed": events.TurnResumed,
     "epoch_started": events.EpochStarted,
-    "context_chosen": events.ContextChosen,
+    "model_chosen": events.ModelChosen,
+    "plan_changed": events.PlanChanged,
+    "step_started": events.StepStarted,
+    "tool_answered": events.ToolAnswered,
     "noticed": events.Noticed,
     "message_added": events.MessageAdded,
     "request_started": events.RequestStarted,
@@ -30,6 +35,13 @@ _TYPES: dict[str, Any] = {
     "tool_spec": messages.ToolSpec,
     "item": Item,
     "omitted": Omitted,
+    "slice": Slice,
+    "steering": Steering,
+    "selection": Selection,
+    "plan": Plan,
+    "plan_step": PlanStep,
+    "preamble": Preamble,
+    "section": Section,
     "usage": Usage,
     "window_use": WindowUse,
 }

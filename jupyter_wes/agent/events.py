@@ -4,37 +4,56 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from jupyter_wes.context.accounting import WindowUse
-from jupyter_wes.context.items import Item, Omitted
-from jupyter_wes.providers.messages import Message, ToolSpec
+from jupyter_wes.context.items import Item, Slice, Steering
+from jupyter_wes.context.plans import Plan
+from jupyter_wes.context.window import Preamble
+from jupyter_wes.providers.messages import Message, ToolResult
 from jupyter_wes.tokens.usage import Usage
 
-Outcome = Literal["answered", "stopped", "failed", "no_model"]
+Outcome = Literal["answered", "stopped", "failed", "no_model", "paused"]
+Purpose = Literal["answer", "explore"]
+
+
+@dataclass(frozen=True)
+class ModelChosen:
+    """The conversation's own choice. None leaves it to the settings."""
+
+    model: str | None = None
+    effort: str | None = None
 
 
 @dataclass(frozen=True)
 class TurnStarted:
     question: str
+    steering: Steering = Steering()  # noqa: RUF009 (it is frozen)
 
 
 @dataclass(frozen=True)
 class TurnResumed:
-    """The last turn is tried again. If the model had not replied yet, its question is laid out anew."""
+    """The last turn goes on, past the limits that paused it. If it had no reply, its question is laid out anew."""
 
 
 @dataclass(frozen=True)
 class EpochStarted:
-    """From here on each request extends the last, with this prompt and these tools."""
+    """From here on each request extends the last. The history stays, without its thinking."""
 
-    model: str
-    system: str
-    tools: tuple[ToolSpec, ...]
+    preamble: Preamble
 
 
 @dataclass(frozen=True)
-class ContextChosen:
-    items: tuple[Item, ...]
-    omitted: tuple[Omitted, ...]
-    seeds: tuple[str, ...] = ()
+class PlanChanged:
+    plan: Plan
+
+
+@dataclass(frozen=True)
+class StepStarted:
+    """A new epoch, in which `opening` takes the place of the whole history. `number` counts from 1."""
+
+    number: int
+    title: str
+    preamble: Preamble
+    opening: Message
+    chosen: Slice
 
 
 @dataclass(frozen=True)
@@ -51,18 +70,36 @@ class TextStreamed:
 
 @dataclass(frozen=True)
 class MessageAdded:
+    """A question with the code chosen for it, or a reply."""
+
     message: Message
+    chosen: Slice | None = None
+
+
+@dataclass(frozen=True)
+class ToolAnswered:
+    """`items` is the code that the result shows."""
+
+    result: ToolResult
+    items: tuple[Item, ...] = ()
 
 
 @dataclass(frozen=True)
 class RequestReported:
-    """A copy of the ledger's row for the request under way, with where the tokens went."""
+    """A copy of the ledger's row for the request under way, with where the tokens went.
+
+    `at` is when it was sent, in Unix time. `cache_miss` says why the cache did not serve the last request's prompt.
+    """
 
     model: str
     usage: Usage
     cost: float | None
     complete: bool
     window: WindowUse
+    at: float
+    purpose: Purpose = "answer"
+    effort: str | None = None
+    cache_miss: str = ""
 
 
 @dataclass(frozen=True)
@@ -81,30 +118,37 @@ class AnswerCut:
 
 @dataclass(frozen=True)
 class Previewed:
-    """A request that was not sent. `cost` is an estimate for its input."""
+    """A request that was not sent. `cost` is an estimate for its input, of which `cached` tokens should be cached."""
 
     model: str
     body: dict[str, Any]
     window: WindowUse
     cost: float | None
+    cached: int = 0
 
 
 @dataclass(frozen=True)
 class TurnEnded:
+    """`limits` names the settings that paused it."""
+
     outcome: Outcome
     message: str = ""
     seconds: float = 0.0
     first_token_seconds: float | None = None
+    limits: tuple[str, ...] = ()
 
 
 Event = (
-    TurnStarted
+    ModelChosen
+    | TurnStarted
     | TurnResumed
     | EpochStarted
-    | ContextChosen
+    | PlanChanged
+    | StepStarted
     | Noticed
     | TextStreamed
     | MessageAdded
+    | ToolAnswered
     | RequestReported
     | RequestStarted
     | AnswerCut

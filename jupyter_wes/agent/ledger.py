@@ -1,7 +1,8 @@
 """Every request to a model, for one user across all workspaces."""
 
 from contextlib import AbstractContextManager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, fields
+from datetime import UTC, datetime
 
 from sqlite_utils import Database, Migrations
 
@@ -11,6 +12,11 @@ from jupyter_wes.workspace.database import open_user_data
 from jupyter_wes.workspace.root import Workspace, private_folder
 
 _migrations = Migrations("ledger")
+_COUNTS = [field.name for field in fields(Usage)]
+_SUMS = ", ".join(
+    [*(f"sum({name})" for name in _COUNTS), "total(cost), count(*), sum(cost IS NULL), sum(NOT complete)"]
+)
+_COLUMNS = {"request": "id", "day": "date(at, 'localtime')"}
 
 
 @_migrations(name="001_create")
@@ -18,20 +24,21 @@ def _create(db: Database) -> None:
     counts = ("input", "cache_read", "cache_write", "output", "cache_write_1h", "thinking")
     db.create_table(
         "requests",
-        {
-            "id": int,
-            "at": str,
-            "workspace": str,
-            "conversation": str,
-            "turn": int,
-            "model": str,
-            "complete": int,
-        }
-        | dict.fromkeys(counts, int)
+        {"id": int, "at": str, "workspace": str, "conversation": str, "turn": int, "model": str, "purpose": str}
+        | dict.fromkeys(("complete", *counts), int)
         | {"cost": float},
         pk="id",
         defaults=dict.fromkeys(("complete", *counts, "cost"), 0),
-    )
+    ).create_index(["at"])
+
+
+@dataclass(frozen=True)
+class Group:
+    """The requests that share the values in `key`. `at` is the time of the first."""
+
+    key: dict[str, str | int]
+    at: str
+    spending: Spending
 
 
 class Ledger:
@@ -39,26 +46,41 @@ class Ledger:
         self._home = workspace.home
         self._root = workspace.root.as_posix().encode("utf-8", "backslashreplace").decode()
 
-    def begin(self, conversation: str, turn: int, model: str) -> int:
+    def begin(self, conversation: str, turn: int, model: str, purpose: str) -> int:
         """Log a request before it is sent. It stays incomplete unless `finish` says otherwise."""
         with self._open() as db:
-            query = "INSERT INTO requests (at, workspace, conversation, turn, model) VALUES (?, ?, ?, ?, ?)"
-            return db.execute(query, [now(), self._root, conversation, turn, model]).lastrowid or 0
+            query = "INSERT INTO requests (at, workspace, conversation, turn, model, purpose) VALUES (?, ?, ?, ?, ?, ?)"
+            return db.execute(query, [now(), self._root, conversation, turn, model, purpose]).lastrowid or 0
 
     def finish(self, request: int, usage: Usage, cost: float | None, complete: bool) -> None:
         with self._open() as db:
             db.table("requests").update(request, {**asdict(usage), "cost": cost, "complete": complete})
 
     def total(self, *, this_workspace: bool = False) -> Spending:
+        return sum((group.spending for group in self.grouped(["model"], this_workspace)), Spending())
+
+    def spent_today(self) -> float:
+        """US dollars since local midnight, in all workspaces."""
+        midnight = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0).astimezone(UTC)
         with self._open() as db:
-            row = db.execute(
-                """SELECT sum(input), sum(cache_read), sum(cache_write), sum(output), sum(cache_write_1h),
-                          total(cost), count(*), sum(cost IS NULL), sum(NOT complete)
-                   FROM requests WHERE NOT ? OR workspace = ?""",
+            query = "SELECT total(cost) FROM requests WHERE at >= ?"
+            return float(db.execute(query, [midnight.isoformat(timespec="milliseconds")]).fetchone()[0])
+
+    def grouped(self, by: list[str], this_workspace: bool) -> list[Group]:
+        """In the order of each group's first request."""
+        keys = ", ".join(_COLUMNS.get(name, name) for name in by)
+        with self._open() as db:
+            rows = db.execute(
+                f"""SELECT {keys}, min(at), {_SUMS} FROM requests WHERE NOT ? OR workspace = ?
+                    GROUP BY {keys} ORDER BY min(id)""",
                 [this_workspace, self._root],
-            ).fetchone()
-        sums = [value or 0 for value in row]
-        return Spending(Usage(*sums[:5]), float(sums[5]), *sums[6:])
+            ).fetchall()
+        groups = []
+        for row in rows:
+            at, *sums = row[len(by) :]
+            spending = Spending(Usage(*sums[: len(_COUNTS)]), *sums[len(_COUNTS) :])
+            groups.append(Group(dict(zip(by, row, strict=False)), at, spending))
+        return groups
 
     def _open(self) -> AbstractContextManager[Database]:
         return open_user_data(private_folder(self._home) / "ledger.db", _migrations)

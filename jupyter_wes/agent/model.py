@@ -1,43 +1,65 @@
-"""The model as the loop sees it: requests that are counted, logged and retried."""
+"""The model as a conversation sees it: requests that are counted, limited, logged and retried."""
 
 import asyncio
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from jupyter_wes.agent import events
+from jupyter_wes.agent.caching import expected_cached, why_missed
 from jupyter_wes.agent.ledger import Ledger
+from jupyter_wes.agent.limits import check_limits
+from jupyter_wes.agent.transcript import Transcript
 from jupyter_wes.context.accounting import WindowUse, count_categories
 from jupyter_wes.context.packing import Count
+from jupyter_wes.context.window import Prompt
 from jupyter_wes.errors import WesError
 from jupyter_wes.providers.messages import Provider, ProviderError, Reply, Request
 from jupyter_wes.tokens.prices import ModelCard
 from jupyter_wes.tokens.usage import Usage
+from jupyter_wes.workspace.settings import Settings
 
 RETRY_WAITS = (0.5, 2.0)
 _LONGEST_WAIT = 30  # Seconds. If the provider asks for more, the user decides.
+_WINDOW_SHARE = 4
 
 Emit = Callable[[events.Event], None]
 
 
 @dataclass(frozen=True)
 class Model:
+    """`emit` stores an event and applies it to `transcript`."""
+
+    settings: Settings
     provider: Provider
     card: ModelCard
     count: Count
-    max_output: int
     ledger: Ledger
+    conversation: str
+    transcript: Transcript
+    emit: Emit
 
-    def measure(self, request: Request) -> WindowUse:
-        tokens = count_categories(request, self.count)
-        return WindowUse(tokens, request.max_output, self.card.window, self.card.window_is_assumed)
+    @property
+    def name(self) -> str:
+        return f"{self.settings.provider}:{self.card.name}"
 
-    def preview(self, request: Request) -> events.Previewed:
-        window = self.measure(request)
-        cold_cache = Usage(cache_write=window.used)
-        return events.Previewed(request.model, self.provider.body(request), window, self.card.cost(cold_cache))
+    def share(self, tokens: int) -> int:
+        """`tokens`, but in a small window no one part gets more than a quarter."""
+        return min(tokens, max(self.card.window // _WINDOW_SHARE, 1))
 
-    async def reply_to(self, request: Request, conversation: str, turn: int, emit: Emit) -> Reply:
-        window = self.measure(request)
+    def measure(self, prompt: Prompt) -> WindowUse:
+        tokens, card = count_categories(prompt, self.count), self.card
+        return WindowUse(tokens, self.share(self.settings.max_output), card.window, card.window_is_assumed)
+
+    def preview(self, prompt: Prompt) -> events.Previewed:
+        unsent = self._unsent(prompt, "answer")
+        estimate = self._estimate(prompt, unsent)
+        body = self.provider.body(self._request(prompt))
+        return events.Previewed(self.card.name, body, unsent.window, self.card.cost(estimate), estimate.cache_read)
+
+    async def reply_to(self, prompt: Prompt, purpose: events.Purpose = "answer") -> Reply:
+        """Only an answer is streamed to the user."""
+        window = self.measure(prompt)
         if not window.free and not window.window_is_assumed:
             raise WesError(
                 f"The request needs about {window.used:,} tokens, and {window.reserved:,} more for the answer, but "
@@ -45,8 +67,11 @@ class Model:
             )
         waits = iter(RETRY_WAITS)
         while True:
+            unsent = self._unsent(prompt, purpose)
+            cost = self.card.cost(self._estimate(prompt, unsent))
+            check_limits(self.settings, self.ledger, self.transcript.turns[-1], window.used, cost)
             try:
-                return await self._send(request, window, self.ledger.begin(conversation, turn, request.model), emit)
+                return await self._send(prompt, unsent)
             except ProviderError as error:
                 wait = next(waits, None)
                 if (error.retry_after or 0) > _LONGEST_WAIT:
@@ -54,12 +79,27 @@ class Model:
                 if wait is None or not error.transient:
                     raise
                 wait = wait if error.retry_after is None else error.retry_after
-                emit(events.Noticed(f"{error} Trying again in {wait:g} s."))
+                self.emit(events.Noticed(f"{error} Trying again in {wait:g} s."))
                 await asyncio.sleep(wait)
 
-    async def _send(self, request: Request, window: WindowUse, row: int, emit: Emit) -> Reply:
-        reply, reported = Reply(), Usage()
-        emit(events.RequestStarted(events.RequestReported(request.model, reported, 0.0, False, window)))
+    def _request(self, prompt: Prompt) -> Request:
+        messages, preamble = tuple(entry.message for entry in prompt.entries), prompt.preamble
+        max_output = self.share(self.settings.max_output)
+        return Request(self.card.name, preamble.system, preamble.tools, messages, max_output, self.settings.effort)
+
+    def _unsent(self, prompt: Prompt, purpose: events.Purpose) -> events.RequestReported:
+        window, effort = self.measure(prompt), self.settings.effort
+        return events.RequestReported(self.card.name, Usage(), 0.0, False, window, time.time(), purpose, effort)
+
+    def _estimate(self, prompt: Prompt, unsent: events.RequestReported) -> Usage:
+        cached = expected_cached(self.transcript.last_billed, prompt, unsent, self.provider.cache_seconds)
+        return Usage(cache_read=cached, cache_write=unsent.window.used - cached)
+
+    async def _send(self, prompt: Prompt, unsent: events.RequestReported) -> Reply:
+        reply, reported, is_answer = Reply(), Usage(), unsent.purpose == "answer"
+        last, replaced_by = self.transcript.last_billed if is_answer else None, self.transcript.history_replaced_by
+        row = self.ledger.begin(self.conversation, len(self.transcript.turns), self.card.name, unsent.purpose)
+        self.emit(events.RequestStarted(unsent))
 
         def report(is_final: bool) -> None:
             nonlocal reported
@@ -68,15 +108,20 @@ class Model:
             # An answer that came without any usage was not free: its cost is unknown.
             cost = None if reply.stop_reason and reported == Usage() else self.card.cost(reported)
             self.ledger.finish(row, reported, cost, complete)
-            emit(events.RequestReported(request.model, reported, cost, complete, window.scaled_to(reported.prompt)))
+            window = unsent.window.scaled_to(reported.prompt)
+            sent = replace(unsent, usage=reported, cost=cost, complete=complete, window=window)
+            self.emit(
+                replace(sent, cache_miss=why_missed(last, prompt, sent, self.provider.cache_seconds, replaced_by))
+            )
 
         def on_text(text: str) -> None:
             if reply.usage != reported:  # The prompt is billed from here on, even if the process dies.
                 report(is_final=False)
-            emit(events.TextStreamed(text))
+            if is_answer:
+                self.emit(events.TextStreamed(text))
 
         try:
-            await self.provider.stream(request, reply, on_text)
+            await self.provider.stream(self._request(prompt), reply, on_text)
         finally:
             report(is_final=True)
         return reply

@@ -1,26 +1,54 @@
-"""Runs one tool call. Whatever goes wrong becomes a result that the model can act on."""
+"""Runs tool calls. Whatever goes wrong becomes a result that the model can act on."""
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import AsyncIterator, Mapping
+from functools import partial
 from typing import Any
 
-from jupyter_wes.agent.protocols import Tool
+from jupyter_wes.agent.events import ToolAnswered
+from jupyter_wes.agent.protocols import Shown, Tool
+from jupyter_wes.context.packing import Count
 from jupyter_wes.errors import WesError
 from jupyter_wes.providers.messages import ToolCall, ToolResult
 from jupyter_wes.syntax.document import clean_text
+from jupyter_wes.threads import off_loop
 
-_JSON_TYPES = {"string": str, "integer": int}
+BATCH_TOKENS = 12_000
+_JSON_TYPES = {"string": str, "integer": int, "array": list, "object": dict}
+_NO_ROOM = "Not run: the results of this reply are already long. Call it again if you still need it."
 
 
-def run_tool(tools: Mapping[str, Tool], call: ToolCall) -> ToolResult:
+async def run_calls(
+    tools: Mapping[str, Tool], calls: list[ToolCall], room: int, count: Count
+) -> AsyncIterator[ToolAnswered]:
+    """In order, until their results have used `room` tokens."""
+    for call in calls:
+        answer = await run_tool(tools, call) if room > 0 else ToolAnswered(ToolResult(call.id, _NO_ROOM, True))
+        room -= count(answer.result.text)
+        yield answer
+
+
+async def run_tool(tools: Mapping[str, Tool], call: ToolCall) -> ToolAnswered:
     try:
-        if call.name not in tools:
-            raise WesError(f"There is no tool named {call.name}. There are: {', '.join(sorted(tools))}.")
-        tool = tools[call.name]
-        return ToolResult(call.id, clean_text(tool.run(**_checked(tool.spec.schema, call.arguments))) or "(empty)")
+        shown = await invoke(tools, call.name, call.arguments)
+        return ToolAnswered(ToolResult(call.id, clean_text(shown.text) or "(empty)"), shown.items)
     except WesError as error:
-        return ToolResult(call.id, clean_text(str(error)), is_error=True)
+        return ToolAnswered(ToolResult(call.id, clean_text(str(error)), is_error=True))
     except Exception as error:
-        return ToolResult(call.id, clean_text(f"The tool failed: {error!r}"), is_error=True)
+        return ToolAnswered(ToolResult(call.id, clean_text(f"The tool failed: {error!r}"), is_error=True))
+
+
+async def invoke(tools: Mapping[str, Tool], name: str, arguments: dict[str, Any]) -> Shown:
+    tool = tool_named(tools, name)
+    run: Any = partial(tool.run, **_checked(tool.spec.schema, arguments))
+    output = await (run() if inspect.iscoroutinefunction(tool.run) else off_loop("tool", run))
+    return output if isinstance(output, Shown) else Shown(output)
+
+
+def tool_named(tools: Mapping[str, Tool], name: str) -> Tool:
+    if name not in tools:
+        raise WesError(f"There is no tool named {name}. There are: {', '.join(sorted(tools))}.")
+    return tools[name]
 
 
 def _checked(schema: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
@@ -34,6 +62,8 @@ def _checked(schema: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any
             raise WesError(f"There is no argument {name}. There are: {', '.join(schema['properties'])}.")
         if type(value) is not _JSON_TYPES[expected["type"]]:
             raise WesError(f"The argument {name} must be of type {expected['type']}.")
+        if (each := expected.get("items")) and any(type(item) is not _JSON_TYPES[each["type"]] for item in value):
+            raise WesError(f"Each item of {name} must be of type {each['type']}.")
         if value not in expected.get("enum", [value]):
             raise WesError(f"The argument {name} must be one of: {', '.join(expected['enum'])}.")
     return given

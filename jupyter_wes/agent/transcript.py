@@ -1,118 +1,101 @@
-"""A conversation's events, folded into what people see and what the model is sent."""
+"""A conversation's events, folded into its turns and the history that the model is sent."""
 
+import copy
 from dataclasses import dataclass, field, replace
 
 from jupyter_wes.agent import events
-from jupyter_wes.context.accounting import WindowUse
-from jupyter_wes.context.items import Item, Slice
-from jupyter_wes.providers.messages import Message, Text, Thinking, ToolCall, ToolResult
+from jupyter_wes.agent.turns import Turn
+from jupyter_wes.context.items import Item
+from jupyter_wes.context.plans import Plan
+from jupyter_wes.context.window import Entry, Preamble, Prompt
+from jupyter_wes.providers.messages import Message, ToolCall
 from jupyter_wes.tokens.usage import Spending
 
-Step = Text | ToolCall | events.Noticed | events.AnswerCut
 
+@dataclass(frozen=True)
+class Billed:
+    """A prompt that the provider counted, and so may have cached."""
 
-@dataclass
-class Turn:
-    question: str
-    chosen: Slice | None = None
-    messages: list[Message] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
-    results: dict[str, ToolResult] = field(default_factory=dict)
-    draft: str = ""
-    requests: list[events.RequestReported] = field(default_factory=list)
-    preview: events.Previewed | None = None
-    end: events.TurnEnded | None = None
-
-    @property
-    def has_reply(self) -> bool:
-        return any(message.role == "assistant" for message in self.messages)
-
-    @property
-    def answer(self) -> str:
-        return "\n\n".join(step.text for step in self.steps if isinstance(step, Text))
-
-    @property
-    def spending(self) -> Spending:
-        return sum((Spending.of_request(r.usage, r.cost, r.complete) for r in self.requests), Spending())
-
-    @property
-    def window(self) -> WindowUse | None:
-        """Of the last request that the provider counted."""
-        return next((r.window for r in reversed(self.requests) if r.usage.prompt), None)
-
-    @property
-    def can_retry(self) -> bool:
-        finished = bool(self.messages) and self.messages[-1].role == "assistant" and not self.messages[-1].tool_calls
-        return not finished and (self.end is None or self.end.outcome != "answered")
-
-    def apply(self, event: events.Event) -> None:
-        match event:
-            case events.TurnResumed():
-                self.end = self.preview = None
-                if not self.has_reply:
-                    self.messages, self.steps, self.chosen = [], [], None
-            case events.ContextChosen(items, omitted, seeds):
-                self.chosen = Slice(items, omitted, seeds)
-            case events.Noticed():
-                self.draft = ""
-                self.steps.append(event)
-            case events.TextStreamed(text):
-                self.draft += text
-            case events.MessageAdded(message):
-                self.draft = ""
-                self.messages.append(message)
-                self.results |= {b.call_id: b for b in message.blocks if isinstance(b, ToolResult)}
-                if message.role == "assistant":
-                    self.steps += [block for block in message.blocks if isinstance(block, Text | ToolCall)]
-            case events.RequestStarted(request):
-                self.requests.append(request)
-            case events.RequestReported():
-                self.requests[-1] = event
-            case events.AnswerCut():
-                self.steps.append(event)
-            case events.Previewed():
-                self.preview = event
-            case events.TurnEnded():
-                self.draft, self.end = "", event
+    prompt: Prompt
+    request: events.RequestReported
 
 
 @dataclass
 class Transcript:
     turns: list[Turn] = field(default_factory=list)
-    epoch: events.EpochStarted | None = None
+    choice: events.ModelChosen = field(default_factory=events.ModelChosen)
+    preamble: Preamble | None = None
+    history: list[Entry] = field(default_factory=list)
+    plan: Plan = field(default_factory=Plan)
+    last_billed: Billed | None = None
+    history_replaced_by: str = ""  # Since `last_billed`.
 
     def apply(self, event: events.Event) -> None:
-        if isinstance(event, events.TurnStarted):
-            self.turns.append(Turn(event.question))
-        elif isinstance(event, events.EpochStarted):
-            self.epoch = event
-            for turn in self.turns:  # Thinking is bound to the prompt that it was made under.
-                turn.messages = [_without_thinking(message) for message in turn.messages]
-        else:
-            self.turns[-1].apply(event)
+        number = len(self.turns)
+        match event:
+            case events.ModelChosen():
+                self.choice = event
+                return
+            case events.TurnStarted(question, steering):
+                self._drop_unanswered_question()
+                self.turns.append(Turn(question, steering))
+                return
+            case events.TurnResumed():
+                self._drop_unanswered_question()
+            case events.EpochStarted(preamble):  # Thinking is bound to the prompt that it was made under.
+                self.preamble, self.history = preamble, [entry.without_thinking() for entry in self.history]
+            case events.StepStarted(step, _, preamble, opening, chosen):
+                self.preamble, self.history = preamble, [Entry(opening, 0, chosen.items)]
+                self.history_replaced_by = f"step {step} of the plan"
+            case events.PlanChanged(plan):
+                self.plan = plan
+            case events.MessageAdded(message, slice_):
+                self.history.append(Entry(message, number, slice_.items if slice_ else ()))
+            case events.ToolAnswered(result, items):
+                is_first = self.history[-1].message.role == "assistant"
+                so_far = Entry(Message("user", ()), number) if is_first else self.history.pop()
+                self.history.append(
+                    Entry(Message("user", (*so_far.message.blocks, result)), number, so_far.items + items)
+                )
+            case events.RequestReported(purpose="answer") if event.usage.prompt:
+                self.last_billed, self.history_replaced_by = Billed(self.prompt, event), ""
+                self.turns[-1].prompt = self.prompt
+            case events.Previewed() if self.turns[-1].window is None:
+                self.turns[-1].prompt = self.prompt
+        self.turns[-1].apply(event)
+
+    def fork(self) -> "Transcript":
+        """A copy to try a new turn on."""
+        last = [replace(turn, results=copy.copy(turn.results)) for turn in self.turns[-1:]]
+        return replace(self, turns=[*self.turns[:-1], *last], history=list(self.history))
 
     @property
-    def history(self) -> tuple[Message, ...]:
-        """An earlier question that never got a reply is not sent again."""
-        sent = [turn for turn in self.turns[:-1] if turn.has_reply] + self.turns[-1:]
-        return tuple(message for turn in sent for message in turn.messages)
+    def prompt(self) -> Prompt:
+        assert self.preamble, "An epoch starts before anything is sent."
+        return Prompt(self.preamble, tuple(self.history))
 
     @property
     def sent_items(self) -> list[Item]:
-        return [item for turn in self.turns if turn.has_reply and turn.chosen for item in turn.chosen.items]
+        return [item for entry in self.history for item in entry.items]
 
     @property
     def seeds(self) -> tuple[str, ...] | None:
+        """What the last answered question was about."""
         return next((turn.chosen.seeds for turn in reversed(self.turns) if turn.has_reply and turn.chosen), None)
 
     @property
     def unanswered_calls(self) -> list[ToolCall]:
-        return self.turns[-1].messages[-1].tool_calls if self.turns and self.turns[-1].messages else []
+        calls = [
+            call for entry in self.history[-2:] if entry.turn == len(self.turns) for call in entry.message.tool_calls
+        ]
+        last = self.history[-1].message if self.history else Message("user", ())
+        answered = len(last.blocks) if last.role == "user" else 0  # Results come in the order of their calls.
+        return calls[answered:]
 
     @property
     def spending(self) -> Spending:
         return sum((turn.spending for turn in self.turns), Spending())
 
-
-def _without_thinking(message: Message) -> Message:
-    return replace(message, blocks=tuple(block for block in message.blocks if not isinstance(block, Thinking)))
+    def _drop_unanswered_question(self) -> None:
+        if self.turns and not self.turns[-1].has_reply:
+            self.history = [entry for entry in self.history if entry.turn != len(self.turns)]

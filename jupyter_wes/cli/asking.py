@@ -5,15 +5,13 @@ from dataclasses import asdict
 from jupyter_wes.chat import Chat
 from jupyter_wes.cli.printing import print_json, say, spending_json
 from jupyter_wes.errors import WesError
-from jupyter_wes.widgets.terminal import TerminalView
+from jupyter_wes.widgets.terminal import TerminalView, finish_in_terminal
 from jupyter_wes.widgets.text import preview_text, turn_line
-from jupyter_wes.workspace.root import Workspace
 
 
-def ask_and_print(workspace: Workspace, text: str, conversation: str | None, as_json: bool) -> None:
-    chat = Chat.named(workspace, conversation)
+def ask_and_print(chat: Chat, text: str, as_json: bool) -> None:
     chat.listeners.append(TerminalView(show_answer=not as_json).draw)
-    turn = chat.finish(chat.ask(text))
+    turn = finish_in_terminal(chat, chat.ask(text))
     if turn.preview and turn.chosen:
         if as_json:
             estimate = {"tokens": turn.preview.window.used, "cost": turn.preview.cost}

@@ -12,15 +12,15 @@ import click
 
 from jupyter_wes import __version__
 from jupyter_wes.assistant import Assistant
-from jupyter_wes.cli.printing import print_json, print_references, print_slice, say, spending_json
+from jupyter_wes.cli.connecting import connect
+from jupyter_wes.cli.costs import cost
+from jupyter_wes.cli.printing import json_option, print_json, print_references, print_slice, say
 from jupyter_wes.cli.progress import IndexProgress
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.model import Reference
 from jupyter_wes.graph.queries import IMPACT_DEPTH
 from jupyter_wes.workspace.root import Workspace, wes_home
 from jupyter_wes.workspace.settings import load_settings
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 class _Group(click.Group):
@@ -130,29 +130,24 @@ def context(text: str, budget: int | None, graph_only: bool, as_json: bool) -> N
 @wes.command()
 @click.argument("text")
 @click.option("--conversation", metavar="NAME", help="Create or continue this conversation.")
-@click.option("--yes", is_flag=True, expose_value=False, help="Approve what needs approval. Today's tools only read.")
+@click.option("--model", metavar="NAME", help="The conversation's model, such as openai:NAME.")
+@click.option("--effort", metavar="LEVEL", help="The conversation's effort.")
+@click.option("--yes", is_flag=True, expose_value=False, help="Approve what needs approval. Never passes a limit.")
 @json_option
-def ask(text: str, conversation: str | None, as_json: bool) -> None:
+def ask(text: str, conversation: str | None, model: str | None, effort: str | None, as_json: bool) -> None:
     """Ask the model the question TEXT."""
+    from jupyter_wes.chat import Chat
     from jupyter_wes.cli.asking import ask_and_print
 
     with _assistant() as assistant:
         assistant.index()
-    ask_and_print(Workspace.find(Path()), text, conversation, as_json)
+    chat = Chat.named(Workspace.find(Path()), conversation)
+    chat.choose(model, effort)
+    ask_and_print(chat, text, as_json)
 
 
-@wes.command()
-@json_option
-def cost(as_json: bool) -> None:
-    """Show the ledger: what all your requests have cost."""
-    from jupyter_wes.widgets.text import spending_line
-
-    assistant = Assistant()
-    total, here = assistant.cost(), assistant.cost(this_workspace=True)
-    if as_json:
-        print_json({**spending_json(total), "workspace": spending_json(here)})
-    else:
-        say(f"All workspaces: {spending_line(total)}\nThis workspace: {spending_line(here)}")
+wes.add_command(cost)
+wes.add_command(connect)
 
 
 @wes.group()

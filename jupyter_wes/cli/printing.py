@@ -12,6 +12,8 @@ from jupyter_wes.widgets.text import omitted_line, printable
 if TYPE_CHECKING:
     from jupyter_wes.context.items import Slice
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
 
 def say(text: str, *, err: bool = False) -> None:
     click.echo(printable(text), err=err)
@@ -41,6 +43,6 @@ def print_slice(chosen: "Slice") -> None:
     for item in chosen.items:
         say(f"# {item.name}  {item.place}  ({item.reason}; {item.tokens:,} tokens)\n{item.text}\n")
     if not chosen.items and not chosen.omitted:
-        say("The question names no function, method or class of this project.")
+        say("Nothing in this project matches the question.")
     else:
         say(f"{len(chosen.items)} items, {chosen.tokens:,} tokens. {omitted_line(chosen)}".rstrip())

@@ -1,10 +1,13 @@
-"""Where a request's tokens go."""
+"""Where a request's tokens go: by category, and within each to the file, tool or message."""
 
 import json
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from jupyter_wes.context.packing import Count
-from jupyter_wes.providers.messages import Block, Request, Text, Thinking, ToolCall
+from jupyter_wes.context.window import Entry, Prompt
+from jupyter_wes.providers.messages import Text, Thinking, ToolCall, ToolResult
 
 CATEGORIES = {
     "system": "System",
@@ -16,6 +19,7 @@ CATEGORIES = {
     "other": "Other",
 }
 _FRAMING_TOKENS = 4  # Each message's role and delimiters.
+_LABEL_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
@@ -40,29 +44,91 @@ class WindowUse:
         """The same shares, adding up to exactly `total`."""
         if not total:
             return self
-        shares = {key: divmod(tokens * total, self.used) for key, tokens in self.tokens.items()}
-        missing = total - sum(whole for whole, _ in shares.values())
-        rounded_up = sorted(shares, key=lambda key: -shares[key][1])[:missing]
-        tokens = {key: whole + (key in rounded_up) for key, (whole, _) in shares.items()}
-        return replace(self, tokens=tokens, is_estimate=False)
+        scaled = apportion(list(self.tokens.values()), total)
+        return replace(self, tokens=dict(zip(self.tokens, scaled, strict=True)), is_estimate=False)
 
 
-def count_categories(request: Request, count: Count) -> dict[str, int]:
+@dataclass(frozen=True)
+class Piece:
+    """One item of a category. A fixed one is the same in every request; the others pile up."""
+
+    category: str
+    label: str
+    tokens: int
+    is_fixed: bool = False
+    turn: int = 0
+    path: str | None = None
+    cell: int | None = None
+    line: int = 1
+
+
+def apportion(shares: Sequence[int], total: int) -> list[int]:
+    """Whole numbers in the proportions of `shares` that add up to `total`."""
+    parts = [divmod(share * total, sum(shares) or 1) for share in shares]
+    missing = total - sum(whole for whole, _ in parts)
+    rounded_up = set(sorted(range(len(parts)), key=lambda index: -parts[index][1])[:missing])
+    return [whole + (index in rounded_up) for index, (whole, _) in enumerate(parts)]
+
+
+def count_categories(prompt: Prompt, count: Count) -> dict[str, int]:
     tokens = dict.fromkeys(CATEGORIES, 0)
-    tokens["system"] = count(request.system)
-    tokens["tools"] = sum(count(f"{t.name} {t.description} {json.dumps(t.schema)}") for t in request.tools)
-    tokens["other"] = _FRAMING_TOKENS * len(request.messages)
-    for message in request.messages:
-        for category, text in map(_categorized, message.blocks):
-            tokens[category] += count(text)
+    for piece in itemize(prompt, count):
+        tokens[piece.category] += piece.tokens
     return tokens
 
 
-def _categorized(block: Block) -> tuple[str, str]:
-    if isinstance(block, Text):
-        return block.category, block.text
-    if isinstance(block, Thinking):
-        return "other", block.block.get("thinking") or ""
-    if isinstance(block, ToolCall):
-        return "messages", f"{block.name} {json.dumps(block.arguments, ensure_ascii=False)}"
-    return "tool_results", block.text
+def itemize(prompt: Prompt, count: Count) -> list[Piece]:
+    pieces = [
+        Piece(section.category, section.label, _counted(count, section.text), True, path=section.path)
+        for section in prompt.preamble.sections
+    ]
+    for tool in prompt.preamble.tools:
+        definition = f"{tool.name} {tool.description} {json.dumps(tool.schema)}"
+        pieces.append(Piece("tools", tool.name, _counted(count, definition), True))
+    calls = {call.id: call for entry in prompt.entries for call in entry.message.tool_calls}
+    for entry in prompt.entries:
+        pieces += _pieces_of(entry, calls, count)
+    return [*pieces, Piece("other", "Message framing", _FRAMING_TOKENS * len(prompt.entries))]
+
+
+def call_line(call: ToolCall) -> str:
+    name, arguments = call.name, call.arguments
+    if name == "call_tool" and isinstance(inner := arguments.get("arguments", {}), dict):
+        name, arguments = str(arguments.get("name")), inner
+    shown = (value if isinstance(value, str) else f"{key}={value}" for key, value in arguments.items())
+    return " ".join([name, *shown])[:_LABEL_CHARACTERS]
+
+
+def _pieces_of(entry: Entry, calls: dict[str, ToolCall], count: Count) -> Iterator[Piece]:
+    def piece(category: str, label: str, text: str) -> Piece:
+        return Piece(category, label, _counted(count, text), turn=entry.turn)
+
+    for block in entry.message.blocks:
+        match block:
+            case Text(category="code"):
+                for item in entry.items:
+                    place = {"path": item.path, "cell": item.cell, "line": item.start_line}
+                    yield replace(piece("code", item.name, item.block), **place)  # type: ignore[arg-type]
+            case Text(text, category):
+                yield piece(category, _text_label(entry, block), text)
+            case Thinking():
+                yield piece("other", "Thinking", block.text)
+            case ToolCall():
+                arguments = json.dumps(block.arguments, ensure_ascii=False)
+                yield piece("messages", f"Call: {call_line(block)}", f"{block.name} {arguments}")
+            case ToolResult():
+                yield piece("tool_results", call_line(calls[block.call_id]), block.text)
+
+
+def _text_label(entry: Entry, block: Text) -> str:
+    if block.category != "messages":
+        return {"system": "Changed rules", "memory": "Recalled memory"}.get(block.category, "Notes")
+    if not entry.turn:
+        return "Record of the conversation"
+    return f"{'Question' if entry.message.role == 'user' else 'Answer'}: {' '.join(block.text[:60].split())}"
+
+
+@lru_cache(maxsize=2048)
+def _counted(count: Count, text: str) -> int:
+    """Each request repeats the last one's texts."""
+    return count(text)

@@ -65,7 +65,8 @@ class _Link:
     def _open(self, path: str, previous: str | None) -> dict[str, Any]:
         from jupyter_wes.agent.conversations import follow_move
         from jupyter_wes.kernel.chats import chat_at, move_chat
-        from jupyter_wes.kernel.notebooks import from_front_end
+        from jupyter_wes.kernel.notebooks import from_front_end, selection_in
+        from jupyter_wes.widgets.actions import Actions
         from jupyter_wes.widgets.chat_widget import ChatWidget
 
         place = places.from_server(path)
@@ -75,7 +76,12 @@ class _Link:
         chat = chat_at(place)
         widget = next((w for w in self._widgets.values() if w.chat is chat and w.comm), None)
         if widget is None:
-            widget = ChatWidget(chat, lambda notebook: from_front_end(chat.notebook, notebook) if notebook else None)
+            actions = Actions(
+                chat,
+                lambda notebook: from_front_end(chat.notebook, notebook) if notebook else None,
+                lambda selection: selection_in(chat.workspace, selection) if selection else None,
+            )
+            widget = ChatWidget(chat, actions)
             self._widgets[widget.model_id] = widget
         folder = (place.parent if chat.notebook else place).resolve()
         return {

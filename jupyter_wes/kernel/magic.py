@@ -15,45 +15,60 @@ HELP = """\
 %wes TEXT            Ask about your project. "This" means the cell above and its output.
 %%wes                The same, with the rest of the cell as the question.
 %wes --context TEXT  Show the code, the exact request and its estimated cost. Nothing is sent.
-%wes --cost          Show what this conversation has cost, and the ledger.
+%wes --cost [BY]     Show what this conversation has cost, or the ledger by turn, conversation, model or day.
 %wes --new [TEXT]    Start a new conversation.
+%wes --continue      Go on with a turn that a limit has paused.
 %wes --help          Show this.
+
+These go with any of the above, or alone:
+  --model NAME       Use this model for the conversation, such as deepseek:deepseek-flash.
+  --effort LEVEL     Use this effort for the conversation.
+  --budget N         Send at most N tokens of code with this question.
 
 TEXT is sent as typed. Put -- before a question that starts with two dashes.
 In JupyterLab, the sidebar and %wes share the notebook's conversation."""
-_OPTION = re.compile(r"\s*(--[\w-]*|-h)(?:\s+|$)")
-_OPTIONS = ("--context", "--cost", "--new", "--help", "-h")
+_OPTION = re.compile(r"\s*(--[\w-]*|-h)(?:=(\S*))?(?:\s+|$)")
+_VALUE = re.compile(r"(?!--)(\S*)\s*")
+_ACTIONS = ("--context", "--cost", "--new", "--continue", "--help", "-h")
+_WITH_VALUE = ("--model", "--effort", "--budget")
 
 
-def parse(line: str, cell: str | None) -> tuple[str | None, str]:
-    """The option, if any, and the question."""
-    option = None
+def parse(line: str, cell: str | None) -> tuple[str | None, dict[str, str], str]:
+    """The action, if any; the values of the other options; and the question."""
+    action, values = None, {}
     while match := _OPTION.match(line):
-        line = line[match.end() :]
-        if match[1] == "--":
+        option, value, line = match[1], match[2], line[match.end() :]
+        if option == "--":
             break
-        if match[1] not in _OPTIONS:
+        if option in _WITH_VALUE:
+            if value is None and (after := _VALUE.match(line)):
+                value, line = after[1], line[after.end() :]
+            if not value:
+                raise UsageError(f"%wes {option} needs a value.")
+            values[option.removeprefix("--")] = value
+        elif option not in _ACTIONS or value is not None:
             raise UsageError(
-                f"%wes has no option {match[1]}. Put -- before a question that starts so; see %wes --help."
+                f"%wes has no option {match[0].strip()}. Put -- before a question that starts so; see %wes --help."
             )
-        if option:
-            raise UsageError(f"%wes takes one option at a time, not {option} and {match[1]}.")
-        option = match[1]
-    return option, "\n".join(filter(None, [line.strip(), (cell or "").strip("\n")]))
+        elif action:
+            raise UsageError(f"%wes takes one of {action} and {option}, not both.")
+        else:
+            action = option
+    return action, values, "\n".join(filter(None, [line.strip(), (cell or "").strip("\n")]))
 
 
 def register(shell: InteractiveShell) -> None:
     @no_var_expand
     def wes(line: str, cell: str | None = None) -> None:
-        option, text = parse(line, cell)
-        if option in ("--help", "-h") or not (option or text.strip()):
+        option, values, text = parse(line, cell)
+        if option in ("--help", "-h") or not (option or values or text.strip()):
             print(HELP)
             return
         try:
             with guarded():
                 from jupyter_wes.kernel.magic_actions import carry_out
 
-                carry_out(shell, option, text)
+                carry_out(shell, option, values, text)
         except WesError as error:
             raise UsageError(str(error)) from None
         except KeyboardInterrupt:  # An error still halts Run All, and this one has no traceback.

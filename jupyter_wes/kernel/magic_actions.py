@@ -1,6 +1,8 @@
 """What `%wes` does, and how it shows it. The output is plain HTML and text, so a saved notebook keeps it."""
 
 import sys
+from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
@@ -8,31 +10,50 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.display import DisplayHandle
 
 from jupyter_wes.agent.ledger import Ledger
-from jupyter_wes.agent.transcript import Turn
+from jupyter_wes.agent.reports import ledger_report
+from jupyter_wes.agent.turns import Turn
 from jupyter_wes.chat import Chat
+from jupyter_wes.context.items import Steering
 from jupyter_wes.errors import WesError
 from jupyter_wes.kernel import link, notebooks, places
 from jupyter_wes.kernel.chats import chat_at
 from jupyter_wes.widgets import html, text
+from jupyter_wes.widgets.ledger_text import ledger_lines
 from jupyter_wes.widgets.meter import Meter
-from jupyter_wes.widgets.terminal import TerminalView
+from jupyter_wes.widgets.terminal import TerminalView, finish_in_terminal
 
 
-def carry_out(shell: InteractiveShell, option: str | None, question: str) -> None:
+def carry_out(shell: InteractiveShell, option: str | None, values: dict[str, str], question: str) -> None:
     chat, host = _locate(shell)
     output = _Output(in_notebook=hasattr(shell, "kernel"))
+    steering = Steering(budget=_budget(values["budget"])) if "budget" in values else None
+    if option == "--continue" and question:
+        raise WesError("%wes --continue takes no text.")
+    if option == "--new":
+        chat.start_new()
+        print("Started a new conversation.")
+    if "model" in values or "effort" in values:
+        chat.choose(values.get("model"), values.get("effort"))
+        if not question:
+            print(f"This conversation uses {chat.settings.model}, with {chat.settings.effort or 'default'} effort.")
+    follow = _follow_in_notebook if output.in_notebook else _follow_in_terminal
     if option == "--cost":
-        if question:
-            raise WesError("%wes --cost takes no text.")
-        _show_cost(chat, output)
+        _show_ledger(chat, question.strip(), output) if question else _show_cost(chat, output)
     elif option == "--context":
-        output.show_turn(chat.preview(question, host), running=False)
-    else:
-        if option == "--new":
-            chat.start_new()
-            print("Started a new conversation.")
-        if question:
-            (_ask_in_notebook if output.in_notebook else _ask_in_terminal)(chat, question, host)
+        output.show_turn(chat.preview(question, host, steering), running=False)
+    elif option == "--continue":
+        follow(chat, lambda: chat.retry(host), host)
+    elif question:
+        follow(chat, lambda: chat.ask(question, host, steering), host)
+    elif steering:
+        raise WesError("--budget is for one question. For all of them, set budget in the settings.")
+
+
+def _budget(value: str) -> int:
+    digits = value.replace(",", "").replace("_", "")
+    if not digits.isdecimal() or not int(digits):
+        raise WesError(f"--budget must be a number of tokens above zero, not {value}.")
+    return int(digits)
 
 
 def _locate(shell: InteractiveShell) -> tuple[Chat, notebooks.Snapshot]:
@@ -47,8 +68,8 @@ def _locate(shell: InteractiveShell) -> tuple[Chat, notebooks.Snapshot]:
     return chat, notebooks.without_front_end(shell, chat.workspace.root, chat.notebook, cell_id)
 
 
-def _ask_in_notebook(chat: Chat, question: str, host: notebooks.Snapshot) -> None:
-    output, pending = _Output(in_notebook=True), chat.ask(question, host)
+def _follow_in_notebook(chat: Chat, start: Callable[[], "Future[Turn]"], _: notebooks.Snapshot) -> None:
+    output, pending = _Output(in_notebook=True), start()
     turn = chat.transcript.turns[-1]
 
     def draw() -> None:
@@ -61,11 +82,11 @@ def _ask_in_notebook(chat: Chat, question: str, host: notebooks.Snapshot) -> Non
         draw()
 
 
-def _ask_in_terminal(chat: Chat, question: str, host: notebooks.Snapshot) -> None:
+def _follow_in_terminal(chat: Chat, start: Callable[[], "Future[Turn]"], host: notebooks.Snapshot) -> None:
     view = TerminalView()
     chat.listeners.append(view.draw)
     try:
-        turn = chat.finish(chat.ask(question, host))
+        turn = finish_in_terminal(chat, start(), host)
     finally:
         chat.listeners.remove(view.draw)
     print(text.printable(_summary(turn)))
@@ -77,14 +98,20 @@ def _show_cost(chat: Chat, output: "_Output") -> None:
     totals = {"This workspace": ledger.total(this_workspace=True), "All workspaces": ledger.total()}
     lines = [f"{name}: {text.spending_line(spending)}" for name, spending in totals.items()]
     output.show(
-        html.render("meter", "meter", meter, "Conversation", True) + html.render("meter", "ledger", lines),
+        html.render("meter", "conversation_meter", meter, False, True) + html.render("ledger", "totals", lines),
         "\n".join([f"Conversation: {text.spending_line(meter.spending)}", *lines]),
     )
+
+
+def _show_ledger(chat: Chat, by: str, output: "_Output") -> None:
+    report = ledger_report(chat.workspace, by, this_workspace=True)
+    output.show(html.render("ledger", "table", report), "\n".join(ledger_lines(report)))
 
 
 def _summary(turn: Turn) -> str:
     """All of a turn but its answer."""
     lines = [text.preview_text(turn)] if turn.preview else text.slice_lines(turn.chosen)[:1] if turn.chosen else []
+    lines += text.plan_lines(turn.plan) if turn.plan else []
     lines += [text.turn_line(turn)] if turn.requests and turn.end else []
     return "\n".join(lines + ([turn.end.message] if turn.end and turn.end.message else []))
 

@@ -8,8 +8,10 @@ from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
-from jupyter_wes.context.items import NotebookView
-from jupyter_wes.kernel.places import sources_run
+from jupyter_wes.context.items import NotebookView, Selection
+from jupyter_wes.context.surroundings import Command
+from jupyter_wes.kernel.commands import last_command
+from jupyter_wes.kernel.places import from_server, sources_run
 from jupyter_wes.syntax.document import (
     Document,
     Part,
@@ -19,6 +21,7 @@ from jupyter_wes.syntax.document import (
     output_text,
     read_document,
 )
+from jupyter_wes.workspace.root import Workspace
 
 _OUR_OWN = re.compile(r"\s*%%wes\b.*|(?:\s*(?:%wes\b[^\n]*|%(?:re)?load_ext[ \t]+jupyter_wes)(?=\s|$))*\s*", re.DOTALL)
 _HISTORY_CELLS = 200
@@ -33,6 +36,9 @@ class Snapshot:
     def view(self) -> NotebookView | None:
         return self.notebook
 
+    def last_command(self) -> Command | None:
+        return last_command()
+
 
 def focus(path: str, document: Document, position: int) -> Snapshot:
     """The cell that "this" means is the nearest one, from `position` up, that is neither empty nor `%wes`."""
@@ -42,6 +48,15 @@ def focus(path: str, document: Document, position: int) -> Snapshot:
 
 def from_front_end(path: str, notebook: dict[str, Any]) -> Snapshot:
     return focus(path, notebook_document(notebook), notebook["active"])
+
+
+def selection_in(workspace: Workspace, marked: dict[str, Any]) -> Selection | None:
+    """None for text in another workspace's file."""
+    try:
+        path = workspace.relative(from_server(marked["path"]))
+    except ValueError:
+        return None
+    return Selection(path, marked["cell"], marked["start_line"], marked["end_line"], clean_text(marked["text"]))
 
 
 def without_front_end(shell: InteractiveShell, root: Path, path: str, cell_id: str | None) -> Snapshot:

@@ -1,12 +1,16 @@
 """The `read` tool."""
 
+from dataclasses import replace
+
+from jupyter_wes.agent.protocols import Shown
+from jupyter_wes.context.items import Item
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.model import place
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.providers.messages import ToolSpec
 from jupyter_wes.syntax.document import Document
-from jupyter_wes.tools.toolbox import Toolbox
+from jupyter_wes.tools.toolbox import LINE_CHARACTERS, SKIP, Toolbox
 
 SPEC = ToolSpec(
     "read",
@@ -20,6 +24,7 @@ SPEC = ToolSpec(
             "cell": {"type": "integer", "description": "position in a notebook, from 1"},
             "start_line": {"type": "integer"},
             "end_line": {"type": "integer"},
+            **SKIP,
         },
     },
 )
@@ -33,7 +38,8 @@ def run(
     cell: int | None = None,
     start_line: int = 1,
     end_line: int | None = None,
-) -> str:
+    skip: int = 0,
+) -> Shown:
     if symbol:
         return _read_symbol(box, f"{path}::{symbol}" if path and "::" not in symbol else symbol)
     if not path:
@@ -41,35 +47,47 @@ def run(
     path, document = box.open(path)
     part = document.part(None) or document.part(cell)
     if part is None and cell is None:
-        return _outline(box, path, document)
+        return Shown(_outline(box, path, document, skip))
     if part is None:
         raise WesError(f"{path} has {len(document.parts)} cells.")
     start, lines = max(start_line, 1), part.lines
     end = len(lines) if end_line is None else min(end_line, len(lines))
     if start > end:
         raise WesError(f"That range is empty; there are {len(lines)} lines.")
-    return _range(box, path, part.cell, lines, start, end)
+    if start == end and len(lines[start - 1]) > LINE_CHARACTERS:
+        pieces = box.listing(box.wrapped([lines[start - 1]]), skip)
+        return Shown(f"{place(path, part.cell, start)}, wrapped at {LINE_CHARACTERS} characters\n{pieces}")
+    return _range(box, path, path, part.cell, lines, start, end)
 
 
-def _read_symbol(box: Toolbox, name: str) -> str:
+def _read_symbol(box: Toolbox, name: str) -> Shown:
     with open_graph(box.workspace) as graph:
         sources = Sources(graph, box.unsaved)
         found = [sources.current(symbol) for symbol in graph.find(name)[-3:]]
-        return "\n\n".join(
-            _range(box, s.path, s.cell, sources.lines(s.path, s.cell), s.start_line, s.end_line) for s in found
-        )
+        each = replace(box, result_tokens=box.result_tokens // len(found))
+        ranges = [
+            _range(each, s.name, s.path, s.cell, sources.lines(s.path, s.cell), s.start_line, s.end_line) for s in found
+        ]
+    return Shown("\n\n".join(shown.text for shown in ranges), tuple(item for shown in ranges for item in shown.items))
 
 
-def _range(box: Toolbox, path: str, cell: int | None, lines: list[str], start: int, end: int) -> str:
+def _range(box: Toolbox, name: str, path: str, cell: int | None, lines: list[str], start: int, end: int) -> Shown:
     kept = box.fitting(lines[start - 1 : end])
     last = start + len(kept) - 1
     rest = [f"[cut; read on with start_line={last + 1}, end_line={end}]"] if last < end else []
-    return "\n".join([f"{place(path, cell, start, last)} of {len(lines)} lines", *kept, *rest])
+    is_whole = kept == lines[start - 1 : last]
+    if not is_whole:
+        rest.append("[read a long line alone to get all of it]")
+    text = "\n".join(kept)
+    item = Item(name, path, cell, start, last, text, box.count(text), "read by the model", True)
+    return Shown(
+        "\n".join([f"{place(path, cell, start, last)} of {len(lines)} lines", text, *rest]), (item,) * is_whole
+    )
 
 
-def _outline(box: Toolbox, path: str, document: Document) -> str:
+def _outline(box: Toolbox, path: str, document: Document, skip: int) -> str:
     rows = [
         f"cell {part.cell} ({part.kind}, {len(part.lines)} lines): {part.text.strip()[:_OUTLINE_CHARACTERS]!r}"
         for part in document.parts
     ]
-    return box.listing([f"{path}: {len(rows)} cells", *rows], "search for the cell instead")
+    return f"{path}: {len(rows)} cells\n{box.listing(rows, skip)}"

@@ -5,7 +5,7 @@ import time
 from jupyter_wes.graph.model import place
 from jupyter_wes.providers.messages import ToolSpec
 from jupyter_wes.syntax.document import UnreadableError, read_document
-from jupyter_wes.tools.toolbox import Toolbox
+from jupyter_wes.tools.toolbox import SKIP, Toolbox
 
 SPEC = ToolSpec(
     "search",
@@ -15,6 +15,7 @@ SPEC = ToolSpec(
         "properties": {
             "text": {"type": "string"},
             "path": {"type": "string", "description": "a folder or a glob"},
+            **SKIP,
         },
         "required": ["text"],
     },
@@ -24,12 +25,12 @@ _MAX_MATCHES = 1000
 _CHARACTERS_AROUND = 100
 
 
-def run(box: Toolbox, text: str, path: str | None = None) -> str:
+def run(box: Toolbox, text: str, path: str | None = None, skip: int = 0) -> str:
     wanted, deadline = text.lower(), time.monotonic() + _SECONDS
     rows: list[str] = []
     for name in box.paths(path):
-        if len(rows) >= _MAX_MATCHES or time.monotonic() > deadline:
-            return f"{box.listing(rows, 'narrow the search')}\n[stopped before {name}; narrow the search]"
+        if len(rows) >= skip + _MAX_MATCHES or time.monotonic() > deadline:
+            return f"{box.listing(rows, skip)}\n[stopped before {name}; narrow the search]"
         try:
             document = box.unsaved.get(name) or read_document(box.workspace.root / name)
         except UnreadableError:
@@ -39,4 +40,4 @@ def run(box: Toolbox, text: str, path: str | None = None) -> str:
                 if (at := line.lower().find(wanted)) >= 0:
                     excerpt = line[max(0, at - _CHARACTERS_AROUND) : at + len(text) + _CHARACTERS_AROUND]
                     rows.append(f"{place(name, part.cell, number)}: {excerpt.strip()}")
-    return box.listing(rows, "narrow the search") or "No matches."
+    return box.listing(rows, skip) or "No matches."

@@ -1,9 +1,7 @@
 """What the tools share: which files they may see, and how much they may return."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
@@ -13,19 +11,11 @@ from jupyter_wes.errors import WesError
 from jupyter_wes.syntax.document import Document, UnreadableError, read_document
 from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.secrets import may_hold_secrets
 
 RESULT_TOKENS = 3000
-_LINE_CHARACTERS = 500
-_SECRET_NAME = re.compile(
-    r"(?i)\.env(rc|\.(?!example$|sample$|template$).*)?|.*\.(env|pem|key|p12|pfx|keystore|tfvars)|id_(rsa|dsa|ecdsa|ed25519)"
-    r"|\.(netrc|pgpass|pypirc|npmrc|git-credentials)|\.?(credentials|secrets?)(\.(json|toml|ya?ml|ini|txt))?|kaggle\.json"
-    r"|\.(ssh|aws|gnupg|kube|docker)"
-)
-
-
-def may_hold_secrets(path: str) -> bool:
-    *folders, name = PurePosixPath(path).parts or ("",)
-    return any(_SECRET_NAME.fullmatch(part) for part in (name, *(f for f in folders if f.startswith("."))))
+LINE_CHARACTERS = 500
+SKIP = {"skip": {"type": "integer"}}  # A cut result says what to pass here.
 
 
 @dataclass(frozen=True)
@@ -72,14 +62,21 @@ class Toolbox:
         kept: list[str] = []
         room = self.result_tokens
         for row in rows:
-            if len(row) > _LINE_CHARACTERS:
-                row = f"{row[:_LINE_CHARACTERS]} [{len(row) - _LINE_CHARACTERS:,} more characters]"
+            if len(row) > LINE_CHARACTERS:
+                row = f"{row[:LINE_CHARACTERS]} [{len(row) - LINE_CHARACTERS:,} more characters]"
             room -= self.count(row + "\n")
             if room < 0 and kept:
                 break
             kept.append(row)
         return kept
 
-    def listing(self, rows: list[str], advice: str) -> str:
-        kept = self.fitting(rows)
-        return "\n".join(kept if len(kept) == len(rows) else [*kept, f"[{len(rows) - len(kept):,} more; {advice}]"])
+    def wrapped(self, lines: list[str]) -> list[str]:
+        """Rows that `fitting` leaves whole."""
+        return [line[at : at + LINE_CHARACTERS] for line in lines for at in range(0, len(line) or 1, LINE_CHARACTERS)]
+
+    def listing(self, rows: list[str], skip: int = 0) -> str:
+        if skip and not 0 < skip < len(rows):
+            raise WesError(f"Cannot skip {skip} rows: there are {len(rows)}.")
+        kept = self.fitting(rows[skip:])
+        end = skip + len(kept)
+        return "\n".join(kept if end == len(rows) else [*kept, f"[{len(rows) - end:,} more; read on with skip={end}]"])

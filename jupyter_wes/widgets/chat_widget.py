@@ -2,22 +2,22 @@
 
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import anywidget
 import traitlets
 
-from jupyter_wes.agent.protocols import NotebookHost
 from jupyter_wes.chat import Chat
 from jupyter_wes.errors import WesError
 from jupyter_wes.imports import guarded
 from jupyter_wes.providers.choose import choose_provider
+from jupyter_wes.providers.connecting import known_models
 from jupyter_wes.threads import in_thread
+from jupyter_wes.widgets.actions import Actions, Message
 from jupyter_wes.widgets.html import render, static_text, turn_parts
 from jupyter_wes.widgets.meter import Meter
-from jupyter_wes.workspace.settings import load_settings
+from jupyter_wes.workspace.settings import EFFORTS
 
 _FRAME_SECONDS = 0.06
 _ELSEWHERE_SECONDS = 0.5  # How often to look at a turn that another process is running.
@@ -28,13 +28,13 @@ class ChatWidget(anywidget.AnyWidget):
     _css = static_text("turn.css") + static_text("chat.css")
     draft_key = traitlets.Unicode().tag(sync=True)
 
-    def __init__(self, chat: Chat, host_for: Callable[[Any], NotebookHost | None]) -> None:
-        """`host_for` is given the notebook that the front end sends along with a question."""
+    def __init__(self, chat: Chat, actions: Actions) -> None:
         super().__init__(draft_key=f"{chat.workspace.state.name}/{chat.notebook}")
         self.chat = chat
-        self._host_for = host_for
+        self._actions = actions
         self._drawn: list[dict[str, str]] = []
         self._drawn_conversation: str | None = None
+        self._totalled: tuple[int, int] | None = None
         self._redraw_all = True
         self._is_stale = threading.Event()
         self._painter = threading.Lock()
@@ -42,32 +42,28 @@ class ChatWidget(anywidget.AnyWidget):
         self.on_msg(lambda widget, content, buffers: self.receive(content))
 
     @guarded()
-    def receive(self, message: dict[str, Any]) -> None:
+    def receive(self, message: Message) -> None:
         """Never blocks for long: Stop arrives by the same way."""
-        action, error = message.get("action"), ""
-        try:
-            if action == "sync":
-                self._redraw_all = True
-                self._invalidate()
-                self.chat.refresh()
-            elif action == "warm_up":
-                in_thread("import", self._warm_up)
-            elif action == "ask":
-                self.chat.ask(str(message.get("text")), self._host_for(message.get("notebook")))
-            elif action == "retry":
-                self.chat.retry(self._host_for(message.get("notebook")))
-            elif action == "stop":
-                self.chat.stop()
-            elif action == "new":
-                self.chat.start_new()
-        except WesError as problem:
-            error = str(problem)
-        self.send({"type": "done", "id": message.get("id"), "error": error})
+        if message.get("action") in ("sync", *Actions.IN_ORDER):
+            self._answer(message)
+        else:
+            in_thread("action", lambda: self._answer(message))
 
-    def _warm_up(self) -> None:
-        provider = choose_provider(load_settings(self.chat.workspace.home), self.chat.workspace.home)
-        if not provider.missing_setup:
-            provider.warm_up()
+    def _answer(self, message: Message) -> None:
+        name = str(message.get("action"))
+        try:
+            action = self._sync if name == "sync" else getattr(self._actions, name.lstrip("_"))
+            reply = action(message) or {}
+        except WesError as error:
+            reply = {"error": str(error)}
+        except Exception as error:  # The front end waits for a reply. Only the kind is told: a key may be in the rest.
+            reply = {"error": f"Wes failed unexpectedly ({type(error).__name__})."}
+        self.send({"type": "done", "id": message.get("id"), **reply})
+
+    def _sync(self, _: Message) -> None:
+        self._redraw_all = True
+        self._invalidate()
+        self.chat.refresh()
 
     def _invalidate(self) -> None:
         self._is_stale.set()
@@ -104,18 +100,31 @@ class ChatWidget(anywidget.AnyWidget):
                 self._drawn[index : index + 1] = [parts]
                 changed = {key: html for key, html in parts.items() if before.get(key) != html}
                 changes.append({"index": index, "keys": list(parts), "html": changed})
-            meter = Meter.of(
-                [turn for turn in turns if turn.end or not (running or elsewhere) or turn is not turns[-1]]
-            )
-        model = ""
-        with suppress(WesError):  # The next turn reports a faulty setting in full.
-            model = load_settings(chat.workspace.home).model_name
+            over = turns[:-1] if (running or elsewhere) and turns and turns[-1].end is None else turns
+            total, state = None, (len(over), sum(len(turn.requests) for turn in over))
+            if whole or state != self._totalled:
+                self._totalled = state
+                total = render("meter", "conversation_meter", Meter.of(over), True) if state[1] else ""
         return {
             "type": "frame",
             "title": chat.notebook or "No notebook",
-            "subtitle": " · ".join(filter(None, [chat.workspace.name, model])),
+            "subtitle": chat.workspace.name,
             "running": running,
             "count": len(self._drawn),
             "turns": changes,
-            "total": render("meter", "meter", meter, "Conversation") if meter.spending.requests else "",
+            "total": total,
+            "setup": None if running and not whole else self._setup(),
         }
+
+    def _setup(self) -> dict[str, Any] | None:
+        with suppress(WesError):  # The next turn reports a faulty setting in full.
+            settings, home = self.chat.settings, self.chat.workspace.home
+            return {
+                "model": f"{settings.provider}:{settings.model_name}",
+                "models": known_models(settings, home),
+                "effort": settings.effort or "default",
+                "efforts": ["default", *EFFORTS],
+                "budget": settings.budget,
+                "connected": not choose_provider(settings, home).missing_setup,
+            }
+        return None

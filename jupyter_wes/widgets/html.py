@@ -1,18 +1,23 @@
 """Turns and meters as HTML, for the sidebar and for a cell's output. The templates escape all text."""
 
+from functools import lru_cache
 from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from jupyter_wes.agent.events import AnswerCut, Noticed
-from jupyter_wes.agent.transcript import Turn
+from jupyter_wes.agent.events import AnswerCut, Noticed, StepStarted
+from jupyter_wes.agent.turns import Turn
+from jupyter_wes.context.accounting import call_line
 from jupyter_wes.providers.messages import Text
 from jupyter_wes.tokens.usage import dollars
 from jupyter_wes.widgets import text
+from jupyter_wes.widgets.breakdown import Breakdown, prompt_segments, rest_segments
+from jupyter_wes.widgets.ledger_text import ledger_cells
 from jupyter_wes.widgets.markdown import render_markdown
-from jupyter_wes.widgets.meter import Meter, prompt_segments, rest_segments
+from jupyter_wes.widgets.meter import Meter, usage_segments
 
+_OMITTED_LISTED = 50
 _environment = Environment(
     loader=PackageLoader("jupyter_wes.widgets"),
     autoescape=True,
@@ -25,7 +30,13 @@ _environment.filters.update(
     number="{:,}".format,
     percent="{:.0%}".format,
     markdown=render_markdown,
-    **{f.__name__: f for f in (dollars, prompt_segments, rest_segments, text.plural, text.cost_label, text.call_line)},
+    numbered=lambda values: list(enumerate(values, 1)),
+    all_tokens=lambda usage: usage.prompt + usage.output,
+    dropped_first=lambda omitted, steering: sorted(omitted, key=lambda o: o.key not in steering.dropped)[
+        :_OMITTED_LISTED
+    ],
+    **{f.__name__: f for f in (dollars, call_line, ledger_cells, prompt_segments, rest_segments, usage_segments)},
+    **{f.__name__: f for f in (text.plural, text.cost_label, text.usage_line, text.cache_line)},
     **{f.__name__: f for f in (text.omitted_line, text.estimate_line, text.request_text)},
 )
 
@@ -38,26 +49,37 @@ def render(template: str, macro: str, *arguments: Any) -> str:
     return str(getattr(_environment.get_template(f"{template}.html").module, macro)(*arguments)).strip()
 
 
+@lru_cache(maxsize=512)
+def _answer(markdown: str) -> str:
+    """A long turn is drawn many times a second, and only its last text changes."""
+    return render("turn", "answer", markdown)
+
+
 def turn_parts(turn: Turn, *, running: bool, interactive: bool, is_last: bool = True) -> dict[str, str]:
     """A turn's blocks in order, by keys that stay the same while it grows."""
     parts = {"question": render("turn", "question", turn.question)} if interactive else {}
     for index, step in enumerate([*turn.steps, *([Text(turn.draft)] if turn.draft else [])]):
         if isinstance(step, Text | AnswerCut):
-            parts[f"step-{index}"] = render("turn", "answer", step.text)
+            parts[f"step-{index}"] = _answer(step.text)
         elif isinstance(step, Noticed):
             parts[f"step-{index}"] = render("turn", "notice", step.text)
-        else:
+        elif isinstance(step, StepStarted):
+            parts[f"step-{index}"] = render("turn", "step", step, interactive)
+        elif step.name != "plan" or (step.id in turn.results and turn.results[step.id].is_error):
             parts[f"step-{index}"] = render("turn", "tool", step, turn.results.get(step.id))
+    if turn.plan and turn.plan.steps:
+        parts["plan"] = render("turn", "plan", turn.plan)
     if running:
         parts["state"] = render("turn", "working", turn.chosen is not None)
     elif turn.end is None or turn.end.outcome != "answered":
         parts["state"] = render("turn", "ending", turn.end, interactive and is_last and turn.can_retry, interactive)
     if turn.chosen is not None:
         parts["context"] = render("turn", "context", turn.chosen, interactive, turn.preview is not None)
-    if turn.preview:
-        parts["preview"] = render("turn", "preview", turn.preview)
+    if turn.preview and turn.prompt:
+        breakdown = Breakdown.of(turn.prompt, turn.preview.window)
+        parts["preview"] = render("preview", "request", turn.preview, breakdown, interactive)
     if turn.requests and not running:
-        parts["meter"] = render("meter", "meter", Meter.of([turn]), "This turn")
+        parts["meter"] = render("meter", "turn_meter", Meter.of([turn]), interactive)
     return parts
 
 

@@ -1,9 +1,15 @@
 """Prints a turn as it happens: the answer on standard output, all else on standard error."""
 
 import sys
+from concurrent.futures import Future
+from contextlib import suppress
 
 from jupyter_wes.agent import events
-from jupyter_wes.widgets.text import call_line, printable
+from jupyter_wes.agent.protocols import NotebookHost
+from jupyter_wes.agent.turns import Turn
+from jupyter_wes.chat import Chat
+from jupyter_wes.context.accounting import call_line
+from jupyter_wes.widgets.text import plan_lines, printable
 
 
 class TerminalView:
@@ -23,5 +29,25 @@ class TerminalView:
         if isinstance(event, events.Noticed):
             print(printable(event.text), file=sys.stderr)
         elif isinstance(event, events.MessageAdded):
-            for call in event.message.tool_calls:
+            for call in (call for call in event.message.tool_calls if call.name != "plan"):
                 print(f"> {printable(call_line(call))}", file=sys.stderr)
+        elif isinstance(event, events.PlanChanged) and (not event.plan.finished or event.plan.current is None):
+            print(printable("\n".join(plan_lines(event.plan))), file=sys.stderr)
+        elif isinstance(event, events.StepStarted):
+            print(printable(f"Step {event.number}: {event.title}"), file=sys.stderr)
+
+
+def finish_in_terminal(chat: Chat, pending: "Future[Turn]", host: NotebookHost | None = None) -> Turn:
+    """Wait for a turn. At a limit, ask whether to go on; where nobody can answer, the answer is no."""
+    turn = chat.finish(pending)
+    while turn.end and turn.end.outcome == "paused" and _agrees(f"{turn.end.message} Go on?"):
+        turn = chat.finish(chat.retry(host))
+    return turn
+
+
+def _agrees(question: str) -> bool:
+    with suppress(EOFError, OSError, ValueError):
+        if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+            print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+            return input().strip().lower() in ("y", "yes")
+    return False

@@ -5,13 +5,13 @@ import re
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from jupyter_wes.tokens.usage import Spending, dollars
+from jupyter_wes.tokens.usage import Spending, Usage, dollars
 
 if TYPE_CHECKING:
     from jupyter_wes.agent.events import Previewed
-    from jupyter_wes.agent.transcript import Turn
+    from jupyter_wes.agent.turns import Turn
     from jupyter_wes.context.items import Slice
-    from jupyter_wes.providers.messages import ToolCall
+    from jupyter_wes.context.plans import Plan
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -31,12 +31,25 @@ def cost_label(spending: Spending) -> str:
     return dollars(spending.cost)
 
 
+def usage_line(usage: Usage) -> str:
+    thinking = f" ({usage.thinking:,} thinking)" if usage.thinking else ""
+    return (
+        f"{usage.input:,} uncached input, {usage.cache_read:,} cache read, {usage.cache_write:,} cache write, "
+        f"{usage.output:,} output{thinking}"
+    )
+
+
+def cache_line(turn: "Turn") -> str:
+    misses = [request.cache_miss for request in turn.requests if request.cache_miss]
+    times = f" {len(misses)} times, first" if len(misses) > 1 else ""
+    return f"The cache missed{times}: {misses[0]}." if misses else ""
+
+
 def spending_line(spending: Spending) -> str:
     usage = spending.usage
     parts = [
         cost_label(spending),
-        f"{usage.input:,} uncached input, {usage.cache_read:,} cache read, {usage.cache_write:,} cache write, "
-        f"{usage.output:,} output",
+        usage_line(usage),
         *([f"{usage.cache_hit_rate:.0%} cached"] if usage.cache_hit_rate is not None else []),
         plural(spending.requests, "request") + (f", {spending.incomplete} incomplete" if spending.incomplete else ""),
     ]
@@ -47,17 +60,13 @@ def turn_line(turn: "Turn") -> str:
     line = spending_line(turn.spending)
     if turn.end and turn.end.first_token_seconds is not None:
         line += f" · first token {turn.end.first_token_seconds:.1f} s, {turn.end.seconds:.1f} s in all"
-    return line
+    return "\n".join(filter(None, [line, cache_line(turn)]))
 
 
 def estimate_line(preview: "Previewed") -> str:
     cost = "its cost is unknown" if preview.cost is None else f"an estimated {dollars(preview.cost)} before the answer"
-    return f"Not sent: about {preview.window.used:,} tokens to {preview.model}, {cost}."
-
-
-def call_line(call: "ToolCall") -> str:
-    arguments = (f"{value}" if isinstance(value, str) else f"{name}={value}" for name, value in call.arguments.items())
-    return " ".join([call.name, *arguments])[:200]
+    cached = f" ({preview.cached:,} cached)" if preview.cached else ""
+    return f"Not sent: about {preview.window.used:,} tokens{cached} to {preview.model}, {cost}."
 
 
 def omitted_line(chosen: "Slice") -> str:
@@ -83,6 +92,10 @@ def preview_text(turn: "Turn") -> str:
     return "\n".join(
         [f"The request:\n{request_text(turn.preview)}\n", *slice_lines(turn.chosen), estimate_line(turn.preview)]
     )
+
+
+def plan_lines(plan: "Plan") -> list[str]:
+    return [f"[{' ' if step.outcome is None else 'x'}] {step.text}" for step in plan.steps]
 
 
 def notices(turn: "Turn") -> list[str]:

@@ -9,6 +9,7 @@ import { IndexStatus } from './index-status';
 import { Links } from './links';
 import { openSource } from './open-source';
 import { WesPanel } from './panel';
+import { selectionIn } from './selection';
 
 const icon = new LabIcon({
   name: 'jupyter-wes:icon',
@@ -37,6 +38,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
       tracker,
       ready: app.restored,
       folder,
+      selection: () => selectionIn(app.shell.currentWidget),
       openSource: (root, place) => void openSource(documents, root, place)
     });
     panel.title.icon = icon;

@@ -1,6 +1,7 @@
 /** The sidebar: decides which kernel serves the active notebook, and hosts that kernel's chat. */
 import { PathExt } from '@jupyterlab/coreutils';
 import type { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
+import type { JSONObject } from '@lumino/coreutils';
 import { Widget } from '@lumino/widgets';
 import { messageOf } from './api';
 import { OPEN_SOURCE, type SourcePlace } from './chat/protocol';
@@ -18,6 +19,7 @@ export interface PanelOptions {
   /** Until the layout is restored, it is not known whether a notebook is open. */
   ready: Promise<void>;
   folder: () => string;
+  selection: () => JSONObject | null;
   openSource: (root: string, place: SourcePlace) => void;
 }
 
@@ -100,7 +102,10 @@ export class WesPanel extends Widget {
       return;
     }
     this.node.replaceChildren(...(note ? [element('wes-host-note', note)] : []));
-    const unmount = mountWidget(this.node, module, link, chat, () => notebook && snapshot(notebook));
+    const unmount = mountWidget(this.node, module, link, chat, () => ({
+      notebook: notebook && snapshot(notebook),
+      selection: this.options.selection()
+    }));
     const remount = () => this.onAfterShow();
     link.reconnected.connect(remount);
     this.unmount = () => {

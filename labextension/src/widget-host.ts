@@ -5,7 +5,7 @@
  * work with a helper kernel and beside a busy one, so this gives its module a model over our link.
  */
 import type { JSONObject } from '@lumino/coreutils';
-import type { WidgetModel, WidgetModule } from './chat/protocol';
+import { NEEDS_NOTEBOOK, type WidgetModel, type WidgetModule } from './chat/protocol';
 import type { KernelLink, OpenedChat } from './link';
 
 export async function loadModule(chat: OpenedChat): Promise<WidgetModule> {
@@ -23,7 +23,7 @@ export function mountWidget(
   module: WidgetModule,
   link: KernelLink,
   chat: OpenedChat,
-  notebook: () => JSONObject | null
+  surroundings: () => JSONObject
 ): () => void {
   const listeners = new Set<(message: unknown) => void>();
   const model: WidgetModel = {
@@ -31,8 +31,8 @@ export function mountWidget(
     on: (_, listener) => listeners.add(listener),
     off: (_, listener) => listeners.delete(listener),
     send: message => {
-      const startsTurn = message.action === 'ask' || message.action === 'retry';
-      const content = { ...(message as JSONObject), notebook: startsTurn ? notebook() : null };
+      const extra = NEEDS_NOTEBOOK.includes(String(message.action)) ? surroundings() : {};
+      const content = { ...(message as JSONObject), ...extra };
       link.send({ type: 'widget', model_id: chat.model_id, content });
     }
   };

@@ -1,29 +1,10 @@
 /** The chat's anywidget module. It runs wherever anywidget does; the lab extension is one such host. */
-import { OPEN_SOURCE, type Done, type Frame, type SourcePlace, type WidgetModule } from './protocol';
+import { CONNECT, drawChoices } from './choices';
+import { LAYOUT, type Find } from './layout';
+import { Preview } from './preview';
+import { OPEN_SOURCE } from './protocol';
+import type { Done, Frame, Request, Setup, SourcePlace, WidgetModule } from './protocol';
 import { redraw, Transcript } from './transcript';
-
-const LAYOUT = `
-<div class="wes-chat">
-  <div class="wes-header">
-    <div class="wes-title"><b></b><span class="wes-caption"></span></div>
-    <button type="button" class="wes-button" data-action="new">New chat</button>
-  </div>
-  <div class="wes-transcript" role="log" aria-label="Conversation with Wes" tabindex="0">
-    <div class="wes-empty" hidden>
-      Ask about this project. Name a function or a class, as in “what breaks if I rename <code>load_data</code>?”,
-      and Wes sends its code and its callers, not whole files. “This” means the active cell.
-    </div>
-  </div>
-  <div class="wes-footer">
-    <div class="wes-total wes-turn"></div>
-    <div class="wes-error wes-refusal" role="alert" hidden></div>
-    <div class="wes-composer">
-      <textarea rows="2" aria-label="Ask Wes" placeholder="Ask about this project" title="Enter sends; Shift+Enter starts a new line"></textarea>
-      <button type="button" class="wes-button wes-send" data-action="ask">Send</button>
-      <button type="button" class="wes-button" data-action="stop" hidden>Stop</button>
-    </div>
-  </div>
-</div>`;
 
 // Safari ends a composition before the Enter that confirms it, and marks that key with this code.
 const COMPOSING_KEY_CODE = 229;
@@ -31,21 +12,68 @@ const COMPOSING_KEY_CODE = 229;
 const widget: WidgetModule = {
   render({ model, el }) {
     el.innerHTML = LAYOUT;
-    const find = <T extends HTMLElement>(selector: string) => el.querySelector(selector) as T;
+    const find: Find = selector => el.querySelector(selector)!;
     const button = (action: string) => find<HTMLButtonElement>(`button[data-action="${action}"]`);
-    const composer = find<HTMLTextAreaElement>('textarea');
-    const refusal = find('.wes-refusal');
+    const composer = find<HTMLTextAreaElement>('.wes-composer textarea');
     const transcript = new Transcript(find('.wes-transcript'), find('.wes-empty'));
-    const draftKey = `jupyter-wes:draft:${String(model.get('draft_key'))}`;
-    const saveDraft = () => sessionStorage.setItem(draftKey, composer.value);
-    let running = false;
-    let asking: { id: string; text: string } | null = null;
+    const storageKey = (what: string) => `jupyter-wes:${what}:${String(model.get('draft_key'))}`;
+    const saveDraft = () => sessionStorage.setItem(storageKey('draft'), composer.value);
+    const listening = new AbortController();
+    const { signal } = listening;
 
-    function ask(): void {
-      if (composer.value.trim() && !running && !asking) {
-        asking = { id: `${Date.now()}-${Math.random()}`, text: composer.value };
-        button('ask').disabled = true;
-        model.send({ action: 'ask', ...asking });
+    // Every tab gets every reply, so each waits for its own ids.
+    const waiting = new Map<string | null, (done: Done) => void>();
+    const request: Request = content =>
+      new Promise(resolve => {
+        const id = `${Date.now()}-${Math.random()}`;
+        waiting.set(id, resolve);
+        model.send({ ...content, id });
+      });
+    const preview = new Preview(find, request, storageKey('steering'), signal);
+    let running = false;
+    let setup: Setup | null = null;
+
+    function tell(selector: string, text = ''): void {
+      Object.assign(find(selector), { textContent: text, hidden: !text });
+    }
+
+    function showPage(html: string): void {
+      redraw(find('.wes-page > div'), html);
+      find('.wes-page').hidden = !html;
+      find('.wes-transcript').hidden = !!html;
+    }
+
+    async function act(content: Record<string, unknown>): Promise<Done> {
+      const done = await request(content);
+      tell('.wes-refusal', done.error);
+      tell('.wes-said', done.notice);
+      if (done.page !== undefined) {
+        showPage(done.page);
+      }
+      if (done.download) {
+        const href = URL.createObjectURL(new Blob([done.download.text]));
+        Object.assign(document.createElement('a'), { href, download: done.download.name }).click();
+        setTimeout(() => URL.revokeObjectURL(href), 60_000);
+      }
+      return done;
+    }
+
+    async function ask(): Promise<void> {
+      const text = composer.value;
+      if (!text.trim() || running || button('ask').disabled) {
+        return;
+      }
+      button('ask').disabled = true;
+      showPage('');
+      const { error } = await act({ action: 'ask', text, steering: preview.steering });
+      button('ask').disabled = false;
+      // The text leaves the composer only once the kernel has stored it.
+      if (!error && composer.value.startsWith(text)) {
+        composer.value = composer.value.slice(text.length);
+        saveDraft();
+      }
+      if (!error) {
+        preview.questionSent();
       }
     }
 
@@ -55,58 +83,84 @@ const widget: WidgetModule = {
       find('.wes-title span').textContent = frame.subtitle;
       button('ask').hidden = button('new').disabled = running;
       button('stop').hidden = !running;
-      redraw(find('.wes-total'), frame.total);
+      el.querySelectorAll<HTMLSelectElement>('.wes-choices select').forEach(select => (select.disabled = running));
+      if (frame.total !== null) {
+        redraw(find('.wes-total'), frame.total);
+      }
+      if (frame.setup) {
+        drawChoices(find, (setup = frame.setup));
+        preview.setUsualBudget(setup.budget);
+      }
       transcript.apply(frame);
-    }
-
-    function settle(done: Done): void {
-      refusal.textContent = done.error;
-      refusal.hidden = !done.error;
-      if (asking?.id !== done.id) {
-        return;
-      }
-      // The text leaves the composer only once the kernel has stored it.
-      if (!done.error && composer.value.startsWith(asking.text)) {
-        composer.value = composer.value.slice(asking.text.length);
-        saveDraft();
-      }
-      asking = null;
-      button('ask').disabled = false;
     }
 
     function onMessage(message: unknown): void {
       const typed = message as Frame | Done;
-      return typed.type === 'frame' ? draw(typed) : settle(typed);
+      if (typed.type === 'frame') {
+        return draw(typed);
+      }
+      waiting.get(typed.id)?.(typed);
+      waiting.delete(typed.id);
     }
 
     function onClick(event: MouseEvent): void {
-      const { action, path, cell, line } = (event.target as HTMLElement).closest('button')?.dataset ?? {};
-      if (path) {
+      const data = { ...(event.target as HTMLElement).closest('button')?.dataset };
+      if (data.path) {
+        const { path, cell, line } = data;
         const detail: SourcePlace = { path, cell: cell ? Number(cell) : null, line: Number(line) };
         el.dispatchEvent(new CustomEvent(OPEN_SOURCE, { detail, bubbles: true }));
-      } else if (action === 'ask') {
-        ask();
-      } else if (action) {
-        model.send({ action });
+      } else if (data.steer) {
+        preview.steer(data.steer, data.item ?? '');
+      } else if (data.action === 'ask') {
+        void ask();
+      } else if (data.action === 'back' || data.action === 'new') {
+        showPage('');
+        tell('.wes-refusal');
+        if (data.action === 'new') {
+          preview.steer('reset', '');
+          void act(data);
+        }
+      } else if (data.action) {
+        void act(data);
       }
+    }
+
+    function onSubmit(event: SubmitEvent): void {
+      event.preventDefault();
+      const form = event.target as HTMLFormElement;
+      const fields = Object.fromEntries(new FormData(form));
+      const setBusy = (busy: boolean) => form.querySelectorAll('button').forEach(b => (b.disabled = busy));
+      setBusy(true);
+      void act({ ...form.dataset, ...fields }).then(() => setBusy(false));
+    }
+
+    function onChoice(event: Event): void {
+      const { name, value } = event.target as HTMLSelectElement;
+      void act(value === CONNECT ? { action: CONNECT } : { action: 'choose', [name]: value }).then(({ error }) => {
+        if (setup && (error || value === CONNECT)) {
+          drawChoices(find, setup);
+        }
+      });
     }
 
     function onKey(event: KeyboardEvent): void {
       if (event.key === 'Enter' && !event.shiftKey && !event.isComposing && event.keyCode !== COMPOSING_KEY_CODE) {
         event.preventDefault();
-        ask();
+        void ask();
       }
     }
 
-    const listening = new AbortController();
-    const { signal } = listening;
-    composer.value = sessionStorage.getItem(draftKey) ?? '';
+    composer.value = sessionStorage.getItem(storageKey('draft')) ?? '';
     composer.addEventListener('input', saveDraft, { signal });
     composer.addEventListener('input', () => model.send({ action: 'warm_up' }), { signal, once: true });
+    // Between two visits to the composer, the cell or the selection may have changed.
+    ['input', 'focus'].forEach(type => composer.addEventListener(type, () => preview.refresh(), { signal }));
     composer.addEventListener('keydown', onKey, { signal });
+    find('.wes-choices').addEventListener('change', onChoice, { signal });
     el.addEventListener('click', onClick, { signal });
+    el.addEventListener('submit', onSubmit, { signal });
     model.on('msg:custom', onMessage);
-    model.send({ action: 'sync' });
+    void act({ action: 'sync' });
     return () => {
       listening.abort();
       model.off('msg:custom', onMessage);

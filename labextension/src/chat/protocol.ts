@@ -19,6 +19,16 @@ export interface TurnChange {
   html: Record<string, string | undefined>;
 }
 
+export interface Setup {
+  model: string;
+  models: string[];
+  effort: string;
+  efforts: string[];
+  budget: number;
+  connected: boolean;
+}
+
+/** `total` and `setup` are null where they are as before. */
 export interface Frame {
   type: 'frame';
   title: string;
@@ -26,14 +36,26 @@ export interface Frame {
   running: boolean;
   count: number;
   turns: TurnChange[];
-  total: string;
+  total: string | null;
+  setup: Setup | null;
 }
 
+/** The reply to an action. `page` takes the transcript's place; an empty one gives it back. */
 export interface Done {
   type: 'done';
   id: string | null;
-  error: string;
+  error?: string;
+  notice?: string;
+  page?: string;
+  download?: { name: string; text: string };
+  modes?: string;
+  items?: string;
 }
+
+export type Request = (content: Record<string, unknown>) => Promise<Done>;
+
+/** The host adds the notebook and the selection to these actions. */
+export const NEEDS_NOTEBOOK = ['ask', 'retry', 'preview'];
 
 /** Bubbles up to the host. The path is relative to the workspace. */
 export const OPEN_SOURCE = 'wes:open-source';

@@ -7,11 +7,12 @@ export function redraw(block: HTMLElement, html: string): void {
   if (drawn.get(block) === html) {
     return;
   }
-  const wasOpen = [...block.querySelectorAll('details')].map(details => details.open);
+  const keyed = () => [...block.querySelectorAll('details')].map((d, i) => [d.dataset.key ?? i, d] as const);
+  const wasOpen = new Map(keyed().map(([key, details]) => [key, details.open]));
   // The kernel's templates have escaped every text in here.
   block.innerHTML = html;
   drawn.set(block, html);
-  block.querySelectorAll('details').forEach((details, i) => (details.open ||= wasOpen[i] ?? false));
+  keyed().forEach(([key, details]) => (details.open = wasOpen.get(key) ?? details.open));
 }
 
 const drawn = new WeakMap<HTMLElement, string>();

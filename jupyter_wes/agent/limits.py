@@ -1,0 +1,40 @@
+"""The limits that pause a turn before a request, until the user lets it go on."""
+
+from jupyter_wes.agent.ledger import Ledger
+from jupyter_wes.agent.turns import Turn, spending_of
+from jupyter_wes.context.plans import MAX_PLAN_STEPS
+from jupyter_wes.errors import LimitError
+from jupyter_wes.tokens.usage import dollars
+from jupyter_wes.workspace.settings import Settings
+
+
+def check_limits(settings: Settings, ledger: Ledger, turn: Turn, tokens: int, cost: float | None) -> None:
+    """`tokens` and `cost` are estimates for the next request's input.
+
+    A limit that the user has passed counts anew from there; the day's is passed for the rest of the turn.
+    """
+    reached: dict[str, str] = {}
+    progress = max([turn.passed.get("step_limit", 0), *turn.milestones[:MAX_PLAN_STEPS]])
+    if (steps := sum(r.purpose == "answer" for r in turn.requests[progress:])) >= settings.step_limit:
+        reached["step_limit"] = f"The model has made {steps} requests without finishing"
+    limit = "token_limit" if cost is None else "turn_limit"
+    since = turn.requests[turn.passed.get(limit, 0) :]
+    was_just_passed = limit in turn.passed and not since
+    if cost is None:
+        used = sum(r.window.used + r.usage.output for r in since)
+        if used + tokens > settings.token_limit and not was_just_passed:
+            reached[limit] = (
+                f"This turn has used {used:,} tokens at an unknown price, and about {tokens:,} more "
+                f"would pass the limit of {settings.token_limit:,}"
+            )
+    elif cost:
+        if spending_of(since).priced + cost > settings.turn_limit and not was_just_passed:
+            reached[limit] = _over("This turn has", turn.spending.priced, cost, settings.turn_limit)
+        if "day_limit" not in turn.passed and (today := ledger.spent_today()) + cost > settings.day_limit:
+            reached["day_limit"] = _over("Today's requests have", today, cost, settings.day_limit)
+    if reached:
+        raise LimitError(" ".join(f"{text} ({name})." for name, text in reached.items()), tuple(reached))
+
+
+def _over(subject: str, spent: float, cost: float, limit: float) -> str:
+    return f"{subject} cost {dollars(spent)}, and about {dollars(cost)} more would pass the limit of {dollars(limit)}"

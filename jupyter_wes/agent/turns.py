@@ -1,0 +1,95 @@
+"""One turn's events, folded into what people see."""
+
+from dataclasses import dataclass, field
+
+from jupyter_wes.agent import events
+from jupyter_wes.context.accounting import WindowUse
+from jupyter_wes.context.items import Slice, Steering
+from jupyter_wes.context.plans import Plan
+from jupyter_wes.context.window import Prompt
+from jupyter_wes.providers.messages import Text, Thinking, ToolCall, ToolResult
+from jupyter_wes.tokens.usage import Spending
+
+Step = Text | ToolCall | events.Noticed | events.AnswerCut | events.StepStarted
+
+
+@dataclass
+class Turn:
+    question: str
+    steering: Steering = field(default_factory=Steering)
+    chosen: Slice | None = None
+    steps: list[Step] = field(default_factory=list)
+    results: dict[str, ToolResult] = field(default_factory=dict)
+    draft: str = ""
+    has_reply: bool = False
+    is_answered: bool = False
+    plan: Plan | None = None  # As this turn left it.
+    step_is_due: bool = False
+    requests: list[events.RequestReported] = field(default_factory=list)
+    thinking: dict[int, str] = field(default_factory=dict)  # By the index of its request.
+    prompt: Prompt | None = None  # That of `window`, or of `preview`.
+    # The number of requests at each moment when the user let a limit be passed, or a plan's step ended.
+    passed: dict[str, int] = field(default_factory=dict)
+    milestones: list[int] = field(default_factory=list)
+    preview: events.Previewed | None = None
+    end: events.TurnEnded | None = None
+
+    @property
+    def answer(self) -> str:
+        return "\n\n".join(step.text for step in self.steps if isinstance(step, Text))
+
+    @property
+    def spending(self) -> Spending:
+        return spending_of(self.requests)
+
+    @property
+    def window(self) -> WindowUse | None:
+        """Of the conversation's last request that the provider counted."""
+        return next((r.window for r in reversed(self.requests) if r.usage.prompt and r.purpose == "answer"), None)
+
+    @property
+    def can_retry(self) -> bool:
+        return not self.is_answered and (self.end is None or self.end.outcome != "answered")
+
+    def apply(self, event: events.Event) -> None:
+        match event:
+            case events.TurnResumed():
+                self.passed |= dict.fromkeys(self.end.limits if self.end else (), len(self.requests))
+                self.end = self.preview = None
+                if not self.has_reply:
+                    self.steps, self.chosen = [], None
+            case events.Noticed():
+                self.draft = ""
+                self.steps.append(event)
+            case events.TextStreamed(text):
+                self.draft += text
+            case events.MessageAdded(message, chosen) if message.role == "user":
+                self.chosen = chosen
+            case events.MessageAdded(message):
+                self.draft, self.has_reply, self.is_answered = "", True, not message.tool_calls
+                self.steps += [block for block in message.blocks if isinstance(block, Text | ToolCall)]
+                if thoughts := [block.text for block in message.blocks if isinstance(block, Thinking)]:
+                    self.thinking[len(self.requests) - 1] = "\n\n".join(filter(None, thoughts))
+            case events.ToolAnswered(result):
+                self.results[result.call_id] = result
+            case events.PlanChanged(plan):
+                if plan.finished > (self.plan.finished if self.plan else 0):
+                    self.milestones.append(len(self.requests))
+                self.plan, self.step_is_due = plan, plan.current is not None
+            case events.StepStarted():
+                self.step_is_due = False
+                self.steps.append(event)
+            case events.RequestStarted(request):
+                self.requests.append(request)
+            case events.RequestReported():
+                self.requests[-1] = event
+            case events.AnswerCut():
+                self.steps.append(event)
+            case events.Previewed():
+                self.preview = event
+            case events.TurnEnded():
+                self.draft, self.end = "", event
+
+
+def spending_of(requests: list[events.RequestReported]) -> Spending:
+    return sum((Spending.of_request(r.usage, r.cost, r.complete) for r in requests), Spending())

@@ -1,0 +1,103 @@
+"""What the chat's front end can ask for. Each action returns the fields of its reply."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from jupyter_wes.agent.ledger import Ledger
+from jupyter_wes.agent.protocols import NotebookHost
+from jupyter_wes.agent.reports import GROUPINGS, Report, ledger_report
+from jupyter_wes.chat import Chat
+from jupyter_wes.context.items import MODES, Selection, Steering
+from jupyter_wes.errors import WesError
+from jupyter_wes.providers.choose import choose_provider
+from jupyter_wes.widgets.breakdown import Breakdown
+from jupyter_wes.widgets.html import render
+
+Message = dict[str, Any]
+PROVIDERS = {"anthropic": "Anthropic", "openai": "OpenAI, Ollama, llama.cpp or compatible", "deepseek": "DeepSeek"}
+
+
+class Actions:
+    """`host_for` and `selection_for` read what the front end sends along about the notebook and the selection."""
+
+    # These are quick and must keep their order; the others get a thread, so that Stop never waits.
+    IN_ORDER = ("ask", "retry", "stop", "new", "choose")
+
+    def __init__(
+        self,
+        chat: Chat,
+        host_for: Callable[[Any], NotebookHost | None],
+        selection_for: Callable[[Any], Selection | None],
+    ) -> None:
+        self._chat = chat
+        self._host_for = host_for
+        self._selection_for = selection_for
+
+    def ask(self, message: Message) -> None:
+        self._chat.ask(str(message.get("text")), self._host_for(message.get("notebook")), self._steering(message))
+
+    def retry(self, message: Message) -> None:
+        self._chat.retry(self._host_for(message.get("notebook")))
+
+    def stop(self, _: Message) -> None:
+        self._chat.stop()
+
+    def new(self, _: Message) -> None:
+        self._chat.start_new()
+
+    def choose(self, message: Message) -> None:
+        self._chat.choose(message.get("model"), message.get("effort"))
+
+    def warm_up(self, _: Message) -> None:
+        provider = choose_provider(self._chat.settings, self._chat.workspace.home)
+        if not provider.missing_setup:
+            provider.warm_up()
+
+    def preview(self, message: Message) -> Message:
+        steering, host = self._steering(message), self._host_for(message.get("notebook"))
+        turns = self._chat.preview_modes(str(message.get("text")), host, steering)
+        turn = turns[steering.mode]
+        if not (turn.preview and turn.prompt):
+            raise WesError(turn.end.message if turn.end else "There is no preview.")
+        parts = Breakdown.of(turn.prompt, turn.preview.window)
+        return {"modes": render("preview", "modes", turns, steering), "items": render("preview", "items", turn, parts)}
+
+    def ledger(self, message: Message) -> Message:
+        ledger, everywhere = Ledger(self._chat.workspace), bool(message.get("everywhere"))
+        limit = self._chat.settings.day_limit
+        figures = (
+            ledger.total(this_workspace=not everywhere),
+            ledger.spent_today(),
+            limit if limit < math.inf else None,
+        )
+        return {"page": render("ledger", "page", self._report(message), GROUPINGS, everywhere, *figures)}
+
+    def export_ledger(self, message: Message) -> Message:
+        report = self._report(message)
+        return {"download": {"name": f"wes-ledger-by-{report.by}.csv", "text": "\ufeff" + report.to_csv()}}
+
+    def connect_form(self, _: Message) -> Message:
+        return {"page": render("connect", "page", PROVIDERS, self._chat.settings.provider)}
+
+    def connect(self, message: Message) -> Message:
+        from jupyter_wes.providers.connecting import connect
+
+        provider, model, url, key = (str(message.get(f, "")).strip() for f in ("provider", "model", "base_url", "key"))
+        home = self._chat.workspace.home
+        connection = connect(home, provider=provider, model=model, base_url=url or None, key=key or None)
+        if self._chat.transcript.choice.model:
+            self._chat.choose("default")
+        self._chat.refresh()
+        return {"page": "", "notice": connection.message}
+
+    def _report(self, message: Message) -> Report:
+        return ledger_report(self._chat.workspace, message.get("by") or "turn", not message.get("everywhere"))
+
+    def _steering(self, message: Message) -> Steering:
+        given = message.get("steering") or {}
+        mode, budget = given.get("mode", "related"), given.get("budget")
+        if mode not in MODES or not (budget is None or (type(budget) is int and budget > 0)):
+            raise WesError("The preview's choices are not valid. Reset them.")
+        pinned, dropped = (tuple(map(str, given.get(name, ()))) for name in ("pinned", "dropped"))
+        return Steering(mode, budget, pinned, dropped, self._selection_for(message.get("selection")))

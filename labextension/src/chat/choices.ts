@@ -1,0 +1,23 @@
+/** The pickers for the model and its effort. */
+import type { Find } from './layout';
+import type { Setup } from './protocol';
+
+export const CONNECT = 'connect_form';
+
+export function drawChoices(find: Find, setup: Setup): void {
+  const named = setup.models.map(name => name.slice(name.indexOf(':') + 1));
+  const label = (i: number) => (named.filter(name => name === named[i]).length > 1 ? setup.models[i] : named[i]);
+  const models = setup.models.map((model, i) => new Option(label(i), model));
+  const efforts = setup.efforts.map(effort => new Option(`${effort} effort`, effort));
+  fill(find('.wes-choices [name="model"]'), [...models, new Option('Connect a model…', CONNECT)], setup.model);
+  fill(find('.wes-choices [name="effort"]'), efforts, setup.effort);
+  find('.wes-unconnected').hidden = setup.connected;
+}
+
+function fill(select: HTMLSelectElement, options: HTMLOptionElement[], value: string): void {
+  // Replacing the options would close an open list.
+  if ([...select.options].map(option => option.value).join() !== options.map(option => option.value).join()) {
+    select.replaceChildren(...options);
+  }
+  select.value = value;
+}

@@ -1,0 +1,118 @@
+/** The drawer that shows what a question would send, and holds what the user chooses there. */
+import type { Find } from './layout';
+import type { Request } from './protocol';
+import { redraw } from './transcript';
+
+const PAUSE_MILLISECONDS = 300;
+const MODE_NAMES: Record<string, string> = { graph: 'graph only', files: 'whole files' };
+
+interface Steering {
+  mode: string;
+  budget: number | null;
+  pinned: string[];
+  dropped: string[];
+}
+
+const UNSTEERED: Steering = { mode: 'related', budget: null, pinned: [], dropped: [] };
+
+export class Preview {
+  steering: Steering;
+  private usualBudget = 4000;
+  private timer = 0;
+  private isWaiting = false;
+  private isStale = false;
+  private readonly drawer: HTMLElement;
+  private readonly slider: HTMLInputElement;
+
+  constructor(
+    private readonly find: Find,
+    private readonly request: Request,
+    private readonly storageKey: string,
+    signal: AbortSignal
+  ) {
+    this.steering = { ...UNSTEERED, ...(JSON.parse(sessionStorage.getItem(storageKey) ?? '{}') as object) };
+    this.drawer = find('.wes-drawer');
+    this.slider = find('.wes-budget input');
+    this.slider.addEventListener('input', () => this.change({ budget: this.slider.valueAsNumber }), { signal });
+    signal.addEventListener('abort', () => clearTimeout(this.timer));
+    this.change({});
+  }
+
+  setUsualBudget(budget: number): void {
+    this.usualBudget = budget;
+    this.slider.max = String(Math.max(16_000, 2 * budget));
+    this.change({});
+  }
+
+  steer(how: string, item: string): void {
+    const { pinned, dropped } = this.steering;
+    const without = (keys: string[]) => keys.filter(key => key !== item);
+    const toggled = (keys: string[]) => (keys.includes(item) ? without(keys) : [...keys, item]);
+    if (how === 'toggle') {
+      this.drawer.hidden = !this.drawer.hidden;
+      this.find('[data-steer="toggle"]').ariaPressed = String(!this.drawer.hidden);
+    }
+    const changes: Record<string, Partial<Steering>> = {
+      mode: { mode: item },
+      pin: { pinned: toggled(pinned), dropped: without(dropped) },
+      drop: { dropped: toggled(dropped), pinned: without(pinned) },
+      reset: UNSTEERED
+    };
+    this.change(changes[how] ?? {}, 0);
+  }
+
+  /** Pins and the budget last. Drops and whole files were meant for that one question. */
+  questionSent(): void {
+    this.change({ dropped: [], mode: this.steering.mode === 'files' ? UNSTEERED.mode : this.steering.mode });
+  }
+
+  refresh(pause = PAUSE_MILLISECONDS): void {
+    clearTimeout(this.timer);
+    if (!this.drawer.hidden) {
+      this.drawer.ariaBusy = 'true';
+      this.timer = window.setTimeout(() => void this.load(), pause);
+    }
+  }
+
+  private change(changes: Partial<Steering>, pause?: number): void {
+    const { mode, budget, pinned, dropped } = (this.steering = { ...this.steering, ...changes });
+    sessionStorage.setItem(this.storageKey, JSON.stringify(this.steering));
+    const tokens = (budget ?? this.usualBudget).toLocaleString('en');
+    this.slider.valueAsNumber = budget ?? this.usualBudget;
+    this.slider.disabled = mode === 'files';
+    this.find('.wes-budget output').textContent = tokens;
+    const choices = [
+      MODE_NAMES[mode],
+      budget && `a budget of ${tokens}`,
+      pinned.length && `${pinned.length} pinned`,
+      dropped.length && `${dropped.length} dropped`
+    ].filter(Boolean);
+    this.find('.wes-steered').hidden = !choices.length;
+    this.find('.wes-steered span').textContent = `Next question: ${choices.join(', ')}.`;
+    this.refresh(pause);
+  }
+
+  /** One request at a time, and always one after the last change. */
+  private async load(): Promise<void> {
+    this.isStale = true;
+    while (this.isStale && !this.isWaiting) {
+      const text = this.find<HTMLTextAreaElement>('.wes-composer textarea').value;
+      [this.isStale, this.isWaiting] = [false, true];
+      const done = text.trim() ? await this.request({ action: 'preview', text, steering: this.steering }) : null;
+      this.isWaiting = false;
+      if (!this.isStale) {
+        this.draw(done?.modes ?? '', done?.items, done?.error ?? 'Type a question to see what it would send.');
+      }
+    }
+  }
+
+  private draw(modes: string, items: string | undefined, otherwise: string): void {
+    const { steer, item } = (document.activeElement as HTMLElement | null)?.dataset ?? {};
+    const caption = Object.assign(document.createElement('div'), { className: 'wes-caption', textContent: otherwise });
+    redraw(this.find('.wes-modes'), modes);
+    redraw(this.find('.wes-items'), items ?? caption.outerHTML);
+    this.drawer.ariaBusy = 'false';
+    const buttons = [...this.drawer.querySelectorAll('button')];
+    buttons.find(button => steer && button.dataset.steer === steer && button.dataset.item === item)?.focus();
+  }
+}
