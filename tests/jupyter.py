@@ -96,7 +96,7 @@ class Lab:
         self.page = page
         self.server = server
         self.sidebar = page.locator("#wes-sidebar")
-        self.composer = self.sidebar.locator("textarea")
+        self.composer = self.sidebar.locator(".wes-composer textarea")
         self.turns = self.sidebar.locator(".wes-transcript > .wes-turn")
         self.cells = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell")
         self.status = page.locator(".wes-index-status")
@@ -115,6 +115,9 @@ class Lab:
         self.page.locator('.lm-TabBar-tab[data-id="wes-sidebar"]').click()
         expect(self.composer).to_be_visible()
         return self
+
+    def button(self, name):
+        return self.sidebar.get_by_role("button", name=name, exact=True)
 
     def ask(self, text):
         expect(self.sidebar.get_by_role("button", name="Send")).to_be_enabled()

@@ -1,10 +1,14 @@
 import json
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
 
 from jupyter_wes.cli import main, progress
+from tests.chats import set_settings
 from tests.standin import Reply
 
 
@@ -92,3 +96,42 @@ def test_ask_without_a_key_prints_the_request_and_fails(run):
     assert "def checkout" in json.dumps(shown["request"])
     assert shown["estimate"]["cost"] > 0
     assert "Set ANTHROPIC_API_KEY" in result.stderr
+
+
+def test_the_ledger_by_turn_and_as_csv(run, model, tmp_path):
+    model.script("One.", "Two.")
+    run("ask", "=first", "--conversation", "a", "--model", "claude-haiku-5-5", "--effort", "low")
+    run("ask", "second", "--conversation", "a")
+    assert {(r["model"], r["output_config"]["effort"]) for r in model.requests} == {("claude-haiku-5-5", "low")}
+    assert re.match(
+        r"Turn +In Cached +Out +Cost\n=first .*turn 1 · 1 request\nsecond ", run("cost", "--by", "turn").stdout
+    )
+    assert [row["requests"] for row in as_json(run("cost", "--by", "model", "--json"))["rows"]] == [2]
+    run("cost", "--csv", str(tmp_path / "a.csv"))
+    assert (tmp_path / "a.csv").read_bytes() == b"\xef\xbb\xbf" + run("cost", "--csv").stdout_bytes
+    assert ",'=first," in run("cost", "--csv").stdout
+
+
+def test_a_limit_asks_in_a_terminal_and_yes_does_not_answer_for_the_user(run, shop, model):
+    set_settings("turn_limit = 0")
+    refused = run("ask", "hello", "--yes")
+    assert (refused.exit_code, model.requests) == (1, [])
+    assert "(turn_limit)" in refused.stderr
+    model.script("Agreed.")
+    keyboard, terminal = pytest.importorskip("pty").openpty()
+    os.write(keyboard, b"y\n")
+    command = [sys.executable, "-c", "from jupyter_wes.cli import main; main()", "ask", "hello"]
+    assert subprocess.run(command, stdin=terminal, stderr=terminal, stdout=subprocess.PIPE).stdout == b"Agreed.\n"
+    assert b"Go on? [y/N]" in os.read(keyboard, 10_000)
+    os.close(keyboard)
+    os.close(terminal)
+
+
+def test_connect_stores_a_key_from_standard_input_and_forgets_it(run, model, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    assert CliRunner().invoke(main, ["connect", "--key-stdin"], input="wrong\n").exit_code == 1
+    assert CliRunner().invoke(main, ["connect", "--key-stdin"], input=f"{model.api_key}\n").exit_code == 0
+    model.script("Connected.")
+    assert run("ask", "hello").stdout == "Connected.\n"
+    assert run("connect", "--forget").stdout == "The key is deleted.\n"
+    assert "No model is connected" in run("ask", "hello").stderr

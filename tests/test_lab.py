@@ -18,18 +18,6 @@ from tests.projects import write_notebook
 from tests.standin import Fail, Reply
 
 
-@pytest.fixture
-def start_lab(browser, root, tmp_path, model):
-    with ExitStack() as stack:
-
-        def start(**options):
-            server = stack.enter_context(Server(root, tmp_path, **options))
-            page = stack.enter_context(browser.new_context(viewport={"width": 1400, "height": 900})).new_page()
-            return Lab(page, server)
-
-        yield start
-
-
 def test_the_story_on_clicks_source(root, start_lab, model, wes):
     shutil.copytree(Path(click.__file__).parent, root / "src/click")
     write_notebook(root / "explore.ipynb", "x = 1", "%wes and which of them are decorators?")

@@ -1,17 +1,19 @@
 """`%wes` in a real kernel and in plain IPython, with no lab extension and no server."""
 
 import json
+import re
 import subprocess
 import sys
 import threading
 
 import pytest
 
+from tests.chats import set_settings
 from tests.jupyter import start_kernel, wait_for
 from tests.projects import write_notebook
 from tests.standin import Fail, Reply
 
-HEAVY = {"anthropic", "anywidget", "genai_prices", "jinja2", "sqlite_utils", "tiktoken", "tree_sitter"}
+HEAVY = {"anthropic", "anywidget", "genai_prices", "jinja2", "openai", "sqlite_utils", "tiktoken", "tree_sitter"}
 
 
 @pytest.fixture
@@ -81,6 +83,29 @@ def test_options(kernel, model):
     conversation, workspace, _ = kernel.text("%wes --cost").split("\n")
     assert conversation.endswith("1 request")
     assert workspace.endswith("3 requests")
+
+
+def test_model_effort_budget_limits_and_the_ledger(kernel, model):
+    assert "uses claude-haiku-5-5, with low effort" in kernel.text("%wes --model claude-haiku-5-5 --effort=low")
+    for bad, cause in {"--effort hard": "effort", "--budget many x": "--budget", "--model": "needs a value"}.items():
+        assert re.match(f"UsageError: .*{cause}", kernel.text(f"%wes {bad}"))
+    set_settings("turn_limit = 0")
+    model.script("Agreed.")
+    (paused,) = kernel.run("%wes --new --budget 60 explain `total`")
+    assert "%wes --continue" in paused["data"]["text/html"]
+    assert "Agreed." in kernel.text("%wes --continue")
+    (request,) = model.requests
+    assert (request["model"], request["output_config"]) == ("claude-haiku-5-5", {"effort": "low"})
+    assert last_blocks(model)[0].count("<code") == 1
+    assert kernel.text("%wes --cost model").split("\n")[1].startswith("claude-haiku-5-5")
+
+
+def test_the_last_command_and_its_exit_code_go_with_the_question(kernel, model):
+    kernel.run("!exit 3 # API_KEY=hunter2")
+    kernel.run("x = 1")
+    model.script("Fine.")
+    kernel.run("%wes why?")
+    assert "Last command: `exit 3 # API_KEY=[masked]`, exit code 3" in last_blocks(model)[-2]
 
 
 def test_a_fault_is_shown_and_an_interrupt_stops_the_turn(kernel, model):

@@ -1,30 +1,60 @@
+import asyncio
 import json
+import re
 
 import pytest
 
-from jupyter_wes.agent.tool_calls import run_tool
-from jupyter_wes.context.prompt import SYSTEM_PROMPT
+from jupyter_wes.agent.tool_calls import BATCH_TOKENS, run_tool
 from jupyter_wes.providers.messages import ToolCall
 from jupyter_wes.tokens.estimate import estimate_tokens
-from jupyter_wes.tools.registry import all_tools
+from jupyter_wes.tools.deferred import with_gateways
+from jupyter_wes.tools.registry import reading_tools
 from jupyter_wes.tools.toolbox import RESULT_TOKENS, Toolbox
+from tests.chats import ask, results, system
 from tests.projects import write_files, write_notebook
+from tests.standin import Reply
 
 
 @pytest.fixture
-def tools(shop, wes, workspace):
+def call(shop, wes, workspace):
     wes.index()
-    return all_tools(Toolbox(workspace, estimate_tokens))
+    tools = with_gateways(reading_tools(Toolbox(workspace, estimate_tokens)))
+    return lambda tool, **arguments: asyncio.run(run_tool(tools, ToolCall("id", tool, arguments))).result
 
 
-@pytest.fixture
-def call(tools):
-    return lambda name, **arguments: run_tool(tools, ToolCall("id", name, arguments))
+def test_the_system_prompt_and_tools_stay_under_2000_tokens(chat):
+    body = chat.preview("hello").preview.body
+    assert estimate_tokens(system(body) + json.dumps(body["tools"])) * 1.15 < 2000  # With the estimator's error.
 
 
-def test_the_system_prompt_and_tools_stay_under_2000_tokens(tools):
-    fixed = SYSTEM_PROMPT + json.dumps([vars(tool.spec) for tool in tools.values()])
-    assert estimate_tokens(fixed) * 1.15 < 2000  # With room for the estimator's error.
+@pytest.mark.parametrize(
+    ("name", "arguments", "last"),
+    [
+        ("search", {"text": "needle"}, "many.py:1500: def f1499(): needle()"),
+        ("graph", {"relation": "callers", "symbol": "total"}, "f1499 at many.py:1500"),
+        ("read", {"path": "wide.txt"}, "9999"),
+    ],
+)
+def test_reading_on_gives_all_of_a_capped_result(shop, call, wes, name, arguments, last):
+    callee = "needle" if name == "search" else "total"
+    source = "".join(f"def f{n}(): {callee}()\n" for n in range(1500))
+    (shop / "many.py").write_text(f"{source}from shop.orders import total\n")
+    (shop / "wide.txt").write_text(" ".join(map(str, range(10_000))))
+    wes.index()
+    pages = [call(name, **arguments).text]
+    while more := re.search(r"read on with skip=(\d+)", pages[-1]):
+        pages.append(call(name, **arguments, skip=int(more[1])).text)
+    assert len(pages) > 2
+    assert max(map(estimate_tokens, pages)) < RESULT_TOKENS * 1.1
+    assert "".join(pages).count(last) == 1
+
+
+def test_many_calls_at_once_cannot_flood_the_window(shop, chat, model):
+    (shop / "long.txt").write_text("".join(f"line {n}\n" for n in range(9000)))
+    model.script(Reply(tools=[("read", {"path": "long.txt"})] * 20), "Fine.")
+    ask(chat, "hello")
+    assert sum(map(estimate_tokens, results(model.requests[1]))) < BATCH_TOKENS + RESULT_TOKENS + 500
+    assert results(model.requests[1])[-1].startswith("Not run")
 
 
 def test_read_a_symbol_or_a_range(call):
@@ -96,6 +126,9 @@ def test_no_tool_shows_what_is_outside_ignored_or_secret(shop, call, path):
         ("read", {"path": "shop/orders.py", "start_line": "1"}, "must be of type integer"),
         ("read", {"path": "shop/orders.py", "start_line": 99}, "there are 13 lines"),
         ("read", {"path": "shop"}, "not a file"),
+        ("call_tool", {"name": "call_tool"}, "no tool named call_tool"),
+        ("call_tool", {"name": "list_files", "arguments": "tests"}, "must be of type object"),
+        ("list_files", {"skip": 99}, "Cannot skip 99 rows"),
         ("graph", {"relation": "friends", "symbol": "total"}, "must be one of"),
     ],
 )

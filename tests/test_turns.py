@@ -8,33 +8,15 @@ import threading
 import pytest
 from filelock import FileLock
 
-from jupyter_wes import BusyError, NoModelError, Usage, WesError
-from jupyter_wes.agent import loop
+from jupyter_wes import BusyError, NoModelError, WesError, briefing
 from jupyter_wes.chat import Chat
 from jupyter_wes.graph import freshness
 from jupyter_wes.graph.store import graph_file
+from tests.chats import ask, billed, texts
 from tests.jupyter import wait_for
 from tests.standin import Fail, Reply
 
 READ = ("read", {"symbol": "archive"})
-
-
-@pytest.fixture
-def chat(shop, workspace):
-    return Chat.named(workspace, "test")
-
-
-def ask(chat, text):
-    return chat.finish(chat.ask(text))
-
-
-def billed(model):
-    fields = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
-    return Usage(*(sum(usage[field] for usage in model.usages) for field in fields))
-
-
-def texts(request):
-    return [block.get("text") for message in request["messages"] for block in message["content"]]
 
 
 def test_the_request_carries_the_slice_and_the_bill_is_the_reported_usage(shop, wes, model):
@@ -77,12 +59,12 @@ def test_changed_code_is_sent_again(shop, chat, model):
 def test_the_prompt_is_replayed_after_an_upgrade_and_thinking_dropped_after_a_model_switch(chat, model, monkeypatch):
     model.script(Reply("One.", thinking="bound to the prompt"), "Two.", "Three.")
     ask(chat, "one")
-    monkeypatch.setattr(loop, "SYSTEM_PROMPT", "A newer prompt.")
+    monkeypatch.setattr(briefing, "SYSTEM_PROMPT", "A newer prompt.")
     ask(chat, "two")
     assert model.requests[1]["system"] == model.requests[0]["system"]
     monkeypatch.setenv("WES_MODEL", "claude-haiku-5-5")
     ask(chat, "three")
-    assert model.requests[2]["system"][0]["text"] == "A newer prompt."
+    assert model.requests[2]["system"][0]["text"].startswith("A newer prompt.")
     assert texts(model.requests[2]) == ["one", "One.", "two", "Two.", "three"]
 
 
@@ -204,13 +186,6 @@ def test_a_call_cut_off_by_the_output_limit_is_not_run(chat, model):
     assert turn.results == {}
     assert "cut off" in turn.steps[-1].text
     assert ask(chat, "two").answer == "Next."
-
-
-def test_the_step_limit_ends_a_turn_and_retry_goes_on(chat, model, monkeypatch):
-    monkeypatch.setattr(loop, "MAX_STEPS", 2)
-    model.script(Reply(tools=[READ]), Reply(tools=[READ]), "Done.")
-    assert "Stopped after 2 requests" in ask(chat, "one").end.message
-    assert chat.finish(chat.retry()).answer == "Done."
 
 
 def test_a_request_that_cannot_fit_is_not_sent(shop, wes, model, monkeypatch):

@@ -1,0 +1,49 @@
+"""Asking, and reading what the stand-in was sent."""
+
+import json
+import os
+from pathlib import Path
+
+from jupyter_wes import Usage
+
+
+def ask(chat, text, **options):
+    return chat.finish(chat.ask(text, **options))
+
+
+def usage_of(usages):
+    fields = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+    return Usage(*(sum(usage[field] for usage in usages) for field in fields))
+
+
+def billed(model):
+    return usage_of(model.usages)
+
+
+def sizes(model):
+    return [usage_of([usage]).prompt for usage in model.usages]
+
+
+def texts(request):
+    """Without the note on the date and the like."""
+    found = [block.get("text") for message in request["messages"] for block in message["content"]]
+    return [text for text in found if not (text or "").startswith("<note>Date:")]
+
+
+def system(request):
+    return request["system"][0]["text"]
+
+
+def results(request):
+    """The tool results in the last message."""
+    return [block["content"] for block in request["messages"][-1]["content"] if block["type"] == "tool_result"]
+
+
+def everything(request):
+    return json.dumps(request, ensure_ascii=False)
+
+
+def set_settings(text):
+    home = Path(os.environ["WES_HOME"])
+    home.mkdir(exist_ok=True)
+    (home / "settings.toml").write_text(text)

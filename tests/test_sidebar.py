@@ -1,0 +1,99 @@
+"""The sidebar's preview, pickers, limits, plan, meter and ledger, in real Chromium."""
+
+import csv
+import json
+import re
+
+from playwright.sync_api import expect
+
+from tests.chats import everything, set_settings
+from tests.projects import write_notebook
+from tests.standin import Reply
+
+
+def test_the_preview_is_what_is_sent(shop, start_lab, model):
+    write_notebook(shop / "a.ipynb", "")
+    lab = start_lab().open("a.ipynb").open_sidebar()
+    drawer = lab.sidebar.locator(".wes-drawer")
+    listed = drawer.locator(".wes-context > ul .wes-source")
+    lab.button("Preview").click()
+    lab.composer.fill("add a coupon to `checkout`")
+    expect(listed.first).to_have_text("checkout")
+    expect(drawer.locator(".wes-modes b")).to_have_text([re.compile(r"\$0\.00")] * 3)
+    drawer.get_by_role("button", name="Whole files").click()
+    expect(listed.first).to_have_text("shop/orders.py")
+    drawer.get_by_role("button", name="Graph only").click()
+    lab.button("Drop total").click()
+    expect(drawer).to_contain_text("1 dropped")
+    lab.button("Pin test_post_order").click()
+    expect(listed.first).to_have_text("test_post_order")
+    drawer.get_by_role("slider").fill("500")
+    expect(lab.sidebar.locator(".wes-steered")).to_contain_text("graph only, a budget of 500, 1 pinned, 1 dropped")
+    expect(drawer).to_have_attribute("aria-busy", "false")
+    drawer.get_by_text("Not sent").click()
+    shown = json.loads(drawer.locator("pre").inner_text())
+    model.script("Sent.")
+    lab.composer.press("Enter")
+    expect(lab.turns.first).to_contain_text("Sent.")
+    assert model.requests == [shown]
+    assert "def total" not in everything(shown)
+    expect(lab.sidebar.locator(".wes-steered")).to_contain_text("500, 1 pinned.")
+
+
+def test_the_selection_in_an_editor_goes_with_the_question(shop, start_lab, model):
+    write_notebook(shop / "a.ipynb", "")
+    lab = start_lab().open("a.ipynb").open_sidebar()
+    lab.command("docmanager:open", path="shop/payments.py")
+    lab.page.locator(".jp-FileEditor .cm-line").filter(has_text="UNRELATED BATTERY").click(click_count=3)
+    model.script("A string.")
+    lab.ask("explain this")
+    expect(lab.turns.first).to_contain_text("A string.")
+    assert "UNRELATED BATTERY" in everything(model.requests[0])
+
+
+def test_from_the_first_run_to_the_ledger(shop, start_lab, model, monkeypatch, workspace):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    set_settings("step_limit = 2")
+    write_notebook(shop / "a.ipynb", "")
+    lab = start_lab().open("a.ipynb").open_sidebar()
+    lab.button("Connect a model").click()
+    lab.sidebar.get_by_label("API key").fill("wrong")
+    lab.button("Test and save").click()
+    expect(lab.sidebar.get_by_role("alert")).to_contain_text("refused the key")
+    lab.sidebar.get_by_label("API key").fill(model.api_key)
+    lab.button("Test and save").click()
+    expect(lab.sidebar.locator(".wes-said")).to_be_visible()
+    expect(lab.button("Connect a model")).to_be_hidden()
+    assert model.api_key not in lab.page.content()
+
+    lab.sidebar.get_by_label("Model", exact=True).select_option("anthropic:claude-opus-5-6")
+    lab.sidebar.get_by_label("Effort").select_option("high")
+    plan, done = ("plan", {"steps": ["change `total`", "change <b>x</b>"]}), ("plan", {"done": "Changed."})
+    model.script(Reply(tools=[plan], thinking="Two steps."), Reply(tools=[("read", {"symbol": "archive"})]))
+    lab.ask("=rework it")
+    turn = lab.turns.first
+    expect(turn).to_contain_text("(step_limit)")
+    expect(turn.locator(".wes-plan li")).to_have_text([re.compile("☐.*total", re.DOTALL), re.compile("<b>x</b>")])
+    model.script(Reply(tools=[done]), Reply(tools=[done]), "All done.")
+    lab.button("Continue").click()
+    expect(turn).to_contain_text("Plan: 2 of 2 steps done")
+    assert {(r["model"], r["output_config"]["effort"]) for r in model.requests} == {("claude-opus-5-6", "high")}
+
+    expect(turn.locator(".wes-meter > summary")).to_contain_text("step 1 of the plan replaced the history")
+    total = lab.sidebar.locator(".wes-total")
+    for text in ("Conversation:", "Tool definitions", "1 turn", "1. =rework it", "Request 1:"):
+        total.locator("summary").filter(has_text=text).first.click()
+    expect(total.get_by_text("Two steps.")).to_be_visible()
+    expect(total.locator(".wes-piece").filter(has_text="describe_tool")).to_be_visible()
+    expect(total.get_by_role("img", name="Cost by turn")).to_be_visible()
+
+    lab.button("Ledger").click()
+    lab.button("Request").click()
+    expect(lab.sidebar.locator(".wes-ledger tr")).to_have_count(6)
+    with lab.page.expect_download() as download:
+        lab.button("Export CSV").click()
+    rows = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+    assert [row["title"] for row in rows] == ["'=rework it"] * 5
+    stored = [*workspace.home.rglob("*"), shop / "a.ipynb", lab.server.log]
+    (holder,) = [file for file in stored if file.is_file() and model.api_key.encode() in file.read_bytes()]
+    assert holder.stat().st_mode & 0o077 == 0
