@@ -16,7 +16,7 @@ NOTHING_LISTENS = "http://127.0.0.1:9"
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
-    """No test sees the user's keys, settings or data, and none can reach a hosted model."""
+    """No test sees the user's keys, keyring, settings or data, and none can reach a hosted model."""
     for name in [name for name in os.environ if name.startswith(_OUTSIDE) and not name.startswith("WES_TEST_")]:
         monkeypatch.delenv(name)
     folders = (
@@ -29,6 +29,7 @@ def isolated(monkeypatch, tmp_path):
     )
     for name in folders:
         monkeypatch.setenv(name, str(tmp_path / name.lower()))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.setenv("WES_OFFLINE", "1")
     monkeypatch.setenv("WES_BASE_URL", NOTHING_LISTENS)
     monkeypatch.setattr(agent_model, "RETRY_WAITS", (0.01, 0.01))
@@ -66,6 +67,17 @@ def model(monkeypatch):
         monkeypatch.setenv("ANTHROPIC_API_KEY", standin.api_key)
         yield standin
     assert standin.rejections == []
+
+
+@pytest.fixture
+def use_model(model, monkeypatch):
+    """Choose a model such as `openai:gpt-5.4` on the stand-in, with its provider's key."""
+
+    def use(name):
+        monkeypatch.setenv("WES_MODEL", name)
+        monkeypatch.setenv(f"{name.partition(':')[0].upper()}_API_KEY", model.api_key)
+
+    return use
 
 
 @pytest.fixture(scope="module")

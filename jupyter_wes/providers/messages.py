@@ -18,7 +18,7 @@ class Text:
 
 @dataclass(frozen=True)
 class Thinking:
-    """A provider's own block, replayed unaltered within its epoch."""
+    """A provider's own block, replayed unaltered within its epoch. `text` is empty where the provider hides it."""
 
     block: dict[str, Any]
 
@@ -82,12 +82,18 @@ class Reply:
 
 
 class ProviderError(WesError):
-    """A request failed. `retry_after` is the wait, in seconds, that the provider asked for."""
+    """A request failed. `retry_after` is the wait, in seconds, that the provider asked for.
 
-    def __init__(self, message: str, *, transient: bool = False, retry_after: float | None = None) -> None:
+    `too_long` says that the prompt exceeded the model's window.
+    """
+
+    def __init__(
+        self, message: str, *, transient: bool = False, retry_after: float | None = None, too_long: bool = False
+    ) -> None:
         super().__init__(message)
         self.transient = transient
         self.retry_after = retry_after
+        self.too_long = too_long
 
 
 class Provider(Protocol):
@@ -97,6 +103,10 @@ class Provider(Protocol):
 
     @property
     def is_hosted(self) -> bool: ...
+
+    @property
+    def cache_seconds(self) -> float | None:
+        """How long an unused prompt is sure to stay cached, or None if that is unknown."""
 
     def warm_up(self) -> None:
         """Import the SDK, which takes seconds, ahead of the first request."""

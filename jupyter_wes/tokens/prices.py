@@ -1,5 +1,6 @@
 """A model's price and window: from the user, else genai-prices, else our own dated entries."""
 
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelPrice
 
 ASSUMED_WINDOW = 200_000
+
+# genai-prices matches some open weights, and Ollama tags of them, to a price that only a host would charge.
+_SELF_HOSTED = re.compile(r"^gpt-oss|^deepseek-r1|\.gguf$|^(?!ft:)[^:]+:[\w.-]+$", re.IGNORECASE)
 
 # US dollars per million tokens on 2026-12-25, for models that genai-prices 0.4 lacks. Input and output
 # are list prices. The cache rates are those of the 5.5 models, which have the same list prices.
@@ -66,7 +70,9 @@ def model_card(settings: Settings) -> ModelCard:
         price, window = listed.model_price, listed.model.context_window
     except LookupError:
         price, window = (from_rates(_OWN_RATES[name]), _OWN_WINDOW) if name in _OWN_RATES else (None, None)
-    if rates := settings.prices.get(f"{settings.provider}:{name}") or settings.prices.get(name):
+    if settings.model_facts.get("local", bool(_SELF_HOSTED.search(name))):
+        price = window = None  # The window too is the server's choice.
+    if rates := settings.prices.get(settings.prefixed_model) or settings.prices.get(name):
         price = from_rates({"cache_read": rates["input"], "cache_write": rates["input"], **rates})
-    window = settings.context_window or window
+    window = settings.context_window or settings.model_facts.get("window") or window
     return ModelCard(name, window or ASSUMED_WINDOW, window is None, price)

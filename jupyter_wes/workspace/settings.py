@@ -4,7 +4,7 @@ import difflib
 import math
 import os
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,10 +12,12 @@ from urllib.parse import urlsplit
 from jupyter_wes.errors import WesError
 
 DEFAULT_MODEL = "anthropic:claude-sonnet-5-6"
+PROVIDERS = ("anthropic", "openai", "deepseek")
+EFFORTS = ("none", "low", "medium", "high", "xhigh", "max")
 PRICE_KEYS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 _COUNTS = ("context_window", "budget", "max_output", "step_limit", "token_limit")
 _DOLLARS = ("turn_limit", "day_limit")
-_ENVIRONMENT = ("model", "base_url", "context_window", "offline")
+_ENVIRONMENT = ("model", "base_url", "context_window", "effort", "offline")
 
 
 @dataclass(frozen=True)
@@ -32,26 +34,57 @@ class Settings:
     token_limit: int = 1_000_000
     offline: bool = False
     prices: dict[str, dict[str, float]] = field(default_factory=dict)
+    endpoints: dict[str, str] = field(default_factory=dict)
+    models: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
     def provider(self) -> str:
-        """`qwen3:8b` is a model's name, so only a known prefix names a provider."""
-        prefix = self.model.partition(":")[0]
-        return prefix if prefix in ("openai", "deepseek") and prefix != self.model else "anthropic"
+        return provider_prefix(self.model) or "anthropic"
 
     @property
     def model_name(self) -> str:
         return self.model.removeprefix(f"{self.provider}:")
 
+    @property
+    def prefixed_model(self) -> str:
+        return f"{self.provider}:{self.model_name}"
+
+    @property
+    def model_facts(self) -> dict[str, Any]:
+        """This model's `window`, and whether it is `local`, where its server or the user said."""
+        return self.models.get(self.prefixed_model) or self.models.get(self.model_name) or {}
+
+    def choosing(self, model: str | None, effort: str | None) -> "Settings":
+        """With a conversation's own choice. None keeps a setting, and the effort "default" clears it."""
+        chosen = self
+        if model is not None:
+            model = checked("model", model.strip(), "The model")
+            # A bare name stays with the present provider, or a local model's name would lead to a hosted service.
+            provider = "anthropic" if model.startswith("claude") else self.provider
+            chosen = replace(chosen, model=model if provider_prefix(model) else f"{provider}:{model}")
+        if effort is not None:
+            chosen = replace(chosen, effort=checked("effort", effort.strip().lower(), "The effort"))
+        return chosen
+
+
+def provider_prefix(model: str) -> str | None:
+    """`qwen3:8b` is a model's name, so only a known prefix names a provider."""
+    prefix, colon, _ = model.partition(":")
+    return prefix if colon and prefix in PROVIDERS else None
+
+
+def settings_file(home: Path) -> Path:
+    return home / "settings.toml"
+
 
 def load_settings(home: Path) -> Settings:
     """Read `settings.toml` in the home; environment variables win."""
-    file = home / "settings.toml"
-    values = {key: _checked(key, value, f"{key} in {file}") for key, value in _read_toml(file).items()}
+    file = settings_file(home)
+    values = {key: checked(key, value, f"{key} in {file}") for key, value in _read_toml(file).items()}
     for key in _ENVIRONMENT:
         variable = f"WES_{key.upper()}"
         if text := os.environ.get(variable, "").strip():
-            values[key] = _checked(key, _from_text(key, text), variable)
+            values[key] = checked(key, _from_text(key, text), variable)
     return Settings(**values)
 
 
@@ -64,10 +97,13 @@ def project_excludes(root: Path) -> list[str]:
     return patterns
 
 
+def decode_toml(data: bytes) -> str:
+    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+
+
 def _read_toml(file: Path) -> dict[str, Any]:
     try:
-        data = file.read_bytes()
-        return tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+        return tomllib.loads(decode_toml(file.read_bytes()))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError) as error:
@@ -81,16 +117,27 @@ def _from_text(key: str, text: str) -> object:
     return int(digits) if key in _COUNTS and digits.isdecimal() else text
 
 
-def _checked(key: str, value: Any, where: str) -> Any:
+def checked(key: str, value: Any, where: str) -> Any:
+    """The value for the setting `key`, or an error that calls it `where`."""
     if key in _COUNTS:
         valid, expected = type(value) is int and value > 0, "a whole number above zero"
     elif key in _DOLLARS:
         valid, expected = type(value) in (int, float) and value >= 0, "US dollars, or inf for no limit"
     elif key == "model":
-        valid = isinstance(value, str) and bool(value.rpartition(":")[2].strip())
+        valid = isinstance(value, str) and value.isprintable() and bool(value.rpartition(":")[2].strip())
         expected = f"a model's name, such as {DEFAULT_MODEL}"
     elif key == "base_url":
         valid, expected = _is_url(value), "a URL that starts with http:// or https://"
+    elif key == "effort":
+        if value == "default":
+            return None
+        valid, expected = value in EFFORTS, f"one of default, {', '.join(EFFORTS)}"
+    elif key == "endpoints":
+        valid = isinstance(value, dict) and value.keys() <= set(PROVIDERS) and all(map(_is_url, value.values()))
+        expected = f"a table that gives an http:// or https:// URL for any of {', '.join(PROVIDERS)}"
+    elif key == "models":
+        valid = isinstance(value, dict) and all(map(_is_model_facts, value.values()))
+        expected = "a table for each model with window (a whole number above zero), local (true or false) or both"
     elif key == "offline":
         valid, expected = isinstance(value, bool), "true or false"
     elif key == "prices":
@@ -107,9 +154,17 @@ def _checked(key: str, value: Any, where: str) -> Any:
 def _is_url(value: object) -> bool:
     try:
         url = urlsplit(str(value))
-        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+        is_one_word = str(value).isprintable() and " " not in str(value)
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0 and is_one_word
     except ValueError:
         return False
+
+
+def _is_model_facts(entry: object) -> bool:
+    if not isinstance(entry, dict) or not entry.keys() <= {"window", "local"}:
+        return False
+    window = entry.get("window", 1)
+    return type(window) is int and window > 0 and isinstance(entry.get("local", False), bool)
 
 
 def _is_price(entry: object) -> bool:

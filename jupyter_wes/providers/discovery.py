@@ -1,0 +1,178 @@
+"""Asks an endpoint what it serves, with requests that are never billed."""
+
+import importlib
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import quote
+
+from jupyter_wes.errors import WesError
+from jupyter_wes.providers.choose import provider_at
+from jupyter_wes.providers.endpoints import Endpoint
+from jupyter_wes.providers.refusals import Refusal
+
+ANSWER_SECONDS = 10.0
+_LOADING_SECONDS = 30.0
+_OLLAMA_SMALLEST_WINDOW = 4096
+_NAMES_SHOWN = 8
+# Of Anthropic, vLLM, OpenRouter and Groq.
+_WINDOW_FIELDS = ("max_input_tokens", "max_model_len", "context_length", "context_window")
+_NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|tts|dall-e|moderation|transcribe|realtime|audio|image|sora")
+
+
+@dataclass(frozen=True)
+class ServedModel:
+    name: str
+    window: int | None = None
+    is_local: bool = False
+    window_is_assumed: bool = False
+
+
+@dataclass(frozen=True)
+class Discovery:
+    """`listed` is empty if the endpoint has no list of models."""
+
+    chosen: ServedModel
+    listed: tuple[ServedModel, ...]
+
+
+class _UnreachableError(WesError):
+    pass
+
+
+async def discover(endpoint: Endpoint, model: str) -> Discovery:
+    """Check the endpoint, the key and `model`. An empty name picks the only model, or the provider's default."""
+    prober = _Prober(endpoint)
+    async with prober.client:
+        listed = await prober.list_models()
+        chosen = await prober.pick(model, listed)
+        await prober.knock(chosen.name)
+        if listed and await prober.is_ollama():
+            listed = [_as_ollamas(other) for other in listed]
+            chosen = await prober.ask_ollama(_as_ollamas(chosen))
+    return Discovery(chosen, tuple(listed))
+
+
+class _Prober:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._provider = provider_at(endpoint, "")
+        self._key = endpoint.read_key()
+        self._ollama_api = f"{endpoint.url.removesuffix('/v1')}/api"
+        self.client = self._provider.client(self._key, ANSWER_SECONDS)
+
+    async def list_models(self) -> list[ServedModel]:
+        whole_list = "?limit=1000" if self._endpoint.provider == "anthropic" else ""
+        answer = await self._call(self._provider.models_path + whole_list)
+        if isinstance(answer, Refusal):
+            if answer.status in (401, 408, 429, 502, 503, 504, 529):
+                raise answer.explained(self._endpoint, "")
+            return []  # A gateway may have no list, and a restricted key may not read it.
+        served = filter(None, map(_served_model, _entries(answer, "data")))
+        return [model for model in served if not _NOT_FOR_CHAT.search(model.name)]
+
+    async def pick(self, name: str, listed: list[ServedModel]) -> ServedModel:
+        if not name and len(listed) == 1:
+            return listed[0]
+        wanted = name or self._endpoint.service.main_models[0]
+        for model in listed:
+            if model.name in (wanted, f"{wanted}:latest"):
+                return replace(model, name=wanted)
+        if not listed:
+            return ServedModel(wanted)
+        # An alias is not listed, but can be looked up.
+        answer = await self._call(f"{self._provider.models_path}/{quote(wanted, safe='')}")
+        if not isinstance(answer, Refusal) and (aliased := _served_model(answer)):
+            return replace(aliased, name=wanted)
+        problem = f"has no model {name}" if name else "has several models"
+        more = f" and {len(listed) - _NAMES_SHOWN} more" if len(listed) > _NAMES_SHOWN else ""
+        names = ", ".join(model.name for model in listed[:_NAMES_SHOWN])
+        raise WesError(f"{self._endpoint.host} {problem}. Choose one of: {names}{more}.")
+
+    async def knock(self, model: str) -> None:
+        """Send a request without messages, which no server can run.
+
+        How it is turned down shows that the server speaks the protocol and takes the key. A list of models shows
+        neither: llama.cpp's is open to all.
+        """
+        answer = await self._call(self._provider.request_path, {"model": model})
+        if not isinstance(answer, Refusal):
+            if "error" in answer:
+                return
+        elif answer.is_about_money:
+            raise answer.explained(self._endpoint, model)
+        elif answer.status in (400, 422) or (answer.status == 500 and "messages" in answer.said):  # llama.cpp's way.
+            if "HTTPS" not in answer.said:
+                return
+        elif answer.status not in (405, 501):
+            raise answer.explained(self._endpoint, model)
+        raise WesError(f"{self._endpoint.url} does not speak {self._provider.api_name}. Check the URL and provider.")
+
+    async def is_ollama(self) -> bool:
+        return not self._endpoint.is_official and "version" in await self._optional("version")
+
+    async def ask_ollama(self, model: ServedModel) -> ServedModel:
+        """Ollama silently cuts a prompt to the window that it loaded the model with, and only then tells its size."""
+        shown = await self._optional("show", {"model": model.name})
+        if "tools" not in (shown.get("capabilities") or ["tools"]):
+            raise WesError(f"Ollama's {model.name} cannot call tools, which Wes needs. Choose a model that can.")
+        if shown.get("remote_host"):
+            return ServedModel(model.name)
+        await self._optional("generate", {"model": model.name}, _LOADING_SECONDS)  # With no prompt, it only loads.
+        for loaded in _entries(await self._optional("ps"), "models"):
+            if loaded.get("name") in (model.name, f"{model.name}:latest") and (window := _window(loaded)):
+                return ServedModel(model.name, window, is_local=True)
+        own = re.search(r"^num_ctx\s+([1-9]\d*)", str(shown.get("parameters")), re.MULTILINE)
+        return ServedModel(model.name, int(own[1]), is_local=True) if own else model
+
+    async def _optional(self, route: str, body: object = None, seconds: float | None = None) -> dict[str, Any]:
+        try:
+            answer = await self._call(f"{self._ollama_api}/{route}", body, seconds)
+        except _UnreachableError:
+            return {}
+        return {} if isinstance(answer, Refusal) else answer
+
+    async def _call(self, path: str, body: object = None, seconds: float | None = None) -> dict[str, Any] | Refusal:
+        """GET, or POST with a body. An answer that is no JSON object reads as an empty one."""
+        import httpx2
+
+        sdk, host = importlib.import_module(self._provider.sdk_name), self._endpoint.host
+        how = {"cast_to": httpx2.Response, "options": {"timeout": seconds or ANSWER_SECONDS}}
+        try:
+            response = await (self.client.post(path, body=body, **how) if body else self.client.get(path, **how))
+            answer = response.json()
+            return answer if isinstance(answer, dict) else {}
+        except sdk.APITimeoutError:
+            problem = f"{host} did not answer in time."
+        except (sdk.APIConnectionError, httpx2.HTTPError) as error:
+            is_certificate = "CERTIFICATE" in str(error.__cause__)
+            problem = f"Cannot reach {host}" + (": its certificate is not trusted." if is_certificate else ".")
+        except sdk.APIError as error:
+            return Refusal.of(error, self._key)
+        except ValueError:
+            return {}
+        raise _UnreachableError(f"{problem} Check the URL, and that the server is running.")
+
+
+def _entries(answer: dict[str, Any], field: str) -> list[dict[str, Any]]:
+    entries = answer.get(field)
+    return [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
+
+
+def _served_model(entry: dict[str, Any]) -> ServedModel | None:
+    name = entry.get("id")
+    if not (isinstance(name, str) and name.isprintable() and name.rpartition(":")[2].strip()):
+        return None
+    return ServedModel(name, _window(entry), is_local=entry.get("owned_by") in ("llamacpp", "vllm"))
+
+
+def _window(entry: dict[str, Any]) -> int | None:
+    meta = entry.get("meta")
+    sizes = [meta.get("n_ctx") if isinstance(meta, dict) else None, *map(entry.get, _WINDOW_FIELDS)]
+    return next((size for size in sizes if type(size) is int and size > 0), None)
+
+
+def _as_ollamas(model: ServedModel) -> ServedModel:
+    if model.name.endswith("cloud"):
+        return model
+    return ServedModel(model.name, _OLLAMA_SMALLEST_WINDOW, is_local=True, window_is_assumed=True)

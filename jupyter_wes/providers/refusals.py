@@ -1,0 +1,96 @@
+"""Turns a server's error, in either protocol, into one that says what to do."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from jupyter_wes.providers.endpoints import Endpoint
+from jupyter_wes.providers.messages import ProviderError
+from jupyter_wes.syntax.document import clean_text
+
+_SAID_LENGTH = 400
+_SHORTEST_KEY = 4  # Masking a placeholder such as "x" would only garble the message.
+# Anthropic, DeepSeek and vLLM have no code for this, only words.
+_TOO_LONG = re.compile(
+    r"prompt is too long|context_length_exceeded|exceed_context_size|maximum context length"
+    r"|exceeds? (the )?(available )?context",
+    re.IGNORECASE,
+)
+_ABOUT_EFFORT = re.compile(r"effort|output_config|reasoning value|not support thinking", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """`codes` joins the error's type, code and parameter. An error in mid-stream has the status 200."""
+
+    status: int
+    codes: str
+    said: str
+    retry_after: float | None = None
+
+    @classmethod
+    def of(cls, error: Any, key: str) -> "Refusal":
+        """From either SDK's `APIError`, with the key masked."""
+        body = error.body.get("error", error.body) if isinstance(error.body, dict) else error.body
+        details = body if isinstance(body, dict) else {"message": body}
+        said = str(details.get("message") or details.get("detail") or body or "no reason was given")
+        said = clean_text(said.replace(key, "[key]") if len(key) >= _SHORTEST_KEY else said)
+        codes = [*map(details.get, ("type", "code", "param")), getattr(error, "error_code", None)]
+        wait = None
+        with suppress(AttributeError, ValueError):
+            wait = max(0.0, float(error.response.headers.get("retry-after", "")))
+        status = getattr(error, "status_code", 200)
+        return cls(status, " ".join(str(code) for code in codes if code), " ".join(said.split())[:_SAID_LENGTH], wait)
+
+    @property
+    def is_about_money(self) -> bool:
+        return self.status == 402 or "spend" in self.codes or "insufficient_quota" in self.codes
+
+    def explained(self, endpoint: Endpoint, model: str, effort: str | None = None) -> ProviderError:
+        status, codes, said, wait = self.status, self.codes, self.said, self.retry_after
+        if status == 401:
+            return ProviderError(_about_the_key(endpoint))
+        if self.is_about_money:
+            return ProviderError(f"The account has reached a spending limit: {said}")
+        if status == 429 or "rate_limit" in codes:
+            return ProviderError("The provider's rate limit was reached.", transient=True, retry_after=wait)
+        if status == 413 or _TOO_LONG.search(f"{codes} {said}"):
+            return ProviderError(
+                f"The conversation is too long for the model ({said}). Start a new one.", too_long=True
+            )
+        if "/v1/responses" in said:
+            return ProviderError(
+                f"{model} refuses this request through Chat Completions, the API that Wes uses ({said}) "
+                'Choose the effort "none", or another model.'
+            )
+        if status == 404:
+            return ProviderError(
+                f"{endpoint.host} does not know the model {model}, or is not an endpoint for {endpoint.provider}: "
+                "models. Check the model's name, its prefix and the endpoint."
+            )
+        if status in (400, 422) and effort and _ABOUT_EFFORT.search(f"{codes} {said}"):
+            return effort_refused(model, effort, said)
+        if status == 529 or "overloaded" in codes:
+            return ProviderError("The model is overloaded.", transient=True, retry_after=wait)
+        if status in (200, 408, 409) or status >= 500:
+            return ProviderError(f"The provider failed: {said}", transient=True, retry_after=wait)
+        return ProviderError(f"The provider refused the request ({status}): {said}")
+
+
+def effort_refused(model: str, effort: str, reason: str) -> ProviderError:
+    return ProviderError(
+        f'{model} does not take the effort "{effort}" ({reason}). Choose another effort or "default": '
+        "in the sidebar, with --effort, or in WES_EFFORT or settings.toml."
+    )
+
+
+def _about_the_key(endpoint: Endpoint) -> str:
+    if endpoint.key_variable:
+        return f"{endpoint.host} refused the key. Check {endpoint.key_variable}."
+    if endpoint.given_key:
+        return f"{endpoint.host} refused the key."
+    how = "in the sidebar's Connect form or with `wes connect`"
+    if endpoint.stored_key:
+        return f"{endpoint.host} refused the stored key. Give a new one {how}."
+    return f"{endpoint.host} needs a key. Give one {how}, or set {endpoint.service.key_variables[0]}."

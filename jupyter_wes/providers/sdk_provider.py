@@ -1,0 +1,117 @@
+"""What the two protocols share. Their SDKs have the same shape, so one piece of code drives both."""
+
+import asyncio
+import importlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from jupyter_wes.errors import WesError
+from jupyter_wes.providers.endpoints import Endpoint
+from jupyter_wes.providers.messages import ProviderError, Reply, Request
+from jupyter_wes.providers.refusals import Refusal
+from jupyter_wes.providers.replies import StreamReader
+from jupyter_wes.threads import in_thread
+
+_CONNECT_SECONDS = 10
+_SILENCE_SECONDS = 600  # A local model may read a long prompt for minutes before its first byte.
+NO_KEY = "none"  # Both SDKs insist on a key, and would otherwise look for one themselves.
+
+
+class SdkProvider(ABC):
+    api_name: ClassVar[str]
+    sdk_name: ClassVar[str]
+    request_path: ClassVar[str]
+    models_path: ClassVar[str]
+    _resource_module: ClassVar[str]
+    _reader: ClassVar[type[StreamReader]]
+
+    def __init__(self, endpoint: Endpoint, model: str) -> None:
+        self.endpoint = endpoint
+        self._model = model
+
+    @property
+    def missing_setup(self) -> str | None:
+        if not self.endpoint.lacks_key_for(self._model):
+            return None
+        return (
+            "No model is connected. Use the sidebar's Connect form or `wes connect`, for a hosted model or a local "
+            f"server. Set {self.endpoint.service.key_variables[0]} before you start Jupyter if you want no key stored."
+        )
+
+    @property
+    def is_hosted(self) -> bool:
+        return self.endpoint.is_hosted
+
+    @property
+    @abstractmethod
+    def cache_seconds(self) -> float | None: ...
+
+    def warm_up(self) -> None:
+        importlib.import_module(self._resource_module)
+
+    @abstractmethod
+    def body(self, request: Request) -> dict[str, Any]: ...
+
+    def client(self, key: str, silence_seconds: float = _SILENCE_SECONDS) -> Any:
+        import httpx2
+
+        # A proxy cannot reach this machine's loopback, and should not see what was meant to stay here.
+        is_direct = self.endpoint.is_loopback and self.endpoint.url.startswith("http:")
+        return self._client(
+            key,
+            base_url=self.endpoint.url,
+            timeout=httpx2.Timeout(silence_seconds, connect=min(_CONNECT_SECONDS, silence_seconds)),
+            max_retries=0,  # The loop retries, so that every request is on the ledger.
+            http_client=httpx2.AsyncClient(trust_env=False) if is_direct else None,
+        )
+
+    async def stream(self, request: Request, reply: Reply, on_text: Callable[[str], None]) -> None:
+        try:
+            self._check(request)
+            key = await asyncio.wrap_future(in_thread("key", self.endpoint.read_key))
+        except WesError as error:
+            reply.was_refused = True
+            raise ProviderError(str(error)) from None
+        # Raised out here, so that it has no context: the SDK's error holds the key.
+        if failure := await self._send(request, reply, on_text, key):
+            raise failure
+
+    async def _send(
+        self, request: Request, reply: Reply, on_text: Callable[[str], None], key: str
+    ) -> ProviderError | None:
+        import httpx2
+
+        sdk, host = importlib.import_module(self.sdk_name), self.endpoint.host
+        reader, started = self._reader(request, reply, on_text), False
+        try:
+            async with self.client(key) as client, await self._create(client, self.body(request)) as events:
+                async for event in events:
+                    started = True
+                    reader.take(event.to_dict(warnings=False))
+        except (sdk.APIConnectionError, httpx2.HTTPError):
+            if not started:
+                return ProviderError(f"Cannot reach the model at {host}.", transient=True)
+        except sdk.APIError as error:
+            refusal = Refusal.of(error, key)
+            reply.was_refused = refusal.status in (401, 403)
+            return self._explain(refusal, request, reply)
+        except (KeyError, IndexError, TypeError, ValueError, AttributeError):
+            return ProviderError(f"{host} sent a reply that is not in the format of {self.api_name}.")
+        if not started:
+            return ProviderError(f"{host} sent no answer. Does it speak {self.api_name}?", transient=True)
+        if reply.stop_reason is None:
+            return ProviderError("The connection dropped before the answer was complete.", transient=True)
+        return None
+
+    def _check(self, request: Request) -> None:  # noqa: B027
+        """Raise for a request that the protocol cannot express."""
+
+    def _explain(self, refusal: Refusal, request: Request, reply: Reply) -> ProviderError:
+        return refusal.explained(self.endpoint, request.model, request.effort)
+
+    @abstractmethod
+    def _client(self, key: str, **options: Any) -> Any: ...
+
+    @abstractmethod
+    async def _create(self, client: Any, body: dict[str, Any]) -> Any: ...
