@@ -32,6 +32,12 @@ def test_the_environment_wins_over_the_file(workspace, monkeypatch):
     assert (settings.provider, settings.model_name, settings.context_window) == ("anthropic", "qwen3:8b", 32_000)
 
 
+def test_the_effort_comes_from_the_file_or_the_environment(workspace, monkeypatch):
+    assert settings_from(workspace, 'effort = "low"').effort == "low"
+    monkeypatch.setenv("WES_EFFORT", "default")
+    assert load_settings(workspace.home).effort is None
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -40,6 +46,10 @@ def test_the_environment_wins_over_the_file(workspace, monkeypatch):
         ("\nmodel = claude", "line 2"),
         ('base_url = "localhost:80"', "must be a URL"),
         ("[prices.m]\ninput = 1", "input, output"),
+        ('effort = "hard"', "effort in .* must be one of default, none, low"),
+        ('[endpoints]\nollama = "http://localhost:1"', "any of anthropic, openai, deepseek"),
+        ('[endpoints]\nopenai = "localhost"', "http:// or https://"),
+        ("[models.m]\nwindow = 0", "window .a whole number above zero"),
     ],
 )
 def test_a_faulty_setting_is_named(workspace, text, message):

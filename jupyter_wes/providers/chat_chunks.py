@@ -30,12 +30,13 @@ class ChunkReader(StreamReader):
         self._content = self._reasoning = self._reasoning_field = ""
         self._calls: list[_CallDraft] = []
         self._declined = False
+        self._finish_reason: str | None = None
 
     def take(self, event: dict[str, Any]) -> None:
         if usage := event.get("usage"):
             self._reply.usage = _usage(usage)
         for choice in (event.get("choices") or [])[:1]:
-            if self._reply.stop_reason is None:
+            if self._finish_reason is None:
                 self._add(choice.get("delta") or {})
                 if reason := choice.get("finish_reason"):
                     self._finish(reason)
@@ -63,8 +64,10 @@ class ChunkReader(StreamReader):
         call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
 
     def _finish(self, reason: str) -> None:
-        if reason in _BROKEN_OFF:
-            raise ProviderError(f"The provider broke off the answer ({reason}).", transient=True)
+        self._finish_reason = reason
+        if reason in _BROKEN_OFF:  # Raised only when the stream ends, since the usage may still follow.
+            self.failure = ProviderError(f"The provider broke off the answer ({reason}).", transient=True)
+            return
         thinking = {"type": self._reasoning_field, "thinking": _without_surrogates(self._reasoning)}
         blocks: list[Block | None] = [Thinking(thinking) if self._reasoning else None, self._text(self._content)]
         blocks += [self._tool_call(call.id, call.name, call.arguments) for call in self._calls]

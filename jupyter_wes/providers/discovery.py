@@ -102,7 +102,7 @@ class _Prober:
         elif answer.is_about_money:
             raise answer.explained(self._endpoint, model)
         elif answer.status in (400, 422) or (answer.status == 500 and "messages" in answer.said):  # llama.cpp's way.
-            if "HTTPS" not in answer.said:
+            if "HTTPS" not in answer.said:  # Any web server gives a 400 for http:// on its HTTPS port.
                 return
         elif answer.status not in (405, 501):
             raise answer.explained(self._endpoint, model)

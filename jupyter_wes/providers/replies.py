@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
-from jupyter_wes.providers.messages import Reply, Request, Text, ToolCall
+from jupyter_wes.providers.messages import ProviderError, Reply, Request, Text, ToolCall
 from jupyter_wes.syntax.document import clean_text
 
 # Anthropic limits the characters and OpenAI the length. A shorter id is a counter, which will come again.
@@ -18,6 +18,7 @@ class StreamReader(ABC):
     """Builds a reply from a stream's events. Each protocol has its own."""
 
     def __init__(self, request: Request, reply: Reply, on_text: Callable[[str], None]) -> None:
+        self.failure: ProviderError | None = None
         self._reply = reply
         self._on_text = on_text
         self._taken_ids = {call.id for message in request.messages for call in message.tool_calls}

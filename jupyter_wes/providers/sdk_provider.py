@@ -101,7 +101,8 @@ class SdkProvider(ABC):
         if not started:
             return ProviderError(f"{host} sent no answer. Does it speak {self.api_name}?", transient=True)
         if reply.stop_reason is None:
-            return ProviderError("The connection dropped before the answer was complete.", transient=True)
+            dropped = ProviderError("The connection dropped before the answer was complete.", transient=True)
+            return reader.failure or dropped
         return None
 
     def _check(self, request: Request) -> None:  # noqa: B027

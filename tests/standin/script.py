@@ -19,6 +19,11 @@ class Reply:
     # These two strike half-way through the last block.
     cut: str | None = None
     error: str | None = None
+    # The part of the output that is reported as thinking.
+    thinking_tokens: int = 0
+    # For Chat Completions only: raw deltas that follow the rest, and a server that never sends usage.
+    deltas: Sequence[dict] = ()
+    reports_usage: bool = True
 
     def __post_init__(self):
         if self.cut not in (None, "drop", "clean"):

@@ -8,6 +8,9 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from .billing import bill
+from .catalogue import HOSTED_MODELS, look_up
+from .chat_rules import bill_chat, validate_chat
+from .chat_stream import DONE, chat_error, chunks
 from .prompt import tokens
 from .script import Fail, Reply
 from .shapes import Invalid, require
@@ -16,16 +19,28 @@ from .validation import validate
 
 HOLD_LIMIT = 60
 POLL = 0.01
+MESSAGES, CHAT = "/v1/messages", "/v1/chat/completions"
 
 
 class StandIn:
-    """Serves streamed POST /v1/messages from a script, inside a `with` block."""
+    """Streams both protocols from one script, inside a `with` block.
 
-    def __init__(self, api_key="sk-ant-test-key", window=1_000_000):
+    `server` is "hosted", "llama.cpp" or "ollama". With `models` None it lists none, like some gateways.
+    """
+
+    def __init__(self, api_key="sk-ant-test-key", window=1_000_000, server="hosted", models=HOSTED_MODELS):
         self.api_key = api_key
         self.window = window
+        self.server = server
+        self.models = models
+        # Ollama's.
+        self.capabilities = ("completion", "tools")
+        self.can_load = True
+        self.loaded = []
+        # The headers of every HTTP request, whatever became of it.
+        self.headers = []
         self.requests = []
-        # Billed up front, so a reply that is cut short still counts its whole output.
+        # Under Anthropic's names in both protocols. Billed up front, so a cut reply still counts its whole output.
         self.usages = []
         self.rejections = []
         self._steps = deque()
@@ -54,14 +69,14 @@ class StandIn:
         with self._lock:
             self._cache.clear()
 
-    def _answer(self, key, raw):
+    def _answer(self, raw, is_chat):
         """Return the step to play and, for a `Reply`, its events."""
-        if self.api_key is not None and key != self.api_key:
-            # The key is echoed so that tests can see whether the client masks it.
-            return Fail(401, "authentication_error", f"Invalid API key: {key}"), None
+        if _json(raw).keys() == {"model"}:
+            # How a client tests its key for nothing. It is no mistake, so it is not among the rejections.
+            return Fail(400, "invalid_request_error", "messages: Field required"), None
         with self._lock:
             try:
-                body = validate(raw, self.window)
+                body = validate_chat(raw, self.window, self.server) if is_chat else validate(raw, self.window)
                 self.requests.append(body)
                 require(self._steps, f"The script ran out at request {len(self.requests)}.")
             except Invalid as error:
@@ -70,9 +85,14 @@ class StandIn:
             step = self._steps.popleft()
             if isinstance(step, Fail):
                 return step, None
-            content = content_of(step, body)
-            usage = bill(body, self._cache) | {"output_tokens": max(1, sum(map(tokens, content)))}
+            content = content_of(step, body, signed=not is_chat)
+            usage = (bill_chat if is_chat else bill)(body, self._cache)
+            usage["output_tokens"] = max(1, sum(map(tokens, content)))
+            if step.thinking_tokens:
+                usage["output_tokens_details"] = {"thinking_tokens": step.thinking_tokens}
             self.usages.append(usage)
+            if is_chat:
+                return step, chunks(step, body, content, usage, self.server)
             return step, events(step, body["model"], content, usage)
 
     def _wait(self, hold):
@@ -80,6 +100,13 @@ class StandIn:
         while hold and not self._closed.is_set() and time.monotonic() < deadline:
             if hold.wait(POLL):
                 return
+
+
+def _json(raw):
+    with suppress(ValueError):
+        if isinstance(body := json.loads(raw), dict):
+            return body
+    return {}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -95,22 +122,36 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        self._fail(Fail(404, "not_found_error", f"Not found: {self.path}"))
+        self._route(b"")
 
     def do_POST(self):
         length = int(self.headers.get("content-length", 0))
         raw = self.rfile.read(length)
         if len(raw) < length:
             return  # Cancelled while uploading, which is no fault of the request.
-        if self.path.partition("?")[0] != "/v1/messages":
-            self.do_GET()
-            return
+        self._route(raw)
+
+    def _route(self, raw):
+        model, path = self.server.model, self.path.partition("?")[0]
+        model.headers.append({name.lower(): value for name, value in self.headers.items()})
+        self.is_anthropic = path == MESSAGES or (path != CHAT and "anthropic-version" in self.headers)
+        is_inference = self.command == "POST" and path in (MESSAGES, CHAT)
+        found = None if is_inference else look_up(model, path, _json(raw), self.is_anthropic)
         key = self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")
-        step, stream = self.server.model._answer(key, raw)
-        if isinstance(step, Fail):
-            self._fail(step)
+        is_open = model.api_key is None or (model.server == "llama.cpp" and not is_inference)
+        if not is_inference and found is None:
+            self._fail(Fail(404, "not_found_error", f"Not found: {self.path}"))
+        elif not is_open and key != model.api_key:
+            # The key is echoed so that tests can see whether the client masks it.
+            self._fail(Fail(401, "authentication_error", f"Invalid API key: {key}"))
+        elif not is_inference:
+            self._send_json(200, found, {})
         else:
-            self._reply(step, stream)
+            step, stream = model._answer(raw, path == CHAT)
+            if isinstance(step, Fail):
+                self._fail(step)
+            else:
+                self._reply(step, stream)
 
     def _start(self, status, headers):
         self.send_response(status)
@@ -120,11 +161,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _fail(self, fail):
         self.server.model._wait(fail.hold)
-        data = json.dumps(error_event(fail.type, fail.message, fail.error_code)).encode()
-        headers = {"content-type": "application/json", "content-length": len(data)}
-        if fail.retry_after is not None:
-            headers["retry-after"] = fail.retry_after
-        self._start(fail.status, headers)
+        error = (error_event if self.is_anthropic else chat_error)(fail.type, fail.message, fail.error_code)
+        self._send_json(fail.status, error, {} if fail.retry_after is None else {"retry-after": fail.retry_after})
+
+    def _send_json(self, status, value, headers):
+        data = json.dumps(value).encode()
+        self._start(status, {"content-type": "application/json", "content-length": len(data)} | headers)
         self.wfile.write(data)
 
     def _reply(self, reply, stream):
@@ -135,8 +177,10 @@ class _Handler(BaseHTTPRequestHandler):
                 model._wait(reply.hold)
             elif event is DELAY:
                 model._closed.wait(reply.delay)
-            else:
+            elif self.is_anthropic:
                 self._chunk(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+            else:
+                self._chunk(f"data: {event if event is DONE else json.dumps(event)}\n\n".encode())
         # Closing without the final, empty chunk is how a dropped connection looks.
         if reply.cut != "drop":
             self._chunk(b"")

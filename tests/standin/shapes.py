@@ -88,10 +88,10 @@ def _tool(tool, path):
     schema, path = tool["input_schema"], f"{path}.input_schema"
     require(schema.get("type") == "object", f"{path}.type: Input should be 'object'")
     require(not {"oneOf", "allOf", "anyOf"} & set(schema), f"{path}: no oneOf, allOf or anyOf at the top level")
-    _schema(schema, path)
+    check_schema(schema, path)
 
 
-def _schema(schema, path):
+def check_schema(schema, path):
     if isinstance(schema, bool):
         return
     invalid = f"{path}: JSON schema is invalid"
@@ -101,8 +101,8 @@ def _schema(schema, path):
     require(isinstance(properties, dict), invalid)
     require(all(isinstance(schema.get(key, []), list) for key in ("required", "enum")), invalid)
     for name, child in properties.items():
-        _schema(child, f"{path}.properties.{name}")
-    _schema(schema.get("items", True), f"{path}.items")
+        check_schema(child, f"{path}.properties.{name}")
+    check_schema(schema.get("items", True), f"{path}.items")
 
 
 def _content(content, parent, kinds):

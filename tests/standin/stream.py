@@ -9,10 +9,10 @@ from .prompt import flatten, sign
 HOLD, DELAY = object(), object()
 
 
-def content_of(reply, body):
+def content_of(reply, body, signed=True):
     content = []
     if reply.thinking is not None:
-        signature = sign(body["model"], flatten(body), reply.thinking)
+        signature = sign(body["model"], flatten(body), reply.thinking) if signed else ""
         content.append({"type": "thinking", "thinking": reply.thinking, "signature": signature})
     if reply.text:
         content.append({"type": "text", "text": reply.text})
@@ -31,8 +31,9 @@ def error_event(kind, message, error_code=None):
 
 
 def events(reply, model, content, usage):
+    opening = {key: value for key, value in usage.items() if key != "output_tokens_details"}
     message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": []}
-    message |= {"stop_reason": None, "stop_sequence": None, "usage": usage | {"output_tokens": 1}}
+    message |= {"stop_reason": None, "stop_sequence": None, "usage": opening | {"output_tokens": 1}}
     yield {"type": "message_start", "message": message}
     yield {"type": "ping"}
     if not content:
@@ -81,6 +82,10 @@ def _split(block):
 
 
 def _pieces(kind, field, text):
+    return [{"type": kind, field: piece} for piece in slices(text)]
+
+
+def slices(text):
     # Even a short text needs several pieces, or it has no half-way point.
     size = max(1, min(16, len(text) // 4))
-    return [{"type": kind, field: text[start : start + size]} for start in range(0, len(text), size)]
+    return [text[start : start + size] for start in range(0, len(text), size)]

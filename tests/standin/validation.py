@@ -7,14 +7,20 @@ from .prompt import blocks, flatten, sign, tokens, ttl_of
 from .shapes import Invalid, check_shapes, require
 
 
-def validate(raw, window):
-    """Return the parsed body, or raise `Invalid`."""
+def parse(raw):
     try:
         body = json.loads(raw.decode())
         # Python's parser lets lone surrogates and NaN through; the API's does not.
         json.dumps(body, ensure_ascii=False, allow_nan=False).encode()
     except ValueError as error:
         raise Invalid(f"The request body is not valid JSON: {error}") from None
+    require(isinstance(body, dict), "The request body is not a JSON object")
+    return body
+
+
+def validate(raw, window):
+    """Return the parsed body, or raise `Invalid`."""
+    body = parse(raw)
     check_shapes(body)
     require(body.get("stream"), "stream: the stand-in only streams")
     names = [tool["name"] for tool in body.get("tools", [])]
