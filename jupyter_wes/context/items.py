@@ -1,6 +1,5 @@
 """What a slice is made of."""
 
-import hashlib
 from dataclasses import dataclass
 from typing import Literal
 
@@ -49,7 +48,10 @@ class NotebookView:
 
 @dataclass(frozen=True)
 class Item:
-    """One contiguous range. `tokens` includes its label. An item that is not `confirmed` rests on a name alone."""
+    """One contiguous range. `tokens` includes its label. One that is not `confirmed` is only related.
+
+    `is_whole` says that it is all of its symbol, so that lines added to the symbol later count as a change.
+    """
 
     name: str
     path: str
@@ -60,6 +62,7 @@ class Item:
     tokens: int
     reason: str
     confirmed: bool
+    is_whole: bool = False
 
     @property
     def key(self) -> str:
@@ -73,16 +76,6 @@ class Item:
     def block(self) -> str:
         """The item as the model sees it."""
         return f'<code name="{self.name}" at="{self.place}" why="{self.reason}">\n{self.text}\n</code>\n'
-
-    def outdates(self, older: "Item") -> bool:
-        """Whether this is another text of the same code, and not just another part of it."""
-        overlaps = self.start_line <= older.end_line and older.start_line <= self.end_line
-        same_code = (self.path, self.name) == (older.path, older.name) and overlaps
-        return same_code and older.text not in self.text and self.text not in older.text
-
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(f"{self.name}\n{self.place}\n{self.text}".encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)

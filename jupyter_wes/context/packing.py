@@ -1,148 +1,219 @@
-"""Fits candidates into a token budget: first each in its brief form, then whole where there is room."""
+"""Fits candidates into a token budget: the confirmed ones briefly, then whole, and then the related ones."""
 
-from bisect import bisect_right
-from collections.abc import Callable
 from dataclasses import replace
 
+from jupyter_wes.context.choosing.candidates import NOT_SOURCE, Candidate
+from jupyter_wes.context.excerpts import (
+    Count,
+    Range,
+    brief_ranges,
+    counted,
+    cut_in_middle,
+    cut_to_fit,
+    is_worth_whole,
+    without_long_docstring,
+)
 from jupyter_wes.context.items import Item, Omitted, Slice
-from jupyter_wes.context.neighbours import Candidate
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.sources import Sources
 
-Count = Callable[[str], int]
+__all__ = ["OVER_BUDGET", "Count", "Packer", "counted"]
+
 OVER_BUDGET = "over the budget"
 _TARGET_SHARE = 0.6  # What the targets may take before their callers have had a turn.
-_SHORT_LINES = 12
-_LINES_BEFORE, _LINES_AFTER = 5, 4
-_LONG_CALLER_LINES = 60
-_LONG_CALLEE_LINES = 25
-_MAX_CONSIDERED = 150
-
-
-def counted(item: Item, count: Count) -> Item:
-    return replace(item, tokens=count(item.block))
-
-
-def cut_to_fit(item: Item, room: int, count: Count) -> Item | None:
-    """`item`, or as many of its first lines as fit, with a reason that says so."""
-    if item.tokens <= room:
-        return item
-    lines = item.text.split("\n")
-
-    def first(n: int) -> Item:
-        reason = f"{item.reason}; first {n} of {len(lines)} lines"
-        return counted(replace(item, text="\n".join(lines[:n]), end_line=item.start_line + n - 1, reason=reason), count)
-
-    fitting = bisect_right(range(1, min(len(lines), max(room, 1))), room, key=lambda n: first(n).tokens)
-    return first(fitting) if fitting and first(fitting).tokens <= room else None
+_LEAST_TOKENS = 20  # A label alone takes that.
+_LONG_CLASS_LINES = 60
 
 
 class Packer:
-    def __init__(self, sources: Sources, count: Count, budget: int, fixed: list[Item]) -> None:
-        """`fixed` items are in already."""
+    """Candidates are known by their position, which is also their items' order. No line goes in twice."""
+
+    def __init__(self, sources: Sources, count: Count, budget: int) -> None:
         self._sources = sources
         self._count = count
         self._budget = budget
-        self._chosen: dict[int, list[Item]] = {-1: fixed}
+        self._candidates: list[Candidate] = []
+        self._chosen: dict[int, list[Item]] = {}
+        self._left_out: dict[int, str] = {}
 
-    def pack(self, candidates: list[Candidate]) -> Slice:
-        left_out: dict[int, str] = {}
-        targets = sum(c.role == "target" and not c.passed_over for c in candidates)
-        target_room = int(self._room * (_TARGET_SHARE if len(candidates) > targets else 1)) // max(targets, 1)
-        placed: dict[int, Candidate] = {}
-        for key, candidate in enumerate(candidates):
-            if candidate.passed_over:
-                left_out[key] = candidate.passed_over
-                continue
-            try:
-                if len(placed) < _MAX_CONSIDERED:
-                    placed[key] = self._located(candidate)
-                if key not in placed or not self._take(key, self._brief(placed[key], target_room)):
-                    left_out[key] = OVER_BUDGET
-            except WesError as error:
-                left_out[key] = str(error)
-        for key, candidate in placed.items():
-            if candidate.role == "target":
-                own = sum(item.tokens for item in self._chosen.get(key, ()))
-                fitted = cut_to_fit(self._whole(candidate), self._room + own, self._count)
-                if fitted and (
-                    key in left_out or candidate.symbol.kind != "class" or fitted.end_line == candidate.symbol.end_line
-                ):
-                    self._take(key, [fitted])
-            elif key in self._chosen and _is_worth_whole(candidate):
-                self._take(key, [self._whole(candidate)])
-        omitted = [
-            Omitted(candidates[key].symbol.name, candidates[key].symbol.path, f"{why}; {candidates[key].reason}")
-            for key, why in left_out.items()
-            if key not in self._chosen
-        ]
-        return Slice(tuple(item for key in sorted(self._chosen) for item in self._chosen[key]), tuple(omitted))
+    def add_whole(self, candidates: list[Candidate]) -> None:
+        """Each as fully as the room allows, before the next gets any."""
+        for key in self._enter(candidates):
+            self._fit(key, self._room)
+
+    def add_confirmed(self, candidates: list[Candidate]) -> None:
+        keys = self._enter(candidates)
+        targets = [key for key in keys if self._candidates[key].role == "target"]
+        sharing = [key for key in targets if self._candidates[key].share == 1]
+        has_function = any(self._candidates[key].symbol.kind in ("function", "method") for key in sharing)
+        # Beside a named function, a long class is only where that is.
+        backdrop = {key for key in sharing if has_function and self._is_long_class(key)}
+        share = _TARGET_SHARE if len(keys) > len(targets) else 1
+        for key in keys:
+            candidate = self._candidates[key]
+            if key in backdrop or key not in targets:
+                self._take_brief(key)
+            elif key in sharing:
+                self._fit(key, int(self._room * share / max(len(sharing) - len(backdrop), 1)))
+            else:
+                self._fit(key, min(int(self._budget * candidate.share), self._room))
+        for key in sharing:
+            if key not in backdrop:
+                self._widen_target(key)
+        for key in keys:
+            if key in self._chosen and key not in targets and is_worth_whole(self._candidates[key]):
+                self._take(key, self._items(key, [self._extent(key)]))
+
+    def add_related(self, candidates: list[Candidate]) -> None:
+        """One that is in already, briefly, gets the rest of its lines."""
+        for key in self._enter(candidates):
+            candidate = self._candidates[key]
+            if candidate.text is not None:
+                self._fit(key, min(int(self._budget * candidate.share), self._room))
+            elif candidate.role == "related":
+                self._take(key, self._items(key, *without_long_docstring(candidate, self._lines(key))))
+            elif not (
+                candidate.role == "match"
+                and is_worth_whole(candidate)
+                and self._take(key, self._items(key, [self._extent(key)]))
+            ):
+                self._take_brief(key)
+
+    def packed(self) -> Slice:
+        items = tuple(item for key in sorted(self._chosen) for item in self._chosen[key])
+        inside = {self._candidates[key].key for key in self._chosen}
+        omitted: dict[str, Omitted] = {}
+        for key, why in sorted(self._left_out.items()):
+            candidate = self._candidates[key]
+            if candidate.key not in inside:
+                symbol = candidate.symbol
+                omitted.setdefault(candidate.key, Omitted(symbol.name, symbol.path, f"{why}; {candidate.reason}"))
+        return Slice(items, tuple(omitted.values()))
 
     @property
     def _room(self) -> int:
         return self._budget - sum(item.tokens for items in self._chosen.values() for item in items)
 
+    def _enter(self, candidates: list[Candidate]) -> list[int]:
+        """The keys of those that may go in, now with the lines that they have today."""
+        keys = []
+        for key, candidate in enumerate(candidates, len(self._candidates)):
+            self._left_out[key] = candidate.passed_over or OVER_BUDGET
+            try:
+                if not candidate.passed_over:
+                    candidate = self._located(candidate)
+                    keys.append(key)
+            except WesError as error:
+                self._left_out[key] = str(error)
+            self._candidates.append(candidate)
+        return keys
+
+    def _located(self, candidate: Candidate) -> Candidate:
+        symbol = candidate.symbol
+        if symbol.kind == "file":
+            symbol = replace(symbol, end_line=len(self._sources.lines(symbol.path, None)))
+        elif symbol.id > 0:
+            symbol = self._sources.current(symbol)
+        elif candidate.text is None:
+            self._sources.document(symbol.path)
+        moved = symbol.line - candidate.symbol.line
+        sites = sorted({max(min(site + moved, symbol.end_line), symbol.start_line) for site in candidate.sites})
+        return replace(candidate, symbol=symbol, sites=sites)
+
+    def _is_long_class(self, key: int) -> bool:
+        symbol = self._candidates[key].symbol
+        return symbol.kind in ("class", "interface") and symbol.end_line - symbol.line > _LONG_CLASS_LINES
+
+    def _lines(self, key: int) -> list[str]:
+        symbol = self._candidates[key].symbol
+        return self._sources.lines(symbol.path, symbol.cell)
+
+    def _extent(self, key: int) -> Range:
+        symbol = self._candidates[key].symbol
+        return symbol.start_line, symbol.end_line
+
+    def _take_brief(self, key: int) -> None:
+        self._take(key, self._items(key, *brief_ranges(self._candidates[key], self._lines(key))))
+
+    def _widen_target(self, key: int) -> None:
+        """The rest of a class is of use only if all of it fits."""
+        own = self._chosen.get(key, [])
+        if own and all(item.is_whole for item in own):
+            return
+        if not self._take(key, self._items(key, [self._extent(key)])) and not (own and self._is_long_class(key)):
+            self._fit(key, self._room + sum(item.tokens for item in own))
+
+    def _fit(self, key: int, room: int) -> None:
+        """As much of a candidate as fits in `room`."""
+        candidate = self._candidates[key]
+        if candidate.text is not None:
+            if item := cut_in_middle(self._item(candidate, *self._extent(key), candidate.text), room, self._count):
+                self._chosen[key] = [item]
+            return
+        pieces, fitted = self._items(key, [self._extent(key)]), []
+        for piece in pieces:
+            if item := cut_to_fit(piece, room, self._count, next(iter(candidate.sites), None)):
+                fitted.append(item)
+                room -= item.tokens
+        if fitted or not pieces:
+            self._take(key, fitted)
+
     def _take(self, key: int, items: list[Item]) -> bool:
-        """Put `items` in as candidate `key`, if they fit. No line is sent twice over."""
-        if not items:
-            return False
-        others = {k: kept for k, kept in self._chosen.items() if k != key}
-        items = [i for i in items if not any(_contains(o, i) for kept in others.values() for o in kept)]
+        """Put `items` in as candidate `key`, if they fit, in place of the later items that they contain."""
         others = {
-            k: [o for o in kept if k < key or not any(_contains(i, o) for i in items)] for k, kept in others.items()
+            other: [old for old in kept if other < key or not any(_contains(new, old) for new in items)]
+            for other, kept in self._chosen.items()
+            if other != key
         }
-        if sum(item.tokens for kept in (items, *others.values()) for item in kept) > self._budget:
+        room = self._budget - sum(item.tokens for kept in others.values() for item in kept)
+        if items and (room < _LEAST_TOKENS or sum(len(item.text.split()) for item in items) > 2 * room):
+            return False
+        items = [item if item.tokens else counted(item, self._count) for item in items]
+        if sum(item.tokens for item in items) > room:
             return False
         self._chosen = {**others, key: items}
         return True
 
-    def _located(self, candidate: Candidate) -> Candidate:
-        symbol = self._sources.current(candidate.symbol)
-        moved = symbol.line - candidate.symbol.line
-        sites = sorted(min(site + moved, symbol.end_line) for site in candidate.sites)
-        return replace(candidate, symbol=symbol, sites=sites)
-
-    def _brief(self, candidate: Candidate, target_room: int) -> list[Item]:
+    def _items(self, key: int, ranges: list[Range], extent: str = "") -> list[Item]:
+        """Those of the lines that earlier candidates have not brought, not yet counted."""
+        candidate, lines = self._candidates[key], self._lines(key)
         symbol = candidate.symbol
-        if candidate.role == "target":
-            fitted = cut_to_fit(self._whole(candidate), target_room, self._count)
-            return [fitted] if fitted else []
-        if symbol.end_line - symbol.line < _SHORT_LINES and symbol.kind != "module":
-            return [self._whole(candidate)]
-        if not candidate.sites:
-            return [self._item(candidate, symbol.line, symbol.head_line, "signature only")]
-        ranges: list[list[int]] = []
-        for site in candidate.sites:
-            start, end = (
-                max(symbol.start_line, site - _LINES_BEFORE),
-                min(symbol.end_line, site + _LINES_AFTER),
-            )
-            if ranges and start <= ranges[-1][1] + _LINES_BEFORE:
-                ranges[-1][1] = end
-            else:
-                ranges.append([start, end])
-        return [self._item(candidate, start, end, "excerpt") for start, end in ranges]
+        held = {
+            number
+            for other, kept in self._chosen.items()
+            if other != key and self._candidates[other].text is None
+            for item in kept
+            if (item.path, item.cell) == (symbol.path, symbol.cell)
+            and (other < key or not any(start <= item.start_line and item.end_line <= end for start, end in ranges))
+            for number in range(item.start_line, item.end_line + 1)
+        }
+        free = [piece for start, end in ranges for piece in _without(start, min(end, len(lines)), held, lines)]
+        if free != ranges and any(n in held for start, end in ranges for n in range(start, end + 1)):
+            extent = "the rest"
+        if free == [self._extent(key)]:
+            extent = ""
+        return [self._item(candidate, start, end, "\n".join(lines[start - 1 : end]), extent) for start, end in free]
 
-    def _whole(self, candidate: Candidate) -> Item:
-        return self._item(candidate, candidate.symbol.start_line, candidate.symbol.end_line)
-
-    def _item(self, candidate: Candidate, start: int, end: int, extent: str = "") -> Item:
+    def _item(self, candidate: Candidate, start: int, end: int, text: str, extent: str = "") -> Item:
         symbol = candidate.symbol
-        text = "\n".join(self._sources.lines(symbol.path, symbol.cell)[start - 1 : end])
         reason = f"{candidate.reason}; {extent}" if extent else candidate.reason
-        item = Item(symbol.name, symbol.path, symbol.cell, start, end, text, 0, reason, candidate.confirmed)
-        return counted(item, self._count)
+        is_whole = (start, end) == (symbol.start_line, symbol.end_line)
+        return Item(symbol.name, symbol.path, symbol.cell, start, end, text, 0, reason, candidate.confirmed, is_whole)
 
 
-def _is_worth_whole(candidate: Candidate) -> bool:
-    symbol = candidate.symbol
-    if symbol.kind == "module" or not candidate.confirmed:
-        return False
-    if candidate.role == "implementation" and symbol.kind != "class":
-        return True
-    return symbol.end_line - symbol.line < (_LONG_CALLER_LINES if candidate.sites else _LONG_CALLEE_LINES)
+def _without(start: int, end: int, held: set[int], lines: list[str]) -> list[Range]:
+    """The runs of lines that are not held, unless they are blank."""
+    runs: list[Range] = []
+    for number in range(start, end + 1):
+        if number in held:
+            continue
+        if runs and runs[-1][1] == number - 1:
+            runs[-1] = (runs[-1][0], number)
+        else:
+            runs.append((number, number))
+    return [(first, last) for first, last in runs if any(map(str.strip, lines[first - 1 : last]))]
 
 
 def _contains(outer: Item, inner: Item) -> bool:
-    same_text = (outer.path, outer.cell) == (inner.path, inner.cell)
+    same_text = (outer.path, outer.cell) == (inner.path, inner.cell) and not inner.name.startswith(NOT_SOURCE)
     return same_text and outer.start_line <= inner.start_line and inner.end_line <= outer.end_line

@@ -1,21 +1,26 @@
 """From a question to its slice."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
+from jupyter_wes.context.choosing import related, wording
+from jupyter_wes.context.choosing.candidates import NOT_SOURCE, Candidate, span
+from jupyter_wes.context.choosing.mentions import cause_of
+from jupyter_wes.context.choosing.neighbours import Neighbours
+from jupyter_wes.context.choosing.notebooks import cell_symbol
+from jupyter_wes.context.choosing.seeds import Seeds
 from jupyter_wes.context.items import Item, NotebookView, Omitted, Slice, Steering
-from jupyter_wes.context.neighbours import Candidate, candidates_around
-from jupyter_wes.context.packing import OVER_BUDGET, Count, Packer, counted, cut_to_fit
-from jupyter_wes.context.seeds import matching_text, named_symbols, points_at_cell
-from jupyter_wes.graph.model import Symbol
+from jupyter_wes.context.packing import OVER_BUDGET, Count, Packer, counted
+from jupyter_wes.context.sent import Sent
+from jupyter_wes.errors import WesError
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
-from jupyter_wes.syntax.document import Part, UnreadableError
-from jupyter_wes.syntax.extract import extract
 
 ALREADY_SENT = "already in the conversation"
-_CELL_SHARE, _OUTPUT_SHARE = 0.35, 0.15
+STALE = "changed since it was sent"
+DROPPED = "dropped by the user"
+_MANY_CALLERS = 10
+_MATCHES_KEPT = 2
 
 
 def build_slice(
@@ -30,65 +35,122 @@ def build_slice(
     sent: Sequence[Item] = (),
 ) -> Slice:
     """`earlier` is the last turn's seeds, or None in a first turn. `sent` is what the model has, oldest first."""
-    graph_only, is_follow_up = steering is not None and steering.mode == "graph", earlier is not None
-    named, passed_over = named_symbols(graph, question, notebook.path if notebook else None)
-    omitted = [Omitted(s.name, s.path, "another meaning of a name in the question") for s in passed_over]
-    fixed: list[Item] = []
-    used: list[Symbol] = []
-    if notebook and (cell := notebook.active_cell) and (not named or points_at_cell(question)):
-        fixed = _cell_items(notebook.path, cell, budget, count)
-        if not fixed:
-            omitted.append(Omitted(f"<cell {cell.cell}>", notebook.path, f"{OVER_BUDGET}; the current cell"))
-        # "And which are tests?" is about the last answer, wherever the cursor happens to be.
-        if points_at_cell(question) or not is_follow_up:
-            with suppress(UnreadableError):  # Another language: the cell is sent, but leads nowhere.
-                used = graph.used_by_cell(notebook.path, extract(notebook.path, notebook.document), cell.cell or 0)
+    steering = steering or Steering()
     sources = Sources(graph, {notebook.path: notebook.document} if notebook else {})
-    candidates = candidates_around(graph, named, used, graph_only)
-    if not (candidates or graph_only or is_follow_up or (fixed and points_at_cell(question))):
-        candidates = [
-            Candidate(s, "target", "has words of the question", False) for s in matching_text(graph, question)
-        ]
-    packed = Packer(sources, count, budget, fixed).pack(candidates)
-    current: list[Item] = []
-    for item in sent:
-        current = [old for old in current if not item.outdates(old)] + [item]
-    return _without_sent(Slice(packed.items, packed.omitted + tuple(omitted)), {item.digest for item in current})
-
-
-def _without_sent(chosen: Slice, sent: set[str]) -> Slice:
-    """Drop the items whose digests the conversation already holds."""
-    again = tuple(Omitted(item.name, item.path, ALREADY_SENT) for item in chosen.items if item.digest in sent)
-    return Slice(tuple(item for item in chosen.items if item.digest not in sent), again + chosen.omitted)
-
-
-def _cell_items(path: str, cell: Part, budget: int, count: Count) -> list[Item]:
-    whole = Item(
-        f"<cell {cell.cell}>",
-        path,
-        cell.cell,
-        1,
-        len(cell.lines),
-        "\n".join(cell.lines),
-        0,
-        "the current cell",
-        True,
+    seeds, is_small_talk = Seeds(graph, sources, notebook), wording.is_small_talk(question)
+    if not is_small_talk:
+        seeds.find(question, steering.selection, earlier)
+    confirmed, others = _candidates(graph, sources, seeds, steering.mode == "related")
+    pinned = _pinned(seeds, steering, [*confirmed, *others])
+    packer = Packer(sources, count, budget)
+    packer.add_whole(_steered(pinned, steering, ()))
+    packer.add_confirmed(_steered(confirmed, steering, steering.pinned))
+    packer.add_related(_steered(others, steering, steering.pinned))
+    chosen = packer.packed()
+    if steering.mode == "files":
+        packer = Packer(sources, count, budget)
+        packer.add_whole(_steered(_whole_files(chosen, sources, [*pinned, *confirmed]), steering, ()))
+        chosen = packer.packed()
+    keys = tuple(earlier or ()) if is_small_talk else _keys_to_keep(seeds, steering)
+    return _against_sent(
+        Slice(chosen.items, (*seeds.omitted, *chosen.omitted), keys), Sent(sources, sent), count, budget
     )
-    source = cut_to_fit(counted(whole, count), int(budget * _CELL_SHARE), count)
-    if source is None or not cell.output.strip():
-        return [source] if source else []
-    room = int(budget * _OUTPUT_SHARE)
-    output = replace(source, name=f"<output of cell {cell.cell}>", reason="what the current cell showed")
-    keep = room * 4
-    while keep > 20:
-        # An error's last lines matter as much as a table's first.
-        cut = len(cell.output) - keep
-        text = (
-            f"{cell.output[: keep // 2]}\n[{cut:,} characters left out]\n{cell.output[-keep // 2 :]}"
-            if cut > 0
-            else cell.output
+
+
+def _candidates(
+    graph: Graph, sources: Sources, seeds: Seeds, with_related: bool
+) -> tuple[list[Candidate], list[Candidate]]:
+    """The confirmed ones and the others, each best first."""
+    near = Neighbours.of(graph, seeds.around)
+    ties = related.Related(graph, sources, seeds.around, near, seeds.terms, with_related)
+    around = near.confirmed(graph, ties.relevance, wording.asked_roles(seeds.prose), seeds.is_only_a_cell)
+    confirmed = _once([*(_with_count(target, near) for target in seeds.targets), *around])
+    known = {candidate.key for candidate in confirmed}
+    guessed = [guess for guess in near.guessed(ties.relevance, with_related) if guess.key not in known]
+    if not with_related:
+        return confirmed, guessed
+    is_enough = seeds.is_only_a_cell or wording.only_asks(seeds.prose)
+    tied = ties.candidates(related.ENOUGH_FOR_A_QUESTION if is_enough else related.ENOUGH_FOR_A_CHANGE)
+    targets = {target.key for target in seeds.targets}
+    return confirmed, [c for c in (*_once(seeds.matches), *guessed, *tied) if c.key not in targets]
+
+
+def _once(candidates: list[Candidate]) -> list[Candidate]:
+    """Each symbol for its first reason, unless that one keeps it out."""
+    unique: dict[tuple[str, int | None, int], Candidate] = {}
+    for candidate in candidates:
+        place = (candidate.key, candidate.symbol.cell, candidate.symbol.line)
+        if place not in unique or (unique[place].passed_over and not candidate.passed_over):
+            unique.pop(place, None)
+            unique[place] = candidate
+    return list(unique.values())
+
+
+def _with_count(target: Candidate, near: Neighbours) -> Candidate:
+    """The model must know that the callers it sees may not be all."""
+    callers = near.caller_counts.get(target.symbol.id, 0)
+    return replace(target, reason=f"{target.reason}; has {callers:,} callers") if callers > _MANY_CALLERS else target
+
+
+def _pinned(seeds: Seeds, steering: Steering, candidates: list[Candidate]) -> list[Candidate]:
+    found = []
+    for key in dict.fromkeys(steering.pinned):
+        known = _once([candidate for candidate in candidates if candidate.key == key])
+        try:
+            found += [replace(c, passed_over="", reason=f"{c.reason}; pinned") for c in known] or [
+                Candidate(symbol, "target", "pinned") for symbol in seeds.mentions.keyed(key)
+            ]
+        except WesError as error:
+            path, _, name = key.partition("::")
+            seeds.omitted.append(Omitted(name, path, f"{cause_of(error)}; pinned"))
+    return found
+
+
+def _steered(candidates: list[Candidate], steering: Steering, placed: Sequence[str]) -> list[Candidate]:
+    return [
+        replace(c, passed_over=DROPPED) if c.key in steering.dropped else c for c in candidates if c.key not in placed
+    ]
+
+
+def _whole_files(chosen: Slice, sources: Sources, candidates: list[Candidate]) -> list[Candidate]:
+    keys = {item.key for item in chosen.items}
+    found = [c for c in candidates if c.text is not None and c.key in keys and c.symbol.kind != "outline"]
+    paths = (item.path for item in chosen.items if not item.name.startswith(NOT_SOURCE))
+    for path in dict.fromkeys(paths):
+        for part in sources.document(path).parts:
+            symbol = cell_symbol(path, part) if part.cell else span(path, path, "file", None, 1, 1)
+            found.append(Candidate(symbol, "target", "the whole file"))
+    return found
+
+
+def _keys_to_keep(seeds: Seeds, steering: Steering) -> tuple[str, ...]:
+    """What a follow-up starts from. A cell's name is its position, which may be another cell's by then."""
+    targets = [c for c in seeds.targets if not c.passed_over and c.text is None and c.role == "target"]
+    named = [c for c in targets if not c.symbol.name.startswith("<")]
+    matches = [c for c in seeds.matches if c.symbol.kind in ("function", "method", "class")][:_MATCHES_KEPT]
+    return tuple(dict.fromkeys(c.key for c in named or matches if c.key not in steering.dropped))
+
+
+def _against_sent(chosen: Slice, sent: Sent, count: Count, budget: int) -> Slice:
+    """Last, so that what is held back frees no room for lesser items."""
+    items, held, crowded_out = [], [], []
+    for item in chosen.items:
+        if sent.holds(item):
+            held.append(item)
+        else:
+            is_changed = sent.has_other_text(item)
+            items.append(counted(replace(item, reason=f"{item.reason}; {STALE}"), count) if is_changed else item)
+    while sum(item.tokens for item in items) > budget:  # The marks take room too.
+        crowded_out.append(items.pop())
+    omitted: dict[str, Omitted] = {}
+    for item, is_there in sent.stale(items):
+        omitted[item.key] = Omitted(
+            item.name, item.path, f"{STALE}; {'not sent again' if is_there else 'no longer there'}"
         )
-        if (item := counted(replace(output, text=text), count)).tokens <= room:
-            return [source, item]
-        keep = keep * 3 // 4
-    return [source]
+    keys = {item.key for item in items}
+    for why, some in ((ALREADY_SENT, held), (OVER_BUDGET, crowded_out)):
+        for item in some:
+            if item.key not in keys:
+                omitted.setdefault(item.key, Omitted(item.name, item.path, f"{why}; {item.reason}"))
+    rest = (o for o in chosen.omitted if o.key not in omitted or o.reason.startswith(DROPPED))
+    return Slice(tuple(items), (*omitted.values(), *rest), chosen.seeds)

@@ -37,7 +37,7 @@ class StoredFacts(FreshFacts):
     """The database's facts. What is `put` takes their place."""
 
     def __init__(self, connection: "sqlite3.Connection", cache: FactCache) -> None:
-        rows = connection.execute("SELECT id, path, digest FROM files WHERE skipped IS NULL").fetchall()
+        rows = connection.execute("SELECT id, path, digest FROM files WHERE is_code").fetchall()
         super().__init__({path: number << KEY_BITS for number, path, _ in rows}, {}, {})
         self._stored: dict[int, str] = {number << KEY_BITS: path + digest for number, path, digest in rows}
         self._connection = connection

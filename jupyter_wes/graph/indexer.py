@@ -63,7 +63,8 @@ class Index:
     def _update(self, progress: Progress | None, suspects: set[str] | None) -> IndexSummary:
         with open_store(self.workspace) as db:
             stamps = _stored_stamps(db)
-            differences = self._differences(stamps, suspects if stamps else None)
+            is_enough = stamps and suspects is not None and self.scanner.can_look_at(suspects, len(stamps))
+            differences = self._differences(stamps, suspects if is_enough else None)
             if not differences:
                 return summarize(db)
         with self._writer_lock(), open_store(self.workspace) as db:

@@ -1,4 +1,4 @@
-"""Reads the graph's rows: symbols by name or by text, and their edges."""
+"""Reads the graph's rows: symbols by name or by file, and their edges."""
 
 import difflib
 import re
@@ -10,10 +10,9 @@ from jupyter_wes.errors import SymbolError
 from jupyter_wes.graph.model import Confidence, Edge, Symbol, place
 from jupyter_wes.graph.resolve.changes import KEY_BITS, KEY_MASK, file_of, mentions_of
 from jupyter_wes.syntax.facts import FileFacts
-from jupyter_wes.syntax.words import searchable
 from jupyter_wes.workspace.root import Workspace
 
-_SYMBOL = "s.id, s.path, s.name, s.kind, s.cell, s.line, s.start_line, s.head_line, s.end_line"
+SYMBOL_COLUMNS = "s.id, s.path, s.name, s.kind, s.cell, s.line, s.start_line, s.head_line, s.end_line"
 _IN_ORDER = "ORDER BY s.path, s.cell, s.line, s.name"
 _CANDIDATES_LISTED = 20
 # A class that merely has a protocol's one method is passed over once any class is known to implement it.
@@ -49,7 +48,8 @@ class Lookup:
                 rows.append(f"  and {len(candidates) - len(rows)} more")
             raise SymbolError("\n".join([f"{name} is ambiguous. Name one of:", *rows]))
         if not found:
-            names = [row[0] for row in self._db.execute("SELECT DISTINCT name FROM symbols ORDER BY name")]
+            known = self._db.execute("SELECT DISTINCT name FROM symbols WHERE kind != 'section' ORDER BY name")
+            names = [row[0] for row in known]
             close = difflib.get_close_matches(name.rpartition("::")[2], names, 3, 0.75)
             hint = f" Did you mean {' or '.join(close)}?" if close else ""
             raise SymbolError(
@@ -62,18 +62,16 @@ class Lookup:
         return row[0] if row else None
 
     def members(self, cls: Symbol) -> list[Symbol]:
-        return self._symbols("s.id BETWEEN ? AND ? AND s.parent = ? AND s.id != s.parent", *_file_range(cls.id), cls.id)
+        return self._symbols("s.id BETWEEN ? AND ? AND s.parent = ? AND s.id != s.parent", *file_range(cls.id), cls.id)
 
-    def search(self, words: list[str], limit: int) -> list[Symbol]:
-        """The functions and cells whose own text best matches any of the words."""
-        terms = dict.fromkeys(re.findall(r"[^\W_]+", searchable(" ".join(words))))
-        rows = self._db.execute(
-            f"""SELECT {_SYMBOL} FROM search JOIN symbols s ON s.id = search.rowid
-                WHERE search MATCH ? AND s.kind IN ('function', 'method', 'cell')
-                ORDER BY round(rank, 6), s.path, s.cell, s.line LIMIT ?""",
-            [" OR ".join(f'"{term}"' for term in terms) or '""', limit],
-        )
-        return [Symbol(*row) for row in rows]
+    def paths(self) -> list[str]:
+        """Every file that is indexed or searched."""
+        return [row[0] for row in self._db.execute("SELECT path FROM files WHERE skipped IS NULL ORDER BY path")]
+
+    def in_file(self, path: str) -> list[Symbol]:
+        """A file's definitions and sections."""
+        row = self._db.execute("SELECT id FROM files WHERE path = ?", [path]).fetchone()
+        return self._symbols("s.id BETWEEN ? AND ?", *file_range(row[0] << KEY_BITS)) if row else []
 
     def used_by_cell(self, path: str, facts: FileFacts, cell: int) -> list[Symbol]:
         """What a cell uses from elsewhere, given its notebook's facts, which need not be saved."""
@@ -107,14 +105,14 @@ class Lookup:
         return (Edge(*row) for row in rows)
 
     def _symbols(self, where: str, *arguments: object) -> list[Symbol]:
-        rows = self._db.execute(f"SELECT {_SYMBOL} FROM symbols s WHERE {where} {_IN_ORDER}", arguments)
+        rows = self._db.execute(f"SELECT {SYMBOL_COLUMNS} FROM symbols s WHERE {where} {_IN_ORDER}", arguments)
         return [Symbol(*row) for row in rows]
 
     def _neighbours(self, symbol: Symbol, *kinds: str, outgoing: bool) -> list[tuple[Symbol, int, Confidence, Any]]:
         """The other end of each edge, with the edge's line (if it comes in), confidence and receiver."""
         near, far = ("src", "dst") if outgoing else ("dst", "src")
         rows = self._db.execute(
-            f"""SELECT {_SYMBOL}, s.line + e.line, e.confidence, e.receiver
+            f"""SELECT {SYMBOL_COLUMNS}, s.line + e.line, e.confidence, e.receiver
                 FROM edges e JOIN symbols s ON s.id = e.{far}
                 WHERE e.{near} = ? AND e.kind IN ({",".join("?" * len(kinds))}) AND {_STANDS}
                 {_IN_ORDER}, e.line, e.confidence""",
@@ -123,7 +121,7 @@ class Lookup:
         return [(Symbol(*row), line, confidence, receiver) for *row, line, confidence, receiver in rows]
 
 
-def _file_range(ref: int) -> tuple[int, int]:
+def file_range(ref: int) -> tuple[int, int]:
     return file_of(ref), ref | KEY_MASK
 
 

@@ -3,11 +3,13 @@
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.indexer import Index, is_damage
 from jupyter_wes.graph.lookup import Lookup
 from jupyter_wes.graph.model import CONFIDENCES, Confidence, Link, Reference, Symbol, weakest
+from jupyter_wes.graph.search import Search
 from jupyter_wes.graph.store import graph_file, open_store
 from jupyter_wes.workspace.root import Workspace
 
@@ -34,6 +36,10 @@ def open_graph(workspace: Workspace) -> Iterator["Graph"]:
 
 
 class Graph(Lookup):
+    @cached_property
+    def search(self) -> Search:
+        return Search(self._db)
+
     def ancestors(self, cls: Symbol) -> list[Symbol]:
         return list(self._family(cls, upward=True))
 

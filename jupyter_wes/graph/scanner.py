@@ -1,4 +1,4 @@
-"""Finds a workspace's source files, and stamps each so that a change shows."""
+"""Finds a workspace's source files and documents, and stamps each so that a change shows."""
 
 import os
 import stat
@@ -8,11 +8,23 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from jupyter_wes.syntax.extract import is_indexed
+from jupyter_wes.syntax.sections import is_searched, text_format
 from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.secrets import may_hold_secrets
 
 MAX_FILES = 50_000
+MAX_DOCUMENTS = 5_000  # Beyond that they are a data set, and those nearest the root are kept.
 _CLOCK_GRAIN_NS = 2_000_000_000
+
+
+def may_be_read(name: str) -> bool:
+    """By a file's name alone, which is quick."""
+    return is_indexed(name) or text_format(name) is not None
+
+
+def _is_read(path: str) -> bool:
+    return (is_indexed(path) or is_searched(path)) and not may_hold_secrets(path)
 
 
 class Found(NamedTuple):
@@ -43,10 +55,14 @@ class Scanner:
             self._last = self._walk()
             return self._last
 
+    def can_look_at(self, paths: set[str], known: int) -> bool:
+        """Near the limit, whether a document is kept depends on the others."""
+        return known + len(paths) <= MAX_DOCUMENTS or all(map(is_indexed, paths))
+
     def look_at(self, paths: set[str]) -> dict[str, Found]:
         """What `scan` would say of these paths."""
         files, found = Files(self._workspace), {}
-        for path in filter(is_indexed, paths):
+        for path in filter(_is_read, paths):
             with suppress(OSError):
                 real = self._workspace.root / path
                 if not stat.S_ISDIR((status := real.lstat()).st_mode) and files.includes(path):
@@ -55,12 +71,17 @@ class Scanner:
 
     def _walk(self) -> dict[str, Found]:
         files, found, began = Files(self._workspace), {}, time.time_ns()
-        for path, entry in files.walk(is_indexed):
+        code: list[tuple[str, os.DirEntry[str]]] = []
+        documents: list[tuple[str, os.DirEntry[str]]] = []
+        for path, entry in files.walk(may_be_read):
+            if _is_read(path):
+                (code if is_indexed(path) else documents).append((path, entry))
+            if len(code) > MAX_FILES:
+                raise files.too_many(f"{MAX_FILES:,} source files")
+        for path, entry in code + sorted(documents, key=lambda one: one[0].count("/"))[:MAX_DOCUMENTS]:
             with suppress(OSError):
                 storable = path.encode("utf-8", "backslashreplace").decode()
                 found[storable] = Found.of(entry.path, entry.stat(follow_symlinks=False))
-            if len(found) > MAX_FILES:
-                raise files.too_many(f"{MAX_FILES:,} source files")
         self.folders = files.folders
         if self._last is not None:  # Only a scanner that is used again pays for this.
             layout = {place: _changed_at(place) for place in files.consulted()}

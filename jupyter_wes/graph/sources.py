@@ -1,12 +1,19 @@
 """The text behind symbols, as it is now, even while the graph lags behind an edit."""
 
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
 
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.syntax.document import Document, UnreadableError, read_document, source_digest
-from jupyter_wes.syntax.extract import extract
-from jupyter_wes.syntax.facts import Definition
+from jupyter_wes.syntax.extract import extract, is_indexed
+from jupyter_wes.syntax.sections import is_searched, sections, shown_lines
+from jupyter_wes.workspace.files import Files
+from jupyter_wes.workspace.secrets import may_hold_secrets
+
+NO_ROW = -1  # The id of a symbol that the graph does not hold.
 
 
 class Sources:
@@ -15,36 +22,68 @@ class Sources:
     def __init__(self, graph: Graph, unsaved: dict[str, Document]) -> None:
         self._graph = graph
         self._documents = dict(unsaved)
-        self._moved: dict[str, list[Definition] | None] = {}
+        self._lines: dict[tuple[str, int | None], list[str]] = {}
+        self._is_fresh: dict[str, bool] = {}
+        self._symbols: dict[str, list[Symbol]] = {}
+
+    def allowed(self, path: str) -> Path:
+        """The real place of a file that is not secret, ignored or outside the workspace."""
+        workspace = self._graph.workspace
+        file = workspace.locate(path)
+        names = {path, file.relative_to(workspace.root).as_posix()}
+        if any(map(may_hold_secrets, names)):
+            raise UnreadableError("may hold secrets")
+        if not all(map(self._files.includes, names)):
+            raise UnreadableError("ignored by the project")
+        if len(names) > 1:  # What is masked depends on the real name.
+            raise UnreadableError("a link, which is not followed")
+        return file
+
+    def document(self, path: str) -> Document:
+        if path not in self._documents:
+            self._documents[path] = read_document(self.allowed(path))
+        return self._documents[path]
 
     def lines(self, path: str, cell: int | None) -> list[str]:
-        part = self._document(path).part(cell)
-        return part.lines if part else []
+        """With the secrets of a configuration file masked."""
+        if (path, cell) not in self._lines:
+            part = self.document(path).part(cell)
+            self._lines[path, cell] = shown_lines(path, part) if part else []
+        return self._lines[path, cell]
+
+    def symbols(self, path: str) -> list[Symbol]:
+        """A file's definitions and sections, with the lines that they have now."""
+        if path not in self._symbols:
+            stored = self._graph.in_file(path)
+            self._symbols[path] = stored if self._is_indexed(path) else self._extracted(path, stored)
+        return self._symbols[path]
 
     def current(self, symbol: Symbol) -> Symbol:
         """`symbol` with the lines that it has now."""
-        path = symbol.path
-        if path not in self._moved:
-            document = self._document(path)
-            is_indexed = source_digest(document) == self._graph.digest(path)
-            self._moved[path] = None if is_indexed else list(extract(path, document).definitions.values())
-        definitions = self._moved[path]
-        if definitions is None:
+        if self._is_indexed(symbol.path):
             return symbol
-        same_name = [d for d in definitions if d.name == symbol.name]
+        same_name = [s for s in self.symbols(symbol.path) if s.name == symbol.name]
         if not same_name:
             raise UnreadableError("no longer there")
-        d = min(same_name, key=lambda d: (d.cell != symbol.cell, abs(d.line - symbol.line)))
-        return replace(
-            symbol,
-            cell=d.cell,
-            line=d.line,
-            start_line=d.start_line,
-            head_line=d.head_line,
-            end_line=d.end_line,
-        )
+        return replace(min(same_name, key=lambda s: (s.cell != symbol.cell, abs(s.line - symbol.line))), id=symbol.id)
 
-    def _document(self, path: str) -> Document:
-        if path not in self._documents:
-            self._documents[path] = read_document(self._graph.workspace.locate(path))
-        return self._documents[path]
+    @cached_property
+    def _files(self) -> Files:
+        return Files(self._graph.workspace)
+
+    def _is_indexed(self, path: str) -> bool:
+        if path not in self._is_fresh:
+            self._is_fresh[path] = source_digest(self.document(path)) == self._graph.digest(path)
+        return self._is_fresh[path]
+
+    def _extracted(self, path: str, stored: list[Symbol]) -> list[Symbol]:
+        document, ids = self.document(path), {(s.name, s.kind): s.id for s in stored}
+        rows = []
+        if is_indexed(path):
+            with suppress(UnreadableError):  # Another language, which has cells but no definitions.
+                definitions = extract(path, document).definitions.values()
+                rows = [(d.name, d.kind, d.cell, d.line, d.start_line, d.head_line, d.end_line) for d in definitions]
+        if is_indexed(path) or is_searched(path):
+            rows += [(name, "section", cell, at, at, at, end) for name, cell, at, end in sections(path, document)]
+        found = [Symbol(ids.get(row[:2], NO_ROW), path, *row) for row in rows]
+        return sorted(found, key=lambda s: (s.cell or 0, s.line, s.name))

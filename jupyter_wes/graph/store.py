@@ -10,13 +10,15 @@ from jupyter_wes.workspace.database import connect, migrate
 from jupyter_wes.workspace.root import Workspace
 
 # Raise this whenever facts, edges or the schema change. A graph is rebuilt, never migrated.
-FORMAT = 2
+FORMAT = 3
+TOKENIZER = "porter unicode61"
 
 # The id of a symbol, a text or an edge starts with that of its file, so a file's rows are one range.
 # An edge's line counts from its source's, so code that only moves keeps its edges. DEFINES is `parent`.
+# A section of a document is a symbol that is its own parent, has no short name, and is not counted in `files`.
 _SCHEMA = (
     """CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, digest TEXT, skipped TEXT,
-                           symbols INTEGER DEFAULT 0, edges INTEGER DEFAULT 0)""",
+                           is_code INTEGER, symbols INTEGER DEFAULT 0, edges INTEGER DEFAULT 0)""",
     "CREATE TABLE facts (file INTEGER PRIMARY KEY, facts BLOB)",
     "CREATE TABLE reads (file INTEGER PRIMARY KEY, reads BLOB)",
     "CREATE TABLE definition_reads (file INTEGER PRIMARY KEY, reads BLOB)",
@@ -27,7 +29,7 @@ _SCHEMA = (
     """CREATE TABLE edges (id INTEGER PRIMARY KEY, owner INTEGER, kind TEXT, src INTEGER, line INTEGER, dst INTEGER,
                            confidence TEXT, receiver INTEGER)""",
     "CREATE TABLE texts (id INTEGER PRIMARY KEY, words TEXT)",
-    "CREATE VIRTUAL TABLE search USING fts5 (words, content=texts, content_rowid=id, tokenize='porter unicode61')",
+    f"CREATE VIRTUAL TABLE search USING fts5 (words, content=texts, content_rowid=id, tokenize='{TOKENIZER}')",
 )
 EDGE_INDEXES = {"edges_by_src": "src", "edges_by_dst": "dst"}  # Made once the first edges are in.
 

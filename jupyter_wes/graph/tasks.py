@@ -2,24 +2,33 @@
 
 import marshal
 import os
+import zlib
 from array import array
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from jupyter_wes.graph.fact_sources import FreshFacts
-from jupyter_wes.graph.resolve.changes import mentions_of
+from jupyter_wes.graph.resolve.changes import KEY_MASK, mentions_of
 from jupyter_wes.graph.resolve.edges import Resolver
-from jupyter_wes.syntax.document import UnreadableError, parse_document, read_bytes, source_digest
-from jupyter_wes.syntax.extract import extract
-from jupyter_wes.syntax.words import definition_words
+from jupyter_wes.syntax.document import (
+    Document,
+    UnreadableError,
+    is_notebook,
+    parse_document,
+    read_bytes,
+    source_digest,
+)
+from jupyter_wes.syntax.extract import extract, is_indexed
+from jupyter_wes.syntax.sections import MAX_BYTES, sections
+from jupyter_wes.syntax.words import definition_words, section_words
 
 # Rows of edges, each behind its definition's key; what the file has read; and the same for each definition.
 Resolution = tuple[list[tuple[Any, ...]], bytes, bytes]
 
 
 class Reading(NamedTuple):
-    """Without `facts` and `skipped`, the source is as it was. A symbol starts with its key and its parent's."""
+    """With only a digest, the source is as it was. A symbol or section starts with its key and its parent's."""
 
     digest: str = ""
     skipped: str | None = None
@@ -27,6 +36,7 @@ class Reading(NamedTuple):
     mentions: frozenset[str] = frozenset()
     symbols: Sequence[tuple[Any, ...]] = ()
     words: Sequence[tuple[int, str]] = ()
+    sections: Sequence[tuple[Any, ...]] | None = None
 
 
 def read_file(path: str, real_path: str, old_digest: str | None) -> Reading:
@@ -35,10 +45,16 @@ def read_file(path: str, real_path: str, old_digest: str | None) -> Reading:
             raise UnreadableError("a link; links are not followed")
         if not real_path.replace(os.sep, "/").endswith(path):
             raise UnreadableError("its name is not valid UTF-8")
+        is_code = is_indexed(path)
+        if not is_code and Path(real_path).stat().st_size > MAX_BYTES:
+            raise UnreadableError(f"larger than {MAX_BYTES // 1_000_000} MB, so not searched")
         document = parse_document(path, read_bytes(Path(real_path)))
         digest = source_digest(document)
         if digest == old_digest:
             return Reading(digest)
+        if not is_code:
+            rows, words = _sections(path, document, set())
+            return Reading(digest, words=words, sections=rows)
         facts = extract(path, document)
         if facts.family == "config":
             return Reading(digest, None, facts.to_bytes())
@@ -57,12 +73,26 @@ def read_file(path: str, real_path: str, old_digest: str | None) -> Reading:
             )
             for d in facts.definitions.values()
         )
-        words = sorted(definition_words(facts, document).items())
-        return Reading(digest, None, facts.to_bytes(), frozenset(mentions_of(facts)), symbols, words)
+        rows, words = _sections(path, document, set(facts.definitions)) if is_notebook(path) else ([], [])
+        words = sorted([*definition_words(facts, document).items(), *words])
+        return Reading(digest, None, facts.to_bytes(), frozenset(mentions_of(facts)), symbols, words, rows)
     except UnreadableError as error:
         return Reading(skipped=str(error))
     except Exception as error:  # One odd file must not stop the rest.
         return Reading(skipped=f"could not be read ({error!r})")
+
+
+def _sections(path: str, document: Document, taken: set[int]) -> tuple[list[tuple[Any, ...]], list[tuple[int, str]]]:
+    """Their rows and their words, under keys that no definition has."""
+    found, rows, words = sections(path, document), [], []
+    for (name, cell, start, end), text in zip(found, section_words(path, document, found), strict=True):
+        key = zlib.crc32(name.encode())
+        while key in taken:
+            key = (key + 1) & KEY_MASK
+        taken.add(key)
+        rows.append((key, key, name, None, "section", cell, start, start, start, end))
+        words.append((key, text))
+    return rows, words
 
 
 def resolve(resolver: Resolver, file: int, keys: Iterable[int], kept: dict[int, bytes]) -> Resolution:

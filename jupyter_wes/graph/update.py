@@ -49,7 +49,7 @@ class Update:
             for done, row in enumerate(readings):
                 progress(done, 2 * len(touched))
                 (path, file), reading = touched[done], Reading(*row)
-                if reading.facts is None and reading.skipped is None:
+                if reading.facts is None and reading.skipped is None and reading.sections is None:
                     self._sql.execute("UPDATE files SET stamp = ? WHERE path = ?", [file.stamp, path])
                 else:
                     self._replace(path, file.stamp, reading)
@@ -71,34 +71,37 @@ class Update:
     def _replace(self, path: str, stamp: str, reading: Reading) -> None:
         sql = self._sql
         sql.execute(
-            """INSERT INTO files (path, stamp, digest, skipped, symbols) VALUES (:path, :stamp, :digest, :skipped, :n)
-               ON CONFLICT (path) DO UPDATE SET stamp = :stamp, digest = :digest, skipped = :skipped,
+            """INSERT INTO files (path, stamp, digest, skipped, is_code, symbols)
+               VALUES (:path, :stamp, :digest, :skipped, :is_code, :n)
+               ON CONFLICT (path) DO UPDATE SET stamp = :stamp, digest = :digest, skipped = :skipped, is_code = :is_code,
                                                 symbols = :n, edges = edges * (:n > 0)""",
             {
                 "path": path,
                 "stamp": stamp,
                 "digest": reading.digest,
                 "skipped": reading.skipped,
+                "is_code": reading.facts is not None,
                 "n": len(reading.symbols),
             },
         )
         (number,) = sql.execute("SELECT id FROM files WHERE path = ?", [path]).fetchone()
         file = number << KEY_BITS
         old = self._source.facts(file) if path in self._source.files else None
+        for table in ("symbols", "edges") if old and not reading.facts else ("symbols",):
+            sql.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", [file, file | KEY_MASK])
+        rows = (*reading.symbols, *(reading.sections or ()))
+        symbols = [(file | key, file | parent, path, *rest) for key, parent, *rest in rows]
+        sql.executemany("INSERT INTO symbols VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", symbols)
         if old:
-            for table in ("symbols",) if reading.facts else ("symbols", "edges"):
-                sql.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", [file, file | KEY_MASK])
             for table in ("facts",) if reading.facts else ("facts", "reads", "definition_reads"):
                 sql.execute(f"DELETE FROM {table} WHERE file = ?", [number])
             self._source.remove(path)
         if reading.facts:
             self._source.put(path, file, reading.facts, reading.mentions)
             self._stale[file] = set()
-            symbols = [(file | key, file | parent, path, *rest) for key, parent, *rest in reading.symbols]
-            sql.executemany("INSERT INTO symbols VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", symbols)
             sql.execute("INSERT INTO facts VALUES (?, ?)", [number, reading.facts])
         self._store_words(file, reading.words)
-        if not self._is_first:
+        if not self._is_first and (old or reading.facts):
             new = self._source.facts(file) if reading.facts else None
             self._changed_facts |= changed_facts(file, old, new)
             if new:

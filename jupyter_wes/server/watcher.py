@@ -11,7 +11,7 @@ import watchfiles
 
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.indexer import Index
-from jupyter_wes.syntax.extract import is_indexed
+from jupyter_wes.graph.scanner import may_be_read
 from jupyter_wes.threads import in_thread
 from jupyter_wes.workspace.root import Workspace
 
@@ -42,7 +42,7 @@ class Watcher:
 
         def matters(_: watchfiles.Change, name: str) -> bool:
             path = Path(name)
-            return is_indexed(name) or path.name in _RULE_FILES or path in folders or path.is_dir()
+            return may_be_read(name) or path.name in _RULE_FILES or path in folders or path.is_dir()
 
         # Linux needs a watch for each folder, and an environment or node_modules would use them all up.
         by_folder = sys.platform == "linux"
@@ -57,7 +57,12 @@ class Watcher:
         for number, changes in enumerate(batches):
             paths = [Path(name) for _, name in changes]
             only_files = all(
-                is_indexed(p.name) and p.parent in folders and p not in folders and not p.is_dir() for p in paths
+                may_be_read(p.name)
+                and p.name not in _RULE_FILES
+                and p.parent in folders
+                and p not in folders
+                and not p.is_dir()
+                for p in paths
             )
             if paths and number and only_files and all(p.as_posix().isprintable() for p in paths):
                 self._update([path.relative_to(self._workspace.root).as_posix() for path in paths])

@@ -1,21 +1,39 @@
 """Text as the search index sees it: identifiers split into words, and Chinese and Japanese into pairs."""
 
 import re
+from posixpath import basename, splitext
 
 from jupyter_wes.syntax.document import Document
 from jupyter_wes.syntax.facts import FileFacts
+from jupyter_wes.syntax.sections import Section, shown_lines
 
 _INNER_CAPITAL = re.compile(r"([A-Z])(?<=[a-z0-9].)")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{2,}")
 _MAX_CHARACTERS = 50_000
+_SPLIT = "\x01"  # The tokenizer takes it for a space, and `unsplit` can take it out again.
 
 
 def searchable(text: str) -> str:
-    text = _INNER_CAPITAL.sub(lambda match: " " + match[1], text)
+    text = _INNER_CAPITAL.sub(lambda match: _SPLIT + match[1], text)
     if text.isascii():
         return text
     # Many Chinese words have two characters, which a trigram index cannot find.
     return _UNSPACED.sub(lambda run: f" {' '.join(run[0][i : i + 2] for i in range(len(run[0]) - 1))} ", text)
+
+
+def unsplit(words: str) -> str:
+    """Searchable text with its identifiers whole again."""
+    return words.replace(_SPLIT, "")
+
+
+def section_words(path: str, document: Document, found: list[Section]) -> list[str]:
+    """Each section's lines, after its title and the file's name, which say what a later piece of it is about."""
+    lines = {part.cell: shown_lines(path, part) for part in document.parts} if found else {}
+    texts = []
+    for name, cell, start, end in found:
+        about = [] if cell else [splitext(basename(path))[0], name]
+        texts.append(searchable(" ".join([*about, *lines[cell][start - 1 : end]])[:_MAX_CHARACTERS]))
+    return texts
 
 
 def definition_words(facts: FileFacts, document: Document) -> dict[int, str]:

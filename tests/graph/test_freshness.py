@@ -22,11 +22,26 @@ from tests.graph.test_languages import GATEWAYS
 from tests.projects import SHOP, write_files, write_notebook
 
 CASES = Path(__file__).with_name("cases")
+DOCUMENTS = """
+# --- README.md
+# Use
+Pay the total.
+## Heat
+Use less.
+# --- docs/paying.rst
+Pay
+===
+By card.
+# --- shop.toml
+[pay]
+total = 3
+"""
 
 
 def contents(workspace):
     with open_graph(workspace) as graph:
-        return list(graph.edges()), [s.full_name for s in graph.search(["pay", "total", "use", "heat"], 50)]
+        found = graph.search.best(["pay", "total", "use", "heat"], 50)
+        return list(graph.edges()), [(s.full_name, s.line, score) for s, score in found.items()]
 
 
 def assert_fresh(index, tmp_path):
@@ -68,7 +83,9 @@ def test_random_changes(root, workspace, tmp_path, cases):
     for number, case in enumerate((CASES / f"{cases}.txt").read_text("utf-8").split("=== ")[1:]):
         write_files(root / f"case{number}", case)
     write_files(root, SHOP if cases.startswith("python") else GATEWAYS.get(cases, ""))
-    write_notebook(root / "a.ipynb", "from shop.orders import total", "df = total([])", "df")
+    heading = {"cell_type": "markdown", "source": "# The total"}
+    write_notebook(root / "a.ipynb", "from shop.orders import total", "df = total([])", "df", heading)
+    write_files(root, DOCUMENTS)
     index = Index(workspace)
     index.update()
     for _ in range(25):

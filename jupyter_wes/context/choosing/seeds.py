@@ -1,0 +1,196 @@
+"""Where a question starts: its mentions, selection, tracebacks and names, the current cell, or the last turn."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from jupyter_wes.context.choosing import wording
+from jupyter_wes.context.choosing.candidates import SELECTION, Candidate, innermost, only_first, span
+from jupyter_wes.context.choosing.matches import matching_text, matching_within
+from jupyter_wes.context.choosing.mentions import Mentions, cause_of
+from jupyter_wes.context.choosing.names import file_names, named_symbols
+from jupyter_wes.context.choosing.notebooks import cell_symbol, cell_with_output, outline
+from jupyter_wes.context.choosing.tracebacks import frame_targets, read_frames
+from jupyter_wes.context.items import NotebookView, Omitted, Selection
+from jupyter_wes.errors import WesError
+from jupyter_wes.graph.model import Symbol
+from jupyter_wes.graph.queries import Graph
+from jupyter_wes.graph.sources import Sources
+from jupyter_wes.syntax.document import Part, UnreadableError, clean_text
+from jupyter_wes.syntax.extract import extract
+from jupyter_wes.syntax.sections import shown_lines
+
+_NAMED, _SELECTED, _FROM_CELL = "named in the question", "selected by the user", "used by the current cell"
+_MAX_CELL_SEEDS = 6
+_MAX_IN_RANGE = 4
+_SELECTION_SHARE = 0.4
+_SHORT_FILE_LINES = 150
+
+
+class Seeds:
+    """`targets` are confirmed and `matches` only have the question's words. Neighbours are sought `around` some."""
+
+    def __init__(self, graph: Graph, sources: Sources, notebook: NotebookView | None) -> None:
+        self.targets: list[Candidate] = []
+        self.matches: list[Candidate] = []
+        self.omitted: list[Omitted] = []
+        self.terms: list[str] = []
+        self.prose = ""  # The question without its mentions and tracebacks.
+        self.is_only_a_cell = False
+        self.mentions = Mentions(graph, sources, notebook)
+        self._graph = graph
+        self._sources = sources
+        self._notebook = notebook
+
+    @property
+    def around(self) -> list[Symbol]:
+        kept = (target.symbol for target in self.targets if not target.passed_over)
+        return list({s.id: s for s in kept if s.id > 0 and s.kind != "section"}.values())
+
+    def find(self, question: str, selection: Selection | None, earlier: Sequence[str] | None) -> None:
+        frames, text = read_frames(clean_text(question))
+        mentioned = self.mentions.read(text)
+        self.prose, self.omitted = wording.both_ends(mentioned.rest), mentioned.omitted
+        self.targets += self._selected(selection) if selection and selection.text.strip() else []
+        self.targets += mentioned.targets
+        self.targets += frame_targets(frames, self._graph.paths(), self._sources, self._notebook) if frames else []
+        is_pointed = bool(self.targets)
+        named = named_symbols(self._graph, self.prose, self._open_path, plain_words=not is_pointed)
+        self.targets += [Candidate(symbol, "target", _NAMED) for symbol in named.symbols]
+        self.omitted += [Omitted(s.name, s.path, f"another meaning; {_NAMED}") for s in named.passed_over]
+        if not self.targets:
+            self._add_named_files()
+        self.terms = self._own_terms()
+        is_vague = not self.targets or (named.is_plain and bool(named.symbols))
+        at_cell = wording.points_at_cell(self.prose) and bool(self._notebook and self._notebook.active_cell)
+        if is_vague and not (at_cell and len(self.terms) < 2):
+            terms = wording.terms(self.prose)
+            if len(terms) > len(named.symbols):
+                self.matches = matching_text(self._graph.search, self._sources, terms, self._notebook)
+        has_subject = bool(self.targets)
+        if earlier and not at_cell and self._follows_up(earlier, named.at, is_pointed):
+            self._keep(earlier)
+        if not is_pointed and (at_cell or not has_subject):
+            # "And which are tests?" is about the last answer, wherever the cursor happens to be.
+            self._add_current_cell(is_subject=at_cell or (earlier is None and not self.matches))
+        self._look_inside()
+
+    @property
+    def _open_path(self) -> str | None:
+        return self._notebook.path if self._notebook else None
+
+    def _own_terms(self) -> list[str]:
+        """Without the words of the targets' names, which would bring in whatever has a like name."""
+        text = self.prose
+        for symbol in (target.symbol for target in self.targets):
+            text = text.replace(symbol.path, " ").replace(symbol.path.rpartition("/")[2], " ")
+            text = wording.without_name(wording.without_name(text, symbol.name), symbol.short_name)
+        return wording.terms(text)
+
+    def _add_named_files(self) -> None:
+        for name in file_names(self.prose):
+            with suppress(WesError):
+                self.targets += self.mentions.file(name, _NAMED)
+
+    def _selected(self, selection: Selection) -> list[Candidate]:
+        path, cell = selection.path, selection.cell
+        try:
+            if path != self._open_path:
+                self._sources.allowed(path)
+        except WesError as error:
+            self.omitted.append(Omitted(SELECTION, path, f"{cause_of(error)}; {_SELECTED}"))
+            return []
+        text = "\n".join(shown_lines(path, Part(clean_text(selection.text))))
+        marked = span(path, SELECTION, "selection", cell, selection.start_line, selection.end_line)
+        found = [Candidate(marked, "target", _SELECTED, text=text, share=_SELECTION_SHARE)]
+        with suppress(WesError):
+            around = self._definitions_in(marked)
+            part = self._sources.document(path).part(cell) if cell and not around else None
+            found += [
+                Candidate(symbol, "target", "holds the selection", sites=[max(marked.line, symbol.line)])
+                for symbol in ([cell_symbol(path, part)] if part else around)
+            ]
+        word = text.strip()
+        named = named_symbols(self._graph, f"`{word}`" if word.isidentifier() else text, self._open_path, False)
+        return found + [
+            Candidate(symbol, "target", "named in the selection") for symbol in named.symbols[:_MAX_IN_RANGE]
+        ]
+
+    def _definitions_in(self, lines: Symbol) -> list[Symbol]:
+        symbols = self._sources.symbols(lines.path)
+        begun = [s for s in symbols if s.cell == lines.cell and lines.start_line <= s.line <= lines.end_line]
+        first = innermost(symbols, lines.cell, lines.start_line)
+        inside = [s for s in begun if s.kind in ("function", "method")]
+        return list(dict.fromkeys([first, *inside] if first else inside))[:_MAX_IN_RANGE]
+
+    def _follows_up(self, earlier: Sequence[str], first_name: int, is_pointed: bool) -> bool:
+        if not is_pointed and wording.refers_back(self.prose, first_name):
+            return True
+        if self.targets or self.omitted:
+            return False
+        if self.matches:
+            return self.matches[0].key in earlier
+        return len(self.terms) <= 1 or wording.goes_on(self.prose) or wording.points_at_cell(self.prose)
+
+    def _keep(self, earlier: Sequence[str]) -> None:
+        kept = []
+        for key in earlier:
+            with suppress(WesError):
+                kept += [
+                    Candidate(symbol, "target", "kept from the last question") for symbol in self.mentions.keyed(key)
+                ]
+        if kept:
+            self.targets, self.matches = self.targets + kept, []
+
+    def _add_current_cell(self, is_subject: bool) -> None:
+        notebook = self._notebook
+        if notebook and wording.points_at_notebook(self.prose):
+            near = next((m.symbol.cell for m in self.matches if m.symbol.path == notebook.path), None)
+            self.targets.append(outline(notebook.path, notebook.document, "the open notebook", True, near or 1))
+        if notebook is None or (cell := notebook.active_cell) is None:
+            return
+        current = cell_with_output(notebook.path, cell, "the current cell", "the current cell")
+        if not is_subject:
+            self.targets += current
+            return
+        frames = read_frames(cell.output)[0]
+        raised = frame_targets(frames, self._graph.paths(), self._sources, notebook) if frames else []
+        self.is_only_a_cell = not self.targets
+        self.targets = current + self.targets + raised + self._used_by(current[0].symbol, _FROM_CELL)
+
+    def _used_by(self, cell: Symbol, reason: str) -> list[Candidate]:
+        try:
+            facts = extract(cell.path, self._sources.document(cell.path))
+        except UnreadableError:  # Another language: the cell is sent, but leads nowhere.
+            return []
+        used = self._graph.used_by_cell(cell.path, facts, cell.cell or 0)
+        return only_first(_MAX_CELL_SEEDS, [Candidate(symbol, "target", reason) for symbol in used])
+
+    def _look_inside(self) -> None:
+        """What a mentioned cell uses, the functions of mentioned lines, and the parts of a file that matter."""
+        found: list[Candidate] = []
+        for target in self.targets:
+            symbol, before, after = target.symbol, [], []
+            with suppress(WesError):
+                if target.passed_over or target.reason == "the current cell":
+                    pass
+                elif symbol.kind == "cell" and symbol.id < 0:
+                    after = self._used_by(symbol, f"used by cell {symbol.cell}")
+                elif symbol.kind == "range":
+                    reason = "holds the mentioned lines"
+                    after = [Candidate(s, "target", reason, sites=[symbol.line]) for s in self._definitions_in(symbol)]
+                elif symbol.kind == "outline" and not self.matches:
+                    after = self._parts_of(symbol.path, or_all=True)
+                elif symbol.kind == "file" and symbol.end_line > _SHORT_FILE_LINES:
+                    before = self._parts_of(symbol.path, or_all=False)
+            found += [*before, target, *after]
+        self.targets = found
+
+    def _parts_of(self, path: str, or_all: bool) -> list[Candidate]:
+        document = self._sources.document(path)
+        parts = matching_within(self._graph.search, self._sources, self.terms, path, document)
+        parts = [replace(p, confirmed=True, reason=p.reason.removeprefix("related: ")) for p in parts]
+        if parts or not or_all:
+            return parts
+        cells = [cell_symbol(path, part) for part in document.parts if part.text.strip()]
+        return [Candidate(cell, "match", "a cell of that notebook") for cell in cells]
