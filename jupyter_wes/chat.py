@@ -88,9 +88,9 @@ class Chat:
     def choose(self, model: str | None = None, effort: str | None = None) -> None:
         """Set the conversation's model or effort. The model "default" is that of the settings."""
         with self.lock, self._claimed():
-            old = self.transcript.choice
-            choice = events.ModelChosen(None if model == "default" else model or old.model, effort or old.effort)
-            load_settings(self.workspace.home).choosing(choice.model, choice.effort)
+            old, chosen = self.transcript.choice, self.settings.choosing(model, effort)
+            name = old.model if model is None else None if model == "default" else chosen.prefixed_model
+            choice = events.ModelChosen(name, old.effort if effort is None else chosen.effort or "default")
             if choice != old:
                 self._emit(choice)
 

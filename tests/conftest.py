@@ -1,12 +1,15 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 from jupyter_wes import Assistant
 from jupyter_wes.agent import model as agent_model
+from jupyter_wes.chat import Chat
 from jupyter_wes.workspace.root import Workspace
 from tests.browser import find_chromium
+from tests.jupyter import Lab, Server
 from tests.projects import SHOP, write_files
 from tests.standin import StandIn
 
@@ -20,6 +23,8 @@ def isolated(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith(_OUTSIDE) and not name.startswith("WES_TEST_")]:
         monkeypatch.delenv(name)
     folders = (
+        "HOME",
+        "USERPROFILE",
         "WES_HOME",
         "JUPYTER_CONFIG_DIR",
         "JUPYTER_DATA_DIR",
@@ -60,6 +65,11 @@ def wes(root):
 
 
 @pytest.fixture
+def chat(shop, workspace):
+    return Chat.named(workspace, "test")
+
+
+@pytest.fixture
 def model(monkeypatch):
     """The stand-in model, connected. A request that the real API would refuse fails the test."""
     with StandIn(api_key="sk-ant-sentinel-0123456789") as standin:
@@ -88,3 +98,15 @@ def browser():
         browser = playwright.chromium.launch(executable_path=executable, args=["--disable-quic"])
         yield browser
         browser.close()
+
+
+@pytest.fixture
+def start_lab(browser, root, tmp_path, model):
+    with ExitStack() as stack:
+
+        def start(**options):
+            server = stack.enter_context(Server(root, tmp_path, **options))
+            page = stack.enter_context(browser.new_context(viewport={"width": 1400, "height": 900})).new_page()
+            return Lab(page, server)
+
+        yield start

@@ -48,4 +48,4 @@ def test_markup_in_a_question_a_file_name_or_a_tool_result_stays_text(root, work
     turn = chat.finish(chat.ask(f"`odd` {MARKUP}"))
     found = tags("".join(turn_parts(turn, running=False, interactive=True).values()))
     assert "img" not in {tag for tag, _ in found}
-    assert [a["data-path"] for _, a in found if "data-path" in a] == [f"{MARKUP}.py"]
+    assert {a["data-path"] for _, a in found if "data-path" in a} == {f"{MARKUP}.py"}

@@ -6,14 +6,12 @@ import re
 import shutil
 import sys
 import threading
-from contextlib import ExitStack
 from pathlib import Path
 
 import click
-import pytest
 from playwright.sync_api import expect
 
-from tests.jupyter import Lab, Server, wait_for
+from tests.jupyter import wait_for
 from tests.projects import write_notebook
 from tests.standin import Fail, Reply
 

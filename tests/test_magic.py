@@ -86,7 +86,7 @@ def test_options(kernel, model):
 
 
 def test_model_effort_budget_limits_and_the_ledger(kernel, model):
-    assert "uses claude-haiku-5-5, with low effort" in kernel.text("%wes --model claude-haiku-5-5 --effort=low")
+    assert "claude-haiku-5-5, with low effort" in kernel.text("%wes --model claude-haiku-5-5 --effort=low")
     for bad, cause in {"--effort hard": "effort", "--budget many x": "--budget", "--model": "needs a value"}.items():
         assert re.match(f"UsageError: .*{cause}", kernel.text(f"%wes {bad}"))
     set_settings("turn_limit = 0")

@@ -41,7 +41,7 @@ class Model:
 
     @property
     def name(self) -> str:
-        return f"{self.settings.provider}:{self.card.name}"
+        return self.settings.prefixed_model
 
     def share(self, tokens: int) -> int:
         """`tokens`, but in a small window no one part gets more than a quarter."""

@@ -52,7 +52,7 @@ def tool_named(tools: Mapping[str, Tool], name: str) -> Tool:
 
 
 def _checked(schema: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
-    given = {name: value for name, value in arguments.items() if value is not None and value != ""}
+    given: dict[str, Any] = {name: value for name, value in arguments.items() if value is not None and value != ""}
     for name in schema.get("required", ()):
         if name not in given:
             raise WesError(f"The argument {name} is missing.")
@@ -62,7 +62,7 @@ def _checked(schema: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any
             raise WesError(f"There is no argument {name}. There are: {', '.join(schema['properties'])}.")
         if type(value) is not _JSON_TYPES[expected["type"]]:
             raise WesError(f"The argument {name} must be of type {expected['type']}.")
-        if (each := expected.get("items")) and any(type(item) is not _JSON_TYPES[each["type"]] for item in value):
+        if (each := expected.get("items")) and any(type(item) is not _JSON_TYPES[each["type"]] for item in given[name]):
             raise WesError(f"Each item of {name} must be of type {each['type']}.")
         if value not in expected.get("enum", [value]):
             raise WesError(f"The argument {name} must be one of: {', '.join(expected['enum'])}.")

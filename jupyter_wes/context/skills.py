@@ -60,7 +60,7 @@ def find_skills(workspace: Workspace) -> dict[str, Skill]:
 
 def skill_sections(skills: dict[str, Skill], budget: int, count: Count) -> list[Section]:
     """A line for each, while they fit."""
-    sections = []
+    sections: list[Section] = []
     for skill in skills.values():
         line = f"- {skill.name}: {skill.description}"
         if (budget := budget - count(line)) < 0:

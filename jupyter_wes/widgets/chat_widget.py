@@ -12,7 +12,7 @@ from jupyter_wes.chat import Chat
 from jupyter_wes.errors import WesError
 from jupyter_wes.imports import guarded
 from jupyter_wes.providers.choose import choose_provider
-from jupyter_wes.providers.connecting import known_models
+from jupyter_wes.providers.listings import known_models
 from jupyter_wes.threads import in_thread
 from jupyter_wes.widgets.actions import Actions, Message
 from jupyter_wes.widgets.html import render, static_text, turn_parts
@@ -120,7 +120,7 @@ class ChatWidget(anywidget.AnyWidget):
         with suppress(WesError):  # The next turn reports a faulty setting in full.
             settings, home = self.chat.settings, self.chat.workspace.home
             return {
-                "model": f"{settings.provider}:{settings.model_name}",
+                "model": settings.prefixed_model,
                 "models": known_models(settings, home),
                 "effort": settings.effort or "default",
                 "efforts": ["default", *EFFORTS],

@@ -1,5 +1,68 @@
-// src/chat/protocol.ts
-var OPEN_SOURCE = "wes:open-source";
+// src/chat/choices.ts
+var CONNECT = "connect_form";
+function drawChoices(find, setup) {
+  const named = setup.models.map((name) => name.slice(name.indexOf(":") + 1));
+  const label = (i) => named.filter((name) => name === named[i]).length > 1 ? setup.models[i] : named[i];
+  const models = setup.models.map((model, i) => new Option(label(i), model));
+  const efforts = setup.efforts.map((effort) => new Option(`${effort} effort`, effort));
+  fill(find('.wes-choices [name="model"]'), [...models, new Option("Connect a model\u2026", CONNECT)], setup.model);
+  fill(find('.wes-choices [name="effort"]'), efforts, setup.effort);
+  find(".wes-unconnected").hidden = setup.connected;
+}
+function fill(select, options, value) {
+  if ([...select.options].map((option) => option.value).join() !== options.map((option) => option.value).join()) {
+    select.replaceChildren(...options);
+  }
+  select.value = value;
+}
+
+// src/chat/layout.ts
+var LAYOUT = `
+<div class="wes-chat">
+  <div class="wes-header">
+    <div class="wes-title"><b></b><span class="wes-caption"></span></div>
+    <button type="button" class="wes-button" data-action="ledger">Ledger</button>
+    <button type="button" class="wes-button" data-action="new">New chat</button>
+  </div>
+  <div class="wes-page wes-turn" hidden>
+    <button type="button" class="wes-button wes-back" data-action="back">Back to chat</button>
+    <div></div>
+  </div>
+  <div class="wes-transcript" role="log" aria-label="Conversation with Wes" tabindex="0">
+    <div class="wes-empty" hidden>
+      Ask about this project. Name a function or a class, as in \u201Cwhat breaks if I rename <code>load_data</code>?\u201D,
+      and Wes sends its code and its callers, not whole files. \u201CThis\u201D means the active cell, and <code>@</code>
+      mentions a symbol, a file or a cell.
+      <p class="wes-unconnected" hidden>
+        No model is connected, so all but the answer works.
+        <button type="button" class="wes-button wes-send" data-action="connect_form">Connect a model</button>
+      </p>
+    </div>
+  </div>
+  <div class="wes-footer">
+    <div class="wes-total wes-turn"></div>
+    <div class="wes-drawer wes-turn" role="region" aria-label="Preview of the request" hidden>
+      <div class="wes-modes" role="group" aria-label="What to send"></div>
+      <label class="wes-budget">Budget <input type="range" min="500" max="16000" step="250"><output></output></label>
+      <div class="wes-items"></div>
+    </div>
+    <div class="wes-error wes-refusal" role="alert" hidden></div>
+    <div class="wes-tip wes-said" role="status" hidden></div>
+    <div class="wes-composer">
+      <textarea rows="2" aria-label="Ask Wes" placeholder="Ask about this project" title="Enter sends; Shift+Enter starts a new line"></textarea>
+      <button type="button" class="wes-button wes-send" data-action="ask">Send</button>
+      <button type="button" class="wes-button" data-action="stop" hidden>Stop</button>
+    </div>
+    <div class="wes-choices">
+      <select name="model" aria-label="Model"></select>
+      <select name="effort" aria-label="Effort"></select>
+      <button type="button" class="wes-button" data-steer="toggle" aria-pressed="false">Preview</button>
+    </div>
+    <div class="wes-steered wes-caption" hidden>
+      <span></span> <button type="button" class="wes-small" data-steer="reset">Reset</button>
+    </div>
+  </div>
+</div>`;
 
 // src/chat/transcript.ts
 var NEAR_BOTTOM_PIXELS = 40;
@@ -7,10 +70,11 @@ function redraw(block, html) {
   if (drawn.get(block) === html) {
     return;
   }
-  const wasOpen = [...block.querySelectorAll("details")].map((details) => details.open);
+  const keyed = () => [...block.querySelectorAll("details")].map((d, i) => [d.dataset.key ?? i, d]);
+  const wasOpen = new Map(keyed().map(([key, details]) => [key, details.open]));
   block.innerHTML = html;
   drawn.set(block, html);
-  block.querySelectorAll("details").forEach((details, i) => details.open ||= wasOpen[i] ?? false);
+  keyed().forEach(([key, details]) => details.open = wasOpen.get(key) ?? details.open);
 }
 var drawn = /* @__PURE__ */ new WeakMap();
 var Transcript = class {
@@ -53,47 +117,167 @@ function patch(turn, change) {
   });
 }
 
+// src/chat/preview.ts
+var PAUSE_MILLISECONDS = 300;
+var MODE_NAMES = { graph: "graph only", files: "whole files" };
+var UNSTEERED = { mode: "related", budget: null, pinned: [], dropped: [] };
+var Preview = class {
+  constructor(find, request, storageKey, signal) {
+    this.find = find;
+    this.request = request;
+    this.storageKey = storageKey;
+    this.steering = { ...UNSTEERED, ...JSON.parse(sessionStorage.getItem(storageKey) ?? "{}") };
+    this.drawer = find(".wes-drawer");
+    this.slider = find(".wes-budget input");
+    this.slider.addEventListener("input", () => this.change({ budget: this.slider.valueAsNumber }), { signal });
+    signal.addEventListener("abort", () => clearTimeout(this.timer));
+    this.change({});
+  }
+  find;
+  request;
+  storageKey;
+  steering;
+  usualBudget = 4e3;
+  timer = 0;
+  isWaiting = false;
+  isStale = false;
+  drawer;
+  slider;
+  setUsualBudget(budget) {
+    this.usualBudget = budget;
+    this.slider.max = String(Math.max(16e3, 2 * budget));
+    this.change({});
+  }
+  steer(how, item) {
+    const { pinned, dropped } = this.steering;
+    const without = (keys) => keys.filter((key) => key !== item);
+    const toggled = (keys) => keys.includes(item) ? without(keys) : [...keys, item];
+    if (how === "toggle") {
+      this.drawer.hidden = !this.drawer.hidden;
+      this.find('[data-steer="toggle"]').ariaPressed = String(!this.drawer.hidden);
+    }
+    const changes = {
+      mode: { mode: item },
+      pin: { pinned: toggled(pinned), dropped: without(dropped) },
+      drop: { dropped: toggled(dropped), pinned: without(pinned) },
+      reset: UNSTEERED
+    };
+    this.change(changes[how] ?? {}, 0);
+  }
+  /** Pins and the budget last. Drops and whole files were meant for that one question. */
+  questionSent() {
+    this.change({ dropped: [], mode: this.steering.mode === "files" ? UNSTEERED.mode : this.steering.mode });
+  }
+  refresh(pause = PAUSE_MILLISECONDS) {
+    clearTimeout(this.timer);
+    if (!this.drawer.hidden) {
+      this.drawer.ariaBusy = "true";
+      this.timer = window.setTimeout(() => void this.load(), pause);
+    }
+  }
+  change(changes, pause) {
+    const { mode, budget, pinned, dropped } = this.steering = { ...this.steering, ...changes };
+    sessionStorage.setItem(this.storageKey, JSON.stringify(this.steering));
+    const tokens = (budget ?? this.usualBudget).toLocaleString("en");
+    this.slider.valueAsNumber = budget ?? this.usualBudget;
+    this.slider.disabled = mode === "files";
+    this.find(".wes-budget output").textContent = tokens;
+    const choices = [
+      MODE_NAMES[mode],
+      budget && `a budget of ${tokens}`,
+      pinned.length && `${pinned.length} pinned`,
+      dropped.length && `${dropped.length} dropped`
+    ].filter(Boolean);
+    this.find(".wes-steered").hidden = !choices.length;
+    this.find(".wes-steered span").textContent = `Next question: ${choices.join(", ")}.`;
+    this.refresh(pause);
+  }
+  /** One request at a time, and always one after the last change. */
+  async load() {
+    this.isStale = true;
+    while (this.isStale && !this.isWaiting) {
+      const text = this.find(".wes-composer textarea").value;
+      [this.isStale, this.isWaiting] = [false, true];
+      const done = text.trim() ? await this.request({ action: "preview", text, steering: this.steering }) : null;
+      this.isWaiting = false;
+      if (!this.isStale) {
+        this.draw(done?.modes ?? "", done?.items, done?.error ?? "Type a question to see what it would send.");
+      }
+    }
+  }
+  draw(modes, items, otherwise) {
+    const { steer, item } = document.activeElement?.dataset ?? {};
+    const caption = Object.assign(document.createElement("div"), { className: "wes-caption", textContent: otherwise });
+    redraw(this.find(".wes-modes"), modes);
+    redraw(this.find(".wes-items"), items ?? caption.outerHTML);
+    this.drawer.ariaBusy = "false";
+    const buttons = [...this.drawer.querySelectorAll("button")];
+    buttons.find((button) => steer && button.dataset.steer === steer && button.dataset.item === item)?.focus();
+  }
+};
+
+// src/chat/protocol.ts
+var OPEN_SOURCE = "wes:open-source";
+
 // src/chat/index.ts
-var LAYOUT = `
-<div class="wes-chat">
-  <div class="wes-header">
-    <div class="wes-title"><b></b><span class="wes-caption"></span></div>
-    <button type="button" class="wes-button" data-action="new">New chat</button>
-  </div>
-  <div class="wes-transcript" role="log" aria-label="Conversation with Wes" tabindex="0">
-    <div class="wes-empty" hidden>
-      Ask about this project. Name a function or a class, as in \u201Cwhat breaks if I rename <code>load_data</code>?\u201D,
-      and Wes sends its code and its callers, not whole files. \u201CThis\u201D means the active cell.
-    </div>
-  </div>
-  <div class="wes-footer">
-    <div class="wes-total wes-turn"></div>
-    <div class="wes-error wes-refusal" role="alert" hidden></div>
-    <div class="wes-composer">
-      <textarea rows="2" aria-label="Ask Wes" placeholder="Ask about this project" title="Enter sends; Shift+Enter starts a new line"></textarea>
-      <button type="button" class="wes-button wes-send" data-action="ask">Send</button>
-      <button type="button" class="wes-button" data-action="stop" hidden>Stop</button>
-    </div>
-  </div>
-</div>`;
 var COMPOSING_KEY_CODE = 229;
 var widget = {
   render({ model, el }) {
     el.innerHTML = LAYOUT;
     const find = (selector) => el.querySelector(selector);
     const button = (action) => find(`button[data-action="${action}"]`);
-    const composer = find("textarea");
-    const refusal = find(".wes-refusal");
+    const composer = find(".wes-composer textarea");
     const transcript = new Transcript(find(".wes-transcript"), find(".wes-empty"));
-    const draftKey = `jupyter-wes:draft:${String(model.get("draft_key"))}`;
-    const saveDraft = () => sessionStorage.setItem(draftKey, composer.value);
+    const storageKey = (what) => `jupyter-wes:${what}:${String(model.get("draft_key"))}`;
+    const saveDraft = () => sessionStorage.setItem(storageKey("draft"), composer.value);
+    const listening = new AbortController();
+    const { signal } = listening;
+    const waiting = /* @__PURE__ */ new Map();
+    const request = (content) => new Promise((resolve) => {
+      const id = `${Date.now()}-${Math.random()}`;
+      waiting.set(id, resolve);
+      model.send({ ...content, id });
+    });
+    const preview = new Preview(find, request, storageKey("steering"), signal);
     let running = false;
-    let asking = null;
-    function ask() {
-      if (composer.value.trim() && !running && !asking) {
-        asking = { id: `${Date.now()}-${Math.random()}`, text: composer.value };
-        button("ask").disabled = true;
-        model.send({ action: "ask", ...asking });
+    let setup = null;
+    function tell(selector, text = "") {
+      Object.assign(find(selector), { textContent: text, hidden: !text });
+    }
+    function showPage(html) {
+      redraw(find(".wes-page > div"), html);
+      find(".wes-page").hidden = !html;
+      find(".wes-transcript").hidden = !!html;
+    }
+    async function act(content) {
+      const done = await request(content);
+      tell(".wes-refusal", done.error);
+      tell(".wes-said", done.notice);
+      if (done.page !== void 0) {
+        showPage(done.page);
+      }
+      if (done.download) {
+        const href = URL.createObjectURL(new Blob([done.download.text]));
+        Object.assign(document.createElement("a"), { href, download: done.download.name }).click();
+        setTimeout(() => URL.revokeObjectURL(href), 6e4);
+      }
+      return done;
+    }
+    async function ask() {
+      const text = composer.value;
+      if (!text.trim() || running || button("ask").disabled) {
+        return;
+      }
+      button("ask").disabled = true;
+      showPage("");
+      const { error } = await act({ action: "ask", text, steering: preview.steering });
+      button("ask").disabled = false;
+      if (!error && composer.value.startsWith(text)) {
+        composer.value = composer.value.slice(text.length);
+        saveDraft();
+      }
+      if (!error) {
+        preview.questionSent();
       }
     }
     function draw(frame) {
@@ -102,52 +286,77 @@ var widget = {
       find(".wes-title span").textContent = frame.subtitle;
       button("ask").hidden = button("new").disabled = running;
       button("stop").hidden = !running;
-      redraw(find(".wes-total"), frame.total);
+      el.querySelectorAll(".wes-choices select").forEach((select) => select.disabled = running);
+      if (frame.total !== null) {
+        redraw(find(".wes-total"), frame.total);
+      }
+      if (frame.setup) {
+        drawChoices(find, setup = frame.setup);
+        preview.setUsualBudget(setup.budget);
+      }
       transcript.apply(frame);
-    }
-    function settle(done) {
-      refusal.textContent = done.error;
-      refusal.hidden = !done.error;
-      if (asking?.id !== done.id) {
-        return;
-      }
-      if (!done.error && composer.value.startsWith(asking.text)) {
-        composer.value = composer.value.slice(asking.text.length);
-        saveDraft();
-      }
-      asking = null;
-      button("ask").disabled = false;
     }
     function onMessage(message) {
       const typed = message;
-      return typed.type === "frame" ? draw(typed) : settle(typed);
+      if (typed.type === "frame") {
+        return draw(typed);
+      }
+      waiting.get(typed.id)?.(typed);
+      waiting.delete(typed.id);
     }
     function onClick(event) {
-      const { action, path, cell, line } = event.target.closest("button")?.dataset ?? {};
-      if (path) {
+      const data = { ...event.target.closest("button")?.dataset };
+      if (data.path) {
+        const { path, cell, line } = data;
         const detail = { path, cell: cell ? Number(cell) : null, line: Number(line) };
         el.dispatchEvent(new CustomEvent(OPEN_SOURCE, { detail, bubbles: true }));
-      } else if (action === "ask") {
-        ask();
-      } else if (action) {
-        model.send({ action });
+      } else if (data.steer) {
+        preview.steer(data.steer, data.item ?? "");
+      } else if (data.action === "ask") {
+        void ask();
+      } else if (data.action === "back" || data.action === "new") {
+        showPage("");
+        tell(".wes-refusal");
+        if (data.action === "new") {
+          preview.steer("reset", "");
+          void act(data);
+        }
+      } else if (data.action) {
+        void act(data);
       }
+    }
+    function onSubmit(event) {
+      event.preventDefault();
+      const form = event.target;
+      const fields = Object.fromEntries(new FormData(form));
+      const setBusy = (busy) => form.querySelectorAll("button").forEach((b) => b.disabled = busy);
+      setBusy(true);
+      void act({ ...form.dataset, ...fields }).then(() => setBusy(false));
+    }
+    function onChoice(event) {
+      const { name, value } = event.target;
+      void act(value === CONNECT ? { action: CONNECT } : { action: "choose", [name]: value }).then(({ error }) => {
+        if (setup && (error || value === CONNECT)) {
+          drawChoices(find, setup);
+        }
+      });
     }
     function onKey(event) {
       if (event.key === "Enter" && !event.shiftKey && !event.isComposing && event.keyCode !== COMPOSING_KEY_CODE) {
         event.preventDefault();
-        ask();
+        void ask();
       }
     }
-    const listening = new AbortController();
-    const { signal } = listening;
-    composer.value = sessionStorage.getItem(draftKey) ?? "";
+    composer.value = sessionStorage.getItem(storageKey("draft")) ?? "";
     composer.addEventListener("input", saveDraft, { signal });
     composer.addEventListener("input", () => model.send({ action: "warm_up" }), { signal, once: true });
+    ["input", "focus"].forEach((type) => composer.addEventListener(type, () => preview.refresh(), { signal }));
     composer.addEventListener("keydown", onKey, { signal });
+    find(".wes-choices").addEventListener("change", onChoice, { signal });
     el.addEventListener("click", onClick, { signal });
+    el.addEventListener("submit", onSubmit, { signal });
     model.on("msg:custom", onMessage);
-    model.send({ action: "sync" });
+    void act({ action: "sync" });
     return () => {
       listening.abort();
       model.off("msg:custom", onMessage);
