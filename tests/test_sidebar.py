@@ -89,7 +89,7 @@ def test_from_the_first_run_to_the_ledger(shop, start_lab, model, monkeypatch, w
 
     lab.button("Ledger").click()
     lab.button("Request").click()
-    expect(lab.sidebar.locator(".wes-ledger tr")).to_have_count(6)
+    expect(lab.sidebar.locator(".wes-ledger .wes-caption")).to_have_count(5)
     with lab.page.expect_download() as download:
         lab.button("Export CSV").click()
     rows = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))

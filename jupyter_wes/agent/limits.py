@@ -16,7 +16,7 @@ def check_limits(settings: Settings, ledger: Ledger, turn: Turn, tokens: int, co
     reached: dict[str, str] = {}
     progress = max([turn.passed.get("step_limit", 0), *turn.milestones[:MAX_PLAN_STEPS]])
     if (steps := sum(r.purpose == "answer" for r in turn.requests[progress:])) >= settings.step_limit:
-        reached["step_limit"] = f"The model has made {steps} requests without finishing"
+        reached["step_limit"] = f"The model has made {steps} request{'s' * (steps > 1)} without finishing"
     limit = "token_limit" if cost is None else "turn_limit"
     since = turn.requests[turn.passed.get(limit, 0) :]
     was_just_passed = limit in turn.passed and not since

@@ -14,7 +14,7 @@ from jupyter_wes.tokens.usage import dollars
 from jupyter_wes.widgets import text
 from jupyter_wes.widgets.breakdown import Breakdown, prompt_segments, rest_segments
 from jupyter_wes.widgets.ledger_text import ledger_cells
-from jupyter_wes.widgets.markdown import render_markdown
+from jupyter_wes.widgets.markdown import render_inline, render_markdown
 from jupyter_wes.widgets.meter import Meter, usage_segments
 
 _OMITTED_LISTED = 50
@@ -30,6 +30,7 @@ _environment.filters.update(
     number="{:,}".format,
     percent="{:.0%}".format,
     markdown=render_markdown,
+    inline=render_inline,
     numbered=lambda values: list(enumerate(values, 1)),
     all_tokens=lambda usage: usage.prompt + usage.output,
     dropped_first=lambda omitted, steering: sorted(omitted, key=lambda o: o.key not in steering.dropped)[

@@ -66,3 +66,7 @@ _parser.add_render_rule("image", _image)
 @lru_cache(maxsize=64)
 def render_markdown(text: str) -> Markup:
     return Markup(_parser.render(text))
+
+
+def render_inline(text: str) -> Markup:
+    return Markup(_parser.renderInline(text))

@@ -4,7 +4,7 @@ function drawChoices(find, setup) {
   const named = setup.models.map((name) => name.slice(name.indexOf(":") + 1));
   const label = (i) => named.filter((name) => name === named[i]).length > 1 ? setup.models[i] : named[i];
   const models = setup.models.map((model, i) => new Option(label(i), model));
-  const efforts = setup.efforts.map((effort) => new Option(`${effort} effort`, effort));
+  const efforts = setup.efforts.map((effort) => new Option(effort === "default" ? "Effort" : effort, effort));
   fill(find('.wes-choices [name="model"]'), [...models, new Option("Connect a model\u2026", CONNECT)], setup.model);
   fill(find('.wes-choices [name="effort"]'), efforts, setup.effort);
   find(".wes-unconnected").hidden = setup.connected;
@@ -85,6 +85,14 @@ var Transcript = class {
   node;
   empty;
   turns = [];
+  /** A hidden element forgets how far it was scrolled. */
+  show(isShown) {
+    const comesBack = isShown && this.node.hidden;
+    this.node.hidden = !isShown;
+    if (comesBack) {
+      this.node.scrollTop = this.node.scrollHeight;
+    }
+  }
   apply(frame) {
     const { node } = this;
     const follows = frame.count !== this.turns.length || node.scrollHeight - node.scrollTop - node.clientHeight < NEAR_BOTTOM_PIXELS;
@@ -247,7 +255,7 @@ var widget = {
     function showPage(html) {
       redraw(find(".wes-page > div"), html);
       find(".wes-page").hidden = !html;
-      find(".wes-transcript").hidden = !!html;
+      transcript.show(!html);
     }
     async function act(content) {
       const done = await request(content);
@@ -349,6 +357,7 @@ var widget = {
     }
     composer.value = sessionStorage.getItem(storageKey("draft")) ?? "";
     composer.addEventListener("input", saveDraft, { signal });
+    composer.addEventListener("input", () => tell(".wes-said"), { signal });
     composer.addEventListener("input", () => model.send({ action: "warm_up" }), { signal, once: true });
     ["input", "focus"].forEach((type) => composer.addEventListener(type, () => preview.refresh(), { signal }));
     composer.addEventListener("keydown", onKey, { signal });

@@ -8,7 +8,7 @@ export function drawChoices(find: Find, setup: Setup): void {
   const named = setup.models.map(name => name.slice(name.indexOf(':') + 1));
   const label = (i: number) => (named.filter(name => name === named[i]).length > 1 ? setup.models[i] : named[i]);
   const models = setup.models.map((model, i) => new Option(label(i), model));
-  const efforts = setup.efforts.map(effort => new Option(`${effort} effort`, effort));
+  const efforts = setup.efforts.map(effort => new Option(effort === 'default' ? 'Effort' : effort, effort));
   fill(find('.wes-choices [name="model"]'), [...models, new Option('Connect a model…', CONNECT)], setup.model);
   fill(find('.wes-choices [name="effort"]'), efforts, setup.effort);
   find('.wes-unconnected').hidden = setup.connected;

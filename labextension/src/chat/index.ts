@@ -40,7 +40,7 @@ const widget: WidgetModule = {
     function showPage(html: string): void {
       redraw(find('.wes-page > div'), html);
       find('.wes-page').hidden = !html;
-      find('.wes-transcript').hidden = !!html;
+      transcript.show(!html);
     }
 
     async function act(content: Record<string, unknown>): Promise<Done> {
@@ -152,6 +152,7 @@ const widget: WidgetModule = {
 
     composer.value = sessionStorage.getItem(storageKey('draft')) ?? '';
     composer.addEventListener('input', saveDraft, { signal });
+    composer.addEventListener('input', () => tell('.wes-said'), { signal });
     composer.addEventListener('input', () => model.send({ action: 'warm_up' }), { signal, once: true });
     // Between two visits to the composer, the cell or the selection may have changed.
     ['input', 'focus'].forEach(type => composer.addEventListener(type, () => preview.refresh(), { signal }));

@@ -25,6 +25,15 @@ export class Transcript {
     private readonly empty: HTMLElement
   ) {}
 
+  /** A hidden element forgets how far it was scrolled. */
+  show(isShown: boolean): void {
+    const comesBack = isShown && this.node.hidden;
+    this.node.hidden = !isShown;
+    if (comesBack) {
+      this.node.scrollTop = this.node.scrollHeight;
+    }
+  }
+
   apply(frame: Frame): void {
     const { node } = this;
     const follows =
