@@ -77,7 +77,7 @@ class _Prober:
         wanted = name or self._endpoint.service.main_models[0]
         for model in listed:
             if model.name in (wanted, f"{wanted}:latest"):
-                return replace(model, name=wanted)
+                return model
         if not listed:
             return ServedModel(wanted)
         # An alias is not listed, but can be looked up.
@@ -120,7 +120,7 @@ class _Prober:
             return ServedModel(model.name)
         await self._optional("generate", {"model": model.name}, _LOADING_SECONDS)  # With no prompt, it only loads.
         for loaded in _entries(await self._optional("ps"), "models"):
-            if loaded.get("name") in (model.name, f"{model.name}:latest") and (window := _window(loaded)):
+            if loaded.get("name") == model.name and (window := _window(loaded)):
                 return ServedModel(model.name, window, is_local=True)
         own = re.search(r"^num_ctx\s+([1-9]\d*)", str(shown.get("parameters")), re.MULTILINE)
         return ServedModel(model.name, int(own[1]), is_local=True) if own else model

@@ -52,7 +52,8 @@ class Settings:
     @property
     def model_facts(self) -> dict[str, Any]:
         """This model's `window`, and whether it is `local`, where its server or the user said."""
-        return self.models.get(self.prefixed_model) or self.models.get(self.model_name) or {}
+        names = (self.prefixed_model, f"{self.prefixed_model}:latest", self.model_name)  # Ollama adds that tag.
+        return next((self.models[name] for name in names if name in self.models), {})
 
     def choosing(self, model: str | None, effort: str | None) -> "Settings":
         """With a conversation's own choice. None keeps a setting, and the effort "default" clears it."""

@@ -317,9 +317,9 @@ def test_ollama_gives_the_window_that_it_loaded_the_model_with(home, ollama, con
     assert connect(model="qwen3:8b", key=None).window == 32_768
     settings = load_settings(home)
     assert known_models(settings, home) == ["openai:qwen3:8b", "openai:smol:latest"]
-    assert model_card(settings.choosing("smol:latest", None)).window == 4096
-    assert connect(model="smol", key=None).window == 32_768
-    assert load_settings(home).models["openai:qwen3:8b"]["window"] == 32_768
+    assert model_card(settings.choosing("smol", None)).window == 4096
+    assert connect(model="smol", key=None).model == "openai:smol:latest"
+    assert [facts["window"] for facts in load_settings(home).models.values()] == [32_768, 32_768]
 
 
 def test_an_ollama_model_that_does_not_load_or_has_no_tools(ollama, connect):

@@ -8,6 +8,7 @@ import traceback
 import pytest
 
 from jupyter_wes import Usage, WesError
+from jupyter_wes.providers.chat_chunks import ChunkReader
 from jupyter_wes.providers.choose import choose_provider
 from jupyter_wes.providers.messages import Message, ProviderError, Request, Text, Thinking, ToolCall, ToolResult
 from jupyter_wes.providers.messages import Reply as Received
@@ -170,6 +171,13 @@ def test_untidy_tool_calls_become_history_that_both_protocols_take(send, model, 
 def test_stop_reasons_are_neutral(send, model, reply, reason):
     model.script(reply)
     assert send(GPT).stop_reason == reason
+
+
+def test_openais_prompt_tokens_include_cache_reads_and_writes():
+    received, details = Received(), {"cached_tokens": 60, "cache_write_tokens": 30}
+    reader = ChunkReader(Request("m", "", (), (HI,), 1), received, lambda text: None)
+    reader.take({"usage": {"prompt_tokens": 100, "completion_tokens": 5, "prompt_tokens_details": details}})
+    assert received.usage == Usage(input=10, cache_read=60, cache_write=30, output=5)
 
 
 def test_an_answer_without_usage_costs_unknown(shop, wes, model, use_model):
