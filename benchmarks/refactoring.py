@@ -3,7 +3,7 @@
     python benchmarks/refactoring.py CLICK
 
 Each turn renames a function in the path of a parameter's value. The scripted answer is the real diff, which is applied
-before the next turn. A script stands in for the model's choices: it reads whatever line the diff needs and has not seen.
+before the next turn. A script stands in for the model: it reads whatever line the diff needs and it has not seen.
 """
 
 import difflib
@@ -11,6 +11,7 @@ import json
 import re
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -119,23 +120,23 @@ def with_wes(source: Path, *, slices: bool) -> Run:
 def with_stuffing(source: Path, *, for_the_cache: bool) -> Run:
     """The files, as they are at each turn, stand once ahead of the history.
 
-    Arranged for the cache, those that no turn changes come first, under a marker of their own.
+    Arranged for the cache with foresight, those that change least come first, and the two spare markers go before the
+    last two files.
     """
     run = Run()
     with connected() as (model, scratch):
-        edited = {path for step in steps(source, scratch / "rehearsal") for path in step.lines}
+        edited = Counter(path for step in steps(source, scratch / "rehearsal") for path in step.lines)
         texts, paths, room = sources(source), [], STUFFED_TOKENS * 4
-        for path in sorted(texts, key=lambda path: (path not in edited, path)):
+        for path in sorted(texts, key=lambda path: (-edited[path], path)):
             if len(texts[path].encode()) <= room:
                 room -= len(texts[path].encode())
                 paths.append(path)
-        paths.sort(key=lambda path: (for_the_cache and path in edited, path))
-        stable = sum(path not in edited for path in paths) if for_the_cache else 0
+        paths.sort(key=lambda path: (for_the_cache * edited[path], path))
         history: list[dict[str, Any]] = []
         for step in steps(source, scratch / "project"):
             texts = sources(scratch / "project")
             blocks: list[dict[str, Any]] = [text_block(SYSTEM_PROMPT), *(text_block(f"{p}\n{texts[p]}") for p in paths)]
-            for marked in {stable, len(paths)}:
+            for marked in range(len(paths) - 2 * for_the_cache, len(paths) + 1):
                 blocks[marked] |= _CACHED
             messages = [*history, {"role": "user", "content": [text_block(step.question) | _CACHED]}]
             body = {"model": Settings().model_name, "max_tokens": 16_000, "system": blocks, "messages": messages}

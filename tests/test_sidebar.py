@@ -30,7 +30,7 @@ def test_the_preview_is_what_is_sent(shop, start_lab, model):
     drawer.get_by_role("slider").fill("500")
     expect(lab.sidebar.locator(".wes-steered")).to_contain_text("graph only, a budget of 500, 1 pinned, 1 dropped")
     expect(drawer).to_have_attribute("aria-busy", "false")
-    drawer.get_by_text("Not sent").click()
+    drawer.get_by_text("Not sent: about").click()
     shown = json.loads(drawer.locator("pre").inner_text())
     model.script("Sent.")
     lab.composer.press("Enter")
@@ -54,6 +54,7 @@ def test_the_selection_in_an_editor_goes_with_the_question(shop, start_lab, mode
 def test_from_the_first_run_to_the_ledger(shop, start_lab, model, monkeypatch, workspace):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     set_settings("step_limit = 2")
+    model.models = ("claude-sonnet-5-6", "claude-opus-5-6")
     write_notebook(shop / "a.ipynb", "")
     lab = start_lab().open("a.ipynb").open_sidebar()
     lab.button("Connect a model").click()

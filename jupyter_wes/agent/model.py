@@ -96,7 +96,7 @@ class Model:
         return Usage(cache_read=cached, cache_write=unsent.window.used - cached)
 
     async def _send(self, prompt: Prompt, unsent: events.RequestReported) -> Reply:
-        reply, reported, is_answer = Reply(), Usage(), unsent.purpose == "answer"
+        reply, reported, has_begun, is_answer = Reply(), Usage(), False, unsent.purpose == "answer"
         last, replaced_by = self.transcript.last_billed if is_answer else None, self.transcript.history_replaced_by
         row = self.ledger.begin(self.conversation, len(self.transcript.turns), self.card.name, unsent.purpose)
         self.emit(events.RequestStarted(unsent))
@@ -106,7 +106,8 @@ class Model:
             reported = reply.usage
             complete = reply.was_refused or (is_final and reply.stop_reason is not None and reported != Usage())
             # An answer that came without any usage was not free: its cost is unknown.
-            cost = None if reply.stop_reason and reported == Usage() else self.card.cost(reported)
+            is_unpriced = self.card.price is None and has_begun
+            cost = None if is_unpriced or (reply.stop_reason and reported == Usage()) else self.card.cost(reported)
             self.ledger.finish(row, reported, cost, complete)
             window = unsent.window.scaled_to(reported.prompt)
             sent = replace(unsent, usage=reported, cost=cost, complete=complete, window=window)
@@ -115,6 +116,8 @@ class Model:
             )
 
         def on_text(text: str) -> None:
+            nonlocal has_begun
+            has_begun = True
             if reply.usage != reported:  # The prompt is billed from here on, even if the process dies.
                 report(is_final=False)
             if is_answer:

@@ -15,7 +15,7 @@ from jupyter_wes.widgets.breakdown import Breakdown
 from jupyter_wes.widgets.html import render
 
 Message = dict[str, Any]
-PROVIDERS = {"anthropic": "Anthropic", "openai": "OpenAI, Ollama, llama.cpp or compatible", "deepseek": "DeepSeek"}
+_PROVIDERS = {"anthropic": "Anthropic", "openai": "OpenAI, Ollama, llama.cpp or compatible", "deepseek": "DeepSeek"}
 
 
 class Actions:
@@ -78,7 +78,8 @@ class Actions:
         return {"download": {"name": f"wes-ledger-by-{report.by}.csv", "text": "\ufeff" + report.to_csv()}}
 
     def connect_form(self, _: Message) -> Message:
-        return {"page": render("connect", "page", PROVIDERS, self._chat.settings.provider)}
+        settings = self._chat.settings
+        return {"page": render("connect", "page", _PROVIDERS, settings.provider, settings.endpoints)}
 
     def connect(self, message: Message) -> Message:
         from jupyter_wes.providers.connecting import connect

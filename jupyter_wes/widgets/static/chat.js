@@ -9,6 +9,12 @@ function drawChoices(find, setup) {
   fill(find('.wes-choices [name="effort"]'), efforts, setup.effort);
   find(".wes-unconnected").hidden = setup.connected;
 }
+function followProvider(event) {
+  const select = event.target;
+  if (select instanceof HTMLSelectElement && select.name === "provider") {
+    (select.form?.elements.namedItem("base_url")).value = select.selectedOptions[0].dataset.url ?? "";
+  }
+}
 function fill(select, options, value) {
   if ([...select.options].map((option) => option.value).join() !== options.map((option) => option.value).join()) {
     select.replaceChildren(...options);
@@ -362,6 +368,7 @@ var widget = {
     ["input", "focus"].forEach((type) => composer.addEventListener(type, () => preview.refresh(), { signal }));
     composer.addEventListener("keydown", onKey, { signal });
     find(".wes-choices").addEventListener("change", onChoice, { signal });
+    find(".wes-page").addEventListener("change", followProvider, { signal });
     el.addEventListener("click", onClick, { signal });
     el.addEventListener("submit", onSubmit, { signal });
     model.on("msg:custom", onMessage);

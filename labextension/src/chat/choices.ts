@@ -14,6 +14,15 @@ export function drawChoices(find: Find, setup: Setup): void {
   find('.wes-unconnected').hidden = setup.connected;
 }
 
+/** In the connect form, each provider brings its saved endpoint. */
+export function followProvider(event: Event): void {
+  const select = event.target;
+  if (select instanceof HTMLSelectElement && select.name === 'provider') {
+    (select.form?.elements.namedItem('base_url') as HTMLInputElement).value =
+      select.selectedOptions[0].dataset.url ?? '';
+  }
+}
+
 function fill(select: HTMLSelectElement, options: HTMLOptionElement[], value: string): void {
   // Replacing the options would close an open list.
   if ([...select.options].map(option => option.value).join() !== options.map(option => option.value).join()) {

@@ -1,5 +1,5 @@
 /** The chat's anywidget module. It runs wherever anywidget does; the lab extension is one such host. */
-import { CONNECT, drawChoices } from './choices';
+import { CONNECT, drawChoices, followProvider } from './choices';
 import { LAYOUT, type Find } from './layout';
 import { Preview } from './preview';
 import { OPEN_SOURCE } from './protocol';
@@ -158,6 +158,7 @@ const widget: WidgetModule = {
     ['input', 'focus'].forEach(type => composer.addEventListener(type, () => preview.refresh(), { signal }));
     composer.addEventListener('keydown', onKey, { signal });
     find('.wes-choices').addEventListener('change', onChoice, { signal });
+    find('.wes-page').addEventListener('change', followProvider, { signal });
     el.addEventListener('click', onClick, { signal });
     el.addEventListener('submit', onSubmit, { signal });
     model.on('msg:custom', onMessage);
