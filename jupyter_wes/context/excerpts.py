@@ -1,6 +1,5 @@
 """Which lines of a candidate to show, and how to cut an item to size."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,10 +14,8 @@ _SHORT_LINES = 12
 _AROUND_CALL, _AROUND_BRIEFLY = (5, 4), (1, 1)
 _MAX_SITES = 8
 _STATEMENT_LINES = 12
-_LONG_DOCSTRING_LINES = 6
 _CHARACTERS_PER_TOKEN = 12  # At most, so no longer text need be counted to know that it does not fit.
 WHOLE_UP_TO = {"implementation": 80, "caller": 30, "test": 40, "value": 30, "match": 80, "callee": 15, "base": 15}
-_DOCSTRING_START = re.compile(r"""\s*[ru]?(\"\"\"|''')""")
 
 
 def counted(item: Item, count: Count) -> Item:
@@ -84,18 +81,6 @@ def is_worth_whole(candidate: Candidate) -> bool:
         return False
     role = "base" if symbol.kind in ("class", "interface") and candidate.role != "match" else candidate.role
     return symbol.end_line - symbol.line < WHOLE_UP_TO.get(role, 0)
-
-
-def without_long_docstring(candidate: Candidate, lines: list[str]) -> tuple[list[Range], str]:
-    """The signature with the docstring's first line, and the body."""
-    symbol = candidate.symbol
-    body = lines[symbol.head_line : symbol.end_line]
-    if body and (opened := _DOCSTRING_START.match(body[0])) and body[0].count(opened[1]) == 1:
-        last = next((n for n, line in enumerate(body) if n and opened[1] in line), 0)
-        if last >= _LONG_DOCSTRING_LINES:
-            ranges = [(symbol.start_line, symbol.head_line + 1), (symbol.head_line + last + 1, symbol.end_line)]
-            return ranges, "docstring cut"
-    return [(symbol.start_line, symbol.end_line)], ""
 
 
 def _end_of_call(lines: list[str], site: int) -> int:

@@ -11,7 +11,6 @@ from jupyter_wes.context.excerpts import (
     cut_in_middle,
     cut_to_fit,
     is_worth_whole,
-    without_long_docstring,
 )
 from jupyter_wes.context.items import Item, Omitted, Slice
 from jupyter_wes.errors import WesError
@@ -71,7 +70,7 @@ class Packer:
             if candidate.text is not None:
                 self._fit(key, min(int(self._budget * candidate.share), self._room))
             elif candidate.role == "related":
-                self._take(key, self._items(key, *without_long_docstring(candidate, self._lines(key))))
+                self._take(key, self._items(key, [self._extent(key)]))
             elif not (
                 candidate.role == "match"
                 and is_worth_whole(candidate)

@@ -41,14 +41,17 @@ class Search:
         found = {row[0] for row in rows}
         return found if len(found) <= at_most else None
 
-    def best(self, terms: Sequence[str], limit: int, within: Symbol | None = None) -> dict[Symbol, float]:
+    def best(
+        self, terms: Sequence[str], limit: int, within: Symbol | None = None, kinds: Sequence[str] = ()
+    ) -> dict[Symbol, float]:
         """The texts that match any term best, with their BM25 scores. `within` narrows it to that symbol's file."""
         first, last = file_range(within.id) if within else (0, 2**63 - 1)
+        of_kinds = f"AND s.kind IN ({','.join('?' * len(kinds))})" if kinds else ""
         rows = self._db.execute(
             f"""SELECT {SYMBOL_COLUMNS}, -round(rank, 9) AS score FROM search JOIN symbols s ON s.id = search.rowid
-                WHERE search MATCH ? AND search.rowid BETWEEN ? AND ?
+                WHERE search MATCH ? AND search.rowid BETWEEN ? AND ? {of_kinds}
                 ORDER BY score DESC, s.path, s.cell, s.line, s.name LIMIT ?""",
-            [" OR ".join(map(_phrase, terms)) or '""', first, last, limit],
+            [" OR ".join(map(_phrase, terms)) or '""', first, last, *kinds, limit],
         )
         return {Symbol(*row): score for *row, score in rows}
 

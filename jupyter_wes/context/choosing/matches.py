@@ -35,8 +35,8 @@ class Hit(NamedTuple):
     strength: float
 
 
-def find_hits(search: Search, terms: list[str], limit: int, within: Symbol | None = None) -> dict[Symbol, Hit]:
-    scores = search.best(terms, limit, within) if terms else {}
+def hits_of(search: Search, terms: list[str], scores: dict[Symbol, float]) -> dict[Symbol, Hit]:
+    """`scores` are what the search gave for `terms`."""
     if not scores:
         return {}
     holders = {term: search.holders(term, search.size) or set() for term in terms}
@@ -58,7 +58,7 @@ def has_words(words: list[str]) -> str:
 
 
 def matching_text(search: Search, sources: Sources, terms: list[str], notebook: NotebookView | None) -> list[Candidate]:
-    hits = find_hits(search, terms, _CONSIDERED)
+    hits = hits_of(search, terms, search.best(terms, _CONSIDERED))
     if notebook:
         hits = {symbol: hit for symbol, hit in hits.items() if symbol.path != notebook.path}
         hits = {**_hits_in_cells(notebook.path, notebook.document, terms), **hits}
@@ -72,13 +72,13 @@ def matching_within(
     if document.part(None) is None:
         return _best_of(_hits_in_cells(path, document, terms), sources)
     stored = [symbol for symbol in sources.symbols(path) if symbol.id > 0]
-    return _best_of(find_hits(search, terms, _CONSIDERED, stored[0]), sources) if stored else []
+    return _best_of(hits_of(search, terms, search.best(terms, _CONSIDERED, stored[0])), sources) if stored else []
 
 
 def _hits_in_cells(path: str, document: Document, terms: list[str]) -> dict[Symbol, Hit]:
     cells = {replace(cell_symbol(path, part), id=part.cell or 0): part.text for part in document.parts}
     with Search.over(cells) as search:
-        hits = find_hits(search, terms, _CONSIDERED)
+        hits = hits_of(search, terms, search.best(terms, _CONSIDERED))
     return {cell_symbol(path, document.parts[symbol.id - 1]): hit for symbol, hit in hits.items()}
 
 

@@ -12,8 +12,8 @@ from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
 
-ENOUGH_FOR_A_CHANGE = 2.5
-ENOUGH_FOR_A_QUESTION = 5.0  # Explaining a function needs less around it than changing it does.
+ENOUGH_FOR_A_CHANGE = 0.5
+ENOUGH_FOR_A_QUESTION = 3.5  # Explaining a function needs less around it than changing it does.
 SIZE = 0.5
 _TARGETS_WEIGHED = 3
 _LINKS_WEIGHED = 150
@@ -31,27 +31,26 @@ class Related:
         self._sources = sources
         self._texts: dict[Symbol, str] = {}
         self._evidence: dict[Symbol, Evidence] = {}
-        for target in targets[:_TARGETS_WEIGHED]:
+        for target in sorted(targets, key=lambda s: s.kind == "class")[:_TARGETS_WEIGHED]:
             with suppress(WesError):
                 now = sources.current(target) if target.id > 0 else target
                 self._texts[target] = _own_text(sources, now)
         if not self._texts:
             return
         links = [*near.family, *near.callees, *sorted(near.callers, key=lambda k: _distance(k.symbol, targets[0]))]
-        callers = {link.symbol for link in near.callers if not link.symbol.is_test}
-        weigher = Weigher(graph, terms, callers, {link.symbol for link in links[:_LINKS_WEIGHED]})
+        weigher = Weigher(graph, terms, targets, [link.symbol for link in links[:_LINKS_WEIGHED]])
         for target, text in self._texts.items():
-            for symbol, evidence in weigher.around(target, text, in_full and target == targets[0]).items():
-                if symbol not in self._evidence or evidence.score > self._evidence[symbol].score:
+            for symbol, evidence in weigher.around(target, text, in_full and not self._evidence).items():
+                if symbol not in self._evidence or evidence.score() > self._evidence[symbol].score():
                     self._evidence[symbol] = evidence
 
     def relevance(self, symbol: Symbol) -> float:
-        """For the space that it takes, and without history, so that confirmed items are the same in every mode."""
+        """Without history, so that confirmed items are the same in every mode."""
         evidence = self._evidence.get(symbol)
-        return evidence.score_without("history") if evidence else -math.inf
+        return evidence.score(without="history") if evidence else -math.inf
 
     def candidates(self, enough: float) -> list[Candidate]:
-        scores = {symbol: e.score for symbol, e in self._evidence.items() if e.grounds and e.score >= enough}
+        scores = {symbol: e.score() for symbol, e in self._evidence.items() if e.grounds and e.score() >= enough}
         ranked = sorted(scores, key=lambda s: (SIZE * _log_size(s) - scores[s], s.path, s.cell or 0, s.line, s.name))
         found = [
             Candidate(symbol, "related", f"related: {', '.join(self._evidence[symbol].grounds[:2])}", False)
