@@ -33,8 +33,11 @@ class Sources:
         names = {path, file.relative_to(workspace.root).as_posix()}
         if any(map(may_hold_secrets, names)):
             raise UnreadableError("may hold secrets")
-        if not all(map(self._files.includes, names)):
-            raise UnreadableError("ignored by the project")
+        try:
+            if not all(map(self._files.includes, names)):
+                raise UnreadableError("ignored by the project")
+        except OSError as error:
+            raise UnreadableError(error.strerror or str(error)) from error
         if len(names) > 1:  # What is masked depends on the real name.
             raise UnreadableError("a link, which is not followed")
         return file

@@ -147,4 +147,15 @@ def _decode(data: bytes) -> str:
             return data.decode(encoding)
         except (ValueError, LookupError):
             continue
-    return data.decode("cp1252", "replace")
+    return _as_chinese(data) or data.decode("cp1252", "replace")
+
+
+def _as_chinese(data: bytes) -> str | None:
+    """Western text may pass for GBK too, but then as rare characters, which GB 2312 lacks."""
+    try:
+        text = data.decode("gbk")
+    except ValueError:
+        return None
+    wide = len(data) - len(text)
+    rare = (len(data) - len(text.encode("gb2312", "ignore"))) // 2
+    return text if wide > 1 and rare * 10 < wide else None
