@@ -1,9 +1,20 @@
 """Gathers what a turn works with: the model, the rules, the tools and the way to a slice."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from posixpath import dirname
 
+from jupyter_wes.agent.catalogue import Catalogue
+from jupyter_wes.agent.openings import Openings
+from jupyter_wes.agent.recollection import Recollection
+from jupyter_wes.agent.settlement import settle
+from jupyter_wes.errors import WesError
+from jupyter_wes.memory.entries import STANDING_TOKENS
+from jupyter_wes.memory.environment import refresh_environment
+from jupyter_wes.memory.staleness import refresh_stale
+from jupyter_wes.memory.store import Memories
 from jupyter_wes.agent.composer import Composer
 from jupyter_wes.agent.ledger import Ledger
 from jupyter_wes.agent.model import Emit, Model
@@ -66,4 +77,24 @@ def brief(workspace: Workspace, model: Model, host: NotebookHost | None) -> Brie
     specs = tuple(tools[name].spec for name in sorted(tools) if not tools[name].is_deferred)
     surroundings = describe_surroundings(workspace.root, host.last_command() if host else None)
     preamble = Preamble(model.name, sections, specs)
-    return Briefing(Composer(model, preamble, rules, slicer, notebook, surroundings, warning), tools)
+    recollection = Recollection(_fresh_memories(workspace, model, host), model.share(2 * STANDING_TOKENS) // 2, count)
+    openings = Openings(model, slicer, recollection, rules.sections, notebook, surroundings, warning)
+    before_compaction = partial(_settle_before_compaction, workspace, model)
+    return Briefing(Composer(model, preamble, openings, recollection, rules.warnings, before_compaction), tools)
+
+
+def _fresh_memories(workspace: Workspace, model: Model, host: NotebookHost | None) -> Memories:
+    memories = Memories(workspace)
+    with open_graph(workspace) as graph:
+        refresh_stale(memories, graph)
+        if not model.transcript.history:
+            refresh_environment(memories, graph, in_kernel=host is not None and host.runs_here)
+    return memories
+
+
+async def _settle_before_compaction(workspace: Workspace, model: Model, alone: bool) -> None:
+    """A failure costs nothing but the try: the turns stay unsettled."""
+    if model.settings.settle and not Catalogue(workspace).is_one_off(model.conversation):
+        with suppress(WesError):
+            if settled := await settle(workspace, model, alone=alone):
+                model.emit(settled)

@@ -3,10 +3,12 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from typing import Protocol, TypeVar
 
 from jupyter_wes.agent import events
 from jupyter_wes.agent.conversations import Conversations
@@ -15,7 +17,10 @@ from jupyter_wes.agent.protocols import NotebookHost
 from jupyter_wes.agent.transcript import Transcript
 from jupyter_wes.agent.turns import Turn
 from jupyter_wes.context.items import MODES, Mode, Steering
-from jupyter_wes.errors import BusyError, WesError
+from jupyter_wes.errors import BusyError, StoppedError, WesError
+from jupyter_wes.agent.model import Model
+from jupyter_wes.briefing import conversation_model
+from jupyter_wes.chores import compact_now, settle_now
 from jupyter_wes.syntax.document import clean_text
 from jupyter_wes.threads import in_thread
 from jupyter_wes.turn import TurnRun
@@ -23,7 +28,21 @@ from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import Settings, load_settings
 
 Listener = Callable[[events.Event | None], None]  # None: the transcript was read again from the log.
+_T = TypeVar("_T")
+_SETTLEMENT_WAIT = 30  # Seconds.
 _log = logging.getLogger("jupyter_wes")
+
+
+class Background(Protocol):
+    """Settles conversations unasked."""
+
+    def make_way(self, conversation: str) -> None:
+        """Stop settling this one, which the user wants now."""
+
+    def is_settling(self) -> bool: ...
+
+    def look(self) -> None:
+        """A conversation may have ended."""
 
 
 class Chat:
@@ -35,7 +54,8 @@ class Chat:
         self.transcript = Transcript()
         self.listeners: list[Listener] = []
         self.lock = threading.RLock()  # Hold it to read the transcript.
-        self.running = False
+        self.activity = ""  # What the worker thread is doing: turn, compaction or settlement.
+        self.background: Background | None = None
         self.conversation = conversation
         self._is_pinned = conversation is not None
         self._store = Conversations(workspace)
@@ -48,6 +68,10 @@ class Chat:
         if name is not None and not name.strip():
             raise WesError("The conversation's name is empty.")
         return cls(workspace, conversation=Conversations(workspace).named(name and clean_text(name)))
+
+    @property
+    def running(self) -> bool:
+        return bool(self.activity)
 
     def refresh(self) -> None:
         """Catch up with what other processes have written."""
@@ -71,14 +95,28 @@ class Chat:
 
     def start_new(self) -> None:
         with self.lock:
-            if self.running:
-                raise BusyError("This conversation is busy with a turn. Wait for it, or stop it.")
+            self._require_idle()
             self.refresh()
             choice = self.transcript.choice
             conversation = self._store.start(self.notebook)
             if choice != events.ModelChosen():
                 self._store.append(conversation, choice)
-            self.refresh()
+            self._left_a_conversation()
+
+    def resume(self, conversation: str) -> None:
+        with self.lock:
+            self._require_idle()
+            self._store.make_current(self.notebook, conversation)
+            self._left_a_conversation()
+
+    def _require_idle(self) -> None:
+        if self.running:
+            raise BusyError(f"This conversation is busy with a {self.activity}. Wait for it, or stop it.")
+
+    def _left_a_conversation(self) -> None:
+        self.refresh()
+        if self.background:
+            self.background.look()
 
     @property
     def settings(self) -> Settings:
@@ -102,21 +140,29 @@ class Chat:
         """Take up the last turn again. That is also the user's yes to the limits that paused it."""
         return self._begin(events.TurnResumed(), host)
 
+    def compact(self, host: NotebookHost | None = None) -> "Future[bool]":
+        """False if there was too little to gain."""
+        return self._start_chore("compaction", lambda: compact_now(self.workspace, self._model, host))
+
+    def settle(self) -> "Future[events.Settled | None]":
+        """None if there was nothing new."""
+        return self._start_chore("settlement", lambda: settle_now(self.workspace, self._model))
+
     def stop(self) -> None:
         with self.lock:
             if not self._stop.done():
                 self._stop.set_result(None)
 
-    def finish(self, turn: "Future[Turn]", tick: Callable[[], None] = lambda: None) -> Turn:
-        """Wait for a turn on the calling thread, where an interrupt stops it."""
+    def finish(self, work: "Future[_T]", tick: Callable[[], None] = lambda: None) -> _T:
+        """Wait for a turn or a chore on the calling thread, where an interrupt stops it."""
         try:
-            while not wait([turn], 0.1).done:
+            while not wait([work], 0.1).done:
                 tick()
         except BaseException:
             self.stop()
-            wait([turn], 5)
+            wait([work], 5)
             raise
-        return turn.result()
+        return work.result()
 
     def preview(self, question: str, host: NotebookHost | None = None, steering: Steering | None = None) -> Turn:
         """The turn up to its request. Nothing is sent or stored."""
@@ -146,6 +192,9 @@ class Chat:
         self._catch_up()
         if self.conversation is None:
             self.start_new()
+        self._require_idle()
+        if self.background:
+            self.background.make_way(self.conversation or "")
         with ExitStack() as claim:
             claim.callback(self._store.lock(self.conversation or "").release)
             self.refresh()
@@ -155,35 +204,67 @@ class Chat:
         with self.lock, self._claimed() as claim:
             if isinstance(start, events.TurnResumed) and not any(t.can_retry for t in self.transcript.turns[-1:]):
                 raise WesError("There is no unfinished turn to go on with.")
-            close_open_calls(self.transcript, self._emit)
+            last = self.transcript.turns[-1].end if isinstance(start, events.TurnResumed) else None
+            if not (last and last.outcome == "paused"):  # A call that a limit paused is run again.
+                close_open_calls(self.transcript, self._emit)
             self._emit(start)
-            self.running, self._stop, held = True, Future(), claim.pop_all()
-        return in_thread("turn", lambda: asyncio.run(self._run(host, held)))
+            return self._start("turn", claim, lambda: self._turn(host))
 
-    async def _run(self, host: NotebookHost | None, held: ExitStack) -> Turn:
-        turn = self.transcript.turns[-1]
-        task = asyncio.create_task(
-            TurnRun(self.workspace, self.conversation or "", self.transcript, self._emit, host).run()
-        )
-        stop = asyncio.wrap_future(self._stop)
-        stop.add_done_callback(lambda _: task.cancel())
+    def _start_chore(self, activity: str, chore: Callable[[], Coroutine[None, None, _T]]) -> "Future[_T]":
+        async def stoppable() -> _T:
+            try:
+                return await self._until_stopped(chore())
+            except asyncio.CancelledError:
+                raise StoppedError(f"The {activity} was stopped. Nothing is lost.") from None
+
+        with self.lock, self._claimed() as claim:
+            return self._start(activity, claim, stoppable)
+
+    def _start(self, activity: str, claim: ExitStack, work: Callable[[], Coroutine[None, None, _T]]) -> "Future[_T]":
+        self.activity, self._stop, held = activity, Future(), claim.pop_all()
+
+        def run() -> _T:
+            try:
+                self._tell(None)
+                return asyncio.run(work())
+            finally:
+                with self.lock:
+                    held.close()
+                    self.activity = ""
+                self._tell(None)
+
+        return in_thread(activity, run)
+
+    async def _until_stopped(self, work: Coroutine[None, None, _T]) -> _T:
+        task = asyncio.create_task(work)
+        asyncio.wrap_future(self._stop).add_done_callback(lambda _: task.cancel())
+        return await task
+
+    async def _turn(self, host: NotebookHost | None) -> Turn:
+        turn, run = self.transcript.turns[-1], TurnRun(self.workspace, self.conversation or "", self.transcript, self._emit, host)
         try:
-            end = await task
+            if not self.transcript.history:
+                await self._until_stopped(self._memory_is_ready())
+            end = await self._until_stopped(run.run())
         except asyncio.CancelledError:
             end = events.TurnEnded("stopped")
         except Exception as error:
             _log.debug("A turn failed", exc_info=True)
             end = events.TurnEnded("failed", f"Wes failed unexpectedly: {error!r}")
-        with self.lock:
-            try:
-                self._emit(end)
-            except WesError:  # The disk may be what failed; the user must still hear of it.
-                self.transcript.apply(end)
-            finally:
-                held.close()
-                self.running = False
-        self._tell(None)
+        try:
+            self._emit(end)
+        except WesError:  # The disk may be what failed; the user must still hear of it.
+            self.transcript.apply(end)
         return turn
+
+    async def _memory_is_ready(self) -> None:
+        """A conversation should start with what the last one taught."""
+        deadline = time.monotonic() + _SETTLEMENT_WAIT
+        while self.background and self.background.is_settling() and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+
+    def _model(self) -> Model:
+        return conversation_model(self.workspace, self.conversation or "", self.transcript, self._emit)
 
     def _emit(self, event: events.Event) -> None:
         with self.lock:

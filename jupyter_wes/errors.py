@@ -9,6 +9,10 @@ class BusyError(WesError):
     """Another turn holds the conversation."""
 
 
+class StoppedError(WesError):
+    """The user stopped a compaction or a settlement."""
+
+
 class SymbolError(WesError):
     """A name matches no symbol, or several."""
 

@@ -2,8 +2,12 @@
 
 import asyncio
 import time
+from contextlib import suppress
 
 from jupyter_wes.agent import events
+from jupyter_wes.agent.catalogue import Catalogue
+from jupyter_wes.memory.entries import Draft
+from jupyter_wes.memory.store import Memories
 from jupyter_wes.agent.loop import close_open_calls, run_loop
 from jupyter_wes.agent.model import Emit
 from jupyter_wes.agent.protocols import NotebookHost
@@ -14,6 +18,8 @@ from jupyter_wes.providers.messages import Message, Text
 from jupyter_wes.threads import off_loop
 from jupyter_wes.tokens import vocabulary
 from jupyter_wes.workspace.root import Workspace
+
+_OPEN_WORK_CHARACTERS = 300
 
 
 class TurnRun:
@@ -55,13 +61,29 @@ class TurnRun:
 
     async def _answer(self) -> events.TurnEnded:
         briefing = await off_loop("brief", self._brief)
-        model, prompt = briefing.composer.model, await briefing.composer.next_prompt()
+        model = briefing.composer.model
         if model.provider.missing_setup or not self._send:
-            self._emit(model.preview(prompt))
+            close_open_calls(self._transcript, self._emit)
+            self._emit(model.preview(await briefing.composer.next_prompt(will_send=False)))
             return self._ended("no_model", model.provider.missing_setup or "")
         await off_loop("import", model.provider.warm_up)
-        await run_loop(model, briefing.composer, briefing.tools)
+        try:
+            await run_loop(model, briefing.composer, briefing.tools)
+        finally:
+            self._note_open_work()
         return self._ended("answered")
+
+    def _note_open_work(self) -> None:
+        """So that another conversation can take up the plan."""
+        plan, slot = self._transcript.turns[-1].plan, f"plan of {self._conversation}"
+        if plan is None or Catalogue(self._workspace).is_one_off(self._conversation):
+            return
+        with suppress(WesError):  # The gate may refuse it.
+            Memories(self._workspace).clear_slot(slot)
+            if plan.current:
+                steps = "; ".join(step.text for step in plan.steps[plan.finished :])[:_OPEN_WORK_CHARACTERS]
+                text = f"A plan is open, with {plan.finished} of {len(plan.steps)} steps done. Next: {steps}"
+                Memories(self._workspace).add(Draft(text, "working", "agent", conversation=self._conversation, slot=slot))
 
     def _brief(self) -> Briefing:
         model = conversation_model(self._workspace, self._conversation, self._transcript, self._emit)

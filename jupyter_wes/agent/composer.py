@@ -1,88 +1,98 @@
-"""Brings the history to the point where a request can be sent: the epoch, the question, a plan's next step."""
+"""Brings the history to the point where a request can be sent: the epoch, the question, a plan's step, compaction."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from jupyter_wes.agent import events
+from jupyter_wes.agent.compactor import Compactor
 from jupyter_wes.agent.model import Model
-from jupyter_wes.agent.protocols import Slicer
-from jupyter_wes.context.items import NotebookView
-from jupyter_wes.context.prompt import code_blocks, note
-from jupyter_wes.context.record import Exchange, record_text
-from jupyter_wes.context.rules import Rules
-from jupyter_wes.context.window import Preamble, Prompt
-from jupyter_wes.providers.messages import Message, Text
+from jupyter_wes.agent.openings import Openings
+from jupyter_wes.agent.recollection import Recollection
+from jupyter_wes.context.window import Entry, Preamble, Prompt
 from jupyter_wes.threads import off_loop
 
-_RECORD_TOKENS, _OUTCOME_TOKENS = 1000, 1200
-_CHANGED_RULES = "These rules have changed, and now read:\n"
+_LEAST_GAIN = 0.15  # Of the prompt. For less, a compaction is not worth breaking the cache, and would soon recur.
+_SHARE_OF_REFUSED = 0.6
+_WILL_COMPACT = "The conversation will be compacted first, so the request will be smaller than this."
 
 
 @dataclass(frozen=True)
 class Composer:
-    """`preamble` and `rules` are today's, which a running epoch does not take up."""
+    """`preamble` is today's, without memory; a running epoch does not take it up. `settle` runs before a compaction."""
 
     model: Model
     preamble: Preamble
-    rules: Rules
-    slicer: Slicer
-    notebook: NotebookView | None
-    surroundings: str
-    warning: str | None
+    openings: Openings
+    recollection: Recollection
+    warnings: tuple[str, ...]
+    settle: Callable[[bool], Awaitable[None]]
 
-    async def next_prompt(self) -> Prompt:
-        transcript, emit = self.model.transcript, self.model.emit
-        turn, frozen = transcript.turns[-1], transcript.preamble
-        if frozen != self.preamble and (not frozen or not transcript.history or frozen.model != self.preamble.model):
-            emit(events.EpochStarted(self.preamble))
+    async def next_prompt(self, *, will_send: bool = True) -> Prompt:
+        model, transcript = self.model, self.model.transcript
+        turn, is_first = transcript.turns[-1], not transcript.history
+        if epoch := await off_loop("memory", self._new_epoch):
+            model.emit(epoch)
         if turn.chosen is None:
-            is_first = not transcript.history
-            emit(await off_loop("slice", self._question))
-            for warning in filter(None, [*(self.rules.warnings if is_first else ()), self.warning]):
-                emit(events.Noticed(warning))
+            question = await off_loop("slice", self.openings.question)
+            upcoming = Prompt(transcript.prompt.preamble, (*transcript.history, Entry(question.message, 1, question.chosen.items if question.chosen else ())))
+            if await self._make_room(upcoming, will_send):  # Code that it left out as already sent may be gone.
+                question = await off_loop("slice", self.openings.question)
+            model.emit(question)
+            for warning in filter(None, [*(self.warnings if is_first else ()), self.openings.warning]):
+                model.emit(events.Noticed(warning))
         elif turn.step_is_due:
-            emit(await off_loop("slice", self._step))
+            model.emit(await off_loop("slice", lambda: self.openings.step(self._preamble_to_go_on())))
+        else:
+            await self._make_room(transcript.prompt, will_send)
         return transcript.prompt
 
-    def _question(self) -> events.MessageAdded:
-        """The code, then what varies, and the question last."""
+    async def compact_on_request(self) -> bool:
+        size = self.model.measure(self.model.transcript.prompt).used
+        threshold = min(self.model.compact_at, max(size, self.model.compact_at // 3))
+        return await self._compact(threshold, "you asked")
+
+    async def compact_after_refusal(self) -> bool:
+        """The provider's window is smaller than we thought, so the threshold comes down for good."""
+        ceiling = int(self.model.measure(self.model.transcript.prompt).used * _SHARE_OF_REFUSED)
+        return await self._compact(min(ceiling, self.model.compact_at), "the prompt was too long", ceiling=ceiling)
+
+    async def _make_room(self, prompt: Prompt, will_send: bool) -> bool:
+        model = self.model
+        size = model.measure(prompt).used
+        if size < model.compact_at or not model.transcript.history:
+            return False
+        if not will_send:
+            model.emit(events.Noticed(_WILL_COMPACT))
+            return False
+        upcoming, fits = size - model.measure(model.transcript.prompt).used, bool(model.measure(prompt).free)
+        cause = f"it reached {model.compact_at:,} tokens"
+        return await self._compact(model.compact_at, cause, upcoming, least_gain=_LEAST_GAIN if fits else 0)
+
+    async def _compact(
+        self, threshold: int, cause: str, upcoming: int = 0, least_gain: float = 0, ceiling: int | None = None
+    ) -> bool:
+        compactor = Compactor(self.model, await off_loop("memory", self._preamble_to_go_on), threshold, upcoming)
+        if not await off_loop("compact", lambda: compactor.is_worthwhile(least_gain)):
+            return False
+        await self.settle(ceiling is not None)
+        self.model.emit(await compactor.compact(cause, ceiling))
+        if epoch := await off_loop("memory", self._new_epoch):  # The settlement may have superseded a memory.
+            self.model.emit(epoch)
+        return True
+
+    def _new_epoch(self) -> events.EpochStarted | None:
         transcript = self.model.transcript
-        turn = transcript.turns[-1]
-        chosen = self.slicer(turn.question, turn.steering, transcript.seeds, transcript.sent_items)
-        blocks = [*self._changed_rules(), *code_blocks(chosen, self.notebook, self.warning)]
-        if self._last_said("<note>Date:") != note(self.surroundings).text:
-            blocks.append(note(self.surroundings))
-        return events.MessageAdded(Message("user", (*blocks, Text(turn.question))), chosen)
+        if transcript.preamble is None or not transcript.history:
+            fresh = replace(self.preamble, sections=self.preamble.sections + self.recollection.sections())
+            return events.EpochStarted(fresh) if fresh != transcript.preamble else None
+        withdrawn = self.recollection.withdrawn(transcript.prompt)
+        if withdrawn or transcript.preamble.model != self.preamble.model:
+            return events.EpochStarted(self._preamble_to_go_on(), withdrawn)
+        return None
 
-    def _step(self) -> events.StepStarted:
-        """The record so far, the plan and a slice of the step's own."""
-        model, transcript = self.model, self.model.transcript
-        turn, plan = transcript.turns[-1], transcript.plan
-        number, title = plan.finished + 1, plan.steps[plan.finished].text
-        steering = replace(turn.steering, selection=None)
-        chosen = self.slicer(title, steering, turn.chosen.seeds if turn.chosen else (), ())
-        earlier = [Exchange(n, t.question, t.answer) for n, t in enumerate(transcript.turns[:-1], 1) if t.has_reply]
-        record = [
-            record_text(earlier, model.share(_RECORD_TOKENS), model.count),
-            f"The user's request, which you are working on:\n{turn.question}",
-            plan.as_text(model.share(_OUTCOME_TOKENS), model.count),
-        ]
-        task = f"Carry out step {number} of {len(plan.steps)}: {title}\nThen call plan with done."
-        blocks = (Text("\n\n".join(filter(None, record))), *code_blocks(chosen), note(self.surroundings), Text(task))
-        return events.StepStarted(number, title, self.preamble, Message("user", blocks), chosen)
-
-    def _changed_rules(self) -> list[Text]:
-        """The system prompt is frozen, so an edited rules file follows the history instead."""
-        frozen = {section.label: section.text for section in self.model.transcript.prompt.preamble.sections}
-        changed = []
-        for section in self.rules.sections:
-            opening_tag = section.text.partition("\n")[0]
-            said = self._last_said(_CHANGED_RULES + opening_tag)
-            if (said.removeprefix(_CHANGED_RULES) if said else frozen.get(section.label)) != section.text:
-                changed.append(Text(_CHANGED_RULES + section.text, "system"))
-        return changed
-
-    def _last_said(self, start: str) -> str | None:
-        """The latest text of ours in the history that starts so."""
-        blocks = (block for entry in reversed(self.model.transcript.history) for block in entry.message.blocks)
-        ours = (block.text for block in blocks if isinstance(block, Text) and block.category != "messages")
-        return next((text for text in ours if text.startswith(start)), None)
+    def _preamble_to_go_on(self) -> Preamble:
+        """Today's, with the memory that the conversation began with: unchanged, it is still cached."""
+        prompt = self.model.transcript.prompt
+        withdrawn = self.recollection.withdrawn(prompt)
+        memory = (s for s in prompt.preamble.sections if s.category == "memory" and not s.text.startswith(withdrawn))
+        return replace(self.preamble, sections=(*self.preamble.sections, *memory))

@@ -2,35 +2,44 @@
 
 import uuid
 from contextlib import AbstractContextManager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 from sqlite_utils import Database, Migrations
 
 from jupyter_wes.agent import event_json
-from jupyter_wes.agent.events import Event
+from jupyter_wes.agent.events import Event, Settled, TurnEnded, TurnStarted
 from jupyter_wes.errors import BusyError, WesError
 from jupyter_wes.workspace.database import open_user_data
 from jupyter_wes.workspace.root import Workspace, private_folder
 
 _TITLE_CHARACTERS = 80
+_ACTIVE = "active = :now, unsettled = max(unsettled, 1), failures = 0"  # max() of a null is null.
+_CHANGES = {
+    TurnStarted: f"{_ACTIVE}, turns = turns + 1, title = coalesce(title, :title)",
+    TurnEnded: _ACTIVE,
+    Settled: "unsettled = min(unsettled, turns > :up_to), failures = 0",
+}
 _migrations = Migrations("conversations")
 
 
 @_migrations(name="001_create")
 def _create(db: Database) -> None:
-    db.create_table("conversations", {"id": str, "name": str, "created": str}, pk="id").create_index(
-        ["name"], unique=True
-    )
+    # `active` is the time of the last turn. `unsettled` is 1 while a turn awaits settlement, and null for a one-off.
+    columns = {"id": str, "name": str, "created": str, "notebook": str, "title": str, "turns": int, "active": str}
+    settlement = {"unsettled": int, "failures": int, "failed": str}
+    table = db.create_table("conversations", columns | settlement, pk="id", defaults={"turns": 0, "failures": 0})
+    table.create_index(["name"], unique=True)
     db.create_table("current", {"notebook": str, "conversation": str}, pk="notebook")
     db.create_table("events", {"id": int, "conversation": str, "at": str, "event": str}, pk="id").create_index(
         ["conversation"]
     )
 
 
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
+def now(ago: float = 0) -> str:
+    """`ago` is in seconds."""
+    return (datetime.now(UTC) - timedelta(seconds=ago)).isoformat(timespec="milliseconds")
 
 
 class Conversations:
@@ -40,28 +49,35 @@ class Conversations:
         self._workspace = workspace
 
     def named(self, name: str | None) -> str:
-        """The conversation of that name, created if need be. Without a name, a new one."""
-        new = uuid.uuid4().hex
-        with self._open() as db:
-            db.execute("INSERT OR IGNORE INTO conversations VALUES (?, ?, ?)", [new, name, now()])
-            (found,) = db.execute("SELECT id FROM conversations WHERE id = ? OR name = ?", [new, name]).fetchone()
-        return str(found)
+        """The conversation with that name or id, created if need be. Without a name, a one-off."""
+        with self.database() as db:
+            find = "SELECT id FROM conversations WHERE ? IN (name, id) ORDER BY name IS NULL"
+            if found := db.execute(find, [name]).fetchone():
+                return str(found[0])
+            new = _insert(db, name, None, settles=name is not None)
+            return str(db.execute(find, [name or new]).fetchone()[0])
 
     def current(self, notebook: str) -> str | None:
-        with self._open() as db:
+        with self.database() as db:
             row = db.execute("SELECT conversation FROM current WHERE notebook = ?", [notebook]).fetchone()
         return row[0] if row else None
 
     def start(self, notebook: str) -> str:
         """Give the notebook a new current conversation. The old one stays in the log."""
-        conversation = self.named(None)
-        with self._open() as db:
-            db.execute("INSERT OR REPLACE INTO current VALUES (?, ?)", [notebook, conversation])
+        with self.database() as db:
+            conversation = _insert(db, None, notebook, settles=True)
+        self.make_current(notebook, conversation)
         return conversation
+
+    def make_current(self, notebook: str, conversation: str) -> None:
+        with self.database() as db, db.atomic():
+            db.execute("INSERT OR REPLACE INTO current VALUES (?, ?)", [notebook, conversation])
+            query = "UPDATE conversations SET notebook = ?, unsettled = coalesce(unsettled, turns > 0) WHERE id = ?"
+            db.execute(query, [notebook, conversation])
 
     def follow_rename(self, old: str, new: str) -> None:
         """A notebook, or a folder of them, has moved."""
-        with self._open() as db:
+        with self.database() as db:
             db.execute(
                 """UPDATE OR REPLACE current SET notebook = :new || substr(notebook, length(:old) + 1)
                    WHERE substr(notebook || '/', 1, length(:old) + 1) = :old || '/'""",
@@ -70,16 +86,20 @@ class Conversations:
 
     def release(self, path: str) -> None:
         """A notebook, or a folder of them, is gone. Its conversations stay in the log, but a namesake starts anew."""
-        with self._open() as db:
+        with self.database() as db:
             db.execute("DELETE FROM current WHERE substr(notebook || '/', 1, length(:p) + 1) = :p || '/'", {"p": path})
 
     def append(self, conversation: str, event: Event) -> int:
-        with self._open() as db:
+        with self.database() as db, db.atomic():
+            if change := _CHANGES.get(type(event)):
+                title = " ".join(event.question[:_TITLE_CHARACTERS].split()) if isinstance(event, TurnStarted) else None
+                values = {"id": conversation, "now": now(), "title": title, "up_to": getattr(event, "up_to", 0)}
+                db.execute(f"UPDATE conversations SET {change} WHERE id = :id", values)
             row = [conversation, now(), event_json.dumps(event)]
             return db.execute("INSERT INTO events (conversation, at, event) VALUES (?, ?, ?)", row).lastrowid or 0
 
     def events(self, conversation: str, after: int = 0) -> list[tuple[int, Event]]:
-        with self._open() as db:
+        with self.database() as db:
             query = "SELECT id, event FROM events WHERE conversation = ? AND id > ? ORDER BY id"
             rows = db.execute(query, [conversation, after]).fetchall()
         try:
@@ -91,7 +111,7 @@ class Conversations:
 
     def titles(self) -> dict[tuple[str, int | None], str]:
         """The start of each question, by conversation and turn. Under no turn: the name, else the first question."""
-        with self._open() as db:
+        with self.database() as db:
             names = db.execute("SELECT id, name FROM conversations WHERE name IS NOT NULL").fetchall()
             questions = db.execute(
                 """SELECT conversation, row_number() OVER (PARTITION BY conversation ORDER BY id),
@@ -109,7 +129,7 @@ class Conversations:
         try:
             lock.acquire(timeout=0.2)  # Long enough to outlast another process's `is_busy`.
         except Timeout:
-            raise BusyError("This conversation is busy with another turn. Wait for it, or stop it.") from None
+            raise BusyError("This conversation is busy with another turn or a settlement. Wait for it, or stop it.") from None
         return lock
 
     def is_busy(self, conversation: str) -> bool:
@@ -119,8 +139,15 @@ class Conversations:
             return True
         return False
 
-    def _open(self) -> AbstractContextManager[Database]:
+    def database(self) -> AbstractContextManager[Database]:
         return open_user_data(self._workspace.state / "conversations.db", _migrations)
+
+
+def _insert(db: Database, name: str | None, notebook: str | None, settles: bool) -> str:
+    new = f"c{uuid.uuid4().hex[:11]}"  # Short enough to type, and never read as a number.
+    query = "INSERT OR IGNORE INTO conversations (id, name, created, notebook, unsettled) VALUES (?, ?, ?, ?, ?)"
+    db.execute(query, [new, name, now(), notebook, 0 if settles else None])
+    return new
 
 
 def follow_move(old: Path, new: Path) -> None:

@@ -8,7 +8,7 @@ from jupyter_wes.agent import events
 from jupyter_wes.context.accounting import WindowUse
 from jupyter_wes.context.items import Item, Omitted, Selection, Slice, Steering
 from jupyter_wes.context.plans import Plan, PlanStep
-from jupyter_wes.context.window import Preamble, Section
+from jupyter_wes.context.window import Entry, Preamble, Section
 from jupyter_wes.providers import messages
 from jupyter_wes.tokens.usage import Usage
 
@@ -17,6 +17,9 @@ _TYPES: dict[str, Any] = {
     "turn_resumed": events.TurnResumed,
     "epoch_started": events.EpochStarted,
     "model_chosen": events.ModelChosen,
+    "compacted": events.Compacted,
+    "kept": events.Kept,
+    "settled": events.Settled,
     "plan_changed": events.PlanChanged,
     "step_started": events.StepStarted,
     "tool_answered": events.ToolAnswered,
@@ -41,6 +44,7 @@ _TYPES: dict[str, Any] = {
     "plan": Plan,
     "plan_step": PlanStep,
     "preamble": Preamble,
+    "entry": Entry,
     "section": Section,
     "usage": Usage,
     "window_use": WindowUse,

@@ -6,12 +6,12 @@ from typing import Any, Literal
 from jupyter_wes.context.accounting import WindowUse
 from jupyter_wes.context.items import Item, Slice, Steering
 from jupyter_wes.context.plans import Plan
-from jupyter_wes.context.window import Preamble
+from jupyter_wes.context.window import Entry, Preamble
 from jupyter_wes.providers.messages import Message, ToolResult
 from jupyter_wes.tokens.usage import Usage
 
 Outcome = Literal["answered", "stopped", "failed", "no_model", "paused"]
-Purpose = Literal["answer", "explore"]
+Purpose = Literal["answer", "explore", "summary", "settlement"]
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,55 @@ class TurnResumed:
 
 @dataclass(frozen=True)
 class EpochStarted:
-    """From here on each request extends the last. The history stays, without its thinking."""
+    """From here on each request extends the last. The history stays, without its thinking.
+
+    `withdrawn` holds how each memory's block starts that leaves the history.
+    """
 
     preamble: Preamble
+    withdrawn: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Kept:
+    """How many of the user's sentences a compaction pinned and dropped, and how many turns stayed."""
+
+    sentences: int
+    dropped: int
+    dropped_rules: int
+    turns: int
+    summary_fault: str = ""
+
+
+@dataclass(frozen=True)
+class Compacted:
+    """A new epoch, with `entries` as its history: a record of the turns `up_to` that one, then those that stay.
+
+    `before` and `after` are estimates. `ceiling` is the new threshold, if the provider refused the prompt.
+    """
+
+    cause: str
+    preamble: Preamble
+    entries: tuple[Entry, ...]
+    before: int
+    after: int
+    summary: str
+    up_to: int
+    kept: Kept
+    ceiling: int | None = None
+
+
+@dataclass(frozen=True)
+class Settled:
+    """Memory was drawn from the turns `up_to` that one. Only ids are logged, so that an entry can be forgotten."""
+
+    up_to: int
+    batch: str = ""
+    added: tuple[int, ...] = ()
+    merged: tuple[int, ...] = ()
+    superseded: tuple[int, ...] = ()
+    refused: tuple[str, ...] = ()
+    quotes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -47,11 +93,12 @@ class PlanChanged:
 
 @dataclass(frozen=True)
 class StepStarted:
-    """A new epoch, in which `opening` takes the place of the whole history. `number` counts from 1."""
+    """A new epoch, in which `record` and `opening` take the place of the whole history. `number` counts from 1."""
 
     number: int
     title: str
     preamble: Preamble
+    record: str
     opening: Message
     chosen: Slice
 
@@ -143,6 +190,8 @@ Event = (
     | TurnStarted
     | TurnResumed
     | EpochStarted
+    | Compacted
+    | Settled
     | PlanChanged
     | StepStarted
     | Noticed

@@ -10,7 +10,7 @@ from jupyter_wes.context.accounting import call_line
 from jupyter_wes.context.items import Steering
 from jupyter_wes.context.prompt import EXPLORER_PROMPT, code_blocks, note
 from jupyter_wes.context.window import Entry, Preamble, Prompt, Section
-from jupyter_wes.errors import WesError
+from jupyter_wes.errors import LimitError, WesError
 from jupyter_wes.providers.messages import Block, Message, Text
 from jupyter_wes.threads import off_loop
 
@@ -22,11 +22,13 @@ _CONCLUDE = note("Stop reading. Give your conclusion now, without calling a tool
 async def explore(model: Model, slicer: Slicer, tools: Mapping[str, Tool], question: str) -> str:
     specs = tuple(tools[name].spec for name in sorted(tools))
     preamble = Preamble(model.name, (Section("Instructions", EXPLORER_PROMPT),), specs)
-    chosen = await off_loop("slice", lambda: slicer(question, Steering(), (), ()))
-    entries = [Entry(Message("user", (*code_blocks(chosen), Text(question))), 1, chosen.items)]
+    paused = model.transcript.turns[-1].explorations
+    if not (entries := paused.pop(question, [])):
+        chosen = await off_loop("slice", lambda: slicer(question, Steering(), (), ()))
+        entries = [Entry(Message("user", (*code_blocks(chosen), Text(question))), 1, chosen.items)]
     batch = model.share(BATCH_TOKENS) // 2
     try:
-        for number in range(1, MAX_REQUESTS + 1):
+        for number in range(len(entries) // 2 + 1, MAX_REQUESTS + 1):
             message = accepted(await model.reply_to(Prompt(preamble, tuple(entries)), "explore"))
             if not message.tool_calls:
                 return text_of(message)
@@ -40,6 +42,9 @@ async def explore(model: Model, slicer: Slicer, tools: Mapping[str, Tool], quest
                 results.append(_CONCLUDE)
             entries.append(Entry(Message("user", tuple(results)), 1))
         cause = "It did not come to a conclusion."
+    except LimitError:
+        paused[question] = entries
+        raise
     except WesError as error:
         cause = str(error)
     looked_at = "; ".join(call_line(call) for entry in entries for call in entry.message.tool_calls)

@@ -1,5 +1,6 @@
 """The limits that pause a turn before a request, until the user lets it go on."""
 
+from jupyter_wes.agent.events import RequestReported
 from jupyter_wes.agent.ledger import Ledger
 from jupyter_wes.agent.turns import Turn, spending_of
 from jupyter_wes.context.plans import MAX_PLAN_STEPS
@@ -15,25 +16,30 @@ def check_limits(settings: Settings, ledger: Ledger, turn: Turn, tokens: int, co
     """
     reached: dict[str, str] = {}
     progress = max([turn.passed.get("step_limit", 0), *turn.milestones[:MAX_PLAN_STEPS]])
-    if (steps := sum(r.purpose == "answer" for r in turn.requests[progress:])) >= settings.step_limit:
+    if (steps := sum(r.purpose in ("answer", "explore") for r in turn.requests[progress:])) >= settings.step_limit:
         reached["step_limit"] = f"The model has made {steps} request{'s' * (steps > 1)} without finishing"
-    limit = "token_limit" if cost is None else "turn_limit"
-    since = turn.requests[turn.passed.get(limit, 0) :]
-    was_just_passed = limit in turn.passed and not since
-    if cost is None:
+    # An endpoint that reports no usage leaves the cost unknown, whatever its price.
+    if (cost is None or turn.spending.unpriced) and (since := _since_passed(turn, "token_limit")) is not None:
         used = sum(r.window.used + r.usage.output for r in since)
-        if used + tokens > settings.token_limit and not was_just_passed:
-            reached[limit] = (
+        if used + tokens > settings.token_limit:
+            reached["token_limit"] = (
                 f"This turn has used {used:,} tokens at an unknown price, and about {tokens:,} more "
                 f"would pass the limit of {settings.token_limit:,}"
             )
-    elif cost:
-        if spending_of(since).priced + cost > settings.turn_limit and not was_just_passed:
-            reached[limit] = _over("This turn has", turn.spending.priced, cost, settings.turn_limit)
+    if cost:
+        since = _since_passed(turn, "turn_limit")
+        if since is not None and spending_of(since).priced + cost > settings.turn_limit:
+            reached["turn_limit"] = _over("This turn has", turn.spending.priced, cost, settings.turn_limit)
         if "day_limit" not in turn.passed and (today := ledger.spent_today()) + cost > settings.day_limit:
             reached["day_limit"] = _over("Today's requests have", today, cost, settings.day_limit)
     if reached:
         raise LimitError(" ".join(f"{text} ({name})." for name, text in reached.items()), tuple(reached))
+
+
+def _since_passed(turn: Turn, limit: str) -> list[RequestReported] | None:
+    """The requests that count against it, or None for the one that the user has just agreed to."""
+    since = turn.requests[turn.passed.get(limit, 0) :]
+    return None if limit in turn.passed and not since else since
 
 
 def _over(subject: str, spent: float, cost: float, limit: float) -> str:

@@ -10,6 +10,7 @@ from jupyter_wes.agent.caching import expected_cached, why_missed
 from jupyter_wes.agent.ledger import Ledger
 from jupyter_wes.agent.limits import check_limits
 from jupyter_wes.agent.transcript import Transcript
+from jupyter_wes.agent.turns import Turn
 from jupyter_wes.context.accounting import WindowUse, count_categories
 from jupyter_wes.context.packing import Count
 from jupyter_wes.context.window import Prompt
@@ -21,7 +22,8 @@ from jupyter_wes.workspace.settings import Settings
 
 RETRY_WAITS = (0.5, 2.0)
 _LONGEST_WAIT = 30  # Seconds. If the provider asks for more, the user decides.
-_WINDOW_SHARE = 4
+_OWN_PROMPT_TOKENS = 2000
+_CORRECTIONS = (0.8, 2.0)  # Beyond these, the report is more likely wrong than the estimate.
 
 Emit = Callable[[events.Event], None]
 
@@ -44,12 +46,28 @@ class Model:
         return self.settings.prefixed_model
 
     def share(self, tokens: int) -> int:
-        """`tokens`, but in a small window no one part gets more than a quarter."""
-        return min(tokens, max(self.card.window // _WINDOW_SHARE, 1))
+        """`tokens`, but in a small window no one part gets more than a quarter of what our own prompt leaves."""
+        window = self.card.window
+        return min(tokens, max((window - _OWN_PROMPT_TOKENS) // 4, window // 8, 1))
+
+    @property
+    def compact_at(self) -> int:
+        usable = self.card.window - self.share(self.settings.max_output)
+        limit = self.settings.compact_at
+        return min(usable * 3 // 4, limit, self.transcript.ceilings.get(self.name, limit))
 
     def measure(self, prompt: Prompt) -> WindowUse:
-        tokens, card = count_categories(prompt, self.count), self.card
-        return WindowUse(tokens, self.share(self.settings.max_output), card.window, card.window_is_assumed)
+        """An estimate, corrected by how this model's provider counted the last prompt."""
+        card, last, reserved = self.card, self.transcript.last_billed, self.share(self.settings.max_output)
+        tokens = count_categories(prompt, self.count)
+        if last and last.prompt.preamble.model == self.name:
+            ratio = last.request.usage.prompt / sum(count_categories(last.prompt, self.count).values())
+            ratio = min(max(ratio, _CORRECTIONS[0]), _CORRECTIONS[1])
+            tokens = {category: round(estimate * ratio) for category, estimate in tokens.items()}
+        return WindowUse(tokens, reserved, card.window, card.window_is_assumed, compact_at=self.compact_at)
+
+    def cached_tokens(self, prompt: Prompt) -> int:
+        return self._estimate(prompt, self._unsent(prompt, "answer")).cache_read
 
     def preview(self, prompt: Prompt) -> events.Previewed:
         unsent = self._unsent(prompt, "answer")
@@ -63,13 +81,14 @@ class Model:
         if not window.free and not window.window_is_assumed:
             raise WesError(
                 f"The request needs about {window.used:,} tokens, and {window.reserved:,} more for the answer, but "
-                f"the model's window holds {window.window:,}. Ask a shorter question or start a new conversation."
+                f"the model's window holds {window.window:,}. Ask a shorter question, or use a larger window."
             )
         waits = iter(RETRY_WAITS)
         while True:
             unsent = self._unsent(prompt, purpose)
             cost = self.card.cost(self._estimate(prompt, unsent))
-            check_limits(self.settings, self.ledger, self.transcript.turns[-1], window.used, cost)
+            turn = self.transcript.turns[-1]  # Once it has ended, only the day's limit holds.
+            check_limits(self.settings, self.ledger, Turn("") if turn.end else turn, window.used, cost)
             try:
                 return await self._send(prompt, unsent)
             except ProviderError as error:

@@ -10,6 +10,10 @@ from jupyter_wes.providers.messages import ToolSpec
 
 
 class NotebookHost(Protocol):
+    @property
+    def runs_here(self) -> bool:
+        """Whether this process is the notebook's own kernel, and so has its packages."""
+
     def view(self) -> NotebookView | None:
         """The notebook that the question is about. May block briefly; called off the event loop."""
 

@@ -26,8 +26,8 @@ GROUPINGS = {
     "day": ["day"],
 }
 _FIGURES = ["requests", "incomplete", "input", "cache_read", "cache_write", "output", "thinking", "cost"]
-# What a spreadsheet would read as a formula, a number or a date.
-_NOT_TEXT = re.compile(r"""\s*[-=+@＝＋－＠]|[\t\r\n']|[\d\s.,/:%eE+-]+$|(?i:true|false)$""")
+# What a spreadsheet would read as a formula or a number.
+_NOT_TEXT = re.compile(r"""\s*[-=+@#＝＋－＠]|[\t\r\n']|[\d\s.,/:%eE$€£¥()+-]+$|(?i:true|false)$""")
 _TIMES = ("at", "day")
 _SHOWN_ROWS = 60
 

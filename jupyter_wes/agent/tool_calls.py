@@ -8,7 +8,7 @@ from typing import Any
 from jupyter_wes.agent.events import ToolAnswered
 from jupyter_wes.agent.protocols import Shown, Tool
 from jupyter_wes.context.packing import Count
-from jupyter_wes.errors import WesError
+from jupyter_wes.errors import LimitError, WesError
 from jupyter_wes.providers.messages import ToolCall, ToolResult
 from jupyter_wes.syntax.document import clean_text
 from jupyter_wes.threads import off_loop
@@ -32,6 +32,8 @@ async def run_tool(tools: Mapping[str, Tool], call: ToolCall) -> ToolAnswered:
     try:
         shown = await invoke(tools, call.name, call.arguments)
         return ToolAnswered(ToolResult(call.id, clean_text(shown.text) or "(empty)"), shown.items)
+    except LimitError:
+        raise  # The call stays open, and is run again if the user agrees.
     except WesError as error:
         return ToolAnswered(ToolResult(call.id, clean_text(str(error)), is_error=True))
     except Exception as error:

@@ -1,6 +1,5 @@
 """A conversation's events, folded into its turns and the history that the model is sent."""
 
-import copy
 from dataclasses import dataclass, field, replace
 
 from jupyter_wes.agent import events
@@ -8,7 +7,7 @@ from jupyter_wes.agent.turns import Turn
 from jupyter_wes.context.items import Item
 from jupyter_wes.context.plans import Plan
 from jupyter_wes.context.window import Entry, Preamble, Prompt
-from jupyter_wes.providers.messages import Message, ToolCall
+from jupyter_wes.providers.messages import Message, Text, ToolCall
 from jupyter_wes.tokens.usage import Spending
 
 
@@ -29,6 +28,11 @@ class Transcript:
     plan: Plan = field(default_factory=Plan)
     last_billed: Billed | None = None
     history_replaced_by: str = ""  # Since `last_billed`.
+    summary: str = ""
+    summarised: int = 0  # The last turn that `summary` covers.
+    ceilings: dict[str, int] = field(default_factory=dict)  # By model, where its provider refused a prompt.
+    settled: int = 0
+    settled_quotes: tuple[str, ...] = ()
 
     def apply(self, event: events.Event) -> None:
         number = len(self.turns)
@@ -37,16 +41,27 @@ class Transcript:
                 self.choice = event
                 return
             case events.TurnStarted(question, steering):
-                self._drop_unanswered_question()
+                if self.turns and not self.turns[-1].counts:
+                    self._drop_last_question()
                 self.turns.append(Turn(question, steering))
                 return
-            case events.TurnResumed():
-                self._drop_unanswered_question()
-            case events.EpochStarted(preamble):  # Thinking is bound to the prompt that it was made under.
-                self.preamble, self.history = preamble, [entry.without_thinking() for entry in self.history]
-            case events.StepStarted(step, _, preamble, opening, chosen):
-                self.preamble, self.history = preamble, [Entry(opening, 0, chosen.items)]
-                self.history_replaced_by = f"step {step} of the plan"
+            case events.TurnResumed() if not self.turns[-1].has_reply:
+                self._drop_last_question()
+            case events.EpochStarted(preamble, withdrawn):  # Thinking is bound to the prompt that it was made under.
+                self.preamble = preamble
+                self.history = [entry.without_thinking().without_memories(withdrawn) for entry in self.history]
+                self.history_replaced_by = "withdrawing a memory" if withdrawn else self.history_replaced_by
+            case events.StepStarted(step, _, preamble, record, opening, chosen):
+                self.history = [Entry(Message("user", (Text(record),)), 0)] if record else []
+                self.history.append(Entry(opening, number, chosen.items))
+                self.preamble, self.history_replaced_by = preamble, f"step {step} of the plan"
+            case events.Compacted():
+                self.preamble, self.history, self.history_replaced_by = event.preamble, list(event.entries), "compaction"
+                self.summary, self.summarised = event.summary, event.up_to
+                if event.ceiling:
+                    self.ceilings = {**self.ceilings, event.preamble.model: event.ceiling}
+            case events.Settled():
+                self.settled, self.settled_quotes = event.up_to, (*self.settled_quotes, *event.quotes)
             case events.PlanChanged(plan):
                 self.plan = plan
             case events.MessageAdded(message, slice_):
@@ -66,7 +81,7 @@ class Transcript:
 
     def fork(self) -> "Transcript":
         """A copy to try a new turn on."""
-        last = [replace(turn, results=copy.copy(turn.results)) for turn in self.turns[-1:]]
+        last = [replace(turn, results=dict(turn.results), items=list(turn.items)) for turn in self.turns[-1:]]
         return replace(self, turns=[*self.turns[:-1], *last], history=list(self.history))
 
     @property
@@ -80,8 +95,8 @@ class Transcript:
 
     @property
     def seeds(self) -> tuple[str, ...] | None:
-        """What the last answered question was about."""
-        return next((turn.chosen.seeds for turn in reversed(self.turns) if turn.has_reply and turn.chosen), None)
+        """What the question before the last was about."""
+        return next((turn.chosen.seeds for turn in reversed(self.turns[:-1]) if turn.counts and turn.chosen), None)
 
     @property
     def unanswered_calls(self) -> list[ToolCall]:
@@ -96,6 +111,5 @@ class Transcript:
     def spending(self) -> Spending:
         return sum((turn.spending for turn in self.turns), Spending())
 
-    def _drop_unanswered_question(self) -> None:
-        if self.turns and not self.turns[-1].has_reply:
-            self.history = [entry for entry in self.history if entry.turn != len(self.turns)]
+    def _drop_last_question(self) -> None:
+        self.history = [entry for entry in self.history if entry.turn != len(self.turns)]

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 from jupyter_wes.agent import events
 from jupyter_wes.context.accounting import WindowUse
-from jupyter_wes.context.items import Slice, Steering
+from jupyter_wes.context.items import Item, Slice, Steering
 from jupyter_wes.context.plans import Plan
-from jupyter_wes.context.window import Prompt
+from jupyter_wes.context.window import Entry, Prompt
 from jupyter_wes.providers.messages import Text, Thinking, ToolCall, ToolResult
 from jupyter_wes.tokens.usage import Spending
 
-Step = Text | ToolCall | events.Noticed | events.AnswerCut | events.StepStarted
+Step = Text | ToolCall | events.Noticed | events.AnswerCut | events.StepStarted | events.Compacted | events.Settled
 
 
 @dataclass
@@ -20,6 +20,7 @@ class Turn:
     chosen: Slice | None = None
     steps: list[Step] = field(default_factory=list)
     results: dict[str, ToolResult] = field(default_factory=dict)
+    items: list[Item] = field(default_factory=list)  # All code that was shown, by a slice or a tool.
     draft: str = ""
     has_reply: bool = False
     is_answered: bool = False
@@ -33,6 +34,23 @@ class Turn:
     milestones: list[int] = field(default_factory=list)
     preview: events.Previewed | None = None
     end: events.TurnEnded | None = None
+    # What a sub-agent had read when a limit paused it, by its question. It is not stored.
+    explorations: dict[str, list[Entry]] = field(default_factory=dict, compare=False)
+
+    @property
+    def counts(self) -> bool:
+        """Whether it is part of the conversation. A question that failed, or was never sent, is not."""
+        was_interrupted = self.end is None or self.end.outcome == "stopped"
+        return self.has_reply or (was_interrupted and any(r.purpose == "answer" for r in self.requests))
+
+    @property
+    def is_complete(self) -> bool:
+        return self.is_answered and (self.end is None or self.end.outcome == "answered")
+
+    @property
+    def slices(self) -> list[Slice]:
+        of_steps = (step.chosen for step in self.steps if isinstance(step, events.StepStarted))
+        return [*([self.chosen] if self.chosen else []), *of_steps]
 
     @property
     def answer(self) -> str:
@@ -57,7 +75,8 @@ class Turn:
                 self.passed |= dict.fromkeys(self.end.limits if self.end else (), len(self.requests))
                 self.end = self.preview = None
                 if not self.has_reply:
-                    self.steps, self.chosen = [], None
+                    self.steps = [s for s in self.steps if isinstance(s, events.Compacted | events.Settled)]
+                    self.chosen, self.items = None, []
             case events.Noticed():
                 self.draft = ""
                 self.steps.append(event)
@@ -65,12 +84,14 @@ class Turn:
                 self.draft += text
             case events.MessageAdded(message, chosen) if message.role == "user":
                 self.chosen = chosen
+                self.items += chosen.items if chosen else ()
             case events.MessageAdded(message):
                 self.draft, self.has_reply, self.is_answered = "", True, not message.tool_calls
                 self.steps += [block for block in message.blocks if isinstance(block, Text | ToolCall)]
                 if thoughts := [block.text for block in message.blocks if isinstance(block, Thinking)]:
                     self.thinking[len(self.requests) - 1] = "\n\n".join(filter(None, thoughts))
-            case events.ToolAnswered(result):
+            case events.ToolAnswered(result, items):
+                self.items += items
                 self.results[result.call_id] = result
             case events.PlanChanged(plan):
                 if plan.finished > (self.plan.finished if self.plan else 0):
@@ -78,12 +99,13 @@ class Turn:
                 self.plan, self.step_is_due = plan, plan.current is not None
             case events.StepStarted():
                 self.step_is_due = False
+                self.items += event.chosen.items
                 self.steps.append(event)
             case events.RequestStarted(request):
                 self.requests.append(request)
             case events.RequestReported():
                 self.requests[-1] = event
-            case events.AnswerCut():
+            case events.AnswerCut() | events.Compacted() | events.Settled():
                 self.steps.append(event)
             case events.Previewed():
                 self.preview = event

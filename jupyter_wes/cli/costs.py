@@ -17,6 +17,8 @@ def cost(by: str | None, here: bool, csv_file: str | None, as_json: bool) -> Non
     """Show the ledger: what all your requests have cost."""
     assistant = Assistant()
     if csv_file:
+        if csv_file in ("request", "turn", "conversation", "model", "day"):
+            raise click.UsageError(f"--csv takes a file. Did you mean --by {csv_file} --csv?")
         if as_json:
             raise click.UsageError("Give --csv or --json, not both.")
         text = assistant.ledger(by or "request", this_workspace=here).to_csv(None if csv_file == "-" else csv_file)

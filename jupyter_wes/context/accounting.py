@@ -1,6 +1,7 @@
 """Where a request's tokens go: by category, and within each to the file, tool or message."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -20,6 +21,7 @@ CATEGORIES = {
 }
 _FRAMING_TOKENS = 4  # Each message's role and delimiters.
 _LABEL_CHARACTERS = 200
+_MEMORY = re.compile(r'<memory id="(\d+)" layer="(\w+)".*?">([^<]{0,60})')
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class WindowUse:
     window: int
     window_is_assumed: bool = False
     is_estimate: bool = True
+    compact_at: int | None = None
 
     @property
     def used(self) -> int:
@@ -79,8 +82,8 @@ def count_categories(prompt: Prompt, count: Count) -> dict[str, int]:
 
 def itemize(prompt: Prompt, count: Count) -> list[Piece]:
     pieces = [
-        Piece(section.category, section.label, _counted(count, section.text), True, path=section.path)
-        for section in prompt.preamble.sections
+        Piece(s.category, _memory_label(s.text) or s.label, _counted(count, s.text), True, path=s.path)
+        for s in prompt.preamble.sections
     ]
     for tool in prompt.preamble.tools:
         definition = f"{tool.name} {tool.description} {json.dumps(tool.schema)}"
@@ -89,6 +92,11 @@ def itemize(prompt: Prompt, count: Count) -> list[Piece]:
     for entry in prompt.entries:
         pieces += _pieces_of(entry, calls, count)
     return [*pieces, Piece("other", "Message framing", _FRAMING_TOKENS * len(prompt.entries))]
+
+
+def tokens_of(entries: Sequence[Entry], count: Count) -> int:
+    calls = {call.id: call for entry in entries for call in entry.message.tool_calls}
+    return sum(_FRAMING_TOKENS + sum(piece.tokens for piece in _pieces_of(e, calls, count)) for e in entries)
 
 
 def call_line(call: ToolCall) -> str:
@@ -117,15 +125,22 @@ def _pieces_of(entry: Entry, calls: dict[str, ToolCall], count: Count) -> Iterat
                 arguments = json.dumps(block.arguments, ensure_ascii=False)
                 yield piece("messages", f"Call: {call_line(block)}", f"{block.name} {arguments}")
             case ToolResult():
-                yield piece("tool_results", call_line(calls[block.call_id]), block.text)
+                yield piece("tool_results", call_line(calls[block.call_id]) if block.call_id in calls else "", block.text)
 
 
 def _text_label(entry: Entry, block: Text) -> str:
+    if block.category == "memory":
+        return _memory_label(block.text)
     if block.category != "messages":
-        return {"system": "Changed rules", "memory": "Recalled memory"}.get(block.category, "Notes")
+        return "Changed rules" if block.category == "system" else "Notes"
     if not entry.turn:
         return "Record of the conversation"
     return f"{'Question' if entry.message.role == 'user' else 'Answer'}: {' '.join(block.text[:60].split())}"
+
+
+def _memory_label(text: str) -> str:
+    found = _MEMORY.match(text)
+    return f"{found[2]} {found[1]}: {found[3]}" if found else ""
 
 
 @lru_cache(maxsize=2048)

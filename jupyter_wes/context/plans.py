@@ -20,7 +20,10 @@ class PlanStep:
 
 @dataclass(frozen=True)
 class Plan:
+    """`turn` is the one whose request it serves."""
+
     steps: tuple[PlanStep, ...] = ()
+    turn: int = 0
 
     @property
     def finished(self) -> int:
@@ -34,13 +37,13 @@ class Plan:
         if self.current is None:
             raise WesError("No step is open. Give steps to start a plan.")
         done = self.finished
-        return Plan((*self.steps[:done], replace(self.current, outcome=outcome), *self.steps[done + 1 :]))
+        return Plan((*self.steps[:done], replace(self.current, outcome=outcome), *self.steps[done + 1 :]), self.turn)
 
     def with_steps(self, texts: list[str]) -> "Plan":
         """These take the place of the open steps."""
         if self.finished + len(texts) > MAX_PLAN_STEPS:
             raise WesError(f"A plan has {MAX_PLAN_STEPS} steps at most.")
-        return Plan((*self.steps[: self.finished], *map(PlanStep, texts)))
+        return Plan((*self.steps[: self.finished], *map(PlanStep, texts)), self.turn)
 
     def as_text(self, room: int, count: Count) -> str:
         """Every step, and the outcomes within `room` tokens. Each keeps a share, and the latest get what is left."""

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from jupyter_wes.context.packing import Count
-from jupyter_wes.context.shortening import first_lines
+from jupyter_wes.context.shortening import first_lines, shortened
 from jupyter_wes.context.window import Section
 from jupyter_wes.errors import WesError
 from jupyter_wes.syntax.document import read_document
+from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.secrets import may_hold_secrets
 
@@ -17,7 +18,7 @@ RULE_TOKENS = 4000
 _IN_ANY_FOLDER = ("AGENTS.md", "CLAUDE.md")
 _AT_THE_ROOT = (*_IN_ANY_FOLDER, ".cursorrules", ".github/copilot-instructions.md")
 # `@AGENTS.md` includes a file. A bare name is what git leaves of a symbolic link on Windows.
-_LINK = re.compile(r"^@(\S+\.(?:md|txt))[ \t]*$|\A(\S+\.md)\s*\Z", re.MULTILINE)
+_LINK = re.compile(r"(?<!\S)@([\w./-]+\.(?:md|txt))\b|\A(\S+\.md)\s*\Z", re.MULTILINE)
 _MAX_FILES = 20
 
 
@@ -34,13 +35,14 @@ def load_rules(workspace: Workspace, folder: str, budget: int, count: Count) -> 
     sections = {}
     # The shortest first, so that each gets its share and what it leaves goes to the longer ones.
     for done, (path, text) in enumerate(sorted(texts.items(), key=lambda pair: len(pair[1]))):
-        lines = text.split("\n")
-        kept = first_lines(lines, budget // (len(texts) - done), count)
-        budget -= count("\n".join(kept))
-        if len(kept) < len(lines):
-            warnings.append(f"{path} is long: its first {len(kept):,} of {len(lines):,} lines are sent as rules.")
-            kept.append(f"[cut; read on in {path} with start_line={len(kept) + 1}]")
+        room, lines = budget // (len(texts) - done), text.split("\n")
+        kept = first_lines(lines, room, count)
         body = "\n".join(kept).strip()
+        if len(kept) < len(lines):
+            warnings.append(f"{path} is long: only its first {room:,} tokens are sent as rules.")
+            read_on = f"; read on in {path} with start_line={len(kept) + 1}" if Files(workspace).includes(path) else ""
+            body = f"{shortened(text, room, count)}\n[cut{read_on}]"
+        budget -= count(body)
         sections[path] = Section(path, f'<rules from="{path}">\n{body}\n</rules>', path=path)
     return Rules(tuple(sections[path] for path in texts), tuple(warnings))
 

@@ -1,9 +1,10 @@
 """What is in the model's window: a preamble that is frozen for the epoch, then the history."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from jupyter_wes.context.items import Item
-from jupyter_wes.providers.messages import Message, Thinking, ToolSpec
+from jupyter_wes.providers.messages import Block, Message, Text, Thinking, ToolSpec
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,18 @@ class Entry:
     turn: int
     items: tuple[Item, ...] = ()
 
+    def with_blocks(self, blocks: Iterable[Block]) -> "Entry":
+        return replace(self, message=replace(self.message, blocks=tuple(blocks)))
+
     def without_thinking(self) -> "Entry":
-        blocks = tuple(block for block in self.message.blocks if not isinstance(block, Thinking))
-        return replace(self, message=replace(self.message, blocks=blocks))
+        return self.with_blocks(block for block in self.message.blocks if not isinstance(block, Thinking))
+
+    def without_memories(self, starts: tuple[str, ...]) -> "Entry":
+        return self.with_blocks(
+            block
+            for block in self.message.blocks
+            if not (isinstance(block, Text) and block.category == "memory" and block.text.startswith(starts))
+        )
 
 
 @dataclass(frozen=True)

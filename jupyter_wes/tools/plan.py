@@ -14,24 +14,25 @@ SPEC = ToolSpec(
     {
         "type": "object",
         "properties": {
-            "steps": {"type": "array", "items": {"type": "string"}, "description": "a line each, naming its symbols"},
+            "steps": {"type": "array", "items": {"type": "string"}, "description": "each stands alone, and names its symbols"},
             "done": {"type": "string", "description": "the outcome, and all that later steps need to know"},
         },
     },
 )
 _STEP_CHARACTERS = 300
+_TURNS_OPEN = 3  # New steps revise a plan that was worked on this recently. Later, they start another.
 
 
 async def run(model: Model, steps: list[str] | None = None, done: str | None = None) -> str:
-    plan, turn = model.transcript.plan, model.transcript.turns[-1]
+    plan, turns = model.transcript.plan, model.transcript.turns
     if done is None and steps is None:
         raise WesError("Give steps, or done.")
     if done is not None:
-        if turn.step_is_due:
+        if turns[-1].step_is_due:
             raise WesError("The next step has not begun. Finish one step at a time.")
         plan = plan.with_outcome(clean_text(done))
-    elif turn.plan is None or plan.current is None:  # Not a change to the plan at hand.
-        plan = Plan()
+    elif plan.current is None or not any(recent.plan for recent in turns[-_TURNS_OPEN:]):
+        plan = Plan(turn=len(turns))
     if steps is not None:
         texts = [" ".join(clean_text(step).split()) for step in steps if step.strip()]
         if any(len(text) > _STEP_CHARACTERS for text in texts):

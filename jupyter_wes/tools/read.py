@@ -41,7 +41,7 @@ def run(
     skip: int = 0,
 ) -> Shown:
     if symbol:
-        return _read_symbol(box, f"{path}::{symbol}" if path and "::" not in symbol else symbol)
+        return _read_symbol(box, f"{path}::{symbol}" if path and "::" not in symbol else symbol, start_line, end_line)
     if not path:
         raise WesError("Give a symbol or a path.")
     path, document = box.open(path)
@@ -60,14 +60,14 @@ def run(
     return _range(box, path, path, part.cell, lines, start, end)
 
 
-def _read_symbol(box: Toolbox, name: str) -> Shown:
+def _read_symbol(box: Toolbox, name: str, start: int, end: int | None) -> Shown:
     with open_graph(box.workspace) as graph:
         sources = Sources(graph, box.unsaved)
         found = [sources.current(symbol) for symbol in graph.find(name)[-3:]]
-        each = replace(box, result_tokens=box.result_tokens // len(found))
-        ranges = [
-            _range(each, s.name, s.path, s.cell, sources.lines(s.path, s.cell), s.start_line, s.end_line) for s in found
-        ]
+        spans = [(s, max(start, s.start_line), min(end or s.end_line, s.end_line)) for s in found]
+        spans = [span for span in spans if span[1] <= span[2]] or [(s, s.start_line, s.end_line) for s in found]
+        each = replace(box, result_tokens=box.result_tokens // len(spans))
+        ranges = [_range(each, s.name, s.path, s.cell, sources.lines(s.path, s.cell), *lines) for s, *lines in spans]
     return Shown("\n\n".join(shown.text for shown in ranges), tuple(item for shown in ranges for item in shown.items))
 
 

@@ -33,7 +33,7 @@ _environment.filters.update(
     inline=render_inline,
     numbered=lambda values: list(enumerate(values, 1)),
     all_tokens=lambda usage: usage.prompt + usage.output,
-    dropped_first=lambda omitted, steering: sorted(omitted, key=lambda o: o.key not in steering.dropped)[
+    dropped_first=lambda omitted, steering: sorted(omitted, key=lambda o: o.key not in (*steering.dropped, *steering.pinned))[
         :_OMITTED_LISTED
     ],
     **{f.__name__: f for f in (dollars, call_line, ledger_cells, prompt_segments, rest_segments, usage_segments)},

@@ -14,7 +14,7 @@ _LABEL_WIDTH = 40
 
 def ledger_cells(row: dict[str, Any]) -> list[str]:
     """A label, its details, all input, the cached share, the output and the cost."""
-    label = row.get("day") or row.get("title") or row.get("model") or f"Conversation {row['conversation'][:8]}"
+    label = row.get("day") or row.get("title") or row.get("model") or f"Conversation {row['conversation']}"
     details = [
         row.get("at", "")[:16],
         PurePosixPath(row.get("workspace", "")).name,

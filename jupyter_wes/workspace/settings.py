@@ -15,7 +15,7 @@ DEFAULT_MODEL = "anthropic:claude-sonnet-5-6"
 PROVIDERS = ("anthropic", "openai", "deepseek")
 EFFORTS = ("none", "low", "medium", "high", "xhigh", "max")
 PRICE_KEYS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
-_COUNTS = ("context_window", "budget", "max_output", "step_limit", "token_limit")
+_COUNTS = ("context_window", "budget", "max_output", "step_limit", "token_limit", "compact_at", "settle_after")
 _DOLLARS = ("turn_limit", "day_limit")
 _ENVIRONMENT = ("model", "base_url", "context_window", "effort", "offline")
 
@@ -32,6 +32,9 @@ class Settings:
     day_limit: float = 20.0
     step_limit: int = 25
     token_limit: int = 1_000_000
+    compact_at: int = 50_000
+    settle: bool = True
+    settle_after: int = 30
     offline: bool = False
     prices: dict[str, dict[str, float]] = field(default_factory=dict)
     endpoints: dict[str, str] = field(default_factory=dict)
@@ -62,6 +65,8 @@ class Settings:
             model = checked("model", model.strip(), "The model")
             # A bare name stays with the present provider, or a local model's name would lead to a hosted service.
             provider = "anthropic" if model.startswith("claude") else self.provider
+            if self.provider == "anthropic" and not (self.base_url or "anthropic" in self.endpoints):
+                provider = {"gpt": "openai", "deepseek": "deepseek"}.get(model.partition("-")[0], provider)
             chosen = replace(chosen, model=model if provider_prefix(model) else f"{provider}:{model}")
         if effort is not None:
             chosen = replace(chosen, effort=checked("effort", effort.strip().lower(), "The effort"))
@@ -139,7 +144,7 @@ def checked(key: str, value: Any, where: str) -> Any:
     elif key == "models":
         valid = isinstance(value, dict) and all(map(_is_model_facts, value.values()))
         expected = "a table for each model with window (a whole number above zero), local (true or false) or both"
-    elif key == "offline":
+    elif key in ("offline", "settle"):
         valid, expected = isinstance(value, bool), "true or false"
     elif key == "prices":
         valid = isinstance(value, dict) and all(map(_is_price, value.values()))

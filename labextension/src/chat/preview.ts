@@ -85,7 +85,7 @@ export class Preview {
       MODE_NAMES[mode],
       budget && `a budget of ${tokens}`,
       pinned.length && `${pinned.length} pinned`,
-      dropped.length && `${dropped.length} dropped`
+      mode !== 'files' && dropped.length && `${dropped.length} dropped`
     ].filter(Boolean);
     this.find('.wes-steered').hidden = !choices.length;
     this.find('.wes-steered span').textContent = `Next question: ${choices.join(', ')}.`;

@@ -1,0 +1,106 @@
+"""The record that stands in for the earlier conversation. Code makes it afresh from the log, so it never drifts."""
+
+from dataclasses import dataclass
+
+from jupyter_wes.agent.transcript import Transcript
+from jupyter_wes.agent.turns import Turn
+from jupyter_wes.context.accounting import call_line
+from jupyter_wes.context.choosing.candidates import NOT_SOURCE, OUTPUT
+from jupyter_wes.context.compacting.pinned import Pinned, UsersWords
+from jupyter_wes.context.packing import Count
+from jupyter_wes.context.shortening import first_lines, shortened
+from jupyter_wes.providers.messages import ToolCall
+
+_ERRORS, _ERROR_TOKENS = 4, 50
+_NAMES_PER_TURN = 4
+_DIGEST_TOKENS = 40
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """In tokens."""
+
+    pinned: int
+    summary: int
+    evidence: int
+
+    @classmethod
+    def within(cls, threshold: int) -> "Bounds":
+        return cls(min(threshold // 8, 4000), min(threshold // 25, 1200), min(threshold // 40, 600))
+
+
+@dataclass(frozen=True)
+class Record:
+    text: str
+    pinned: Pinned
+
+
+def users_words(transcript: Transcript, up_to: int, since: int = 0) -> UsersWords:
+    messages = {n: turn.question for n, turn in enumerate(transcript.turns[:up_to], 1) if n > since and turn.counts}
+    return UsersWords(messages, transcript.settled_quotes)
+
+
+def make_record(transcript: Transcript, up_to: int, summary: str, bounds: Bounds, count: Count) -> Record:
+    """Of the first `up_to` turns. The evidence also covers those that follow."""
+    pinned = users_words(transcript, up_to).pinned(bounds.pinned, count)
+    turns = list(enumerate(transcript.turns, 1))
+    unfinished = [str(number) for number, turn in turns[:up_to] if turn.counts and not turn.is_complete]
+    status = f"The requests of turns 1 to {up_to} are finished: do not do them again."
+    status += f" Cut off, and to be taken up only if asked: turn {', '.join(unfinished[-10:])}." if unfinished else ""
+    if transcript.plan.current and transcript.plan.turn <= up_to:
+        status += f" The plan of turn {transcript.plan.turn} is still open."
+    parts = {
+        "user_words note='verbatim and in order; a later sentence overrides an earlier one'": pinned.text,
+        "summary": f"{summary}\n{status}".strip() if up_to else summary,
+        "errors": "\n".join(first_lines(_errors(turns), bounds.evidence // 3, count)),
+        "removed note='the deferred tool recall(turn) gives the originals'": _pointers(turns, bounds.evidence, count),
+    }
+    body = "".join(f"<{tag}>\n{text}\n</{tag.split()[0]}>\n" for tag, text in parts.items() if text)
+    return Record(f"<record note='stands for the conversation so far'>\n{body}</record>\n", pinned)
+
+
+def digest(transcript: Transcript, up_to: int, room: int, count: Count) -> str:
+    """In place of a summary: the last one, and how each answer since then began."""
+    since = [(n, turn) for n, turn in enumerate(transcript.turns[:up_to], 1) if n > transcript.summarised and turn.answer]
+    earlier = shortened(transcript.summary, room // 2 if since else room, count) if transcript.summary else ""
+    room -= count(earlier)
+    lines = [
+        f"Your answer in turn {number}: {shortened(_one_line(turn.answer), max(room >> age, _DIGEST_TOKENS), count)}"
+        for age, (number, turn) in enumerate(reversed(since[-room // _DIGEST_TOKENS :]), 1)
+    ]
+    return "\n".join(filter(None, [earlier, *reversed(first_lines(lines, room, count))]))
+
+
+def _calls(turn: Turn) -> list[ToolCall]:
+    return [step for step in turn.steps if isinstance(step, ToolCall) and step.id in turn.results]
+
+
+def _errors(turns: list[tuple[int, Turn]]) -> list[str]:
+    """The latest first. One that the same call or cell later got past is no longer failing."""
+    latest: dict[str, str] = {}
+    for number, turn in turns:
+        outcomes = [(call_line(c), turn.results[c.id].text * turn.results[c.id].is_error) for c in _calls(turn)]
+        for item in turn.chosen.items if turn.chosen else ():
+            if item.name.startswith(OUTPUT):
+                outcomes.append((item.name, item.text.rstrip().rpartition("\n")[2] * ("Traceback" in item.text)))
+        for what, error in outcomes:
+            latest.pop(what, None)
+            if error:
+                latest[what] = f"Turn {number}, {what[:80]}: {_one_line(error)[: _ERROR_TOKENS * 4]}"
+    return list(reversed(latest.values()))[:_ERRORS]
+
+
+def _pointers(turns: list[tuple[int, Turn]], room: int, count: Count) -> str:
+    """The files touched, and for the latest turns what was shown."""
+    files = dict.fromkeys(item.path for _, turn in reversed(turns) for item in turn.items)
+    lines = [shortened(f"Files seen: {', '.join(files)}", room // 4, count)] if files else []
+    for number, turn in reversed(turns[-room // 10 :]):
+        names = [item.name for item in (turn.chosen.items if turn.chosen else ()) if not item.name.startswith(NOT_SOURCE)]
+        calls = [call_line(call)[:60] for call in _calls(turn) if call.name != "plan"]
+        if shown := [*list(dict.fromkeys(names))[:_NAMES_PER_TURN], *calls[-_NAMES_PER_TURN:]]:
+            lines.append(f"Turn {number}: {'; '.join(shown)}")
+    return "\n".join(first_lines(lines, room * 2 // 3, count))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text[:4000].split())

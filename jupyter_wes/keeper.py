@@ -1,0 +1,85 @@
+"""Settles the conversations that have ended: left for another, idle, or found after a restart."""
+
+import os
+import threading
+from concurrent.futures import Future, wait
+from contextlib import suppress
+
+from jupyter_wes.agent.catalogue import Catalogue
+from jupyter_wes.agent.conversations import Conversations
+from jupyter_wes.agent.events import Noticed
+from jupyter_wes.chat import Chat
+from jupyter_wes.errors import BusyError, LimitError, NoModelError, StoppedError, WesError
+from jupyter_wes.threads import in_thread
+from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.settings import load_settings
+
+SERVER_STARTED_VARIABLE = "WES_SERVER_STARTED"
+LOOK_SECONDS = 60.0
+_AT_A_TIME = 3  # So that a backlog is not billed all at once.
+
+
+class Keeper:
+    """One for each workspace in a process. Other processes' keepers meet it at the conversation's lock."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._chats: list[Chat] = []
+        self._wake = threading.Event()
+        self._sweeping = threading.Lock()
+        self._guard = threading.Lock()
+        self._current: tuple[Chat, Future[object]] | None = None
+
+    def watch(self, chat: Chat) -> None:
+        chat.background = self
+        self._chats.append(chat)
+        if len(self._chats) == 1:
+            self._wake.set()
+            in_thread("keeper", self._keep)
+
+    def look(self) -> None:
+        self._wake.set()
+
+    def is_settling(self) -> bool:
+        return self._wake.is_set() or self._sweeping.locked()
+
+    def make_way(self, conversation: str) -> None:
+        with self._guard:
+            current = self._current
+        if current and current[0].conversation == conversation:
+            current[0].stop()
+            wait([current[1]], 5)
+
+    def settle_due(self) -> None:
+        """Blocks."""
+        settings, catalogue = load_settings(self._workspace.home), Catalogue(self._workspace)
+        due = catalogue.due(settings.settle_after * 60, os.environ.get(SERVER_STARTED_VARIABLE, ""))
+        for conversation in due[:_AT_A_TIME] if settings.settle else ():
+            try:
+                self._settle(conversation, catalogue)
+            except (BusyError, StoppedError, NoModelError, LimitError):
+                continue  # No fault of the settlement's; it is still due.
+            except WesError as error:
+                catalogue.note_attempt(conversation, failed=True)
+                notice = Noticed(f"Nothing could be remembered yet. {error} /settle tries again.")
+                Conversations(self._workspace).append(conversation, notice)
+            for chat in self._chats:
+                chat.refresh()
+
+    def _settle(self, conversation: str, catalogue: Catalogue) -> None:
+        chat = Chat(self._workspace, conversation=conversation)
+        with self._guard:
+            pending = chat.settle()
+            self._current = (chat, pending)  # type: ignore[assignment]
+        try:
+            chat.finish(pending)
+        finally:
+            self._current = None
+        catalogue.note_attempt(conversation, failed=False)
+
+    def _keep(self) -> None:
+        while True:
+            self._wake.wait(LOOK_SECONDS)
+            with self._sweeping, suppress(WesError):  # The next turn reports a faulty setting or file.
+                self._wake.clear()
+                self.settle_due()

@@ -1,0 +1,78 @@
+"""The commands that can be typed in place of a question, in the sidebar, the magic and `wes ask`."""
+
+import re
+
+from jupyter_wes.agent.catalogue import Catalogue
+from jupyter_wes.agent.events import Compacted, Settled
+from jupyter_wes.agent.forgetting import forget
+from jupyter_wes.agent.protocols import NotebookHost
+from jupyter_wes.chat import Chat
+from jupyter_wes.errors import WesError
+from jupyter_wes.memory.entries import LAYERS, Draft
+from jupyter_wes.memory.store import Memories
+from jupyter_wes.syntax.document import clean_text
+from jupyter_wes.workspace.root import Workspace
+
+_COMMAND = re.compile(r"\s*/(compact|settle|unsettle|remember|forget)(?:\s+(.*))?", re.DOTALL)
+_IN_LAYER = re.compile(rf"({'|'.join(LAYERS)})[:：]\s*(.*)", re.DOTALL)
+
+
+def is_command(text: str) -> bool:
+    return _COMMAND.fullmatch(text) is not None
+
+
+def run_command(chat: Chat, text: str, host: NotebookHost | None = None) -> str:
+    """Blocks, and returns what to tell the user."""
+    match = _COMMAND.fullmatch(clean_text(text))
+    assert match
+    name, argument = match[1], (match[2] or "").strip()
+    if name == "remember":
+        return _remember(chat, argument)
+    if name == "forget":
+        if not argument.isdecimal():
+            raise WesError("/forget takes a memory's number, which the memory centre shows.")
+        forget(chat.workspace, int(argument))
+        return f"Memory {argument} is deleted for good."
+    if argument:
+        raise WesError(f"/{name} takes no text.")
+    if name == "settle":
+        return settlement_text(chat.workspace, chat.finish(chat.settle()))
+    return undo_last_settlement(chat.workspace) if name == "unsettle" else _compact(chat, host)
+
+
+def settlement_text(workspace: Workspace, settled: Settled | None) -> str:
+    if settled is None:
+        return "There is nothing new to settle."
+    groups = {"Remembered": settled.added, "Already known": settled.merged, "No longer holds": settled.superseded}
+    found = Memories(workspace).by_ids([number for numbers in groups.values() for number in numbers])
+    lines = [
+        f"{label} ({found[number].layer} {number}): {found[number].text}"
+        for label, numbers in groups.items()
+        for number in numbers
+        if number in found
+    ]
+    lines += [f"Refused one: {reason.rstrip('.')}." for reason in settled.refused]
+    return "\n".join(lines) or "Settled. There was nothing to remember."
+
+
+def undo_last_settlement(workspace: Workspace) -> str:
+    last, memories = Catalogue(workspace).last_settlement(), Memories(workspace)
+    if last is None or memories.is_undone(last[1].batch):
+        raise WesError("There is no settlement to undo.")
+    memories.undo(last[1].batch)
+    return "The last settlement is undone."
+
+
+def _remember(chat: Chat, text: str) -> str:
+    if not text:
+        raise WesError("Say what to remember, as in /remember Money is always Decimal.")
+    layer, text = match.groups() if (match := _IN_LAYER.fullmatch(text)) else ("conventions", text)
+    memory = Memories(chat.workspace).add(Draft(text, layer, conversation=chat.conversation))
+    return f"Remembered ({memory.layer} {memory.id}): {memory.text}"
+
+
+def _compact(chat: Chat, host: NotebookHost | None) -> str:
+    if not chat.finish(chat.compact(host)):
+        return "The conversation is too short to gain from compaction."
+    last = next(step for step in reversed(chat.transcript.turns[-1].steps) if isinstance(step, Compacted))
+    return f"Compacted from about {last.before:,} to {last.after:,} tokens."
