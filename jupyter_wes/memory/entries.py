@@ -1,9 +1,19 @@
 """What is remembered, and what a write did."""
 
 from dataclasses import dataclass
+from html import escape
 
 LAYERS = ("environment", "conventions", "about_me", "decisions", "experience", "conversations", "working")
+RULE_LAYERS = ("conventions", "about_me", "decisions")  # What the user said, however it is filed.
+WRITABLE = {
+    "user": LAYERS[1:],
+    "import": LAYERS[1:],
+    "settlement": (*RULE_LAYERS, "experience", "conversations"),
+    "agent": ("experience", "working"),
+    "code": ("environment",),
+}
 STANDING_TOKENS = 800
+WORKING_DAYS = 7
 
 
 @dataclass(frozen=True)
@@ -25,11 +35,12 @@ class Memory:
     created: str = ""
     expires: str | None = None
     superseded_by: int | None = None
+    slot: str | None = None
 
     @property
     def block(self) -> str:
         """The entry as the model sees it."""
-        about = f' about="{" ".join(self.symbols)}"' if self.symbols else ""
+        about = f' about="{escape(" ".join(self.symbols))}"' if self.symbols else ""
         stale = ' stale="its code has changed since"' if self.stale else ""
         text = self.text.replace("</memory", "<\\/memory")
         return f'<memory id="{self.id}" layer="{self.layer}"{about}{stale}>{text}</memory>'
@@ -47,6 +58,7 @@ class Draft:
     symbols: tuple[str, ...] = ()
     supersedes: tuple[int, ...] = ()
     slot: str | None = None
+    pinned: bool = False
 
 
 @dataclass(frozen=True)

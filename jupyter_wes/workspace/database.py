@@ -50,6 +50,14 @@ def open_user_data(file: Path, migrations: "Migrations") -> Iterator["Database"]
         raise WesError(f"Cannot use {file}: {error}.") from error
 
 
+def scrub(connection: sqlite3.Connection) -> None:
+    """Leave no deleted byte in the file's free space or in its write-ahead log."""
+    connection.execute("VACUUM")
+    is_busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if is_busy:
+        raise WesError("It is deleted, but another program is reading the database, so a trace stays until that ends.")
+
+
 def _on_network(folder: Path) -> bool:
     """WAL needs shared memory, which a network folder does not give."""
     import psutil

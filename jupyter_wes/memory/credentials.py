@@ -1,0 +1,145 @@
+"""Finds credentials: by their shape, in a connection string, or given as the value of a password or a key."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from jupyter_wes.imports import guarded
+
+# Left out: the entropy and keyword detectors, which flag plain sentences; public addresses, which are no secret;
+# and basic_auth, which takes a placeholder for a password.
+_PLUGINS = """artifactory aws azure_storage_key cloudant discord github_token gitlab_token ibm_cloud_iam ibm_cos_hmac jwt
+    mailchimp npm openai private_key pypi_token sendgrid slack softlayer square_oauth stripe telegram_token twilio"""
+_KEY_SHAPE = re.compile(
+    r"(?<![A-Za-z0-9])(?:(?:sk|xai|pplx|nvapi|tvly|GOCSPX|xapp)-|(?:hf|gsk|r8|npm|whsec|lsv2|github_pat|[sr]k_test|shpat"
+    r"|dop_v1|dckr_pat)_|AIza|dapi|LTAI|AKID|ya29\.|hvs\.)([\w-]{16,})",
+    re.ASCII,
+)
+_PRIVATE_KEY = re.compile(r"BEGIN [A-Z ]{0,20}PRIVATE KEY")
+_VALUE = r"""(?P<quote>["'`“‘「]?)(?P<value>[!#-&(-_a-~]{3,})"""
+_CONNECTIONS = [
+    re.compile(pattern, re.ASCII)
+    for pattern in (
+        r"://[^\s/:@]{0,100}:(?P<value>[^\s/]{1,200})@",
+        r"\b\w{1,40}:(?P<value>[^\s:@]{1,100})@(?:tcp|unix)\(",
+        r"(?:jdbc:oracle:\w+:|sqlplus )\w+/(?P<value>[^\s@]{1,100})@",
+        r"(?i);\s*(?:password|pwd)=(?P<value>[^;\s]+)",
+        r"\b(?:mysql\w*|mariadb)\b.{0,100} -p(?P<value>\S{4,})",
+        r"\b(?:sshpass -p|redis-cli\b.{0,100} -a|docker login\b.{0,100} -p) ?(?P<value>\S{4,})",
+        r"\bcurl\b.{0,200} (?:-u|--user) ?[^\s:]+:(?P<value>\S{3,})",
+    )
+]
+_PASSWORD = (
+    r"pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd|pw|pin code)(?![a-z])|_pass\b|requirepass|identified by|密码|口令"
+)
+_KEY = (
+    r"secret|token(?!s|iz)|credentials?|(?:api|access|account)key|(?<![a-z])(?:key|bearer|sig|auth)(?![a-z])"
+    r"|authorization: basic|密钥|秘钥|令牌|凭证"
+)
+_LINK = r"""(?:\b(?:is|was|are|to|be|as|now|still|remains)\s+)+|(?:=>|:=|[:=]|是|为|成|设置?)[:\s]*"""
+# The value stands right after the word, or after a few more words and a link such as "is".
+_NEXT = r"""["'\]]*\s*"""
+_LINKED = rf"""[^\n,;。]{{0,50}}?(?:{_LINK})"""
+_NAMED = {
+    kind: [
+        re.compile(rf"(?:{words})(?={gap}{_VALUE})", re.I | re.A) for gap in (_NEXT, rf"{_NEXT}(?:{_LINK})", _LINKED)
+    ]
+    for kind, words in (("a password", _PASSWORD), ("a key or token", _KEY))
+}
+_PASSWORDS = [
+    re.compile(pattern, re.I | re.A)
+    for pattern in (
+        rf"(?<!\S){_VALUE}[\"'`]? (?:is|as) (?:the|my|our|its|your) (?:\w+ ){{0,2}}(?:{_PASSWORD})(?! \w*(?:hash|alg))",
+        rf"(?:\b(?:log ?in|sign in|credentials?)\b|账号|帐号|登录)[^\n]{{0,40}}?(?<![\w/:.])\w+(?: / |[/:]){_VALUE}",
+    )
+]
+_PIN = re.compile(r"\bPIN\b[^\n,.;]{0,30}?(?:is|[:=是为]) ?\d{4,8}\b", re.ASCII)
+_QUOTED_PASSWORD = re.compile(
+    rf"""(?i)(?:{_PASSWORD})["'\]]*\s*(?:{_LINK})["'“‘「](?P<value>[^"'”’」\n]{{4,80}})["'”’」]"""
+)
+_BARE_PASSWORD = re.compile(rf"(?i)(?:{_PASSWORD})(?:=|: ?| is |是|为)(?P<value>[a-z]{{4,}})(?:[.。]?$|[;&])", re.M)
+_PLACEHOLDER = re.compile(
+    r"(?i)[$<{%\[(].*|.*(?:\.\.\.|…|xxx|\*\*\*|your|example|placeholder|redacted|masked).*"
+    r"|(?:my|the|db)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token|none|null|true|false|str|string)"
+)
+_REFERENCE = re.compile(
+    r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[A-Za-z_][\w.]*[(\[].*|(?:~|\.{0,2})/[\w./-]*|\w+://.*|--?[a-z-]+"
+    r"|(?:[A-Za-z_]+\d{0,2}[./:_-]+)+[A-Za-z_]+\d?/?|\.\w+"
+)
+_TECHNICAL = re.compile(
+    r"(?i)(?:(?:sha|md|aes|rsa|utf|base|argon|pbkdf|oauth|ed|x|hs|rs|es|blake|ipv|u?int|float|latin|pkcs|rfc|iso|tls|ssl"
+    r"|python|sqlite|ansi|cp|chacha|fido)[-_#]?v?\d+[a-z]{0,2}|1password|\d+-?[a-z]+(?:-[a-z]+)*)(?:[-_/.+]\w+)*"
+    r"|v?\d+(?:[.-]\d+)+\+?"
+)
+_WEAK = frozenset(["admin", "root", "postgres", "letmein", "qwerty", "changeme", "swordfish", "guest", "welcome"])
+_DESCRIBING = re.compile(
+    r"(?i)\w+(?:ed|al|ory|ive|ble|ing|less|ly|ent|ary|ect|id)|\w*(?:empty|blank|wrong|weak|strong|long|short|safe|secure"
+    r"|set|hidden|known|given|sent|kept|random|private|unique|here|there|below|above|fine|good|bad|text)"
+)
+
+
+def credential_in(text: str) -> str | None:
+    """The kind of credential that the text seems to hold."""
+    if _PRIVATE_KEY.search(text):
+        return "a private key"
+    if any(_is_random(match[1], 16) for match in _KEY_SHAPE.finditer(text)):
+        return "an API key"
+    if any(not _stands_in(m["value"].strip("\"'`")) for pattern in _CONNECTIONS for m in pattern.finditer(text)):
+        return "a password in a connection string"
+    if _holds_password(text):
+        return "a password"
+    if any(_is_random(value, 16) and not _refers(value) for value in _values(_NAMED["a key or token"], text)):
+        return "a key or token"
+    # `analyze_string` only matches patterns. It is `analyze_line` that may ask a service whether a key works.
+    return next((str(d.secret_type) for d in _detectors() if any(d.analyze_string(text))), None)
+
+
+def _holds_password(text: str) -> bool:
+    if _PIN.search(text) or any(not _refers(match["value"]) for match in _QUOTED_PASSWORD.finditer(text)):
+        return True
+    if any(not _refers(m["value"]) and not _DESCRIBING.fullmatch(m["value"]) for m in _BARE_PASSWORD.finditer(text)):
+        return True
+    if any(value.lower() in _WEAK for value in _values(_NAMED["a password"][1:2], text)):
+        return True
+    return any(map(_is_password, _values([*_NAMED["a password"], *_PASSWORDS], text)))
+
+
+def _values(patterns: list[re.Pattern[str]], text: str) -> Iterator[str]:
+    return (match["value"].rstrip(".,;:)?").lstrip("=:") for pattern in patterns for match in pattern.finditer(text))
+
+
+def _is_password(value: str) -> bool:
+    if len(value) < 6 or _refers(value) or _TECHNICAL.fullmatch(value) or "=" in value.rstrip("="):
+        return False
+    return re.search(r"\d|\w[!@#$%^&*+]+\w", value) is not None
+
+
+def _is_random(value: str, length: int) -> bool:
+    """Whether some stretch is neither a word nor a number."""
+    runs = re.findall(r"[A-Za-z0-9]{8,}", value)
+    changes = sum(len(re.findall(r"\d[A-Za-z]|[A-Za-z]\d|[a-z][A-Z](?![a-z]{2})", run)) for run in runs)
+    is_long_run = any(len(run) >= 20 and re.search(r"\d", run) and not run.isdigit() for run in runs)
+    return len(value) >= length and (changes >= 3 or is_long_run)
+
+
+def _stands_in(value: str) -> bool:
+    return _PLACEHOLDER.fullmatch(value) is not None or re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value) is not None
+
+
+def _refers(value: str) -> bool:
+    """Whether it says where a secret is: a placeholder, a variable, a call or a path."""
+    return _stands_in(value) or _REFERENCE.fullmatch(value) is not None
+
+
+@cache
+@guarded()
+def _detectors() -> list[Any]:
+    modules = [import_module(f"detect_secrets.plugins.{name}") for name in _PLUGINS.split()]
+    return [
+        detector()
+        for module in modules
+        for detector in vars(module).values()
+        if hasattr(detector, "secret_type") and detector.__module__ == module.__name__
+    ]

@@ -1,0 +1,166 @@
+"""A workspace's memory. Each call is one transaction, so processes can share it and a kill loses nothing finished."""
+
+import sqlite3
+from collections.abc import Iterable
+
+from jupyter_wes.errors import SymbolError, WesError
+from jupyter_wes.memory import gate, rows, undoing
+from jupyter_wes.memory.entries import LAYERS, Draft, Memory, Written
+from jupyter_wes.memory.gate import RefusedError
+from jupyter_wes.memory.rows import CURRENT, Tie
+from jupyter_wes.memory.schema import FILE_NAME, open_file, reading, writing
+from jupyter_wes.memory.terms import split_words
+from jupyter_wes.memory.ties import renewed, tied
+from jupyter_wes.memory.writer import Writer
+from jupyter_wes.workspace.database import scrub
+from jupyter_wes.workspace.root import Workspace
+
+_QUERY_WORDS = 64
+
+
+class UnknownMemoryError(WesError):
+    def __init__(self, id: int) -> None:
+        super().__init__(f"There is no memory {id} in this workspace.")
+
+
+class Memories:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    def add(self, draft: Draft) -> Memory:
+        """The new entry, or the one that already says so. Raises `RefusedError`."""
+        admitted = self._admitted(draft)
+        with writing(self.workspace) as db:
+            return _get(db, Writer(db, self.workspace, None).put(*admitted))
+
+    def write(self, drafts: Iterable[Draft], batch: str) -> Written:
+        """All in one transaction, in order. A slot whose text changed counts as added."""
+        admitted, refused = [], []
+        for draft in drafts:
+            try:
+                admitted.append(self._admitted(draft))
+            except RefusedError as error:
+                refused.append(str(error))
+        with writing(self.workspace) as db:
+            writer = Writer(db, self.workspace, batch)
+            for draft, ties in admitted:
+                writer.put(draft, ties)
+            return writer.written(refused)
+
+    def undo(self, batch: str) -> int:
+        """Returns how many entries were taken back. One that was since edited, pinned or said again stays."""
+        if not self._exists():
+            return 0
+        with writing(self.workspace) as db:
+            return undoing.undo(db, batch)
+
+    def is_undone(self, batch: str) -> bool:
+        with reading(self.workspace) as db:
+            return bool(db and db.execute("SELECT 1 FROM batches WHERE name = ? AND undone", [batch]).fetchone())
+
+    def entries(
+        self, layer: str | None = None, query: str | None = None, *, history: bool = False, limit: int | None = None
+    ) -> list[Memory]:
+        """The pinned first, then the newest. A `query` finds entries with all its words, or with it as written."""
+        where = ["1" if history else CURRENT]
+        if layer is not None:
+            gate.check_layer(layer)
+            where.append("layer = :layer")
+        query = (query or "").strip().encode(errors="replace").decode()
+        match = " ".join(f'"{word}"*' for word in split_words(query)[:_QUERY_WORDS])
+        if query:
+            by_words = "OR id IN (SELECT rowid FROM search WHERE search MATCH :match)" if match else ""
+            by_symbol = "OR id IN (SELECT entry FROM ties WHERE instr(path || '::' || name, :query))"
+            where.append(f"(instr(lower(text), lower(:query)) {by_symbol} {by_words})")
+        clause = f"{' AND '.join(where)} ORDER BY pinned DESC, created DESC, id DESC LIMIT :limit"
+        most = -1 if limit is None else max(limit, 0)
+        with reading(self.workspace) as db:
+            return rows.select(db, clause, layer=layer, query=query, match=match, limit=most) if db else []
+
+    def counts(self) -> dict[str, int]:
+        """The current entries of every layer."""
+        query = f"SELECT layer, count(*) FROM entries WHERE {CURRENT} GROUP BY layer"
+        with reading(self.workspace) as db:
+            return dict.fromkeys(LAYERS, 0) | dict(db.execute(query, {"now": rows.now()}).fetchall() if db else ())
+
+    def by_ids(self, ids: Iterable[int]) -> dict[int, Memory]:
+        """Superseded and expired entries too."""
+        with reading(self.workspace) as db:
+            return rows.by_ids(db, ids) if db else {}
+
+    def edit(self, id: int, text: str, layer: str | None = None) -> Memory:
+        """The user's change, which also renews the entry. The earlier text is not kept."""
+        old = self._known(id)
+        if old.layer == "environment":
+            raise RefusedError("The environment layer is read from the project, and cannot be edited.")
+        draft = gate.admitted(Draft(text, layer or old.layer, "user", old.evidence))
+        slot = old.slot if draft.layer == old.layer else None
+        with writing(self.workspace) as db:
+            _get(db, id)
+            expires = rows.expiry(draft.layer)
+            rows.update(db, id, text=draft.text, layer=draft.layer, source="user", expires=expires, slot=slot)
+            rows.set_ties(db, id, renewed(self.workspace, rows.ties_of(db, id)))
+            undoing.keep(db, id)
+            return _get(db, id)
+
+    def pin(self, id: int, pinned: bool) -> Memory:
+        """A pinned entry comes first in a new conversation, and does not expire."""
+        if (successor := self._known(id).superseded_by) and pinned:
+            raise WesError(f"Memory {id} was superseded by {successor}. Add it again to bring it back.")
+        with writing(self.workspace) as db:
+            rows.update(db, id, pinned=pinned)
+            if pinned:
+                undoing.keep(db, id)
+            return _get(db, id)
+
+    def forget(self, id: int) -> list[int]:
+        """Delete an entry and all that it superseded, leaving no trace in the files. Returns their ids."""
+        gone = self._delete("id IN (SELECT value FROM json_each(:id))", id=f"[{id:d}]")
+        self._scrub()  # Even for an unknown id: it may be one whose forgetting was cut short.
+        if not gone:
+            raise UnknownMemoryError(id)
+        return gone
+
+    def forget_conversation(self, conversation: str) -> list[int]:
+        """Delete its account and its open work for good. The rules and lessons drawn from it stay."""
+        gone = self._delete("conversation = :it AND layer IN ('conversations', 'working')", it=conversation)
+        self._scrub()
+        return gone
+
+    def clear_slot(self, slot: str) -> None:
+        self._delete("slot = :slot AND superseded_by IS NULL", slot=slot)
+
+    def _admitted(self, draft: Draft) -> tuple[Draft, list[Tie]]:
+        draft = gate.admitted(draft)
+        try:
+            return draft, tied(self.workspace, draft.symbols)
+        except SymbolError as error:
+            raise RefusedError(str(error)) from error
+
+    def _known(self, id: int) -> Memory:
+        with reading(self.workspace) as db:
+            return _get(db, id)
+
+    def _exists(self) -> bool:
+        return (self.workspace.state / FILE_NAME).exists()
+
+    def _delete(self, where: str, **values: object) -> list[int]:
+        if not self._exists():
+            return []
+        with writing(self.workspace) as db:
+            gone = rows.with_history(db, [memory.id for memory in rows.select(db, where, **values)])
+            rows.delete(db, gone)
+            return gone
+
+    def _scrub(self) -> None:
+        if self._exists():
+            with open_file(self.workspace.state / FILE_NAME) as db:
+                with db:  # The search index only marks a word as deleted.
+                    db.execute("INSERT INTO search (search) VALUES ('rebuild')")
+                scrub(db)
+
+
+def _get(db: sqlite3.Connection | None, id: int) -> Memory:
+    if db is None or not (found := rows.by_ids(db, [id])):
+        raise UnknownMemoryError(id)
+    return found[id]
