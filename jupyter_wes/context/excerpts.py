@@ -13,6 +13,7 @@ Range = tuple[int, int]
 _SHORT_LINES = 12
 _AROUND_CALL, _AROUND_BRIEFLY = (5, 4), (1, 1)
 _MAX_SITES = 8
+_DECORATOR_LINES = 2
 _STATEMENT_LINES = 12
 _CHARACTERS_PER_TOKEN = 12  # At most, so no longer text need be counted to know that it does not fit.
 WHOLE_UP_TO = {"implementation": 80, "caller": 30, "test": 40, "value": 30, "match": 80, "callee": 15, "base": 15}
@@ -61,7 +62,8 @@ def brief_ranges(candidate: Candidate, lines: list[str]) -> tuple[list[Range], s
     if not candidate.sites and symbol.kind in ("cell", "section"):
         return [(symbol.start_line, min(symbol.start_line + _SHORT_LINES - 1, symbol.end_line))], "excerpt"
     if not candidate.sites:
-        return [(symbol.line, symbol.head_line)], "signature only"
+        start = symbol.start_line if symbol.line - symbol.start_line <= _DECORATOR_LINES else symbol.line
+        return [(start, symbol.head_line)], "signature only"
     before, after = _AROUND_BRIEFLY if candidate.is_brief else _AROUND_CALL
     ranges: list[Range] = []
     for site in candidate.sites[:_MAX_SITES]:

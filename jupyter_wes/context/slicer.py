@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from jupyter_wes.context.choosing import related, wording
-from jupyter_wes.context.choosing.candidates import NOT_SOURCE, Candidate, span
+from jupyter_wes.context.choosing.candidates import NOT_SOURCE, OUTLINE, Candidate, span
 from jupyter_wes.context.choosing.mentions import cause_of
 from jupyter_wes.context.choosing.neighbours import Neighbours
 from jupyter_wes.context.choosing.notebooks import cell_symbol
@@ -63,14 +63,14 @@ def _candidates(
     """The confirmed ones and the others, each best first."""
     near = Neighbours.of(graph, seeds.around)
     ties = related.Related(graph, sources, seeds.around, near, seeds.terms, with_related)
-    around = near.confirmed(graph, ties.relevance, wording.asked_roles(seeds.prose), seeds.is_only_a_cell)
+    needs_little = seeds.is_only_a_cell or wording.only_asks(seeds.prose)
+    around = near.confirmed(graph, ties.relevance, wording.asked_roles(seeds.prose), needs_little)
     confirmed = _once([*(_with_count(target, near) for target in seeds.targets), *around])
     known = {candidate.key for candidate in confirmed}
     guessed = [guess for guess in near.guessed(ties.relevance, with_related) if guess.key not in known]
     if not with_related:
         return confirmed, guessed
-    is_enough = seeds.is_only_a_cell or wording.only_asks(seeds.prose)
-    tied = ties.candidates(related.ENOUGH_FOR_A_QUESTION if is_enough else related.ENOUGH_FOR_A_CHANGE)
+    tied = ties.candidates(related.ENOUGH_FOR_A_QUESTION if needs_little else related.ENOUGH_FOR_A_CHANGE)
     targets = {target.key for target in seeds.targets}
     return confirmed, [c for c in (*_once(seeds.matches), *guessed, *tied) if c.key not in targets]
 
@@ -114,7 +114,7 @@ def _steered(candidates: list[Candidate], steering: Steering, placed: Sequence[s
 
 def _whole_files(chosen: Slice, sources: Sources, candidates: list[Candidate]) -> list[Candidate]:
     keys = {item.key for item in chosen.items}
-    found = [c for c in candidates if c.text is not None and c.key in keys and c.symbol.kind != "outline"]
+    found = [c for c in candidates if c.text is not None and c.key in keys and not c.symbol.name.startswith(OUTLINE)]
     paths = (item.path for item in chosen.items if not item.name.startswith(NOT_SOURCE))
     for path in dict.fromkeys(paths):
         for part in sources.document(path).parts:

@@ -45,8 +45,9 @@ class _Repository(NamedTuple):
 
 def recent_commits(root: Path, path: str) -> tuple[tuple[Change, ...], ...]:
     """What each of the latest commits to a file changed, newest first. Nothing, if git cannot say so in time."""
-    git = _find_git(root)
-    if git is None or not any((folder / ".git").exists() for folder in (root, *root.parents)):
+    project = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
+    git = _find_git(project) if project else None
+    if git is None:
         return ()
     try:
         asked = [git, "--no-pager", "-C", str(root), "rev-parse", "--git-common-dir", "--show-prefix", "HEAD"]
@@ -57,14 +58,13 @@ def recent_commits(root: Path, path: str) -> tuple[tuple[Change, ...], ...]:
     return _read(_Repository(git, root / folder, prefix, head), path) if is_hash else ()
 
 
-def _find_git(root: Path) -> str | None:
+def _find_git(project: Path) -> str | None:
     """Not `shutil.which`, which on Windows looks in the current folder first."""
-    project = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
     for folder in map(Path, os.get_exec_path()):
         file = folder / ("git.exe" if os.name == "nt" else "git")
-        if folder.is_absolute() and os.access(file, os.X_OK) and not file.is_dir():
-            if not any(place.is_relative_to(project) for place in (file.resolve(), folder.resolve())):
-                return str(file)
+        is_outside = not any(place.resolve().is_relative_to(project) for place in (file, folder))
+        if folder.is_absolute() and is_outside and os.access(file, os.X_OK) and not file.is_dir():
+            return str(file)
     return None
 
 
@@ -118,7 +118,8 @@ def _changes(patches: str, prefix: str) -> tuple[tuple[Change, ...], ...]:
             header, *hunks = re.split(r"\n(?=@@ )", file)
             path = header.rpartition("\n+++ b/")[2].rstrip("\t\n")
             for hunk in hunks if path.startswith(prefix) else ():
-                place, first, *_ = [*hunk.split("\n", 2), ""]
+                place, _, body = hunk.partition("\n")
+                first = body.partition("\n")[0]
                 if found := _HUNK.match(place):
                     # Git names the definition above a hunk, even where the hunk itself begins one.
                     heading = first[1:300] if _BEGINS_DEFINITION.match(first[1:300]) else found[2]

@@ -73,6 +73,11 @@ class Lookup:
         row = self._db.execute("SELECT id FROM files WHERE path = ?", [path]).fetchone()
         return self._symbols("s.id BETWEEN ? AND ?", *file_range(row[0] << KEY_BITS)) if row else []
 
+    def named(self, path: str, short_name: str) -> list[Symbol]:
+        own = f"s.id BETWEEN f.id << {KEY_BITS} AND f.id << {KEY_BITS} | {KEY_MASK}"
+        query = f"SELECT {SYMBOL_COLUMNS} FROM files f JOIN symbols s ON {own} WHERE f.path = ? AND s.short_name = ?"
+        return [Symbol(*row) for row in self._db.execute(f"{query} {_IN_ORDER}", [path, short_name])]
+
     def used_by_cell(self, path: str, facts: FileFacts, cell: int) -> list[Symbol]:
         """What a cell uses from elsewhere, given its notebook's facts, which need not be saved."""
         from jupyter_wes.graph.fact_sources import StoredFacts

@@ -73,8 +73,8 @@ class Update:
         sql.execute(
             """INSERT INTO files (path, stamp, digest, skipped, is_code, symbols)
                VALUES (:path, :stamp, :digest, :skipped, :is_code, :n)
-               ON CONFLICT (path) DO UPDATE SET stamp = :stamp, digest = :digest, skipped = :skipped, is_code = :is_code,
-                                                symbols = :n, edges = edges * (:n > 0)""",
+               ON CONFLICT (path) DO UPDATE SET stamp = :stamp, digest = :digest, skipped = :skipped,
+                                                is_code = :is_code, symbols = :n, edges = edges * (:n > 0)""",
             {
                 "path": path,
                 "stamp": stamp,

@@ -6,7 +6,7 @@ from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.sources import NO_ROW
 
 ONE_OF_MANY = "one of many"
-SELECTION, OUTLINE, OUTPUT = "<selection>", "<outline>", "<output of "
+SELECTION, OUTLINE, OUTPUT = "<selection>", "<outline", "<output of "
 NOT_SOURCE = (SELECTION, OUTLINE, OUTPUT)  # How the names begin of items that are not lines of a file.
 
 

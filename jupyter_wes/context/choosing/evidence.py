@@ -1,8 +1,10 @@
 """How strongly other code is tied to a starting symbol, apart from the graph's edges."""
 
+import builtins
 import keyword
 import math
 import re
+import typing
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,16 +16,18 @@ from jupyter_wes.graph.queries import Graph
 
 # Each signal is about 1 at its strongest. A point is roughly a factor e in the odds of changing with the target.
 WEIGHTS = {
-    "the question's words": 2.0,
-    "share of identifiers": 5.0,
-    "rare identifiers": 2.0,
+    "the question's words": 2.5,
+    "share of identifiers": 6.0,
+    "rare identifiers": 1.5,
     "nearness": 2.0,
-    "same class": 0.5,
-    "named class": 1.5,
-    "same name": 1.0,
-    "history": 0.5,
+    "its constructor": 1.0,
+    "named class": 1.0,
+    "same name": 0.5,
+    "changed together": 0.5,
+    "changed lately": 1.0,
     "is a test": -2.0,
 }
+FROM_HISTORY = ("changed together", "changed lately")
 _WORD_HITS = 80
 _WORDS_NEARBY, _WORDS_ELSEWHERE = 0.1, 0.3  # The share of the question that makes its words evidence.
 _MAX_IDENTIFIERS = 80
@@ -31,13 +35,15 @@ _COMMON = 300  # An identifier that more texts have says nothing.
 _FEW = 40  # One that no more have leads to other files.
 _RARE_NEARBY, _RARE_ELSEWHERE = 0.05, 0.01  # The share of all texts up to which any identifier is evidence.
 _OUTSIDERS = 60
-_SWEEPING_COMMIT = 12  # Functions.
+_SWEEPING_COMMIT = 20  # Functions.
 _IDENTIFIER = re.compile(r"[^\W\d]\w+")
 _ATTRIBUTE = re.compile(r"(\bself|\bthis|\bcls)?\.([^\W\d]\w+)\b(?!\()")
+_COMMENT = re.compile(r"(?:#|//) .*")
 _DOCSTRING = re.compile(r'(?s)""".*?"""|/\*\*.*?\*/')
 _KEYWORDS = frozenset(
     (*keyword.kwlist, "self", "cls", "this", "super", "function", "const", "let", "var", "new", "null", "true", "false")
 )
+_OF_THE_LANGUAGE = frozenset((*typing.__all__, *dir(builtins), *dir(str), *dir(list), *dir(dict)))
 _CODE_KINDS = ("function", "method", "cell")
 
 
@@ -48,8 +54,8 @@ class Evidence:
     signals: dict[str, float]
     grounds: list[str]
 
-    def score(self, without: str = "") -> float:
-        return sum(WEIGHTS[name] * value for name, value in self.signals.items() if name != without)
+    def score(self, without: tuple[str, ...] = ()) -> float:
+        return sum(WEIGHTS[name] * value for name, value in self.signals.items() if name not in without)
 
 
 class _Code:
@@ -76,20 +82,23 @@ class Weigher:
         scores |= graph.search.best(terms, _WORD_HITS, targets[0], _CODE_KINDS)
         self._hits = hits_of(graph.search, terms, scores)
         self._classes = {(s.path, s.name) for s in targets if s.kind in ("class", "interface")}
-        self._linked = linked
+        self._linked = {symbol.id for symbol in linked}
         self._code: dict[int, _Code] = {}
         self._holders: dict[str, set[int] | None] = {}
-        self._files: dict[str, list[Symbol]] = {}
 
     def around(self, target: Symbol, text: str, with_history: bool) -> dict[Symbol, Evidence]:
         """`text` is the target's source."""
         own = _Code(target, text)
         holders = self._holders_of(own)
-        order = {symbol.id: position for position, symbol in enumerate(self._functions(target.path))}
-        together = self._changed_together(target) if with_history else Counter()
-        ids = {symbol.id for symbol in (*self._hits, *self._linked, *together)} | order.keys() | _outsiders(holders)
+        in_file = (symbol for symbol in self._graph.in_file(target.path) if symbol.kind in _CODE_KINDS)
+        order = {symbol.id: position for position, symbol in enumerate(in_file)}
+        commits = self._commits(target.path) if with_history and target.cell is None else []
+        together = Counter(s for changed in commits if any(s.id == target.id for s in changed) for s in changed)
+        ages = {symbol: age for age, changed in reversed(list(enumerate(commits, 1))) for symbol in changed}
+        ids = {symbol.id for symbol in (*self._hits, *together)} | self._linked | order.keys() | _outsiders(holders)
         weights = {name: rarity_of(len(ids), self._graph.search.size) ** 2 for name, ids in holders.items()}
         total, found = sum(weights.values()), {}
+        nameable = set(_IDENTIFIER.findall(_COMMENT.sub("", own.text))) - _OF_THE_LANGUAGE
         for code in self._read(ids - {target.id}):
             symbol, shared = code.symbol, [name for name in holders if name in code.identifiers]
             distance = abs(order[symbol.id] - order[target.id]) if symbol.id in order and target.id in order else 0
@@ -99,19 +108,20 @@ class Weigher:
                 / math.sqrt(total * len(code.identifiers) / 4 + 1),
                 "rare identifiers": math.log1p(sum(1 / max(len(holders[name]) - 1, 1) for name in shared)),
                 "nearness": distance**-0.5 if distance else 0,
-                "same class": _in_one_class(own, code),
+                "its constructor": _in_one_class(own, code) and symbol.short_name in ("__init__", "constructor"),
                 "named class": (symbol.path, code.owner) in self._classes,
                 "same name": symbol.short_name == target.short_name and not symbol.short_name.startswith("__"),
-                "history": math.log1p(together[symbol]),
+                "changed together": math.log1p(together[symbol]),
+                "changed lately": ages[symbol] ** -0.5 if symbol in ages else 0,
                 "is a test": symbol.is_test and not target.is_test,
             }
-            telling = [name for name in shared if self._is_telling(name, len(holders[name]), own, code)]
+            telling = [n for n in shared if n in nameable and self._is_telling(n, len(holders[n]), own, code)]
             found[symbol] = Evidence(signals, self._grounds(own, code, telling, together[symbol]))
         return found
 
     def _grounds(self, own: _Code, other: _Code, shared: list[str], commits: int) -> list[str]:
         target, hit, grounds = own.symbol, self._hits.get(other.symbol), []
-        if shared:
+        if shared := [name for name in shared if name != other.symbol.short_name]:
             grounds.append(f"shares {', '.join(shared[:3])} with {target.name}")
         if hit and hit.share >= (_WORDS_NEARBY if other.symbol.path == target.path else _WORDS_ELSEWHERE):
             grounds.append(has_words(hit.words))
@@ -121,7 +131,7 @@ class Weigher:
             grounds.append(f"a method of {other.owner}")
         elif _in_one_class(own, other):
             grounds.append("same class" if grounds else f"same class as {target.name}")
-        return grounds
+        return grounds or ([f"linked to {target.name}"] if other.symbol.id in self._linked else [])
 
     def _is_telling(self, name: str, holders: int, own: _Code, other: _Code) -> bool:
         """Whether sharing a name is more than a like choice of words, as two functions' parameters would be."""
@@ -154,24 +164,16 @@ class Weigher:
                 self._code[symbol.id] = _Code(symbol, text)
         return [code for number, code in self._code.items() if number in ids]
 
-    def _functions(self, path: str) -> list[Symbol]:
-        if path not in self._files:
-            self._files[path] = [symbol for symbol in self._graph.in_file(path) if symbol.kind in _CODE_KINDS]
-        return self._files[path]
-
-    def _changed_together(self, target: Symbol) -> Counter[Symbol]:
-        """In how many of its file's latest commits each function changed along with the target."""
-        counts: Counter[Symbol] = Counter()
-        for changes in recent_commits(self._graph.workspace.root, target.path) if target.cell is None else ():
-            if not any((change.path, change.name) == (target.path, target.short_name) for change in changes):
-                continue
+    def _commits(self, path: str) -> list[set[Symbol]]:
+        """The functions that each of a file's latest commits changed, newest first."""
+        commits = []
+        for changes in recent_commits(self._graph.workspace.root, path):
             changed = set()
-            for path, name, line in changes:
-                if named := [symbol for symbol in self._functions(path) if symbol.short_name == name]:
+            for other_path, name, line in changes if len({c[:2] for c in changes}) <= _SWEEPING_COMMIT else ():
+                if named := self._graph.named(other_path, name):
                     changed.add(min(named, key=lambda s: max(s.line - line, line - s.end_line)))
-            if len(changed) <= _SWEEPING_COMMIT and any(symbol.id == target.id for symbol in changed):
-                counts.update(changed)
-        return counts
+            commits.append(changed)
+        return commits
 
 
 def _outsiders(holders: dict[str, set[int]]) -> set[int]:

@@ -53,7 +53,8 @@ class Mentions:
         self._paths: list[str] | None = None
 
     def read(self, question: str) -> Mentioned:
-        found, seen = Mentioned(question), set()
+        found = Mentioned(question)
+        seen: set[str] = set()
         prose = _CODE.sub(lambda code: " " * len(code[0]), question)
         for mention in _MENTION.finditer(prose):
             if len(seen) == _MAX_MENTIONS:

@@ -51,6 +51,8 @@ def named_symbols(graph: Graph, question: str, notebook: str | None, plain_words
         ]
         for word in plain:
             m = meanings(graph, word, question, notebook)
+            m = [s for s in m if not (s.kind == "function" and "." in s.name and s.name != word)]  # Not an inner one.
+            m = [s for s in m if word in placed or not s.is_test]
             if word in placed and (word.lower() in EVERYDAY or not is_plain):
                 m = [s for s in m if s.path.rpartition("/")[2] in question]
             if 0 < len({s.full_name for s in m}) <= _MAX_MEANINGS:

@@ -12,7 +12,7 @@ _LEVELS_TO_TESTS = 4
 _FIRST_FEW = 6  # Of each kind, before any kind gets more: a hundred callers must not crowd out the callees.
 _AT_MOST = {"implementation": 30, "caller": 30, "test": 4, "callee": 12, "value": 6}
 _AT_MOST_IF_ASKED = 60
-_FEW_FOR_A_CELL = 3
+_FEW_TO_EXPLAIN = 4
 _MAX_GUESSES = 4
 _INDIRECT_TESTS = 3
 _MAX_FRONTIER = 20
@@ -48,7 +48,7 @@ class Neighbours:
     def confirmed(
         self, graph: Graph, relevance: Callable[[Symbol], float], asked: list[str], only_few: bool
     ) -> list[Candidate]:
-        """`asked` are the roles that the question asks for. With `only_few`, three of each kind are enough."""
+        """`asked` are the roles that the question asks for. With `only_few`, nothing is to change, so a few do."""
 
         def best_first(links: list[Link]) -> list[Candidate]:
             sure = _merged([link for link in links if link.confidence != "guess"])
@@ -71,7 +71,8 @@ class Neighbours:
         if "test" in asked:
             groups["test"], ways = tests + sorted(ways, key=lambda c: not c.symbol.is_test), []
         for role, group in groups.items():
-            limit = _AT_MOST_IF_ASKED if role in asked else _FEW_FOR_A_CELL if only_few else _AT_MOST[role]
+            limit = _FEW_TO_EXPLAIN if only_few and role in ("caller", "value") else _AT_MOST[role]
+            limit = _AT_MOST_IF_ASKED if role in asked else limit
             groups[role] = only_first(
                 limit, group[:_FIRST_FEW] + [replace(c, is_brief=True) for c in group[_FIRST_FEW:]]
             )

@@ -65,5 +65,5 @@ def outline(path: str, document: Document, reason: str, confirmed: bool, near: i
     lines = [f"{len(document.parts)} cells", *(f"{h.cell}: {h.title[:_ROW_CHARACTERS]}" for h in rows if h in kept)]
     if len(rows) > _OUTLINE_ROWS:
         lines.append(f"[{len(rows) - _OUTLINE_ROWS} more]")
-    symbol = span(path, OUTLINE, "outline", None, 1, 1)
+    symbol = span(path, f"{OUTLINE}>", "outline", None, 1, 1)
     return Candidate(symbol, "target", reason, confirmed, text="\n".join(lines), share=_OUTLINE_SHARE)

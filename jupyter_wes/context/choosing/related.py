@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from jupyter_wes.context.choosing.candidates import Candidate, span
-from jupyter_wes.context.choosing.evidence import Evidence, Weigher
+from jupyter_wes.context.choosing.evidence import FROM_HISTORY, Evidence, Weigher
 from jupyter_wes.context.choosing.neighbours import Neighbours
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.model import Symbol
@@ -14,7 +14,7 @@ from jupyter_wes.graph.sources import Sources
 
 ENOUGH_FOR_A_CHANGE = 0.5
 ENOUGH_FOR_A_QUESTION = 3.5  # Explaining a function needs less around it than changing it does.
-SIZE = 0.5
+SIZE = 0.25
 _TARGETS_WEIGHED = 3
 _LINKS_WEIGHED = 150
 _MAX_RELATED = 40
@@ -38,7 +38,7 @@ class Related:
         if not self._texts:
             return
         links = [*near.family, *near.callees, *sorted(near.callers, key=lambda k: _distance(k.symbol, targets[0]))]
-        weigher = Weigher(graph, terms, targets, [link.symbol for link in links[:_LINKS_WEIGHED]])
+        weigher = Weigher(graph, terms, targets, [k.symbol for k in links if k.confidence != "guess"][:_LINKS_WEIGHED])
         for target, text in self._texts.items():
             for symbol, evidence in weigher.around(target, text, in_full and not self._evidence).items():
                 if symbol not in self._evidence or evidence.score() > self._evidence[symbol].score():
@@ -47,7 +47,7 @@ class Related:
     def relevance(self, symbol: Symbol) -> float:
         """Without history, so that confirmed items are the same in every mode."""
         evidence = self._evidence.get(symbol)
-        return evidence.score(without="history") if evidence else -math.inf
+        return evidence.score(without=FROM_HISTORY) if evidence else -math.inf
 
     def candidates(self, enough: float) -> list[Candidate]:
         scores = {symbol: e.score() for symbol, e in self._evidence.items() if e.grounds and e.score() >= enough}

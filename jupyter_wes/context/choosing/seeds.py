@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from jupyter_wes.context.choosing import wording
-from jupyter_wes.context.choosing.candidates import SELECTION, Candidate, innermost, only_first, span
+from jupyter_wes.context.choosing.candidates import OUTLINE, SELECTION, Candidate, innermost, only_first, span
 from jupyter_wes.context.choosing.matches import matching_text, matching_within
 from jupyter_wes.context.choosing.mentions import Mentions, cause_of
 from jupyter_wes.context.choosing.names import file_names, named_symbols
@@ -23,7 +23,7 @@ from jupyter_wes.syntax.sections import shown_lines
 _NAMED, _SELECTED, _FROM_CELL = "named in the question", "selected by the user", "used by the current cell"
 _MAX_CELL_SEEDS = 6
 _MAX_IN_RANGE = 4
-_SELECTION_SHARE = 0.4
+_SELECTION_SHARE, _CONTENTS_SHARE = 0.4, 0.2
 _SHORT_FILE_LINES = 150
 
 
@@ -64,8 +64,8 @@ class Seeds:
         is_vague = not self.targets or (named.is_plain and bool(named.symbols))
         at_cell = wording.points_at_cell(self.prose) and bool(self._notebook and self._notebook.active_cell)
         if is_vague and not (at_cell and len(self.terms) < 2):
-            terms = wording.terms(self.prose)
-            if len(terms) > len(named.symbols):
+            terms = wording.terms(self.prose, with_everyday=True)
+            if self.terms or (len(terms) > 1 and not named.symbols):
                 self.matches = matching_text(self._graph.search, self._sources, terms, self._notebook)
         has_subject = bool(self.targets)
         if earlier and not at_cell and self._follows_up(earlier, named.at, is_pointed):
@@ -169,6 +169,7 @@ class Seeds:
     def _look_inside(self) -> None:
         """What a mentioned cell uses, the functions of mentioned lines, and the parts of a file that matter."""
         found: list[Candidate] = []
+        has_function = any(target.symbol.kind in ("function", "method") for target in self.targets)
         for target in self.targets:
             symbol, before, after = target.symbol, [], []
             with suppress(WesError):
@@ -182,9 +183,20 @@ class Seeds:
                 elif symbol.kind == "outline" and not self.matches:
                     after = self._parts_of(symbol.path, or_all=True)
                 elif symbol.kind == "file" and symbol.end_line > _SHORT_FILE_LINES:
-                    before = self._parts_of(symbol.path, or_all=False)
+                    before = self._parts_of(symbol.path, or_all=False) or self._contents(symbol)
+                elif symbol.kind == "class" and symbol.end_line - symbol.line > _SHORT_FILE_LINES and not has_function:
+                    after = self._contents(symbol)
             found += [*before, target, *after]
         self.targets = found
+
+    def _contents(self, outer: Symbol) -> list[Candidate]:
+        """The names in a file or class that may be too long to send."""
+        prefix = f"{outer.name}." if outer.kind == "class" else ""
+        inner = [s for s in self._sources.symbols(outer.path) if s.name.startswith(prefix) and s.kind != "module"]
+        direct = [s for s in inner if s.kind == "section" or "." not in s.name.removeprefix(prefix)]
+        text = "\n".join(f"{s.line}: {s.name.removeprefix(prefix)}" for s in direct)
+        symbol = span(outer.path, f"{OUTLINE} of {outer.name}>", "contents", outer.cell, outer.line, outer.line)
+        return [Candidate(symbol, "target", "what it holds, by line", text=text, share=_CONTENTS_SHARE)] if text else []
 
     def _parts_of(self, path: str, or_all: bool) -> list[Candidate]:
         document = self._sources.document(path)

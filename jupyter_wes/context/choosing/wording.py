@@ -24,6 +24,8 @@ EVERYDAY = _words(
     than that the their them then there these they this those to too type up update us use used uses using value very
     want was we were what when where whether which who why will with work works would write you your""",
 )
+# Those of them that can still be what a question is about, as in "how do I run the tests?"
+_MAY_MATTER = _words("add check error fail file files list name output read remove rename run test tests update write")
 _SMALL_TALK = _words(
     """a afternoon again all amazing awesome bye cheers cool day evening excellent fine good goodbye got great hello
     helped helpful helps hey hi it job lot makes many morning much nice night no nope now ok okay perfect see sense
@@ -44,21 +46,23 @@ _POINTS_AT_CELL = re.compile(
 )
 _POINTS_AT_NOTEBOOK = re.compile(r"(?i)\b(?:notebook|section|heading)\b|笔记本|章节|[一这那]节")
 _REFERS_BACK = re.compile(
-    r"(?i)\b(?:it(?! \w+ to\b)|its|them|they|their|those|same|that (?:function|method|class|one))\b|它|其中|(?<!应)该|那个"
+    r"(?i)\b(?:it(?! \w+ to\b)|its|them|they|their|those|same|that (?:function|method|class|one))\b"
+    r"|它|其中|(?<!应)该|那个"
 )
 _GOES_ON = re.compile(r"(?i)\s*(?:(?:now|and|also|then|but|ok|okay|(?:what|how) about)\b|再|还|那|然后|现在|继续)")
 _ASKS = re.compile(
     r"(?i)^\W*(?:what|who|where|which|how|why|explain|describe|show|list|does|is|are)\b|[?？吗呢]\s*$|解释"
 )
 _CHANGES = re.compile(
-    r"(?i)\b(?:add|chang|break|fix|remov|renam|refactor|rewrit|replac|delet|mov|mak|updat|support|fail|wrong|bug)"
-    r"(?:e?[sd]?|ing)\b|[改加删修换]|重构|报错"
+    r"(?i)\b(?:add|chang|break|fix|remov|renam|refactor|rewrit|replac|delet|mov|mak|updat|support|affect|impact|depend)"
+    r"(?:e?[sd]?|ing)\b|[改加删修换]|重构|影响"
 )
 _ENDING = re.compile(r"(?:ations?|ing|ies|ied|ed|es|[esy])$")
 _ASKS_FOR = {
     "test": re.compile(r"(?i)\b(?:tests?|tested|covered)\b|测试|单测"),
     "caller": re.compile(
-        r"(?i)\b(?:callers?|call sites?|usages?|(?:who|what)(?: else)? (?:calls|uses))\b|调用[者方]|谁.{0,2}调用"
+        r"(?i)\b(?:callers?|call sites?|usages?|(?:who|what)(?: else)? (?:calls|uses)|where\b.{1,99}\b(?:used|called))"
+        r"\b|调用[者方]|谁.{0,2}调用"
     ),
     "callee": re.compile(r"(?i)\b(?:callees?|does \S+ call)\b|调用了"),
     "implementation": re.compile(r"(?i)\b(?:implementations|overrides|subclasses)\b|子类|实现类|重写"),
@@ -69,10 +73,11 @@ def both_ends(text: str) -> str:
     return text if len(text) <= 2 * _READ_CHARACTERS else f"{text[:_READ_CHARACTERS]}\n{text[-_READ_CHARACTERS:]}"
 
 
-def terms(text: str) -> list[str]:
+def terms(text: str, with_everyday: bool = False) -> list[str]:
     """The words that say what a text is about."""
     words = re.findall(r"[^\W_]+", searchable(_CHINESE_EVERYDAY.sub(" ", both_ends(text))).lower())
-    found = list(dict.fromkeys(w for w in words if len(w) > 1 and w not in EVERYDAY and not w.isdigit()))
+    left_out = EVERYDAY - _MAY_MATTER if with_everyday else EVERYDAY
+    found = list(dict.fromkeys(w for w in words if len(w) > 1 and w not in left_out and not w.isdigit()))
     return found if len(found) <= _MAX_TERMS else found[: _MAX_TERMS // 2] + found[-_MAX_TERMS // 2 :]
 
 
