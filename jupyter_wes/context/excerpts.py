@@ -16,7 +16,7 @@ _MAX_SITES = 8
 _DECORATOR_LINES = 2
 _STATEMENT_LINES = 12
 _CHARACTERS_PER_TOKEN = 12  # At most, so no longer text need be counted to know that it does not fit.
-WHOLE_UP_TO = {"implementation": 80, "caller": 30, "test": 40, "value": 30, "match": 80, "callee": 15, "base": 15}
+_WHOLE_UP_TO = {"implementation": 80, "caller": 30, "test": 40, "value": 30, "match": 80, "callee": 15, "base": 15}
 
 
 def counted(item: Item, count: Count) -> Item:
@@ -82,7 +82,7 @@ def is_worth_whole(candidate: Candidate) -> bool:
     if symbol.kind == "module" or candidate.is_brief:
         return False
     role = "base" if symbol.kind in ("class", "interface") and candidate.role != "match" else candidate.role
-    return symbol.end_line - symbol.line < WHOLE_UP_TO.get(role, 0)
+    return symbol.end_line - symbol.line < _WHOLE_UP_TO.get(role, 0)
 
 
 def _end_of_call(lines: list[str], site: int) -> int:

@@ -29,11 +29,11 @@ WEIGHTS = {
 }
 FROM_HISTORY = ("changed together", "changed lately")
 _WORD_HITS = 80
-_WORDS_NEARBY, _WORDS_ELSEWHERE = 0.1, 0.3  # The share of the question that makes its words evidence.
+_WORDS_NEARBY, _WORDS_ELSEWHERE = 0.05, 0.2  # The share of the question that makes its words evidence.
 _MAX_IDENTIFIERS = 80
 _COMMON = 300  # An identifier that more texts have says nothing.
 _FEW = 40  # One that no more have leads to other files.
-_RARE_NEARBY, _RARE_ELSEWHERE = 0.05, 0.01  # The share of all texts up to which any identifier is evidence.
+_RARE_NEARBY, _RARE_ELSEWHERE = 0.1, 0.02  # The share of all texts up to which any identifier is evidence.
 _OUTSIDERS = 60
 _SWEEPING_COMMIT = 20  # Functions.
 _IDENTIFIER = re.compile(r"[^\W\d]\w+")

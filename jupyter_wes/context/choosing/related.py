@@ -12,10 +12,10 @@ from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
 
-ENOUGH_FOR_A_CHANGE = 0.5
+ENOUGH_FOR_A_CHANGE = 1.0
 ENOUGH_FOR_A_QUESTION = 3.5  # Explaining a function needs less around it than changing it does.
-SIZE = 0.25
-_TARGETS_WEIGHED = 3
+_SIZE = 0.25  # Of two with the same evidence the shorter goes first, but a long one is also likelier to change.
+_TARGETS_WEIGHED = 2
 _LINKS_WEIGHED = 150
 _MAX_RELATED = 40
 _MAX_CONSTANTS = 4
@@ -51,7 +51,7 @@ class Related:
 
     def candidates(self, enough: float) -> list[Candidate]:
         scores = {symbol: e.score() for symbol, e in self._evidence.items() if e.grounds and e.score() >= enough}
-        ranked = sorted(scores, key=lambda s: (SIZE * _log_size(s) - scores[s], s.path, s.cell or 0, s.line, s.name))
+        ranked = sorted(scores, key=lambda s: (_SIZE * _log_size(s) - scores[s], s.path, s.cell or 0, s.line, s.name))
         found = [
             Candidate(symbol, "related", f"related: {', '.join(self._evidence[symbol].grounds[:2])}", False)
             for symbol in ranked[:_MAX_RELATED]
