@@ -24,6 +24,7 @@ class Lookup:
     def __init__(self, db: sqlite3.Connection, workspace: Workspace) -> None:
         self._db = db
         self.workspace = workspace
+        self._read: dict[tuple[int, tuple[str, ...], bool], list[tuple[Symbol, int, Confidence, Any]]] = {}
 
     def matching(self, name: str) -> list[Symbol]:
         """The symbols that `name`, `Class.method`, `module.function` or `path::Class.method` can mean."""
@@ -115,6 +116,8 @@ class Lookup:
 
     def _neighbours(self, symbol: Symbol, *kinds: str, outgoing: bool) -> list[tuple[Symbol, int, Confidence, Any]]:
         """The other end of each edge, with the edge's line (if it comes in), confidence and receiver."""
+        if (key := (symbol.id, kinds, outgoing)) in self._read:  # Every override asks for the same bases.
+            return self._read[key]
         near, far = ("src", "dst") if outgoing else ("dst", "src")
         rows = self._db.execute(
             f"""SELECT {SYMBOL_COLUMNS}, s.line + e.line, e.confidence, e.receiver
@@ -123,7 +126,8 @@ class Lookup:
                 {_IN_ORDER}, e.line, e.confidence""",
             [symbol.id, *kinds],
         )
-        return [(Symbol(*row), line, confidence, receiver) for *row, line, confidence, receiver in rows]
+        self._read[key] = [(Symbol(*row), line, confidence, receiver) for *row, line, confidence, receiver in rows]
+        return self._read[key]
 
 
 def file_range(ref: int) -> tuple[int, int]:

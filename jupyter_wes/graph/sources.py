@@ -34,7 +34,7 @@ class Sources:
         if any(map(may_hold_secrets, names)):
             raise UnreadableError("may hold secrets")
         try:
-            if not all(map(self._files.includes, names)):
+            if self._graph.digest(path) is None and not all(map(self._files.includes, names)):
                 raise UnreadableError("ignored by the project")
         except OSError as error:
             raise UnreadableError(error.strerror or str(error)) from error

@@ -131,7 +131,7 @@ class Weigher:
             grounds.append(f"a method of {other.owner}")
         elif _in_one_class(own, other):
             grounds.append("same class" if grounds else f"same class as {target.name}")
-        return grounds or ([f"linked to {target.name}"] if other.symbol.id in self._linked else [])
+        return grounds
 
     def _is_telling(self, name: str, holders: int, own: _Code, other: _Code) -> bool:
         """Whether sharing a name is more than a like choice of words, as two functions' parameters would be."""

@@ -1,6 +1,7 @@
 """What a question's plain words say, in English and Chinese."""
 
 import re
+from functools import lru_cache
 
 from jupyter_wes.syntax.words import searchable
 
@@ -97,8 +98,13 @@ def points_at_notebook(text: str) -> bool:
 
 def has_word(text: str, word: str) -> bool:
     """Roughly what the index's stemmer would say."""
+    return _stem(word) in text.lower()
+
+
+@lru_cache(maxsize=256)
+def _stem(word: str) -> str:
     stem = _ENDING.sub("", word)
-    return (stem if len(stem) > 2 else word) in text.lower()
+    return stem if len(stem) > 2 else word
 
 
 def without_name(text: str, name: str) -> str:
