@@ -24,6 +24,7 @@ class Lookup:
     def __init__(self, db: sqlite3.Connection, workspace: Workspace) -> None:
         self._db = db
         self.workspace = workspace
+        self._read: dict[tuple[int, tuple[str, ...], bool], list[tuple[Symbol, int, Confidence, Any]]] = {}
 
     def matching(self, name: str) -> list[Symbol]:
         """The symbols that `name`, `Class.method`, `module.function` or `path::Class.method` can mean."""
@@ -73,6 +74,11 @@ class Lookup:
         row = self._db.execute("SELECT id FROM files WHERE path = ?", [path]).fetchone()
         return self._symbols("s.id BETWEEN ? AND ?", *file_range(row[0] << KEY_BITS)) if row else []
 
+    def named(self, path: str, short_name: str) -> list[Symbol]:
+        own = f"s.id BETWEEN f.id << {KEY_BITS} AND f.id << {KEY_BITS} | {KEY_MASK}"
+        query = f"SELECT {SYMBOL_COLUMNS} FROM files f JOIN symbols s ON {own} WHERE f.path = ? AND s.short_name = ?"
+        return [Symbol(*row) for row in self._db.execute(f"{query} {_IN_ORDER}", [path, short_name])]
+
     def used_by_cell(self, path: str, facts: FileFacts, cell: int) -> list[Symbol]:
         """What a cell uses from elsewhere, given its notebook's facts, which need not be saved."""
         from jupyter_wes.graph.fact_sources import StoredFacts
@@ -110,6 +116,8 @@ class Lookup:
 
     def _neighbours(self, symbol: Symbol, *kinds: str, outgoing: bool) -> list[tuple[Symbol, int, Confidence, Any]]:
         """The other end of each edge, with the edge's line (if it comes in), confidence and receiver."""
+        if (key := (symbol.id, kinds, outgoing)) in self._read:  # Every override asks for the same bases.
+            return self._read[key]
         near, far = ("src", "dst") if outgoing else ("dst", "src")
         rows = self._db.execute(
             f"""SELECT {SYMBOL_COLUMNS}, s.line + e.line, e.confidence, e.receiver
@@ -118,7 +126,8 @@ class Lookup:
                 {_IN_ORDER}, e.line, e.confidence""",
             [symbol.id, *kinds],
         )
-        return [(Symbol(*row), line, confidence, receiver) for *row, line, confidence, receiver in rows]
+        self._read[key] = [(Symbol(*row), line, confidence, receiver) for *row, line, confidence, receiver in rows]
+        return self._read[key]
 
 
 def file_range(ref: int) -> tuple[int, int]:
