@@ -1,20 +1,18 @@
 """Settles the conversations that have ended: left for another, idle, or found after a restart."""
 
-import os
 import threading
 from concurrent.futures import Future, wait
 from contextlib import suppress
 
 from jupyter_wes.agent.catalogue import Catalogue
 from jupyter_wes.agent.conversations import Conversations
-from jupyter_wes.agent.events import Noticed
+from jupyter_wes.agent.events import Noticed, Settled
 from jupyter_wes.chat import Chat
 from jupyter_wes.errors import BusyError, LimitError, NoModelError, StoppedError, WesError
 from jupyter_wes.threads import in_thread
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import load_settings
 
-SERVER_STARTED_VARIABLE = "WES_SERVER_STARTED"
 LOOK_SECONDS = 60.0
 _AT_A_TIME = 3  # So that a backlog is not billed all at once.
 
@@ -22,13 +20,15 @@ _AT_A_TIME = 3  # So that a backlog is not billed all at once.
 class Keeper:
     """One for each workspace in a process. Other processes' keepers meet it at the conversation's lock."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, restarted: str = "") -> None:
+        """`restarted` is when the Jupyter server started."""
         self._workspace = workspace
+        self._restarted = restarted
         self._chats: list[Chat] = []
         self._wake = threading.Event()
         self._sweeping = threading.Lock()
         self._guard = threading.Lock()
-        self._current: tuple[Chat, Future[object]] | None = None
+        self._current: tuple[Chat, Future[Settled | None]] | None = None
 
     def watch(self, chat: Chat) -> None:
         chat.background = self
@@ -50,13 +50,14 @@ class Keeper:
             current[0].stop()
             wait([current[1]], 5)
 
-    def settle_due(self) -> None:
+    def settle_due(self, but: str | None = None) -> list[Settled]:
         """Blocks."""
         settings, catalogue = load_settings(self._workspace.home), Catalogue(self._workspace)
-        due = catalogue.due(settings.settle_after * 60, os.environ.get(SERVER_STARTED_VARIABLE, ""))
-        for conversation in due[:_AT_A_TIME] if settings.settle else ():
+        due = catalogue.due(settings.settle_after * 60, self._restarted)
+        done = []
+        for conversation in [each for each in due if each != but and settings.settle][:_AT_A_TIME]:
             try:
-                self._settle(conversation, catalogue)
+                done.append(self._settle(conversation, catalogue))
             except (BusyError, StoppedError, NoModelError, LimitError):
                 continue  # No fault of the settlement's; it is still due.
             except WesError as error:
@@ -65,17 +66,19 @@ class Keeper:
                 Conversations(self._workspace).append(conversation, notice)
             for chat in self._chats:
                 chat.refresh()
+        return [settled for settled in done if settled]
 
-    def _settle(self, conversation: str, catalogue: Catalogue) -> None:
+    def _settle(self, conversation: str, catalogue: Catalogue) -> Settled | None:
         chat = Chat(self._workspace, conversation=conversation)
         with self._guard:
             pending = chat.settle()
-            self._current = (chat, pending)  # type: ignore[assignment]
+            self._current = (chat, pending)
         try:
-            chat.finish(pending)
+            settled = chat.finish(pending)
         finally:
             self._current = None
         catalogue.note_attempt(conversation, failed=False)
+        return settled
 
     def _keep(self) -> None:
         while True:

@@ -97,7 +97,7 @@ class Lab:
         self.server = server
         self.sidebar = page.locator("#wes-sidebar")
         self.composer = self.sidebar.locator(".wes-composer textarea")
-        self.turns = self.sidebar.locator(".wes-transcript > .wes-turn")
+        self.turns = self.sidebar.locator(".wes-transcript > div.wes-turn")
         self.cells = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell")
         self.status = page.locator(".wes-index-status")
 

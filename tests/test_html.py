@@ -46,6 +46,6 @@ def test_markup_in_a_question_a_file_name_or_a_tool_result_stays_text(root, work
     model.script(Reply(tools=[("search", {"text": MARKUP})]), "Done.")
     chat = Chat.named(workspace, None)
     turn = chat.finish(chat.ask(f"`odd` {MARKUP}"))
-    found = tags("".join(turn_parts(turn, running=False, interactive=True).values()))
+    found = tags("".join(turn_parts(turn, workspace, running=False, interactive=True).values()))
     assert "img" not in {tag for tag, _ in found}
     assert {a["data-path"] for _, a in found if "data-path" in a} == {f"{MARKUP}.py"}

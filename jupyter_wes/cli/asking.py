@@ -5,11 +5,23 @@ from dataclasses import asdict
 from jupyter_wes.chat import Chat
 from jupyter_wes.cli.printing import print_json, say, spending_json
 from jupyter_wes.errors import WesError
+from jupyter_wes.keeper import Keeper
+from jupyter_wes.slash import is_command, run_command, settlement_text
 from jupyter_wes.widgets.terminal import TerminalView, finish_in_terminal
 from jupyter_wes.widgets.text import preview_text, turn_line
 
 
 def ask_and_print(chat: Chat, text: str, as_json: bool) -> None:
+    if is_command(text):
+        outcome = run_command(chat, text)
+        return print_json({"message": outcome}) if as_json else say(outcome)
+    for settled in Keeper(chat.workspace).settle_due(but=chat.conversation):
+        if settled.batch:
+            say(f"From an earlier conversation:\n{settlement_text(chat.workspace, settled)}", err=True)
+    return _ask(chat, text, as_json)
+
+
+def _ask(chat: Chat, text: str, as_json: bool) -> None:
     chat.listeners.append(TerminalView(show_answer=not as_json).draw)
     turn = finish_in_terminal(chat, chat.ask(text))
     if turn.preview and turn.chosen:

@@ -14,6 +14,8 @@ from jupyter_wes import __version__
 from jupyter_wes.assistant import Assistant
 from jupyter_wes.cli.connecting import connect
 from jupyter_wes.cli.costs import cost
+from jupyter_wes.cli.conversations import conversations, settle
+from jupyter_wes.cli.memory import memory
 from jupyter_wes.cli.printing import json_option, print_json, print_references, print_slice, say
 from jupyter_wes.cli.progress import IndexProgress
 from jupyter_wes.errors import WesError
@@ -146,8 +148,8 @@ def ask(text: str, conversation: str | None, model: str | None, effort: str | No
     ask_and_print(chat, text, as_json)
 
 
-wes.add_command(cost)
-wes.add_command(connect)
+for command in (connect, conversations, cost, memory, settle):
+    wes.add_command(command)
 
 
 @wes.group()

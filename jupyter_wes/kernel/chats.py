@@ -1,12 +1,16 @@
 """This kernel's chats: one for each notebook, shared by the sidebar and the magic."""
 
+import os
 import threading
 from pathlib import Path
 
 from jupyter_wes.chat import Chat
+from jupyter_wes.keeper import Keeper
+from jupyter_wes.kernel.places import SERVER_STARTED_VARIABLE
 from jupyter_wes.workspace.root import Workspace
 
 _chats: dict[tuple[Workspace, str], Chat] = {}
+_keepers: dict[Workspace, Keeper] = {}
 _lock = threading.Lock()
 
 
@@ -17,6 +21,7 @@ def chat_at(place: Path) -> Chat:
     with _lock:
         if key not in _chats:
             _chats[key] = Chat(*key)
+            _keepers.setdefault(workspace, Keeper(workspace, os.environ.get(SERVER_STARTED_VARIABLE, ""))).watch(_chats[key])
         return _chats[key]
 
 

@@ -16,7 +16,10 @@ HELP = """\
 %%wes                The same, with the rest of the cell as the question.
 %wes --context TEXT  Show the code, the exact request and its estimated cost. Nothing is sent.
 %wes --cost [BY]     Show what this conversation has cost, or the ledger by turn, conversation, model or day.
-%wes --new [TEXT]    Start a new conversation.
+%wes --new [TEXT]    Settle this conversation, and start a new one.
+%wes --resume [NAME] List the conversations, or go on with one.
+%wes --memory [TEXT] Show this workspace's memory, one layer of it, or what matches TEXT.
+%wes /COMMAND        /compact, /settle, /unsettle, /remember TEXT or /forget ID.
 %wes --continue      Go on with a turn that a limit has paused.
 %wes --help          Show this.
 
@@ -29,7 +32,7 @@ TEXT is sent as typed. Put -- before a question that starts with two dashes.
 In JupyterLab, the sidebar and %wes share the notebook's conversation."""
 _OPTION = re.compile(r"\s*(--[\w-]*|-h)(?:=(\S*))?(?:\s+|$)")
 _VALUE = re.compile(r"(?!--)(\S*)\s*")
-_ACTIONS = ("--context", "--cost", "--new", "--continue", "--help", "-h")
+_ACTIONS = ("--context", "--cost", "--new", "--resume", "--memory", "--continue", "--help", "-h")
 _WITH_VALUE = ("--model", "--effort", "--budget")
 
 

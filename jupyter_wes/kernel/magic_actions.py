@@ -14,7 +14,11 @@ from jupyter_wes.agent.reports import ledger_report
 from jupyter_wes.agent.turns import Turn
 from jupyter_wes.chat import Chat
 from jupyter_wes.context.items import Steering
-from jupyter_wes.errors import WesError
+from jupyter_wes.errors import BusyError, WesError
+from jupyter_wes.agent.catalogue import Catalogue
+from jupyter_wes.memory.entries import LAYERS
+from jupyter_wes.slash import is_command, run_command, settlement_text
+from jupyter_wes.widgets.memory_view import MemoryView, fresh_start_offer
 from jupyter_wes.kernel import link, notebooks, places
 from jupyter_wes.kernel.chats import chat_at
 from jupyter_wes.widgets import html, text
@@ -29,9 +33,13 @@ def carry_out(shell: InteractiveShell, option: str | None, values: dict[str, str
     steering = Steering(budget=_budget(values["budget"])) if "budget" in values else None
     if option == "--continue" and question:
         raise WesError("%wes --continue takes no text.")
+    chat.settings.choosing(values.get("model"), values.get("effort"))  # A typo must not end the conversation.
     if option == "--new":
-        chat.start_new()
-        print("Started a new conversation.")
+        _start_new(chat)
+    elif option == "--resume":
+        return _resume(chat, question.strip())
+    elif option == "--memory":
+        return _show_memory(chat, question.strip(), output)
     if "model" in values or "effort" in values:
         chat.choose(values.get("model"), values.get("effort"))
         if not question:
@@ -40,13 +48,46 @@ def carry_out(shell: InteractiveShell, option: str | None, values: dict[str, str
     if option == "--cost":
         _show_ledger(chat, question.strip(), output) if question else _show_cost(chat, output)
     elif option == "--context":
-        output.show_turn(chat.preview(question, host, steering), running=False)
+        output.show_turn(chat, chat.preview(question, host, steering), running=False)
     elif option == "--continue":
         follow(chat, lambda: chat.retry(host), host)
+    elif is_command(question):
+        print(text.printable(run_command(chat, question, host)))
     elif question:
         follow(chat, lambda: chat.ask(question, host, steering), host)
     elif steering:
         raise WesError("--budget is for one question. For all of them, set budget in the settings.")
+    return None
+
+
+def _start_new(chat: Chat) -> None:
+    """Settled here and now, since a cell has no later moment at which to show what was remembered."""
+    chat.refresh()
+    if chat.settings.settle and chat.transcript.turns:
+        try:
+            if (settled := chat.finish(chat.settle())) and settled.batch:
+                print(text.printable(settlement_text(chat.workspace, settled)))
+        except BusyError:
+            raise
+        except WesError as error:
+            Catalogue(chat.workspace).note_attempt(chat.conversation or "", failed=True)
+            print(text.printable(f"Nothing could be remembered yet; that is tried again later. {error}"))
+    chat.start_new()
+    print("Started a new conversation.")
+
+
+def _resume(chat: Chat, name: str) -> None:
+    catalogue = Catalogue(chat.workspace)
+    if name:
+        chat.resume(catalogue.find(name))
+    listed = [c for c in catalogue.listed() if not name or c.id == chat.conversation]
+    lines = [f"{'Resumed' if name else c.id}  {c.title}  ({text.conversation_line(c)})" for c in listed]
+    print(text.printable("\n".join(lines) or "There are no conversations yet."))
+
+
+def _show_memory(chat: Chat, words: str, output: "_Output") -> None:
+    view = MemoryView.of(chat.workspace, layer=words) if words in LAYERS else MemoryView.of(chat.workspace, query=words)
+    output.show(html.render("memory", "entries", view, False), "\n".join(view.lines) or "Nothing is remembered.")
 
 
 def _budget(value: str) -> int:
@@ -74,7 +115,7 @@ def _follow_in_notebook(chat: Chat, start: Callable[[], "Future[Turn]"], _: note
 
     def draw() -> None:
         with chat.lock:
-            output.show_turn(turn, running=turn.end is None)
+            output.show_turn(chat, turn, running=turn.end is None)
 
     try:
         chat.finish(pending, draw)
@@ -124,8 +165,10 @@ class _Output:
         self._handle: Any = DisplayHandle()  # type: ignore[no-untyped-call]
         self._shown: str | None = None
 
-    def show_turn(self, turn: Turn, running: bool) -> None:
-        body = "\n".join(html.turn_parts(turn, running=running, interactive=False).values())
+    def show_turn(self, chat: Chat, turn: Turn, running: bool) -> None:
+        body = "\n".join(html.turn_parts(turn, chat.workspace, running=running, interactive=False).values())
+        if not (running or turn.preview) and turn.is_complete and (offer := fresh_start_offer(chat.transcript, chat.settings)):
+            body += html.render("memory", "offer", offer, False)
         self.show(body, "\n\n".join(filter(None, [*text.notices(turn), turn.answer, turn.draft, _summary(turn)])))
 
     def show(self, body: str, plain: str) -> None:

@@ -1,5 +1,6 @@
 """The notebook behind a question: from the front end, or else from the saved file and IPython's history."""
 
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from jupyter_wes.context.items import NotebookView, Selection
 from jupyter_wes.context.surroundings import Command
 from jupyter_wes.kernel.commands import last_command
-from jupyter_wes.kernel.places import from_server, sources_run
+from jupyter_wes.kernel.places import HELPER_VARIABLE, from_server, sources_run
 from jupyter_wes.syntax.document import (
     Document,
     Part,
@@ -32,6 +33,10 @@ class Snapshot:
     """A `NotebookHost` for the notebook as it was when the question was asked."""
 
     notebook: NotebookView | None
+
+    @property
+    def runs_here(self) -> bool:
+        return self.notebook is not None and HELPER_VARIABLE not in os.environ
 
     def view(self) -> NotebookView | None:
         return self.notebook

@@ -7,6 +7,8 @@ from typing import Any
 
 from jupyter_wes.errors import WesError
 
+HELPER_VARIABLE = "WES_HELPER_KERNEL"
+SERVER_STARTED_VARIABLE = "WES_SERVER_STARTED"
 SERVER_ROOT_VARIABLE = "WES_SERVER_ROOT"
 
 

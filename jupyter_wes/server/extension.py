@@ -7,8 +7,8 @@ from typing import Any
 
 from jupyter_server.utils import url_path_join
 
-from jupyter_wes.agent.conversations import follow_deletion, follow_move
-from jupyter_wes.kernel.places import SERVER_ROOT_VARIABLE
+from jupyter_wes.agent.conversations import follow_deletion, follow_move, now
+from jupyter_wes.kernel.places import SERVER_ROOT_VARIABLE, SERVER_STARTED_VARIABLE
 from jupyter_wes.server.handlers import HelperKernelHandler, StatusHandler
 from jupyter_wes.server.helper_kernel import HelperKernel
 from jupyter_wes.server.indexes import Indexes
@@ -17,6 +17,7 @@ from jupyter_wes.server.indexes import Indexes
 def _load_jupyter_server_extension(app: Any) -> None:
     root = Path(app.root_dir)
     os.environ[SERVER_ROOT_VARIABLE] = str(root)
+    os.environ[SERVER_STARTED_VARIABLE] = now()
     if os.environ.get("WES_HOME"):  # Kernels start in other folders, where a relative one would differ.
         os.environ["WES_HOME"] = str(Path(os.environ["WES_HOME"]).expanduser().absolute())
     api = url_path_join(app.base_url, "wes/api")

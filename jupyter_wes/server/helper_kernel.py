@@ -7,6 +7,7 @@ from typing import Any
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_core.utils import ensure_async
 
+from jupyter_wes.kernel.places import HELPER_VARIABLE
 from jupyter_wes.workspace.root import private_folder, wes_home
 
 NAME = "wes-helper"
@@ -17,7 +18,7 @@ class _HelperSpec(KernelSpecManager):
 
     def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
         argv = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        return KernelSpec(argv=argv, display_name="Wes helper", language="python")
+        return KernelSpec(argv=argv, display_name="Wes helper", language="python", env={HELPER_VARIABLE: "1"})
 
 
 class HelperKernel:

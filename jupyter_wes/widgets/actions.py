@@ -11,6 +11,7 @@ from jupyter_wes.chat import Chat
 from jupyter_wes.context.items import MODES, Selection, Steering
 from jupyter_wes.errors import WesError
 from jupyter_wes.providers.choose import choose_provider
+from jupyter_wes.slash import is_command, run_command
 from jupyter_wes.widgets.breakdown import Breakdown
 from jupyter_wes.widgets.html import render
 
@@ -21,9 +22,6 @@ _PROVIDERS = {"anthropic": "Anthropic", "openai": "OpenAI, Ollama, llama.cpp or 
 class Actions:
     """`host_for` and `selection_for` read what the front end sends along about the notebook and the selection."""
 
-    # These are quick and must keep their order; the others get a thread, so that Stop never waits.
-    IN_ORDER = ("ask", "retry", "stop", "new", "choose")
-
     def __init__(
         self,
         chat: Chat,
@@ -33,6 +31,13 @@ class Actions:
         self._chat = chat
         self._host_for = host_for
         self._selection_for = selection_for
+
+    def command(self, message: Message) -> Message:
+        def steps() -> int:
+            return sum(len(turn.steps) for turn in self._chat.transcript.turns)
+
+        before, outcome = steps(), run_command(self._chat, message["text"], self._host_for(message.get("notebook")))
+        return {"notice": outcome if steps() == before else ""}  # Otherwise the transcript shows it.
 
     def ask(self, message: Message) -> None:
         self._chat.ask(str(message.get("text")), self._host_for(message.get("notebook")), self._steering(message))
@@ -55,6 +60,8 @@ class Actions:
             provider.warm_up()
 
     def preview(self, message: Message) -> Message:
+        if is_command(str(message.get("text"))):
+            raise WesError("A command sends no question.")
         steering, host = self._steering(message), self._host_for(message.get("notebook"))
         turns = self._chat.preview_modes(str(message.get("text")), host, steering)
         turn = turns[steering.mode]
@@ -71,7 +78,7 @@ class Actions:
             ledger.spent_today(),
             limit if limit < math.inf else None,
         )
-        return {"page": render("ledger", "page", self._report(message), GROUPINGS, everywhere, *figures)}
+        return {"page": render("ledger", "page", self._report(message), GROUPINGS, everywhere, *figures), "tab": "ledger"}
 
     def export_ledger(self, message: Message) -> Message:
         report = self._report(message)

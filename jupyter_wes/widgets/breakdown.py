@@ -18,8 +18,9 @@ COLOURS = {
 }
 _RESERVED, _FREE = "#8a8a8a", "rgba(138, 138, 138, 0.2)"
 _DOMINANT_SHARE, _DOMINANT_TOKENS = 0.3, 1500
-_STAYS = "It is sent again with each request, until you start a new chat."
+_STAYS = "It is sent again with each request, until /compact or a new chat."
 _TIPS = {
+    "memory": "Shorten or unpin it in the memory centre.",
     "system": "It is in every request: move what is rarely needed into a skill.",
     "code": f"Drop it in the preview, or name a smaller symbol. {_STAYS}",
     "tool_results": f"Name the symbol, or ask Wes to explore, which keeps only the conclusion. {_STAYS}",

@@ -8,7 +8,11 @@ from typing import Any
 import anywidget
 import traitlets
 
+from jupyter_wes.agent.catalogue import Catalogue
 from jupyter_wes.chat import Chat
+from jupyter_wes.slash import is_command
+from jupyter_wes.widgets.memory_actions import MemoryActions
+from jupyter_wes.widgets.memory_view import SettlementView, fresh_start_offer
 from jupyter_wes.errors import WesError
 from jupyter_wes.imports import guarded
 from jupyter_wes.providers.choose import choose_provider
@@ -19,6 +23,8 @@ from jupyter_wes.widgets.html import render, static_text, turn_parts
 from jupyter_wes.widgets.meter import Meter
 from jupyter_wes.workspace.settings import EFFORTS
 
+# These are quick and must keep their order; the others get a thread, so that Stop never waits.
+_IN_ORDER = ("sync", "ask", "retry", "stop", "new", "choose")
 _FRAME_SECONDS = 0.06
 _ELSEWHERE_SECONDS = 0.5  # How often to look at a turn that another process is running.
 
@@ -32,6 +38,7 @@ class ChatWidget(anywidget.AnyWidget):
         super().__init__(draft_key=f"{chat.workspace.state.name}/{chat.notebook}")
         self.chat = chat
         self._actions = actions
+        self._memory_actions = MemoryActions(chat)
         self._drawn: list[dict[str, str]] = []
         self._drawn_conversation: str | None = None
         self._totalled: tuple[int, int] | None = None
@@ -44,16 +51,19 @@ class ChatWidget(anywidget.AnyWidget):
     @guarded()
     def receive(self, message: Message) -> None:
         """Never blocks for long: Stop arrives by the same way."""
-        if message.get("action") in ("sync", *Actions.IN_ORDER):
-            self._answer(message)
-        else:
-            in_thread("action", lambda: self._answer(message))
-
-    def _answer(self, message: Message) -> None:
         name = str(message.get("action"))
+        name = "command" if name == "ask" and is_command(str(message.get("text"))) else name
+        if name in _IN_ORDER:
+            self._answer(name, message)
+        else:
+            in_thread("action", lambda: self._answer(name, message))
+
+    def _answer(self, name: str, message: Message) -> None:
         try:
-            action = self._sync if name == "sync" else getattr(self._actions, name.lstrip("_"))
-            reply = action(message) or {}
+            owner = self._memory_actions if hasattr(MemoryActions, name) else self._actions
+            reply = (self._sync if name == "sync" else getattr(owner, name.lstrip("_")))(message) or {}
+            if name == "command" or owner is self._memory_actions:  # Any turn may show a memory that has changed.
+                self._sync(message)
         except WesError as error:
             reply = {"error": str(error)}
         except Exception as error:  # The front end waits for a reply. Only the kind is told: a key may be in the rest.
@@ -94,17 +104,17 @@ class ChatWidget(anywidget.AnyWidget):
             changes = []
             for index in range(max(len(self._drawn) - 1, 0), len(turns)):
                 is_last = index == len(turns) - 1
-                is_open = is_last and turns[index].end is None and (running or elsewhere)
-                parts = turn_parts(turns[index], running=is_open, interactive=True, is_last=is_last)
+                is_open = is_last and turns[index].end is None and (chat.activity == "turn" or elsewhere)
+                parts = turn_parts(turns[index], chat.workspace, running=is_open, interactive=True, is_last=is_last)
                 before = self._drawn[index] if index < len(self._drawn) else {}
                 self._drawn[index : index + 1] = [parts]
                 changed = {key: html for key, html in parts.items() if before.get(key) != html}
                 changes.append({"index": index, "keys": list(parts), "html": changed})
             over = turns[:-1] if (running or elsewhere) and turns and turns[-1].end is None else turns
-            total, state = None, (len(over), sum(len(turn.requests) for turn in over))
+            total, state = None, (len(over), sum(len(turn.requests) + turn.spending.usage.output for turn in over[-1:]))
             if whole or state != self._totalled:
                 self._totalled = state
-                total = render("meter", "conversation_meter", Meter.of(over), True) if state[1] else ""
+                total = render("meter", "conversation_meter", Meter.of(over), True) if any(t.requests for t in over) else ""
         return {
             "type": "frame",
             "title": chat.notebook or "No notebook",
@@ -113,8 +123,31 @@ class ChatWidget(anywidget.AnyWidget):
             "count": len(self._drawn),
             "turns": changes,
             "total": total,
+            "intro": self._intro(),
+            "outro": self._outro(),
             "setup": None if running and not whole else self._setup(),
         }
+
+    def _intro(self) -> str | None:
+        """A new conversation shows what the last one left to memory."""
+        chat = self.chat
+        if chat.running:
+            return None
+        with suppress(WesError):
+            last = Catalogue(chat.workspace).last_settlement() if len(chat.transcript.turns) <= 1 else None
+            if last and last[0] != chat.conversation:
+                view = SettlementView.of(chat.workspace, last[1])
+                return render("memory", "settlement", view, True, " from an earlier chat") if last[1].added else ""
+        return ""
+
+    def _outro(self) -> str:
+        chat = self.chat
+        if chat.running:
+            return "" if chat.activity == "turn" else render("turn", "working", f"The {chat.activity} is under way…")
+        with suppress(WesError):
+            if offer := fresh_start_offer(chat.transcript, chat.settings):
+                return render("memory", "offer", offer, True)
+        return ""
 
     def _setup(self) -> dict[str, Any] | None:
         with suppress(WesError):  # The next turn reports a faulty setting in full.

@@ -6,7 +6,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from jupyter_wes.agent.events import AnswerCut, Noticed, StepStarted
+from jupyter_wes.agent.events import AnswerCut, Compacted, Noticed, Settled, StepStarted
+from jupyter_wes.memory.entries import LAYERS
+from jupyter_wes.widgets.memory_view import SettlementView
+from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.agent.turns import Turn
 from jupyter_wes.context.accounting import call_line
 from jupyter_wes.providers.messages import Text
@@ -17,7 +20,6 @@ from jupyter_wes.widgets.ledger_text import ledger_cells
 from jupyter_wes.widgets.markdown import render_inline, render_markdown
 from jupyter_wes.widgets.meter import Meter, usage_segments
 
-_OMITTED_LISTED = 50
 _environment = Environment(
     loader=PackageLoader("jupyter_wes.widgets"),
     autoescape=True,
@@ -33,13 +35,11 @@ _environment.filters.update(
     inline=render_inline,
     numbered=lambda values: list(enumerate(values, 1)),
     all_tokens=lambda usage: usage.prompt + usage.output,
-    dropped_first=lambda omitted, steering: sorted(omitted, key=lambda o: o.key not in (*steering.dropped, *steering.pinned))[
-        :_OMITTED_LISTED
-    ],
     **{f.__name__: f for f in (dollars, call_line, ledger_cells, prompt_segments, rest_segments, usage_segments)},
     **{f.__name__: f for f in (text.plural, text.cost_label, text.usage_line, text.cache_line)},
-    **{f.__name__: f for f in (text.omitted_line, text.estimate_line, text.request_text)},
+    **{f.__name__: f for f in (text.omitted_line, text.estimate_line, text.request_text, text.conversation_line)},
 )
+_environment.globals["LAYERS"] = LAYERS
 
 
 def static_text(name: str) -> str:
@@ -56,7 +56,7 @@ def _answer(markdown: str) -> str:
     return render("turn", "answer", markdown)
 
 
-def turn_parts(turn: Turn, *, running: bool, interactive: bool, is_last: bool = True) -> dict[str, str]:
+def turn_parts(turn: Turn, workspace: Workspace, *, running: bool, interactive: bool, is_last: bool = True) -> dict[str, str]:
     """A turn's blocks in order, by keys that stay the same while it grows."""
     parts = {"question": render("turn", "question", turn.question)} if interactive else {}
     for index, step in enumerate([*turn.steps, *([Text(turn.draft)] if turn.draft else [])]):
@@ -66,12 +66,17 @@ def turn_parts(turn: Turn, *, running: bool, interactive: bool, is_last: bool = 
             parts[f"step-{index}"] = render("turn", "notice", step.text)
         elif isinstance(step, StepStarted):
             parts[f"step-{index}"] = render("turn", "step", step, interactive)
+        elif isinstance(step, Compacted):
+            parts[f"step-{index}"] = render("memory", "compaction", step)
+        elif isinstance(step, Settled):
+            if step.batch:
+                parts[f"step-{index}"] = render("memory", "settlement", SettlementView.of(workspace, step), interactive)
         elif step.name != "plan" or (step.id in turn.results and turn.results[step.id].is_error):
             parts[f"step-{index}"] = render("turn", "tool", step, turn.results.get(step.id))
     if turn.plan and turn.plan.steps:
         parts["plan"] = render("turn", "plan", turn.plan)
     if running:
-        parts["state"] = render("turn", "working", turn.chosen is not None)
+        parts["state"] = render("turn", "working", text.doing(turn))
     elif turn.end is None or turn.end.outcome != "answered":
         parts["state"] = render("turn", "ending", turn.end, interactive and is_last and turn.can_retry, interactive)
     if turn.chosen is not None:

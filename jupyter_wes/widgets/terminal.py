@@ -9,7 +9,7 @@ from jupyter_wes.agent.protocols import NotebookHost
 from jupyter_wes.agent.turns import Turn
 from jupyter_wes.chat import Chat
 from jupyter_wes.context.accounting import call_line
-from jupyter_wes.widgets.text import plan_lines, printable
+from jupyter_wes.widgets.text import plan_lines, plural, printable
 
 
 class TerminalView:
@@ -33,6 +33,10 @@ class TerminalView:
                 print(f"> {printable(call_line(call))}", file=sys.stderr)
         elif isinstance(event, events.PlanChanged) and (not event.plan.finished or event.plan.current is None):
             print(printable("\n".join(plan_lines(event.plan))), file=sys.stderr)
+        elif isinstance(event, events.Compacted):
+            print(f"Compacted from about {event.before:,} to {event.after:,} tokens.", file=sys.stderr)
+        elif isinstance(event, events.Settled) and event.added:
+            print(f"Remembered {plural(len(event.added), 'item')}; `wes memory` lists them.", file=sys.stderr)
         elif isinstance(event, events.StepStarted):
             print(printable(f"Step {event.number}: {event.title}"), file=sys.stderr)
 

@@ -3,11 +3,13 @@
 import json
 import re
 from collections import Counter
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from jupyter_wes.tokens.usage import Spending, Usage, dollars
 
 if TYPE_CHECKING:
+    from jupyter_wes.agent.catalogue import Conversation
     from jupyter_wes.agent.events import Previewed
     from jupyter_wes.agent.turns import Turn
     from jupyter_wes.context.items import Slice
@@ -96,6 +98,19 @@ def preview_text(turn: "Turn") -> str:
 
 def plan_lines(plan: "Plan") -> list[str]:
     return [f"[{' ' if step.outcome is None else 'x'}] {step.text}" for step in plan.steps]
+
+
+def doing(turn: "Turn") -> str:
+    """What is being waited for."""
+    last = turn.requests[-1] if turn.requests and not turn.requests[-1].complete else None
+    asides = {"explore": "Exploring…", "summary": "Compacting…", "settlement": "Noting what should last…"}
+    return asides.get(last.purpose if last else "") or ("Answering…" if turn.chosen else "Choosing the code…")
+
+
+def conversation_line(conversation: "Conversation") -> str:
+    active = datetime.fromisoformat(conversation.active).astimezone().strftime("%Y-%m-%d %H:%M")
+    facts = [active, conversation.notebook, plural(conversation.turns, "turn"), "unsettled" * conversation.unsettled]
+    return " · ".join(filter(None, facts))
 
 
 def notices(turn: "Turn") -> list[str]:

@@ -57,7 +57,7 @@ export class WesPanel extends Widget {
 
   protected override onActivateRequest(): void {
     this.wantsFocus = this.isRestored && !this.shown;
-    this.node.querySelector('textarea')?.focus();
+    this.node.querySelector<HTMLElement>('.wes-composer textarea')?.focus();
   }
 
   protected override onUpdateRequest(): void {

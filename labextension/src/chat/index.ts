@@ -1,6 +1,7 @@
 /** The chat's anywidget module. It runs wherever anywidget does; the lab extension is one such host. */
 import { CONNECT, drawChoices, followProvider } from './choices';
 import { LAYOUT, type Find } from './layout';
+import { dataOf, download, fieldsOf, isConfirmed, showPage } from './pages';
 import { Preview } from './preview';
 import { OPEN_SOURCE } from './protocol';
 import type { Done, Frame, Request, Setup, SourcePlace, WidgetModule } from './protocol';
@@ -37,23 +38,15 @@ const widget: WidgetModule = {
       Object.assign(find(selector), { textContent: text, hidden: !text });
     }
 
-    function showPage(html: string): void {
-      redraw(find('.wes-page > div'), html);
-      find('.wes-page').hidden = !html;
-      transcript.show(!html);
-    }
-
     async function act(content: Record<string, unknown>): Promise<Done> {
       const done = await request(content);
       tell('.wes-refusal', done.error);
       tell('.wes-said', done.notice);
       if (done.page !== undefined) {
-        showPage(done.page);
+        showPage(find, transcript, done.page, done.tab);
       }
       if (done.download) {
-        const href = URL.createObjectURL(new Blob([done.download.text]));
-        Object.assign(document.createElement('a'), { href, download: done.download.name }).click();
-        setTimeout(() => URL.revokeObjectURL(href), 60_000);
+        download(done.download.name, done.download.text);
       }
       return done;
     }
@@ -64,7 +57,7 @@ const widget: WidgetModule = {
         return;
       }
       button('ask').disabled = true;
-      showPage('');
+      showPage(find, transcript, '');
       const { error } = await act({ action: 'ask', text, steering: preview.steering });
       button('ask').disabled = false;
       // The text leaves the composer only once the kernel has stored it.
@@ -87,6 +80,10 @@ const widget: WidgetModule = {
       if (frame.total !== null) {
         redraw(find('.wes-total'), frame.total);
       }
+      if (frame.intro !== null) {
+        redraw(find('.wes-intro'), frame.intro);
+      }
+      redraw(find('.wes-outro'), frame.outro);
       if (frame.setup) {
         drawChoices(find, (setup = frame.setup));
         preview.setUsualBudget(setup.budget);
@@ -104,7 +101,8 @@ const widget: WidgetModule = {
     }
 
     function onClick(event: MouseEvent): void {
-      const data = { ...(event.target as HTMLElement).closest('button')?.dataset };
+      const clicked = (event.target as HTMLElement).closest('button');
+      const data = clicked?.type === 'button' && isConfirmed(clicked) ? dataOf(clicked) : {};
       if (data.path) {
         const { path, cell, line } = data;
         const detail: SourcePlace = { path, cell: cell ? Number(cell) : null, line: Number(line) };
@@ -113,8 +111,8 @@ const widget: WidgetModule = {
         preview.steer(data.steer, data.item ?? '');
       } else if (data.action === 'ask') {
         void ask();
-      } else if (data.action === 'back' || data.action === 'new') {
-        showPage('');
+      } else if (data.action === 'chat' || data.action === 'new') {
+        showPage(find, transcript, '');
         tell('.wes-refusal');
         if (data.action === 'new') {
           preview.steer('reset', '');
@@ -128,10 +126,11 @@ const widget: WidgetModule = {
     function onSubmit(event: SubmitEvent): void {
       event.preventDefault();
       const form = event.target as HTMLFormElement;
-      const fields = Object.fromEntries(new FormData(form));
       const setBusy = (busy: boolean) => form.querySelectorAll('button').forEach(b => (b.disabled = busy));
       setBusy(true);
-      void act({ ...form.dataset, ...fields }).then(() => setBusy(false));
+      void fieldsOf(form)
+        .then(act, (error: Error) => tell('.wes-refusal', error.message))
+        .finally(() => setBusy(false));
     }
 
     function onChoice(event: Event): void {

@@ -28,7 +28,7 @@ export interface Setup {
   connected: boolean;
 }
 
-/** `total` and `setup` are null where they are as before. */
+/** `total`, `intro` and `setup` are null where they are as before. */
 export interface Frame {
   type: 'frame';
   title: string;
@@ -37,6 +37,8 @@ export interface Frame {
   count: number;
   turns: TurnChange[];
   total: string | null;
+  intro: string | null;
+  outro: string;
   setup: Setup | null;
 }
 
@@ -47,6 +49,7 @@ export interface Done {
   error?: string;
   notice?: string;
   page?: string;
+  tab?: string;
   download?: { name: string; text: string };
   modes?: string;
   items?: string;
