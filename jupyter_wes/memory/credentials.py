@@ -10,8 +10,10 @@ from jupyter_wes.imports import guarded
 
 # Left out: the entropy and keyword detectors, which flag plain sentences; public addresses, which are no secret;
 # and basic_auth, which takes a placeholder for a password.
-_PLUGINS = """artifactory aws azure_storage_key cloudant discord github_token gitlab_token ibm_cloud_iam ibm_cos_hmac jwt
-    mailchimp npm openai private_key pypi_token sendgrid slack softlayer square_oauth stripe telegram_token twilio"""
+_PLUGINS = """
+    artifactory aws azure_storage_key cloudant discord github_token gitlab_token ibm_cloud_iam ibm_cos_hmac jwt
+    mailchimp npm openai private_key pypi_token sendgrid slack softlayer square_oauth stripe telegram_token twilio
+"""
 _KEY_SHAPE = re.compile(
     r"(?<![A-Za-z0-9])(?:(?:sk|xai|pplx|nvapi|tvly|GOCSPX|xapp)-|(?:hf|gsk|r8|npm|whsec|lsv2|github_pat|[sr]k_test|shpat"
     r"|dop_v1|dckr_pat)_|AIza|dapi|LTAI|AKID|ya29\.|hvs\.)([\w-]{16,})",

@@ -88,9 +88,14 @@ class Memories:
         with reading(self.workspace) as db:
             return rows.by_ids(db, ids) if db else {}
 
+    def get(self, id: int) -> Memory:
+        """Raises `UnknownMemoryError`."""
+        with reading(self.workspace) as db:
+            return _get(db, id)
+
     def edit(self, id: int, text: str, layer: str | None = None) -> Memory:
         """The user's change, which also renews the entry. The earlier text is not kept."""
-        old = self._known(id)
+        old = self.get(id)
         if old.layer == "environment":
             raise RefusedError("The environment layer is read from the project, and cannot be edited.")
         draft = gate.admitted(Draft(text, layer or old.layer, "user", old.evidence))
@@ -105,7 +110,7 @@ class Memories:
 
     def pin(self, id: int, pinned: bool) -> Memory:
         """A pinned entry comes first in a new conversation, and does not expire."""
-        if (successor := self._known(id).superseded_by) and pinned:
+        if (successor := self.get(id).superseded_by) and pinned:
             raise WesError(f"Memory {id} was superseded by {successor}. Add it again to bring it back.")
         with writing(self.workspace) as db:
             rows.update(db, id, pinned=pinned)
@@ -116,7 +121,7 @@ class Memories:
     def forget(self, id: int) -> list[int]:
         """Delete an entry and all that it superseded, leaving no trace in the files. Returns their ids."""
         gone = self._delete("id IN (SELECT value FROM json_each(:id))", id=f"[{id:d}]")
-        self._scrub()  # Even for an unknown id: it may be one whose forgetting was cut short.
+        self.scrub()  # Even for an unknown id: it may be one whose forgetting was cut short.
         if not gone:
             raise UnknownMemoryError(id)
         return gone
@@ -124,11 +129,19 @@ class Memories:
     def forget_conversation(self, conversation: str) -> list[int]:
         """Delete its account and its open work for good. The rules and lessons drawn from it stay."""
         gone = self._delete("conversation = :it AND layer IN ('conversations', 'working')", it=conversation)
-        self._scrub()
+        self.scrub()
         return gone
 
     def clear_slot(self, slot: str) -> None:
         self._delete("slot = :slot AND superseded_by IS NULL", slot=slot)
+
+    def scrub(self) -> None:
+        """Leave no trace of deleted entries in the files."""
+        if self._exists():
+            with open_file(self.workspace.state / FILE_NAME) as db:
+                with db:  # The search index only marks a word as deleted.
+                    db.execute("INSERT INTO search (search) VALUES ('rebuild')")
+                scrub(db)
 
     def _admitted(self, draft: Draft) -> tuple[Draft, list[Tie]]:
         draft = gate.admitted(draft)
@@ -136,10 +149,6 @@ class Memories:
             return draft, tied(self.workspace, draft.symbols)
         except SymbolError as error:
             raise RefusedError(str(error)) from error
-
-    def _known(self, id: int) -> Memory:
-        with reading(self.workspace) as db:
-            return _get(db, id)
 
     def _exists(self) -> bool:
         return (self.workspace.state / FILE_NAME).exists()
@@ -151,13 +160,6 @@ class Memories:
             gone = rows.with_history(db, [memory.id for memory in rows.select(db, where, **values)])
             rows.delete(db, gone)
             return gone
-
-    def _scrub(self) -> None:
-        if self._exists():
-            with open_file(self.workspace.state / FILE_NAME) as db:
-                with db:  # The search index only marks a word as deleted.
-                    db.execute("INSERT INTO search (search) VALUES ('rebuild')")
-                scrub(db)
 
 
 def _get(db: sqlite3.Connection | None, id: int) -> Memory:

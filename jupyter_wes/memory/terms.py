@@ -22,9 +22,10 @@ _COMMON_ENGLISH = """
     when where whether which while who why will with without work works would write wrong yes yet you your
 """
 _COMMON_CHINESE = """
-    什么 怎么 怎样 如何 为什 为何 这个 那个 这些 那些 这里 那里 这样 那样 哪里 哪个 哪些 一个 一下 一些 一律 可以 可能 能否
-    不能 不要 不用 不是 不会 是否 没有 使用 需要 应该 必须 我们 你们 他们 帮我 请问 请帮 谢谢 你好 现在 然后 但是 因为 所以
-    如果 还是 或者 就是 已经 所有 时候 问题 代码 文件 函数 方法 项目 修改 添加 解释 看看 进行 总是 用户 继续 要用 都用
+    什么 怎么 怎样 如何 为什 为何 这个 那个 这些 那些 这里 那里 这样 那样 哪里 哪个 哪些 一个 一下 一些 一律 可以
+    可能 能否 不能 不要 不用 不是 不会 是否 没有 使用 需要 应该 必须 我们 你们 他们 帮我 请问 请帮 谢谢 你好 现在
+    然后 但是 因为 所以 如果 还是 或者 就是 已经 所有 时候 问题 代码 文件 函数 方法 项目 修改 添加 解释 看看 进行
+    总是 用户 继续 要用 都用
 """
 _COMMON = frozenset((_COMMON_ENGLISH + _COMMON_CHINESE).split())
 _PARTICLES = frozenset("的了吗呢吧啊是我你这那么把和")
