@@ -13,9 +13,10 @@ from jupyter_wes import Usage
 
 sys.path.append(str(Path(__file__).resolve().parent.parent))
 
+from tests.chats import SETTLEMENT, SUMMARY
 from tests.standin import Fail, Reply, StandIn
 
-__all__ = ["Fail", "Reply", "connected", "usage_of"]
+__all__ = ["SETTLEMENT", "SUMMARY", "Fail", "Reply", "connected", "usage_of"]
 
 
 @contextmanager

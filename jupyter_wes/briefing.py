@@ -7,18 +7,13 @@ from functools import partial
 from posixpath import dirname
 
 from jupyter_wes.agent.catalogue import Catalogue
-from jupyter_wes.agent.openings import Openings
-from jupyter_wes.agent.recollection import Recollection
-from jupyter_wes.agent.settlement import settle
-from jupyter_wes.errors import WesError
-from jupyter_wes.memory.entries import STANDING_TOKENS
-from jupyter_wes.memory.environment import refresh_environment
-from jupyter_wes.memory.staleness import refresh_stale
-from jupyter_wes.memory.store import Memories
 from jupyter_wes.agent.composer import Composer
 from jupyter_wes.agent.ledger import Ledger
 from jupyter_wes.agent.model import Emit, Model
+from jupyter_wes.agent.openings import Openings
 from jupyter_wes.agent.protocols import NotebookHost, Tool
+from jupyter_wes.agent.recollection import Recollection
+from jupyter_wes.agent.settlement import settle
 from jupyter_wes.agent.transcript import Transcript
 from jupyter_wes.context.items import Item, Slice, Steering
 from jupyter_wes.context.prompt import SYSTEM_PROMPT
@@ -27,8 +22,13 @@ from jupyter_wes.context.skills import SKILL_TOKENS, find_skills, skill_sections
 from jupyter_wes.context.slicer import build_slice
 from jupyter_wes.context.surroundings import describe_surroundings
 from jupyter_wes.context.window import Preamble, Section
+from jupyter_wes.errors import WesError
 from jupyter_wes.graph.freshness import refresh_briefly
 from jupyter_wes.graph.queries import open_graph
+from jupyter_wes.memory.entries import STANDING_TOKENS
+from jupyter_wes.memory.environment import refresh_environment
+from jupyter_wes.memory.staleness import refresh_stale
+from jupyter_wes.memory.store import Memories
 from jupyter_wes.providers.choose import choose_provider
 from jupyter_wes.tokens.counter import token_counter
 from jupyter_wes.tokens.prices import model_card

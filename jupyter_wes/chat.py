@@ -13,14 +13,14 @@ from typing import Protocol, TypeVar
 from jupyter_wes.agent import events
 from jupyter_wes.agent.conversations import Conversations
 from jupyter_wes.agent.loop import close_open_calls
+from jupyter_wes.agent.model import Model
 from jupyter_wes.agent.protocols import NotebookHost
 from jupyter_wes.agent.transcript import Transcript
 from jupyter_wes.agent.turns import Turn
-from jupyter_wes.context.items import MODES, Mode, Steering
-from jupyter_wes.errors import BusyError, StoppedError, WesError
-from jupyter_wes.agent.model import Model
 from jupyter_wes.briefing import conversation_model
 from jupyter_wes.chores import compact_now, settle_now
+from jupyter_wes.context.items import MODES, Mode, Steering
+from jupyter_wes.errors import BusyError, StoppedError, WesError
 from jupyter_wes.syntax.document import clean_text
 from jupyter_wes.threads import in_thread
 from jupyter_wes.turn import TurnRun
@@ -241,7 +241,10 @@ class Chat:
         return await task
 
     async def _turn(self, host: NotebookHost | None) -> Turn:
-        turn, run = self.transcript.turns[-1], TurnRun(self.workspace, self.conversation or "", self.transcript, self._emit, host)
+        turn, run = (
+            self.transcript.turns[-1],
+            TurnRun(self.workspace, self.conversation or "", self.transcript, self._emit, host),
+        )
         try:
             if not self.transcript.history:
                 await self._until_stopped(self._memory_is_ready())

@@ -6,14 +6,14 @@ from contextlib import suppress
 
 from jupyter_wes.agent import events
 from jupyter_wes.agent.catalogue import Catalogue
-from jupyter_wes.memory.entries import Draft
-from jupyter_wes.memory.store import Memories
 from jupyter_wes.agent.loop import close_open_calls, run_loop
 from jupyter_wes.agent.model import Emit
 from jupyter_wes.agent.protocols import NotebookHost
 from jupyter_wes.agent.transcript import Transcript
 from jupyter_wes.briefing import Briefing, brief, conversation_model
 from jupyter_wes.errors import LimitError, WesError
+from jupyter_wes.memory.entries import Draft
+from jupyter_wes.memory.store import Memories
 from jupyter_wes.providers.messages import Message, Text
 from jupyter_wes.threads import off_loop
 from jupyter_wes.tokens import vocabulary
@@ -83,7 +83,9 @@ class TurnRun:
             if plan.current:
                 steps = "; ".join(step.text for step in plan.steps[plan.finished :])[:_OPEN_WORK_CHARACTERS]
                 text = f"A plan is open, with {plan.finished} of {len(plan.steps)} steps done. Next: {steps}"
-                Memories(self._workspace).add(Draft(text, "working", "agent", conversation=self._conversation, slot=slot))
+                Memories(self._workspace).add(
+                    Draft(text, "working", "agent", conversation=self._conversation, slot=slot)
+                )
 
     def _brief(self) -> Briefing:
         model = conversation_model(self._workspace, self._conversation, self._transcript, self._emit)

@@ -6,6 +6,15 @@ from pathlib import Path
 
 from jupyter_wes import Usage
 
+# Words by which the stand-in knows the two requests that are no question.
+SUMMARY, SETTLEMENT = "replaced by a summary", "should last beyond this conversation"
+
+
+def notes(*entries, account=""):
+    """A settlement's reply. Each entry is its layer, text and quote, or a dict."""
+    listed = [e if isinstance(e, dict) else dict(zip(("layer", "text", "quote"), e, strict=True)) for e in entries]
+    return json.dumps({"account": account, "entries": listed}, ensure_ascii=False)
+
 
 def ask(chat, text, **options):
     return chat.finish(chat.ask(text, **options))

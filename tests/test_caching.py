@@ -29,7 +29,7 @@ def test_a_deferred_tool_is_described_and_called_under_the_same_prefix(chat, mod
     names = [tool["name"] for tool in model.requests[0]["tools"]]
     assert names == sorted(names)
     assert "list_files" not in names
-    assert "- list_files(): List the project's files" in system(model.requests[0])
+    assert "- list_files(path): List the project's files" in system(model.requests[0])
     assert '"path": {"type": "string"' in results(model.requests[1])[0]
     assert results(model.requests[2]) == ["tests/test_routes.py"]
     assert [usage["cache_read_input_tokens"] for usage in model.usages[1:]] == sizes(model)[:-1]

@@ -65,7 +65,9 @@ class Catalogue:
         if not 0 < len(new_name) <= _NAME_CHARACTERS:
             raise WesError(f"A conversation's name has 1 to {_NAME_CHARACTERS} characters.")
         with self._store.database() as db:
-            if not db.execute("UPDATE OR IGNORE conversations SET name = ? WHERE id = ?", [new_name, conversation]).rowcount:
+            if not db.execute(
+                "UPDATE OR IGNORE conversations SET name = ? WHERE id = ?", [new_name, conversation]
+            ).rowcount:
                 raise WesError(f"Another conversation is named {new_name}.")
 
     def delete(self, name: str) -> None:
@@ -77,7 +79,11 @@ class Catalogue:
             with self._store.database() as db:
                 db.execute("PRAGMA secure_delete = ON")
                 with db.atomic():
-                    for table, column in (("events", "conversation"), ("current", "conversation"), ("conversations", "id")):
+                    for table, column in (
+                        ("events", "conversation"),
+                        ("current", "conversation"),
+                        ("conversations", "id"),
+                    ):
                         db.execute(f"DELETE FROM {table} WHERE {column} = ?", [conversation])
                 db.execute("VACUUM")
                 db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -99,7 +105,9 @@ class Catalogue:
 
     def is_one_off(self, conversation: str) -> bool:
         with self._store.database() as db:
-            return not db.execute("SELECT 1 FROM conversations WHERE id = ? AND unsettled >= 0", [conversation]).fetchone()
+            return not db.execute(
+                "SELECT 1 FROM conversations WHERE id = ? AND unsettled >= 0", [conversation]
+            ).fetchone()
 
     def due(self, idle_seconds: float, restarted: str) -> list[str]:
         """Unsettled, and left for another, idle for that long, or last used before `restarted`. The oldest first."""
@@ -123,7 +131,8 @@ class Catalogue:
         with self._store.database() as db:
             row = db.execute(
                 """SELECT conversation, event FROM events WHERE id > (SELECT max(id) - 5000 FROM events)
-                   AND event LIKE '{"type": "settled"%' AND json_extract(event, '$.batch') != '' ORDER BY id DESC LIMIT 1"""
+                   AND event LIKE '{"type": "settled"%' AND json_extract(event, '$.batch') != ''
+                   ORDER BY id DESC LIMIT 1"""
             ).fetchone()
         event = event_json.loads(row[1]) if row else None
         return (row[0], event) if isinstance(event, events.Settled) else None

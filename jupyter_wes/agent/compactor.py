@@ -18,9 +18,9 @@ _RECENT_TOKENS = 8000
 _SHORTEST_SUMMARY = 40  # Characters.
 _SUMMARY_TASK = """\
 Stop here, and call no tool. The conversation is about to be replaced by a summary, which you write now, in at most \
-{words} words. Say what was found out, what you proposed and the user accepted or rejected, and what is still open. Mark \
-each request as finished or open. Keep exact names and paths, and what still matters of any earlier summary. Leave out \
-the user's rules and all code: they are kept by other means. Reply with the summary alone."""
+{words} words. Say what was found out, what you proposed and the user accepted or rejected, and what is still open. \
+Mark each request as finished or open. Keep exact names and paths, and what still matters of any earlier summary. \
+Leave out the user's rules and all code: they are kept by other means. Reply with the summary alone."""
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,10 @@ class Composer:
             model.emit(epoch)
         if turn.chosen is None:
             question = await off_loop("slice", self.openings.question)
-            upcoming = Prompt(transcript.prompt.preamble, (*transcript.history, Entry(question.message, 1, question.chosen.items if question.chosen else ())))
+            upcoming = Prompt(
+                transcript.prompt.preamble,
+                (*transcript.history, Entry(question.message, 1, question.chosen.items if question.chosen else ())),
+            )
             if await self._make_room(upcoming, will_send):  # Code that it left out as already sent may be gone.
                 question = await off_loop("slice", self.openings.question)
             model.emit(question)

@@ -129,7 +129,9 @@ class Conversations:
         try:
             lock.acquire(timeout=0.2)  # Long enough to outlast another process's `is_busy`.
         except Timeout:
-            raise BusyError("This conversation is busy with another turn or a settlement. Wait for it, or stop it.") from None
+            raise BusyError(
+                "This conversation is busy with another turn or a settlement. Wait for it, or stop it."
+            ) from None
         return lock
 
     def is_busy(self, conversation: str) -> bool:

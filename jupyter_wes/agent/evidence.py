@@ -19,10 +19,16 @@ _LAYERS = (*_PREFERENCES, "decisions", "experience")
 _SHORTEST_QUOTE = 8  # Bytes, so three Chinese characters will do.
 _LEAST_SUPPORT = 0.5
 _STEM = 5
-_FRAMING = topics_of("user users prefers wants likes asked decided chose chosen rejected reason 用户 希望 决定 原因 因为")
+_FRAMING = topics_of(
+    "user users prefers wants likes asked decided chose chosen rejected reason 用户 希望 决定 原因 因为"
+)
 # An address, a path, an option or a command: what an instruction planted in a file would need.
-_POTENT = re.compile(r"`([^`]+)`|(\w+://[!-~]+|[\w.-]*[A-Za-z]/[\w./-]+|[\w.+-]+@[\w.-]+|(?<!\w)--[a-z][\w-]+)", re.ASCII)
-_AGREES = re.compile(r"(?i)\b(?:yes|ok|okay|agreed?|go with|let['’]s|sounds good|do (?:that|it)|no|not)\b|好|就用|同意|可以|不")
+_POTENT = re.compile(
+    r"`([^`]+)`|(\w+://[!-~]+|[\w.-]*[A-Za-z]/[\w./-]+|[\w.+-]+@[\w.-]+|(?<!\w)--[a-z][\w-]+)", re.ASCII
+)
+_AGREES = re.compile(
+    r"(?i)\b(?:yes|ok|okay|agreed?|go with|let['’]s|sounds good|do (?:that|it)|no|not)\b|好|就用|同意|可以|不"
+)
 _PLACE = re.compile(r"(.+?):(\d+)(?:-\d+)?")
 
 
@@ -55,7 +61,11 @@ class Witness:
         elif not _is_supported(text, self._grounds(layer, quote, number)):
             raise WesError("it says more than the user did")
         listed = fields.get("replaces")
-        named = (self.known.get(int(n)) for n in (listed if isinstance(listed, list) else [listed]) if str(n).isdecimal())
+        named = (
+            self.known.get(int(str(n)))
+            for n in (listed if isinstance(listed, list) else [listed])
+            if str(n).isdecimal()
+        )
         # A lesson drawn from code never overrules the user.
         replaced = tuple(m.id for m in named if m and (m.layer == "experience") == (layer == "experience"))
         evidence = symbols[0] if layer == "experience" else quote
@@ -71,7 +81,9 @@ class Witness:
     def _grounds(self, layer: str, quote: str, number: int) -> str:
         """The user's message; for a decision that answers a proposal, that proposal too."""
         grounds, proposal = own_words(self.turns[number].question), self.turns.get(number - 1)
-        return f"{grounds} {proposal.answer}" if layer == "decisions" and proposal and _AGREES.search(quote) else grounds
+        return (
+            f"{grounds} {proposal.answer}" if layer == "decisions" and proposal and _AGREES.search(quote) else grounds
+        )
 
     def _symbols(self, place: str) -> tuple[str, ...]:
         if at := _PLACE.fullmatch(place):
@@ -84,7 +96,9 @@ class Witness:
 
 
 def _plain(text: str) -> str:
-    return " ".join(re.sub(r"[’‘]", "'", re.sub(r"[`*“”\"]", "", unicodedata.normalize("NFKC", text))).casefold().split())
+    return " ".join(
+        re.sub(r"[’‘]", "'", re.sub(r"[`*“”\"]", "", unicodedata.normalize("NFKC", text))).casefold().split()
+    )
 
 
 def _stems(text: str) -> set[str]:

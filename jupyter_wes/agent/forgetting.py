@@ -28,7 +28,7 @@ def blank(workspace: Workspace, ids: Sequence[int]) -> None:
         return
     opening = rf'<memory id=\\*"(?:{"|".join(map(str, ids))})\\*"[^>]*>'
     block = re.compile(rf"({opening})(?:(?:(?!<memory id=).)*?(?=</memory>)|[^\n]*)", re.DOTALL)
-    with Conversations(workspace)._open() as db:
+    with Conversations(workspace).database() as db:
         db.execute("PRAGMA secure_delete = ON")
         with db.conn:
             db.execute("BEGIN IMMEDIATE")

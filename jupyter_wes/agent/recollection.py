@@ -61,6 +61,7 @@ def _still_says(memory: Memory | None, text: str) -> bool:
 
 def _sent(prompt: Prompt) -> Iterator[tuple[int, str]]:
     blocks = (block for entry in prompt.entries for block in entry.message.blocks if isinstance(block, Text))
-    for part in (*prompt.preamble.sections, *blocks):
+    parts: list[Section | Text] = [*prompt.preamble.sections, *blocks]
+    for part in parts:
         if part.category == "memory" and (match := _BLOCK.fullmatch(part.text)):
             yield int(match[1]), match[2]

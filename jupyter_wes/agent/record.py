@@ -61,7 +61,9 @@ def make_record(transcript: Transcript, up_to: int, summary: str, bounds: Bounds
 
 def digest(transcript: Transcript, up_to: int, room: int, count: Count) -> str:
     """In place of a summary: the last one, and how each answer since then began."""
-    since = [(n, turn) for n, turn in enumerate(transcript.turns[:up_to], 1) if n > transcript.summarised and turn.answer]
+    since = [
+        (n, turn) for n, turn in enumerate(transcript.turns[:up_to], 1) if n > transcript.summarised and turn.answer
+    ]
     earlier = shortened(transcript.summary, room // 2 if since else room, count) if transcript.summary else ""
     room -= count(earlier)
     lines = [
@@ -95,7 +97,9 @@ def _pointers(turns: list[tuple[int, Turn]], room: int, count: Count) -> str:
     files = dict.fromkeys(item.path for _, turn in reversed(turns) for item in turn.items)
     lines = [shortened(f"Files seen: {', '.join(files)}", room // 4, count)] if files else []
     for number, turn in reversed(turns[-room // 10 :]):
-        names = [item.name for item in (turn.chosen.items if turn.chosen else ()) if not item.name.startswith(NOT_SOURCE)]
+        names = [
+            item.name for item in (turn.chosen.items if turn.chosen else ()) if not item.name.startswith(NOT_SOURCE)
+        ]
         calls = [call_line(call)[:60] for call in _calls(turn) if call.name != "plan"]
         if shown := [*list(dict.fromkeys(names))[:_NAMES_PER_TURN], *calls[-_NAMES_PER_TURN:]]:
             lines.append(f"Turn {number}: {'; '.join(shown)}")

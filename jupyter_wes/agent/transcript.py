@@ -56,7 +56,11 @@ class Transcript:
                 self.history.append(Entry(opening, number, chosen.items))
                 self.preamble, self.history_replaced_by = preamble, f"step {step} of the plan"
             case events.Compacted():
-                self.preamble, self.history, self.history_replaced_by = event.preamble, list(event.entries), "compaction"
+                self.preamble, self.history, self.history_replaced_by = (
+                    event.preamble,
+                    list(event.entries),
+                    "compaction",
+                )
                 self.summary, self.summarised = event.summary, event.up_to
                 if event.ceiling:
                     self.ceilings = {**self.ceilings, event.preamble.model: event.ceiling}

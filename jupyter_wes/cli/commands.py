@@ -13,8 +13,8 @@ import click
 from jupyter_wes import __version__
 from jupyter_wes.assistant import Assistant
 from jupyter_wes.cli.connecting import connect
-from jupyter_wes.cli.costs import cost
 from jupyter_wes.cli.conversations import conversations, settle
+from jupyter_wes.cli.costs import cost
 from jupyter_wes.cli.memory import memory
 from jupyter_wes.cli.printing import json_option, print_json, print_references, print_slice, say
 from jupyter_wes.cli.progress import IndexProgress

@@ -125,7 +125,9 @@ def _pieces_of(entry: Entry, calls: dict[str, ToolCall], count: Count) -> Iterat
                 arguments = json.dumps(block.arguments, ensure_ascii=False)
                 yield piece("messages", f"Call: {call_line(block)}", f"{block.name} {arguments}")
             case ToolResult():
-                yield piece("tool_results", call_line(calls[block.call_id]) if block.call_id in calls else "", block.text)
+                yield piece(
+                    "tool_results", call_line(calls[block.call_id]) if block.call_id in calls else "", block.text
+                )
 
 
 def _text_label(entry: Entry, block: Text) -> str:

@@ -21,7 +21,9 @@ def chat_at(place: Path) -> Chat:
     with _lock:
         if key not in _chats:
             _chats[key] = Chat(*key)
-            _keepers.setdefault(workspace, Keeper(workspace, os.environ.get(SERVER_STARTED_VARIABLE, ""))).watch(_chats[key])
+            _keepers.setdefault(workspace, Keeper(workspace, os.environ.get(SERVER_STARTED_VARIABLE, ""))).watch(
+                _chats[key]
+            )
         return _chats[key]
 
 

@@ -9,20 +9,20 @@ from typing import Any
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.display import DisplayHandle
 
+from jupyter_wes.agent.catalogue import Catalogue
 from jupyter_wes.agent.ledger import Ledger
 from jupyter_wes.agent.reports import ledger_report
 from jupyter_wes.agent.turns import Turn
 from jupyter_wes.chat import Chat
 from jupyter_wes.context.items import Steering
 from jupyter_wes.errors import BusyError, WesError
-from jupyter_wes.agent.catalogue import Catalogue
-from jupyter_wes.memory.entries import LAYERS
-from jupyter_wes.slash import is_command, run_command, settlement_text
-from jupyter_wes.widgets.memory_view import MemoryView, fresh_start_offer
 from jupyter_wes.kernel import link, notebooks, places
 from jupyter_wes.kernel.chats import chat_at
+from jupyter_wes.memory.entries import LAYERS
+from jupyter_wes.slash import is_command, run_command, settlement_text
 from jupyter_wes.widgets import html, text
 from jupyter_wes.widgets.ledger_text import ledger_lines
+from jupyter_wes.widgets.memory_view import MemoryView, fresh_start_offer
 from jupyter_wes.widgets.meter import Meter
 from jupyter_wes.widgets.terminal import TerminalView, finish_in_terminal
 
@@ -167,7 +167,11 @@ class _Output:
 
     def show_turn(self, chat: Chat, turn: Turn, running: bool) -> None:
         body = "\n".join(html.turn_parts(turn, chat.workspace, running=running, interactive=False).values())
-        if not (running or turn.preview) and turn.is_complete and (offer := fresh_start_offer(chat.transcript, chat.settings)):
+        if (
+            not (running or turn.preview)
+            and turn.is_complete
+            and (offer := fresh_start_offer(chat.transcript, chat.settings))
+        ):
             body += html.render("memory", "offer", offer, False)
         self.show(body, "\n\n".join(filter(None, [*text.notices(turn), turn.answer, turn.draft, _summary(turn)])))
 

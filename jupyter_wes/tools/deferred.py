@@ -36,5 +36,6 @@ def with_gateways(tools: Mapping[str, Tool]) -> dict[str, Tool]:
 def deferred_section(tools: Mapping[str, Tool]) -> Section:
     """Each with its arguments and its description's first sentence."""
     specs = [tools[name].spec for name in sorted(tools) if tools[name].is_deferred]
-    lines = [f"- {s.name}({', '.join(name for name in s.schema['properties'] if name != 'skip')}): {s.description.split('.')[0]}" for s in specs]
+    arguments = {spec.name: [name for name in spec.schema["properties"] if name != "skip"] for spec in specs}
+    lines = [f"- {s.name}({', '.join(arguments[s.name])}): {s.description.split('.')[0]}" for s in specs]
     return Section("Deferred tools", "\n".join(["Deferred tools, for describe_tool and call_tool:", *lines]), "tools")

@@ -14,7 +14,11 @@ SPEC = ToolSpec(
     {
         "type": "object",
         "properties": {
-            "steps": {"type": "array", "items": {"type": "string"}, "description": "each stands alone, and names its symbols"},
+            "steps": {
+                "type": "array",
+                "items": {"type": "string"},
+                "description": "each stands alone, and names its symbols",
+            },
             "done": {"type": "string", "description": "the outcome, and all that later steps need to know"},
         },
     },

@@ -15,7 +15,7 @@ SPEC = ToolSpec(
     "were then, narrowed to the parts that hold text. With text alone: the lines that hold it, in any turn.",
     {"type": "object", "properties": {"turn": {"type": "integer"}, "text": {"type": "string"}, **SKIP}},
 )
-_CHARACTERS_AROUND = 150
+_AROUND = 150  # Characters.
 
 
 def run(box: Toolbox, transcript: Transcript, turn: int | None = None, text: str = "", skip: int = 0) -> str:
@@ -24,7 +24,7 @@ def run(box: Toolbox, transcript: Transcript, turn: int | None = None, text: str
         if not text:
             raise WesError("Give a turn or a text.")
         rows = [
-            f"Turn {number}, {label}: {line[max(at - _CHARACTERS_AROUND, 0) : at + len(text) + _CHARACTERS_AROUND].strip()}"
+            f"Turn {number}, {label}: {line[max(at - _AROUND, 0) : at + len(text) + _AROUND].strip()}"
             for number, each in enumerate(turns, 1)
             for label, body in _parts(each)
             for line in body.split("\n")

@@ -78,7 +78,10 @@ class Actions:
             ledger.spent_today(),
             limit if limit < math.inf else None,
         )
-        return {"page": render("ledger", "page", self._report(message), GROUPINGS, everywhere, *figures), "tab": "ledger"}
+        return {
+            "page": render("ledger", "page", self._report(message), GROUPINGS, everywhere, *figures),
+            "tab": "ledger",
+        }
 
     def export_ledger(self, message: Message) -> Message:
         report = self._report(message)

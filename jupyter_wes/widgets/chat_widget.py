@@ -10,16 +10,16 @@ import traitlets
 
 from jupyter_wes.agent.catalogue import Catalogue
 from jupyter_wes.chat import Chat
-from jupyter_wes.slash import is_command
-from jupyter_wes.widgets.memory_actions import MemoryActions
-from jupyter_wes.widgets.memory_view import SettlementView, fresh_start_offer
 from jupyter_wes.errors import WesError
 from jupyter_wes.imports import guarded
 from jupyter_wes.providers.choose import choose_provider
 from jupyter_wes.providers.listings import known_models
+from jupyter_wes.slash import is_command
 from jupyter_wes.threads import in_thread
 from jupyter_wes.widgets.actions import Actions, Message
 from jupyter_wes.widgets.html import render, static_text, turn_parts
+from jupyter_wes.widgets.memory_actions import MemoryActions
+from jupyter_wes.widgets.memory_view import SettlementView, fresh_start_offer
 from jupyter_wes.widgets.meter import Meter
 from jupyter_wes.workspace.settings import EFFORTS
 
@@ -114,7 +114,9 @@ class ChatWidget(anywidget.AnyWidget):
             total, state = None, (len(over), sum(len(turn.requests) + turn.spending.usage.output for turn in over[-1:]))
             if whole or state != self._totalled:
                 self._totalled = state
-                total = render("meter", "conversation_meter", Meter.of(over), True) if any(t.requests for t in over) else ""
+                total = (
+                    render("meter", "conversation_meter", Meter.of(over), True) if any(t.requests for t in over) else ""
+                )
         return {
             "type": "frame",
             "title": chat.notebook or "No notebook",

@@ -7,18 +7,18 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from jupyter_wes.agent.events import AnswerCut, Compacted, Noticed, Settled, StepStarted
-from jupyter_wes.memory.entries import LAYERS
-from jupyter_wes.widgets.memory_view import SettlementView
-from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.agent.turns import Turn
 from jupyter_wes.context.accounting import call_line
+from jupyter_wes.memory.entries import LAYERS
 from jupyter_wes.providers.messages import Text
 from jupyter_wes.tokens.usage import dollars
 from jupyter_wes.widgets import text
 from jupyter_wes.widgets.breakdown import Breakdown, prompt_segments, rest_segments
 from jupyter_wes.widgets.ledger_text import ledger_cells
 from jupyter_wes.widgets.markdown import render_inline, render_markdown
+from jupyter_wes.widgets.memory_view import SettlementView
 from jupyter_wes.widgets.meter import Meter, usage_segments
+from jupyter_wes.workspace.root import Workspace
 
 _environment = Environment(
     loader=PackageLoader("jupyter_wes.widgets"),
@@ -56,7 +56,9 @@ def _answer(markdown: str) -> str:
     return render("turn", "answer", markdown)
 
 
-def turn_parts(turn: Turn, workspace: Workspace, *, running: bool, interactive: bool, is_last: bool = True) -> dict[str, str]:
+def turn_parts(
+    turn: Turn, workspace: Workspace, *, running: bool, interactive: bool, is_last: bool = True
+) -> dict[str, str]:
     """A turn's blocks in order, by keys that stay the same while it grows."""
     parts = {"question": render("turn", "question", turn.question)} if interactive else {}
     for index, step in enumerate([*turn.steps, *([Text(turn.draft)] if turn.draft else [])]):

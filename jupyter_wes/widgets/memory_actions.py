@@ -53,7 +53,9 @@ class MemoryActions:
         return self.memory(message)
 
     def export_memory(self, _: Message) -> Message:
-        return {"download": {"name": f"{self._workspace.name}-memory.json", "text": transfer.export_text(self._memories)}}
+        return {
+            "download": {"name": f"{self._workspace.name}-memory.json", "text": transfer.export_text(self._memories)}
+        }
 
     def import_memory(self, message: Message) -> Message:
         return self._imported(transfer.import_text(self._memories, base64.b64decode(message["file"])))
@@ -75,7 +77,10 @@ class MemoryActions:
 
     def conversations(self, message: Message) -> Message:
         listed, current = self._catalogue.listed(), self._chat.conversation
-        return {"page": render("conversations", "page", listed, current, message.get("editing")), "tab": "conversations"}
+        return {
+            "page": render("conversations", "page", listed, current, message.get("editing")),
+            "tab": "conversations",
+        }
 
     def resume_conversation(self, message: Message) -> Message:
         self._chat.resume(self._catalogue.find(message["conversation"]))

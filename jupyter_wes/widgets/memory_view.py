@@ -66,7 +66,9 @@ def fresh_start_offer(transcript: Transcript, settings: Settings) -> str:
     if len(transcript.turns) < OFFER_AFTER_TURNS or transcript.plan.current:
         return ""
     last = transcript.turns[-1]
-    if not (last.end and last.is_complete and last.prompt and last.window) or last.answer.rstrip().endswith(("?", "？")):
+    if not (last.end and last.is_complete and last.prompt and last.window) or last.answer.rstrip().endswith(
+        ("?", "？")
+    ):
         return ""
     if transcript.history_replaced_by:  # The last prompt's size is no longer the history's.
         return ""

@@ -44,6 +44,7 @@ class StandIn:
         self.usages = []
         self.rejections = []
         self._steps = deque()
+        self._standing = {}
         self._cache = set()
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -65,6 +66,11 @@ class StandIn:
         with self._lock:
             self._steps.extend(Reply(step) if isinstance(step, str) else step for step in steps)
 
+    def whenever(self, phrase, step):
+        """Play `step`, and leave the queue alone, for each request whose last message holds `phrase`."""
+        with self._lock:
+            self._standing[phrase] = Reply(step) if isinstance(step, str) else step
+
     def expire_cache(self):
         with self._lock:
             self._cache.clear()
@@ -78,11 +84,13 @@ class StandIn:
             try:
                 body = validate_chat(raw, self.window, self.server) if is_chat else validate(raw, self.window)
                 self.requests.append(body)
-                require(self._steps, f"The script ran out at request {len(self.requests)}.")
+                last = json.dumps(body["messages"][-1], ensure_ascii=False)
+                standing = next((step for phrase, step in self._standing.items() if phrase in last), None)
+                require(standing or self._steps, f"The script ran out at request {len(self.requests)}.")
             except Invalid as error:
                 self.rejections.append(str(error))
                 return Fail(400, "invalid_request_error", str(error)), None
-            step = self._steps.popleft()
+            step = standing or self._steps.popleft()
             if isinstance(step, Fail):
                 return step, None
             content = content_of(step, body, signed=not is_chat)

@@ -59,7 +59,9 @@ class UsersWords:
         rules = [s for s in dropped if s.weight == Weight.RULE]
         lines = self._lines(kept)
         if dropped:
-            among = f", {len(rules)} of them like rules, from turns {rules[0].turn} to {rules[-1].turn}" if rules else ""
+            among = (
+                f", {len(rules)} of them like rules, from turns {rules[0].turn} to {rules[-1].turn}" if rules else ""
+            )
             lines.append(f"[Left out for space: {len(dropped):,} sentences{among}. recall has them.]")
         return Pinned("\n".join(lines), len(kept), len(dropped), len(rules))
 

@@ -51,18 +51,21 @@ _REVERSAL = re.compile(
 _RULE = re.compile(
     rf"(?i){_LEAD}(?:never|always|do not|don['’]?t|avoid|stop \w+ing|only use|no (?!idea|problem|luck|worries)\w+"
     r"|remember|make sure|be sure|stick (?:to|with)|prefer|under no)\b"
-    r"|\b(?:must(?! (?:have been|be something))|mustn['’]t|from now on|going forward|in (?:the )?future|ruled? out|rejected"
-    r"|forbidden|banned|off[- ]limits|not allowed|not an option|out of the question|(?:we|i)(?:['’]ve| have)? (?:decided"
-    r"|agreed|chose|settled on|prefer)|(?:we|i|you) (?:never|always|only ever)|(?:we|i) (?:do not|don['’]?t|won['’]?t"
-    r"|will not|can['’]?t|cannot) (?:want|use|allow|touch|like|add|support|depend|ship)|(?:we['’]re|we are) not (?:using"
-    r"|going)|should(?: always| never| not|n['’]t)|(?:rule|convention|policy|constraint|requirement|decision)s?(?::| is\b))"
-    r"|不要|(?<![区特分识类级个性告辨差])别(?![的人名处])|不准|不许|不得|不能用|不允许|不用|不想|禁止|严禁|必须|务必|一律|一定要|始终|永远"
-    r"|统一|只用|只能|以后|今后|从现在|记住|约定|规定|规则[：:是]|决定|放弃|排除|否决|避免|请勿|切勿|都要|都用|都得|偏好"
+    r"|\b(?:must(?! (?:have been|be something))|mustn['’]t|from now on|going forward|in (?:the )?future|ruled? out"
+    r"|rejected|forbidden|banned|off[- ]limits|not allowed|not an option|out of the question"
+    r"|(?:we|i)(?:['’]ve| have)? (?:decided|agreed|chose|settled on|prefer)|(?:we|i|you) (?:never|always|only ever)"
+    r"|(?:we|i) (?:do not|don['’]?t|won['’]?t|will not|can['’]?t|cannot) (?:want|use|allow|touch|like|add|support|ship)"
+    r"|(?:we['’]re|we are) not (?:using|going)|should(?: always| never| not|n['’]t)"
+    r"|(?:rule|convention|policy|constraint|requirement|decision)s?(?::| is\b))"
+    r"|不要|(?<![区特分识类级个性告辨差])别(?![的人名处])|不准|不许|不得|不能用|不允许|不用|不想|禁止|严禁|必须|务必"
+    r"|一律|一定要|始终|永远|统一|只用|只能|以后|今后|从现在|记住|约定|规定|规则[：:是]|决定|放弃|排除|否决|避免"
+    r"|请勿|切勿|都要|都用|都得|偏好"
 )
 _DIRECTIVE = re.compile(
-    rf"(?i){_LEAD}(?:use|keep|leave|write|name|call me|answer|reply|respond|put|store|treat|follow|skip|drop|switch|let['’]s"
-    r"|go with|all|every|each)\b|\b(?:instead|rather than|should|ha(?:s|ve) to|needs? to|at (?:most|least)|no more than"
-    r"|(?:we|i) (?:use|want|like|need|tried|keep)|i['’]d (?:like|rather)|(?:didn['’]t|did not|doesn['’]t) work|, not )"
+    rf"(?i){_LEAD}(?:use|keep|leave|write|name|call me|answer|reply|respond|put|store|treat|follow|skip|drop|switch"
+    r"|let['’]s|go with|all|every|each)\b|\b(?:instead|rather than|should|ha(?:s|ve) to|needs? to|at (?:most|least)"
+    r"|no more than|(?:we|i) (?:use|want|like|need|tried|keep)|i['’]d (?:like|rather)"
+    r"|(?:didn['’]t|did not|doesn['’]t) work)|, not "
     r"|改用|换成|而不是|应该|应当|保持|保留|使用|请用|采用|优先|最多|至少|不超过|尽量|喜欢|试过|不行|^用|^所有|^每"
 )
 _REASON = re.compile(
@@ -73,9 +76,9 @@ _QUESTION = re.compile(r"[?？]\W*$")
 _ASKS_FOR = re.compile(r"(?i)\b(?:can|could|would) (?:you|we)\b|能不能|可以")
 # The words that make a rule say nothing of its subject.
 _CUE_WORDS = frozenset(
-    """never always must avoid stop prefer remember sure stick actually forget don don't longer anymore rule going
-    forward keep fine allowed mind changed back said earlier scratch every 不要 必须 一律 以后 禁止 务必 记住 统一 不再 改用
-    使用 不用 之前 还是""".split()  # noqa: SIM905
+    """never always must avoid stop prefer remember sure stick actually forget don longer anymore rule going
+    forward keep fine allowed mind changed back said earlier scratch every
+    不要 必须 一律 以后 禁止 务必 记住 统一 不再 改用 使用 不用 之前 还是""".split()  # noqa: SIM905
 )
 
 

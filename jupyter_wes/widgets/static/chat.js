@@ -27,18 +27,21 @@ var LAYOUT = `
 <div class="wes-chat">
   <div class="wes-header">
     <div class="wes-title"><b></b><span class="wes-caption"></span></div>
-    <button type="button" class="wes-button" data-action="ledger">Ledger</button>
     <button type="button" class="wes-button" data-action="new">New chat</button>
   </div>
-  <div class="wes-page wes-turn" hidden>
-    <button type="button" class="wes-button wes-back" data-action="back">Back to chat</button>
-    <div></div>
-  </div>
+  <nav class="wes-nav" aria-label="Wes">
+    <button type="button" data-action="chat" aria-current="page">Chat</button>
+    <button type="button" data-action="conversations">History</button>
+    <button type="button" data-action="memory">Memory</button>
+    <button type="button" data-action="ledger">Ledger</button>
+  </nav>
+  <div class="wes-page wes-turn" hidden></div>
   <div class="wes-transcript" role="log" aria-label="Conversation with Wes" tabindex="0">
+    <aside class="wes-intro wes-turn"></aside>
     <div class="wes-empty" hidden>
       Ask about this project. Name a function or a class, as in \u201Cwhat breaks if I rename <code>load_data</code>?\u201D,
       and Wes sends its code and its callers, not whole files. \u201CThis\u201D means the active cell, and <code>@</code>
-      mentions a symbol, a file or a cell.
+      mentions a symbol, a file or a cell. <code>/remember</code> keeps a rule for later chats.
       <p class="wes-unconnected" hidden>
         No model is connected, so all but the answer works.
         <button type="button" class="wes-button wes-send" data-action="connect_form">Connect a model</button>
@@ -46,6 +49,7 @@ var LAYOUT = `
     </div>
   </div>
   <div class="wes-footer">
+    <div class="wes-outro wes-turn"></div>
     <div class="wes-total wes-turn"></div>
     <div class="wes-drawer wes-turn" role="region" aria-label="Preview of the request" hidden>
       <div class="wes-modes" role="group" aria-label="What to send"></div>
@@ -131,6 +135,48 @@ function patch(turn, change) {
   });
 }
 
+// src/chat/pages.ts
+var MAX_FILE_BYTES = 7e6;
+function showPage(find, transcript, html, tab = html ? "" : "chat") {
+  const page = find(".wes-page");
+  redraw(page, html);
+  page.hidden = !html;
+  transcript.show(!html);
+  page.querySelector("[autofocus]")?.focus();
+  find(".wes-nav").querySelectorAll("button").forEach((button) => button.ariaCurrent = button.dataset.action === tab ? "page" : null);
+}
+function dataOf(element) {
+  return { ...element.closest(".wes-page > *")?.dataset, ...element.dataset };
+}
+function isConfirmed(button) {
+  const { confirm } = button.dataset;
+  if (!confirm || button.textContent === confirm) {
+    return true;
+  }
+  const { textContent, ariaLabel } = button;
+  Object.assign(button, { textContent: confirm, ariaLabel: confirm });
+  button.addEventListener("blur", () => Object.assign(button, { textContent, ariaLabel }), { once: true });
+  return false;
+}
+async function fieldsOf(form) {
+  const fields = dataOf(form);
+  for (const [name, value] of new FormData(form)) {
+    if (value instanceof File && value.size > MAX_FILE_BYTES) {
+      throw new Error(`${value.name} is over 7 MB. Import it with the command: wes memory import FILE`);
+    }
+    fields[name] = value instanceof File ? await base64(value) : value;
+  }
+  return fields;
+}
+function download(name, text) {
+  const href = URL.createObjectURL(new Blob([text]));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 6e4);
+}
+async function base64(file) {
+  return btoa(Array.from(new Uint8Array(await file.arrayBuffer()), (byte) => String.fromCharCode(byte)).join(""));
+}
+
 // src/chat/preview.ts
 var PAUSE_MILLISECONDS = 300;
 var MODE_NAMES = { graph: "graph only", files: "whole files" };
@@ -200,7 +246,7 @@ var Preview = class {
       MODE_NAMES[mode],
       budget && `a budget of ${tokens}`,
       pinned.length && `${pinned.length} pinned`,
-      dropped.length && `${dropped.length} dropped`
+      mode !== "files" && dropped.length && `${dropped.length} dropped`
     ].filter(Boolean);
     this.find(".wes-steered").hidden = !choices.length;
     this.find(".wes-steered span").textContent = `Next question: ${choices.join(", ")}.`;
@@ -258,22 +304,15 @@ var widget = {
     function tell(selector, text = "") {
       Object.assign(find(selector), { textContent: text, hidden: !text });
     }
-    function showPage(html) {
-      redraw(find(".wes-page > div"), html);
-      find(".wes-page").hidden = !html;
-      transcript.show(!html);
-    }
     async function act(content) {
       const done = await request(content);
       tell(".wes-refusal", done.error);
       tell(".wes-said", done.notice);
       if (done.page !== void 0) {
-        showPage(done.page);
+        showPage(find, transcript, done.page, done.tab);
       }
       if (done.download) {
-        const href = URL.createObjectURL(new Blob([done.download.text]));
-        Object.assign(document.createElement("a"), { href, download: done.download.name }).click();
-        setTimeout(() => URL.revokeObjectURL(href), 6e4);
+        download(done.download.name, done.download.text);
       }
       return done;
     }
@@ -283,7 +322,7 @@ var widget = {
         return;
       }
       button("ask").disabled = true;
-      showPage("");
+      showPage(find, transcript, "");
       const { error } = await act({ action: "ask", text, steering: preview.steering });
       button("ask").disabled = false;
       if (!error && composer.value.startsWith(text)) {
@@ -304,6 +343,10 @@ var widget = {
       if (frame.total !== null) {
         redraw(find(".wes-total"), frame.total);
       }
+      if (frame.intro !== null) {
+        redraw(find(".wes-intro"), frame.intro);
+      }
+      redraw(find(".wes-outro"), frame.outro);
       if (frame.setup) {
         drawChoices(find, setup = frame.setup);
         preview.setUsualBudget(setup.budget);
@@ -319,7 +362,8 @@ var widget = {
       waiting.delete(typed.id);
     }
     function onClick(event) {
-      const data = { ...event.target.closest("button")?.dataset };
+      const clicked = event.target.closest("button");
+      const data = clicked?.type === "button" && isConfirmed(clicked) ? dataOf(clicked) : {};
       if (data.path) {
         const { path, cell, line } = data;
         const detail = { path, cell: cell ? Number(cell) : null, line: Number(line) };
@@ -328,8 +372,8 @@ var widget = {
         preview.steer(data.steer, data.item ?? "");
       } else if (data.action === "ask") {
         void ask();
-      } else if (data.action === "back" || data.action === "new") {
-        showPage("");
+      } else if (data.action === "chat" || data.action === "new") {
+        showPage(find, transcript, "");
         tell(".wes-refusal");
         if (data.action === "new") {
           preview.steer("reset", "");
@@ -342,10 +386,9 @@ var widget = {
     function onSubmit(event) {
       event.preventDefault();
       const form = event.target;
-      const fields = Object.fromEntries(new FormData(form));
       const setBusy = (busy) => form.querySelectorAll("button").forEach((b) => b.disabled = busy);
       setBusy(true);
-      void act({ ...form.dataset, ...fields }).then(() => setBusy(false));
+      void fieldsOf(form).then(act, (error) => tell(".wes-refusal", error.message)).finally(() => setBusy(false));
     }
     function onChoice(event) {
       const { name, value } = event.target;
