@@ -114,3 +114,10 @@ def test_the_days_limit_counts_today_alone(shop, wes, workspace, model):
     with closing(sqlite3.connect(workspace.home / "ledger.db")) as db, db:
         db.execute("UPDATE requests SET at = strftime('%Y-%m-%dT%H:%M:%S.000+00:00', at, '-25 hours')")
     assert wes.ask("two").answer == "Tomorrow."
+
+
+def test_the_token_limit_holds_where_a_priced_endpoint_reports_no_usage(chat, model, use_model):
+    use_model("openai:gpt-5.4")
+    set_settings("token_limit = 3000")
+    model.script(*[Reply(tools=READ.tools, reports_usage=False)] * 5)
+    assert ask(chat, "hello").end.limits == ("token_limit",)

@@ -6,6 +6,7 @@ import pytest
 
 from jupyter_wes.agent import explorer
 from jupyter_wes.chat import Chat
+from jupyter_wes.context.items import Selection, Steering
 from tests.chats import ask, billed, everything, results, set_settings, sizes, texts
 from tests.jupyter import wait_for
 from tests.standin import Fail, Reply
@@ -28,7 +29,7 @@ def test_each_step_starts_from_the_plan_the_record_and_its_own_slice(chat, works
     assert ("UNRELATED BATTERY" in first, "def total" in first) == (True, False)
     assert all(part in second for part in ("Never use floats.", "rework the shop", "It takes volts.", "def total"))
     assert "UNRELATED" not in second
-    assert len(model.requests[4]["messages"]) == 1
+    assert [message["role"] for message in model.requests[4]["messages"]] == ["user", "user"]
     assert (turn.answer, turn.plan.finished) == ("All.", 2)
     assert turn.requests[1].cache_miss == "step 1 of the plan replaced the history"
     reopened = Chat.named(workspace, "test")
@@ -127,3 +128,23 @@ def test_stop_ends_an_exploration_and_the_conversation_goes_on(chat, wes, model)
     assert (turn.answer, [result.is_error for result in turn.results.values()]) == ("", [False, True])
     assert (wes.cost().requests, wes.cost().incomplete) == (2, 1)
     assert ask(chat, "next").answer == "On."
+
+
+def test_steps_keep_the_request_and_the_selection_that_the_plan_serves(chat, model):
+    selection = Selection("shop/payments.py", None, 16, 16, 'return "UNRELATED BATTERY"')
+    model.script(plan(steps=["one", "two", "three"]), plan(done="First."), "A or B?")
+    ask(chat, "word " * 3000 + "and mind the ZEBRA", steering=Steering("files", selection=selection))
+    model.script(plan(steps=["last"]), "Hm.")
+    turn = ask(chat, "B, and skip the rest")
+    assert [step.outcome for step in turn.plan.steps] == ["First.", None]
+    sent = everything(model.requests[-1])
+    assert all(part in sent for part in ("mind the ZEBRA", "B, and skip the rest", "UNRELATED BATTERY", "-> First."))
+    assert "the whole file" not in sent
+
+
+def test_a_limit_pauses_an_exploration_which_then_goes_on_where_it_was(chat, model):
+    set_settings("step_limit = 3")
+    model.script(EXPLORE, Reply(tools=[READ]), Reply(tools=[READ]), "The conclusion.", "Answered.")
+    assert (ask(chat, "go").end.outcome, len(model.requests)) == ("paused", 3)
+    assert chat.finish(chat.retry()).answer == "Answered."
+    assert (len(model.requests[3]["messages"]), results(model.requests[4])) == (5, ["The conclusion."])

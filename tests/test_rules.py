@@ -113,9 +113,13 @@ def test_a_skill_costs_a_line_until_it_is_used(shop, chat, model):
     load = [{"name": "plots"}, {"name": "plots", "file": "palette.txt"}, {"name": "mine"}]
     model.script(Reply(tools=[("call_tool", {"name": "skill", "arguments": each}) for each in load]), "Done.")
     ask(chat, "hello")
-    assert system(model.requests[0]).endswith(
-        "- plots: Draws charts in the house style.\n\n- bare: Tidy a table\n\n"
-        "- deploy: Use when: shipping a release\n\n- mine: My own"
+    assert (
+        system(model.requests[0])
+        .partition("\n\n<memory")[0]
+        .endswith(
+            "- plots: Draws charts in the house style.\n\n- bare: Tidy a table\n\n"
+            "- deploy: Use when: shipping a release\n\n- mine: My own"
+        )
     )
     assert "BODY" not in everything(model.requests[0])
     assert results(model.requests[1]) == [
@@ -144,3 +148,13 @@ def test_hundreds_of_skills_stay_within_their_share_and_can_be_listed(shop, chat
     ask(chat, "hello")
     assert estimate_tokens(system(model.requests[0])) < 2200
     assert results(model.requests[1]) == ["s399: Does the task number 399 well"]
+
+
+def test_a_deleted_rules_file_is_taken_back(shop, chat, model):
+    (shop / "AGENTS.md").write_text("Use tabs. " * 9000)
+    model.script("One.", "Two.")
+    ask(chat, "hello")
+    assert "Use tabs. Use tabs." in system(model.requests[0])
+    (shop / "AGENTS.md").unlink()
+    ask(chat, "hello")
+    assert texts(model.requests[1])[-2].endswith('now read:\n<rules from="AGENTS.md">\n</rules>')

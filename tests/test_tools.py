@@ -136,3 +136,10 @@ def test_a_bad_call_is_an_error_that_names_the_cause(call, name, arguments, mess
     result = call(name, **arguments)
     assert result.is_error
     assert message in result.text
+
+
+def test_reading_on_in_a_symbol(shop, call, wes):
+    (shop / "big.py").write_text("def big():\n" + "".join(f"    value_{n} = {n}\n" for n in range(900)))
+    wes.index()
+    start = int(re.search(r"start_line=(\d+)", call("read", symbol="big").text)[1])
+    assert call("read", symbol="big", start_line=start).text.split("\n")[1] == f"    value_{start - 2} = {start - 2}"

@@ -232,3 +232,13 @@ def test_the_stored_conversation_is_the_live_one(chat, workspace, model):
     reopened = Chat.named(workspace, "test")
     reopened.refresh()
     assert reopened.transcript == chat.transcript
+
+
+def test_a_question_stopped_before_its_reply_stays_in_the_conversation(chat, model):
+    model.script(Fail(500, hold=threading.Event()), "Going on.")
+    pending = chat.ask("first")
+    wait_for(lambda: model.requests)
+    chat.stop()
+    pending.result(10)
+    ask(chat, "go on")
+    assert texts(model.requests[1]) == ["first", "go on"]

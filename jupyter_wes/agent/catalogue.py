@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from jupyter_wes.agent import event_json, events
 from jupyter_wes.agent.conversations import Conversations, now
+from jupyter_wes.agent.forgetting import blank
 from jupyter_wes.agent.transcript import Transcript
 from jupyter_wes.agent.turns import Turn
 from jupyter_wes.context.accounting import call_line
@@ -15,6 +16,7 @@ from jupyter_wes.memory.store import Memories
 from jupyter_wes.providers.messages import Text, ToolCall
 from jupyter_wes.syntax.document import clean_text
 from jupyter_wes.tokens.usage import dollars
+from jupyter_wes.workspace.database import scrub
 from jupyter_wes.workspace.root import Workspace
 
 MAX_FAILURES = 5
@@ -75,7 +77,7 @@ class Catalogue:
         conversation = self.find(name)
         lock = self._store.lock(conversation)
         try:
-            Memories(self._workspace).forget_conversation(conversation)
+            blank(self._workspace, Memories(self._workspace).forget_conversation(conversation))
             with self._store.database() as db:
                 db.execute("PRAGMA secure_delete = ON")
                 with db.atomic():
@@ -85,8 +87,7 @@ class Catalogue:
                         ("conversations", "id"),
                     ):
                         db.execute(f"DELETE FROM {table} WHERE {column} = ?", [conversation])
-                db.execute("VACUUM")
-                db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                scrub(db.conn)
         finally:
             lock.release()
 

@@ -17,6 +17,7 @@ from jupyter_wes.syntax.document import clean_text
 _PREFERENCES = ("conventions", "about_me")
 _LAYERS = (*_PREFERENCES, "decisions", "experience")
 _SHORTEST_QUOTE = 8  # Bytes, so three Chinese characters will do.
+_LONGEST_QUOTE = 500
 _LEAST_SUPPORT = 0.5
 _STEM = 5
 _FRAMING = topics_of(
@@ -68,7 +69,7 @@ class Witness:
         )
         # A lesson drawn from code never overrules the user.
         replaced = tuple(m.id for m in named if m and (m.layer == "experience") == (layer == "experience"))
-        evidence = symbols[0] if layer == "experience" else quote
+        evidence = symbols[0] if layer == "experience" else quote[:_LONGEST_QUOTE]
         return Draft(text, layer, "settlement", evidence, self.conversation, symbols, replaced)
 
     def _turn_of(self, quote: str) -> int | None:

@@ -26,7 +26,7 @@ class Bounds:
 
     @classmethod
     def within(cls, threshold: int) -> "Bounds":
-        return cls(min(threshold // 8, 4000), min(threshold // 25, 1200), min(threshold // 40, 600))
+        return cls(min(threshold // 6, 4000), min(threshold // 25, 1200), min(threshold // 40, 600))
 
 
 @dataclass(frozen=True)

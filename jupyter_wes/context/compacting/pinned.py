@@ -1,6 +1,7 @@
 """The user's own words, verbatim and in order, within a bound."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
@@ -12,6 +13,8 @@ from jupyter_wes.context.packing import Count
 _GAP = " […] "
 _LABEL_TOKENS, _GAP_TOKENS, _NOTICE_TOKENS = 7, 3, 60
 _COMMON_SENTENCES = 6  # A word in more of the user's sentences than this, and than one in twenty, links nothing.
+_SHORT_MESSAGE = 400  # Characters.
+_PERSONAL = re.compile(r"(?i)\b(?:i|we|my|our|me|us|please)\b|[我咱请]")
 _REMINDERS, _REMINDER_TOKENS = 3, 200
 
 
@@ -71,7 +74,7 @@ class UsersWords:
         scores = {
             s: sum(map(self._rarity, shared))
             for s in self._sentences
-            if s.turn < before and s.weight == Weight.RULE and (shared := s.topics & topics)
+            if s.turn < before and s.weight + self._is_own_voice(s) > Weight.DIRECTIVE and (shared := s.topics & topics)
             if len(shared) > 1 or len(s.topics) < 4 or self._telling(shared)
         }
         kept: set[Sentence] = set()
@@ -86,21 +89,20 @@ class UsersWords:
         amendments: dict[Sentence, list[Sentence]] = {}
         by_topic: dict[str, list[Sentence]] = {}
         last_rule = None
-        for sentence in (s for s in self._sentences if s.weight > Weight.PASTED):
-            earlier = {rule for topic in self._telling(sentence.topics) for rule in by_topic.get(topic, ())}
-            if sentence.weight == Weight.PLAIN and sentence.text.endswith(("?", "？")):
-                continue
-            if earlier:
-                best = max(map(self._likeness(sentence), earlier))
-                amended = [rule for rule in earlier if self._likeness(sentence)(rule) == best]
-            else:  # "Scratch that" means what was said last.
-                amended = [last_rule] if last_rule and sentence.reverses else []
-            for rule in amended:
-                if sentence.weight > Weight.PLAIN or self._restates(sentence, rule):
-                    amendments.setdefault(rule, []).append(sentence)
+        for sentence in (s for s in self._sentences if s.weight >= Weight.PLAIN):
+            telling = self._telling(sentence.topics)
+            earlier = {rule for topic in telling for rule in by_topic.get(topic, ())}
+            best = max(map(self._likeness(sentence), earlier), default=0)
+            closest = [rule for rule in earlier if self._likeness(sentence)(rule) == best]
+            if not sentence.reverses:  # Then it must be mostly about the same thing, as "pandas is fine here" is.
+                closest = [rule for rule in closest if 3 * len(rule.topics & telling) >= len(sentence.topics)]
+            elif not closest and last_rule:  # "Scratch that" means what was said last.
+                closest = [last_rule]
+            for rule in closest:
+                amendments.setdefault(rule, []).append(sentence)
             if sentence.weight > Weight.PLAIN:
                 last_rule = sentence
-                for topic in self._telling(sentence.topics):
+                for topic in telling:
                     by_topic.setdefault(topic, []).append(sentence)
         return amendments
 
@@ -113,21 +115,24 @@ class UsersWords:
     def _likeness(self, sentence: Sentence) -> Callable[[Sentence], float]:
         return lambda rule: round(sum(map(self._rarity, sorted(rule.topics & sentence.topics))), 6)
 
-    @staticmethod
-    def _restates(sentence: Sentence, rule: Sentence) -> bool:
-        """A plain statement, such as "pandas is fine here", that is mostly about what the rule is about."""
-        return 2 * len(rule.topics & sentence.topics) >= len(sentence.topics)
-
     def _telling(self, topics: frozenset[str]) -> set[str]:
         return {topic for topic in topics if self._frequency[topic] <= self._common}
 
     def _rarity(self, topic: str) -> float:
         return math.log(1 + len(self._all) / self._frequency[topic])
 
-    def _priority(self, sentence: Sentence) -> tuple[bool, Weight, tuple[int, int]]:
-        """A sentence that has no word of its own is boilerplate, unless it is a rule."""
-        is_telling = sentence.weight == Weight.RULE or bool(self._telling(sentence.topics))
-        return is_telling, sentence.weight, _order(sentence)
+    def _priority(self, sentence: Sentence) -> tuple[Weight, bool, int, tuple[int, int]]:
+        """Within a weight, what is surely the user's own voice goes first, the latest first.
+
+        The rest of a long message may be quoted from elsewhere. There the short go first, so that more are kept.
+        """
+        is_own_voice = self._is_own_voice(sentence)
+        # One with no word of its own is boilerplate, unless it is a rule.
+        weight = sentence.weight if sentence.weight == Weight.RULE or self._telling(sentence.topics) else Weight.PASTED
+        return weight, is_own_voice, 0 if is_own_voice else -len(sentence.text.encode()), _order(sentence)
+
+    def _is_own_voice(self, sentence: Sentence) -> bool:
+        return len(self._messages[sentence.turn]) <= _SHORT_MESSAGE or bool(_PERSONAL.search(sentence.text))
 
     def _lines(self, kept: set[Sentence]) -> list[str]:
         lines = []

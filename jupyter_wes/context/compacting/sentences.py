@@ -10,9 +10,10 @@ from jupyter_wes.context.choosing.wording import terms
 
 class Weight(IntEnum):
     PASTED = 0
-    PLAIN = 1
-    DIRECTIVE = 2
-    RULE = 3
+    QUESTION = 1
+    PLAIN = 2
+    DIRECTIVE = 3
+    RULE = 4
 
 
 @dataclass(frozen=True)
@@ -65,11 +66,12 @@ _DIRECTIVE = re.compile(
     rf"(?i){_LEAD}(?:use|keep|leave|write|name|call me|answer|reply|respond|put|store|treat|follow|skip|drop|switch"
     r"|let['’]s|go with|all|every|each)\b|\b(?:instead|rather than|should|ha(?:s|ve) to|needs? to|at (?:most|least)"
     r"|no more than|(?:we|i) (?:use|want|like|need|tried|keep)|i['’]d (?:like|rather)"
-    r"|(?:didn['’]t|did not|doesn['’]t) work)|, not "
-    r"|改用|换成|而不是|应该|应当|保持|保留|使用|请用|采用|优先|最多|至少|不超过|尽量|喜欢|试过|不行|^用|^所有|^每"
+    r"|(?:didn['’]t|did not|doesn['’]t) work|(?:is|are|gets?) (?:always )?(?:written|named|stored|kept|spelled))|, not "
+    r"|换成|而不是|应该|应当|保持|保留|优先|最多|至少|不超过|尽量|喜欢|试过|不行|^所有|^每"
+    r"|(?<![作应费信通调引有没])用(?![户于例法途来到了过])"
 )
 _REASON = re.compile(
-    r"(?i)(?:because|since|the reason|reason:|otherwise|it|its|they|their|that|this|we (?:tried|had|got)|last time)\b"
+    r"(?i)(?:because|since|the reason|reason:|otherwise|it|its|they|their|that|we (?:tried|had|got)|last time)\b"
     r"|因为|原因|理由|否则|不然|它|那样|上次"
 )
 _QUESTION = re.compile(r"[?？]\W*$")
@@ -111,7 +113,7 @@ def _weight(text: str) -> Weight:
         return Weight.PASTED
     is_rule = _RULE.search(text) or _REVERSAL.search(text)
     if _QUESTION.search(text):
-        return Weight.DIRECTIVE if is_rule and _ASKS_FOR.search(text) else Weight.PLAIN
+        return Weight.DIRECTIVE if is_rule and _ASKS_FOR.search(text) else Weight.QUESTION
     return Weight.RULE if is_rule else Weight.DIRECTIVE if _DIRECTIVE.search(text) else Weight.PLAIN
 
 

@@ -1,0 +1,171 @@
+"""Compaction, behind the real SDKs and the strict stand-in."""
+
+import random
+import threading
+
+import pytest
+
+from jupyter_wes.agent.events import Compacted
+from jupyter_wes.chat import Chat
+from jupyter_wes.slash import run_command
+from tests.chats import SETTLEMENT, SUMMARY, ask, billed, everything, notes, results, set_settings, sizes, texts
+from tests.jupyter import wait_for
+from tests.standin import Fail, Reply
+
+GIST = "The user asked about the logs, and each of those requests is finished."
+RULE = "Never use pandas, because it was too slow."
+
+
+def read(page, thinking="bound to this epoch"):
+    lines = {"start_line": page * 150 + 1, "end_line": page * 150 + 150}
+    return Reply(tools=[("read", {"path": "log.txt", **lines})], thinking=thinking)
+
+
+@pytest.fixture(autouse=True)
+def long_log(shop, model):
+    (shop / "log.txt").write_text("".join(f"entry {n:05} of the log was written\n" for n in range(9000)))
+    set_settings("compact_at = 8000")
+    model.whenever(SUMMARY, GIST)
+    model.whenever(SETTLEMENT, notes())
+
+
+def talk(chat, model, turns, first=0):
+    for page in range(first, first + turns):
+        model.script(read(page), f"Answer {page}.")
+        assert ask(chat, f"What is on page {page}?").answer == f"Answer {page}."
+
+
+def compactions(chat):
+    return [step for turn in chat.transcript.turns for step in turn.steps if isinstance(step, Compacted)]
+
+
+@pytest.mark.parametrize("name", ["anthropic:claude-sonnet-5-6", "deepseek:deepseek-flash"])
+def test_it_keeps_by_kind_breaks_the_cache_once_and_is_on_the_ledger(chat, wes, workspace, model, use_model, name):
+    use_model(name)
+    model.script(Reply(tools=[("read", {"path": "missing.py"})]), "Noted.")
+    ask(chat, RULE)
+    talk(chat, model, 7)
+    (compaction,), last = compactions(chat), everything(model.requests[-1])
+    assert compaction.after < compaction.before / 2
+    assert all(part in last for part in (RULE, GIST, "are finished", "There is no file missing.py", "Turn 2: read log"))
+    assert "entry 00001" not in last
+    requests = [request for turn in chat.transcript.turns for request in turn.requests]
+    assert [r.cache_miss for r in requests if r.cache_miss] == ["compaction replaced the history"]
+    assert [r.usage.cache_hit_rate > 0.85 for r in requests if r.purpose != "answer"] == [True, True]
+    assert wes.cost().usage.to_json() == billed(model).to_json()
+    reopened = Chat.named(workspace, "test")
+    reopened.refresh()
+    assert reopened.transcript == chat.transcript
+
+
+def test_recall_gives_the_original_even_after_the_file_has_changed(shop, chat, model):
+    talk(chat, model, 7)
+    (shop / "log.txt").write_text("gone")
+    calls = [{"turn": 1, "text": "read log"}, {"text": "entry 00007"}, {"turn": 99}]
+    model.script(Reply(tools=[("call_tool", {"name": "recall", "arguments": each}) for each in calls]), "There.")
+    ask(chat, "what was on the first page?")
+    whole, found, missing = results(model.requests[-1])
+    assert all(f"entry {n:05} of" in whole for n in range(150))
+    assert found == "Turn 1, read log.txt start_line=1 end_line=150: entry 00007 of the log was written"
+    assert missing == "There are turns 1 to 8."
+
+
+def test_one_long_turn_is_compacted_between_its_calls(chat, model):
+    model.script(*map(read, range(16)), "All read.")
+    assert ask(chat, "Read all of the log.").answer == "All read."
+    assert 2 <= len(compactions(chat)) <= 4
+    assert max(sizes(model)) < 8500
+    assert "Read all of the log." in texts(model.requests[-1])
+    assert "entry 02399" in results(model.requests[-1])[0]
+
+
+@pytest.mark.parametrize("summary", [Fail(400), "OK.", "and " * 3000, Reply(tools=[("read", {"path": "log.txt"})])])
+def test_it_works_when_the_summary_fails_or_is_useless(chat, model, summary):
+    model.whenever(SUMMARY, summary)
+    model.whenever(SETTLEMENT, summary)
+    model.script("Noted, polars it is.")
+    ask(chat, RULE)
+    talk(chat, model, 7)
+    (compaction,) = compactions(chat)
+    assert compaction.kept.summary_fault
+    assert all(part in everything(model.requests[-1]) for part in (RULE, "Noted, polars it is."))
+
+
+def test_code_that_compaction_removed_is_sent_again_and_the_rule_is_repeated(chat, model):
+    model.script("Noted.")
+    ask(chat, "Never round in `total`.")
+    talk(chat, model, 7)
+    model.script("Fine.")
+    ask(chat, "speed up `total`")
+    *_, reminder, question = texts(model.requests[-1])
+    assert everything(model.requests[-1]).count("return sum(prices)") == 1
+    assert (reminder.endswith("\nTurn 1: Never round in `total`.</note>\n"), question) == (True, "speed up `total`")
+
+
+def test_a_refusal_as_too_long_compacts_and_lowers_the_threshold_for_good(chat, model):
+    set_settings("")
+    model.window = 9000
+    talk(chat, model, 14)
+    assert [text.split(":")[0] for text in model.rejections] == ["prompt is too long"]
+    assert compactions(chat)[0].cause == "the prompt was too long"
+    model.rejections.clear()
+
+
+def test_it_never_loops_on_a_question_that_is_too_long_alone(chat, model):
+    talk(chat, model, 2)
+    model.window = 9000
+    assert "too long" in ask(chat, "word " * 9000).end.message
+    assert len(model.rejections) <= 3
+    model.rejections.clear()
+    talk(chat, model, 1)
+
+
+def test_a_prompt_that_cannot_shrink_is_not_compacted_at_each_request(chat, model):
+    model.script(*[Reply(tools=[("read", {"symbol": "total"})])] * 6, "Done.")
+    assert ask(chat, "word " * 8000).answer == "Done."
+    assert len(model.requests) == 7
+
+
+def test_on_request_and_stopped(chat, model):
+    assert "too short" in run_command(chat, "/compact")
+    talk(chat, model, 4)
+    before = list(chat.transcript.history)
+    model.whenever(SUMMARY, Reply(GIST, hold=threading.Event()))
+    pending = chat.compact()
+    wait_for(lambda: SUMMARY in everything(model.requests[-1]))
+    chat.stop()
+    assert "stopped" in str(pending.exception(10))
+    assert chat.transcript.history == before
+    model.whenever(SUMMARY, GIST)
+    assert run_command(chat, "/compact").startswith("Compacted from about ")
+    assert "too short" in run_command(chat, "/compact")
+    talk(chat, model, 1)
+
+
+def test_an_open_plan_outlasts_it(chat, model):
+    model.script(Reply(tools=[("plan", {"steps": ["read the log", "tidy `total`"]})]), *map(read, range(7)), "Go on?")
+    ask(chat, "go")
+    talk(chat, model, 7)
+    assert len(compactions(chat)) >= 2
+    assert "2. tidy `total`" in everything(model.requests[-1])
+
+
+@pytest.mark.parametrize("window", [4096, 12_000])
+def test_random_conversations_fit_a_small_window_and_stay_valid(chat, model, window):
+    set_settings(f"context_window = {window}")
+    chance = random.Random(window)
+    for number in range(8):
+        for _ in range(chance.randrange(4)):
+            calls = [call for _ in range(chance.randrange(1, 4)) for call in read(chance.randrange(50)).tools]
+            model.script(Reply("Looking." * chance.randrange(2), tools=calls, thinking="hm"))
+        if number == 4:
+            model.script(
+                Reply(tools=[("plan", {"steps": ["`checkout`"]})]), read(1), Reply(tools=[("plan", {"done": "Ok."})])
+            )
+        model.script("word " * chance.randrange(1, 100))
+        assert ask(chat, f"Never use lib{number}. Explain `checkout`.").end.outcome == "answered"
+    assert (
+        max(size + request["max_tokens"] for size, request in zip(sizes(model), model.requests, strict=True)) <= window
+    )
+    assert all(f"Never use lib{number}." in everything(model.requests[-1]) for number in range(8))
+    assert all(compaction.after < compaction.before for compaction in compactions(chat))
