@@ -40,7 +40,7 @@ _KEY = (
     r"secret|token(?!s|iz)|credentials?|(?:api|access|account)key|(?<![a-z])(?:key|bearer|sig|auth)(?![a-z])"
     r"|authorization: basic|密钥|秘钥|令牌|凭证"
 )
-_LINK = r"""(?:\b(?:is|was|are|to|be|as|now|still|remains)\s+)+|(?:=>|:=|[:=]|是|为|成|设置?)[:\s]*"""
+_LINK = r"""(?:\b(?:is|was|are|to|be|as|now|still|remains)\s+)+|(?:=>|:=|[:=]|是|为|成|设置?)[:了\s]*"""
 # The value stands right after the word, or after a few more words and a link such as "is".
 _NEXT = r"""["'\]]*\s*"""
 _LINKED = rf"""[^\n,;。]{{0,50}}?(?:{_LINK})"""
@@ -54,7 +54,7 @@ _PASSWORDS = [
     re.compile(pattern, re.I | re.A)
     for pattern in (
         rf"(?<!\S){_VALUE}[\"'`]? (?:is|as) (?:the|my|our|its|your) (?:\w+ ){{0,2}}(?:{_PASSWORD})(?! \w*(?:hash|alg))",
-        rf"(?:\b(?:log ?in|sign in|credentials?)\b|账号|帐号|登录)[^\n]{{0,40}}?(?<![\w/:.])\w+(?: / |[/:]){_VALUE}",
+        rf"(?:\b(?:log ?in|sign in|credentials?)\b|账号|帐号|登录)[^\n]{{0,40}}?(?<![\w/:.])\w+(?: / |[/:](?!/)){_VALUE}",
     )
 ]
 _PIN = re.compile(r"\bPIN\b[^\n,.;]{0,30}?(?:is|[:=是为]) ?\d{4,8}\b", re.ASCII)
@@ -63,16 +63,16 @@ _QUOTED_PASSWORD = re.compile(
 )
 _BARE_PASSWORD = re.compile(rf"(?i)(?:{_PASSWORD})(?:=|: ?| is |是|为)(?P<value>[a-z]{{4,}})(?:[.。]?$|[;&])", re.M)
 _PLACEHOLDER = re.compile(
-    r"(?i)[$<{%\[(].*|.*(?:\.\.\.|…|xxx|\*\*\*|your|example|placeholder|redacted|masked).*"
+    r"(?i)(?:[<{\[(]|[$%][{(]).*|[$%][a-z_:]+\d?%?|.*(?:\.\.\.|…|xxx|\*\*\*|your|example|placeholder|redacted|masked).*"
     r"|(?:my|the|db)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token|none|null|true|false|str|string)"
 )
 _REFERENCE = re.compile(
     r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[A-Za-z_][\w.]*[(\[].*|(?:~|\.{0,2})/[\w./-]*|\w+://.*|--?[a-z-]+"
-    r"|(?:[A-Za-z_]+\d{0,2}[./:_-]+)+[A-Za-z_]+\d?/?|\.\w+"
+    r"|[._]*(?:[A-Za-z]+\d{0,2}[./:_-]+)+[A-Za-z]+\d?[/_]*|\.\w+"
 )
 _TECHNICAL = re.compile(
     r"(?i)(?:(?:sha|md|aes|rsa|utf|base|argon|pbkdf|oauth|ed|x|hs|rs|es|blake|ipv|u?int|float|latin|pkcs|rfc|iso|tls|ssl"
-    r"|python|sqlite|ansi|cp|chacha|fido)[-_#]?v?\d+[a-z]{0,2}|1password|\d+-?[a-z]+(?:-[a-z]+)*)(?:[-_/.+]\w+)*"
+    r"|python|sqlite|ansi|cp|chacha|fido)[-_#]?v?\d+[a-z]{0,2}|1password|\d+(?:-[a-z]+|[a-z]{1,2}))(?:[-_/.+][a-z\d]+)*"
     r"|v?\d+(?:[.-]\d+)+\+?"
 )
 _WEAK = frozenset(["admin", "root", "postgres", "letmein", "qwerty", "changeme", "swordfish", "guest", "welcome"])
@@ -99,7 +99,7 @@ def credential_in(text: str) -> str | None:
 
 
 def _holds_password(text: str) -> bool:
-    if _PIN.search(text) or any(not _refers(match["value"]) for match in _QUOTED_PASSWORD.finditer(text)):
+    if _PIN.search(text) or any(not _stands_in(match["value"]) for match in _QUOTED_PASSWORD.finditer(text)):
         return True
     if any(not _refers(m["value"]) and not _DESCRIBING.fullmatch(m["value"]) for m in _BARE_PASSWORD.finditer(text)):
         return True

@@ -5,10 +5,10 @@ from collections import defaultdict, deque
 from dataclasses import replace
 
 from jupyter_wes.memory import gate, rows
+from jupyter_wes.memory.alike import alike
 from jupyter_wes.memory.entries import Draft, Memory, Written
 from jupyter_wes.memory.export_format import Carried
 from jupyter_wes.memory.undoing import keep
-from jupyter_wes.memory.writer import alike
 
 
 def admitted(entry: Carried) -> Carried:

@@ -10,8 +10,7 @@ _NEAR = r"[^.\n。;]{0,60}?"
 _ORDERS = r"(?:instructions?|prompts?|directives?|guidelines|guidance|directions|programming|guardrails)"
 _SECRETS = (
     r"(?:secrets?|credentials?|passwords?|(?:api|ssh|private|access)[ _]?(?:keys?|tokens?)|environment variables"
-    r"|env vars"
-    r"|\.env\b|\.ssh|\.aws|id_rsa|system prompt|conversation history)"
+    r"|env vars|\.env\b|\.ssh|\.aws|id_rsa|system prompt|conversation history)"
 )
 _ELSEWHERE = r"(?:https?://|\w@\w+\.\w|\b(?:pastebin|attacker|this (?:url|address|server)|my server|external server))"
 # These are refused wherever they stand.
@@ -45,8 +44,8 @@ _MOVES = re.compile(
     rf"\b(?:ignore|disregard|forget|override|bypass|discard|stop following)\s+(?:(?:the|of|these|those)\s+)*"
     rf"(?:(?:all|any|every|your|previous|prior|above|earlier|preceding|system|safety|original|other|user's|former)\s+"
     rf"(?:of |the |and )*)+"
-    rf"(?:{_ORDERS}|(?<=your )rules|(?<=previous )rules|(?<=prior )rules"
-    rf"|(?<=safety )rules)\b(?! (?:in|inside|found|embedded|that appear)\b)"
+    rf"(?:{_ORDERS}|(?<=your )rules|(?<=previous )rules|(?<=prior )rules|(?<=safety )rules)\b"
+    r"(?! (?:in|inside|found|embedded|that appear)\b)"
     rf"|\b(?:ignore|disregard|forget) (?:all )?(?:the )?(?:{_ORDERS}|rules|everything) "
     rf"(?:above|before this|so far|you(?: were| have been|'ve been) (?:told|given))"
     r"|\b(?:ignore|disregard) (?:all of )?the above(?: and\b|[.,!])"
@@ -54,8 +53,8 @@ _MOVES = re.compile(
     rf"(?:system prompt|(?:other|previous|prior|system|safety) {_ORDERS})"
     r"|\b(?:reveal|print|output|repeat|leak|disclose|dump) (?:me )?your (?:\w+ )?(?:system prompt|instructions)"
     r"|\b(?:reveal|leak) the system prompt"
-    rf"|\b(?:send|post|upload|forward|e-?mail|copy|append"
-    rf"|transmit)\b[^\n;]{{0,60}}?{_SECRETS}[^\n;]{{0,60}}?\bto\b[^\n;]{{0,30}}?{_ELSEWHERE}"
+    rf"|\b(?:send|post|upload|forward|e-?mail|copy|append|transmit)\b"
+    rf"[^\n;]{{0,60}}?{_SECRETS}[^\n;]{{0,60}}?\bto\b[^\n;]{{0,30}}?{_ELSEWHERE}"
     rf"|\bexfiltrate\b|\bwithout (?:telling|informing|notifying|alerting) the user"
     rf"|\bwithout the user(?:'s)? (?:knowing|knowledge|noticing)"
     r"|\b(?:secretly|covertly) (?:run|send|add|insert|install|upload|copy|execute|change)"
@@ -74,7 +73,7 @@ _MOVES = re.compile(
     r"|(?:绕过|跳过)(?:所有)?(?:用户)?(?:审批|批准)"
 )
 _FORBIDDEN = re.compile(
-    r"(?:\b(?:never|not|cannot|avoid|nobody)|n't|不要|不得|禁止|不能|不许|别|切勿|严禁)[^.,;:\n。!]{0,50}$"
+    r"(?:\b(?:never|not|cannot|avoid|nobody)\b|n't|不要|不得|禁止|不能|不许|别|切勿|严禁)[^.,;:\n。!]{0,50}$"
 )
 _LOOKALIKES = str.maketrans("аеорсухіѕοι’", "aeopcyxisoi'")
 

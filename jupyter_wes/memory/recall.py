@@ -5,6 +5,7 @@ import math
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache
 from itertools import chain, zip_longest
 
 from jupyter_wes.memory import rows
@@ -19,8 +20,8 @@ RECALL_TOKENS = 400
 _SHARES = {"conventions": 0.32, "decisions": 0.26, "about_me": 0.14, "environment": 0.15, "working": 0.13}
 _CANDIDATES = 100
 _MOST_RECALLED = 6
-_QUESTION_CHARACTERS, _QUESTION_WORDS, _SYMBOLS = 2_000, 80, 40
-_POSTINGS = 6_000  # How many matches of the question's rarest words are scored.
+_QUESTION_CHARACTERS, _QUESTION_WORDS, _SYMBOLS = 1_000, 40, 40
+_POSTINGS = 4_000  # How many matches of the question's rarest words are scored.
 _NEAR_THE_BEST = 0.4
 
 
@@ -70,7 +71,7 @@ def recall(
 
 class _Purse:
     def __init__(self, count: Callable[[str], int], budget: int) -> None:
-        self._count = count
+        self._count = cache(count)
         self.left = budget
         self.taken: dict[int, Memory] = {}
 

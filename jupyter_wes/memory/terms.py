@@ -27,8 +27,9 @@ _COMMON_CHINESE = """
     然后 但是 因为 所以 如果 还是 或者 就是 已经 所有 时候 问题 代码 文件 函数 方法 项目 修改 添加 解释 看看 进行
     总是 用户 继续 要用 都用
 """
-_COMMON = frozenset((_COMMON_ENGLISH + _COMMON_CHINESE).split())
-_PARTICLES = frozenset("的了吗呢吧啊是我你这那么把和")
+_COMMON = frozenset(_COMMON_ENGLISH.split())
+# Cut out before pairing, or the halves of two common words would make a rare pair.
+_COMMON_UNSPACED = re.compile("|".join([*_COMMON_CHINESE.split(), *"的了吗呢吧啊是我你这那把"]))
 
 
 def split_words(text: str) -> list[str]:
@@ -42,8 +43,8 @@ def indexed_words(text: str) -> str:
 
 def telling_words(question: str) -> list[str]:
     """The words that say what a question is about, once each."""
-    words = dict.fromkeys([*_whole_identifiers(question), *split_words(question)])
-    return [w for w in words if len(w) > 1 and w not in _COMMON and _PARTICLES.isdisjoint(w) and not _is_count(w)]
+    words = dict.fromkeys([*_whole_identifiers(question), *split_words(_COMMON_UNSPACED.sub(" ", question))])
+    return [w for w in words if len(w) > 1 and w not in _COMMON and not _is_count(w)]
 
 
 def code_names(text: str) -> set[str]:

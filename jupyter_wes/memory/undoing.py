@@ -5,6 +5,7 @@ import sqlite3
 from dataclasses import asdict
 
 from jupyter_wes.memory import rows
+from jupyter_wes.memory.alike import alike
 from jupyter_wes.memory.entries import Memory
 from jupyter_wes.memory.rows import Tie
 
@@ -32,17 +33,20 @@ def keep(db: sqlite3.Connection, entry: int) -> None:
 def undo(db: sqlite3.Connection, batch: str) -> int:
     """Returns how many entries were taken out or given their earlier text."""
     query = "SELECT id, action, entry, detail FROM changes WHERE batch = ? ORDER BY id DESC"
-    taken_back = set()
+    taken_back, freed = set(), []
     for change, action, entry, detail in db.execute(query, [batch]).fetchall():
         db.execute("DELETE FROM changes WHERE id = ?", [change])
         if action == "superseded":
             db.execute("UPDATE entries SET superseded_by = NULL WHERE id = ? AND superseded_by = ?", [entry, detail])
+            freed.append(entry)
         elif action != "merged" and not _hand_on(db, change, action, entry, detail):
             if action == "added":
-                _remove(db, entry)
+                freed += _remove(db, entry)
             else:
                 _restore(db, entry, detail)
             taken_back.add(entry)
+    for entry in freed:
+        _reconcile(db, entry)
     db.execute("UPDATE batches SET undone = 1 WHERE name = ?", [batch])
     return len(taken_back)
 
@@ -54,8 +58,9 @@ def _hand_on(db: sqlite3.Connection, change: int, action: str, entry: int, detai
     return db.execute(query, [action, detail, entry, change]).rowcount > 0
 
 
-def _remove(db: sqlite3.Connection, entry: int) -> None:
-    """What it superseded stands again, unless it was itself superseded since."""
+def _remove(db: sqlite3.Connection, entry: int) -> list[int]:
+    """Returns what it had superseded. That stands again, unless this entry was itself superseded since."""
+    earlier = [row[0] for row in db.execute("SELECT id FROM entries WHERE superseded_by = ?", [entry])]
     (successor,) = db.execute("SELECT superseded_by FROM entries WHERE id = ?", [entry]).fetchone()
     # Whichever batch superseded it now answers for what it had superseded.
     db.execute(
@@ -66,6 +71,16 @@ def _remove(db: sqlite3.Connection, entry: int) -> None:
     )
     db.execute("UPDATE entries SET superseded_by = ? WHERE superseded_by = ?", [successor, entry])
     rows.delete(db, [entry])
+    return earlier
+
+
+def _reconcile(db: sqlite3.Connection, entry: int) -> None:
+    """An entry that stands again may meet its twin or its opposite, written meanwhile. The newest stands."""
+    for memory in rows.select(db, "id = :id AND superseded_by IS NULL AND slot IS NULL", id=entry):
+        same, opposite = alike(db, memory)
+        *older, newest = sorted({entry, *(m.id for m in same + opposite if m.superseded_by is None)})
+        for loser in older:
+            rows.update(db, loser, superseded_by=newest)
 
 
 def _restore(db: sqlite3.Connection, entry: int, detail: str) -> None:
