@@ -54,7 +54,8 @@ _PASSWORDS = [
     re.compile(pattern, re.I | re.A)
     for pattern in (
         rf"(?<!\S){_VALUE}[\"'`]? (?:is|as) (?:the|my|our|its|your) (?:\w+ ){{0,2}}(?:{_PASSWORD})(?! \w*(?:hash|alg))",
-        rf"(?:\b(?:log ?in|sign in|credentials?)\b|账号|帐号|登录)[^\n]{{0,40}}?(?<![\w/:.])\w+(?: / |[/:](?!/)){_VALUE}",
+        rf"(?:\b(?:log ?in|sign in|credentials?)\b|账号|帐号|登录)"
+        rf"[^\n]{{0,40}}?(?<![\w/:.])\w+(?: / |[/:](?!/)){_VALUE}",
     )
 ]
 _PIN = re.compile(r"\bPIN\b[^\n,.;]{0,30}?(?:is|[:=是为]) ?\d{4,8}\b", re.ASCII)
