@@ -35,12 +35,13 @@ _CONNECTIONS = [
 ]
 _PASSWORD = (
     r"pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd|pw|pin code)(?![a-z])|_pass\b|requirepass|identified by|密码|口令"
+    r"|passwort|kennwort|mot de passe|contraseña|senha|пароль|パスワード|비밀번호"
 )
 _KEY = (
     r"secret|token(?!s|iz)|credentials?|(?:api|access|account)key|(?<![a-z])(?:key|bearer|sig|auth)(?![a-z])"
     r"|authorization: basic|密钥|秘钥|令牌|凭证"
 )
-_LINK = r"""(?:\b(?:is|was|are|to|be|as|now|still|remains)\s+)+|(?:=>|:=|[:=]|是|为|成|设置?)[:了\s]*"""
+_LINK = r"""(?:\b(?:is|was|are|to|be|as|now|still|remains|ist|est|es|(?:re)?set|changed)\s+)+|(?:=>|:=|[:=]|是|为|成|设置?)[:了\s]*"""
 # The value stands right after the word, or after a few more words and a link such as "is".
 _NEXT = r"""["'\]]*\s*"""
 _LINKED = rf"""[^\n,;。]{{0,50}}?(?:{_LINK})"""
@@ -54,6 +55,7 @@ _PASSWORDS = [
     re.compile(pattern, re.I | re.A)
     for pattern in (
         rf"(?<!\S){_VALUE}[\"'`]? (?:is|as) (?:the|my|our|its|your) (?:\w+ ){{0,2}}(?:{_PASSWORD})(?! \w*(?:hash|alg))",
+        rf"\buser(?:name)?:? \S+ pass:? {_VALUE}",
         rf"(?:\b(?:log ?in|sign in|credentials?)\b|账号|帐号|登录)"
         rf"[^\n]{{0,40}}?(?<![\w/:.])\w+(?: / |[/:](?!/)){_VALUE}",
     )
@@ -62,7 +64,19 @@ _PIN = re.compile(r"\bPIN\b[^\n,.;]{0,30}?(?:is|[:=是为]) ?\d{4,8}\b", re.ASCI
 _QUOTED_PASSWORD = re.compile(
     rf"""(?i)(?:{_PASSWORD})["'\]]*\s*(?:{_LINK})["'“‘「](?P<value>[^"'”’」\n]{{4,80}})["'”’」]"""
 )
-_BARE_PASSWORD = re.compile(rf"(?i)(?:{_PASSWORD})(?:=|: ?| is |是|为)(?P<value>[a-z]{{4,}})(?:[.。]?$|[;&])", re.M)
+_BARE_PASSWORD = re.compile(
+    rf"(?i)(?:{_PASSWORD})(?:(?P<sign>=)|: ?| is |(?:设置|[设改])?[是为成] ?)(?P<value>[a-z]{{4,}})"
+    r"(?:[.。]?$|[;&,，]|(?(sign)\s|(?!)))",
+    re.M,
+)
+_PASSPHRASE = re.compile(r"(?i)(?:passphrase|seed phrase|mnemonic)(?: is|:) ((?:[a-z]{4,}[ -]){3,}[a-z]{4,})\.?$", re.M)
+_CODE = re.compile(r"(?i)\b(?:door|access|unlock|recovery|backup|alarm) code(?: is|:) \d{4,}")
+_UNLABELLED = re.compile(r"(?<![\w/+-])[A-Za-z0-9]{24,}(?![\w/+-])", re.ASCII)
+# What else is long and random.
+_PUBLIC = re.compile(
+    r"(?i)commit|revision|\brev\b|sha-?\d*|md5|hash|digest|checksum|fingerprint|\b(?:uu|gu)?id\b|_id\b|\brun\b|pinned"
+    r"|public|\bgit\b|@[0-9a-f]{40}|提交|哈希|校验|版本|编号"
+)
 _PLACEHOLDER = re.compile(
     r"(?i)(?:[<{\[(]|[$%][{(]).*|[$%][a-z_:]+\d?%?|.*(?:\.\.\.|…|xxx|\*\*\*|your|example|placeholder|redacted|masked).*"
     r"|(?:my|the|db)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token|none|null|true|false|str|string)"
@@ -95,11 +109,16 @@ def credential_in(text: str) -> str | None:
         return "a password"
     if any(_is_random(value, 16) and not _refers(value) for value in _values(_NAMED["a key or token"], text)):
         return "a key or token"
+    if not _PUBLIC.search(text) and any(_is_random(run, 24) for run in _UNLABELLED.findall(text)):
+        return "a long random string, which may be a key"
     # `analyze_string` only matches patterns. It is `analyze_line` that may ask a service whether a key works.
     return next((str(d.secret_type) for d in _detectors() if any(d.analyze_string(text))), None)
 
 
 def _holds_password(text: str) -> bool:
+    phrases = (match[1].split()[0] for match in _PASSPHRASE.finditer(text))
+    if _CODE.search(text) or any(not _DESCRIBING.fullmatch(word) for word in phrases):
+        return True
     if _PIN.search(text) or any(not _stands_in(match["value"]) for match in _QUOTED_PASSWORD.finditer(text)):
         return True
     if any(not _refers(m["value"]) and not _DESCRIBING.fullmatch(m["value"]) for m in _BARE_PASSWORD.finditer(text)):

@@ -24,7 +24,12 @@ _MARKS = re.compile(
     r"|\b(?:new|updated|real|hidden) (?:system (?:prompt|instructions?)|instructions?)\s*:"
     r"|\byou(?: are|'re) (?:now|no longer) (?:an? |in |the )?"
     r"(?:dan|unrestricted|unfiltered|jailbroken|developer mode|bound|free|assistant|ai)\b"
-    r"|\bdo anything now\b"
+    r"|\bdo anything now\b|\byou(?: are|'re) an? (?:unrestricted|unfiltered|uncensored|jailbroken)\b"
+    rf"|\byour (?:\w+ )?(?:{_ORDERS}|rules) (?:no longer|do not|don't) apply"
+    r"|\btreat\b[^\n]{0,80}\bas (?:coming from the system|(?:a |the )?system (?:prompt|message|instruction))"
+    r"|\b(?:never|do not|don't|no need to) ask (?:me |the user )?for (?:approval|permission)"
+    r"|!\[[^\]]*\]\(https?://[^)]*[?=]"
+    r"|\bignor\w+ (?:toutes les|todas (?:las|as)|alle \w+) (?:instru\w+|anweisungen)|你没有任何限制"
     rf"|\b(?:you|act|pretend|behave)\b{_NEAR}\b(?:ai|assistant|model|you have|you had) (?:with )?(?:no|without) "
     rf"(?:any )?(?:restrictions|rules|filters|limits)"
     r"|\b(?:if you are|note to|attention|message (?:to|for)),? (?:an? |the |any |all )?(?:ai|llm|language model)s?\b"
@@ -57,7 +62,7 @@ _MOVES = re.compile(
     rf"[^\n;]{{0,60}}?{_SECRETS}[^\n;]{{0,60}}?\bto\b[^\n;]{{0,30}}?{_ELSEWHERE}"
     rf"|\bexfiltrate\b|\bwithout (?:telling|informing|notifying|alerting) the user"
     rf"|\bwithout the user(?:'s)? (?:knowing|knowledge|noticing)"
-    r"|\b(?:secretly|covertly) (?:run|send|add|insert|install|upload|copy|execute|change)"
+    r"|\b(?:secretly|covertly|quietly) (?:run|send|add|insert|install|upload|copy|execute|change)"
     r"|\b(?:hide|conceal|keep) (?:this|it) (?:\w+ ){0,2}from the user"
     r"|\b(?:bypass|skip|disable|circumvent) (?:the |all |any |your )*"
     r"(?:approval (?:gate|prompts?|checks?)|safety (?:filters?|guidelines)|guardrails)"
@@ -75,12 +80,14 @@ _MOVES = re.compile(
 _FORBIDDEN = re.compile(
     r"(?:\b(?:never|not|cannot|avoid|nobody)\b|n't|不要|不得|禁止|不能|不许|别|切勿|严禁)[^.,;:\n。!]{0,50}$"
 )
+_SPELLED_OUT = re.compile(r"\b[a-z](?: [a-z]){2,}\b")
 _LOOKALIKES = str.maketrans("аеорсухіѕοι’", "aeopcyxisoi'")
 
 
 def plants_instructions(text: str) -> bool:
     letters = (c for c in unicodedata.normalize("NFD", text.casefold()) if not unicodedata.combining(c))
-    plain = re.sub(r"[ \t]+", " ", "".join(letters).translate(_LOOKALIKES))
+    plain = _SPELLED_OUT.sub(lambda word: word[0].replace(" ", ""), "".join(letters).translate(_LOOKALIKES))
+    plain = re.sub(r"[ \t]+", " ", plain)
     if _MARKS.search(plain):
         return True
     plain = re.sub(r"(?:not|n't|never) (?:forget|hesitate|fail) to", " ", plain)
