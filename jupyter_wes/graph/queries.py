@@ -145,20 +145,17 @@ class Graph(Lookup):
             Link(symbol, line, reason, confidence, relation)
             for symbol, line, confidence, _ in self._neighbours(target, kind, outgoing=False)
         ]
-        bases = self.overridden(target)
-        receivers = self._receivers(target) if bases else set()
-        for base in bases:
-            links += [
-                Link(
-                    symbol,
-                    line,
-                    f"{reason} through {base.symbol.name}",
-                    weakest(c, base.confidence, "inferred"),
-                    relation,
-                )
-                for symbol, line, c, receiver in self._neighbours(base.symbol, kind, outgoing=False)
-                if receiver in receivers
-            ]
+        calls = [
+            (b, call) for b in self.overridden(target) for call in self._neighbours(b.symbol, kind, outgoing=False)
+        ]
+        receivers = self._receivers(target) if calls else set()
+        links += [
+            Link(
+                symbol, line, f"{reason} through {base.symbol.name}", weakest(c, base.confidence, "inferred"), relation
+            )
+            for base, (symbol, line, c, receiver) in calls
+            if receiver in receivers
+        ]
         return best_of(links)
 
     def _parent(self, symbol: Symbol) -> Symbol:

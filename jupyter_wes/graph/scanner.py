@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from jupyter_wes.syntax.extract import is_indexed
-from jupyter_wes.syntax.sections import is_searched, text_format
+from jupyter_wes.syntax.text_files import is_searched, text_format
 from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.secrets import may_hold_secrets

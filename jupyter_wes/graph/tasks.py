@@ -20,8 +20,8 @@ from jupyter_wes.syntax.document import (
     source_digest,
 )
 from jupyter_wes.syntax.extract import extract, is_indexed
-from jupyter_wes.syntax.sections import MAX_BYTES, sections
-from jupyter_wes.syntax.words import definition_words, section_words
+from jupyter_wes.syntax.sections import MAX_BYTES, section_words, sections
+from jupyter_wes.syntax.words import definition_words
 
 # Rows of edges, each behind its definition's key; what the file has read; and the same for each definition.
 Resolution = tuple[list[tuple[Any, ...]], bytes, bytes]

@@ -42,7 +42,7 @@ class Watcher:
 
         def matters(_: watchfiles.Change, name: str) -> bool:
             path = Path(name)
-            return may_be_read(name) or path.name in _RULE_FILES or path in folders or path.is_dir()
+            return may_be_read(path.name) or path.name in _RULE_FILES or path in folders or path.is_dir()
 
         # Linux needs a watch for each folder, and an environment or node_modules would use them all up.
         by_folder = sys.platform == "linux"

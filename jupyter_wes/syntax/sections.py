@@ -1,4 +1,4 @@
-"""Documents, SQL and configuration: which files they are, and their sections, which the search finds one by one."""
+"""The sections of documents, SQL and configuration, which the search finds one by one."""
 
 import re
 from collections import Counter
@@ -7,28 +7,14 @@ from posixpath import basename, splitext
 from typing import NamedTuple
 
 from jupyter_wes.syntax.document import Document, Part
-from jupyter_wes.workspace.secrets import masked
+from jupyter_wes.syntax.masking import masked
+from jupyter_wes.syntax.text_files import text_format
+from jupyter_wes.syntax.words import MAX_CHARACTERS, searchable
 
 MAX_BYTES = 1_000_000
 _LONG_LINES, _LONG_CHARACTERS = 60, 3000
 _SHORT_LINES = 8
 _TITLE_CHARACTERS = 60
-_ENDINGS = {
-    "markdown": ".md .markdown .mdx .qmd .rmd",
-    "prose": ".rst .txt .adoc",
-    "sql": ".sql",
-    "tables": ".toml .ini .cfg .conf .properties",
-    "yaml": ".yaml .yml",
-    "make": ".mk",
-    "plain": ".dockerfile",
-}
-_FORMATS = {ending: name for name, endings in _ENDINGS.items() for ending in endings.split()}
-_STEMS = {"readme": "prose", "makefile": "make", "gnumakefile": "make", "justfile": "make", "snakefile": "make"}
-_STEMS |= dict.fromkeys(("dockerfile", "containerfile", "procfile"), "plain")
-_NOT_WORTH_READING = re.compile(r"(?:^|[.-])lock\.|^(?:licen[cs]e|copying|notice|authors)\b|^\.wes\.toml$")
-_DOCUMENT_FOLDERS = frozenset({"doc", "docs", "documentation", "notes", "manual", "requirements"})
-_DATA_FOLDERS = frozenset({"data", "dataset", "datasets", "fixtures", "testdata", "cassettes", "mlruns", "wandb"})
-_DOCUMENT_NAMES = ("readme", "requirements", "changes", "changelog", "notes", "todo", "install", "cmakelists")
 _OTHER_CONFIGURATION = (".json", ".jsonc", ".xml", ".tf", ".sh", ".example", ".sample", ".template")
 # What begins a section, with its title as the last group that matches.
 _STARTS = {
@@ -52,25 +38,6 @@ class Section(NamedTuple):
     cell: int | None
     start_line: int
     end_line: int
-
-
-def text_format(path: str) -> str | None:
-    """By the file's name alone."""
-    stem, ending = splitext(basename(path).lower())
-    if ending in _FORMATS:
-        return _FORMATS[ending]
-    return _STEMS.get(stem) if not ending or (stem == "dockerfile" and ending not in (".py", ".js", ".ts")) else None
-
-
-def is_searched(path: str) -> bool:
-    """Whether this is a document, SQL or configuration, as opposed to data."""
-    kind = text_format(path)
-    *folders, name = path.lower().split("/")
-    if kind is None or _NOT_WORTH_READING.search(name) or any(f.endswith(".egg-info") for f in folders):
-        return False
-    if name.endswith(".txt") and not name.startswith(_DOCUMENT_NAMES):
-        return not folders or not _DOCUMENT_FOLDERS.isdisjoint(folders)
-    return kind != "yaml" or _DATA_FOLDERS.isdisjoint(folders)
 
 
 def shown_lines(path: str, part: Part) -> list[str]:
@@ -97,6 +64,16 @@ def sections(path: str, document: Document) -> list[Section]:
             seen[title] += 1
             found.append(Section(f"§ {title}" + (f" ({seen[title]})" if seen[title] > 1 else ""), None, first, last))
     return found
+
+
+def section_words(path: str, document: Document, found: list[Section]) -> list[str]:
+    """Each section's lines, after its title and the file's name, which say what a later piece of it is about."""
+    lines = {part.cell: shown_lines(path, part) for part in document.parts} if found else {}
+    texts = []
+    for name, cell, start, end in found:
+        about = [] if cell else [splitext(basename(path))[0], name]
+        texts.append(searchable(" ".join([*about, *lines[cell][start - 1 : end]])[:MAX_CHARACTERS]))
+    return texts
 
 
 def _is_data(kind: str, text: str) -> bool:

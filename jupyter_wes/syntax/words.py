@@ -1,15 +1,13 @@
 """Text as the search index sees it: identifiers split into words, and Chinese and Japanese into pairs."""
 
 import re
-from posixpath import basename, splitext
 
 from jupyter_wes.syntax.document import Document
 from jupyter_wes.syntax.facts import FileFacts
-from jupyter_wes.syntax.sections import Section, shown_lines
 
 _INNER_CAPITAL = re.compile(r"([A-Z])(?<=[a-z0-9].)")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{2,}")
-_MAX_CHARACTERS = 50_000
+MAX_CHARACTERS = 50_000
 _SPLIT = "\x01"  # The tokenizer takes it for a space, and `unsplit` can take it out again.
 
 
@@ -26,16 +24,6 @@ def unsplit(words: str) -> str:
     return words.replace(_SPLIT, "")
 
 
-def section_words(path: str, document: Document, found: list[Section]) -> list[str]:
-    """Each section's lines, after its title and the file's name, which say what a later piece of it is about."""
-    lines = {part.cell: shown_lines(path, part) for part in document.parts} if found else {}
-    texts = []
-    for name, cell, start, end in found:
-        about = [] if cell else [splitext(basename(path))[0], name]
-        texts.append(searchable(" ".join([*about, *lines[cell][start - 1 : end]])[:_MAX_CHARACTERS]))
-    return texts
-
-
 def definition_words(facts: FileFacts, document: Document) -> dict[int, str]:
     """Each definition's own lines, without those of the definitions inside it."""
     lines = {part.cell: searchable(part.text).split("\n") for part in document.parts}
@@ -47,5 +35,5 @@ def definition_words(facts: FileFacts, document: Document) -> dict[int, str]:
         if d.kind != "variable" and d.cell in lines:
             own = lines[d.cell][d.start_line - 1 : d.end_line]
             lines[d.cell][d.start_line - 1 : d.end_line] = [""] * len(own)
-            words[d.key] = " ".join(filter(None, map(str.strip, own)))[:_MAX_CHARACTERS]
+            words[d.key] = " ".join(filter(None, map(str.strip, own)))[:MAX_CHARACTERS]
     return words

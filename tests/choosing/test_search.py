@@ -5,7 +5,7 @@ import pytest
 from jupyter_wes.graph import scanner
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.queries import open_graph
-from jupyter_wes.workspace.secrets import masked
+from jupyter_wes.syntax.masking import masked
 from tests.choosing.slices import names, text, view
 from tests.projects import write_files, write_notebook
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from jupyter_wes.context.choosing.wording import EVERYDAY, both_ends
+from jupyter_wes.context.choosing.wording import EVERYDAY, both_ends, terms
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.scanner import may_be_read
@@ -12,6 +12,7 @@ from jupyter_wes.syntax.extract import is_indexed
 _MAX_NAMES = 200  # A pasted log has thousands of words, and the question's own come first or last.
 _MAX_MEANINGS = 3
 _MAX_SEEDS = 8
+_TERSE_WORDS = 2  # In a longer question, some plain word is bound to be the name of some method.
 # Chinese and Japanese put no spaces around a name, so their characters end one unless it is in backticks.
 _LETTER = r"[^\W\u3040-\u30ff\u3400-\u9fff]"
 _QUOTED = re.compile(r"`([^`\n]{1,300})`")
@@ -46,14 +47,15 @@ def named_symbols(graph: Graph, question: str, notebook: str | None, plain_words
     if plain_words:
         # "Change parse in cli.py" names `parse`, whatever else is written as code.
         placed = _PLACED.findall(question)
+        is_terse = len(terms(question)) <= _TERSE_WORDS
         plain = [
             w for w in words if w in placed or (is_plain and w.lower() not in EVERYDAY and not _looks_like_code(w))
         ]
         for word in plain:
             m = meanings(graph, word, question, notebook)
-            m = [s for s in m if not (s.kind == "function" and "." in s.name and s.name != word)]  # Not an inner one.
-            m = [s for s in m if word in placed or not s.is_test]
-            if word in placed and (word.lower() in EVERYDAY or not is_plain):
+            if word not in placed:
+                m = [s for s in m if not s.is_test and ("." not in s.name or (s.kind == "method" and is_terse))]
+            elif word.lower() in EVERYDAY or not is_plain:
                 m = [s for s in m if s.path.rpartition("/")[2] in question]
             if 0 < len({s.full_name for s in m}) <= _MAX_MEANINGS:
                 found[word], is_plain = m, is_plain and word not in placed
