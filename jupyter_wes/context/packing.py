@@ -16,7 +16,7 @@ from jupyter_wes.context.items import Item, Omitted, Slice
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.sources import Sources
 
-__all__ = ["OVER_BUDGET", "Count", "Packer", "counted"]
+__all__ = ["OVER_BUDGET", "Count", "Packer"]
 
 OVER_BUDGET = "over the budget"
 _TARGET_SHARE = 0.6  # What the targets may take before their callers have had a turn.

@@ -9,8 +9,9 @@ from jupyter_wes.context.choosing.mentions import cause_of
 from jupyter_wes.context.choosing.neighbours import Neighbours
 from jupyter_wes.context.choosing.notebooks import cell_symbol
 from jupyter_wes.context.choosing.seeds import Seeds
+from jupyter_wes.context.excerpts import counted, cut_to_fit
 from jupyter_wes.context.items import Item, NotebookView, Omitted, Slice, Steering
-from jupyter_wes.context.packing import OVER_BUDGET, Count, Packer, counted
+from jupyter_wes.context.packing import OVER_BUDGET, Count, Packer
 from jupyter_wes.context.sent import Sent
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.queries import Graph
@@ -140,8 +141,10 @@ def _against_sent(chosen: Slice, sent: Sent, count: Count, budget: int) -> Slice
         else:
             is_changed = sent.has_other_text(item)
             items.append(counted(replace(item, reason=f"{item.reason}; {STALE}"), count) if is_changed else item)
-    while sum(item.tokens for item in items) > budget:  # The marks take room too.
-        crowded_out.append(items.pop())
+    while (excess := sum(item.tokens for item in items) - budget) > 0:  # The marks take room too.
+        crowded_out.append(last := items.pop())
+        if not last.name.startswith(NOT_SOURCE) and (shorter := cut_to_fit(last, last.tokens - excess, count)):
+            items.append(shorter)
     omitted: dict[str, Omitted] = {}
     for item, is_there in sent.stale(items):
         omitted[item.key] = Omitted(

@@ -92,6 +92,14 @@ def test_of_a_long_file_the_part_with_the_questions_words_comes_first(root, choo
     assert names(choose("how does @long.py do rounding?")) == ["last", "long.py"]
 
 
+def test_a_class_too_long_to_send_comes_with_a_list_of_its_methods(root, choose):
+    methods = "".join(f"    def step_{n}(self):\n" + "        x = 1\n" * 50 for n in range(30))
+    write_files(root, f"# --- a.py\nclass Long:\n{methods}")
+    chosen = choose("explain @Long", mode="graph")
+    assert names(chosen) == ["Long", "<outline of Long>"]
+    assert chosen.items[1].text.endswith("1481: step_29")
+
+
 def test_a_mentioned_notebook_is_its_outline_and_cells_never_its_json(root, choose):
     write_notebook(root / "a.ipynb", {"cell_type": "markdown", "source": "# Sales"}, "x = 1")
     chosen = choose("summarise @a.ipynb")
@@ -166,7 +174,7 @@ def test_a_long_function_is_cut_around_the_line_that_raised(root, choose):
 )
 def test_a_follow_up_keeps_the_symbols_and_puts_what_it_asks_for_first(shop, choose, question, second):
     first = choose("explain `checkout`")
-    chosen = choose(question, earlier=first.seeds)
+    chosen = choose(question, view("x = 1", active=1) if "?" in question else None, earlier=first.seeds)
     assert names(chosen)[:2] == ["checkout", second]
     assert chosen.seeds == first.seeds == ("shop/orders.py::checkout",)
 

@@ -97,6 +97,14 @@ def test_a_cell_is_known_after_it_moved_and_its_new_output_is_sent(choose):
     assert STALE in text(choose("explain this", view("rate = 2", active=1), sent=sent))
 
 
+def test_the_mark_of_a_change_does_not_push_the_target_out(root, choose):
+    write_files(root, "# --- a.py\ndef long():\n    y = 0\n" + "    x = 1\n" * 500)
+    sent = choose("`long`", budget=300).items
+    edit(root / "a.py", "y = 0", "y = 1")
+    (item,) = choose("`long`", budget=300, sent=sent).items
+    assert ("y = 1" in item.text, STALE in item.reason) == (True, True)
+
+
 def test_what_is_held_back_frees_no_room(root, choose):
     callers = "".join(f"def caller_{n}():\n    hub()\n" for n in range(20))
     write_files(root, f"# --- a.py\ndef hub(): ...\n{callers}")

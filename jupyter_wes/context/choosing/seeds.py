@@ -21,6 +21,7 @@ from jupyter_wes.syntax.extract import extract
 from jupyter_wes.syntax.sections import shown_lines
 
 _NAMED, _SELECTED, _FROM_CELL = "named in the question", "selected by the user", "used by the current cell"
+_CURRENT = "the current cell"
 _MAX_CELL_SEEDS = 6
 _MAX_IN_RANGE = 4
 _SELECTION_SHARE, _CONTENTS_SHARE = 0.4, 0.2
@@ -67,11 +68,11 @@ class Seeds:
             terms = wording.terms(self.prose, with_everyday=True)
             if self.terms or (len(terms) > 1 and not named.symbols):
                 self.matches = matching_text(self._graph.search, self._sources, terms, self._notebook)
-        has_subject = bool(self.targets)
-        if earlier and not at_cell and self._follows_up(earlier, named.at, is_pointed):
-            self._keep(earlier)
-        if not is_pointed and (at_cell or not has_subject):
-            # "And which are tests?" is about the last answer, wherever the cursor happens to be.
+        wants_cell = not is_pointed and (at_cell or not self.targets)
+        if earlier and not at_cell and self._follows_up(earlier, named.at, is_pointed) and self._keep(earlier):
+            # "And its tests?" is about the last answer, wherever the cursor happens to be.
+            wants_cell = wants_cell and not wording.asked_roles(self.prose)
+        if wants_cell:
             self._add_current_cell(is_subject=at_cell or (earlier is None and not self.matches))
         self._look_inside()
 
@@ -132,7 +133,7 @@ class Seeds:
             return self.matches[0].key in earlier
         return len(self.terms) <= 1 or wording.goes_on(self.prose) or wording.points_at_cell(self.prose)
 
-    def _keep(self, earlier: Sequence[str]) -> None:
+    def _keep(self, earlier: Sequence[str]) -> bool:
         kept = []
         for key in earlier:
             with suppress(WesError):
@@ -141,6 +142,7 @@ class Seeds:
                 ]
         if kept:
             self.targets, self.matches = self.targets + kept, []
+        return bool(kept)
 
     def _add_current_cell(self, is_subject: bool) -> None:
         notebook = self._notebook
@@ -149,12 +151,12 @@ class Seeds:
             self.targets.append(outline(notebook.path, notebook.document, "the open notebook", True, near or 1))
         if notebook is None or (cell := notebook.active_cell) is None:
             return
-        current = cell_with_output(notebook.path, cell, "the current cell", "the current cell")
-        if not is_subject:
-            self.targets += current
-            return
+        current = cell_with_output(notebook.path, cell, _CURRENT, _CURRENT)
         frames = read_frames(cell.output)[0]
         raised = frame_targets(frames, self._graph.paths(), self._sources, notebook) if frames else []
+        if not is_subject:
+            self.targets += current + raised
+            return
         self.is_only_a_cell = not self.targets
         self.targets = current + self.targets + raised + self._used_by(current[0].symbol, _FROM_CELL)
 
@@ -173,7 +175,7 @@ class Seeds:
         for target in self.targets:
             symbol, before, after = target.symbol, [], []
             with suppress(WesError):
-                if target.passed_over or target.reason == "the current cell":
+                if target.passed_over or target.reason == _CURRENT:
                     pass
                 elif symbol.kind == "cell" and symbol.id < 0:
                     after = self._used_by(symbol, f"used by cell {symbol.cell}")
