@@ -96,8 +96,8 @@ def test_a_class_too_long_to_send_comes_with_a_list_of_its_methods(root, choose)
     methods = "".join(f"    def step_{n}(self):\n" + "        x = 1\n" * 50 for n in range(30))
     write_files(root, f"# --- a.py\nclass Long:\n{methods}")
     chosen = choose("explain @Long", mode="graph")
-    assert names(chosen) == ["Long", "<outline of Long>"]
-    assert chosen.items[1].text.endswith("1481: step_29")
+    assert names(chosen) == ["<outline of Long>", "Long"]
+    assert chosen.items[0].text.endswith("1481: step_29")
 
 
 def test_a_mentioned_notebook_is_its_outline_and_cells_never_its_json(root, choose):

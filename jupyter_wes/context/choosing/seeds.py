@@ -187,7 +187,7 @@ class Seeds:
                 elif symbol.kind == "file" and symbol.end_line > _SHORT_FILE_LINES:
                     before = self._parts_of(symbol.path, or_all=False) or self._contents(symbol)
                 elif symbol.kind == "class" and symbol.end_line - symbol.line > _SHORT_FILE_LINES and not has_function:
-                    after = self._contents(symbol)
+                    before = self._contents(symbol)
             found += [*before, target, *after]
         self.targets = found
 
