@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from tests.chats import set_settings
+from tests.chats import SETTLEMENT, notes, set_settings
 from tests.jupyter import start_kernel, wait_for
 from tests.projects import write_notebook
 from tests.standin import Fail, Reply
@@ -78,11 +78,17 @@ def test_options(kernel, model):
     kernel.run("%wes second")
     assert [len(request["messages"]) for request in model.requests] == [1, 3]
     assert "2 requests" in kernel.text("%wes --cost").split("\n")[0]
-    kernel.run("%wes --new third")
-    assert len(model.requests[2]["messages"]) == 1
+    model.whenever(SETTLEMENT, notes(account="Asked a first and a second thing."))
+    assert "Asked a first and a second thing." in kernel.text("%wes --new third")
+    assert len(model.requests[3]["messages"]) == 1
     conversation, workspace, _ = kernel.text("%wes --cost").split("\n")
     assert conversation.endswith("1 request")
-    assert workspace.endswith("3 requests")
+    assert workspace.endswith("4 requests")
+    assert "Remembered" in kernel.text("%wes /remember Money is always Decimal.")
+    assert kernel.text("%wes --memory decimal").count("\n") == 0
+    assert "Money is always Decimal." in kernel.text("%wes --memory conventions")
+    earlier = kernel.text("%wes --resume").split("\n")[1].split()[0]
+    assert kernel.text(f"%wes --resume {earlier}").startswith("Resumed  first ")
 
 
 def test_model_effort_budget_limits_and_the_ledger(kernel, model):

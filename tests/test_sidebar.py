@@ -6,7 +6,8 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.chats import everything, set_settings
+from jupyter_wes.chat import Chat
+from tests.chats import SETTLEMENT, SUMMARY, ask, everything, notes, set_settings
 from tests.projects import write_notebook
 from tests.standin import Reply
 
@@ -98,3 +99,74 @@ def test_from_the_first_run_to_the_ledger(shop, start_lab, model, monkeypatch, w
     stored = [*workspace.home.rglob("*"), shop / "a.ipynb", lab.server.log]
     (holder,) = [file for file in stored if file.is_file() and model.api_key.encode() in file.read_bytes()]
     assert holder.stat().st_mode & 0o077 == 0
+
+
+def test_compaction_settlement_and_the_memory_centre(shop, start_lab, model):
+    write_notebook(shop / "a.ipynb", "")
+    (shop / "log.txt").write_text("an entry of the log\n" * 900)
+    rule = "Never use <b>pandas</b> here."
+    model.whenever(SUMMARY, "The user set a rule and had the log read. Both are finished.")
+    model.whenever(SETTLEMENT, notes(("conventions", rule, rule)))
+    lab = start_lab().open("a.ipynb").open_sidebar()
+    for number in range(12):
+        model.script(*[Reply(tools=[("read", {"path": "log.txt"})])] * (number < 3), f"Answer {number}.")
+        lab.ask(f"page {number}" if number else rule)
+        expect(lab.turns.nth(number).locator(".wes-meter")).to_be_visible()
+        if number == 4:
+            lab.ask("/compact")
+            lab.turns.last.get_by_text("Compacted: about").click()
+            expect(lab.turns.last.locator(".wes-marker pre")).to_contain_text(rule)
+            expect(lab.turns.last).to_contain_text("Remembered 1 item")
+            lab.button("Undo").click()
+            expect(lab.turns.last).to_contain_text("Settlement undone")
+    expect(lab.sidebar.locator(".wes-outro")).to_contain_text(re.compile(r"would save about [\d,]+ tokens"))
+    model.whenever(SETTLEMENT, notes(account="Read the log, page by page."))
+    lab.button("Settle and start fresh").click()
+    expect(lab.sidebar.locator(".wes-intro")).to_contain_text("Read the log, page by page.")
+    expect(lab.turns).to_have_count(0)
+
+    lab.ask("/remember The key is sk-ant-" + "a1B2c3D4" * 5)
+    expect(lab.sidebar.get_by_role("alert")).to_contain_text("API key")
+    lab.ask(f"/remember {rule}")
+    expect(lab.sidebar.locator(".wes-said")).to_contain_text("Remembered")
+    lab.button("Memory").click()
+    page = lab.sidebar.locator(".wes-page")
+    page.get_by_label("Search memory").fill("pandas")
+    page.get_by_label("Search memory").press("Enter")
+    expect(page.locator(".wes-text")).to_have_text([rule])
+    page.get_by_role("button", name="Edit memory").click()
+    page.get_by_label("Text of the memory").fill("Never use pandas or dask.")
+    lab.button("Save").click()
+    page.get_by_role("button", name="Pin memory").click()
+    expect(page.locator("li")).to_have_text([re.compile(r"pandas or dask.*by user.*tokens · pinned", re.DOTALL)])
+    page.get_by_text("export and import").click()
+    with lab.page.expect_download() as download:
+        lab.button("Export").click()
+    page.get_by_role("button", name="Delete memory").click()
+    lab.button("Delete for good?").click()
+    expect(page).to_contain_text("Nothing matches.")
+    page.get_by_label("Exported memory").set_input_files(download.value.path())
+    lab.button("Import").click()
+    expect(page.locator("li").first).to_have_text(re.compile(r"pandas or dask.*by import", re.DOTALL))
+
+    lab.button("History").click()
+    lab.button(f"Rename {rule}").click()
+    page.get_by_label("Name of the conversation").fill("The log")
+    lab.button("Save").click()
+    lab.button("Resume The log").click()
+    expect(lab.turns).to_have_count(12)
+    lab.button("History").click()
+    lab.button("Delete The log").click()
+    lab.button("Delete for good?").click()
+    expect(page).to_contain_text("no conversations yet")
+    expect(lab.turns).to_have_count(0)
+
+
+def test_a_conversation_found_after_a_restart_is_settled(shop, start_lab, model, workspace):
+    write_notebook(shop / "a.ipynb", "")
+    rule = "Money is always Decimal."
+    model.script("Noted.")
+    ask(Chat(workspace, "a.ipynb"), rule)
+    model.whenever(SETTLEMENT, notes(("conventions", rule, rule)))
+    lab = start_lab().open("a.ipynb").open_sidebar()
+    expect(lab.turns.first.locator(".wes-marker")).to_contain_text(rule)

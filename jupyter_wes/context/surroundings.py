@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 
 from jupyter_wes.syntax.document import clean_text
-from jupyter_wes.workspace.secrets import masked
+from jupyter_wes.syntax.masking import masked
 
 _COMMAND_CHARACTERS = 200
 

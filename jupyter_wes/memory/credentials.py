@@ -41,7 +41,10 @@ _KEY = (
     r"secret|token(?!s|iz)|credentials?|(?:api|access|account)key|(?<![a-z])(?:key|bearer|sig|auth)(?![a-z])"
     r"|authorization: basic|密钥|秘钥|令牌|凭证"
 )
-_LINK = r"""(?:\b(?:is|was|are|to|be|as|now|still|remains|ist|est|es|(?:re)?set|changed)\s+)+|(?:=>|:=|[:=]|是|为|成|设置?)[:了\s]*"""
+_LINK = (
+    r"(?:\b(?:is|was|are|to|be|as|now|still|remains|ist|est|es|(?:re)?set|changed)\s+)+"
+    r"|(?:=>|:=|[:=]|是|为|成|设置?)[:了\s]*"
+)
 # The value stands right after the word, or after a few more words and a link such as "is".
 _NEXT = r"""["'\]]*\s*"""
 _LINKED = rf"""[^\n,;。]{{0,50}}?(?:{_LINK})"""
@@ -135,11 +138,13 @@ def _values(patterns: list[re.Pattern[str]], text: str) -> Iterator[str]:
 def _is_password(value: str) -> bool:
     if len(value) < 6 or _refers(value) or _TECHNICAL.fullmatch(value) or "=" in value.rstrip("="):
         return False
-    return re.search(r"\d|\w[!@#$%^&*+]+\w", value) is not None
+    return re.search(r"\d|\w[!@#$%^&*+]+\w|[a-z][A-Z]{3,}[a-z]", value) is not None
 
 
 def _is_random(value: str, length: int) -> bool:
     """Whether some stretch is neither a word nor a number."""
+    if re.fullmatch(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", value):
+        return True
     runs = re.findall(r"[A-Za-z0-9]{8,}", value)
     changes = sum(len(re.findall(r"\d[A-Za-z]|[A-Za-z]\d|[a-z][A-Z](?![a-z]{2})", run)) for run in runs)
     is_long_run = any(len(run) >= 20 and re.search(r"\d", run) and not run.isdigit() for run in runs)
