@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 from urllib.request import Request, urlopen
 
-from stand_in_runs import Reply, connected, usage_of
+from stand_in_runs import SETTLEMENT, SUMMARY, Reply, connected, usage_of
 
 from jupyter_wes import Assistant, Usage
 from jupyter_wes.chat import Chat
@@ -96,6 +96,8 @@ def with_wes(source: Path, *, slices: bool) -> Run:
     run = Run()
     with connected("" if slices else "budget = 1") as (model, scratch):
         root = scratch / "project"
+        model.whenever(SUMMARY, "Several functions were renamed, and each of those requests is finished. " * 20)
+        model.whenever(SETTLEMENT, '{"entries": []}')
         for step in steps(source, root):
             Assistant(root).index()
             chat, texts = Chat.named(Workspace.find(root), "refactoring"), sources(root)

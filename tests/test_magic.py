@@ -97,7 +97,7 @@ def test_model_effort_budget_limits_and_the_ledger(kernel, model):
         assert re.match(f"UsageError: .*{cause}", kernel.text(f"%wes {bad}"))
     set_settings("turn_limit = 0")
     model.script("Agreed.")
-    (paused,) = kernel.run("%wes --new --budget 60 explain `total`")
+    *_, paused = kernel.run("%wes --new --budget 60 explain `total`")
     assert "%wes --continue" in paused["data"]["text/html"]
     assert "Agreed." in kernel.text("%wes --continue")
     (request,) = model.requests

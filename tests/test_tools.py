@@ -143,3 +143,9 @@ def test_reading_on_in_a_symbol(shop, call, wes):
     wes.index()
     start = int(re.search(r"start_line=(\d+)", call("read", symbol="big").text)[1])
     assert call("read", symbol="big", start_line=start).text.split("\n")[1] == f"    value_{start - 2} = {start - 2}"
+
+
+def test_a_configurations_password_is_masked_in_reads_and_searches(shop, call):
+    (shop / "app.yaml").write_text("host: db\npassword: hunter2\n")
+    assert call("read", path="app.yaml").text.endswith("host: db\npassword: [masked]")
+    assert call("search", text="hunter2").text == "No matches."

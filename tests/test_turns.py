@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from jupyter_wes import BusyError, NoModelError, WesError, briefing
 from jupyter_wes.chat import Chat
+from jupyter_wes.context.items import Steering
 from jupyter_wes.graph import freshness
 from jupyter_wes.graph.store import graph_file
 from tests.chats import ask, billed, texts
@@ -242,3 +243,16 @@ def test_a_question_stopped_before_its_reply_stays_in_the_conversation(chat, mod
     pending.result(10)
     ask(chat, "go on")
     assert texts(model.requests[1]) == ["first", "go on"]
+
+
+def test_a_mention_that_gives_nothing_is_told_to_the_user_and_the_model(chat, model):
+    model.script("Which file?")
+    notice = ask(chat, "explain @missing.py").steps[0].text
+    assert notice.startswith("@missing.py was left out: ")
+    assert notice in texts(model.requests[0])[0]
+
+
+def test_whole_files_for_a_question_that_names_nothing_are_those_found(shop, chat):
+    (shop / "sync.py").write_text("LIMIT = 3\n\n\ndef retry_upload(): ...\n")
+    chosen = chat.preview("where do we retry uploads?", steering=Steering("files")).chosen
+    assert [item.name for item in chosen.items] == ["sync.py"]

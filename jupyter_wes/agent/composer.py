@@ -8,6 +8,7 @@ from jupyter_wes.agent.compactor import Compactor
 from jupyter_wes.agent.model import Model
 from jupyter_wes.agent.openings import Openings
 from jupyter_wes.agent.recollection import Recollection
+from jupyter_wes.context.prompt import failed_mentions
 from jupyter_wes.context.window import Entry, Preamble, Prompt
 from jupyter_wes.threads import off_loop
 
@@ -41,7 +42,8 @@ class Composer:
             if await self._make_room(upcoming, will_send):  # Code that it left out as already sent may be gone.
                 question = await off_loop("slice", self.openings.question)
             model.emit(question)
-            for warning in filter(None, [*(self.warnings if is_first else ()), self.openings.warning]):
+            unmet = failed_mentions(question.chosen) if question.chosen else []
+            for warning in filter(None, [*(self.warnings if is_first else ()), self.openings.warning, *unmet]):
                 model.emit(events.Noticed(warning))
         elif turn.step_is_due:
             model.emit(await off_loop("slice", lambda: self.openings.step(self._preamble_to_go_on())))

@@ -7,7 +7,7 @@ import click
 
 from jupyter_wes.graph.model import Reference, place
 from jupyter_wes.tokens.usage import Spending
-from jupyter_wes.widgets.text import omitted_line, printable
+from jupyter_wes.widgets.text import omitted_line, plural, printable
 
 if TYPE_CHECKING:
     from jupyter_wes.context.items import Slice
@@ -45,4 +45,4 @@ def print_slice(chosen: "Slice") -> None:
     if not chosen.items and not chosen.omitted:
         say("Nothing in this project matches the question.")
     else:
-        say(f"{len(chosen.items)} items, {chosen.tokens:,} tokens. {omitted_line(chosen)}".rstrip())
+        say(f"{plural(len(chosen.items), 'item')}, {chosen.tokens:,} tokens. {omitted_line(chosen)}".rstrip())

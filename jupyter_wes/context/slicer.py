@@ -41,7 +41,9 @@ def build_slice(
     seeds, is_small_talk = Seeds(graph, sources, notebook), wording.is_small_talk(question)
     if not is_small_talk:
         seeds.find(question, steering.selection, earlier)
-    confirmed, others = _candidates(graph, sources, seeds, steering.mode == "related")
+    # Where nothing is named, the files to compare with are those that the search finds.
+    with_related = steering.mode == "related" or (steering.mode == "files" and bool(seeds.matches))
+    confirmed, others = _candidates(graph, sources, seeds, with_related)
     pinned = _pinned(seeds, steering, [*confirmed, *others])
     packer = Packer(sources, count, budget)
     packer.add_whole(_steered(pinned, steering, ()))

@@ -10,6 +10,7 @@ from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.providers.messages import ToolSpec
 from jupyter_wes.syntax.document import Document
+from jupyter_wes.syntax.sections import shown_lines
 from jupyter_wes.tools.toolbox import LINE_CHARACTERS, SKIP, Toolbox
 
 SPEC = ToolSpec(
@@ -50,7 +51,7 @@ def run(
         return Shown(_outline(box, path, document, skip))
     if part is None:
         raise WesError(f"{path} has {len(document.parts)} cells.")
-    start, lines = max(start_line, 1), part.lines
+    start, lines = max(start_line, 1), shown_lines(path, part)
     end = len(lines) if end_line is None else min(end_line, len(lines))
     if start > end:
         raise WesError(f"That range is empty; there are {len(lines)} lines.")
@@ -68,20 +69,26 @@ def _read_symbol(box: Toolbox, name: str, start: int, end: int | None) -> Shown:
         spans = [span for span in spans if span[1] <= span[2]] or [(s, s.start_line, s.end_line) for s in found]
         each = replace(box, result_tokens=box.result_tokens // len(spans))
         ranges = [_range(each, s.name, s.path, s.cell, sources.lines(s.path, s.cell), *lines) for s, *lines in spans]
-    return Shown("\n\n".join(shown.text for shown in ranges), tuple(item for shown in ranges for item in shown.items))
+    extents = {(s.cell, s.start_line, s.end_line) for s in found}
+    items = (
+        replace(i, is_whole=(i.cell, i.start_line, i.end_line) in extents) for shown in ranges for i in shown.items
+    )
+    return Shown("\n\n".join(shown.text for shown in ranges), tuple(items))
 
 
 def _range(box: Toolbox, name: str, path: str, cell: int | None, lines: list[str], start: int, end: int) -> Shown:
     kept = box.fitting(lines[start - 1 : end])
     last = start + len(kept) - 1
     rest = [f"[cut; read on with start_line={last + 1}, end_line={end}]"] if last < end else []
-    is_whole = kept == lines[start - 1 : last]
-    if not is_whole:
+    is_verbatim = kept == lines[start - 1 : last]
+    if not is_verbatim:
         rest.append("[read a long line alone to get all of it]")
     text = "\n".join(kept)
-    item = Item(name, path, cell, start, last, text, box.count(text), "read by the model", True)
+    item = Item(
+        name, path, cell, start, last, text, box.count(text), "read by the model", True, len(kept) == len(lines)
+    )
     return Shown(
-        "\n".join([f"{place(path, cell, start, last)} of {len(lines)} lines", text, *rest]), (item,) * is_whole
+        "\n".join([f"{place(path, cell, start, last)} of {len(lines)} lines", text, *rest]), (item,) * is_verbatim
     )
 
 

@@ -5,6 +5,7 @@ import time
 from jupyter_wes.graph.model import place
 from jupyter_wes.providers.messages import ToolSpec
 from jupyter_wes.syntax.document import UnreadableError, read_document
+from jupyter_wes.syntax.sections import shown_lines
 from jupyter_wes.tools.toolbox import SKIP, Toolbox
 
 SPEC = ToolSpec(
@@ -36,7 +37,7 @@ def run(box: Toolbox, text: str, path: str | None = None, skip: int = 0) -> str:
         except UnreadableError:
             continue
         for part in (part for part in document.parts if wanted in part.text.lower()):
-            for number, line in enumerate(part.lines, 1):
+            for number, line in enumerate(shown_lines(name, part), 1):
                 if (at := line.lower().find(wanted)) >= 0:
                     excerpt = line[max(0, at - _CHARACTERS_AROUND) : at + len(text) + _CHARACTERS_AROUND]
                     rows.append(f"{place(name, part.cell, number)}: {excerpt.strip()}")
