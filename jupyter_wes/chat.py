@@ -150,7 +150,7 @@ class Chat:
 
     def stop(self) -> None:
         with self.lock:
-            if not self._stop.done():
+            if self.running and not self._stop.done():
                 self._stop.set_result(None)
 
     def finish(self, work: "Future[_T]", tick: Callable[[], None] = lambda: None) -> _T:
@@ -241,10 +241,8 @@ class Chat:
         return await task
 
     async def _turn(self, host: NotebookHost | None) -> Turn:
-        turn, run = (
-            self.transcript.turns[-1],
-            TurnRun(self.workspace, self.conversation or "", self.transcript, self._emit, host),
-        )
+        turn = self.transcript.turns[-1]
+        run = TurnRun(self.workspace, self.conversation or "", self.transcript, self._emit, host)
         try:
             if not self.transcript.history:
                 await self._until_stopped(self._memory_is_ready())

@@ -62,7 +62,7 @@ def prompt_segments(window: WindowUse) -> list[Segment]:
 
 
 def rest_segments(window: WindowUse) -> list[Segment]:
-    return [Segment("Reserved for output", window.reserved, _RESERVED), Segment("Free", window.free, _FREE)]
+    return [Segment("Free", window.free, _FREE), Segment("Reserved for output", window.reserved, _RESERVED)]
 
 
 def _segments(pieces: list[Piece], are_fixed: bool) -> list[Segment]:

@@ -36,7 +36,7 @@ _environment.filters.update(
     numbered=lambda values: list(enumerate(values, 1)),
     all_tokens=lambda usage: usage.prompt + usage.output,
     **{f.__name__: f for f in (dollars, call_line, ledger_cells, prompt_segments, rest_segments, usage_segments)},
-    **{f.__name__: f for f in (text.plural, text.cost_label, text.usage_line, text.cache_line)},
+    **{f.__name__: f for f in (text.plural, text.cost_label, text.usage_line, text.cache_line, text.notices)},
     **{f.__name__: f for f in (text.omitted_line, text.estimate_line, text.request_text, text.conversation_line)},
 )
 _environment.globals["LAYERS"] = LAYERS
