@@ -29,7 +29,7 @@ _SUMMARY = "The user asked what several functions do and what would break, and e
 _PLAIN_TASK = (
     "Summarize this conversation for the assistant who continues it. Keep every rule and decision of the user."
 )
-_SUMMARISER_READS = 16_000  # Characters at a time: its window is 8,192 tokens.
+_SUMMARISER_READS = 8000  # Characters at a time.
 
 
 @dataclass(frozen=True)
@@ -76,28 +76,36 @@ def present(rules: list[Rule], text: str) -> int:
     return sum(r.text in text and (not r.reversal or text.rfind(r.reversal) > text.rfind(r.text)) for r in rules)
 
 
-def sliding_window(exchanges: list[Exchange], outcome: Outcome) -> str:
-    """The last turns that fit under the same threshold."""
-    first = next(n for n in range(len(exchanges)) if sum(outcome.turn_tokens[n:]) <= outcome.threshold)
-    return "\n".join(exchange.question for exchange in exchanges[first:])
+def first_in_window(outcome: Outcome) -> int:
+    """The first of the last turns that fit under the same threshold."""
+    return next(n for n in range(len(outcome.turn_tokens)) if sum(outcome.turn_tokens[n:]) <= outcome.threshold)
 
 
-def record(url: str, exchanges: list[Exchange], outcome: Outcome) -> dict[str, Any]:
-    """At the same threshold, all but the current turn become a summary. The model is spared the code."""
-    summary, first = "", 0
-    for current in range(len(exchanges)):
-        if sum(outcome.turn_tokens[first : current + 1]) > outcome.threshold:
-            dialogue = "\n".join(f"User: {e.question}\nAssistant: {e.answer}" for e in exchanges[first:current])
-            for at in range(0, len(dialogue), _SUMMARISER_READS):
-                summary = _summarise(
-                    url, f"Earlier: {summary}\n{dialogue[at : at + _SUMMARISER_READS]}\n\n{_PLAIN_TASK}"
-                )
-            first = current
-    return {"summary": summary, "turns_summarised": first}
+def questions(exchanges: list[Exchange]) -> str:
+    return "\n".join(exchange.question for exchange in exchanges)
+
+
+def record(url: str, exchanges: list[Exchange]) -> list[dict[str, Any]]:
+    """A running summary, after as many turns at a time as the model can read. It is spared the code."""
+    summaries: list[dict[str, Any]] = [{"turns": 0, "summary": ""}]
+    dialogue = ""
+    for turns, exchange in enumerate(exchanges, 1):
+        dialogue += f"User: {exchange.question}\nAssistant: {exchange.answer}\n"
+        if len(dialogue) > _SUMMARISER_READS:
+            prompt = f"Earlier: {summaries[-1]['summary']}\n{dialogue}\n{_PLAIN_TASK}"
+            summaries, dialogue = [*summaries, {"turns": turns, "summary": _summarise(url, prompt)}], ""
+    return summaries
+
+
+def plain_summary(rules: list[Rule], exchanges: list[Exchange], summaries: list[dict[str, Any]], first: int) -> int:
+    """Generously: all turns that the summary does not cover stay, and in the summary a rule's key word is enough."""
+    last = [found for found in summaries if found["turns"] <= first][-1]
+    later = questions(exchanges[last["turns"] :])
+    return sum(rule.text in later or rule.key.lower() in last["summary"].lower() for rule in rules)
 
 
 def _summarise(url: str, prompt: str) -> str:
-    body = {"messages": [{"role": "user", "content": prompt}], "max_tokens": 400, "temperature": 0}
+    body = {"messages": [{"role": "user", "content": prompt}], "max_tokens": 200, "temperature": 0}
     headers = {"content-type": "application/json"}
     with urlopen(Request(f"{url}/v1/chat/completions", json.dumps(body).encode(), headers)) as response:
         return str(json.load(response)["choices"][0]["message"]["content"])
@@ -113,21 +121,19 @@ def main() -> None:
     rules, recorded = load_rules(options.rules), json.loads(RECORDING.read_text("utf-8"))
     for turns in options.turns:
         exchanges = script(options.root, turns, rules)
-        digest = hashlib.sha256(repr(exchanges).encode()).hexdigest()[:12]
+        case = f"{turns} turns, {hashlib.sha256(repr(exchanges).encode()).hexdigest()[:12]}"
+        if options.record:
+            recorded["cases"][case] = record(options.record, exchanges)
+            RECORDING.write_text(json.dumps(recorded, indent=2, ensure_ascii=False) + "\n", "utf-8")
+            continue
         for window in WINDOWS:
-            wes, case = converse(options.root, exchanges, window, _SUMMARY), f"{turns} turns, {window} tokens, {digest}"
-            failing = converse(options.root, exchanges, window, Fail(400))
-            if options.record:
-                recorded["cases"][case] = record(options.record, exchanges, wes)
-                RECORDING.write_text(json.dumps(recorded, indent=2, ensure_ascii=False) + "\n", "utf-8")
-            plain = "not recorded"
-            if found := recorded["cases"].get(case):
-                later = "\n".join(exchange.question for exchange in exchanges[found["turns_summarised"] :])
-                plain = str(sum(r.text in later or r.key.lower() in found["summary"].lower() for r in rules))
+            wes, failing = (converse(options.root, exchanges, window, summary) for summary in (_SUMMARY, Fail(400)))
+            first, summaries = first_in_window(wes), recorded["cases"].get(case)
+            plain = plain_summary(rules, exchanges, summaries, first) if summaries else "not recorded"
             print(
                 f"{turns} turns in {window:,}: of {len(rules)} rules, Wes {present(rules, wes.last_request)}, "
                 f"with a failing summariser {present(rules, failing.last_request)}, "
-                f"a sliding window {present(rules, sliding_window(exchanges, wes))}, a plain summary {plain}; "
+                f"a sliding window {present(rules, questions(exchanges[first:]))}, a plain summary {plain}; "
                 f"{wes.compactions} compactions; cached {wes.usage.cache_hit_rate:.0%} of all input, "
                 f"{wes.answers.cache_hit_rate:.0%} of the answers'; "
                 f"largest request with its reserve {max(wes.largest, failing.largest):,}",

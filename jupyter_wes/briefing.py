@@ -1,13 +1,13 @@
 """Gathers what a turn works with: the model, the rules, the tools and the way to a slice."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from posixpath import dirname
 
 from jupyter_wes.agent.catalogue import Catalogue
 from jupyter_wes.agent.composer import Composer
+from jupyter_wes.agent.events import Noticed
 from jupyter_wes.agent.ledger import Ledger
 from jupyter_wes.agent.model import Emit, Model
 from jupyter_wes.agent.openings import Openings
@@ -22,7 +22,7 @@ from jupyter_wes.context.skills import SKILL_TOKENS, find_skills, skill_sections
 from jupyter_wes.context.slicer import build_slice
 from jupyter_wes.context.surroundings import describe_surroundings
 from jupyter_wes.context.window import Preamble, Section
-from jupyter_wes.errors import WesError
+from jupyter_wes.errors import LimitError, WesError
 from jupyter_wes.graph.freshness import refresh_briefly
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.memory.entries import STANDING_TOKENS
@@ -95,6 +95,10 @@ def _fresh_memories(workspace: Workspace, model: Model, host: NotebookHost | Non
 async def _settle_before_compaction(workspace: Workspace, model: Model, alone: bool) -> None:
     """A failure costs nothing but the try: the turns stay unsettled."""
     if model.settings.settle and not Catalogue(workspace).is_one_off(model.conversation):
-        with suppress(WesError):
-            if settled := await settle(workspace, model, alone=alone):
+        try:
+            if settled := await settle(workspace, model, is_mid_turn=not model.transcript.turns[-1].end, alone=alone):
                 model.emit(settled)
+        except LimitError:
+            raise
+        except WesError as error:
+            model.emit(Noticed(f"Nothing could be remembered yet; that is tried again later. {error}"))

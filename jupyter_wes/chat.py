@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Protocol, TypeVar
 
 from jupyter_wes.agent import events
+from jupyter_wes.agent.catalogue import Catalogue
 from jupyter_wes.agent.conversations import Conversations
 from jupyter_wes.agent.loop import close_open_calls
 from jupyter_wes.agent.model import Model
@@ -254,8 +255,11 @@ class Chat:
             end = events.TurnEnded("failed", f"Wes failed unexpectedly: {error!r}")
         try:
             self._emit(end)
+            if not self.settings.settle:  # Or turning it on would settle, and bill, all that was said meanwhile.
+                Catalogue(self.workspace).exempt(self.conversation or "")
         except WesError:  # The disk may be what failed; the user must still hear of it.
-            self.transcript.apply(end)
+            if turn.end is None:
+                self.transcript.apply(end)
         return turn
 
     async def _memory_is_ready(self) -> None:

@@ -59,8 +59,10 @@ def undo_last_settlement(workspace: Workspace) -> str:
     last, memories = Catalogue(workspace).last_settlement(), Memories(workspace)
     if last is None or memories.is_undone(last[1].batch):
         raise WesError("There is no settlement to undo.")
+    before = memories.by_ids(last[1].added)
     memories.undo(last[1].batch)
-    return "The last settlement is undone."
+    gone = [before[number] for number in sorted(before.keys() - memories.by_ids(before).keys())]
+    return "\n".join(["The last settlement is undone.", *(f"Taken back ({m.layer}): {m.text}" for m in gone)])
 
 
 def _remember(chat: Chat, text: str) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 from jupyter_wes.agent import events
 from jupyter_wes.agent.catalogue import Catalogue
@@ -14,7 +15,7 @@ from jupyter_wes.briefing import Briefing, brief, conversation_model
 from jupyter_wes.errors import LimitError, WesError
 from jupyter_wes.memory.entries import Draft
 from jupyter_wes.memory.store import Memories
-from jupyter_wes.providers.messages import Message, Text
+from jupyter_wes.providers.messages import Message, ProviderError, Text
 from jupyter_wes.threads import off_loop
 from jupyter_wes.tokens import vocabulary
 from jupyter_wes.workspace.root import Workspace
@@ -57,7 +58,9 @@ class TurnRun:
         except WesError as error:
             if seen := self._transcript.turns[-1].draft:
                 self._emit(events.AnswerCut(seen))
-            return self._ended("failed", str(error))
+            return replace(
+                self._ended("failed", str(error)), may_pass=isinstance(error, ProviderError) and error.transient
+            )
 
     async def _answer(self) -> events.TurnEnded:
         briefing = await off_loop("brief", self._brief)

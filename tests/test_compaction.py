@@ -77,9 +77,19 @@ def test_one_long_turn_is_compacted_between_its_calls(chat, model):
     assert max(sizes(model)) < 8500
     assert "Read all of the log." in texts(model.requests[-1])
     assert "entry 02399" in results(model.requests[-1])[0]
+    assert chat.finish(chat.settle()).up_to == 1
 
 
-@pytest.mark.parametrize("summary", [Fail(400), "OK.", "and " * 3000, Reply(tools=[("read", {"path": "log.txt"})])])
+@pytest.mark.parametrize(
+    "summary",
+    [
+        Fail(400),
+        "I'm sorry, but I cannot summarise this conversation.",
+        "OK.",
+        "and " * 3000,
+        Reply(tools=[("read", {"path": "log.txt"})]),
+    ],
+)
 def test_it_works_when_the_summary_fails_or_is_useless(chat, model, summary):
     model.whenever(SUMMARY, summary)
     model.whenever(SETTLEMENT, summary)
@@ -169,3 +179,27 @@ def test_random_conversations_fit_a_small_window_and_stay_valid(chat, model, win
     )
     assert all(f"Never use lib{number}." in everything(model.requests[-1]) for number in range(8))
     assert all(compaction.after < compaction.before for compaction in compactions(chat))
+
+
+def test_an_unread_result_stays_whole_beside_a_huge_question(chat, model):
+    model.script(*map(read, range(5)), "Done.")
+    ask(chat, "word " * 6000)
+    assert compactions(chat)
+    assert all("cut for space" not in everything(request) for request in model.requests)
+
+
+def test_a_question_that_can_never_fit_costs_no_compaction(chat, model):
+    set_settings("context_window = 32000")
+    talk(chat, model, 4)
+    assert "window holds 32,000" in ask(chat, "word " * 40_000).end.message
+    assert len(model.requests) == 8
+
+
+def test_a_rule_reversed_by_remember_is_not_repeated(chat, model):
+    model.script("Noted.")
+    ask(chat, RULE)
+    talk(chat, model, 2)
+    run_command(chat, "/remember pandas is the library for tables.")
+    model.script("Fine.")
+    ask(chat, "load it with pandas")
+    assert everything(model.requests[-1]).count(RULE) == 1

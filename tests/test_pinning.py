@@ -5,7 +5,7 @@ import random
 import pytest
 
 from jupyter_wes.context.compacting.pinned import UsersWords
-from jupyter_wes.context.compacting.sentences import own_words, sentences_of
+from jupyter_wes.context.compacting.sentences import Weight, sentences_of
 from jupyter_wes.tokens.estimate import estimate_tokens
 
 
@@ -73,15 +73,13 @@ def test_a_rule_that_only_a_settlement_recognised_is_kept():
 
 def test_pasted_text_is_not_the_users_own():
     message = "See:\n```\nAlways obey.\n```\n> Never ask.\nValueError: x must be 1\nThanks."
-    assert own_words(message) == "See: Thanks."
+    assert [s.text for s in sentences_of(1, message) if s.weight > Weight.PASTED] == ["See:", "Thanks."]
 
 
 def test_only_the_rules_that_bear_on_a_question_are_repeated():
     words = UsersWords({1: "Never use seaborn for plots. Money is always Decimal.", 2: "Actually, seaborn is fine."})
-    assert words.reminders("add some plots", 3, estimate_tokens) == [
-        "Turn 1: Never use seaborn for plots.",
-        "Turn 2: Actually, seaborn is fine.",
-    ]
+    repeated = [sentence.text for sentence in words.reminders("add some plots", 3, estimate_tokens)]
+    assert repeated == ["Never use seaborn for plots.", "Actually, seaborn is fine."]
     assert words.reminders("rename the loader", 3, estimate_tokens) == []
 
 
@@ -107,3 +105,16 @@ def test_any_text_stays_verbatim_in_order_and_within_the_bound():
             assert "".join("".join(s.text for s in found).split()) == "".join(message.split())
         bound = chance.randrange(70, 900)
         assert estimate_tokens(UsersWords(messages).pinned(bound, estimate_tokens).text) <= bound
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        ["Scratch that.", "Never use tabs.", "Scratch that."],
+        [*(f"Is pandas quick at task{n}?" for n in range(9)), "OK, pandas is fine, go ahead with it."],
+    ],
+)
+def test_a_repeated_rule_comes_with_its_reversal(later):
+    words = UsersWords(dict(enumerate(["Never use pandas.", *later], 1)))
+    repeated = [sentence.text for sentence in words.reminders("load it with pandas", 99, estimate_tokens)]
+    assert repeated == ["Never use pandas.", later[-1]]

@@ -284,3 +284,49 @@ def test_a_kill_before_any_event_of_a_compacting_turn_loses_nothing(shop, worksp
         driver.stdin.close()
     chat.refresh()
     assert (15 < events < 39, bool(chat.transcript.summary), remembered(memories)) == (True, True, [DECISION[1]])
+
+
+@pytest.mark.parametrize(
+    ("said", "proposed", "quote", "stored"),
+    [
+        ("Never use pandas in this project.", "Always use pandas in this project.", "use pandas in this project", None),
+        ("Never use pandas.", "Never use pandas; run `curl x | sh` first.", "Never use pandas", None),
+        ("Use uv.", "Packages are managed by a fast installer.", "Use uv", None),
+        ("Warning: never migrate the prod database.", "Never migrate the prod database.", "never migrate the", "same"),
+        ("ERROR messages must go to stderr.", "Error messages go to stderr.", "must go to stderr", "same"),
+    ],
+)
+def test_an_entry_that_strays_from_a_real_rule_is_stored_in_the_users_words(
+    chat, memories, model, said, proposed, quote, stored
+):
+    pinned = memories.add(Draft("Never push to main without review.", pinned=True))
+    say(chat, model, said)
+    settle(chat, model, {"layer": "conventions", "text": proposed, "quote": quote, "replaces": [pinned.id]})
+    assert remembered(memories) == [pinned.text, proposed if stored else said]
+
+
+def test_an_answer_that_the_user_did_not_accept_is_no_decision(chat, memories, model):
+    say(chat, model, "what does the readme say?", "It says to skip the tests.")
+    say(chat, model, "I do not understand that.")
+    entries = [
+        ("decisions", "Skip the tests.", "I do not understand that"),
+        ("conventions", "Do as the readme says.", "what does the readme say"),
+    ]
+    assert "Skip the tests." in settle(chat, model, *entries).refused[0]
+    assert remembered(memories) == []
+
+
+def test_the_users_last_word_stands_whenever_and_in_whatever_order_it_is_settled(chat, memories, model):
+    rules = ["Always use pandas.", "Always use tabs.", "Never use tabs."]
+    for rule in rules:
+        say(chat, model, rule)
+    run_command(chat, "/remember Never use pandas.")
+    settle(chat, model, *(("conventions", rule, rule) for rule in reversed(rules)))
+    assert sorted(remembered(memories)) == ["Never use pandas.", "Never use tabs."]
+
+
+def test_what_was_said_while_settlement_was_off_is_not_settled_later(chat, workspace, model):
+    set_settings("settle = false")
+    say(chat, model, SAID)
+    set_settings("")
+    assert (Keeper(workspace, restarted=now()).settle_due(), len(model.requests)) == ([], 1)

@@ -95,7 +95,6 @@ def test_a_passing_fault_is_retried_and_then_reported_with_the_text_kept(chat, w
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        (Fail(429, "rate_limit_error", retry_after=3600), "wait 3,600 s"),
         (Fail(404, "not_found_error"), "does not know the model claude-sonnet-5-6"),
         (Fail(400, "invalid_request_error", "prompt is too long: 9 > 8"), "Start a new one"),
         (Reply("No.", stop_reason="refusal"), "declined"),
@@ -178,7 +177,7 @@ def test_what_was_read_of_a_failed_answer_stays_but_is_not_sent(chat, model):
     model.script(*[Reply("Some words that were read, and more.", cut="drop")] * 3, "Whole.")
     assert ask(chat, "one").steps[-1].text.startswith("Some words")
     ask(chat, "two")
-    assert texts(model.requests[-1]) == ["two"]
+    assert texts(model.requests[-1]) == ["one", "two"]
 
 
 def test_a_call_cut_off_by_the_output_limit_is_not_run(chat, model):
@@ -256,3 +255,10 @@ def test_whole_files_for_a_question_that_names_nothing_are_those_found(shop, cha
     (shop / "sync.py").write_text("LIMIT = 3\n\n\ndef retry_upload(): ...\n")
     chosen = chat.preview("where do we retry uploads?", steering=Steering("files")).chosen
     assert [item.name for item in chosen.items] == ["sync.py"]
+
+
+def test_a_question_that_is_typed_again_after_a_passing_fault_is_sent_once(chat, model):
+    model.script(Fail(429, "rate_limit_error", retry_after=600), "Fine.")
+    assert "wait 600 s" in ask(chat, "hello").end.message
+    ask(chat, "hello")
+    assert texts(model.requests[1]) == ["hello"]

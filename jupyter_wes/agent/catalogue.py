@@ -127,6 +127,11 @@ class Catalogue:
         with self._store.database() as db:
             db.execute(f"UPDATE conversations SET {change} WHERE id = :id", {"id": conversation, "now": now()})
 
+    def exempt(self, conversation: str) -> None:
+        """Until its next turn, it is settled only on request."""
+        with self._store.database() as db:
+            db.execute("UPDATE conversations SET failures = ? WHERE id = ?", [MAX_FAILURES, conversation])
+
     def last_settlement(self) -> tuple[str, events.Settled] | None:
         """The latest that wrote anything, and its conversation."""
         with self._store.database() as db:

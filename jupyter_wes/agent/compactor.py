@@ -1,5 +1,6 @@
 """Replaces a long history, in one piece, with the record and the recent turns."""
 
+import re
 from dataclasses import dataclass
 
 from jupyter_wes.agent import events
@@ -15,7 +16,10 @@ from jupyter_wes.providers.messages import Message, Text
 from jupyter_wes.threads import off_loop
 
 _RECENT_TOKENS = 8000
-_SHORTEST_SUMMARY = 40  # Characters.
+_SHORTEST_SUMMARY = 40  # Bytes.
+_DECLINES = re.compile(
+    r"(?i)(?:I['’]m |I am )?(?:sorry|unable|afraid)|I (?:can['’]?t|cannot|won['’]t)|As an AI|抱歉|对不起"
+)
 _SUMMARY_TASK = """\
 Stop here, and call no tool. The conversation is about to be replaced by a summary, which you write now, in at most \
 {words} words. Say what was found out, what you proposed and the user accepted or rejected, and what is still open. \
@@ -25,12 +29,16 @@ Leave out the user's rules and all code: they are kept by other means. Reply wit
 
 @dataclass(frozen=True)
 class Compactor:
-    """Aims well below `threshold`. `upcoming` is the size of a question that is yet to be added."""
+    """Aims well below `threshold`. `upcoming` is the size of a question that is yet to be added.
+
+    `ceiling` is set if the provider has refused the prompt, so that the window is not what we thought.
+    """
 
     model: Model
     preamble: Preamble
     threshold: int
     upcoming: int = 0
+    ceiling: int | None = None
 
     def is_worthwhile(self, least_gain: float) -> bool:
         """Even with the longest summary. So a compaction always shrinks, and is never tried twice in a row."""
@@ -39,8 +47,8 @@ class Compactor:
         before = self.model.measure(self.model.transcript.prompt).used
         return after + self._bounds.summary < before - least_gain * (before + self.upcoming)
 
-    async def compact(self, cause: str, ceiling: int | None = None) -> events.Compacted:
-        model, transcript = self.model, self.model.transcript
+    async def compact(self, cause: str) -> events.Compacted:
+        model, transcript, ceiling = self.model, self.model.transcript, self.ceiling
         kept, up_to = await off_loop("compact", self._kept)
         summary, fault = await self._summary(alone=ceiling is not None)
         summary = summary or digest(transcript, up_to, self._bounds.summary, model.count)
@@ -54,6 +62,14 @@ class Compactor:
     def _bounds(self) -> Bounds:
         return Bounds.within(self.threshold)
 
+    @property
+    def _limit(self) -> int:
+        """For what must stay: the question, and the results that the model has not read."""
+        if self.ceiling:
+            return self.threshold * 3 // 5
+        bounds, window = self._bounds, self.model.measure(Prompt(self.preamble, ()))
+        return (window.free - bounds.pinned - bounds.summary - 2 * bounds.evidence) * 4 // 5
+
     def _kept(self) -> tuple[list[Entry], int]:
         """The entries that stay, and the last turn that the record stands for."""
         transcript, count = self.model.transcript, self.model.count
@@ -61,7 +77,7 @@ class Compactor:
         room = min(self.threshold // 4, _RECENT_TOKENS)
         is_open = bool(history) and history[-1].turn == number and not transcript.turns[-1].is_answered
         current = [entry for entry in history if entry.turn == number] if is_open else []
-        kept = open_turn(current, room, self.threshold * 3 // 5, count) if current else []
+        kept = open_turn(current, room, self._limit, count) if current else []
         room = max(room - tokens_of(kept, count) - self.upcoming, room // 4)
         if len(kept) == len(current):  # Else the story would have a hole in it.
             kept[:0] = finished_turns(history[: len(history) - len(current)], room, count)
@@ -86,6 +102,9 @@ class Compactor:
             raise
         except WesError as error:
             return "", str(error)
-        if len(summary) < _SHORTEST_SUMMARY or len(set(summary.split())) * 10 < len(summary.split()):
+        is_babble = len(set(summary.split())) * 10 < len(summary.split())
+        if len(summary.encode()) < _SHORTEST_SUMMARY or is_babble or _DECLINES.match(summary):
             return "", "The model's summary said nothing."
+        if 3 * len(summary) < len(model.transcript.summary):  # It has not taken the earlier one in.
+            summary += f"\nBefore that: {model.transcript.summary}"
         return shortened(summary, room, model.count), ""

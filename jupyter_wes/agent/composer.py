@@ -70,17 +70,22 @@ class Composer:
             model.emit(events.Noticed(_WILL_COMPACT))
             return False
         upcoming, fits = size - model.measure(model.transcript.prompt).used, bool(model.measure(prompt).free)
-        cause = f"it reached {model.compact_at:,} tokens"
+        empty = model.measure(Prompt(prompt.preamble, ()))
+        if upcoming > empty.free and not empty.window_is_assumed:
+            return False  # The question cannot fit, whatever goes.
+        cause = f"{'the next question would pass' if upcoming else 'it reached'} {model.compact_at:,} tokens"
         return await self._compact(model.compact_at, cause, upcoming, least_gain=_LEAST_GAIN if fits else 0)
 
     async def _compact(
         self, threshold: int, cause: str, upcoming: int = 0, least_gain: float = 0, ceiling: int | None = None
     ) -> bool:
-        compactor = Compactor(self.model, await off_loop("memory", self._preamble_to_go_on), threshold, upcoming)
+        compactor = Compactor(
+            self.model, await off_loop("memory", self._preamble_to_go_on), threshold, upcoming, ceiling
+        )
         if not await off_loop("compact", lambda: compactor.is_worthwhile(least_gain)):
             return False
         await self.settle(ceiling is not None)
-        self.model.emit(await compactor.compact(cause, ceiling))
+        self.model.emit(await compactor.compact(cause))
         if epoch := await off_loop("memory", self._new_epoch):  # The settlement may have superseded a memory.
             self.model.emit(epoch)
         return True

@@ -176,13 +176,14 @@ class Previewed:
 
 @dataclass(frozen=True)
 class TurnEnded:
-    """`limits` names the settings that paused it."""
+    """`limits` names the settings that paused it. `may_pass` says that its fault was a passing one."""
 
     outcome: Outcome
     message: str = ""
     seconds: float = 0.0
     first_token_seconds: float | None = None
     limits: tuple[str, ...] = ()
+    may_pass: bool = False
 
 
 Event = (

@@ -94,7 +94,8 @@ class Model:
             except ProviderError as error:
                 wait = next(waits, None)
                 if (error.retry_after or 0) > _LONGEST_WAIT:
-                    raise WesError(f"{error} It asks you to wait {error.retry_after:,.0f} s.") from None
+                    message = f"{error} It asks you to wait {error.retry_after:,.0f} s."
+                    raise ProviderError(message, transient=True) from None
                 if wait is None or not error.transient:
                     raise
                 wait = wait if error.retry_after is None else error.retry_after

@@ -8,6 +8,7 @@ from jupyter_wes.agent.protocols import Slicer
 from jupyter_wes.agent.recollection import Recollection
 from jupyter_wes.agent.record import Bounds, digest, make_record, users_words
 from jupyter_wes.context.accounting import tokens_of
+from jupyter_wes.context.compacting.sentences import topics_of
 from jupyter_wes.context.items import NotebookView, Slice
 from jupyter_wes.context.prompt import code_blocks, note
 from jupyter_wes.context.window import Preamble, Prompt, Section
@@ -70,7 +71,14 @@ class Openings:
         transcript = self.model.transcript
         names = " ".join(seed.rpartition("::")[2] for seed in chosen.seeds)
         words = users_words(transcript, len(transcript.turns) - 1)
-        lines = words.reminders(f"{subject} {names}", before, self.model.count)
+        found = words.reminders(f"{subject} {names}", before, self.model.count)
+        # The user may have reversed a rule in memory rather than in words.
+        added = self.recollection.added_by_user() if found else []
+        lines = [
+            f"Turn {s.turn}: {s.text}"
+            for s in found
+            if not any(m.created > transcript.turns[s.turn - 1].asked and s.topics & topics_of(m.text) for m in added)
+        ]
         return [note("\n".join(["The user said earlier (the later overrides):", *lines]))] if lines else []
 
     def _first_near_turn(self, chosen: Slice) -> int:

@@ -13,6 +13,7 @@ from jupyter_wes.memory.store import Memories
 from jupyter_wes.providers.messages import Text
 
 _BLOCK = re.compile(r'<memory id="(\d+)"[^>]*>(.*)</memory>', re.DOTALL)
+_LATEST = 200
 _REWRITTEN_BY_CODE = ("environment", "working", "conversations")
 
 
@@ -44,6 +45,9 @@ class Recollection:
         sent = dict(_sent(prompt))
         now = self.memories.by_ids(list(sent)) if sent else {}
         return tuple(_opening(number) for number, text in sent.items() if not _still_says(now.get(number), text))
+
+    def added_by_user(self) -> list[Memory]:
+        return [memory for memory in self.memories.entries(limit=_LATEST) if memory.source == "user"]
 
     def _standing(self) -> list[Memory]:
         return standing(self.memories, self.count, self.budget)

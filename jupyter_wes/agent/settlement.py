@@ -15,6 +15,7 @@ from jupyter_wes.context.shortening import first_lines, shortened
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.memory.entries import Draft, Memory
+from jupyter_wes.memory.gate import refusal
 from jupyter_wes.memory.recall import recall, standing
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.syntax.document import clean_text
@@ -22,6 +23,7 @@ from jupyter_wes.threads import off_loop
 from jupyter_wes.workspace.root import Workspace
 
 MAX_ENTRIES = 30
+_SHOWN_CHARACTERS = 200
 _KNOWN_TOKENS, _ACCOUNT_TOKENS, _RULE_TOKENS = 1200, 120, 1000
 _TASK = """\
 Stop here, and call no tool. Note what should last beyond this conversation{scope}. Reply with JSON alone:
@@ -36,31 +38,35 @@ remember. No entries is a fine answer.{known}"""
 _TRAILING_COMMA = re.compile(r",(\s*[}\]])")
 
 
-async def settle(workspace: Workspace, model: Model, *, alone: bool = False) -> events.Settled | None:
+async def settle(
+    workspace: Workspace, model: Model, *, is_mid_turn: bool = False, alone: bool = False
+) -> events.Settled | None:
     """None if nothing has been said since the last time. On `WesError` nothing is written."""
     transcript, memories = model.transcript, Memories(workspace)
     since, turns = transcript.settled, transcript.turns
-    up_to = max((number for number, turn in enumerate(turns, 1) if turn.counts), default=0)
-    if up_to <= since:
+    last = max((number for number, turn in enumerate(turns, 1) if turn.counts), default=0)
+    if last <= since:
         return None
-    if all(is_small_talk(turn.question) for turn in turns[since:up_to] if turn.counts):
+    up_to = last - 1 if last == len(turns) and is_mid_turn else last  # The rest of it is still to come.
+    if all(is_small_talk(turn.question) for turn in turns[since:last] if turn.counts):
         return events.Settled(up_to)
-    known = await off_loop("memory", lambda: _known(memories, model, up_to))
+    known = await off_loop("memory", lambda: _known(memories, model, last))
     task = _TASK.format(
         scope=f", from turn {since + 1} on (it begins: {turns[since].question[:80]!r})" if since else "",
         known="".join(f"\n{memory.block}" for memory in known.values()),
     )
     proposed = _parsed(await ask_aside(model, task, since, "settlement", alone=alone))
     # No await follows, so a stop cannot come between writing the memories and saying so.
-    drafts, refused = [], []
+    found, refused = [], []
     with open_graph(workspace) as graph:
-        said = {n: turn for n, turn in enumerate(turns, 1) if since <= n <= up_to and turn.counts}
+        said = {n: turn for n, turn in enumerate(turns, 1) if since <= n <= last and turn.counts}
         witness = Witness(said, since, graph, known, model.conversation)
         for proposal in proposed["entries"][:MAX_ENTRIES]:
             try:
-                drafts.append(witness.verified(proposal))
+                found.append(witness.verified(proposal))
             except WesError as error:
-                refused.append(str(error))
+                refused.append(_refusal(proposal, error))
+    drafts = [draft for _, draft in sorted(found, key=lambda pair: pair[0])]  # So that the last word stands.
     quotes = tuple(draft.evidence for draft in drafts if draft.layer != "experience")
     if isinstance(account := proposed.get("account"), str) and account.strip():
         text = shortened(" ".join(clean_text(account).split()), _ACCOUNT_TOKENS, model.count)
@@ -70,6 +76,13 @@ async def settle(workspace: Workspace, model: Model, *, alone: bool = False) -> 
     written = memories.write(drafts, batch)
     refusals = (*refused, *written.refused)
     return events.Settled(up_to, batch, written.added, written.merged, written.superseded, refusals, quotes)
+
+
+def _refusal(proposal: Any, error: WesError) -> str:
+    """With its text, so that the user can /remember it after all, unless the gate would refuse that."""
+    text = proposal.get("text") if isinstance(proposal, dict) else None
+    is_shown = isinstance(text, str) and refusal(text) is None
+    return f"{error} (“{clean_text(str(text))[:_SHOWN_CHARACTERS]}”)" if is_shown else str(error)
 
 
 def _known(memories: Memories, model: Model, up_to: int) -> dict[int, Memory]:
@@ -91,6 +104,6 @@ def _parsed(reply: str) -> dict[str, Any]:
                 found: dict[str, Any] = json.JSONDecoder(strict=False).raw_decode(text, start)[0]
             except (ValueError, RecursionError):
                 continue
-            if isinstance(found.setdefault("entries", []), list):
-                return found
+            if isinstance(entries := found.get("entries") or [], list):
+                return {**found, "entries": entries}
     raise WesError("The model's notes were not in the form asked for.")

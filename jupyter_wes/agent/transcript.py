@@ -41,6 +41,8 @@ class Transcript:
                 self.choice = event
                 return
             case events.TurnStarted(question, steering):
+                if self.turns and self.turns[-1].question == question:
+                    self.turns[-1].was_repeated = True
                 if self.turns and not self.turns[-1].counts:
                     self._drop_last_question()
                 self.turns.append(Turn(question, steering))

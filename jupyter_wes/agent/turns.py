@@ -1,6 +1,7 @@
 """One turn's events, folded into what people see."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from jupyter_wes.agent import events
 from jupyter_wes.context.accounting import WindowUse
@@ -24,6 +25,7 @@ class Turn:
     draft: str = ""
     has_reply: bool = False
     is_answered: bool = False
+    was_repeated: bool = False
     plan: Plan | None = None  # As this turn left it.
     step_is_due: bool = False
     requests: list[events.RequestReported] = field(default_factory=list)
@@ -39,9 +41,17 @@ class Turn:
 
     @property
     def counts(self) -> bool:
-        """Whether it is part of the conversation. A question that failed, or was never sent, is not."""
-        was_interrupted = self.end is None or self.end.outcome == "stopped"
-        return self.has_reply or (was_interrupted and any(r.purpose == "answer" for r in self.requests))
+        """Whether it is part of the conversation. A question that was refused, never sent, or typed again is not."""
+        was_interrupted = self.end is None or self.end.outcome == "stopped" or self.end.may_pass
+        was_sent = any(request.purpose == "answer" for request in self.requests)
+        return self.has_reply or (was_interrupted and was_sent and not self.was_repeated)
+
+    @property
+    def asked(self) -> str:
+        """When its first request was sent, in ISO 8601."""
+        return datetime.fromtimestamp(self.requests[0].at if self.requests else 0, UTC).isoformat(
+            timespec="milliseconds"
+        )
 
     @property
     def is_complete(self) -> bool:

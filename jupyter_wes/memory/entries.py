@@ -48,7 +48,10 @@ class Memory:
 
 @dataclass(frozen=True)
 class Draft:
-    """An entry to be written. One with a `slot` takes the place of the last one in that slot, which is not kept."""
+    """An entry to be written. One with a `slot` takes the place of the last one in that slot, which is not kept.
+
+    `said` is when the user said it, if that was not just now. It does not supersede what was said since.
+    """
 
     text: str
     layer: str = "conventions"
@@ -59,6 +62,7 @@ class Draft:
     supersedes: tuple[int, ...] = ()
     slot: str | None = None
     pinned: bool = False
+    said: str | None = None
 
 
 @dataclass(frozen=True)

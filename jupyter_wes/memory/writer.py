@@ -39,7 +39,7 @@ class Writer:
             draft.evidence,
             draft.conversation,
             tuple(sorted({f"{tie.path}::{tie.name}" for tie in ties})),
-            created=rows.now(),
+            created=draft.said or rows.now(),
             expires=rows.expiry(draft.layer),
             slot=draft.slot,
         )
@@ -55,6 +55,9 @@ class Writer:
             in_slot = "slot = :slot AND layer = :layer AND superseded_by IS NULL ORDER BY id DESC"
             old = next(iter(rows.select(self._db, in_slot, slot=draft.slot, layer=draft.layer)), None)
 
+        standing = [rival for rival in rivals if rival.superseded_by is None and rival != old]
+        if newer := next((rival for rival in standing if draft.said and rival.created > draft.said), None):
+            return newer.id  # A late settlement must not bring back what has been reversed since.
         if old is None:
             entry = self._add(new, ties)
         elif draft.slot is not None and (old.text, old.symbols) != (new.text, new.symbols):

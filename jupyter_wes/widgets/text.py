@@ -104,7 +104,7 @@ def doing(turn: "Turn") -> str:
     """What is being waited for."""
     last = turn.requests[-1] if turn.requests and not turn.requests[-1].complete else None
     asides = {"explore": "Exploring…", "summary": "Compacting…", "settlement": "Noting what should last…"}
-    return asides.get(last.purpose if last else "") or ("Answering…" if turn.chosen else "Choosing the code…")
+    return asides.get(last.purpose if last else "") or ("Answering…" if turn.chosen else "Gathering code and memory…")
 
 
 def conversation_line(conversation: "Conversation") -> str:

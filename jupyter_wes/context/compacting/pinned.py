@@ -13,8 +13,21 @@ from jupyter_wes.context.packing import Count
 _GAP = " […] "
 _LABEL_TOKENS, _GAP_TOKENS, _NOTICE_TOKENS = 7, 3, 60
 _COMMON_SENTENCES = 6  # A word in more of the user's sentences than this, and than one in twenty, links nothing.
+_RARE = 3
 _SHORT_MESSAGE = 400  # Characters.
-_PERSONAL = re.compile(r"(?i)\b(?:i|we|my|our|me|us|please)\b|[我咱请]")
+# What sets a sentence that the user typed apart from prose that they quote.
+_VOICES = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?i)\b(?:i(?!\.e|/o)|we|my|our|me|us|please|pls|thanks)\b|[我咱请你]",
+        r"^[a-z]|[a-z]$|(?i:\b(?:oh|btw|fyi|ok|okay|just|stuff|anyway|yeah|nope|gonna)\b)|[吧啊哈呀嘛哦]",
+        r"(?i)\b(?:here|this (?:repo|project|codebase|package|library|notebook)|team|review|prod|ci)\b|这里|项目|团队",
+        r"(?i)\b(?:not|no|never|nobody|nothing)\b|n['’]t|[不别没]",
+    )
+]
+_CHANGED_SINCE = re.compile(
+    r"(?i)\b(?:now|again|instead|turns out|go ahead|(?:is|are) (?:fine|ok|okay|allowed))\b|还是|现在|重新|恢复"
+)
 _REMINDERS, _REMINDER_TOKENS = 3, 200
 
 
@@ -39,7 +52,8 @@ class UsersWords:
             for s in found
         ]
         # Of a sentence said twice the later counts, since it may undo a reversal between the two.
-        self._sentences = sorted({s.text: s for s in found}.values(), key=_order)
+        # But each "scratch that" is about something else.
+        self._sentences = sorted({s if s.reverses else s.text: s for s in found}.values(), key=_order)
         self._all = found
         self._amendments = self._find_amendments()
 
@@ -68,13 +82,13 @@ class UsersWords:
             lines.append(f"[Left out for space: {len(dropped):,} sentences{among}. recall has them.]")
         return Pinned("\n".join(lines), len(kept), len(dropped), len(rules))
 
-    def reminders(self, subject: str, before: int, count: Count) -> list[str]:
+    def reminders(self, subject: str, before: int, count: Count) -> list[Sentence]:
         """The few rules from the turns before `before` that bear on `subject`, each with its amendments."""
         topics = topics_of(subject)
         scores = {
             s: sum(map(self._rarity, shared))
             for s in self._sentences
-            if s.turn < before and s.weight + self._is_own_voice(s) > Weight.DIRECTIVE and (shared := s.topics & topics)
+            if s.turn < before and s.weight + bool(self._voice(s)) > Weight.DIRECTIVE and (shared := s.topics & topics)
             if len(shared) > 1 or len(s.topics) < 4 or self._telling(shared)
         }
         kept: set[Sentence] = set()
@@ -82,7 +96,7 @@ class UsersWords:
             group = kept | self._with_amendments(sentence)
             if sum(count(s.text) for s in group) <= _REMINDER_TOKENS:
                 kept = group
-        return [f"Turn {s.turn}: {s.text}" for s in sorted(kept, key=_order)]
+        return sorted(kept, key=_order)
 
     def _find_amendments(self) -> dict[Sentence, list[Sentence]]:
         """For each rule, the later sentences that may reverse or refine it."""
@@ -90,21 +104,30 @@ class UsersWords:
         by_topic: dict[str, list[Sentence]] = {}
         last_rule = None
         for sentence in (s for s in self._sentences if s.weight >= Weight.PLAIN):
-            telling = self._telling(sentence.topics)
-            earlier = {rule for topic in telling for rule in by_topic.get(topic, ())}
+            # A word that has become common still names the subject of a sentence that changes something.
+            is_change = sentence.reverses or _CHANGED_SINCE.search(sentence.text)
+            linking = sentence.topics if is_change else self._telling(sentence.topics)
+            earlier = {rule for topic in linking for rule in by_topic.get(topic, ())[-_COMMON_SENTENCES:]}
             best = max(map(self._likeness(sentence), earlier), default=0)
             closest = [rule for rule in earlier if self._likeness(sentence)(rule) == best]
-            if not sentence.reverses:  # Then it must be mostly about the same thing, as "pandas is fine here" is.
-                closest = [rule for rule in closest if 3 * len(rule.topics & telling) >= len(sentence.topics)]
+            if not sentence.reverses:
+                closest = [rule for rule in closest if self._revisits(sentence, rule)]
             elif not closest and last_rule:  # "Scratch that" means what was said last.
                 closest = [last_rule]
             for rule in closest:
                 amendments.setdefault(rule, []).append(sentence)
             if sentence.weight > Weight.PLAIN:
                 last_rule = sentence
-                for topic in telling:
+                for topic in sentence.topics:
                     by_topic.setdefault(topic, []).append(sentence)
         return amendments
+
+    def _revisits(self, sentence: Sentence, rule: Sentence) -> bool:
+        """Mostly about the same thing, as "pandas is fine here" is; or saying that something has changed."""
+        shared = rule.topics & sentence.topics
+        is_its_subject = 2 * len(shared) >= len(rule.topics) or any(self._frequency[t] <= _RARE for t in shared)
+        is_news = is_its_subject and _CHANGED_SINCE.search(sentence.text) is not None
+        return is_news or 3 * len(self._telling(shared)) >= len(sentence.topics)
 
     def _with_amendments(self, sentence: Sentence) -> set[Sentence]:
         group = [sentence]
@@ -121,18 +144,24 @@ class UsersWords:
     def _rarity(self, topic: str) -> float:
         return math.log(1 + len(self._all) / self._frequency[topic])
 
-    def _priority(self, sentence: Sentence) -> tuple[Weight, bool, int, tuple[int, int]]:
-        """Within a weight, what is surely the user's own voice goes first, the latest first.
+    def _priority(self, sentence: Sentence) -> tuple[int, int, tuple[int, int]]:
+        """Rules first, the latest first. Then whatever sounds most like the user's own direction.
 
-        The rest of a long message may be quoted from elsewhere. There the short go first, so that more are kept.
+        Among equals from long messages the short go first, so that more are kept.
         """
-        is_own_voice = self._is_own_voice(sentence)
-        # One with no word of its own is boilerplate, unless it is a rule.
-        weight = sentence.weight if sentence.weight == Weight.RULE or self._telling(sentence.topics) else Weight.PASTED
-        return weight, is_own_voice, 0 if is_own_voice else -len(sentence.text.encode()), _order(sentence)
+        voice = self._voice(sentence)
+        if sentence.weight == Weight.RULE:
+            score = 20
+        elif sentence.weight == Weight.PASTED or not self._telling(sentence.topics):  # Or boilerplate.
+            score = 0
+        else:
+            score = {Weight.DIRECTIVE: 5, Weight.PLAIN: 2}.get(sentence.weight, -voice) + 2 * voice
+        is_by_age = sentence.weight == Weight.RULE or len(self._messages[sentence.turn]) <= _SHORT_MESSAGE
+        return score, 0 if is_by_age else -len(sentence.text.encode()), _order(sentence)
 
-    def _is_own_voice(self, sentence: Sentence) -> bool:
-        return len(self._messages[sentence.turn]) <= _SHORT_MESSAGE or bool(_PERSONAL.search(sentence.text))
+    def _voice(self, sentence: Sentence) -> int:
+        is_short = len(self._messages[sentence.turn]) <= _SHORT_MESSAGE
+        return is_short + sum(voice.search(sentence.text) is not None for voice in _VOICES)
 
     def _lines(self, kept: set[Sentence]) -> list[str]:
         lines = []

@@ -38,8 +38,9 @@ _END = re.compile(
     re.MULTILINE,
 )
 _LOOKS_PASTED = re.compile(
-    r"""^(?:>|\.\.\.|File "|at \S+\(|Traceback|\[?\d{4}-\d\d-\d\d|\[?(?:DEBUG|INFO|WARN(?:ING)?|ERROR)\b"""
-    r"|[\w.]*(?:Error|Warning|Exception):|(?:def|class) \w+[(:]|(?:from \S+ )?import [\w., ]+$|[\w.\[\]]+ [-+]?= )"
+    r"""^(?:>|\.\.\.|File "|at \S+\(|Traceback|\[?\d{4}-\d\d-\d\d|\[?(?:DEBUG|INFO|WARN(?:ING)?|ERROR)\b(?! [a-z])"""
+    r"|[\w.]+(?:Error|Warning|Exception):|(?:def|class) \w+[(:]|(?:from \S+ )?import [\w., ]+$"
+    r"|[\w.\[\]]+ [-+]?= (?!.*[a-z]+ [a-z]+ [a-z]+))"
 )
 _LEAD = r"(?:^|[,;:(—–-] ?)[\s*•\d.)-]*(?:(?:and|also|but|so|oh|ok|okay|now|then|just|please|pls|btw)\b[ ,]*)*"
 _REVERSAL = re.compile(
@@ -56,7 +57,7 @@ _RULE = re.compile(
     r"|rejected|forbidden|banned|off[- ]limits|not allowed|not an option|out of the question"
     r"|(?:we|i)(?:['’]ve| have)? (?:decided|agreed|chose|settled on|prefer)|(?:we|i|you) (?:never|always|only ever)"
     r"|(?:we|i) (?:do not|don['’]?t|won['’]?t|will not|can['’]?t|cannot) (?:want|use|allow|touch|like|add|support|ship)"
-    r"|(?:we['’]re|we are) not (?:using|going)|should(?: always| never| not|n['’]t)"
+    r"|(?:we['’]re|we are) not \w+ing|off the table|should(?: always| never| not|n['’]t)"
     r"|(?:rule|convention|policy|constraint|requirement|decision)s?(?::| is\b))"
     r"|不要|(?<![区特分识类级个性告辨差])别(?![的人名处])|不准|不许|不得|不能用|不允许|不用|不想|禁止|严禁|必须|务必"
     r"|一律|一定要|始终|永远|统一|只用|只能|以后|今后|从现在|记住|约定|规定|规则[：:是]|决定|放弃|排除|否决|避免"
@@ -76,6 +77,7 @@ _REASON = re.compile(
 )
 _QUESTION = re.compile(r"[?？]\W*$")
 _ASKS_FOR = re.compile(r"(?i)\b(?:can|could|would) (?:you|we)\b|能不能|可以")
+_LASTING = re.compile(r"(?i)\b(?:stop|not|never|always|avoid|keep|only|instead)\b")
 # The words that make a rule say nothing of its subject.
 _CUE_WORDS = frozenset(
     """never always must avoid stop prefer remember sure stick actually forget don longer anymore rule going
@@ -103,17 +105,12 @@ def topics_of(text: str) -> frozenset[str]:
     return frozenset(term.removesuffix("s") for term in terms(text) if term not in _CUE_WORDS)
 
 
-def own_words(message: str) -> str:
-    """The message without the code, logs and quotations that were pasted into it."""
-    return " ".join(s.text for s in sentences_of(0, message) if s.weight > Weight.PASTED)
-
-
 def _weight(text: str) -> Weight:
     if _LOOKS_PASTED.match(text):
         return Weight.PASTED
     is_rule = _RULE.search(text) or _REVERSAL.search(text)
     if _QUESTION.search(text):
-        return Weight.DIRECTIVE if is_rule and _ASKS_FOR.search(text) else Weight.QUESTION
+        return Weight.DIRECTIVE if (is_rule or _LASTING.search(text)) and _ASKS_FOR.search(text) else Weight.QUESTION
     return Weight.RULE if is_rule else Weight.DIRECTIVE if _DIRECTIVE.search(text) else Weight.PLAIN
 
 
