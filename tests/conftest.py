@@ -23,8 +23,6 @@ def isolated(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith(_OUTSIDE) and not name.startswith("WES_TEST_")]:
         monkeypatch.delenv(name)
     folders = (
-        "HOME",
-        "USERPROFILE",
         "WES_HOME",
         "JUPYTER_CONFIG_DIR",
         "JUPYTER_DATA_DIR",
@@ -34,6 +32,9 @@ def isolated(monkeypatch, tmp_path):
     )
     for name in folders:
         monkeypatch.setenv(name, str(tmp_path / name.lower()))
+    (tmp_path / "user").mkdir()
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "user"))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.setenv("WES_OFFLINE", "1")
     monkeypatch.setenv("WES_BASE_URL", NOTHING_LISTENS)
