@@ -53,3 +53,16 @@ def guarded() -> Iterator[None]:
         yield
     finally:
         _active.reset(token)
+
+
+class _NoDataFrames:
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> None:
+        importer = sys.modules.get("sqlite_utils.db")
+        if name in ("numpy", "pandas") and importer is not None and not hasattr(importer, "Database"):
+            raise ModuleNotFoundError(f"{name} is not needed here", name=name)
+
+
+def spare_data_frames() -> None:
+    """sqlite-utils imports pandas and NumPy if it can, for half a second and 45 MB. Only for a process of our own."""
+    sys.meta_path.insert(0, _NoDataFrames)

@@ -135,3 +135,9 @@ def test_connect_stores_a_key_from_standard_input_and_forgets_it(run, model, mon
     assert run("ask", "hello").stdout == "Connected.\n"
     assert run("connect", "--forget").stdout == "The key is deleted.\n"
     assert "No model is connected" in run("ask", "hello").stderr
+
+
+def test_the_command_does_not_pay_for_pandas(shop):
+    report = "import atexit, sys; atexit.register(lambda: print({'pandas', 'sqlite_utils'} & sys.modules.keys()))"
+    command = [sys.executable, "-c", f"{report}; from jupyter_wes.cli import run; run()", "index"]
+    assert subprocess.check_output(command, cwd=shop, text=True).endswith("{'sqlite_utils'}\n")

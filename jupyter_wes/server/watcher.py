@@ -12,6 +12,7 @@ import watchfiles
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.scanner import may_be_read
+from jupyter_wes.imports import spare_data_frames
 from jupyter_wes.threads import in_thread
 from jupyter_wes.workspace.root import Workspace
 
@@ -101,5 +102,6 @@ def _exit_with_the_server() -> None:
 
 
 if __name__ == "__main__":
+    spare_data_frames()
     in_thread("parent", _exit_with_the_server)
     Watcher(Workspace(Path(sys.argv[1]), Path(sys.argv[2]))).run()
