@@ -2,6 +2,7 @@
 
 import csv
 import sqlite3
+import threading
 from contextlib import closing
 from datetime import date
 
@@ -10,6 +11,7 @@ import pytest
 from jupyter_wes import Assistant, LimitError, WesError
 from jupyter_wes.widgets.meter import Meter
 from tests.chats import ask, billed, set_settings, sizes
+from tests.jupyter import wait_for
 from tests.standin import Fail, Reply
 
 READ = Reply(tools=[("read", {"symbol": "archive"})])
@@ -121,3 +123,13 @@ def test_the_token_limit_holds_where_a_priced_endpoint_reports_no_usage(chat, mo
     set_settings("token_limit = 3000")
     model.script(*[Reply(tools=READ.tools, reports_usage=False)] * 5)
     assert ask(chat, "hello").end.limits == ("token_limit",)
+
+
+def test_an_unpriced_request_is_unknown_from_the_moment_it_is_sent(chat, wes, model):
+    set_settings('model = "unpriced"')
+    model.script(Fail(500, hold=threading.Event()))
+    pending = chat.ask("hello")
+    wait_for(lambda: model.requests)
+    assert (wes.cost().cost, chat.transcript.spending.cost) == (None, None)
+    chat.stop()
+    pending.result(10)

@@ -330,3 +330,9 @@ def test_what_was_said_while_settlement_was_off_is_not_settled_later(chat, works
     say(chat, model, SAID)
     set_settings("")
     assert (Keeper(workspace, restarted=now()).settle_due(), len(model.requests)) == ([], 1)
+
+
+def test_an_account_that_only_repeats_the_instruction_is_not_kept(chat, memories, model):
+    say(chat, model, SAID)
+    settle(chat, model, account="One or two sentences on what the whole conversation did and left open.")
+    assert remembered(memories) == []

@@ -46,11 +46,12 @@ class Ledger:
         self._home = workspace.home
         self._root = workspace.root.as_posix().encode("utf-8", "backslashreplace").decode()
 
-    def begin(self, conversation: str, turn: int, model: str, purpose: str) -> int:
+    def begin(self, conversation: str, turn: int, model: str, purpose: str, cost: float | None) -> int:
         """Log a request before it is sent. It stays incomplete unless `finish` says otherwise."""
         with self._open() as db:
-            query = "INSERT INTO requests (at, workspace, conversation, turn, model, purpose) VALUES (?, ?, ?, ?, ?, ?)"
-            return db.execute(query, [now(), self._root, conversation, turn, model, purpose]).lastrowid or 0
+            query = """INSERT INTO requests (at, workspace, conversation, turn, model, purpose, cost)
+                       VALUES (?, ?, ?, ?, ?, ?, ?)"""
+            return db.execute(query, [now(), self._root, conversation, turn, model, purpose, cost]).lastrowid or 0
 
     def finish(self, request: int, usage: Usage, cost: float | None, complete: bool) -> None:
         with self._open() as db:

@@ -109,7 +109,8 @@ class Model:
 
     def _unsent(self, prompt: Prompt, purpose: events.Purpose) -> events.RequestReported:
         window, effort = self.measure(prompt), self.settings.effort
-        return events.RequestReported(self.card.name, Usage(), 0.0, False, window, time.time(), purpose, effort)
+        cost = None if self.card.price is None else 0.0  # What stays on record if the process dies.
+        return events.RequestReported(self.card.name, Usage(), cost, False, window, time.time(), purpose, effort)
 
     def _estimate(self, prompt: Prompt, unsent: events.RequestReported) -> Usage:
         cached = expected_cached(self.transcript.last_billed, prompt, unsent, self.provider.cache_seconds)
@@ -118,7 +119,9 @@ class Model:
     async def _send(self, prompt: Prompt, unsent: events.RequestReported) -> Reply:
         reply, reported, has_begun, is_answer = Reply(), Usage(), False, unsent.purpose == "answer"
         last, replaced_by = self.transcript.last_billed if is_answer else None, self.transcript.history_replaced_by
-        row = self.ledger.begin(self.conversation, len(self.transcript.turns), self.card.name, unsent.purpose)
+        row = self.ledger.begin(
+            self.conversation, len(self.transcript.turns), self.card.name, unsent.purpose, unsent.cost
+        )
         self.emit(events.RequestStarted(unsent))
 
         def report(is_final: bool) -> None:

@@ -27,8 +27,9 @@ _SHOWN_CHARACTERS = 200
 _KNOWN_TOKENS, _ACCOUNT_TOKENS, _RULE_TOKENS = 1200, 120, 1000
 _TASK = """\
 Stop here, and call no tool. Note what should last beyond this conversation{scope}. Reply with JSON alone:
-{{"account": "one or two sentences on what the whole conversation did and left open",
- "entries": [{{"layer": "", "text": "one sentence that stands alone", "quote": "", "symbol": "", "replaces": []}}]}}
+{{"account": "", "entries": [{{"layer": "", "text": "", "quote": "", "symbol": "", "replaces": []}}]}}
+- The account is one or two sentences on what the whole conversation did and left open. A text is one sentence that \
+stands alone. The layers are:
 - conventions: a rule of the project. about_me: the user's preference. decisions: what was chosen or rejected, \
 and why. Each needs as quote the user's exact words, and a text that keeps to the user's words and language.
 - experience: a lesson about code that its text does not make plain. It needs a symbol, as path::Class.method.
@@ -68,7 +69,7 @@ async def settle(
                 refused.append(_refusal(proposal, error))
     drafts = [draft for _, draft in sorted(found, key=lambda pair: pair[0])]  # So that the last word stands.
     quotes = tuple(draft.evidence for draft in drafts if draft.layer != "experience")
-    if isinstance(account := proposed.get("account"), str) and account.strip():
+    if isinstance(account := proposed.get("account"), str) and _is_an_account(account):
         text = shortened(" ".join(clean_text(account).split()), _ACCOUNT_TOKENS, model.count)
         slot = f"account of {model.conversation}"
         drafts.append(Draft(text, "conversations", "settlement", conversation=model.conversation, slot=slot))
@@ -76,6 +77,11 @@ async def settle(
     written = memories.write(drafts, batch)
     refusals = (*refused, *written.refused)
     return events.Settled(up_to, batch, written.added, written.merged, written.superseded, refusals, quotes)
+
+
+def _is_an_account(text: str) -> bool:
+    """A small model may hand the instruction back."""
+    return bool(text.strip()) and text.strip(" .").casefold() not in _TASK.casefold()
 
 
 def _refusal(proposal: Any, error: WesError) -> str:
