@@ -9,6 +9,7 @@ from jupyter_wes.agent import model as agent_model
 from jupyter_wes.chat import Chat
 from jupyter_wes.workspace.root import Workspace
 from tests.browser import find_chromium
+from tests.chats import SETTLEMENT, notes
 from tests.jupyter import Lab, Server
 from tests.projects import SHOP, write_files
 from tests.standin import StandIn
@@ -76,6 +77,7 @@ def model(monkeypatch):
     with StandIn(api_key="sk-ant-sentinel-0123456789") as standin:
         monkeypatch.setenv("WES_BASE_URL", standin.url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", standin.api_key)
+        standin.whenever(SETTLEMENT, notes())  # A new chat settles the last one, at a moment of its own.
         yield standin
     assert standin.rejections == []
 

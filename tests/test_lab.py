@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 from playwright.sync_api import expect
 
+from tests.chats import SETTLEMENT
 from tests.jupyter import wait_for
 from tests.projects import write_notebook
 from tests.standin import Fail, Reply
@@ -123,6 +124,7 @@ def test_faults_restarts_and_other_notebooks(shop, start_lab, model):
     expect(lab.turns).to_have_count(2)
     lab.sidebar.get_by_role("button", name="New chat").click()
     expect(lab.turns).to_have_count(0)
+    wait_for(lambda: SETTLEMENT in json.dumps(model.requests[-1]))
     assert not (shop / "ran").exists()
 
 
