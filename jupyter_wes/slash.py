@@ -77,4 +77,4 @@ def _compact(chat: Chat, host: NotebookHost | None) -> str:
     if not chat.finish(chat.compact(host)):
         return "The conversation is too short to gain from compaction."
     last = next(step for step in reversed(chat.transcript.turns[-1].steps) if isinstance(step, Compacted))
-    return f"Compacted from about {last.before:,} to {last.after:,} tokens."
+    return last.sentence

@@ -155,7 +155,7 @@ def _markdown(number: int, turn: Turn) -> Iterator[str]:
         elif isinstance(step, events.StepStarted):
             yield f"### Step {step.number}: {_code(step.title)}"
         elif isinstance(step, events.Compacted):
-            yield f"*Compacted from about {step.before:,} to {step.after:,} tokens.*"
+            yield f"*{step.sentence}*"
     ending = "" if turn.is_complete else " It did not finish."
     yield f"*Cost: {dollars(turn.spending.cost)}.{ending}*"
 

@@ -50,7 +50,7 @@ class Compactor:
     async def compact(self, cause: str) -> events.Compacted:
         model, transcript, ceiling = self.model, self.model.transcript, self.ceiling
         kept, up_to = await off_loop("compact", self._kept)
-        summary, fault = await self._summary(alone=ceiling is not None)
+        summary, fault = await self._summary()
         summary = summary or digest(transcript, up_to, self._bounds.summary, model.count)
         record = await off_loop("compact", lambda: self._record(up_to, summary))
         prompt, pinned = self._prompt(record, kept), record.pinned
@@ -92,9 +92,9 @@ class Compactor:
             blocks.append(Text(plan.as_text(self._bounds.summary, self.model.count)))
         return Prompt(self.preamble, (Entry(Message("user", tuple(blocks)), 0), *kept))
 
-    async def _summary(self, alone: bool) -> tuple[str, str]:
+    async def _summary(self) -> tuple[str, str]:
         """The summary, or else why there is none."""
-        model, room = self.model, self._bounds.summary
+        model, room, alone = self.model, self._bounds.summary, self.ceiling is not None
         task = _SUMMARY_TASK.format(words=room // 2)
         try:
             summary = await ask_aside(model, task, model.transcript.summarised, "summary", alone=alone)

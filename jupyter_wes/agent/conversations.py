@@ -11,7 +11,7 @@ from sqlite_utils import Database, Migrations
 from jupyter_wes.agent import event_json
 from jupyter_wes.agent.events import Event, Settled, TurnEnded, TurnStarted
 from jupyter_wes.errors import BusyError, WesError
-from jupyter_wes.workspace.database import open_user_data
+from jupyter_wes.workspace.database import open_user_data, timestamp
 from jupyter_wes.workspace.root import Workspace, private_folder
 
 _TITLE_CHARACTERS = 80
@@ -39,7 +39,7 @@ def _create(db: Database) -> None:
 
 def now(ago: float = 0) -> str:
     """`ago` is in seconds."""
-    return (datetime.now(UTC) - timedelta(seconds=ago)).isoformat(timespec="milliseconds")
+    return timestamp(datetime.now(UTC) - timedelta(seconds=ago))
 
 
 class Conversations:

@@ -72,6 +72,10 @@ class Compacted:
     kept: Kept
     ceiling: int | None = None
 
+    @property
+    def sentence(self) -> str:
+        return f"Compacted from about {self.before:,} to {self.after:,} tokens."
+
 
 @dataclass(frozen=True)
 class Settled:

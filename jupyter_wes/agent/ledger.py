@@ -2,13 +2,13 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, fields
-from datetime import UTC, datetime
+from datetime import datetime
 
 from sqlite_utils import Database, Migrations
 
 from jupyter_wes.agent.conversations import now
 from jupyter_wes.tokens.usage import Spending, Usage
-from jupyter_wes.workspace.database import open_user_data
+from jupyter_wes.workspace.database import open_user_data, timestamp
 from jupyter_wes.workspace.root import Workspace, private_folder
 
 _migrations = Migrations("ledger")
@@ -62,10 +62,10 @@ class Ledger:
 
     def spent_today(self) -> float:
         """US dollars since local midnight, in all workspaces."""
-        midnight = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0).astimezone(UTC)
+        midnight = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0)
         with self._open() as db:
             query = "SELECT total(cost) FROM requests WHERE at >= ?"
-            return float(db.execute(query, [midnight.isoformat(timespec="milliseconds")]).fetchone()[0])
+            return float(db.execute(query, [timestamp(midnight)]).fetchone()[0])
 
     def grouped(self, by: list[str], this_workspace: bool) -> list[Group]:
         """In the order of each group's first request."""

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from jupyter_wes.context.items import Slice
 from jupyter_wes.context.packing import Count
 from jupyter_wes.context.window import Prompt, Section
-from jupyter_wes.memory.entries import Memory
+from jupyter_wes.memory.entries import KEPT_IN_SLOTS, Memory
 from jupyter_wes.memory.recall import recall, standing
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.providers.messages import Text
 
 _BLOCK = re.compile(r'<memory id="(\d+)"[^>]*>(.*)</memory>', re.DOTALL)
 _LATEST = 200
-_REWRITTEN_BY_CODE = ("environment", "working", "conversations")
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Recollection:
         found = recall(self.memories, question, symbols, sent.keys(), self.count, room)
         room -= sum(self.count(memory.block) for memory in found)
         for memory in self._standing():
-            is_news = memory.id > max(sent, default=0) and memory.layer not in _REWRITTEN_BY_CODE
+            is_news = memory.id > max(sent, default=0) and memory.layer not in KEPT_IN_SLOTS
             if is_news and memory not in found and (room := room - self.count(memory.block)) >= 0:
                 found.append(memory)
         return [Text(memory.block, "memory") for memory in found]
@@ -60,7 +59,7 @@ def _opening(number: int) -> str:
 def _still_says(memory: Memory | None, text: str) -> bool:
     if memory is None or memory.superseded_by is not None:
         return False
-    return memory.layer in _REWRITTEN_BY_CODE or memory.block.endswith(f">{text}</memory>")
+    return memory.layer in KEPT_IN_SLOTS or memory.block.endswith(f">{text}</memory>")
 
 
 def _sent(prompt: Prompt) -> Iterator[tuple[int, str]]:

@@ -14,7 +14,7 @@ from jupyter_wes.context.choosing.wording import is_small_talk
 from jupyter_wes.context.shortening import first_lines, shortened
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.queries import open_graph
-from jupyter_wes.memory.entries import Draft, Memory
+from jupyter_wes.memory.entries import KEPT_IN_SLOTS, Draft, Memory
 from jupyter_wes.memory.gate import refusal
 from jupyter_wes.memory.recall import recall, standing
 from jupyter_wes.memory.store import Memories
@@ -98,7 +98,7 @@ def _known(memories: Memories, model: Model, up_to: int) -> dict[int, Memory]:
     symbols = [seed for turn in transcript.turns[transcript.settled :] if turn.chosen for seed in turn.chosen.seeds]
     found = [m for line in reversed(said) for m in recall(memories, line, (), (), count)]
     found += [*recall(memories, "", symbols, (), count), *standing(memories, count)]
-    unique = list({m.id: m for m in found if m.layer not in ("environment", "working", "conversations")}.values())
+    unique = list({m.id: m for m in found if m.layer not in KEPT_IN_SLOTS}.values())
     return {memory.id: memory for memory in unique[: len(first_lines([m.block for m in unique], room, count))]}
 
 

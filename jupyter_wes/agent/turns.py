@@ -10,6 +10,7 @@ from jupyter_wes.context.plans import Plan
 from jupyter_wes.context.window import Entry, Prompt
 from jupyter_wes.providers.messages import Text, Thinking, ToolCall, ToolResult
 from jupyter_wes.tokens.usage import Spending
+from jupyter_wes.workspace.database import timestamp
 
 Step = Text | ToolCall | events.Noticed | events.AnswerCut | events.StepStarted | events.Compacted | events.Settled
 
@@ -49,9 +50,7 @@ class Turn:
     @property
     def asked(self) -> str:
         """When its first request was sent, in ISO 8601."""
-        return datetime.fromtimestamp(self.requests[0].at if self.requests else 0, UTC).isoformat(
-            timespec="milliseconds"
-        )
+        return timestamp(datetime.fromtimestamp(self.requests[0].at if self.requests else 0, UTC))
 
     @property
     def is_complete(self) -> bool:

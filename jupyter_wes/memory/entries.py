@@ -5,6 +5,7 @@ from html import escape
 
 LAYERS = ("environment", "conventions", "about_me", "decisions", "experience", "conversations", "working")
 RULE_LAYERS = ("conventions", "about_me", "decisions")  # What the user said, however it is filed.
+KEPT_IN_SLOTS = ("environment", "working", "conversations")  # Rewritten in place, not superseded.
 WRITABLE = {
     "user": LAYERS[1:],
     "import": LAYERS[1:],

@@ -9,7 +9,8 @@ from typing import Any
 from jupyter_wes.errors import WesError
 from jupyter_wes.memory.entries import Memory
 from jupyter_wes.memory.gate import RefusedError
-from jupyter_wes.memory.rows import Tie, timestamp
+from jupyter_wes.memory.rows import Tie
+from jupyter_wes.workspace.database import timestamp
 
 FORMAT, VERSION = "jupyter_wes.memory", 1
 MAX_BYTES, MAX_ENTRIES = 50_000_000, 50_000

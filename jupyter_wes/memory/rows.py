@@ -10,6 +10,7 @@ from typing import Any
 from jupyter_wes.memory.entries import WORKING_DAYS, Memory
 from jupyter_wes.memory.statements import Statement
 from jupyter_wes.memory.terms import code_names, indexed_words
+from jupyter_wes.workspace.database import timestamp
 
 CURRENT = "(superseded_by IS NULL AND (expires IS NULL OR pinned OR expires > :now))"
 AMONG = "id IN (SELECT value FROM json_each(:ids))"
@@ -31,10 +32,6 @@ class Tie:
 
 def now(days_ahead: int = 0) -> str:
     return timestamp(datetime.now(UTC) + timedelta(days=days_ahead))
-
-
-def timestamp(moment: datetime) -> str:
-    return moment.astimezone(UTC).isoformat(timespec="milliseconds")
 
 
 def expiry(layer: str) -> str | None:

@@ -34,7 +34,7 @@ class TerminalView:
         elif isinstance(event, events.PlanChanged) and (not event.plan.finished or event.plan.current is None):
             print(printable("\n".join(plan_lines(event.plan))), file=sys.stderr)
         elif isinstance(event, events.Compacted):
-            print(f"Compacted from about {event.before:,} to {event.after:,} tokens.", file=sys.stderr)
+            print(event.sentence, file=sys.stderr)
         elif isinstance(event, events.Settled) and event.added:
             print(f"Remembered {plural(len(event.added), 'item')}; `wes memory` lists them.", file=sys.stderr)
         elif isinstance(event, events.StepStarted):

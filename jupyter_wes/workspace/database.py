@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,6 +49,11 @@ def open_user_data(file: Path, migrations: "Migrations") -> Iterator["Database"]
             yield migrate(connection, file, migrations)
     except (sqlite3.DatabaseError, OSError) as error:
         raise WesError(f"Cannot use {file}: {error}.") from error
+
+
+def timestamp(moment: datetime) -> str:
+    """How every database stores a time. They are compared as text, also from one database to another."""
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds")
 
 
 def scrub(connection: sqlite3.Connection) -> None:
