@@ -15,6 +15,7 @@ lab: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	"$(BIN)/python" -m tests.browser
+	"$(BIN)/python" -m tests.environments
 	"$(BIN)/python" -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(PYTEST_ARGS)
 
 lint: $(VENV)/.installed-dev labextension/node_modules
