@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from jupyter_wes.context.guidance import read_masked, require_public
 from jupyter_wes.context.packing import Count
 from jupyter_wes.context.shortening import first_lines, shortened
 from jupyter_wes.context.window import Section
 from jupyter_wes.errors import WesError
-from jupyter_wes.syntax.document import read_document
 from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.secrets import may_hold_secrets
@@ -20,6 +20,8 @@ _AT_THE_ROOT = (*_IN_ANY_FOLDER, ".cursorrules", ".github/copilot-instructions.m
 # `@AGENTS.md` includes a file. A bare name is what git leaves of a symbolic link on Windows.
 _LINK = re.compile(r"(?<!\S)@([\w./-]+\.(?:md|txt))\b|\A(\S+\.md)\s*\Z", re.MULTILINE)
 _MAX_FILES = 20
+# People keep rules of their own out of git, so these count though they are ignored.
+_OWN = re.compile(r"(?:.*/)?(?:AGENTS|CLAUDE)(?:\.\w+)?\.md")
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,12 @@ def _distinct_files(workspace: Workspace, folder: str, warnings: list[str]) -> I
             path = file.relative_to(workspace.root).as_posix()
             if may_hold_secrets(path) or path.startswith(".git/"):
                 raise WesError("it leads to a file that may hold secrets")
+            if not (path in _AT_THE_ROOT or _OWN.fullmatch(path)):
+                require_public(workspace, path)
             if file in files:
                 continue
             files.add(file)
-            text = "\n".join(part.text for part in read_document(file).parts).rstrip()
+            text = read_masked(workspace, file).rstrip()
         except (WesError, OSError) as error:
             warnings.append(f"The rules in {name} are not used: {str(error).rstrip('.')}.")
             continue

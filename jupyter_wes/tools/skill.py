@@ -1,7 +1,6 @@
 """The `skill` tool."""
 
 from collections.abc import Mapping
-from itertools import islice
 
 from jupyter_wes.context.skills import Skill
 from jupyter_wes.errors import WesError
@@ -31,7 +30,6 @@ def run(box: Toolbox, skills: Mapping[str, Skill], name: str, file: str | None =
         lines = (skill.read(file) if file else skill.instructions()).split("\n")
     except UnreadableError as error:
         raise WesError(f"Cannot read {file or name}: {error}.") from error
-    others = (f for f in islice(skill.folder.rglob("*"), 1000) if f.is_file() and f.name != "SKILL.md")
-    if not file and (names := sorted(f.relative_to(skill.folder).as_posix() for f in others)):
+    if not file and (names := skill.other_files()):
         lines += ["", f"The skill's other files: {', '.join(names[:_FILES_LISTED])}"]
     return box.listing(box.wrapped(lines), skip)

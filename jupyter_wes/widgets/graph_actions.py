@@ -58,7 +58,7 @@ class GraphActions:
         except (KeyError, TypeError, ValueError) as error:
             raise WesError("That is not a place in a file.") from error
         path = None
-        with suppress(ValueError):
+        with suppress(ValueError, OSError, RuntimeError):
             path = self._workspace_path(name)
         if not path:
             raise WesError(f"{name} is outside the workspace {self._chat.workspace.name}.")
