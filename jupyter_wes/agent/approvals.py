@@ -39,12 +39,15 @@ class Gate:
         if self._model.settings.mode == "read-only":
             raise WesError(_READ_ONLY)
 
-    async def approve(self, proposal: Proposal) -> None:
-        """Returns if it may be done. Otherwise raises what the model is to hear."""
+    async def approve(self, proposal: Proposal, *, may_run_later: bool = False) -> None:
+        """Returns if it may be done. Otherwise raises what the model is to hear.
+
+        An edit that `may_run_later` is as good as a command, so no consent to edits in general covers it.
+        """
         emit, call_id = self._model.emit, self.call_id
         if proposal.kind != "private" or proposal.changes:
             self.require_writing()
-        if self._is_allowed(proposal):
+        if self._is_allowed(proposal, may_run_later):
             emit(events.Proposed(call_id, proposal))
             return emit(events.Decided(call_id, "allowed"))
         can_ask = await off_loop("roll-call", self._hands.is_attended)
@@ -61,12 +64,14 @@ class Gate:
             self._permissions.add(proposal.kind, proposal.subject)
         return None
 
-    def _is_allowed(self, proposal: Proposal) -> bool:
+    def _is_allowed(self, proposal: Proposal, may_run_later: bool) -> bool:
         if proposal.kind == "private":
             return False
         mode = "auto" if self._hands.yes else self._model.settings.mode
         if proposal.kind == "edit" and basename(proposal.subject).lower() in _IGNORE_FILES:
             return mode == "auto"  # They decide which files are private.
+        if may_run_later:
+            return mode == "auto" or self._permissions.has(proposal.kind, proposal.subject)
         earlier = self._model.transcript.turns[-1].work.values()
         return (
             proposal.kind in _UNASKED.get(mode, ())

@@ -25,9 +25,11 @@ from jupyter_wes.threads import off_loop
 from jupyter_wes.tools.toolbox import PrivateFileError, Toolbox
 from jupyter_wes.workspace.files import NEVER_ENTERED
 from jupyter_wes.workspace.secrets import may_hold_secrets
+from jupyter_wes.workspace.startup_files import lies_in, may_start_a_program
 
 _OPEN = "It is open: accepting changes it there and saves it, with any unsaved text."
 _MAYBE_OPEN = "Accepting changes the saved file. Reload the notebook from disk to see it."
+_RUNS_LATER = "Other programs may obey a file like this, or run it, without asking."
 
 
 class Workbench:
@@ -102,10 +104,13 @@ class Workbench:
                 raise WesError(f"That text is not in {path}, whose rows are shown only with approval.") from None
             raise
         is_asked_in = self.box.notebook is not None and path == self.box.notebook.path
-        notes = [why_private and f"It {why_private}.", _OPEN if is_open else _MAYBE_OPEN * is_asked_in]
+        may_run_later = await off_loop("look", lambda: may_start_a_program(self.box.workspace, path))
+        notes = [why_private and f"It {why_private}.", _RUNS_LATER * may_run_later]
+        notes += [_OPEN if is_open else _MAYBE_OPEN * is_asked_in]
         kind: Kind = "private" if why_private else "edit"
         title = title.format(place=_place(changes), path=path)
-        await self.gate.approve(Proposal(kind, title, path, " ".join(filter(None, notes)), changes))
+        proposal = Proposal(kind, title, path, " ".join(filter(None, notes)), changes)
+        await self.gate.approve(proposal, may_run_later=may_run_later)
         self._require_same_name(path)
         call_id = self.gate.call_id
         await off_loop("check", lambda: self._checker.before(path, document, self.box.unsaved))
@@ -164,9 +169,10 @@ class Workbench:
         workspace = self.box.workspace
         file = workspace.root / path
         is_plain = not any(name.startswith(".") or name.lower() in NEVER_ENTERED for name in path.split("/"))
-        is_ours = file.is_relative_to(workspace.home.resolve())
+        if lies_in(file, home := workspace.home.resolve()) and not lies_in(workspace.root, home):
+            return "is part of Wes's own state"
         is_installed = any((folder / "pyvenv.cfg").exists() for folder in file.parents)
-        if is_plain and not (file.exists() or is_ours or is_installed or may_hold_secrets(path)):
+        if is_plain and not (file.exists() or is_installed or may_hold_secrets(path)):
             return None
         return self.box.why_private(path)
 
