@@ -47,15 +47,17 @@ def recent_commits(root: Path, path: str) -> tuple[tuple[Change, ...], ...]:
     """What each of the latest commits to a file changed, newest first. Nothing, if git cannot say so in time."""
     project = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
     git = _find_git(project) if project else None
-    if git is None:
+    if project is None or git is None:
         return ()
     try:
-        asked = [git, "--no-pager", "-C", str(root), "rev-parse", "--git-common-dir", "--show-prefix", "HEAD"]
-        folder, prefix, head = _run(asked, {}, time.monotonic() + SECONDS).split("\n")[:3]
+        # Not in the root, which may be a bare repository that was committed as plain files.
+        asked = [git, "--no-pager", "-C", str(project), "rev-parse", "--git-common-dir", "HEAD"]
+        folder, head = _run(asked, {}, time.monotonic() + SECONDS).split("\n")[:2]
     except (OSError, ValueError, subprocess.SubprocessError):
         return ()
     is_hash = re.fullmatch(r"[0-9a-f]{40,64}", head)
-    return _read(_Repository(git, root / folder, prefix, head), path) if is_hash else ()
+    prefix = "".join(f"{name}/" for name in root.relative_to(project).parts)
+    return _read(_Repository(git, project / folder, prefix, head), path) if is_hash else ()
 
 
 def _find_git(project: Path) -> str | None:
