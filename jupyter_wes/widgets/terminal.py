@@ -92,8 +92,9 @@ def answer_proposal(chat: Chat, read_line: Callable[[str], str]) -> None:
     if (work := chat.awaited) is None:
         return
     always = ", a to always allow this" if work.proposal.kind in ALWAYS else ""
+    title = WorkView(work, "waiting", "").title
     try:
-        typed = read_line(f"{printable(work.proposal.title)}? y to accept{always}, n or a reason to reject: ").strip()
+        typed = read_line(f"{title}? y to accept{always}, n or a reason to reject: ").strip()
         verdict = _VERDICTS.get(typed.lower(), "rejected")
     except (EOFError, OSError, ValueError, NotImplementedError):
         typed, verdict = "", "unanswered"

@@ -14,7 +14,9 @@ from jupyter_wes.providers.messages import ToolResult
 from jupyter_wes.syntax.masking import MASK
 
 ALWAYS = {"edit": "Always allow this file", "run": "Always allow runs here", "shell": "Always allow this command"}
-_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060\u2066-\u2069]")
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060\u2066-\u2069\U000e0000-\U000e007f]"
+)
 _SETTLED_ROWS = 60
 _RUN_STATES = {"finished": "Done", "failed": "Failed", "running": "Still running", "queued": "Queued"}
 
@@ -75,6 +77,11 @@ class WorkView:
         return replace(self, work=work, message=self.message * (self.tone != "failed"), findings=())
 
     @property
+    def title(self) -> str:
+        """It holds a file's name, which the model may have chosen."""
+        return visible(self.work.proposal.title).replace("\n", "‹U+000A›")
+
+    @property
     def code(self) -> str:
         return visible(self.work.proposal.code)
 
@@ -97,7 +104,7 @@ class WorkView:
     def lines(self) -> list[str]:
         proposal = self.work.proposal
         rows = [f"{row.sign} {row.text}" for _, rows, _ in self.diffs for row in rows]
-        return list(filter(None, [proposal.title, *rows, self.code, proposal.note]))
+        return list(filter(None, [self.title, *rows, self.code, proposal.note]))
 
 
 def visible(text: str) -> str:
