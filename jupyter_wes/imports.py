@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 _active = contextvars.ContextVar("jupyter_wes_import_guard", default=False)
 
@@ -34,12 +35,23 @@ def _trusted_path() -> list[str]:
 class _Guard:
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if path is not None or not _active.get():
+        if isinstance(path, list) or not _active.get():
             return None
-        spec = PathFinder.find_spec(name, _trusted_path())
-        if spec is None and (local := PathFinder.find_spec(name)) is not None and local.origin:
+        trusted = _trusted_path()
+        if path is not None:  # A namespace package, to which any folder of that name on `sys.path` belongs.
+            own = {Path(entry, *name.split(".")[:-1]) for entry in trusted}
+            trusted = [portion for portion in path if Path(portion) in own]
+        spec = PathFinder.find_spec(name, trusted)
+        if spec is None and (local := PathFinder.find_spec(name, path)) is not None and local.origin:
             raise ModuleNotFoundError(f"No module named {name!r} outside the project", name=name)
         return spec
+
+    @staticmethod
+    def find_distributions(context: Any) -> tuple[()]:
+        """Libraries load the plugins that any `.dist-info` declares. The next finder searches this same context."""
+        if _active.get():
+            vars(context).setdefault("path", _trusted_path())
+        return ()
 
 
 @contextmanager

@@ -28,6 +28,7 @@ GROUPINGS = {
 _FIGURES = ["requests", "incomplete", "input", "cache_read", "cache_write", "output", "thinking", "cost"]
 # What a spreadsheet would read as a formula or a number.
 _NOT_TEXT = re.compile(r"""\s*[-=+@#＝＋－＠]|[\t\r\n']|[\d\s.,/:%eE$€£¥()+-]+$|(?i:true|false)$""")
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")  # The export may be printed at a terminal.
 _TIMES = ("at", "day")
 _SHOWN_ROWS = 60
 
@@ -65,7 +66,7 @@ class Report:
         rows = [self.columns, *([_plain(row[c]) for c in self.columns] for row in self.rows[-_SHOWN_ROWS:])]
         cells = ("".join(f"<{'td' if n else 'th'}>{escape(v)}" for v in row) for n, row in enumerate(rows))
         caption = f"<caption>The last {_SHOWN_ROWS} of {len(self.rows):,}</caption>" * (len(self.rows) > _SHOWN_ROWS)
-        return f'<table class="tex2jax_ignore">{caption}{"".join(f"<tr>{row}" for row in cells)}</table>'
+        return f'<table class="tex2jax_ignore mathjax_ignore">{caption}{"".join(f"<tr>{row}" for row in cells)}</table>'
 
 
 def ledger_report(workspace: Workspace, by: str, this_workspace: bool) -> Report:
@@ -104,4 +105,4 @@ def _plain(value: object) -> str:
 
 def _cell(column: str, value: object) -> str:
     is_at_risk = isinstance(value, str) and column not in _TIMES and _NOT_TEXT.match(value)
-    return f"'{value}" if is_at_risk else _plain(value)
+    return _CONTROL.sub("\ufffd", f"'{value}" if is_at_risk else _plain(value))

@@ -22,6 +22,7 @@ from jupyter_wes.cli.progress import IndexProgress
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.model import Reference
 from jupyter_wes.graph.queries import IMPACT_DEPTH
+from jupyter_wes.widgets.text import printable
 from jupyter_wes.workspace.root import Workspace, wes_home
 from jupyter_wes.workspace.settings import APPROVAL_MODES, load_settings
 
@@ -31,7 +32,7 @@ class _Group(click.Group):
         try:
             return super().invoke(ctx)
         except WesError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(printable(str(error))) from error
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from jupyter_wes.kernel.failures import note_result
 from jupyter_wes.kernel.places import remember_cell, remember_start
 from jupyter_wes.kernel.sight.modules import note_imports
 from jupyter_wes.kernel.verbatim import keep_questions_verbatim
+from jupyter_wes.widgets.text import printable
 
 HELP = """\
 %wes TEXT            Ask about your project. "This" means the cell above and its output.
@@ -84,7 +85,7 @@ def register(shell: InteractiveShell) -> None:
 
                 carry_out(shell, option, values, text)
         except WesError as error:
-            raise UsageError(str(error)) from None
+            raise UsageError(printable(str(error))) from None
         except KeyboardInterrupt:  # An error still halts Run All, and this one has no traceback.
             raise UsageError("%wes was interrupted.") from None
 

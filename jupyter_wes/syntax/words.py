@@ -7,12 +7,14 @@ from jupyter_wes.syntax.facts import FileFacts
 
 _INNER_CAPITAL = re.compile(r"([A-Z])(?<=[a-z0-9].)")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{2,}")
+# The shape of Anthropic's, OpenAI's and DeepSeek's keys. The index is stored, and does not know the user's own.
+_MODEL_KEY = re.compile(r"sk-(?<![\w-]sk-)[A-Za-z0-9_-]{20,}")
 MAX_CHARACTERS = 50_000
 _SPLIT = "\x01"  # The tokenizer takes it for a space, and `unsplit` can take it out again.
 
 
 def searchable(text: str) -> str:
-    text = _INNER_CAPITAL.sub(lambda match: _SPLIT + match[1], text)
+    text = _INNER_CAPITAL.sub(lambda match: _SPLIT + match[1], _MODEL_KEY.sub("", text))
     if text.isascii():
         return text
     # Many Chinese words have two characters, which a trigram index cannot find.

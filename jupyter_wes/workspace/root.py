@@ -66,6 +66,8 @@ class Workspace:
         """The real place of a path that a user or a model gave, which must be inside the workspace."""
         try:
             real = (self.root / path).resolve()
+            if real.is_relative_to(self.root):
+                real.exists()  # Raises for a name that is too long, or in a folder that may not be entered.
         except (OSError, RuntimeError, ValueError) as error:
             raise WesError(f"{path!r} is not a usable path.") from error
         if not real.is_relative_to(self.root):

@@ -10,7 +10,7 @@ const WHILE_READY_MS = 3000;
 type Status = { workspace: string } & (
   | { state: 'indexing'; done: number; total: number }
   | { state: 'ready'; files: number; symbols: number; skipped: number }
-  | { state: 'error'; message: string }
+  | { state: 'error' | 'unwatched'; message: string }
 );
 
 function describe(status: Status): [text: string, title: string] {
@@ -24,6 +24,8 @@ function describe(status: Status): [text: string, title: string] {
       const skipped = status.skipped ? `; ${status.skipped} skipped (wes index says why)` : '';
       return ['ready', `${status.workspace}: ${status.files} files, ${status.symbols} symbols${skipped}`];
     }
+    case 'unwatched':
+      return ['indexed when you ask', status.message];
     case 'error':
       return ['not indexed', status.message];
   }
