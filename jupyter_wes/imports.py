@@ -20,15 +20,19 @@ _active = contextvars.ContextVar("jupyter_wes_import_guard", default=False)
 
 def _trusted_path() -> list[str]:
     """`sys.path` without the current folder, and with the environment ahead of what a notebook added."""
-    try:
-        here = str(Path.cwd())
-    except OSError:  # The folder was deleted.
-        here = ""
     environment = (sys.prefix + os.sep, sys.base_prefix + os.sep, site.getusersitepackages())
-    entries = [e for e in map(str, sys.path) if Path(e).is_absolute() and e != here]
+    entries = [e for e in map(str, sys.path) if Path(e).is_absolute() and not _is_current_folder(e)]
     added = [e for e in entries if not e.startswith(environment)]
     inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     return sorted(entries, key=lambda e: e in added and e not in inherited)
+
+
+def _is_current_folder(entry: str) -> bool:
+    """Also in another case, or through a link such as macOS's /tmp."""
+    try:
+        return Path(entry).samefile(os.curdir)
+    except (OSError, ValueError):
+        return False
 
 
 class _Guard:

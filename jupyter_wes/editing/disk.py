@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from jupyter_wes.editing.notebook_bytes import NotebookText
 from jupyter_wes.editing.text_bytes import new_file, packed, with_replacement
 from jupyter_wes.errors import WesError
 from jupyter_wes.syntax.document import UnreadableError, parse_document, read_bytes
+from jupyter_wes.workspace.windows import LONGEST_FOLDER, is_in_use, patiently
 
 
 @dataclass(frozen=True)
@@ -27,18 +28,10 @@ class Prepared:
     after: bytes | None = field(repr=False)
     mode: int | None = None
 
-    @property
-    def has_other_names(self) -> bool:
-        """Hard links keep the old text: they may lie outside the workspace, in a package cache or a backup."""
-        with suppress(OSError):
-            return self.file.stat().st_nlink > 1
-        return False
-
     def write(self) -> None:
         with _explained(self.changes[0].path):
             if self.after is None:
-                self._check()
-                self.file.unlink(missing_ok=True)
+                self._finish(lambda: self.file.unlink(missing_ok=True))
                 for folder in self.file.parents[: self.changes[-1].new_folders]:
                     with suppress(OSError):  # It holds something else by now.
                         folder.rmdir()
@@ -48,16 +41,21 @@ class Prepared:
             draft = target.with_name(f".wes-{secrets.token_hex(6)}.tmp")
             try:
                 self._write_draft(draft, target, self.after)
-                self._check()
-                draft.replace(target)
+                self._finish(lambda: draft.replace(target))
             finally:
-                draft.unlink(missing_ok=True)
+                with suppress(OSError):  # It must not hide why the change failed.
+                    patiently(draft.unlink)
 
-    def _check(self) -> None:
+    def _finish(self, last_step: Callable[[], object]) -> None:
         path = self.changes[0].path
-        if _read(self.file) != self.before:
-            raise ConflictError(f"{path} has changed on disk since it was read. Read it again.")
-        _check_writable(self.file, path)
+
+        def attempt() -> None:  # Whoever holds the file up may be writing to it.
+            if _read(self.file) != self.before:
+                raise ConflictError(f"{path} has changed on disk since it was read. Read it again.")
+            _check_writable(self.file, path)
+            last_step()
+
+        patiently(attempt)
 
     def _write_draft(self, draft: Path, target: Path, data: bytes) -> None:
         is_new = not target.exists()
@@ -107,6 +105,13 @@ def prepare(file: Path, changes: Sequence[Change]) -> Prepared:
     return Prepared(file, tuple(made), before, data, mode)
 
 
+def has_other_names(file: Path) -> bool:
+    """Hard links keep the old text: they may lie outside the workspace, in a package cache or a backup."""
+    with suppress(OSError):
+        return file.stat().st_nlink > 1
+    return False
+
+
 def _with_file(deletion: Change, file: Path, data: bytes) -> Change:
     if file.is_symlink():
         raise WesError(f"{deletion.path} is a symbolic link, which Undo could not bring back. It was not deleted.")
@@ -145,4 +150,12 @@ def _explained(path: str) -> Iterator[None]:
     except (FileExistsError, NotADirectoryError) as error:
         raise WesError(f"Cannot write {path}: one of its folders is a file.") from error
     except OSError as error:
-        raise WesError(f"Cannot write {path}: {error.strerror or error}. It was not changed.") from error
+        raise WesError(f"Cannot write {path}: {_cause(error)}. It was not changed.") from error
+
+
+def _cause(error: OSError) -> str:
+    if is_in_use(error):
+        return "another program has it open, or access is denied"
+    if os.name == "nt" and max(len(str(name)) for name in (error.filename, error.filename2)) > LONGEST_FOLDER:
+        return f"{error.strerror}. Its full path may be too long: turn on long paths in Windows, or move the project"
+    return str(error.strerror or error)

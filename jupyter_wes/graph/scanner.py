@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -12,6 +13,7 @@ from jupyter_wes.syntax.text_files import is_searched, text_format
 from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.secrets import may_hold_secrets
+from jupyter_wes.workspace.spelling import listed_name
 
 MAX_FILES = 50_000
 MAX_DOCUMENTS = 5_000  # Beyond that they are a data set, and those nearest the root are kept.
@@ -65,7 +67,8 @@ class Scanner:
         for path in filter(_is_read, paths):
             with suppress(OSError):
                 real = self._workspace.root / path
-                if not stat.S_ISDIR((status := real.lstat()).st_mode) and files.includes(path):
+                is_listed = listed_name(real.parent, real.name) == real.name  # `a.py` still opens once it is `A.py`.
+                if is_listed and not stat.S_ISDIR((status := real.lstat()).st_mode) and files.includes(path):
                     found[path] = Found.of(str(real), status)
         return found
 
@@ -83,7 +86,9 @@ class Scanner:
                 storable = path.encode("utf-8", "backslashreplace").decode()
                 found[storable] = Found.of(entry.path, entry.stat(follow_symlinks=False))
         self.folders = files.folders
-        if self._last is not None:  # Only a scanner that is used again pays for this.
+        # Only a scanner that is used again pays for this. On Windows a listing brings the stamps along, and a FAT
+        # folder's time does not follow its entries.
+        if self._last is not None and sys.platform != "win32":
             layout = {place: _changed_at(place) for place in files.consulted()}
             # A change within the clock's grain of the walk could leave the time as it was.
             self._layout = layout if max(layout.values()) < began - _CLOCK_GRAIN_NS else {}

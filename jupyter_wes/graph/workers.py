@@ -15,6 +15,7 @@ from queue import SimpleQueue
 from typing import Any, Self
 
 from jupyter_wes.graph.tasks import Tasks
+from jupyter_wes.workspace.windows import NO_WINDOW
 
 _BYTES_PER_WORKER = 200_000  # Less is read sooner than a process starts.
 _MAX_WORKERS = 6
@@ -75,7 +76,9 @@ class _Worker:
         if in_process_of_its_own:
             with suppress(OSError):
                 command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-                self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+                self._process = subprocess.Popen(
+                    command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, creationflags=NO_WINDOW
+                )
 
     def run(self, task: str, jobs: Sequence[tuple[Any, ...]]) -> list[Any]:
         if self._process:

@@ -30,6 +30,8 @@ _UNATTENDED = {
     "PYTHONUNBUFFERED": "1",
     "PYTHONIOENCODING": "utf-8",
 }
+# Otherwise an approved `git status` would run the project's own git.bat.
+_WINDOWS = {"NODEFAULTCURRENTDIRECTORYINEXEPATH": "1"} if os.name == "nt" else {}
 
 
 def command_environment(path_first: str | None) -> dict[str, str]:
@@ -44,7 +46,7 @@ def command_environment(path_first: str | None) -> dict[str, str]:
     }
     if path_first:
         environment["PATH"] = path_first + os.pathsep + (environment.get("PATH") or os.defpath)
-    return environment | _UNATTENDED
+    return environment | _UNATTENDED | _WINDOWS
 
 
 def _stored() -> list[str]:

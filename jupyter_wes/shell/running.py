@@ -3,9 +3,7 @@
 import asyncio
 import atexit
 import codecs
-import os
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -16,9 +14,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jupyter_wes.errors import WesError
+from jupyter_wes.shell import cmd
 from jupyter_wes.shell.capping import CappedText
 from jupyter_wes.shell.environment import command_environment
+from jupyter_wes.shell.family import Family
 from jupyter_wes.threads import off_loop
+from jupyter_wes.workspace.windows import NO_WINDOW
 
 _POLL_SECONDS = 0.02
 _REPORT_SECONDS = 0.1
@@ -46,6 +47,7 @@ async def run_command(
     if not command.strip():
         raise WesError("The command is empty.")
     environment = await off_loop("environment", lambda: command_environment(path_first))
+    folder = await off_loop("drive", lambda: cmd.on_a_drive(folder))
     job = _Job(_start(command, folder, environment))
     atexit.register(job.kill)  # It has a session of its own, so the kernel's end would not reach it.
     try:
@@ -76,12 +78,16 @@ async def run_command(
 class _Job:
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
         self.process, self.output, self.is_heard = process, CappedText(), True
+        self._family = Family(process.pid)
         self.reader = threading.Thread(target=self._read, name="wes-command", daemon=True)
         self.reader.start()
 
     def _read(self) -> None:
         """Reads on after the command's end, or a background process would die of its next print."""
-        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        if sys.platform == "win32":
+            decoder = cmd.MixedDecoder("oem")
+        else:
+            decoder = codecs.getincrementaldecoder("utf-8")("replace")
         assert self.process.stdout
         with self.process.stdout as pipe:
             while data := pipe.read(_READ_BYTES):
@@ -92,20 +98,14 @@ class _Job:
         self.output.add(decoder.decode(b"", final=True))
 
     def kill(self) -> None:
-        """Its descendants, and the orphans of its session. Only a daemon that has left both gets away."""
+        """Its descendants, and the orphans of its family. Only a daemon that has left both gets away."""
         import psutil
 
         doomed = []
         with suppress(psutil.Error):
             if self.process.poll() is None:
                 doomed = psutil.Process(self.process.pid).children(recursive=True)
-        if sys.platform != "win32":
-            with suppress(OSError):
-                os.killpg(self.process.pid, signal.SIGKILL)
-            for pid in psutil.pids():
-                with suppress(OSError, psutil.Error):
-                    if os.getsid(pid) == self.process.pid:
-                        doomed.append(psutil.Process(pid))
+        self._family.kill()
         with suppress(OSError):
             self.process.kill()
         for process in doomed:
@@ -119,22 +119,20 @@ def _start(command: str, folder: Path, environment: dict[str, str]) -> "subproce
     if not folder.is_dir():
         raise WesError(f"Cannot run a command in {folder}: there is no such folder.")
     if sys.platform == "win32":
-        command, shell, flags = f"chcp 65001 >nul & {command}", None, subprocess.CREATE_NO_WINDOW
+        program = cmd.command_line(command)
     else:
-        shell, flags = shutil.which("bash"), 0
+        program = [shutil.which("bash") or "/bin/sh", "-c", command]
     try:
         return subprocess.Popen(
-            command,
+            program,
             bufsize=0,
-            shell=True,
-            executable=shell,
             cwd=folder,
             env=environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
-            creationflags=flags,
+            creationflags=NO_WINDOW,
         )
     except (OSError, ValueError) as error:
         raise WesError(f"Cannot start the command: {getattr(error, 'strerror', None) or error}.") from error

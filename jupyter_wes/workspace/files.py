@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING
 from jupyter_wes.errors import WesError
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import project_excludes
+from jupyter_wes.workspace.spelling import folded, ignores_case, real_place
+from jupyter_wes.workspace.windows import is_junction
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -27,26 +29,34 @@ _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 @dataclass(frozen=True)
 class _Rules:
-    """One ignore file. Its patterns see a workspace path without `below`, or with `above` before it."""
+    """One ignore file. Its patterns see a workspace path without `below`, or with `above` before it.
+
+    Where the file system takes any spelling of a name, so do they, as git's do.
+    """
 
     spec: "GitIgnoreSpec"
-    below: str = ""
-    above: str = ""
+    below: str
+    above: str
+    folds: bool
 
     @classmethod
-    def parse(cls, lines: Iterable[str], below: str = "", above: str = "") -> list["_Rules"]:
+    def parse(cls, file: Path, lines: Iterable[str], below: str = "", above: str = "") -> list["_Rules"]:
         patterns = tuple(line for line in lines if line.strip() and not line.startswith("#"))
-        return [cls(_compiled(patterns), below, above)] if patterns else []
+        if not patterns:
+            return []
+        folds = ignores_case(file)
+        return [cls(_compiled(tuple(map(folded, patterns)) if folds else patterns), below, above, folds)]
 
     @classmethod
     def read(cls, file: Path, below: str = "", above: str = "") -> list["_Rules"]:
         with suppress(OSError):
             if file.is_file() and not file.is_symlink():
-                return cls.parse(file.read_text("utf-8-sig", "replace").splitlines(), below, above)
+                return cls.parse(file, file.read_text("utf-8-sig", "replace").splitlines(), below, above)
         return []
 
     def verdict(self, path: str) -> bool | None:
-        return self.spec.check_file(self.above + path.removeprefix(self.below)).include
+        seen = self.above + path.removeprefix(self.below)
+        return self.spec.check_file(folded(seen) if self.folds else seen).include
 
 
 @lru_cache(maxsize=256)
@@ -61,13 +71,13 @@ def _compiled(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
 
 
 class Files:
-    """A workspace's files under the ignore rules of this moment. Links are listed and never followed."""
+    """A workspace's files under the ignore rules of this moment. Links are never followed."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._root = workspace.root
-        home = workspace.home.resolve()
+        home = real_place(workspace.home)
         self._home = home.relative_to(self._root).as_posix() if home.is_relative_to(self._root) else None
-        self._excludes = _Rules.parse(project_excludes(self._root))
+        self._excludes = _Rules.parse(self._root / ".wes.toml", project_excludes(self._root))
         self._rule_files = [self._root / ".wes.toml"]
         self._outer = _outer_rules(self._root, self._rule_files)
         self._environments: list[str] = []
@@ -94,7 +104,7 @@ class Files:
             for entry in entries:
                 path = folder + entry.name
                 if entry.is_dir(follow_symlinks=False):
-                    if self._enters(path, rules):
+                    if self._enters(path, rules) and not is_junction(entry):
                         inner.append((path + "/", rules))
                 elif wanted(entry.name) and not self._ignored(path, rules):
                     yield path, entry
