@@ -16,11 +16,11 @@ from jupyter_wes.tools.workbench import Workbench
 
 _SECONDS = 120
 _IS_CMD = sys.platform == "win32"
-_CMD = " The shell is cmd.exe, not bash or PowerShell: one line, double quotes, and .\\ before a script's name."
+_SHELL = "one-line cmd.exe" if _IS_CMD else "shell"
 _LEFT_RUNNING = "A process that it started is still running. What that prints from now on is not shown."
 SPEC = ToolSpec(
     "shell",
-    "Run a shell command in the project's root, without input. Change files with edit instead." + _CMD * _IS_CMD,
+    f"Run a {_SHELL} command in the project's root, without input. Change files with edit instead.",
     {
         "type": "object",
         "properties": {

@@ -47,7 +47,9 @@ def folded(text: str) -> str:
 def ignores_case(file: Path) -> bool:
     """Whether the folder of this file does. The file exists, and its name has an ASCII letter."""
     other = file.with_name(_other_case(file.name))
-    return os.path.lexists(other) and listed_name(file.parent, other.name) != other.name
+    with suppress(OSError):  # Some network file systems give each spelling an inode of its own.
+        return other.samefile(file) or listed_name(file.parent, other.name) != other.name
+    return False
 
 
 def _other_case(name: str) -> str:

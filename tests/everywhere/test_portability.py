@@ -33,7 +33,7 @@ on_windows = pytest.mark.skipif(os.name != "nt", reason="needs Windows")
 COMPOSED, APART = (unicodedata.normalize(form, "café.py") for form in ("NFC", "NFD"))
 STRICT_WES = (
     "import warnings; warnings.filterwarnings('error', category=EncodingWarning, module='jupyter_wes');"
-    "from jupyter_wes.cli import run; run()"
+    "import sys; sys.stdout.reconfigure(encoding='cp1252'); from jupyter_wes.cli import run; run()"
 )
 
 
