@@ -168,7 +168,7 @@ def follow_move(old: Path, new: Path) -> None:
     if (new.is_dir() or new.suffix == ".ipynb") and (not old.exists() or old.samefile(new)):
         workspace = Workspace.find(new.parent)
         if Workspace.find(next(folder for folder in old.parents if folder.is_dir())) == workspace:
-            Conversations(workspace).follow_rename(workspace.relative(old), workspace.relative(new))
+            Conversations(workspace).follow_rename(workspace.former(old), workspace.relative(new))
 
 
 def follow_deletion(gone: Path) -> None:

@@ -13,6 +13,7 @@ from jupyter_wes.syntax.document import read_document
 from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.secrets import may_hold_secrets
+from jupyter_wes.workspace.windows import require_ordinary
 
 RULE_TOKENS = 4000
 _IN_ANY_FOLDER = ("AGENTS.md", "CLAUDE.md")
@@ -54,6 +55,7 @@ def _distinct_files(workspace: Workspace, folder: str, warnings: list[str]) -> I
     wordings = {""}
     for name in pending:
         try:
+            require_ordinary(workspace.root, name)
             if len(files) >= _MAX_FILES or not (workspace.root / name).is_file():
                 continue
             file = workspace.locate(name)

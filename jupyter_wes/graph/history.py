@@ -16,6 +16,8 @@ from pathlib import Path
 from posixpath import splitext
 from typing import NamedTuple
 
+from jupyter_wes.workspace.windows import NO_WINDOW
+
 SECONDS = 2.0
 _COMMITS = 40
 _SWEEPING_FILES = 12  # A commit that touches more is a reformatting or a move.
@@ -89,10 +91,10 @@ def _read(repository: _Repository, path: str) -> tuple[tuple[Change, ...], ...]:
 def _make_bare(own: Path, repository: _Repository) -> None:
     for folder in ("refs", "info"):
         (own / folder).mkdir()
-    (own / "HEAD").write_text(repository.head + "\n")
-    (own / "info/attributes").write_text("* diff=wes\n")
+    (own / "HEAD").write_bytes(f"{repository.head}\n".encode())
+    (own / "info/attributes").write_bytes(b"* diff=wes\n")
     sha256 = "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n" if len(repository.head) > 40 else ""
-    (own / "config").write_text(f"[core]\nbare = true\nquotepath = false\nbigFileThreshold = 1m\n{sha256}")
+    (own / "config").write_bytes(f"[core]\nbare = true\nquotepath = false\nbigFileThreshold = 1m\n{sha256}".encode())
     if (repository.folder / "shallow").is_file():
         shutil.copyfile(repository.folder / "shallow", own / "shallow")
 
@@ -104,6 +106,7 @@ def _run(command: list[str], variables: dict[str, str], deadline: float, given: 
         input=given.encode(),
         capture_output=True,
         check=True,
+        creationflags=NO_WINDOW,
         timeout=max(deadline - time.monotonic(), 0.001),
         env={**inherited, "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", **variables},
     )

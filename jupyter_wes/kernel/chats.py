@@ -39,8 +39,8 @@ def chat_at(place: Path) -> Chat:
 def move_chat(old: Path, new: Path) -> None:
     """A renamed notebook keeps its live chat, so that a running turn can still be watched and stopped."""
     workspace = Workspace.find(new)
-    if old.parent.is_dir() and not old.exists() and Workspace.find(old) == workspace:
+    if old.parent.is_dir() and (not old.exists() or old.samefile(new)) and Workspace.find(old) == workspace:
         with _lock:
-            if chat := _chats.pop((workspace, workspace.relative(old)), None):
+            if chat := _chats.pop((workspace, workspace.former(old)), None):
                 chat.notebook = workspace.relative(new)
                 _chats[workspace, chat.notebook] = chat

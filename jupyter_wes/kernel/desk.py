@@ -14,6 +14,7 @@ from jupyter_wes.kernel.pages import Pages, SilenceError
 from jupyter_wes.kernel.places import from_server
 from jupyter_wes.syntax.document import Document, Part, clean_text, notebook_document
 from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.spelling import real_place
 
 _CHANGE_SECONDS = 45  # Time for a dropped websocket to come back, and for a large notebook to be saved.
 
@@ -95,7 +96,7 @@ class PageDesk:
         for page, documents in lists.items():
             for each in documents:
                 with suppress(ValueError, OSError, WesError):  # Another workspace's.
-                    path = from_server(each["path"]).resolve().relative_to(self._workspace.root).as_posix()
+                    path = real_place(from_server(each["path"])).relative_to(self._workspace.root).as_posix()
                     yield OpenDocument(page, each["path"], path, each["unsaved"])
 
 

@@ -16,6 +16,7 @@ from jupyter_wes.imports import guarded
 from jupyter_wes.kernel import places
 from jupyter_wes.kernel.pages import Pages
 from jupyter_wes.threads import fair_share, in_thread
+from jupyter_wes.workspace.spelling import real_place
 
 if TYPE_CHECKING:
     from jupyter_wes.chat import Chat
@@ -104,7 +105,7 @@ class _Link:
         if widget is None:
             widget = _chat_widget(chat)
             self._widgets[widget.model_id] = widget
-        folder = (place.parent if chat.notebook else place).resolve()
+        folder = real_place(place.parent if chat.notebook else place)
         return {
             "model_id": widget.model_id,
             "state": widget.get_state(),

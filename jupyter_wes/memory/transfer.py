@@ -15,6 +15,7 @@ from jupyter_wes.memory.rows import CURRENT
 from jupyter_wes.memory.schema import FILE_NAME, open_file, reading, writing
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.spelling import real_place
 
 _TRAVELS = "layer != 'environment'"  # That layer is read afresh wherever the project is.
 
@@ -76,7 +77,7 @@ def adopt(workspace: Workspace, old_root: str | Path) -> Written:
 def _is_gone(folder: Path) -> bool:
     """A link left in its place counts, since a workspace is known by its real path."""
     try:
-        return not folder.is_dir() or folder.resolve() != folder
+        return not folder.is_dir() or real_place(folder) != folder
     except OSError:
         return False
 

@@ -8,6 +8,7 @@ import time
 from typing import Any
 
 from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.windows import NO_WINDOW
 
 _MAX_FOLLOWED = 8
 _RESTART_SECONDS = 30
@@ -19,7 +20,9 @@ class _Follower:
         self.started = time.monotonic()
         # -P: nothing is imported from the current folder, which may be a project.
         command = [sys.executable, "-P", "-m", "jupyter_wes.server.watcher", str(workspace.root), str(workspace.home)]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True, creationflags=NO_WINDOW
+        )
         threading.Thread(target=self._read, name="wes-index-status", daemon=True).start()
 
     def _read(self) -> None:

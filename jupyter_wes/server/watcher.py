@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import watchfiles
@@ -43,7 +44,9 @@ class Watcher:
 
         def matters(_: watchfiles.Change, name: str) -> bool:
             path = Path(name)
-            return may_be_read(path.name) or path.name in _RULE_FILES or path in folders or path.is_dir()
+            if path in folders or path.parent not in folders:  # A recursive watch also hears of .git and environments.
+                return path in folders
+            return may_be_read(path.name) or path.name in _RULE_FILES or path.is_dir()
 
         # Linux needs a watch for each folder, and an environment or node_modules would use them all up.
         by_folder = sys.platform == "linux"
@@ -95,13 +98,20 @@ def _report(**status: object) -> None:
     print(json.dumps(status), flush=True)
 
 
-def _exit_with_the_server() -> None:
+def _take_input() -> int:
+    """On Windows, a DLL that loads looks at standard input, and would wait for a read that is pending there."""
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    return pipe
+
+
+def _exit_with_the_server(pipe: int) -> None:
     with suppress(OSError):
-        os.read(sys.stdin.fileno(), 1)
+        os.read(pipe, 1)
     os._exit(0)
 
 
 if __name__ == "__main__":
     spare_data_frames()
-    in_thread("parent", _exit_with_the_server)
+    in_thread("parent", partial(_exit_with_the_server, _take_input()))
     Watcher(Workspace(Path(sys.argv[1]), Path(sys.argv[2]))).run()

@@ -3,12 +3,14 @@
 from contextlib import suppress
 
 from jupyter_wes.editing.changes import Change, ConflictError
+from jupyter_wes.editing.disk import has_other_names
 from jupyter_wes.editing.proposing import NoMatchError, propose_edit
 from jupyter_wes.errors import WesError
 from jupyter_wes.providers.messages import ToolSpec
 from jupyter_wes.syntax.document import Document, clean_text, is_notebook
 from jupyter_wes.tools.workbench import Workbench
 
+_DETACHED = " It was a hard link: its other names may keep the old text."
 SPEC = ToolSpec(
     "edit",
     "Replace old by new in a file, or in a notebook's cell. old must occur once. Without old, create the file.",
@@ -39,8 +41,9 @@ async def run(bench: Workbench, path: str, old: str = "", new: str = "", cell: i
                 raise ConflictError(f"that text of {path} has changed since you read it. {error}") from error
             raise
 
+    detached = _DETACHED * has_other_names(bench.box.workspace.root / path)
     report = await bench.change(path, "Create {place}" if is_new else "Edit {place}", propose)
-    return f"{'Created' if is_new else 'Changed'} {path}.\n{report}".strip()
+    return f"{'Created' if is_new else 'Changed'} {path}.{detached}\n{report}".strip()
 
 
 def _was_there(bench: Workbench, path: str, old: str) -> bool:

@@ -8,6 +8,7 @@ from jupyter_wes.errors import WesError
 from jupyter_wes.providers.messages import ToolSpec
 from jupyter_wes.syntax.document import UnreadableError
 from jupyter_wes.tools.toolbox import SKIP, Toolbox
+from jupyter_wes.workspace.windows import require_ordinary
 
 SPEC = ToolSpec(
     "skill",
@@ -27,6 +28,7 @@ def run(box: Toolbox, skills: Mapping[str, Skill], name: str, file: str | None =
     if name not in skills:
         raise WesError(f"There is no skill named {name}. The name * lists them.")
     skill = skills[name]
+    require_ordinary(skill.folder, file or "")
     try:
         lines = (skill.read(file) if file else skill.instructions()).split("\n")
     except UnreadableError as error:

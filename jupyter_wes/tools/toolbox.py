@@ -1,5 +1,6 @@
 """What the tools share: which files they may see, and how much they may return."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
@@ -49,7 +50,7 @@ class Toolbox:
 
     def paths(self, pattern: str | None) -> Iterator[str]:
         """The files that a tool may show, narrowed to a folder or a gitignore-style pattern."""
-        pattern = (pattern or "").removeprefix("./")
+        pattern = (pattern or "").replace(os.sep, "/").removeprefix("./")
         try:
             wanted = GitIgnoreSpec.from_lines([pattern]) if pattern.strip("./") else None
         except ValueError as error:

@@ -16,6 +16,7 @@ from jupyter_wes.graph.completing import symbols_like
 from jupyter_wes.graph.model import is_test_path
 from jupyter_wes.workspace.files import NEVER_ENTERED, Files
 from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.windows import is_junction
 
 MOST = 20
 _LIST_SECONDS = 10  # For how long a list of the files is used.
@@ -94,5 +95,9 @@ def _nearest_files(workspace: Workspace) -> Iterator[str]:
             for entry in entries:
                 if not entry.is_dir(follow_symlinks=False):
                     yield folder + entry.name
-                elif not entry.name.startswith(".") and entry.name.lower() not in NEVER_ENTERED:
+                elif (
+                    not entry.name.startswith(".")
+                    and entry.name.lower() not in NEVER_ENTERED
+                    and not is_junction(entry)
+                ):
                     folders.append(f"{folder}{entry.name}/")

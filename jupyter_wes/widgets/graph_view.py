@@ -12,6 +12,7 @@ from jupyter_wes.context.items import Item
 from jupyter_wes.graph.diagram import Diagram, Node
 from jupyter_wes.graph.model import Symbol, place
 from jupyter_wes.widgets.html import render, static_text
+from jupyter_wes.workspace.spelling import real_place
 
 # How many boxes are drawn: in one list, of a caller's own callers, and of all callers. The rest are folded.
 _IN_A_LIST, _FURTHER, _CALLERS = 6, 2, 10
@@ -75,7 +76,7 @@ def graph_in_cell(diagram: Diagram, root: Path) -> str:
 def _from_notebook(root: Path) -> str:
     """The way from the notebook's folder, which `%cd` does not change. Empty if it would spell out a whole path."""
     notebook = Path(os.environ.get("JPY_SESSION_NAME", ""))
-    folder = (notebook.parent if notebook.is_absolute() and notebook.parent.is_dir() else Path()).resolve()
+    folder = real_place(notebook.parent if notebook.is_absolute() and notebook.parent.is_dir() else Path())
     is_near = any(root.is_relative_to(above) for above in (folder, *folder.parents[:2]) if above != above.parent)
     return Path(os.path.relpath(root, folder)).as_posix() if is_near or folder.is_relative_to(root) else ""
 

@@ -1,6 +1,6 @@
 """The ledger's rows as people read them."""
 
-from pathlib import PurePosixPath
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from jupyter_wes.tokens.usage import dollars
@@ -17,7 +17,7 @@ def ledger_cells(row: dict[str, Any]) -> list[str]:
     label = row.get("day") or row.get("title") or row.get("model") or f"Conversation {row['conversation']}"
     details = [
         row.get("at", "")[:16],
-        PurePosixPath(row.get("workspace", "")).name,
+        PurePath(row.get("workspace", "")).name,
         f"turn {row['turn']}" if "turn" in row else "",
         f"{row['purpose']}, {row['model']}" if "purpose" in row else plural(row["requests"], "request"),
         f"{row['incomplete']} incomplete" if row["incomplete"] else "",

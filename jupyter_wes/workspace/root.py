@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jupyter_wes.errors import WesError
+from jupyter_wes.workspace.spelling import listed_name, real_place
+from jupyter_wes.workspace.windows import require_ordinary
 
 MARKERS = (".git", "pyproject.toml", ".wes.toml")
 
@@ -39,7 +41,7 @@ class Workspace:
     def find(cls, start: Path) -> "Workspace":
         """The nearest marked folder at or above `start`, else the folder of `start` itself."""
         start = start.absolute()
-        folder = (start if start.is_dir() else start.parent).resolve()
+        folder = real_place(start if start.is_dir() else start.parent)
         if not folder.is_dir():
             raise WesError(f"There is no folder {folder}.")
         marked = (f for f in (folder, *folder.parents) if any(os.path.lexists(f / m) for m in MARKERS))
@@ -59,13 +61,18 @@ class Workspace:
     def relative(self, path: Path) -> str:
         """The name of `path` in this workspace. A link counts as being where it is, not where it leads."""
         path = path.absolute()
-        real = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+        real = real_place(path) if path.is_dir() else real_place(path.parent) / listed_name(path.parent, path.name)
         return real.relative_to(self.root).as_posix()
+
+    def former(self, path: Path) -> str:
+        """The name that `path` had before it was renamed, perhaps only in case, so that it still opens."""
+        return (real_place(path.parent) / path.name).relative_to(self.root).as_posix()
 
     def locate(self, path: str) -> Path:
         """The real place of a path that a user or a model gave, which must be inside the workspace."""
+        require_ordinary(self.root, path)
         try:
-            real = (self.root / path).resolve()
+            real = real_place(self.root / path, self.root)
         except (OSError, RuntimeError, ValueError) as error:
             raise WesError(f"{path!r} is not a usable path.") from error
         if not real.is_relative_to(self.root):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from jupyter_wes.errors import WesError
 from jupyter_wes.workspace.root import private_folder
 from jupyter_wes.workspace.settings import decode_toml, settings_file
+from jupyter_wes.workspace.windows import patiently
 
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument
@@ -26,7 +27,7 @@ def write_private(file: Path, text: str) -> None:
                 stream.write(text.encode())
                 stream.flush()
                 os.fsync(descriptor)
-            Path(draft).replace(target)
+            patiently(lambda: Path(draft).replace(target))
         finally:
             Path(draft).unlink(missing_ok=True)
     except OSError as error:

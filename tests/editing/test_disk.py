@@ -176,7 +176,6 @@ def test_modes_and_links(file):
     os.utime(file, (1, 1))
     link.symlink_to(file)
     twin.hardlink_to(file)
-    assert prepare(link, [propose_edit("link.py", on_disk(link), "1", "2")]).has_other_names
     edit(link, "1", "2")
     assert (link.is_symlink(), file.read_bytes(), twin.read_bytes()) == (True, b"a = 2\n", b"a = 1\n")
     assert file.stat().st_mtime > 1

@@ -30,7 +30,9 @@ _FRAMES = [
 _MAY_BE_FRAME = re.compile(r"File |In ?\[|\.py[: ]|<ipython-|\bat ")
 _ARROW = re.compile(r"-*> +(\d{1,7}) (.*)")
 _IN_CELL = re.compile(r"^$|<ipython-input|ipykernel_\d+/")
-_LIBRARY = re.compile(r"(?i)/(?:site-packages|dist-packages|node_modules)/|/(?:lib/python[\d.]+|python[\d.]*/lib)/")
+_LIBRARY = re.compile(
+    r"(?i)/(?:site-packages|dist-packages|node_modules)/|/(?:lib/python[\d.]+|python[\d.]*/lib|(?-i:Lib))/"
+)
 _COMPILED = re.compile(r"\.(?:pyx|pxi|pxd)$|^<frozen ")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 

@@ -13,6 +13,7 @@ from jupyter_wes.syntax.document import UnreadableError
 from jupyter_wes.workspace.files import NEVER_ENTERED
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.secrets import may_hold_secrets
+from jupyter_wes.workspace.windows import is_junction
 
 _ENDING = re.compile(r"(?i)(?<=.)\.(?:(?P<delimited>csv|tsv)|(?P<json>jsonl|ndjson))(?:\.gz)?$|(?<=.)\.(?:parquet|pq)$")
 _SEARCHED_ENTRIES = 50_000
@@ -28,6 +29,7 @@ def data_files(workspace: Workspace, folder: str = "") -> Iterator[str]:
     for parent, folders, names in os.walk(workspace.root / folder):
         is_environment = "pyvenv.cfg" in names or "conda-meta" in folders
         folders[:] = [] if is_environment else sorted(f for f in folders if f not in NEVER_ENTERED and f[0] != ".")
+        folders[:] = [f for f in folders if not is_junction(Path(parent, f))]
         yield from (Path(parent, n).relative_to(workspace.root).as_posix() for n in sorted(names) if is_data_file(n))
         if (seen := seen + len(names) + len(folders)) > _SEARCHED_ENTRIES:
             return

@@ -12,6 +12,8 @@ from typing import Any
 
 from IPython.core.getipython import get_ipython
 
+from jupyter_wes.workspace.spelling import real_place
+
 _STANDARD = str(Path(os.__file__).parent) + os.sep
 _OURS = str(Path(__file__).parents[2]) + os.sep
 _specs: dict[str, object] = {}  # An import or a reload makes a new one.
@@ -38,7 +40,7 @@ def note_imports(_: object = None) -> None:
         if _specs.get(name) is not spec and type(spec) is ModuleSpec:
             _specs[name] = spec
             if spec.origin and spec.origin.endswith(".py") and not is_installed(spec.origin):
-                file = Path(spec.origin).resolve()
+                file = real_place(Path(spec.origin))
                 _imported[name] = file, None if _has_outrun_its_bytecode(file, spec) else _checksum(file)
     if reloader := _reloader():
         _note_autoreloads(reloader)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from jupyter_wes.errors import WesError
 from jupyter_wes.lessons.kit.scratch import counter, installed_copy
 from jupyter_wes.syntax.document import read_document
+from jupyter_wes.workspace.windows import NO_WINDOW
 
 
 class Range(NamedTuple):
@@ -65,8 +66,15 @@ class Codebase:
     def trace(self) -> dict[str, Any]:
         """What workload.py prints."""
         script = Path(__file__).with_name("workload.py")
-        command = [sys.executable, "-P", "-B", str(script), str(self.workspace.root)]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+        command = [sys.executable, "-P", "-B", "-Xutf8", str(script), str(self.workspace.root)]
+        done = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            creationflags=NO_WINDOW,
+        )
         if done.returncode:
             raise WesError(f"The lesson's program failed on {self.title}: {done.stderr.strip()[-300:]}")
         return dict(json.loads(done.stdout))
