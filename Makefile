@@ -22,6 +22,7 @@ lint: $(VENV)/.installed-dev labextension/node_modules
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
+	for system in win32 darwin; do "$(BIN)/mypy" --platform $$system jupyter_wes || exit; done
 	"$(BIN)/lint-imports"
 	cd labextension && npm run --silent check
 

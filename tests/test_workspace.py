@@ -1,3 +1,4 @@
+import os
 import stat
 
 import pytest
@@ -18,6 +19,17 @@ def test_the_nearest_marker_is_the_root(root, marker):
 
 def test_without_a_marker_the_root_is_the_notebooks_folder(tmp_path):
     assert Workspace.find(tmp_path / "a.ipynb").root == tmp_path
+
+
+def test_another_users_marker_in_a_folder_for_everyone_is_none(tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / ".git").mkdir()
+    if os.geteuid() != 0:
+        pytest.skip("only root can make a file another user's")
+    os.chown(tmp_path / ".git", 54321, -1)
+    assert Workspace.find(tmp_path / "mine").root == tmp_path
+    tmp_path.chmod(0o1777)
+    assert Workspace.find(tmp_path / "mine").root == tmp_path / "mine"
 
 
 def settings_from(workspace, text):

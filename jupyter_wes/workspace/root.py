@@ -3,6 +3,8 @@
 import hashlib
 import os
 import re
+import stat
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,6 +34,16 @@ def private_folder(folder: Path) -> Path:
     return folder
 
 
+def _is_marker(file: Path) -> bool:
+    """In a folder such as /tmp, another user could otherwise make it everyone's workspace, and write its rules."""
+    try:
+        owner, folder = file.lstat().st_uid, file.parent.stat()
+    except OSError:
+        return False
+    is_everyones = folder.st_mode & stat.S_ISVTX and folder.st_mode & stat.S_IWOTH
+    return sys.platform == "win32" or not is_everyones or owner in (os.geteuid(), folder.st_uid)
+
+
 @dataclass(frozen=True)
 class Workspace:
     root: Path
@@ -44,7 +56,7 @@ class Workspace:
         folder = real_place(start if start.is_dir() else start.parent)
         if not folder.is_dir():
             raise WesError(f"There is no folder {folder}.")
-        marked = (f for f in (folder, *folder.parents) if any(os.path.lexists(f / m) for m in MARKERS))
+        marked = (f for f in (folder, *folder.parents) if any(_is_marker(f / name) for name in MARKERS))
         return cls(next(marked, folder), wes_home())
 
     @property
