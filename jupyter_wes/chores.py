@@ -1,18 +1,42 @@
 """Compaction and settlement between turns. Their requests are counted with the last turn."""
 
+import asyncio
+import time
 from collections.abc import Callable
+from typing import Protocol
 
 from jupyter_wes.agent import events
 from jupyter_wes.agent.hands import Hands
 from jupyter_wes.agent.loop import close_open_calls
 from jupyter_wes.agent.model import Model
 from jupyter_wes.agent.protocols import NotebookHost
-from jupyter_wes.agent.settlement import settle
+from jupyter_wes.agent.settlement import recover, settle
 from jupyter_wes.briefing import brief
 from jupyter_wes.errors import NoModelError
 from jupyter_wes.graph.freshness import refresh_briefly
 from jupyter_wes.threads import off_loop
 from jupyter_wes.workspace.root import Workspace
+
+_SETTLEMENT_WAIT = 30  # Seconds.
+
+
+class Background(Protocol):
+    """Settles conversations unasked."""
+
+    def make_way(self, conversation: str) -> None:
+        """Stop settling this one, which the user wants now."""
+
+    def is_settling(self) -> bool: ...
+
+    def look(self) -> None:
+        """A conversation may have ended."""
+
+
+async def memory_is_ready(background: Background | None) -> None:
+    """A conversation should start with what the last one taught."""
+    deadline = time.monotonic() + _SETTLEMENT_WAIT
+    while background and background.is_settling() and time.monotonic() < deadline:
+        await asyncio.sleep(0.05)
 
 
 async def compact_now(workspace: Workspace, make_model: Callable[[], Model], host: NotebookHost | None) -> bool:
@@ -27,8 +51,10 @@ async def compact_now(workspace: Workspace, make_model: Callable[[], Model], hos
 
 async def settle_now(workspace: Workspace, make_model: Callable[[], Model]) -> events.Settled | None:
     model = await off_loop("model", make_model)
+    if recovered := recover(workspace, model):
+        model.emit(recovered)
     if not any(turn.counts for turn in model.transcript.turns[model.transcript.settled :]):
-        return None
+        return recovered
     await _connected(model)
     await off_loop("index", lambda: refresh_briefly(workspace))
     if settled := await settle(workspace, model):

@@ -12,6 +12,7 @@ from jupyter_wes.errors import BusyError, LimitError, NoModelError, StoppedError
 from jupyter_wes.threads import in_thread
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import load_settings
+from jupyter_wes.workspace.storage import NewerStateError, StorageError
 
 LOOK_SECONDS = 60.0
 _AT_A_TIME = 3  # So that a backlog is not billed all at once.
@@ -25,6 +26,7 @@ class Keeper:
         self._workspace = workspace
         self._restarted = restarted
         self._chats: list[Chat] = []
+        self._too_new: set[str] = set()  # Left to the version that wrote them.
         self._wake = threading.Event()
         self._sweeping = threading.Lock()
         self._guard = threading.Lock()
@@ -52,21 +54,30 @@ class Keeper:
 
     def settle_due(self, but: str | None = None) -> list[Settled]:
         """Blocks."""
+        if any(chat.unsaved for chat in self._chats):  # There may be room by now.
+            self._refresh_chats()
         settings, catalogue = load_settings(self._workspace.home), Catalogue(self._workspace)
-        due = catalogue.due(settings.settle_after * 60, self._restarted)
+        due = catalogue.due(settings.settle_after * 60, self._restarted) if settings.settle else []
         done = []
-        for conversation in [each for each in due if each != but and settings.settle][:_AT_A_TIME]:
+        for conversation in [each for each in due if each != but and each not in self._too_new][:_AT_A_TIME]:
             try:
                 done.append(self._settle(conversation, catalogue))
             except (BusyError, StoppedError, NoModelError, LimitError):
                 continue  # No fault of the settlement's; it is still due.
+            except NewerStateError:
+                self._too_new.add(conversation)
             except WesError as error:
-                catalogue.note_attempt(conversation, failed=True)
-                notice = Noticed(f"Nothing could be remembered yet. {error} /settle tries again.")
-                Conversations(self._workspace).append(conversation, notice)
-            for chat in self._chats:
-                chat.refresh()
+                with suppress(StorageError):
+                    catalogue.note_attempt(conversation, failed=True)
+                    notice = Noticed(f"Nothing could be remembered yet. {error} /settle tries again.")
+                    Conversations(self._workspace).append(conversation, notice)
+            self._refresh_chats()
         return [settled for settled in done if settled]
+
+    def _refresh_chats(self) -> None:
+        for chat in self._chats:
+            with suppress(WesError):  # It says so itself when it is used.
+                chat.refresh()
 
     def _settle(self, conversation: str, catalogue: Catalogue) -> Settled | None:
         chat = Chat(self._workspace, conversation=conversation)

@@ -1,7 +1,10 @@
-"""Carries one turn to its end, however that comes."""
+"""Opens one turn and carries it to its end, however that comes."""
 
 import asyncio
+import logging
 import time
+from collections.abc import Awaitable
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -13,16 +16,62 @@ from jupyter_wes.agent.loop import close_open_calls, run_loop
 from jupyter_wes.agent.model import Emit
 from jupyter_wes.agent.protocols import NotebookHost
 from jupyter_wes.agent.transcript import Transcript
+from jupyter_wes.agent.turns import Turn
 from jupyter_wes.briefing import Briefing, brief, conversation_model
+from jupyter_wes.context.items import Steering
 from jupyter_wes.errors import LimitError, WesError
 from jupyter_wes.memory.entries import Draft
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.providers.messages import Message, ProviderError, Text
+from jupyter_wes.syntax.document import clean_text
 from jupyter_wes.threads import in_thread, off_loop
 from jupyter_wes.tokens import vocabulary
 from jupyter_wes.workspace.root import Workspace
 
 _OPEN_WORK_CHARACTERS = 300
+_log = logging.getLogger("jupyter_wes")
+
+
+def started(question: str, steering: Steering | None) -> events.TurnStarted:
+    if not question.strip():
+        raise WesError("The question is empty.")
+    return events.TurnStarted(clean_text(question), steering or Steering())
+
+
+def open_turn(transcript: Transcript, start: events.TurnStarted | events.TurnResumed, emit: Emit) -> None:
+    turns, last = transcript.turns, None
+    if isinstance(start, events.TurnResumed):
+        if not (turns and turns[-1].can_retry):
+            raise WesError("There is no unfinished turn to go on with.")
+        last = turns[-1].end
+    elif (number := start.replaces) is not None and (not 0 < number <= len(turns) or turns[number - 1].was_replaced):
+        raise WesError("That question is no longer part of the conversation.")
+    if not (last and last.outcome == "paused"):  # A call that a limit paused is run again.
+        close_open_calls(transcript, emit)
+    emit(start)
+
+
+async def ending_of(turn: Awaitable[events.TurnEnded]) -> events.TurnEnded:
+    try:
+        return await turn
+    except asyncio.CancelledError:
+        return events.TurnEnded("stopped")
+    except Exception as error:
+        _log.debug("A turn failed", exc_info=True)
+        return events.TurnEnded("failed", f"Wes failed unexpectedly: {error!r}")
+
+
+def start_preview(
+    workspace: Workspace, scratch: Transcript, start: events.TurnStarted, host: NotebookHost | None, hands: Hands
+) -> "Future[Turn]":
+    open_turn(scratch, start, scratch.apply)
+    run = TurnRun(workspace, "", scratch, scratch.apply, host, hands, send=False)
+
+    def preview() -> Turn:
+        scratch.apply(asyncio.run(run.run()))
+        return scratch.turns[-1]
+
+    return in_thread("preview", preview)
 
 
 class TurnRun:
@@ -86,9 +135,9 @@ class TurnRun:
     def _note_open_work(self) -> None:
         """So that another conversation can take up the plan."""
         plan, slot = self._transcript.turns[-1].plan, f"plan of {self._conversation}"
-        if plan is None or Catalogue(self._workspace).is_one_off(self._conversation):
-            return
-        with suppress(WesError):  # The gate may refuse it.
+        with suppress(WesError):  # The gate or the disk may refuse it.
+            if plan is None or Catalogue(self._workspace).is_one_off(self._conversation):
+                return
             Memories(self._workspace).clear_slot(slot)
             if plan.current:
                 steps = "; ".join(step.text for step in plan.steps[plan.finished :])[:_OPEN_WORK_CHARACTERS]

@@ -9,6 +9,7 @@ from functools import cache
 from jupyter_wes.agent import event_json, events
 from jupyter_wes.agent.conversations import Conversations, now
 from jupyter_wes.agent.forgetting import blank
+from jupyter_wes.agent.live_log import LiveLog
 from jupyter_wes.agent.transcript import Transcript
 from jupyter_wes.agent.turns import Turn
 from jupyter_wes.context.accounting import call_line
@@ -144,10 +145,9 @@ class Catalogue:
         return next(((c, number) for c, number, turn in turns if turn.changes and not turn.is_undone), None)
 
     def _transcript(self, conversation: str) -> Transcript:
-        transcript = Transcript()
-        for _, event in self._store.events(conversation):
-            transcript.apply(event)
-        return transcript
+        log = LiveLog(self._store, conversation)
+        log.follow(conversation)
+        return log.transcript
 
     def last_settlement(self) -> tuple[str, events.Settled] | None:
         """The latest that wrote anything, and its conversation."""

@@ -5,13 +5,14 @@ from contextlib import AbstractContextManager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import BaseFileLock
 from sqlite_utils import Database, Migrations
 
 from jupyter_wes.agent import event_json
 from jupyter_wes.agent.events import Event, Settled, TurnEnded, TurnStarted
 from jupyter_wes.errors import BusyError, WesError
 from jupyter_wes.workspace.database import open_user_data, timestamp
+from jupyter_wes.workspace.locks import acquire
 from jupyter_wes.workspace.root import Workspace, private_folder
 
 _TITLE_CHARACTERS = 80
@@ -21,6 +22,7 @@ _CHANGES = {
     TurnEnded: _ACTIVE,
     Settled: "unsettled = min(unsettled, turns > :up_to), failures = 0",
 }
+_BUSY = "This conversation is busy with another turn or a settlement. Wait for it, or stop it."
 _BY_NOTEBOOK = ("current", "answers")
 _AT_OR_UNDER = "substr(notebook || '/', 1, length(:old) + 1) = :old || '/'"
 _migrations = Migrations("conversations")
@@ -113,12 +115,7 @@ class Conversations:
         with self.database() as db:
             query = "SELECT id, event FROM events WHERE conversation = ? AND id > ? ORDER BY id"
             rows = db.execute(query, [conversation, after]).fetchall()
-        try:
-            return [(number, event_json.loads(text)) for number, text in rows]
-        except (KeyError, TypeError, ValueError) as error:
-            raise WesError(
-                "This conversation is damaged, or was written by a newer jupyter_wes. Upgrade, or start a new one."
-            ) from error
+        return [(number, event_json.loads(text)) for number, text in rows]
 
     def titles(self) -> dict[tuple[str, int | None], str]:
         """The start of each question, by conversation and turn. Under no turn: the name, else the first question."""
@@ -136,20 +133,14 @@ class Conversations:
 
     def lock(self, conversation: str) -> BaseFileLock:
         """Held for a turn, and released by the system if the process dies."""
-        lock = FileLock(private_folder(self._workspace.state / "locks") / conversation, thread_local=False)
-        try:
-            lock.acquire(timeout=0.2)  # Long enough to outlast another process's `is_busy`.
-        except Timeout:
-            raise BusyError(
-                "This conversation is busy with another turn or a settlement. Wait for it, or stop it."
-            ) from None
-        return lock
+        file = private_folder(self._workspace.state / "locks") / conversation
+        return acquire(file, 0.2, _BUSY)  # Long enough to outlast another process's `is_busy`.
 
     def is_busy(self, conversation: str) -> bool:
         try:
             self.lock(conversation).release()
-        except BusyError:
-            return True
+        except WesError as error:  # Where no lock can be had, no turn can run.
+            return isinstance(error, BusyError)
         return False
 
     def database(self) -> AbstractContextManager[Database]:

@@ -14,6 +14,7 @@ from jupyter_wes.context.window import Entry, Preamble, Section
 from jupyter_wes.editing.changes import Change
 from jupyter_wes.providers import messages
 from jupyter_wes.tokens.usage import Usage
+from jupyter_wes.workspace.storage import NewerStateError
 
 _TYPES: dict[str, Any] = {
     "turn_started": events.TurnStarted,
@@ -63,6 +64,7 @@ _TYPES: dict[str, Any] = {
     "window_use": WindowUse,
 }
 _TAGS = {kind: tag for tag, kind in _TYPES.items()}
+UNREADABLE = "This conversation is damaged, or was written by a newer jupyter_wes. Upgrade, or start a new one."
 
 
 def dumps(event: events.Event) -> str:
@@ -70,7 +72,12 @@ def dumps(event: events.Event) -> str:
 
 
 def loads(text: str) -> events.Event:
-    event: events.Event = _decode(json.loads(text))
+    try:
+        event = _decode(json.loads(text))
+    except (KeyError, TypeError, ValueError) as error:
+        raise NewerStateError(UNREADABLE) from error
+    if not isinstance(event, events.Event):
+        raise NewerStateError(UNREADABLE)
     return event
 
 

@@ -1,12 +1,16 @@
 """Every request to a model, for one user across all workspaces."""
 
-from contextlib import AbstractContextManager
+import atexit
+import threading
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, fields
 from datetime import datetime
+from pathlib import Path
 
 from sqlite_utils import Database, Migrations
 
 from jupyter_wes.agent.conversations import now
+from jupyter_wes.errors import WesError
 from jupyter_wes.tokens.usage import Spending, Usage
 from jupyter_wes.workspace.database import open_user_data, timestamp
 from jupyter_wes.workspace.root import Workspace, private_folder
@@ -17,6 +21,10 @@ _SUMS = ", ".join(
     [*(f"sum({name})" for name in _COUNTS), "total(cost), count(*), sum(cost IS NULL), sum(NOT complete)"]
 )
 _COLUMNS = {"request": "id", "day": "date(at, 'localtime')"}
+_FINISH = f"""UPDATE requests SET {", ".join(f"{name} = :{name}" for name in (*_COUNTS, "cost", "complete"))}
+              WHERE id = :id"""
+_owed: dict[Path, dict[int, dict[str, object]]] = {}  # By home and request, the usage that is not written yet.
+_owing = threading.Lock()
 
 
 @_migrations(name="001_create")
@@ -48,29 +56,39 @@ class Ledger:
 
     def begin(self, conversation: str, turn: int, model: str, purpose: str, cost: float | None) -> int:
         """Log a request before it is sent. It stays incomplete unless `finish` says otherwise."""
-        with self._open() as db:
+        _write_owed(self._home)  # Or the day's limit would not see it.
+        with _open(self._home) as db:
             query = """INSERT INTO requests (at, workspace, conversation, turn, model, purpose, cost)
                        VALUES (?, ?, ?, ?, ?, ?, ?)"""
             return db.execute(query, [now(), self._root, conversation, turn, model, purpose, cost]).lastrowid or 0
 
     def finish(self, request: int, usage: Usage, cost: float | None, complete: bool) -> None:
-        with self._open() as db:
-            db.table("requests").update(request, {**asdict(usage), "cost": cost, "complete": complete})
+        """It never fails, since the answer is paid for by now. What cannot be written is, at the next chance."""
+        with _owing:
+            values = {**asdict(usage), "cost": cost, "complete": complete, "id": request}
+            _owed.setdefault(self._home, {})[request] = values
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        with suppress(WesError):
+            _write_owed(self._home)
 
     def total(self, *, this_workspace: bool = False) -> Spending:
         return sum((group.spending for group in self.grouped(["model"], this_workspace)), Spending())
 
     def spent_today(self) -> float:
         """US dollars since local midnight, in all workspaces."""
+        self.catch_up()
         midnight = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0)
-        with self._open() as db:
+        with _open(self._home) as db:
             query = "SELECT total(cost) FROM requests WHERE at >= ?"
             return float(db.execute(query, [timestamp(midnight)]).fetchone()[0])
 
     def grouped(self, by: list[str], this_workspace: bool) -> list[Group]:
         """In the order of each group's first request."""
+        self.catch_up()
         keys = ", ".join(_COLUMNS.get(name, name) for name in by)
-        with self._open() as db:
+        with _open(self._home) as db:
             rows = db.execute(
                 f"""SELECT {keys}, min(at), {_SUMS} FROM requests WHERE NOT ? OR workspace = ?
                     GROUP BY {keys} ORDER BY min(id)""",
@@ -83,5 +101,21 @@ class Ledger:
             groups.append(Group(dict(zip(by, row, strict=False)), at, spending))
         return groups
 
-    def _open(self) -> AbstractContextManager[Database]:
-        return open_user_data(private_folder(self._home) / "ledger.db", _migrations)
+
+def _write_owed(home: Path) -> None:
+    with _owing:
+        if home in _owed:
+            with _open(home) as db, db.atomic():
+                db.conn.executemany(_FINISH, _owed[home].values())
+            del _owed[home]
+
+
+@atexit.register
+def _write_all_owed() -> None:
+    for home in list(_owed):
+        with suppress(WesError):
+            _write_owed(home)
+
+
+def _open(home: Path) -> AbstractContextManager[Database]:
+    return open_user_data(private_folder(home) / "ledger.db", _migrations)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import uuid
 from typing import Any
 
 from jupyter_wes.agent import events
@@ -44,6 +43,8 @@ async def settle(
 ) -> events.Settled | None:
     """None if nothing has been said since the last time. On `WesError` nothing is written."""
     transcript, memories = model.transcript, Memories(workspace)
+    if recovered := recover(workspace, model):
+        model.emit(recovered)
     since, turns = transcript.settled, transcript.turns
     last = max((number for number, turn in enumerate(turns, 1) if turn.counts), default=0)
     if last <= since:
@@ -73,10 +74,28 @@ async def settle(
         text = shortened(" ".join(clean_text(account).split()), _ACCOUNT_TOKENS, model.count)
         slot = f"account of {model.conversation}"
         drafts.append(Draft(text, "conversations", "settlement", conversation=model.conversation, slot=slot))
-    batch = uuid.uuid4().hex
+    batch = f"{_next_batch(model)}{up_to}"
     written = memories.write(drafts, batch)
     refusals = (*refused, *written.refused)
     return events.Settled(up_to, batch, written.added, written.merged, written.superseded, refusals, quotes)
+
+
+def recover(workspace: Workspace, model: Model) -> events.Settled | None:
+    """A settlement that reached memory but not the log. Asking again would cost twice, and say it all in new words."""
+    memories, start = Memories(workspace), _next_batch(model)
+    if (found := memories.batch_starting(start)) is None:
+        return None
+    batch, written = found
+    entries = memories.by_ids([*written.added, *written.merged]).values()
+    quotes = tuple(entry.evidence for entry in entries if entry.evidence and entry.layer != "experience")
+    up_to = int(batch.removeprefix(start))
+    return events.Settled(up_to, batch, written.added, written.merged, written.superseded, quotes=quotes)
+
+
+def _next_batch(model: Model) -> str:
+    """How its name starts. The last turn that it settles follows."""
+    steps = (step for turn in model.transcript.turns for step in turn.steps)
+    return f"{model.conversation}.{sum(isinstance(step, events.Settled) and bool(step.batch) for step in steps)}."
 
 
 def _is_an_account(text: str) -> bool:

@@ -8,17 +8,18 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jupyter_wes.errors import WesError
 from jupyter_wes.graph.model import IndexSummary
 from jupyter_wes.graph.scanner import Found, Scanner
 from jupyter_wes.graph.store import graph_file, open_store, summarize
+from jupyter_wes.workspace import storage
+from jupyter_wes.workspace.connections import SIDE_FILES
+from jupyter_wes.workspace.locks import WITHOUT_LIMIT, holding
 from jupyter_wes.workspace.root import Workspace
 
 if TYPE_CHECKING:
     from jupyter_wes.graph.fact_sources import FactCache
 
 Progress = Callable[[int, int], None]  # Steps done, and steps in all.
-_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 
 class Index:
@@ -39,7 +40,7 @@ class Index:
     def update(self, progress: Progress | None = None, changed: Iterable[str] | None = None) -> IndexSummary:
         """In one transaction, and after any other process's. With `changed`, no other file is looked at."""
         self.resolved = []
-        try:
+        with storage.explaining(graph_file(self.workspace)):
             try:
                 return self._update(progress, None if changed is None else set(changed))
             except (sqlite3.DatabaseError, EOFError, ValueError) as error:  # The last two come from damaged facts.
@@ -47,18 +48,14 @@ class Index:
                     raise
                 self.discard()
                 return self._update(progress, None)
-        except (sqlite3.DatabaseError, OSError) as error:
-            raise WesError(f"Cannot write the index {graph_file(self.workspace)}: {error}.") from error
 
     def discard(self) -> None:
-        with self._writer_lock():
-            for suffix in ("", "-wal", "-shm"):
+        with storage.explaining(graph_file(self.workspace)), self._writer_lock():
+            for suffix in (*SIDE_FILES, ""):
                 Path(f"{graph_file(self.workspace)}{suffix}").unlink(missing_ok=True)
 
     def _writer_lock(self) -> AbstractContextManager[object]:
-        from filelock import FileLock
-
-        return FileLock(f"{graph_file(self.workspace)}.writer")
+        return holding(Path(f"{graph_file(self.workspace)}.writer"), WITHOUT_LIMIT)
 
     def _update(self, progress: Progress | None, suspects: set[str] | None) -> IndexSummary:
         with open_store(self.workspace) as db:
@@ -83,13 +80,16 @@ class Index:
         from jupyter_wes.graph.update import Update
 
         db.execute("PRAGMA synchronous = NORMAL")  # A cache may lose its last update to a power cut.
+        if db.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+            db.execute("PRAGMA cache_spill = OFF")  # The first page on disk shuts all readers out until the end.
         with db, _without_collection():
             db.execute("BEGIN IMMEDIATE")
             self.resolved = Update(db, self._facts, self.workspace.root.name).run(differences, progress)
 
 
 def is_damage(error: Exception) -> bool:
-    return getattr(error, "sqlite_errorname", _DAMAGE[0]).startswith(_DAMAGE)
+    """What SQLite did not raise itself comes from bytes that it handed on."""
+    return storage.is_damage(error) or not hasattr(error, "sqlite_errorname")
 
 
 def _stored_stamps(db: sqlite3.Connection) -> dict[str, str]:

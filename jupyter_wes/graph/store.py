@@ -2,12 +2,14 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from jupyter_wes.graph.model import IndexSummary, Skipped
-from jupyter_wes.workspace.database import connect, migrate
+from jupyter_wes.workspace.connections import connect
+from jupyter_wes.workspace.database import migrate
 from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.storage import explained
 
 # Raise this whenever facts, edges or the schema change. A graph is rebuilt, never migrated.
 FORMAT = 4
@@ -41,7 +43,11 @@ def graph_file(workspace: Workspace) -> Path:
 @contextmanager
 def open_store(workspace: Workspace) -> Iterator[sqlite3.Connection]:
     file = graph_file(workspace)
-    with connect(file) as connection:
+    with ExitStack() as stack:
+        try:
+            connection = stack.enter_context(connect(file))
+        except OSError as error:
+            raise explained(file, error) from error
         if connection.execute("PRAGMA user_version").fetchone() != (FORMAT,):
             _create(connection, file)
         yield connection

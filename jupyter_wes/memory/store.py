@@ -54,6 +54,13 @@ class Memories:
         with writing(self.workspace) as db:
             return undoing.undo(db, batch)
 
+    def batch_starting(self, start: str) -> tuple[str, Written] | None:
+        """The batch whose name starts so, and what it wrote."""
+        query = "SELECT name FROM batches WHERE substr(name, 1, length(:start)) = :start"
+        with reading(self.workspace) as db:
+            row = db.execute(query, {"start": start}).fetchone() if db else None
+            return (row[0], undoing.written(db, row[0])) if db and row else None
+
     def is_undone(self, batch: str) -> bool:
         with reading(self.workspace) as db:
             return bool(db and db.execute("SELECT 1 FROM batches WHERE name = ? AND undone", [batch]).fetchone())

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from jupyter_wes.memory import rows
 from jupyter_wes.memory.alike import alike
-from jupyter_wes.memory.entries import Memory
+from jupyter_wes.memory.entries import Memory, Written
 from jupyter_wes.memory.rows import Tie
 
 
@@ -28,6 +28,16 @@ def record(db: sqlite3.Connection, batch: str, action: str, entry: int, detail: 
 def keep(db: sqlite3.Connection, entry: int) -> None:
     """The entry was edited, pinned or written outside any batch, so no undo may touch it."""
     db.execute("DELETE FROM changes WHERE entry = ? AND action != 'superseded'", [entry])
+
+
+def written(db: sqlite3.Connection, batch: str) -> Written:
+    changes = db.execute("SELECT action, entry FROM changes WHERE batch = ? ORDER BY id", [batch]).fetchall()
+    added = dict.fromkeys(entry for action, entry in changes if action in ("added", "replaced"))
+    merged = dict.fromkeys(entry for action, entry in changes if action == "merged" and entry not in added)
+    superseded = [entry for action, entry in changes if action == "superseded"]
+    for new in (entry for action, entry in changes if action == "added"):
+        superseded += [old for (old,) in db.execute("SELECT id FROM entries WHERE superseded_by = ?", [new])]
+    return Written(tuple(added), tuple(merged), tuple(dict.fromkeys(superseded)))
 
 
 def undo(db: sqlite3.Connection, batch: str) -> int:

@@ -18,7 +18,7 @@ from jupyter_wes.workspace.root import Workspace
 
 _REPORT_SECONDS = 0.2
 _POLL_SECONDS = 5  # Where the system cannot watch.
-_RETRY_SECONDS = 60  # A refused folder may hold 200,000 files, which each try lists.
+_RETRY_SECONDS = 60  # After a long try, such as listing a refused folder's 200,000 files. A full disk fails at once.
 _RULE_FILES = (".gitignore", ".wes.toml", "pyvenv.cfg")
 
 
@@ -26,7 +26,7 @@ class Watcher:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._index = Index(workspace)
-        self._reported = 0.0
+        self._began = self._reported = 0.0
 
     def run(self) -> None:
         while True:
@@ -34,7 +34,7 @@ class Watcher:
                 self._follow(self._update())
             except WesError as error:
                 _report(state="error", message=str(error))
-                time.sleep(_RETRY_SECONDS)
+                time.sleep(min(1 + 20 * (time.monotonic() - self._began), _RETRY_SECONDS))
             except (OSError, RuntimeError):  # Out of watches, or a folder has just gone.
                 time.sleep(_POLL_SECONDS)
 
@@ -74,7 +74,7 @@ class Watcher:
                 return  # A folder that was made anew has lost its watch.
 
     def _update(self, changed: list[str] | None = None) -> set[Path]:
-        self._reported = time.monotonic()
+        self._began = self._reported = time.monotonic()
         summary = self._index.update(self._progress, changed)
         _report(
             state="ready",

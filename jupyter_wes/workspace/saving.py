@@ -1,55 +1,49 @@
 """Changes files under the home, whole or not at all, and for their owner alone."""
 
+import glob
 import os
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jupyter_wes.errors import WesError
+from jupyter_wes.workspace.locks import holding
 from jupyter_wes.workspace.root import private_folder
 from jupyter_wes.workspace.settings import decode_toml, settings_file
+from jupyter_wes.workspace.storage import explaining, open_private
 
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument
 
-_LOCK_SECONDS = 60
+_DRAFT = ".wes-draft"
 
 
-def write_private(file: Path, text: str) -> None:
+def write_private(file: Path, content: str | bytes) -> None:
     target = file.resolve()  # A link into the user's dotfiles stays a link.
-    try:
-        descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+    draft = target.with_name(f".{target.name}.{os.urandom(6).hex()}{_DRAFT}")
+    with explaining(file):
         try:
-            with os.fdopen(descriptor, "wb") as stream:
-                stream.write(text.encode())
+            with open(draft, "xb", opener=open_private) as stream:
+                stream.write(content.encode() if isinstance(content, str) else content)
                 stream.flush()
-                os.fsync(descriptor)
-            Path(draft).replace(target)
+                os.fsync(stream.fileno())
+            draft.replace(target)
         finally:
-            Path(draft).unlink(missing_ok=True)
-    except OSError as error:
-        raise WesError(f"Cannot write {file}: {error.strerror}.") from None
+            with suppress(OSError):
+                draft.unlink()
 
 
 @contextmanager
 def exclusively(file: Path) -> Iterator[None]:
     """Hold this from reading `file` to writing it, so that two processes lose neither's change."""
-    from filelock import FileLock, Timeout
-
     private_folder(file.parent)
-    lock = FileLock(f"{file}.lock", timeout=_LOCK_SECONDS, mode=0o600)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise WesError(f"Another process is changing {file}. Try again.") from None
-    except OSError as error:
-        raise WesError(f"Cannot write {file}: {error.strerror}.") from None
-    try:
+    with holding(Path(f"{file}.lock"), busy=f"Another process is changing {file}. Try again."):
+        target = file.resolve()
+        for draft in target.parent.glob(f".{glob.escape(target.name)}.*{_DRAFT}"):  # A killed writer's may hold a key.
+            with suppress(OSError):
+                draft.unlink()
         yield
-    finally:
-        lock.release()
 
 
 @contextmanager

@@ -1,0 +1,108 @@
+"""One conversation's transcript, kept in step with its log, also while the log cannot be written."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+
+from jupyter_wes.agent import events
+from jupyter_wes.agent.conversations import Conversations
+from jupyter_wes.agent.event_json import UNREADABLE
+from jupyter_wes.agent.transcript import Transcript
+from jupyter_wes.errors import WesError
+from jupyter_wes.workspace.storage import NewerStateError
+
+_ANNOUNCING = (
+    events.ModelChosen,
+    events.TurnStarted,
+    events.TurnResumed,
+    events.EpochStarted,
+    events.StepStarted,
+    events.RequestStarted,
+    events.Proposed,
+)
+
+
+class LiveLog:
+    """What is about to be done must be stored first. What has been paid for or done waits here until there is room.
+
+    `fault` says why something waits.
+    """
+
+    def __init__(self, store: Conversations, conversation: str | None) -> None:
+        self._store = store
+        self._is_claimed = False
+        self._start(conversation)
+
+    def _start(self, conversation: str | None) -> None:
+        self.conversation, self.transcript = conversation, Transcript()
+        self.fault: WesError | None = None
+        self._last_event = 0
+        self._unsaved: list[events.Event] = []
+        self._warnings: list[events.Noticed] = []
+
+    def follow(self, conversation: str | None) -> None:
+        """Catch up with that conversation."""
+        if self._unsaved:
+            with suppress(WesError), nullcontext() if self._is_claimed else self.claimed():
+                self._read()
+                self._save()
+        if conversation != self.conversation:
+            self._start(conversation)
+        self._read()
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Holds the conversation's lock, which `add` needs."""
+        lock = self._store.lock(self.conversation or "")
+        self._is_claimed = True
+        try:
+            yield
+        finally:
+            self._is_claimed = False
+            lock.release()
+
+    def add(self, event: events.Event) -> None:
+        if not isinstance(event, events.NOT_STORED):
+            self._unsaved.append(event)
+            try:
+                self._save()
+            except WesError as error:
+                if self._announces(event):
+                    self._unsaved.pop()
+                    raise
+                self.fault = error
+        self.transcript.apply(event)
+
+    def warn(self, text: str) -> events.Noticed:
+        """A notice that lasts while something waits."""
+        self._warnings.append(notice := events.Noticed(text))
+        self.transcript.apply(notice)
+        return notice
+
+    def _announces(self, event: events.Event) -> bool:
+        match event:
+            case events.MessageAdded(message):
+                return message.role == "user"
+            case events.Changing(call_id, changes):  # A later one says what came of the first.
+                return bool(changes) and not self.transcript.turns[-1].work[call_id].changes
+        return isinstance(event, _ANNOUNCING)
+
+    def _save(self) -> None:
+        while self._unsaved:
+            self._last_event = self._store.append(self.conversation or "", self._unsaved[0])
+            del self._unsaved[0]
+        for turn in self.transcript.turns[-1:] if self._warnings else ():
+            turn.steps = [step for step in turn.steps if step not in self._warnings]
+        self.fault, self._warnings = None, []
+
+    def _read(self) -> None:
+        found = self._store.events(self.conversation, self._last_event) if self.conversation else []
+        if found and self._unsaved:  # Another process has gone on from what is stored, so that is what holds.
+            self._start(self.conversation)
+            return self._read()
+        try:
+            for self._last_event, event in found:
+                self.transcript.apply(event)
+        except (LookupError, AssertionError) as error:  # An event rests on one that is missing.
+            self._start(self.conversation)
+            raise NewerStateError(UNREADABLE) from error
+        return None
