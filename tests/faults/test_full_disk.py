@@ -1,0 +1,229 @@
+"""A disk with no room, and a state folder that is read-only."""
+
+import itertools
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from jupyter_wes import WesError
+from jupyter_wes.agent import events
+from jupyter_wes.agent.hands import Hands
+from jupyter_wes.keeper import Keeper
+from jupyter_wes.server.settings_form import read_form, save_form
+from jupyter_wes.slash import run_command
+from jupyter_wes.widgets.text import notices
+from tests.chats import SETTLEMENT, ask, billed, everything, notes, texts
+from tests.faults.disks import Disk, full_disk, read_only
+from tests.faults.state import (
+    DECISION,
+    EDIT,
+    SAID,
+    assert_graph_is_fresh,
+    decisions,
+    edges,
+    files,
+    reopened,
+    use,
+)
+from tests.jupyter import wait_for
+from tests.standin import Reply
+from tests.test_chat_widget import Page
+
+FULL = "the disk or your quota is full. Free some space, or set WES_HOME to another folder."
+READ_ONLY = "is read-only. Make them writable, or set WES_HOME to another folder."
+READING = (
+    "cost --by turn",
+    "conversations",
+    "conversations export used",
+    "memory list",
+    "memory export",
+    "callers total",
+    "context total",
+    "graph export",
+    "index",
+)
+WRITING = (
+    "ask Why? --conversation used",
+    "ask Why?",
+    "memory add 缩进一律用空格",
+    "memory forget 1",
+    "conversations delete used",
+)
+
+
+@pytest.fixture(params=[FULL, READ_ONLY], ids=["full", "read-only"])
+def fault(request, workspace):
+    """What is said, and a way to bring it about."""
+    return request.param, full_disk if request.param == FULL else lambda: read_only(workspace.home)
+
+
+def filling(chat, disk, is_the_moment):
+    chat.listeners.append(lambda event: event and is_the_moment(event) and disk.fill())
+
+
+def test_all_can_be_read_and_nothing_is_sent_or_changed(fault, run, wes, workspace, model):
+    said, faulty = fault
+    use(workspace, model)
+    expected, sent = [run(*command.split()).stdout for command in READING], len(model.requests)
+    with faulty():
+        assert [(r.exit_code, r.stdout) for r in (run(*c.split()) for c in READING)] == [(0, text) for text in expected]
+        for result in (run(*command.split()) for command in WRITING):
+            assert (result.exit_code, result.stderr.count("\n"), result.stderr.endswith(f"{said}\n")) == (1, 1, True)
+        with pytest.raises(WesError, match=said):
+            wes.ask("Why?")
+        page = Page(reopened(workspace, "used"))
+        assert "error" not in page.act("sync")
+        wait_for(lambda: "Done." in json.dumps(page.changes))
+        assert page.act("ask", text="Why?")["error"].endswith(said)
+    assert (len(model.requests), [run(*command.split()).stdout for command in READING]) == (sent, expected)
+    model.script("Because.")
+    assert run("ask", "Why?", "--conversation", "used").stdout == "Because.\n"
+
+
+def test_a_state_folder_with_nothing_in_it_yet(fault, run, workspace, model):
+    said, faulty = fault
+    assert workspace.state.is_dir()
+    with faulty():
+        assert json.loads(run("cost", "--json").stdout)["cost"] == 0
+        assert [run(*command, "--json").stdout.strip() for command in (["conversations"], ["memory", "list"])] == [
+            "[]"
+        ] * 2
+        for command in ("ask Why?", "index", "callers total", "memory add 缩进一律用空格"):
+            assert run(*command.split()).stderr.endswith(f"{said}\n")
+    assert model.requests == []
+    model.script("Because.")
+    assert (run("ask", "Why?").stdout, run("memory", "add", "Always use spaces.").exit_code) == ("Because.\n", 0)
+
+
+def test_settings_stay_as_they_were(fault, workspace):
+    said, faulty = fault
+    save_form(workspace.home, {"budget": 1234})
+    before = files(workspace.home)
+    with faulty(), pytest.raises(WesError, match=said):
+        save_form(workspace.home, {"budget": 5678})
+    assert (files(workspace.home), read_form(workspace.home)["values"]["budget"]) == (before, 1234)
+    assert save_form(workspace.home, {"budget": 5678})["values"]["budget"] == 5678
+
+
+def test_the_disk_fills_after_each_event_of_a_turn_that_edits(shop, wes, workspace, model):
+    before, outcomes = files(shop), set()
+    for phrase, step in {"Go on.": "Going on.", "tool_result": "All done.", "": Reply("First", [EDIT], "hm")}.items():
+        model.whenever(phrase, step)
+    for moment in itertools.count():
+        chat, seen, sent = reopened(workspace, f"at {moment}"), itertools.count(), len(model.requests)
+        chat.hands = Hands(yes=True)
+        with Disk() as disk:
+            filling(chat, disk, lambda e, n=moment, seen=seen: not isinstance(e, events.NOT_STORED) and next(seen) == n)
+            turn = ask(chat, "Add a currency.")
+            told = [*notices(turn), turn.end.message]
+            assert wes.cost().requests >= len(model.requests)
+        chat.listeners.clear()
+        assert turn.answer.split("\n\n") == (["First", "All done."][: len(model.requests) - sent] or [""])
+        if not any(told):
+            break
+        assert [text.endswith(FULL) for text in told if text] == [True]
+        outcomes.add((turn.end.outcome, files(shop) == before))
+        assert ask(chat, "Go on.").answer == "Going on."
+        assert (reopened(workspace, f"at {moment}").transcript, wes.cost().incomplete) == (chat.transcript, 0)
+        if turn.changes:
+            run_command(chat, "/undo")
+        assert (files(shop), wes.cost().usage) == (before, billed(model))
+    assert outcomes == {("failed", True), ("failed", False), ("answered", False)}
+
+
+@pytest.fixture
+def fills_while_answering(model, monkeypatch):
+    with Disk() as disk:
+        answer = model._answer
+        monkeypatch.setattr(model, "_answer", lambda *request: (disk.fill(), answer(*request))[1])
+        model.script("A costly answer.")
+        yield disk
+
+
+def test_a_paid_answer_reaches_the_terminal(run, fills_while_answering):
+    with fills_while_answering:
+        result = run("ask", "Why?")
+    assert (result.exit_code, result.stdout, result.stderr.count(FULL)) == (0, "A costly answer.\n", 1)
+
+
+def test_a_paid_answer_reaches_the_api(shop, wes, model, fills_while_answering):
+    with fills_while_answering, pytest.warns(RuntimeWarning, match=f"not saved.*{FULL}"):
+        answer = wes.ask("Why?")
+    assert (answer.answer, answer.usage, wes.cost().usage) == ("A costly answer.", billed(model), billed(model))
+
+
+def test_a_paid_answer_reaches_the_sidebar_and_is_saved_unasked(chat, workspace, fills_while_answering):
+    page, keeper = Page(chat), Keeper(workspace)
+    keeper._chats.append(chat)
+    with fills_while_answering:
+        page.act("ask", text="Why?")
+        wait_for(lambda: re.search(f"A costly answer.*not saved.*{FULL}", json.dumps(page.changes)))
+    keeper.settle_due()
+    assert reopened(workspace, "test").transcript.turns[0].answer == "A costly answer."
+    assert (chat.unsaved, notices(chat.transcript.turns[0])) == ("", [])
+
+
+def test_what_was_not_saved_gives_way_if_another_process_has_gone_on(chat, workspace, model):
+    model.script("Unsaved.", "Saved.", "Last.")
+    with Disk() as disk:
+        filling(chat, disk, lambda event: isinstance(event, events.TextStreamed))
+        ask(chat, "one")
+    chat.listeners.clear()
+    ask(reopened(workspace, "test"), "two")
+    ask(chat, "three")
+    assert texts(model.requests[-1]) == ["one", "two", "Saved.", "three"]
+    assert reopened(workspace, "test").transcript == chat.transcript
+
+
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_the_disk_fills_during_an_index(shop, wes, workspace, tmp_path, share):
+    wes.index()
+    before = edges(workspace)
+    for file in shop.rglob("*.py"):
+        file.write_text(file.read_text().replace("total", "amount"))
+    with Disk() as disk, pytest.raises(WesError, match=FULL):
+        wes._index.update(lambda done, total: done >= total * share and disk.fill())
+    assert edges(workspace) == before
+    assert_graph_is_fresh(workspace, tmp_path)
+
+
+def test_the_disk_fills_during_a_settlement(chat, wes, workspace, model):
+    model.script("Noted.", "Polars.")
+    model.whenever(SETTLEMENT, notes(DECISION, account="Compared libraries."))
+    ask(chat, SAID)
+    keeper = Keeper(workspace, restarted="9999")
+    with full_disk():
+        assert (keeper.settle_due(), len(model.requests)) == ([], 1)
+    with Disk() as disk, pytest.raises(WesError, match=FULL):
+        filling(chat, disk, lambda event: isinstance(event, events.RequestStarted))
+        chat.finish(chat.settle())
+    chat.listeners.clear()
+    assert decisions(workspace) == []
+    keeper.settle_due()
+    wes.ask("Which library?")
+    assert (decisions(workspace), wes.cost().usage) == ([DECISION[1]], billed(model))
+    assert DECISION[1] in everything(model.requests[-1])
+
+
+def test_a_real_disk_with_ever_more_room(model, tmp_path, request):
+    (disk := tmp_path / "disk").mkdir()
+    private = ["unshare", "-Urm", "sh", "-c", 'mount -t tmpfs -o size=8m none "$0" && exec "$@"', disk]
+    if not shutil.which("unshare") or subprocess.run([*private, "true"]).returncode:
+        pytest.skip("No private mount is allowed here.")
+    for phrase, step in {"Go on.": "Going on.", "tool_result": "All done.", "": Reply("First", [EDIT])}.items():
+        model.whenever(phrase, step)
+    command = [*private, sys.executable, "-m", "tests.faults.small_disk", disk, str(52 * 1024)]
+    environment = {**os.environ, "WES_HOME": str(disk / "home"), "PYTHONPATH": str(request.config.rootpath)}
+    report = json.loads(subprocess.check_output(command, env=environment))
+    for each in report["rounds"]:
+        asked = each["tight"][0]
+        assert asked["out"] == "First\nAll done.\n" or re.search(f"{FULL}|No space left", asked["err"])
+        assert "unexpectedly" not in str(each)
+        assert ([result["code"] for result in each["roomy"]], each["is_undone"]) == ([0, 0], True)
+    assert {each["tight"][0]["code"] for each in report["rounds"]} == {0, 1}
+    assert (report["cost"]["usage"]["output"], report["cost"]["incomplete"]) == (billed(model).output, 0)
