@@ -1,8 +1,6 @@
 """A live conversation, shared by whatever draws it. Each turn runs on a worker thread."""
 
-import asyncio
-import threading
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -26,14 +24,13 @@ from jupyter_wes.agent.worker import Worker
 from jupyter_wes.briefing import conversation_model
 from jupyter_wes.chores import Background, compact_now, memory_is_ready, settle_now
 from jupyter_wes.context.items import MODES, Mode, Steering
-from jupyter_wes.errors import StoppedError, WesError
+from jupyter_wes.errors import WesError
 from jupyter_wes.syntax.document import clean_text
 from jupyter_wes.turn import TurnRun, ending_of, open_turn, start_preview, started
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import Settings, load_settings
 from jupyter_wes.workspace.storage import NewerStateError
 
-Listener = Callable[[events.Event | None], None]  # None: the transcript was read again from the log.
 _T = TypeVar("_T")
 
 
@@ -43,14 +40,14 @@ class Chat:
     def __init__(self, workspace: Workspace, notebook: str = "", conversation: str | None = None) -> None:
         self.workspace = workspace
         self.notebook = notebook
-        self.listeners: list[Listener] = []
-        self.lock = threading.RLock()  # Hold it to read the transcript.
         self.background: Background | None = None
         self.hands = Hands()  # A turn keeps those that it began with.
         self._is_pinned = conversation is not None
         self._store = Conversations(workspace)
         self._log = LiveLog(self._store, conversation)
-        self._worker = Worker()
+        self._worker = Worker(self._log)
+        self.listeners = self._log.listeners
+        self.lock = self._log.lock  # Hold it to read the transcript.
 
     @classmethod
     def named(cls, workspace: Workspace, name: str | None) -> "Chat":
@@ -78,14 +75,14 @@ class Chat:
     @property
     def unsaved(self) -> str:
         """What to tell the user while the transcript holds more than the log."""
-        return f"The end of this conversation is not saved. {self._log.fault}" if self._log.fault else ""
+        return self._log.warning
 
     def refresh(self) -> None:
         """Catch up with what other processes have written."""
         try:
             self._catch_up()
         finally:
-            self._tell(None)
+            self._log.tell(None)
 
     def _catch_up(self) -> None:
         with self.lock:
@@ -128,7 +125,7 @@ class Chat:
 
     def choose(self, model: str | None = None, effort: str | None = None, mode: str | None = None) -> None:
         """Set the conversation's model, effort or mode. The model "default" is that of the settings."""
-        with self.lock, self._claimed():
+        with self._claimed():
             old, chosen = self.transcript.choice, self.settings.choosing(model, effort, mode)
             choice = events.ModelChosen(
                 old.model if model is None else None if model == "default" else chosen.prefixed_model,
@@ -136,7 +133,7 @@ class Chat:
                 old.mode if mode is None else chosen.mode,
             )
             if choice != old:
-                self._emit(choice)
+                self._log.emit(choice)
 
     def ask(
         self,
@@ -155,22 +152,24 @@ class Chat:
 
     def compact(self, host: NotebookHost | None = None) -> "Future[bool]":
         """False if there was too little to gain."""
-        return self._start_chore("compaction", lambda: compact_now(self.workspace, self._model, host))
+        with self._claimed() as claim:
+            return self._worker.start_chore("compaction", claim, lambda: compact_now(self.workspace, self._model, host))
 
     def settle(self) -> "Future[events.Settled | None]":
         """None if there was nothing new."""
-        return self._start_chore("settlement", lambda: settle_now(self.workspace, self._model))
+        with self._claimed() as claim:
+            return self._worker.start_chore("settlement", claim, lambda: settle_now(self.workspace, self._model))
 
     def undo(self, turn: int | None = None) -> "Future[events.Undone]":
         """It cannot be stopped half-way."""
         documents = Documents(self.workspace, self.hands.desk)
 
         async def take_back() -> events.Undone:
-            self._emit(undone := undo(self.transcript, documents, turn))
+            self._log.emit(undone := undo(self.transcript, documents, turn))
             return undone
 
-        with self.lock, self._claimed() as claim:
-            return self._start("undo", claim, take_back)
+        with self._claimed() as claim:
+            return self._worker.start("undo", claim, take_back)
 
     @property
     def awaited(self) -> Work | None:
@@ -181,15 +180,14 @@ class Chat:
         with self.lock:
             if (waiting := self._awaited_call()) is None or waiting[1].ticket != ticket:
                 raise WesError("That proposal no longer waits for an answer here.")
-            self._emit(events.Decided(waiting[0], verdict, clean_text(comment).strip()))
+            self._log.emit(events.Decided(waiting[0], verdict, clean_text(comment).strip()))
 
     def _awaited_call(self) -> tuple[str, Work] | None:
         with self.lock:
             return self.transcript.turns[-1].awaited if self.activity == "turn" else None
 
     def stop(self) -> None:
-        with self.lock:
-            self._worker.stop()
+        self._worker.stop()
 
     def finish(self, work: "Future[_T]", tick: Callable[[], None] = lambda: None) -> _T:
         """Wait for a turn or a chore on the calling thread, where an interrupt stops it."""
@@ -212,74 +210,36 @@ class Chat:
     @contextmanager
     def _claimed(self) -> Iterator[ExitStack]:
         """Holds the conversation's lock, with the transcript up to date. `pop_all` keeps it for longer."""
-        self._catch_up()
-        if self.conversation is None:
-            self.start_new()
-        self._worker.require_idle()
-        if self.background:
-            self.background.make_way(self.conversation or "")
-        with ExitStack() as claim:
+        with self.lock, ExitStack() as claim:
+            self._catch_up()
+            if self.conversation is None:
+                self.start_new()
+            self._worker.require_idle()
+            if self.background:
+                self.background.make_way(self.conversation or "")
             claim.enter_context(self._log.claimed())
             self._log.follow(self.conversation)
-            self._tell(None)
+            self._log.tell(None)
             yield claim
 
     def _begin(self, start: events.TurnStarted | events.TurnResumed, host: NotebookHost | None) -> "Future[Turn]":
-        with self.lock, self._claimed() as claim:
-            open_turn(self.transcript, start, self._emit)
-            return self._start("turn", claim, partial(self._turn, host, self.hands))
-
-    def _start_chore(self, activity: str, chore: Callable[[], Coroutine[None, None, _T]]) -> "Future[_T]":
-        async def stoppable() -> _T:
-            try:
-                return await self._worker.until_stopped(chore())
-            except asyncio.CancelledError:
-                raise StoppedError(f"The {activity} was stopped. Nothing is lost.") from None
-
-        with self.lock, self._claimed() as claim:
-            return self._start(activity, claim, stoppable)
-
-    def _start(self, activity: str, claim: ExitStack, work: Callable[[], Coroutine[None, None, _T]]) -> "Future[_T]":
-        held = claim.pop_all()
-
-        def run() -> _T:
-            try:
-                self._tell(None)
-                return asyncio.run(work())
-            finally:
-                with self.lock:
-                    end = self.transcript.turns[-1].end if activity == "turn" else None
-                    is_told = end is not None and end.outcome == "failed"
-                    warning = self._log.warn(self.unsaved) if self.unsaved and not is_told else None
-                    held.close()
-                    self._worker.rest()
-                self._tell(warning)
-
-        return self._worker.start(activity, run)
+        with self._claimed() as claim:
+            open_turn(self.transcript, start, self._log.emit)
+            return self._worker.start("turn", claim, partial(self._turn, host, self.hands))
 
     async def _turn(self, host: NotebookHost | None, hands: Hands) -> Turn:
-        run = TurnRun(self.workspace, self.conversation or "", self.transcript, self._emit, host, hands)
+        run = TurnRun(self.workspace, self.conversation or "", self.transcript, self._log.emit, host, hands)
 
         async def carry() -> events.TurnEnded:
             if not self.transcript.history:
                 await self._worker.until_stopped(memory_is_ready(self.background))
             return await self._worker.until_stopped(run.run())
 
-        self._emit(await ending_of(carry()))
+        self._log.emit(await ending_of(carry()))
         with suppress(WesError):  # The turn has told of a faulty setting or disk.
             if not self.settings.settle:  # Or turning it on would settle, and bill, all that was said meanwhile.
                 Catalogue(self.workspace).exempt(self.conversation or "")
         return self.transcript.turns[-1]
 
     def _model(self) -> Model:
-        return conversation_model(self.workspace, self.conversation or "", self.transcript, self._emit)
-
-    def _emit(self, event: events.Event) -> None:
-        with self.lock:
-            self._log.add(event)
-        self._tell(event)
-
-    def _tell(self, event: events.Event | None) -> None:
-        for listener in list(self.listeners):
-            with suppress(Exception):  # A broken view must not end a turn that is being paid for.
-                listener(event)
+        return conversation_model(self.workspace, self.conversation or "", self.transcript, self._log.emit)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from jupyter_wes.agent.catalogue import Catalogue
 from jupyter_wes.agent.conversations import Conversations
 from jupyter_wes.agent.events import Noticed, Settled
+from jupyter_wes.agent.ledger import Ledger
 from jupyter_wes.chat import Chat
 from jupyter_wes.errors import BusyError, LimitError, NoModelError, StoppedError, WesError
 from jupyter_wes.threads import in_thread
@@ -54,7 +55,8 @@ class Keeper:
 
     def settle_due(self, but: str | None = None) -> list[Settled]:
         """Blocks."""
-        if any(chat.unsaved for chat in self._chats):  # There may be room by now.
+        Ledger(self._workspace).catch_up()  # A disk that was full may have room by now.
+        if any(chat.unsaved for chat in self._chats):
             self._refresh_chats()
         settings, catalogue = load_settings(self._workspace.home), Catalogue(self._workspace)
         due = catalogue.due(settings.settle_after * 60, self._restarted) if settings.settle else []

@@ -1,6 +1,7 @@
 """One conversation's transcript, kept in step with its log, also while the log cannot be written."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 
 from jupyter_wes.agent import events
@@ -10,6 +11,7 @@ from jupyter_wes.agent.transcript import Transcript
 from jupyter_wes.errors import WesError
 from jupyter_wes.workspace.storage import NewerStateError
 
+Listener = Callable[[events.Event | None], None]  # None: the transcript was read again from the log.
 _ANNOUNCING = (
     events.ModelChosen,
     events.TurnStarted,
@@ -22,25 +24,24 @@ _ANNOUNCING = (
 
 
 class LiveLog:
-    """What is about to be done must be stored first. What has been paid for or done waits here until there is room.
-
-    `fault` says why something waits.
-    """
+    """What is about to be done must be stored first. What has been paid for or done waits here until there is room."""
 
     def __init__(self, store: Conversations, conversation: str | None) -> None:
+        self.lock = threading.RLock()
+        self.listeners: list[Listener] = []
         self._store = store
         self._is_claimed = False
         self._start(conversation)
 
     def _start(self, conversation: str | None) -> None:
         self.conversation, self.transcript = conversation, Transcript()
-        self.fault: WesError | None = None
+        self.warning = ""  # What to tell the user while events wait.
         self._last_event = 0
         self._unsaved: list[events.Event] = []
-        self._warnings: list[events.Noticed] = []
+        self._notices: list[events.Noticed] = []
 
     def follow(self, conversation: str | None) -> None:
-        """Catch up with that conversation."""
+        """Catch up with that conversation. Hold `lock`."""
         if self._unsaved:
             with suppress(WesError), nullcontext() if self._is_claimed else self.claimed():
                 self._read()
@@ -51,7 +52,7 @@ class LiveLog:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Holds the conversation's lock, which `add` needs."""
+        """Holds the conversation's lock, which `emit` needs."""
         lock = self._store.lock(self.conversation or "")
         self._is_claimed = True
         try:
@@ -60,23 +61,35 @@ class LiveLog:
             self._is_claimed = False
             lock.release()
 
-    def add(self, event: events.Event) -> None:
-        if not isinstance(event, events.NOT_STORED):
-            self._unsaved.append(event)
-            try:
-                self._save()
-            except WesError as error:
-                if self._announces(event):
-                    self._unsaved.pop()
-                    raise
-                self.fault = error
-        self.transcript.apply(event)
+    def emit(self, event: events.Event) -> None:
+        with self.lock:
+            if not isinstance(event, events.NOT_STORED):
+                self._add(event)
+            self.transcript.apply(event)
+        self.tell(event)
 
-    def warn(self, text: str) -> events.Noticed:
-        """A notice that lasts while something waits."""
-        self._warnings.append(notice := events.Noticed(text))
+    def tell(self, event: events.Event | None) -> None:
+        for listener in list(self.listeners):
+            with suppress(Exception):  # A broken view must not end a turn that is being paid for.
+                listener(event)
+
+    def show_warning(self) -> events.Noticed | None:
+        """Put `warning` into the transcript, for as long as it holds."""
+        if not self.warning:
+            return None
+        self._notices.append(notice := events.Noticed(self.warning))
         self.transcript.apply(notice)
         return notice
+
+    def _add(self, event: events.Event) -> None:
+        try:
+            self._save()
+            self._last_event = self._store.append(self.conversation or "", event)
+        except WesError as error:
+            if self._announces(event):
+                raise
+            self._unsaved.append(event)
+            self.warning = f"The end of this conversation is not saved. {error}"
 
     def _announces(self, event: events.Event) -> bool:
         match event:
@@ -90,9 +103,9 @@ class LiveLog:
         while self._unsaved:
             self._last_event = self._store.append(self.conversation or "", self._unsaved[0])
             del self._unsaved[0]
-        for turn in self.transcript.turns[-1:] if self._warnings else ():
-            turn.steps = [step for step in turn.steps if step not in self._warnings]
-        self.fault, self._warnings = None, []
+        for turn in self.transcript.turns[-1:] if self._notices else ():
+            turn.steps = [step for step in turn.steps if step not in self._notices]
+        self.warning, self._notices = "", []
 
     def _read(self) -> None:
         found = self._store.events(self.conversation, self._last_event) if self.conversation else []

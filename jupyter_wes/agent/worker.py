@@ -2,19 +2,22 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future, InvalidStateError, wait
-from contextlib import suppress
+from concurrent.futures import Future, wait
+from contextlib import ExitStack
 from typing import TypeVar
 
-from jupyter_wes.errors import BusyError
+from jupyter_wes.agent.live_log import LiveLog
+from jupyter_wes.errors import BusyError, StoppedError
 from jupyter_wes.threads import in_thread
 
 _T = TypeVar("_T")
+Job = Callable[[], Coroutine[None, None, _T]]
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, log: LiveLog) -> None:
         self.activity = ""  # A turn, compaction, settlement or undo.
+        self._log = log
         self._stop: Future[None] = Future()
 
     def require_idle(self) -> None:
@@ -22,17 +25,37 @@ class Worker:
             article = "an" if activity == "undo" else "a"
             raise BusyError(f"This conversation is busy with {article} {activity}. Wait for it, or stop it.")
 
-    def start(self, activity: str, work: Callable[[], _T]) -> "Future[_T]":
-        """`work` ends by calling `rest`."""
-        self._stop, self.activity = Future(), activity
-        return in_thread(activity, work)
+    def start(self, activity: str, claim: ExitStack, job: Job[_T]) -> "Future[_T]":
+        """Takes over `claim` until the job ends."""
+        log, held = self._log, claim.pop_all()
+        self.activity, self._stop = activity, Future()
 
-    def rest(self) -> None:
-        self.activity = ""
+        def run() -> _T:
+            try:
+                log.tell(None)
+                return asyncio.run(job())
+            finally:
+                with log.lock:
+                    end = log.transcript.turns[-1].end if activity == "turn" else None
+                    warning = None if end and end.outcome == "failed" else log.show_warning()  # One message is enough.
+                    held.close()
+                    self.activity = ""
+                log.tell(warning)
+
+        return in_thread(activity, run)
+
+    def start_chore(self, activity: str, claim: ExitStack, chore: Job[_T]) -> "Future[_T]":
+        async def stoppable() -> _T:
+            try:
+                return await self.until_stopped(chore())
+            except asyncio.CancelledError:
+                raise StoppedError(f"The {activity} was stopped. Nothing is lost.") from None
+
+        return self.start(activity, claim, stoppable)
 
     def stop(self) -> None:
-        with suppress(InvalidStateError):  # It was stopped already.
-            if self.activity:
+        with self._log.lock:
+            if self.activity and not self._stop.done():
                 self._stop.set_result(None)
 
     async def until_stopped(self, work: Coroutine[None, None, _T]) -> _T:

@@ -1,5 +1,6 @@
 """A connection that suits the disk: no write-ahead log on a network, and reading alone where nothing can be written."""
 
+import re
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
@@ -89,7 +90,8 @@ def _for_reading(file: Path) -> sqlite3.Connection:
     """Even a reader of a WAL database makes side files."""
     if any(_size(Path(f"{file}{suffix}")) for suffix in ("-wal", "-journal")):  # The file alone is not whole.
         return _opened(file, "EXCLUSIVE")
-    return _opened(f"{file.absolute().as_uri()}?immutable=1")
+    uri = re.sub("^file://(?!/)", "file:////", file.absolute().as_uri())  # SQLite takes a share as a path.
+    return _opened(f"{uri}?immutable=1")
 
 
 def _size(file: Path) -> int:

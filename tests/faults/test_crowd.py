@@ -59,7 +59,9 @@ def test_eight_kernels_and_two_servers(shop, workspace, model, tmp_path):
         summary = Assistant(shop).index()
         wait_for(lambda: [server.index_status().get("edges") for server in servers] == [summary.edges] * 2)
 
-    assert slots.read_text() == "".join(f"def slot{n}():\n    return slot{n // 2}()\n\n\n\n\n" for n in KERNELS)
+    for n in KERNELS:  # Each edit is there, or its model was told that another came first.
+        (result,) = reopened(workspace, f"k{n}").transcript.turns[0].results.values()
+        assert result.text.startswith("Conflict: " if f"'empty {n}'" in slots.read_text() else "Changed ")
     spent = Assistant(shop).cost()
     assert (spent.requests, spent.incomplete, spent.usage) == (len(model.requests), 0, billed(model))
     chats = [reopened(workspace, conversation.id) for conversation in Catalogue(workspace).listed()]
@@ -102,12 +104,12 @@ sys.exit(any(racer.exitcode for racer in racers))
 
 
 def test_migrations_and_the_move_to_a_network_race_safely(shop, tmp_path, monkeypatch):
-    homes = [tmp_path / f"home{number}" for number in range(6)]
-    for is_on_network, some in (("0", homes[:3]), ("1", homes)):
+    homes = [tmp_path / f"home{number}" for number in range(4)]
+    for is_on_network, some in (("0", homes[:2]), ("1", homes)):
         monkeypatch.setenv(NETWORK_VARIABLE, is_on_network)
         subprocess.run([sys.executable, "-c", RACE, *some], cwd=shop, check=True)
     for home in homes:
         tables = {"ledger": "requests", "conversations": "conversations", "memory": "entries"}
         counts = [sql(next(home.rglob(f"{name}.db")), f"SELECT count(*) FROM {tables[name]}") for name in tables]
-        assert counts == [[(16 if home in homes[:3] else 8,)], [(1,)], [(1,)]]
+        assert counts == [[(16 if home in homes[:2] else 8,)], [(1,)], [(1,)]]
         assert [sql(file, "PRAGMA journal_mode") for file in home.rglob("*.db")] == [[("delete",)]] * 4

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from jupyter_wes import WesError
 from jupyter_wes.agent import events
 from jupyter_wes.agent.hands import Hands
 from jupyter_wes.keeper import Keeper
+from jupyter_wes.server.indexes import Indexes
 from jupyter_wes.server.settings_form import read_form, save_form
 from jupyter_wes.slash import run_command
 from jupyter_wes.widgets.text import notices
@@ -190,6 +192,19 @@ def test_the_disk_fills_during_an_index(shop, wes, workspace, tmp_path, share):
         wes._index.update(lambda done, total: done >= total * share and disk.fill())
     assert edges(workspace) == before
     assert_graph_is_fresh(workspace, tmp_path)
+
+
+def test_the_servers_index_says_so_and_goes_on_once_there_is_room(shop, workspace):
+    indexes, usual = Indexes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    with full_disk():
+        indexes.status(workspace)
+    watcher = indexes._followers[workspace].process
+    try:
+        wait_for(lambda: indexes.status(workspace).get("message", "").endswith(FULL))
+        resource.prlimit(watcher.pid, resource.RLIMIT_FSIZE, usual)
+        wait_for(lambda: indexes.status(workspace).get("files") == 5, 120)
+    finally:
+        watcher.kill()
 
 
 def test_the_disk_fills_during_a_settlement(chat, wes, workspace, model):

@@ -23,7 +23,8 @@ from jupyter_wes.server.settings_form import save_form
 from jupyter_wes.tokens import vocabulary
 from jupyter_wes.workspace import connections
 from jupyter_wes.workspace.mounts import NETWORK_VARIABLE, Mount, is_local_among, is_on_network
-from tests.faults.state import DECISION, decisions, edges, reopened, sql, use
+from jupyter_wes.workspace.saving import exclusively
+from tests.faults.state import DECISION, decisions, edges, files, reopened, sql, use
 
 ROOT = Mount("/", "ext4")
 
@@ -162,6 +163,18 @@ def test_all_state_is_for_its_owner_alone(kind, side_files, no_umask, shop, work
         kinds = {path.suffix for path in home.rglob("*")}
         assert kinds >= {".db", ".lock", ".writer", ".toml", ".json", ".tiktoken", *side_files}
         assert open_to_others(home) == []
+
+
+def test_a_key_that_a_killed_writer_left_in_a_draft_is_removed(workspace):
+    file = workspace.home / "keys.json"
+    crash = (
+        "import os, pathlib, sys; from jupyter_wes.workspace import saving; os.fsync = lambda _: os._exit(9)\n"
+        "with saving.exclusively(file := pathlib.Path(sys.argv[1])): saving.write_private(file, 'a key')"
+    )
+    assert subprocess.run([sys.executable, "-c", crash, file]).returncode == 9
+    assert b"a key" in files(workspace.home).values()
+    with exclusively(file):
+        assert b"a key" not in files(workspace.home).values()
 
 
 def test_databases_and_locks_that_were_copied_loosely_are_closed_again(shop, wes, workspace, model):
