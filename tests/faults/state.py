@@ -15,7 +15,7 @@ from tests.standin import Reply
 
 SAID = "We tried pandas and rejected it, because it was too slow."
 DECISION = ("decisions", "pandas was rejected because it was too slow.", "tried pandas and rejected it")
-REWORDED = ("decisions", "We tried pandas and found it too slow.", "We tried pandas")
+REWORDED = ("decisions", SAID, "We tried pandas")
 OLD, NEW = "def total(prices):", "def total(prices, currency=None):"
 EDIT = edit("shop/orders.py", OLD, NEW)
 DATABASES = ("ledger.db", "conversations.db", "memory.db", "permissions.db")
