@@ -9,21 +9,21 @@ from tests.jupyter import Kernel
 
 
 @contextmanager
-def kernel_of(server):
-    """Not yet ready: `client.wait_for_ready` says when it is."""
-    status, started = server.request("api/kernels", "POST", {})
+def kernel_of(server, notebook):
+    status, session = server.request("api/sessions", "POST", {"path": notebook, "name": notebook, "type": "notebook"})
     assert status == 201
-    client = BlockingKernelClient(connection_file=find_connection_file(f"kernel-{started['id']}.json"))
+    client = BlockingKernelClient(connection_file=find_connection_file(f"kernel-{session['kernel']['id']}.json"))
     client.load_connection_file()
     client.start_channels(hb=False)
     try:
+        client.wait_for_ready(120)  # Until then, another server may pick the same ports.
         yield Kernel(None, client)
     finally:
         client.stop_channels()
 
 
 def run_quietly(kernel, code):
-    assert [output for output in kernel.run(code) if "ename" in output] == []
+    assert [output for output in kernel.run(code) if "ename" in output or output.get("name") == "stderr"] == []
 
 
 def living(processes):

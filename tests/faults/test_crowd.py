@@ -15,6 +15,7 @@ from tests.chats import SETTLEMENT, billed, edit, notes
 from tests.faults.processes import kernel_of, run_quietly
 from tests.faults.state import DECISION, SAID, assert_graph_is_fresh, decisions, reopened, sql
 from tests.jupyter import Server, wait_for
+from tests.projects import write_notebook
 from tests.standin import Reply
 
 KERNELS = range(8)
@@ -41,16 +42,16 @@ def test_eight_kernels_and_two_servers(shop, workspace, model, tmp_path):
     slots.write_text("".join(f"def slot{n}():\n    return 'empty {n}'\n\n\n\n\n" for n in KERNELS))
     model.whenever(SETTLEMENT, notes(DECISION))
     for n in KERNELS:
+        write_notebook(shop / f"{n}.ipynb", "")
         model.whenever(f"Kernel {n} edits.", Reply(tools=[edit("shop/slots.py", f"'empty {n}'", f"slot{n // 2}()")]))
     model.whenever("", "Done.")
     with ExitStack() as stack, ThreadPoolExecutor(len(KERNELS)) as each:
         servers = [stack.enter_context(Server(shop, tmp_path)) for _ in range(2)]
-        kernels = [stack.enter_context(kernel_of(servers[n % 2])) for n in KERNELS]
+        kernels = [stack.enter_context(kernel_of(servers[n % 2], f"{n}.ipynb")) for n in KERNELS]
         for kernel in kernels:
-            kernel.client.wait_for_ready(120)
             kernel.client.execute(IMPORTS)
         for kernel in kernels:
-            assert kernel.client.get_shell_msg(timeout=240)["content"]["status"] == "ok"
+            kernel.client.execute_interactive("pass", timeout=240)
         assert not workspace.home.exists()
         working = [each.submit(run_quietly, kernels[n], WORK.format(n=n, said=SAID)) for n in KERNELS]
         assert [server.index_status()["state"] for server in servers] == ["indexing"] * 2

@@ -109,8 +109,7 @@ def test_nothing_is_lost_or_left_behind(victim, projects, model, tmp_path):
     with ExitStack() as stack:
         if victim == "server":
             server = stack.enter_context(Server(tmp_path, tmp_path))
-            kernel, pid = stack.enter_context(kernel_of(server)), server.pid
-            kernel.client.wait_for_ready(120)
+            kernel, pid = stack.enter_context(kernel_of(server, "a.ipynb")), server.pid
         else:
             kernel = stack.enter_context(start_kernel(tmp_path))
             pid = kernel.manager.provisioner.pid
