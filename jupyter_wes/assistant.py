@@ -1,6 +1,7 @@
 """The public Python API."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -124,6 +125,8 @@ class Assistant:
             raise LimitError(turn.end.message, turn.end.limits)
         if turn.end and turn.end.outcome != "answered":
             raise (NoModelError if turn.end.outcome == "no_model" else WesError)(turn.end.message)
+        if chat.unsaved:
+            warnings.warn(chat.unsaved, RuntimeWarning, stacklevel=3)
         return Answer(turn.answer, turn.spending.cost, turn.spending.usage, turn.changed_paths)
 
     @guarded()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from jupyter_wes.agent.edit_lock import editing
 from jupyter_wes.agent.hands import Desk, UncertainError
 from jupyter_wes.editing.changes import Change
 from jupyter_wes.editing.disk import prepare
@@ -50,9 +51,10 @@ class Documents:
                         log(made)
                     return after
                 self._desk.change(path, before, ())  # Saved first, so that an undo brings back unsaved text too.
-            prepared = prepare(self._workspace.locate(path), changes)
-            log(prepared.changes)
-            prepared.write()
+            with editing(self._workspace, file := self._workspace.locate(path)):
+                prepared = prepare(file, changes)
+                log(prepared.changes)
+                prepared.write()
         except UncertainError:
             raise
         except WesError:

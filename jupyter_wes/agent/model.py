@@ -124,7 +124,11 @@ class Model:
         row = self.ledger.begin(
             self.conversation, len(self.transcript.turns), self.card.name, unsent.purpose, unsent.cost
         )
-        self.emit(events.RequestStarted(unsent))
+        try:
+            self.emit(events.RequestStarted(unsent))
+        except WesError:
+            self.ledger.finish(row, Usage(), 0.0, complete=True)  # It is never sent.
+            raise
 
         def report(is_final: bool) -> None:
             nonlocal reported

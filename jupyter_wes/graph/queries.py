@@ -12,6 +12,7 @@ from jupyter_wes.graph.model import CONFIDENCES, Confidence, Link, Reference, Sy
 from jupyter_wes.graph.search import Search
 from jupyter_wes.graph.store import graph_file, open_store
 from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.storage import explained
 
 RELATIONS = ("callers", "callees", "implementations", "impact")
 IMPACT_DEPTH = 3
@@ -30,7 +31,7 @@ def open_graph(workspace: Workspace) -> Iterator["Graph"]:
             yield Graph(db, workspace)
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
-            raise WesError(f"Cannot read the index {graph_file(workspace)}: {error}.") from error
+            raise explained(graph_file(workspace), error) from error
         Index(workspace).discard()
         raise DamagedGraphError("The index was damaged. It is built again at the next try.") from error
 

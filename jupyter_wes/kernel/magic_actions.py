@@ -1,5 +1,6 @@
 """What `%wes` does."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from jupyter_wes.widgets import html, text
 from jupyter_wes.widgets.ledger_text import ledger_lines
 from jupyter_wes.widgets.memory_view import MemoryView
 from jupyter_wes.widgets.meter import Meter
+from jupyter_wes.workspace.storage import NewerStateError
 
 _CHOICES = ("model", "effort", "mode")
 _FLAGS = ("fresh", "yes")
@@ -88,7 +90,8 @@ def _say(result: str, call: Call | None) -> None:
 
 def _start_new(chat: Chat) -> str:
     """Settled here and now, since a cell has no later moment at which to show what was remembered."""
-    chat.refresh()
+    with suppress(NewerStateError):
+        chat.refresh()
     lines = []
     if chat.settings.settle and chat.transcript.turns:
         try:

@@ -11,13 +11,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from jupyter_wes.errors import WesError
 from jupyter_wes.shell.capping import CappedText
 from jupyter_wes.shell.environment import command_environment
+from jupyter_wes.shell.lifeline import lifeline
 from jupyter_wes.threads import off_loop
 
 _POLL_SECONDS = 0.02
@@ -48,7 +49,9 @@ async def run_command(
     environment = await off_loop("environment", lambda: command_environment(path_first))
     job = _Job(_start(command, folder, environment))
     atexit.register(job.kill)  # It has a session of its own, so the kernel's end would not reach it.
+    watched = ExitStack()
     try:
+        watched.enter_context(lifeline(job.process.pid))
         deadline, reported, next_report = time.monotonic() + seconds, "", 0.0
         while job.process.poll() is None and time.monotonic() < deadline:
             await asyncio.sleep(_POLL_SECONDS)
@@ -68,6 +71,7 @@ async def run_command(
         job.kill()
         raise
     finally:
+        watched.close()
         job.is_heard = False
         atexit.unregister(job.kill)
     return Ran(text, code if code is None or code >= 0 else 128 - code, code is None, job.reader.is_alive())

@@ -12,11 +12,12 @@ import queue
 import tempfile
 import threading
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from jupyter_wes.errors import WesError
+from jupyter_wes.workspace.root import private_folder
+from jupyter_wes.workspace.saving import write_private
 
 NAME = "o200k_base"
 URL = f"https://openaipublic.blob.core.windows.net/encodings/{NAME}.tiktoken"
@@ -66,9 +67,10 @@ def fetch(home: Path, *, offline: bool, url: str = URL, deadline: float = 60) ->
         reason = str(error) or type(error).__name__
         raise WesError(f"Could not fetch the {NAME} vocabulary from {url}: {reason}") from error
     try:
-        _write_atomically(path, data)
-    except OSError as error:
-        raise WesError(f"Could not save the {NAME} vocabulary as {path}: {error}") from error
+        private_folder(private_folder(home) / path.parent.name)
+        write_private(path, data)
+    except WesError as error:
+        raise WesError(f"Could not save the {NAME} vocabulary. {error}") from error
     return path
 
 
@@ -158,16 +160,6 @@ def _download(url: str, seconds: float) -> bytes:
 
 def _too_slow(seconds: float) -> WesError:
     return WesError(f"the download did not finish within {seconds:g} seconds.")
-
-
-def _write_atomically(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        partial.write_bytes(data)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _start_daemon(work: Callable[[], None]) -> None:

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jupyter_wes.agent.events import AnswerCut, Compacted, Noticed, Settled, StepStarted
 from jupyter_wes.agent.turns import Turn
 from jupyter_wes.context.accounting import call_line
+from jupyter_wes.errors import WesError
 from jupyter_wes.graph.model import place
 from jupyter_wes.memory.entries import LAYERS
 from jupyter_wes.providers.messages import Text, ToolCall, ToolResult
@@ -83,7 +84,7 @@ def turn_parts(
             parts[f"step-{index}"] = render("memory", "compaction", step)
         elif isinstance(step, Settled):
             if step.batch:
-                parts[f"step-{index}"] = render("memory", "settlement", SettlementView.of(workspace, step), interactive)
+                parts[f"step-{index}"] = _settlement(workspace, step, interactive)
         elif step.id in turn.work:
             view = WorkView.of(turn, turn.work[step.id], turn.results.get(step.id), running)
             parts[f"step-{index}"] = render(
@@ -109,6 +110,13 @@ def turn_parts(
     if turn.requests and not running:
         parts["meter"] = render("meter", "turn_meter", Meter.of([turn]), interactive)
     return parts
+
+
+def _settlement(workspace: Workspace, step: Settled, interactive: bool) -> str:
+    try:
+        return render("memory", "settlement", SettlementView.of(workspace, step), interactive)
+    except WesError as error:  # The rest of the transcript needs no memory.
+        return render("turn", "notice", str(error))
 
 
 def _result(turn: Turn, call: ToolCall, interactive: bool) -> ToolResult | None:

@@ -11,6 +11,7 @@ from jupyter_wes.errors import WesError
 from jupyter_wes.kernel import link
 from jupyter_wes.kernel.replay.answers import Answer, packed, unpacked
 from jupyter_wes.kernel.replay.cells import Cell
+from jupyter_wes.workspace.storage import StorageError
 
 _last_used: dict[str, set[tuple[str, str]]] = {}  # By a cell's given id, the names and keys of its last run.
 
@@ -51,7 +52,8 @@ class Shelf:
 
     def keep(self, answer: Answer, turn: TurnId | None) -> None:
         self.keep_in_cell(answer)
-        self._home.keep(self.cell.notebook, self._names[answer.key], answer.key, packed("", [answer]), turn)
+        with suppress(StorageError):  # The turn has said so, and the cell has its copy.
+            self._home.keep(self.cell.notebook, self._names[answer.key], answer.key, packed("", [answer]), turn)
 
     def keep_in_cell(self, answer: Answer) -> None:
         if answer.is_worth_showing and self._in_cell.get(answer.key) != answer:
