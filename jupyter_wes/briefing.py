@@ -52,7 +52,7 @@ class Briefing:
 
 def conversation_model(workspace: Workspace, conversation: str, transcript: Transcript, emit: Emit) -> Model:
     home, choice = workspace.home, transcript.choice
-    settings = load_settings(home).choosing(choice.model, choice.effort, choice.mode)
+    settings = load_settings(home).resuming(choice.model, choice.effort, choice.mode)
     provider, card, count = choose_provider(settings, home), model_card(settings), token_counter(home).count
     return Model(
         settings, provider, card, count, Ledger(workspace), conversation, transcript, emit, own_keys_masked(home)
@@ -63,6 +63,8 @@ def brief(workspace: Workspace, model: Model, host: NotebookHost | None, hands: 
     """Blocks for a moment: it reads files, and waits briefly for the index."""
     notebook, count = host.view() if host else None, model.count
     warning = refresh_briefly(workspace)
+    if hands.yes and (freest := model.settings.policy.capped("auto")) != "auto":
+        model.emit(Noticed(f"--yes goes no further than the mode {freest}, the freest that your administrator allows."))
     box = Toolbox(workspace, count, notebook, model.share(RESULT_TOKENS), hands.desk)
 
     def slicer(text: str, steering: Steering, earlier: Sequence[str] | None, sent: Sequence[Item]) -> Slice:

@@ -121,7 +121,7 @@ class Chat:
     def settings(self) -> Settings:
         """The user's, with this conversation's own model, effort and mode."""
         choice = self.transcript.choice
-        return load_settings(self.workspace.home).choosing(choice.model, choice.effort, choice.mode)
+        return load_settings(self.workspace.home).resuming(choice.model, choice.effort, choice.mode)
 
     def choose(self, model: str | None = None, effort: str | None = None, mode: str | None = None) -> None:
         """Set the conversation's model, effort or mode. The model "default" is that of the settings."""

@@ -22,7 +22,10 @@ class NoModelError(WesError):
 
 
 class LimitError(WesError):
-    """A turn is paused before a request that would pass a limit. `limits` names their settings."""
+    """A turn is paused before a request that would pass a limit.
+
+    `limits` names the settings that the user may pass. It is empty at an administrator's limit.
+    """
 
     def __init__(self, message: str, limits: tuple[str, ...] = ()) -> None:
         super().__init__(message)

@@ -53,20 +53,38 @@ def test_the_effort_comes_from_the_file_or_the_environment(workspace, monkeypatc
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("budgt = 1", "Unknown setting budgt .* Did you mean budget"),
-        ("budget = -1", "budget in .* must be a whole number"),
+        ("# budgt\nbudget = 1\nbudgt = 1", "line 3: there is no setting budgt. Did you mean budget"),
+        ("mode = 'ask'\r\n\r\n[endpoint]\r\nopenai = 1\r\n", "line 3: .* Did you mean endpoints"),
+        ("policy = {}", "line 1: there is no setting policy. Remove it"),
+        ("model = 'budget'\nbudget = -1  # my budget", "line 2: budget must be a whole number"),
         ("\nmodel = claude", "line 2"),
-        ('base_url = "localhost:80"', "must be a URL"),
-        ("[prices.m]\ninput = 1", "input, output"),
-        ('effort = "hard"', "effort in .* must be one of default, none, low"),
-        ('[endpoints]\nollama = "http://localhost:1"', "any of anthropic, openai, deepseek"),
-        ('[endpoints]\nopenai = "localhost"', "http:// or https://"),
-        ("[models.m]\nwindow = 0", "window .a whole number above zero"),
+        ("\nmodel = 'claude", "line 2"),
+        ('\nmodel = "claude\nbudget = 1', "line 2"),
+        ("\nbudget =", "line 2"),
+        ("budget = 1\nbudget = 2", "line 2"),
+        ("budget = [\n1,\n]\nsettle = true", "line 1: budget must be"),
+        ("mode = “ask”", "line 1"),
+        ('base_url = "localhost:80"', "line 1: base_url must be a URL"),
+        ("[prices.m]\ninput = 1", "line 1: prices must be .*input, output"),
+        ("[prices.m]\ninput = 1\noutput = 1\n[prices.'a.b']\ninput = 1\noutput = '1'", "line 6: prices must"),
+        ('effort = "hard"', "line 1: effort must be one of default, none, low"),
+        ('[endpoints]\nollama = "http://localhost:1"', "line 2: .*any of anthropic, openai, deepseek"),
+        ('[endpoints]\nopenai = "localhost"', "line 2: .*http:// or https://"),
+        ('[endpoints]\nopenai = "http://localhost"\nmode = "auto"', "line 3: mode belongs above the first"),
+        ("[models.m]\nlocal = true\nbudget = 5", "line 3: budget belongs above"),
+        ("[models.m]\nwindow = 0", "line 2: .*window .a whole number above zero"),
     ],
 )
 def test_a_faulty_setting_is_named(workspace, text, message):
     with pytest.raises(WesError, match=message):
         settings_from(workspace, text)
+
+
+def test_a_settings_file_in_a_legacy_encoding_names_the_line(workspace):
+    settings_from(workspace, "")
+    (workspace.home / "settings.toml").write_bytes("budget = 5\n# café\n".encode("cp1252"))
+    with pytest.raises(WesError, match="line 2: this is not UTF-8"):
+        load_settings(workspace.home)
 
 
 def test_a_project_cannot_choose_the_endpoint_or_the_model(shop, wes, model):

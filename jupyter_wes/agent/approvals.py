@@ -67,7 +67,8 @@ class Gate:
     def _is_allowed(self, proposal: Proposal, may_run_later: bool) -> bool:
         if proposal.kind == "private":
             return False
-        mode = "auto" if self._hands.yes else self._model.settings.mode
+        settings = self._model.settings
+        mode = settings.policy.capped("auto") if self._hands.yes else settings.mode
         if proposal.kind == "edit" and basename(proposal.subject).lower() in _IGNORE_FILES:
             return mode == "auto"  # They decide which files are private.
         if may_run_later:

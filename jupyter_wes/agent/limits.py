@@ -14,6 +14,7 @@ def check_limits(settings: Settings, ledger: Ledger, turn: Turn, tokens: int, co
 
     A limit that the user has passed counts anew from there; the day's is passed for the rest of the turn.
     """
+    _check_policy(settings, ledger, cost)
     reached: dict[str, str] = {}
     progress = max([turn.passed.get("step_limit", 0), *turn.milestones[:MAX_PLAN_STEPS]])
     if (steps := sum(r.purpose in ("answer", "explore") for r in turn.requests[progress:])) >= settings.step_limit:
@@ -34,6 +35,23 @@ def check_limits(settings: Settings, ledger: Ledger, turn: Turn, tokens: int, co
             reached["day_limit"] = _over("Today's requests have", today, cost, settings.day_limit)
     if reached:
         raise LimitError(" ".join(f"{text} ({name})." for name, text in reached.items()), tuple(reached))
+
+
+def _check_policy(settings: Settings, ledger: Ledger, cost: float | None) -> None:
+    """These name no setting, since no yes can pass them."""
+    limit = settings.policy.day_limit
+    if limit is not None and cost is None:
+        raise LimitError(unpriced_under_limit(settings))
+    if limit is not None and cost and (today := ledger.spent_today()) + cost > limit:
+        over = _over("Today's requests have", today, cost, limit)
+        raise LimitError(f"{over}, which your administrator has set. It starts anew at the server's midnight.")
+
+
+def unpriced_under_limit(settings: Settings) -> str:
+    return (
+        f"Your administrator has set a daily limit, and {settings.model_name} has no price to count it by. "
+        "Choose another model, or ask them to give one in c.Wes.prices."
+    )
 
 
 def _since_passed(turn: Turn, limit: str) -> list[RequestReported] | None:

@@ -24,7 +24,8 @@ from jupyter_wes.graph.model import Reference
 from jupyter_wes.graph.queries import IMPACT_DEPTH
 from jupyter_wes.widgets.text import printable
 from jupyter_wes.workspace.root import Workspace, wes_home
-from jupyter_wes.workspace.settings import APPROVAL_MODES, load_settings
+from jupyter_wes.workspace.settings import load_settings
+from jupyter_wes.workspace.values import APPROVAL_MODES
 
 
 class _Group(click.Group):

@@ -6,7 +6,8 @@ import click
 
 from jupyter_wes.cli.printing import json_option, print_json, say
 from jupyter_wes.workspace.root import wes_home
-from jupyter_wes.workspace.settings import PROVIDERS, load_settings
+from jupyter_wes.workspace.settings import load_settings
+from jupyter_wes.workspace.values import PROVIDERS
 
 
 @click.command()

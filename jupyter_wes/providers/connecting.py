@@ -15,9 +15,10 @@ from jupyter_wes.providers.listings import known_models, remember_listing
 from jupyter_wes.threads import in_thread
 from jupyter_wes.workspace.keys import forget_keys, key_file, storing_key
 from jupyter_wes.workspace.saving import editing_settings
-from jupyter_wes.workspace.settings import PROVIDERS, Settings, checked, load_settings, provider_prefix, settings_file
+from jupyter_wes.workspace.settings import Settings, load_settings, settings_file
+from jupyter_wes.workspace.values import PROVIDERS, checked, provider_prefix
 
-__all__ = ["Connection", "connect", "forget_key", "known_models"]
+__all__ = ["Connection", "connect", "forget_key", "known_models", "try_endpoint"]
 
 _DEADLINE_SECONDS = 90  # For a server that trickles its answer, and so never meets a request's own timeout.
 
@@ -38,13 +39,15 @@ def connect(home: Path, *, provider: str, model: str, base_url: str | None, key:
     _check_provider(provider)
     settings, base_url, key = load_settings(home), (base_url or "").strip(), (key or "").strip()
     name, url = _model_name(provider, model.strip()), _url(provider, base_url, settings, home)
+    name = _allowed_name(provider, name, settings)
     endpoint = Endpoint(provider, url, key) if key else endpoint_at(provider, url, home)
     _check_key(endpoint, name)
-    found = in_thread("connect", lambda: asyncio.run(_discover_in_time(endpoint, name))).result()
+    found = _discover(endpoint, name)
     _check_key(endpoint, found.chosen.name)
 
     with storing_key(home, provider, url, key) if key else nullcontext() as stored:
-        _save(home, provider, found, url if base_url or settings.base_url else None)
+        own_url = url if base_url or settings.base_url else None
+        _save(home, provider, found, settings.endpoints.get(provider) if settings.policy.base_url else own_url)
     remember_listing(home, endpoint, (listed.name for listed in found.listed))
     if stored:
         endpoint = replace(endpoint, stored_key=stored)
@@ -52,6 +55,12 @@ def connect(home: Path, *, provider: str, model: str, base_url: str | None, key:
     sentences = [_what_was_checked(endpoint, found), _where_the_key_is(endpoint, home)]
     sentences += _overrides(endpoint, prefixed, found.chosen.window, load_settings(home))
     return Connection(prefixed, url, found.chosen.window, " ".join(sentences))
+
+
+def try_endpoint(endpoint: Endpoint, model: str) -> tuple[ServedModel, str]:
+    """Tests as `connect` does, and saves nothing. The text says what was checked."""
+    found = _discover(endpoint, model)
+    return found.chosen, _what_was_checked(endpoint, found)
 
 
 @guarded()
@@ -72,12 +81,22 @@ def _model_name(provider: str, model: str) -> str:
     return str(checked("model", model, "The model")).removeprefix(f"{provider}:") if model else ""
 
 
+def _allowed_name(provider: str, name: str, settings: Settings) -> str:
+    """Left empty, it is the administrator's first of this provider."""
+    own = (model for model in settings.policy.models if provider_prefix(model) == provider)
+    name = name or next(own, "").removeprefix(f"{provider}:")
+    settings.policy.require_model(f"{provider}:{name}" if name else f"a model of {provider}")
+    return name
+
+
 def _url(provider: str, given: str, settings: Settings, home: Path) -> str:
     bound = settings.base_url and normal_url(provider, settings.base_url)
     url = normal_url(provider, checked("base_url", given, "The endpoint") if given else bound or default_url(provider))
     parts = urlsplit(url)
-    if "@" in parts.netloc or parts.query or parts.fragment:
+    if ("@" in parts.netloc or parts.query or parts.fragment) and not settings.policy.base_url:
         raise WesError("The endpoint's URL would be saved, so it may hold no password or query. Give the key apart.")
+    if settings.policy.base_url and bound != url:
+        raise WesError("Your administrator has fixed the endpoint. Leave its URL empty.")
     if bound and bound != url and not os.environ.get("WES_BASE_URL", "").strip():
         raise WesError(f"base_url in {settings_file(home)} sends every model elsewhere. Change or remove it first.")
     return url
@@ -87,6 +106,10 @@ def _check_key(endpoint: Endpoint, model: str) -> None:
     if endpoint.lacks_key_for(model):
         advice = "" if endpoint.is_official else " If this gateway checks none, any word will do."
         raise WesError(f"{model or endpoint.host} needs a key, and none is known for this endpoint.{advice}")
+
+
+def _discover(endpoint: Endpoint, model: str) -> Discovery:
+    return in_thread("connect", lambda: asyncio.run(_discover_in_time(endpoint, model))).result()
 
 
 async def _discover_in_time(endpoint: Endpoint, model: str) -> Discovery:

@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 
 from jupyter_wes.errors import WesError
 from jupyter_wes.workspace.keys import StoredKey, find_key
-from jupyter_wes.workspace.settings import DEFAULT_MODEL, Settings, checked
+from jupyter_wes.workspace.settings import Settings
+from jupyter_wes.workspace.values import DEFAULT_MODEL, checked
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,14 @@ from pathlib import Path
 from jupyter_wes.errors import WesError
 from jupyter_wes.providers.endpoints import Endpoint, endpoint_for
 from jupyter_wes.workspace.saving import write_private
-from jupyter_wes.workspace.settings import PROVIDERS, Settings
+from jupyter_wes.workspace.settings import Settings
+from jupyter_wes.workspace.values import PROVIDERS
 
 
 def known_models(settings: Settings, home: Path) -> list[str]:
     """Prefixed names: the current one, then for each provider its main ones and those that its endpoint listed."""
+    if settings.policy.models:
+        return list(settings.policy.models)
     names, listings = [settings.prefixed_model], _load(home)
     for provider in sorted(PROVIDERS, key=lambda provider: provider != settings.provider):
         with suppress(WesError):  # A faulty variable or key file is reported when that provider is used.

@@ -9,12 +9,14 @@ from jupyter_server.utils import url_path_join
 
 from jupyter_wes.agent.conversations import follow_deletion, follow_move, now
 from jupyter_wes.kernel.places import SERVER_ROOT_VARIABLE, SERVER_STARTED_VARIABLE
+from jupyter_wes.server.configuration import publish_policy
 from jupyter_wes.server.handlers import HelperKernelHandler, SettingsHandler, StatusHandler
 from jupyter_wes.server.helper_kernel import HelperKernel
 from jupyter_wes.server.indexes import Indexes
 
 
 def _load_jupyter_server_extension(app: Any) -> None:
+    publish_policy(app)
     root = Path(app.root_dir)
     os.environ[SERVER_ROOT_VARIABLE] = str(root)
     os.environ[SERVER_STARTED_VARIABLE] = now()

@@ -106,7 +106,8 @@ class Actions:
 
     def connect_form(self, _: Message) -> Message:
         settings = self._chat.settings
-        return {"page": render("connect", "page", _PROVIDERS, settings.provider, settings.endpoints)}
+        allowed = {name: label for name, label in _PROVIDERS.items() if settings.policy.allows_provider(name)}
+        return {"page": render("connect", "page", allowed, settings.provider, settings.endpoints, settings.policy)}
 
     def connect(self, message: Message) -> Message:
         from jupyter_wes.providers.connecting import connect

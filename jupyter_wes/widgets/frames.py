@@ -14,7 +14,7 @@ from jupyter_wes.slash import COMMANDS
 from jupyter_wes.widgets.html import render, turn_parts
 from jupyter_wes.widgets.memory_view import SettlementView, fresh_start_offer
 from jupyter_wes.widgets.meter import Meter
-from jupyter_wes.workspace.settings import APPROVAL_MODES, EFFORTS
+from jupyter_wes.workspace.values import EFFORTS
 
 _FIRST_TURNS = 4  # Enough to fill the panel.
 _OLDER_SECONDS = 0.03  # For how long a frame draws older turns, while it holds the chat's lock.
@@ -142,7 +142,7 @@ class Frames:
                 "effort": settings.effort or "default",
                 "efforts": ["default", *EFFORTS],
                 "mode": settings.mode,
-                "modes": APPROVAL_MODES,
+                "modes": settings.policy.modes,
                 "commands": COMMANDS,
                 "budget": settings.budget,
                 "connected": not choose_provider(settings, home).missing_setup,

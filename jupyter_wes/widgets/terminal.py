@@ -82,7 +82,7 @@ def finish_in_terminal(
         answer_proposal(chat, _read_line)
 
     turn = chat.finish(pending, tick)
-    while turn.end and turn.end.outcome == "paused" and _agrees(f"{turn.end.message} Go on?"):
+    while turn.end and turn.end.limits and _agrees(f"{turn.end.message} Go on?"):
         turn = chat.finish(chat.retry(host), tick)
     return turn
 

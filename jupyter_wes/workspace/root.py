@@ -24,7 +24,7 @@ def wes_home() -> Path:
 
 
 def private_folder(folder: Path) -> Path:
-    """Create `folder`, readable by its owner alone."""
+    """Create `folder`, readable by its owner alone. One that is there keeps its permissions."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -68,7 +68,7 @@ class Workspace:
         """This workspace's folder under the home, created on first use."""
         digest = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
         label = re.sub(r"[^A-Za-z0-9_-]+", "_", self.root.name)[:40]
-        return private_folder(private_folder(self.home) / "workspaces" / f"{label}-{digest}")
+        return private_folder(private_folder(private_folder(self.home) / "workspaces") / f"{label}-{digest}")
 
     def relative(self, path: Path) -> str:
         """The name of `path` in this workspace. A link counts as being where it is, not where it leads."""

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 from jupyter_wes.errors import WesError
 from jupyter_wes.workspace.locks import holding
 from jupyter_wes.workspace.root import private_folder
-from jupyter_wes.workspace.settings import decode_toml, settings_file
-from jupyter_wes.workspace.windows import patiently
+from jupyter_wes.workspace.settings import settings_file
 from jupyter_wes.workspace.storage import explaining, open_private
+from jupyter_wes.workspace.toml_files import decode_toml
+from jupyter_wes.workspace.windows import patiently
 
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument

@@ -6,11 +6,12 @@ import { modeLine, MODES } from './chat/modes';
 
 type Value = string | number | boolean | null;
 
-/** `overridden` names the environment variable that wins over a setting. */
+/** `overridden` names the environment variable that wins over a setting. `at_most` is the administrator's. */
 interface Form {
   file: string;
   values: Record<string, Value>;
   overridden: Record<string, string | undefined>;
+  at_most: Record<string, Value | undefined>;
 }
 
 const FIELDS: Record<string, [label: string, help: string]> = {
@@ -81,6 +82,8 @@ export function SettingsForm({ server, onSaved }: Props): React.JSX.Element {
 function Field(props: React.PropsWithChildren<{ name: string; form: Form; save: (value: Value) => void }>) {
   const { name, form, save } = props;
   const [id, [label, help], saved, variable] = [useId(), FIELDS[name], form.values[name], form.overridden[name]];
+  const most = form.at_most[name];
+  const modes = Object.keys(MODES);
   const [value, setValue] = useState(saved);
   useEffect(() => setValue(saved), [saved]);
   const choose = (chosen: Value) => (setValue(chosen), save(chosen));
@@ -94,11 +97,12 @@ function Field(props: React.PropsWithChildren<{ name: string; form: Form; save: 
       )}
       <label htmlFor={id}>{label}</label>
       <p id={`${id}-help`}>
-        {help} {variable && <b>The environment variable {variable} overrides this.</b>}
+        {help} {variable && <b>The environment variable {variable} overrides this.</b>}{' '}
+        {most !== undefined && <b>Your administrator allows at most {String(most)}.</b>}
       </p>
       {name === 'mode' ? (
         <select {...common} value={String(value)} onChange={event => choose(event.target.value)}>
-          {Object.keys(MODES).map(mode => (
+          {modes.slice(0, most ? modes.indexOf(String(most)) + 1 : undefined).map(mode => (
             <option key={mode} value={mode}>
               {modeLine(mode)}
             </option>

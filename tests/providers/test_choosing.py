@@ -8,7 +8,8 @@ import pytest
 from jupyter_wes import NoModelError, WesError
 from jupyter_wes.providers.choose import choose_provider
 from jupyter_wes.providers.endpoints import endpoint_for
-from jupyter_wes.workspace.settings import PROVIDERS, Settings
+from jupyter_wes.workspace.settings import Settings
+from jupyter_wes.workspace.values import PROVIDERS
 from tests.standin import StandIn
 
 

@@ -8,7 +8,7 @@ from jupyter_wes.lessons.budgeting.months import Habits, Sizes, month
 from jupyter_wes.lessons.estimates import Tariff
 from jupyter_wes.lessons.kit.exercises import checked, expect
 from jupyter_wes.lessons.kit.tables import Remark
-from jupyter_wes.workspace.settings import DEFAULT_MODEL
+from jupyter_wes.workspace.values import DEFAULT_MODEL
 
 _POINTS = 12  # How far off a predicted percentage may be.
 _CURVES = (

@@ -11,7 +11,8 @@ from jupyter_wes.errors import WesError
 from jupyter_wes.lessons.budgeting.months import Habits, Sizes, turn_costs
 from jupyter_wes.lessons.estimates import Tariff, whole_number
 from jupyter_wes.lessons.kit.tables import Table
-from jupyter_wes.workspace.settings import DEFAULT_MODEL, Settings
+from jupyter_wes.workspace.settings import Settings
+from jupyter_wes.workspace.values import DEFAULT_MODEL
 
 _HEADROOM = 3  # A turn may cost this many times the dearest that is expected, before it pauses.
 

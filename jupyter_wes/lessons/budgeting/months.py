@@ -9,7 +9,8 @@ from jupyter_wes.lessons.estimates import Tariff, counting_note, fixed_tokens, w
 from jupyter_wes.lessons.kit.pictures import BLUE, ORANGE, Picture, Slider, Sliders, figure
 from jupyter_wes.lessons.kit.tables import Table
 from jupyter_wes.tokens.usage import Usage
-from jupyter_wes.workspace.settings import DEFAULT_MODEL, Settings
+from jupyter_wes.workspace.settings import Settings
+from jupyter_wes.workspace.values import DEFAULT_MODEL
 
 Cache = Literal["warm", "paused", "none"]
 CACHES: dict[Cache, str] = {

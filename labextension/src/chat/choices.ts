@@ -25,8 +25,10 @@ export function drawChoices(find: Find, setup: Setup): void {
 export function followProvider(event: Event): void {
   const select = event.target;
   if (select instanceof HTMLSelectElement && select.name === 'provider') {
-    (select.form?.elements.namedItem('base_url') as HTMLInputElement).value =
-      select.selectedOptions[0].dataset.url ?? '';
+    const endpoint = select.form?.elements.namedItem('base_url');
+    if (endpoint instanceof HTMLInputElement) {
+      endpoint.value = select.selectedOptions[0].dataset.url ?? '';
+    }
   }
 }
 
