@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from jupyter_wes import briefing
+from jupyter_wes import Assistant, briefing
 from jupyter_wes.errors import WesError
 from jupyter_wes.lessons import forgetting as lesson
 from jupyter_wes.lessons.forgetting import runs, script
@@ -17,7 +17,7 @@ from jupyter_wes.lessons.forgetting.stage import finished
 from jupyter_wes.lessons.forgetting.survival import GONE, KEY_WORD, OUTDATED, VERBATIM, fate, kept
 from jupyter_wes.lessons.kit.exercises import RIGHT, WRONG
 from jupyter_wes.workspace.root import wes_home
-from tests.chats import SETTLEMENT, SUMMARY, notes
+from tests.chats import SETTLEMENT, SUMMARY, billed, notes
 from tests.standin import Fail
 
 LIBRARY, CENTS = RULES[1:3]
@@ -96,6 +96,7 @@ def test_a_students_recording_is_asked_for_resumed_and_checked(model, tmp_path, 
     monkeypatch.setattr("builtins.input", lambda question: "y")
     main([str(file)])
     assert len(model.requests) == len(STEPS) - 2
+    assert Assistant(tmp_path).cost().usage == billed(model)
 
     file.write_text(file.read_text("utf-8"), "utf-8-sig", newline="\r\n")
     mine = lesson.recorded(file)

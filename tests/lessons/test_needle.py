@@ -2,7 +2,6 @@
 
 import _thread
 import io
-import os
 import re
 import sys
 import threading
@@ -14,6 +13,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+from jupyter_wes import Assistant
 from jupyter_wes.errors import WesError
 from jupyter_wes.lessons import needle as lesson
 from jupyter_wes.lessons.kit.exercises import RIGHT, WRONG
@@ -23,6 +23,7 @@ from jupyter_wes.lessons.needle.haystacks import POSITIONS, haystack
 from jupyter_wes.lessons.needle.plans import plan
 from jupyter_wes.lessons.needle.trials import round_of
 from jupyter_wes.tokens.estimate import estimate_tokens
+from tests.chats import billed
 from tests.standin import Fail, Reply
 
 READINGS = (
@@ -130,7 +131,7 @@ def test_a_live_run_shows_the_cost_then_scores_and_reports_the_servers_cache(
     assert low / 2 < spent < high
     assert "&lt;b&gt;No idea" in lesson.failures(results, "lone")._repr_html_()
     assert lesson.recorded(tmp_path / "run.json").trials == results.trials
-    assert not list(Path(os.environ["WES_HOME"]).rglob("ledger.db"))
+    assert Assistant(tmp_path).cost().usage == billed(model)
 
 
 @pytest.mark.parametrize("typed", ["", "\n", "no\n"])

@@ -7,18 +7,22 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from jupyter_wes.agent.ledger import Ledger
+from jupyter_wes.agent.limits import check_limits
 from jupyter_wes.agent.replies import text_of
+from jupyter_wes.agent.turns import Turn
 from jupyter_wes.errors import NoModelError, WesError
 from jupyter_wes.lessons.forgetting.replies import COMMAND, of_this_script, read_recording
 from jupyter_wes.lessons.forgetting.runs import SETTLEMENT, compacted, plain_summary, three_short
 from jupyter_wes.lessons.forgetting.script import script_digest
 from jupyter_wes.lessons.forgetting.stage import Ask, count
 from jupyter_wes.lessons.kit.recordings import Recording
+from jupyter_wes.lessons.kit.scratch import scratch_folder
 from jupyter_wes.providers.choose import choose_provider
 from jupyter_wes.providers.messages import Message, Reply, Request, Text
 from jupyter_wes.tokens.prices import model_card
-from jupyter_wes.tokens.usage import Spending, Usage, dollars
-from jupyter_wes.workspace.root import wes_home
+from jupyter_wes.tokens.usage import Usage, dollars
+from jupyter_wes.workspace.root import Workspace, wes_home
 from jupyter_wes.workspace.settings import load_settings
 
 _LONGEST_REPLY = 4000  # Tokens, with any thinking.
@@ -36,7 +40,7 @@ class Recorder:
         self._most = min(self._settings.max_output, _LONGEST_REPLY)
         self._replies: dict[str, str] = {}
         self._failure: WesError | None = None
-        self.spent = Spending()
+        self.ledger = Ledger(Workspace(scratch_folder(), wes_home()))
         if file.exists():
             earlier = of_this_script(read_recording(file))
             if earlier.source != self._source:
@@ -49,8 +53,7 @@ class Recorder:
 
         async def measure(step: str, request: Request) -> str:
             if self._wants(step):
-                texts = (block.text for m in request.messages for block in m.blocks if isinstance(block, Text))
-                sizes.append(count(request.system) + sum(map(count, texts)))
+                sizes.append(_size(request))
             return self._replies.get(step, "")
 
         asyncio.run(_every_step(measure))
@@ -71,17 +74,26 @@ class Recorder:
 
     async def _ask(self, step: str, request: Request) -> str:
         if self._wants(step) and not self._failure:
-            reply = Reply()
             request = replace(request, model=self._card.name, max_output=self._most, effort=self._settings.effort)
             try:
-                await self._provider.stream(request, reply, lambda text: None)
+                reply = await self._send(request)
                 self._replies[step] = text_of(Message("assistant", tuple(reply.blocks)))
                 self._save()
                 print(f"Recorded the {step}.", file=sys.stderr)
             except WesError as error:  # Compaction would carry on without a summary.
                 self._failure = error
-            self.spent += Spending.of_request(reply.usage, self._card.cost(reply.usage), True)
         return self._replies.get(step, "")
+
+    async def _send(self, request: Request) -> Reply:
+        reply, size = Reply(), _size(request)
+        check_limits(self._settings, self.ledger, Turn(""), size, self._card.cost(Usage(size)))
+        row = self.ledger.begin("forgetting", 1, self._card.name, "summary", None if self._card.price is None else 0.0)
+        try:
+            await self._provider.stream(request, reply, lambda text: None)
+        finally:
+            is_complete = reply.was_refused or reply.stop_reason is not None
+            self.ledger.finish(row, reply.usage, self._card.cost(reply.usage), is_complete)
+        return reply
 
     def _save(self) -> None:
         data = {"script": script_digest(), "replies": self._replies}
@@ -89,6 +101,11 @@ class Recorder:
             Recording.of_today(self._source, f"{COMMAND} {self._file.name}", data).save(self._file)
         except OSError as error:
             raise WesError(f"Cannot write {self._file}: {error.strerror}.") from None
+
+
+def _size(request: Request) -> int:
+    texts = (block.text for message in request.messages for block in message.blocks if isinstance(block, Text))
+    return count(request.system) + sum(map(count, texts))
 
 
 async def _every_step(ask: Ask) -> None:
@@ -122,8 +139,8 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit("Stopped. Any replies so far are saved: run the same command to go on.")
-    cost = dollars(recorder.spent.cost)
-    print(f"Cost: {cost}, which is not on your ledger. In the notebook: lesson.recorded({str(options.file)!r})")
+    cost = dollars(recorder.ledger.total(this_workspace=True).cost)
+    print(f"Cost: {cost}. In the notebook: lesson.recorded({str(options.file)!r})")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Throwaway state, so that no lesson touches the student's memory, conversations or ledger."""
+"""Throwaway state, so that no lesson touches the student's memory or conversations."""
 
 import atexit
 import shutil

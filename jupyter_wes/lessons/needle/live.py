@@ -109,7 +109,7 @@ def measure(planned: Plan, after_round: Callable[[Results], None]) -> Results:
         results.stopped = "It was interrupted."
     except WesError as error:
         results.stopped = model.without_keys(str(error))
-    spent = model.ledger.total()
+    spent = model.ledger.total(this_workspace=True)
     print(f"Requests: {spent.requests:,}. Cost, from the reported usage: {dollars(spent.cost)}.")
     return results
 

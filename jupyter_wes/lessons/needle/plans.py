@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from jupyter_wes.agent.ledger import Ledger
 from jupyter_wes.agent.model import Model
 from jupyter_wes.agent.transcript import Transcript
 from jupyter_wes.agent.turns import Turn
@@ -49,7 +48,7 @@ class Plan:
             f"Requests: {self.rounds * len(questions):,}, "
             f"with about {self.rounds * sum(one.prompt for one in worst):,} tokens of input\n"
             f"Estimated cost: {cost}\n"
-            "It is counted in a throwaway ledger, so it will not be in `wes cost`."
+            "It goes on your ledger, and counts towards the day's limit."
         )
 
 
@@ -63,8 +62,7 @@ def plan(rounds: int, lengths: Sequence[int] | None, max_output: int) -> Plan:
     model = conversation_model(Workspace(folder, wes_home()), "needle", Transcript([Turn("")]), lambda event: None)
     if model.provider.missing_setup:
         raise NoModelError(model.provider.missing_setup)
-    settings = replace(model.settings, max_output=max_output)
-    model = replace(model, settings=settings, ledger=Ledger(Workspace(folder, folder)))
+    model = replace(model, settings=replace(model.settings, max_output=max_output))
     room = int((model.card.window - model.share(max_output)) * _FILLABLE)
     if room < SHORTEST:
         raise WesError(f"A window of {model.card.window:,} tokens is too small for this experiment.")
