@@ -15,6 +15,7 @@ from jupyter_wes.assistant import Assistant
 from jupyter_wes.cli.connecting import connect
 from jupyter_wes.cli.conversations import conversations, settle, undo
 from jupyter_wes.cli.costs import cost
+from jupyter_wes.cli.doctor import doctor
 from jupyter_wes.cli.lessons import lessons
 from jupyter_wes.cli.memory import memory
 from jupyter_wes.cli.printing import json_option, print_json, print_references, print_slice, say
@@ -160,7 +161,7 @@ def ask(
     ask_and_print(chat, text, yes, as_json)
 
 
-for command in (connect, conversations, cost, lessons, memory, settle, undo):
+for command in (connect, conversations, cost, doctor, lessons, memory, settle, undo):
     wes.add_command(command)
 
 

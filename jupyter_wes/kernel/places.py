@@ -56,7 +56,7 @@ def remember_front_end(path: str) -> None:
 
 def from_server(path: str) -> Path:
     if start.server_root is None:
-        raise WesError("The Wes server extension is off. Run: jupyter server extension enable jupyter_wes")
+        raise WesError("The Wes server extension is off. `wes doctor` says how to turn it on.")
     return start.server_root / path
 
 

@@ -10,7 +10,7 @@ export async function requestApi<T>(
   const url = `${URLExt.join(settings.baseUrl, 'wes/api')}/${route}`;
   const response = await ServerConnection.makeRequest(url, { method, body: body && JSON.stringify(body) }, settings);
   if (response.status === 404 && !response.headers.get('content-type')?.includes('json')) {
-    throw new Error('The Wes server extension is off. Run: jupyter server extension enable jupyter_wes');
+    throw new Error('The Wes server extension is off. `wes doctor` says how to turn it on.');
   }
   if (!response.ok) {
     throw await ServerConnection.ResponseError.create(response);

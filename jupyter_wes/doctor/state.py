@@ -1,0 +1,63 @@
+"""The state folder, the settings and the user's data."""
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Callable, Iterator
+
+from jupyter_wes.agent.catalogue import Catalogue
+from jupyter_wes.agent.ledger import Ledger
+from jupyter_wes.agent.permissions import Permissions
+from jupyter_wes.doctor.checks import Check, command
+from jupyter_wes.errors import WesError
+from jupyter_wes.memory.store import Memories
+from jupyter_wes.workspace.keys import stored_keys
+from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.settings import load_settings
+
+_LITTLE_ROOM = 100 * 2**20
+
+
+def checks(workspace: Workspace) -> Iterator[Check]:
+    yield _room(workspace)
+    yield from _privacy(workspace)
+    openers: dict[str, Callable[[], object]] = {
+        "settings": lambda: load_settings(workspace.home),
+        "keys": lambda: stored_keys(workspace.home),
+        "conversations": Catalogue(workspace).listed,
+        "memory": Memories(workspace).counts,
+        "permissions": Permissions(workspace).described,
+        "ledger": Ledger(workspace).total,
+    }
+    opened = []
+    for name, opener in openers.items():
+        try:
+            opener()
+            opened.append(name)
+        except WesError as error:
+            yield Check("failed", str(error))
+    if opened:
+        yield Check("ok", f"These open: {', '.join(opened)}.")
+
+
+def _room(workspace: Workspace) -> Check:
+    remedy = "Make room or mend its permissions, or set WES_HOME to another folder."
+    try:
+        with tempfile.TemporaryFile(buffering=0, dir=workspace.state) as trial:
+            trial.write(bytes(4096))
+            os.fsync(trial.fileno())
+    except OSError as error:
+        return Check("failed", f"Cannot write to {workspace.state}: {error.strerror}.", remedy)
+    if (free := shutil.disk_usage(workspace.state).free) < _LITTLE_ROOM:
+        return Check("note", f"{workspace.home} has only {free // 2**20} MB of room.", remedy)
+    return Check("ok", f"{workspace.home} can be written to.")
+
+
+def _privacy(workspace: Workspace) -> Iterator[Check]:
+    """A copy or a restored backup may have lost the permissions. Windows keeps them in another way."""
+    if os.name == "nt" or not workspace.home.stat().st_mode & (stat.S_IXGRP | stat.S_IXOTH):
+        return
+    ours = (workspace.home / name for name in ("workspaces", "ledger.db", "keys.json"))
+    if exposed := [str(path) for path in ours if path.exists() and path.stat().st_mode & 0o077]:
+        yield Check("failed", "Other users can read your stored data.", command("chmod", "go-rwx", *exposed))
