@@ -1,0 +1,104 @@
+"""All that a program can depend on, as lines of text."""
+
+import dataclasses
+import inspect
+import json
+import os
+import re
+from importlib import import_module
+from pathlib import Path
+from unittest.mock import MagicMock, patch
+
+import click
+
+import jupyter_wes
+from jupyter_wes.cli import main
+from jupyter_wes.kernel import magic
+from jupyter_wes.server.configuration import Wes
+from jupyter_wes.server.extension import _load_jupyter_server_extension
+from jupyter_wes.slash import COMMANDS
+from jupyter_wes.workspace import settings
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+def signature(name, function):
+    """A line for each parameter, so that one can be added."""
+    yield f"python {name}()"
+    for position, parameter in enumerate(inspect.signature(function).parameters.values()):
+        place = "by name" if parameter.kind == parameter.KEYWORD_ONLY else f"at {position}"
+        default = "required" if parameter.default is parameter.empty else "optional"
+        if isinstance(parameter.default, bool | int | str | None):
+            default = f"= {parameter.default!r}"
+        if parameter.name != "self":
+            yield f"python {name}({parameter.name}) {place}, {default}"
+
+
+def python_api():
+    for name in jupyter_wes.__all__:
+        kind = getattr(jupyter_wes, name)
+        yield f"python {name}"
+        if issubclass(kind, Exception):
+            yield f"python {name} is a {kind.__base__.__name__}"
+        if "__init__" in vars(kind):
+            yield from signature(name, kind)
+        if dataclasses.is_dataclass(kind):
+            yield from (f"python {name}.{field.name}" for field in dataclasses.fields(kind))
+        for member, value in vars(kind).items():
+            if not member.startswith("_") and inspect.isfunction(value):
+                yield from signature(f"{name}.{member}", value)
+            elif not member.startswith("_") and isinstance(value, property):
+                yield f"python {name}.{member}"
+
+
+def lessons():
+    for file in (CHECKOUT / "notebooks").glob("*.ipynb"):
+        text = "".join("".join(cell["source"]) for cell in json.loads(file.read_bytes())["cells"])
+        module = re.search(r"from jupyter_wes.lessons import (\w+) as lesson", text)[1]
+        yield from (f"lesson {module}.{name}" for name in import_module(f"jupyter_wes.lessons.{module}").__all__)
+
+
+def commands(command=main, name="wes"):
+    yield f"command {name}"
+    for position, argument in enumerate(p for p in command.params if isinstance(p, click.Argument)):
+        yield f"command {name} argument {position + 1}, {'required' if argument.required else 'optional'}"
+    for option in (p for p in command.params if isinstance(p, click.Option)):
+        for flag in option.opts:
+            yield f"command {name} {flag}{'' if option.is_flag else ' VALUE'}{', required' * option.required}"
+            yield from (f"command {name} {flag} {choice}" for choice in getattr(option.type, "choices", ()))
+    for inner, subcommand in getattr(command, "commands", {}).items():
+        yield from commands(subcommand, f"{name} {inner}")
+
+
+def magics():
+    yield from (f"magic {option}" for option in (*magic._ACTIONS, *magic._FLAGS))
+    yield from (f"magic {option} VALUE" for option in magic._WITH_VALUE)
+    yield from (f"chat /{name.lstrip('/')}" for name in COMMANDS)
+
+
+def routes(folder):
+    app = MagicMock(root_dir=str(folder), base_url="/", config={})
+    with patch.dict(os.environ):
+        _load_jupyter_server_extension(app)
+    for call in app.web_app.add_handlers.call_args_list:
+        for pattern, handler, *_ in call.args[1]:
+            own = [kind for kind in handler.__mro__ if kind.__module__.startswith("jupyter_wes")]
+            methods = [m for m in handler.SUPPORTED_METHODS if any(m.lower() in vars(kind) for kind in own)]
+            yield from (f"route {method} {pattern}" for method in methods)
+
+
+def configuration():
+    yield from (f"setting {key}" for key in settings.KEYS)
+    yield from (f"variable WES_{key.upper()}" for key in settings._ENVIRONMENT)
+    yield from (f"traitlet Wes.{name}" for name in Wes.class_trait_names(config=True))
+
+
+def json_fields(name, value):
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield f"json {name}.{key}"
+            yield from json_fields(f"{name}.{key}", inner)
+    elif isinstance(value, list):
+        assert value or name.endswith(("merged", "superseded", "refused", "kept", "symbols")), f"{name} shows nothing"
+        for inner in value:
+            yield from json_fields(f"{name}[]", inner)

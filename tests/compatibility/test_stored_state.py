@@ -1,0 +1,98 @@
+"""What each release stored opens whole in this one. Never record an existing release anew to make this pass."""
+
+import hashlib
+import json
+import os
+import shutil
+import sqlite3
+import tomllib
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from jupyter_wes.agent.conversations import Conversations
+from jupyter_wes.chat import Chat
+from jupyter_wes.widgets.html import turn_parts
+from jupyter_wes.workspace.keys import stored_keys
+from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.settings import load_settings
+from tests.chats import everything
+from tests.compatibility.views import KEY, STORED_QUESTION, as_json, stored_data, wes
+from tests.jupyter import start_kernel
+
+RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def release(request, tmp_path):
+    """A copy, with the state where that release would have put it for the copy's project."""
+    copy = shutil.copytree(request.param, tmp_path / "release")
+    home = (copy / "home").rename(os.environ["WES_HOME"])
+    digest = hashlib.sha256(os.fsencode((copy / "shop").resolve())).hexdigest()[:16]
+    (state,) = (home / "workspaces").iterdir()
+    state.rename(state.with_name(f"shop-{digest}"))
+    return copy
+
+
+def as_far_as(stored, now):
+    """`now` without the fields that have been added since."""
+    if isinstance(stored, dict) and isinstance(now, dict):
+        return {key: as_far_as(stored[key], now[key]) for key in stored if key in now}
+    if isinstance(stored, list) and isinstance(now, list) and len(stored) == len(now):
+        return list(map(as_far_as, stored, now))
+    return now
+
+
+def test_conversations_memory_ledger_settings_and_keys_read_as_they_did(release, monkeypatch):
+    root, seen = release / "shop", json.loads((release / "seen.json").read_bytes())
+    workspace = Workspace.find(root)
+    written = tomllib.loads((workspace.home / "settings.toml").read_text())
+    with closing(sqlite3.connect(workspace.state / "conversations.db")) as db:
+        logged = db.execute("SELECT conversation, event FROM events ORDER BY id").fetchall()
+    assert as_far_as(seen, stored_data(root)) == seen
+
+    monkeypatch.delenv("WES_BASE_URL")
+    settings = load_settings(workspace.home)
+    assert {key: getattr(settings, key) for key in written} == written
+    assert [key.read() for key in stored_keys(workspace.home)] == [KEY]
+    assert "the command echo checked" in wes(root, "ask", "/permissions")
+
+    for conversation in {name for name, _ in logged}:
+        stored = [json.loads(event) for name, event in logged if name == conversation]
+        exported = wes(root, "conversations", "export", conversation, "--json")
+        assert as_far_as(stored, json.loads(exported)["events"]) == stored
+        assert len(Conversations(workspace).events(conversation)) == len(stored)
+    chat = Chat.named(workspace, "refactoring")
+    chat.refresh()
+    drawn = str([turn_parts(turn, workspace, running=False, interactive=True) for turn in chat.transcript.turns])
+    assert all(text in drawn for text in ("金额用分", "It takes a currency.", "not async", "Took back", "half done"))
+
+
+def test_a_conversation_goes_on_and_its_edit_can_be_undone(release, model):
+    root = release / "shop"
+    before = as_json(root, "cost")["requests"]
+    model.whenever("should last beyond", "{}")
+    model.script("Going on.")
+    assert as_json(root, "ask", "go on", "--conversation", "refactoring")["answer"] == "Going on."
+    sent = everything(model.requests[-1])
+    assert all(text in sent for text in ("Never use floats for money.", "Never use pandas", "Answer 3."))
+    assert as_json(root, "cost")["requests"] == before + len(model.requests)
+    assert "def total(currency, prices)" in (root / "shop/orders.py").read_text()
+    assert as_json(root, "undo") == {"undone": ["shop/orders.py"]}
+    assert "def total(prices)" in (root / "shop/orders.py").read_text()
+
+
+@pytest.mark.parametrize("notebook", ["a.ipynb", "shared.ipynb"], ids=["under the home", "in the cell"])
+def test_a_stored_answer_is_shown_again(release, notebook):
+    with start_kernel(release / "shop", notebook) as kernel:
+        kernel.run("%load_ext jupyter_wes")
+        shown = kernel.text(STORED_QUESTION)
+    assert shown.startswith("Stored answer") and "sums" in shown
+
+
+def test_a_memory_export_is_imported(release, root):
+    wes(root, "memory", "import", str(release / "memory-export.json"))
+    exported = json.loads((release / "memory-export.json").read_bytes())["entries"]
+    imported = as_json(root, "memory", "list", "--history")
+    assert {(e["text"], e["pinned"]) for e in imported} >= {(e["text"], e["pinned"]) for e in exported} != set()
