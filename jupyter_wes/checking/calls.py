@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from jupyter_wes.checking.callees import Callee
 from jupyter_wes.checking.comparison import Comparison
-from jupyter_wes.checking.findings import counted
 from jupyter_wes.checking.overrides import Override
 from jupyter_wes.checking.signatures import Arguments
 from jupyter_wes.checking.sites import Problem, Site
 from jupyter_wes.graph.model import place
+from jupyter_wes.wording import plural
 
 _NO_ARGUMENT_LIST = re.compile(r"(?<![\w$])[<@][A-Za-z]|\w`")  # JSX, a decorator or a tagged template.
 _MEANT_TO_FAIL = re.compile(r"[rR]aises\w*\(TypeError")
@@ -50,7 +50,7 @@ class CallCheck:
         for (callee, name), places in self._defaulted.items():
             listed = ", ".join(list(places)[:_MOST_PLACES]) + ", …" * (len(places) > _MOST_PLACES)
             verb = "leaves" if len(places) == 1 else "leave"
-            notes.append(f"{counted(len(places), 'call')} of {callee} {verb} {name} at its default: {listed}.")
+            notes.append(f"{plural(len(places), 'call')} of {callee} {verb} {name} at its default: {listed}.")
         return notes
 
     def _judge(

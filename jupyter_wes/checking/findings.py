@@ -63,10 +63,6 @@ class Findings:
         return [f"Tests that reach the changed code: {_joined(names, _MOST_TESTS)}."]
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
 def _listed(title: str, findings: list[Finding], most: int, quoted: bool = False) -> list[str]:
     lines = [f"{title} ({len(findings)}):"] if findings else []
     for finding in findings[:most]:

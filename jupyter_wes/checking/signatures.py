@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from jupyter_wes.checking.findings import counted
 from jupyter_wes.graph.resolve.signatures import Call
+from jupyter_wes.wording import plural
 
 
 class Parameter(NamedTuple):
@@ -70,7 +70,7 @@ class Signature:
         ]
         reasons = []
         if given.positional > len(positional) and not self.takes_rest:
-            reasons.append(f"takes {counted(len(positional), 'positional argument')} but is given {given.positional}")
+            reasons.append(f"takes {plural(len(positional), 'positional argument')} but is given {given.positional}")
         if not self.takes_keywords and (unknown := [name for name in given.keywords if name not in by_keyword]):
             reasons.append(f"takes no keyword {', '.join(unknown)}")
         if twice := [name for name in named if name in filled]:

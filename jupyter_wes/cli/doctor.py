@@ -8,7 +8,7 @@ import click
 from jupyter_wes.cli.printing import json_option, print_json, say
 from jupyter_wes.doctor.examination import examine
 from jupyter_wes.errors import WesError
-from jupyter_wes.widgets.text import plural
+from jupyter_wes.wording import plural
 from jupyter_wes.workspace.root import Workspace
 
 

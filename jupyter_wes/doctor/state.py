@@ -3,7 +3,6 @@
 import os
 import shutil
 import stat
-import tempfile
 from collections.abc import Callable, Iterator
 
 from jupyter_wes.agent.catalogue import Catalogue
@@ -13,8 +12,10 @@ from jupyter_wes.doctor.checks import Check, command
 from jupyter_wes.errors import WesError
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.workspace.keys import stored_keys
+from jupyter_wes.workspace.mounts import is_on_network
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import load_settings
+from jupyter_wes.workspace.storage import explained, try_writing
 
 _LITTLE_ROOM = 100 * 2**20
 
@@ -42,16 +43,13 @@ def checks(workspace: Workspace) -> Iterator[Check]:
 
 
 def _room(workspace: Workspace) -> Check:
-    remedy = "Make room or mend its permissions, or set WES_HOME to another folder."
-    try:
-        with tempfile.TemporaryFile(buffering=0, dir=workspace.state) as trial:
-            trial.write(bytes(4096))
-            os.fsync(trial.fileno())
-    except OSError as error:
-        return Check("failed", f"Cannot write to {workspace.state}: {error.strerror}.", remedy)
+    home = workspace.home
+    if error := try_writing(workspace.state):
+        return Check("failed", str(explained(workspace.state, error)))
     if (free := shutil.disk_usage(workspace.state).free) < _LITTLE_ROOM:
-        return Check("note", f"{workspace.home} has only {free // 2**20} MB of room.", remedy)
-    return Check("ok", f"{workspace.home} can be written to.")
+        return Check("note", f"{home} has only {free // 2**20} MB of room.", "Free some, or set WES_HOME elsewhere.")
+    kind = "a network folder, without SQLite's write-ahead log" if is_on_network(home) else "a local disk"
+    return Check("ok", f"{home} can be written to, and is used as {kind}.")
 
 
 def _privacy(workspace: Workspace) -> Iterator[Check]:

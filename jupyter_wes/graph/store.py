@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from jupyter_wes.graph.model import IndexSummary, Skipped
@@ -12,7 +12,7 @@ from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.storage import explained
 
 # Raise this whenever facts, edges or the schema change. A graph is rebuilt, never migrated.
-FORMAT = 4
+FORMAT = 5
 TOKENIZER = "porter unicode61"
 
 # The id of a symbol, a text or an edge starts with that of its file, so a file's rows are one range.
@@ -64,6 +64,10 @@ def _create(connection: sqlite3.Connection, file: Path) -> None:
             db.execute(statement)
 
     migrate(connection, file, migrations)
+    for earlier in range(FORMAT):  # They hold old text, and nothing else would ever delete them.
+        for old in file.parent.glob(f"graph-v{earlier}.db*"):
+            with suppress(OSError):
+                old.unlink()
 
 
 def summarize(db: sqlite3.Connection) -> IndexSummary:

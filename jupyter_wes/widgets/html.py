@@ -22,6 +22,7 @@ from jupyter_wes.widgets.markdown import render_inline, render_markdown
 from jupyter_wes.widgets.memory_view import SettlementView
 from jupyter_wes.widgets.meter import Meter, usage_segments
 from jupyter_wes.widgets.work_view import ALWAYS, WorkView, total_counts
+from jupyter_wes.wording import plural
 from jupyter_wes.workspace.root import Workspace
 
 _NOT_SAVED = "Not shown here, since this turn met a private file."
@@ -42,7 +43,7 @@ _environment.filters.update(
     numbered=lambda values: list(enumerate(values, 1)),
     all_tokens=lambda usage: usage.prompt + usage.output,
     **{f.__name__: f for f in (dollars, call_line, ledger_cells, prompt_segments, rest_segments, usage_segments)},
-    **{f.__name__: f for f in (text.plural, text.cost_label, text.usage_line, text.cache_line, text.notices)},
+    **{f.__name__: f for f in (plural, text.cost_label, text.usage_line, text.cache_line, text.notices)},
     **{f.__name__: f for f in (text.omitted_line, text.estimate_line, text.request_text, text.conversation_line)},
 )
 _environment.globals.update(LAYERS=LAYERS, ALWAYS=ALWAYS, place=place)

@@ -4,7 +4,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from jupyter_wes.tokens.usage import dollars
-from jupyter_wes.widgets.text import plural
+from jupyter_wes.wording import plural
 
 if TYPE_CHECKING:
     from jupyter_wes.agent.reports import Report

@@ -13,7 +13,7 @@ from jupyter_wes.memory.staleness import refresh_stale
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.widgets.html import render
 from jupyter_wes.widgets.memory_view import MemoryView
-from jupyter_wes.widgets.text import plural
+from jupyter_wes.wording import plural
 from jupyter_wes.workspace.saving import editing_settings
 
 Message = dict[str, Any]

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from jupyter_wes.tokens.usage import Spending, Usage, dollars
+from jupyter_wes.wording import plural
 
 if TYPE_CHECKING:
     from jupyter_wes.agent.catalogue import Conversation
@@ -21,10 +22,6 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 def printable(text: str) -> str:
     """A model or a file must not drive the terminal."""
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def cost_label(spending: Spending) -> str:

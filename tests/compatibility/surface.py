@@ -18,6 +18,7 @@ from jupyter_wes.server.configuration import Wes
 from jupyter_wes.server.extension import _load_jupyter_server_extension
 from jupyter_wes.slash import COMMANDS
 from jupyter_wes.workspace import settings
+from jupyter_wes.workspace.mounts import NETWORK_VARIABLE
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -90,6 +91,7 @@ def routes(folder):
 def configuration():
     yield from (f"setting {key}" for key in settings.KEYS)
     yield from (f"variable WES_{key.upper()}" for key in settings._ENVIRONMENT)
+    yield f"variable {NETWORK_VARIABLE}"
     yield from (f"traitlet Wes.{name}" for name in Wes.class_trait_names(config=True))
 
 

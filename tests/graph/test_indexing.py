@@ -123,3 +123,11 @@ def test_nothing_is_written_into_the_project(shop, wes):
     before = sorted(shop.rglob("*"))
     wes.context("checkout")
     assert sorted(shop.rglob("*")) == before
+
+
+def test_a_new_format_deletes_the_older_graphs_and_leaves_a_newer(shop, wes, workspace):
+    others = [workspace.state / f"graph-v{name}" for name in ("1.db", "1.db-wal", "100.db")]
+    for file in others:
+        file.touch()
+    wes.index()
+    assert [file.exists() for file in others] == [False, False, True]

@@ -5,8 +5,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from jupyter_wes.context.data.schema import SAMPLE_COLUMNS, SAMPLE_ROWS, Schema, counted, type_name
+from jupyter_wes.context.data.schema import SAMPLE_COLUMNS, SAMPLE_ROWS, Schema, type_name
 from jupyter_wes.syntax.document import UnreadableError
+from jupyter_wes.wording import plural
 
 
 def parquet_schema(file: Path, with_rows: bool) -> Schema:
@@ -37,4 +38,4 @@ def _by_polars(polars: Any, file: Path, with_rows: bool) -> Schema:
 
 
 def _size(rows: int, columns: int) -> str:
-    return f"{counted(rows, 'row')} × {counted(columns, 'column')}"
+    return f"{plural(rows, 'row')} × {plural(columns, 'column')}"

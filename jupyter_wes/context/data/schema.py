@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from jupyter_wes.wording import plural
+
 SAMPLE_ROWS, SAMPLE_COLUMNS = 5, 20
 MANY_COLUMNS, FEW_COLUMNS = 100, 25
 _LAST_COLUMNS = 3  # A target or a new column is usually at the end.
@@ -21,10 +23,6 @@ class Schema:
     summary: str
     columns: Sequence[Column]
     rows: Sequence[Sequence[object]] = ()
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def type_name(dtype: object) -> str:
@@ -47,7 +45,7 @@ def columns_text(columns: Sequence[Column], most: int = MANY_COLUMNS, words: Col
         shown.append(f"{gap}{clipped(repr(columns[n][0]))}: {columns[n][1]}")
     rest = Counter(kind for n, (_, kind) in enumerate(columns) if n not in kept)
     kinds = ", ".join(f"{number:,} {kind}" for kind, number in rest.most_common(5))
-    return ", ".join(shown) + (f"\nNot listed: {counted(rest.total(), 'column')} ({kinds})" if rest else "")
+    return ", ".join(shown) + (f"\nNot listed: {plural(rest.total(), 'column')} ({kinds})" if rest else "")
 
 
 def rows_text(names: Sequence[object], rows: Iterable[Sequence[object]]) -> str:

@@ -11,8 +11,9 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from jupyter_wes.context.data.schema import SAMPLE_ROWS, Column, Schema, counted
+from jupyter_wes.context.data.schema import SAMPLE_ROWS, Column, Schema
 from jupyter_wes.syntax.document import UnreadableError, parse_document
+from jupyter_wes.wording import plural
 
 _READ_BYTES = 1_000_000
 _TYPED_ROWS, _TYPED_CELLS = 1000, 100_000
@@ -51,13 +52,13 @@ def delimited_schema(file: Path) -> Schema:
     sample = body[: min(_TYPED_ROWS, _TYPED_CELLS // width + 1)]
     types = [_type_of([row[n] for row in sample if n < len(row)]) for n in range(len(first))]
     facts = [f"separated by {_SEPARATORS.get(separator, repr(separator))}"] if len(first) > 1 else []
-    facts += [f"{counted(above, 'row')} above the table"] if above else []
+    facts += [f"{plural(above, 'row')} above the table"] if above else []
     names: list[object] = [*first]
     if _is_data(first, types, sample):
         names, body = [*range(len(first))], [first, *body]
         facts.append("no header, it seems")
-    size = f"{_how_many(len(body), share)} × {counted(len(names), 'column')}"
-    facts.append(f"types inferred from {counted(len(sample), 'row')}")
+    size = f"{_how_many(len(body), share)} × {plural(len(names), 'column')}"
+    facts.append(f"types inferred from {plural(len(sample), 'row')}")
     return Schema("; ".join([size, *facts]), list(zip(names, types, strict=True)), body[:SAMPLE_ROWS])
 
 
@@ -75,7 +76,7 @@ def json_lines_schema(file: Path) -> Schema:
         for key, value in record.items():
             kinds.setdefault(key, set()).add(_JSON_TYPES.get(type(value), "null"))
     columns: list[Column] = [(key, " or ".join(sorted(found))) for key, found in kinds.items()]
-    summary = f"{_how_many(len(lines), share)}; keys and types from {counted(len(records), 'row')}"
+    summary = f"{_how_many(len(lines), share)}; keys and types from {plural(len(records), 'row')}"
     return Schema(summary, columns, [[record.get(key) for key in kinds] for record in records[:SAMPLE_ROWS]])
 
 
@@ -95,7 +96,7 @@ def _start_of(file: Path) -> tuple[str, float]:
 
 
 def _how_many(rows: int, share: float) -> str:
-    return counted(rows, "row") if share == 1 else f"about {float(f'{rows / share:.2g}'):,.0f} rows"
+    return plural(rows, "row") if share == 1 else f"about {float(f'{rows / share:.2g}'):,.0f} rows"
 
 
 def _rows(text: str, separator: str, most: int | None) -> list[list[str]]:

@@ -5,9 +5,10 @@ from enum import Enum
 from itertools import islice
 from typing import Any
 
-from jupyter_wes.context.data.schema import clipped, counted
+from jupyter_wes.context.data.schema import clipped
 from jupyter_wes.kernel.sight.reach import class_attribute, is_a, stored
 from jupyter_wes.kernel.sight.tables import table_kind
+from jupyter_wes.wording import plural
 
 _CONTAINERS: tuple[Any, ...] = (dict, list, tuple, set, frozenset, deque)
 _SIZED: tuple[Any, ...] = (str, bytes, bytearray, range)
@@ -35,7 +36,7 @@ def make_up(thing: Any, brief: bool) -> str:
         length = base.__len__(thing)
         kinds = _types(base.__iter__(thing)) + (f" → {_types(base.values(thing))}" if base is dict else "")
         sampled = f" (in the first {_TYPED_ITEMS:,})" if length > _TYPED_ITEMS else ""
-        return f"{counted(length, 'item')}: {kinds}{sampled}" if length else "empty"
+        return f"{plural(length, 'item')}: {kinds}{sampled}" if length else "empty"
     attributes = {} if brief or _base(thing, _SCALARS) else stored(thing)
     listed = [f"{name}: {short_type(value)}" for name, value in islice(attributes.items(), _ATTRIBUTES)]
     return f"attributes {', '.join(listed)}{', …' * (len(attributes) > _ATTRIBUTES)}" if listed else ""

@@ -10,10 +10,10 @@ from jupyter_wes.context.data.schema import (
     SAMPLE_ROWS,
     Column,
     columns_text,
-    counted,
     rows_text,
     type_name,
 )
+from jupyter_wes.wording import plural
 
 _KINDS = {
     "pandas": ("DataFrame", "Series", "Index"),
@@ -55,18 +55,18 @@ def table_text(thing: object, brief: bool, words: Collection[str]) -> str:
             columns = list(zip(table.columns.tolist(), _type_names(table.dtypes.tolist()), strict=True))
             text = f"{_size(*table.shape)}; index: {_index_text(table.index)}"
         case "pandas.Series":
-            text = f"{counted(len(table), 'row')} of {type_name(table.dtype)}; index: {_index_text(table.index)}"
+            text = f"{plural(len(table), 'row')} of {type_name(table.dtype)}; index: {_index_text(table.index)}"
         case "pandas.Index":
-            text = f"{counted(len(table), 'label')}; {_index_text(table)}"
+            text = f"{plural(len(table), 'label')}; {_index_text(table)}"
         case "polars.LazyFrame" if brief:  # Its schema may take reading a file, or the network.
             text = "not collected"
         case "polars.LazyFrame" | "polars.DataFrame":
             schema = table.collect_schema()
             columns = list(zip(schema, _type_names(schema.values()), strict=True))
             is_lazy = kind == "polars.LazyFrame"
-            text = f"not collected, {counted(len(columns), 'column')}" if is_lazy else _size(*table.shape)
+            text = f"not collected, {plural(len(columns), 'column')}" if is_lazy else _size(*table.shape)
         case "polars.Series":
-            text = f"{counted(len(table), 'row')} of {type_name(table.dtype)}"
+            text = f"{plural(len(table), 'row')} of {type_name(table.dtype)}"
         case "pyarrow.Table":
             columns, text = [(field.name, type_name(field.type)) for field in table.schema], _size(*table.shape)
         case _:
@@ -116,7 +116,7 @@ def _type_names(dtypes: Any) -> list[str]:
 
 
 def _size(rows: int, columns: int) -> str:
-    return f"{counted(rows, 'row')} × {counted(columns, 'column')}"
+    return f"{plural(rows, 'row')} × {plural(columns, 'column')}"
 
 
 def _index_text(index: Any) -> str:
