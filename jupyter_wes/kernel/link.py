@@ -1,19 +1,18 @@
 """The link between this kernel and the lab extension.
 
-Ordinary widget messages wait for the running cell, so the extension sends on a subshell of its own.
-ipykernel routes a comm to the shell that last sent on it; hence one comm for each direction. Their
-ids are fixed, so that a reloaded page finds them without running anything.
+Ordinary widget messages wait for the running cell, so the extension sends on a subshell of its own, or
+failing that on the control channel. ipykernel routes a comm to the shell that last sent on it; hence
+one comm for each direction. Their ids are fixed, so that a reloaded page finds them without running anything.
 """
 
 import os
 import uuid
 from concurrent.futures import Future, wait
-from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 from jupyter_wes.errors import WesError
 from jupyter_wes.imports import guarded
-from jupyter_wes.kernel import places
+from jupyter_wes.kernel import channels, places
 from jupyter_wes.kernel.pages import Pages
 from jupyter_wes.threads import fair_share, in_thread
 
@@ -31,7 +30,7 @@ class _Link:
     def __init__(self, kernel: Any) -> None:
         import comm
 
-        self.has_subshells = bool(getattr(kernel, "_supports_kernel_subshells", False))
+        self.has_subshells = channels.has_subshells(kernel)
         self._widgets: dict[str, ChatWidget] = {}
         self._waiting: dict[str, Future[dict[str, Any]]] = {}
         self._outbox = comm.create_comm(comm_id=FROM_KERNEL, target_name="jupyter_wes", primary=False)
@@ -42,7 +41,8 @@ class _Link:
         # The usual handler fires IPython's execute hooks, which close a running cell's half-drawn figure.
         inbox.handle_msg = self._receive  # type: ignore[method-assign]
         comm.get_comm_manager().register_comm(inbox)
-        _keep_our_messages_quiet(kernel)
+        channels.keep_our_messages_quiet(kernel)
+        self.uses_control = not self.has_subshells and channels.listen_on_control(kernel, self._receive)
 
     def ask_for_notebook(self, cell_id: str) -> dict[str, Any] | None:
         request = uuid.uuid4().hex
@@ -94,6 +94,7 @@ class _Link:
     def _open(self, path: str, previous: str | None) -> dict[str, Any]:
         from jupyter_wes.agent.conversations import follow_move
         from jupyter_wes.kernel.chats import chat_at, move_chat
+        from jupyter_wes.kernel.installing import install_command
 
         place = places.from_server(path)
         if previous:  # The server follows a rename too, but perhaps a moment later.
@@ -104,11 +105,15 @@ class _Link:
         if widget is None:
             widget = _chat_widget(chat)
             self._widgets[widget.model_id] = widget
+        chat.refresh()
         folder = (place.parent if chat.notebook else place).resolve()
         return {
             "model_id": widget.model_id,
             "state": widget.get_state(),
             "root_from_folder": os.path.relpath(chat.workspace.root, folder).replace(os.sep, "/"),
+            "is_running": chat.running,
+            "is_busy_elsewhere": chat.is_busy_elsewhere,
+            "install_command": install_command() if places.HELPER_VARIABLE in os.environ else "",
         }
 
 
@@ -130,37 +135,12 @@ def _chat_widget(chat: "Chat") -> "ChatWidget":
     return ChatWidget(chat, [actions, MemoryActions(chat), WorkActions(chat), graph])
 
 
-def _is_ours(message: Any) -> bool:
-    is_cell = message.get("header", {}).get("msg_type") == "execute_request"  # Its metadata is the notebook's.
-    return not is_cell and bool((message.get("metadata") or {}).get("jupyter_wes"))
-
-
-def _keep_our_messages_quiet(kernel: Any) -> None:
-    """Both parts use private names of ipykernel, so their absence is tolerated."""
-    publish, set_parent = getattr(kernel, "_publish_status", None), kernel.set_parent
-
-    def publish_status(status: str, channel: str, parent: Any = None) -> None:
-        # Each message ends in "idle" even while a cell runs, which the status bar and an idle culler believe.
-        if publish and not _is_ours(parent or kernel.get_parent(channel)):
-            publish(status, channel, parent)
-
-    def set_own_parent(ident: Any, parent: Any, channel: str = "shell") -> None:
-        # The usual way also takes the output of a running cell's threads away from that cell.
-        if channel == "shell" and _is_ours(parent) and isinstance(getattr(kernel, "_shell_parent", None), ContextVar):
-            kernel._shell_parent_ident.set(ident)
-            kernel._shell_parent.set(parent)
-        else:
-            set_parent(ident, parent, channel)
-
-    kernel._publish_status, kernel.set_parent = publish_status, set_own_parent
-
-
 _link: _Link | None = None
 
 
 @guarded()
 def attach(path: str) -> list[int]:
-    """What the lab extension calls. Returns the protocol's version, and 1 if the kernel has subshells."""
+    """What the lab extension calls. Returns the protocol's version, then 1 or 0 for subshells and for control."""
     global _link
     from IPython.core.getipython import get_ipython
 
@@ -168,12 +148,13 @@ def attach(path: str) -> list[int]:
     places.remember_front_end(path)
     shell.extension_manager.load_extension("jupyter_wes")
     _link = _link or _Link(shell.kernel)
-    return [PROTOCOL, int(_link.has_subshells)]
+    return [PROTOCOL, int(_link.has_subshells), int(_link.uses_control)]
 
 
 def ask_for_notebook(cell_id: str | None) -> dict[str, Any] | None:
-    """The live notebook that holds this cell. Without subshells the answer would wait behind the cell."""
-    return _link.ask_for_notebook(cell_id) if _link and _link.has_subshells and cell_id else None
+    """The live notebook that holds this cell. None also if the answer would wait behind the cell."""
+    can_hear = _link and (_link.has_subshells or _link.uses_control)
+    return _link.ask_for_notebook(cell_id) if _link and can_hear and cell_id else None
 
 
 def keep_in_cell(cell_id: str | None, value: dict[str, Any]) -> None:

@@ -27,8 +27,10 @@ def run(box: Toolbox, name: str = "") -> str:
         text = _file(box, path)
     elif is_data_file(name) and not (kernel and kernel.look(name)):
         raise WesError(f"There is no file {name}.")
+    elif box.notebook is None:
+        raise WesError("No notebook is open, so there are no variables.")
     elif kernel is None:
-        raise WesError(f"{NO_KERNEL}." if box.notebook else "No notebook is open, so there are no variables.")
+        raise WesError(f"{NO_KERNEL}. To look at one, run {box.notebook.document.language.title()} code.")
     elif name:
         text = _object(box, kernel, name)
     else:

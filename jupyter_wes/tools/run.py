@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import suppress
 
 from jupyter_wes.agent import events
 from jupyter_wes.agent.hands import Run
@@ -56,6 +57,7 @@ async def run(bench: Workbench, cell: int | None = None, code: str = "", seconds
     await bench.gate.approve(Proposal("run", title, notebook.path, code=bench.model.without_keys(code)))
     if cell is not None and (part := await _code_cell(bench, cell)).text != code:
         raise ConflictError(f"cell {cell} was changed after you asked to run it, so it was not run.")
+    await _require_same_language(bench, notebook.document.language)
     try:
         outcome = await runner.run(code, part, waiting_time(seconds), show)
     except asyncio.CancelledError:
@@ -66,6 +68,18 @@ async def run(bench: Workbench, cell: int | None = None, code: str = "", seconds
     bench.runs[outcome.id] = outcome
     bench.model.emit(events.Ran(call_id, outcome.state, outcome.id))
     return run_result(bench, outcome)
+
+
+async def _require_same_language(bench: Workbench, language: str) -> None:
+    """Code that was written for one language is never sent to another's kernel."""
+    desk, now = bench.hands.desk, None
+    with suppress(WesError):  # The run says better what is wrong.
+        now = await off_loop("look", lambda: desk and desk.look(bench.notebook_path(None)))
+    if now and now.language != language:
+        raise WesError(
+            f"Not run: since asking, the user has switched the kernel from {language.title()} to "
+            f"{now.language.title()}. Run nothing more in this turn, and say so."
+        )
 
 
 async def _code_cell(bench: Workbench, position: int) -> Part:

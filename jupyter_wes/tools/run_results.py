@@ -11,7 +11,8 @@ _STATES = {
     "finished": "Finished.",
     "failed": "Failed.",
     "running": "It is still running, and goes on. Do not run it again: the tool output waits for it.",
-    "queued": "It is queued behind a cell that is running, and will run by itself. Do not run it again.",
+    "queued": "It is queued behind a running cell. It will run by itself, unless that fails or the user stops it. "
+    "Do not run it again.",
 }
 
 

@@ -3,54 +3,57 @@ import type { NotebookPanel } from '@jupyterlab/notebook';
 import { Kernel, KernelMessage } from '@jupyterlab/services';
 import { UUID, type JSONObject } from '@lumino/coreutils';
 import { Signal } from '@lumino/signaling';
+import { attach, isLack, type Attached, type Lack, type Way } from './attach';
 import { PAGE, type Desk, type Question } from './desk';
+import { KernelMemory } from './kernel-memory';
 import { keepInCell, snapshotAbove } from './notebook';
 import { createSubshell, findSubshell, hadSubshell, QUIET } from './subshell';
 
-const PROTOCOL = 2;
 const ONLOOKER_MS = 700;
 const TO_KERNEL = 'jupyter-wes-to-kernel';
 const FROM_KERNEL = 'jupyter-wes-from-kernel';
 
-/** Imports the package from the environment, never from the notebook's folder. */
-const ATTACH = `
-import os, sys
-saved = sys.path[:]
-sys.path[:] = [p for i, p in enumerate(saved) if os.path.isabs(p) and (i or p != os.getcwd())]
-try:
-    from jupyter_wes.kernel.link import attach
-finally:
-    sys.path[:] = saved
-result = attach(path)`;
+/** What a turn under way needs. Without subshells, all else waits for the running cell. */
+const URGENT = ['desk', 'notebook', 'act', 'decide', 'stop', 'interrupt'];
+const lastFound = new KernelMemory<Way | Lack>('jupyter-wes:kernels');
 
-export type LinkState = 'connecting' | 'ready' | 'missing' | 'mismatched' | 'closed';
+export type LinkState = 'connecting' | 'ready' | 'closed' | Lack;
 
 export interface OpenedChat {
   model_id: string;
   state: JSONObject;
   root_from_folder: string;
+  is_running?: boolean;
+  is_busy_elsewhere?: boolean;
+  install_command?: string;
 }
 
 export class KernelLink {
-  state: LinkState = 'connecting';
-  subshell: string | null = null;
+  state: LinkState;
+  /** Why it is broken. */
+  fault = '';
   readonly stateChanged = new Signal<this, void>(this);
   readonly widgetMessage = new Signal<this, { modelId: string; content: unknown }>(this);
   /** Messages may have been lost while the websocket was down. */
   readonly reconnected = new Signal<this, void>(this);
+  private found: Way | Lack | null;
+  private subshell: string | null = null;
   private attempt = 0;
   private readonly waiting = new Map<string, (reply: JSONObject) => void>();
 
   constructor(
-    private readonly kernel: Kernel.IKernelConnection,
+    readonly kernel: Kernel.IKernelConnection,
     private readonly desk: Desk,
     private readonly notebookPath: () => string,
     private readonly panel: NotebookPanel | null = null
   ) {
+    this.found = lastFound.get(kernel);
+    // Until it is known better: the helper kernel need not wait for this one's cell or restart.
+    this.state = isLack(this.found) ? this.found : 'connecting';
     kernel.iopubMessage.connect(this.onMessage, this);
     kernel.statusChanged.connect((_, status) => {
       if (status === 'restarting' || status === 'autorestarting') {
-        this.setState('connecting');
+        this.setState(isLack(this.state) ? this.state : 'connecting');
         // Just after the connection has cleared its queue, and so ahead of "Restart and Run All".
         void Promise.resolve().then(() => this.connect(false));
       }
@@ -65,6 +68,11 @@ export class KernelLink {
       this.setState('closed');
     }, this);
     void this.connect(hadSubshell(kernel));
+  }
+
+  /** Whether a question waits for the running cell. */
+  get waitsForCells(): boolean {
+    return this.found === 'control' || this.found === 'queue';
   }
 
   /** `path` is a notebook, or a folder where there is none. `previous` is its name before a rename. */
@@ -90,15 +98,19 @@ export class KernelLink {
   }
 
   send(data: JSONObject): void {
+    const kind = data.type === 'widget' ? (data.content as JSONObject).action : data.type;
+    const isUrgent = this.found === 'control' && URGENT.includes(kind as string);
     const message = KernelMessage.createMessage<KernelMessage.ICommMsgMsg<'shell'>>({
       msgType: 'comm_msg',
-      channel: 'shell',
+      channel: (isUrgent ? 'control' : 'shell') as 'shell',
       session: this.kernel.clientId,
       subshellId: this.subshell,
       metadata: QUIET,
       content: { comm_id: TO_KERNEL, data: { ...data, page: PAGE } }
     });
-    const future = this.kernel.sendShellMessage(message);
+    const future = isUrgent
+      ? this.kernel.sendControlMessage(message as unknown as KernelMessage.IControlMessage)
+      : this.kernel.sendShellMessage(message);
     future.done.catch(() => undefined);
     future.dispose();
   }
@@ -107,16 +119,15 @@ export class KernelLink {
     const attempt = ++this.attempt;
     try {
       let subshell = mayBeAttached ? await findSubshell(this.kernel) : null;
-      let state: LinkState = 'ready';
-      if (subshell === null) {
-        const [protocol, hasSubshells] = await this.attach();
-        state = protocol === PROTOCOL ? 'ready' : protocol ? 'mismatched' : 'missing';
-        subshell = state === 'ready' && hasSubshells ? await createSubshell(this.kernel) : null;
-      }
+      const { found, fault }: Attached = subshell
+        ? { found: 'subshell' }
+        : await attach(this.kernel, this.notebookPath());
+      subshell ??= found === 'subshell' ? await createSubshell(this.kernel) : null;
       if (attempt === this.attempt) {
-        this.subshell = subshell;
-        this.setState(state);
-        this.held.splice(0).forEach(answer => answer());
+        lastFound.set(this.kernel, found);
+        [this.subshell, this.found, this.fault] = [subshell, found, fault ?? ''];
+        this.setState(isLack(found) ? found : 'ready');
+        this.held.splice(0).forEach(answer => this.state === 'ready' && answer());
       }
     } catch {
       // A restart cancels what is in flight; unless another attempt has begun, begin one.
@@ -124,20 +135,6 @@ export class KernelLink {
         setTimeout(() => attempt === this.attempt && void this.connect(false), 250);
       }
     }
-  }
-
-  /** Silent, so execution counts and history are untouched. */
-  private async attach(): Promise<number[]> {
-    const names = `{'path': __import__('urllib.parse').parse.unquote("${encodeURIComponent(this.notebookPath())}")}`;
-    const wes = `(lambda n: __import__('builtins').exec(${JSON.stringify(ATTACH)}, n) or n['result'])(${names})`;
-    const request = { code: '', silent: true, store_history: false, stop_on_error: false, user_expressions: { wes } };
-    const { content } = await this.kernel.requestExecute(request).done;
-    if (content.status.startsWith('abort')) {
-      throw new Error('An error in an earlier cell cancelled the queue.');
-    }
-    const expressions = content.status === 'ok' ? content.user_expressions : {};
-    const result = expressions?.wes as { data?: Record<string, string> } | undefined;
-    return result?.data?.['text/plain']?.match(/\d+/g)?.map(Number) ?? [];
   }
 
   /** Answers that wait for the subshell: a %wes cell can run before it exists. */
@@ -158,7 +155,7 @@ export class KernelLink {
       this.waiting.delete(request);
     } else if (data.type === 'desk' && this.state === 'ready') {
       void this.desk.answer(data as unknown as Question)?.then(reply => this.send({ type: 'desk', request, ...reply }));
-    } else if (data.type === 'keep' && this.panel) {
+    } else if (data.type === 'keep' && this.panel && this.state !== 'mismatched') {
       keepInCell(this.panel, data.cell_id as string, data.value);
     } else if (data.type === 'notebook') {
       const notebook = this.panel && snapshotAbove(this.panel, data.cell_id as string);
@@ -173,9 +170,7 @@ export class KernelLink {
   };
 
   private setState(state: LinkState): void {
-    if (state !== this.state) {
-      this.state = state;
-      this.stateChanged.emit();
-    }
+    this.state = state;
+    this.stateChanged.emit();
   }
 }

@@ -1,4 +1,5 @@
 /** Keeps a link to each notebook's kernel, which also loads %wes there, and one to the helper kernel. */
+import { signalToPromise } from '@jupyterlab/coreutils';
 import type { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
 import type { Kernel, ServiceManager } from '@jupyterlab/services';
 import { Signal } from '@lumino/signaling';
@@ -6,6 +7,8 @@ import { requestApi } from './api';
 import type { Desk } from './desk';
 import { serveOutputButtons } from './desk/output-buttons';
 import { KernelLink } from './link';
+
+const HELPER_NAME = 'wes-helper';
 
 export class Links {
   readonly changed = new Signal<this, void>(this);
@@ -40,6 +43,19 @@ export class Links {
   /** Once it has been shut down it stays so, until `forgetHelper`. */
   helper(): Promise<KernelLink> {
     return (this.helperLink ??= this.startHelper());
+  }
+
+  /** The helper, if it is at work on this notebook's chat. None is started to find that out. */
+  async helperAtWorkOn(path: string): Promise<KernelLink | null> {
+    await this.services.kernels.refreshRunning();
+    if (![...this.services.kernels.running()].some(kernel => kernel.name === HELPER_NAME)) {
+      return null;
+    }
+    const link = await this.helper();
+    while (link.state === 'connecting') {
+      await signalToPromise(link.stateChanged);
+    }
+    return link.state === 'ready' && (await link.open(path, null)).is_running ? link : null;
   }
 
   forgetHelper(): void {

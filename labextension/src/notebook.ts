@@ -29,6 +29,13 @@ export function plainOutputs(outputs: Record<string, unknown>[], most = NEAR_CHA
   });
 }
 
+/** The kernel's own word comes last: it arrives late, and until then the metadata has that of the kernel before. */
+export function languageOf({ sessionContext, model }: NotebookPanel): string {
+  const running = sessionContext.specsManager.specs?.kernelspecs[sessionContext.session?.kernel?.name ?? ''];
+  const saved = model?.getMetadata('kernelspec') as { language?: string } | undefined;
+  return running?.language || saved?.language || model?.defaultKernelLanguage || 'python';
+}
+
 /** `active` counts from 1. */
 export function snapshot(panel: NotebookPanel, active = panel.content.activeCellIndex + 1): JSONObject {
   const cells = (panel.model?.sharedModel.cells ?? []).map((cell, index) => {
@@ -41,8 +48,7 @@ export function snapshot(panel: NotebookPanel, active = panel.content.activeCell
       outputs: plainOutputs(outputs, isNear ? NEAR_CHARACTERS : FAR_CHARACTERS)
     };
   });
-  const language = panel.model?.defaultKernelLanguage || 'python';
-  return { path: panel.context.localPath, active, cells, metadata: { language_info: { name: language } } };
+  return { path: panel.context.localPath, active, cells, metadata: { language_info: { name: languageOf(panel) } } };
 }
 
 /** The notebook with the cell above `cellId` as the active one, or null if that cell is not here. */

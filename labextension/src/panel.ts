@@ -5,13 +5,11 @@ import type { JSONObject } from '@lumino/coreutils';
 import { Widget } from '@lumino/widgets';
 import { messageOf } from './api';
 import { OPEN_SOURCE, PERFORM, type Action, type Lab, type SourcePlace } from './chat/protocol';
+import { drawNote, FINISHING, helperNote, ownKernelNote, type Note } from './kernel-notes';
 import type { KernelLink } from './link';
 import type { Links } from './links';
 import { snapshot } from './notebook';
-import { loadModule, mountWidget } from './widget-host';
-
-const LACKS = 'Wes runs in a helper kernel, without live variables or %wes.';
-const NO_SUBSHELLS = 'With this ipykernel the chat waits for a running cell. Upgrade to ipykernel 7 to chat meanwhile.';
+import { loadModule, mountWidget, whenIdle } from './widget-host';
 
 export interface PanelOptions {
   links: Links;
@@ -25,8 +23,8 @@ export interface PanelOptions {
 }
 
 export class WesPanel extends Widget {
-  private shown: { link: KernelLink; path: string; notebook: NotebookPanel | null; note: string } | null = null;
-  private unmount: (() => void) | null = null;
+  private shown: { link: KernelLink; path: string; notebook: NotebookPanel | null; kernel: string } | null = null;
+  private readonly cleanUps: (() => void)[] = [];
   private readonly openedAs = new WeakMap<NotebookPanel, string>();
   private pending: { action: Action; notebook: NotebookPanel | null } | null = null;
   private isBehind = false;
@@ -89,7 +87,7 @@ export class WesPanel extends Widget {
     if (this.isInUse) {
       const round = ++this.round;
       const isCurrent = () => round === this.round;
-      this.follow(isCurrent).catch((error: unknown) => isCurrent() && this.say(messageOf(error), true));
+      this.follow(isCurrent).catch((error: unknown) => isCurrent() && this.fail(messageOf(error)));
     }
   }
 
@@ -98,24 +96,25 @@ export class WesPanel extends Widget {
     const notebook = tracker.currentWidget;
     const own = notebook && links.of(notebook);
     if (own?.state === 'connecting' || (notebook && !own && !notebook.sessionContext.isReady)) {
-      return this.say('Connecting to the notebook’s kernel. If a cell is running, this waits for it.');
+      return void this.say('Connecting to the notebook’s kernel. If a cell is running, this waits for it.', own);
     }
     const isOwn = own?.state === 'ready';
-    if (!isOwn && !this.unmount) {
+    if (!isOwn && !this.shown) {
       this.say('Starting a helper kernel…');
     }
     const link = isOwn ? own : await links.helper();
     const path = notebook ? notebook.context.localPath : folder();
-    const note = isOwn ? (own.subshell ? '' : NO_SUBSHELLS) : `${LACKS} ${helperAdvice(notebook, own)}`;
+    const kernel = [notebook?.sessionContext.session?.kernel?.id, own?.state, own?.fault].join();
     if (!isCurrent()) {
       return;
     }
     if (link.state !== 'ready') {
-      const isStarting = link.state === 'connecting';
-      return this.say(isStarting ? 'Starting a helper kernel…' : 'The helper kernel has stopped.', !isStarting);
+      return link.state === 'connecting'
+        ? void this.say('Starting a helper kernel…')
+        : this.fail('The helper kernel has stopped.');
     }
     const { shown } = this;
-    if (shown?.link === link && shown.path === path && shown.notebook === notebook && shown.note === note) {
+    if (shown?.link === link && shown.path === path && shown.notebook === notebook && shown.kernel === kernel) {
       if (this.isBehind) {
         this.tellChat({ action: 'sync' });
       }
@@ -123,14 +122,18 @@ export class WesPanel extends Widget {
     }
     this.wantsFocus ||= this.node.contains(document.activeElement);
     const previous = (notebook && this.openedAs.get(notebook)) ?? null;
-    this.say('Opening the conversation…');
-    const chat = await link.open(path, notebook && previous !== path ? previous : null);
+    this.say('Opening the conversation…', own);
+    let chat = await link.open(path, notebook && previous !== path ? previous : null);
+    // Only the kernel that runs a turn can take its approvals, or stop it.
+    const helper = isOwn && chat.is_busy_elsewhere ? await links.helperAtWorkOn(path) : null;
+    chat = helper ? await helper.open(path, null) : chat;
     const module = await loadModule(chat);
     if (!isCurrent()) {
       return;
     }
-    this.node.replaceChildren(...(note ? [element('wes-host-note', note)] : []));
-    const unmount = mountWidget(this.node, module, link, chat, this.options.lab, () => ({
+    const host = helper ?? link;
+    this.clear(helper ? FINISHING : isOwn ? ownKernelNote(own) : helperNote(notebook, own, chat), own);
+    const unmount = mountWidget(this.node, module, host, chat, this.options.lab, () => ({
       notebook: notebook && snapshot(notebook),
       selection: this.options.selection()
     }));
@@ -138,15 +141,15 @@ export class WesPanel extends Widget {
       this.shown = null;
       this.update();
     };
-    link.reconnected.connect(remount);
-    this.unmount = () => {
-      unmount();
-      link.reconnected.disconnect(remount);
-    };
+    host.reconnected.connect(remount);
+    this.cleanUps.push(unmount, () => host.reconnected.disconnect(remount));
+    if (helper) {
+      this.cleanUps.push(whenIdle(helper, chat, remount));
+    }
     if (notebook) {
       this.openedAs.set(notebook, path);
     }
-    this.shown = { link, path, notebook, note };
+    this.shown = { link, path, notebook, kernel };
     this.root = PathExt.join(notebook ? PathExt.dirname(path) : path, chat.root_from_folder);
     // Unless the user has meanwhile begun to type elsewhere.
     if (this.wantsFocus && !document.activeElement?.matches('input, textarea, [contenteditable]')) {
@@ -169,34 +172,29 @@ export class WesPanel extends Widget {
     this.node.querySelector('.wes-host')?.dispatchEvent(new CustomEvent(PERFORM, { detail }));
   }
 
-  private say(text: string, offerRetry = false): void {
-    this.unmount?.();
-    this.unmount = this.shown = null;
-    const message = element('wes-host-message', `${text} `);
-    message.role = 'status';
-    if (offerRetry) {
-      const button = message.appendChild(document.createElement('button'));
-      Object.assign(button, { className: 'jp-mod-styled', textContent: 'Try again' });
-      button.onclick = () => {
-        this.options.links.forgetHelper();
-        this.update();
-      };
+  /** Leaves only the note. */
+  private clear(note: Note | null, own: KernelLink | null): void {
+    this.cleanUps.splice(0).forEach(cleanUp => cleanUp());
+    this.shown = null;
+    this.node.replaceChildren();
+    if (note) {
+      this.cleanUps.push(drawNote(this.node, note, own));
     }
-    this.node.replaceChildren(message);
   }
-}
 
-function helperAdvice(notebook: NotebookPanel | null, own: KernelLink | null): string {
-  if (!notebook) {
-    return 'To get them, open a Python notebook.';
+  /** `own` is the kernel that is waited for. */
+  private say(text: string, own: KernelLink | null = null): HTMLElement {
+    this.clear(ownKernelNote(own), own);
+    const fields = { className: 'wes-host-message', role: 'status', textContent: `${text} ` };
+    return this.node.appendChild(Object.assign(document.createElement('div'), fields));
   }
-  if (!own || own.state === 'closed') {
-    return 'They need a running Python kernel that has jupyter_wes.';
-  }
-  const version = own.state === 'mismatched' ? 'the server’s version of ' : '';
-  return `To get them, install ${version}jupyter_wes in this kernel’s environment and restart the kernel.`;
-}
 
-function element(className: string, textContent: string): HTMLElement {
-  return Object.assign(document.createElement('div'), { className, textContent });
+  private fail(text: string): void {
+    const button = this.say(text).appendChild(document.createElement('button'));
+    Object.assign(button, { className: 'jp-mod-styled', textContent: 'Try again' });
+    button.onclick = () => {
+      this.options.links.forgetHelper();
+      this.update();
+    };
+  }
 }

@@ -1,19 +1,11 @@
 /** Our subshell in a kernel. Its id is remembered, so reloads and other tabs reuse it instead of leaking one each. */
 import { Kernel, KernelMessage } from '@jupyterlab/services';
+import { KernelMemory } from './kernel-memory';
 
-const STORAGE_KEY = 'jupyter-wes:subshells';
-const KERNELS_REMEMBERED = 50;
+const subshells = new KernelMemory('jupyter-wes:subshells');
 
 /** Marks a message for which the kernel publishes no status. */
 export const QUIET = { jupyter_wes: true };
-
-function remembered(): [string, string][] {
-  try {
-    return JSON.parse(localStorage.getItem(STORAGE_KEY) ?? '[]') as [string, string][];
-  } catch {
-    return [];
-  }
-}
 
 /** Sent by hand: the usual helpers need the kernel's info, which waits for a running cell. */
 function control<T>(
@@ -35,18 +27,17 @@ function control<T>(
 }
 
 export function hadSubshell(kernel: Kernel.IKernelConnection): boolean {
-  return remembered().some(([id]) => id === kernel.id);
+  return subshells.get(kernel) !== null;
 }
 
 /** The remembered subshell, unless the kernel has restarted since. */
 export async function findSubshell(kernel: Kernel.IKernelConnection): Promise<string | null> {
   const alive = await control<{ subshell_id?: string[] }>(kernel, 'list_subshell_request');
-  return remembered().find(([id, subshell]) => id === kernel.id && alive.subshell_id?.includes(subshell))?.[1] ?? null;
+  return alive.subshell_id?.find(id => id === subshells.get(kernel)) ?? null;
 }
 
 export async function createSubshell(kernel: Kernel.IKernelConnection): Promise<string> {
   const { subshell_id } = await control<{ subshell_id: string }>(kernel, 'create_subshell_request');
-  const others = remembered().filter(([id]) => id !== kernel.id);
-  localStorage.setItem(STORAGE_KEY, JSON.stringify([[kernel.id, subshell_id], ...others].slice(0, KERNELS_REMEMBERED)));
+  subshells.set(kernel, subshell_id);
   return subshell_id;
 }

@@ -5,7 +5,7 @@
  * work with a helper kernel and beside a busy one, so this gives its module a model over our link.
  */
 import type { JSONObject } from '@lumino/coreutils';
-import { NEEDS_NOTEBOOK, type Lab, type WidgetModel, type WidgetModule } from './chat/protocol';
+import { NEEDS_NOTEBOOK, type Frame, type Lab, type WidgetModel, type WidgetModule } from './chat/protocol';
 import type { KernelLink, OpenedChat } from './link';
 
 export async function loadModule(chat: OpenedChat): Promise<WidgetModule> {
@@ -15,6 +15,23 @@ export async function loadModule(chat: OpenedChat): Promise<WidgetModule> {
   } finally {
     URL.revokeObjectURL(url);
   }
+}
+
+/** Calls back once the chat has nothing under way, or its kernel is gone. Returns what cancels that. */
+export function whenIdle(link: KernelLink, chat: OpenedChat, callback: () => void): () => void {
+  const onMessage = (_: unknown, { modelId, content }: { modelId: string; content: unknown }) => {
+    const { type, running } = content as Frame;
+    if (modelId === chat.model_id && type === 'frame' && !running) {
+      callback();
+    }
+  };
+  const onState = () => link.state !== 'ready' && callback();
+  link.widgetMessage.connect(onMessage);
+  link.stateChanged.connect(onState);
+  return () => {
+    link.widgetMessage.disconnect(onMessage);
+    link.stateChanged.disconnect(onState);
+  };
 }
 
 /** Draws the widget into `parent`, and returns what removes it. */

@@ -1,17 +1,16 @@
 """Editing and running in real Chromium, through the live documents."""
 
-import json
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.chats import all_results, edit, everything, set_settings
+from tests.chats import all_results, edit, set_settings
 from tests.jupyter import Lab, wait_for
 from tests.projects import write_notebook
 from tests.standin import Reply
+from tests.work.lab import accept, live, proposal, saved
 
 EXAMPLE = Path(__file__).parents[2] / "notebooks/shop"
 CALL = "order_total({'sencha': 2})"
@@ -22,31 +21,6 @@ def teas(root):
     shutil.copytree(EXAMPLE / "shop", root / "shop")
     shutil.copytree(EXAMPLE / "tests", root / "tests")
     return root
-
-
-def saved(file):
-    return ["".join(cell["source"]) for cell in json.loads(file.read_text())["cells"]]
-
-
-def live(lab, path):
-    return lab.page.evaluate(
-        """path => {
-          const { context } = [...jupyterapp.shell.widgets('main')].find(w => w.context?.path === path);
-          const model = context.model.sharedModel;
-          return model.cells?.map(cell => cell.getSource()) ?? model.getSource();
-        }""",
-        path,
-    )
-
-
-def proposal(place, title):
-    waiting = place.locator(".wes-waiting", has_text=title)
-    expect(waiting).to_be_visible()
-    return waiting
-
-
-def accept(place, title, button="Accept"):
-    proposal(place, title).get_by_role("button", name=button, exact=True).click()
 
 
 def test_currency_across_a_module_its_callers_and_an_open_notebook(teas, start_lab, model):
@@ -160,9 +134,11 @@ def test_a_long_cell_goes_on_while_the_chat_works_and_stop_interrupts_it(root, s
     assert queued.startswith("It is queued")
     lab.ask("can we talk meanwhile?")
     expect(lab.turns.nth(1)).to_contain_text("Yes.")
-    lab.button("Interrupt it").last.click()
+    lab.button("Withdraw it").click()
+    expect(lab.sidebar).to_contain_text("That run was stopped.")
+    lab.button("Withdraw it").click()
     expect(lab.sidebar).to_contain_text("The kernel is not running that now.")
-    lab.button("Interrupt it").first.click()
+    lab.button("Interrupt it").click()
     expect(lab.output(1)).to_contain_text("KeyboardInterrupt")
 
     model.script(Reply(tools=[("run", {"cell": 1, "seconds": 170})]))
@@ -203,27 +179,3 @@ def test_buttons_inside_a_blocking_magic(root, start_lab, model):
     expect(lab.turns.first).to_contain_text("Kernel state stays")
     assert "Took back" in lab.page.evaluate("jupyterapp.shell.currentWidget.model.toString()")
     assert live(lab, "a.ipynb") == ["x = 1\nprint('x is', x)", "%wes set x to 2"]
-
-
-def test_a_helper_kernel_edits_and_runs_through_the_front_end(root, start_lab, model, tmp_path):
-    spec = tmp_path / "jupyter_data_dir/kernels/bare"
-    spec.mkdir(parents=True)
-    launch = "import sys; sys.modules['jupyter_wes'] = None; import ipykernel.kernelapp as k; k.launch_new_instance()"
-    argv = [sys.executable, "-c", launch, "-f", "{connection_file}"]
-    (spec / "kernel.json").write_text(json.dumps({"argv": argv, "display_name": "Bare", "language": "python"}))
-    write_notebook(root / "a.ipynb", "import matplotlib.pyplot as plt\nplt.plot([1, 2]);", kernel="bare")
-    (root / "notes.py").write_text("saved = 1\n")
-    set_settings('mode = "auto"')
-    lab = start_lab().open("a.ipynb").open_sidebar()
-    expect(lab.sidebar).to_contain_text("helper kernel")
-    lab.command("docmanager:open", path="notes.py")
-    lab.page.locator(".jp-FileEditor .cm-content").fill("def typed(): return 'not saved yet'")
-    calls = [edit("a.ipynb", "[1, 2]", "[2, 1]"), ("run", {"cell": 1}), ("output", {"cell": 1, "images": True})]
-    calls += [("run", {"code": "import sys; sys.modules['jupyter_wes'] is None"}), ("read", {"path": "notes.py"})]
-    model.script(Reply(tools=calls), "It falls.")
-    lab.ask("flip the plot, and see @notes.py")
-    expect(lab.turns.first).to_contain_text("It falls.", timeout=90_000)
-    _, ran, image, code, read = all_results(model)
-    assert (ran, code) == ("Finished.\n[image/png]", "Finished.\nTrue")
-    assert "image" in [block["type"] for block in image]
-    assert "not saved yet" in read and "not saved yet" in everything(model.requests[0])

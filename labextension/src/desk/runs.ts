@@ -1,25 +1,28 @@
 /** Runs cells, and code that is not kept, in a notebook's kernel. A run is named by its cell's id, or `code:…`. */
-import { NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
+import type { NotebookPanel } from '@jupyterlab/notebook';
 import { KernelAPI, KernelMessage, type Kernel } from '@jupyterlab/services';
 import { UUID, type JSONObject } from '@lumino/coreutils';
 import { plainOutputs } from '../notebook';
+import { runCell, runCode, whenFree, type Output } from './executing';
 
 const QUEUED_AFTER_MS = 1500;
 const STORAGE_KEY = 'jupyter-wes:runs';
 const LOST = 'The page was reloaded during this run, so its output and outcome are not known.';
+const NOT_RUN = 'It did not run: it was withdrawn or edited, an earlier cell failed, or the kernel restarted.';
+const CUT_OFF = 'It did not reach its end: it was interrupted, or the kernel restarted or was changed.';
 const RUNS_KEPT = 20;
-const MAX_OUTPUTS = 50;
-const MAX_STREAM_CHARACTERS = 40_000;
 const MAX_IMAGE_CHARACTERS = 6_000_000; // In all. A larger answer would close the websocket.
-
-type Output = Record<string, unknown>;
 
 interface Run {
   since: number;
+  /** To the kernel. Until then it can be withdrawn. */
+  isSent?: boolean;
   hasBegun: boolean;
   isOver: boolean;
+  hasFailed?: boolean;
   outputs?: Output[];
   kernel: string;
+  countBefore: number | null;
   /** Begun before the page was reloaded, so its output goes nowhere. */
   isAdopted?: boolean;
 }
@@ -37,10 +40,11 @@ export class Runs {
   constructor() {
     const left = JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? '[]') as [string, Run][];
     left.forEach(([id, run]) =>
-      this.runs.set(id, { ...run, outputs: [{ output_type: 'stream', text: LOST }], isAdopted: true })
+      this.runs.set(id, { ...run, outputs: run.isOver ? [] : [{ output_type: 'stream', text: LOST }], isAdopted: true })
     );
     window.addEventListener('pagehide', () => {
-      const going = [...this.runs].filter(([, run]) => run.hasBegun && !run.isOver);
+      const going = [...this.runs].filter(([, run]) => !run.isOver && (run.hasBegun || !run.isSent));
+      going.forEach(([, run]) => run.isSent || withdraw(run));
       sessionStorage.setItem(STORAGE_KEY, JSON.stringify(going.map(([id, run]) => [id, { ...run, outputs: [] }])));
     });
   }
@@ -77,6 +81,7 @@ export class Runs {
       hasBegun: false,
       isOver: false,
       kernel: kernel.id,
+      countBefore: cell && modelOf(panel, id).executionCount,
       outputs: cell ? undefined : []
     };
     this.runs.delete(id);
@@ -86,26 +91,37 @@ export class Runs {
     const watch = (_: unknown, message: KernelMessage.IIOPubMessage) => {
       run.hasBegun ||= KernelMessage.isExecuteInputMsg(message) && message.content.code === source;
     };
-    kernel.iopubMessage.connect(watch);
-    // Later, so that our answer is ahead of the code in a kernel that has only one queue.
-    setTimeout(() => {
-      const running = cell
-        ? NotebookActions.runCells(panel.content, [cell], panel.sessionContext)
-        : runCode(kernel, code, run.outputs!);
-      void running
-        .catch(() => undefined)
-        .then(() => {
-          run.isOver = true;
-          kernel.iopubMessage.disconnect(watch);
-        });
-    });
+    // Once the cell runs again, what it shows is no longer this run's.
+    const forget = (_: unknown, { newValue }: { newValue: unknown }) => {
+      if (newValue === 'running') {
+        cell?.model.stateChanged.disconnect(forget);
+        void (this.runs.get(id) === run && this.runs.delete(id));
+      }
+    };
+    const carryOut = async () => {
+      const isFree = await whenFree(kernel);
+      if (!isFree || run.isOver || cell?.isDisposed || (cell && cell.model.sharedModel.getSource() !== source)) {
+        run.outputs = [];
+        return false;
+      }
+      run.isSent = true;
+      kernel.iopubMessage.connect(watch);
+      return cell ? runCell(panel, cell) : runCode(kernel, code, run.outputs!);
+    };
+    void carryOut()
+      .catch(() => false)
+      .then(hasSucceeded => {
+        [run.isOver, run.hasFailed] = [true, !hasSucceeded];
+        kernel.iopubMessage.disconnect(watch);
+        cell?.model.stateChanged.connect(forget);
+      });
     return id;
   }
 
   poll(panel: NotebookPanel, id: string): JSONObject {
-    const run = this.runs.get(id);
+    const run = this.runOf(panel, id);
     const outputs = this.rawOutputs(panel, id);
-    let state = outputs.some(output => output.output_type === 'error') ? 'failed' : 'finished';
+    let state = run?.hasFailed || outputs.some(isError) ? 'failed' : 'finished';
     if (run && !run.isOver) {
       state = !run.hasBegun && Date.now() - run.since > QUEUED_AFTER_MS ? 'queued' : 'running';
       return { state, outputs: run.hasBegun ? plainOutputs(outputs) : [] };
@@ -120,10 +136,10 @@ export class Runs {
 
   /** As capped text, with the images that fit. */
   outputs(panel: NotebookPanel, id: string): JSONObject[] {
-    const run = this.runs.get(id);
+    const run = this.runOf(panel, id);
     const raw = this.rawOutputs(panel, id);
-    if (run?.isOver && !run.hasBegun && !raw.length && !panel.model?.collaborative) {
-      return [{ text: 'It did not run: an earlier cell failed, or the kernel restarted.' }];
+    if (run?.isOver && !run.hasBegun && !raw.length && !(run.isSent && panel.model?.collaborative)) {
+      return [{ text: NOT_RUN }];
     }
     const plain = plainOutputs(raw) as JSONObject[];
     let room = MAX_IMAGE_CHARACTERS;
@@ -135,7 +151,8 @@ export class Runs {
         }
       }
     });
-    return plain;
+    // An R kernel reports no error for an interrupt, and no kernel does for its own end.
+    return run?.hasFailed && !raw.some(isError) ? [...plain, { text: CUT_OFF }] : plain;
   }
 
   show(panel: NotebookPanel, id: string, outputs: JSONObject[]): void {
@@ -147,21 +164,40 @@ export class Runs {
 
   async interrupt(panel: NotebookPanel, id: string): Promise<boolean> {
     const run = this.runs.get(id);
+    if (run && !run.isSent && !run.isOver) {
+      return withdraw(run);
+    }
     if (run && !run.hasBegun && Date.now() - run.since < QUEUED_AFTER_MS) {
       await new Promise(resolve => setTimeout(resolve, QUEUED_AFTER_MS));
     }
     if (!run?.hasBegun || run.isOver) {
       return false;
     }
+    // The kernel drops its own queue at an interrupt.
+    [...this.runs.values()].filter(each => each.kernel === run.kernel && !each.isSent).forEach(withdraw);
     await panel.sessionContext.session?.kernel?.interrupt();
     return true;
   }
 
-  private rawOutputs(panel: NotebookPanel, id: string): Output[] {
+  /** An adopted run says nothing of a cell that has run since. */
+  private runOf(panel: NotebookPanel, id: string): Run | undefined {
     const run = this.runs.get(id);
-    const hasRunSince = run?.isAdopted && run.isOver && !id.startsWith('code:') && modelOf(panel, id).executionCount;
-    return (hasRunSince ? null : run?.outputs) ?? modelOf(panel, id).outputs?.toJSON() ?? [];
+    const count = run?.isAdopted && run.isOver && !id.startsWith('code:') && modelOf(panel, id).executionCount;
+    return count && count !== run.countBefore ? undefined : run;
   }
+
+  private rawOutputs(panel: NotebookPanel, id: string): Output[] {
+    return this.runOf(panel, id)?.outputs ?? modelOf(panel, id).outputs?.toJSON() ?? [];
+  }
+}
+
+function withdraw(run: Run): true {
+  Object.assign(run, { isOver: true, hasFailed: true, outputs: [] });
+  return true;
+}
+
+function isError(output: Output): boolean {
+  return output.output_type === 'error';
 }
 
 function cellOf(panel: NotebookPanel, id: string) {
@@ -174,20 +210,4 @@ function cellOf(panel: NotebookPanel, id: string) {
 
 function modelOf(panel: NotebookPanel, id: string): CodeModel {
   return cellOf(panel, id).model as unknown as CodeModel;
-}
-
-function runCode(kernel: Kernel.IKernelConnection, code: string, outputs: Output[]): Promise<unknown> {
-  // Without history, IPython would hide the result if the cell before ended in a semicolon.
-  const future = kernel.requestExecute({ code, store_history: true, allow_stdin: false, stop_on_error: false });
-  future.onIOPub = ({ header: { msg_type: kind }, content }) => {
-    const last = outputs.at(-1);
-    if (kind === 'stream' && last?.output_type === kind) {
-      const [text, half] = [`${String(last.text)}${(content as { text: string }).text}`, MAX_STREAM_CHARACTERS / 2];
-      last.text = text.length > MAX_STREAM_CHARACTERS ? text.slice(0, half) + text.slice(-half) : text;
-    } else if (['stream', 'display_data', 'execute_result', 'error'].includes(kind)) {
-      outputs.splice(0, outputs.length + 1 - MAX_OUTPUTS);
-      outputs.push({ output_type: kind, ...content });
-    }
-  };
-  return future.done;
 }
