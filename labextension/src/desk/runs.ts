@@ -6,6 +6,7 @@ import { plainOutputs } from '../notebook';
 import { runCell, runCode, whenFree, type Output } from './executing';
 
 const QUEUED_AFTER_MS = 1500;
+const SLOW_KERNEL_MS = 10_000; // One that seemed idle may only be slow to begin.
 const STORAGE_KEY = 'jupyter-wes:runs';
 const LOST = 'The page was reloaded during this run, so its output and outcome are not known.';
 const NOT_RUN = 'It did not run: it was withdrawn or edited, an earlier cell failed, or the kernel restarted.';
@@ -17,6 +18,8 @@ interface Run {
   since: number;
   /** To the kernel. Until then it can be withdrawn. */
   isSent?: boolean;
+  /** Stopped after it was sent, so it is interrupted as soon as it begins. */
+  isUnwanted?: boolean;
   hasBegun: boolean;
   isOver: boolean;
   hasFailed?: boolean;
@@ -89,7 +92,10 @@ export class Runs {
     [...this.runs.keys()].slice(0, -RUNS_KEPT).forEach(old => this.runs.delete(old));
     const source = cell?.model.sharedModel.getSource() ?? code;
     const watch = (_: unknown, message: KernelMessage.IIOPubMessage) => {
-      run.hasBegun ||= KernelMessage.isExecuteInputMsg(message) && message.content.code === source;
+      if (!run.hasBegun && KernelMessage.isExecuteInputMsg(message) && message.content.code === source) {
+        run.hasBegun = true;
+        void (run.isUnwanted && kernel.interrupt());
+      }
     };
     // Once the cell runs again, what it shows is no longer this run's.
     const forget = (_: unknown, { newValue }: { newValue: unknown }) => {
@@ -123,7 +129,8 @@ export class Runs {
     const outputs = this.rawOutputs(panel, id);
     let state = run?.hasFailed || outputs.some(isError) ? 'failed' : 'finished';
     if (run && !run.isOver) {
-      state = !run.hasBegun && Date.now() - run.since > QUEUED_AFTER_MS ? 'queued' : 'running';
+      const patience = run.isSent ? SLOW_KERNEL_MS : QUEUED_AFTER_MS;
+      state = !run.hasBegun && Date.now() - run.since > patience ? 'queued' : 'running';
       return { state, outputs: run.hasBegun ? plainOutputs(outputs) : [] };
     }
     if (!id.startsWith('code:') && modelOf(panel, id).executionState === 'running') {
@@ -164,18 +171,18 @@ export class Runs {
 
   async interrupt(panel: NotebookPanel, id: string): Promise<boolean> {
     const run = this.runs.get(id);
-    if (run && !run.isSent && !run.isOver) {
-      return withdraw(run);
-    }
-    if (run && !run.hasBegun && Date.now() - run.since < QUEUED_AFTER_MS) {
-      await new Promise(resolve => setTimeout(resolve, QUEUED_AFTER_MS));
-    }
-    if (!run?.hasBegun || run.isOver) {
+    if (!run || run.isOver) {
       return false;
     }
+    if (!run.isSent) {
+      return withdraw(run);
+    }
+    run.isUnwanted = true;
     // The kernel drops its own queue at an interrupt.
     [...this.runs.values()].filter(each => each.kernel === run.kernel && !each.isSent).forEach(withdraw);
-    await panel.sessionContext.session?.kernel?.interrupt();
+    if (run.hasBegun) {
+      await panel.sessionContext.session?.kernel?.interrupt();
+    }
     return true;
   }
 
