@@ -1,12 +1,19 @@
 """Approving in a real page, and reading its documents."""
 
 import json
+from contextlib import suppress
 
 from playwright.sync_api import expect
 
+from tests.jupyter import wait_for
+
 
 def saved(file):
-    return ["".join(cell["source"]) for cell in json.loads(file.read_text())["cells"]]
+    def whole():
+        with suppress(ValueError):  # Jupyter saves in place.
+            return json.loads(file.read_bytes())
+
+    return ["".join(cell["source"]) for cell in wait_for(whole)["cells"]]
 
 
 def live(lab, path):
