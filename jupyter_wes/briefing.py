@@ -22,7 +22,7 @@ from jupyter_wes.context.redaction import own_keys_masked
 from jupyter_wes.context.rules import RULE_TOKENS, load_rules
 from jupyter_wes.context.skills import SKILL_TOKENS, find_skills, skill_sections
 from jupyter_wes.context.slicer import build_slice
-from jupyter_wes.context.surroundings import describe_surroundings
+from jupyter_wes.context.surroundings import KERNEL_FACT, describe_surroundings
 from jupyter_wes.context.window import Preamble, Section
 from jupyter_wes.errors import LimitError, WesError
 from jupyter_wes.graph.freshness import refresh_briefly
@@ -32,6 +32,7 @@ from jupyter_wes.memory.environment import refresh_environment
 from jupyter_wes.memory.staleness import refresh_stale
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.providers.choose import choose_provider
+from jupyter_wes.providers.messages import Text
 from jupyter_wes.tokens.counter import token_counter
 from jupyter_wes.tokens.prices import model_card
 from jupyter_wes.tools.deferred import deferred_section
@@ -85,12 +86,21 @@ def brief(workspace: Workspace, model: Model, host: NotebookHost | None, hands: 
         *rules.sections,
     )
     specs = tuple(tools[name].spec for name in sorted(tools) if not tools[name].is_deferred)
-    surroundings = describe_surroundings(workspace.root, host.last_command() if host else None, model.settings.mode)
+    surroundings = _surroundings(workspace, model, host, hands)
     preamble = Preamble(model.name, sections, specs)
     recollection = Recollection(_fresh_memories(workspace, model, host), model.share(2 * STANDING_TOKENS) // 2, count)
     openings = Openings(model, slicer, recollection, rules.sections, notebook, surroundings, warning)
     before_compaction = partial(_settle_before_compaction, workspace, model)
     return Briefing(Composer(model, preamble, openings, recollection, rules.warnings, before_compaction), tools)
+
+
+def _surroundings(workspace: Workspace, model: Model, host: NotebookHost | None, hands: Hands) -> str:
+    if host is None:
+        return describe_surroundings(workspace.root, None, model.settings.mode)
+    foreign = host.view() if hands.runner and not host.runs_here else None
+    said = (block for entry in model.transcript.history for block in entry.message.blocks if isinstance(block, Text))
+    was_foreign = host.runs_here and any(block.category == "other" and KERNEL_FACT in block.text for block in said)
+    return describe_surroundings(workspace.root, host.last_command(), model.settings.mode, foreign, was_foreign)
 
 
 def _fresh_memories(workspace: Workspace, model: Model, host: NotebookHost | None) -> Memories:

@@ -26,4 +26,4 @@ class WorkActions:
     def interrupt(self, message: Message) -> Message:
         runner = self._chat.hands.runner
         is_stopped = runner is not None and runner.interrupt(str(message.get("run")))
-        return {"notice": "The cell was interrupted." if is_stopped else "The kernel is not running that now."}
+        return {"notice": "That run was stopped." if is_stopped else "The kernel is not running that now."}

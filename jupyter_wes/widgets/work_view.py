@@ -45,6 +45,8 @@ class WorkView:
         if result.is_error:
             label = "Conflict" if result.text.startswith(CONFLICT) else "Stopped" if turn.was_stopped else "Failed"
             return cls(work, "failed", label, result.text * (label != "Stopped"), work.output)
+        if work.run_state in ("running", "queued") and turn.was_stopped:
+            return cls(work, "failed", "Stopped", output=work.output)
         if work.run_state:
             tone = {"finished": "done", "failed": "failed"}.get(work.run_state, "busy")
             status, _, output = result.text.partition("\n")
