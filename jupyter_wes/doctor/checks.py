@@ -6,7 +6,6 @@ import subprocess
 from dataclasses import dataclass
 from typing import Literal
 
-CLONE = "PATH/TO/jupyter_wes"
 
 
 @dataclass(frozen=True)

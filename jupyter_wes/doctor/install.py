@@ -14,11 +14,12 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from jupyter_wes import __version__
-from jupyter_wes.doctor.checks import CLONE, Check, command, pip_install
+from jupyter_wes.doctor.checks import Check, command, pip_install
+from jupyter_wes.kernel.installing import install_source
 from jupyter_wes.workspace.root import Workspace
 
 _LAB_NAME = "jupyter-wes"
-_REINSTALL = pip_install(sys.executable, "--force-reinstall", "--no-deps", CLONE)
+_REINSTALL = pip_install(sys.executable, "--force-reinstall", "--no-deps", install_source())
 
 
 def checks(_: Workspace) -> Iterator[Check]:

@@ -15,7 +15,8 @@ from typing import Any
 from jupyter_client.kernelspec import KernelSpecManager
 
 from jupyter_wes import __version__
-from jupyter_wes.doctor.checks import CLONE, Check, pip_install
+from jupyter_wes.doctor.checks import Check, pip_install
+from jupyter_wes.kernel.installing import install_source
 from jupyter_wes.workspace.root import Workspace
 
 _PATIENCE_SECONDS = 60
@@ -73,7 +74,7 @@ def _probe(python: str, variables: dict[str, str]) -> Any:
 
 
 def _judged(name: str, python: str, found: dict[str, Any]) -> Check:
-    install = f"{pip_install(python, CLONE)}, and restart the kernel."
+    install = f"{pip_install(python, install_source())}, and restart the kernel."
     if "ipykernel" not in found:
         return Check("note", f"{name} has no working ipykernel.", pip_install(python, "--upgrade", "ipykernel"))
     if fault := found.get("jupyter_wes fault"):
