@@ -28,8 +28,17 @@ def wait_for(condition, seconds=45):
     return result
 
 
+_FRONT_ENDS = {
+    "jupyterlab": (
+        *("--LabApp.expose_app_in_browser=True", "--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ),
+    "notebook": ("--JupyterNotebookApp.expose_app_in_browser=True",),
+}
+
+
 class Server:
-    def __init__(self, root, scratch, base_url="/", arguments=(), python=sys.executable):
+    def __init__(self, root, scratch, base_url="/", arguments=(), python=sys.executable, front_end="jupyterlab"):
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
@@ -41,11 +50,10 @@ class Server:
         notices.mkdir(parents=True, exist_ok=True)
         (notices / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
         self._command = [
-            *(python, "-P", "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"),
+            *(python, "-P", "-m", front_end, "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"),
             *(f"--IdentityProvider.token={self.token}", f"--ServerApp.base_url={base_url}"),
-            *("--ServerApp.port_retries=0", "--LabApp.expose_app_in_browser=True", "--LabApp.news_url=None"),
-            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-            "--LabApp.extension_manager=readonly",
+            "--ServerApp.port_retries=0",
+            *_FRONT_ENDS[front_end],
             *arguments,
         ]
 
@@ -160,6 +168,36 @@ class Lab:
 
     def output(self, position):
         return self.cells.nth(position - 1).locator(".jp-OutputArea")
+
+
+class NotebookTab(Lab):
+    """One browser tab of Notebook 7."""
+
+    def __init__(self, page, server):
+        super().__init__(page, server)
+        self.sidebar_button = page.locator("#wes-sidebar-button")
+
+    def open(self, path="", kind="notebooks"):
+        self.page.goto(f"{self.server.url}{kind}/{urllib.parse.quote(path)}?token={self.server.token}")
+        return self.loaded()
+
+    def loaded(self):
+        self.page.wait_for_function("window.jupyterapp !== undefined")
+        self.page.evaluate("jupyterapp.restored")
+        self.page.evaluate("jupyterapp.shell.currentWidget.context?.ready")
+        if "/notebooks/" in self.page.url:
+            self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.ready")
+        return self
+
+    def open_sidebar(self):
+        self.sidebar_button.click()
+        expect(self.composer).to_be_visible()
+        return self
+
+    def tab_opened_by(self, act):
+        with self.page.context.expect_page() as opened:
+            act()
+        return NotebookTab(opened.value, self.server).loaded()
 
 
 class _OwnSpec(KernelSpecManager):

@@ -7,6 +7,8 @@ import type { Action } from './chat/protocol';
 import { hasFailed } from './failed-cells';
 import { wesIcon } from './icon';
 import { snapshot } from './notebook';
+import { isNotebook7 } from './notebook7';
+import { openSettingsInTab } from './notebook7/tabs';
 import type { WesPanel } from './panel';
 import { codeIn, definitionAt, offsetIn, paragraphAt, selectionIn, wordAt, type Code, type Pointer } from './selection';
 
@@ -65,8 +67,10 @@ export class Commands {
       args => this.atCode(args, (code, offset) => ({ action: 'graph', at: wordAt(code, offset) })),
       hasCode
     );
-    const openSettings = () => app.commands.execute('settingeditor:open', { query: 'Wes' });
-    add('settings', 'Wes Settings', openSettings, () => app.commands.hasCommand('settingeditor:open'));
+    const hasEditor = () => app.commands.hasCommand('settingeditor:open');
+    const openSettings = () =>
+      hasEditor() ? app.commands.execute('settingeditor:open', { query: 'Wes' }) : openSettingsInTab(app);
+    add('settings', 'Wes Settings', openSettings, () => hasEditor() || isNotebook7());
   }
 
   /** The notebook is taken as it is now: the active cell may change while the sidebar connects. */

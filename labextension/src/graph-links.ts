@@ -13,7 +13,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
   description: 'Opens the source behind a name in the output of %wes or of impact().',
   autoStart: true,
   requires: [INotebookTracker, IDocumentManager],
-  activate(_, tracker: INotebookTracker, documents: IDocumentManager) {
+  activate(app, tracker: INotebookTracker, documents: IDocumentManager) {
     function follow(event: Event): void {
       const link = event.target instanceof Element ? event.target.closest<HTMLElement>(PLACE) : null;
       const notebook = link && (tracker.find(panel => panel.node.contains(link)) ?? tracker.currentWidget);
@@ -26,7 +26,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
       const root = link.closest<HTMLElement>('[data-root]')?.dataset.root ?? '.';
       if (root) {
         const folder = PathExt.join(PathExt.dirname(notebook.context.localPath), root);
-        void openSource(documents, folder, { path, cell: Number(cell) || null, line: Number(line) || 1 });
+        void openSource(app, documents, folder, { path, cell: Number(cell) || null, line: Number(line) || 1 });
       } else {
         Notification.warning(`${path} is in a workspace far from this notebook.`, { autoClose: 5000 });
       }

@@ -15,6 +15,8 @@ import { wesIcon } from './icon';
 import { IndexStatus } from './index-status';
 import { labFor } from './lab';
 import { Links } from './links';
+import { addSidebarButton, folderOfTab, isNotebook7, keepOpenAcrossReloads } from './notebook7';
+import { serveOtherTabs } from './notebook7/tabs';
 import { openSource } from './open-source';
 import { WesPanel } from './panel';
 import { PLUGIN_ID, Preferences } from './preferences';
@@ -48,7 +50,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
   ) {
     const server = app.serviceManager.serverSettings;
     const preferences = new Preferences(registry);
-    const folder = () => browser?.model.path ?? '';
+    const folder = () => (isNotebook7() ? folderOfTab(app.shell) : null) ?? browser?.model.path ?? '';
     const panel: WesPanel = new WesPanel({
       links: new Links(app.serviceManager, tracker, new Desk(app)),
       tracker,
@@ -56,7 +58,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
       folder,
       lab: labFor(app.shell, tracker, preferences, () => panel.title),
       selection: () => selectionIn(app.shell.currentWidget),
-      openSource: (root, place) => void openSource(documents, root, place)
+      openSource: (root, place) => void openSource(app, documents, root, place)
     });
     panel.title.icon = wesIcon;
     panel.title.caption = 'Wes';
@@ -74,7 +76,13 @@ const plugin: JupyterFrontEndPlugin<void> = {
       server,
       () => tracker.currentWidget?.context.localPath ?? (panel.isInUse ? folder() : null)
     );
-    statusBar?.registerStatusItem('jupyter-wes:index', { item: status, align: 'left', rank: 10 });
+    if (isNotebook7()) {
+      addSidebarButton(app, panel, status);
+      keepOpenAcrossReloads(app, panel);
+      serveOtherTabs(app);
+    } else {
+      statusBar?.registerStatusItem('jupyter-wes:index', { item: status, align: 'left', rank: 10 });
+    }
     tracker.currentChanged.connect(() => status.refresh());
     browser?.model.pathChanged.connect(() => {
       panel.update();

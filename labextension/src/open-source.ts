@@ -1,36 +1,32 @@
+import type { JupyterFrontEnd } from '@jupyterlab/application';
 import { Notification } from '@jupyterlab/apputils';
 import { PathExt } from '@jupyterlab/coreutils';
 import type { IDocumentManager } from '@jupyterlab/docmanager';
-import { FileEditor } from '@jupyterlab/fileeditor';
-import { Notebook } from '@jupyterlab/notebook';
+import { DocumentWidget } from '@jupyterlab/docregistry';
 import type { SourcePlace } from './chat/protocol';
+import { isNotebook7 } from './notebook7';
+import { openInTab } from './notebook7/tabs';
+import { reveal } from './reveal';
 
 /** `root` is the workspace's path on the server; it starts with `..` if the server runs inside it. */
-export async function openSource(documents: IDocumentManager, root: string, place: SourcePlace): Promise<void> {
+export async function openSource(
+  app: JupyterFrontEnd,
+  documents: IDocumentManager,
+  root: string,
+  place: SourcePlace
+): Promise<void> {
   const path = PathExt.join(root, place.path);
   const exists = () => documents.services.contents.get(path, { content: false }).then(Boolean, () => false);
   if (path.startsWith('../') || !(await exists())) {
     Notification.warning(`${place.path} is not in the folder that Jupyter serves.`, { autoClose: 5000 });
     return;
   }
+  if (isNotebook7()) {
+    // There, the document manager disposes of whatever it is asked to reveal, even this tab's own document.
+    const shown = app.shell.currentWidget;
+    const isHere = shown instanceof DocumentWidget && shown.context.localPath === path;
+    return isHere ? reveal(shown, place) : openInTab(app, path, place);
+  }
   const widget = documents.openOrReveal(path, place.cell === null ? 'Editor' : 'Notebook');
-  await widget?.context.ready;
-  await widget?.revealed;
-  const content = widget?.content;
-  if (content instanceof Notebook && place.cell !== null) {
-    content.activeCellIndex = place.cell - 1;
-    await content.scrollToItem(content.activeCellIndex);
-    await content.activeCell?.ready;
-  }
-  const editor =
-    content instanceof FileEditor ? content.editor : content instanceof Notebook ? content.activeCell?.editor : null;
-  if (editor) {
-    const position = { line: Math.min(place.line, editor.lineCount) - 1, column: 0 };
-    editor.setCursorPosition(position, { scroll: false });
-    // CodeMirror's editor takes options that the general interface does not declare.
-    (editor as { revealPosition(at: typeof position, how: object): void }).revealPosition(position, {
-      block: 'center'
-    });
-    editor.focus();
-  }
+  return widget && reveal(widget, place);
 }

@@ -1,9 +1,11 @@
 /** Changes an open document through its live model, and saves it. */
-import type { DocumentWidget } from '@jupyterlab/docregistry';
 import { NotebookPanel } from '@jupyterlab/notebook';
+import type { Contents } from '@jupyterlab/services';
 import type { JSONObject, JSONValue } from '@lumino/coreutils';
 import { messageOf } from '../api';
-import { textOf, type TextModel } from './documents';
+import type { Open } from './documents';
+import { RoomFile } from './room-file';
+import { notebookIn, textIn, type SharedNotebook, type TextModel } from './text';
 
 const MAX_CELL_CHARACTERS = 1_000_000; // Beyond this, a deleted cell is kept for Undo without its outputs.
 
@@ -19,41 +21,50 @@ export interface Step {
 
 type Editable = Pick<TextModel, 'getSource' | 'updateSource'>;
 
-export async function change(widget: DocumentWidget, steps: Step[]): Promise<JSONObject> {
-  const { context } = widget;
+export async function change(contents: Contents.IManager, open: Open, steps: Step[]): Promise<JSONObject> {
+  const { context } = open;
   if (context.model.readOnly || context.contentsModel?.writable === false) {
     throw new Error(`${context.localPath} is read-only.`);
   }
-  const deleted =
-    widget instanceof NotebookPanel
-      ? changeCells(widget, steps)
-      : steps.map(step => {
-          const model = context.model.sharedModel as TextModel;
-          expectUnchanged(textOf(model) === step.before, context.localPath);
-          return splice(model, step.after);
-        });
+  const room = context.model.collaborative ? new RoomFile(contents, context) : null;
+  const before = room?.live() ?? '';
+  const notebook = notebookIn(context);
+  const deleted = notebook
+    ? keepingActiveCell(open, () => changeCells(notebook, context.localPath, steps))
+    : steps.map(step => {
+        expectUnchanged(textIn(context) === step.before, context.localPath);
+        return splice(context.model.sharedModel as TextModel, step.after);
+      });
   try {
-    await context.save();
+    await (room ? room.save(before) : context.save());
     return { deleted };
   } catch (error) {
     return { deleted, unsaved: messageOf(error) };
   }
 }
 
+function keepingActiveCell<T>(open: Open, edit: () => T): T {
+  const notebook = open instanceof NotebookPanel ? open.content : null;
+  const wasActive = notebook?.activeCell;
+  const result = edit();
+  if (wasActive && !wasActive.isDisposed) {
+    notebook.activeCellIndex = notebook.widgets.indexOf(wasActive);
+  }
+  return result;
+}
+
 /** All steps or none. Returns each cell that a step deleted. */
-function changeCells(panel: NotebookPanel, steps: Step[]): JSONValue[] {
-  const notebook = panel.model!.sharedModel;
+function changeCells(notebook: SharedNotebook, path: string, steps: Step[]): JSONValue[] {
   const trial = notebook.cells.map(cell => ({ text: cell.getSource().replace(/\r\n?/g, '\n'), ...cell.getMetadata() }));
   for (const { action, index, cells, before, after } of steps) {
     const cell = trial[index] as { text: string; editable?: boolean; deletable?: boolean } | undefined;
-    expectUnchanged(cells === trial.length && (action === 'create' || cell?.text === before), panel.context.localPath);
+    expectUnchanged(cells === trial.length && (action === 'create' || cell?.text === before), path);
     if (action !== 'create' && (cell?.editable === false || (action === 'delete' && cell?.deletable === false))) {
       throw new Error(`Cell ${index + 1} is locked by its metadata.`);
     }
     trial.splice(index, Number(action !== 'create'), ...(action === 'delete' ? [] : [{ text: after }]));
   }
-  const wasActive = panel.content.activeCell;
-  const deleted = steps.map(({ action, index, after, cell }) => {
+  return steps.map(({ action, index, after, cell }) => {
     if (action === 'replace') {
       return splice(notebook.cells[index], after);
     }
@@ -65,10 +76,6 @@ function changeCells(panel: NotebookPanel, steps: Step[]): JSONValue[] {
     notebook.deleteCell(index);
     return JSON.stringify(gone).length > MAX_CELL_CHARACTERS && 'outputs' in gone ? { ...gone, outputs: [] } : gone;
   });
-  if (wasActive && !wasActive.isDisposed) {
-    panel.content.activeCellIndex = panel.content.widgets.indexOf(wasActive);
-  }
-  return deleted;
 }
 
 function expectUnchanged(isUnchanged: boolean, path: string): void {

@@ -4,23 +4,22 @@ import { DocumentWidget, type DocumentRegistry } from '@jupyterlab/docregistry';
 import { NotebookPanel } from '@jupyterlab/notebook';
 import type { JSONObject } from '@lumino/coreutils';
 import { snapshot } from '../notebook';
+import { RoomFile } from './room-file';
+import { isNotebookPath, notebookIn, textIn } from './text';
 
 const MAX_CHARACTERS = 5_000_000; // A larger answer would close the websocket.
 
-export type TextModel = DocumentRegistry.ICodeModel['sharedModel'];
+export type Listed = { path: string; unsaved: boolean };
 
-/** As the kernel compares it: without a byte order mark, and with Unix line ends. */
-export function textOf(model: { getSource(): string }): string {
-  return model
-    .getSource()
-    .replace(/^\uFEFF/, '')
-    .replace(/\r\n?/g, '\n');
+/** A collaborator's document has no widget here. */
+export interface Open {
+  context: DocumentRegistry.Context;
 }
 
 export class OpenDocuments {
   constructor(private readonly app: JupyterFrontEnd) {}
 
-  list(): JSONObject[] {
+  list(): Listed[] {
     return this.all().map(({ context }) => ({
       path: context.localPath,
       // With collaboration, the file always lags a little behind.
@@ -28,8 +27,12 @@ export class OpenDocuments {
     }));
   }
 
+  find(path: string): DocumentWidget | undefined {
+    return this.all().find(widget => widget.context.localPath === path);
+  }
+
   at(path: string): DocumentWidget {
-    const found = this.all().find(widget => widget.context.localPath === path);
+    const found = this.find(path);
     if (!found) {
       throw new Error(`${path} is no longer open. Try again.`);
     }
@@ -45,27 +48,28 @@ export class OpenDocuments {
   }
 
   /** To catch up is to load what another program has written, which a save would overwrite. */
-  async read(path: string, catchUp: boolean): Promise<JSONObject> {
-    const widget = this.at(path);
-    if (catchUp && (await this.isBehind(widget.context))) {
-      if (widget.context.model.dirty) {
+  async read(open: Open, catchUp: boolean): Promise<JSONObject> {
+    const { context } = open;
+    if (catchUp && (await this.isBehind(context))) {
+      if (context.model.collaborative) {
+        await new RoomFile(this.app.serviceManager.contents, context).catchUp();
+      } else if (context.model.dirty) {
         return { has_diverged: true };
+      } else {
+        await context.revert();
       }
-      await widget.context.revert();
     }
-    const read: JSONObject =
-      widget instanceof NotebookPanel
-        ? { notebook: snapshot(widget) }
-        : { text: textOf(widget.context.model.sharedModel as TextModel) };
+    const read = contentOf(open);
     if (new Blob([JSON.stringify(read)]).size > MAX_CHARACTERS) {
-      throw new Error(`${path} has over 5 MB of text, which is too much to edit while it is open.`);
+      throw new Error(`${context.localPath} has over 5 MB of text, which is too much to edit while it is open.`);
     }
     return read;
   }
 
+  /** A room reloads its file by itself. */
   async reloadIfSaved(path: string): Promise<void> {
-    const context = this.all().find(widget => widget.context.localPath === path)?.context;
-    if (context && !context.model.dirty && (await this.isBehind(context))) {
+    const context = this.find(path)?.context;
+    if (context && !context.model.collaborative && (await this.isBehind(context)) && !context.model.dirty) {
       await context.revert();
     }
   }
@@ -83,16 +87,28 @@ export class OpenDocuments {
       .filter(widget => {
         const { context } = widget;
         const isText = context.contentsModel?.format !== 'base64' && 'getSource' in context.model.sharedModel;
-        return context.isReady && (/\.ipynb$/i.test(context.path) ? widget instanceof NotebookPanel : isText);
+        return context.isReady && (isNotebookPath(context.path) ? widget instanceof NotebookPanel : isText);
       });
   }
 
   private async isBehind(context: DocumentRegistry.Context): Promise<boolean> {
     const known = context.contentsModel;
-    if (!known || context.model.collaborative) {
+    if (!known) {
       return false;
     }
     const now = await this.app.serviceManager.contents.get(context.path, { content: false, hash: true });
     return now.hash && known.hash ? now.hash !== known.hash : now.last_modified !== known.last_modified;
   }
+}
+
+function contentOf(open: Open): JSONObject {
+  if (open instanceof NotebookPanel) {
+    return { notebook: snapshot(open) };
+  }
+  const notebook = notebookIn(open.context);
+  if (!notebook) {
+    return { text: textIn(open.context) };
+  }
+  const cells = notebook.cells.map(cell => ({ id: cell.getId(), cell_type: cell.cell_type, source: cell.getSource() }));
+  return { notebook: { cells, metadata: { language_info: { name: open.context.model.defaultKernelLanguage } } } };
 }

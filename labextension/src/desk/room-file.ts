@@ -1,0 +1,96 @@
+/**
+ * The file behind a collaborative document, which the server loads and saves.
+ *
+ * The server reports success for a save that has overtaken the edit, was cancelled or has failed, and for one that made
+ * it reload the file instead. So only the file is believed. `context.save()` would also raise dialogs about all that.
+ */
+import type { DocumentRegistry } from '@jupyterlab/docregistry';
+import type { Contents } from '@jupyterlab/services';
+import { ROOM_PROVIDER } from './rooms';
+import { notebookIn, plain, textIn } from './text';
+
+const CATCH_UP_PAUSES_MS = [50, 200, 600];
+const SAVE_PAUSES_MS = [50, 100, 200, 400, 800, 1600, 3200, 6400];
+const REPLY_MS = 10_000; // A dropped websocket never replies.
+const SAVE_MS = 25_000;
+
+export class RoomFile {
+  private readonly kind: Pick<Contents.IModel, 'type' | 'format'>;
+
+  constructor(
+    private readonly contents: Contents.IManager,
+    private readonly context: DocumentRegistry.Context
+  ) {
+    this.kind = notebookIn(context) ? { type: 'notebook', format: 'json' } : { type: 'file', format: 'text' };
+  }
+
+  /** The text or the cells, in a form that only serves comparing. */
+  live(): string {
+    const notebook = notebookIn(this.context);
+    return notebook ? joined(notebook.cells.map(cell => cell.getSource())) : textIn(this.context);
+  }
+
+  /** The room looks at its file only now and then, but always when it is asked to save. */
+  async catchUp(): Promise<void> {
+    for (const pause of CATCH_UP_PAUSES_MS) {
+      if ((await this.stored()) === this.live()) {
+        return;
+      }
+      await this.askToSave(pause);
+    }
+  }
+
+  /** Returns once the file holds the edit that was just made to `before`. Others may type meanwhile. */
+  async save(before: string): Promise<void> {
+    const [after, deadline] = [this.live(), Date.now() + SAVE_MS];
+    for (const pause of SAVE_PAUSES_MS) {
+      await this.askToSave(pause);
+      if (holdsEdit(await this.stored(), before, after)) {
+        return;
+      }
+      if (!holdsEdit(this.live(), before, after)) {
+        throw new Error('a collaborator or another program changed it at that moment. Read it again.');
+      }
+      if (Date.now() > deadline) {
+        break;
+      }
+    }
+    throw new Error('the server has not written it. Its log may say why.');
+  }
+
+  private async stored(): Promise<string> {
+    const file = await this.contents.get(this.context.path, { ...this.kind, content: true });
+    const content = file.content as string | { cells: { source: string | string[] }[] };
+    return typeof content === 'string' ? plain(content) : joined(content.cells.map(cell => [cell.source].flat().join('')));
+  }
+
+  private async askToSave(pause: number): Promise<void> {
+    const asked = this.contents.save(this.context.path, { ...this.kind, contentProviderId: ROOM_PROVIDER });
+    await Promise.race([asked.catch(() => undefined), sleep(REPLY_MS)]);
+    await sleep(pause);
+  }
+}
+
+function joined(sources: string[]): string {
+  return sources.map(source => `\0\n${plain(source)}\n`).join('');
+}
+
+/** Whether `text` has gained the lines that the edit added, and lost those that it removed. */
+function holdsEdit(text: string, before: string, after: string): boolean {
+  if (text === after || text === before || before === after) {
+    return text === after;
+  }
+  const found = lineChanges(before, text);
+  return [...lineChanges(before, after)].every(([line, change]) => !change || change * (found.get(line) ?? 0) > 0);
+}
+
+function lineChanges(before: string, after: string): Map<string, number> {
+  const changes = new Map<string, number>();
+  before.split('\n').forEach(line => changes.set(line, (changes.get(line) ?? 0) - 1));
+  after.split('\n').forEach(line => changes.set(line, (changes.get(line) ?? 0) + 1));
+  return changes;
+}
+
+function sleep(milliseconds: number): Promise<void> {
+  return new Promise(resolve => setTimeout(resolve, milliseconds));
+}
