@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.chats import all_results, edit, everything, set_settings
+from tests.chats import all_results, edit, set_settings
 from tests.environments import python_of
 from tests.jupyter import Lab, NotebookTab, wait_for
 from tests.projects import SHOP, write_files, write_notebook
@@ -202,7 +202,7 @@ def test_two_people_share_one_notebook(shop, collaborate, model):
 
     delete = ("call_tool", {"name": "delete", "arguments": {"path": "a.ipynb", "cell": 2, "first_line": "b"}})
     calls = [edit("a.ipynb", "[1, 2]", "[1, 2, 4]"), ("run", {"cell": 1}), delete]
-    model.script(Reply(tools=[*calls, ("insert_cells", {"after": 4, "sources": ["total()"]})]), "Done.")
+    model.script(Reply(tools=[*calls, ("insert_cells", {"after": 3, "sources": ["total()"]})]), "Done.")
     ann.ask("go")
     accept(ann.sidebar, "Edit cell 1")
     proposal(bob.sidebar, "Run cell 1")
@@ -227,7 +227,9 @@ def test_two_people_share_one_notebook(shop, collaborate, model):
     expect(bob.page.get_by_role("button", name="Fix with Wes")).to_be_visible()
     ann.run_cell(4)
     accept(ann.output(4), "Edit cell 3")
-    accept(bob.output(4), "Run cell 3", "Run")
+    accept(bob.output(4), "Run cell 3", "Reject")
+    expect(bob.page.get_by_text("Use the same button in Wes’s sidebar")).to_be_visible()
+    proposal(bob.sidebar, "Run cell 3").get_by_role("button", name="Run", exact=True).press("Enter")
     expect(bob.output(4).locator("strong")).to_have_text("divides")
     expect(bob.output(3)).to_have_text("mended")
     expect(bob.page.get_by_role("button", name="Fix with Wes")).to_have_count(0)

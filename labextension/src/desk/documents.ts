@@ -17,6 +17,8 @@ export interface Open {
 }
 
 export class OpenDocuments {
+  private readonly compared = new WeakSet<DocumentRegistry.Context>();
+
   constructor(private readonly app: JupyterFrontEnd) {}
 
   list(): Listed[] {
@@ -50,14 +52,13 @@ export class OpenDocuments {
   /** To catch up is to load what another program has written, which a save would overwrite. */
   async read(open: Open, catchUp: boolean): Promise<JSONObject> {
     const { context } = open;
-    if (catchUp && (await this.isBehind(context))) {
-      if (context.model.collaborative) {
-        await new RoomFile(this.app.serviceManager.contents, context).catchUp();
-      } else if (context.model.dirty) {
+    if (catchUp && context.model.collaborative) {
+      await this.catchUpRoom(context);
+    } else if (catchUp && (await this.isBehind(context))) {
+      if (context.model.dirty) {
         return { has_diverged: true };
-      } else {
-        await context.revert();
       }
+      await context.revert();
     }
     const read = contentOf(open);
     if (new Blob([JSON.stringify(read)]).size > MAX_CHARACTERS) {
@@ -89,6 +90,15 @@ export class OpenDocuments {
         const isText = context.contentsModel?.format !== 'base64' && 'getSource' in context.model.sharedModel;
         return context.isReady && (isNotebookPath(context.path) ? widget instanceof NotebookPanel : isText);
       });
+  }
+
+  /** A context takes the file's hash when it opens, even if its room is older and holds other text. */
+  private async catchUpRoom(context: DocumentRegistry.Context): Promise<void> {
+    const isDoubtful = !this.compared.has(context) && !context.model.dirty;
+    if (isDoubtful || (await this.isBehind(context))) {
+      await new RoomFile(this.app.serviceManager.contents, context).catchUp();
+      this.compared.add(context);
+    }
   }
 
   private async isBehind(context: DocumentRegistry.Context): Promise<boolean> {

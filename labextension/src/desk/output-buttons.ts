@@ -5,6 +5,8 @@ import type { NotebookPanel } from '@jupyterlab/notebook';
 import type { KernelLink } from '../link';
 
 const CONTROLS = '.jp-OutputArea .wes-turn :is([data-action="decide"], [data-action="undo"])';
+// JupyterLab strips the data attributes of an output that it does not trust, such as one that a collaborator ran.
+const DISARMED = '.jp-OutputArea .wes-turn:not(:has([data-action])) :is(.wes-waiting, .wes-changed) :is(button, form)';
 
 export function serveOutputButtons(panel: NotebookPanel, link: () => KernelLink | null): void {
   async function act(control: HTMLElement, more = {}): Promise<void> {
@@ -20,11 +22,20 @@ export function serveOutputButtons(panel: NotebookPanel, link: () => KernelLink 
     }
   }
 
+  function refuse(event: Event): void {
+    event.preventDefault(); // Or a form would reload the page.
+    Notification.info('This output was not made in this page. Use the same button in Wes’s sidebar.', {
+      autoClose: 10_000
+    });
+  }
+
   panel.addClass('wes-serves-outputs');
-  panel.node.addEventListener('click', ({ target }) => {
-    const button = (target as Element).closest<HTMLElement>('button');
+  panel.node.addEventListener('click', event => {
+    const button = (event.target as Element).closest<HTMLElement>('button');
     if (button?.matches(CONTROLS)) {
       void act(button);
+    } else if (button?.matches(DISARMED)) {
+      refuse(event);
     }
   });
   // Within a cell, JupyterLab cancels what Enter would do.
@@ -40,6 +51,8 @@ export function serveOutputButtons(panel: NotebookPanel, link: () => KernelLink 
     if (form.matches(CONTROLS)) {
       event.preventDefault();
       void act(form, { comment: new FormData(form).get('comment') });
+    } else if (form.matches(DISARMED)) {
+      refuse(event);
     }
   });
 }

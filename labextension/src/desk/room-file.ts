@@ -61,7 +61,9 @@ export class RoomFile {
   private async stored(): Promise<string> {
     const file = await this.contents.get(this.context.path, { ...this.kind, content: true });
     const content = file.content as string | { cells: { source: string | string[] }[] };
-    return typeof content === 'string' ? plain(content) : joined(content.cells.map(cell => [cell.source].flat().join('')));
+    return typeof content === 'string'
+      ? plain(content)
+      : joined(content.cells.map(cell => [cell.source].flat().join('')));
   }
 
   private async askToSave(pause: number): Promise<void> {

@@ -47,7 +47,7 @@ export function addSidebarButton(app: JupyterFrontEnd, sidebar: Widget, status: 
 /** No layout is restored there. A tab that this one opens inherits its storage, hence the address. */
 export function keepOpenAcrossReloads(app: JupyterFrontEnd, sidebar: Widget): void {
   if (sessionStorage.getItem(STORAGE_KEY) === location.pathname) {
-    app.shell.activateById(sidebar.id);
+    void app.restored.then(() => app.shell.activateById(sidebar.id)); // Notebook closes its panels as it starts.
   }
   window.addEventListener('pagehide', () =>
     sessionStorage.setItem(STORAGE_KEY, sidebar.isVisible ? location.pathname : '')
