@@ -63,7 +63,8 @@ def expect_cursor(tab, path, line):
     tab.page.wait_for_function(
         """([path, line]) => {
             const { context, content } = jupyterapp.shell.currentWidget;
-            return context.path === path && (content.activeCell ?? content).editor.getCursorPosition().line === line - 1;
+            const { editor } = content.activeCell ?? content;
+            return context.path === path && editor?.getCursorPosition().line === line - 1;
         }""",
         arg=[path, line],
     )
@@ -78,7 +79,10 @@ def type_at_the_end(lab, text):
 def open_file(lab, path):
     lab.command("docmanager:open", path=path)
     lab.page.wait_for_function(
-        "path => { const { context } = jupyterapp.shell.currentWidget; return context?.path === path && context.isReady }",
+        """path => {
+            const { context } = jupyterapp.shell.currentWidget;
+            return context?.path === path && context.isReady;
+        }""",
         arg=path,
     )
 
