@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 
-
 @dataclass(frozen=True)
 class Check:
     """With a `note`, Wes works but could work better."""

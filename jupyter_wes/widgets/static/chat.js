@@ -97,7 +97,10 @@ function drawChoices(find, setup) {
 function followProvider(event) {
   const select = event.target;
   if (select instanceof HTMLSelectElement && select.name === "provider") {
-    (select.form?.elements.namedItem("base_url")).value = select.selectedOptions[0].dataset.url ?? "";
+    const endpoint = select.form?.elements.namedItem("base_url");
+    if (endpoint instanceof HTMLInputElement) {
+      endpoint.value = select.selectedOptions[0].dataset.url ?? "";
+    }
   }
 }
 function fill(select, options, value) {

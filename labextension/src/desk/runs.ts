@@ -1,4 +1,5 @@
 /** Runs cells, and code that is not kept, in a notebook's kernel. A run is named by its cell's id, or `code:…`. */
+import { PageConfig } from '@jupyterlab/coreutils';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 import { KernelAPI, KernelMessage, type Kernel } from '@jupyterlab/services';
 import { UUID, type JSONObject } from '@lumino/coreutils';
@@ -7,6 +8,8 @@ import { runCell, runCode, whenFree, type Output } from './executing';
 
 const QUEUED_AFTER_MS = 1500;
 const SLOW_KERNEL_MS = 10_000; // One that seemed idle may only be slow to begin.
+// Then the page hears nothing of a cell's start.
+const RUNS_ON_SERVER = PageConfig.getOption('serverSideExecution') === 'true';
 const STORAGE_KEY = 'jupyter-wes:runs';
 const LOST = 'The page was reloaded during this run, so its output and outcome are not known.';
 const NOT_RUN = 'It did not run: it was withdrawn or edited, an earlier cell failed, or the kernel restarted.';
@@ -135,7 +138,7 @@ export class Runs {
     }
     if (!id.startsWith('code:') && modelOf(panel, id).executionState === 'running') {
       state = 'running'; // The user began it.
-    } else if (run && !run.hasBegun && !outputs.length && !panel.model?.collaborative) {
+    } else if (run && !run.hasBegun && !outputs.length && !RUNS_ON_SERVER) {
       return { state: 'failed', outputs: [] };
     }
     return { state, outputs: plainOutputs(outputs) };
@@ -145,7 +148,7 @@ export class Runs {
   outputs(panel: NotebookPanel, id: string): JSONObject[] {
     const run = this.runOf(panel, id);
     const raw = this.rawOutputs(panel, id);
-    if (run?.isOver && !run.hasBegun && !raw.length && !(run.isSent && panel.model?.collaborative)) {
+    if (run?.isOver && !run.hasBegun && !raw.length && !(run.isSent && RUNS_ON_SERVER)) {
       return [{ text: NOT_RUN }];
     }
     const plain = plainOutputs(raw) as JSONObject[];
