@@ -21,7 +21,7 @@ async def run_loop(model: Model, composer: Composer, tools: Mapping[str, Tool]) 
         async for answer in run_calls(tools, calls, model.share(BATCH_TOKENS), model.count, model.without_keys):
             model.emit(answer)
         reply = await _reply(model, composer)
-        message = accepted(reply)
+        message = accepted(reply, model.transcript.turns[-1].results)
         model.emit(events.MessageAdded(message))
         if reply.stop_reason in CUT_SHORT:
             model.emit(events.Noticed(CUT_SHORT[reply.stop_reason]))

@@ -15,8 +15,9 @@ from jupyter_wes.context.accounting import WindowUse, count_categories
 from jupyter_wes.context.packing import Count
 from jupyter_wes.context.window import Prompt
 from jupyter_wes.errors import WesError
-from jupyter_wes.providers.messages import Provider, ProviderError, Reply, Request
+from jupyter_wes.providers.messages import Provider, ProviderError, Reply, Request, SilentEndpointError
 from jupyter_wes.providers.vision import without_base64
+from jupyter_wes.providers.waits import duration
 from jupyter_wes.tokens.prices import ModelCard
 from jupyter_wes.tokens.usage import Usage
 from jupyter_wes.workspace.settings import Settings
@@ -95,10 +96,10 @@ class Model:
                 return await self._send(prompt, unsent)
             except ProviderError as error:
                 wait = next(waits, None)
-                if (error.retry_after or 0) > _LONGEST_WAIT:
-                    message = f"{error} It asks you to wait {error.retry_after:,.0f} s."
+                if error.retry_after and error.retry_after > _LONGEST_WAIT:
+                    message = f"{error} It asks you to wait {duration(error.retry_after)}."
                     raise ProviderError(message, transient=True) from None
-                if wait is None or not error.transient:
+                if wait is None or not error.transient or isinstance(error, SilentEndpointError):
                     raise
                 wait = wait if error.retry_after is None else error.retry_after
                 self.emit(events.Noticed(f"{error} Trying again in {wait:g} s."))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from jupyter_wes.agent.arguments import checked_arguments
 from jupyter_wes.agent.events import ToolAnswered
 from jupyter_wes.agent.protocols import Shown, Tool
 from jupyter_wes.context.packing import Count
@@ -17,7 +18,7 @@ from jupyter_wes.threads import off_loop
 
 BATCH_TOKENS = 12_000
 CONFLICT = "Conflict: "
-_JSON_TYPES = {"string": str, "integer": int, "boolean": bool, "array": list, "object": dict}
+_ERROR_CHARACTERS = 6000  # An error may quote an argument of any length.
 _NO_ROOM = "Not run: the results of this reply are already long. Call it again if you still need it."
 
 
@@ -26,28 +27,36 @@ async def run_calls(
 ) -> AsyncIterator[ToolAnswered]:
     """In order, until their results have used `room` tokens. `masked` hides the user's keys."""
     for call in calls:
-        answer = await run_tool(tools, call) if room > 0 else ToolAnswered(ToolResult(call.id, _NO_ROOM, True))
-        room -= count(answer.result.text)
+        answer = await run_tool(tools, call) if room > 0 else _failed(call, _NO_ROOM)
+        text = masked(answer.result.text)
+        if answer.result.is_error and len(text) > _ERROR_CHARACTERS:
+            text = f"{text[: _ERROR_CHARACTERS // 2]} […] {text[-_ERROR_CHARACTERS // 2 :]}"
+        room -= count(text)
         items = tuple(replace(item, text=masked(item.text)) for item in answer.items)
-        yield ToolAnswered(replace(answer.result, text=masked(answer.result.text)), items)
+        yield ToolAnswered(replace(answer.result, text=text), items)
 
 
 async def run_tool(tools: Mapping[str, Tool], call: ToolCall) -> ToolAnswered:
+    if call.fault:
+        return _failed(call, f"{call.fault} Nothing was done: call it again.")
     try:
         shown = await invoke(tools, call.name, call.arguments)
         return ToolAnswered(ToolResult(call.id, clean_text(shown.text) or "(empty)", images=shown.images), shown.items)
     except LimitError:
         raise  # The call stays open, and is run again if the user agrees.
     except WesError as error:
-        text = CONFLICT * isinstance(error, ConflictError) + str(error)
-        return ToolAnswered(ToolResult(call.id, clean_text(text), is_error=True))
+        return _failed(call, CONFLICT * isinstance(error, ConflictError) + str(error))
     except Exception as error:
-        return ToolAnswered(ToolResult(call.id, clean_text(f"The tool failed: {error!r}"), is_error=True))
+        return _failed(call, f"The tool failed: {error!r}")
+
+
+def _failed(call: ToolCall, why: str) -> ToolAnswered:
+    return ToolAnswered(ToolResult(call.id, clean_text(why), is_error=True))
 
 
 async def invoke(tools: Mapping[str, Tool], name: str, arguments: dict[str, Any]) -> Shown:
     tool = tool_named(tools, name)
-    run: Any = partial(tool.run, **_checked(tool.spec.schema, arguments))
+    run: Any = partial(tool.run, **checked_arguments(tool.spec.schema, arguments))
     output = await (run() if inspect.iscoroutinefunction(tool.run) else off_loop("tool", run))
     return output if isinstance(output, Shown) else Shown(output)
 
@@ -56,21 +65,3 @@ def tool_named(tools: Mapping[str, Tool], name: str) -> Tool:
     if name not in tools:
         raise WesError(f"There is no tool named {name}. There are: {', '.join(sorted(tools))}.")
     return tools[name]
-
-
-def _checked(schema: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
-    given: dict[str, Any] = {name: value for name, value in arguments.items() if value is not None and value != ""}
-    for name in schema.get("required", ()):
-        if name not in given:
-            raise WesError(f"The argument {name} is missing.")
-    for name, value in given.items():
-        expected = schema["properties"].get(name)
-        if expected is None:
-            raise WesError(f"There is no argument {name}. There are: {', '.join(schema['properties'])}.")
-        if type(value) is not _JSON_TYPES[expected["type"]]:
-            raise WesError(f"The argument {name} must be of type {expected['type']}.")
-        if (each := expected.get("items")) and any(type(item) is not _JSON_TYPES[each["type"]] for item in given[name]):
-            raise WesError(f"Each item of {name} must be of type {each['type']}.")
-        if value not in expected.get("enum", [value]):
-            raise WesError(f"The argument {name} must be one of: {', '.join(expected['enum'])}.")
-    return given

@@ -29,9 +29,12 @@ class Thinking:
 
 @dataclass(frozen=True)
 class ToolCall:
+    """With a `fault`, the arguments are not those that the model wrote, and the call is never run."""
+
     id: str
     name: str
     arguments: dict[str, Any]
+    fault: str = ""
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,10 @@ class ProviderError(WesError):
         self.transient = transient
         self.retry_after = retry_after
         self.too_long = too_long
+
+
+class SilentEndpointError(ProviderError):
+    """It may pass, but whether to wait as long again is for the user to say."""
 
 
 class Provider(Protocol):

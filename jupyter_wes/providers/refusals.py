@@ -1,12 +1,13 @@
 """Turns a server's error, in either protocol, into one that says what to do."""
 
+import html
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from jupyter_wes.providers.endpoints import Endpoint
 from jupyter_wes.providers.messages import ProviderError
+from jupyter_wes.providers.waits import retry_after
 from jupyter_wes.syntax.document import clean_text
 
 _SAID_LENGTH = 400
@@ -17,6 +18,8 @@ _TOO_LONG = re.compile(
     r"|exceeds? (the )?(available )?context",
     re.IGNORECASE,
 )
+_PAGE = re.compile(r"\s*<(?:!doctype|html|head|body|\?xml|!--)", re.IGNORECASE)
+_HEADLINE = re.compile(r"<(?:title|h1)\b[^<>]*>\s*+([^<]+)", re.IGNORECASE)
 _ABOUT_IMAGES = re.compile(r"\b(?:image|vision|multi-?modal)", re.IGNORECASE)
 _ABOUT_EFFORT = re.compile(r"effort|output_config|reasoning value|not support thinking", re.IGNORECASE)
 
@@ -36,11 +39,10 @@ class Refusal:
         body = error.body.get("error", error.body) if isinstance(error.body, dict) else error.body
         details = body if isinstance(body, dict) else {"message": body}
         said = str(details.get("message") or details.get("detail") or body or "no reason was given")
+        said = _page_in_short(said) if _PAGE.match(said) else said
         said = clean_text(said.replace(key, "[key]") if len(key) >= _SHORTEST_KEY else said)
         codes = [*map(details.get, ("type", "code", "param")), getattr(error, "error_code", None)]
-        wait = None
-        with suppress(AttributeError, ValueError):
-            wait = max(0.0, float(error.response.headers.get("retry-after", "")))
+        wait = retry_after(error.response.headers.get("retry-after", "")) if hasattr(error, "response") else None
         status = getattr(error, "status_code", 200)
         return cls(status, " ".join(str(code) for code in codes if code), " ".join(said.split())[:_SAID_LENGTH], wait)
 
@@ -92,6 +94,12 @@ def effort_refused(model: str, effort: str, reason: str) -> ProviderError:
         f'{model} does not take the effort "{effort}" ({reason}). Choose another effort or "default": '
         "in the sidebar, with --effort, or in WES_EFFORT or settings.toml."
     )
+
+
+def _page_in_short(page: str) -> str:
+    """A gateway's markup means nothing to the user, and a word in it could pass for the model's complaint."""
+    headline = _HEADLINE.search(page)
+    return f"a web page, “{html.unescape(headline[1]).strip()}”" if headline else "a web page"
 
 
 def _about_the_key(endpoint: Endpoint) -> str:

@@ -2,21 +2,33 @@
 
 import asyncio
 import importlib
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, ClassVar
 
 from jupyter_wes.errors import WesError
 from jupyter_wes.providers.endpoints import Endpoint
-from jupyter_wes.providers.messages import Block, Image, ProviderError, Reply, Request, Thinking, ToolResult
+from jupyter_wes.providers.messages import (
+    Block,
+    Image,
+    ProviderError,
+    Reply,
+    Request,
+    SilentEndpointError,
+    Thinking,
+    ToolResult,
+)
 from jupyter_wes.providers.refusals import Refusal
 from jupyter_wes.providers.replies import StreamReader
 from jupyter_wes.providers.vision import sees_images, without_images
+from jupyter_wes.providers.waits import duration
 from jupyter_wes.threads import in_thread
 
 _CONNECT_SECONDS = 10
-_SILENCE_SECONDS = 600  # A local model may read a long prompt for minutes before its first byte.
+SILENCE_SECONDS = 600  # A local model may read a long prompt for minutes before its first byte.
 SIGNED_THINKING = ("thinking", "redacted_thinking")
 NO_KEY = "none"  # Both SDKs insist on a key, and would otherwise look for one themselves.
 
@@ -59,17 +71,22 @@ class SdkProvider(ABC):
     @abstractmethod
     def body(self, request: Request) -> dict[str, Any]: ...
 
-    def client(self, key: str, silence_seconds: float = _SILENCE_SECONDS) -> Any:
+    def client(self, key: str, silence_seconds: float) -> Any:
         import httpx2
 
         # A proxy cannot reach this machine's loopback, and should not see what was meant to stay here.
         is_direct = self.endpoint.is_loopback and self.endpoint.url.startswith("http:")
+        if is_direct:
+            http = httpx2.AsyncClient(verify=_certificates(), trust_env=False)
+        else:
+            trusted = _certificates(*map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR")))
+            http = importlib.import_module(self.sdk_name).DefaultAsyncHttpxClient(verify=trusted)
         return self._client(
             key,
             base_url=self.endpoint.url,
             timeout=httpx2.Timeout(silence_seconds, connect=min(_CONNECT_SECONDS, silence_seconds)),
             max_retries=0,  # The loop retries, so that every request is on the ledger.
-            http_client=httpx2.AsyncClient(trust_env=False) if is_direct else None,
+            http_client=http,
         )
 
     async def stream(self, request: Request, reply: Reply, on_text: Callable[[str], None]) -> None:
@@ -91,11 +108,17 @@ class SdkProvider(ABC):
         sdk, host = importlib.import_module(self.sdk_name), self.endpoint.host
         reader, started = self._reader(request, reply, on_text), False
         try:
-            async with self.client(key) as client, await self._create(client, self.body(request)) as events:
+            async with (
+                self.client(key, SILENCE_SECONDS) as client,
+                await self._create(client, self.body(request)) as events,
+            ):
                 async for event in events:
                     started = True
                     reader.take(event.to_dict(warnings=False))
-        except (sdk.APIConnectionError, httpx2.HTTPError):
+        except (sdk.APIConnectionError, httpx2.HTTPError) as error:
+            is_silence = any(isinstance(each, httpx2.ReadTimeout) for each in (error, error.__cause__))
+            if is_silence and reply.stop_reason is None:
+                return SilentEndpointError(f"{host} sent nothing for {duration(SILENCE_SECONDS)}.", transient=True)
             if not started:
                 return ProviderError(f"Cannot reach the model at {host}.", transient=True)
         except sdk.APIError as error:
@@ -104,6 +127,9 @@ class SdkProvider(ABC):
             return self._explain(refusal, request, reply)
         except (KeyError, IndexError, TypeError, ValueError, AttributeError):
             return ProviderError(f"{host} sent a reply that is not in the format of {self.api_name}.")
+        if not started and "html" in events.response.headers.get("content-type", ""):
+            said = f"{host} answered with a web page, not with {self.api_name}. Check the URL, or log in first."
+            return ProviderError(said, transient=True)
         if not started:
             return ProviderError(f"{host} sent no answer. Does it speak {self.api_name}?", transient=True)
         if reply.stop_reason is None:
@@ -148,3 +174,11 @@ class SdkProvider(ABC):
 
     @abstractmethod
     async def _create(self, client: Any, body: dict[str, Any]) -> Any: ...
+
+
+@lru_cache(maxsize=4)
+def _certificates(*variables: str | None) -> Any:
+    """Each request has a client of its own. Loading these for each would leave a megabyte to the collector."""
+    import httpx2
+
+    return httpx2.create_ssl_context(trust_env=any(variables))

@@ -20,9 +20,9 @@ SPEC = ToolSpec(
 
 
 async def run(bench: Workbench, path: str, cell: int | None = None, first_line: str = "") -> str:
-    if (bench.box.workspace.root / path).is_symlink() and cell is None:
-        raise WesError(f"{path} is a link. Deleting it here would delete the file that it leads to.")
-    path = bench.box.path_of(path)
+    given, path = path, bench.box.path_of(path)
+    if (bench.box.workspace.root / given).is_symlink() and cell is None:
+        raise WesError(f"{given} is a link. Deleting it here would delete the file that it leads to.")
     if cell is None and bench.box.notebook and path == bench.box.notebook.path:
         raise WesError("That is the notebook that the user is asking from. Name a cell.")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from pathspec import GitIgnoreSpec
 
@@ -68,7 +69,12 @@ class Toolbox:
         )
 
     def path_of(self, given: str) -> str:
-        return self.workspace.locate(given).relative_to(self.workspace.root).as_posix()
+        file = self.workspace.locate(given)
+        try:
+            file.exists()
+        except OSError as error:  # Such as a name that is too long.
+            raise WesError(f"Cannot use {given}: {error.strerror}.") from error
+        return file.relative_to(self.workspace.root).as_posix()
 
     def why_private(self, path: str) -> str | None:
         if may_hold_secrets(path):
@@ -78,7 +84,11 @@ class Toolbox:
 
     def withholds(self, path: str) -> bool:
         """A data file's rows are values, which go only by the user's choice."""
-        return is_data_file(path) and not Consent(self.workspace.home).to_values
+        return is_data_file(path) and not self._consent.to_values
+
+    @cached_property
+    def _consent(self) -> Consent:
+        return Consent(self.workspace.home)
 
     def open(self, given: str) -> tuple[str, Document]:
         """A file's workspace path and its text."""

@@ -1,9 +1,7 @@
 """Turns a `Reply` into Chat Completions chunks."""
 
-import json
-
 from .chat_rules import is_deepseek, reasoning_field
-from .stream import DELAY, HOLD, new_id, slices
+from .stream import DELAY, HOLD, arguments_of, new_id, slices
 
 DONE = "[DONE]"
 FINISH_REASONS = {"end_turn": "stop", "tool_use": "tool_calls", "max_tokens": "length", "refusal": "content_filter"}
@@ -56,9 +54,9 @@ def _deltas(block, calls, body, server):
     if block["type"] == "thinking":
         is_hidden = server == "hosted" and not is_deepseek(body)
         return [] if is_hidden else [{reasoning_field(server): piece} for piece in slices(block["thinking"])]
-    index = calls.index(block)
-    start = {"id": new_id("call"), "type": "function", "function": {"name": block["name"], "arguments": ""}}
-    rest = [{"function": {"arguments": piece}} for piece in slices(json.dumps(block["input"]))]
+    index = next(index for index, call in enumerate(calls) if call is block)
+    start = {"id": block["id"], "type": "function", "function": {"name": block["name"], "arguments": ""}}
+    rest = [{"function": {"arguments": piece}} for piece in slices(arguments_of(block))]
     return [{"tool_calls": [{"index": index, **fragment}]} for fragment in (start, *rest)]
 
 

@@ -7,10 +7,12 @@ from threading import Event
 
 @dataclass(frozen=True)
 class Reply:
-    """A streamed answer: thinking, then text, then `(name, input)` tool calls."""
+    """A streamed answer: thinking, then text, then `(name, input)` tool calls. A `str` input is sent as it is."""
 
     text: str = ""
-    tools: Sequence[tuple[str, dict]] = ()
+    tools: Sequence[tuple[str, dict | str]] = ()
+    # The id of every call, as a careless server gives it.
+    call_id: str | None = None
     thinking: str | None = None
     stop_reason: str | None = None
     delay: float = 0.0
@@ -39,4 +41,6 @@ class Fail:
     message: str = "Scripted failure."
     retry_after: float | str | None = None
     error_code: str | None = None
+    # A gateway's HTML, in place of the JSON.
+    page: str | None = None
     hold: Event | None = None

@@ -170,11 +170,18 @@ class _Handler(BaseHTTPRequestHandler):
     def _fail(self, fail):
         self.server.model._wait(fail.hold)
         error = (error_event if self.is_anthropic else chat_error)(fail.type, fail.message, fail.error_code)
-        self._send_json(fail.status, error, {} if fail.retry_after is None else {"retry-after": fail.retry_after})
+        headers = {} if fail.retry_after is None else {"retry-after": fail.retry_after}
+        if fail.page is None:
+            self._send_json(fail.status, error, headers)
+        else:
+            self._send(fail.status, "text/html", fail.page, headers)
 
     def _send_json(self, status, value, headers):
-        data = json.dumps(value).encode()
-        self._start(status, {"content-type": "application/json", "content-length": len(data)} | headers)
+        self._send(status, "application/json", json.dumps(value), headers)
+
+    def _send(self, status, kind, text, headers):
+        data = text.encode()
+        self._start(status, {"content-type": kind, "content-length": len(data)} | headers)
         self.wfile.write(data)
 
     def _reply(self, reply, stream):

@@ -17,8 +17,13 @@ def content_of(reply, body, signed=True):
     if reply.text:
         content.append({"type": "text", "text": reply.text})
     for name, arguments in reply.tools:
-        content.append({"type": "tool_use", "id": new_id("toolu"), "name": name, "input": arguments})
+        call_id = new_id("toolu" if signed else "call") if reply.call_id is None else reply.call_id
+        content.append({"type": "tool_use", "id": call_id, "name": name, "input": arguments})
     return content
+
+
+def arguments_of(call):
+    return call["input"] if isinstance(call["input"], str) else json.dumps(call["input"])
 
 
 def new_id(prefix):
@@ -75,7 +80,7 @@ def _split(block):
     if block["type"] == "text":
         return block | {"text": ""}, _pieces("text_delta", "text", block["text"])
     if block["type"] == "tool_use":
-        return block | {"input": {}}, _pieces("input_json_delta", "partial_json", json.dumps(block["input"]))
+        return block | {"input": {}}, _pieces("input_json_delta", "partial_json", arguments_of(block))
     deltas = _pieces("thinking_delta", "thinking", block["thinking"])
     deltas.append({"type": "signature_delta", "signature": block["signature"]})
     return block | {"thinking": "", "signature": ""}, deltas
