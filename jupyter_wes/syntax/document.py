@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
     (codecs.BOM_UTF8, "utf-8"),
 )
+_KINDS = {"code": "code", "markdown": "markdown", "heading": "markdown"}  # A later format may add others.
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
@@ -123,14 +125,10 @@ def notebook_document(notebook: Any) -> Document:
     """Read nbformat 3 or 4. Only the parts that we use need to be well formed."""
     try:
         sheets = notebook.get("worksheets") or [notebook]
-        cells = [cell for sheet in sheets for cell in sheet["cells"]]
-        parts = tuple(_cell_part(position, cell) for position, cell in enumerate(cells, 1))
-        metadata = notebook.get("metadata") or {}
-        language = (metadata.get("kernelspec") or {}).get("language")
-        language = language or (metadata.get("language_info") or {}).get("name") or "python"
-        return Document(parts, "python" if "python" in language.lower() else language.lower())
+        cells = [cell for sheet in sheets for cell in _listed(sheet["cells"])]
     except (AttributeError, KeyError, TypeError) as error:
         raise UnreadableError("not a notebook: it has no valid list of cells") from error
+    return Document(tuple(_cell_part(position, cell) for position, cell in enumerate(cells, 1)), _language(notebook))
 
 
 def clean_text(text: str) -> str:
@@ -142,30 +140,54 @@ def clean_text(text: str) -> str:
 
 def output_text(outputs: list[dict[str, Any]]) -> str:
     """What a cell showed, as plain text. Images are named, never included."""
-    pieces = []
-    for output in outputs:
-        if "ename" in output:
-            pieces.append("\n".join(output.get("traceback") or [f"{output['ename']}: {output.get('evalue')}"]))
-        elif "text" in output:
-            pieces.append(_joined(output["text"]))
-        elif data := output.get("data"):
-            image = next((kind for kind in data if kind.startswith("image/")), None)
-            pieces.append(f"[{image}]" if image else _joined(data.get("text/plain", "[rich output]")))
+    pieces = (piece for piece in map(_output_piece, outputs) if piece is not None)
     text = _COLOUR_CODE.sub("", "\n".join(piece.rstrip("\n") for piece in pieces))
     # A progress bar redraws its line after each carriage return; only the last state was visible.
     return clean_text("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n")))
 
 
+def _output_piece(output: dict[str, Any]) -> str | None:
+    try:
+        if "ename" in output:
+            return "\n".join(output.get("traceback") or [f"{output['ename']}: {output.get('evalue')}"])
+        if "text" in output:
+            return _joined(output["text"])
+        if data := output.get("data"):
+            image = next((kind for kind in data if kind.startswith("image/")), None)
+            return f"[{image}]" if image else _joined(data.get("text/plain", "[rich output]"))
+    except (AttributeError, TypeError):
+        return "[damaged output]"
+    return None
+
+
 def _cell_part(position: int, cell: dict[str, Any]) -> Part:
-    source = _joined(cell.get("source") or cell.get("input") or "")
-    kind = "markdown" if cell["cell_type"] == "heading" else cell["cell_type"]
-    outputs = cell.get("outputs") or []
-    has_failed = any("ename" in output for output in outputs)
-    return Part(clean_text(source), position, kind, cell.get("id"), output_text(outputs), has_failed)
+    try:
+        source, kind = _joined(cell.get("source") or cell.get("input") or ""), _KINDS.get(cell["cell_type"], "raw")
+    except (AttributeError, KeyError, TypeError) as error:
+        raise UnreadableError(f"not a notebook: cell {position} has no valid type or source") from error
+    cell_id = clean_text(cell["id"]) if isinstance(cell.get("id"), str) else None
+    outputs = cell["outputs"] if isinstance(cell.get("outputs"), list) else []
+    has_failed = any(isinstance(output, dict) and "ename" in output for output in outputs)
+    return Part(clean_text(source), position, kind, cell_id, output_text(outputs), has_failed)
+
+
+def _language(notebook: dict[str, Any]) -> str:
+    for section, key in (("kernelspec", "language"), ("language_info", "name")):
+        with suppress(AttributeError, KeyError, TypeError):
+            if name := clean_text(notebook["metadata"][section][key]).lower():
+                return "python" if "python" in name else name
+    return "python"
 
 
 def _joined(text: str | list[str]) -> str:
-    return text if isinstance(text, str) else "".join(text)
+    return text if isinstance(text, str) else "".join(_listed(text))
+
+
+def _listed(value: object) -> list[Any]:
+    """An object or a string would iterate too."""
+    if not isinstance(value, list):
+        raise TypeError("not a list")
+    return value
 
 
 def _as_chinese(data: bytes) -> str | None:

@@ -71,6 +71,15 @@ class StandIn:
         with self._lock:
             self._standing[phrase] = Reply(step) if isinstance(step, str) else step
 
+    def drop_script(self):
+        with self._lock:
+            self._steps.clear()
+
+    @property
+    def is_at_end(self):
+        """Whether the last queued step has been taken."""
+        return not self._steps
+
     def expire_cache(self):
         with self._lock:
             self._cache.clear()

@@ -1,0 +1,125 @@
+"""The tool as the model calls it, then Undo. `tests/editing/test_round_trips.py` has long chains of whole rewrites."""
+
+import asyncio
+import codecs
+import json
+from contextlib import suppress
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from jupyter_wes.agent import event_json, events
+from jupyter_wes.agent.documents import Documents
+from jupyter_wes.agent.hands import Hands
+from jupyter_wes.agent.tool_calls import run_tool
+from jupyter_wes.agent.transcript import Transcript
+from jupyter_wes.agent.undoing import undo
+from jupyter_wes.briefing import conversation_model
+from jupyter_wes.providers.messages import Message, ToolCall
+from jupyter_wes.syntax.document import UnreadableError, parse_document
+from jupyter_wes.tools.registry import all_tools
+from jupyter_wes.tools.toolbox import Toolbox
+from jupyter_wes.tools.workbench import Workbench
+from tests.properties import examples
+from tests.properties.notebooks import AWKWARD, damaged, notebooks, writers
+
+ENCODINGS = [(b"", "utf-8"), (codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le")]
+pieces = st.lists(st.sampled_from([piece for piece in AWKWARD if "\r" not in piece]), max_size=10).map("".join)
+
+
+def unix(source):
+    return "".join(source).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def quotes(text):
+    """A piece of `text` that is no call on the rules for whitespace."""
+    ends = st.tuples(st.integers(0, len(text)), st.integers(1, 12))
+    return ends.map(lambda at: text[at[0] : sum(at)].lstrip(" \t"))
+
+
+def count(text, old):
+    return sum(text.startswith(old, at) for at in range(len(text)))
+
+
+@pytest.fixture
+def edit(root, workspace, monkeypatch):
+    """Gives the bytes after the edit, or None for a refusal. Checks that a refusal or Undo leaves the first ones."""
+    monkeypatch.setenv("WES_MODE", "auto")
+
+    def run(path, data, old, new):
+        file, transcript = root / path, Transcript()
+        file.write_bytes(data)
+        call = ToolCall("id", "edit", {"path": path, "old": old, "new": new})
+
+        def emit(event):  # As Undo finds it after a restart.
+            transcript.apply(event_json.loads(event_json.dumps(event)))
+
+        emit(events.TurnStarted("change it"))
+        emit(events.MessageAdded(Message("assistant", (call,))))
+        model = conversation_model(workspace, "", transcript, emit)
+        tools = all_tools(Workbench(Toolbox(workspace, model.count), model, Hands(), False), None, {})
+        result, after = asyncio.run(run_tool(tools, call)).result, file.read_bytes()
+        assert not result.text.startswith("The tool failed")
+        if not result.is_error:
+            assert after != data
+            undo(transcript, Documents(workspace, None), None)
+        assert file.read_bytes() == data
+        assert sorted(each.name for each in root.iterdir()) == [".wes.toml", path]
+        return None if result.is_error else after
+
+    return run
+
+
+@examples(100)
+@given(st.data(), pieces, pieces, st.sampled_from(["\n", "\r\n", "\r"]), st.sampled_from(ENCODINGS))
+def test_in_a_file_the_one_match_changes_and_no_other_byte(edit, data, body, new, end, encoding):
+    def stored(text):
+        return encoding[0] + text.replace("\n", end).encode(encoding[1])
+
+    text = f"top\n{body}"
+    old = data.draw(quotes(body)) or "top"
+    is_clear = count(text, old) == 1 and old != new
+    assert edit("f.txt", stored(text), old, new) == (stored(text.replace(old, new)) if is_clear else None)
+
+
+@examples(100)
+@given(st.data(), notebooks(least=1), writers, pieces)
+def test_in_a_notebook_the_one_match_changes_and_no_byte_outside_its_source(edit, data, notebook, write, new):
+    texts, before = [unix(cell["source"]) for cell in notebook["cells"]], write(notebook)
+    index = data.draw(st.integers(0, len(texts) - 1))
+    old = data.draw(quotes(texts[index]))
+    assume(old and "\0" not in old)
+    after = edit("n.ipynb", before, old, new)
+    assert (after is not None) == (sum(count(text, old) for text in texts) == 1 and old != new)
+    if after:
+        assert unix(json.loads(after)["cells"][index]["source"]) == texts[index].replace(old, new)
+        notebook["cells"][index]["source"] = "@HERE@"
+        encoding = json.detect_encoding(before)
+        head, tail = write(notebook).decode(encoding).split('"@HERE@"')
+        between = after.decode(encoding).removeprefix(head).removesuffix(tail)
+        assert json.loads(between) == json.loads(after)["cells"][index]["source"]
+
+
+@examples(60)
+@given(st.data(), st.lists(st.sampled_from(["a", "  a", "\ta ", "b", "  b  ", ""]), min_size=1, max_size=6), pieces)
+def test_a_loose_quote_changes_only_lines_that_read_like_it(edit, data, lines, new):
+    start = data.draw(st.integers(0, len(lines) - 1))
+    quoted = lines[start : start + data.draw(st.integers(1, 3))]
+    margin, trail = data.draw(st.sampled_from(["", "  ", "\t"])), data.draw(st.sampled_from(["", " "]))
+    old, text = "\n".join(margin + line.lstrip() + trail for line in quoted), "\n".join(["top", *lines, "end"])
+    after = edit("f.txt", text.encode(), old, new)
+    if after and old.strip():
+        solid, was, now = ("".join(each.split()) for each in (text, old, new))
+        places = [at for at in range(len(solid)) if solid.startswith(was, at)]
+        assert "".join(after.decode().split()) in [solid[:at] + now + solid[at + len(was) :] for at in places]
+
+
+@examples(100)
+@given(st.data(), damaged)
+def test_a_damaged_notebook_is_refused_or_edited_and_restored(edit, data, content):
+    texts = ["a"]
+    with suppress(UnreadableError):
+        texts = [part.text for part in parse_document("n.ipynb", content).parts if part.text] or texts
+    if after := edit("n.ipynb", content, data.draw(st.sampled_from(texts)), "changed"):
+        assert any("changed" in part.text for part in parse_document("n.ipynb", after).parts)
