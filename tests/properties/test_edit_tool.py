@@ -26,6 +26,7 @@ from tests.properties.notebooks import AWKWARD, damaged, notebooks, writers
 
 ENCODINGS = [(b"", "utf-8"), (codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le")]
 pieces = st.lists(st.sampled_from([piece for piece in AWKWARD if "\r" not in piece]), max_size=10).map("".join)
+margins, trails = st.sampled_from(["", "  ", "    "]), st.sampled_from(["", " ", "\t"])
 
 
 def unix(source):
@@ -101,18 +102,15 @@ def test_in_a_notebook_the_one_match_changes_and_no_byte_outside_its_source(edit
         assert json.loads(between) == json.loads(after)["cells"][index]["source"]
 
 
-@examples(60)
-@given(st.data(), st.lists(st.sampled_from(["a", "  a", "\ta ", "b", "  b  ", ""]), min_size=1, max_size=6), pieces)
-def test_a_loose_quote_changes_only_lines_that_read_like_it(edit, data, lines, new):
-    start = data.draw(st.integers(0, len(lines) - 1))
-    quoted = lines[start : start + data.draw(st.integers(1, 3))]
-    margin, trail = data.draw(st.sampled_from(["", "  ", "\t"])), data.draw(st.sampled_from(["", " "]))
-    old, text = "\n".join(margin + line.lstrip() + trail for line in quoted), "\n".join(["top", *lines, "end"])
-    after = edit("f.txt", text.encode(), old, new)
-    if after and old.strip():
-        solid, was, now = ("".join(each.split()) for each in (text, old, new))
-        places = [at for at in range(len(solid)) if solid.startswith(was, at)]
-        assert "".join(after.decode().split()) in [solid[:at] + now + solid[at + len(was) :] for at in places]
+@examples(40)
+@given(st.lists(st.tuples(margins, trails), min_size=1, max_size=3), margins, margins, trails)
+def test_a_quote_with_other_whitespace_keeps_the_files_indentation(edit, block, real, quoted, trail):
+    lines = [f"{real}{margin}old{number};{end}" for number, (margin, end) in enumerate(block)]
+    old = "\n".join(f"{quoted}{margin}old{number};{trail}" for number, (margin, _) in enumerate(block))
+    after = edit("f.txt", "\n".join(["top ", *lines, " end "]).encode(), old, old.replace("old", "new"))
+    top, *middle, end = after.decode().split("\n")
+    assert (top, end) == ("top ", " end ")
+    assert [line.rstrip() for line in middle] == [line.rstrip().replace("old", "new") for line in lines]
 
 
 @examples(100)

@@ -143,7 +143,7 @@ class Conversation:
 @pytest.fixture
 def converse(shop, workspace, model, use_model):
     for name in MODELS:
-        use_model(name)
+        use_model(name)  # For its key.
     set_settings("day_limit = inf\nturn_limit = inf\nstep_limit = 3\ncompact_at = 6000")
     model.whenever(SUMMARY, "The user asked a few questions, and each of them has been dealt with.")
     names = itertools.count()
