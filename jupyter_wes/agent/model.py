@@ -95,14 +95,14 @@ class Model:
             try:
                 return await self._send(prompt, unsent)
             except ProviderError as error:
-                wait = next(waits, None)
+                wait, cause = next(waits, None), str(error).removesuffix(".")
                 if error.retry_after and error.retry_after > _LONGEST_WAIT:
-                    message = f"{error} It asks you to wait {duration(error.retry_after)}."
+                    message = f"{cause}. It asks you to wait {duration(error.retry_after)}."
                     raise ProviderError(message, transient=True) from None
                 if wait is None or not error.transient or isinstance(error, SilentEndpointError):
                     raise
                 wait = wait if error.retry_after is None else error.retry_after
-                self.emit(events.Noticed(f"{error} Trying again in {wait:g} s."))
+                self.emit(events.Noticed(f"{cause}. Trying again in {wait:g} s."))
                 await asyncio.sleep(wait)
 
     def _request(self, prompt: Prompt) -> Request:
