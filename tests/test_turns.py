@@ -259,6 +259,6 @@ def test_whole_files_for_a_question_that_names_nothing_are_those_found(shop, cha
 
 def test_a_question_that_is_typed_again_after_a_passing_fault_is_sent_once(chat, model):
     model.script(Fail(429, "rate_limit_error", retry_after=600), "Fine.")
-    assert "wait 600 s" in ask(chat, "hello").end.message
+    assert "wait 10 minutes" in ask(chat, "hello").end.message
     ask(chat, "hello")
     assert texts(model.requests[1]) == ["hello"]

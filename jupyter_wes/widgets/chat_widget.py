@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import anywidget
 import traitlets
 
-from jupyter_wes.agent.events import Event
+from jupyter_wes.agent.events import Event, TurnResumed, TurnStarted
 from jupyter_wes.chat import Chat
 from jupyter_wes.errors import WesError
 from jupyter_wes.imports import guarded
@@ -74,7 +74,9 @@ class ChatWidget(anywidget.AnyWidget):
                 self.chat.refresh()
 
     def _on_event(self, event: Event | None) -> None:
-        if event is not None and self.chat.activity != "turn":  # Such as an Undo from a cell.
+        if isinstance(event, TurnStarted | TurnResumed):
+            self._frames.recheck_shared()
+        elif event is not None and self.chat.activity != "turn":  # Such as an Undo from a cell.
             self._frames.recheck()
         self._invalidate()
 

@@ -1,11 +1,13 @@
 """What the sidebar is sent of a conversation: the blocks that changed, the newest turns first."""
 
+import sys
 import time
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from jupyter_wes.agent.catalogue import Catalogue
+from jupyter_wes.agent.events import Settled
 from jupyter_wes.chat import Chat
 from jupyter_wes.errors import WesError
 from jupyter_wes.providers.choose import choose_provider
@@ -25,7 +27,7 @@ class Frames:
         self._chat = chat
         self._conversation: str | None = None
         self._count = 0
-        self._drawn: dict[int, dict[str, str]] = {}
+        self._drawn: dict[int, dict[str, int]] = {}  # Each block's hash: the view has its text.
         self._due: set[int] = set()
         self._itemised: set[int] = set()
         self._totalled: tuple[int, int] | None = None
@@ -44,6 +46,13 @@ class Frames:
         """Any turn may have changed."""
         with self._chat.lock:
             self._due.update(range(self._count))
+
+    def recheck_shared(self) -> None:
+        """Only an Undo and the memory, which other processes reach too, change how an earlier turn looks."""
+        with self._chat.lock:
+            for index, turn in enumerate(self._chat.transcript.turns[: self._count]):
+                if turn.is_undone or any(isinstance(step, Settled) for step in turn.steps):
+                    self._due.add(index)
 
     def itemise(self, index: int) -> None:
         """The user has opened this turn's meter."""
@@ -86,9 +95,10 @@ class Frames:
                 break
             self._due.remove(index)
             before, parts = self._drawn.get(index, {}), self._parts(index, is_busy)
-            if list(parts.items()) != list(before.items()):
-                self._drawn[index] = parts
-                changed = {key: html for key, html in parts.items() if before.get(key) != html}
+            now = {sys.intern(key): hash(html) for key, html in parts.items()}
+            if list(now.items()) != list(before.items()):
+                self._drawn[index] = now
+                changed = {key: html for key, html in parts.items() if before.get(key) != now[key]}
                 changes.append({"index": index, "keys": list(parts), "html": changed})
         return changes
 
