@@ -71,6 +71,15 @@ class StandIn:
         with self._lock:
             self._standing[phrase] = Reply(step) if isinstance(step, str) else step
 
+    def drop_script(self):
+        with self._lock:
+            self._steps.clear()
+
+    @property
+    def is_at_end(self):
+        """Whether the last queued step has been taken."""
+        return not self._steps
+
     def expire_cache(self):
         with self._lock:
             self._cache.clear()
@@ -170,11 +179,18 @@ class _Handler(BaseHTTPRequestHandler):
     def _fail(self, fail):
         self.server.model._wait(fail.hold)
         error = (error_event if self.is_anthropic else chat_error)(fail.type, fail.message, fail.error_code)
-        self._send_json(fail.status, error, {} if fail.retry_after is None else {"retry-after": fail.retry_after})
+        headers = {} if fail.retry_after is None else {"retry-after": fail.retry_after}
+        if fail.page is None:
+            self._send_json(fail.status, error, headers)
+        else:
+            self._send(fail.status, "text/html", fail.page, headers)
 
     def _send_json(self, status, value, headers):
-        data = json.dumps(value).encode()
-        self._start(status, {"content-type": "application/json", "content-length": len(data)} | headers)
+        self._send(status, "application/json", json.dumps(value), headers)
+
+    def _send(self, status, kind, text, headers):
+        data = text.encode()
+        self._start(status, {"content-type": kind, "content-length": len(data)} | headers)
         self.wfile.write(data)
 
     def _reply(self, reply, stream):
