@@ -3,11 +3,13 @@
 import json
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from jupyter_wes.editing.lines import split_lines
 from jupyter_wes.errors import WesError
-from jupyter_wes.syntax.document import Part
+from jupyter_wes.syntax.document import Part, read_bytes
 
 KINDS = ("code", "markdown", "raw")
 FIRST_MINOR_WITH_IDS = 5
@@ -25,9 +27,18 @@ def cell_json(kind: str, text: str, cell_id: str) -> dict[str, Any]:
     return dict(sorted(cell.items()))
 
 
-def notebook_text(parts: Sequence[Part] = ()) -> str:
+def saved_kernel(notebook: Path, language: str) -> dict[str, str] | None:
+    """A notebook's kernel, unless the user has since switched it to another language."""
+    with suppress(WesError, OSError, ValueError, LookupError, TypeError, RecursionError):
+        spec = json.loads(read_bytes(notebook))["metadata"]["kernelspec"]
+        kernel = {field: str(spec[field]) for field in _KERNEL}
+        return kernel if language in kernel["language"].lower() else None
+    return None
+
+
+def notebook_text(parts: Sequence[Part] = (), kernel: dict[str, str] | None = None) -> str:
     cells = [cell_json(part.kind, part.text, f"cell-{part.cell}") for part in parts]
-    notebook = {"cells": cells, "metadata": {"kernelspec": _KERNEL}, "nbformat": 4}
+    notebook = {"cells": cells, "metadata": {"kernelspec": kernel or _KERNEL}, "nbformat": 4}
     return _as_jupyter_writes({**notebook, "nbformat_minor": FIRST_MINOR_WITH_IDS})
 
 

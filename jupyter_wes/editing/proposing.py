@@ -53,9 +53,14 @@ def propose_edit(path: str, document: Document | None, old: str, new: str, cell:
 
 
 def propose_insert(
-    path: str, document: Document | None, after: int, sources: Sequence[str], kind: str = "code"
+    path: str,
+    document: Document | None,
+    after: int,
+    sources: Sequence[str],
+    kind: str = "code",
+    kernel: dict[str, str] | None = None,
 ) -> list[Change]:
-    """The changes are to be made in order."""
+    """The changes are to be made in order. `kernel` is for a new notebook."""
     if not is_notebook(path):
         raise WesError(f"{path} is not a notebook, so it has no cells. Edit its text.")
     if kind not in KINDS:
@@ -64,7 +69,7 @@ def propose_insert(
         raise WesError("Give a list with the text of each new cell.")
     if len(sources) > MAX_INSERTED_CELLS or sum(map(len, sources)) > MAX_TEXT_CHARACTERS:
         raise WesError(f"Insert at most {MAX_INSERTED_CELLS} cells and {MAX_TEXT_CHARACTERS:,} characters at once.")
-    changes = [] if document else [Change(path, "create", new=notebook_text())]
+    changes = [] if document else [Change(path, "create", new=notebook_text(kernel=kernel))]
     document = document or Document(())
     if not 0 <= after <= len(document.parts):
         count = len(document.parts)

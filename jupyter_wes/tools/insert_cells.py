@@ -1,6 +1,7 @@
 """The `insert_cells` tool."""
 
 from jupyter_wes.editing.changes import Change
+from jupyter_wes.editing.new_notebooks import saved_kernel
 from jupyter_wes.editing.proposing import propose_insert
 from jupyter_wes.errors import WesError
 from jupyter_wes.providers.messages import ToolSpec
@@ -33,7 +34,8 @@ async def run(bench: Workbench, after: int, sources: list[str], kind: str = "cod
 
     def propose(document: Document | None) -> list[Change]:
         now = bench.meant_cell(notebook, document, position).cell if document and position else position
-        return propose_insert(notebook, document, now or 0, [clean_text(source) for source in sources], kind)
+        kernel = None if document else _users_kernel(bench)
+        return propose_insert(notebook, document, now or 0, [clean_text(source) for source in sources], kind, kernel)
 
     count = "a cell" if len(sources) == 1 else f"{len(sources)} cells"
     report = await bench.change(notebook, f"Add {count} to {{path}}", propose)
@@ -41,3 +43,9 @@ async def run(bench: Workbench, after: int, sources: list[str], kind: str = "cod
     bench.last_insert = (anchor, last)
     cells = f"cell {first}" if first == last else f"cells {first} to {last}"
     return f"Added {cells} to {notebook}, not yet run. The cells below moved down by {len(sources)}.\n{report}".strip()
+
+
+def _users_kernel(bench: Workbench) -> dict[str, str] | None:
+    """The model writes for the language and the packages of the notebook that it is asked from."""
+    own = bench.box.notebook
+    return saved_kernel(bench.box.workspace.locate(own.path), own.document.language) if own else None

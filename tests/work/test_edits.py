@@ -247,3 +247,10 @@ def test_undo_names_only_what_it_took_back(chat, model, shop):
     ask(chat, "go")
     (shop / "n.py").rename(shop / "m.py")
     assert run_command(chat, "/undo").startswith("None of its edits was still there")
+
+
+def test_a_new_notebook_gets_the_kernel_of_the_one_that_asks(chat, model, shop):
+    write_notebook(shop / "r.ipynb", "x <- 1", kernel="ir", language="R")
+    model.script(Reply(tools=[insert(0, "y <- 2", path="new.ipynb")]), "Done.")
+    ask(chat, "go", host=focus("r.ipynb", read_document(shop / "r.ipynb"), 1))
+    assert json.loads((shop / "new.ipynb").read_text())["metadata"]["kernelspec"]["name"] == "ir"
