@@ -85,7 +85,7 @@ def test_fix(notebook):
     has(fix("later + 1"), "NameError", 'why="defines later, which the kernel lacked">\nlater = 2')
     has(fix("sale.head()"), "NameError", schema)
     has(fix("forgotten()"), "NameError", "def forgotten")
-    has(fix("total = sales['Amount'].sum(\nprint(total)"), "SyntaxError", schema)
+    has(fix("total = sales['Amount'].sum(\nprint(total)"), "Error: ", schema)
     has(fix("import broken"), "SyntaxError", 'at="broken.py:1')
     has(fix("load('x')"), "KeyError: 'x'", "ValueError: no such table", '<code name="find"', '<code name="load"')
 

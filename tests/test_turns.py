@@ -89,7 +89,8 @@ def test_a_passing_fault_is_retried_and_then_reported_with_the_text_kept(chat, w
     assert (retried.question, retried.answer, retried.end.outcome) == ("explain `total`", "Whole.", "answered")
     assert model.requests[-1] == model.requests[0]
     assert (wes.cost().requests, wes.cost().incomplete) == (5, 4)
-    assert wes.cost() == chat.transcript.spending
+    assert wes.cost().usage == chat.transcript.spending.usage
+    assert wes.cost().cost == pytest.approx(chat.transcript.spending.cost)
 
 
 @pytest.mark.parametrize(

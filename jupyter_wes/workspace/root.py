@@ -5,6 +5,7 @@ import os
 import re
 import stat
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -86,7 +87,8 @@ class Workspace:
         try:
             real = real_place(self.root / path, self.root)
             if real.is_relative_to(self.root):
-                real.exists()  # Raises for a name that is too long, or in a folder that may not be entered.
+                with suppress(FileNotFoundError, NotADirectoryError):
+                    real.stat()  # Raises for a loop of links, too long a name, or a folder that may not be entered.
         except (OSError, RuntimeError, ValueError) as error:
             raise WesError(f"{path!r} is not a usable path.") from error
         if not real.is_relative_to(self.root):

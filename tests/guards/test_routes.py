@@ -88,7 +88,7 @@ def test_the_status_of_a_server_inside_a_repository(shop, tmp_path, workspace):
         wait_for(lambda: server.index_status("orders.py")["state"] == "ready")
         assert (server.index_status()["workspace"], len(started_by(server))) == (shop.name, 1)
         message = wait_for(lambda: server.index_status("broken").get("message"))
-        assert message.startswith("exclude in broken/.wes.toml must be")
+        assert message.startswith("broken/.wes.toml, line 1: exclude must be")
 
         for damaged in ('api_key = "sk-PRIVATE"', "model = sk-PRIVATE", 'base_url = "ftp://me:PRIVATE@host"'):
             set_settings(damaged)
