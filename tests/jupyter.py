@@ -37,6 +37,13 @@ _FRONT_ENDS = {
 }
 
 
+def decline_news(config):
+    """Or the question covers the composer."""
+    notices = config / "lab/user-settings/@jupyterlab/apputils-extension"
+    notices.mkdir(parents=True, exist_ok=True)
+    (notices / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
+
+
 class Server:
     def __init__(self, root, scratch, base_url="/", arguments=(), python=sys.executable, front_end="jupyterlab"):
         with socket.socket() as probe:
@@ -46,9 +53,7 @@ class Server:
         self.url = f"http://127.0.0.1:{port}{base_url}"
         self.log = scratch / "server.log"
         self._root = root
-        notices = Path(os.environ["JUPYTER_CONFIG_DIR"], "lab/user-settings/@jupyterlab/apputils-extension")
-        notices.mkdir(parents=True, exist_ok=True)
-        (notices / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
+        decline_news(Path(os.environ["JUPYTER_CONFIG_DIR"]))
         self._command = [
             *(python, "-P", "-m", front_end, "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"),
             *(f"--IdentityProvider.token={self.token}", f"--ServerApp.base_url={base_url}"),

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from jupyter_wes.editing.disk import DRAFTS
 from jupyter_wes.errors import WesError
 from jupyter_wes.workspace.locks import holding
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.storage import open_private
-
-_DRAFTS = f".wes-{'[0-9a-f]' * 12}.tmp"
 
 
 @contextmanager
@@ -43,6 +42,6 @@ def _note(workspace: Workspace) -> Path:
 def _sweep(note: Path) -> None:
     with suppress(OSError, ValueError):
         if folder := os.fsdecode(note.read_bytes()):
-            for draft in Path(folder).glob(_DRAFTS):
+            for draft in Path(folder).glob(DRAFTS):
                 draft.unlink()
         note.unlink()

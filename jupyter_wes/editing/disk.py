@@ -17,6 +17,8 @@ from jupyter_wes.errors import WesError
 from jupyter_wes.syntax.document import UnreadableError, parse_document, read_bytes
 from jupyter_wes.workspace.windows import LONGEST_FOLDER, is_in_use, patiently
 
+DRAFTS = f".wes-{'[0-9a-f]' * 12}.tmp"  # What `Prepared.write` leaves if it is killed.
+
 
 @dataclass(frozen=True)
 class Prepared:

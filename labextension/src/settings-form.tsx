@@ -98,7 +98,9 @@ function Field(props: React.PropsWithChildren<{ name: string; form: Form; save: 
       <label htmlFor={id}>{label}</label>
       <p id={`${id}-help`}>
         {help} {variable && <b>The environment variable {variable} overrides this.</b>}{' '}
-        {most !== undefined && <b>Your administrator allows at most {String(most)}.</b>}
+        {most !== undefined && (
+          <b>Your administrator allows nothing beyond {name === 'mode' ? `“${String(most)}”` : `$${String(most)}`}.</b>
+        )}
       </p>
       {name === 'mode' ? (
         <select {...common} value={String(value)} onChange={event => choose(event.target.value)}>

@@ -12,7 +12,7 @@ import psutil
 from playwright.sync_api import expect
 
 from tests.environments import hub_proxy, python_of
-from tests.jupyter import Lab, wait_for
+from tests.jupyter import Lab, decline_news, wait_for
 
 _QUIET_LAB = ["--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
 
@@ -78,6 +78,7 @@ class Hub:
         return f"{self.url}user/{quote(user, safe='@')}/"
 
     def log_in(self, context, user, notebook):
+        decline_news(self.home(user) / ".jupyter")
         page = context.new_page()
         page.goto(f"{self.url}hub/user-redirect/lab/tree/{notebook}")
         page.get_by_label("Username").fill(user)
