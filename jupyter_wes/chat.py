@@ -217,7 +217,8 @@ class Chat:
             self._worker.require_idle()
             if self.background:
                 self.background.make_way(self.conversation or "")
-            claim.enter_context(self._log.claimed())
+            # Only a chat that is looked after tries again to save.
+            claim.enter_context(self._log.claimed(until_saved=self.background is not None))
             self._log.follow(self.conversation)
             self._log.tell(None)
             yield claim

@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from dataclasses import replace
 
 from jupyter_wes.agent.catalogue import Catalogue
 from jupyter_wes.agent.conversations import Conversations
@@ -83,6 +84,10 @@ class Keeper:
 
     def _settle(self, conversation: str, catalogue: Catalogue) -> Settled | None:
         chat = Chat(self._workspace, conversation=conversation)
+        chat.refresh()
+        if _would_go_elsewhere(chat):
+            catalogue.exempt(conversation)
+            return None
         with self._guard:
             pending = chat.settle()
             self._current = (chat, pending)
@@ -99,3 +104,12 @@ class Keeper:
             with self._sweeping, suppress(WesError):  # The next turn reports a faulty setting or file.
                 self._wake.clear()
                 self.settle_due()
+
+
+def _would_go_elsewhere(chat: Chat) -> bool:
+    """The default model may have changed since, and what was said to a local one must not leave unasked."""
+    now, preamble = chat.settings, chat.transcript.preamble
+    if preamble is None or chat.transcript.choice.model == now.prefixed_model:
+        return False
+    then = replace(now, model=preamble.model)
+    return (then.provider, then.model_facts.get("local", False)) != (now.provider, now.model_facts.get("local", False))

@@ -58,6 +58,8 @@ def test_extensions_that_are_off_and_their_remedies(doctor, monkeypatch):
     server, lab = doctor("install")
     assert server.startswith(f"failed: The server extension is disabled in {config.parent}")
     assert lab.startswith(f"failed: The lab extension is disabled in {config.parent}")
+    monkeypatch.setenv("JUPYTER_PREFER_ENV_PATH", "1")
+    assert server in doctor("install")
     config.write_text(config.read_text().replace("false", "true"))
     page = config.parent / "labconfig/page_config.json"
     page.write_text(page.read_text().replace("true", "false"))
@@ -131,6 +133,6 @@ def test_each_fault_of_a_model(doctor, model, monkeypatch):
     monkeypatch.delenv("WES_MODEL")
     monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-wrong-0123456789")
     (refused,) = doctor("model")
-    assert refused.startswith("failed") and "key" in refused and "wrong-0123" not in refused
+    assert refused.startswith("failed") and "ANTHROPIC_API_KEY wins over" in refused and "wrong-0123" not in refused
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     assert "has no key" in doctor("model")[0]

@@ -3,12 +3,16 @@
 import json
 import logging
 import math
+import threading
 
 import pytest
 from traitlets.config import Application, Config
 
 from jupyter_wes import LimitError, WesError
+from jupyter_wes.agent.conversations import now
+from jupyter_wes.agent.events import TextStreamed
 from jupyter_wes.chat import Chat
+from jupyter_wes.keeper import Keeper
 from jupyter_wes.providers.connecting import connect
 from jupyter_wes.providers.listings import known_models
 from jupyter_wes.server.configuration import publish_policy
@@ -106,6 +110,31 @@ def test_the_daily_limit_cannot_be_passed_or_priced_away(chat, wes, model, fix):
     assert chat.finish(chat.retry()).answer == "Two."
 
 
+@pytest.mark.parametrize("is_stopped", [False, True], ids=["a gateway that reports none", "stopped"])
+def test_replies_without_usage_count_by_an_estimate(chat, wes, model, use_model, fix, is_stopped):
+    use_model("openai:gpt-5.4")
+    fix(day_limit=0.02)
+    hold = threading.Event()
+    model.script(*[Reply("word " * 500, reports_usage=False, hold=hold if is_stopped else None)] * 20)
+    chat.listeners.append(lambda event: is_stopped and isinstance(event, TextStreamed) and chat.stop())
+    ends = [ask(chat, f"question {number}").end for number in range(8)]
+    hold.set()
+    assert 1 < len(model.requests) < 8 and "some by an estimate" in ends[-1].message
+    assert wes.cost().priced == 0
+
+
+@pytest.mark.parametrize("by", ["the policy", "the user's new default"])
+def test_a_conversation_is_not_settled_unasked_at_another_provider(chat, workspace, model, fix, monkeypatch, by):
+    monkeypatch.setenv("OPENAI_API_KEY", model.api_key)
+    set_settings('model = "openai:gpt-5.4"')
+    model.script("Noted.")
+    ask(chat, "This is for my own server.")
+    fix(models=[SONNET]) if by == "the policy" else set_settings("")
+    assert Keeper(workspace, restarted=now()).settle_due() == []
+    assert len(model.requests) == 1
+    assert chat.finish(chat.settle()).up_to == 1
+
+
 def test_a_model_without_a_price_does_not_slip_under_the_limit(shop, wes, model, fix):
     set_settings(f'[models."{SONNET}"]\nlocal = true')
     fix(day_limit=1)
@@ -126,6 +155,8 @@ def test_a_model_without_a_price_does_not_slip_under_the_limit(shop, wes, model,
         ({"mode": "never"}, "c.Wes.mode must be one of"),
         ({"base_url": "gateway"}, "c.Wes.base_url must be a URL"),
         ({"models": [""]}, "c.Wes.models"),
+        ({"models": ["a,b"]}, "repeat --Wes.models"),
+        ({"models": ["['a']"]}, "repeat --Wes.models"),
         ({"prices": {"m": {"input": 1}}}, "c.Wes.prices must be"),
     ],
 )

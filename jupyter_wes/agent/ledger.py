@@ -21,8 +21,8 @@ _SUMS = ", ".join(
     [*(f"sum({name})" for name in _COUNTS), "total(cost), count(*), sum(cost IS NULL), sum(NOT complete)"]
 )
 _COLUMNS = {"request": "id", "day": "date(at, 'localtime')"}
-_FINISH = f"""UPDATE requests SET {", ".join(f"{name} = :{name}" for name in (*_COUNTS, "cost", "complete"))}
-              WHERE id = :id"""
+_OUTCOME = ", ".join(f"{name} = :{name}" for name in (*_COUNTS, "cost", "complete", "estimate"))
+_FINISH = f"UPDATE requests SET {_OUTCOME} WHERE id = :id"
 _owed: dict[Path, dict[int, dict[str, object]]] = {}  # By home and request, the usage that is not written yet.
 _owing = threading.Lock()
 
@@ -38,6 +38,12 @@ def _create(db: Database) -> None:
         pk="id",
         defaults=dict.fromkeys(("complete", *counts, "cost"), 0),
     ).create_index(["at"])
+
+
+@_migrations(name="002_estimate")
+def _estimate(db: Database) -> None:
+    """US dollars, for a reply that came without usage. Only the day's limit counts it."""
+    db.execute("ALTER TABLE requests ADD COLUMN estimate FLOAT NOT NULL DEFAULT 0")
 
 
 @dataclass(frozen=True)
@@ -62,10 +68,10 @@ class Ledger:
                        VALUES (?, ?, ?, ?, ?, ?, ?)"""
             return db.execute(query, [now(), self._root, conversation, turn, model, purpose, cost]).lastrowid or 0
 
-    def finish(self, request: int, usage: Usage, cost: float | None, complete: bool) -> None:
+    def finish(self, request: int, usage: Usage, cost: float | None, complete: bool, estimate: float = 0) -> None:
         """It never fails, since the answer is paid for by now. What cannot be written is, at the next chance."""
         with _owing:
-            values = {**asdict(usage), "cost": cost, "complete": complete, "id": request}
+            values = {**asdict(usage), "cost": cost, "complete": complete, "estimate": estimate, "id": request}
             _owed.setdefault(self._home, {})[request] = values
         self.catch_up()
 
@@ -76,13 +82,14 @@ class Ledger:
     def total(self, *, this_workspace: bool = False) -> Spending:
         return sum((group.spending for group in self.grouped(["model"], this_workspace)), Spending())
 
-    def spent_today(self) -> float:
-        """US dollars since local midnight, in all workspaces."""
+    def today(self) -> tuple[float, float]:
+        """US dollars since local midnight, in all workspaces: as reported, and estimated where nothing was."""
         self.catch_up()
         midnight = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0)
         with _open(self._home) as db:
-            query = "SELECT total(cost) FROM requests WHERE at >= ?"
-            return float(db.execute(query, [timestamp(midnight)]).fetchone()[0])
+            query = "SELECT total(cost), total(estimate) FROM requests WHERE at >= ?"
+            reported, estimated = db.execute(query, [timestamp(midnight)]).fetchone()
+        return reported, estimated
 
     def grouped(self, by: list[str], this_workspace: bool) -> list[Group]:
         """In the order of each group's first request."""

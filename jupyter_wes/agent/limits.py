@@ -31,8 +31,8 @@ def check_limits(settings: Settings, ledger: Ledger, turn: Turn, tokens: int, co
         since = _since_passed(turn, "turn_limit")
         if since is not None and spending_of(since).priced + cost > settings.turn_limit:
             reached["turn_limit"] = _over("This turn has", turn.spending.priced, cost, settings.turn_limit)
-        if "day_limit" not in turn.passed and (today := ledger.spent_today()) + cost > settings.day_limit:
-            reached["day_limit"] = _over("Today's requests have", today, cost, settings.day_limit)
+        if "day_limit" not in turn.passed and (over := _over_today(ledger, cost, settings.day_limit)):
+            reached["day_limit"] = over
     if reached:
         raise LimitError(" ".join(f"{text} ({name})." for name, text in reached.items()), tuple(reached))
 
@@ -42,8 +42,7 @@ def _check_policy(settings: Settings, ledger: Ledger, cost: float | None) -> Non
     limit = settings.policy.day_limit
     if limit is not None and cost is None:
         raise LimitError(unpriced_under_limit(settings))
-    if limit is not None and cost and (today := ledger.spent_today()) + cost > limit:
-        over = _over("Today's requests have", today, cost, limit)
+    if limit is not None and cost and (over := _over_today(ledger, cost, limit)):
         raise LimitError(f"{over}, which your administrator has set. It starts anew at the server's midnight.")
 
 
@@ -58,6 +57,12 @@ def _since_passed(turn: Turn, limit: str) -> list[RequestReported] | None:
     """The requests that count against it, or None for the one that the user has just agreed to."""
     since = turn.requests[turn.passed.get(limit, 0) :]
     return None if limit in turn.passed and not since else since
+
+
+def _over_today(ledger: Ledger, cost: float, limit: float) -> str | None:
+    reported, estimated = ledger.today()
+    subject = "Today's requests, some by an estimate, have" if estimated else "Today's requests have"
+    return _over(subject, reported + estimated, cost, limit) if reported + estimated + cost > limit else None
 
 
 def _over(subject: str, spent: float, cost: float, limit: float) -> str:

@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 
+from filelock import BaseFileLock
+
 from jupyter_wes.agent import events
 from jupyter_wes.agent.conversations import Conversations
 from jupyter_wes.agent.event_json import UNREADABLE
@@ -31,6 +33,7 @@ class LiveLog:
         self.listeners: list[Listener] = []
         self._store = store
         self._is_claimed = False
+        self._held: BaseFileLock | None = None
         self._start(conversation)
 
     def _start(self, conversation: str | None) -> None:
@@ -43,23 +46,33 @@ class LiveLog:
     def follow(self, conversation: str | None) -> None:
         """Catch up with that conversation. Hold `lock`."""
         if self._unsaved:
-            with suppress(WesError), nullcontext() if self._is_claimed else self.claimed():
+            with suppress(WesError), nullcontext() if self._is_claimed else self.claimed(until_saved=bool(self._held)):
                 self._read()
                 self._save()
         if conversation != self.conversation:
+            self._let_go()
             self._start(conversation)
         self._read()
 
     @contextmanager
-    def claimed(self) -> Iterator[None]:
-        """Holds the conversation's lock, which `emit` needs."""
-        lock = self._store.lock(self.conversation or "")
+    def claimed(self, *, until_saved: bool) -> Iterator[None]:
+        """Holds the conversation's lock, which `emit` needs.
+
+        `until_saved` keeps it while events wait, or another kernel's settlement would take their place in the log.
+        """
+        self._held = self._held or self._store.lock(self.conversation or "")
         self._is_claimed = True
         try:
             yield
         finally:
             self._is_claimed = False
-            lock.release()
+            if not (self._unsaved and until_saved):
+                self._let_go()
+
+    def _let_go(self) -> None:
+        if self._held:
+            self._held.release()
+        self._held = None
 
     def emit(self, event: events.Event) -> None:
         with self.lock:

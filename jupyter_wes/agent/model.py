@@ -15,7 +15,7 @@ from jupyter_wes.context.accounting import WindowUse, count_categories
 from jupyter_wes.context.packing import Count
 from jupyter_wes.context.window import Prompt
 from jupyter_wes.errors import WesError
-from jupyter_wes.providers.messages import Provider, ProviderError, Reply, Request, SilentEndpointError
+from jupyter_wes.providers.messages import Provider, ProviderError, Reply, Request, SilentEndpointError, ToolCall
 from jupyter_wes.providers.vision import without_base64
 from jupyter_wes.providers.waits import duration
 from jupyter_wes.tokens.prices import ModelCard
@@ -119,8 +119,14 @@ class Model:
         cached = expected_cached(self.transcript.last_billed, prompt, unsent, self.provider.cache_seconds)
         return Usage(cache_read=cached, cache_write=unsent.window.used - cached)
 
+    def _guessed_cost(self, prompt: Prompt, unsent: events.RequestReported, reply: Reply, streamed: list[str]) -> float:
+        calls = (str(block.arguments) for block in reply.blocks if isinstance(block, ToolCall))
+        output = self.count("".join([*streamed, *calls]))
+        return self.card.cost(replace(self._estimate(prompt, unsent), output=output)) or 0
+
     async def _send(self, prompt: Prompt, unsent: events.RequestReported) -> Reply:
-        reply, reported, has_begun, is_answer = Reply(), Usage(), False, unsent.purpose == "answer"
+        reply, reported, is_answer = Reply(), Usage(), unsent.purpose == "answer"
+        streamed: list[str] = []
         last, replaced_by = self.transcript.last_billed if is_answer else None, self.transcript.history_replaced_by
         row = self.ledger.begin(
             self.conversation, len(self.transcript.turns), self.card.name, unsent.purpose, unsent.cost
@@ -136,9 +142,11 @@ class Model:
             reported = reply.usage
             complete = reply.was_refused or (is_final and reply.stop_reason is not None and reported != Usage())
             # An answer that came without any usage was not free: its cost is unknown.
-            is_unpriced = self.card.price is None and has_begun
+            is_unpriced = self.card.price is None and bool(streamed)
             cost = None if is_unpriced or (reply.stop_reason and reported == Usage()) else self.card.cost(reported)
-            self.ledger.finish(row, reported, cost, complete)
+            is_unreported = reported == Usage() and bool(streamed or reply.stop_reason)
+            estimate = self._guessed_cost(prompt, unsent, reply, streamed) if is_unreported else 0
+            self.ledger.finish(row, reported, cost, complete, estimate)
             window = unsent.window.scaled_to(reported.prompt)
             sent = replace(unsent, usage=reported, cost=cost, complete=complete, window=window)
             self.emit(
@@ -146,8 +154,7 @@ class Model:
             )
 
         def on_text(text: str) -> None:
-            nonlocal has_begun
-            has_begun = True
+            streamed.append(text)
             if reply.usage != reported:  # The prompt is billed from here on, even if the process dies.
                 report(is_final=False)
             if is_answer:

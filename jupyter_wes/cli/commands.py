@@ -23,7 +23,7 @@ from jupyter_wes.cli.progress import IndexProgress
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.model import Reference
 from jupyter_wes.graph.queries import IMPACT_DEPTH
-from jupyter_wes.widgets.text import printable
+from jupyter_wes.widgets.text import index_line, printable
 from jupyter_wes.workspace.root import Workspace, wes_home
 from jupyter_wes.workspace.settings import load_settings
 from jupyter_wes.workspace.values import APPROVAL_MODES
@@ -65,7 +65,7 @@ def index(as_json: bool) -> None:
         return print_json(asdict(summary))
     for skipped in summary.skipped:
         say(f"Skipped {skipped.path}: {skipped.reason}", err=True)
-    return say(f"{assistant.root}: {summary.files:,} files, {summary.symbols:,} symbols, {summary.edges:,} edges")
+    return say(f"{assistant.root}: {index_line(summary)}")
 
 
 @wes.group()

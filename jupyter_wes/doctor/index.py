@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from jupyter_wes.doctor.checks import Check
 from jupyter_wes.graph.indexer import Index
+from jupyter_wes.widgets.text import index_line
 from jupyter_wes.workspace.root import MARKERS, Workspace
 from jupyter_wes.workspace.toml_files import place_of, read_toml
 
@@ -12,7 +13,7 @@ _SKIPPED_SHOWN = 3
 
 def checks(workspace: Workspace) -> Iterator[Check]:
     root, summary = workspace.root, Index(workspace).update()
-    yield Check("ok", f"{root}: {summary.files:,} files, {summary.symbols:,} symbols, {summary.edges:,} edges")
+    yield Check("ok", f"{root}: {index_line(summary)}")
     if not any((root / marker).exists() for marker in MARKERS):
         text = "No project is marked here, so each subfolder's notebooks have an index and a memory of their own."
         yield Check("note", text, "Put an empty .wes.toml in your project's top folder.")

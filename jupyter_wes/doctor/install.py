@@ -53,7 +53,7 @@ def _text_search() -> Iterator[Check]:
         yield Check("failed", text, "Use a Python from python.org, conda-forge or your system's packages.")
 
 
-def _decided(section: str, *keys: str) -> tuple[str, bool] | None:
+def _decided(section: str, *keys: str, with_fragments: bool = True) -> tuple[str, bool] | None:
     """The folder of Jupyter's configuration that has the last word on a switch, and that word.
 
     Jupyter's `enable` commands write at one level, which another may override. So a remedy names the folder.
@@ -62,7 +62,7 @@ def _decided(section: str, *keys: str) -> tuple[str, bool] | None:
     from jupyter_server.config_manager import BaseJSONConfigManager
 
     for folder in jupyter_config_path():
-        table = BaseJSONConfigManager(config_dir=folder).get(section)
+        table = BaseJSONConfigManager(config_dir=folder, read_directory=with_fragments).get(section)
         for key in keys[:-1]:
             table = table.get(key, {})
         if keys[-1] in table:
@@ -71,7 +71,8 @@ def _decided(section: str, *keys: str) -> tuple[str, bool] | None:
 
 
 def _server_extension() -> Check:
-    match _decided("jupyter_server_config", "ServerApp", "jpserver_extensions", "jupyter_wes"):
+    switch = ("jupyter_server_config", "ServerApp", "jpserver_extensions", "jupyter_wes")
+    match _decided(*switch, with_fragments=False) or _decided(*switch):  # Any main file wins over every .d folder.
         case None:
             return Check("failed", "Jupyter cannot find the server extension.", _REINSTALL)
         case folder, False:

@@ -1,5 +1,6 @@
 """The model in force: its endpoint, its key, its window and its price. Nothing here is billed."""
 
+import json
 from collections.abc import Iterator
 
 from jupyter_wes.agent.limits import unpriced_under_limit
@@ -19,7 +20,8 @@ def checks(workspace: Workspace) -> Iterator[Check]:
         yield Check("note", "Not checked, since the settings do not open.")
         return
     if fixed := settings.policy.fixed:
-        yield Check("ok", f"Your administrator has fixed: {', '.join(fixed)}.")
+        shown = fixed | ({"base_url": Endpoint("", fixed["base_url"]).host} if "base_url" in fixed else {})
+        yield Check("ok", f"Your administrator has fixed {json.dumps(shown, ensure_ascii=False)}.")
     if variables := overriding_variables():
         yield Check("ok", f"These variables override your settings: {', '.join(variables.values())}.")
     endpoint = endpoint_for(settings.provider, settings, workspace.home)
@@ -42,7 +44,8 @@ def _connection(endpoint: Endpoint, settings: Settings) -> Iterator[Check]:
         found, said = try_endpoint(endpoint, settings.model_name)
     except WesError as error:
         remedy = "Tell your administrator." if settings.policy.base_url else "`wes connect` saves another model or key."
-        yield Check("failed", str(error), remedy)
+        overriding = f" {endpoint.key_variable} wins over a saved key until you unset it." * bool(endpoint.key_variable)
+        yield Check("failed", str(error), remedy + overriding)
         return
     yield Check("ok", said)
     card, served = model_card(settings), found.window

@@ -70,12 +70,7 @@ class Toolbox:
         )
 
     def path_of(self, given: str) -> str:
-        file = self.workspace.locate(given)
-        try:
-            file.exists()
-        except OSError as error:  # Such as a name that is too long.
-            raise WesError(f"Cannot use {given}: {error.strerror}.") from error
-        return file.relative_to(self.workspace.root).as_posix()
+        return self.workspace.locate(given).relative_to(self.workspace.root).as_posix()
 
     def why_private(self, path: str) -> str | None:
         if may_hold_secrets(path):

@@ -92,7 +92,7 @@ class Actions:
         limit = self._chat.settings.day_limit
         figures = (
             ledger.total(this_workspace=not everywhere),
-            ledger.spent_today(),
+            ledger.today()[0],
             limit if limit < math.inf else None,
         )
         return {

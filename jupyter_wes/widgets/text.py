@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from jupyter_wes.agent.turns import Turn
     from jupyter_wes.context.items import Slice
     from jupyter_wes.context.plans import Plan
+    from jupyter_wes.graph.model import IndexSummary
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -22,6 +23,10 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 def printable(text: str) -> str:
     """A model or a file must not drive the terminal."""
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def index_line(summary: "IndexSummary") -> str:
+    return ", ".join(map(plural, (summary.files, summary.symbols, summary.edges), ("file", "symbol", "edge")))
 
 
 def cost_label(spending: Spending) -> str:

@@ -24,7 +24,7 @@ NEVER_ENTERED = frozenset(
     {".git", ".hg", ".svn", ".ipynb_checkpoints", ".virtual_documents", "node_modules", "site-packages"}
     | {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".cache", ".local", ".tox", ".nox"}
 )
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Files:
             folder, rules = pending.pop()
             entries = _list(f"{self._root}/{folder}")
             names = {entry.name for entry in entries}
-            if folder and not names.isdisjoint(_ENVIRONMENT_MARKS):
+            if folder and not names.isdisjoint(ENVIRONMENT_MARKS):
                 self._environments.append(folder)
                 continue
             seen += len(entries)
@@ -127,7 +127,7 @@ class Files:
         """Whether `walk` would yield this file."""
         folder, rules = "", self._outer + _Rules.read(self._root / ".gitignore")
         for name in path.split("/")[:-1]:
-            marked = any((self._root / folder / name / mark).exists() for mark in _ENVIRONMENT_MARKS)
+            marked = any((self._root / folder / name / mark).exists() for mark in ENVIRONMENT_MARKS)
             if marked or not self._enters(folder + name, rules):
                 return False
             folder += name + "/"

@@ -29,7 +29,7 @@ class Policy:
             if key not in cls.__dataclass_fields__:
                 raise WesError(f"This version of jupyter_wes has no c.Wes.{key}.")
             if key == "models":
-                values[key] = tuple(prefixed(checked("model", name, "Each of c.Wes.models")) for name in value)
+                values[key] = tuple(map(_model, value))
             elif value is not None and value != math.inf:
                 values[key] = checked(key, value, f"c.Wes.{key}")
         return cls(**values)
@@ -81,6 +81,12 @@ class Policy:
             imposed["day_limit"] = min(settings.get("day_limit", math.inf), self.day_limit)
             imposed["prices"] = self.prices  # A price of the user's own would undo the limit.
         return imposed
+
+
+def _model(name: str) -> str:
+    if {",", "["} & set(checked("model", name, "Each of c.Wes.models")):
+        raise WesError(f"{name} is not one model's name. On the command line, repeat --Wes.models for each.")
+    return prefixed(name)
 
 
 def policy_in_force() -> Policy:

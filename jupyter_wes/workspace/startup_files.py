@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from jupyter_wes.workspace.files import ENVIRONMENT_MARKS
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import settings_file
 
@@ -16,7 +17,6 @@ _NAME = re.compile(
 )
 # With HEAD, any folder becomes a repository, whose configuration git obeys. The others are its hooks.
 _FOR_GIT = re.compile(r"(?i)head|(pre|post)-[a-z-]+|(prepare-)?commit-msg")
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _VARIABLES = ("IPYTHONDIR", "PYTHONSTARTUP", "PYTHONUSERBASE", "XDG_CONFIG_HOME", "ZDOTDIR", "GIT_CONFIG_GLOBAL")
 
 
@@ -42,7 +42,7 @@ def _is_environment_or_repository(folder: Path) -> bool:
     def has(name: str) -> bool:
         return os.path.lexists(folder / name)
 
-    return any(map(has, _ENVIRONMENT_MARKS)) or (has("HEAD") and has("objects"))
+    return any(map(has, ENVIRONMENT_MARKS)) or (has("HEAD") and has("objects"))
 
 
 def _places(workspace: Workspace) -> Iterator[Path]:

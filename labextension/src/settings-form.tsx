@@ -99,7 +99,10 @@ function Field(props: React.PropsWithChildren<{ name: string; form: Form; save: 
       <p id={`${id}-help`}>
         {help} {variable && <b>The environment variable {variable} overrides this.</b>}{' '}
         {most !== undefined && (
-          <b>Your administrator allows nothing beyond {name === 'mode' ? `“${String(most)}”` : `$${String(most)}`}.</b>
+          <b>
+            Your administrator allows nothing beyond{' '}
+            {name === 'mode' ? `“${String(most)}”` : `$${Number(most).toFixed(2)}`}.
+          </b>
         )}
       </p>
       {name === 'mode' ? (

@@ -13,6 +13,7 @@ import pytest
 
 from jupyter_wes import WesError
 from jupyter_wes.agent import events
+from jupyter_wes.agent.conversations import now
 from jupyter_wes.agent.hands import Hands
 from jupyter_wes.keeper import Keeper
 from jupyter_wes.server.indexes import Indexes
@@ -168,6 +169,21 @@ def test_a_paid_answer_reaches_the_sidebar_and_is_saved_unasked(chat, workspace,
     keeper.settle_due()
     assert reopened(workspace, "test").transcript.turns[0].answer == "A costly answer."
     assert (chat.unsaved, notices(chat.transcript.turns[0])) == ("", [])
+
+
+def test_another_kernels_settlement_waits_for_an_unsaved_answer(chat, workspace, model):
+    chat.background = own = Keeper(workspace)
+    own._chats.append(chat)
+    model.script("First.", "Paid for.")
+    ask(chat, "one")
+    with Disk() as disk:
+        filling(chat, disk, lambda event: isinstance(event, events.TextStreamed))
+        ask(chat, "two")
+    chat.listeners.clear()
+    assert Keeper(workspace, restarted=now()).settle_due() == []
+    own.settle_due()
+    assert [turn.answer for turn in reopened(workspace, "test").transcript.turns] == ["First.", "Paid for."]
+    assert [settled.up_to for settled in Keeper(workspace, restarted=now()).settle_due()] == [2]
 
 
 def test_what_was_not_saved_gives_way_if_another_process_has_gone_on(chat, workspace, model):

@@ -91,8 +91,9 @@ class Recorder:
         try:
             await self._provider.stream(request, reply, lambda text: None)
         finally:
-            is_complete = reply.was_refused or reply.stop_reason is not None
-            self.ledger.finish(row, reply.usage, self._card.cost(reply.usage), is_complete)
+            is_reported = reply.was_refused or reply.usage != Usage()
+            cost = self._card.cost(reply.usage) if is_reported else None
+            self.ledger.finish(row, reply.usage, cost, reply.was_refused or (is_reported and bool(reply.stop_reason)))
         return reply
 
     def _save(self) -> None:

@@ -82,15 +82,27 @@ function holdsEdit(text: string, before: string, after: string): boolean {
   if (text === after || text === before || before === after) {
     return text === after;
   }
-  const found = lineChanges(before, text);
-  return [...lineChanges(before, after)].every(([line, change]) => !change || change * (found.get(line) ?? 0) > 0);
+  const onlyReorders = ![...changes(lines, before, after).values()].some(Boolean);
+  const pieces = onlyReorders ? pairsOfLines : lines;
+  const found = changes(pieces, before, text);
+  return [...changes(pieces, before, after)].every(
+    ([piece, change]) => !change || change * (found.get(piece) ?? 0) > 0
+  );
 }
 
-function lineChanges(before: string, after: string): Map<string, number> {
-  const changes = new Map<string, number>();
-  before.split('\n').forEach(line => changes.set(line, (changes.get(line) ?? 0) - 1));
-  after.split('\n').forEach(line => changes.set(line, (changes.get(line) ?? 0) + 1));
-  return changes;
+function changes(pieces: (text: string) => string[], before: string, after: string): Map<string, number> {
+  const counts = new Map<string, number>();
+  pieces(before).forEach(piece => counts.set(piece, (counts.get(piece) ?? 0) - 1));
+  pieces(after).forEach(piece => counts.set(piece, (counts.get(piece) ?? 0) + 1));
+  return counts;
+}
+
+function lines(text: string): string[] {
+  return text.split('\n');
+}
+
+function pairsOfLines(text: string): string[] {
+  return lines(text).map((line, index, all) => `${all[index - 1] ?? ''}\n${line}`);
 }
 
 function sleep(milliseconds: number): Promise<void> {
