@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from jupyter_wes.graph.model import Edge, IndexSummary, Reference, Skipped
     from jupyter_wes.tokens.usage import Spending, Usage
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Answer",
     "Assistant",
