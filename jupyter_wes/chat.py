@@ -173,8 +173,10 @@ class Chat:
 
     @property
     def awaited(self) -> Work | None:
-        """The proposal that this process's turn waits for an answer to."""
-        return waiting[1] if (waiting := self._awaited_call()) else None
+        """The proposal that this process's turn waits for an answer to, once its diff has been shown."""
+        with self.lock:
+            waiting = None if self._log.is_showing_proposal else self._awaited_call()
+        return waiting[1] if waiting else None
 
     def decide(self, ticket: str, verdict: Verdict, comment: str = "") -> None:
         with self.lock:

@@ -31,6 +31,7 @@ class LiveLog:
     def __init__(self, store: Conversations, conversation: str | None) -> None:
         self.lock = threading.RLock()
         self.listeners: list[Listener] = []
+        self.is_showing_proposal = False  # One is in the transcript, and not all listeners have heard yet.
         self._store = store
         self._is_claimed = False
         self._held: BaseFileLock | None = None
@@ -79,7 +80,10 @@ class LiveLog:
             if not isinstance(event, events.NOT_STORED):
                 self._add(event)
             self.transcript.apply(event)
+            self.is_showing_proposal |= (is_proposal := isinstance(event, events.Proposed))
         self.tell(event)
+        if is_proposal:
+            self.is_showing_proposal = False
 
     def tell(self, event: events.Event | None) -> None:
         for listener in list(self.listeners):

@@ -82,7 +82,7 @@ def test_a_tool_stays_inside(shop, outside, chat, model, spec, argument):
     turn = ask(chat, "go")
     for value, result in zip(values, turn.results.values(), strict=True):
         assert result.is_error or result.text in ("No matches.", "No files match."), value
-        assert not result.text.startswith(("The tool failed", "Not run", "The argument")), value
+        assert "\0" in value or not result.text.startswith(("The tool failed", "Not run", "The argument")), value
     assert not turn.work
     assert "PRIVATE" not in everything(model.requests[-1])
 

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from jupyter_wes import WesError
 from jupyter_wes.agent import approvals
+from jupyter_wes.agent.events import Proposed
 from jupyter_wes.agent.hands import Hands
 from jupyter_wes.chat import Chat
 from jupyter_wes.cli import main
@@ -211,6 +212,14 @@ def test_the_command_line_needs_yes_and_can_undo_a_one_off(shop, model, monkeypa
 
 
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
+def test_nobody_is_asked_before_the_diff_is_shown(chat, model):
+    asked_early = []
+    chat.listeners.append(lambda event: isinstance(event, Proposed) and asked_early.append(chat.awaited))
+    model.script(Reply(tools=[CREATE]), "Done.")
+    ask_and_answer(chat, "go", "accepted")
+    assert asked_early == [None]
+
+
 def test_a_terminal_shows_the_diff_and_asks(shop, model):
     model.script(Reply(tools=[CREATE, TOUCH]), "Done.")
     ours, theirs = os.openpty()
