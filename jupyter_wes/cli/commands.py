@@ -23,7 +23,8 @@ from jupyter_wes.cli.progress import IndexProgress
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.model import Reference
 from jupyter_wes.graph.queries import IMPACT_DEPTH
-from jupyter_wes.widgets.text import index_line, printable
+from jupyter_wes.widgets.text import index_line
+from jupyter_wes.wording import printable
 from jupyter_wes.workspace.root import Workspace, wes_home
 from jupyter_wes.workspace.settings import load_settings
 from jupyter_wes.workspace.values import APPROVAL_MODES

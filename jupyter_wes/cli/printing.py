@@ -7,8 +7,8 @@ import click
 
 from jupyter_wes.graph.model import Reference, place
 from jupyter_wes.tokens.usage import Spending
-from jupyter_wes.widgets.text import omitted_line, printable
-from jupyter_wes.wording import plural
+from jupyter_wes.widgets.text import omitted_line
+from jupyter_wes.wording import plural, printable
 
 if TYPE_CHECKING:
     from jupyter_wes.context.items import Slice

@@ -24,6 +24,7 @@ from jupyter_wes.widgets import html, text
 from jupyter_wes.widgets.memory_view import fresh_start_offer
 from jupyter_wes.widgets.terminal import TerminalView, answer_proposal, finish_in_terminal, has_terminal
 from jupyter_wes.widgets.work_view import WorkView, changes_line
+from jupyter_wes.wording import printable
 
 
 def follow(chat: Chat, start: Callable[[NotebookHost], "Future[Turn]"], host: NotebookHost, yes: bool = False) -> Turn:
@@ -89,7 +90,7 @@ def _follow_in_terminal(chat: Chat, start: Callable[[], "Future[Turn]"], host: N
         turn = finish_in_terminal(chat, start(), host, lambda: runner.serve() if runner.has_work else None)
     finally:
         chat.listeners.remove(view.draw)
-    print(text.printable(_summary(turn)))
+    print(printable(_summary(turn)))
     return turn
 
 
@@ -130,8 +131,8 @@ class Output:
 
     def show(self, body: str, plain: str) -> None:
         if not self.in_notebook:
-            sys.stdout.write(text.printable(plain) + "\n")
+            sys.stdout.write(printable(plain) + "\n")
         elif body != self._shown:
-            bundle = {"text/html": html.cell_output(body, self._notebook), "text/plain": text.printable(plain)}
+            bundle = {"text/html": html.cell_output(body, self._notebook), "text/plain": printable(plain)}
             self._publish(bundle, transient={"display_id": self._id}, update=self._shown is not None)
             self._shown = body

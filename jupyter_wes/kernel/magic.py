@@ -12,7 +12,7 @@ from jupyter_wes.kernel.failures import note_result
 from jupyter_wes.kernel.places import remember_cell, remember_start
 from jupyter_wes.kernel.sight.modules import note_imports
 from jupyter_wes.kernel.verbatim import keep_questions_verbatim
-from jupyter_wes.widgets.text import printable
+from jupyter_wes.wording import printable
 
 HELP = """\
 %wes TEXT            Ask about your project. "This" means the cell above and its output.

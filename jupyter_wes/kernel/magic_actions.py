@@ -23,6 +23,7 @@ from jupyter_wes.widgets import html, text
 from jupyter_wes.widgets.ledger_text import ledger_lines
 from jupyter_wes.widgets.memory_view import MemoryView
 from jupyter_wes.widgets.meter import Meter
+from jupyter_wes.wording import printable
 from jupyter_wes.workspace.storage import NewerStateError
 
 _CHOICES = ("model", "effort", "mode")
@@ -56,7 +57,7 @@ def carry_out(shell: InteractiveShell, option: str | None, values: dict[str, str
     if option == "--memory":
         return _show_memory(chat, question.strip(), output)
     if option == "--new":
-        print(text.printable(_start_new(chat)))
+        print(printable(_start_new(chat)))
     if any(choices):
         chat.choose(*choices)
         if not question:
@@ -83,7 +84,7 @@ def _is_replayed(option: str | None, question: str) -> bool:
 
 
 def _say(result: str, call: Call | None) -> None:
-    print(text.printable(result))
+    print(printable(result))
     if call:
         call.keep_printed(result)
 
@@ -112,7 +113,7 @@ def _resume(chat: Chat, name: str) -> None:
         chat.resume(catalogue.find(name))
     listed = [c for c in catalogue.listed() if not name or c.id == chat.conversation]
     lines = [f"{'Resumed' if name else c.id}  {c.title}  ({text.conversation_line(c)})" for c in listed]
-    print(text.printable("\n".join(lines) or "There are no conversations yet."))
+    print(printable("\n".join(lines) or "There are no conversations yet."))
 
 
 def _show_memory(chat: Chat, words: str, output: Output) -> None:

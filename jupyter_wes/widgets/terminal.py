@@ -13,9 +13,9 @@ from jupyter_wes.chat import Chat
 from jupyter_wes.context.accounting import call_line
 from jupyter_wes.errors import WesError
 from jupyter_wes.graph.model import place
-from jupyter_wes.widgets.text import plan_lines, printable
+from jupyter_wes.widgets.text import plan_lines
 from jupyter_wes.widgets.work_view import ALWAYS, WorkView
-from jupyter_wes.wording import plural
+from jupyter_wes.wording import plural, printable
 
 _DRAWN_OTHERWISE = ("plan", "edit", "insert_cells", "run", "shell")
 _UNANSWERED = "Not done: nobody could be asked. --yes approves edits and commands, but never a private file."

@@ -1,7 +1,6 @@
 """Turns and costs as plain text."""
 
 import json
-import re
 from collections import Counter
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -16,13 +15,6 @@ if TYPE_CHECKING:
     from jupyter_wes.context.items import Slice
     from jupyter_wes.context.plans import Plan
     from jupyter_wes.graph.model import IndexSummary
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def printable(text: str) -> str:
-    """A model or a file must not drive the terminal."""
-    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
 def index_line(summary: "IndexSummary") -> str:
