@@ -14,8 +14,8 @@ lab: $(VENV)/.installed
 		$(if $(filter notebooks,$(PROJECT)),--LabApp.default_url=/lab/tree/shop/tour.ipynb) $(PROJECT)
 
 test: $(VENV)/.installed-dev
-	"$(BIN)/python" -m tests.browser
-	"$(BIN)/python" -m tests.environments
+	"$(BIN)/python" -m tests.support.chromium
+	"$(BIN)/python" -m tests.support.environments
 	"$(BIN)/python" -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(PYTEST_ARGS)
 
 lint: $(VENV)/.installed-dev labextension/node_modules

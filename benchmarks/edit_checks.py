@@ -24,8 +24,8 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
-from jupyter_wes.checking.checker import Checker
-from jupyter_wes.checking.findings import Finding
+from jupyter_wes.editing.checking.checker import Checker
+from jupyter_wes.editing.checking.findings import Finding
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.syntax.document import read_document
 from jupyter_wes.workspace.root import Workspace

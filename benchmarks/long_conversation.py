@@ -18,8 +18,8 @@ from conversation_script import Exchange, Rule, load_rules, script
 from stand_in_runs import SETTLEMENT, SUMMARY, Fail, Reply, connected, usage_of
 
 from jupyter_wes import Assistant, Usage
-from jupyter_wes.agent.events import Compacted
-from jupyter_wes.chat import Chat
+from jupyter_wes.agent.session import Session
+from jupyter_wes.conversation.events import Compacted
 from jupyter_wes.workspace.root import Workspace
 
 DATA = Path(__file__).with_name("long_conversations")
@@ -48,15 +48,15 @@ def converse(root: Path, exchanges: list[Exchange], window: int, summary: Any) -
         model.whenever(SUMMARY, summary)
         model.whenever(SETTLEMENT, '{"entries": []}' if isinstance(summary, str) else summary)
         Assistant(root).index()
-        chat, sizes = Chat.named(Workspace.find(root), "long"), []
+        session, sizes = Session.named(Workspace.find(root), "long"), []
         for exchange in exchanges:
             model.script(Reply(tools=[("read", exchange.read)]), exchange.answer)
-            turn = chat.finish(chat.ask(exchange.question))
+            turn = session.finish(session.ask(exchange.question))
             if turn.answer != exchange.answer:
                 raise SystemExit(f"A turn failed: {turn.end}")
             texts = [turn.question, turn.answer, *(item.block for item in turn.items)]
             sizes.append(sum(len(text.encode()) for text in texts) // 4)
-        turns, usages = chat.transcript.turns, list(map(usage_of, model.usages))
+        turns, usages = session.transcript.turns, list(map(usage_of, model.usages))
         requests = [request for turn in turns for request in turn.requests]
         return Outcome(
             "\n".join(

@@ -15,12 +15,12 @@ from statistics import median, quantiles
 
 from memory_gate import docstring_sentences
 
+from jupyter_wes.llm.tokens import estimate_tokens
 from jupyter_wes.memory.entries import RULE_LAYERS, Draft, Memory
 from jupyter_wes.memory.recall import recall, standing
-from jupyter_wes.memory.schema import reading
+from jupyter_wes.memory.rows import reading
+from jupyter_wes.memory.statements import split_words
 from jupyter_wes.memory.store import Memories
-from jupyter_wes.memory.terms import split_words
-from jupyter_wes.tokens.estimate import estimate_tokens
 from jupyter_wes.workspace.root import Workspace
 
 ENTRIES, QUESTIONS, SHOWN = 10_000, 300, 6

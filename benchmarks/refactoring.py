@@ -21,9 +21,9 @@ from urllib.request import Request, urlopen
 from stand_in_runs import SETTLEMENT, SUMMARY, Reply, connected, usage_of
 
 from jupyter_wes import Assistant, Usage
-from jupyter_wes.chat import Chat
-from jupyter_wes.context.instructions import SYSTEM_PROMPT
-from jupyter_wes.tokens.prices import model_card
+from jupyter_wes.agent.session import Session
+from jupyter_wes.context.layout import SYSTEM_PROMPT
+from jupyter_wes.llm.prices import model_card
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import Settings
 
@@ -100,8 +100,8 @@ def with_wes(source: Path, *, slices: bool) -> Run:
         model.whenever(SETTLEMENT, '{"entries": []}')
         for step in steps(source, root):
             Assistant(root).index()
-            chat, texts = Chat.named(Workspace.find(root), "refactoring"), sources(root)
-            prompt = chat.preview(step.question).prompt
+            session, texts = Session.named(Workspace.find(root), "refactoring"), sources(root)
+            prompt = session.preview(step.question).prompt
             items = [item for entry in prompt.entries for item in entry.items] if prompt and slices else []
             seen = {(item.path, line) for item in items for line in item.text.split("\n")}
             unseen = {
@@ -113,8 +113,8 @@ def with_wes(source: Path, *, slices: bool) -> Run:
             if any(unseen.values()):
                 model.script(Reply(tools=[("search", {"text": step.name})]), Reply(tools=reads(unseen)))
             model.script(step.answer)
-            if chat.finish(chat.ask(step.question)).answer != step.answer:
-                raise SystemExit(f"The turn failed: {chat.transcript.turns[-1].end}")
+            if session.finish(session.ask(step.question)).answer != step.answer:
+                raise SystemExit(f"The turn failed: {session.transcript.turns[-1].end}")
         run.usages = list(map(usage_of, model.usages))
     return run
 

@@ -6,7 +6,7 @@ Usage: slice_size.py PROJECT QUESTION
 import sys
 
 from jupyter_wes import Assistant
-from jupyter_wes.tokens.counter import token_counter
+from jupyter_wes.llm.tokens import token_counter
 from jupyter_wes.workspace.root import wes_home
 
 

@@ -16,7 +16,7 @@ from index_corpora import download_django, function_names
 from jupyter_wes import Assistant
 from jupyter_wes.context.slicer import build_slice
 from jupyter_wes.graph.queries import open_graph
-from jupyter_wes.tokens.counter import token_counter
+from jupyter_wes.llm.tokens import token_counter
 from jupyter_wes.workspace.root import Workspace, wes_home
 
 BUDGET = 4000

@@ -23,9 +23,9 @@ from stand_in_runs import SETTLEMENT, SUMMARY, Reply, connected
 
 from jupyter_wes import Assistant
 from jupyter_wes.kernel.places import SERVER_ROOT_VARIABLE
-from tests.chats import edit, everything, notes
-from tests.jupyter import start_kernel
-from tests.projects import write_notebook
+from tests.support.asking import edit, everything, notes
+from tests.support.jupyter import start_kernel
+from tests.support.projects import write_notebook
 
 TURNS, SAMPLES = 500, 10
 PACKAGES = ("email", "logging")

@@ -13,8 +13,8 @@ from jupyter_wes import Usage
 
 sys.path.append(str(Path(__file__).resolve().parent.parent))
 
-from tests.chats import SETTLEMENT, SUMMARY
 from tests.standin import Fail, Reply, StandIn
+from tests.support.asking import SETTLEMENT, SUMMARY
 
 __all__ = ["SETTLEMENT", "SUMMARY", "Fail", "Reply", "connected", "usage_of"]
 

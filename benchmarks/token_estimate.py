@@ -22,9 +22,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from pydoc_data.topics import topics
 
-from jupyter_wes.tokens import vocabulary
-from jupyter_wes.tokens.counter import token_counter
-from jupyter_wes.tokens.estimate import estimate_tokens
+from jupyter_wes.llm import vocabulary
+from jupyter_wes.llm.tokens import estimate_tokens, token_counter
 
 TOLERANCE = 0.15
 SAMPLE_LENGTH = 2000

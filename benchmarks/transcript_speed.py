@@ -13,11 +13,11 @@ from typing import Any
 from playwright.sync_api import expect, sync_playwright
 from stand_in_runs import Reply, connected
 
-from jupyter_wes.chat import Chat
+from jupyter_wes.agent.session import Session
 from jupyter_wes.workspace.root import Workspace
-from tests.browser import find_chromium
-from tests.jupyter import Lab, Server
-from tests.projects import SHOP, write_files, write_notebook
+from tests.support.chromium import find_chromium
+from tests.support.jupyter import Lab, Server
+from tests.support.projects import SHOP, write_files, write_notebook
 
 LENGTHS, ROUNDS = (2, 200), 3
 CODE = "```python\n" + "def total(prices):\n    return sum(prices)  # In cents.\n" * 4 + "```\n"
@@ -36,10 +36,10 @@ SCROLL = """async node => {
 
 def converse(model: Any, root: Path, turns: int) -> None:
     write_notebook(root / f"{turns}.ipynb", "")
-    chat = Chat(Workspace.find(root), f"{turns}.ipynb")
+    session = Session(Workspace.find(root), f"{turns}.ipynb")
     for number in range(1, turns + 1):
         model.script(Reply(tools=[("read", {"symbol": "checkout"})]), f"{ANSWER}The end of {number}.")
-        chat.finish(chat.ask(f"question {number} on `total`"))
+        session.finish(session.ask(f"question {number} on `total`"))
 
 
 def measure(lab: Any, model: Any, turns: int) -> dict[str, float]:

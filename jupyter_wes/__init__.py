@@ -7,17 +7,17 @@ costs a kernel next to nothing.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from jupyter_wes.errors import BusyError, LimitError, NoModelError, SymbolError, WesError
-from jupyter_wes.imports import guarded as _guarded
+from jupyter_wes.base.errors import BusyError, LimitError, NoModelError, SymbolError, WesError
+from jupyter_wes.base.imports import guarded as _guarded
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from jupyter_wes.agent.reports import Report
     from jupyter_wes.assistant import Answer, Assistant
     from jupyter_wes.context.items import Item, Omitted, Slice
+    from jupyter_wes.conversation.reports import Report
     from jupyter_wes.graph.model import Edge, IndexSummary, Reference, Skipped
-    from jupyter_wes.tokens.usage import Spending, Usage
+    from jupyter_wes.llm.usage import Spending, Usage
 
 __version__ = "0.2.0"
 __all__ = [
@@ -41,11 +41,11 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Report": "agent.reports",
+    "Report": "conversation.reports",
     **dict.fromkeys(("Answer", "Assistant"), "assistant"),
     **dict.fromkeys(("Item", "Omitted", "Slice"), "context.items"),
     **dict.fromkeys(("Edge", "IndexSummary", "Reference", "Skipped"), "graph.model"),
-    **dict.fromkeys(("Spending", "Usage"), "tokens.usage"),
+    **dict.fromkeys(("Spending", "Usage"), "llm.usage"),
 }
 
 

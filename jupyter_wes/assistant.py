@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from jupyter_wes.errors import LimitError, NoModelError, WesError
+from jupyter_wes.base.errors import LimitError, NoModelError, WesError
+from jupyter_wes.base.imports import guarded
 from jupyter_wes.graph.diagram import Diagram, diagram_of
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.model import Edge, IndexSummary, Reference
 from jupyter_wes.graph.queries import IMPACT_DEPTH, DamagedGraphError, Graph, open_graph
-from jupyter_wes.imports import guarded
-from jupyter_wes.tokens.usage import Spending, Usage
+from jupyter_wes.llm.usage import Spending, Usage
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import load_settings
 
 if TYPE_CHECKING:
-    from jupyter_wes.agent.reports import Report
     from jupyter_wes.context.items import Slice
+    from jupyter_wes.conversation.reports import Report
 
 _T = TypeVar("_T")
 
@@ -99,7 +99,7 @@ class Assistant:
         """The code that would go with this question. `graph_only` keeps the confirmed items."""
         from jupyter_wes.context.items import Steering
         from jupyter_wes.context.slicer import build_slice
-        from jupyter_wes.tokens.counter import token_counter
+        from jupyter_wes.llm.tokens import token_counter
 
         home = self._workspace.home
         budget = load_settings(home).budget if budget is None else budget
@@ -114,32 +114,32 @@ class Assistant:
 
         Nobody is asked for approval: `yes` approves edits and commands, and otherwise the mode decides.
         """
-        from jupyter_wes.agent.hands import Hands
-        from jupyter_wes.chat import Chat
+        from jupyter_wes.agent.host import Host
+        from jupyter_wes.agent.session import Session
 
         self.index()
-        chat = Chat.named(self._workspace, conversation)
-        chat.hands = Hands(yes=yes)
-        turn = chat.finish(chat.ask(text))
+        session = Session.named(self._workspace, conversation)
+        session.host = Host(yes=yes)
+        turn = session.finish(session.ask(text))
         if turn.end and turn.end.outcome == "paused":
             raise LimitError(turn.end.message, turn.end.limits)
         if turn.end and turn.end.outcome != "answered":
             raise (NoModelError if turn.end.outcome == "no_model" else WesError)(turn.end.message)
-        if chat.unsaved:
-            warnings.warn(chat.unsaved, RuntimeWarning, stacklevel=3)
+        if session.unsaved:
+            warnings.warn(session.unsaved, RuntimeWarning, stacklevel=3)
         return Answer(turn.answer, turn.spending.cost, turn.spending.usage, turn.changed_paths)
 
     @guarded()
     def cost(self, *, this_workspace: bool = False) -> Spending:
         """The user's ledger: all of it, or this workspace's part."""
-        from jupyter_wes.agent.ledger import Ledger
+        from jupyter_wes.conversation.ledger import Ledger
 
         return Ledger(self._workspace).total(this_workspace=this_workspace)
 
     @guarded()
     def ledger(self, by: str = "request", *, this_workspace: bool = False) -> "Report":
         """The ledger by request, turn, conversation, model or day."""
-        from jupyter_wes.agent.reports import ledger_report
+        from jupyter_wes.conversation.reports import ledger_report
 
         return ledger_report(self._workspace, by, this_workspace)
 

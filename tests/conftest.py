@@ -2,17 +2,19 @@ import os
 from contextlib import ExitStack
 
 import pytest
+from click.testing import CliRunner
 from playwright.sync_api import sync_playwright
 
 from jupyter_wes import Assistant
-from jupyter_wes.agent import model as agent_model
-from jupyter_wes.chat import Chat
+from jupyter_wes.agent import client
+from jupyter_wes.agent.session import Session
+from jupyter_wes.cli import main
 from jupyter_wes.workspace.root import Workspace
-from tests.browser import find_chromium
-from tests.chats import SETTLEMENT, notes
-from tests.jupyter import Lab, Server
-from tests.projects import SHOP, write_files
 from tests.standin import StandIn
+from tests.support.asking import SETTLEMENT, notes
+from tests.support.chromium import find_chromium
+from tests.support.jupyter import Lab, Server
+from tests.support.projects import SHOP, write_files
 
 _OUTSIDE = ("ANTHROPIC_", "OPENAI_", "DEEPSEEK_", "WES_", "JPY_", "JUPYTER", "DATA_GYM_")
 NOTHING_LISTENS = "http://127.0.0.1:9"
@@ -39,7 +41,7 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.setenv("WES_OFFLINE", "1")
     monkeypatch.setenv("WES_BASE_URL", NOTHING_LISTENS)
-    monkeypatch.setattr(agent_model, "RETRY_WAITS", (0.01, 0.01))
+    monkeypatch.setattr(client, "RETRY_WAITS", (0.01, 0.01))
 
 
 @pytest.fixture
@@ -67,8 +69,14 @@ def wes(root):
 
 
 @pytest.fixture
-def chat(shop, workspace):
-    return Chat.named(workspace, "test")
+def session(shop, workspace):
+    return Session.named(workspace, "test")
+
+
+@pytest.fixture
+def run(shop, monkeypatch):
+    monkeypatch.chdir(shop)
+    return lambda *arguments: CliRunner().invoke(main, arguments, catch_exceptions=False)
 
 
 @pytest.fixture

@@ -1,1 +1,1 @@
-"""The loop, its events, the conversation log and the ledger. Knows neither Jupyter nor any SDK."""
+"""Runs turns. Read session.py, turn.py, prompt.py, client.py and tools/, in that order."""

@@ -3,19 +3,33 @@
 import asyncio
 import secrets
 import time
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from posixpath import basename
 
-from jupyter_wes.agent import events
-from jupyter_wes.agent.hands import Hands
-from jupyter_wes.agent.model import Model
-from jupyter_wes.agent.permissions import Permissions
-from jupyter_wes.agent.work import YES, Kind, Proposal, Work
-from jupyter_wes.errors import WesError
-from jupyter_wes.threads import off_loop
+from sqlite_utils import Database, Migrations
 
+from jupyter_wes.agent.host import Host
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.threads import off_loop
+from jupyter_wes.conversation import events
+from jupyter_wes.conversation.events import YES, Proposal, ProposalKind, Verdict, Work
+from jupyter_wes.conversation.transcript import Conversation
+from jupyter_wes.llm.messages import ToolCall
+from jupyter_wes.workspace.database import open_user_data
+from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.settings import Settings
+
+_WORDING = {
+    ProposalKind.EDIT: "editing {}",
+    ProposalKind.RUN: "running code in {}",
+    ProposalKind.SHELL: "the command {}",
+}
+_migrations = Migrations("permissions")
 PATIENCE_SECONDS = 60.0  # How long a page may be gone, as in a reload, before its silence is a no.
-_LOOK_SECONDS, _ROLL_CALL_SECONDS = 0.05, 10
-_UNASKED: dict[str, tuple[Kind, ...]] = {"auto-edit": ("edit",), "auto": ("edit", "run", "shell")}
+_LOOK_SECONDS = 0.05
+_ROLL_CALL_SECONDS = 10
+_UNASKED = {"auto-edit": (ProposalKind.EDIT,), "auto": (ProposalKind.EDIT, ProposalKind.RUN, ProposalKind.SHELL)}
 _IGNORE_FILES = (".gitignore", ".wes.toml")
 _READ_ONLY = "Not done: the user has chosen read-only mode. Show the change or the command as a code block instead."
 _UNANSWERED = (
@@ -24,60 +38,88 @@ _UNANSWERED = (
 )
 
 
-class Gate:
-    def __init__(self, model: Model, hands: Hands, permissions: Permissions) -> None:
-        self._model = model
-        self._hands = hands
-        self._permissions = permissions
+@_migrations(name="001_create")
+def _create(db: Database) -> None:
+    db.create_table("permissions", {"kind": str, "subject": str}, pk=("kind", "subject"))
 
-    @property
-    def call_id(self) -> str:
-        """Of the call that is being run."""
-        return self._model.transcript.unanswered_calls[0].id
+
+class Permissions:
+    """What the user has always allowed. It is kept outside the project, which must not grant itself any."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def has(self, kind: ProposalKind, subject: str) -> bool:
+        with self._database() as db:
+            query = "SELECT 1 FROM permissions WHERE kind = ? AND subject = ?"
+            return db.execute(query, [kind, subject]).fetchone() is not None
+
+    def add(self, kind: ProposalKind, subject: str) -> None:
+        with self._database() as db:
+            db.execute("INSERT OR IGNORE INTO permissions VALUES (?, ?)", [kind, subject])
+
+    def clear(self) -> None:
+        with self._database() as db:
+            db.execute("DELETE FROM permissions")
+
+    def described(self) -> list[str]:
+        with self._database() as db:
+            rows = db.execute("SELECT kind, subject FROM permissions ORDER BY 1, 2").fetchall()
+        return [_WORDING[kind].format(subject) for kind, subject in rows]
+
+    def _database(self) -> AbstractContextManager[Database]:
+        return open_user_data(self._workspace.state / "permissions.db", _migrations)
+
+
+@dataclass(frozen=True)
+class Approvals:
+    settings: Settings
+    conversation: Conversation
+    host: Host
+    permissions: Permissions
 
     def require_writing(self) -> None:
-        if self._model.settings.mode == "read-only":
+        if self.settings.mode == "read-only":
             raise WesError(_READ_ONLY)
 
-    async def approve(self, proposal: Proposal, *, may_run_later: bool = False) -> None:
+    async def approve(self, call: ToolCall, proposal: Proposal, *, may_run_later: bool = False) -> None:
         """Returns if it may be done. Otherwise raises what the model is to hear.
 
         An edit that `may_run_later` is as good as a command, so no consent to edits in general covers it.
         """
-        emit, call_id = self._model.emit, self.call_id
-        if proposal.kind != "private" or proposal.changes:
+        emit = self.conversation.emit
+        if proposal.kind != ProposalKind.PRIVATE or proposal.changes:
             self.require_writing()
         if self._is_allowed(proposal, may_run_later):
-            emit(events.Proposed(call_id, proposal))
-            return emit(events.Decided(call_id, "allowed"))
-        can_ask = await off_loop("roll-call", self._hands.is_attended)
-        emit(events.Proposed(call_id, proposal, secrets.token_hex(8) if can_ask else ""))
-        work = self._model.transcript.turns[-1].work[call_id]
+            emit(events.Proposed(call.id, proposal))
+            emit(events.Decided(call.id, Verdict.ALLOWED))
+            return
+        can_ask = await off_loop("roll-call", self.host.is_attended)
+        emit(events.Proposed(call.id, proposal, secrets.token_hex(8) if can_ask else ""))
+        work = self.conversation.transcript.turns[-1].work[call.id]
         if not (can_ask and await self._is_answered(work)):
-            emit(events.Decided(call_id, "unanswered"))
-        if work.verdict == "rejected":
+            emit(events.Decided(call.id, Verdict.UNANSWERED))
+        if work.verdict == Verdict.REJECTED:
             why = f"They said: {work.comment}" if work.comment else "Do not repeat it or get round it."
             raise WesError(f"The user rejected this ({proposal.title}), so it was not done. {why}")
         if work.verdict not in YES:
             raise WesError(_UNANSWERED)
-        if work.verdict == "always" and proposal.kind != "private":
-            self._permissions.add(proposal.kind, proposal.subject)
-        return None
+        if work.verdict == Verdict.ALWAYS and proposal.kind != ProposalKind.PRIVATE:
+            self.permissions.add(proposal.kind, proposal.subject)
 
     def _is_allowed(self, proposal: Proposal, may_run_later: bool) -> bool:
-        if proposal.kind == "private":
+        if proposal.kind == ProposalKind.PRIVATE:
             return False
-        settings = self._model.settings
-        mode = settings.policy.capped("auto") if self._hands.yes else settings.mode
-        if proposal.kind == "edit" and basename(proposal.subject).lower() in _IGNORE_FILES:
+        mode = self.settings.policy.capped("auto") if self.host.yes else self.settings.mode
+        if proposal.kind == ProposalKind.EDIT and basename(proposal.subject).lower() in _IGNORE_FILES:
             return mode == "auto"  # They decide which files are private.
         if may_run_later:
-            return mode == "auto" or self._permissions.has(proposal.kind, proposal.subject)
-        earlier = self._model.transcript.turns[-1].work.values()
+            return mode == "auto" or self.permissions.has(proposal.kind, proposal.subject)
+        earlier = self.conversation.transcript.turns[-1].work.values()
         return (
             proposal.kind in _UNASKED.get(mode, ())
-            or any(work.verdict == "turn" and work.proposal.kind == proposal.kind for work in earlier)
-            or self._permissions.has(proposal.kind, proposal.subject)
+            or any(work.verdict == Verdict.TURN and work.proposal.kind == proposal.kind for work in earlier)
+            or self.permissions.has(proposal.kind, proposal.subject)
         )
 
     async def _is_answered(self, work: Work) -> bool:
@@ -86,8 +128,10 @@ class Gate:
         while work.verdict is None:
             await asyncio.sleep(_LOOK_SECONDS)
             if time.monotonic() - last_call > min(_ROLL_CALL_SECONDS, PATIENCE_SECONDS):
-                is_there, last_call = await off_loop("roll-call", self._hands.is_attended), time.monotonic()
-                last_seen = last_call if is_there else last_seen
+                is_there = await off_loop("roll-call", self.host.is_attended)
+                last_call = time.monotonic()
+                if is_there:
+                    last_seen = last_call
                 if last_call - last_seen > PATIENCE_SECONDS:
                     return False
         return True

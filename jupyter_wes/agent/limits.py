@@ -1,11 +1,12 @@
 """The limits that pause a turn before a request, until the user lets it go on."""
 
-from jupyter_wes.agent.events import RequestReported
-from jupyter_wes.agent.ledger import Ledger
-from jupyter_wes.agent.turns import Turn, spending_of
-from jupyter_wes.context.plans import MAX_PLAN_STEPS
-from jupyter_wes.errors import LimitError
-from jupyter_wes.tokens.usage import dollars
+from jupyter_wes.base.errors import LimitError
+from jupyter_wes.base.text import plural
+from jupyter_wes.context.window import MAX_PLAN_STEPS
+from jupyter_wes.conversation.events import Purpose, RequestReported
+from jupyter_wes.conversation.ledger import Ledger
+from jupyter_wes.conversation.transcript import Turn, spending_of
+from jupyter_wes.llm.usage import dollars
 from jupyter_wes.workspace.settings import Settings
 
 
@@ -17,8 +18,9 @@ def check_limits(settings: Settings, ledger: Ledger, turn: Turn, tokens: int, co
     _check_policy(settings, ledger, cost)
     reached: dict[str, str] = {}
     progress = max([turn.passed.get("step_limit", 0), *turn.milestones[:MAX_PLAN_STEPS]])
-    if (steps := sum(r.purpose in ("answer", "explore") for r in turn.requests[progress:])) >= settings.step_limit:
-        reached["step_limit"] = f"The model has made {steps} request{'s' * (steps > 1)} without finishing"
+    steps = sum(request.purpose in (Purpose.ANSWER, Purpose.EXPLORE) for request in turn.requests[progress:])
+    if steps >= settings.step_limit:
+        reached["step_limit"] = f"The model has made {plural(steps, 'request')} without finishing"
     # An endpoint that reports no usage leaves the cost unknown, whatever its price.
     if (cost is None or turn.spending.unpriced) and (since := _since_passed(turn, "token_limit")) is not None:
         used = sum(r.window.used + r.usage.output for r in since)

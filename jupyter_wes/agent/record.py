@@ -1,17 +1,18 @@
 """The record that stands in for the earlier conversation. Code makes it afresh from the log, so it never drifts."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from jupyter_wes.agent.transcript import Transcript
-from jupyter_wes.agent.turns import Turn
 from jupyter_wes.context.accounting import call_line
-from jupyter_wes.context.choosing.candidates import NOT_SOURCE, OUTPUT
-from jupyter_wes.context.compacting.pinned import Pinned, UsersWords
-from jupyter_wes.context.packing import Count
-from jupyter_wes.context.shortening import first_lines, shortened
-from jupyter_wes.providers.messages import ToolCall
+from jupyter_wes.context.pinned import Pinned, UsersWords
+from jupyter_wes.context.retrieval.candidates import NOT_SOURCE, OUTPUT
+from jupyter_wes.conversation.events import RunState, Verdict
+from jupyter_wes.conversation.transcript import Transcript, Turn
+from jupyter_wes.llm.messages import ToolCall
+from jupyter_wes.llm.tokens import Count, first_lines, shortened
 
-_ERRORS, _ERROR_TOKENS = 4, 50
+_ERRORS = 4
+_ERROR_TOKENS = 50
 _NAMES_PER_TURN = 4
 _DIGEST_TOKENS = 40
 
@@ -47,7 +48,8 @@ def make_record(transcript: Transcript, up_to: int, summary: str, bounds: Bounds
     turns = [(number, turn) for number, turn in every_turn if not turn.was_replaced]
     unfinished = [str(number) for number, turn in every_turn[:up_to] if turn.counts and not turn.is_complete]
     status = f"The requests of turns 1 to {up_to} are finished: do not do them again."
-    status += f" Cut off, and to be taken up only if asked: turn {', '.join(unfinished[-10:])}." if unfinished else ""
+    if unfinished:
+        status += f" Cut off, and to be taken up only if asked: turn {', '.join(unfinished[-10:])}."
     if transcript.plan.current and transcript.plan.turn <= up_to:
         status += f" The plan of turn {transcript.plan.turn} is still open."
     parts = {
@@ -86,12 +88,14 @@ def _edits(turns: list[tuple[int, Turn]]) -> list[str]:
     """The latest first. A rejection is a decision of the user's, with its reason."""
     lines = []
     for number, turn in reversed(turns):
-        rejected = (work for work in turn.work.values() if work.verdict == "rejected" and turn.counts)
-        facts = [
-            f"rejected: {w.proposal.title}" + f" ({_one_line(w.comment)[:200]})" * bool(w.comment) for w in rejected
-        ]
+        facts = []
         if turn.changes:
-            facts.insert(0, f"changed {', '.join(turn.changed_paths)}" + ", which the user undid" * turn.is_undone)
+            undone = ", which the user undid" if turn.is_undone else ""
+            facts.append(f"changed {', '.join(turn.changed_paths)}{undone}")
+        for work in turn.work.values():
+            if work.verdict == Verdict.REJECTED and turn.counts:
+                reason = f" ({_one_line(work.comment)[:200]})" if work.comment else ""
+                facts.append(f"rejected: {work.proposal.title}{reason}")
         if facts:
             lines.append(f"Turn {number}: {'; '.join(facts)}"[:600])
     return lines
@@ -101,19 +105,29 @@ def _errors(turns: list[tuple[int, Turn]]) -> list[str]:
     """The latest first. One that the same call or cell later got past is no longer failing."""
     latest: dict[str, str] = {}
     for number, turn in turns:
-        outcomes = [(call_line(c), turn.results[c.id].text * turn.results[c.id].is_error) for c in _unrefused(turn)]
-        for call in _calls(turn):
-            if (work := turn.work.get(call.id)) and work.run_state:
-                last_line = turn.results[call.id].text.rstrip().rpartition("\n")[2]
-                outcomes.append((call_line(call), last_line * (work.run_state == "failed")))
-        for item in turn.chosen.items if turn.chosen else ():
-            if item.name.startswith(OUTPUT):
-                outcomes.append((item.name, item.text.rstrip().rpartition("\n")[2] * ("Traceback" in item.text)))
-        for what, error in outcomes:
+        for what, error in _outcomes(turn):
             latest.pop(what, None)
             if error:
                 latest[what] = f"Turn {number}, {what[:80]}: {_one_line(error)[: _ERROR_TOKENS * 4]}"
     return list(reversed(latest.values()))[:_ERRORS]
+
+
+def _outcomes(turn: Turn) -> Iterator[tuple[str, str]]:
+    """Each call, run and cell with its error, which is empty if it went well."""
+    for call in _unrefused(turn):
+        result = turn.results[call.id]
+        yield call_line(call), result.text if result.is_error else ""
+    for call in _calls(turn):
+        if (work := turn.work.get(call.id)) and work.run_state:
+            has_failed = work.run_state == RunState.FAILED
+            yield call_line(call), _last_line(turn.results[call.id].text) if has_failed else ""
+    for item in turn.chosen.items if turn.chosen else ():
+        if item.name.startswith(OUTPUT):
+            yield item.name, _last_line(item.text) if "Traceback" in item.text else ""
+
+
+def _last_line(text: str) -> str:
+    return text.rstrip().rpartition("\n")[2]
 
 
 def _pointers(turns: list[tuple[int, Turn]], room: int, count: Count) -> str:

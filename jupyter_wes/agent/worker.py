@@ -1,34 +1,45 @@
-"""The thread on which a conversation does one thing at a time, with an event loop of its own."""
+"""The thread on which a session does one thing at a time, with an event loop of its own."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
 from contextlib import ExitStack
+from enum import StrEnum
 from typing import TypeVar
 
-from jupyter_wes.agent.live_log import LiveLog
-from jupyter_wes.errors import BusyError, StoppedError
-from jupyter_wes.threads import in_thread
+from jupyter_wes.base.errors import BusyError, StoppedError
+from jupyter_wes.base.threads import in_thread
+from jupyter_wes.conversation.events import Outcome
+from jupyter_wes.conversation.log import EventLog
 
 _T = TypeVar("_T")
 Job = Callable[[], Coroutine[None, None, _T]]
 
 
+class Activity(StrEnum):
+    TURN = "turn"
+    COMPACTION = "compaction"
+    SETTLEMENT = "settlement"
+    UNDO = "undo"
+
+
 class Worker:
-    def __init__(self, log: LiveLog) -> None:
-        self.activity = ""  # A turn, compaction, settlement or undo.
+    def __init__(self, log: EventLog) -> None:
+        self.activity: Activity | None = None
         self._log = log
         self._stop: Future[None] = Future()
 
     def require_idle(self) -> None:
         if activity := self.activity:
-            article = "an" if activity == "undo" else "a"
+            article = "an" if activity == Activity.UNDO else "a"
             raise BusyError(f"This conversation is busy with {article} {activity}. Wait for it, or stop it.")
 
-    def start(self, activity: str, claim: ExitStack, job: Job[_T]) -> "Future[_T]":
+    def start(self, activity: Activity, claim: ExitStack, job: Job[_T]) -> "Future[_T]":
         """Takes over `claim` until the job ends."""
-        log, held = self._log, claim.pop_all()
-        self.activity, self._stop = activity, Future()
+        log = self._log
+        held = claim.pop_all()
+        self.activity = activity
+        self._stop = Future()
 
         def run() -> _T:
             try:
@@ -36,15 +47,16 @@ class Worker:
                 return asyncio.run(job())
             finally:
                 with log.lock:
-                    end = log.transcript.turns[-1].end if activity == "turn" else None
-                    warning = None if end and end.outcome == "failed" else log.show_warning()  # One message is enough.
+                    end = log.transcript.turns[-1].end if activity == Activity.TURN else None
+                    has_failed = end is not None and end.outcome == Outcome.FAILED
+                    warning = None if has_failed else log.show_warning()  # One message is enough.
                     held.close()
-                    self.activity = ""
+                    self.activity = None
                 log.tell(warning)
 
         return in_thread(activity, run)
 
-    def start_chore(self, activity: str, claim: ExitStack, chore: Job[_T]) -> "Future[_T]":
+    def start_chore(self, activity: Activity, claim: ExitStack, chore: Job[_T]) -> "Future[_T]":
         async def stoppable() -> _T:
             try:
                 return await self.until_stopped(chore())

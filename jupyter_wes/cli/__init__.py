@@ -4,8 +4,8 @@ import io
 import os
 import sys
 
+from jupyter_wes.base.imports import spare_data_frames
 from jupyter_wes.cli.commands import wes as main
-from jupyter_wes.imports import spare_data_frames
 
 __all__ = ["main", "run"]
 

@@ -2,31 +2,31 @@
 
 from dataclasses import asdict
 
-from jupyter_wes.agent.hands import Hands
-from jupyter_wes.chat import Chat
+from jupyter_wes.agent.background import BackgroundSettler
+from jupyter_wes.agent.commands import is_command, run_command, settlement_text
+from jupyter_wes.agent.host import Host
+from jupyter_wes.agent.session import Session
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.cli.printing import print_json, say, spending_json
-from jupyter_wes.errors import WesError
-from jupyter_wes.keeper import Keeper
-from jupyter_wes.slash import is_command, run_command, settlement_text
 from jupyter_wes.widgets.terminal import TerminalView, finish_in_terminal, has_terminal
 from jupyter_wes.widgets.text import preview_text, turn_line
 from jupyter_wes.widgets.work_view import changes_line
 
 
-def ask_and_print(chat: Chat, text: str, yes: bool, as_json: bool) -> None:
-    chat.hands = Hands(is_attended=has_terminal, yes=yes)
+def ask_and_print(session: Session, text: str, yes: bool, as_json: bool) -> None:
+    session.host = Host(is_attended=has_terminal, yes=yes)
     if is_command(text):
-        outcome = run_command(chat, text)
+        outcome = run_command(session, text)
         return print_json({"message": outcome}) if as_json else say(outcome)
-    for settled in Keeper(chat.workspace).settle_due(but=chat.conversation):
+    for settled in BackgroundSettler(session.workspace).settle_due(but=session.conversation):
         if settled.batch:
-            say(f"From an earlier conversation:\n{settlement_text(chat.workspace, settled)}", err=True)
-    return _ask(chat, text, as_json)
+            say(f"From an earlier conversation:\n{settlement_text(session.workspace, settled)}", err=True)
+    return _ask(session, text, as_json)
 
 
-def _ask(chat: Chat, text: str, as_json: bool) -> None:
-    chat.listeners.append(TerminalView(show_answer=not as_json).draw)
-    turn = finish_in_terminal(chat, chat.ask(text))
+def _ask(session: Session, text: str, as_json: bool) -> None:
+    session.listeners.append(TerminalView(show_answer=not as_json).draw)
+    turn = finish_in_terminal(session, session.ask(text))
     if turn.preview and turn.chosen:
         if as_json:
             estimate = {"tokens": turn.preview.window.used, "cost": turn.preview.cost}

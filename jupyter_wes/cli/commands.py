@@ -12,6 +12,8 @@ import click
 
 from jupyter_wes import __version__
 from jupyter_wes.assistant import Assistant
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import printable
 from jupyter_wes.cli.connecting import connect
 from jupyter_wes.cli.conversations import conversations, settle, undo
 from jupyter_wes.cli.costs import cost
@@ -20,11 +22,9 @@ from jupyter_wes.cli.lessons import lessons
 from jupyter_wes.cli.memory import memory
 from jupyter_wes.cli.printing import json_option, print_json, print_references, print_slice, say
 from jupyter_wes.cli.progress import IndexProgress
-from jupyter_wes.errors import WesError
 from jupyter_wes.graph.model import Reference
 from jupyter_wes.graph.queries import IMPACT_DEPTH
 from jupyter_wes.widgets.text import index_line
-from jupyter_wes.wording import printable
 from jupyter_wes.workspace.root import Workspace, wes_home
 from jupyter_wes.workspace.settings import load_settings
 from jupyter_wes.workspace.values import APPROVAL_MODES
@@ -152,14 +152,14 @@ def ask(
     as_json: bool,
 ) -> None:
     """Ask the model the question TEXT."""
-    from jupyter_wes.chat import Chat
+    from jupyter_wes.agent.session import Session
     from jupyter_wes.cli.asking import ask_and_print
 
     with _assistant() as assistant:
         assistant.index()
-    chat = Chat.named(Workspace.find(Path()), conversation)
-    chat.choose(model, effort, mode)
-    ask_and_print(chat, text, yes, as_json)
+    session = Session.named(Workspace.find(Path()), conversation)
+    session.choose(model, effort, mode)
+    ask_and_print(session, text, yes, as_json)
 
 
 for command in (connect, conversations, cost, doctor, lessons, memory, settle, undo):
@@ -175,7 +175,7 @@ def tokenizer() -> None:
 @json_option
 def fetch(as_json: bool) -> None:
     """Download tiktoken's vocabulary, to count tokens instead of estimating them."""
-    from jupyter_wes.tokens import vocabulary
+    from jupyter_wes.llm import vocabulary
 
     file = vocabulary.fetch(wes_home(), offline=load_settings(wes_home()).offline)
     if as_json:

@@ -19,7 +19,7 @@ from jupyter_wes.workspace.values import PROVIDERS
 @json_option
 def connect(provider: str, model: str, base_url: str | None, key_stdin: bool, forget: bool, as_json: bool) -> None:
     """Test a model's endpoint, and save it with its key. Ollama and llama.cpp are the provider openai."""
-    from jupyter_wes.providers import connecting
+    from jupyter_wes.llm import connecting
 
     if forget:
         message = "The key is deleted." if connecting.forget_key(wes_home(), provider) else "No key was stored."

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING
 
 import click
 
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.cli.printing import json_option, print_json, say, spending_json
-from jupyter_wes.errors import WesError
 from jupyter_wes.widgets.text import conversation_line
 from jupyter_wes.workspace.root import Workspace
 
 if TYPE_CHECKING:
-    from jupyter_wes.agent.catalogue import Catalogue
+    from jupyter_wes.conversation.store import ConversationStore
 
 
-def _catalogue() -> "Catalogue":
-    from jupyter_wes.agent.catalogue import Catalogue
+def _store() -> "ConversationStore":
+    from jupyter_wes.conversation.store import ConversationStore
 
-    return Catalogue(Workspace.find(Path()))
+    return ConversationStore(Workspace.find(Path()))
 
 
 @click.group(invoke_without_command=True)
@@ -37,7 +37,7 @@ def conversations(context: click.Context, as_json: bool) -> None:
 @json_option
 def list_(as_json: bool) -> None:
     """List them, the latest first."""
-    listed = _catalogue().listed()
+    listed = _store().listed()
     if as_json:
         return print_json([asdict(conversation) for conversation in listed])
     return say("\n".join(f"{c.id}  {c.title}  ({conversation_line(c)})" for c in listed) or "There are none.")
@@ -48,7 +48,7 @@ def list_(as_json: bool) -> None:
 @click.argument("new_name")
 def rename(name: str, new_name: str) -> None:
     """Give one a name."""
-    _catalogue().rename(name, new_name)
+    _store().rename(name, new_name)
 
 
 @conversations.command()
@@ -57,7 +57,9 @@ def rename(name: str, new_name: str) -> None:
 @click.option("--json", "as_json", is_flag=True, help="The whole log, with all code and tool results.")
 def export(name: str, file: str | None, as_json: bool) -> None:
     """Write one as Markdown, to FILE or standard output."""
-    text = _catalogue().export_log(name) if as_json else _catalogue().export_markdown(name)
+    from jupyter_wes.conversation.export import export_log, export_markdown
+
+    text = export_log(_store(), name) if as_json else export_markdown(_store(), name)
     if file is None:
         return say(text.rstrip("\n"))
     try:
@@ -71,7 +73,7 @@ def export(name: str, file: str | None, as_json: bool) -> None:
 @click.argument("name")
 def delete(name: str) -> None:
     """Delete one for good. What it taught stays in memory."""
-    _catalogue().delete(name)
+    _store().delete(name)
 
 
 @click.command()
@@ -79,21 +81,21 @@ def delete(name: str) -> None:
 @json_option
 def settle(name: str, as_json: bool) -> None:
     """End the conversation NAME: draw out what should last, with one call to its model."""
-    from jupyter_wes.agent.turns import spending_of
-    from jupyter_wes.chat import Chat
+    from jupyter_wes.agent.commands import settlement_text
+    from jupyter_wes.agent.session import Session
+    from jupyter_wes.conversation.transcript import spending_of
     from jupyter_wes.memory.store import Memories
-    from jupyter_wes.slash import settlement_text
 
-    chat = Chat(Workspace.find(Path()), conversation=_catalogue().find(name))
-    chat.refresh()
-    before = sum(len(turn.requests) for turn in chat.transcript.turns)
-    settled = chat.finish(chat.settle())
+    session = Session(Workspace.find(Path()), conversation=_store().find(name))
+    session.refresh()
+    before = sum(len(turn.requests) for turn in session.transcript.turns)
+    settled = session.finish(session.settle())
     if not as_json:
-        return say(settlement_text(chat.workspace, settled))
+        return say(settlement_text(session.workspace, settled))
     ids = {key: getattr(settled, key, ()) for key in ("added", "merged", "superseded")}
-    found = Memories(chat.workspace).by_ids(number for numbers in ids.values() for number in numbers)
+    found = Memories(session.workspace).by_ids(number for numbers in ids.values() for number in numbers)
     entries = {key: [asdict(found[number]) for number in numbers if number in found] for key, numbers in ids.items()}
-    spent = spending_of([request for turn in chat.transcript.turns for request in turn.requests][before:])
+    spent = spending_of([request for turn in session.transcript.turns for request in turn.requests][before:])
     return print_json({**entries, "refused": settled.refused if settled else (), **spending_json(spent)})
 
 
@@ -102,10 +104,10 @@ def settle(name: str, as_json: bool) -> None:
 @json_option
 def undo(name: str | None, as_json: bool) -> None:
     """Take back the latest turn that edited files, or the latest of the conversation NAME."""
-    from jupyter_wes.chat import Chat
+    from jupyter_wes.agent.session import Session
 
-    if (last := (_catalogue().find(name), None) if name else _catalogue().last_edit()) is None:
+    if (last := (_store().find(name), None) if name else _store().last_edit()) is None:
         raise WesError("There are no edits to undo.")
-    chat = Chat(Workspace.find(Path()), conversation=last[0])
-    undone = chat.finish(chat.undo(last[1]))
+    session = Session(Workspace.find(Path()), conversation=last[0])
+    undone = session.finish(session.undo(last[1]))
     return print_json({"undone": undone.paths}) if as_json else say(undone.sentence)

@@ -4,8 +4,7 @@ import click
 
 from jupyter_wes.assistant import Assistant
 from jupyter_wes.cli.printing import json_option, print_json, say, spending_json
-from jupyter_wes.widgets.ledger_text import ledger_lines
-from jupyter_wes.widgets.text import spending_line
+from jupyter_wes.widgets.text import ledger_lines, spending_line
 
 
 @click.command()

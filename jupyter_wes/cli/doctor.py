@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import plural
 from jupyter_wes.cli.printing import json_option, print_json, say
 from jupyter_wes.doctor.examination import examine
-from jupyter_wes.errors import WesError
-from jupyter_wes.wording import plural
 from jupyter_wes.workspace.root import Workspace
 
 

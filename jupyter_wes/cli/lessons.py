@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
+from jupyter_wes.base.text import plural
 from jupyter_wes.cli.printing import json_option, print_json, say
-from jupyter_wes.wording import plural
 
 
 @click.command()

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.cli.printing import json_option, print_json, say
-from jupyter_wes.errors import WesError
 from jupyter_wes.memory.entries import LAYERS, Draft, Memory, Written
 from jupyter_wes.workspace.root import Workspace
 
@@ -107,9 +107,9 @@ def unpin(id: int, as_json: bool) -> None:
 @json_option
 def forget(id: int, as_json: bool) -> None:
     """Delete an entry and its history for good."""
-    from jupyter_wes.agent import forgetting
+    from jupyter_wes.conversation.store import ConversationStore
 
-    gone = forgetting.forget(_memories().workspace, id)
+    gone = ConversationStore(_memories().workspace).forget_memory(id)
     history = ", ".join(str(other) for other in gone if other != id)
     if as_json:
         return print_json({"forgotten": gone})
@@ -122,7 +122,7 @@ def forget(id: int, as_json: bool) -> None:
 def export(file: Path, as_json: bool) -> None:
     """Write the memory as JSON to FILE, or print it."""
     from jupyter_wes.memory.transfer import export_text
-    from jupyter_wes.workspace.saving import write_private
+    from jupyter_wes.workspace.config_files import write_private
 
     text = export_text(_memories())
     if str(file) == "-":
@@ -138,8 +138,7 @@ def export(file: Path, as_json: bool) -> None:
 @json_option
 def import_file(file: BinaryIO, as_json: bool) -> None:
     """Add the entries of an exported FILE."""
-    from jupyter_wes.memory.export_format import MAX_BYTES
-    from jupyter_wes.memory.transfer import import_text
+    from jupyter_wes.memory.transfer import MAX_BYTES, import_text
 
     _report_written(import_text(_memories(), file.read(MAX_BYTES + 1)), as_json)
 
@@ -176,7 +175,7 @@ def _refresh(memories: "Memories") -> None:
     from jupyter_wes.cli.progress import IndexProgress
     from jupyter_wes.graph.indexer import Index
     from jupyter_wes.graph.queries import open_graph
-    from jupyter_wes.memory.staleness import refresh_stale
+    from jupyter_wes.memory.store import refresh_stale
 
     if any(entry.symbols for entry in memories.entries(history=True)):
         try:
@@ -189,7 +188,7 @@ def _refresh(memories: "Memories") -> None:
 
 
 def _tokens(memories: "Memories", entries: list[Memory]) -> dict[int, int]:
-    from jupyter_wes.tokens.counter import token_counter
+    from jupyter_wes.llm.tokens import token_counter
 
     count = token_counter(memories.workspace.home).count
     return {entry.id: count(entry.block) for entry in entries}

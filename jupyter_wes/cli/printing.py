@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from jupyter_wes.base.text import plural, printable
 from jupyter_wes.graph.model import Reference, place
-from jupyter_wes.tokens.usage import Spending
+from jupyter_wes.llm.usage import Spending
 from jupyter_wes.widgets.text import omitted_line
-from jupyter_wes.wording import plural, printable
 
 if TYPE_CHECKING:
     from jupyter_wes.context.items import Slice

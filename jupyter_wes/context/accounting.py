@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from jupyter_wes.context.packing import Count
 from jupyter_wes.context.window import Entry, Prompt
-from jupyter_wes.providers.messages import Text, Thinking, ToolCall, ToolResult
-from jupyter_wes.providers.vision import image_tokens, sees_images
+from jupyter_wes.llm.images import image_tokens, sees_images
+from jupyter_wes.llm.messages import Text, Thinking, ToolCall, ToolResult
+from jupyter_wes.llm.tokens import Count
 
 CATEGORIES = {
     "system": "System",

@@ -1,13 +1,44 @@
 """Reads the files of rules and skills. They are sent unasked, and a cloned repository chooses which they are."""
+# MERGED rules: The rules that a project has written for assistants.
+# MERGED skills: Skills: instructions that cost a name and a description until the model asks for them.
 
-from pathlib import Path
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePosixPath
 
-from jupyter_wes.context.data.files import is_data_file
-from jupyter_wes.context.redaction import own_keys_masked
+import yaml
+
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import clean_text
+from jupyter_wes.context.data_files import is_data_file
+from jupyter_wes.context.window import Section
+from jupyter_wes.llm.tokens import Count, first_lines, shortened
+from jupyter_wes.privacy.files import may_hold_secrets
+from jupyter_wes.privacy.redactor import Redactor
 from jupyter_wes.syntax.document import Part, UnreadableError, read_document
 from jupyter_wes.syntax.sections import shown_lines
 from jupyter_wes.workspace.files import Files
+from jupyter_wes.workspace.platforms import require_ordinary
 from jupyter_wes.workspace.root import Workspace
+
+RULE_TOKENS = 4000
+_IN_ANY_FOLDER = ("AGENTS.md", "CLAUDE.md")
+_AT_THE_ROOT = (*_IN_ANY_FOLDER, ".cursorrules", ".github/copilot-instructions.md")
+# `@AGENTS.md` includes a file. A bare name is what git leaves of a symbolic link on Windows.
+_LINK = re.compile(r"(?<!\S)@([\w./-]+\.(?:md|txt))\b|\A(\S+\.md)\s*\Z", re.MULTILINE)
+_MAX_FILES = 20
+# People keep rules of their own out of git, so these count though they are ignored.
+_OWN = re.compile(r"(?:.*/)?(?:AGENTS|CLAUDE)(?:\.\w+)?\.md")
+SKILL_TOKENS = 1500
+_FOLDERS = (".agents/skills", ".claude/skills")
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_FIELD = re.compile(r"^([\w-]+):[ \t]*(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
+_MAX_SKILLS, _MAX_ENTRIES = 500, 1000
+_MAX_FRONT_MATTER, _MAX_NAME, _MAX_DESCRIPTION = 10_000, 64, 400  # Characters.
 
 
 def require_public(workspace: Workspace, path: str) -> None:
@@ -22,4 +53,144 @@ def read_masked(workspace: Workspace, file: Path) -> str:
     def shown(part: Part) -> str:
         return "\n".join(shown_lines(file.name, part)) + "\n" * part.text.endswith("\n")
 
-    return own_keys_masked(workspace.home)("\n".join(map(shown, read_document(file).parts)))
+    return Redactor(workspace.home).source("\n".join(map(shown, read_document(file).parts)))
+
+
+@dataclass(frozen=True)
+class Rules:
+    sections: tuple[Section, ...]
+    warnings: tuple[str, ...]
+
+
+def load_rules(workspace: Workspace, folder: str, budget: int, count: Count) -> Rules:
+    """Those of the root, then those of each folder down to `folder`."""
+    warnings: list[str] = []
+    texts = dict(_distinct_files(workspace, folder, warnings))
+    sections = {}
+    # The shortest first, so that each gets its share and what it leaves goes to the longer ones.
+    for done, (path, text) in enumerate(sorted(texts.items(), key=lambda pair: len(pair[1]))):
+        room, lines = budget // (len(texts) - done), text.split("\n")
+        kept = first_lines(lines, room, count)
+        body = "\n".join(kept).strip()
+        if len(kept) < len(lines):
+            warnings.append(f"{path} is long: only its first {room:,} tokens are sent as rules.")
+            read_on = f"; read on in {path} with start_line={len(kept) + 1}" if Files(workspace).includes(path) else ""
+            body = f"{shortened(text, room, count)}\n[cut{read_on}]"
+        budget -= count(body)
+        sections[path] = Section(path, f'<rules from="{path}">\n{body}\n</rules>', path=path)
+    return Rules(tuple(sections[path] for path in texts), tuple(warnings))
+
+
+def _distinct_files(workspace: Workspace, folder: str, warnings: list[str]) -> Iterator[tuple[str, str]]:
+    inner = [f for f in reversed([PurePosixPath(folder), *PurePosixPath(folder).parents]) if f.name]
+    pending = [*_AT_THE_ROOT, *(str(f / name) for f in inner for name in _IN_ANY_FOLDER)]
+    files: set[Path] = set()
+    wordings = {""}
+    for name in pending:
+        try:
+            require_ordinary(workspace.root, name)
+            if len(files) >= _MAX_FILES or not (workspace.root / name).is_file():
+                continue
+            file = workspace.locate(name)
+            path = file.relative_to(workspace.root).as_posix()
+            if may_hold_secrets(path) or path.startswith(".git/"):
+                raise WesError("it leads to a file that may hold secrets")
+            if not (path in _AT_THE_ROOT or _OWN.fullmatch(path)):
+                require_public(workspace, path)
+            if file in files:
+                continue
+            files.add(file)
+            text = read_masked(workspace, file).rstrip()
+        except (WesError, OSError) as error:
+            warnings.append(f"The rules in {name} are not used: {str(error).rstrip('.')}.")
+            continue
+        pending += [str(PurePosixPath(path).parent / (link[1] or link[2])) for link in _LINK.finditer(text)]
+        if (wording := " ".join(_LINK.sub("", text).split())) not in wordings:
+            wordings.add(wording)
+            yield path, text
+
+
+@dataclass(frozen=True)
+class Skill:
+    """`folder` is its real place. `path` is its file in the workspace, or None for one of the user's."""
+
+    name: str
+    description: str
+    folder: Path
+    path: str | None
+    workspace: Workspace
+
+    def read(self, name: str = "SKILL.md") -> str:
+        """One of the skill's own files."""
+        return read_masked(self.workspace, self._locate(name))
+
+    def other_files(self) -> list[str]:
+        """Those that `read` would give."""
+        names = []
+        for name in (file.relative_to(self.folder).as_posix() for file in islice(self.folder.rglob("*"), _MAX_ENTRIES)):
+            with suppress(WesError, OSError):
+                names += [name] if name != "SKILL.md" and self._locate(name).is_file() else []
+        return sorted(names)
+
+    def instructions(self) -> str:
+        return _FRONT_MATTER.sub("", self.read()).strip()
+
+    def _locate(self, name: str) -> Path:
+        file = Path() if "\0" in name else Path(os.path.realpath(self.folder / name))
+        base = self.workspace.root if self.path else self.folder
+        if not file.is_relative_to(self.folder) or may_hold_secrets(path := file.relative_to(base).as_posix()):
+            raise WesError(f"{name} is not a file of the skill {self.name}.")
+        # The folders of skills are often ignored. One that a link has brought in from elsewhere must not be.
+        if self.path and not path.startswith(tuple(f"{folder}/" for folder in _FOLDERS)):
+            require_public(self.workspace, path)
+        return file
+
+
+def find_skills(workspace: Workspace) -> dict[str, Skill]:
+    """By name. The workspace's own win over the user's."""
+    skills: dict[str, Skill] = {}
+    for folder, path in _folders(workspace):
+        with suppress(WesError, OSError):
+            text = Skill("", "", folder, path, workspace).read()
+            fields = _fields(match[1][:_MAX_FRONT_MATTER]) if (match := _FRONT_MATTER.match(text)) else {}
+            name = fields.get("name") or clean_text(folder.name)
+            description = fields.get("description") or _FRONT_MATTER.sub("", text).strip("# \n").partition("\n")[0]
+            if fields.get("disable-model-invocation", "").lower() != "true" and len(skills) < _MAX_SKILLS:
+                name = name[:_MAX_NAME]
+                skills.setdefault(name, Skill(name, description[:_MAX_DESCRIPTION], folder, path, workspace))
+    return skills
+
+
+def skill_sections(skills: dict[str, Skill], budget: int, count: Count) -> list[Section]:
+    """A line for each, while they fit."""
+    sections: list[Section] = []
+    for skill in skills.values():
+        line = f"- {skill.name}: {skill.description}"
+        if (budget := budget - count(line)) < 0:
+            rest = f"There are {len(skills) - len(sections)} more: the skill tool lists them."
+            sections.append(Section("More skills", rest))
+            break
+        sections.append(Section(f"Skill: {skill.name}", line, path=skill.path))
+    heading = Section("Skills", "Skills. When one fits the task, first load it with the skill tool:")
+    return [heading, *sections] if sections else []
+
+
+def _folders(workspace: Workspace) -> Iterator[tuple[Path, str | None]]:
+    for inner in _FOLDERS:
+        with suppress(WesError, OSError):  # A cloned repository's link must not lead out of it.
+            for entry in sorted(workspace.locate(inner).iterdir()):
+                with suppress(WesError):
+                    if (folder := workspace.locate(str(entry))) != workspace.root:
+                        yield folder, clean_text((folder / "SKILL.md").relative_to(workspace.root).as_posix())
+    with suppress(RuntimeError):  # There may be no home folder.
+        for inner in _FOLDERS:
+            yield from ((file.parent.resolve(), None) for file in sorted((Path.home() / inner).glob("*/SKILL.md")))
+
+
+def _fields(front_matter: str) -> dict[str, str]:
+    try:
+        parsed = yaml.load(front_matter, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):  # People write `description: Use when: x`, which is not YAML.
+        parsed = {key: value.lstrip(">|- ").strip("\"'") for key, value in _FIELD.findall(front_matter)}
+    pairs = parsed.items() if isinstance(parsed, dict) else ()
+    return {key: clean_text(" ".join(value.split())) for key, value in pairs if isinstance(value, str)}

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from jupyter_wes.context.live import LiveKernel
 from jupyter_wes.graph.model import place
-from jupyter_wes.syntax.document import Document, Part
 
 Mode = Literal["graph", "related", "files"]
 MODES: tuple[Mode, ...] = ("graph", "related", "files")
@@ -31,24 +29,6 @@ class Steering:
     pinned: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
     selection: Selection | None = None
-
-
-@dataclass(frozen=True)
-class NotebookView:
-    """A notebook as its user sees it now. `active` is the position of the cell that "this" means.
-
-    There is a `kernel` only where Wes runs in the notebook's own.
-    """
-
-    path: str
-    document: Document
-    active: int | None = None
-    kernel: LiveKernel | None = None
-
-    @property
-    def active_cell(self) -> Part | None:
-        part = self.document.part(self.active) if self.active else None
-        return part if part and part.text.strip() else None
 
 
 @dataclass(frozen=True)

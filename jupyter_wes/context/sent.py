@@ -7,9 +7,9 @@ that it shows otherwise *changed*. So moved code is still known, and after A, B,
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from jupyter_wes.context.choosing.candidates import NOT_SOURCE, OUTPUT, SCHEMA, SELECTION, VALUES, VARIABLE
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.items import Item
-from jupyter_wes.errors import WesError
+from jupyter_wes.context.retrieval.candidates import NOT_SOURCE, OUTPUT, SCHEMA, SELECTION, VALUES, VARIABLE
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.syntax.document import Part
 from jupyter_wes.syntax.sections import shown_lines

@@ -1,31 +1,96 @@
 """From a question to its slice."""
+# MERGED outputs: A cell's output as it is sent: withheld, or capped. A long traceback loses its libraries' frames first.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
 
-from jupyter_wes.context.choosing import related, wording
-from jupyter_wes.context.choosing.candidates import NOT_SOURCE, OUTLINE, Candidate, span
-from jupyter_wes.context.choosing.mentions import cause_of
-from jupyter_wes.context.choosing.neighbours import Neighbours
-from jupyter_wes.context.choosing.notebooks import cell_symbol
-from jupyter_wes.context.choosing.seeds import Seeds
-from jupyter_wes.context.choosing.staleness import Staleness
-from jupyter_wes.context.disclosure import Consent
-from jupyter_wes.context.excerpts import counted, cut_to_fit
-from jupyter_wes.context.items import Item, NotebookView, Omitted, Slice, Steering
-from jupyter_wes.context.outputs import disclosed
-from jupyter_wes.context.packing import OVER_BUDGET, Count, Packer
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.context.items import Item, Omitted, Slice, Steering
+from jupyter_wes.context.packing import OVER_BUDGET, Packer, counted, cut_to_fit, without_middle
+from jupyter_wes.context.retrieval import related, wording
+from jupyter_wes.context.retrieval.candidates import NOT_SOURCE, OUTLINE, WARNING, Candidate, cell_symbol, span
+from jupyter_wes.context.retrieval.mentions import cause_of
+from jupyter_wes.context.retrieval.neighbours import Neighbours
+from jupyter_wes.context.retrieval.seeds import Seeds
+from jupyter_wes.context.retrieval.tracebacks import Frame, frame_begun_by, is_marked
 from jupyter_wes.context.sent import Sent
-from jupyter_wes.errors import WesError
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
+from jupyter_wes.llm.tokens import Count
+from jupyter_wes.notebook.live import NotebookView
+from jupyter_wes.notebook.staleness import Stale, Staleness
+from jupyter_wes.privacy.redactor import WITHHELD, Consent, Redactor
 from jupyter_wes.syntax.document import Document
 
+_READ_CHARACTERS = 200_000
+_TRACEBACK_CHARACTERS = 2400
+_MESSAGE_CHARACTERS, _PRINTED_CHARACTERS, _LINE_CHARACTERS = 1000, 400, 200
+_TRACEBACK_SHARE = 0.35
+_WARNING_SHARE = 0.1
 ALREADY_SENT = "already in the conversation"
 STALE = "changed since it was sent"
 DROPPED = "dropped by the user"
 _MANY_CALLERS = 10
 _MATCHES_KEPT = 2
+
+
+class _Block(NamedTuple):
+    """A frame's lines, or the text between frames."""
+
+    frame: Frame | None
+    lines: list[str]
+
+
+def disclosed(output: Candidate, consent: Consent, redactor: Redactor) -> Candidate:
+    if not consent.to_outputs:
+        return replace(output, text=WITHHELD, reason=f"{output.reason}; withheld by send_outputs")
+    text = redactor.output(without_middle(output.text or "", _READ_CHARACTERS))
+    blocks = _blocks(text)
+    if not any(block.frame for block in blocks):
+        return replace(output, text=text)
+    for keeps_surroundings in (True, False):
+        if len(text) > _TRACEBACK_CHARACTERS:
+            text = _condensed(blocks, keeps_surroundings)
+    return replace(output, text=text, share=_TRACEBACK_SHARE)
+
+
+def _blocks(text: str) -> list[_Block]:
+    blocks = [_Block(None, [])]
+    for line in text.split("\n"):
+        if frame := frame_begun_by(line):
+            blocks.append(_Block(frame, []))
+        elif blocks[-1].frame and line[:1].strip() and not (is_marked(line) or line[0].isdigit()):
+            blocks.append(_Block(None, []))
+        blocks[-1].lines.append(line)
+    return [block for block in blocks if block.lines]
+
+
+def _condensed(blocks: list[_Block], keeps_surroundings: bool) -> str:
+    """Of each run of library frames, the one that the project called stays."""
+    last_frame = max(n for n, block in enumerate(blocks) if block.frame)
+    ending = [line for block in blocks[last_frame + 1 :] for line in block.lines]
+    pieces: list[str] = []
+    for is_library, group in groupby(blocks[: last_frame + 1], lambda b: bool(b.frame and b.frame.is_library)):
+        run = list(group)
+        if is_library:
+            pieces += [_marked_line(run[0])] if keeps_surroundings else []
+            if left_out := len(run) - keeps_surroundings:
+                pieces.append(f"[{left_out} library frame{'s' * (left_out > 1)} left out]")
+            continue
+        for block in run:
+            text = "\n".join(block.lines).strip("\n")
+            if block.frame is None:
+                pieces.append(without_middle(text, _PRINTED_CHARACTERS))
+            elif (shown := text if keeps_surroundings else _marked_line(block)) not in pieces[-4:]:  # Recursion.
+                pieces.append(shown)
+    return "\n".join([*pieces, without_middle("\n".join(ending), _MESSAGE_CHARACTERS)])
+
+
+def _marked_line(block: _Block) -> str:
+    head, *body = block.lines
+    return "\n".join(line[:_LINE_CHARACTERS] for line in (head, *([*filter(is_marked, body)] or body)[:1]))
 
 
 def build_slice(
@@ -47,14 +112,16 @@ def build_slice(
     if not is_small_talk:
         seeds.find(steering.selection, earlier)
     consent = Consent(graph.workspace.home)
-    seeds.targets = [disclosed(t, consent) if t.symbol.kind == "output" else t for t in seeds.targets]
+    redactor = Redactor(graph.workspace.home)
+    seeds.targets = [disclosed(t, consent, redactor) if t.symbol.kind == "output" else t for t in seeds.targets]
     # Where nothing is named, the files to compare with are those that the search finds.
     with_related = steering.mode == "related" or (steering.mode == "files" and bool(seeds.matches))
     confirmed, others = _candidates(graph, sources, seeds, with_related)
     if notebook and seeds.sight:
         reached = {c.symbol.path for c in confirmed if c.role in ("target", "callee")} | seeds.sight.paths
-        warnings = Staleness(seeds.sight.kernel, notebook, seeds.cells, graph.workspace).of(seeds.subjects, reached)
-        confirmed = [*warnings, *confirmed]
+        staleness = Staleness(seeds.sight.kernel, notebook, seeds.cells, graph.workspace)
+        stale = staleness.of([subject.symbol for subject in seeds.subjects], reached)
+        confirmed = [*map(_warning, stale), *confirmed]
     pinned = _pinned(seeds, steering, [*confirmed, *others])
     packer = Packer(sources, count, budget)
     packer.add_whole(_steered(pinned, steering, ()))
@@ -170,3 +237,9 @@ def _against_sent(chosen: Slice, sent: Sent, count: Count, budget: int) -> Slice
                 omitted.setdefault(item.key, Omitted(item.name, item.path, f"{why}; {item.reason}"))
     rest = (o for o in chosen.omitted if o.key not in omitted or o.reason.startswith(DROPPED))
     return Slice(tuple(items), (*omitted.values(), *rest), chosen.seeds)
+
+
+def _warning(stale: Stale) -> Candidate:
+    """As an item, it is sent and shown only once."""
+    symbol = span(stale.path, f"{WARNING}{stale.name}>", "warning", stale.cell, 1, 1)
+    return Candidate(symbol, "target", "the kernel's state when this was asked", text=stale.text, share=_WARNING_SHARE)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from importlib import import_module
 
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.doctor.checks import Check
-from jupyter_wes.errors import WesError
 from jupyter_wes.workspace.root import Workspace
 
 AREAS = ("install", "kernels", "state", "index", "model")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from jupyter_wes.doctor.checks import Check
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.widgets.text import index_line
+from jupyter_wes.workspace.config_files import place_of, read_toml
 from jupyter_wes.workspace.root import MARKERS, Workspace
-from jupyter_wes.workspace.toml_files import place_of, read_toml
 
 _SKIPPED_SHOWN = 3
 

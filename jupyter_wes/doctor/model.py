@@ -4,13 +4,14 @@ import json
 from collections.abc import Iterator
 
 from jupyter_wes.agent.limits import unpriced_under_limit
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.doctor.checks import Check
-from jupyter_wes.errors import WesError
-from jupyter_wes.providers.connecting import try_endpoint
-from jupyter_wes.providers.endpoints import Endpoint, endpoint_for
-from jupyter_wes.tokens.prices import model_card
+from jupyter_wes.llm.connecting import try_endpoint
+from jupyter_wes.llm.endpoints import Endpoint, endpoint_for
+from jupyter_wes.llm.prices import model_card
+from jupyter_wes.workspace.config_files import settings_file
 from jupyter_wes.workspace.root import Workspace
-from jupyter_wes.workspace.settings import Settings, load_settings, overriding_variables, settings_file
+from jupyter_wes.workspace.settings import Settings, load_settings, overriding_variables
 
 
 def checks(workspace: Workspace) -> Iterator[Check]:

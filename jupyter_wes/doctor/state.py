@@ -5,14 +5,14 @@ import shutil
 import stat
 from collections.abc import Callable, Iterator
 
-from jupyter_wes.agent.catalogue import Catalogue
-from jupyter_wes.agent.ledger import Ledger
-from jupyter_wes.agent.permissions import Permissions
+from jupyter_wes.agent.approvals import Permissions
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.conversation.ledger import Ledger
+from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.doctor.checks import Check, command
-from jupyter_wes.errors import WesError
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.workspace.keys import stored_keys
-from jupyter_wes.workspace.mounts import is_on_network
+from jupyter_wes.workspace.platforms import is_on_network
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import load_settings
 from jupyter_wes.workspace.storage import explained, try_writing
@@ -26,7 +26,7 @@ def checks(workspace: Workspace) -> Iterator[Check]:
     openers: dict[str, Callable[[], object]] = {
         "settings": lambda: load_settings(workspace.home),
         "keys": lambda: stored_keys(workspace.home),
-        "conversations": Catalogue(workspace).listed,
+        "conversations": ConversationStore(workspace).listed,
         "memory": Memories(workspace).counts,
         "permissions": Permissions(workspace).described,
         "ledger": Ledger(workspace).total,

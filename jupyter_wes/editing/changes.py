@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from typing import Literal
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.syntax.document import Document, is_notebook
 
 MAX_TEXT_CHARACTERS = 1_000_000

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.editing.lines import differences
-from jupyter_wes.errors import WesError
 
 _SPACE = r"[ \t]*+"
 _COMPARED_LINES, _COMPARED_CHARACTERS = 5000, 200

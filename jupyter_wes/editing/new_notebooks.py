@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.editing.lines import split_lines
-from jupyter_wes.errors import WesError
 from jupyter_wes.syntax.document import Part, read_bytes
 
 KINDS = ("code", "markdown", "raw")

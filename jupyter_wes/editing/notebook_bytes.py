@@ -1,21 +1,112 @@
 """Changes a notebook's cells within its JSON text, which is never written out anew."""
+# MERGED json_text: Finds values within JSON text, and writes new ones in that text's layout.
+# MERGED cell_sources: Changes the lines of a cell within the JSON text of its source, be that one string or a list of them.
 
 import json
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
-from jupyter_wes.editing.cell_sources import with_source_lines
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import clean_text
 from jupyter_wes.editing.changes import Change
-from jupyter_wes.editing.json_text import Layout, items, members, value_at
-from jupyter_wes.editing.lines import split_lines
+from jupyter_wes.editing.lines import StoredLine, spliced, split_lines
 from jupyter_wes.editing.new_notebooks import FIRST_MINOR_WITH_IDS, cell_json, fresh_id
-from jupyter_wes.errors import WesError
-from jupyter_wes.syntax.document import clean_text, decode
+from jupyter_wes.syntax.document import decode
 
+_DECODER = json.JSONDecoder(strict=False)
+_BETWEEN = re.compile(r"[ \t\r\n,:]*")
+_SOURCE_DEPTH = 3
+_SEAM = r'"\s*,\s*"'
+_RETURN, _FEED = r"(?:\\r|\\u000[dD]|\r)", r"(?:\\n|\\u000[aA]|\n)"
+_END = rf"{_RETURN}(?:(?:{_SEAM})*{_FEED})?|{_FEED}"
+_LINE = re.compile(rf'((?:[^\\"\r\n]++|(?!{_END})\\.|{_SEAM})*+)((?:{_END})(?:{_SEAM})*)?')
+_LAST_SEAM = re.compile(rf"(?:{_SEAM})+$")
 _CELL_DEPTH = 2
 _ESCAPED_CHARACTER = re.compile(r"\\u(?<!\\\\u)(?!00[0-7])[0-9a-fA-F]{4}")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+def items(text: str, start: int) -> list[Span]:
+    """The items of the array that opens at `start`; for an object, keys and values in turn. The JSON must be valid."""
+    spans: list[Span] = []
+    position = start + 1
+    while True:
+        between = _BETWEEN.match(text, position)
+        position = between.end() if between else position
+        if text[position] in "]}":
+            return spans
+        spans.append(Span(position, _DECODER.raw_decode(text, position)[1]))
+        position = spans[-1].end
+
+
+def members(text: str, start: int = 0) -> dict[str, Span]:
+    spans = items(text, text.index("{", start))
+    return {value_at(text, key): value for key, value in zip(spans[::2], spans[1::2], strict=True)}
+
+
+def value_at(text: str, span: Span) -> Any:
+    return _DECODER.raw_decode(text, span.start)[0]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`newline` is empty where everything is on one line."""
+
+    newline: str
+    indent: str
+    comma: str
+    colon: str
+    is_ascii: bool
+
+    @classmethod
+    def of(cls, text: str, is_ascii: bool) -> "Layout":
+        opening = re.match(r'\s*\{[ \t]*(\r?\n)?([ \t]*)\s*"[^"]*"(\s*:[ \t]*)', text)
+        newline, indent, colon = opening.groups("") if opening else ("\n", " ", ": ")
+        return cls(newline, indent, ", " if not newline and colon.endswith(" ") else ",", colon, is_ascii)
+
+    def margin(self, depth: int) -> str:
+        return self.newline and self.newline + self.indent * depth
+
+    def dumps(self, value: Any, depth: int = 0) -> str:
+        indent = self.indent if self.newline else None
+        text = json.dumps(value, indent=indent, separators=(self.comma, self.colon), ensure_ascii=self.is_ascii)
+        return text.encode(errors="backslashreplace").decode().replace("\n", self.margin(depth))
+
+
+def with_source_lines(source: str, line: int, old: str, new: str, layout: Layout, *, as_list: bool) -> str:
+    """`as_list` decides only where `source` is null."""
+    is_list = source.startswith("[") or (as_list and not source.startswith('"'))
+    if '"' in source:
+        first, last = source.index('"') + 1, source.rindex('"')
+        opening, inner, closing = source[:first], source[first:last], source[last:]
+    elif is_list:
+        opening, inner, closing = f'[{layout.margin(_SOURCE_DEPTH + 1)}"', "", f'"{layout.margin(_SOURCE_DEPTH)}]'
+    else:
+        opening, inner, closing = '"', "", '"'
+    stored = [StoredLine(body, end) for body, end in _LINE.findall(inner) if body or end]
+    seam = _seam(stored, opening, layout) if is_list else ""
+    had_last_seam = bool(stored and _LAST_SEAM.search(stored[-1].end))
+    if stored and stored[-1].end and not had_last_seam:
+        stored[-1] = StoredLine(stored[-1].body, stored[-1].end + seam)
+    usual_end = next((end for _, end in stored if end), "\\n" + seam)
+    lines = spliced(stored, line, old, new, lambda text, _: layout.dumps(text)[1:-1], usual_end)
+    if not lines:
+        return "[]" if is_list else '""'
+    if not had_last_seam:
+        lines[-1] = StoredLine(lines[-1].body, _LAST_SEAM.sub("", lines[-1].end))
+    return opening + "".join(body + end for body, end in lines) + closing
+
+
+def _seam(stored: list[StoredLine[str]], opening: str, layout: Layout) -> str:
+    """What parts two strings of the list."""
+    seams = (found[0] for _, end in stored if (found := re.search(_SEAM, end)))
+    return next(seams, f'",{opening[1:]}' if "\n" in opening else f'"{layout.comma}"')
 
 
 class NotebookText:

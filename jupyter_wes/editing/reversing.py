@@ -3,9 +3,21 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from jupyter_wes.editing.applying import created_document, with_lines
-from jupyter_wes.editing.building import cell_deletion, file_deletion, replacement
-from jupyter_wes.editing.cells import aligned, by_id, find_anchor, ids_still_hold, mark, marks, placed, successors
+from jupyter_wes.editing.applying import (
+    aligned,
+    by_id,
+    cell_deletion,
+    created_document,
+    file_deletion,
+    find_anchor,
+    ids_still_hold,
+    mark,
+    marks,
+    placed,
+    replacement,
+    successors,
+    with_lines,
+)
 from jupyter_wes.editing.changes import Change, ConflictError, file_digest, text_digest
 from jupyter_wes.editing.hunks import taken_back
 from jupyter_wes.syntax.document import Document, Part

@@ -16,7 +16,7 @@ from pathlib import Path
 from posixpath import splitext
 from typing import NamedTuple
 
-from jupyter_wes.workspace.windows import NO_WINDOW
+from jupyter_wes.workspace.platforms import NO_WINDOW
 
 SECONDS = 2.0
 _COMMITS = 40

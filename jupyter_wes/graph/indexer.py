@@ -1,25 +1,30 @@
 """Brings a workspace's graph up to date with its files."""
+# MERGED freshness: A turn wants a fresh graph, but never waits long for one.
 
 import gc
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import wait
 from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.threads import in_thread
 from jupyter_wes.graph.model import IndexSummary
 from jupyter_wes.graph.scanner import Found, Scanner
 from jupyter_wes.graph.store import graph_file, open_store, summarize
 from jupyter_wes.workspace import storage
-from jupyter_wes.workspace.connections import SIDE_FILES
-from jupyter_wes.workspace.locks import WITHOUT_LIMIT, holding
+from jupyter_wes.workspace.database import SIDE_FILES
 from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.storage import WITHOUT_LIMIT, holding
 
 if TYPE_CHECKING:
     from jupyter_wes.graph.fact_sources import FactCache
-
 Progress = Callable[[int, int], None]  # Steps done, and steps in all.
+WAIT_SECONDS = 3.0
+STILL_INDEXING = "The project is still being indexed, so code that matters may be missing from this turn."
 
 
 class Index:
@@ -106,3 +111,15 @@ def _without_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def refresh_briefly(workspace: Workspace, seconds: float | None = None) -> str | None:
+    """Returns what to tell the user if the graph is not up to date. A long update goes on in the background."""
+    update = in_thread("index", Index.of(workspace).update)
+    if not wait([update], WAIT_SECONDS if seconds is None else seconds).done:
+        return STILL_INDEXING
+    try:
+        update.result()
+    except WesError as error:
+        return f"The project could not be indexed. {error}"
+    return None

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from jupyter_wes.errors import SymbolError
+from jupyter_wes.base.errors import SymbolError
 from jupyter_wes.graph.fact_sources import FactCache, StoredFacts
 from jupyter_wes.graph.model import Confidence, Edge, Symbol, place
 from jupyter_wes.graph.resolve.changes import KEY_BITS, KEY_MASK, file_of, mentions_of

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.graph.indexer import Index, is_damage
 from jupyter_wes.graph.lookup import Lookup
 from jupyter_wes.graph.model import CONFIDENCES, Confidence, Link, Reference, Symbol, weakest

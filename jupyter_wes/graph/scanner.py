@@ -8,12 +8,12 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.syntax.extract import is_indexed
-from jupyter_wes.syntax.text_files import is_searched, text_format
+from jupyter_wes.syntax.sections import is_searched, text_format
 from jupyter_wes.workspace.files import Files
+from jupyter_wes.workspace.platforms import listed_name
 from jupyter_wes.workspace.root import Workspace
-from jupyter_wes.workspace.secrets import may_hold_secrets
-from jupyter_wes.workspace.spelling import listed_name
 
 MAX_FILES = 50_000
 MAX_DOCUMENTS = 5_000  # Beyond that they are a data set, and those nearest the root are kept.

@@ -1,14 +1,25 @@
 """The full-text index: each definition's own lines, and each section of a document."""
+# MERGED completing: The symbols whose names hold what a user has typed so far.
 
+import re
 import sqlite3
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 
-from jupyter_wes.graph.lookup import SYMBOL_COLUMNS, file_range
+from jupyter_wes.graph.lookup import SYMBOL_COLUMNS, Lookup, file_range
 from jupyter_wes.graph.model import Symbol
-from jupyter_wes.graph.store import TOKENIZER
+from jupyter_wes.graph.store import TOKENIZER, open_store
 from jupyter_wes.syntax.words import searchable, unsplit
+from jupyter_wes.workspace.root import Workspace
+
+_CANDIDATES = 200
+_QUERY = rf"""SELECT {SYMBOL_COLUMNS} FROM symbols s
+    WHERE s.name LIKE '%' || :name || '%' ESCAPE '\' AND s.path LIKE '%' || :path ESCAPE '\'
+      AND s.kind NOT IN ('module', 'cell', 'section', 'variable') AND instr(s.name, '<') = 0
+    ORDER BY NOT (s.short_name LIKE :name || '%' ESCAPE '\' OR s.name LIKE :name || '%' ESCAPE '\'),
+             length(s.short_name), length(s.name), s.path
+    LIMIT {_CANDIDATES}"""
 
 
 class Search:
@@ -66,3 +77,20 @@ class Search:
 
 def _phrase(term: str) -> str:
     return '"' + searchable(term).replace('"', " ") + '"'
+
+
+def symbols_like(workspace: Workspace, typed: str, limit: int) -> list[tuple[Symbol, str]]:
+    """Each with the shortest name that means it alone. The graph is read as it is, never updated."""
+    path, _, name = re.sub(r"[\\%_]", r"\\\g<0>", typed).rpartition("::")
+    try:
+        with open_store(workspace) as db:
+            found = {s.full_name: s for s in (Symbol(*row) for row in db.execute(_QUERY, {"name": name, "path": path}))}
+            best = sorted(found.values(), key=lambda symbol: symbol.is_test)[:limit]
+            return [(symbol, _name_for(symbol, Lookup(db, workspace))) for symbol in best]
+    except sqlite3.DatabaseError:  # The next question reports a damaged index, and mends it.
+        return []
+
+
+def _name_for(symbol: Symbol, lookup: Lookup) -> str:
+    is_alone = all(other.full_name == symbol.full_name for other in lookup.matching(symbol.name))
+    return symbol.name if is_alone else symbol.full_name

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
+from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.syntax.document import Document, UnreadableError, read_document, source_digest
 from jupyter_wes.syntax.extract import extract, is_indexed
-from jupyter_wes.syntax.sections import sections, shown_lines
-from jupyter_wes.syntax.text_files import is_searched
+from jupyter_wes.syntax.sections import is_searched, sections, shown_lines
 from jupyter_wes.workspace.files import Files
-from jupyter_wes.workspace.secrets import may_hold_secrets
 
 NO_ROW = -1  # The id of a symbol that the graph does not hold.
 

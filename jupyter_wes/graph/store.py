@@ -6,8 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from jupyter_wes.graph.model import IndexSummary, Skipped
-from jupyter_wes.workspace.connections import connect
-from jupyter_wes.workspace.database import migrate
+from jupyter_wes.workspace.database import connect, migrate
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.storage import explained
 

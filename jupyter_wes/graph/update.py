@@ -18,8 +18,7 @@ from jupyter_wes.graph.resolve.changes import (
 from jupyter_wes.graph.resolve.edges import Resolver
 from jupyter_wes.graph.scanner import Found
 from jupyter_wes.graph.store import EDGE_INDEXES
-from jupyter_wes.graph.tasks import Reading, Resolution, resolve
-from jupyter_wes.graph.workers import Pool
+from jupyter_wes.graph.workers import Pool, Reading, Resolution, resolve
 
 _FEW_FACTS = 12  # Up to here, searching the bytes for each fact beats unpacking them.
 

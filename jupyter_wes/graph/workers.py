@@ -2,24 +2,142 @@
 
 Not multiprocessing: forking a kernel is unsafe, and spawning would put the project on the child's path.
 """
+# MERGED tasks: The two steps of indexing that need no database, so that any process can take them.
 
 import gc
 import marshal
 import os
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+import zlib
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from jupyter_wes.graph.tasks import Tasks
-from jupyter_wes.workspace.windows import NO_WINDOW
+from jupyter_wes.graph.fact_sources import FreshFacts
+from jupyter_wes.graph.resolve.changes import KEY_MASK, mentions_of
+from jupyter_wes.graph.resolve.edges import Resolver
+from jupyter_wes.syntax.document import (
+    Document,
+    UnreadableError,
+    is_notebook,
+    parse_document,
+    read_bytes,
+    source_digest,
+)
+from jupyter_wes.syntax.extract import extract, is_indexed
+from jupyter_wes.syntax.sections import MAX_BYTES, section_words, sections
+from jupyter_wes.syntax.words import definition_words
+from jupyter_wes.workspace.platforms import NO_WINDOW
 
+# Rows of edges, each behind its definition's key; what the file has read; and the same for each definition.
+Resolution = tuple[list[tuple[Any, ...]], bytes, bytes]
 _BYTES_PER_WORKER = 200_000  # Less is read sooner than a process starts.
 _MAX_WORKERS = 6
 _BATCH = 12
+
+
+class Reading(NamedTuple):
+    """With only a digest, the source is as it was. A symbol or section starts with its key and its parent's."""
+
+    digest: str = ""
+    skipped: str | None = None
+    facts: bytes | None = None
+    mentions: frozenset[str] = frozenset()
+    symbols: Sequence[tuple[Any, ...]] = ()
+    words: Sequence[tuple[int, str]] = ()
+    sections: Sequence[tuple[Any, ...]] | None = None
+
+
+def read_file(path: str, real_path: str, old_digest: str | None) -> Reading:
+    try:
+        if Path(real_path).is_symlink():
+            raise UnreadableError("a link; links are not followed")
+        if not real_path.replace(os.sep, "/").endswith(path):
+            raise UnreadableError("its name is not valid UTF-8")
+        is_code = is_indexed(path)
+        if not is_code and Path(real_path).stat().st_size > MAX_BYTES:
+            raise UnreadableError(f"larger than {MAX_BYTES // 1_000_000} MB, so not searched")
+        document = parse_document(path, read_bytes(Path(real_path)))
+        digest = source_digest(document)
+        if digest == old_digest:
+            return Reading(digest)
+        if not is_code:
+            rows, words = _sections(path, document, set())
+            return Reading(digest, words=words, sections=rows)
+        facts = extract(path, document)
+        if facts.family == "config":
+            return Reading(digest, None, facts.to_bytes())
+        symbols = sorted(
+            (
+                d.key,
+                max(d.parent, 0),
+                d.name,
+                d.short_name,
+                d.kind,
+                d.cell,
+                d.line,
+                d.start_line,
+                d.head_line,
+                d.end_line,
+            )
+            for d in facts.definitions.values()
+        )
+        rows, words = _sections(path, document, set(facts.definitions)) if is_notebook(path) else ([], [])
+        words = sorted([*definition_words(facts, document).items(), *words])
+        return Reading(digest, None, facts.to_bytes(), frozenset(mentions_of(facts)), symbols, words, rows)
+    except UnreadableError as error:
+        return Reading(skipped=str(error))
+    except Exception as error:  # One odd file must not stop the rest.
+        return Reading(skipped=f"could not be read ({error!r})")
+
+
+def _sections(path: str, document: Document, taken: set[int]) -> tuple[list[tuple[Any, ...]], list[tuple[int, str]]]:
+    """Their rows and their words, under keys that no definition has."""
+    found, rows, words = sections(path, document), [], []
+    for (name, cell, start, end), text in zip(found, section_words(path, document, found), strict=True):
+        key = zlib.crc32(name.encode())
+        while key in taken:
+            key = (key + 1) & KEY_MASK
+        taken.add(key)
+        rows.append((key, key, name, None, "section", cell, start, start, start, end))
+        words.append((key, text))
+    return rows, words
+
+
+def resolve(resolver: Resolver, file: int, keys: Iterable[int], kept: dict[int, bytes]) -> Resolution:
+    """Resolve some definitions of a file. `kept` is what its other definitions have read."""
+    rows, by_key = [], dict(kept)
+    all_reads = set(array("I", b"".join(kept.values())))
+    for key in keys:
+        edges, reads = resolver.edges(file | key)
+        rows += [(key, *edge) for edge in edges]
+        by_key[key] = array("I", reads).tobytes()
+        all_reads |= reads
+    return rows, array("I", all_reads).tobytes(), marshal.dumps(by_key)
+
+
+class Tasks:
+    """Arguments and results are what `marshal` can carry."""
+
+    def run(self, task: str, jobs: Sequence[tuple[Any, ...]]) -> list[Any]:
+        return [getattr(self, task)(*job) for job in jobs]
+
+    def read(self, path: str, real_path: str, old_digest: str | None) -> tuple[Any, ...]:
+        return tuple(read_file(path, real_path, old_digest))
+
+    def load(
+        self, files: dict[str, int], packed: dict[int, bytes], mentions: dict[str, list[int]], root_name: str
+    ) -> None:
+        self._source = FreshFacts(files, packed, mentions)
+        self._resolver = Resolver(self._source, root_name)
+
+    def resolve(self, file: int) -> Resolution:
+        return resolve(self._resolver, file, self._source.facts(file).definitions, {})
 
 
 class Pool:

@@ -12,56 +12,63 @@ from typing import Any
 
 from IPython.core.getipython import get_ipython
 
-from jupyter_wes.agent.hands import Hands
-from jupyter_wes.agent.protocols import NotebookHost
-from jupyter_wes.agent.turns import Turn
-from jupyter_wes.chat import Chat
+from jupyter_wes.agent.host import Host
+from jupyter_wes.agent.session import Session
+from jupyter_wes.base.text import printable
+from jupyter_wes.base.threads import in_thread
+from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.kernel import link
-from jupyter_wes.kernel.desk import PageDesk
+from jupyter_wes.kernel.editor import LabEditor
 from jupyter_wes.kernel.in_process import InProcess
-from jupyter_wes.threads import in_thread
+from jupyter_wes.kernel.notebooks import last_command
+from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.widgets import html, text
 from jupyter_wes.widgets.memory_view import fresh_start_offer
 from jupyter_wes.widgets.terminal import TerminalView, answer_proposal, finish_in_terminal, has_terminal
 from jupyter_wes.widgets.work_view import WorkView, changes_line
-from jupyter_wes.wording import printable
 
 
-def follow(chat: Chat, start: Callable[[NotebookHost], "Future[Turn]"], host: NotebookHost, yes: bool = False) -> Turn:
+def follow(
+    session: Session, start: Callable[[NotebookView], "Future[Turn]"], notebook: NotebookView, yes: bool = False
+) -> Turn:
     """Start a turn, and draw it until it ends. `yes` approves its edits and runs."""
     shell: Any = get_ipython()
     request = shell.get_parent() if hasattr(shell, "kernel") else None
     is_watched = request is not None and link.is_watching((request.get("metadata") or {}).get("cellId"))
-    desk = chat.hands.desk if is_watched else None
-    runner = InProcess(shell, partial(desk.show, chat.notebook) if isinstance(desk, PageDesk) else lambda *_: None)
+    editor = session.host.editor if is_watched else None
+    runner = InProcess(
+        shell, partial(editor.show, session.notebook) if isinstance(editor, LabEditor) else lambda *_: None
+    )
     can_type = has_terminal() if request is None else bool(request.get("content", {}).get("allow_stdin"))
-    usual, chat.hands = chat.hands, Hands(desk, runner, chat.hands.is_attended if desk else lambda: can_type, yes)
+    usual = session.host
+    is_attended = usual.is_attended if editor else lambda: can_type
+    session.host = Host(editor=editor, runner=runner, is_attended=is_attended, yes=yes, last_command=last_command)
     try:
         if request is None:
-            return _follow_in_terminal(chat, lambda: start(host), host, runner)
-        return _follow_in_notebook(chat, start(host), runner, has_buttons=is_watched)
+            return _follow_in_terminal(session, lambda: start(notebook), notebook, runner)
+        return _follow_in_notebook(session, start(notebook), runner, has_buttons=is_watched)
     finally:
-        chat.hands = usual
+        session.host = usual
 
 
-def _follow_in_notebook(chat: Chat, pending: "Future[Turn]", runner: InProcess, has_buttons: bool) -> Turn:
-    output, turn = Output(in_notebook=True), chat.transcript.turns[-1]
+def _follow_in_notebook(session: Session, pending: "Future[Turn]", runner: InProcess, has_buttons: bool) -> Turn:
+    output, turn = Output(in_notebook=True), session.transcript.turns[-1]
 
     def draw() -> None:
-        with chat.lock:
-            output.show_turn(chat, turn, running=turn.end is None, has_buttons=has_buttons)
+        with session.lock:
+            output.show_turn(session, turn, running=turn.end is None, has_buttons=has_buttons)
 
     def tick() -> None:
-        is_asked = chat.awaited is not None  # Before drawing, so that no question comes without its diff.
+        is_asked = session.awaited is not None  # Before drawing, so that no question comes without its diff.
         draw()
         if runner.has_work:
             with _repeating(draw):
                 runner.serve()
         elif is_asked and not has_buttons:
-            answer_proposal(chat, input)
+            answer_proposal(session, input)
 
     try:
-        return chat.finish(pending, tick)
+        return session.finish(pending, tick)
     finally:
         draw()
 
@@ -83,13 +90,15 @@ def _repeating(draw: Callable[[], None]) -> Iterator[None]:
         wait([painter], 5)
 
 
-def _follow_in_terminal(chat: Chat, start: Callable[[], "Future[Turn]"], host: NotebookHost, runner: InProcess) -> Turn:
+def _follow_in_terminal(
+    session: Session, start: Callable[[], "Future[Turn]"], notebook: NotebookView, runner: InProcess
+) -> Turn:
     view = TerminalView()
-    chat.listeners.append(view.draw)
+    session.listeners.append(view.draw)
     try:
-        turn = finish_in_terminal(chat, start(), host, lambda: runner.serve() if runner.has_work else None)
+        turn = finish_in_terminal(session, start(), notebook, lambda: runner.serve() if runner.has_work else None)
     finally:
-        chat.listeners.remove(view.draw)
+        session.listeners.remove(view.draw)
     print(printable(_summary(turn)))
     return turn
 
@@ -114,15 +123,15 @@ class Output:
         self._shown: str | None = None
         self._notebook = ""
 
-    def show_turn(self, chat: Chat, turn: Turn, running: bool, has_buttons: bool = False) -> None:
-        self._notebook = chat.notebook
-        parts = html.turn_parts(turn, chat.workspace, running=running, interactive=False, with_buttons=has_buttons)
+    def show_turn(self, session: Session, turn: Turn, running: bool, has_buttons: bool = False) -> None:
+        self._notebook = session.notebook
+        parts = html.turn_parts(turn, session.workspace, running=running, interactive=False, with_buttons=has_buttons)
         body, asked = "\n".join(parts.values()), turn.awaited
         proposal = "\n".join(WorkView(asked[1], "waiting", "").for_saving().lines) if asked else ""
         if (
             not (running or turn.preview)
             and turn.is_complete
-            and (offer := fresh_start_offer(chat.transcript, chat.settings))
+            and (offer := fresh_start_offer(session.transcript, session.settings))
         ):
             body += html.render("memory", "offer", offer, False)
         self.show(

@@ -14,12 +14,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
-from jupyter_wes.agent.hands import Outputs, Run
-from jupyter_wes.errors import WesError
-from jupyter_wes.imports import unguarded
-from jupyter_wes.shell import CappedText
-from jupyter_wes.syntax.document import Part
-from jupyter_wes.threads import off_loop
+from jupyter_wes.agent.host import Run
+from jupyter_wes.agent.shell.running import CappedText
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.imports import unguarded
+from jupyter_wes.base.threads import off_loop
+from jupyter_wes.conversation.events import RunState
+from jupyter_wes.syntax.document import Outputs, Part
 
 _MOST_OUTPUTS = 100
 _POLL_SECONDS = 0.1
@@ -81,7 +82,7 @@ class InProcess:
         self._jobs.put(job)
         try:
             while not job.has_failed.done():
-                on_change(Run(job.id, "running", job.outputs))
+                on_change(Run(job.id, RunState.RUNNING, job.outputs))
                 await asyncio.sleep(_POLL_SECONDS)
         except asyncio.CancelledError:
             job.has_failed.cancel()
@@ -90,7 +91,7 @@ class InProcess:
         if cell:
             with suppress(WesError):
                 await off_loop("show", lambda: self._show(cell, job.outputs))
-        return Run(job.id, "failed" if job.has_failed.result() else "finished", job.outputs)
+        return Run(job.id, RunState.FAILED if job.has_failed.result() else RunState.FINISHED, job.outputs)
 
     async def rejoin(self, run_id: str, seconds: float, on_change: Callable[[Run], None]) -> None:
         return None

@@ -4,35 +4,84 @@ Ordinary widget messages wait for the running cell, so the extension sends on a 
 failing that on the control channel. ipykernel routes a comm to the shell that last sent on it; hence
 one comm for each direction. Their ids are fixed, so that a reloaded page finds them without running anything.
 """
+# MERGED channels: How the extension's messages get past a running cell without disturbing it.
+#
+# Much of this uses private names of ipykernel, so their absence is tolerated.
 
 import os
 import uuid
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
-from jupyter_wes.errors import WesError
-from jupyter_wes.imports import guarded
-from jupyter_wes.kernel import channels, places
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.imports import guarded
+from jupyter_wes.base.threads import fair_share, in_thread
+from jupyter_wes.kernel import places
 from jupyter_wes.kernel.pages import Pages
-from jupyter_wes.threads import fair_share, in_thread
-from jupyter_wes.workspace.spelling import real_place
+from jupyter_wes.workspace.platforms import real_place
 
 if TYPE_CHECKING:
-    from jupyter_wes.chat import Chat
+    from jupyter_wes.agent.session import Session
     from jupyter_wes.widgets.chat_widget import ChatWidget
-
 PROTOCOL = 2
 TO_KERNEL, FROM_KERNEL = "jupyter-wes-to-kernel", "jupyter-wes-from-kernel"
 _ANSWER_SECONDS = 2
 _BY_THE_USER = ("ask", "retry", "decide", "undo")
 
 
+def has_subshells(kernel: Any) -> bool:
+    return bool(getattr(kernel, "_supports_kernel_subshells", False))
+
+
+def listen_on_control(kernel: Any, receive: Callable[[dict[str, Any]], None]) -> bool:
+    """ipykernel 6 has no subshells, but its control channel has a thread. False if that cannot be used.
+
+    Shutdown and the debugger come that way too, so the extension sends only what is quick.
+    """
+    handlers = getattr(kernel, "control_handlers", None)
+    if handlers is None or getattr(kernel, "control_thread", None) is None:
+        return False
+    usual = handlers.get("comm_msg", lambda *_: None)
+
+    def handle(stream: Any, ident: Any, message: dict[str, Any]) -> Any:
+        return receive(message) if _is_ours(message) else usual(stream, ident, message)
+
+    handlers["comm_msg"] = handle
+    return True
+
+
+def keep_our_messages_quiet(kernel: Any) -> None:
+    publish, set_parent = getattr(kernel, "_publish_status", None), kernel.set_parent
+
+    def publish_status(status: str, channel: str, parent: Any = None) -> None:
+        # Each message ends in "idle" even while a cell runs, which the status bar and an idle culler believe.
+        if publish and not _is_ours(parent or kernel.get_parent(channel)):
+            publish(status, channel, parent)
+
+    def set_own_parent(ident: Any, parent: Any, channel: str = "shell") -> None:
+        # The usual way also takes the output of a running cell's threads away from that cell.
+        if channel == "shell" and _is_ours(parent) and isinstance(getattr(kernel, "_shell_parent", None), ContextVar):
+            kernel._shell_parent_ident.set(ident)
+            kernel._shell_parent.set(parent)
+        else:
+            set_parent(ident, parent, channel)
+
+    kernel._publish_status, kernel.set_parent = publish_status, set_own_parent
+
+
+def _is_ours(message: Any) -> bool:
+    is_cell = message.get("header", {}).get("msg_type") == "execute_request"  # Its metadata is the notebook's.
+    return not is_cell and bool((message.get("metadata") or {}).get("jupyter_wes"))
+
+
 class _Link:
     def __init__(self, kernel: Any) -> None:
         import comm
 
-        self.has_subshells = channels.has_subshells(kernel)
+        self.has_subshells = has_subshells(kernel)
         self._widgets: dict[str, ChatWidget] = {}
         self._waiting: dict[str, Future[dict[str, Any]]] = {}
         self._outbox = comm.create_comm(comm_id=FROM_KERNEL, target_name="jupyter_wes", primary=False)
@@ -43,8 +92,8 @@ class _Link:
         # The usual handler fires IPython's execute hooks, which close a running cell's half-drawn figure.
         inbox.handle_msg = self._receive  # type: ignore[method-assign]
         comm.get_comm_manager().register_comm(inbox)
-        channels.keep_our_messages_quiet(kernel)
-        self.uses_control = not self.has_subshells and channels.listen_on_control(kernel, self._receive)
+        keep_our_messages_quiet(kernel)
+        self.uses_control = not self.has_subshells and listen_on_control(kernel, self._receive)
 
     def ask_for_notebook(self, cell_id: str) -> dict[str, Any] | None:
         request = uuid.uuid4().hex
@@ -83,59 +132,57 @@ class _Link:
 
     def _act(self, message: dict[str, Any]) -> None:
         """A button in a cell's output was pressed."""
-        from jupyter_wes.kernel.chats import chat_at
-        from jupyter_wes.widgets.work_actions import WorkActions
+        from jupyter_wes.kernel.sessions import session_at
+        from jupyter_wes.widgets.actions import WorkActions
 
         try:
-            actions, fields = WorkActions(chat_at(places.from_server(message["path"]))), message["fields"]
+            actions, fields = WorkActions(session_at(places.from_server(message["path"]))), message["fields"]
             reply = (actions.undo if fields["action"] == "undo" else actions.decide)(fields) or {}
         except WesError as error:
             reply = {"error": str(error)}
         self._outbox.send({"type": "acted", "request": message["request"], **reply})
 
     def _open(self, path: str, previous: str | None) -> dict[str, Any]:
-        from jupyter_wes.agent.conversations import follow_move
-        from jupyter_wes.kernel.chats import chat_at, move_chat
+        from jupyter_wes.conversation.store import follow_move
         from jupyter_wes.kernel.installing import install_command
+        from jupyter_wes.kernel.sessions import move_session, session_at
 
         place = places.from_server(path)
         if previous:  # The server follows a rename too, but perhaps a moment later.
             follow_move(places.from_server(previous), place)
-            move_chat(places.from_server(previous), place)
-        chat = chat_at(place)
-        widget = next((w for w in self._widgets.values() if w.chat is chat and w.comm), None)
+            move_session(places.from_server(previous), place)
+        session = session_at(place)
+        widget = next((w for w in self._widgets.values() if w.session is session and w.comm), None)
         if widget is None:
-            widget = _chat_widget(chat)
+            widget = _chat_widget(session)
             self._widgets[widget.model_id] = widget
         with suppress(WesError):  # The widget tells of it, and offers a new chat.
-            chat.refresh()
-        folder = real_place(place.parent if chat.notebook else place)
+            session.refresh()
+        folder = real_place(place.parent if session.notebook else place)
         return {
             "model_id": widget.model_id,
             "state": widget.get_state(),
-            "root_from_folder": os.path.relpath(chat.workspace.root, folder).replace(os.sep, "/"),
-            "is_running": chat.running,
-            "is_busy_elsewhere": chat.is_busy_elsewhere,
+            "root_from_folder": os.path.relpath(session.workspace.root, folder).replace(os.sep, "/"),
+            "is_running": session.running,
+            "is_busy_elsewhere": session.is_busy_elsewhere,
             "install_command": install_command() if places.HELPER_VARIABLE in os.environ else "",
         }
 
 
-def _chat_widget(chat: "Chat") -> "ChatWidget":
+def _chat_widget(session: "Session") -> "ChatWidget":
     from jupyter_wes.kernel.notebooks import from_front_end, selection_in, variable_names
-    from jupyter_wes.widgets.actions import Actions
+    from jupyter_wes.widgets.actions import Actions, WorkActions
     from jupyter_wes.widgets.chat_widget import ChatWidget
-    from jupyter_wes.widgets.graph_actions import GraphActions
-    from jupyter_wes.widgets.memory_actions import MemoryActions
-    from jupyter_wes.widgets.work_actions import WorkActions
+    from jupyter_wes.widgets.page_actions import GraphActions, MemoryActions
 
     actions = Actions(
-        chat,
-        lambda notebook: from_front_end(chat.notebook, notebook) if notebook else None,
-        lambda selection: selection_in(chat.workspace, selection) if selection else None,
+        session,
+        lambda notebook: from_front_end(session.notebook, notebook) if notebook else None,
+        lambda selection: selection_in(session.workspace, selection) if selection else None,
         variable_names,
     )
-    graph = GraphActions(chat, lambda path: chat.workspace.relative(places.from_server(path)))
-    return ChatWidget(chat, [actions, MemoryActions(chat), WorkActions(chat), graph])
+    graph = GraphActions(session, lambda path: session.workspace.relative(places.from_server(path)))
+    return ChatWidget(session, [actions, MemoryActions(session), WorkActions(session), graph])
 
 
 _link: _Link | None = None

@@ -1,19 +1,26 @@
 """Registers `%wes` and `%%wes`. All else loads on first use, so that this costs a kernel nothing."""
+# MERGED failures: Which of this kernel's errors are over, since their cell has run well after them.
+# MERGED verbatim: Keeps IPython from reading a question as code: a final `?`, a backslash or a `>>>` is just text.
 
 import re
+import tokenize
+from typing import Any
 
 from IPython.core.error import UsageError
+from IPython.core.inputtransformer2 import TokenTransformBase
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import no_var_expand
 
-from jupyter_wes.errors import WesError
-from jupyter_wes.imports import guarded
-from jupyter_wes.kernel.failures import note_result
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.imports import guarded
+from jupyter_wes.base.text import printable
+from jupyter_wes.kernel.inspection.modules import note_imports
 from jupyter_wes.kernel.places import remember_cell, remember_start
-from jupyter_wes.kernel.sight.modules import note_imports
-from jupyter_wes.kernel.verbatim import keep_questions_verbatim
-from jupyter_wes.wording import printable
 
+mended: set[int] = set()  # Execution counts.
+_failed: dict[str, list[int]] = {}  # By a cell's id, or else its source.
+_LINE_MAGIC = re.compile(r"%wes[ \t]+(.*)", re.DOTALL)
+_CELL_MAGIC = re.compile(r"\s*%%wes(?:[ \t]+([^\n]*))?\n(.*)", re.DOTALL)
 HELP = """\
 %wes TEXT            Ask about your project. "This" means the cell above and its output.
 %%wes                The same, with the rest of the cell as the question.
@@ -44,6 +51,50 @@ _VALUE = re.compile(r"(?!--)(\S*)\s*")
 _ACTIONS = ("--fix", "--context", "--cost", "--new", "--resume", "--memory", "--continue", "--help", "-h")
 _WITH_VALUE = ("--model", "--effort", "--mode", "--budget")
 _FLAGS = ("--fresh", "--yes")
+
+
+def note_result(result: Any) -> None:
+    if result is None or result.info is None:
+        return
+    cell = getattr(result.info, "cell_id", None) or result.info.raw_cell
+    if result.success:
+        mended.update(_failed.pop(cell, []))
+    elif result.execution_count:
+        _failed.setdefault(cell, []).append(result.execution_count)
+
+
+def _cell_magic(lines: list[str]) -> list[str]:
+    if not (match := _CELL_MAGIC.fullmatch("".join(lines))):
+        return lines
+    line, body = match[1] or "", match[2]
+    # IPython refuses a cell magic without a body.
+    call = f"run_cell_magic('wes', {line!r}, {body!r})" if body.strip() else f"run_line_magic('wes', {line!r})"
+    return [f"get_ipython().{call}\n"]
+
+
+class _LineMagic(TokenTransformBase):
+    priority = 0
+
+    @classmethod
+    def find(cls, tokens_by_line: list[list[tokenize.TokenInfo]]) -> "_LineMagic | None":
+        for tokens in tokens_by_line:
+            first = next((t for t in tokens if t.type not in (tokenize.INDENT, tokenize.DEDENT)), None)
+            if first and first.string == "%" and _LINE_MAGIC.match(first.line.lstrip()):
+                return cls(first.start)
+        return None
+
+    def transform(self, lines: list[str]) -> list[str]:
+        line = lines[self.start_line]
+        question = line[self.start_col + len("%wes") :].strip()
+        call = f"{line[: self.start_col]}get_ipython().run_line_magic('wes', {question!r})\n"
+        return [*lines[: self.start_line], call, *lines[self.start_line + 1 :]]
+
+
+def keep_questions_verbatim(shell: InteractiveShell) -> None:
+    manager: Any = shell.input_transformer_manager
+    if _cell_magic not in manager.cleanup_transforms:
+        manager.cleanup_transforms.insert(0, _cell_magic)
+        manager.token_transformers.insert(0, _LineMagic)
 
 
 def parse(line: str, cell: str | None) -> tuple[str | None, dict[str, str], str]:

@@ -1,58 +1,51 @@
 """The notebook behind a question: from the front end, or else from the saved file and IPython's history."""
+# MERGED commands: The last `!command` of this kernel, read from IPython's history.
 
+import ast
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from IPython.core.getipython import get_ipython
 from IPython.core.interactiveshell import InteractiveShell
 
-from jupyter_wes.context.items import NotebookView, Selection
-from jupyter_wes.context.live import LiveKernel
-from jupyter_wes.context.surroundings import Command
-from jupyter_wes.kernel.commands import last_command
+from jupyter_wes.base.text import clean_text
+from jupyter_wes.context.items import Selection
+from jupyter_wes.context.layout import ShellCommand
+from jupyter_wes.kernel.inspection.kernel import ThisKernel
 from jupyter_wes.kernel.places import HELPER_VARIABLE, from_server, sources_run
-from jupyter_wes.kernel.sight.kernel import ThisKernel
-from jupyter_wes.syntax.document import (
-    Document,
-    Part,
-    UnreadableError,
-    clean_text,
-    notebook_document,
-    output_text,
-    read_document,
-)
+from jupyter_wes.notebook.live import LiveKernel, NotebookView
+from jupyter_wes.syntax.document import Document, Part, UnreadableError, notebook_document, output_text, read_document
 from jupyter_wes.workspace.root import Workspace
 
+_SYSTEM_CALL = re.compile(r"""^\s*get_ipython\(\)\.system\(('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)$""", re.MULTILINE)
+_CELLS_BACK = 20
 _OUR_OWN = re.compile(r"\s*%%wes\b.*|(?:\s*(?:%wes\b[^\n]*|%(?:re)?load_ext[ \t]+jupyter_wes)(?=\s|$))*\s*", re.DOTALL)
 _HISTORY_CELLS = 200
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    """A `NotebookHost` for the notebook as it was when the question was asked."""
-
-    notebook: NotebookView | None
-
-    @property
-    def runs_here(self) -> bool:
-        return self.notebook is not None and HELPER_VARIABLE not in os.environ
-
-    def view(self) -> NotebookView | None:
-        return self.notebook
-
-    def last_command(self) -> Command | None:
-        return last_command()
+def last_command() -> ShellCommand | None:
+    """As it was typed, so `$name` is not expanded."""
+    shell: Any = get_ipython()
+    if shell is None or not isinstance(exit_code := shell.user_ns.get("_exit_code"), int):
+        return None
+    cells = list(enumerate(shell.history_manager.input_hist_parsed))[-_CELLS_BACK:]
+    for number, source in reversed(cells):
+        if commands := _SYSTEM_CALL.findall(source):
+            # A cell that failed may not have reached its command, and the exit code would be another's.
+            has_failed = number in getattr(shell.history_manager, "exceptions", ())
+            return None if has_failed else ShellCommand(ast.literal_eval(commands[-1]), exit_code)
+    return None
 
 
-def focus(path: str, document: Document, position: int) -> Snapshot:
+def focus(path: str, document: Document, position: int) -> NotebookView:
     """The cell that "this" means is the nearest one, from `position` up, that is neither empty nor `%wes`."""
     cells = (part for part in reversed(document.parts) if (part.cell or 0) <= position)
     active = next((part.cell for part in cells if not _OUR_OWN.fullmatch(part.text)), None)
-    return Snapshot(NotebookView(path, document, active, live_kernel()))
+    return NotebookView(path, document, active, live_kernel())
 
 
 def live_kernel() -> LiveKernel | None:
@@ -66,7 +59,7 @@ def variable_names() -> list[tuple[str, str]]:
     return kernel.variables() if (kernel := live_kernel()) else []
 
 
-def from_front_end(path: str, notebook: dict[str, Any]) -> Snapshot:
+def from_front_end(path: str, notebook: dict[str, Any]) -> NotebookView:
     return focus(path, notebook_document(notebook), notebook["active"])
 
 
@@ -79,7 +72,7 @@ def selection_in(workspace: Workspace, marked: dict[str, Any]) -> Selection | No
     return Selection(path, marked["cell"], marked["start_line"], marked["end_line"], clean_text(marked["text"]))
 
 
-def without_front_end(shell: InteractiveShell, root: Path, path: str, cell_id: str | None) -> Snapshot:
+def without_front_end(shell: InteractiveShell, root: Path, path: str, cell_id: str | None) -> NotebookView:
     """The saved notebook knows which cell is above. Failing that, it is the one that ran last."""
     ran = _history(shell)
     with suppress(UnreadableError):

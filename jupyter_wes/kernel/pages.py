@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 
 Message = dict[str, Any]
 ANSWER_SECONDS = 8.0

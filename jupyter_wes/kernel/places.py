@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 
 HELPER_VARIABLE = "WES_HELPER_KERNEL"
 SERVER_STARTED_VARIABLE = "WES_SERVER_STARTED"

@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 
 _LEFT_OUT = frozenset({"__pycache__", ".ipynb_checkpoints", ".pytest_cache", "refresh.py"})
 

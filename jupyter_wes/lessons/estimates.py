@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from jupyter_wes.chat import Chat
-from jupyter_wes.errors import WesError
+from jupyter_wes.agent.session import Session
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.lessons.kit.scratch import counter
-from jupyter_wes.tokens.prices import ModelCard, model_card
-from jupyter_wes.tokens.usage import Usage
+from jupyter_wes.llm.prices import ModelCard, model_card
+from jupyter_wes.llm.usage import Usage
 from jupyter_wes.workspace.root import Workspace, wes_home
 from jupyter_wes.workspace.settings import Settings, load_settings
 
@@ -31,7 +31,7 @@ class Tariff:
 
 def fixed_tokens(workspace: Workspace, question: str) -> int:
     """All but the code of a real first request, which is built and not sent."""
-    turn = Chat(workspace).preview(question)
+    turn = Session(workspace).preview(question)
     if turn.preview is None:
         raise WesError(turn.end.message if turn.end else "The request could not be built.")
     return turn.preview.window.used - turn.preview.window.tokens["code"]

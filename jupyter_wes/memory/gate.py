@@ -4,12 +4,11 @@ import re
 import unicodedata
 from dataclasses import replace
 
-from jupyter_wes.errors import WesError
-from jupyter_wes.memory.credentials import credential_in
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.memory.entries import LAYERS, WRITABLE, Draft
-from jupyter_wes.memory.invisible import invisible_in
-from jupyter_wes.memory.planting import plants_instructions
-from jupyter_wes.memory.terms import UNSPACED
+from jupyter_wes.memory.prompt_injection import invisible_in, plants_instructions
+from jupyter_wes.memory.statements import UNSPACED
+from jupyter_wes.privacy.credentials import credential_in
 
 MAX_CHARACTERS = 2_000
 MAX_SYMBOLS = 20

@@ -10,11 +10,9 @@ from itertools import chain, zip_longest
 
 from jupyter_wes.memory import rows
 from jupyter_wes.memory.entries import LAYERS, RULE_LAYERS, STANDING_TOKENS, Memory
-from jupyter_wes.memory.rows import AMONG, CURRENT
-from jupyter_wes.memory.schema import reading
-from jupyter_wes.memory.statements import Statement
+from jupyter_wes.memory.rows import AMONG, CURRENT, reading
+from jupyter_wes.memory.statements import Statement, is_compound, telling_words
 from jupyter_wes.memory.store import Memories
-from jupyter_wes.memory.terms import is_compound, telling_words
 
 RECALL_TOKENS = 400
 _SHARES = {"conventions": 0.32, "decisions": 0.26, "about_me": 0.14, "environment": 0.15, "working": 0.13}

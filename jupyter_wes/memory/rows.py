@@ -1,22 +1,101 @@
 """Entries to and from their rows, with the indexes that follow their text."""
+# MERGED schema: The memory's database. Its tables are a released format: change them only by a further migration.
+# MERGED ties: The code behind an entry's symbols, as digests.
+# MERGED alike: Finds the entries that repeat or contradict one.
 
+import hashlib
 import json
+import os
 import sqlite3
-from collections.abc import Iterable
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from posixpath import isabs, normpath
 from typing import Any
 
-from jupyter_wes.memory.entries import WORKING_DAYS, Memory
-from jupyter_wes.memory.statements import Statement
-from jupyter_wes.memory.terms import code_names, indexed_words
-from jupyter_wes.workspace.database import timestamp
+from sqlite_utils import Database, Migrations
 
+from jupyter_wes.base.errors import SymbolError, WesError
+from jupyter_wes.graph.queries import Graph, open_graph
+from jupyter_wes.graph.sources import Sources
+from jupyter_wes.memory.entries import RULE_LAYERS, WORKING_DAYS, Memory
+from jupyter_wes.memory.statements import Statement, code_names, indexed_words
+from jupyter_wes.syntax.document import source_digest
+from jupyter_wes.workspace.database import open_user_data, timestamp
+from jupyter_wes.workspace.root import Workspace
+
+FILE_NAME = "memory.db"
+_migrations = Migrations("memory")
 CURRENT = "(superseded_by IS NULL AND (expires IS NULL OR pinned OR expires > :now))"
 AMONG = "id IN (SELECT value FROM json_each(:ids))"
 _COLUMNS = """id, layer, text, source, evidence, conversation,
     (SELECT json_group_array(path || '::' || name) FROM ties WHERE entry = entries.id), pinned,
     EXISTS (SELECT 1 FROM ties WHERE entry = entries.id AND stale), created, expires, superseded_by, slot"""
+
+
+@_migrations(name="001_create")
+def _create(db: Database) -> None:
+    # `gist`, `names` and `search` derive from the text. Changing how needs a migration that fills them again.
+    for statement in (
+        """CREATE TABLE entries (
+               id INTEGER PRIMARY KEY AUTOINCREMENT, layer TEXT NOT NULL, text TEXT NOT NULL, source TEXT NOT NULL,
+               evidence TEXT NOT NULL, conversation TEXT, slot TEXT, pinned INTEGER NOT NULL DEFAULT 0,
+               created TEXT NOT NULL, expires TEXT, superseded_by INTEGER, gist TEXT)""",
+        "CREATE INDEX entries_by_gist ON entries (gist)",
+        "CREATE INDEX entries_by_layer ON entries (layer, created)",
+        "CREATE INDEX entries_by_slot ON entries (slot) WHERE slot IS NOT NULL",
+        "CREATE INDEX entries_by_successor ON entries (superseded_by) WHERE superseded_by IS NOT NULL",
+        # `digest` is of the symbol's code when the entry was written; `seen` of its file when last compared.
+        """CREATE TABLE ties (
+               entry INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE, path TEXT NOT NULL, name TEXT NOT NULL,
+               digest TEXT NOT NULL, seen TEXT NOT NULL, stale INTEGER NOT NULL, PRIMARY KEY (entry, path, name))""",
+        "CREATE INDEX ties_by_file ON ties (path, seen, name)",
+        """CREATE TABLE names (
+               name TEXT, entry INTEGER REFERENCES entries ON DELETE CASCADE, PRIMARY KEY (name, entry))
+           WITHOUT ROWID""",
+        "CREATE INDEX names_by_entry ON names (entry)",
+        "CREATE VIRTUAL TABLE search USING fts5 (words, tokenize='porter unicode61')",
+        "CREATE TABLE batches (name TEXT PRIMARY KEY, undone INTEGER NOT NULL)",
+        # `action` is added, merged, replaced (`detail` is the entry before) or superseded (`detail` is by which id).
+        """CREATE TABLE changes (
+               id INTEGER PRIMARY KEY, batch TEXT NOT NULL, action TEXT NOT NULL,
+               entry INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE, detail TEXT)""",
+        "CREATE INDEX changes_by_entry ON changes (entry)",
+        "CREATE TABLE workspace (root BLOB PRIMARY KEY)",
+    ):
+        db.execute(statement)
+
+
+@contextmanager
+def open_file(file: Path) -> Iterator[sqlite3.Connection]:
+    with open_user_data(file, _migrations) as db:
+        db.execute("PRAGMA foreign_keys = ON")
+        db.execute("PRAGMA secure_delete = ON")
+        yield db.conn
+
+
+@contextmanager
+def reading(workspace: Workspace) -> Iterator[sqlite3.Connection | None]:
+    """One consistent state, or None if nothing was ever remembered."""
+    file = workspace.state / FILE_NAME
+    if not file.exists():
+        yield None
+        return
+    with open_file(file) as db:
+        db.execute("BEGIN")
+        yield db
+
+
+@contextmanager
+def writing(workspace: Workspace) -> Iterator[sqlite3.Connection]:
+    """One transaction, which holds the write lock from its first read."""
+    with open_file(workspace.state / FILE_NAME) as db, db:
+        db.execute("BEGIN IMMEDIATE")
+        db.execute("INSERT OR IGNORE INTO workspace VALUES (?)", [os.fsencode(workspace.root)])
+        yield db
 
 
 @dataclass(frozen=True)
@@ -28,6 +107,59 @@ class Tie:
     digest: str
     seen: str = ""
     stale: bool = False
+
+
+class Code:
+    """Reads the files as they are now, even if the graph lags behind."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._sources = Sources(graph, {})
+
+    def named(self, symbol: str) -> Tie:
+        """For `path::name`, or a shorter name that means one symbol. Raises `SymbolError` otherwise."""
+        path, _, name = symbol.rpartition("::")
+        if path and not isabs(path) and (tie := self.at(normpath(path), name)):
+            return tie
+        found = self._graph.find(symbol)[0]
+        if tie := self.at(found.path, found.name):
+            return tie
+        raise SymbolError(f"{symbol} is no longer there.")
+
+    def at(self, path: str, name: str) -> Tie | None:
+        try:
+            pieces = [
+                self._sources.lines(path, symbol.cell)[symbol.start_line - 1 : symbol.end_line]
+                for symbol in self._sources.symbols(path)
+                if symbol.name == name
+            ]
+        except (WesError, OSError):
+            return None
+        code = "\n".join(textwrap.dedent("\n".join(ln.rstrip() for ln in lines if ln.strip())) for lines in pieces)
+        digest = hashlib.sha256(code.encode(errors="replace")).hexdigest()[:16]
+        return Tie(path, name, digest, source_digest(self._sources.document(path))) if pieces else None
+
+    def moved(self, tie: Tie) -> Tie | None:
+        """The same code under the same name, if exactly one other file has it."""
+        paths = {symbol.path for symbol in self._graph.matching(tie.name)} - {tie.path}
+        same = [found for path in paths if (found := self.at(path, tie.name)) and found.digest == tie.digest]
+        return same[0] if len(same) == 1 else None
+
+
+def tied(workspace: Workspace, symbols: Sequence[str]) -> list[Tie]:
+    if not symbols:
+        return []
+    with open_graph(workspace) as graph:
+        return list(map(Code(graph).named, symbols))
+
+
+def renewed(workspace: Workspace, ties: Sequence[Tie]) -> list[Tie]:
+    """The same symbols with the code that they have now. One that is gone is let go."""
+    if not ties:
+        return []
+    with open_graph(workspace) as graph:
+        code = Code(graph)
+        return [found for tie in ties if (found := code.at(tie.path, tie.name) or code.moved(tie))]
 
 
 def now(days_ahead: int = 0) -> str:
@@ -105,3 +237,24 @@ def _index(db: sqlite3.Connection, entry: int, text: str) -> None:
     db.execute("INSERT OR REPLACE INTO search (rowid, words) VALUES (?, ?)", [entry, indexed_words(text)])
     db.execute("DELETE FROM names WHERE entry = ?", [entry])
     db.executemany("INSERT INTO names VALUES (?, ?)", [(name, entry) for name in code_names(text)])
+
+
+def alike(db: sqlite3.Connection, new: Memory) -> tuple[list[Memory], list[Memory]]:
+    """The entries that say the same, the standing and the newest first; and the standing ones that say the opposite."""
+    statement = Statement.of(new.text)
+    found = select(db, "gist = :gist ORDER BY superseded_by IS NOT NULL, id DESC", gist=statement.gist)
+    peers = [old for old in found if _scope(old) == _scope(new)]
+    opposite = [
+        old
+        for old in peers
+        if old.superseded_by is None
+        and (old.layer in RULE_LAYERS or old.symbols == new.symbols)
+        and statement.contradicts(Statement.of(old.text))
+    ]
+    return [old for old in peers if Statement.of(old.text) == statement], opposite
+
+
+def _scope(memory: Memory) -> tuple[str, str | None]:
+    if memory.layer in RULE_LAYERS:
+        return "rules", None
+    return memory.layer, memory.conversation if memory.layer in ("conversations", "working") else None

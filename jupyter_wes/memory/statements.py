@@ -2,6 +2,7 @@
 
 Only words that carry nothing are dropped, and order is kept. A wrong merge loses a rule; a missed one costs a line.
 """
+# MERGED terms: The words by which an entry is found.
 
 import hashlib
 import re
@@ -9,8 +10,33 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
-from jupyter_wes.memory.terms import UNSPACED
+from jupyter_wes.syntax.words import searchable
 
+UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
+_RUN = re.compile(rf"[{UNSPACED}]+")
+_WORD = re.compile(r"[^\W_]+")
+_IDENTIFIER = re.compile(r"\w+")
+_DOTTED = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.[^\W\d]\w*)*")
+_COMMON_ENGLISH = """
+    a about add after again all also always an and another any are as at avoid back be because been before being best
+    better both but by call called can change check class code could create d did do does doing don done each else even
+    every explain file files find first fix for from function functions get give go going good had has have he hello
+    help her here hi him his how i if in instead into is it its just keep know let like line ll look m make many may me
+    mean means method might more most much must my need needs never new next no not now of off ok okay on once one only
+    or other our out over please prefer project put py re really right run s same say see set she should show so some
+    something still such sure t take tell than thank thanks that the their them then there these they thing things think
+    this those through time to too try two under up us use used user uses using ve very want was way we well were what
+    when where whether which while who why will with without work works would write wrong yes yet you your
+"""
+_COMMON_CHINESE = """
+    什么 怎么 怎样 如何 为什 为何 这个 那个 这些 那些 这里 那里 这样 那样 哪里 哪个 哪些 一个 一下 一些 一律 可以
+    可能 能否 不能 不要 不用 不是 不会 是否 没有 使用 需要 应该 必须 我们 你们 他们 帮我 请问 请帮 谢谢 你好 现在
+    然后 但是 因为 所以 如果 还是 或者 就是 已经 所有 时候 问题 代码 文件 函数 方法 项目 修改 添加 解释 看看 进行
+    总是 用户 继续 要用 都用
+"""
+_COMMON = frozenset(_COMMON_ENGLISH.split())
+# Cut out before pairing, or the halves of two common words would make a rare pair.
+_COMMON_UNSPACED = re.compile("|".join([*_COMMON_CHINESE.split(), *"的了吗呢吧啊是我你这那把"]))
 _NOT, _OVER = "\x02", "\x03"
 _REWRITES = [
     (re.compile(pattern), replacement)
@@ -43,6 +69,54 @@ _TOKEN = re.compile(
     rf"|(?:(?<!{_LETTER})(?:--?|\.+(?<!\w\.)))?{_LETTER}+(?:(?:\.|(?<=\d)[,:-](?=\d)){_LETTER}+)*"
     r"""|!=|[^\s.,;:!?'"`()“”‘’。、「」《》—–-]"""
 )
+
+
+def split_words(text: str) -> list[str]:
+    """Identifiers come in their parts, and Chinese in pairs."""
+    return _WORD.findall(searchable(_spaced(text)).lower())
+
+
+def indexed_words(text: str) -> str:
+    return " ".join([*split_words(text), *_whole_identifiers(text)])
+
+
+def telling_words(question: str) -> list[str]:
+    """The words that say what a question is about, once each."""
+    words = dict.fromkeys([*_whole_identifiers(question), *split_words(_COMMON_UNSPACED.sub(" ", question))])
+    return [w for w in words if len(w) > 1 and w not in _COMMON and not _is_count(w)]
+
+
+def code_names(text: str) -> set[str]:
+    """What a text writes as a name in code. A plain "charge" is only a word; `charge()` and `Card.charge` are names."""
+    text = _RUN.sub(" x ", text)
+    names = set()
+    for match in _DOTTED.finditer(text):
+        name, before, after = match[0], text[: match.start()], text[match.end() : match.end() + 1]
+        is_proper = name[0].isupper() and before.rstrip()[-1:].isalnum()
+        if is_proper or after in ("(", "`") or "." in name or is_compound(name):
+            parts = name.split(".")
+            names |= {name, ".".join(parts[-2:]), *(p for p in parts if is_compound(p) or p[0].isupper())}
+    return names
+
+
+def is_compound(name: str) -> bool:
+    return len(split_words(name)) > 1
+
+
+def _is_count(word: str) -> bool:
+    return word.isdigit() and len(word) < 3
+
+
+def _spaced(text: str) -> str:
+    return _RUN.sub(r" \g<0> ", unicodedata.normalize("NFKC", text))
+
+
+def _whole_identifiers(text: str) -> list[str]:
+    """So that `dataframe` finds `DataFrame`, and a whole name counts for more than its parts."""
+    found = _IDENTIFIER.findall(_RUN.sub(" ", unicodedata.normalize("NFKC", text)))
+    return [
+        name.replace("_", "").lower() for name in found if not (name.isalpha() and name.islower()) and is_compound(name)
+    ]
 
 
 @dataclass(frozen=True)

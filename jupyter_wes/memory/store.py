@@ -1,21 +1,24 @@
 """A workspace's memory. Each call is one transaction, so processes can share it and a kill loses nothing finished."""
+# MERGED staleness: Flags the entries whose code has changed since they were written.
 
 import sqlite3
 from collections.abc import Iterable
+from dataclasses import astuple, replace
 
-from jupyter_wes.errors import SymbolError, WesError
-from jupyter_wes.memory import gate, rows, undoing
+from jupyter_wes.base.errors import SymbolError, WesError
+from jupyter_wes.graph.queries import Graph
+from jupyter_wes.memory import gate, rows
+from jupyter_wes.memory import writer as undoing
 from jupyter_wes.memory.entries import LAYERS, Draft, Memory, Written
 from jupyter_wes.memory.gate import RefusedError
-from jupyter_wes.memory.rows import CURRENT, Tie
-from jupyter_wes.memory.schema import FILE_NAME, open_file, reading, writing
-from jupyter_wes.memory.terms import split_words
-from jupyter_wes.memory.ties import renewed, tied
+from jupyter_wes.memory.rows import CURRENT, FILE_NAME, Code, Tie, open_file, reading, renewed, tied, writing
+from jupyter_wes.memory.statements import split_words
 from jupyter_wes.memory.writer import Writer
 from jupyter_wes.workspace.database import scrub
 from jupyter_wes.workspace.root import Workspace
 
 _QUERY_WORDS = 64
+_GONE = ""  # Equal to no file's digest, so a symbol that has vanished is looked for each time.
 
 
 class UnknownMemoryError(WesError):
@@ -173,3 +176,30 @@ def _get(db: sqlite3.Connection | None, id: int) -> Memory:
     if db is None or not (found := rows.by_ids(db, [id])):
         raise UnknownMemoryError(id)
     return found[id]
+
+
+def refresh_stale(memories: Memories, graph: Graph) -> None:
+    """Reads only the files that differ from when they were last compared, and writes only what changed."""
+    with reading(memories.workspace) as db:
+        if db is None:
+            return
+        files = [
+            file for file in db.execute("SELECT DISTINCT path, seen FROM ties") if graph.digest(file[0]) != file[1]
+        ]
+        query = "SELECT DISTINCT path, name, digest, seen, stale FROM ties WHERE path = ? AND seen = ?"
+        ties = [Tie(*row) for file in files for row in db.execute(query, file)]
+    code = Code(graph)
+    changed = [(*astuple(new), *astuple(old)) for old in ties if (new := _compared(old, code)) != old]
+    if changed:
+        with writing(memories.workspace) as db:
+            db.executemany(
+                """UPDATE OR REPLACE ties SET (path, name, digest, seen, stale) = (?, ?, ?, ?, ?)
+                   WHERE (path, name, digest, seen, stale) = (?, ?, ?, ?, ?)""",
+                changed,
+            )
+
+
+def _compared(tie: Tie, code: Code) -> Tie:
+    if found := code.at(tie.path, tie.name):
+        return replace(tie, seen=found.seen, stale=found.digest != tie.digest)
+    return code.moved(tie) or replace(tie, seen=_GONE, stale=True)

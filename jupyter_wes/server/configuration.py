@@ -7,7 +7,7 @@ from typing import Any
 from traitlets import Dict, Float, List, TraitError, Unicode
 from traitlets.config import Configurable
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.workspace.policy import POLICY_VARIABLE, Policy
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from jupyter_server.utils import url_path_join
 
-from jupyter_wes.agent.conversations import follow_deletion, follow_move, now
+from jupyter_wes.conversation.store import follow_deletion, follow_move, now
 from jupyter_wes.kernel.places import SERVER_ROOT_VARIABLE, SERVER_STARTED_VARIABLE
 from jupyter_wes.server.configuration import publish_policy
 from jupyter_wes.server.handlers import HelperKernelHandler, SettingsHandler, StatusHandler

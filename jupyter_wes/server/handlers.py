@@ -10,7 +10,7 @@ from jupyter_server.base.handlers import APIHandler
 from tornado import web
 
 from jupyter_wes import __version__
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.server.helper_kernel import HelperKernel
 from jupyter_wes.server.indexes import Indexes
 from jupyter_wes.server.served import NotServedError, served_workspace, without_places

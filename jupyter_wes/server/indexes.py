@@ -7,8 +7,8 @@ import threading
 import time
 from typing import Any
 
+from jupyter_wes.workspace.platforms import NO_WINDOW
 from jupyter_wes.workspace.root import Workspace
-from jupyter_wes.workspace.windows import NO_WINDOW
 
 _MAX_FOLLOWED = 8
 _RESTART_SECONDS = 30

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jupyter_core.paths import is_hidden
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.workspace.root import Workspace
 
 

@@ -3,10 +3,10 @@
 import math
 from pathlib import Path
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.workspace.config_files import editing_settings, settings_file
 from jupyter_wes.workspace.policy import policy_in_force
-from jupyter_wes.workspace.saving import editing_settings
-from jupyter_wes.workspace.settings import load_settings, overriding_variables, settings_file
+from jupyter_wes.workspace.settings import load_settings, overriding_variables
 from jupyter_wes.workspace.values import checked
 
 _LIMITS = ("turn_limit", "day_limit")  # JSON has no infinity, so null means no limit.

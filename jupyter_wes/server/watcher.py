@@ -10,11 +10,11 @@ from pathlib import Path
 
 import watchfiles
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.imports import spare_data_frames
+from jupyter_wes.base.threads import in_thread
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.scanner import may_be_read
-from jupyter_wes.imports import spare_data_frames
-from jupyter_wes.threads import in_thread
 from jupyter_wes.workspace.root import Workspace
 
 _REPORT_SECONDS = 0.2

@@ -1,4 +1,5 @@
 """A file's bytes as text: one part for a plain file, one for each cell of a notebook."""
+# MERGED outputs: A saved cell's outputs, whole.
 
 import codecs
 import hashlib
@@ -9,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import clean_text
 
 MAX_TEXT_BYTES = 5_000_000
 MAX_NOTEBOOK_BYTES = 100_000_000
@@ -23,6 +25,7 @@ _BYTE_ORDER_MARKS = (
 )
 _KINDS = {"code": "code", "markdown": "markdown", "heading": "markdown"}  # A later format may add others.
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+Outputs = list[dict[str, Any]]  # As nbformat has them.
 
 
 class UnreadableError(WesError):
@@ -131,13 +134,6 @@ def notebook_document(notebook: Any) -> Document:
     return Document(tuple(_cell_part(position, cell) for position, cell in enumerate(cells, 1)), _language(notebook))
 
 
-def clean_text(text: str) -> str:
-    """Unix line ends, and no lone surrogate, which neither UTF-8 nor a model's API accepts."""
-    if not text.isascii():
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
 def output_text(outputs: list[dict[str, Any]]) -> str:
     """What a cell showed, as plain text. Images are named, never included."""
     pieces = (piece for piece in map(_output_piece, outputs) if piece is not None)
@@ -199,3 +195,10 @@ def _as_chinese(data: bytes) -> str | None:
     wide = len(data) - len(text)
     rare = (len(data) - len(text.encode("gb2312", "ignore"))) // 2
     return text if wide > 1 and rare * 10 < wide else None
+
+
+def saved_outputs(file: Path, position: int) -> list[dict[str, Any]]:
+    try:
+        return list(json.loads(read_bytes(file), strict=False)["cells"][position - 1]["outputs"])
+    except (ValueError, LookupError, TypeError):  # Markdown, or not saved yet.
+        return []

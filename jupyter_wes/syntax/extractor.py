@@ -1,4 +1,5 @@
 """What the extractors of all languages share: scopes, definitions, uses and cells."""
+# MERGED cells: What a notebook's names hold from cell to cell, and which cell gave it to them.
 
 import marshal
 import re
@@ -7,19 +8,50 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from tree_sitter import Node
 
-from jupyter_wes.syntax.cells import CellNames
 from jupyter_wes.syntax.document import Document
 from jupyter_wes.syntax.facts import MODULE, NOTHING, Definition, Expr, FileFacts, Use
 from jupyter_wes.syntax.parser import FileParser
 
+_LATEST_CHANGES = 3  # Each change uses the one before, so the chain carries the rest.
 MAX_ITEMS = 12  # A long display or argument list says little more than its start.
 _MAX_EXPRESSION_BYTES = 900
 _LEAVES = frozenset({"def", "outside", "global", "int", "param", "self", "cls", "import"})
 _CELL_MARKER = re.compile(r"^#[ \t]*%%(?!%)", re.MULTILINE)
+
+
+class _State(NamedTuple):
+    cell: int
+    value: Expr
+    origins: list[Definition]
+
+
+class CellNames:
+    """An *origin* is the variable of a cell that defines or changes a name; for an import, the cell itself."""
+
+    def __init__(self) -> None:
+        self.origins: dict[str, list[Definition]] = {}
+        self._history: dict[str, list[_State]] = {}
+
+    def add_origin(self, name: str, variable: Definition, replaces: bool) -> None:
+        earlier = [] if replaces else [origin for origin in self.origins.get(name, ()) if origin is not variable]
+        self.origins[name] = [*earlier[:1], *earlier[1:][1 - _LATEST_CHANGES :], variable]
+
+    def end_cell(self, cell: int, names: dict[str, Expr]) -> None:
+        for name, value in names.items():
+            history, origins = self._history.setdefault(name, []), self.origins.get(name, [])
+            if not history or history[-1].value is not value or history[-1].origins != origins:
+                history.append(_State(cell, value, origins))
+
+    def from_cell_on(self, name: str, cell: int) -> tuple[list[Expr], list[Definition]]:
+        """A function may run at any time after its cell: it sees what the name held then, and all that came later."""
+        history = self._history.get(name, [])
+        states = [state for state in history if state.cell <= cell][-1:] + [s for s in history if s.cell > cell]
+        origins = {origin.key: origin for state in states for origin in state.origins}
+        return [state.value for state in states], list(origins.values())
 
 
 @dataclass(slots=True)

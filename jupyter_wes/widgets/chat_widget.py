@@ -1,28 +1,181 @@
 """The chat as an anywidget: it hands each action to its owner, and sends frames while anything changes."""
+# MERGED frames: What the sidebar is sent of a conversation: the blocks that changed, the newest turns first.
 
+import sys
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import anywidget
 import traitlets
 
-from jupyter_wes.agent.events import Event, TurnResumed, TurnStarted
-from jupyter_wes.chat import Chat
-from jupyter_wes.errors import WesError
-from jupyter_wes.imports import guarded
-from jupyter_wes.slash import is_command
-from jupyter_wes.threads import in_thread
+from jupyter_wes.agent.commands import COMMANDS, is_command
+from jupyter_wes.agent.session import Session
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.imports import guarded
+from jupyter_wes.base.threads import in_thread
+from jupyter_wes.conversation.events import Event, Settled, TurnResumed, TurnStarted
+from jupyter_wes.conversation.store import ConversationStore
+from jupyter_wes.llm.providers import choose_provider, known_models
 from jupyter_wes.widgets.actions import Message
-from jupyter_wes.widgets.frames import Frames
-from jupyter_wes.widgets.html import static_text
-from jupyter_wes.widgets.memory_actions import MemoryActions
+from jupyter_wes.widgets.html import render, static_text, turn_parts
+from jupyter_wes.widgets.memory_view import SettlementView, fresh_start_offer
+from jupyter_wes.widgets.meter import Meter
+from jupyter_wes.widgets.page_actions import MemoryActions
+from jupyter_wes.workspace.values import EFFORTS
 
+_FIRST_TURNS = 4  # Enough to fill the panel.
+_OLDER_SECONDS = 0.03  # For how long a frame draws older turns, while it holds the chat's lock.
 # These are quick and must keep their order; the others get a thread, so that Stop never waits.
 _IN_ORDER = ("sync", "itemise", "ask", "retry", "stop", "new", "choose", "decide")
 _CHANGE_ANY_TURN = ("command", "undo")
 _FRAME_SECONDS = 0.06
 _ELSEWHERE_SECONDS = 0.5  # How often to look at a turn that another process is running.
+
+
+class Frames:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._conversation: str | None = None
+        self._count = 0
+        self._drawn: dict[int, dict[str, int]] = {}  # Each block's hash: the view has its text.
+        self._due: set[int] = set()
+        self._itemised: set[int] = set()
+        self._totalled: tuple[int, int] | None = None
+        self._is_whole = True
+
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._due)
+
+    def start_again(self) -> None:
+        """A view has come that has nothing yet."""
+        with self._session.lock:
+            self._is_whole = True
+
+    def recheck(self) -> None:
+        """Any turn may have changed."""
+        with self._session.lock:
+            self._due.update(range(self._count))
+
+    def recheck_shared(self) -> None:
+        """Only an Undo and the memory, which other processes reach too, change how an earlier turn looks."""
+        with self._session.lock:
+            for index, turn in enumerate(self._session.transcript.turns[: self._count]):
+                if turn.is_undone or any(isinstance(step, Settled) for step in turn.steps):
+                    self._due.add(index)
+
+    def itemise(self, index: int) -> None:
+        """The user has opened this turn's meter."""
+        with self._session.lock:
+            if index in range(self._count):
+                self._itemised.add(index)
+                self._due.add(index)
+
+    def next(self, elsewhere: bool) -> dict[str, Any]:
+        """`elsewhere`: another process is running the last turn."""
+        session = self._session
+        with session.lock:
+            turns, running = session.transcript.turns, session.running
+            if self._conversation != session.conversation:
+                self._conversation, self._itemised, self._is_whole = session.conversation, set(), True
+            whole, self._is_whole = self._is_whole, False
+            if whole:
+                self._drawn, self._due, self._count, self._totalled = {}, set(), 0, None
+            self._due.update(range(max(self._count - 1, 0), len(turns)))
+            self._count = len(turns)
+            frame = {
+                "type": "frame",
+                "conversation": session.conversation,
+                "title": session.notebook or "No notebook",
+                "subtitle": session.workspace.name,
+                "running": running,
+                "outcome": turns[-1].end.outcome if turns and turns[-1].end else None,
+                "count": len(turns),
+                "replaced": [index for index, turn in enumerate(turns) if turn.was_replaced],
+                "turns": self._changes(session.activity == "turn" or elsewhere),
+                "total": self._total(running or elsewhere),
+            }
+        setup = None if running and not whole else self._setup()
+        return {**frame, "intro": self._intro(), "outro": self._outro(), "setup": setup}
+
+    def _changes(self, is_busy: bool) -> list[dict[str, Any]]:
+        changes, deadline = [], time.monotonic() + _OLDER_SECONDS
+        for done, index in enumerate(sorted(self._due, reverse=True)):
+            if done >= _FIRST_TURNS and time.monotonic() > deadline:
+                break
+            self._due.remove(index)
+            before, parts = self._drawn.get(index, {}), self._parts(index, is_busy)
+            now = {sys.intern(key): hash(html) for key, html in parts.items()}
+            if list(now.items()) != list(before.items()):
+                self._drawn[index] = now
+                changed = {key: html for key, html in parts.items() if before.get(key) != now[key]}
+                changes.append({"index": index, "keys": list(parts), "html": changed})
+        return changes
+
+    def _parts(self, index: int, is_busy: bool) -> dict[str, str]:
+        """A meter itemises the whole history before its turn, so an older one is filled in when it is opened."""
+        turn, is_last = self._session.transcript.turns[index], index == self._count - 1
+        is_brief = not (is_last or turn.preview or index in self._itemised)
+        shown = replace(turn, prompt=None) if is_brief else turn
+        running = is_last and turn.end is None and is_busy
+        parts = turn_parts(shown, self._session.workspace, running=running, interactive=True, is_last=is_last)
+        if is_brief and "meter" in parts:
+            parts["meter"] = render("meter", "brief_meter", Meter.of([shown]), turn.window)
+        return parts
+
+    def _total(self, is_busy: bool) -> str | None:
+        turns = self._session.transcript.turns
+        over = turns[:-1] if is_busy and turns and turns[-1].end is None else turns
+        state = (len(over), sum(len(turn.requests) + turn.spending.usage.output for turn in over[-1:]))
+        if state == self._totalled:
+            return None
+        self._totalled = state
+        return render("meter", "conversation_meter", Meter.of(over), True) if any(t.requests for t in over) else ""
+
+    def _intro(self) -> str | None:
+        """A new conversation shows what the last one left to memory."""
+        session = self._session
+        if session.running:
+            return None
+        with suppress(WesError):
+            last = (
+                ConversationStore(session.workspace).last_settlement() if len(session.transcript.turns) <= 1 else None
+            )
+            if last and last[0] != session.conversation:
+                view = SettlementView.of(session.workspace, last[1])
+                return render("memory", "settlement", view, True, " from an earlier chat") if last[1].added else ""
+        return ""
+
+    def _outro(self) -> str:
+        session = self._session
+        if session.running:
+            return (
+                "" if session.activity == "turn" else render("turn", "working", f"The {session.activity} is under way…")
+            )
+        with suppress(WesError):
+            if offer := fresh_start_offer(session.transcript, session.settings):
+                return render("memory", "offer", offer, True)
+        return ""
+
+    def _setup(self) -> dict[str, Any] | None:
+        with suppress(WesError):  # The next turn reports a faulty setting in full.
+            settings, home = self._session.settings, self._session.workspace.home
+            return {
+                "model": settings.prefixed_model,
+                "models": known_models(settings, home),
+                "effort": settings.effort or "default",
+                "efforts": ["default", *EFFORTS],
+                "mode": settings.mode,
+                "modes": settings.policy.modes,
+                "commands": COMMANDS,
+                "budget": settings.budget,
+                "connected": not choose_provider(settings, home).missing_setup,
+            }
+        return None
 
 
 class ChatWidget(anywidget.AnyWidget):
@@ -32,14 +185,14 @@ class ChatWidget(anywidget.AnyWidget):
     _css = "".join(static_text(f"{name}.css") for name in ("turn", "work", "chat"))
     draft_key = traitlets.Unicode().tag(sync=True)
 
-    def __init__(self, chat: Chat, owners: Sequence[object]) -> None:
-        super().__init__(draft_key=f"{chat.workspace.state.name}/{chat.notebook}")
-        self.chat = chat
-        self._frames = Frames(chat)
-        self._owners = [_ViewActions(chat, self._frames), *owners]
+    def __init__(self, session: Session, owners: Sequence[object]) -> None:
+        super().__init__(draft_key=f"{session.workspace.state.name}/{session.notebook}")
+        self.session = session
+        self._frames = Frames(session)
+        self._owners = [_ViewActions(session, self._frames), *owners]
         self._is_stale = threading.Event()
         self._painter = threading.Lock()
-        chat.listeners.append(self._on_event)
+        session.listeners.append(self._on_event)
         self.on_msg(lambda widget, content, buffers: self.receive(content))
 
     @guarded()
@@ -71,12 +224,12 @@ class ChatWidget(anywidget.AnyWidget):
         finally:
             if name in _CHANGE_ANY_TURN or isinstance(owner, MemoryActions):  # Any turn may show a memory.
                 self._frames.recheck()
-                self.chat.refresh()
+                self.session.refresh()
 
     def _on_event(self, event: Event | None) -> None:
         if isinstance(event, TurnStarted | TurnResumed):
             self._frames.recheck_shared()
-        elif event is not None and self.chat.activity != "turn":  # Such as an Undo from a cell.
+        elif event is not None and self.session.activity != "turn":  # Such as an Undo from a cell.
             self._frames.recheck()
         self._invalidate()
 
@@ -89,11 +242,11 @@ class ChatWidget(anywidget.AnyWidget):
         try:
             while self._is_stale.is_set() or self._frames.is_behind:
                 self._is_stale.clear()
-                elsewhere = self.chat.is_busy_elsewhere
+                elsewhere = self.session.is_busy_elsewhere
                 self.send(self._frames.next(elsewhere))
                 time.sleep(_ELSEWHERE_SECONDS if elsewhere and not self._frames.is_behind else _FRAME_SECONDS)
                 if elsewhere:
-                    self.chat.refresh()
+                    self.session.refresh()
         finally:
             self._painter.release()
         if self._is_stale.is_set():
@@ -101,14 +254,14 @@ class ChatWidget(anywidget.AnyWidget):
 
 
 class _ViewActions:
-    def __init__(self, chat: Chat, frames: Frames) -> None:
-        self._chat = chat
+    def __init__(self, session: Session, frames: Frames) -> None:
+        self._session = session
         self._frames = frames
 
     def sync(self, _: Message) -> None:
         self._frames.start_again()
-        self._chat.refresh()
+        self._session.refresh()
 
     def itemise(self, message: Message) -> None:
         self._frames.itemise(message["index"])
-        self._chat.refresh()
+        self._session.refresh()

@@ -11,12 +11,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from jupyter_wes.errors import WesError
-from jupyter_wes.graph.completing import symbols_like
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.graph.model import is_test_path
+from jupyter_wes.graph.search import symbols_like
 from jupyter_wes.workspace.files import NEVER_ENTERED, Files
+from jupyter_wes.workspace.platforms import is_junction
 from jupyter_wes.workspace.root import Workspace
-from jupyter_wes.workspace.windows import is_junction
 
 MOST = 20
 _LIST_SECONDS = 10  # For how long a list of the files is used.

@@ -12,7 +12,7 @@ from jupyter_wes.context.items import Item
 from jupyter_wes.graph.diagram import Diagram, Node
 from jupyter_wes.graph.model import Symbol, place
 from jupyter_wes.widgets.html import render, static_text
-from jupyter_wes.workspace.spelling import real_place
+from jupyter_wes.workspace.platforms import real_place
 
 # How many boxes are drawn: in one list, of a caller's own callers, and of all callers. The rest are folded.
 _IN_A_LIST, _FURTHER, _CALLERS = 6, 2, 10

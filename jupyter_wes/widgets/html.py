@@ -1,30 +1,53 @@
 """Turns and meters as HTML, for the sidebar and for a cell's output. The templates escape all text."""
+# MERGED markdown: A model's Markdown as HTML. Its own HTML stays text, and an image becomes a link: nothing is fetched.
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from html import escape
 from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup
+from pygments import token as kinds
+from pygments.lexers import get_lexer_by_name
+from pygments.token import is_token_subtype
+from pygments.util import ClassNotFound
 
-from jupyter_wes.agent.events import AnswerCut, Compacted, Noticed, Settled, StepStarted
-from jupyter_wes.agent.turns import Turn
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import plural
 from jupyter_wes.context.accounting import call_line
-from jupyter_wes.errors import WesError
+from jupyter_wes.conversation.events import AnswerCut, Compacted, Noticed, Settled, StepStarted
+from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.graph.model import place
+from jupyter_wes.llm.messages import Text, ToolCall, ToolResult
+from jupyter_wes.llm.usage import dollars
 from jupyter_wes.memory.entries import LAYERS
-from jupyter_wes.providers.messages import Text, ToolCall, ToolResult
-from jupyter_wes.tokens.usage import dollars
 from jupyter_wes.widgets import text
-from jupyter_wes.widgets.breakdown import Breakdown, prompt_segments, rest_segments
-from jupyter_wes.widgets.ledger_text import ledger_cells
-from jupyter_wes.widgets.markdown import render_inline, render_markdown
 from jupyter_wes.widgets.memory_view import SettlementView
-from jupyter_wes.widgets.meter import Meter, usage_segments
+from jupyter_wes.widgets.meter import Breakdown, Meter, prompt_segments, rest_segments, usage_segments
+from jupyter_wes.widgets.text import ledger_cells
 from jupyter_wes.widgets.work_view import ALWAYS, WorkView, total_counts
-from jupyter_wes.wording import plural
 from jupyter_wes.workspace.root import Workspace
 
+_MAX_HIGHLIGHTED = 20_000
+# The first match wins; turn.css gives each class the colour that the editor has for it.
+_CLASSES = (
+    (kinds.Comment, "comment"),
+    (kinds.String, "string"),
+    (kinds.Number, "number"),
+    (kinds.Keyword, "keyword"),
+    (kinds.Operator.Word, "keyword"),
+    (kinds.Name.Function, "def"),
+    (kinds.Name.Class, "def"),
+    (kinds.Name.Builtin, "builtin"),
+    (kinds.Name.Decorator, "meta"),
+    (kinds.Generic.Inserted, "inserted"),
+    (kinds.Generic.Deleted, "deleted"),
+)
 _NOT_SAVED = "Not shown here, since this turn met a private file."
 _PROPOSING = ("edit", "insert_cells", "run", "shell")
 _environment = Environment(
@@ -35,6 +58,54 @@ _environment = Environment(
     undefined=StrictUndefined,
     auto_reload=False,
 )
+
+
+@lru_cache(maxsize=256)
+def _highlight(code: str, language: str, _attributes: str) -> str:
+    try:
+        lexer = get_lexer_by_name(language if len(code) <= _MAX_HIGHLIGHTED else "text", stripnl=False)
+    except ClassNotFound:
+        return escape(code)
+    pieces = []
+    for kind, piece in lexer.get_tokens(code):
+        name = next((name for parent, name in _CLASSES if is_token_subtype(kind, parent)), None)
+        pieces.append(f'<span class="wes-{name}">{escape(piece)}</span>' if name else escape(piece))
+    return "".join(pieces)
+
+
+def _link(url: object) -> str:
+    """Only a web address is a link. Any other would lead into the Jupyter server."""
+    if str(url).lower().startswith(("http://", "https://")):
+        return f'<a href="{escape(str(url))}" target="_blank" rel="noopener noreferrer">'
+    return "<a>"
+
+
+def _link_open(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    return _link(tokens[index].attrGet("href"))
+
+
+def _image(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    return f"{_link(tokens[index].attrGet('src'))}[image: {escape(tokens[index].content)}]</a>"
+
+
+_parser = MarkdownIt("js-default", {"html": False, "highlight": _highlight})
+
+
+_parser.add_render_rule("link_open", _link_open)
+
+
+_parser.add_render_rule("image", _image)
+
+
+@lru_cache(maxsize=64)
+def render_markdown(text: str) -> Markup:
+    return Markup(_parser.render(text))
+
+
+def render_inline(text: str) -> Markup:
+    return Markup(_parser.renderInline(text))
+
+
 _environment.filters.update(
     number="{:,}".format,
     percent="{:.0%}".format,
@@ -46,6 +117,8 @@ _environment.filters.update(
     **{f.__name__: f for f in (plural, text.cost_label, text.usage_line, text.cache_line, text.notices)},
     **{f.__name__: f for f in (text.omitted_line, text.estimate_line, text.request_text, text.conversation_line)},
 )
+
+
 _environment.globals.update(LAYERS=LAYERS, ALWAYS=ALWAYS, place=place)
 
 

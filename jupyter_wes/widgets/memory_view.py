@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from jupyter_wes.agent.events import Settled
-from jupyter_wes.agent.transcript import Transcript
+from jupyter_wes.conversation.events import Settled
+from jupyter_wes.conversation.transcript import Transcript
+from jupyter_wes.llm.prices import model_card
+from jupyter_wes.llm.tokens import token_counter
+from jupyter_wes.llm.usage import Usage, dollars
 from jupyter_wes.memory.entries import STANDING_TOKENS, Memory
 from jupyter_wes.memory.recall import standing
 from jupyter_wes.memory.store import Memories
-from jupyter_wes.tokens.counter import token_counter
-from jupyter_wes.tokens.prices import model_card
-from jupyter_wes.tokens.usage import Usage, dollars
-from jupyter_wes.widgets.breakdown import Breakdown
+from jupyter_wes.widgets.meter import Breakdown
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import Settings
 

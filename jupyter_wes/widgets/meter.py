@@ -1,12 +1,88 @@
 """The figures that the meter shows."""
+# MERGED breakdown: A prompt taken apart for the meter: what is fixed, what piles up, and what dominates.
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import mean
 
-from jupyter_wes.agent.turns import Turn
-from jupyter_wes.tokens.usage import Spending, Usage
-from jupyter_wes.widgets.breakdown import Breakdown, Segment
+from jupyter_wes.context.accounting import CATEGORIES, Piece, WindowUse, apportion, itemize
+from jupyter_wes.context.window import Prompt
+from jupyter_wes.conversation.transcript import Turn
+from jupyter_wes.llm.tokens import estimate_tokens
+from jupyter_wes.llm.usage import Spending, Usage
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart, on light and dark alike.
+COLOURS = {
+    "system": "#0072b2",
+    "tools": "#56b4e9",
+    "memory": "#cc79a7",
+    "messages": "#009e73",
+    "code": "#e69f00",
+    "tool_results": "#d55e00",
+    "other": "#b5ab2e",
+}
+_RESERVED, _FREE = "#8a8a8a", "rgba(138, 138, 138, 0.2)"
+_DOMINANT_SHARE, _DOMINANT_TOKENS = 0.3, 1500
+_STAYS = "It is sent again with each request, until /compact or a new chat."
+_TIPS = {
+    "memory": "Shorten or unpin it in the memory centre.",
+    "system": "It is in every request: move what is rarely needed into a skill.",
+    "code": f"Drop it in the preview, or name a smaller symbol. {_STAYS}",
+    "tool_results": f"Name the symbol, or ask Wes to explore, which keeps only the conclusion. {_STAYS}",
+    "messages": f"For long text, save a file and mention it with @. {_STAYS}",
+    "other": "A lower effort makes the model think less.",
+}
+
+
+@dataclass(frozen=True)
+class Segment:
+    label: str
+    tokens: int
+    colour: str
+    pieces: tuple[Piece, ...] = ()
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """The pieces of `fixed` and `accumulating` add up to the window's total, the largest first."""
+
+    window: WindowUse
+    fixed: list[Segment]
+    accumulating: list[Segment]
+    tip: str
+
+    @classmethod
+    def of(cls, prompt: Prompt, window: WindowUse) -> "Breakdown":
+        estimated, pieces = itemize(prompt, estimate_tokens), []
+        for category in CATEGORIES:
+            own = [piece for piece in estimated if piece.category == category]
+            shares = apportion([piece.tokens for piece in own], window.tokens.get(category, 0))
+            pieces += [replace(piece, tokens=tokens) for piece, tokens in zip(own, shares, strict=True)]
+        pieces.sort(key=lambda piece: -piece.tokens)
+        return cls(window, _segments(pieces, True), _segments(pieces, False), _tip(pieces[0], window.used))
+
+
+def prompt_segments(window: WindowUse) -> list[Segment]:
+    return [Segment(label, window.tokens.get(key, 0), COLOURS[key]) for key, label in CATEGORIES.items()]
+
+
+def rest_segments(window: WindowUse) -> list[Segment]:
+    return [Segment("Free", window.free, _FREE), Segment("Reserved for output", window.reserved, _RESERVED)]
+
+
+def _segments(pieces: list[Piece], are_fixed: bool) -> list[Segment]:
+    segments = []
+    for key, label in CATEGORIES.items():
+        own = tuple(piece for piece in pieces if piece.category == key and piece.is_fixed == are_fixed)
+        if own or are_fixed == (key in ("system", "tools", "memory")):
+            segments.append(Segment(label, sum(piece.tokens for piece in own), COLOURS[key], own))
+    return segments
+
+
+def _tip(largest: Piece, total: int) -> str:
+    if largest.tokens < max(_DOMINANT_TOKENS, total * _DOMINANT_SHARE) or largest.category not in _TIPS:
+        return ""
+    return f"“{largest.label}” is {largest.tokens / total:.0%} of the prompt. {_TIPS[largest.category]}"
 
 
 @dataclass(frozen=True)

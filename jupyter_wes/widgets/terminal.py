@@ -5,21 +5,26 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 
-from jupyter_wes.agent import events
-from jupyter_wes.agent.protocols import NotebookHost
-from jupyter_wes.agent.turns import Turn
-from jupyter_wes.agent.work import Verdict, Work
-from jupyter_wes.chat import Chat
+from jupyter_wes.agent.session import Session
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import plural, printable
 from jupyter_wes.context.accounting import call_line
-from jupyter_wes.errors import WesError
+from jupyter_wes.conversation import events
+from jupyter_wes.conversation.events import Verdict, Work
+from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.graph.model import place
+from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.widgets.text import plan_lines
 from jupyter_wes.widgets.work_view import ALWAYS, WorkView
-from jupyter_wes.wording import plural, printable
 
 _DRAWN_OTHERWISE = ("plan", "edit", "insert_cells", "run", "shell")
 _UNANSWERED = "Not done: nobody could be asked. --yes approves edits and commands, but never a private file."
-_VERDICTS: dict[str, Verdict] = {"y": "accepted", "yes": "accepted", "a": "always", "always": "always"}
+_VERDICTS: dict[str, Verdict] = {
+    "y": Verdict.ACCEPTED,
+    "yes": Verdict.ACCEPTED,
+    "a": Verdict.ALWAYS,
+    "always": Verdict.ALWAYS,
+}
 
 
 class TerminalView:
@@ -74,33 +79,38 @@ class TerminalView:
 
 
 def finish_in_terminal(
-    chat: Chat, pending: "Future[Turn]", host: NotebookHost | None = None, serve: Callable[[], None] = lambda: None
+    session: Session,
+    pending: "Future[Turn]",
+    notebook: NotebookView | None = None,
+    serve: Callable[[], None] = lambda: None,
 ) -> Turn:
     """Wait for a turn, asking at each proposal and limit. Where nobody can answer, the answer is no."""
 
     def tick() -> None:
         serve()
-        answer_proposal(chat, _read_line)
+        answer_proposal(session, _read_line)
 
-    turn = chat.finish(pending, tick)
+    turn = session.finish(pending, tick)
     while turn.end and turn.end.limits and _agrees(f"{turn.end.message} Go on?"):
-        turn = chat.finish(chat.retry(host), tick)
+        turn = session.finish(session.retry(notebook), tick)
     return turn
 
 
-def answer_proposal(chat: Chat, read_line: Callable[[str], str]) -> None:
+def answer_proposal(session: Session, read_line: Callable[[str], str]) -> None:
     """Ask about the proposal that waits, if one does."""
-    if (work := chat.awaited) is None:
+    if (work := session.awaited) is None:
         return
     always = ", a to always allow this" if work.proposal.kind in ALWAYS else ""
     title = WorkView(work, "waiting", "").title
     try:
         typed = read_line(f"{title}? y to accept{always}, n or a reason to reject: ").strip()
-        verdict = _VERDICTS.get(typed.lower(), "rejected")
+        verdict = _VERDICTS.get(typed.lower(), Verdict.REJECTED)
     except (EOFError, OSError, ValueError, NotImplementedError):
         typed, verdict = "", "unanswered"
     with suppress(WesError):  # The sidebar was first.
-        chat.decide(work.ticket, verdict, typed if verdict == "rejected" and typed.lower() not in ("n", "no") else "")
+        session.decide(
+            work.ticket, verdict, typed if verdict == Verdict.REJECTED and typed.lower() not in ("n", "no") else ""
+        )
 
 
 def has_terminal() -> bool:

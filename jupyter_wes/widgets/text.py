@@ -1,20 +1,25 @@
 """Turns and costs as plain text."""
+# MERGED ledger_text: The ledger's rows as people read them.
 
 import json
 from collections import Counter
 from datetime import datetime
-from typing import TYPE_CHECKING
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
 
-from jupyter_wes.tokens.usage import Spending, Usage, dollars
-from jupyter_wes.wording import plural
+from jupyter_wes.base.text import plural
+from jupyter_wes.llm.usage import Spending, Usage, dollars
 
 if TYPE_CHECKING:
-    from jupyter_wes.agent.catalogue import Conversation
-    from jupyter_wes.agent.events import Previewed
-    from jupyter_wes.agent.turns import Turn
+    from jupyter_wes.conversation.reports import Report
+if TYPE_CHECKING:
     from jupyter_wes.context.items import Slice
-    from jupyter_wes.context.plans import Plan
+    from jupyter_wes.context.window import Plan
+    from jupyter_wes.conversation.events import Previewed
+    from jupyter_wes.conversation.store import ConversationInfo
+    from jupyter_wes.conversation.transcript import Turn
     from jupyter_wes.graph.model import IndexSummary
+_LABEL_WIDTH = 40
 
 
 def index_line(summary: "IndexSummary") -> str:
@@ -103,13 +108,41 @@ def doing(turn: "Turn") -> str:
     return asides.get(last.purpose if last else "") or ("Answering…" if turn.chosen else "Gathering code and memory…")
 
 
-def conversation_line(conversation: "Conversation") -> str:
+def conversation_line(conversation: "ConversationInfo") -> str:
     active = datetime.fromisoformat(conversation.active).astimezone().strftime("%Y-%m-%d %H:%M")
     facts = [active, conversation.notebook, plural(conversation.turns, "turn"), "unsettled" * conversation.unsettled]
     return " · ".join(filter(None, facts))
 
 
 def notices(turn: "Turn") -> list[str]:
-    from jupyter_wes.agent.events import Noticed
+    from jupyter_wes.conversation.events import Noticed
 
     return [step.text for step in turn.steps if isinstance(step, Noticed)]
+
+
+def ledger_cells(row: dict[str, Any]) -> list[str]:
+    """A label, its details, all input, the cached share, the output and the cost."""
+    label = row.get("day") or row.get("title") or row.get("model") or f"Conversation {row['conversation']}"
+    details = [
+        row.get("at", "")[:16],
+        PurePath(row.get("workspace", "")).name,
+        f"turn {row['turn']}" if "turn" in row else "",
+        f"{row['purpose']}, {row['model']}" if "purpose" in row else plural(row["requests"], "request"),
+        f"{row['incomplete']} incomplete" if row["incomplete"] else "",
+    ]
+    prompt = row["input"] + row["cache_read"] + row["cache_write"]
+    cached = f"{row['cache_read'] / prompt:.0%}" if prompt else "–"
+    return [label, " · ".join(filter(None, details)), f"{prompt:,}", cached, f"{row['output']:,}", dollars(row["cost"])]
+
+
+def ledger_lines(report: "Report") -> list[str]:
+    from rich.cells import cell_len, set_cell_size
+
+    if not report.rows:
+        return ["No request has been sent."]
+    rows = [[report.by.capitalize(), "", "In", "Cached", "Out", "Cost"], *map(ledger_cells, report.rows)]
+    width = min(max(cell_len(row[0]) for row in rows), _LABEL_WIDTH)
+    return [
+        f"{set_cell_size(label, width)} {prompt:>11} {cached:>6} {output:>9} {cost:>9}  {details}".rstrip()
+        for label, details, prompt, cached, output, cost in rows
+    ]

@@ -3,15 +3,15 @@
 import re
 from dataclasses import dataclass, replace
 
-from jupyter_wes.agent.tool_calls import CONFLICT
-from jupyter_wes.agent.turns import Turn
-from jupyter_wes.agent.work import YES, Work
-from jupyter_wes.checking.findings import Finding
-from jupyter_wes.context.disclosure import outgoing
+from jupyter_wes.conversation.events import CONFLICT, YES, Work
+from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.editing.changes import Change
+from jupyter_wes.editing.checking.findings import Finding
 from jupyter_wes.editing.diffs import Row, diff_rows, line_counts
-from jupyter_wes.providers.messages import ToolResult
-from jupyter_wes.syntax.masking import MASK
+from jupyter_wes.llm.messages import ToolResult
+from jupyter_wes.privacy.files import MASK
+from jupyter_wes.privacy.redactor import Redactor
+from jupyter_wes.workspace.root import wes_home
 
 ALWAYS = {"edit": "Always allow this file", "run": "Always allow runs here", "shell": "Always allow this command"}
 _INVISIBLE = re.compile(
@@ -70,7 +70,12 @@ class WorkView:
         if proposal.kind != "private":
             return self
         changes = tuple(
-            replace(c, above="", below="", masked=(f"{MASK}\n" * len(c.old.splitlines()), outgoing(c.new)))
+            replace(
+                c,
+                above="",
+                below="",
+                masked=(f"{MASK}\n" * len(c.old.splitlines()), Redactor(wes_home()).output(c.new)),
+            )
             for c in proposal.changes
             if self.tone == "waiting" and c.action != "delete"
         )

@@ -3,17 +3,91 @@
 `keys.json` holds a key itself only where there is no usable keyring. Otherwise it names the keyring's account, so
 the keyring is never opened in vain.
 """
+# MERGED os_keyring: The operating system's keyring, which may be missing or locked, or wait for ever on a prompt that nobody sees.
 
 import json
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from jupyter_wes.errors import WesError
-from jupyter_wes.workspace import os_keyring
-from jupyter_wes.workspace.saving import exclusively, write_private
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.threads import in_thread
+from jupyter_wes.workspace.config_files import exclusively, write_private
+
+if TYPE_CHECKING:
+    from keyring.backend import KeyringBackend
+WAIT_SECONDS = 10.0
+SERVICE = "jupyter_wes"
+# An account is never reused for another key, so a key is read once, and the user prompted once.
+_readings: dict[str, "Future[str | None]"] = {}
+
+
+def store(account: str, key: str) -> bool:
+    """False if there is no usable keyring."""
+
+    def write() -> bool:
+        backend = _backend()
+        backend.set_password(SERVICE, account, key)
+        return backend.get_password(SERVICE, account) == key
+
+    writing = in_thread("keyring", write)
+    with suppress(Exception):  # Each backend has errors of its own.
+        if writing.result(WAIT_SECONDS):
+            return True
+    # A prompt that is answered late must not leave a copy that nothing refers to.
+    writing.add_done_callback(lambda _: in_thread("keyring", lambda: _remove(account)))
+    return False
+
+
+def read(account: str) -> str:
+    if account not in _readings:
+        _readings[account] = in_thread("keyring", lambda: _backend().get_password(SERVICE, account))
+    try:
+        if key := _readings[account].result(WAIT_SECONDS):
+            return key
+        problem = "The key is no longer in the system keyring. Connect again"
+    except TimeoutError:
+        raise WesError("The system keyring, which holds the key, does not answer. Unlock it and retry.") from None
+    except Exception:
+        problem = "The system keyring, which holds the key, is locked or out of reach. Unlock it, or connect again"
+    _readings.pop(account, None)
+    raise WesError(f"{problem}.")
+
+
+def delete(account: str) -> bool:
+    """False if the key may still be there."""
+    _readings.pop(account, None)
+    try:
+        in_thread("keyring", lambda: _remove(account)).result(WAIT_SECONDS)
+    except Exception:
+        return False
+    return True
+
+
+def _remove(account: str) -> None:
+    backend = _backend()
+    if backend.get_password(SERVICE, account) is not None:
+        backend.delete_password(SERVICE, account)
+
+
+def _backend() -> "KeyringBackend":
+    """Below priority 1 are the backends that keep nothing, keep plain text or ask on the terminal."""
+    import keyring
+
+    chosen = keyring.get_keyring()
+    chained: list[KeyringBackend] = getattr(chosen, "backends", [chosen])
+    for backend in chained:
+        if backend.priority >= 1:
+            return backend
+    raise LookupError("There is no usable keyring.")
+
+
+# So that a key from the keyring can be masked without opening the keyring for that.
+keys_read: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -25,7 +99,7 @@ class StoredKey:
 
     def read(self) -> str:
         """May wait some seconds for the keyring."""
-        return os_keyring.read(self.account) if self.account else self.secret
+        return read(self.account) if self.account else self.secret
 
 
 def key_file(home: Path) -> Path:
@@ -42,7 +116,7 @@ def storing_key(home: Path, provider: str, endpoint: str, secret: str) -> Iterat
     with exclusively(key_file(home)):
         before, earlier = stored_keys(home), find_key(home, provider, endpoint)
         account = f"{provider} {endpoint} {secrets.token_hex(4)}"
-        if os_keyring.store(account, secret):
+        if store(account, secret):
             stored = StoredKey(provider, endpoint, account=account)
         else:
             stored = StoredKey(provider, endpoint, secret=secret)
@@ -57,7 +131,7 @@ def storing_key(home: Path, provider: str, endpoint: str, secret: str) -> Iterat
             unused = earlier
         finally:
             if unused and unused.account:
-                os_keyring.delete(unused.account)
+                delete(unused.account)
 
 
 def forget_keys(home: Path, provider: str) -> bool:
@@ -67,7 +141,7 @@ def forget_keys(home: Path, provider: str) -> bool:
     with exclusively(key_file(home)):
         keys = stored_keys(home)
         doomed = [key for key in keys if key.provider == provider]
-        stuck = [key for key in doomed if key.account and not os_keyring.delete(key.account)]
+        stuck = [key for key in doomed if key.account and not delete(key.account)]
         _save(home, [key for key in keys if key not in doomed or key in stuck])
     if stuck:
         raise WesError("The key is still in the system keyring, which is locked or out of reach. Unlock it and retry.")

@@ -6,7 +6,7 @@ import os
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.workspace.values import APPROVAL_MODES, checked, prefixed
 
 POLICY_VARIABLE = "WES_POLICY"

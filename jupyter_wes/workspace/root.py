@@ -9,9 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from jupyter_wes.errors import WesError
-from jupyter_wes.workspace.spelling import listed_name, real_place
-from jupyter_wes.workspace.windows import require_ordinary
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.workspace.platforms import listed_name, real_place, require_ordinary
 
 MARKERS = (".git", "pyproject.toml", ".wes.toml")
 

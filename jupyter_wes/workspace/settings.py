@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.workspace.config_files import place_of, read_toml, settings_file
 from jupyter_wes.workspace.policy import Policy, policy_in_force
-from jupyter_wes.workspace.toml_files import place_of, read_toml
 from jupyter_wes.workspace.values import COUNTS, DEFAULT_MODEL, checked, faulty_part, prefixed, provider_prefix, unmet
 
 _ENVIRONMENT = ("model", "base_url", "context_window", "effort", "mode", "offline")
@@ -88,10 +88,6 @@ class Settings:
 
 
 KEYS = tuple(each.name for each in fields(Settings) if each.name != "policy")
-
-
-def settings_file(home: Path) -> Path:
-    return home / "settings.toml"
 
 
 def load_settings(home: Path) -> Settings:

@@ -1,4 +1,5 @@
 """What can go wrong where the state is kept, told with its cause and its remedy."""
+# MERGED locks: Locks between processes, which end with the process that holds them.
 
 import errno
 import os
@@ -7,16 +8,20 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import BusyError, WesError
 from jupyter_wes.workspace.root import wes_home
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _UNWRITABLE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")
 _TRIAL_BYTES = 256 * 1024  # More than a failed transaction gives back.
+WITHOUT_LIMIT = -1
 
 
 class StorageError(WesError):
@@ -117,3 +122,29 @@ def _cause(file: Path, error: Exception) -> Exception:
 
 def _name(error: Exception) -> str:
     return str(getattr(error, "sqlite_errorname", ""))
+
+
+def acquire(file: Path, seconds: float, busy: str = "") -> "BaseFileLock":
+    """Any thread may release it. After `seconds`, raises `BusyError` with the message `busy`."""
+    from filelock import FileLock, Timeout
+
+    keep_private(file)
+    lock = FileLock(file, mode=0o600, thread_local=False)
+    try:
+        lock.acquire(timeout=seconds)
+    except Timeout:
+        raise BusyError(busy or f"Another process holds {file}. Try again.") from None
+    except OSError as error:
+        raise explained(file, error) from error
+    except NotImplementedError as error:  # How an older filelock says it.
+        raise explained(file, OSError(errno.ENOSYS, str(error))) from error
+    return lock
+
+
+@contextmanager
+def holding(file: Path, seconds: float = 60, busy: str = "") -> Iterator[None]:
+    lock = acquire(file, seconds, busy)
+    try:
+        yield
+    finally:
+        lock.release()

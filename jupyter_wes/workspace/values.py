@@ -4,7 +4,7 @@ import math
 from typing import Any
 from urllib.parse import urlsplit
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 
 DEFAULT_MODEL = "anthropic:claude-sonnet-5-6"
 PROVIDERS = ("anthropic", "openai", "deepseek")

@@ -12,15 +12,15 @@ from pathlib import Path
 
 from PIL import Image
 
-from jupyter_wes.chat import Chat
+from jupyter_wes.agent.session import Session
 from jupyter_wes.context.items import Selection, Steering
-from jupyter_wes.providers.connecting import connect
+from jupyter_wes.llm.connecting import connect
 from jupyter_wes.workspace.root import Workspace
-from tests.chats import SETTLEMENT, SUMMARY, ask, ask_and_answer, edit, notes, set_settings
 from tests.compatibility.views import KEY, STORED_QUESTION, stored_data, wes
-from tests.jupyter import start_kernel
-from tests.projects import SHOP, write_files, write_notebook
 from tests.standin import Reply, StandIn
+from tests.support.asking import SETTLEMENT, SUMMARY, ask, ask_and_answer, edit, notes, set_settings
+from tests.support.jupyter import start_kernel
+from tests.support.projects import SHOP, write_files, write_notebook
 
 SCRATCH = Path("/tmp/wes-release")  # The stored data names this folder, so it is nobody's own.
 SETTINGS = """\
@@ -48,32 +48,32 @@ cache_read = 0.1
 
 def converse(workspace, model):
     """So that the log holds each kind of event."""
-    chat = Chat.named(workspace, "refactoring")
+    session = Session.named(workspace, "refactoring")
     model.script("Noted.")
-    ask(chat, "Never use floats for money. 金额用分。")
-    chat.choose(effort="high")
+    ask(session, "Never use floats for money. 金额用分。")
+    session.choose(effort="high")
     signature = edit("shop/orders.py", "def total(prices", "def total(currency, prices")
     calls = [signature, ("shell", {"command": "echo checked"}), edit("shop/routes.py", "def ", "async def ")]
     model.script(Reply("Editing.", calls, thinking="Where is it called?"), "It takes a currency.")
-    ask_and_answer(chat, "add a currency to `total`", "accepted", "always", ("rejected", "not async"))
+    ask_and_answer(session, "add a currency to `total`", "accepted", "always", ("rejected", "not async"))
     model.script(Reply(tools=[edit("a.ipynb", "one", "two")]), "Changed.")
-    ask_and_answer(chat, "print two", "accepted")
-    chat.finish(chat.undo())
+    ask_and_answer(session, "print two", "accepted")
+    session.finish(session.undo())
     steps = [("plan", {"steps": ["read `checkout`", "report"]}), ("plan", {"done": "Read."})]
     model.script(*(Reply(tools=[step]) for step in steps), "Half-way.")
-    ask(chat, "make a plan")
+    ask(session, "make a plan")
     model.script(Reply(tools=[("output", {"path": "plot.ipynb", "cell": 1, "images": True})]))
     model.script(*[Reply("This is cut off half-way.", cut="drop")] * 3, "Whole. " * 400)
-    ask(chat, "again", steering=Steering(budget=40, selection=Selection("shop/orders.py", None, 4, 4, "def total")))
-    chat.finish(chat.retry())
+    ask(session, "again", steering=Steering(budget=40, selection=Selection("shop/orders.py", None, 4, 4, "def total")))
+    session.finish(session.retry())
     for number in range(4):
         model.script(f"Answer {number}. " * 600)
-        ask(chat, f"question {number}")
+        ask(session, f"question {number}")
     model.whenever(SUMMARY, "The function total was given a currency, and a plan is half done.")
     rule = ("conventions", "Never use floats for money.", "Never use floats for money.")
     model.whenever(SETTLEMENT, notes(rule, account="Gave total a currency."))
-    assert chat.finish(chat.compact())
-    chat.finish(chat.settle())
+    assert session.finish(session.compact())
+    session.finish(session.settle())
 
 
 def remember(root):
@@ -109,7 +109,7 @@ def record(target):
     plot = {"output_type": "display_data", "metadata": {}, "data": {"image/png": one_pixel()}}
     write_notebook(root / "plot.ipynb", {"source": "plot()", "outputs": [plot]})
     set_settings(SETTINGS)
-    ask(Chat.named(Workspace.find(root), "before a model"), "who calls `total`?")
+    ask(Session.named(Workspace.find(root), "before a model"), "who calls `total`?")
     with StandIn(api_key=KEY) as model:
         connect(home, provider="anthropic", model="", base_url=model.url, key=KEY)
         remember(root)

@@ -12,13 +12,13 @@ from unittest.mock import MagicMock, patch
 import click
 
 import jupyter_wes
+from jupyter_wes.agent.commands import COMMANDS
 from jupyter_wes.cli import main
 from jupyter_wes.kernel import magic
 from jupyter_wes.server.configuration import Wes
 from jupyter_wes.server.extension import _load_jupyter_server_extension
-from jupyter_wes.slash import COMMANDS
 from jupyter_wes.workspace import settings
-from jupyter_wes.workspace.mounts import NETWORK_VARIABLE
+from jupyter_wes.workspace.platforms import NETWORK_VARIABLE
 
 CHECKOUT = Path(__file__).parents[2]
 

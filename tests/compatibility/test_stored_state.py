@@ -11,15 +11,15 @@ from pathlib import Path
 
 import pytest
 
-from jupyter_wes.agent.conversations import Conversations
-from jupyter_wes.chat import Chat
+from jupyter_wes.agent.session import Session
+from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.widgets.html import turn_parts
 from jupyter_wes.workspace.keys import stored_keys
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import load_settings
-from tests.chats import everything
 from tests.compatibility.views import KEY, STORED_QUESTION, as_json, stored_data, wes
-from tests.jupyter import start_kernel
+from tests.support.asking import everything
+from tests.support.jupyter import start_kernel
 
 RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
 
@@ -62,10 +62,10 @@ def test_conversations_memory_ledger_settings_and_keys_read_as_they_did(release,
         stored = [json.loads(event) for name, event in logged if name == conversation]
         exported = wes(root, "conversations", "export", conversation, "--json")
         assert as_far_as(stored, json.loads(exported)["events"]) == stored
-        assert len(Conversations(workspace).events(conversation)) == len(stored)
-    chat = Chat.named(workspace, "refactoring")
-    chat.refresh()
-    drawn = str([turn_parts(turn, workspace, running=False, interactive=True) for turn in chat.transcript.turns])
+        assert len(ConversationStore(workspace).events(conversation)) == len(stored)
+    session = Session.named(workspace, "refactoring")
+    session.refresh()
+    drawn = str([turn_parts(turn, workspace, running=False, interactive=True) for turn in session.transcript.turns])
     assert all(text in drawn for text in ("金额用分", "It takes a currency.", "not async", "Took back", "half done"))
 
 

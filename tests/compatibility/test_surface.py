@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 from jupyter_wes.doctor import examination
-from tests.chats import SETTLEMENT, edit, notes
 from tests.compatibility import surface
 from tests.compatibility.views import as_json, wes
 from tests.standin import Reply
+from tests.support.asking import SETTLEMENT, edit, notes
 
 PINNED = Path(__file__).with_name("surface.txt")
 QUESTION = "Never use floats in `total`."

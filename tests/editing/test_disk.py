@@ -7,11 +7,11 @@ from dataclasses import replace
 import nbformat
 import pytest
 
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.editing import changes
 from jupyter_wes.editing.changes import ConflictError
 from jupyter_wes.editing.disk import prepare
 from jupyter_wes.editing.proposing import propose_delete, propose_edit, propose_insert
-from jupyter_wes.errors import WesError
 from tests.editing.documents import NB, WRITERS, edit, jupyter, make, notebook, on_disk, texts, undo
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs modes and links")

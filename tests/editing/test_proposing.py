@@ -3,10 +3,10 @@ import json
 import nbformat
 import pytest
 
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.editing.changes import MAX_TEXT_CHARACTERS, ConflictError
 from jupyter_wes.editing.diffs import diff_rows, line_counts
 from jupyter_wes.editing.proposing import NoMatchError, applied, located, propose_delete, propose_edit, propose_insert
-from jupyter_wes.errors import WesError
 from tests.editing.documents import NB, cells, edited, jupyter, notebook, text, texts
 
 

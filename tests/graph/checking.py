@@ -6,7 +6,7 @@ A call edge that no comment names fails too.
 
 import re
 
-from tests.projects import write_files
+from tests.support.projects import write_files
 
 _MARKS = {"exact": "", "inferred": "~", "guess": "?"}
 

@@ -19,7 +19,7 @@ from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.graph.store import graph_file
 from tests.graph.test_languages import GATEWAYS
-from tests.projects import SHOP, write_files, write_notebook
+from tests.support.projects import SHOP, write_files, write_notebook
 
 CASES = Path(__file__).with_name("cases")
 DOCUMENTS = """

@@ -8,7 +8,7 @@ from jupyter_wes import WesError
 from jupyter_wes.graph.store import graph_file
 from jupyter_wes.syntax import document, parser
 from jupyter_wes.workspace import files
-from tests.projects import write_files, write_notebook
+from tests.support.projects import write_files, write_notebook
 
 SOURCE = "def 泡茶():\n    return '茶'\n\n\ndef serve():\n    return 泡茶()\n"
 

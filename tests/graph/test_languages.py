@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.projects import write_files
+from tests.support.projects import write_files
 
 GATEWAYS = {
     "python": """

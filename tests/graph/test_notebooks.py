@@ -1,6 +1,6 @@
 import pytest
 
-from tests.projects import write_files, write_notebook
+from tests.support.projects import write_files, write_notebook
 
 CELLS = [
     "from shop.orders import total",

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from jupyter_wes.syntax import queried
-from tests.projects import write_files, write_notebook
+from tests.support.projects import write_files, write_notebook
 
 LANGUAGES = {"r": ("ir", "R"), "julia": ("julia-1.11", "julia")}
 

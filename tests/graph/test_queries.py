@@ -1,7 +1,7 @@
 import pytest
 
 from jupyter_wes import SymbolError
-from tests.projects import write_files, write_notebook
+from tests.support.projects import write_files, write_notebook
 
 
 def names(references):

@@ -16,7 +16,7 @@ from jupyter_wes.lessons.estimates import Tariff
 from jupyter_wes.lessons.kit.exercises import RIGHT, WRONG
 from jupyter_wes.workspace.root import wes_home
 from jupyter_wes.workspace.settings import load_settings
-from tests.projects import write_files, write_notebook
+from tests.support.projects import write_files, write_notebook
 
 SIZES = Sizes(1000, {500: 500, 2000: 2000, 4000: 4000, 8000: 8000})
 PROJECTS = {

@@ -3,13 +3,13 @@ from functools import cache
 
 import pytest
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.lessons import caching as lesson
 from jupyter_wes.lessons.caching.billing import VENDORS, bill
 from jupyter_wes.lessons.caching.simulator import Block, Cache, Rules, blocks_of
 from jupyter_wes.lessons.kit.exercises import RIGHT, WRONG
 from jupyter_wes.lessons.window.rehearsal import keyless_provider
-from jupyter_wes.tokens.usage import Usage
+from jupyter_wes.llm.usage import Usage
 from tests.standin import billing, chat_rules
 from tests.standin.prompt import flatten, tokens
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from jupyter_wes import Assistant, briefing
-from jupyter_wes.errors import WesError
+from jupyter_wes import Assistant
+from jupyter_wes.agent import briefing
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.lessons import forgetting as lesson
 from jupyter_wes.lessons.forgetting import runs, script
 from jupyter_wes.lessons.forgetting.__main__ import main
@@ -17,8 +18,8 @@ from jupyter_wes.lessons.forgetting.stage import finished
 from jupyter_wes.lessons.forgetting.survival import GONE, KEY_WORD, OUTDATED, VERBATIM, fate, kept
 from jupyter_wes.lessons.kit.exercises import RIGHT, WRONG
 from jupyter_wes.workspace.root import wes_home
-from tests.chats import SETTLEMENT, SUMMARY, billed, notes
 from tests.standin import Fail
+from tests.support.asking import SETTLEMENT, SUMMARY, billed, notes
 
 LIBRARY, CENTS = RULES[1:3]
 PLAIN = "Summarize this conversation"

@@ -14,7 +14,7 @@ import pytest
 from nbclient import NotebookClient
 
 from jupyter_wes import Assistant
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.lessons import needle as lesson
 from jupyter_wes.lessons.kit.exercises import RIGHT, WRONG
 from jupyter_wes.lessons.needle.__main__ import main
@@ -22,9 +22,9 @@ from jupyter_wes.lessons.needle.evidence import Contest, Share, wilson
 from jupyter_wes.lessons.needle.haystacks import POSITIONS, haystack
 from jupyter_wes.lessons.needle.plans import plan
 from jupyter_wes.lessons.needle.trials import round_of
-from jupyter_wes.tokens.estimate import estimate_tokens
-from tests.chats import billed
+from jupyter_wes.llm.tokens import estimate_tokens
 from tests.standin import Fail, Reply
+from tests.support.asking import billed
 
 READINGS = (
     lesson.position_effect,

@@ -9,7 +9,7 @@ from jupyter_wes.lessons.slicing.codebase import Range
 from jupyter_wes.lessons.slicing.comparison import missed, noise
 from jupyter_wes.lessons.slicing.conversation import TALK_TOKENS, billed, requests
 from jupyter_wes.lessons.slicing.ways import FILES, SEARCH, SLICE, Context, Piece
-from jupyter_wes.tokens.usage import Usage
+from jupyter_wes.llm.usage import Usage
 
 
 @pytest.fixture

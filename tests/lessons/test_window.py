@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from jupyter_wes.chat import Chat
+from jupyter_wes.agent.session import Session
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.accounting import count_categories
-from jupyter_wes.errors import WesError
 from jupyter_wes.lessons import window as lesson
 from jupyter_wes.lessons.kit.exercises import RIGHT, WRONG
 from jupyter_wes.lessons.kit.recordings import Recording
@@ -17,10 +17,10 @@ from jupyter_wes.lessons.window.rehearsal import click_project
 from jupyter_wes.lessons.window.room import window_uses
 from jupyter_wes.lessons.window.samples import MYSTERY, TEXTS
 from jupyter_wes.lessons.window.tokenizing import RECORDING, tokens_in
-from jupyter_wes.tokens import counter, vocabulary
+from jupyter_wes.llm import vocabulary
 from jupyter_wes.workspace.root import wes_home
-from tests.projects import write_files
 from tests.standin import Reply
+from tests.support.projects import write_files
 
 QUESTION = "What breaks if I add a parameter to Context.invoke?"
 CALLS = [("search", {"text": "invoke"}), ("read", {"path": "click/decorators.py"})]
@@ -38,7 +38,7 @@ def tiny_vocabulary(monkeypatch):
     tokens = [bytes([byte]) for byte in range(256)] + [b"hi", b" hi"]
     data = b"".join(b"%s %d\n" % (base64.b64encode(token), rank) for rank, token in enumerate(tokens))
     monkeypatch.setattr(vocabulary, "SHA256", hashlib.sha256(data).hexdigest())
-    monkeypatch.setattr(counter, "_loaded", {})
+    monkeypatch.setattr(tokens, "_loaded", {})
     vocabulary.own_path(wes_home()).parent.mkdir(parents=True)
     vocabulary.own_path(wes_home()).write_bytes(data)
 
@@ -71,9 +71,9 @@ def test_with_a_vocabulary_all_is_counted_live_and_can_be_recorded(tiny_vocabula
 def test_a_rehearsal_builds_the_requests_of_a_real_turn(model):
     turn = lesson.rehearse(QUESTION, CALLS)
     assert model.headers == []
-    assert turn.prompts[0] == Chat(click_project()).preview(QUESTION).prompt
+    assert turn.prompts[0] == Session(click_project()).preview(QUESTION).prompt
     model.script(*(Reply(tools=[call]) for call in CALLS), "Done.")
-    real = Chat.named(click_project(), None).ask(QUESTION).result()
+    real = Session.named(click_project(), None).ask(QUESTION).result()
     assert count_categories(real.prompt, turn.model.count) == count_categories(turn.prompts[-1], turn.model.count)
 
 

@@ -3,13 +3,12 @@ from contextlib import closing
 
 import pytest
 
-from jupyter_wes.agent.conversations import Conversations
-from jupyter_wes.agent.events import MessageAdded
-from jupyter_wes.agent.forgetting import forget
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.conversation.events import MessageAdded
+from jupyter_wes.conversation.store import ConversationStore
+from jupyter_wes.llm.messages import Message, Text
 from jupyter_wes.memory.entries import Draft
-from jupyter_wes.providers.messages import Message, Text
-from tests.memory.remembering import settled, stored_bytes, texts
+from tests.support.remembering import settled, stored_bytes, texts
 
 
 def said(text):
@@ -45,13 +44,13 @@ def test_it_is_blanked_in_every_conversation(memories, workspace):
     old = memories.add(Draft('Call it "zqclient"\nor 甲乙 \\ <b>'))
     new = memories.add(Draft("Call it zqother", supersedes=(old.id,)))
     kept = memories.by_ids(memories.write([settled(f"Rule number {n}") for n in range(10)], "b").added)[11]
-    log = Conversations(workspace)
+    log = ConversationStore(workspace)
     first, second = log.named("first"), log.named("second")
     with closing(sqlite3.connect(workspace.state / "conversations.db")) as other:
         other.execute("SELECT * FROM events").fetchall()
         log.append(first, said(f"before {old.block}{kept.block} after"))
         log.append(second, said(f"{new.block[:-10]}\n{kept.block}"))
-        assert forget(workspace, new.id) == [1, 2]
+        assert ConversationStore(workspace).forget_memory(new.id) == [1, 2]
         assert b"zqclient" not in stored_bytes(workspace)
         assert b"zqothe" not in stored_bytes(workspace)
     assert log.events(first)[0][1] == said(f'before <memory id="1" layer="conventions"></memory>{kept.block} after')
@@ -59,9 +58,9 @@ def test_it_is_blanked_in_every_conversation(memories, workspace):
 
 
 def test_forgetting_again_finishes_one_that_was_cut_short(memories, workspace):
-    entry, log = memories.add(Draft("Call it zqclient")), Conversations(workspace)
+    entry, log = memories.add(Draft("Call it zqclient")), ConversationStore(workspace)
     log.append(log.named("first"), said(entry.block))
     memories.forget(entry.id)
     with pytest.raises(WesError, match="no memory 1"):
-        forget(workspace, entry.id)
+        ConversationStore(workspace).forget_memory(entry.id)
     assert b"zqclient" not in stored_bytes(workspace)

@@ -2,10 +2,10 @@ import random
 
 import pytest
 
+from jupyter_wes.llm.tokens import estimate_tokens as count
 from jupyter_wes.memory.entries import LAYERS, Draft
 from jupyter_wes.memory.recall import recall, standing
-from jupyter_wes.tokens.estimate import estimate_tokens as count
-from tests.memory.remembering import lesson, settled, texts
+from tests.support.remembering import lesson, settled, texts
 
 ROUNDING = "Invoices are rounded half up"
 CHINESE = "金额一律用Decimal保存"

@@ -1,10 +1,10 @@
 import pytest
 
 from jupyter_wes.graph.queries import open_graph
-from jupyter_wes.memory import staleness
+from jupyter_wes.memory import store
 from jupyter_wes.memory.gate import RefusedError
-from tests.memory.remembering import lesson
-from tests.projects import write_notebook
+from tests.support.projects import write_notebook
+from tests.support.remembering import lesson
 
 TOTAL = "def total(items):\n    return sum(items)\n"
 CHANGED = TOTAL.replace("sum", "max")
@@ -15,7 +15,7 @@ def is_stale(memories, wes):
     def check():
         wes.index()
         with open_graph(memories.workspace) as graph:
-            staleness.refresh_stale(memories, graph)
+            store.refresh_stale(memories, graph)
         (entry,) = memories.entries()
         return entry.stale
 
@@ -74,6 +74,6 @@ def test_a_symbol_must_exist_in_the_workspace(root, entry, memories, symbol):
 
 
 def test_nothing_is_read_or_written_while_nothing_changes(entry, is_stale, monkeypatch):
-    monkeypatch.setattr(staleness.Code, "at", None)
-    monkeypatch.setattr(staleness, "writing", None)
+    monkeypatch.setattr(store.Code, "at", None)
+    monkeypatch.setattr(store, "writing", None)
     assert not is_stale()

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.memory import rows
 from jupyter_wes.memory.entries import LAYERS, Draft
 from jupyter_wes.memory.gate import RefusedError
@@ -13,7 +13,7 @@ from jupyter_wes.memory.recall import recall, standing
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.memory.transfer import export_text
 from jupyter_wes.workspace.root import Workspace
-from tests.memory.remembering import KEY, settled, texts
+from tests.support.remembering import KEY, settled, texts
 
 
 def test_reading_creates_nothing(memories, workspace):

@@ -3,13 +3,13 @@ import random
 
 import pytest
 
-from jupyter_wes.errors import WesError
-from jupyter_wes.memory import export_format
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.memory import transfer
 from jupyter_wes.memory.entries import Draft
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.memory.transfer import Orphan, adopt, export_text, import_text, orphans
 from jupyter_wes.workspace.root import Workspace
-from tests.memory.remembering import KEY, lesson, settled, stored_bytes, texts
+from tests.support.remembering import KEY, lesson, settled, stored_bytes, texts
 
 # As released. Every later version must import it.
 VERSION_1 = """{"format": "jupyter_wes.memory", "version": 1, "entries": [
@@ -113,7 +113,7 @@ def test_each_bad_entry_is_refused_and_the_rest_go_in(memories):
         ("[]", "not a memory export"),
         (VERSION_1.replace('"version": 1', '"version": 2'), "newer jupyter_wes"),
         (VERSION_1.replace('"version": 1', '"version": "1"'), "damaged"),
-        (file_of(*[0] * (export_format.MAX_ENTRIES + 1)), "limit of an import is 50,000"),
+        (file_of(*[0] * (transfer.MAX_ENTRIES + 1)), "limit of an import is 50,000"),
     ],
     ids=range(8),
 )

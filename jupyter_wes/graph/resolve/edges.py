@@ -1,28 +1,142 @@
 """One definition's edges, and the facts that they rest on."""
+# MERGED evidence: What one definition's own code tells about a receiver whose type is unknown.
+# MERGED inheritance: The edges between classes, and between their methods.
 
 import logging
-from collections.abc import Iterable
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 from jupyter_wes.graph.model import Confidence
-from jupyter_wes.graph.resolve import by_name
+from jupyter_wes.graph.resolve import guesses
 from jupyter_wes.graph.resolve.calls import Target
 from jupyter_wes.graph.resolve.changes import file_of
-from jupyter_wes.graph.resolve.evidence import Evidence
 from jupyter_wes.graph.resolve.guesses import Guesser
 from jupyter_wes.graph.resolve.inference import Types
-from jupyter_wes.graph.resolve.inheritance import Inheritance, Relation
 from jupyter_wes.graph.resolve.names import Names
-from jupyter_wes.graph.resolve.program import FactSource, Program
+from jupyter_wes.graph.resolve.program import FactSource, Memo, Program
 from jupyter_wes.graph.resolve.signatures import Call, argument_for
 from jupyter_wes.graph.resolve.values import ANY, CLASSES, INSTANCES, OBJECTS, Value, Values, instances_in
 from jupyter_wes.syntax.facts import TYPE_KINDS, Expr, Use
 
+_VISITOR = re.compile(r"(?:visit|enter|leave|exit|handle|on)_?([A-Z]\w+)")
+Relation = tuple[str, int, int, Confidence]  # A kind, a source and a target.
 # A kind, a source, a line, a target, a confidence and a receiver: the class through which a method was
 # called, where an override could run instead. The line counts from the source's own.
 Resolved = tuple[str, int, int, int, Confidence, int | None]
 _log = logging.getLogger("jupyter_wes")
 _STATIC_OWNERS = ("module", "namespace", "class", "cls", "self", "super")
+
+
+class Evidence:
+    def __init__(self, program: Program, ref: int, uses: list[Use]) -> None:
+        self._program = program
+        self._ref = ref
+        self._uses = uses
+
+    def attributes_of(self, receiver: Expr) -> set[str]:
+        return self._attributes.get(receiver, set())
+
+    def name_of(self, receiver: Expr) -> str:
+        """What the code calls it. By convention, the first parameter of `visit_Name` is a Name."""
+        if receiver and receiver[0] == "either" and receiver[1]:
+            receiver = receiver[1][0]
+        if receiver and receiver[0] == "param":
+            function = file_of(self._ref) | receiver[1]
+            visited = _VISITOR.fullmatch(self._program.shape(function).short_name) if receiver[2] == 0 else None
+            return visited[1] if visited else str(self._program.parameters(function)[receiver[2]][0])
+        return receiver[-1] if receiver and receiver[0] in ("attr", "global", "fixture") else ""
+
+    @cached_property
+    def _attributes(self) -> dict[Expr, set[str]]:
+        found = defaultdict[Expr, set[str]](set)
+        for kind, _, expr in self._uses:
+            used = expr[1] if expr and kind == "call" else expr
+            if used and used[0] == "attr" and kind != "write" and used[1]:
+                found[used[1]].add(used[2])
+        return found
+
+
+class Inheritance:
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._program = names.program
+        self._ask = Memo(self._program.reads, 2, lambda answer: answer).ask
+
+    def of_class(self, cls: int, methods: list[int]) -> Iterator[Relation]:
+        shape = self._program.shape(cls)
+        bases = [value[1] for value in self._names.bases(cls) if value[0] == "instance"]
+        is_interface = shape.kind == "interface" or "protocol" in shape.flags
+        for base in bases:
+            other = self._program.shape(base)
+            if is_interface or other.kind != "interface":
+                yield ("EXTENDS", cls, base, "exact")
+            if not is_interface and (other.kind == "interface" or not {"protocol", "abstract"}.isdisjoint(other.flags)):
+                yield ("IMPLEMENTS", cls, base, "exact")
+            for method in methods:
+                yield from self._overrides(method, base, "exact")
+        if not is_interface and self._names.family(cls) == "python":
+            by_member = self._ask(self._protocols_by_member, {})
+            for protocol in dict.fromkeys(
+                p for method in methods for p in by_member.get(self._program.shape(method).short_name, ())
+            ):
+                # One method in common may be chance, until an instance is seen where the protocol is wanted.
+                confidence: Confidence = "inferred" if len(self._members(protocol)) > 1 else "guess"
+                yield from self.by_structure(cls, protocol, confidence)
+
+    def by_structure(self, cls: int, interface: int, confidence: Confidence) -> list[Relation]:
+        """Nothing, unless the class has all that the interface asks for and does not declare it."""
+        if interface in self._names.lineage(cls) or self._program.shape(cls).kind != "class":
+            return []
+        relations: list[Relation] = [("IMPLEMENTS", cls, interface, confidence)]
+        for name in self._members(interface):
+            own = [v[1] for v in self._names.member(cls, name) if v[0] == "function"]
+            wanted = [v[1] for v in self._names.member(interface, name) if v[0] == "function"]
+            if own and wanted and not self._can_stand_in(own[0], wanted[0], by_name=confidence == "guess"):
+                return []
+            is_optional = any("optional" in self._program.shape(method).flags for method in wanted)
+            if not (self._names.member(cls, name) or self._names.has_field(cls, name) or is_optional):
+                return []
+            relations += [("OVERRIDES", mine, theirs, confidence) for mine in own[:1] for theirs in wanted[:1]]
+        return relations
+
+    def is_structural(self, cls: int) -> bool:
+        shape = self._program.shape(cls)
+        return "protocol" in shape.flags or (shape.kind == "interface" and self._names.family(cls) == "script")
+
+    def _overrides(self, method: int, base: int, confidence: Confidence) -> Iterator[Relation]:
+        has_overloads = self._names.family(base) == "java"
+        for value in self._names.member(base, self._program.shape(method).short_name):
+            if (
+                value[0] == "function"
+                and value[1] != method
+                and (not has_overloads or self._names.same_signature(method, value[1]))
+            ):
+                yield ("OVERRIDES", method, value[1], confidence)
+
+    def _members(self, interface: int) -> list[str]:
+        lineage = [ref for ref in self._names.lineage(interface) if self.is_structural(ref)]
+        return sorted({name for ref in lineage for name in self._program.interface_members(ref)} - {"__slots__", "()"})
+
+    def _can_stand_in(self, method: int, wanted: int, by_name: bool) -> bool:
+        """`by_name` also wants the parameters' names to agree, where that is all the evidence there is."""
+        pairs = zip(self._program.parameters(method), self._program.parameters(wanted), strict=False)
+        if by_name and any(a[0] != b[0] and a[2] != "*" and not b[0].startswith("_") for a, b in pairs):
+            return False
+        own, theirs = ([p[2] for p in self._program.parameters(ref)] for ref in (method, wanted))
+        takes_enough = "*" in own or len(own) >= theirs.count("") or self._names.family(method) == "script"
+        return takes_enough and own.count("") <= len(theirs)
+
+    def _protocols_by_member(self) -> dict[str, list[int]]:
+        """One of special methods alone would match half the workspace."""
+        found: dict[str, list[int]] = {}
+        for protocol in self._program.defined("p", TYPE_KINDS):
+            for name in self._members(protocol):
+                if not name.startswith("__"):
+                    found.setdefault(name, []).append(protocol)
+        return found
 
 
 class Resolver:
@@ -85,7 +199,7 @@ class _Edges:
     def _add(self, kind: str, dst: int, confidence: Confidence, receiver: int | None = None) -> None:
         self.edges[kind, self._src, self._line, dst, confidence, receiver] = None
 
-    def _add_calls(self, found: by_name.Found) -> None:
+    def _add_calls(self, found: guesses.Found) -> None:
         for target, confidence in found:
             self._add("CALLS", target, confidence)
 
@@ -152,7 +266,7 @@ class _Edges:
             return
         if (
             self._family == "julia"
-            and (methods := by_name.dispatch(self._types, self._guesser, self._file, callee, call)) is not None
+            and (methods := guesses.dispatch(self._types, self._guesser, self._file, callee, call)) is not None
         ):
             self._add_calls(methods)
             return
@@ -168,7 +282,7 @@ class _Edges:
         elif is_attribute and any(target.owner == ANY for target in targets):
             self._other_receivers(callee[2], targets)
         elif not any(found) and callee[0] == "global" and self._family == "r":
-            self._add_calls(by_name.functions_named(self._types, self._guesser, self._file, callee[1], call))
+            self._add_calls(guesses.functions_named(self._types, self._guesser, self._file, callee[1], call))
 
     def _could_be_ours(self, name: str) -> bool:
         """Whether a method has that name, or it is named like an attribute that holds a class."""

@@ -7,8 +7,8 @@ from typing import Any
 from jupyter_wes.graph.resolve import library
 from jupyter_wes.graph.resolve.calls import Calls
 from jupyter_wes.graph.resolve.changes import ABSENT, file_of
-from jupyter_wes.graph.resolve.memo import Memo
 from jupyter_wes.graph.resolve.names import Names, container_base
+from jupyter_wes.graph.resolve.program import Memo
 from jupyter_wes.graph.resolve.values import (
     ANY,
     CLASSES,

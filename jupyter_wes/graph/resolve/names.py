@@ -3,10 +3,10 @@
 from posixpath import commonpath, dirname, join
 from typing import Any
 
-from jupyter_wes.graph.resolve import library, python_imports, script_imports
+from jupyter_wes.graph.resolve import imports, library
 from jupyter_wes.graph.resolve.changes import ABSENT, file_of
-from jupyter_wes.graph.resolve.memo import Memo
-from jupyter_wes.graph.resolve.program import Program
+from jupyter_wes.graph.resolve.imports import python_module, script_module
+from jupyter_wes.graph.resolve.program import Memo, Program
 from jupyter_wes.graph.resolve.values import (
     ANY,
     CLASSES,
@@ -201,8 +201,8 @@ class Names:
         return (module, *self._binding(module[1], ".=")) if family == "script" else (module,)
 
     def _find_module(self, family: str, folder: str, specifier: str) -> Value | None:
-        finder = script_imports if family == "script" else python_imports
-        module: Value | None = finder.find_module(self.program, folder, specifier)
+        find_module = script_module if family == "script" else python_module
+        module: Value | None = find_module(self.program, folder, specifier)
         return module
 
     def _java_name(self, file: int, dotted: str) -> Values:
@@ -252,7 +252,7 @@ class Names:
 
     def _export(self, module: Value, name: str) -> Values:
         _, file, folder = module
-        child = None if folder is None else python_imports.module_at(self.program, join(folder, name))
+        child = None if folder is None else imports.module_at(self.program, join(folder, name))
         if file is None:
             return (child,) if child else ()
         # In a package, `from . import name` means the submodule and must not lead back here.

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
-from jupyter_wes.errors import WesError
-from jupyter_wes.syntax.document import clean_text
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import clean_text
 
 METADATA_KEY = "wes"
 VERSION = 1

@@ -6,17 +6,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from jupyter_wes.agent.turns import Turn
-from jupyter_wes.context.choosing.candidates import NOT_SOURCE
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.context.retrieval.candidates import NOT_SOURCE
 from jupyter_wes.context.slicer import ALREADY_SENT
-from jupyter_wes.errors import WesError
+from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.kernel.replay.answers import MAX_LISTED, Marks
+from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.syntax.document import Document, Part, read_document
 from jupyter_wes.syntax.extract import extract, is_indexed
-from jupyter_wes.syntax.sections import sections
-from jupyter_wes.syntax.text_files import is_searched
+from jupyter_wes.syntax.sections import is_searched, sections
 from jupyter_wes.workspace.root import Workspace
-from jupyter_wes.workspace.secrets import may_hold_secrets
 
 _CELL = re.compile(r"<cell (\d+)>")
 _COMPARED = 8000  # Characters at each end of an output. A front end cuts out the middle of a long one.

@@ -1,46 +1,148 @@
 """One call of `%wes` in a cell: shows its stored answer, or stores the one that it gets."""
+# MERGED shelf: A cell's answers: in its metadata, where they travel, and under the home, which also has those never saved.
+# MERGED showing: A stored answer as a cell's output.
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
-from jupyter_wes.agent.cell_answers import TurnId
-from jupyter_wes.agent.conversations import now
-from jupyter_wes.agent.protocols import NotebookHost
-from jupyter_wes.agent.turns import Turn
-from jupyter_wes.chat import Chat
-from jupyter_wes.errors import WesError
+from jupyter_wes.agent.session import Session
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import clean_text
+from jupyter_wes.conversation.answers import CellAnswers, TurnId
+from jupyter_wes.conversation.store import now
+from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.kernel import link
-from jupyter_wes.kernel.following import follow
-from jupyter_wes.kernel.replay.answers import MAX_LISTED, MAX_TEXT, Answer
+from jupyter_wes.kernel.following import Output, follow
+from jupyter_wes.kernel.replay.answers import MAX_LISTED, MAX_TEXT, Answer, packed, unpacked
 from jupyter_wes.kernel.replay.cells import Cell
 from jupyter_wes.kernel.replay.marks import changes_since, digest, marks_of
-from jupyter_wes.kernel.replay.shelf import Shelf
-from jupyter_wes.kernel.replay.showing import show_stored
-from jupyter_wes.syntax.document import clean_text
+from jupyter_wes.llm.usage import dollars
+from jupyter_wes.notebook.live import NotebookView
+from jupyter_wes.widgets import html
+from jupyter_wes.workspace.storage import StorageError
 
-_shelves: dict[str, Shelf] = {}  # By run, for the cells that are running.
+_last_used: dict[str, set[tuple[str, str]]] = {}  # By a cell's given id, the names and keys of its last run.
+_NAMED = 5
 _unfinished: dict[TurnId, list["Call"]] = {}  # The calls that each such turn of this kernel will answer.
 
 
+class AnswerStore:
+    """Lasts for one run of the cell."""
+
+    def __init__(self, cell: Cell, live: dict[str, Any] | None) -> None:
+        self.cell = cell
+        self._home = CellAnswers(cell.workspace)
+        self._asked: Counter[str] = Counter()
+        self._names: dict[str, list[str]] = {}
+        self._fault: WesError | None = None
+        self._in_cell: dict[str, Answer] = {}
+        try:
+            self._in_cell = {answer.key: answer for answer in _travelled(cell, live)}
+        except WesError as error:
+            self._fault = error
+
+    def key_for(self, question: str) -> str:
+        """A question that comes twice in one run, as in a loop, has two keys."""
+        self._asked[question] += 1
+        key = f"{question}-{self._asked[question]}"
+        self._names[key] = self.cell.names(question)
+        return key
+
+    def find(self, key: str) -> tuple[Answer, TurnId | None] | None:
+        """The latest answer, and its turn if that was made here."""
+        found: list[tuple[Answer, TurnId | None]] = []
+        with suppress(WesError):  # A notebook's own answers need no home.
+            if row := self._home.find(self.cell.notebook, self._names[key], key):
+                found += [(answer, row[1]) for answer in unpacked(row[0])[1]]
+        found += [(self._in_cell[key], None)] if key in self._in_cell else []
+        if self._fault and not found:
+            raise self._fault
+        now = datetime.now(UTC)  # A date in the future would otherwise outlast every --fresh.
+        return max(found, key=lambda pair: (pair[0].time <= now, pair[0].time), default=None)
+
+    def keep(self, answer: Answer, turn: TurnId | None) -> None:
+        self.keep_in_cell(answer)
+        with suppress(StorageError):  # The turn has said so, and the cell has its copy.
+            self._home.keep(self.cell.notebook, self._names[answer.key], answer.key, packed("", [answer]), turn)
+
+    def keep_in_cell(self, answer: Answer) -> None:
+        if answer.is_worth_showing and self._in_cell.get(answer.key) != answer:
+            self._write({**self._in_cell, answer.key: answer})
+
+    def tidy(self) -> None:
+        """After the cell has run to its end, forget what it no longer asks."""
+        if self._in_cell.keys() - self._names.keys():
+            self._write({key: answer for key, answer in self._in_cell.items() if key in self._names})
+        if self.cell.given_id:
+            used = {(name, key) for key, names in self._names.items() for name in names}
+            with suppress(WesError):
+                had = self._home.held_by(self.cell.notebook, self.cell.id) | _last_used.get(self.cell.given_id, set())
+                self._home.forget(self.cell.notebook, had - used)
+            _last_used[self.cell.given_id] = used
+
+    def _write(self, answers: dict[str, Answer]) -> None:
+        self._in_cell, self._fault = answers, None
+        link.keep_in_cell(self.cell.id, json.loads(json.dumps(packed(self.cell.id, answers.values()))))
+
+
+def _travelled(cell: Cell, live: dict[str, Any] | None) -> list[Answer]:
+    """A copy of a cell has its metadata, but is another question."""
+    value, ids = cell.kept, set[str | None]()
+    if live:
+        value, ids = live.get("kept"), {other["id"] for other in live["cells"]} - {cell.id}
+    elif cell.saved:
+        saved, part = cell.saved
+        value, ids = value or saved.kept_in(part), {other.id for other in saved.document.parts} - {part.id}
+    asker, answers = ("", []) if value is None else unpacked(value)
+    is_a_copy = asker in ids if live or cell.saved else asker != cell.id
+    return [] if is_a_copy else answers
+
+
+def show_stored(answer: Answer, changes: list[str]) -> None:
+    when = answer.time.strftime("%Y-%m-%d %H:%M")
+    if answer.kind == "command":
+        title, facts = "Stored result", f"from {when}. It was not done again."
+    else:
+        cost = "its cost then is unknown" if answer.cost is None else f"it cost {dollars(answer.cost)} then"
+        title, facts = "Stored answer", f"from {when} by {answer.model}; {cost}, and nothing now."
+    edits = f"It edited {_listed(answer.edited)} then. Nothing is repeated." if answer.edited else ""
+    warnings = [f"Changed since: {_listed(changes)}."] if changes else []
+    if answer.kind == "unfinished":
+        warnings.append("That turn did not finish. If it is the conversation’s last, %wes --continue goes on with it.")
+    advice = f"Add --fresh to {'do it' if answer.kind == 'command' else 'ask'} again."
+    heading = " ".join(filter(None, [facts, edits, advice]))
+    plain = "\n".join([f"{title} {heading}", *warnings, "", answer.text]).strip()
+    Output(in_notebook=True).show(html.render("replay", "stored", title, heading, warnings, answer), plain)
+
+
+def _listed(names: list[str] | tuple[str, ...]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
+
+
+_shelves: dict[str, AnswerStore] = {}  # By run, for the cells that are running.
+
+
 class Call:
-    def __init__(self, shelf: Shelf, live: dict[str, Any] | None, question: str) -> None:
+    def __init__(self, shelf: AnswerStore, live: dict[str, Any] | None, question: str) -> None:
         self._shelf = shelf
         self._key = shelf.key_for(question)
         self._scene = shelf.cell.scene(live)
 
     @classmethod
-    def of(cls, shell: Any, chat: Chat, live: dict[str, Any] | None, *typed: object) -> "Call | None":
+    def of(cls, shell: Any, session: Session, live: dict[str, Any] | None, *typed: object) -> "Call | None":
         """`typed` is all that makes this question what it is. None outside a notebook's cell."""
         request = shell.get_parent() if hasattr(shell, "get_parent") else {}
         if (request.get("header") or {}).get("msg_type") != "execute_request":
             return None
-        if (cell := Cell(shell, chat, request)).is_in_a_console:
+        if (cell := Cell(shell, session, request)).is_in_a_console:
             return None
         if cell.run not in _shelves:
-            _shelves[cell.run] = Shelf(cell, live)
+            _shelves[cell.run] = AnswerStore(cell, live)
             _tidy_when_it_ends(shell, cell)
         return cls(_shelves[cell.run], live, digest(json.dumps(typed, sort_keys=True)))
 
@@ -71,25 +173,29 @@ class Call:
         return answer
 
     def _turn(self, turn_id: TurnId) -> Turn | None:
-        chat = Chat(self._shelf.cell.workspace, conversation=turn_id.conversation)
+        session = Session(self._shelf.cell.workspace, conversation=turn_id.conversation)
         with suppress(WesError):
-            chat.refresh()
-        return next(iter(chat.transcript.turns[turn_id.number - 1 :]), None)
+            session.refresh()
+        return next(iter(session.transcript.turns[turn_id.number - 1 :]), None)
 
 
 def follow_and_keep(
-    call: Call | None, chat: Chat, start: Callable[[NotebookHost], "Future[Turn]"], host: NotebookHost, yes: bool
+    call: Call | None,
+    session: Session,
+    start: Callable[[NotebookView], "Future[Turn]"],
+    notebook: NotebookView,
+    yes: bool,
 ) -> None:
     """However the turn ends, since it may have edited by then. Going on with it also answers the cell that began it."""
     started: list[tuple[Turn, TurnId]] = []
 
-    def begin(host: NotebookHost) -> "Future[Turn]":
-        pending = start(host)
-        started.append((chat.transcript.turns[-1], _last_turn(chat)))
+    def begin(notebook: NotebookView) -> "Future[Turn]":
+        pending = start(notebook)
+        started.append((session.transcript.turns[-1], _last_turn(session)))
         return pending
 
     try:
-        follow(chat, begin, host, yes=yes)
+        follow(session, begin, notebook, yes=yes)
     finally:
         for turn, turn_id in started:
             calls = [*_unfinished.pop(turn_id, []), *filter(None, [call])]
@@ -99,14 +205,14 @@ def follow_and_keep(
                 each.keep_turn(turn, turn_id)
 
 
-def has_turn_to_continue(chat: Chat) -> bool:
+def has_turn_to_continue(session: Session) -> bool:
     """Whether the conversation ends in a turn that a cell of this kernel left unfinished."""
-    chat.refresh()
-    return _last_turn(chat) in _unfinished and chat.transcript.turns[-1].can_retry
+    session.refresh()
+    return _last_turn(session) in _unfinished and session.transcript.turns[-1].can_retry
 
 
-def _last_turn(chat: Chat) -> TurnId:
-    return TurnId(chat.conversation or "", len(chat.transcript.turns))
+def _last_turn(session: Session) -> TurnId:
+    return TurnId(session.conversation or "", len(session.transcript.turns))
 
 
 def _edited(turn: Turn) -> tuple[str, ...]:

@@ -6,7 +6,6 @@ from functools import cache
 from itertools import accumulate, takewhile
 from statistics import mean
 
-from jupyter_wes.context.packing import Count
 from jupyter_wes.context.slicer import build_slice
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import open_graph
@@ -15,6 +14,7 @@ from jupyter_wes.lessons.budgeting.projects import FolderError, Project
 from jupyter_wes.lessons.budgeting.questions import Question, Span, about_callers, about_commits
 from jupyter_wes.lessons.estimates import whole_number
 from jupyter_wes.lessons.kit.scratch import counter
+from jupyter_wes.llm.tokens import Count
 from jupyter_wes.workspace.root import Workspace
 
 BUDGETS = (250, 500, 1000, 2000, 4000, 8000)

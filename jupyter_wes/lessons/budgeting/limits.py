@@ -7,7 +7,7 @@ from statistics import mean
 
 import tomlkit
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.lessons.budgeting.months import Habits, Sizes, turn_costs
 from jupyter_wes.lessons.estimates import Tariff, whole_number
 from jupyter_wes.lessons.kit.tables import Table

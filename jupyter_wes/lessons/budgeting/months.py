@@ -8,7 +8,7 @@ from jupyter_wes.lessons.budgeting.curves import Measured
 from jupyter_wes.lessons.estimates import Tariff, counting_note, fixed_tokens, whole_number
 from jupyter_wes.lessons.kit.pictures import BLUE, ORANGE, Picture, Slider, Sliders, figure
 from jupyter_wes.lessons.kit.tables import Table
-from jupyter_wes.tokens.usage import Usage
+from jupyter_wes.llm.usage import Usage
 from jupyter_wes.workspace.settings import Settings
 from jupyter_wes.workspace.values import DEFAULT_MODEL
 

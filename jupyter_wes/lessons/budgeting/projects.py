@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from posixpath import splitext
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.model import IndexSummary
 from jupyter_wes.graph.queries import open_graph

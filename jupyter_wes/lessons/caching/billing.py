@@ -7,18 +7,18 @@ from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from jupyter_wes.agent.caching import why_missed
-from jupyter_wes.agent.events import RequestReported
-from jupyter_wes.agent.transcript import Billed
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.accounting import WindowUse
-from jupyter_wes.context.packing import Count
 from jupyter_wes.context.window import Prompt
-from jupyter_wes.errors import WesError
+from jupyter_wes.conversation.events import RequestReported
+from jupyter_wes.conversation.transcript import Billed
 from jupyter_wes.lessons.caching.runs import Run
 from jupyter_wes.lessons.caching.simulator import Block, Cache, Rules, blocks_of
 from jupyter_wes.lessons.window.rehearsal import keyless_provider
-from jupyter_wes.providers.messages import Request
-from jupyter_wes.tokens.prices import ModelCard, model_card
-from jupyter_wes.tokens.usage import Usage
+from jupyter_wes.llm.messages import Request
+from jupyter_wes.llm.prices import ModelCard, model_card
+from jupyter_wes.llm.tokens import Count
+from jupyter_wes.llm.usage import Usage
 from jupyter_wes.workspace.settings import Settings
 
 _SAMPLE = 1000  # Tokens that are priced to find a rate: too few for a long prompt's surcharge.

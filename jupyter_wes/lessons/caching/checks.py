@@ -11,7 +11,7 @@ from jupyter_wes.lessons.caching.billing import VENDORS, bill
 from jupyter_wes.lessons.caching.runs import Run
 from jupyter_wes.lessons.kit.exercises import checked, expect
 from jupyter_wes.lessons.kit.tables import Remark
-from jupyter_wes.tokens.usage import Usage, dollars
+from jupyter_wes.llm.usage import Usage, dollars
 
 _SLOW_SECONDS = 6 * 60
 _TOLERANCE = 0.05

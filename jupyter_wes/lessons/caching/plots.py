@@ -3,12 +3,12 @@
 from functools import partial
 from typing import Any
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.lessons.caching.billing import VENDORS, Bill, bill
 from jupyter_wes.lessons.caching.runs import Run, with_edit
 from jupyter_wes.lessons.kit.pictures import BLUE, GREY, ORANGE, RED, Picture, Slider, Sliders, figure
 from jupyter_wes.lessons.window.arguments import within
-from jupyter_wes.tokens.usage import dollars
+from jupyter_wes.llm.usage import dollars
 
 _KINDS = {"cache_read": ("Cache read", BLUE), "cache_write": ("Cache write", ORANGE), "input": ("Uncached", RED)}
 _MOST_RUNS = 4

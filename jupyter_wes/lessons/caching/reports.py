@@ -8,7 +8,7 @@ from jupyter_wes.lessons.caching.runs import Run
 from jupyter_wes.lessons.caching.simulator import LOOK_BACK, Block, blocks_of
 from jupyter_wes.lessons.kit.tables import Table
 from jupyter_wes.lessons.window.arguments import within
-from jupyter_wes.tokens.usage import dollars
+from jupyter_wes.llm.usage import dollars
 
 _MATCHING = {
     "at markers": f"Explicit: stores at markers, and looks {LOOK_BACK} blocks back from each",

@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 from itertools import islice
 
 from jupyter_wes.context.accounting import count_categories
-from jupyter_wes.context.packing import Count
 from jupyter_wes.context.window import Prompt, Section
 from jupyter_wes.lessons.kit.scratch import counter
 from jupyter_wes.lessons.kit.tables import Remark
 from jupyter_wes.lessons.window.arguments import within
 from jupyter_wes.lessons.window.rehearsal import Call, click_project, rehearse
-from jupyter_wes.providers.messages import ToolResult
+from jupyter_wes.llm.messages import ToolResult
+from jupyter_wes.llm.tokens import Count
 
 SECONDS_A_ROUND = 10
 _MOST_ROUNDS = 40

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, Literal
 
-from jupyter_wes.tokens.usage import Usage
+from jupyter_wes.llm.usage import Usage
 
 LOOK_BACK = 20  # Blocks that Anthropic tries from each marker, the marked one included.
 

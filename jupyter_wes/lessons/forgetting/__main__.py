@@ -7,21 +7,21 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from jupyter_wes.agent.ledger import Ledger
 from jupyter_wes.agent.limits import check_limits
 from jupyter_wes.agent.replies import text_of
-from jupyter_wes.agent.turns import Turn
-from jupyter_wes.errors import NoModelError, WesError
+from jupyter_wes.base.errors import NoModelError, WesError
+from jupyter_wes.conversation.ledger import Ledger
+from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.lessons.forgetting.replies import COMMAND, of_this_script, read_recording
 from jupyter_wes.lessons.forgetting.runs import SETTLEMENT, compacted, plain_summary, three_short
 from jupyter_wes.lessons.forgetting.script import script_digest
 from jupyter_wes.lessons.forgetting.stage import Ask, count
 from jupyter_wes.lessons.kit.recordings import Recording
 from jupyter_wes.lessons.kit.scratch import scratch_folder
-from jupyter_wes.providers.choose import choose_provider
-from jupyter_wes.providers.messages import Message, Reply, Request, Text
-from jupyter_wes.tokens.prices import model_card
-from jupyter_wes.tokens.usage import Usage, dollars
+from jupyter_wes.llm.messages import Message, Reply, Request, Text
+from jupyter_wes.llm.prices import model_card
+from jupyter_wes.llm.providers import choose_provider
+from jupyter_wes.llm.usage import Usage, dollars
 from jupyter_wes.workspace.root import Workspace, wes_home
 from jupyter_wes.workspace.settings import load_settings
 

@@ -1,7 +1,7 @@
 """The seven layers, on a throwaway memory."""
 
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.slicer import build_slice
-from jupyter_wes.errors import WesError
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.lessons.forgetting.stage import count
 from jupyter_wes.lessons.kit.scratch import scratch_folder, scratch_workspace

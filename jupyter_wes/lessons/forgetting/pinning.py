@@ -1,15 +1,14 @@
 """Whether Wes's compaction would pin a sentence of the student's."""
 
 from jupyter_wes.agent.record import Bounds
-from jupyter_wes.context.compacting.pinned import UsersWords
-from jupyter_wes.context.compacting.sentences import Sentence, Weight, sentences_of
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import clean_text
+from jupyter_wes.context.pinned import Sentence, UsersWords, Weight, sentences_of
 from jupyter_wes.lessons.forgetting.runs import BUDGET
 from jupyter_wes.lessons.forgetting.script import SCRIPT
 from jupyter_wes.lessons.forgetting.showing import within
 from jupyter_wes.lessons.forgetting.stage import count
 from jupyter_wes.lessons.kit.tables import Table
-from jupyter_wes.syntax.document import clean_text
 
 READ_AS = {
     Weight.RULE: "a rule",

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.lessons.forgetting import runs
 from jupyter_wes.lessons.forgetting.replies import Replies
 from jupyter_wes.lessons.forgetting.runs import BUDGET, Run

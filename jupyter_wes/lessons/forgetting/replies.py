@@ -4,12 +4,12 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.lessons.forgetting.runs import COMPACTION, PLAIN, SETTLEMENT, step
 from jupyter_wes.lessons.forgetting.script import BREAKS, script_digest
 from jupyter_wes.lessons.kit.recordings import Recording
 from jupyter_wes.lessons.kit.tables import Remark
-from jupyter_wes.providers.messages import Request
+from jupyter_wes.llm.messages import Request
 
 COMMAND = "python -m jupyter_wes.lessons.forgetting"
 STEPS = tuple(step(kind, turn) for kind in (PLAIN, COMPACTION, SETTLEMENT) for turn in BREAKS)

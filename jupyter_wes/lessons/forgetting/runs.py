@@ -5,16 +5,16 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cache
 
-from jupyter_wes.chat import Chat
+from jupyter_wes.agent.commands import run_command, settlement_text
+from jupyter_wes.agent.session import Session
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.accounting import tokens_of
 from jupyter_wes.context.window import Entry, Prompt
-from jupyter_wes.errors import WesError
 from jupyter_wes.lessons.forgetting.script import BREAKS, RULES, SCRIPT, Exchange
 from jupyter_wes.lessons.forgetting.stage import Ask, Stage, count, finished, no_model
 from jupyter_wes.lessons.kit.scratch import scratch_folder, scratch_workspace
+from jupyter_wes.llm.messages import Message, Request, Text, ToolResult
 from jupyter_wes.memory.store import Memories
-from jupyter_wes.providers.messages import Message, Request, Text, ToolResult
-from jupyter_wes.slash import run_command, settlement_text
 from jupyter_wes.workspace.root import Workspace
 
 BUDGET = 4000  # Tokens of history. The system prompt and the tools come on top.
@@ -124,14 +124,14 @@ async def three_short(ask: Ask | None) -> Run:
 
 
 def _remember_rules(workspace: Workspace, exchange: Exchange) -> None:
-    chat = Chat(workspace)
+    session = Session(workspace)
     for rule in RULES:
         if rule.says in exchange.user:
-            run_command(chat, f"/remember {rule.says}")
+            run_command(session, f"/remember {rule.says}")
         elif rule.last_word in exchange.user:
             for outdated in Memories(workspace).entries(query=rule.says):
-                run_command(chat, f"/forget {outdated.id}")
-            run_command(chat, f"/remember {rule.reversal}")
+                run_command(session, f"/forget {outdated.id}")
+            run_command(session, f"/remember {rule.reversal}")
 
 
 def _empty_project() -> Workspace:

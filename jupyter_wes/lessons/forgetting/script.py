@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 
 from jupyter_wes.lessons.forgetting.outputs import made_up_table
-from jupyter_wes.providers.messages import Message, Text, ToolCall, ToolResult
+from jupyter_wes.llm.messages import Message, Text, ToolCall, ToolResult
 
 BREAKS = (10, 20)  # The turns after which a history is summarised, or a new conversation begins.
 

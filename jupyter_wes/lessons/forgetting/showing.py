@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from html import escape
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 
 ESTIMATED = "Token counts are estimates."
 

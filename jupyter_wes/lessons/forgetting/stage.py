@@ -7,21 +7,21 @@ from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from jupyter_wes.agent import events
-from jupyter_wes.agent.compactor import Compactor
-from jupyter_wes.agent.hands import Hands
-from jupyter_wes.agent.ledger import Ledger
+from jupyter_wes.agent.briefing import brief
+from jupyter_wes.agent.compaction import Compactor
+from jupyter_wes.agent.host import Hands
 from jupyter_wes.agent.model import Model
 from jupyter_wes.agent.settlement import settle
-from jupyter_wes.agent.transcript import Transcript
-from jupyter_wes.briefing import brief
+from jupyter_wes.base.threads import in_thread
 from jupyter_wes.context.window import Prompt
+from jupyter_wes.conversation import events
+from jupyter_wes.conversation.ledger import Ledger
+from jupyter_wes.conversation.transcript import Transcript
 from jupyter_wes.lessons.forgetting.script import Exchange
-from jupyter_wes.providers.messages import ProviderError, Reply, Request, Text, ToolResult
-from jupyter_wes.threads import in_thread
-from jupyter_wes.tokens.estimate import estimate_tokens
-from jupyter_wes.tokens.prices import ModelCard
-from jupyter_wes.tokens.usage import Usage
+from jupyter_wes.llm.messages import ProviderError, Reply, Request, Text, ToolResult
+from jupyter_wes.llm.prices import ModelCard
+from jupyter_wes.llm.tokens import estimate_tokens
+from jupyter_wes.llm.usage import Usage
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import Settings
 

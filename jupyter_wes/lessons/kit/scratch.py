@@ -6,9 +6,9 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.graph.indexer import Index
-from jupyter_wes.tokens.counter import TokenCounter, token_counter
+from jupyter_wes.llm.tokens import TokenCounter, token_counter
 from jupyter_wes.workspace.root import Workspace, wes_home
 
 

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.lessons.needle.live import COMMAND, agreed, measure, new_file, save
 from jupyter_wes.lessons.needle.plans import MAX_OUTPUT, ROUNDS, plan
 

@@ -3,7 +3,7 @@
 import random
 from dataclasses import dataclass
 
-from jupyter_wes.tokens.estimate import estimate_tokens
+from jupyter_wes.llm.tokens import estimate_tokens
 
 SHORTEST = 300  # Tokens. Any less would be mostly needles.
 POSITIONS = (0, 25, 50, 75, 100)  # Per cent of the way through.

@@ -11,15 +11,15 @@ from pathlib import Path
 
 from jupyter_wes.agent.model import Model
 from jupyter_wes.agent.replies import CUT_SHORT
+from jupyter_wes.base.errors import NoModelError, WesError
+from jupyter_wes.base.threads import in_thread
 from jupyter_wes.context.window import Entry, Preamble, Prompt, Section
-from jupyter_wes.errors import NoModelError, WesError
 from jupyter_wes.lessons.kit.recordings import Recording
 from jupyter_wes.lessons.needle.plans import MAX_OUTPUT, ROUNDS, Plan, plan
 from jupyter_wes.lessons.needle.results import Results, Trial
 from jupyter_wes.lessons.needle.trials import Question, round_of
-from jupyter_wes.providers.messages import Message, Reply, Text
-from jupyter_wes.threads import in_thread
-from jupyter_wes.tokens.usage import dollars
+from jupyter_wes.llm.messages import Message, Reply, Text
+from jupyter_wes.llm.usage import dollars
 
 COMMAND = "python -m jupyter_wes.lessons.needle"
 

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from jupyter_wes.agent.briefing import conversation_model
 from jupyter_wes.agent.model import Model
-from jupyter_wes.agent.transcript import Transcript
-from jupyter_wes.agent.turns import Turn
-from jupyter_wes.briefing import conversation_model
-from jupyter_wes.errors import NoModelError, WesError
+from jupyter_wes.base.errors import NoModelError, WesError
+from jupyter_wes.conversation.transcript import Transcript, Turn
 from jupyter_wes.lessons.kit.scratch import scratch_folder
 from jupyter_wes.lessons.needle.haystacks import SHORTEST
 from jupyter_wes.lessons.needle.trials import round_of
-from jupyter_wes.tokens.usage import Usage, dollars
+from jupyter_wes.llm.usage import Usage, dollars
 from jupyter_wes.workspace.root import Workspace, wes_home
 
 MOST_ROUNDS, ROUNDS, MAX_OUTPUT = 100, 3, 1000

@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.lessons.kit.tables import Remark, Table
 from jupyter_wes.lessons.needle.evidence import Contest, Share
 from jupyter_wes.lessons.needle.results import Results, Trial

@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.lessons.kit.recordings import Recording
 from jupyter_wes.lessons.kit.tables import Remark
 from jupyter_wes.lessons.needle.trials import CORRECT

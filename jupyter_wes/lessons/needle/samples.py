@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from html import escape
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.lessons.kit.pictures import BLUE, GREEN, ORANGE
 from jupyter_wes.lessons.needle.haystacks import SHORTEST, Haystack, haystack
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.lessons.estimates import counting_note
 from jupyter_wes.lessons.kit.tables import Remark
 from jupyter_wes.lessons.slicing.codebase import Range, click_copy

@@ -11,10 +11,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.lessons.kit.scratch import counter, installed_copy
 from jupyter_wes.syntax.document import read_document
-from jupyter_wes.workspace.windows import NO_WINDOW
+from jupyter_wes.workspace.platforms import NO_WINDOW
 
 
 class Range(NamedTuple):

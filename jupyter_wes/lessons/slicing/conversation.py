@@ -8,7 +8,7 @@ from jupyter_wes.lessons.estimates import Tariff, counting_note, fixed_tokens
 from jupyter_wes.lessons.kit.pictures import BLUE, GREY, ORANGE, Picture, figure
 from jupyter_wes.lessons.slicing.change import SignatureChange
 from jupyter_wes.lessons.slicing.ways import FILES, SLICE, Context, all_ways
-from jupyter_wes.tokens.usage import Usage
+from jupyter_wes.llm.usage import Usage
 from jupyter_wes.workspace.values import DEFAULT_MODEL
 
 METHODS = (

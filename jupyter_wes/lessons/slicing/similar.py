@@ -4,8 +4,8 @@ import ast
 import re
 from difflib import SequenceMatcher, get_close_matches
 
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.items import Steering
-from jupyter_wes.errors import WesError
 from jupyter_wes.lessons.estimates import counting_note
 from jupyter_wes.lessons.kit.tables import Table
 from jupyter_wes.lessons.slicing.codebase import Codebase, Function, click_copy

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
-from jupyter_wes.context.choosing.wording import terms
+from jupyter_wes.agent.tools import read, search
+from jupyter_wes.agent.tools.toolbox import Toolbox
 from jupyter_wes.context.items import Steering
+from jupyter_wes.context.retrieval.wording import terms
 from jupyter_wes.context.slicer import build_slice
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import open_graph
@@ -15,8 +17,6 @@ from jupyter_wes.graph.search import Search
 from jupyter_wes.lessons.estimates import whole_number
 from jupyter_wes.lessons.slicing.change import SignatureChange
 from jupyter_wes.lessons.slicing.codebase import Codebase, Range
-from jupyter_wes.tools import read, search
-from jupyter_wes.tools.toolbox import Toolbox
 
 FILES, CHUNKS, SEARCH, SLICE = "Whole files", "Top-k chunks", "Search and read", "Graph slice"
 CHUNK_LINES = 40

@@ -8,7 +8,7 @@ from jupyter_wes.lessons.kit.pictures import Picture, figure
 from jupyter_wes.lessons.kit.tables import Table
 from jupyter_wes.lessons.window.arguments import within
 from jupyter_wes.lessons.window.rehearsal import Rehearsal
-from jupyter_wes.widgets.breakdown import COLOURS
+from jupyter_wes.widgets.meter import COLOURS
 
 # From the bottom of a stack: what is fixed, what came with the question, and what piles up.
 STACKED = ("system", "tools", "memory", "code", "other", "messages", "tool_results")

@@ -1,6 +1,6 @@
 """Students change the arguments, so a wrong one is explained."""
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
 
 
 def within(value: int, least: int, most: int, name: str) -> int:

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.accounting import count_categories
-from jupyter_wes.errors import WesError
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.lessons.kit.exercises import NotYetError, checked, expect
 from jupyter_wes.lessons.kit.tables import Remark
 from jupyter_wes.lessons.window.rehearsal import click_project, rehearse
 from jupyter_wes.lessons.window.samples import MYSTERY
 from jupyter_wes.lessons.window.tokenizing import source, tokens_in
-from jupyter_wes.providers.messages import ToolResult
+from jupyter_wes.llm.messages import ToolResult
 
 # The window, the reserve, the first request, and what a round adds.
 _BUDGETS = (

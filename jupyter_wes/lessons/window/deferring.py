@@ -4,16 +4,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from jupyter_wes.agent.tools.deferred import CALL, DESCRIBE, deferred_section
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.accounting import count_categories
-from jupyter_wes.context.skills import SKILL_TOKENS, find_skills, skill_sections
+from jupyter_wes.context.guidance import SKILL_TOKENS, find_skills, skill_sections
 from jupyter_wes.context.window import Preamble, Prompt
-from jupyter_wes.errors import WesError
 from jupyter_wes.lessons.kit.scratch import counter, scratch_folder
 from jupyter_wes.lessons.kit.tables import Table
 from jupyter_wes.lessons.window.rehearsal import Rehearsal, unit_of
 from jupyter_wes.lessons.window.samples import SKILLS
-from jupyter_wes.providers.messages import ToolSpec
-from jupyter_wes.tools.deferred import CALL, DESCRIBE, deferred_section
+from jupyter_wes.llm.messages import ToolSpec
 from jupyter_wes.workspace.root import Workspace
 
 

@@ -8,7 +8,7 @@ import click
 from jupyter_wes.lessons.kit.recordings import Recording
 from jupyter_wes.lessons.window.samples import MYSTERY, TEXTS
 from jupyter_wes.lessons.window.tokenizing import RECORDING, live_encoding, tokens_in
-from jupyter_wes.tokens import vocabulary
+from jupyter_wes.llm import vocabulary
 
 _COMMAND = f"python -m jupyter_wes.lessons.window.record {RECORDING}.json"
 

@@ -11,28 +11,29 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from jupyter_wes.agent import events
-from jupyter_wes.agent.hands import Hands
-from jupyter_wes.agent.ledger import Ledger
+from jupyter_wes.agent.briefing import brief
+from jupyter_wes.agent.host import Hands
 from jupyter_wes.agent.model import Model
 from jupyter_wes.agent.protocols import Tool
 from jupyter_wes.agent.tool_calls import run_tool
-from jupyter_wes.agent.transcript import Transcript
-from jupyter_wes.briefing import brief
-from jupyter_wes.context.skills import SKILL_TOKENS, find_skills, skill_sections
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import clean_text
+from jupyter_wes.base.threads import in_thread
+from jupyter_wes.context.guidance import SKILL_TOKENS, find_skills, skill_sections
 from jupyter_wes.context.window import Prompt
-from jupyter_wes.errors import WesError
+from jupyter_wes.conversation import events
+from jupyter_wes.conversation.ledger import Ledger
+from jupyter_wes.conversation.transcript import Transcript
 from jupyter_wes.lessons.kit.scratch import counter, installed_copy
 from jupyter_wes.lessons.kit.tables import Remark
 from jupyter_wes.lessons.window.arguments import within
-from jupyter_wes.providers.choose import provider_at
-from jupyter_wes.providers.endpoints import SERVICES, Endpoint
-from jupyter_wes.providers.messages import Message, Provider, ToolCall
-from jupyter_wes.syntax.document import clean_text
-from jupyter_wes.threads import in_thread
-from jupyter_wes.tokens import vocabulary
-from jupyter_wes.tokens.counter import TokenCounter
-from jupyter_wes.tokens.prices import model_card
+from jupyter_wes.llm import vocabulary
+from jupyter_wes.llm.endpoints import Endpoint
+from jupyter_wes.llm.messages import Message, Provider, ToolCall
+from jupyter_wes.llm.prices import model_card
+from jupyter_wes.llm.providers import provider_at
+from jupyter_wes.llm.tokens import TokenCounter
+from jupyter_wes.workspace.providers import SERVICES
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import Settings
 

@@ -5,16 +5,15 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jupyter_wes.errors import WesError
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import clean_text
 from jupyter_wes.lessons.kit.pictures import BLUE, GREY, Picture, figure
 from jupyter_wes.lessons.kit.recordings import Recording
 from jupyter_wes.lessons.kit.scratch import counter
 from jupyter_wes.lessons.kit.tables import Remark, Table
 from jupyter_wes.lessons.window.samples import MYSTERY, TEXTS
-from jupyter_wes.syntax.document import clean_text
-from jupyter_wes.tokens import vocabulary
-from jupyter_wes.tokens.counter import encoding_of
-from jupyter_wes.tokens.estimate import estimate_tokens
+from jupyter_wes.llm import vocabulary
+from jupyter_wes.llm.tokens import encoding_of, estimate_tokens
 from jupyter_wes.workspace.root import wes_home
 
 if TYPE_CHECKING:

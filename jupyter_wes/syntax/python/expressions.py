@@ -1,13 +1,15 @@
 """Python expressions, recording each call and read on the way."""
+# MERGED annotations: Python's annotations as types. They may be quoted, so they are read by `ast` and not from the tree.
 
+import ast
 import builtins
+import warnings
 from collections.abc import Callable
 
 from tree_sitter import Node
 
 from jupyter_wes.syntax.extractor import MAX_ITEMS, Extractor, bounded, children, either, first_arguments, first_items
 from jupyter_wes.syntax.facts import NOTHING, Expr
-from jupyter_wes.syntax.python.annotations import annotation_type
 
 _BUILTINS = frozenset(dir(builtins)) | {"display", "get_ipython"}
 _STRING, _NUMBER = ("outside", "str"), ("outside", "int")
@@ -16,6 +18,41 @@ _PLAIN_RESULTS = frozenset({"concatenated_string", "comparison_operator", "not_o
 _SEQUENCE_TARGETS = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list"})
 _SPECIAL_CALLS = ("super", "cast", "TypeVar", "getattr")
 _ADDS_ONE = frozenset({"append", "add", "appendleft", "insert"})
+
+
+def annotation_type(text: str, lookup: Callable[[str], Expr]) -> Expr:
+    def convert(node: ast.expr) -> Expr:
+        match node:
+            case ast.Name(identifier):
+                return lookup(identifier)
+            case ast.Attribute(value, attribute):
+                return ("attr", convert(value), attribute)
+            case ast.Subscript(value, index):
+                generic = convert(value)
+                if generic and generic[-1] == "Literal":
+                    return ("outside", "str")
+                return ("item", generic, tuple(map(convert, index.elts if isinstance(index, ast.Tuple) else [index])))
+            case ast.BinOp(left, ast.BitOr(), right):
+                return ("either", (convert(left), convert(right)))
+            case ast.Tuple(items):
+                return ("either", tuple(map(convert, items)))
+            case ast.List(items):
+                return ("tuple", tuple(map(convert, items)))
+            case ast.Constant(str(quoted)):
+                return annotation_type(quoted, lookup)
+            case ast.Constant(None):
+                return NOTHING
+            case ast.Constant():
+                return ("outside", "...")
+        return None
+
+    if text.isidentifier() and text != "None":
+        return lookup(text)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return convert(ast.parse(f"({text}\n)", mode="eval").body)
+    except (SyntaxError, ValueError, MemoryError):
+        return None
 
 
 class Expressions(Extractor):

@@ -1,0 +1,116 @@
+"""Settles the conversations that have ended: left for another, idle, or found after a restart."""
+
+import threading
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from dataclasses import replace
+
+from jupyter_wes.agent.session import Session
+from jupyter_wes.base.errors import BusyError, LimitError, NoModelError, StoppedError, WesError
+from jupyter_wes.base.threads import in_thread
+from jupyter_wes.conversation.events import Noticed, Settled
+from jupyter_wes.conversation.ledger import Ledger
+from jupyter_wes.conversation.store import ConversationStore
+from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.settings import load_settings
+from jupyter_wes.workspace.storage import NewerStateError, StorageError
+
+LOOK_SECONDS = 60.0
+_AT_A_TIME = 3  # So that a backlog is not billed all at once.
+
+
+class BackgroundSettler:
+    """One for each workspace in a process. Other processes' settlers meet it at the conversation's lock."""
+
+    def __init__(self, workspace: Workspace, restarted: str = "") -> None:
+        """`restarted` is when the Jupyter server started."""
+        self._workspace = workspace
+        self._restarted = restarted
+        self._sessions: list[Session] = []
+        self._too_new: set[str] = set()  # Left to the version that wrote them.
+        self._wake = threading.Event()
+        self._sweeping = threading.Lock()
+        self._guard = threading.Lock()
+        self._current: tuple[Session, Future[Settled | None]] | None = None
+
+    def watch(self, session: Session) -> None:
+        session.background = self
+        self._sessions.append(session)
+        if len(self._sessions) == 1:
+            self._wake.set()
+            in_thread("settler", self._keep)
+
+    def look(self) -> None:
+        self._wake.set()
+
+    def is_settling(self) -> bool:
+        return self._wake.is_set() or self._sweeping.locked()
+
+    def make_way(self, conversation: str) -> None:
+        with self._guard:
+            current = self._current
+        if current and current[0].conversation == conversation:
+            current[0].stop()
+            wait([current[1]], 5)
+
+    def settle_due(self, but: str | None = None) -> list[Settled]:
+        """Blocks."""
+        Ledger(self._workspace).catch_up()  # A disk that was full may have room by now.
+        if any(session.unsaved for session in self._sessions):
+            self._refresh_sessions()
+        settings = load_settings(self._workspace.home)
+        store = ConversationStore(self._workspace)
+        due = store.due(settings.settle_after * 60, self._restarted) if settings.settle else []
+        done = []
+        for conversation in [each for each in due if each != but and each not in self._too_new][:_AT_A_TIME]:
+            try:
+                done.append(self._settle(conversation, store))
+            except (BusyError, StoppedError, NoModelError, LimitError):
+                continue  # No fault of the settlement's; it is still due.
+            except NewerStateError:
+                self._too_new.add(conversation)
+            except WesError as error:
+                with suppress(StorageError):
+                    store.note_attempt(conversation, failed=True)
+                    notice = Noticed(f"Nothing could be remembered yet. {error} /settle tries again.")
+                    store.append(conversation, notice)
+            self._refresh_sessions()
+        return [settled for settled in done if settled]
+
+    def _refresh_sessions(self) -> None:
+        for session in self._sessions:
+            with suppress(WesError):  # It says so itself when it is used.
+                session.refresh()
+
+    def _settle(self, conversation: str, store: ConversationStore) -> Settled | None:
+        session = Session(self._workspace, conversation=conversation)
+        session.refresh()
+        if _would_go_elsewhere(session):
+            store.exempt(conversation)
+            return None
+        with self._guard:
+            pending = session.settle()
+            self._current = (session, pending)
+        try:
+            settled = session.finish(pending)
+        finally:
+            self._current = None
+        store.note_attempt(conversation, failed=False)
+        return settled
+
+    def _keep(self) -> None:
+        while True:
+            self._wake.wait(LOOK_SECONDS)
+            with self._sweeping, suppress(WesError):  # The next turn reports a faulty setting or file.
+                self._wake.clear()
+                self.settle_due()
+
+
+def _would_go_elsewhere(session: Session) -> bool:
+    """The default model may have changed since, and what was said to a local one must not leave unasked."""
+    now = session.settings
+    preamble = session.transcript.preamble
+    if preamble is None or session.transcript.choice.model == now.prefixed_model:
+        return False
+    then = replace(now, model=preamble.model)
+    return (then.provider, then.model_facts.get("local", False)) != (now.provider, now.model_facts.get("local", False))

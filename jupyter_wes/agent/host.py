@@ -1,0 +1,50 @@
+"""What a turn has around it besides the disk: a notebook, open editors, a kernel, and someone who can approve."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from jupyter_wes.context.layout import ShellCommand
+from jupyter_wes.conversation.events import RunState
+from jupyter_wes.editing.documents import Editor
+from jupyter_wes.notebook.live import NotebookView
+from jupyter_wes.syntax.document import Outputs, Part
+
+
+@dataclass(frozen=True)
+class Run:
+    """`id` names it to its runner."""
+
+    id: str
+    state: RunState
+    outputs: Outputs = field(default_factory=list)
+
+
+class Runner(Protocol):
+    """Runs code in the notebook's kernel. A run that outlasts `seconds` goes on."""
+
+    async def run(self, code: str, cell: Part | None, seconds: float, on_change: Callable[[Run], None]) -> Run: ...
+
+    async def rejoin(self, run_id: str, seconds: float, on_change: Callable[[Run], None]) -> Run | None:
+        """Wait for a run, or for the cell of that id. None if it is not under way."""
+
+    def interrupt(self, run_id: str) -> bool:
+        """Only if the kernel is at that run, so never another's cell."""
+
+
+@dataclass(frozen=True)
+class Host:
+    """The default is a script's: no notebook, no front end, and nobody to ask."""
+
+    notebook: NotebookView | None = None  # As it was when the question was asked.
+    editor: Editor | None = None
+    runner: Runner | None = None
+    is_attended: Callable[[], bool] = lambda: False  # Whether anybody could answer a question now. May block.
+    yes: bool = False  # The user gave `--yes`.
+    notebook_path: Callable[[], str] = lambda: ""  # By now, if that is known: it may be renamed during the turn.
+    last_command: Callable[[], ShellCommand | None] = lambda: None
+
+    @property
+    def is_own_kernel(self) -> bool:
+        """Whether this process is the notebook's kernel, and so has its packages."""
+        return self.notebook is not None and self.notebook.kernel is not None

@@ -1,0 +1,184 @@
+"""What a tool is, and how a call is checked and run. Whatever goes wrong becomes a result that the model can act on."""
+
+import inspect
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Annotated, Any, Self, TypeVar, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
+
+from jupyter_wes.agent.tools.context import ToolContext
+from jupyter_wes.base.errors import LimitError, WesError
+from jupyter_wes.base.text import clean_text
+from jupyter_wes.base.threads import off_loop
+from jupyter_wes.context.items import Item
+from jupyter_wes.conversation.events import (
+    CONFLICT,
+    ToolAnswered,
+)
+from jupyter_wes.editing.changes import ConflictError
+from jupyter_wes.llm.messages import Image, ToolCall, ToolResult, ToolSpec
+
+BATCH_TOKENS = 12_000
+_ERROR_CHARACTERS = 6000  # An error may quote an argument of any length.
+_NO_ROOM = "Not run: the results of this reply are already long. Call it again if you still need it."
+_SCHEMA_KEYS = ("type", "enum", "anyOf", "items", "properties", "required", "description")
+_LARGEST_COUNT = 10**9
+
+Whole = Annotated[int, Field(ge=0, le=_LARGEST_COUNT)]  # A position, a count or a time.
+
+
+class Arguments(BaseModel):
+    """The base of each tool's arguments. The model is sent their names, their types and any `description`."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", frozen=True, defer_build=True)
+
+    @classmethod
+    def checked(cls, given: dict[str, Any]) -> Self:
+        """Many models fill in what they do not need with null or "", so those count as left out."""
+        given = {name: value for name, value in given.items() if value is not None and value != ""}
+        try:
+            arguments = cls.model_validate(given)
+        except ValidationError as error:
+            first = min(error.errors(), key=lambda problem: problem["type"] != "missing")
+            raise WesError(_complaint(first, cls.compact_schema())) from None
+        for name, value in given.items():
+            if any(isinstance(text, str) and "\0" in text for text in (value if isinstance(value, list) else [value])):
+                subject = f"Each item of {name}" if isinstance(value, list) else f"The argument {name}"
+                raise WesError(f"{subject} must be free of NUL characters. In code, write one as an escape.")
+        return arguments
+
+    @classmethod
+    def compact_schema(cls) -> dict[str, Any]:
+        """Every request carries it, so it has no titles, defaults, bounds or nulls."""
+        schema = cls.model_json_schema()
+        schema.pop("description", None)
+        return _compact(schema, schema.get("$defs", {}))
+
+
+@dataclass(frozen=True)
+class ToolOutput:
+    """A tool's result with images, or with code, which a later slice then need not send."""
+
+    text: str
+    items: tuple[Item, ...] = ()
+    images: tuple[Image, ...] = ()
+
+
+_A = TypeVar("_A", bound=Arguments)
+ToolFunction = Callable[[ToolContext, ToolCall, _A], str | ToolOutput | Awaitable[str | ToolOutput]]
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    arguments: type[Arguments]
+    run: ToolFunction[Any]
+    is_deferred: bool
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        return ToolSpec(self.name, self.description, self.arguments.compact_schema())
+
+
+def tool(description: str, *, deferred: bool = False) -> Callable[[ToolFunction[_A]], Tool]:
+    """Makes a tool of a function of `context`, `call` and `arguments`. To offer it, list it in registry.py.
+
+    The function gives the tool its name, and raises `WesError` for the model to read. A plain one runs on a thread of
+    its own, and a coroutine in the loop. A `deferred` tool costs each request one line instead of its schema.
+    """
+
+    def define(run: ToolFunction[_A]) -> Tool:
+        return Tool(run.__name__, description, get_type_hints(run)["arguments"], run, deferred)
+
+    return define
+
+
+async def run_calls(
+    tools: Mapping[str, Tool], context: ToolContext, calls: list[ToolCall], room: int
+) -> AsyncIterator[ToolAnswered]:
+    """In order, until their results have used `room` tokens."""
+    redact = context.redactor.source
+    for call in calls:
+        answer = await run_tool(tools, context, call) if room > 0 else _failed(call, _NO_ROOM)
+        text = redact(answer.result.text)
+        if answer.result.is_error and len(text) > _ERROR_CHARACTERS:
+            text = f"{text[: _ERROR_CHARACTERS // 2]} […] {text[-_ERROR_CHARACTERS // 2 :]}"
+        room -= context.client.count(text)
+        items = tuple(replace(item, text=redact(item.text)) for item in answer.items)
+        yield ToolAnswered(replace(answer.result, text=text), items)
+
+
+async def run_tool(tools: Mapping[str, Tool], context: ToolContext, call: ToolCall) -> ToolAnswered:
+    if call.fault:
+        return _failed(call, f"{call.fault} Nothing was done: call it again.")
+    try:
+        output = await invoke(tools, context, call)
+    except LimitError:
+        raise  # The call stays open, and is run again if the user agrees.
+    except ConflictError as error:
+        return _failed(call, f"{CONFLICT}{error}")
+    except WesError as error:
+        return _failed(call, str(error))
+    except Exception as error:
+        return _failed(call, f"The tool failed: {error!r}")
+    return ToolAnswered(ToolResult(call.id, clean_text(output.text) or "(empty)", images=output.images), output.items)
+
+
+async def invoke(tools: Mapping[str, Tool], context: ToolContext, call: ToolCall) -> ToolOutput:
+    called = tool_named(tools, call.name)
+    run: Any = partial(called.run, context, call, called.arguments.checked(call.arguments))
+    output = await (run() if inspect.iscoroutinefunction(called.run) else off_loop("tool", run))
+    return output if isinstance(output, ToolOutput) else ToolOutput(output)
+
+
+def tool_named(tools: Mapping[str, Tool], name: str) -> Tool:
+    if name not in tools:
+        raise WesError(f"There is no tool named {name}. There are: {', '.join(sorted(tools))}.")
+    return tools[name]
+
+
+def _failed(call: ToolCall, why: str) -> ToolAnswered:
+    return ToolAnswered(ToolResult(call.id, clean_text(why), is_error=True))
+
+
+def _complaint(problem: ErrorDetails, schema: dict[str, Any]) -> str:
+    """In the schema's terms, which are all that the model knows. pydantic's own are Python's."""
+    kind, message = problem["type"], problem["msg"]
+    name, *within = problem["loc"] or ("",)
+    if name not in schema["properties"]:
+        return f"There is no argument {name}. There are: {', '.join(schema['properties'])}."
+    subject = f"The argument {name}"
+    expected = schema["properties"][name]
+    if len(within) == 1 and "items" in expected:
+        subject = f"Each item of {name}"
+        expected = expected["items"]
+    elif within:
+        return f"{subject} is wrong at {'.'.join(map(str, within))}: {message}."
+    if kind == "missing":
+        return f"{subject} is missing."
+    is_choice = kind in ("enum", "literal_error")
+    if is_choice and isinstance(problem["input"], str):
+        return f"{subject} must be one of: {', '.join(map(str, expected['enum']))}."
+    if kind in ("greater_than_equal", "less_than_equal") and expected["type"] == "integer":
+        return f"{subject} must be from 0 to {_LARGEST_COUNT}."
+    if is_choice or kind.endswith("_type"):
+        return f"{subject} must be of type {expected['type']}."
+    return f"{subject} is wrong: {message}."
+
+
+def _compact(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    schema = dict(schema)
+    if reference := schema.pop("$ref", None):
+        schema = definitions[reference.rpartition("/")[2]] | schema
+    if choices := schema.pop("anyOf", None):
+        choices = [_compact(choice, definitions) for choice in choices if choice.get("type") != "null"]
+        schema = (choices[0] if len(choices) == 1 else {"anyOf": choices}) | schema
+    if "items" in schema:
+        schema["items"] = _compact(schema["items"], definitions)
+    if "properties" in schema:
+        schema["properties"] = {name: _compact(inner, definitions) for name, inner in schema["properties"].items()}
+    return {key: schema[key] for key in _SCHEMA_KEYS if key in schema}

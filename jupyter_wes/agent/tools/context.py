@@ -1,0 +1,254 @@
+"""What the tools of one turn share: which files they may see, who approves, and how much they may return."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Protocol, TypeVar
+
+from pathspec import GitIgnoreSpec
+
+from jupyter_wes.agent.approvals import Approvals, Permissions
+from jupyter_wes.agent.client import ModelClient
+from jupyter_wes.agent.host import Host, Run
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.threads import off_loop
+from jupyter_wes.context.data_files import is_data_file
+from jupyter_wes.context.guidance import find_skills
+from jupyter_wes.context.items import Item, Slice, Steering
+from jupyter_wes.context.slicer import build_slice
+from jupyter_wes.conversation.events import Proposal, ProposalKind
+from jupyter_wes.conversation.transcript import Conversation
+from jupyter_wes.editing.changes import ConflictError
+from jupyter_wes.editing.checking.checker import Checker
+from jupyter_wes.graph.queries import open_graph
+from jupyter_wes.llm.messages import ToolCall
+from jupyter_wes.llm.tokens import Count, shortened
+from jupyter_wes.notebook.live import NotebookView
+from jupyter_wes.privacy.files import may_hold_secrets
+from jupyter_wes.privacy.redactor import Consent, Redactor
+from jupyter_wes.syntax.document import Document, Part, UnreadableError, is_notebook, read_document
+from jupyter_wes.workspace.files import Files
+from jupyter_wes.workspace.root import Workspace
+
+RESULT_TOKENS = 3000
+LINE_CHARACTERS = 500
+WHOLE_FILE_TOKENS = 100_000
+_T = TypeVar("_T")
+
+
+class ToolContext:
+    def __init__(self, workspace: Workspace, client: ModelClient, conversation: Conversation, host: Host) -> None:
+        self.workspace = workspace
+        self.client = client
+        self.conversation = conversation
+        self.host = host
+        self.files = FileAccess(workspace, host)
+        self.approvals = Approvals(client.settings, conversation, host, Permissions(workspace))
+        self.redactor = Redactor(workspace.home)
+        self.limit = ResultLimit(client.count, client.budget.share(RESULT_TOKENS))
+        self.skills = find_skills(workspace)
+        self.checker = Checker(workspace)
+        self.runs: dict[str, Run] = {}  # By id, the latest last.
+        self.inserted_up_to: dict[tuple[str, int, int], int] = {}  # See `insert_cells`.
+        self._may_ask = True
+        if host.notebook:
+            self.files.seen[host.notebook.path] = host.notebook.document
+
+    def for_sub_agent(self) -> "ToolContext":
+        """What a sub-agent reads, the model has not seen. It cannot ask for a private file."""
+        context = copy(self)
+        context.files = replace(self.files, approved=set(), seen={})
+        context._may_ask = False
+        return context
+
+    def slice(self, text: str, steering: Steering, earlier: Sequence[str] | None, sent: Sequence[Item]) -> Slice:
+        """The code for a question, from the files as this turn has left them."""
+        wanted = WHOLE_FILE_TOKENS if steering.mode == "files" else steering.budget or self.client.settings.budget
+        room = self.client.budget.share(wanted)
+        notebook = self.files.notebook_now()
+        unsaved = {path: document for path, document in self.files.unsaved.items() if not self.files.why_private(path)}
+        with open_graph(self.workspace) as graph:
+            chosen = build_slice(
+                graph,
+                text,
+                room,
+                self.client.count,
+                notebook,
+                steering=steering,
+                earlier=earlier,
+                sent=sent,
+                unsaved=unsaved,
+            )
+        return replace(
+            chosen, items=tuple(replace(item, text=self.redactor.source(item.text)) for item in chosen.items)
+        )
+
+    async def reading(self, call: ToolCall, read: Callable[[], _T]) -> _T:
+        """Run `read` on a thread. If it meets a private file, ask the user, and run it again."""
+        try:
+            return await off_loop("tool", read)
+        except PrivateFileError as private:
+            if not self._may_ask:
+                raise
+            await self.approve_reading(call, private.path, private.why)
+            return await off_loop("tool", read)
+
+    async def approve_reading(self, call: ToolCall, path: str, why: str) -> None:
+        note = f"It {why}. What is read would be sent to the model, and kept with this conversation."
+        await self.approvals.approve(call, Proposal(ProposalKind.PRIVATE, f"Read {path}", path, note))
+        self.files.approved.add(path)
+
+
+class Slicer(Protocol):
+    def __call__(self, text: str, steering: Steering, earlier: Sequence[str] | None, sent: Sequence[Item]) -> Slice: ...
+
+
+class PrivateFileError(WesError):
+    def __init__(self, path: str, why: str) -> None:
+        super().__init__(f"{path} {why}, so it is not read.")
+        self.path = path
+        self.why = why
+
+
+@dataclass(frozen=True)
+class FileAccess:
+    """The workspace's files as the model may see them, unsaved text included. Its methods may block."""
+
+    workspace: Workspace
+    host: Host
+    approved: set[str] = field(default_factory=set)  # The private files that the user has let this turn read.
+    seen: dict[str, Document] = field(default_factory=dict)  # Each file as the model last met it in this turn.
+    edited: set[str] = field(default_factory=set)
+
+    def open(self, given: str) -> tuple[str, Document]:
+        """A file's workspace path and its text. Raises `PrivateFileError` for one that needs approval."""
+        unsaved = self.unsaved
+        path = given if given in unsaved else self.path_of(given)
+        if path not in unsaved and not (self.workspace.root / path).exists():
+            raise WesError(f"There is no file {given}.")
+        if path not in self.approved:
+            if why := self.why_private(path):
+                raise PrivateFileError(path, why)
+            if self.withholds(path):
+                raise PrivateFileError(path, "holds data")
+        try:
+            self.seen[path] = unsaved.get(path) or read_document(self.workspace.root / path)
+        except UnreadableError as error:
+            raise WesError(f"Cannot read {given}: {error}.") from error
+        return path, self.seen[path]
+
+    def paths(self, pattern: str | None) -> Iterator[str]:
+        """The files that a tool may show, narrowed to a folder or a gitignore-style pattern."""
+        pattern = (pattern or "").replace(os.sep, "/").removeprefix("./")
+        try:
+            wanted = GitIgnoreSpec.from_lines([pattern]) if pattern.strip("./") else None
+        except ValueError as error:
+            raise WesError(f"{pattern} is not a valid pattern.") from error
+        for path, entry in Files(self.workspace).walk():
+            if not entry.is_symlink() and not may_hold_secrets(path) and (not wanted or wanted.match_file(path)):
+                yield path
+
+    def path_of(self, given: str) -> str:
+        return self.workspace.locate(given).relative_to(self.workspace.root).as_posix()
+
+    @property
+    def unsaved(self) -> dict[str, Document]:
+        """What is newer than its file. May ask the front end."""
+        if self.host.editor and (live := self.host.editor.unsaved()) is not None:
+            return live
+        asked = self.host.notebook
+        return {asked.path: asked.document} if asked and asked.path not in self.edited else {}
+
+    def why_private(self, path: str) -> str | None:
+        if may_hold_secrets(path):
+            return "may hold secrets"
+        return None if self.is_asked_in(path) or Files(self.workspace).includes(path) else "is ignored by the project"
+
+    def withholds(self, path: str) -> bool:
+        """A data file's rows are values, which go only by the user's choice."""
+        return is_data_file(path) and not self._consent.to_values
+
+    @cached_property
+    def _consent(self) -> Consent:
+        return Consent(self.workspace.home)
+
+    def is_asked_in(self, path: str) -> bool:
+        return self.host.notebook is not None and path == self.host.notebook.path
+
+    def notebook_now(self) -> NotebookView | None:
+        """As it was asked about, unless this turn has changed it."""
+        view = self.host.notebook
+        if view and view.path in self.edited:
+            return replace(view, document=self.seen.get(view.path, view.document))
+        return view
+
+    def notebook_path(self, given: str | None) -> str:
+        """By default the notebook that the question came from, whichever tab is in front by now."""
+        if given:
+            return self.path_of(given)
+        asked_in = self.host.notebook
+        if asked_in is None or not is_notebook(asked_in.path):
+            raise WesError("No notebook is known here. Give a path, or for a run, code.")
+        path = self.path_of(self.host.notebook_path() or asked_in.path)
+        self.seen.setdefault(path, self.seen.get(asked_in.path, asked_in.document))
+        return path
+
+    def current_notebook(self, path: str) -> tuple[str, Document]:
+        """Unlike `open`, it leaves the positions that the model knows as they are."""
+        if self.host.editor and not self.why_private(path) and (live := self.host.editor.look(path)):
+            return path, live
+        return replace(self, seen={}).open(path)
+
+    def meant_cell(self, path: str, document: Document, position: int) -> Part:
+        """The cell that had this position when the model last saw the notebook. The user may have moved it since."""
+        seen = self.seen.get(path, document)
+        if (then := seen.part(position)) is None:
+            raise WesError(f"{path} has no cell {position}: its cells are 1 to {len(seen.parts)}.")
+        by_id = [part for part in document.parts if part.id and part.id == then.id]
+        found = by_id if len(by_id) == 1 else [part for part in document.parts if part.text == then.text]
+        if not found:
+            raise ConflictError(f"Cell {position} of {path} has changed or gone since you saw it.")
+        return min(found, key=lambda part: abs((part.cell or 0) - position))
+
+
+@dataclass(frozen=True)
+class ResultLimit:
+    """Keeps one result within `tokens`."""
+
+    count: Count
+    tokens: int
+
+    def listing(self, rows: list[str], skip: int = 0) -> str:
+        """The rows that fit, and how to read on. A tool that uses this takes the argument `skip`."""
+        if skip and not 0 < skip < len(rows):
+            raise WesError(f"Cannot skip {skip} rows: there are {len(rows)}.")
+        kept = self.fitting(rows[skip:])
+        end = skip + len(kept)
+        return "\n".join(kept if end == len(rows) else [*kept, f"[{len(rows) - end:,} more; read on with skip={end}]"])
+
+    def fitting(self, rows: list[str]) -> list[str]:
+        """The first rows that fit in one result, each of a sane length."""
+        kept: list[str] = []
+        room = self.tokens
+        for row in rows:
+            if len(row) > LINE_CHARACTERS:
+                row = f"{row[:LINE_CHARACTERS]} [{len(row) - LINE_CHARACTERS:,} more characters]"
+            room -= self.count(row + "\n")
+            if room < 0 and kept:
+                break
+            kept.append(row)
+        return kept
+
+    def wrapped(self, lines: list[str]) -> list[str]:
+        """Rows that `fitting` leaves whole."""
+        return [line[at : at + LINE_CHARACTERS] for line in lines for at in range(0, len(line) or 1, LINE_CHARACTERS)]
+
+    def start_and_end(self, text: str) -> str:
+        """Of an output, since that is where an error or a summary is."""
+        if shortened(text, self.tokens, self.count) == text:
+            return text
+        head = shortened(text, self.tokens // 3, self.count)[:-1]
+        length = len(shortened(text[::-1], self.tokens // 2, self.count)) - 1
+        return f"{head}\n[… the middle of the output is cut …]\n{text[len(text) - length :]}"

@@ -1,0 +1,262 @@
+"""The tools that only read: `read`, `search`, `list_files`, `graph` and `inspect`. A sub-agent has these alone."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from jupyter_wes.agent.tools.base import (
+    Arguments,
+    ToolOutput,
+    Whole,
+    tool,
+)
+from jupyter_wes.agent.tools.context import LINE_CHARACTERS, PrivateFileError, ResultLimit, ToolContext
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.context.data_files import describe_file, is_data_file
+from jupyter_wes.context.items import Item
+from jupyter_wes.graph.model import CONFIDENCES, place
+from jupyter_wes.graph.queries import open_graph
+from jupyter_wes.graph.sources import Sources
+from jupyter_wes.llm.messages import ToolCall
+from jupyter_wes.notebook.live import NO_KERNEL, LiveKernel, Origin
+from jupyter_wes.privacy.redactor import WITH_VALUES, Consent
+from jupyter_wes.syntax.document import Document, UnreadableError, read_document
+from jupyter_wes.syntax.sections import shown_lines
+from jupyter_wes.workspace.files import Files
+
+SYMBOL = "name, Class.method or path::Class.method"
+_OUTLINE_CHARACTERS = 100
+_SEARCH_SECONDS = 10
+_MAX_MATCHES = 1000
+_CHARACTERS_AROUND = 100
+
+
+class ListFilesArguments(Arguments):
+    path: str = Field("", description="a folder, or a glob such as *.ipynb")
+    skip: Whole = 0
+
+
+@tool("List the project's files, or those under a path or glob.", deferred=True)
+def list_files(context: ToolContext, call: ToolCall, arguments: ListFilesArguments) -> str:
+    found = sorted(context.files.paths(arguments.path), key=lambda name: (name.count("/"), name))
+    return context.limit.listing(found, arguments.skip) or "No files match."
+
+
+class GraphArguments(Arguments):
+    relation: Literal["callers", "callees", "implementations", "impact"]
+    symbol: str = Field(description=SYMBOL)
+    skip: Whole = 0
+
+
+@tool("Look up a symbol in the call graph. impact is everything that a change to it can break, three levels up.")
+def graph(context: ToolContext, call: ToolCall, arguments: GraphArguments) -> str:
+    with open_graph(context.workspace) as opened:
+        found = opened.related(arguments.relation, arguments.symbol)
+    found.sort(key=lambda row: row.confidence == CONFIDENCES[-1])
+    rows = [f"{r.name} at {place(r.path, r.cell, r.line)}: {r.reason} ({r.confidence})" for r in found]
+    return context.limit.listing(rows, arguments.skip) or "The graph has none."
+
+
+class SearchArguments(Arguments):
+    text: str
+    path: str = Field("", description="a folder or a glob")
+    skip: Whole = 0
+
+
+@tool("Find lines that hold a literal text, in any file or notebook cell. Case is ignored.")
+def search(context: ToolContext, call: ToolCall, arguments: SearchArguments) -> str:
+    wanted = arguments.text.lower()
+    deadline = time.monotonic() + _SEARCH_SECONDS
+    rows: list[str] = []
+    unsaved = context.files.unsaved
+    for name in context.files.paths(arguments.path):
+        if len(rows) >= arguments.skip + _MAX_MATCHES or time.monotonic() > deadline:
+            return f"{context.limit.listing(rows, arguments.skip)}\n[stopped before {name}; narrow the search]"
+        if context.files.withholds(name):
+            continue
+        try:
+            document = unsaved.get(name) or read_document(context.workspace.root / name)
+        except UnreadableError:
+            continue
+        for part in (part for part in document.parts if wanted in part.text.lower()):
+            for number, line in enumerate(shown_lines(name, part), 1):
+                if (at := line.lower().find(wanted)) >= 0:
+                    excerpt = line[max(0, at - _CHARACTERS_AROUND) : at + len(arguments.text) + _CHARACTERS_AROUND]
+                    rows.append(f"{place(name, part.cell, number)}: {excerpt.strip()}")
+    return context.limit.listing(rows, arguments.skip) or "No matches."
+
+
+class ReadArguments(Arguments):
+    symbol: str = Field("", description=SYMBOL)
+    path: str = ""
+    cell: Whole | None = Field(None, description="position in a notebook, from 1")
+    start_line: Whole = 1
+    end_line: Whole | None = None
+    skip: Whole = 0
+
+
+@tool(
+    "Read one function or class by symbol, or lines of a file by path. "
+    "A notebook without cell gives an outline of its cells."
+)
+async def read(context: ToolContext, call: ToolCall, arguments: ReadArguments) -> ToolOutput:
+    if not (arguments.symbol or arguments.path):
+        raise WesError("Give a symbol or a path.")
+    reader = _read_symbol if arguments.symbol else _read_file
+    return await context.reading(call, lambda: reader(context, arguments))
+
+
+def _read_file(context: ToolContext, arguments: ReadArguments) -> ToolOutput:
+    path, document = context.files.open(arguments.path)
+    part = document.part(None) or document.part(arguments.cell)
+    if part is None and arguments.cell is None:
+        return ToolOutput(_outline(context, path, document, arguments.skip))
+    if part is None:
+        raise WesError(f"{path} has {len(document.parts)} cells.")
+    lines = shown_lines(path, part)
+    start = max(arguments.start_line, 1)
+    end = len(lines) if arguments.end_line is None else min(arguments.end_line, len(lines))
+    if start > end:
+        raise WesError(f"That range is empty; there are {len(lines)} lines.")
+    if start == end and len(lines[start - 1]) > LINE_CHARACTERS:
+        pieces = context.limit.listing(context.limit.wrapped([lines[start - 1]]), arguments.skip)
+        return ToolOutput(f"{place(path, part.cell, start)}, wrapped at {LINE_CHARACTERS} characters\n{pieces}")
+    output = _range(context.limit, path, path, part.cell, lines, start, end)
+    return replace(output, items=()) if path in context.files.approved else output
+
+
+def _read_symbol(context: ToolContext, arguments: ReadArguments) -> ToolOutput:
+    name = arguments.symbol
+    if arguments.path and "::" not in name:
+        name = f"{arguments.path}::{name}"
+    start, end = arguments.start_line, arguments.end_line
+    with open_graph(context.workspace) as opened:
+        sources = Sources(opened, context.files.unsaved)
+        found = [sources.current(symbol) for symbol in opened.find(name)[-3:]]
+        spans = [(s, max(start, s.start_line), min(end or s.end_line, s.end_line)) for s in found]
+        spans = [span for span in spans if span[1] <= span[2]] or [(s, s.start_line, s.end_line) for s in found]
+        each = replace(context.limit, tokens=context.limit.tokens // len(spans))
+        ranges = [_range(each, s.name, s.path, s.cell, sources.lines(s.path, s.cell), *lines) for s, *lines in spans]
+    extents = {(s.cell, s.start_line, s.end_line) for s in found}
+    items = tuple(
+        replace(item, is_whole=(item.cell, item.start_line, item.end_line) in extents)
+        for output in ranges
+        for item in output.items
+        if item.path not in context.files.approved
+    )
+    return ToolOutput("\n\n".join(output.text for output in ranges), items)
+
+
+def _range(
+    limit: ResultLimit, name: str, path: str, cell: int | None, lines: list[str], start: int, end: int
+) -> ToolOutput:
+    kept = limit.fitting(lines[start - 1 : end])
+    last = start + len(kept) - 1
+    text = "\n".join(kept)
+    shown = f"{place(path, cell, start, last)} of {len(lines)} lines\n{text}"
+    if last < end:
+        shown += f"\n[cut; read on with start_line={last + 1}, end_line={end}]"
+    if kept != lines[start - 1 : last]:
+        return ToolOutput(f"{shown}\n[read a long line alone to get all of it]")
+    is_whole = len(kept) == len(lines)
+    item = Item(name, path, cell, start, last, text, limit.count(text), "read by the model", True, is_whole)
+    return ToolOutput(shown, (item,))
+
+
+def _outline(context: ToolContext, path: str, document: Document, skip: int) -> str:
+    rows = [
+        f"cell {part.cell} ({part.kind}, {len(part.lines)} lines): {part.text.strip()[:_OUTLINE_CHARACTERS]!r}"
+        for part in document.parts
+    ]
+    return f"{path}: {len(rows)} cells\n{context.limit.listing(rows, skip)}"
+
+
+class InspectArguments(Arguments):
+    name: str = ""
+
+
+@tool(
+    "Get the type and columns of a live variable, obj.attr or data file, or an imported library symbol's "
+    "signature and docs. No name lists the variables."
+)
+async def inspect(context: ToolContext, call: ToolCall, arguments: InspectArguments) -> str:
+    return await context.reading(call, lambda: describe(context, arguments.name))
+
+
+def describe(context: ToolContext, name: str) -> str:
+    name = name.strip().removeprefix("@").removesuffix(WITH_VALUES).removesuffix("()")  # Only the user can opt in.
+    kernel = context.host.notebook.kernel if context.host.notebook else None
+    if is_data_file(name) and (path := _existing(context, name)):
+        text = _describe_file(context, path)
+    elif is_data_file(name) and not (kernel and kernel.look(name)):
+        raise WesError(f"There is no file {name}.")
+    elif context.host.notebook is None:
+        raise WesError("No notebook is open, so there are no variables.")
+    elif kernel is None:
+        raise WesError(f"{NO_KERNEL}. To look at one, run {context.host.notebook.document.language.title()} code.")
+    elif name:
+        text = _describe_object(context, kernel, name)
+    else:
+        text = "\n".join(f"{variable}: {kind}" for variable, kind in kernel.variables()) or "There are no variables."
+    rows = text.split("\n")
+    kept = context.limit.fitting(pieces := context.limit.wrapped(rows))
+    return text if len(kept) == len(pieces) else "\n".join([*kept, f"[{len(pieces) - len(kept):,} more lines]"])
+
+
+def _existing(context: ToolContext, name: str) -> str | None:
+    """From the root, or from the notebook's folder as its code would write it."""
+    beside = [(Path(context.host.notebook.path).parent / name).as_posix()] if context.host.notebook else []
+    refusal = None
+    for path in (name, *beside):
+        try:
+            with suppress(OSError):
+                if (file := context.workspace.locate(path)).exists():
+                    return file.relative_to(context.workspace.root).as_posix()
+            refusal = None
+        except WesError as error:
+            refusal = error
+    if refusal:
+        raise refusal
+    return None
+
+
+def _describe_file(context: ToolContext, path: str) -> str:
+    if path not in context.files.approved and not Files(context.workspace).includes(path):
+        raise PrivateFileError(path, "is ignored by the project")
+    try:
+        return "\n".join(
+            filter(None, describe_file(context.workspace, path, Consent(context.workspace.home).to_values))
+        )
+    except UnreadableError as error:
+        raise WesError(f"Cannot inspect {path}: {error}.") from error
+
+
+def _describe_object(context: ToolContext, kernel: LiveKernel, name: str) -> str:
+    if not all(part.isidentifier() for part in name.split(".")):
+        raise WesError("Give a name such as df or model.fit. Expressions are not evaluated.")
+    seen = kernel.look(name) or kernel.look_in_modules(name)
+    if seen is None:
+        raise WesError(f"The kernel has no {name}. Nothing is imported, and no property is evaluated, to find it.")
+    lines = [seen.text, _whereabouts(context, seen.origin) if seen.origin else ""]
+    if seen.is_data and Consent(context.workspace.home).to_values:
+        lines.append(kernel.values(name))
+    elif seen.is_data:
+        lines.append(f"Values are withheld. The user can send them by writing @{name}{WITH_VALUES}.")
+    return context.redactor.output("\n".join(filter(None, lines)))
+
+
+def _whereabouts(context: ToolContext, origin: Origin) -> str:
+    where = "a cell"
+    if origin.file:
+        try:
+            where = context.workspace.relative(Path(origin.file))
+        except ValueError:
+            where = "a file outside the workspace"
+    return f"{origin.name or 'It'} is defined in {where}."
+
+
+READING_TOOLS = (graph, inspect, list_files, read, search)

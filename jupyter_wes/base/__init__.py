@@ -1,0 +1,1 @@
+"""What every package may use: errors, text, safe imports and threads."""

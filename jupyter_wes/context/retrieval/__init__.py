@@ -1,0 +1,1 @@
+"""Finds the candidates for a slice: what a question points at, and what surrounds that."""

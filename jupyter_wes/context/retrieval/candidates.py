@@ -1,0 +1,162 @@
+"""What may go into a slice, before the budget has had its say."""
+# MERGED notebooks: A notebook's cells, outputs and outline as candidates.
+# MERGED data: Mentioned data files as candidates: the schema, and rows only by opt-in.
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.context.data_files import describe_file, is_data_file
+from jupyter_wes.graph.model import Symbol
+from jupyter_wes.graph.sources import NO_ROW, Sources
+from jupyter_wes.privacy.redactor import Consent, Redactor
+from jupyter_wes.syntax.document import Document, Part
+from jupyter_wes.workspace.root import Workspace
+
+ONE_OF_MANY = "one of many"
+MENTIONED, NAMED, IN_SELECTION = "mentioned in the question", "named in the question", "named in the selection"
+CURRENT, KEPT = "the current cell", "kept from the last question"
+SELECTION, OUTLINE, OUTPUT = "<selection>", "<outline", "<output of "
+VARIABLE, VALUES, SCHEMA, LIBRARY, WARNING = "<variable ", "<values of ", "<schema of ", "<library ", "<warning: "
+# How the names begin of items that are not lines of a file.
+NOT_SOURCE = (SELECTION, OUTLINE, OUTPUT, VARIABLE, VALUES, SCHEMA, LIBRARY, WARNING)
+_CELL_SHARE, _OUTPUT_SHARE, _OUTLINE_SHARE = 0.35, 0.15, 0.2
+_OUTLINE_ROWS = 40
+_ROW_CHARACTERS = 70
+_HEADING = re.compile(r"(?m)^ {0,3}(#{1,6})[ \t]+(\S.*)")
+_FENCED = re.compile(r"(?ms)^```.*?(?:^```|\Z)")
+_SHARE = 0.25
+
+
+@dataclass
+class Candidate:
+    """`role` is target, implementation, base, caller, test, value, callee, match or related.
+
+    `sites` are the lines that matter most, such as calls. `text` stands in for the symbol's lines.
+    """
+
+    symbol: Symbol
+    role: str
+    reason: str
+    confirmed: bool = True
+    sites: list[int] = field(default_factory=list)
+    passed_over: str = ""  # Why it stays out even if there is room.
+    text: str | None = None
+    share: float = 1.0  # Of the budget, at most.
+    is_brief: bool = False  # It is never widened to the whole symbol.
+
+    @property
+    def key(self) -> str:
+        return self.symbol.full_name
+
+
+def span(path: str, name: str, kind: str, cell: int | None, start: int, end: int) -> Symbol:
+    """Lines that are no node of the graph."""
+    return Symbol(NO_ROW, path, name, kind, cell, start, start, start, end)
+
+
+def only_first(count: int, candidates: list[Candidate], why: str = ONE_OF_MANY) -> list[Candidate]:
+    return candidates[:count] + [replace(candidate, passed_over=why) for candidate in candidates[count:]]
+
+
+def innermost(symbols: list[Symbol], cell: int | None, line: int) -> Symbol | None:
+    """The smallest function or class that holds a line."""
+    around = [s for s in symbols if s.cell == cell and s.start_line <= line <= s.end_line]
+    around = [s for s in around if s.kind in ("function", "method", "class", "interface")]
+    return min(around, key=lambda s: s.end_line - s.start_line, default=None)
+
+
+class Heading(NamedTuple):
+    cell: int
+    level: int
+    title: str
+
+
+def cell_symbol(path: str, part: Part) -> Symbol:
+    return span(
+        path, f"<cell {part.cell}>", "cell" if part.kind == "code" else "section", part.cell, 1, len(part.lines)
+    )
+
+
+def cell_with_output(path: str, part: Part, reason: str, shown_by: str) -> list[Candidate]:
+    symbol = cell_symbol(path, part)
+    found = [Candidate(symbol, "target", reason, share=_CELL_SHARE)]
+    if part.output.strip():
+        output = span(path, f"{OUTPUT}cell {part.cell}>", "output", part.cell, 1, symbol.end_line)
+        found.append(Candidate(output, "target", f"what {shown_by} showed", text=part.output, share=_OUTPUT_SHARE))
+    return found
+
+
+def headings(document: Document) -> list[Heading]:
+    return [
+        Heading(part.cell or 0, len(marks), title)
+        for part in document.parts
+        if part.kind == "markdown"
+        for marks, title in _HEADING.findall(_FENCED.sub("", part.text))
+    ]
+
+
+def under_heading(document: Document, cell: int) -> list[Part]:
+    """The cells that a Markdown cell introduces: up to the next heading as high as its own, or the next prose."""
+    found = headings(document)
+    level = max((h.level for h in found if h.cell == cell), default=None)
+    if level is None:
+        ends = (part.cell or 0 for part in document.parts[cell:] if part.kind == "markdown")
+    else:
+        ends = (h.cell for h in found if h.cell > cell and h.level <= level)
+    return [part for part in document.parts[cell : next(ends, len(document.parts) + 1) - 1] if part.text.strip()]
+
+
+def outline(path: str, document: Document, reason: str, confirmed: bool, near: int = 1) -> Candidate:
+    """The headings, or without any the cells' first lines. Of many, the highest and those closest to `near`."""
+    rows = [Heading(h.cell, h.level, f"{'#' * h.level} {h.title}") for h in headings(document)]
+    rows = rows or [
+        Heading(p.cell or 0, 1, p.text.strip().partition("\n")[0]) for p in document.parts if p.text.strip()
+    ]
+    kept = set(sorted(rows, key=lambda h: (h.cell != near, h.level, abs(h.cell - near)))[:_OUTLINE_ROWS])
+    lines = [f"{len(document.parts)} cells", *(f"{h.cell}: {h.title[:_ROW_CHARACTERS]}" for h in rows if h in kept)]
+    if len(rows) > _OUTLINE_ROWS:
+        lines.append(f"[{len(rows) - _OUTLINE_ROWS} more]")
+    symbol = span(path, f"{OUTLINE}>", "outline", None, 1, 1)
+    return Candidate(symbol, "target", reason, confirmed, text="\n".join(lines), share=_OUTLINE_SHARE)
+
+
+class DataFiles:
+    def __init__(self, workspace: Workspace, sources: Sources) -> None:
+        self.words: set[str] = set()  # Columns of these names are listed, however many there are.
+        self._workspace = workspace
+        self._sources = sources
+        self._consent = Consent(workspace.home)
+        self._redactor = Redactor(workspace.home)
+
+    def schema(self, path: str, reason: str, with_values: bool) -> list[Candidate]:
+        schema, rows = describe_file(self._workspace, path, with_values or self._consent.to_values, self.words)
+        found = [_text(path, f"{SCHEMA}{path}>", schema, reason)]
+        return [*found, _text(path, f"{VALUES}{path}>", rows, f"{reason}; values by opt-in")] if rows else found
+
+    def lines(self, path: str, start: int, end: int, reason: str) -> Candidate:
+        """To name a file's lines is to opt in."""
+        rows = self._redactor.output("\n".join(self._sources.lines(path, None)[start - 1 : end]))
+        return _text(path, f"{VALUES}{path}:{start}-{end}>", rows, reason)
+
+    def in_place_of(self, files: list[Candidate], with_values: bool) -> list[Candidate]:
+        """A folder's files, with a schema for each data file."""
+        found = []
+        for file in files:
+            try:
+                is_data = is_data_file(file.symbol.path) and not file.passed_over
+                found += self.schema(file.symbol.path, file.reason, with_values) if is_data else [file]
+            except WesError as error:
+                found.append(replace(file, passed_over=str(error)))
+        return [_without_rows(file) if file.passed_over and is_data_file(file.symbol.path) else file for file in found]
+
+
+def _without_rows(file: Candidate) -> Candidate:
+    """A pin overrules `passed_over`, and would bring the file's lines."""
+    path = file.symbol.path
+    return replace(_text(path, f"{SCHEMA}{path}>", f"{path}: a data file", file.reason), passed_over=file.passed_over)
+
+
+def _text(path: str, name: str, text: str, reason: str) -> Candidate:
+    return Candidate(span(path, name, "schema", None, 1, 1), "target", reason, text=text, share=_SHARE)

@@ -1,0 +1,349 @@
+"""A conversation's events, folded into its turns and the history that the model is sent."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+from jupyter_wes.context.accounting import WindowUse
+from jupyter_wes.context.items import Item, Slice, Steering
+from jupyter_wes.context.window import Entry, Plan, Preamble, Prompt
+from jupyter_wes.conversation import events
+from jupyter_wes.conversation.events import Outcome, Purpose, Work
+from jupyter_wes.editing.changes import Change
+from jupyter_wes.llm.messages import Message, Text, Thinking, ToolCall, ToolResult
+from jupyter_wes.llm.usage import Spending
+from jupyter_wes.workspace.database import timestamp
+
+Step = Text | ToolCall | events.Noticed | events.AnswerCut | events.StepStarted | events.Compacted | events.Settled
+
+
+@dataclass
+class Turn:
+    """One turn's events, folded into what people see."""
+
+    question: str
+    steering: Steering = field(default_factory=Steering)
+    chosen: Slice | None = None
+    steps: list[Step] = field(default_factory=list)
+    results: dict[str, ToolResult] = field(default_factory=dict)
+    items: list[Item] = field(default_factory=list)  # All code that was shown, by a slice or a tool.
+    work: dict[str, Work] = field(default_factory=dict)  # By call.
+    undone: events.Undone | None = None
+    draft: str = ""
+    has_reply: bool = False
+    is_answered: bool = False
+    was_repeated: bool = False
+    was_replaced: bool = False
+    plan: Plan | None = None  # As this turn left it.
+    step_is_due: bool = False
+    requests: list[events.RequestReported] = field(default_factory=list)
+    thinking: dict[int, str] = field(default_factory=dict)  # By the index of its request.
+    prompt: Prompt | None = None  # That of `window`, or of `preview`.
+    # The number of requests at each moment when the user let a limit be passed, or a plan's step ended.
+    passed: dict[str, int] = field(default_factory=dict)
+    milestones: list[int] = field(default_factory=list)
+    preview: events.Previewed | None = None
+    end: events.TurnEnded | None = None
+    # What a sub-agent had read when a limit paused it, by its question. It is not stored.
+    explorations: dict[str, list[Entry]] = field(default_factory=dict, compare=False)
+
+    @property
+    def counts(self) -> bool:
+        """Whether it is part of the conversation. One that was refused, never sent, repeated or replaced is not."""
+        was_interrupted = self.end is None or self.was_stopped or self.end.may_pass
+        was_sent = any(request.purpose == Purpose.ANSWER for request in self.requests)
+        return not self.was_replaced and (self.has_reply or (was_interrupted and was_sent and not self.was_repeated))
+
+    @property
+    def asked(self) -> str:
+        """When its first request was sent, in ISO 8601."""
+        return timestamp(datetime.fromtimestamp(self.requests[0].at if self.requests else 0, UTC))
+
+    @property
+    def is_complete(self) -> bool:
+        return self.is_answered and (self.end is None or self.end.outcome == Outcome.ANSWERED)
+
+    @property
+    def slices(self) -> list[Slice]:
+        of_steps = (step.chosen for step in self.steps if isinstance(step, events.StepStarted))
+        return [*([self.chosen] if self.chosen else []), *of_steps]
+
+    @property
+    def answer(self) -> str:
+        return "\n\n".join(step.text for step in self.steps if isinstance(step, Text))
+
+    @property
+    def spending(self) -> Spending:
+        return spending_of(self.requests)
+
+    @property
+    def window(self) -> WindowUse | None:
+        """Of the conversation's last request that the provider counted."""
+        counted = (r for r in reversed(self.requests) if r.usage.prompt and r.purpose == Purpose.ANSWER)
+        return next((request.window for request in counted), None)
+
+    @property
+    def changes(self) -> list[Change]:
+        return [change for work in self.work.values() for change in work.changes]
+
+    @property
+    def changed_paths(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(change.path for change in self.changes))
+
+    @property
+    def was_stopped(self) -> bool:
+        return self.end is not None and self.end.outcome == Outcome.STOPPED
+
+    @property
+    def is_undone(self) -> bool:
+        return self.undone is not None
+
+    @property
+    def awaited(self) -> tuple[str, Work] | None:
+        """The call that waits for the user's answer."""
+        waiting = (item for item in self.work.items() if item[1].ticket and not item[1].verdict)
+        return None if self.end else next((item for item in waiting if item[0] not in self.results), None)
+
+    @property
+    def can_retry(self) -> bool:
+        return not (self.is_answered or self.undone) and (self.end is None or self.end.outcome != Outcome.ANSWERED)
+
+    def apply(self, event: events.Event) -> None:
+        match event:
+            case events.TurnResumed():
+                self.passed |= dict.fromkeys(self.end.limits if self.end else (), len(self.requests))
+                self.end = self.preview = None
+                if not self.has_reply:
+                    self.steps = [s for s in self.steps if isinstance(s, events.Compacted | events.Settled)]
+                    self.chosen = None
+                    self.items = []
+            case events.Noticed():
+                self.draft = ""
+                self.steps.append(event)
+            case events.TextStreamed(text):
+                self.draft += text
+            case events.MessageAdded(message, chosen) if message.role == "user":
+                self.chosen = chosen
+                self.items += chosen.items if chosen else ()
+            case events.MessageAdded(message):
+                self.draft = ""
+                self.has_reply = True
+                self.is_answered = not message.tool_calls
+                self.steps += [block for block in message.blocks if isinstance(block, Text | ToolCall)]
+                if thoughts := [block.text for block in message.blocks if isinstance(block, Thinking)]:
+                    self.thinking[len(self.requests) - 1] = "\n\n".join(filter(None, thoughts))
+            case events.ToolAnswered(result, items):
+                self.items += items
+                self.results[result.call_id] = result
+            case events.Proposed(call_id, proposal, ticket):
+                self.work[call_id] = Work(proposal, ticket)
+            case events.Decided(call_id, verdict, comment) if not self.work[call_id].verdict:
+                self.work[call_id].verdict, self.work[call_id].comment = verdict, comment
+            case events.Changing(call_id, changes):
+                self.work[call_id].changes = changes
+            case events.Checked(call_id, findings):
+                self.work[call_id].findings = findings
+            case events.OutputStreamed(call_id, text) if call_id in self.work:
+                self.work[call_id].output = text
+            case events.Ran(call_id, state, run_id):
+                self.work[call_id].run_state, self.work[call_id].run_id = state, run_id
+            case events.PlanChanged(plan):
+                if plan.finished > (self.plan.finished if self.plan else 0):
+                    self.milestones.append(len(self.requests))
+                self.plan = plan
+                self.step_is_due = plan.current is not None
+            case events.StepStarted():
+                self.step_is_due = False
+                self.items += event.chosen.items
+                self.steps.append(event)
+            case events.RequestStarted(request):
+                self.requests.append(request)
+            case events.RequestReported():
+                self.requests[-1] = event
+            case events.AnswerCut() | events.Compacted() | events.Settled():
+                self.steps.append(event)
+            case events.Previewed():
+                self.preview = event
+            case events.TurnEnded():
+                self.draft = ""
+                self.end = event
+
+
+def spending_of(requests: list[events.RequestReported]) -> Spending:
+    return sum((Spending.of_request(r.usage, r.cost, r.complete) for r in requests), Spending())
+
+
+@dataclass(frozen=True)
+class Billed:
+    """A prompt that the provider counted, and so may have cached."""
+
+    prompt: Prompt
+    request: events.RequestReported
+
+
+@dataclass(frozen=True)
+class _Checkpoint:
+    """What a turn began with."""
+
+    preamble: Preamble | None
+    history: tuple[Entry, ...]
+    plan: Plan
+    summary: str
+    summarised: int
+
+
+@dataclass
+class Transcript:
+    turns: list[Turn] = field(default_factory=list)
+    choice: events.ModelChosen = field(default_factory=events.ModelChosen)
+    preamble: Preamble | None = None
+    history: list[Entry] = field(default_factory=list)
+    plan: Plan = field(default_factory=Plan)
+    last_billed: Billed | None = None
+    history_replaced_by: str = ""  # Since `last_billed`.
+    summary: str = ""
+    summarised: int = 0  # The last turn that `summary` covers.
+    ceilings: dict[str, int] = field(default_factory=dict)  # By model, where its provider refused a prompt.
+    settled: int = 0
+    settled_quotes: tuple[str, ...] = ()
+    undone_since: dict[int, tuple[events.Undone, ...]] = field(default_factory=dict)  # By the turn before the undo.
+    checkpoints: tuple[_Checkpoint, ...] = ()
+
+    def apply(self, event: events.Event) -> None:
+        number = len(self.turns)
+        match event:
+            case events.ModelChosen():
+                self.choice = event
+                return
+            case events.TurnStarted(question, steering, replaces):
+                if self.turns and self.turns[-1].question == question:
+                    self.turns[-1].was_repeated = True
+                if self.turns and not self.turns[-1].counts:
+                    self._drop_last_question()
+                if replaces:
+                    self._go_back_to(replaces)
+                began = _Checkpoint(self.preamble, tuple(self.history), self.plan, self.summary, self.summarised)
+                self.checkpoints += (began,)
+                self.turns.append(Turn(question, steering))
+                return
+            case events.Undone():
+                self.turns[event.turn - 1].undone = event
+                self.undone_since[len(self.turns)] = (*self.undone_since.get(len(self.turns), ()), event)
+                return
+            case events.TurnResumed() if not self.turns[-1].has_reply:
+                self._drop_last_question()
+            case events.EpochStarted(preamble, withdrawn):  # Thinking is bound to the prompt that it was made under.
+                self.preamble = preamble
+                self.history = [entry.without_thinking().without_memories(withdrawn) for entry in self.history]
+                if withdrawn:
+                    self.history_replaced_by = "withdrawing a memory"
+            case events.StepStarted(step, _, preamble, record, opening, chosen):
+                self.history = [Entry(Message("user", (Text(record),)), 0)] if record else []
+                self.history.append(Entry(opening, number, chosen.items))
+                self.preamble = preamble
+                self.history_replaced_by = f"step {step} of the plan"
+            case events.Compacted():
+                self.preamble = event.preamble
+                self.history = list(event.entries)
+                self.history_replaced_by = "compaction"
+                self.summary, self.summarised = event.summary, event.up_to
+                if event.ceiling:
+                    self.ceilings = {**self.ceilings, event.preamble.model: event.ceiling}
+            case events.Settled():
+                self.settled = event.up_to
+                self.settled_quotes += event.quotes
+            case events.PlanChanged(plan):
+                self.plan = plan
+            case events.MessageAdded(message, slice_):
+                self.history.append(Entry(message, number, slice_.items if slice_ else ()))
+            case events.ToolAnswered(result, items):
+                is_first = self.history[-1].message.role == "assistant"
+                so_far = Entry(Message("user", ()), number) if is_first else self.history.pop()
+                self.history.append(
+                    Entry(Message("user", (*so_far.message.blocks, result)), number, so_far.items + items)
+                )
+            case events.RequestReported(purpose=Purpose.ANSWER) if event.usage.prompt:
+                self.last_billed = Billed(self.prompt, event)
+                self.history_replaced_by = ""
+                self.turns[-1].prompt = self.prompt
+            case events.Previewed() if self.turns[-1].window is None:
+                self.turns[-1].prompt = self.prompt
+        self.turns[-1].apply(event)
+
+    def fork(self) -> "Transcript":
+        """A copy to try a new turn on."""
+        last = [replace(turn, results=dict(turn.results), items=list(turn.items)) for turn in self.turns[-1:]]
+        return replace(self, turns=[*self.turns[:-1], *last], history=list(self.history))
+
+    def answered_since(self, number: int) -> list[tuple[int, Turn]]:
+        return [(n, turn) for n, turn in enumerate(self.turns, 1) if n > number and turn.answer and turn.counts]
+
+    @property
+    def prompt(self) -> Prompt:
+        assert self.preamble, "An epoch starts before anything is sent."
+        return Prompt(self.preamble, tuple(self.history))
+
+    @property
+    def sent_items(self) -> list[Item]:
+        return [item for entry in self.history for item in entry.items]
+
+    @property
+    def seeds(self) -> tuple[str, ...] | None:
+        """What the question before the last was about."""
+        return next((turn.chosen.seeds for turn in reversed(self.turns[:-1]) if turn.counts and turn.chosen), None)
+
+    @property
+    def unheard_edits(self) -> list[str]:
+        """How the files differ from what the history leads the model to think, at the last turn's start."""
+        earlier = self.turns[:-1]
+        heard = max((number for number, turn in enumerate(earlier, 1) if turn.counts), default=0)
+        undone = [event for after, some in self.undone_since.items() if after >= heard for event in some if event.paths]
+        kept = dict.fromkeys(path for turn in earlier[heard:] if not turn.is_undone for path in turn.changed_paths)
+        notes = [
+            f"The user undid your edits of turn {e.turn} to {', '.join(e.paths)}." for e in undone if e.turn <= heard
+        ]
+        if kept:
+            notes.append(f"Edits from an answer that the user withdrew are still in {', '.join(kept)}.")
+        return notes
+
+    @property
+    def unanswered_calls(self) -> list[ToolCall]:
+        calls = [
+            call for entry in self.history[-2:] if entry.turn == len(self.turns) for call in entry.message.tool_calls
+        ]
+        last = self.history[-1].message if self.history else Message("user", ())
+        answered = len(last.blocks) if last.role == "user" else 0  # Results come in the order of their calls.
+        return calls[answered:]
+
+    @property
+    def spending(self) -> Spending:
+        return sum((turn.spending for turn in self.turns), Spending())
+
+    def _go_back_to(self, number: int) -> None:
+        then = self.checkpoints[number - 1]
+        self.preamble = then.preamble
+        self.history = [entry.without_thinking() for entry in then.history]
+        self.plan = then.plan
+        self.summary, self.summarised = then.summary, then.summarised
+        self.history_replaced_by = "a resent question"
+        for turn in self.turns[number - 1 :]:
+            turn.was_replaced = True
+
+    def _drop_last_question(self) -> None:
+        self.history = [entry for entry in self.history if entry.turn != len(self.turns)]
+
+
+Emit = Callable[[events.Event], None]
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """What a turn reads and writes. `emit` stores an event, applies it to `transcript` and tells those who draw it."""
+
+    id: str
+    transcript: Transcript
+    emit: Emit
+
+    @classmethod
+    def unstored(cls, transcript: Transcript, id: str = "") -> "Conversation":
+        return cls(id, transcript, transcript.apply)

@@ -1,0 +1,223 @@
+"""Checks a turn's edits. Each check compares the workspace as the turn found it with how it is now."""
+# MERGED reach: The tests that reach the code which the edits have changed.
+
+import logging
+import re
+import time
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.imports import guarded
+from jupyter_wes.editing.checking.calls import CallCheck, OverrideCheck
+from jupyter_wes.editing.checking.comparison import Comparison
+from jupyter_wes.editing.checking.findings import Finding, Findings, Problem
+from jupyter_wes.editing.checking.removals import RemovalCheck
+from jupyter_wes.editing.checking.source_errors import has_syntax, new_syntax_errors, newly_undefined
+from jupyter_wes.graph.fact_sources import FactCache
+from jupyter_wes.graph.indexer import STILL_INDEXING, refresh_briefly
+from jupyter_wes.graph.model import Symbol
+from jupyter_wes.graph.queries import Graph, open_graph
+from jupyter_wes.syntax.document import Document, read_document
+from jupyter_wes.syntax.extract import grammar_of
+from jupyter_wes.syntax.facts import Definition
+from jupyter_wes.workspace.root import Workspace
+
+_LEVELS, _MOST_VISITED, _MOST_TESTS = 6, 3000, 200
+_ASSIGNED = re.compile(r"(?:(?:export|const|let|var)\s+)*(\w+)")
+CHECK_SECONDS = 8.0  # Of CPU time.
+_SECOND_WAIT_SECONDS = 0.3
+_NOT_CHECKED = {
+    **dict.fromkeys(("typescript", "tsx", "java"), "Calls are checked by the number of arguments, not by their types."),
+    "javascript": "JavaScript allows any number of arguments, so calls that do not fit are unconfirmed.",
+    **dict.fromkeys(("r", "julia"), "Calls in R and Julia are not checked."),
+}
+_log = logging.getLogger("jupyter_wes")
+
+
+def reaching_tests(comparison: Comparison, broken: set[int]) -> list[Finding]:
+    """The surest and nearest first. `broken` holds the uses of what is gone, to which no edge leads any more."""
+    graph = comparison.graph
+    changed = broken.union(*(_changed_definitions(comparison, file) for file in comparison.edited))
+    reached = {symbol: True for ref in sorted(changed) if (symbol := graph.symbol(ref))}
+    frontier = list(reached)
+    for _ in range(_LEVELS):
+        steps = [(link, reached[symbol]) for symbol in frontier for link in _users(graph, symbol)]
+        frontier = []
+        for (symbol, is_sure), came_surely in steps:
+            if symbol not in reached or (is_sure and came_surely) > reached[symbol]:
+                reached[symbol] = is_sure and came_surely
+                frontier.append(symbol)
+        if len(reached) > _MOST_VISITED:
+            break
+    tests = sorted(((s, is_sure) for s, is_sure in reached.items() if s.is_test), key=lambda test: not test[1])
+    found: dict[tuple[str, str], Finding] = {}
+    for symbol, is_sure in tests:
+        if (name := _test_name(symbol)) is not None:
+            found.setdefault((symbol.path, name), Finding("test", symbol.path, symbol.cell, symbol.line, name, is_sure))
+    named = {path for path, name in found if name}
+    return [test for test in found.values() if test.text or test.path not in named][:_MOST_TESTS]
+
+
+def _users(graph: Graph, symbol: Symbol) -> list[tuple[Symbol, bool]]:
+    links = graph.callers(symbol) + (graph.uses_as_value(symbol) if symbol.kind != "class" else [])
+    return [(link.symbol, link.confidence != "guess") for link in links]
+
+
+def _test_name(symbol: Symbol) -> str | None:
+    """As pytest names it. Empty for a file as a whole, and None for a helper's file."""
+    parts = symbol.name.split(".")
+    if symbol.path.endswith(".java"):
+        return symbol.name if symbol.kind == "method" else ""
+    if not symbol.path.endswith(".py"):
+        return ""
+    depth = next((n for n, part in enumerate(parts, 1) if part.startswith("test")), 0)
+    return "::".join(parts[:depth]) if "test" in symbol.path.rpartition("/")[2].replace("conftest", "") else None
+
+
+def _changed_definitions(comparison: Comparison, file: int) -> set[int]:
+    """The innermost around each changed line, and those of the file that read a changed constant."""
+    then, now = comparison.then, comparison.now
+    definitions = now.definitions(file)
+    if file not in then.paths or any(definition.cell for definition in definitions.values()):
+        return {
+            ref
+            for ref, d in definitions.items()
+            if d.kind in ("function", "method") and _differs(comparison, file, ref, d)
+        }
+    lines, found, constants = now.lines(file, None) if definitions else [], set(), set()
+    for tag, _, _, start, end in SequenceMatcher(None, then.lines(file, None), lines).get_opcodes():
+        for line in range(start + (end > start), end + 1) if tag != "equal" and lines else ():
+            around = [ref for ref, d in definitions.items() if d.start_line <= line <= d.end_line and ref != file]
+            if around:
+                found.add(max(around, key=lambda ref: definitions[ref].start_line))
+            elif end > start and lines[line - 1].strip():
+                heads = (match[1] for text in lines[line - 1 :: -1] if (match := _ASSIGNED.match(text)))
+                constants.add(next(heads, ""))
+    return found | {site.owner for site in now.sites(file) if site.name and site.name in constants}
+
+
+def _differs(comparison: Comparison, file: int, ref: int, now: Definition) -> bool:
+    was = comparison.then.definition(ref)
+    text = comparison.now.lines(file, now.cell)[now.start_line - 1 : now.end_line]
+    return was is None or comparison.then.lines(file, was.cell)[was.start_line - 1 : was.end_line] != text
+
+
+@dataclass
+class _Found:
+    errors: list[Finding] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    tests: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+
+
+class Checker:
+    """One for each turn. It blocks. A fault of the graph is reported, never raised.
+
+    A document of None is a file that does not exist. `unsaved` holds the open notebooks that differ from their files.
+    """
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._original: dict[str, Document | None] = {}
+        self._sound: dict[str, Document | None] = {}  # The latest version without a new syntax error.
+        self._facts: FactCache = {}
+        self._is_index_late = False
+        self._reported: Counter[tuple[object, ...]] = Counter()
+        self._open = 0
+        self._said: set[str] = set()
+
+    def before(self, path: str, document: Document | None, unsaved: Mapping[str, Document]) -> None:
+        self._original.setdefault(path, document)
+        self._sound.setdefault(path, document)
+
+    @guarded()
+    def after(self, path: str, document: Document | None, unsaved: Mapping[str, Document]) -> Findings:
+        self.before(path, document, unsaved)
+        found, written = _Found(), document or self._original[path]
+        grammar = written and grammar_of(path, written)
+        try:
+            for edited in self._original:
+                self._check_file(edited, document if edited == path else self._current(edited, unsaved), found)
+            if any(
+                one and grammar_of(name, one)
+                for name in self._original
+                for one in (self._original[name], self._sound[name])
+            ):
+                self._check_uses(unsaved, found)
+        except Exception as error:
+            _log.debug("The check of %s failed", path, exc_info=True)
+            found.gaps.append(f"The check could not be made: {error if isinstance(error, WesError) else repr(error)}")
+        found.notes += [_NOT_CHECKED[grammar]] if grammar in _NOT_CHECKED else []
+        summary = "No new syntax error." if document and has_syntax(path, document) else ""
+        if grammar and grammar not in ("r", "julia"):
+            summary = "No new syntax error, and no call or name was found broken."
+        return self._in_the_light_of_earlier(found, "" if found.gaps else summary)
+
+    def _current(self, path: str, unsaved: Mapping[str, Document]) -> Document | None:
+        """A command or the user may have changed it since."""
+        try:
+            file = self._workspace.locate(path)
+            return unsaved.get(path) or (read_document(file) if file.exists() else None)
+        except WesError:
+            return self._sound[path]
+
+    def _check_file(self, path: str, document: Document | None, found: _Found) -> None:
+        original = self._original[path]
+        if errors := new_syntax_errors(path, original, document) if document else []:
+            found.errors += errors
+            if document and grammar_of(path, document):
+                found.gaps.append(f"The calls and names in {path} are checked once it parses.")
+            return
+        self._sound[path] = document
+        if document and document != original and grammar_of(path, document) == "python":
+            found.problems += newly_undefined(path, original, document)
+
+    def _check_uses(self, unsaved: Mapping[str, Document], found: _Found) -> None:
+        delay = refresh_briefly(self._workspace, _SECOND_WAIT_SECONDS if self._is_index_late else None)
+        self._is_index_late = delay == STILL_INDEXING
+        if delay:
+            cause = "The project is still being indexed." if self._is_index_late else delay
+            found.gaps.append(f"{cause} Callers in other files may be missing from this check.")
+        deadline, broken = time.thread_time() + CHECK_SECONDS, set[int]()
+        with open_graph(self._workspace) as graph:
+            comparison = Comparison(graph, self._original, self._sound, unsaved, self._facts)
+            overrides, removals = OverrideCheck(comparison), RemovalCheck(comparison)
+            calls, problems = CallCheck(comparison, overrides.overrides), list(overrides.problems())
+            for done, file in enumerate(comparison.files):
+                if time.thread_time() > deadline:
+                    found.gaps.append(f"The check ran out of time after {done} of {len(comparison.files)} files.")
+                    break
+                for site in comparison.suspects(file):
+                    try:
+                        here = [*removals.problems(site)] or [*calls.problems(site)]
+                    except RecursionError:  # A chain of hundreds of calls, which the graph passes over too.
+                        continue
+                    problems += here
+                    broken.update(site.owner for problem in here if problem.confirmed)
+            unparsed = {error.path for error in found.errors}
+            found.problems[:0] = (problem for problem in problems if problem.path not in unparsed)
+            found.notes += calls.notes()
+            found.tests = reaching_tests(comparison, broken)
+
+    def _in_the_light_of_earlier(self, found: _Found, summary: str) -> Findings:
+        best: dict[tuple[str, int, int, str], Problem] = {}
+        for problem in sorted(found.problems, key=lambda problem: not problem.confirmed):
+            best.setdefault((problem.path, problem.cell or 0, problem.line, problem.subject), problem)
+        items = (*found.errors, *dict.fromkeys(best[key].finding() for key in sorted(best)), *found.tests)
+        # Lines move, so a finding is known again by what it says.
+        seen, earlier = Counter[tuple[object, ...]](), set()
+        for item in items:
+            seen[key := (item.kind, item.path, item.text, item.confirmed)] += 1
+            if seen[key] <= self._reported[key]:
+                earlier.add(item)
+        still_open = sum(item.confirmed and item.kind != "test" for item in items)
+        settled = max(self._open - still_open, 0)
+        notes = tuple(note for note in found.notes if note not in self._said)
+        self._said.update(notes)
+        self._reported = seen | self._reported if found.gaps else seen
+        self._open = max(still_open, self._open) if found.gaps else still_open
+        return Findings(items, frozenset(earlier), settled, notes, tuple(found.gaps), summary)

@@ -1,0 +1,199 @@
+"""The names that Python code uses and no longer, or not yet, defines. pyflakes follows the scopes."""
+# MERGED python_source: Python as CPython reads it, in a file or in a cell. Nothing is run.
+# MERGED syntax_errors: The syntax errors that one version of a file has and an earlier one had not.
+
+import ast
+import copy
+import json
+import re
+import tomllib
+import warnings
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from posixpath import splitext
+from typing import NamedTuple
+
+from jupyter_wes.editing.checking.findings import Finding, Problem, shortened
+from jupyter_wes.syntax.cell_magics import cell_as_python
+from jupyter_wes.syntax.document import Document, Part, is_notebook
+from jupyter_wes.syntax.extract import grammar_of
+from jupyter_wes.syntax.parser import FileParser
+
+_NAME = "wes-check"
+_PROMPT = re.compile(r"^(?:>>>|\.\.\.|In \[\d+\]:| *\.\.\.:)(?: |$)", re.MULTILINE)
+# IPython takes a cell of one line for a magic even without its %.
+_BARE_MAGIC = re.compile(
+    r"\s*(?:pip|conda|mamba|uv|cd|ls|ll|pwd|cat|mkdir|run|env|time|timeit|load_ext|matplotlib) +[^=(\s].*\s*"
+)
+_MOST = 3  # One mistake often shows as many.
+_ALLOWS_COMMENTS = re.compile(r"(?:^|/)(?:[tj]sconfig[\w.-]*|\.?devcontainer|\.eslintrc|\.vscode/[^/]+)\.json$")
+_IN_A_KERNEL = ("display", "get_ipython", "In", "Out", "exit", "quit", "_", "__", "___")
+_DEFINES_UNSEEN = re.compile(r"^\s*%(?:run|store|pylab|load)\b|\bglobals\(\)|\bexec\(", re.MULTILINE)
+_MAGIC_LINE = re.compile(r"^\s*%(?:%(?!wes\b)|store\b|R\b).*", re.MULTILINE)
+_CELL_LINES = 100_000  # Cells are read as one module, in which a line's number also tells its cell.
+
+
+def python_tree(part: Part) -> ast.Module | SyntaxError:
+    return _parsed(part.text, part.cell is not None)
+
+
+@lru_cache(maxsize=32)
+def _parsed(text: str, is_cell: bool) -> ast.Module | SyntaxError:
+    # A warning about the code would be printed in whichever cell is running.
+    warnings.filterwarnings("ignore", module=_NAME)
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT if is_cell else 0
+    source = _plain(text) if is_cell else text
+    try:
+        compile(source, _NAME, "exec", flags, dont_inherit=True)  # Only this refuses a stray `return`.
+        return ast.parse(source, _NAME)
+    except SyntaxError as error:
+        return error.with_traceback(None)
+    except (ValueError, RecursionError, MemoryError) as error:
+        return SyntaxError(str(error) or "nested too deeply")
+
+
+def _plain(text: str) -> str:
+    if _BARE_MAGIC.fullmatch(text):
+        return ""
+    first = next((line for line in text.split("\n") if line.strip()), "")
+    if indent := first[: len(first) - len(first.lstrip())]:
+        text = "\n".join(line.removeprefix(indent) for line in text.split("\n"))
+    if first.lstrip().startswith((">>>", "In [")):
+        text = _PROMPT.sub("", text)
+    return cell_as_python(text)
+
+
+class _Error(NamedTuple):
+    line: int
+    message: str
+
+
+_Reader = Callable[[Part], list[_Error]]
+
+
+def has_syntax(path: str, document: Document) -> bool:
+    return _reader(path, document) is not None
+
+
+def new_syntax_errors(path: str, old: Document | None, new: Document) -> list[Finding]:
+    read = _reader(path, new)
+    before, after = _code(old), _code(new)
+    gone = [part for part in before if part.text not in {other.text for other in after}]
+    found = []
+    for part in after:
+        if read is None or part.text in {other.text for other in before} or not (errors := read(part)):
+            continue
+        # A parser stops at its first error, so in text that was broken already only a new line can be blamed.
+        broken = [one for one in gone if read(one) and (None in (one.id, part.id) or one.id == part.id)]
+        known = {line.strip() for one in broken for line in one.lines}
+        if read is _python and broken and _line(part, errors[0].line) in known:
+            errors = _by_grammar("python", part) if part.cell is None else []
+        for line, message in [error for error in errors if _line(part, error.line) not in known][:_MOST]:
+            # A line of configuration may hold a secret.
+            code = shortened(_line(part, line)) if grammar_of(path, new) else ""
+            found.append(Finding("syntax", path, part.cell, line, f"Syntax error: {message}.\n{code}".rstrip()))
+    return found
+
+
+def _code(document: Document | None) -> list[Part]:
+    return [part for part in document.parts if part.kind == "code" and part.text.strip()] if document else []
+
+
+def _line(part: Part, line: int) -> str:
+    return part.lines[min(line, len(part.lines)) - 1].strip()
+
+
+def _reader(path: str, document: Document) -> _Reader | None:
+    if grammar := grammar_of(path, document):
+        return _python if grammar == "python" else partial(_by_grammar, grammar)
+    readers = {".pyi": _python, ".json": _json, ".toml": _toml, ".yaml": _yaml, ".yml": _yaml}
+    return None if _ALLOWS_COMMENTS.search(path) else readers.get(splitext(path)[1].lower())
+
+
+def _python(part: Part) -> list[_Error]:
+    error = python_tree(part)
+    return [_Error(error.lineno or 1, error.msg.rstrip("."))] if isinstance(error, SyntaxError) else []
+
+
+def _by_grammar(grammar: str, part: Part) -> list[_Error]:
+    def errors() -> Iterator[_Error]:
+        pending = [FileParser(grammar).parse(f"{part.text}\n".encode())]
+        while pending:
+            node = pending.pop()
+            inner = [child for child in node.children if child.has_error]
+            if node.is_missing:
+                yield _Error(node.start_point[0] + 1, f"{node.type} is missing")
+            elif node.has_error and not inner:
+                yield _Error(node.start_point[0] + 1, "the code from here on cannot be parsed")
+            pending += reversed(inner)
+
+    return [] if part.cell is not None and part.text.lstrip().startswith("%") else list(dict.fromkeys(errors()))
+
+
+def _json(part: Part) -> list[_Error]:
+    try:
+        json.loads(part.text)
+    except json.JSONDecodeError as error:
+        return [_Error(error.lineno, error.msg)]
+    return []
+
+
+def _toml(part: Part) -> list[_Error]:
+    try:
+        tomllib.loads(part.text)
+    except tomllib.TOMLDecodeError as error:
+        line = re.search(r"\(at line (\d+)", str(error))
+        return [_Error(int(line[1]) if line else len(part.lines), str(error).partition(" (at ")[0])]
+    return []
+
+
+def _yaml(part: Part) -> list[_Error]:
+    import yaml
+
+    try:
+        list(yaml.compose_all(part.text, yaml.SafeLoader))  # Composing accepts tags of any name.
+    except yaml.MarkedYAMLError as error:
+        is_template = "{%" in part.text or re.search(r"(?<!\$)\{\{", part.text)
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        return [] if is_template else [_Error(line, error.problem or "not valid YAML")]
+    except yaml.YAMLError:
+        return [_Error(1, "a character that YAML does not allow")]
+    return []
+
+
+def newly_undefined(path: str, old: Document | None, new: Document) -> Iterator[Problem]:
+    found = _undefined(path, new)
+    if not found or (old and any(isinstance(python_tree(p), SyntaxError) for p in old.parts if p.cell is None)):
+        return
+    known = {name for name, _, _ in _undefined(path, old)} if old else set()
+    code = "\n".join(part.text for part in new.parts if part.kind == "code")
+    known.update(re.findall(r"\w+", " ".join(_MAGIC_LINE.findall(code))))  # `%%capture out`
+    old_words = set(re.findall(r"\w+", "\n".join(p.text for p in old.parts if p.kind == "code"))) if old else set()
+    for name, part, line in found:
+        if name in known:
+            continue
+        # A kernel may hold what no cell defines.
+        is_sure = not _DEFINES_UNSEEN.search(code) and (name in old_words or not is_notebook(path))
+        sentence = f"No cell above defines {name}." if is_notebook(path) else f"{name} is not defined."
+        yield Problem(path, part.cell, line, name, sentence, shortened(part.lines[line - 1]), is_sure)
+
+
+@lru_cache(maxsize=64)  # Each check asks again about every file of the turn.
+def _undefined(path: str, document: Document) -> list[tuple[str, Part, int]]:
+    from pyflakes import checker, messages
+
+    body: list[ast.stmt] = []
+    for number, part in enumerate(document.parts):
+        if part.kind == "code" and isinstance(tree := python_tree(part), ast.Module):
+            body += (
+                tree if part.cell is None else ast.increment_lineno(copy.deepcopy(tree), number * _CELL_LINES)
+            ).body
+    is_file = document.part(None) is not None
+    found = []
+    for message in checker.Checker(
+        ast.Module(body, []), filename=path, builtins=_IN_A_KERNEL, withDoctest=False
+    ).messages:
+        if isinstance(message, messages.UndefinedName | messages.UndefinedExport):
+            number, line = (0, message.lineno) if is_file else divmod(message.lineno, _CELL_LINES)
+            found.append((message.message_args[0], document.parts[number], line))
+    return found

@@ -1,0 +1,203 @@
+"""The documents that are open in JupyterLab, as a `Desk`."""
+# MERGED page_runner: Runs cells through the front end, in whatever kernel their notebook has.
+
+import asyncio
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from jupyter_wes.agent.host import Run
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import clean_text
+from jupyter_wes.base.threads import off_loop
+from jupyter_wes.conversation.events import RunState
+from jupyter_wes.editing.changes import Change, ConflictError
+from jupyter_wes.editing.documents import UncertainError
+from jupyter_wes.editing.proposing import applied, located
+from jupyter_wes.kernel.pages import ANSWER_SECONDS, Pages, SilenceError
+from jupyter_wes.kernel.places import from_server
+from jupyter_wes.syntax.document import Document, Outputs, Part, notebook_document
+from jupyter_wes.workspace.platforms import real_place
+from jupyter_wes.workspace.root import Workspace
+
+_CHANGE_SECONDS = 45  # Time for a dropped websocket to come back, and for a large notebook to be saved.
+_POLL_SECONDS = 0.25
+_QUICK_SECONDS = 1.5
+
+
+@dataclass(frozen=True)
+class OpenDocument:
+    """`name` is the server's path, and `path` the workspace's."""
+
+    page: str
+    name: str
+    path: str
+    is_unsaved: bool
+
+
+class LabEditor:
+    def __init__(self, workspace: Workspace, pages: Pages) -> None:
+        self._workspace = workspace
+        self._pages = pages
+        self._looked_at: dict[str, OpenDocument] = {}
+
+    def is_attended(self) -> bool:
+        return bool(self._pages.ask_all("list"))
+
+    def find(self, path: str) -> OpenDocument | None:
+        return next((each for each in self._open(self._pages.ask_all("list")) if each.path == path), None)
+
+    def unsaved(self) -> dict[str, Document] | None:
+        lists, found = self._pages.ask_all("list"), {}
+        for each in self._open(lists):
+            if each.is_unsaved and each.path not in found:
+                with suppress(WesError):
+                    found[each.path] = _document(self._pages.ask(each.page, "read", path=each.name))
+        return found if lists else None
+
+    def look(self, path: str) -> Document | None:
+        if (found := self.find(path)) is None:
+            return None
+        self._looked_at[path] = found
+        read = self._pages.ask(found.page, "read", path=found.name, catch_up=True)
+        if read.get("has_diverged"):
+            raise ConflictError(
+                f"{path} has unsaved text, and has also changed on disk. The user must save or reload it."
+            )
+        return _document(read)
+
+    def change(self, path: str, document: Document, changes: Sequence[Change]) -> Sequence[Change]:
+        where, steps = self._looked_at[path], []
+        for change in changes:
+            after = applied(document, change)
+            assert after, "A file is deleted on disk."
+            steps.append(_step(located(document, change), document, after))
+            document = after
+        try:
+            done = self._pages.ask(where.page, "change", _CHANGE_SECONDS, path=where.name, steps=steps)
+        except SilenceError:
+            raise UncertainError(f"The browser did not answer, so {path} may or may not have changed.") from None
+        if done.get("unsaved"):
+            raise UncertainError(f"{path} was changed in its editor, but could not be saved: {done['unsaved']}")
+        self._pages.tell("written", path=where.name, by=where.page)
+        return [
+            replace(change, original=json.dumps(cell)) if cell else change
+            for change, cell in zip(changes, done["deleted"], strict=True)
+        ]
+
+    def written(self, path: str, is_deleted: bool) -> None:
+        if is_deleted and (where := self._looked_at.pop(path, None)):
+            self._pages.tell("deleted", path=where.name)
+
+    def outputs(self, path: str, cell: Part) -> Outputs | None:
+        found = self.find(path)
+        return self._pages.ask(found.page, "outputs", path=found.name, id=cell.id) if found else None
+
+    def show(self, path: str, cell: Part, outputs: Outputs) -> None:
+        """Put the outputs of a run that the front end took no part in under their cell."""
+        if found := self.find(path):
+            self._pages.ask(found.page, "show", path=found.name, id=cell.id, outputs=outputs)
+
+    def _open(self, lists: dict[str, Any]) -> Iterator[OpenDocument]:
+        for page, documents in lists.items():
+            for each in documents:
+                with suppress(ValueError, OSError, WesError):  # Another workspace's.
+                    path = real_place(from_server(each["path"])).relative_to(self._workspace.root).as_posix()
+                    yield OpenDocument(page, each["path"], path, each["unsaved"])
+
+
+def _document(read: dict[str, Any]) -> Document:
+    return notebook_document(read["notebook"]) if "notebook" in read else Document((Part(clean_text(read["text"])),))
+
+
+def _step(change: Change, before: Document, after: Document) -> dict[str, Any]:
+    """The page checks once more that the text is `before`."""
+    if change.cell is None:
+        return {"action": "replace", "before": before.parts[0].text, "after": after.parts[0].text}
+    index = change.cell - 1
+    step: dict[str, Any] = {"action": change.action, "index": index, "cells": len(before.parts)}
+    if change.action != "create":
+        step["before"] = before.parts[index].text
+    if change.action != "delete":
+        step["after"] = after.parts[index].text
+    if change.action == "create":
+        restored = json.loads(change.original) if change.original else {}
+        step["cell"] = {"id": after.parts[index].id, **restored, "cell_type": change.kind, "source": step["after"]}
+    return step
+
+
+class PageRunner:
+    def __init__(self, editor: LabEditor, pages: Pages, notebook: Callable[[], str]) -> None:
+        self._editor = editor
+        self._pages = pages
+        self._notebook = notebook
+        self._where: OpenDocument | None = None
+
+    async def run(self, code: str, cell: Part | None, seconds: float, on_change: Callable[[Run], None]) -> Run:
+        where = await off_loop("look", self._find)
+        if where is None:
+            raise WesError("The notebook is no longer open, so nothing can be run in it.")
+        start = partial(self._ask, where, "start", code=code, id=cell and cell.id)
+        starting = asyncio.ensure_future(off_loop("run", start))
+        try:
+            run_id = await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            with suppress(WesError):  # It starts all the same, and Stop needs its id to end it.
+                on_change(Run(await starting, RunState.RUNNING))
+            raise
+        on_change(run := Run(run_id, RunState.RUNNING))
+        return await self._wait(run, seconds, on_change)
+
+    async def rejoin(self, run_id: str, seconds: float, on_change: Callable[[Run], None]) -> Run | None:
+        if await off_loop("look", self._find) is None:
+            return None
+        run = await off_loop("poll", partial(self._poll, Run(run_id, RunState.RUNNING)))
+        if run.state in (RunState.RUNNING, RunState.QUEUED):
+            return await self._wait(run, seconds, on_change, leaves_queue=True)
+        return run if run_id.startswith("code:") else None
+
+    def interrupt(self, run_id: str) -> bool:
+        where = self._find()
+        return bool(where and self._ask(where, "interrupt", id=run_id))
+
+    async def _wait(
+        self, run: Run, seconds: float, on_change: Callable[[Run], None], leaves_queue: bool = False
+    ) -> Run:
+        deadline = time.monotonic() + seconds
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            if (latest := await off_loop("poll", partial(self._poll, run))) != run:
+                on_change(run := latest)
+            if time.monotonic() > deadline or not (run.state == "running" or (run.state == "queued" and leaves_queue)):
+                break
+        if run.state in (RunState.FINISHED, RunState.FAILED):
+            with suppress(SilenceError):  # With its images.
+                return Run(run.id, run.state, await off_loop("poll", partial(self._ask_about, run, "outputs")))
+        return run
+
+    def _poll(self, last: Run) -> Run:
+        try:
+            answer = self._ask_about(last, "poll")
+        except SilenceError:
+            return last
+        return Run(last.id, RunState(answer["state"]), answer["outputs"])
+
+    def _ask_about(self, run: Run, op: str) -> Any:
+        """Asks where the notebook was last found. It may since have been renamed, or its page reloaded."""
+        assert self._where
+        try:
+            return self._ask(self._where, op, _QUICK_SECONDS, id=run.id)
+        except WesError:
+            return self._ask(self._find() or self._where, op, id=run.id)
+
+    def _find(self) -> OpenDocument | None:
+        found = self._editor.find(self._notebook())
+        self._where = found or self._where
+        return found
+
+    def _ask(self, where: OpenDocument, op: str, seconds: float = ANSWER_SECONDS, **fields: Any) -> Any:
+        return self._pages.ask(where.page, op, seconds, path=where.name, **fields)

@@ -1,0 +1,1 @@
+"""Reaches models, and counts and prices what they are sent. Only this package imports their SDKs."""

@@ -1,0 +1,138 @@
+"""Turns a server's error, in either protocol, into one that says what to do."""
+# MERGED waits: How long a server asks us to wait, and how such a time is told.
+
+import html
+import math
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from jupyter_wes.base.text import clean_text
+from jupyter_wes.llm.endpoints import Endpoint
+from jupyter_wes.llm.messages import ProviderError
+
+_UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))
+_YEAR = 365 * 86_400
+_SAID_LENGTH = 400
+_SHORTEST_KEY = 4  # Masking a placeholder such as "x" would only garble the message.
+# Anthropic, DeepSeek and vLLM have no code for this, only words.
+_TOO_LONG = re.compile(
+    r"prompt is too long|context_length_exceeded|exceed_context_size|maximum context length"
+    r"|exceeds? (the )?(available )?context",
+    re.IGNORECASE,
+)
+_PAGE = re.compile(r"\s*<(?:!doctype|html|head|body|\?xml|!--)", re.IGNORECASE)
+_HEADLINE = re.compile(r"<(?:title|h1)\b[^<>]*>\s*+([^<]+)", re.IGNORECASE)
+_ABOUT_IMAGES = re.compile(r"\b(?:image|vision|multi-?modal)", re.IGNORECASE)
+_ABOUT_EFFORT = re.compile(r"effort|output_config|reasoning value|not support thinking", re.IGNORECASE)
+
+
+def retry_after(header: str) -> float | None:
+    """Seconds from now. The header holds seconds or a date."""
+    try:
+        seconds = float(header)
+    except ValueError:
+        try:
+            date = parsedate_to_datetime(header)
+        except (ValueError, OverflowError):
+            return None
+        seconds = math.ceil((date.replace(tzinfo=date.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
+    return None if math.isnan(seconds) else max(0.0, seconds)
+
+
+def duration(seconds: float) -> str:
+    if seconds > _YEAR:
+        return "over a year"
+    name, size = next((unit for unit in _UNITS if seconds >= 2 * unit[1]), ("second", 1))
+    return f"{math.ceil(seconds / size)} {name}s"
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """`codes` joins the error's type, code and parameter. An error in mid-stream has the status 200."""
+
+    status: int
+    codes: str
+    said: str
+    retry_after: float | None = None
+
+    @classmethod
+    def of(cls, error: Any, key: str) -> "Refusal":
+        """From either SDK's `APIError`, with the key masked."""
+        body = error.body.get("error", error.body) if isinstance(error.body, dict) else error.body
+        details = body if isinstance(body, dict) else {"message": body}
+        said = str(details.get("message") or details.get("detail") or body or "no reason was given")
+        said = _page_in_short(said) if _PAGE.match(said) else said
+        said = clean_text(said.replace(key, "[key]") if len(key) >= _SHORTEST_KEY else said)
+        codes = [*map(details.get, ("type", "code", "param")), getattr(error, "error_code", None)]
+        wait = retry_after(error.response.headers.get("retry-after", "")) if hasattr(error, "response") else None
+        status = getattr(error, "status_code", 200)
+        return cls(status, " ".join(str(code) for code in codes if code), " ".join(said.split())[:_SAID_LENGTH], wait)
+
+    @property
+    def is_about_money(self) -> bool:
+        return self.status == 402 or "spend" in self.codes or "insufficient_quota" in self.codes
+
+    @property
+    def may_be_about_images(self) -> bool:
+        """Servers have no code for it, and many only complain of the request's shape. llama.cpp answers 500."""
+        words = f"{self.codes} {self.said}"
+        if self.status in (401, 429) or self.is_about_money or _TOO_LONG.search(words) or _ABOUT_EFFORT.search(words):
+            return False
+        return self.status in (400, 413, 415, 422) or _ABOUT_IMAGES.search(words) is not None
+
+    def explained(self, endpoint: Endpoint, model: str, effort: str | None = None) -> ProviderError:
+        status, codes, said, wait = self.status, self.codes, self.said, self.retry_after
+        if status == 401:
+            return ProviderError(_about_the_key(endpoint))
+        if self.is_about_money:
+            return ProviderError(f"The account has reached a spending limit: {said}")
+        if status == 429 or "rate_limit" in codes:
+            return ProviderError("The provider's rate limit was reached.", transient=True, retry_after=wait)
+        if status == 413 or _TOO_LONG.search(f"{codes} {said}"):
+            return ProviderError(
+                f"The conversation is too long for the model ({said}). Start a new one.", too_long=True
+            )
+        if "/v1/responses" in said:
+            return ProviderError(
+                f"{model} refuses this request through Chat Completions, the API that Wes uses ({said}) "
+                'Choose the effort "none", or another model.'
+            )
+        if status == 404:
+            return ProviderError(
+                f"{endpoint.host} does not know the model {model}, or is not an endpoint for {endpoint.provider}: "
+                "models. Check the model's name, its prefix and the endpoint."
+            )
+        if status in (400, 422) and effort and _ABOUT_EFFORT.search(f"{codes} {said}"):
+            return effort_refused(model, effort, said)
+        if status == 529 or "overloaded" in codes:
+            return ProviderError("The model is overloaded.", transient=True, retry_after=wait)
+        if status in (200, 408, 409) or status >= 500:
+            return ProviderError(f"The provider failed: {said}", transient=True, retry_after=wait)
+        return ProviderError(f"The provider refused the request ({status}): {said}")
+
+
+def effort_refused(model: str, effort: str, reason: str) -> ProviderError:
+    return ProviderError(
+        f'{model} does not take the effort "{effort}" ({reason}). Choose another effort or "default": '
+        "in the sidebar, with --effort, or in WES_EFFORT or settings.toml."
+    )
+
+
+def _page_in_short(page: str) -> str:
+    """A gateway's markup means nothing to the user, and a word in it could pass for the model's complaint."""
+    headline = _HEADLINE.search(page)
+    return f"a web page, “{html.unescape(headline[1]).strip()}”" if headline else "a web page"
+
+
+def _about_the_key(endpoint: Endpoint) -> str:
+    if endpoint.key_variable:
+        return f"{endpoint.host} refused the key. Check {endpoint.key_variable}."
+    if endpoint.given_key:
+        return f"{endpoint.host} refused the key."
+    how = "in the sidebar's Connect form or with `wes connect`"
+    if endpoint.stored_key:
+        return f"{endpoint.host} refused the stored key. Give a new one {how}."
+    return f"{endpoint.host} needs a key. Give one {how}, or set {endpoint.service.key_variables[0]}."

@@ -1,0 +1,183 @@
+"""What the two protocols share. Their SDKs have the same shape, so one piece of code drives both."""
+
+import asyncio
+import importlib
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, ClassVar
+
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.threads import in_thread
+from jupyter_wes.llm.endpoints import Endpoint
+from jupyter_wes.llm.images import sees_images, without_images
+from jupyter_wes.llm.messages import (
+    Block,
+    Image,
+    ProviderError,
+    Reply,
+    Request,
+    SilentEndpointError,
+    StreamReader,
+    Thinking,
+    ToolResult,
+)
+from jupyter_wes.llm.refusals import Refusal, duration
+
+_CONNECT_SECONDS = 10
+SILENCE_SECONDS = 600  # A local model may read a long prompt for minutes before its first byte.
+SIGNED_THINKING = ("thinking", "redacted_thinking")
+NO_KEY = "none"  # Both SDKs insist on a key, and would otherwise look for one themselves.
+
+# The URL, the model and the image's hash, for each image of a request that a server has refused in this process.
+_refused_images: set[tuple[str, str, int]] = set()
+
+
+class SdkProvider(ABC):
+    api_name: ClassVar[str]
+    sdk_name: ClassVar[str]
+    request_path: ClassVar[str]
+    models_path: ClassVar[str]
+    _resource_module: ClassVar[str]
+    _reader: ClassVar[type[StreamReader]]
+
+    def __init__(self, endpoint: Endpoint, model: str) -> None:
+        self.endpoint = endpoint
+        self._model = model
+
+    @property
+    def missing_setup(self) -> str | None:
+        if not self.endpoint.lacks_key_for(self._model):
+            return None
+        return (
+            "No model is connected. Use the sidebar's Connect form or `wes connect`, for a hosted model or a local "
+            f"server. Set {self.endpoint.service.key_variables[0]} before you start Jupyter if you want no key stored."
+        )
+
+    @property
+    def is_hosted(self) -> bool:
+        return self.endpoint.is_hosted
+
+    @property
+    @abstractmethod
+    def cache_seconds(self) -> float | None: ...
+
+    def warm_up(self) -> None:
+        importlib.import_module(self._resource_module)
+
+    @abstractmethod
+    def body(self, request: Request) -> dict[str, Any]: ...
+
+    def client(self, key: str, silence_seconds: float) -> Any:
+        import httpx2
+
+        # A proxy cannot reach this machine's loopback, and should not see what was meant to stay here.
+        is_direct = self.endpoint.is_loopback and self.endpoint.url.startswith("http:")
+        if is_direct:
+            http = httpx2.AsyncClient(verify=_certificates(), trust_env=False)
+        else:
+            trusted = _certificates(*map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR")))
+            http = importlib.import_module(self.sdk_name).DefaultAsyncHttpxClient(verify=trusted)
+        return self._client(
+            key,
+            base_url=self.endpoint.url,
+            timeout=httpx2.Timeout(silence_seconds, connect=min(_CONNECT_SECONDS, silence_seconds)),
+            max_retries=0,  # The loop retries, so that every request is on the ledger.
+            http_client=http,
+        )
+
+    async def stream(self, request: Request, reply: Reply, on_text: Callable[[str], None]) -> None:
+        try:
+            self._check(request)
+            key = await asyncio.wrap_future(in_thread("key", self.endpoint.read_key))
+        except WesError as error:
+            reply.was_refused = True
+            raise ProviderError(str(error)) from None
+        # Raised out here, so that it has no context: the SDK's error holds the key.
+        if failure := await self._send(request, reply, on_text, key):
+            raise failure
+
+    async def _send(
+        self, request: Request, reply: Reply, on_text: Callable[[str], None], key: str
+    ) -> ProviderError | None:
+        import httpx2
+
+        sdk, host = importlib.import_module(self.sdk_name), self.endpoint.host
+        reader, started = self._reader(request, reply, on_text), False
+        try:
+            async with (
+                self.client(key, SILENCE_SECONDS) as client,
+                await self._create(client, self.body(request)) as events,
+            ):
+                async for event in events:
+                    started = True
+                    reader.take(event.to_dict(warnings=False))
+        except (sdk.APIConnectionError, httpx2.HTTPError) as error:
+            is_silence = any(isinstance(each, httpx2.ReadTimeout) for each in (error, error.__cause__))
+            if is_silence and reply.stop_reason is None:
+                return SilentEndpointError(f"{host} sent nothing for {duration(SILENCE_SECONDS)}.", transient=True)
+            if not started:
+                return ProviderError(f"Cannot reach the model at {host}.", transient=True)
+        except sdk.APIError as error:
+            refusal = Refusal.of(error, key)
+            reply.was_refused = refusal.status in (401, 403)
+            return self._explain(refusal, request, reply)
+        except (KeyError, IndexError, TypeError, ValueError, AttributeError):
+            return ProviderError(f"{host} sent a reply that is not in the format of {self.api_name}.")
+        if not started and "html" in events.response.headers.get("content-type", ""):
+            said = f"{host} answered with a web page, not with {self.api_name}. Check the URL, or log in first."
+            return ProviderError(said, transient=True)
+        if not started:
+            return ProviderError(f"{host} sent no answer. Does it speak {self.api_name}?", transient=True)
+        if reply.stop_reason is None:
+            dropped = ProviderError("The connection dropped before the answer was complete.", transient=True)
+            return reader.failure or dropped
+        return None
+
+    def _check(self, request: Request) -> None:  # noqa: B027
+        """Raise for a request that the protocol cannot express."""
+
+    def _explain(self, refusal: Refusal, request: Request, reply: Reply) -> ProviderError:
+        images = [image for message in self._as_seen(request).messages for image in message.images]
+        if images and refusal.may_be_about_images:
+            _refused_images.update((self.endpoint.url, request.model, hash(image)) for image in images)
+            reply.was_refused = True
+            said = f"{self.endpoint.host} refused a request with images, so they are left out ({refusal.said})."
+            return ProviderError(said, transient=True, retry_after=0)
+        return refusal.explained(self.endpoint, request.model, request.effort)
+
+    def _as_seen(self, request: Request) -> Request:
+        """With a note in place of each image that this model cannot be sent."""
+        can_see, was_altered = sees_images(request.model), False
+        why = "the model's server refused it" if can_see else "this model does not see images"
+
+        def is_sent(image: Image) -> bool:
+            return can_see and (self.endpoint.url, request.model, hash(image)) not in _refused_images
+
+        messages = []
+        for message in request.messages:
+            blocks: list[Block] = []
+            for block in message.blocks:
+                if isinstance(block, ToolResult) and not all(map(is_sent, block.images)):
+                    block, was_altered = without_images(block, why, is_sent), can_see
+                # Signed thinking may have been made with the image, and is then refused without it.
+                if not (was_altered and isinstance(block, Thinking) and block.block.get("type") in SIGNED_THINKING):
+                    blocks.append(block)
+            messages.append(replace(message, blocks=tuple(blocks)))
+        return replace(request, messages=tuple(messages))
+
+    @abstractmethod
+    def _client(self, key: str, **options: Any) -> Any: ...
+
+    @abstractmethod
+    async def _create(self, client: Any, body: dict[str, Any]) -> Any: ...
+
+
+@lru_cache(maxsize=4)
+def _certificates(*variables: str | None) -> Any:
+    """Each request has a client of its own. Loading these for each would leave a megabyte to the collector."""
+    import httpx2
+
+    return httpx2.create_ssl_context(trust_env=any(variables))

@@ -1,0 +1,1 @@
+"""What has run in a notebook, and what is out of date."""

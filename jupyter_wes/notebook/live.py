@@ -1,0 +1,82 @@
+"""What the notebook's own kernel can tell about itself."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from jupyter_wes.syntax.document import Document, Part
+
+NO_KERNEL = "Wes does not run in this notebook's kernel, so it cannot see variables"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where code that is no installed library's was defined. For a cell `file` is None, and `source` is what ran."""
+
+    name: str
+    file: str | None
+    line: int = 1
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A live object. `text` holds none of its values. The `origin` of an instance is its class's.
+
+    A `method` is code that was reached through an instance.
+    """
+
+    kind: Literal["table", "object", "method", "code", "module"]
+    text: str
+    origin: Origin | None = None
+
+    @property
+    def is_data(self) -> bool:
+        return self.kind in ("table", "object")
+
+
+@dataclass(frozen=True)
+class Run:
+    source: str
+    order: int
+    time: float
+
+
+class LiveKernel(Protocol):
+    """Called from a worker thread, perhaps while a cell runs. It runs no project code, and gives up on a slow look."""
+
+    def variables(self) -> list[tuple[str, str]]:
+        """The user's variables, each with the name of its type."""
+
+    def look(self, name: str, *, brief: bool = False, words: Collection[str] = ()) -> Seen | None:
+        """A variable or a dotted name. Of many columns, those among `words` are listed in any case."""
+
+    def look_in_modules(self, name: str) -> Seen | None:
+        """A dotted name that begins with an imported module's own name."""
+
+    def values(self, name: str) -> str:
+        """The start of what a variable holds. Only for a user who has opted in."""
+
+    def runs(self) -> Mapping[str, Run]:
+        """The last run of each cell, by its id."""
+
+    def stale_modules(self, paths: Sequence[str]) -> list[str]:
+        """The names of the modules that were imported from these workspace paths, and have changed on disk since."""
+
+
+@dataclass(frozen=True)
+class NotebookView:
+    """A notebook as its user sees it now. `active` is the position of the cell that "this" means.
+
+    There is a `kernel` only where Wes runs in the notebook's own.
+    """
+
+    path: str
+    document: Document
+    active: int | None = None
+    kernel: LiveKernel | None = None
+
+    @property
+    def active_cell(self) -> Part | None:
+        part = self.document.part(self.active) if self.active else None
+        return part if part and part.text.strip() else None

@@ -1,1 +1,0 @@
-"""Neutral messages, and the only imports of model SDKs."""

@@ -1,1 +1,0 @@
-"""Counts tokens, and turns reported usage into money."""

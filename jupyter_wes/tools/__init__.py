@@ -1,1 +1,0 @@
-"""What the model can call: a module for each tool."""

@@ -1,0 +1,148 @@
+import json
+import re
+from functools import partial
+
+import pytest
+
+from jupyter_wes.agent.tools.base import BATCH_TOKENS
+from jupyter_wes.agent.tools.context import RESULT_TOKENS
+from jupyter_wes.llm.tokens import estimate_tokens
+from tests.standin import Reply
+from tests.support.asking import ask, results, system
+from tests.support.projects import write_files, write_notebook
+from tests.support.tools import call_tool, tool_context
+
+
+@pytest.fixture
+def call(shop, wes, workspace):
+    wes.index()
+    return partial(call_tool, tool_context(workspace).for_sub_agent())
+
+
+def test_the_system_prompt_and_tools_stay_under_2000_tokens(session):
+    body = session.preview("hello").preview.body
+    assert estimate_tokens(system(body) + json.dumps(body["tools"])) * 1.15 < 2000  # With the estimator's error.
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "last"),
+    [
+        ("search", {"text": "needle"}, "many.py:1500: def f1499(): needle()"),
+        ("graph", {"relation": "callers", "symbol": "total"}, "f1499 at many.py:1500"),
+        ("read", {"path": "wide.txt"}, "9999"),
+    ],
+)
+def test_reading_on_gives_all_of_a_capped_result(shop, call, wes, name, arguments, last):
+    callee = "needle" if name == "search" else "total"
+    source = "".join(f"def f{n}(): {callee}()\n" for n in range(1500))
+    (shop / "many.py").write_text(f"{source}from shop.orders import total\n")
+    (shop / "wide.txt").write_text(" ".join(map(str, range(10_000))))
+    wes.index()
+    pages = [call(name, **arguments).text]
+    while more := re.search(r"read on with skip=(\d+)", pages[-1]):
+        pages.append(call(name, **arguments, skip=int(more[1])).text)
+    assert len(pages) > 2
+    assert max(map(estimate_tokens, pages)) < RESULT_TOKENS * 1.1
+    assert "".join(pages).count(last) == 1
+
+
+def test_many_calls_at_once_cannot_flood_the_window(shop, session, model):
+    (shop / "long.txt").write_text("".join(f"line {n}\n" for n in range(9000)))
+    model.script(Reply(tools=[("read", {"path": "long.txt"})] * 20), "Fine.")
+    ask(session, "hello")
+    assert sum(map(estimate_tokens, results(model.requests[1]))) < BATCH_TOKENS + RESULT_TOKENS + 500
+    assert results(model.requests[1])[-1].startswith("Not run")
+
+
+def test_read_a_symbol_or_a_range(call):
+    expected = "shop/orders.py:4-5 of 13 lines\ndef total(prices):\n    return sum(prices)"
+    assert call("read", symbol="total").text == expected
+    assert call("read", path="shop/orders.py", start_line=4, end_line=5).text == expected
+
+
+def test_a_long_read_is_cut_and_says_how_to_go_on(shop, call):
+    (shop / "long.txt").write_text("".join(f"line {n}\n" for n in range(1, 9001)))
+    *_, last, hint = (text := call("read", path="long.txt").text).split("\n")
+    assert hint == f"[cut; read on with start_line={int(last.split()[1]) + 1}, end_line=9000]"
+    assert estimate_tokens(text) < RESULT_TOKENS * 1.1
+
+
+def test_a_notebook_is_read_and_searched_as_cells_without_images(shop, call):
+    plot = {"output_type": "display_data", "data": {"image/png": "QUJD" * 9000}}
+    write_notebook(shop / "a.ipynb", "import os", {"source": "x = 1\nplot('Tea')", "outputs": [plot]})
+    assert "cell 2 (code, 2 lines)" in call("read", path="a.ipynb").text
+    assert call("read", path="a.ipynb", cell=2).text == "a.ipynb cell 2:1-2 of 2 lines\nx = 1\nplot('Tea')"
+    assert call("search", text="('tea").text == "a.ipynb cell 2:2: plot('Tea')"
+    assert call("search", text="QUJD").text == "No matches."
+
+
+def test_listing_and_graph(call):
+    assert call("list_files", path="tests").text == "tests/test_routes.py"
+    assert call("list_files", path="*.toml").text == ".wes.toml\npyproject.toml"
+    found = call("graph", relation="implementations", symbol="Pay.charge").text
+    assert found == "Card.charge at shop/payments.py:10: overrides Pay.charge (exact)"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "../outside.txt",
+        "{outside}",
+        "link.txt",
+        "out/outside.txt",
+        ".env",
+        "env-link",
+        "keys/id_rsa",
+        "data/x.txt",
+        ".git/config",
+    ],
+)
+def test_no_tool_shows_what_is_outside_ignored_or_secret(shop, call, path):
+    outside = shop.parent / "outside.txt"
+    outside.write_text("PRIVATE")
+    write_files(
+        shop, "".join(f"# --- {name}\nPRIVATE\n" for name in (".env", "keys/id_rsa", "data/x.txt", ".git/config"))
+    )
+    (shop / ".gitignore").write_text("data/")
+    (shop / "link.txt").symlink_to(outside)
+    (shop / "out").symlink_to(shop.parent)
+    (shop / "env-link").symlink_to(shop / ".env")
+    result = call("read", path=path.format(outside=outside))
+    assert result.is_error
+    assert "PRIVATE" not in result.text
+    assert call("search", text="PRIVATE").text == "No matches."
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "message"),
+    [
+        ("write", {}, "no tool named write"),
+        ("search", {}, "text is missing"),
+        ("read", {}, "Give a symbol or a path"),
+        ("read", {"file": "a"}, "no argument file"),
+        ("read", {"path": "shop/orders.py", "start_line": "1"}, "must be of type integer"),
+        ("read", {"path": "shop/orders.py", "start_line": 99}, "there are 13 lines"),
+        ("read", {"path": "shop"}, "not a file"),
+        ("call_tool", {"name": "call_tool"}, "no tool named call_tool"),
+        ("call_tool", {"name": "list_files", "arguments": "tests"}, "must be of type object"),
+        ("list_files", {"skip": 99}, "Cannot skip 99 rows"),
+        ("graph", {"relation": "friends", "symbol": "total"}, "must be one of"),
+    ],
+)
+def test_a_bad_call_is_an_error_that_names_the_cause(call, name, arguments, message):
+    result = call(name, **arguments)
+    assert result.is_error
+    assert message in result.text
+
+
+def test_reading_on_in_a_symbol(shop, call, wes):
+    (shop / "big.py").write_text("def big():\n" + "".join(f"    value_{n} = {n}\n" for n in range(900)))
+    wes.index()
+    start = int(re.search(r"start_line=(\d+)", call("read", symbol="big").text)[1])
+    assert call("read", symbol="big", start_line=start).text.split("\n")[1] == f"    value_{start - 2} = {start - 2}"
+
+
+def test_a_configurations_password_is_masked_in_reads_and_searches(shop, call):
+    (shop / "app.yaml").write_text("host: db\npassword: hunter2\n")
+    assert call("read", path="app.yaml").text.endswith("host: db\npassword: [masked]")
+    assert call("search", text="hunter2").text == "No matches."

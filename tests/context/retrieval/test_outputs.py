@@ -1,0 +1,59 @@
+"""What cells have shown goes capped, or not at all."""
+
+import pytest
+
+from jupyter_wes.notebook.live import NotebookView
+from jupyter_wes.syntax.document import read_document
+from tests.context.retrieval.slices import names, text, view
+from tests.support.asking import set_settings
+from tests.support.projects import write_files, write_notebook
+
+PLOT = {"output_type": "display_data", "data": {"image/png": "iVBORw0KGgo" * 6000, "text/plain": "<Figure>"}}
+
+
+def printed(words):
+    return {"output_type": "stream", "name": "stdout", "text": words}
+
+
+def test_three_hundred_cells_and_twenty_megabytes(root, choose):
+    cells = [{"source": f"plot(v{n})", "outputs": [PLOT, printed("1 2 3\n" * 4000)]} for n in range(300)]
+    cells[::4] = [{"cell_type": "markdown", "source": f"## Step {n}"} for n in range(75)]
+    cells[200]["source"] = "## Removing outliers"
+    write_notebook(root / "big.ipynb", *cells)
+    assert (root / "big.ipynb").stat().st_size > 20_000_000
+    chosen = choose("how are outliers removed?", NotebookView("big.ipynb", read_document(root / "big.ipynb")))
+    assert names(chosen) == ["<cell 201>", "<outline>", "<cell 202>", "<cell 203>", "<cell 204>"]
+    assert chosen.tokens < 1000
+
+
+def test_ten_million_characters_are_cut_with_a_true_count(choose):
+    output = choose("explain this", view("print('x' * 10**7)", active=1, output="x" * 10**7)).items[1]
+    left_out = int(output.text.split("[")[1].split()[0].replace(",", ""))
+    assert output.text.count("x") + left_out == 10**7
+    assert output.tokens <= 600
+
+
+@pytest.mark.parametrize("steering", [{}, {"mode": "files"}, {"pinned": ("other.ipynb::<output of cell 1>",)}])
+def test_the_setting_withholds_every_output_and_says_so(root, choose, steering):
+    write_notebook(root / "other.ipynb", {"source": "show()", "outputs": [printed("Zanzibar")]})
+    notebook = view("show()", active=1, output="Zanzibar")
+    for question in ("explain this", "@cell 1", "@other.ipynb:1"):
+        for is_sent in (True, False):
+            set_settings(f"send_outputs = {str(is_sent).lower()}")
+            sent = text(choose(question, notebook, **steering))
+            assert ("Zanzibar" in sent, "send_outputs is off" in sent) == (is_sent, not is_sent)
+
+
+def test_a_long_traceback_keeps_its_end_and_the_projects_frames(root, choose):
+    write_files(root, "# --- deep.py\ndef middle():\n    call_back()\n")
+    library = "".join(f"File /env/site-packages/lib/m{n}.py:9, in f()\n      8 a\n----> 9 b()\n\n" for n in range(200))
+    own = "File ~/deep.py:2, in middle()\n      1 def middle():\n----> 2     call_back()\n\n"
+    log = "epoch 1\n" * 999
+    output = f"{log}Cell In[1], line 1\n----> 1 go()\n\n{library}{own * 50}{library}ValueError: the end"
+    chosen = choose("Fix the error in this cell.", view("go()", active=1, output=output))
+    shown = chosen.items[1].text
+    assert shown.count(own.strip()) == 1
+    assert shown.endswith("[199 library frames left out]\nValueError: the end")
+    assert "----> 1 go()" in shown
+    set_settings("send_outputs = false")
+    assert "middle" in names(choose("Fix the error in this cell.", view("go()", active=1, output=output)))

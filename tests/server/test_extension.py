@@ -1,0 +1,67 @@
+import sys
+
+import psutil
+import pytest
+
+from jupyter_wes.conversation.store import ConversationStore
+from jupyter_wes.graph.queries import open_graph
+from tests.support.jupyter import Server, wait_for
+from tests.support.projects import write_files, write_notebook
+
+
+@pytest.fixture
+def server(shop, tmp_path):
+    with Server(shop, tmp_path, base_url="/user/a%40b/") as server:
+        yield server
+
+
+def indexed(workspace, name):
+    """Reads the graph as it is, so only the server can have updated it."""
+    with open_graph(workspace) as graph:
+        return [symbol.path for symbol in graph.matching(name)]
+
+
+def test_the_index_is_built_in_the_background_and_follows_changes(server, shop, workspace):
+    assert server.index_status("shop/orders.py")["state"] == "indexing"
+    wait_for(lambda: server.index_status()["state"] == "ready")
+    assert server.index_status()["files"] == 5
+    write_files(shop, "# --- new/deep/a.py\ndef fresh(): ...\n")
+    wait_for(lambda: indexed(workspace, "fresh") == ["new/deep/a.py"])
+    (shop / "new").rename(shop / "moved")
+    wait_for(lambda: indexed(workspace, "fresh") == ["moved/deep/a.py"])
+    (shop / "moved/deep/a.py").write_text("def edited(): ...")
+    wait_for(lambda: indexed(workspace, "edited"))
+    (shop / ".gitignore").write_text("moved/")
+    wait_for(lambda: not indexed(workspace, "edited"))
+
+
+def test_routes_need_a_token_and_stay_inside_the_root(server, shop):
+    assert server.request("wes/api/status", token=False)[0] == 403
+    assert server.request("wes/api/helper-kernel", "POST", token=False)[0] == 403
+    for path in ("..", str(shop.parent), "missing.ipynb", "%00"):
+        assert server.request(f"wes/api/status?path={path}")[0] == 404
+
+
+def test_there_is_one_helper_kernel_outside_the_project_and_nothing_outlives_the_server(shop, tmp_path, workspace):
+    with Server(shop, tmp_path) as server:
+        helper = server.request("wes/api/helper-kernel", "POST")[1]
+        assert server.request("wes/api/helper-kernel", "POST")[1] == helper
+        assert "wes-helper" not in server.request("api/kernelspecs")[1]["kernelspecs"]
+        server.index_status()
+        children = psutil.Process(server.pid).children()
+        (kernel,) = [child for child in children if "ipykernel_launcher" in child.cmdline()]
+        assert (kernel.cmdline()[0], kernel.cwd()) == (sys.executable, str(workspace.home))
+    wait_for(lambda: not any(child.is_running() and child.status() != "zombie" for child in children))
+
+
+def test_a_renamed_notebook_or_folder_keeps_its_conversation(server, shop, workspace):
+    write_notebook(shop / "nb/a.ipynb", "")
+    store = ConversationStore(workspace)
+    conversation, other = store.start("nb/a.ipynb"), store.start("nb2/a.ipynb")
+    server.request("api/contents/nb/a.ipynb", "PATCH", {"path": "nb/b.ipynb"})
+    wait_for(lambda: store.current("nb/b.ipynb") == conversation)
+    server.request("api/contents/nb", "PATCH", {"path": "done"})
+    wait_for(lambda: store.current("done/b.ipynb") == conversation)
+    assert store.current("nb2/a.ipynb") == other
+    server.request("api/contents/done/b.ipynb", "DELETE")
+    wait_for(lambda: store.current("done/b.ipynb") is None)
