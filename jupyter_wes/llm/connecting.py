@@ -19,8 +19,9 @@ from jupyter_wes.llm.providers import known_models, provider_at, remember_listin
 from jupyter_wes.llm.refusals import Refusal
 from jupyter_wes.workspace.config_files import editing_settings, settings_file
 from jupyter_wes.workspace.keys import forget_keys, key_file, storing_key
+from jupyter_wes.workspace.providers import PROVIDERS, provider_prefix
 from jupyter_wes.workspace.settings import Settings, load_settings
-from jupyter_wes.workspace.values import PROVIDERS, checked, provider_prefix
+from jupyter_wes.workspace.values import checked
 
 ANSWER_SECONDS = 10.0
 _LOADING_SECONDS = 30.0

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.workspace.keys import StoredKey, find_key, keys_read
-from jupyter_wes.workspace.providers import SERVICES, Service
+from jupyter_wes.workspace.providers import PROVIDERS, ProviderSpec
 from jupyter_wes.workspace.settings import Settings
 from jupyter_wes.workspace.values import checked
 
@@ -25,8 +25,8 @@ class Endpoint:
     stored_key: StoredKey | None = None
 
     @property
-    def service(self) -> Service:
-        return SERVICES[self.provider]
+    def service(self) -> ProviderSpec:
+        return PROVIDERS[self.provider]
 
     @property
     def host(self) -> str:
@@ -35,7 +35,7 @@ class Endpoint:
 
     @property
     def is_official(self) -> bool:
-        return any(self.host == urlsplit(service.url).netloc for service in SERVICES.values())
+        return any(self.host == urlsplit(service.url).netloc for service in PROVIDERS.values())
 
     @property
     def is_hosted(self) -> bool:
@@ -81,13 +81,13 @@ def endpoint_at(provider: str, url: str, home: Path) -> Endpoint:
 
 
 def default_url(provider: str) -> str:
-    service = SERVICES[provider]
+    service = PROVIDERS[provider]
     url = os.environ.get(service.url_variable, "").strip()
     return str(checked("base_url", url, service.url_variable)) if url else service.url
 
 
 def key_variable_in_use(provider: str) -> str | None:
-    return next((name for name in SERVICES[provider].key_variables if os.environ.get(name, "").strip()), None)
+    return next((name for name in PROVIDERS[provider].key_variables if os.environ.get(name, "").strip()), None)
 
 
 def normal_url(provider: str, url: str) -> str:

@@ -13,8 +13,8 @@ from jupyter_wes.llm.endpoints import Endpoint, endpoint_for
 from jupyter_wes.llm.messages import Provider
 from jupyter_wes.llm.sdk_provider import SdkProvider
 from jupyter_wes.workspace.config_files import write_private
+from jupyter_wes.workspace.providers import PROVIDERS
 from jupyter_wes.workspace.settings import Settings
-from jupyter_wes.workspace.values import PROVIDERS
 
 
 def known_models(settings: Settings, home: Path) -> list[str]:

@@ -15,7 +15,7 @@ from jupyter_wes.base.text import clean_text
 from jupyter_wes.privacy.credentials import Span, is_secret_variable, named_secrets, shaped_secrets
 from jupyter_wes.privacy.files import MASK
 from jupyter_wes.workspace.keys import keys_read, stored_keys
-from jupyter_wes.workspace.providers import SERVICES
+from jupyter_wes.workspace.providers import PROVIDERS
 from jupyter_wes.workspace.settings import Settings, load_settings
 
 _SHORTEST = 8  # Local servers are given keys such as "none" or "ollama", which are also words.
@@ -60,7 +60,7 @@ def _stored_keys(home: Path) -> list[str]:
 
 def _own_keys(home: Path) -> set[str]:
     """Looked up at each call, since a cell may set one. Of the keyring's, those that a request has read."""
-    variables = (os.environ.get(name, "").strip() for service in SERVICES.values() for name in service.key_variables)
+    variables = (os.environ.get(name, "").strip() for service in PROVIDERS.values() for name in service.key_variables)
     return {key for key in (*variables, *_stored_keys(home), *keys_read) if len(key) >= _SHORTEST}
 
 

@@ -7,7 +7,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.workspace.values import APPROVAL_MODES, checked, prefixed
+from jupyter_wes.workspace.providers import prefixed
+from jupyter_wes.workspace.values import APPROVAL_MODES, checked
 
 POLICY_VARIABLE = "WES_POLICY"
 

@@ -9,7 +9,8 @@ from typing import Any
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.workspace.config_files import place_of, read_toml, settings_file
 from jupyter_wes.workspace.policy import Policy, policy_in_force
-from jupyter_wes.workspace.values import COUNTS, DEFAULT_MODEL, checked, faulty_part, prefixed, provider_prefix, unmet
+from jupyter_wes.workspace.providers import prefixed, provider_prefix
+from jupyter_wes.workspace.values import COUNTS, DEFAULT_MODEL, checked, faulty_part, unmet
 
 _ENVIRONMENT = ("model", "base_url", "context_window", "effort", "mode", "offline")
 

@@ -5,25 +5,16 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from jupyter_wes.base.errors import WesError
+from jupyter_wes.workspace.providers import DEFAULT_PROVIDER, prefixed
+from jupyter_wes.workspace.providers import PROVIDERS as PROVIDERS
 
-DEFAULT_MODEL = "anthropic:claude-sonnet-5-6"
-PROVIDERS = ("anthropic", "openai", "deepseek")
+DEFAULT_MODEL = prefixed(PROVIDERS[DEFAULT_PROVIDER].main_models[0])
 EFFORTS = ("none", "low", "medium", "high", "xhigh", "max")
 APPROVAL_MODES = ("read-only", "ask", "auto-edit", "auto")  # The strictest comes first.
 PRICE_KEYS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 COUNTS = ("context_window", "budget", "max_output", "step_limit", "token_limit", "compact_at", "settle_after")
 _DOLLARS = ("turn_limit", "day_limit")
 _LEAST_ENTRIES: dict[str, dict[str, int]] = {"prices": {"input": 0, "output": 0}, "models": {}}
-
-
-def provider_prefix(model: str) -> str | None:
-    """`qwen3:8b` is a model's name, so only a known prefix names a provider."""
-    prefix, colon, _ = model.partition(":")
-    return prefix if colon and prefix in PROVIDERS else None
-
-
-def prefixed(model: str) -> str:
-    return model if provider_prefix(model) else f"anthropic:{model}"
 
 
 def checked(key: str, value: Any, where: str) -> Any:

@@ -8,8 +8,8 @@ import pytest
 from jupyter_wes import NoModelError, WesError
 from jupyter_wes.llm.endpoints import endpoint_for
 from jupyter_wes.llm.providers import choose_provider
+from jupyter_wes.workspace.providers import PROVIDERS
 from jupyter_wes.workspace.settings import Settings
-from jupyter_wes.workspace.values import PROVIDERS
 from tests.standin import StandIn
 
 

@@ -25,7 +25,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.threads import in_thread, off_loop
 from jupyter_wes.workspace.keys import stored_keys
 from jupyter_wes.workspace.platforms import NO_WINDOW
-from jupyter_wes.workspace.providers import SERVICES
+from jupyter_wes.workspace.providers import PROVIDERS
 from jupyter_wes.workspace.root import wes_home
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
@@ -38,7 +38,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _PIECE_CHARACTERS = 65_536
 _LONGEST_COMMAND = 8000  # With our own part, the 8,191 characters that cmd.exe takes.
-_PROVIDERS = tuple(f"{name.upper()}_" for name in SERVICES)
+_PROVIDERS = tuple(f"{name.upper()}_" for name in PROVIDERS)
 _JUPYTER = ("JUPYTER", "JPY_", "CONFIGPROXY_")
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD")
 _SHORTEST_KEY = 8  # A local server's placeholder, such as "none", is the value of harmless variables too.

@@ -33,7 +33,7 @@ from jupyter_wes.llm.messages import Message, Provider, ToolCall
 from jupyter_wes.llm.prices import model_card
 from jupyter_wes.llm.providers import provider_at
 from jupyter_wes.llm.tokens import TokenCounter
-from jupyter_wes.workspace.providers import SERVICES
+from jupyter_wes.workspace.providers import PROVIDERS
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import Settings
 
@@ -73,7 +73,7 @@ def unit_of(tokens: TokenCounter) -> str:
 
 def keyless_provider(settings: Settings) -> Provider:
     """For laying out bodies only."""
-    return provider_at(Endpoint(settings.provider, SERVICES[settings.provider].url), settings.model_name)
+    return provider_at(Endpoint(settings.provider, PROVIDERS[settings.provider].url), settings.model_name)
 
 
 def rehearse(question: str, calls: Sequence[Call] = (), budget: int = Settings.budget) -> Rehearsal:
