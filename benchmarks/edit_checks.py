@@ -25,7 +25,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from jupyter_wes.editing.checking.checker import Checker
-from jupyter_wes.editing.checking.findings import Finding
+from jupyter_wes.editing.checking.findings import Finding, FindingKind
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.syntax.document import read_document
 from jupyter_wes.workspace.root import Workspace
@@ -69,7 +69,7 @@ class Package:
         self.seconds += [] if is_new else [time.process_time() - began]
         if findings.gaps:
             print(f"  {path}: {findings.gaps}")
-        yield [finding for finding in findings.items if finding.kind != "test"]
+        yield [finding for finding in findings.items if finding.kind != FindingKind.TEST]
         file.write_text(self.texts[path], "utf-8")
 
     def mypy_errors(self) -> set[tuple[Place, str]]:

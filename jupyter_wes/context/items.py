@@ -1,12 +1,20 @@
 """What a slice is made of."""
 
 from dataclasses import dataclass
-from typing import Literal
+from enum import StrEnum
 
 from jupyter_wes.graph.model import place
 
-Mode = Literal["graph", "related", "files"]
-MODES: tuple[Mode, ...] = ("graph", "related", "files")
+
+class Mode(StrEnum):
+    """How far a slice reaches."""
+
+    GRAPH = "graph"  # Only what the graph confirms.
+    RELATED = "related"  # Also what other evidence ties to that.
+    FILES = "files"  # The whole files that the slice would come from, to compare with.
+
+
+MODES = tuple(Mode)
 
 
 @dataclass(frozen=True)
@@ -24,7 +32,7 @@ class Selection:
 class Steering:
     """What the user chose for a question, beyond its words. `pinned` and `dropped` hold keys of items."""
 
-    mode: Mode = "related"
+    mode: Mode = Mode.RELATED
     budget: int | None = None
     pinned: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()

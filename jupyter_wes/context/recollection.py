@@ -8,7 +8,7 @@ from jupyter_wes.context.items import Slice
 from jupyter_wes.context.window import Prompt, Section
 from jupyter_wes.llm.messages import Text
 from jupyter_wes.llm.tokens import Count
-from jupyter_wes.memory.entries import KEPT_IN_SLOTS, Memory
+from jupyter_wes.memory.entries import KEPT_IN_SLOTS, Memory, Source
 from jupyter_wes.memory.recall import recall, standing
 from jupyter_wes.memory.store import Memories
 
@@ -46,7 +46,7 @@ class Recollection:
         return tuple(_opening(number) for number, text in sent.items() if not _still_says(now.get(number), text))
 
     def added_by_user(self) -> list[Memory]:
-        return [memory for memory in self.memories.entries(limit=_LATEST) if memory.source == "user"]
+        return [memory for memory in self.memories.entries(limit=_LATEST) if memory.source == Source.USER]
 
     def _standing(self) -> list[Memory]:
         return standing(self.memories, self.count, self.budget)

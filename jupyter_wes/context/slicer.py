@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.context.items import Item, Omitted, Slice, Steering
+from jupyter_wes.context.items import Item, Mode, Omitted, Slice, Steering
 from jupyter_wes.context.packing import OVER_BUDGET, Packer, counted, cut_to_fit, without_middle
 from jupyter_wes.context.retrieval import related, wording
 from jupyter_wes.context.retrieval.candidates import NOT_SOURCE, OUTLINE, WARNING, Candidate, cell_symbol, span
@@ -115,7 +115,7 @@ def build_slice(
     redactor = Redactor(graph.workspace.home)
     seeds.targets = [disclosed(t, consent, redactor) if t.symbol.kind == "output" else t for t in seeds.targets]
     # Where nothing is named, the files to compare with are those that the search finds.
-    with_related = steering.mode == "related" or (steering.mode == "files" and bool(seeds.matches))
+    with_related = steering.mode == Mode.RELATED or (steering.mode == Mode.FILES and bool(seeds.matches))
     confirmed, others = _candidates(graph, sources, seeds, with_related)
     if notebook and seeds.sight:
         reached = {c.symbol.path for c in confirmed if c.role in ("target", "callee")} | seeds.sight.paths
@@ -128,7 +128,7 @@ def build_slice(
     packer.add_confirmed(_steered(confirmed, steering, steering.pinned))
     packer.add_related(_steered(others, steering, steering.pinned))
     chosen = packer.packed()
-    if steering.mode == "files":
+    if steering.mode == Mode.FILES:
         packer = Packer(sources, count, budget)
         packer.add_whole(_steered(_whole_files(chosen, sources, [*pinned, *confirmed]), steering, ()))
         chosen = packer.packed()

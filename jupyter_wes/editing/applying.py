@@ -5,7 +5,7 @@
 from dataclasses import replace
 
 from jupyter_wes.editing import hunks
-from jupyter_wes.editing.changes import Change, ConflictError, file_digest, text_digest, within_limits
+from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError, file_digest, text_digest, within_limits
 from jupyter_wes.editing.lines import Difference, differences, shared_ends, split_lines
 from jupyter_wes.editing.new_notebooks import notebook_text
 from jupyter_wes.syntax.document import Document, Part, is_notebook, parse_document
@@ -26,9 +26,9 @@ def placed(change: Change, document: Document, position: int) -> Change:
     return replace(
         change,
         cell=position,
-        cell_id=change.cell_id if change.action == "create" else _own_id(document, position),
+        cell_id=change.cell_id if change.action == ChangeAction.CREATE else _own_id(document, position),
         after_id=_own_id(document, position - 1),
-        next_id=_own_id(document, position if change.action == "create" else position + 1),
+        next_id=_own_id(document, position if change.action == ChangeAction.CREATE else position + 1),
         outline=" ".join(marks(document)),
     )
 
@@ -94,7 +94,7 @@ def _own_id(document: Document, position: int) -> str | None:
 
 def located(document: Document | None, change: Change) -> Change:
     """The same change with today's `cell` and `cell_id`, or a `ConflictError`."""
-    if change.action == "create" and change.cell is None:
+    if change.action == ChangeAction.CREATE and change.cell is None:
         if document is not None:
             raise ConflictError(f"{change.path} has been created meanwhile. Read it, then edit it.")
         return change
@@ -104,7 +104,7 @@ def located(document: Document | None, change: Change) -> Change:
         if file_digest(change.path, document) != change.digest:
             raise ConflictError(f"{change.path} has changed since it was read. Read it again.")
         return change
-    if change.action == "create":
+    if change.action == ChangeAction.CREATE:
         if by_id(document, change.cell_id):
             raise ConflictError(f"{change.place} has been inserted already.")
         after = find_anchor(document, change)
@@ -122,12 +122,12 @@ def applied(document: Document | None, change: Change) -> Document | None:
     change = located(document, change)
     if document is None:
         return created_document(change.path, change.new)
-    if change.action == "delete" and change.cell is None:
+    if change.action == ChangeAction.DELETE and change.cell is None:
         return None
     parts, index = list(document.parts), (change.cell or 1) - 1
-    if change.action == "create":
+    if change.action == ChangeAction.CREATE:
         parts.insert(index, Part(change.new, change.cell, change.kind, change.cell_id))
-    elif change.action == "delete":
+    elif change.action == ChangeAction.DELETE:
         del parts[index]
     else:
         parts[index] = replace(parts[index], text=with_lines(parts[index].text, change.line, change.old, change.new))
@@ -150,7 +150,9 @@ def replacement(path: str, document: Document, part: Part, text: str) -> Change:
     old, new = split_lines(part.text), split_lines(text)
     head, tail = shared_ends(old, new)
     old_end, new_end = len(old) - tail, len(new) - tail
-    change = Change(path, "replace", "".join(old[head:old_end]), "".join(new[head:new_end]), head + 1, kind=part.kind)
+    change = Change(
+        path, ChangeAction.REPLACE, "".join(old[head:old_end]), "".join(new[head:new_end]), head + 1, kind=part.kind
+    )
     within_limits(replace(change, cell=part.cell))
     before, after = hunks.Text(path, part.text), hunks.Text(path, text)
     shown = (_joined(before.shown, head, old_end), _joined(after.shown, head, new_end))
@@ -166,13 +168,13 @@ def replacement(path: str, document: Document, part: Part, text: str) -> Change:
 
 
 def cell_deletion(path: str, document: Document, part: Part) -> Change:
-    change = Change(path, "delete", old=part.text, kind=part.kind, digest=text_digest(part.text))
+    change = Change(path, ChangeAction.DELETE, old=part.text, kind=part.kind, digest=text_digest(part.text))
     return within_limits(placed(change, document, part.cell or 1))
 
 
 def file_deletion(path: str, document: Document) -> Change:
     text = notebook_text(document.parts) if is_notebook(path) else document.parts[0].text
-    return within_limits(Change(path, "delete", old=text, digest=file_digest(path, document)))
+    return within_limits(Change(path, ChangeAction.DELETE, old=text, digest=file_digest(path, document)))
 
 
 def _joined(lines: list[str], start: int, end: int) -> str:

@@ -2,13 +2,19 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Literal
+from enum import StrEnum
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.syntax.document import Document, is_notebook
 
 MAX_TEXT_CHARACTERS = 1_000_000
 MAX_ORIGINAL_CHARACTERS = 10_000_000
+
+
+class ChangeAction(StrEnum):
+    REPLACE = "replace"
+    CREATE = "create"
+    DELETE = "delete"
 
 
 class ConflictError(WesError):
@@ -25,7 +31,7 @@ class Change:
     """
 
     path: str
-    action: Literal["replace", "create", "delete"]
+    action: ChangeAction
     old: str = ""
     new: str = ""
     line: int = 1

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from jupyter_wes.editing.applying import created_document
-from jupyter_wes.editing.changes import Change
+from jupyter_wes.editing.changes import Change, ChangeAction
 from jupyter_wes.editing.lines import Difference, differences, split_lines
 from jupyter_wes.syntax.document import Part, is_notebook
 from jupyter_wes.syntax.sections import shown_lines
@@ -22,7 +22,7 @@ class Row:
 
 
 def diff_rows(change: Change) -> list[Row]:
-    if change.action != "replace":
+    if change.action != ChangeAction.REPLACE:
         return _whole(change)
     old, new = _shown(change)
     above, below = _bare(change.above), _bare(change.below)
@@ -57,7 +57,7 @@ def _shown(change: Change) -> tuple[list[str], list[str]]:
 
 def _whole(change: Change) -> list[Row]:
     """A notebook is shown as its cells, each under a row without a number."""
-    sign: Literal["+", "-"] = "+" if change.action == "create" else "-"
+    sign: Literal["+", "-"] = "+" if change.action == ChangeAction.CREATE else "-"
     text = change.new or change.old
     if change.cell is not None or not is_notebook(change.path):
         return _rows(sign, 1, _bare(text if sign == "+" else _masked(change.path, text)))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
-from jupyter_wes.editing.changes import Change
+from jupyter_wes.editing.changes import Change, ChangeAction
 from jupyter_wes.editing.lines import StoredLine, spliced, split_lines
 from jupyter_wes.editing.new_notebooks import FIRST_MINOR_WITH_IDS, cell_json, fresh_id
 from jupyter_wes.syntax.document import decode
@@ -137,9 +137,9 @@ class NotebookText:
     def make(self, change: Change, expected: str) -> Change:
         """Make a located change, which leaves `expected` in its cell. Gives it back with what an exact undo needs."""
         index = (change.cell or 1) - 1
-        if change.action == "replace":
+        if change.action == ChangeAction.REPLACE:
             return self._replace(index, change, expected)
-        return self._insert(index, change) if change.action == "create" else self._delete(index, change)
+        return self._insert(index, change) if change.action == ChangeAction.CREATE else self._delete(index, change)
 
     def _replace(self, index: int, change: Change, expected: str) -> Change:
         cell = self.cells[index]

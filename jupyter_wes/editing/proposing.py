@@ -10,7 +10,7 @@ from itertools import islice
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
 from jupyter_wes.editing.applying import applied, cell_deletion, file_deletion, located, placed, replacement
-from jupyter_wes.editing.changes import MAX_TEXT_CHARACTERS, Change, within_limits
+from jupyter_wes.editing.changes import MAX_TEXT_CHARACTERS, Change, ChangeAction, within_limits
 from jupyter_wes.editing.hunks import Text
 from jupyter_wes.editing.lines import differences, split_lines
 from jupyter_wes.editing.matching import MATCHERS, Match, Matcher, despite_indentation, nearest, substituted
@@ -109,7 +109,7 @@ class NoMatchError(WesError):
 
 
 def propose_edit(path: str, document: Document | None, old: str, new: str, cell: int | None = None) -> Change:
-    within_limits(Change(path, "replace", old, new))
+    within_limits(Change(path, ChangeAction.REPLACE, old, new))
     old, new = clean_text(old), clean_text(new)
     if "\0" in new:
         raise WesError("`new` holds a NUL character, which would make the file binary. Write it as an escape.")
@@ -117,7 +117,7 @@ def propose_edit(path: str, document: Document | None, old: str, new: str, cell:
         if old or cell is not None:
             raise WesError(f"{path} does not exist. To create it, leave `old` empty and name no cell.")
         new = new.removeprefix("\ufeff")
-        return Change(path, "create", new=valid_notebook_text(path, new) if is_notebook(path) else new)
+        return Change(path, ChangeAction.CREATE, new=valid_notebook_text(path, new) if is_notebook(path) else new)
     if old == new:
         raise WesError("`old` and `new` are the same, so nothing would change.")
     parts = document.parts if cell is None else (_cell(path, document, cell),)
@@ -149,13 +149,13 @@ def propose_insert(
         raise WesError("Give a list with the text of each new cell.")
     if len(sources) > MAX_INSERTED_CELLS or sum(map(len, sources)) > MAX_TEXT_CHARACTERS:
         raise WesError(f"Insert at most {MAX_INSERTED_CELLS} cells and {MAX_TEXT_CHARACTERS:,} characters at once.")
-    changes = [] if document else [Change(path, "create", new=notebook_text(kernel=kernel))]
+    changes = [] if document else [Change(path, ChangeAction.CREATE, new=notebook_text(kernel=kernel))]
     document = document or Document(())
     if not 0 <= after <= len(document.parts):
         count = len(document.parts)
         raise WesError(f"{path} has {count} cells, so `after` is from 0 (the top) to {count}, not {after}.")
     for position, source in enumerate(sources, after + 1):
-        change = Change(path, "create", new=clean_text(source), cell_id=fresh_id(), kind=kind)
+        change = Change(path, ChangeAction.CREATE, new=clean_text(source), cell_id=fresh_id(), kind=kind)
         changes.append(placed(change, document, position))
         document = applied(document, changes[-1]) or document
     return changes

@@ -18,7 +18,7 @@ from jupyter_wes.editing.applying import (
     successors,
     with_lines,
 )
-from jupyter_wes.editing.changes import Change, ConflictError, file_digest, text_digest
+from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError, file_digest, text_digest
 from jupyter_wes.editing.hunks import taken_back
 from jupyter_wes.syntax.document import Document, Part
 
@@ -27,34 +27,36 @@ def reversal(document: Document | None, change: Change) -> Change | None:
     """None if the change is not in the document. A `ConflictError` if what it wrote was edited since."""
     if document is None:
         undo = _of_missing_file(change)
-    elif change.action == "replace":
+    elif change.action == ChangeAction.REPLACE:
         undo = _of_replacement(document, change)
     elif change.cell is None:
         undo = _of_whole_file(document, change)
-    elif change.action == "create":
+    elif change.action == ChangeAction.CREATE:
         undo = _of_new_cell(document, change, change.cell)
     else:
         undo = _of_deleted_cell(document, change, change.cell)
     if undo is None:
         return None
     # What a reversal carries describes its new text, which is of no use for taking it back in turn.
-    has_original = change.action == "delete" or (change.action == "replace" and not change.is_reversal)
+    has_original = change.action == ChangeAction.DELETE or (
+        change.action == ChangeAction.REPLACE and not change.is_reversal
+    )
     original = change.original if has_original else ""
     undo = replace(undo, spacing=change.spacing, mode=change.mode, new_folders=change.new_folders)
     return replace(undo, original=original, is_reversal=True)
 
 
 def _of_missing_file(change: Change) -> Change | None:
-    if change.action == "create":
+    if change.action == ChangeAction.CREATE:
         return None
-    if change.action == "delete" and change.cell is None:
-        return Change(change.path, "create", new=change.old)
+    if change.action == ChangeAction.DELETE and change.cell is None:
+        return Change(change.path, ChangeAction.CREATE, new=change.old)
     raise ConflictError(f"{change.path} no longer exists.")
 
 
 def _of_whole_file(document: Document, change: Change) -> Change | None:
     digest = file_digest(change.path, document)
-    if change.action == "delete":
+    if change.action == ChangeAction.DELETE:
         if digest != change.digest:
             raise ConflictError(f"{change.path} exists again, with other text.")
         return None
@@ -138,5 +140,5 @@ def _of_deleted_cell(document: Document, change: Change, position: int) -> Chang
     after = find_anchor(document, replace(change, outline=" ".join(rest)))
     if after is None:
         after = min(aligned(document, rest, position - 1).new_end, len(document.parts))
-    undo = Change(change.path, "create", new=change.old, cell_id=change.cell_id, kind=change.kind)
+    undo = Change(change.path, ChangeAction.CREATE, new=change.old, cell_id=change.cell_id, kind=change.kind)
     return placed(undo, document, after + 1)

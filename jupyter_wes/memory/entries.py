@@ -1,33 +1,59 @@
 """What is remembered, and what a write did."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from html import escape
 
-LAYERS = ("environment", "conventions", "about_me", "decisions", "experience", "conversations", "working")
-RULE_LAYERS = ("conventions", "about_me", "decisions")  # What the user said, however it is filed.
-KEPT_IN_SLOTS = ("environment", "working", "conversations")  # Rewritten in place, not superseded.
-WRITABLE = {
-    "user": LAYERS[1:],
-    "import": LAYERS[1:],
-    "settlement": (*RULE_LAYERS, "experience", "conversations"),
-    "agent": ("experience", "working"),
-    "code": ("environment",),
-}
 STANDING_TOKENS = 800
 WORKING_DAYS = 7
 
 
+class Layer(StrEnum):
+    """In the order in which they are listed and sent."""
+
+    ENVIRONMENT = "environment"
+    CONVENTIONS = "conventions"
+    ABOUT_ME = "about_me"
+    DECISIONS = "decisions"
+    EXPERIENCE = "experience"
+    CONVERSATIONS = "conversations"
+    WORKING = "working"
+
+
+class Source(StrEnum):
+    """Who wrote an entry."""
+
+    USER = "user"
+    IMPORT = "import"
+    SETTLEMENT = "settlement"
+    AGENT = "agent"
+    CODE = "code"
+
+
+# Plain strings, to offer and to check what a user types: click would offer an enum's names.
+LAYERS = tuple(layer.value for layer in Layer)
+RULE_LAYERS = (Layer.CONVENTIONS, Layer.ABOUT_ME, Layer.DECISIONS)  # What the user said, however it is filed.
+KEPT_IN_SLOTS = (Layer.ENVIRONMENT, Layer.WORKING, Layer.CONVERSATIONS)  # Rewritten in place, not superseded.
+WRITABLE: dict[Source, set[Layer]] = {
+    Source.USER: set(Layer) - {Layer.ENVIRONMENT},
+    Source.IMPORT: set(Layer) - {Layer.ENVIRONMENT},
+    Source.SETTLEMENT: {*RULE_LAYERS, Layer.EXPERIENCE, Layer.CONVERSATIONS},
+    Source.AGENT: {Layer.EXPERIENCE, Layer.WORKING},
+    Source.CODE: {Layer.ENVIRONMENT},
+}
+
+
 @dataclass(frozen=True)
 class Memory:
-    """`source` is user, settlement, agent, code or import. `evidence` is a quote of the user or a place in the code.
+    """`evidence` is a quote of the user or a place in the code.
 
     `symbols` are like `path::Class.method`; the entry is `stale` once their code has changed. Times are ISO 8601.
     """
 
     id: int
-    layer: str
+    layer: Layer
     text: str
-    source: str
+    source: Source
     evidence: str = ""
     conversation: str | None = None
     symbols: tuple[str, ...] = ()
@@ -55,8 +81,8 @@ class Draft:
     """
 
     text: str
-    layer: str = "conventions"
-    source: str = "user"
+    layer: Layer = Layer.CONVENTIONS
+    source: Source = Source.USER
     evidence: str = ""
     conversation: str | None = None
     symbols: tuple[str, ...] = ()

@@ -21,7 +21,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.graph.model import is_test_path
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.memory import gate
-from jupyter_wes.memory.entries import Draft
+from jupyter_wes.memory.entries import Draft, Layer, Source
 from jupyter_wes.memory.prompt_injection import plants_instructions
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.syntax.document import read_document
@@ -148,7 +148,7 @@ def _checked(declared: list[tuple[str, Any]]) -> dict[str, str]:
 
 def refresh_environment(memories: Memories, graph: Graph, *, in_kernel: bool) -> None:
     """`in_kernel` says that this process is the user's own environment, so that what is installed here is theirs."""
-    stored = {memory.slot: memory.text for memory in memories.entries("environment")}
+    stored = {memory.slot: memory.text for memory in memories.entries(Layer.ENVIRONMENT)}
     root, paths = graph.workspace.root, graph.paths()
     manifests = Manifests(graph.workspace)
     declared = manifests.python_packages()
@@ -166,7 +166,7 @@ def refresh_environment(memories: Memories, graph: Graph, *, in_kernel: bool) ->
     for slot, text in facts.items():
         if text != stored.get(slot, ""):
             if text and not gate.refusal(text):
-                memories.add(Draft(text, "environment", "code", slot=slot))
+                memories.add(Draft(text, Layer.ENVIRONMENT, Source.CODE, slot=slot))
             else:
                 memories.clear_slot(slot)
 

@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import replace
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.memory.entries import LAYERS, WRITABLE, Draft
+from jupyter_wes.memory.entries import LAYERS, WRITABLE, Draft, Layer
 from jupyter_wes.memory.prompt_injection import invisible_in, plants_instructions
 from jupyter_wes.memory.statements import UNSPACED
 from jupyter_wes.privacy.credentials import credential_in
@@ -51,12 +51,12 @@ def hazard(text: str) -> str | None:
 
 def admitted(draft: Draft) -> Draft:
     """The draft as it is stored. Raises `RefusedError`."""
-    check_layer(draft.layer)
+    layer = layer_named(draft.layer)
     if draft.source not in WRITABLE:
         raise RefusedError(f"An entry's source is one of: {', '.join(WRITABLE)}.")
-    if draft.layer not in WRITABLE[draft.source]:
-        writers = " or ".join(source for source, layers in WRITABLE.items() if draft.layer in layers)
-        raise RefusedError(f"The {draft.layer} layer is written by {writers}, not by {draft.source}.")
+    if layer not in WRITABLE[draft.source]:
+        writers = " or ".join(source for source, layers in WRITABLE.items() if layer in layers)
+        raise RefusedError(f"The {layer} layer is written by {writers}, not by {draft.source}.")
     if reason := refusal(draft.text):
         raise RefusedError(reason)
     if len(draft.symbols) > MAX_SYMBOLS:
@@ -68,9 +68,11 @@ def admitted(draft: Draft) -> Draft:
     return replace(draft, text=tidy(draft.text), evidence=evidence)
 
 
-def check_layer(layer: str) -> None:
-    if layer not in LAYERS:
+def layer_named(name: str) -> Layer:
+    """For a name that a user or a file gave. Raises `RefusedError`."""
+    if name not in LAYERS:
         raise RefusedError(f"There is no such layer. The layers are: {', '.join(LAYERS)}.")
+    return Layer(name)
 
 
 def tidy(text: str) -> str:

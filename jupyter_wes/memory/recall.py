@@ -9,13 +9,19 @@ from functools import cache
 from itertools import chain, zip_longest
 
 from jupyter_wes.memory import rows
-from jupyter_wes.memory.entries import LAYERS, RULE_LAYERS, STANDING_TOKENS, Memory
+from jupyter_wes.memory.entries import LAYERS, RULE_LAYERS, STANDING_TOKENS, Layer, Memory
 from jupyter_wes.memory.rows import AMONG, CURRENT, reading
 from jupyter_wes.memory.statements import Statement, is_compound, telling_words
 from jupyter_wes.memory.store import Memories
 
 RECALL_TOKENS = 400
-_SHARES = {"conventions": 0.32, "decisions": 0.26, "about_me": 0.14, "environment": 0.15, "working": 0.13}
+_SHARES = {
+    Layer.CONVENTIONS: 0.32,
+    Layer.DECISIONS: 0.26,
+    Layer.ABOUT_ME: 0.14,
+    Layer.ENVIRONMENT: 0.15,
+    Layer.WORKING: 0.13,
+}
 _CANDIDATES = 100
 _MOST_RECALLED = 6
 _QUESTION_CHARACTERS, _QUESTION_WORDS, _SYMBOLS = 1_000, 40, 40
@@ -33,14 +39,14 @@ def standing(memories: Memories, count: Callable[[str], int], budget: int = STAN
         of_layer = f"layer = :layer AND NOT pinned AND {CURRENT} ORDER BY source != 'user', {newest}"
         found = {layer: rows.select(db, of_layer, layer=layer, most=_CANDIDATES) for layer in _SHARES}
         account = rows.select(db, f"layer = 'conversations' AND {CURRENT} ORDER BY {newest}", most=1)
-    found["decisions"].sort(key=lambda memory: not _is_rejection(memory))
+    found[Layer.DECISIONS].sort(key=lambda memory: not _is_rejection(memory))
     purse = _Purse(count, budget)
     purse.take(pinned)
     room = purse.left
     for layer, share in _SHARES.items():
         purse.take(found[layer], int(room * share))
     purse.take(filter(None, chain.from_iterable(zip_longest(*(found[layer] for layer in RULE_LAYERS)))))
-    purse.take([*found["working"], *found["environment"], *account])
+    purse.take([*found[Layer.WORKING], *found[Layer.ENVIRONMENT], *account])
     return sorted(purse.taken.values(), key=lambda m: (not m.pinned, LAYERS.index(m.layer), m.id))
 
 

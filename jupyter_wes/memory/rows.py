@@ -21,7 +21,7 @@ from sqlite_utils import Database, Migrations
 from jupyter_wes.base.errors import SymbolError, WesError
 from jupyter_wes.graph.queries import Graph, open_graph
 from jupyter_wes.graph.sources import Sources
-from jupyter_wes.memory.entries import RULE_LAYERS, WORKING_DAYS, Memory
+from jupyter_wes.memory.entries import RULE_LAYERS, WORKING_DAYS, Layer, Memory, Source
 from jupyter_wes.memory.statements import Statement, code_names, indexed_words
 from jupyter_wes.syntax.document import source_digest
 from jupyter_wes.workspace.database import open_user_data, timestamp
@@ -166,13 +166,13 @@ def now(days_ahead: int = 0) -> str:
     return timestamp(datetime.now(UTC) + timedelta(days=days_ahead))
 
 
-def expiry(layer: str) -> str | None:
-    return now(WORKING_DAYS) if layer == "working" else None
+def expiry(layer: Layer) -> str | None:
+    return now(WORKING_DAYS) if layer == Layer.WORKING else None
 
 
 def select(db: sqlite3.Connection, where: str, **values: object) -> list[Memory]:
     rows = db.execute(f"SELECT {_COLUMNS} FROM entries WHERE {where}", {"now": now(), **values})
-    return [_memory(list(row)) for row in rows]
+    return [_memory(row) for row in rows]
 
 
 def by_ids(db: sqlite3.Connection, ids: Iterable[int]) -> dict[int, Memory]:
@@ -226,10 +226,12 @@ def set_ties(db: sqlite3.Connection, entry: int, ties: Iterable[Tie]) -> None:
     db.executemany("INSERT OR REPLACE INTO ties VALUES (?, ?, ?, ?, ?, ?)", [(entry, *astuple(tie)) for tie in ties])
 
 
-def _memory(row: list[Any]) -> Memory:
-    symbols, pinned, stale = row[6:9]
-    row[6:9] = tuple(sorted(json.loads(symbols))), bool(pinned), bool(stale)
-    return Memory(*row)
+def _memory(row: Sequence[Any]) -> Memory:
+    entry, layer, text, source, evidence, conversation, symbols, pinned, stale, *rest = row
+    symbols = tuple(sorted(json.loads(symbols)))
+    return Memory(
+        entry, Layer(layer), text, Source(source), evidence, conversation, symbols, bool(pinned), bool(stale), *rest
+    )
 
 
 def _index(db: sqlite3.Connection, entry: int, text: str) -> None:
@@ -257,4 +259,4 @@ def alike(db: sqlite3.Connection, new: Memory) -> tuple[list[Memory], list[Memor
 def _scope(memory: Memory) -> tuple[str, str | None]:
     if memory.layer in RULE_LAYERS:
         return "rules", None
-    return memory.layer, memory.conversation if memory.layer in ("conversations", "working") else None
+    return memory.layer, memory.conversation if memory.layer in (Layer.CONVERSATIONS, Layer.WORKING) else None

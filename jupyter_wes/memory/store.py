@@ -9,7 +9,7 @@ from jupyter_wes.base.errors import SymbolError, WesError
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.memory import gate, rows
 from jupyter_wes.memory import writer as undoing
-from jupyter_wes.memory.entries import LAYERS, Draft, Memory, Written
+from jupyter_wes.memory.entries import LAYERS, Draft, Layer, Memory, Source, Written
 from jupyter_wes.memory.gate import RefusedError
 from jupyter_wes.memory.rows import CURRENT, FILE_NAME, Code, Tie, open_file, reading, renewed, tied, writing
 from jupyter_wes.memory.statements import split_words
@@ -74,7 +74,7 @@ class Memories:
         """The pinned first, then the newest. A `query` finds entries with all its words, or with it as written."""
         where = ["1" if history else CURRENT]
         if layer is not None:
-            gate.check_layer(layer)
+            layer = gate.layer_named(layer)
             where.append("layer = :layer")
         query = (query or "").strip().encode(errors="replace").decode()
         match = " ".join(f'"{word}"*' for word in split_words(query)[:_QUERY_WORDS])
@@ -106,14 +106,14 @@ class Memories:
     def edit(self, id: int, text: str, layer: str | None = None) -> Memory:
         """The user's change, which also renews the entry. The earlier text is not kept."""
         old = self.get(id)
-        if old.layer == "environment":
+        if old.layer == Layer.ENVIRONMENT:
             raise RefusedError("The environment layer is read from the project, and cannot be edited.")
-        draft = gate.admitted(Draft(text, layer or old.layer, "user", old.evidence))
+        draft = gate.admitted(Draft(text, gate.layer_named(layer or old.layer), Source.USER, old.evidence))
         slot = old.slot if draft.layer == old.layer else None
         with writing(self.workspace) as db:
             _get(db, id)
             expires = rows.expiry(draft.layer)
-            rows.update(db, id, text=draft.text, layer=draft.layer, source="user", expires=expires, slot=slot)
+            rows.update(db, id, text=draft.text, layer=draft.layer, source=Source.USER, expires=expires, slot=slot)
             rows.set_ties(db, id, renewed(self.workspace, rows.ties_of(db, id)))
             undoing.keep(db, id)
             return _get(db, id)

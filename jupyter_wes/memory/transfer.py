@@ -15,7 +15,7 @@ from typing import Any
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.memory import gate, rows
-from jupyter_wes.memory.entries import Draft, Memory, Written
+from jupyter_wes.memory.entries import Draft, Memory, Source, Written
 from jupyter_wes.memory.gate import RefusedError
 from jupyter_wes.memory.rows import CURRENT, FILE_NAME, Tie, alike, open_file, reading, writing
 from jupyter_wes.memory.store import Memories
@@ -80,7 +80,7 @@ def carried(item: Any, position: int) -> Carried:
         _field(item, "id", int, -position),
         _field(item, "layer", str, "conventions"),
         _field(item, "text", str, ""),
-        "import",
+        Source.IMPORT,
         _field(item, "evidence", str, ""),
         conversation if conversation and re.fullmatch(r"[\w-]{1,64}", conversation, re.ASCII) else None,
         tuple(sorted({f"{tie.path}::{tie.name}" for tie in ties})),
@@ -120,7 +120,7 @@ def _time(item: Any, name: str) -> str | None:
 def admitted(entry: Carried) -> Carried:
     """Raises `RefusedError`."""
     memory = entry.memory
-    draft = gate.admitted(Draft(memory.text, memory.layer, "import", memory.evidence, symbols=memory.symbols))
+    draft = gate.admitted(Draft(memory.text, memory.layer, Source.IMPORT, memory.evidence, symbols=memory.symbols))
     limit = rows.expiry(memory.layer)
     expires = limit and min(memory.expires or limit, limit)
     return Carried(replace(memory, text=draft.text, evidence=draft.evidence, expires=expires), entry.ties)

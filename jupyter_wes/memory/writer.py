@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from jupyter_wes.memory import rows
-from jupyter_wes.memory.entries import RULE_LAYERS, WRITABLE, Draft, Memory, Written
+from jupyter_wes.memory.entries import RULE_LAYERS, WRITABLE, Draft, Memory, Source, Written
 from jupyter_wes.memory.rows import Tie, alike, renewed
 from jupyter_wes.workspace.root import Workspace
 
@@ -178,8 +178,8 @@ class Writer:
 
     def _merge(self, old: Memory, new: Memory, ties: Sequence[Tie]) -> int:
         rows.update(self._db, old.id, expires=new.expires, evidence=old.evidence or new.evidence)
-        if new.source == "user":
-            rows.update(self._db, old.id, source="user", layer=new.layer)
+        if new.source == Source.USER:
+            rows.update(self._db, old.id, source=Source.USER, layer=new.layer)
         rows.set_ties(self._db, old.id, [*renewed(self._workspace, rows.ties_of(self._db, old.id)), *ties])
         self._merged.append(old.id)
         return self._note("merged", old.id)
@@ -194,5 +194,5 @@ class Writer:
 
 def _may_supersede(new: Memory, old: Memory) -> bool:
     """A lesson, which may come from a tool's output, never outranks what the user said."""
-    outranks = old.layer not in RULE_LAYERS or new.layer in RULE_LAYERS or new.source == "user"
+    outranks = old.layer not in RULE_LAYERS or new.layer in RULE_LAYERS or new.source == Source.USER
     return outranks and old.layer in WRITABLE[new.source]

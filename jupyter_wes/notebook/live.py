@@ -2,11 +2,20 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from enum import StrEnum
+from typing import Protocol
 
 from jupyter_wes.syntax.document import Document, Part
 
 NO_KERNEL = "Wes does not run in this notebook's kernel, so it cannot see variables"
+
+
+class ObjectKind(StrEnum):
+    TABLE = "table"
+    OBJECT = "object"
+    METHOD = "method"  # Code that was reached through an instance.
+    CODE = "code"
+    MODULE = "module"
 
 
 @dataclass(frozen=True)
@@ -21,18 +30,15 @@ class Origin:
 
 @dataclass(frozen=True)
 class Seen:
-    """A live object. `text` holds none of its values. The `origin` of an instance is its class's.
+    """A live object. `text` holds none of its values. The `origin` of an instance is its class's."""
 
-    A `method` is code that was reached through an instance.
-    """
-
-    kind: Literal["table", "object", "method", "code", "module"]
+    kind: ObjectKind
     text: str
     origin: Origin | None = None
 
     @property
     def is_data(self) -> bool:
-        return self.kind in ("table", "object")
+        return self.kind in (ObjectKind.TABLE, ObjectKind.OBJECT)
 
 
 @dataclass(frozen=True)

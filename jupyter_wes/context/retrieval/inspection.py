@@ -11,7 +11,7 @@ from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.notebook.cells import Cells, names_in
-from jupyter_wes.notebook.live import LiveKernel, NotebookView, Origin, Seen
+from jupyter_wes.notebook.live import LiveKernel, NotebookView, ObjectKind, Origin, Seen
 from jupyter_wes.privacy.redactor import Consent, Redactor
 
 _SHARE, _BRIEF_SHARE = 0.25, 0.1
@@ -42,7 +42,7 @@ class Sight:
     def named(self, name: str, reason: str, with_values: bool = False) -> list[Candidate]:
         """Nothing if the kernel lacks it, or if it is a module of the project, which the graph knows better."""
         seen = self._look(name)
-        if seen is None or (seen.kind == "module" and seen.origin):
+        if seen is None or (seen.kind == ObjectKind.MODULE and seen.origin):
             return []
         if not seen.is_data:
             return self._code(name, seen, reason)
@@ -69,7 +69,7 @@ class Sight:
         known, found = dict(self.kernel.variables()), []
         for name in [name for name in dict.fromkeys(_IN_PROSE.findall(prose)) if name in known][:_MAX_TABLES]:
             is_plain = name.lower() in EVERYDAY and f"`{name}`" not in prose
-            if (seen := self._look(name)) and seen.is_data and (seen.kind == "table" or not is_plain):
+            if (seen := self._look(name)) and seen.is_data and (seen.kind == ObjectKind.TABLE or not is_plain):
                 found += self._data(name, seen, reason) + self.definitions(name)
         return found
 
@@ -85,7 +85,7 @@ class Sight:
     def tables_in_code(self, code: str, reason: str) -> list[Candidate]:
         names = list(dict.fromkeys(name.partition(".")[0] for name in names_in(code)))[:_MAX_NAMES]
         looked = [(name, self._look(name, brief=True)) for name in names if name not in self._described]
-        tables = [(name, seen) for name, seen in looked if seen and seen.kind == "table"][:_MAX_TABLES]
+        tables = [(name, seen) for name, seen in looked if seen and seen.kind == ObjectKind.TABLE][:_MAX_TABLES]
         return [self._text(VARIABLE, name, seen.text, reason, _BRIEF_SHARE) for name, seen in tables]
 
     def calls_in_code(self, code: str, reason: str, brief: bool) -> list[Candidate]:
@@ -94,11 +94,15 @@ class Sight:
         others: list[tuple[str, Seen]] = []
         for name in [name for name in names_in(code) if name not in self._described][:_MAX_NAMES]:
             is_asked_for = name.rpartition(".")[2] in self._asked
-            if (seen := self._look(name, brief and not is_asked_for)) is None or seen.is_data or seen.kind == "module":
+            if (
+                (seen := self._look(name, brief and not is_asked_for)) is None
+                or seen.is_data
+                or seen.kind == ObjectKind.MODULE
+            ):
                 continue
             if seen.origin:
-                own += self._code(name, seen, reason) if seen.kind == "method" or not brief else []
-            elif is_asked_for or (f"{name}(" in code and (seen.kind == "method" or not brief)):
+                own += self._code(name, seen, reason) if seen.kind == ObjectKind.METHOD or not brief else []
+            elif is_asked_for or (f"{name}(" in code and (seen.kind == ObjectKind.METHOD or not brief)):
                 others.insert(0 if is_asked_for else len(others), (name, seen))
         return own[:_MAX_METHODS] + [c for name, seen in others[:_MAX_LIBRARY] for c in self._code(name, seen, reason)]
 

@@ -13,7 +13,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import guarded
 from jupyter_wes.editing.checking.calls import CallCheck, OverrideCheck
 from jupyter_wes.editing.checking.comparison import Comparison
-from jupyter_wes.editing.checking.findings import Finding, Findings, Problem
+from jupyter_wes.editing.checking.findings import Finding, FindingKind, Findings, Problem
 from jupyter_wes.editing.checking.removals import RemovalCheck
 from jupyter_wes.editing.checking.source_errors import has_syntax, new_syntax_errors, newly_undefined
 from jupyter_wes.graph.fact_sources import FactCache
@@ -56,7 +56,9 @@ def reaching_tests(comparison: Comparison, broken: set[int]) -> list[Finding]:
     found: dict[tuple[str, str], Finding] = {}
     for symbol, is_sure in tests:
         if (name := _test_name(symbol)) is not None:
-            found.setdefault((symbol.path, name), Finding("test", symbol.path, symbol.cell, symbol.line, name, is_sure))
+            found.setdefault(
+                (symbol.path, name), Finding(FindingKind.TEST, symbol.path, symbol.cell, symbol.line, name, is_sure)
+            )
     named = {path for path, name in found if name}
     return [test for test in found.values() if test.text or test.path not in named][:_MOST_TESTS]
 
@@ -214,7 +216,7 @@ class Checker:
             seen[key := (item.kind, item.path, item.text, item.confirmed)] += 1
             if seen[key] <= self._reported[key]:
                 earlier.add(item)
-        still_open = sum(item.confirmed and item.kind != "test" for item in items)
+        still_open = sum(item.confirmed and item.kind != FindingKind.TEST for item in items)
         settled = max(self._open - still_open, 0)
         notes = tuple(note for note in found.notes if note not in self._said)
         self._said.update(notes)

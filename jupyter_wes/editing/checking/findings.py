@@ -2,7 +2,8 @@
 # MERGED sites: A place where code uses something, and a problem there.
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from enum import StrEnum
+from typing import NamedTuple
 
 from jupyter_wes.graph.model import place
 from jupyter_wes.graph.resolve.changes import file_of
@@ -13,11 +14,17 @@ _QUOTED_CHARACTERS = 140
 _LONGEST_CALL = 40  # In lines.
 
 
+class FindingKind(StrEnum):
+    SYNTAX = "syntax"
+    CALL = "call"  # Any use of a name, not only a call.
+    TEST = "test"  # No problem, but a test that reaches the changed code.
+
+
 @dataclass(frozen=True)
 class Finding:
     """`text` is one sentence, and on a second line the code that it is about. For a test, it is the test's name."""
 
-    kind: Literal["syntax", "call", "test"]
+    kind: FindingKind
     path: str
     cell: int | None
     line: int
@@ -45,7 +52,7 @@ class Findings:
     summary: str = ""
 
     def text(self) -> str:
-        problems = [item for item in self.items if item.kind != "test"]
+        problems = [item for item in self.items if item.kind != FindingKind.TEST]
         sure, unsure = [p for p in problems if p.confirmed], [p for p in problems if not p.confirmed]
         lines = [
             *_listed("New problems", [p for p in sure if p not in self.earlier], _MOST_NEW, quoted=True),
@@ -61,7 +68,7 @@ class Findings:
         return "\n".join([*lines, *self.notes, *self.gaps, *self._tests()])
 
     def _tests(self) -> list[str]:
-        tests = [item for item in self.items if item.kind == "test"]
+        tests = [item for item in self.items if item.kind == FindingKind.TEST]
         if self.earlier.issuperset(tests):
             return []
         names = [f"{t.path}{t.text and '::'}{t.text}{'' if t.confirmed else ' (unconfirmed)'}" for t in tests]
@@ -119,7 +126,9 @@ class Problem:
     confirmed: bool
 
     def finding(self) -> Finding:
-        return Finding("call", self.path, self.cell, self.line, f"{self.sentence}\n{self.code}", self.confirmed)
+        return Finding(
+            FindingKind.CALL, self.path, self.cell, self.line, f"{self.sentence}\n{self.code}", self.confirmed
+        )
 
 
 def statement_at(lines: list[str], line: int) -> str:

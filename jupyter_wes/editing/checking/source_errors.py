@@ -13,7 +13,7 @@ from functools import lru_cache, partial
 from posixpath import splitext
 from typing import NamedTuple
 
-from jupyter_wes.editing.checking.findings import Finding, Problem, shortened
+from jupyter_wes.editing.checking.findings import Finding, FindingKind, Problem, shortened
 from jupyter_wes.syntax.cell_magics import cell_as_python
 from jupyter_wes.syntax.document import Document, Part, is_notebook
 from jupyter_wes.syntax.extract import grammar_of
@@ -91,7 +91,9 @@ def new_syntax_errors(path: str, old: Document | None, new: Document) -> list[Fi
         for line, message in [error for error in errors if _line(part, error.line) not in known][:_MOST]:
             # A line of configuration may hold a secret.
             code = shortened(_line(part, line)) if grammar_of(path, new) else ""
-            found.append(Finding("syntax", path, part.cell, line, f"Syntax error: {message}.\n{code}".rstrip()))
+            found.append(
+                Finding(FindingKind.SYNTAX, path, part.cell, line, f"Syntax error: {message}.\n{code}".rstrip())
+            )
     return found
 
 
