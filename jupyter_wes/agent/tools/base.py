@@ -14,10 +14,7 @@ from jupyter_wes.base.errors import LimitError, WesError
 from jupyter_wes.base.text import clean_text
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.context.items import Item
-from jupyter_wes.conversation.events import (
-    CONFLICT,
-    ToolAnswered,
-)
+from jupyter_wes.conversation.events import CONFLICT, ToolAnswered
 from jupyter_wes.editing.changes import ConflictError
 from jupyter_wes.llm.messages import Image, ToolCall, ToolResult, ToolSpec
 

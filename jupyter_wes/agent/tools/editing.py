@@ -8,11 +8,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from jupyter_wes.agent.tools.base import (
-    Arguments,
-    Whole,
-    tool,
-)
+from jupyter_wes.agent.tools.base import Arguments, Whole, tool
 from jupyter_wes.agent.tools.context import FileAccess, ToolContext
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text

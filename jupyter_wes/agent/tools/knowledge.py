@@ -4,11 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from jupyter_wes.agent.tools.base import (
-    Arguments,
-    Whole,
-    tool,
-)
+from jupyter_wes.agent.tools.base import Arguments, Whole, tool
 from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.agent.tools.reading import SYMBOL
 from jupyter_wes.base.errors import WesError

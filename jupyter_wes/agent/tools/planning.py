@@ -3,12 +3,7 @@
 from pydantic import Field
 
 from jupyter_wes.agent.client import accepted, text_of
-from jupyter_wes.agent.tools.base import (
-    BATCH_TOKENS,
-    Arguments,
-    run_calls,
-    tool,
-)
+from jupyter_wes.agent.tools.base import BATCH_TOKENS, Arguments, run_calls, tool
 from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.agent.tools.reading import READING_TOOLS
 from jupyter_wes.base.errors import LimitError, WesError

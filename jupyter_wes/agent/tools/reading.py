@@ -8,12 +8,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from jupyter_wes.agent.tools.base import (
-    Arguments,
-    ToolOutput,
-    Whole,
-    tool,
-)
+from jupyter_wes.agent.tools.base import Arguments, ToolOutput, Whole, tool
 from jupyter_wes.agent.tools.context import LINE_CHARACTERS, PrivateFileError, ResultLimit, ToolContext
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.data_files import describe_file, is_data_file

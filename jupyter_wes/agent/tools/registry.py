@@ -9,13 +9,7 @@ from typing import Any
 
 from pydantic import Field
 
-from jupyter_wes.agent.tools.base import (
-    Arguments,
-    ToolOutput,
-    invoke,
-    tool,
-    tool_named,
-)
+from jupyter_wes.agent.tools.base import Arguments, ToolOutput, invoke, tool, tool_named
 from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.agent.tools.editing import delete, edit, insert_cells
 from jupyter_wes.agent.tools.knowledge import recall, remember, skill

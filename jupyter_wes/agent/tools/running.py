@@ -12,12 +12,7 @@ from pydantic import Field
 
 from jupyter_wes.agent.host import Run
 from jupyter_wes.agent.shell.running import require_runnable, run_command
-from jupyter_wes.agent.tools.base import (
-    Arguments,
-    ToolOutput,
-    Whole,
-    tool,
-)
+from jupyter_wes.agent.tools.base import Arguments, ToolOutput, Whole, tool
 from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
