@@ -1,4 +1,4 @@
-# `make lab` and `make test` need only Python 3.11+ and make. `make lint` and `make bundle` also need Node.
+# `make lab`, `make quick` and `make test` need only Python 3.11+ and make. `make lint` and `make bundle` also need Node.
 PYTHON ?= python3
 VENV := .venv
 BIN := $(abspath $(VENV))/bin
@@ -7,16 +7,22 @@ INSTALLED_FROM := pyproject.toml labextension/bundle-stamp.json
 # The folder that `make lab` serves. Try your own: make lab PROJECT=~/my-project
 PROJECT ?= notebooks
 
-.PHONY: lab test lint bundle
+PYTEST := "$(BIN)/python" -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+.PHONY: lab quick test lint bundle
 
 lab: $(VENV)/.installed
 	PATH="$(BIN):$$PATH" "$(BIN)/jupyter" lab $(if $(filter 0,$(shell id -u)),--allow-root) $(LAB_ARGS) \
 		$(if $(filter notebooks,$(PROJECT)),--LabApp.default_url=/lab/tree/shop/tour.ipynb) $(PROJECT)
 
+# The tests that start no browser, kernel or other process.
+quick: $(VENV)/.installed-dev
+	$(PYTEST) -m 'not spawns and not local_model' $(PYTEST_ARGS)
+
 test: $(VENV)/.installed-dev
 	"$(BIN)/python" -m tests.support.chromium
 	"$(BIN)/python" -m tests.support.environments
-	"$(BIN)/python" -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(PYTEST_ARGS)
+	$(PYTEST) $(PYTEST_ARGS)
 
 lint: $(VENV)/.installed-dev labextension/node_modules
 	"$(BIN)/ruff" check .

@@ -1,6 +1,7 @@
 """The loopback server: authenticates, validates, takes the next step and plays it."""
 
 import json
+import socket
 import threading
 import time
 from collections import deque
@@ -53,13 +54,20 @@ class StandIn:
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.model = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(POLL,), daemon=True).start()
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
         return self
 
     def __exit__(self, *_):
         self._closed.set()
-        self._server.shutdown()
-        self._server.server_close()
+        with suppress(OSError):  # A last connection wakes the thread, which so needs no polling.
+            socket.create_connection(self._server.server_address).close()
+        self._thread.join()
+
+    def _serve(self):
+        with self._server:
+            while not self._closed.is_set():
+                self._server.handle_request()
 
     def script(self, *steps):
         """Queue steps, each a `str`, a `Reply` or a `Fail`. An accepted request takes one."""

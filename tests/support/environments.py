@@ -81,7 +81,7 @@ def _provide_python(name, requirements):
     if name in ADDITIONS:
         shared = f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})\n"
         (_path(prefix, "purelib") / "shared.pth").write_text(shared)
-    install = [sys.executable, "-m", "pip", "--python", prefix, "install", "--quiet", "--no-compile", *requirements]
+    install = [sys.executable, "-m", "pip", "--python", prefix, "install", "--quiet", *requirements]
     subprocess.run(install, check=True)
     if name in ADDITIONS:
         _link_extensions(prefix)

@@ -22,9 +22,11 @@ expect.set_options(timeout=30_000)
 
 def wait_for(condition, seconds=45):
     deadline = time.monotonic() + seconds
+    pause = 0.002
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.05)
+        time.sleep(pause)
+        pause = min(pause * 2, 0.05)
     return result
 
 
