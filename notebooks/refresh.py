@@ -12,7 +12,7 @@ from typing import Any
 import nbformat
 from nbclient import NotebookClient
 
-from jupyter_wes.lessons.kit.pictures import WIDGET_VIEW
+from jupyter_wes.lessons.kit.display import WIDGET_VIEW
 
 LESSONS = sorted(Path(__file__).parent.glob("[0-9]-*.ipynb"))
 _KERNEL = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}

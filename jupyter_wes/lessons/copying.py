@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from jupyter_wes.base.errors import WesError
+from jupyter_wes import WesError
 
 _LEFT_OUT = frozenset({"__pycache__", ".ipynb_checkpoints", ".pytest_cache", "refresh.py"})
 
@@ -19,7 +19,8 @@ class Copied:
 
 def copy_course(folder: Path, with_solutions: bool) -> Copied:
     """Never overwrites: a file that is there may hold a student's work."""
-    source, result = _course(), Copied([], [])
+    source = _course()
+    result = Copied([], [])
     left_out = _LEFT_OUT if with_solutions else _LEFT_OUT | {"solutions"}
     names = sorted(file.relative_to(source) for file in source.rglob("*") if file.is_file())
     try:

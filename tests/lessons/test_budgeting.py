@@ -7,13 +7,13 @@ import pytest
 
 from jupyter_wes import Usage, WesError
 from jupyter_wes.graph.history import recent_commits
-from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.lessons import budgeting as lesson
-from jupyter_wes.lessons.budgeting import projects
-from jupyter_wes.lessons.budgeting.months import Sizes, conversation, month
-from jupyter_wes.lessons.budgeting.questions import Question, Span, about_commits
-from jupyter_wes.lessons.estimates import Tariff
+from jupyter_wes.lessons.budgeting import curves
+from jupyter_wes.lessons.budgeting.costs import Cache, Sizes, conversation, month
+from jupyter_wes.lessons.budgeting.curves import Question, about_commits
+from jupyter_wes.lessons.kit.counting import Tariff
 from jupyter_wes.lessons.kit.exercises import RIGHT, WRONG
+from jupyter_wes.lessons.kit.project import Span
 from jupyter_wes.workspace.root import wes_home
 from jupyter_wes.workspace.settings import load_settings
 from tests.support.projects import write_files, write_notebook
@@ -76,11 +76,11 @@ def test_nothing_is_written_or_sent_and_rules_count(shop, model):
     ],
 )
 def test_a_folder_that_cannot_be_measured_says_why(tmp_path, monkeypatch, files, given, message):
-    monkeypatch.setattr(projects, "MAX_FILES", 3)
-    monkeypatch.setattr(projects, "MAX_BYTES", 1000)
+    monkeypatch.setattr(curves, "MAX_FILES", 3)
+    monkeypatch.setattr(curves, "MAX_BYTES", 1000)
     (folder := tmp_path / "mine").mkdir()
     write_files(folder, files)
-    with pytest.raises(projects.FolderError, match=message):
+    with pytest.raises(curves.FolderError, match=message):
         measured(folder / given)
 
 
@@ -90,6 +90,7 @@ def test_a_need_is_held_from_half_of_its_lines():
     assert question.recall([Span("a.py", None, 3, 9)]) == 0.5
 
 
+@pytest.mark.spawns
 def test_real_commits_are_the_truth_and_hidden_from_the_slice(root):
     def commit(*changed):
         values.update(dict.fromkeys(changed, len(commits) + 1))
@@ -108,9 +109,8 @@ def test_real_commits_are_the_truth_and_hidden_from_the_slice(root):
     for name in names[1:]:
         commit("ant", name)
     before, curve = snapshot(root), measured(root)
-    with open_graph(curve.project.workspace) as graph:
-        at = {symbol.line: symbol.name for symbol in graph.in_file("steps.py") if symbol.kind == "function"}
-        groups = [{q.about.name, *(at[need.first] for need in q.needs)} for q in about_commits(graph, 30, 0)]
+    at = {each.line: each.name for each in curve.project.code.definitions() if each.is_function}
+    groups = [{q.about.name, *(at[need.first] for need in q.needs)} for q in about_commits(curve.project.code, 30, 0)]
     assert sorted(map(sorted, groups)) == sorted(map(sorted, commits[2:]))
     assert lesson.against_commits(curve).description.startswith("Measured now")
     assert not recent_commits(curve.project.without_history.root, "steps.py") and snapshot(root) == before
@@ -123,16 +123,16 @@ def test_a_pause_loses_the_cache_between_turns_only():
         turns = conversation(SIZES, habits, 500, cache)
         return [(usage.input, usage.cache_read, usage.cache_write) for turn in turns for usage in turn]
 
-    assert split("none") == [(1500, 0, 0), (1537, 0, 0), (2044, 0, 0), (2081, 0, 0)]
-    assert split("warm") == [(0, 0, 1500), (0, 1500, 37), (0, 1537, 507), (0, 2044, 37)]
-    assert split("paused") == [(0, 0, 1500), (0, 1500, 37), (0, 0, 2044), (0, 2044, 37)]
+    assert split(Cache.NONE) == [(1500, 0, 0), (1537, 0, 0), (2044, 0, 0), (2081, 0, 0)]
+    assert split(Cache.WARM) == [(0, 0, 1500), (0, 1500, 37), (0, 1537, 507), (0, 2044, 37)]
+    assert split(Cache.PAUSED) == [(0, 0, 1500), (0, 1500, 37), (0, 0, 2044), (0, 2044, 37)]
 
 
 def test_a_month_is_priced_as_the_ledger_would_with_the_users_own_prices():
     wes_home().mkdir()
     (wes_home() / "settings.toml").write_text('[prices."mine"]\ninput = 1\noutput = 10\n')
     habits = lesson.Habits(10, 10, turns_a_conversation=1, requests_a_turn=1, reply_tokens=100)
-    assert month(SIZES, habits, 4000, "none", Tariff.of("mine")) == pytest.approx((0.6, 0.5))
+    assert month(SIZES, habits, 4000, Cache.NONE, Tariff.of("mine")) == pytest.approx((0.6, 0.5))
     assert Tariff.of("gpt-5.4").cost([Usage(1000)]) > 0
 
 

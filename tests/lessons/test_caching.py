@@ -5,11 +5,11 @@ import pytest
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.lessons import caching as lesson
-from jupyter_wes.lessons.caching.billing import VENDORS, bill
-from jupyter_wes.lessons.caching.simulator import Block, Cache, Rules, blocks_of
+from jupyter_wes.lessons.caching.billing import VENDORS, Block, Cache, Rules, Stores, bill, blocks_of
 from jupyter_wes.lessons.kit.exercises import RIGHT, WRONG
-from jupyter_wes.lessons.window.rehearsal import keyless_provider
+from jupyter_wes.lessons.kit.requests import _keyless_provider
 from jupyter_wes.llm.usage import Usage
+from jupyter_wes.workspace.settings import Settings
 from tests.standin import billing, chat_rules
 from tests.standin.prompt import flatten, tokens
 
@@ -39,7 +39,7 @@ def test_the_simulator_bills_as_the_stand_in_does(provider, change):
     rules = vendor.rules if is_explicit else replace(vendor.rules, minimum=0, unit=chat_rules.CACHE_UNIT)
     ours = Cache(rules, lambda block: sizes.pop(0))
     for each in CHANGES[change](agent()).rounds:
-        body = vendor.body(each.prompt)
+        body = each.request.body(vendor.model)
         sizes += [tokens(p.block) for p in flatten(body)] if is_explicit else [n for _, n in chat_rules._parts(body)]
         reported = (billing.bill if is_explicit else chat_rules.bill_chat)(body, theirs)
         assert ours.send(blocks_of(body), each.at) == usage_of(reported) and not sizes
@@ -52,7 +52,7 @@ def sender(rules):
 
 
 def test_an_entry_lasts_from_its_last_use_and_a_short_prefix_is_not_stored():
-    send = sender(Rules("at markers", 200, 1, 300))
+    send = sender(Rules(Stores.AT_MARKERS, 200, 1, 300))
     assert send("Ab") == send("Ab") == Usage(input=200)
     assert send("aBc") == Usage(input=100, cache_write=200)
     assert send("abC", at=300) == Usage(cache_read=200, cache_write=100)
@@ -69,7 +69,7 @@ def test_automatic_caches_match_any_prefix_in_units_or_only_whole_requests():
 
 @pytest.mark.parametrize("vendor", VENDORS.values(), ids=VENDORS)
 def test_the_lifetimes_are_those_that_wes_assumes(vendor):
-    assert vendor.rules.seconds == keyless_provider(vendor.settings).cache_seconds
+    assert vendor.rules.seconds == _keyless_provider(Settings(vendor.model)).cache_seconds
 
 
 def test_each_round_adds_about_2000_tokens_and_is_priced_by_kind():

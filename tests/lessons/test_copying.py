@@ -1,6 +1,7 @@
 import json
 
 import nbformat
+import pytest
 from click.testing import CliRunner
 
 from jupyter_wes.cli import main
@@ -24,6 +25,7 @@ def test_solutions_come_on_request_and_a_students_work_is_kept(tmp_path):
     assert "a file is where a folder must be" in lessons(folder / "README.md/below").stderr
 
 
+@pytest.mark.spawns
 def test_the_tour_runs_without_a_key(tmp_path):
     lessons(tmp_path / "course")
     tour = tmp_path / "course/shop/tour.ipynb"

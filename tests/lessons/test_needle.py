@@ -18,10 +18,9 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.lessons import needle as lesson
 from jupyter_wes.lessons.kit.exercises import RIGHT, WRONG
 from jupyter_wes.lessons.needle.__main__ import main
-from jupyter_wes.lessons.needle.evidence import Contest, Share, wilson
-from jupyter_wes.lessons.needle.haystacks import POSITIONS, haystack
-from jupyter_wes.lessons.needle.plans import plan
-from jupyter_wes.lessons.needle.trials import round_of
+from jupyter_wes.lessons.needle.haystacks import POSITIONS, haystack, round_of
+from jupyter_wes.lessons.needle.live import plan
+from jupyter_wes.lessons.needle.results import Contest, Share, wilson
 from jupyter_wes.llm.tokens import estimate_tokens
 from tests.standin import Fail, Reply
 from tests.support.asking import billed
@@ -142,6 +141,7 @@ def test_without_a_yes_nothing_is_sent(typed, model, use_model, types, capsys):
     assert "Estimated cost: unknown" in capsys.readouterr().out
 
 
+@pytest.mark.spawns
 def test_a_kernel_that_takes_no_input_says_no_and_one_that_agrees_can_run(model, tmp_path):
     model.whenever("uestion", "1234")
     run = "print(lesson.run(1, [300]))"

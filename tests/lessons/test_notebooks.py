@@ -8,8 +8,8 @@ from pathlib import Path
 import nbformat
 import pytest
 
+from jupyter_wes.lessons.kit.display import WIDGET_VIEW
 from jupyter_wes.lessons.kit.exercises import RIGHT, UNTRIED
-from jupyter_wes.lessons.kit.pictures import WIDGET_VIEW
 from notebooks.refresh import LESSONS, executed
 
 each_lesson = pytest.mark.parametrize("file", LESSONS, ids=lambda file: file.stem)
@@ -23,6 +23,7 @@ def shown(cell):
     return "".join(output.get("data", {}).get("text/plain", "") for output in cell.outputs)
 
 
+@pytest.mark.spawns
 @each_lesson
 def test_it_runs_and_only_the_solutions_pass_the_checks(file, tmp_path):
     notebook = nbformat.read(file, 4)

@@ -5,11 +5,12 @@ import pytest
 from jupyter_wes import WesError
 from jupyter_wes.lessons import slicing as lesson
 from jupyter_wes.lessons.kit.exercises import RIGHT, WRONG
-from jupyter_wes.lessons.slicing.codebase import Range
-from jupyter_wes.lessons.slicing.comparison import missed, noise
-from jupyter_wes.lessons.slicing.conversation import TALK_TOKENS, billed, requests
-from jupyter_wes.lessons.slicing.ways import FILES, SEARCH, SLICE, Context, Piece
+from jupyter_wes.lessons.slicing.change import Range
+from jupyter_wes.lessons.slicing.comparison import TALK_TOKENS, billed, missed, noise, requests
+from jupyter_wes.lessons.slicing.ways import Context, Piece, Way
 from jupyter_wes.llm.usage import Usage
+
+pytestmark = pytest.mark.spawns  # The truth comes from a trace in a child process.
 
 
 @pytest.fixture
@@ -51,7 +52,7 @@ def test_a_read_that_is_cut_goes_on(change):
 
 def test_noise_is_what_lies_outside_the_functions_that_change(change):
     def of(*ranges):
-        return noise(change, Context(SLICE, (Piece(ranges, 1, ""),)))
+        return noise(change, Context(Way.SLICE, (Piece(ranges, 1, ""),)))
 
     other = change.code.whole("click/globals.py")
     assert of(*change.edited) == 0 < of(*change.edited, other) < of(other) == 1
@@ -67,15 +68,19 @@ def test_an_edit_costs_stuffing_its_cache_but_not_slices():
     def second(way, edits, cached=True):
         return billed(requests(turns(way, piece), 50, edits), cached)[1]
 
-    assert second(FILES, edits=True) == Usage(cache_read=50, cache_write=1000 + TALK_TOKENS)
-    assert second(SLICE, edits=True) == Usage(cache_read=1050, cache_write=1000 + TALK_TOKENS)
-    assert second(FILES, edits=False) == second(SLICE, edits=False) == Usage(cache_read=1050, cache_write=TALK_TOKENS)
-    assert second(SLICE, edits=True, cached=False) == Usage(input=2050 + TALK_TOKENS)
+    assert second(Way.FILES, edits=True) == Usage(cache_read=50, cache_write=1000 + TALK_TOKENS)
+    assert second(Way.SLICE, edits=True) == Usage(cache_read=1050, cache_write=1000 + TALK_TOKENS)
+    assert (
+        second(Way.FILES, edits=False)
+        == second(Way.SLICE, edits=False)
+        == Usage(cache_read=1050, cache_write=TALK_TOKENS)
+    )
+    assert second(Way.SLICE, edits=True, cached=False) == Usage(input=2050 + TALK_TOKENS)
 
 
 def test_searching_takes_three_requests_a_turn():
     hits, lines = Piece((Range("a.py", 5, 5),), 10, "", 1), Piece((Range("a.py", 1, 9),), 100, "", 2)
-    sizes = [usage.prompt for usage in billed(requests(turns(SEARCH, hits, lines), 50, True), False)]
+    sizes = [usage.prompt for usage in billed(requests(turns(Way.SEARCH, hits, lines), 50, True), False)]
     assert sizes == [50, 60, 160, *(size + TALK_TOKENS for size in (160, 170, 270))]
 
 

@@ -8,16 +8,15 @@ from click.testing import CliRunner
 
 from jupyter_wes.agent.session import Session
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.context.accounting import count_categories
 from jupyter_wes.lessons import window as lesson
 from jupyter_wes.lessons.kit.exercises import RIGHT, WRONG
+from jupyter_wes.lessons.kit.project import click_project
 from jupyter_wes.lessons.kit.recordings import Recording
+from jupyter_wes.lessons.kit.requests import Request
+from jupyter_wes.lessons.window.anatomy import _draw_room
 from jupyter_wes.lessons.window.record import record
-from jupyter_wes.lessons.window.rehearsal import click_project
-from jupyter_wes.lessons.window.room import window_uses
-from jupyter_wes.lessons.window.samples import MYSTERY, TEXTS
-from jupyter_wes.lessons.window.tokenizing import RECORDING, tokens_in
-from jupyter_wes.llm import vocabulary
+from jupyter_wes.lessons.window.tokenizing import MYSTERY, RECORDING, TEXTS, tokens_in
+from jupyter_wes.llm import tokens, vocabulary
 from jupyter_wes.workspace.root import wes_home
 from tests.standin import Reply
 from tests.support.projects import write_files
@@ -35,8 +34,8 @@ Knead it, wait for an hour, and knead it again.
 
 @pytest.fixture
 def tiny_vocabulary(monkeypatch):
-    tokens = [bytes([byte]) for byte in range(256)] + [b"hi", b" hi"]
-    data = b"".join(b"%s %d\n" % (base64.b64encode(token), rank) for rank, token in enumerate(tokens))
+    pieces = [bytes([byte]) for byte in range(256)] + [b"hi", b" hi"]
+    data = b"".join(b"%s %d\n" % (base64.b64encode(token), rank) for rank, token in enumerate(pieces))
     monkeypatch.setattr(vocabulary, "SHA256", hashlib.sha256(data).hexdigest())
     monkeypatch.setattr(tokens, "_loaded", {})
     vocabulary.own_path(wes_home()).parent.mkdir(parents=True)
@@ -71,10 +70,11 @@ def test_with_a_vocabulary_all_is_counted_live_and_can_be_recorded(tiny_vocabula
 def test_a_rehearsal_builds_the_requests_of_a_real_turn(model):
     turn = lesson.rehearse(QUESTION, CALLS)
     assert model.headers == []
-    assert turn.prompts[0] == Session(click_project()).preview(QUESTION).prompt
+    workspace, count = click_project().workspace, turn.tokenizer.count
+    assert turn.requests[0] == Request(Session(workspace).preview(QUESTION).prompt, count)
     model.script(*(Reply(tools=[call]) for call in CALLS), "Done.")
-    real = Session.named(click_project(), None).ask(QUESTION).result()
-    assert count_categories(real.prompt, turn.model.count) == count_categories(turn.prompts[-1], turn.model.count)
+    real = Session.named(workspace, None).ask(QUESTION).result()
+    assert Request(real.prompt, count).by_category() == turn.requests[-1].by_category()
 
 
 def test_a_students_settings_and_skills_change_nothing_and_their_home_is_left_alone(monkeypatch):
@@ -82,19 +82,20 @@ def test_a_students_settings_and_skills_change_nothing_and_their_home_is_left_al
     write_files(Path.home(), SKILL)
     monkeypatch.setenv("WES_MODEL", "openai:tiny")
     monkeypatch.setenv("WES_CONTEXT_WINDOW", "4096")
-    assert lesson.rehearse(QUESTION, CALLS).prompts == plain.prompts
+    assert lesson.rehearse(QUESTION, CALLS).requests == plain.requests
     assert "bread" not in repr(lesson.skills())
     assert not Path(os.environ["WES_HOME"]).exists()
 
 
 def test_the_tables_and_the_reserve_agree_with_the_meter():
     turn = lesson.rehearse(QUESTION, CALLS)
-    tokens = count_categories(turn.prompts[-1], turn.model.count)
-    assert sum(row[3] for row in lesson.largest_items(turn, top=3).rows) == sum(tokens.values())
+    sizes = {category.label: size for category, size in turn.requests[-1].by_category().items()}
+    assert sum(row[3] for row in lesson.largest_items(turn, top=3).rows) == sum(sizes.values())
     none, as_wes_does, every = (row[-1] for row in lesson.deferred_tools(turn).rows)
-    assert none > as_wes_does == tokens["tools"] > every
-    exactly = sum(tokens.values()) + 1000
-    assert [window_uses(turn, exactly + spare, 1000)[-1].free for spare in (0, 7)] == [0, 7]
+    assert none > as_wes_does == sizes["Tool definitions"] > every
+    exactly = sum(sizes.values()) + 1000
+    assert "Round 3 is the first without" in _draw_room(turn, exactly, 1000).description
+    assert "the last with 7 tokens to spare" in _draw_room(turn, exactly + 7, 1000).description
     sliders = lesson.room_for_output(turn)
     assert "Every request fits" in sliders.picture.description
     sliders.controls["window"].value = 8192

@@ -1,12 +1,20 @@
 """Lesson 5: how a long conversation forgets, and what keeps a rule until turn 30."""
 
-from jupyter_wes.lessons.forgetting.checks import check_both_ends, check_prediction, check_rewording
-from jupyter_wes.lessons.forgetting.fresh_starts import carried_over, last_question, settlements, tokens_sent
-from jupyter_wes.lessons.forgetting.layers import ScratchMemory
-from jupyter_wes.lessons.forgetting.pinning import would_pin
-from jupyter_wes.lessons.forgetting.remedies import compaction_record, plain_summary, reminders, squeeze, survivors
-from jupyter_wes.lessons.forgetting.replies import recorded
-from jupyter_wes.lessons.forgetting.ways import rules, three_ways, turns
+from jupyter_wes.lessons.forgetting.keeping import ScratchMemory, check_prediction, check_rewording, would_pin
+from jupyter_wes.lessons.forgetting.runs import check_both_ends, recorded
+from jupyter_wes.lessons.forgetting.script import rules, turns
+from jupyter_wes.lessons.forgetting.views import (
+    carried_over,
+    compaction_record,
+    last_question,
+    plain_summary,
+    reminders,
+    settlements,
+    squeeze,
+    survivors,
+    three_ways,
+    tokens_sent,
+)
 
 __all__ = [
     "ScratchMemory",

@@ -1,71 +1,60 @@
-"""The ways to reach turn 30. Each gives the last request."""
+"""The ways to reach turn 30, and a real model's summaries and settlements along the way.
 
-from collections.abc import Iterable, Sequence
-from copy import deepcopy
+Those replies are recorded by step. They belong to the script, whatever Wes's prompts become.
+"""
+
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from enum import StrEnum
+from functools import cache, partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
 
-from jupyter_wes.agent.commands import run_command, settlement_text
-from jupyter_wes.agent.session import Session
-from jupyter_wes.base.errors import WesError
-from jupyter_wes.context.accounting import tokens_of
-from jupyter_wes.context.window import Entry, Prompt
-from jupyter_wes.lessons.forgetting.script import BREAKS, RULES, SCRIPT, Exchange
-from jupyter_wes.lessons.forgetting.stage import Ask, Stage, count, finished, no_model
-from jupyter_wes.lessons.kit.scratch import scratch_folder, scratch_workspace
-from jupyter_wes.llm.messages import Message, Request, Text, ToolResult
-from jupyter_wes.memory.store import Memories
-from jupyter_wes.workspace.root import Workspace
+from jupyter_wes import WesError
+from jupyter_wes.lessons.forgetting.script import BREAKS, RULES, SCRIPT, SIZES, kept, script_digest
+from jupyter_wes.lessons.kit.conversation import Exchange, History, ScriptedConversation
+from jupyter_wes.lessons.kit.display import Remark, Summarized
+from jupyter_wes.lessons.kit.exercises import checked, expect
+from jupyter_wes.lessons.kit.memory import ThrowawayMemory
+from jupyter_wes.lessons.kit.project import ScratchProject
+from jupyter_wes.lessons.kit.recordings import Recording
+from jupyter_wes.lessons.kit.rehearsal import finished
 
+COMMAND = "python -m jupyter_wes.lessons.forgetting"
 BUDGET = 4000  # Tokens of history. The system prompt and the tools come on top.
-PLAIN, COMPACTION, SETTLEMENT = "plain summary", "compaction", "settlement"
 _PLAIN_TASK = (
     "Summarize this conversation for the assistant who continues it. Keep every rule and decision of the user."
 )
+# For the exercise: the sizes of some turns, and a budget.
+_CASES = (([5, 9, 3, 4], 13), ([5, 9, 3, 4], 12), ([2, 1, 8, 3], 7), ([2, 2, 2], 50), (list(SIZES), BUDGET))
+
+# A model's reply, from the name of a step, the system prompt and the user's message.
+Ask = Callable[[str, str, str], Coroutine[Any, Any, str]]
+
+
+class Method(StrEnum):
+    """Of carrying a conversation over a break with a model's help."""
+
+    PLAIN = "plain summary"
+    COMPACTION = "compaction"
+    SETTLEMENT = "settlement"
+
+    def after(self, turn: int) -> str:
+        """The name of that step, as recordings have it."""
+        return f"{self} after turn {turn}"
+
+
+STEPS = tuple(method.after(turn) for method in Method for turn in BREAKS)
 
 
 @dataclass(frozen=True)
 class Run:
-    """`memory` is what the system prompt has of it. `sent` is tokens by turn, and `notes` are by break."""
+    """`last` is what goes with turn 30. `sent` is tokens by turn, and `notes` are by break."""
 
-    entries: Sequence[Entry]
-    memory: Sequence[str] = ()
+    last: History
     sent: Sequence[int] = ()
     notes: dict[int, str] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, prompt: Prompt, sent: Sequence[int], notes: dict[int, str] | None = None) -> "Run":
-        memory = [section.text for section in prompt.preamble.sections if section.category == "memory"]
-        return cls(prompt.entries, memory, tuple(sent), notes or {})
-
-    @property
-    def text(self) -> str:
-        blocks = (block for entry in self.entries for block in entry.message.blocks)
-        return "\n".join([*self.memory, *(block.text for block in blocks if isinstance(block, Text | ToolResult))])
-
-    @property
-    def all_memory(self) -> list[str]:
-        """With what the questions brought."""
-        blocks = (block for entry in self.entries for block in entry.message.blocks)
-        return [
-            *self.memory,
-            *(block.text for block in blocks if isinstance(block, Text) and block.category == "memory"),
-        ]
-
-    @property
-    def tokens(self) -> int:
-        return tokens_of(self.entries, count) + sum(map(count, self.memory))
-
-
-def step(kind: str, turn: int) -> str:
-    return f"{kind} after turn {turn}"
-
-
-def entries_of(exchanges: Iterable[Exchange]) -> list[Entry]:
-    return [Entry(message, exchange.number) for exchange in exchanges for message in exchange.messages]
-
-
-SIZES = tuple(tokens_of(entries_of([exchange]), count) for exchange in SCRIPT)
 
 
 def first_that_fits(sizes: Sequence[int], budget: int) -> int:
@@ -74,89 +63,146 @@ def first_that_fits(sizes: Sequence[int], budget: int) -> int:
 
 
 def sliding_window(budget: int) -> Run:
-    return Run(entries_of(SCRIPT[first_that_fits(SIZES, budget) :]))
+    return Run(History.of(SCRIPT[first_that_fits(SIZES, budget) :]))
 
 
-async def plain_summary(ask: Ask) -> Run:
+def summarized(ask: Ask) -> Run:
     """At each break the summary so far and the turns since become a new summary. Like Wes's, it reads no table."""
-    summary, since, notes = "", 0, {}
+    summary = ""
+    since = 0
+    notes = {}
     for turn in BREAKS:
-        dialogue = "".join(f"User: {e.user}\nAssistant: {e.assistant}\n" for e in SCRIPT[since:turn])
-        text = f"Summary of what came before: {summary}\n\n" * bool(summary) + f"{dialogue}\n{_PLAIN_TASK}"
-        summary = await ask(step(PLAIN, turn), Request("", "", (), (Message("user", (Text(text),)),), 0))
-        since, notes[turn] = turn, summary
-    head = Entry(Message("user", (Text(summary),)), 0)
-    first = first_that_fits(SIZES, BUDGET - tokens_of([head], count))  # To be fair, it gets all of the budget too.
-    return Run([head, *entries_of(SCRIPT[min(first, since) :])], notes=notes)
+        earlier = f"Summary of what came before: {summary}\n\n" if summary else ""
+        dialogue = "".join(f"User: {each.user}\nAssistant: {each.assistant}\n" for each in SCRIPT[since:turn])
+        summary = finished(ask(Method.PLAIN.after(turn), "", f"{earlier}{dialogue}\n{_PLAIN_TASK}"))
+        notes[turn] = summary
+        since = turn
+    first = first_that_fits(
+        SIZES, BUDGET - History.of([], summary).tokens
+    )  # To be fair, it gets all of the budget too.
+    return Run(History.of(SCRIPT[min(first, since) :], summary), notes=notes)
 
 
-async def compacted(ask: Ask) -> Run:
-    stage, notes = Stage(_empty_project(), ask), {}
+def compacted(ask: Ask) -> Run:
+    conversation = ScriptedConversation(ScratchProject.with_files({}))
+    notes = {}
     for exchange in SCRIPT:
-        prompt = await stage.play(exchange)
+        last = conversation.play(exchange)
         if exchange.number in BREAKS:
-            notes[exchange.number] = (await stage.compact(BUDGET, step(COMPACTION, exchange.number))).summary
-    return Run.of(prompt, stage.sent, notes)
-
-
-async def one_long() -> Run:
-    stage = Stage(_empty_project(), no_model)
-    prompts = [await stage.play(exchange) for exchange in SCRIPT]
-    return Run.of(prompts[-1], stage.sent)
-
-
-async def three_short(ask: Ask | None) -> Run:
-    """Without `ask` nothing is settled, and the user keeps each rule with /remember."""
-    workspace, sent, notes = _empty_project(), [], {}
-    for start, end in zip((0, *BREAKS), (*BREAKS, len(SCRIPT)), strict=True):
-        stage = Stage(workspace, ask or no_model)
-        for exchange in SCRIPT[start:end]:
-            prompt = await stage.play(exchange)
-            if ask is None:
-                _remember_rules(workspace, exchange)
-        if ask and end in BREAKS:
-            try:
-                notes[end] = settlement_text(workspace, await stage.settle(step(SETTLEMENT, end)))
-            except WesError as error:
-                notes[end] = f"Nothing was remembered. {error}"
-        sent += stage.sent
-    return Run.of(prompt, sent, notes)
-
-
-def _remember_rules(workspace: Workspace, exchange: Exchange) -> None:
-    session = Session(workspace)
-    for rule in RULES:
-        if rule.says in exchange.user:
-            run_command(session, f"/remember {rule.says}")
-        elif rule.last_word in exchange.user:
-            for outdated in Memories(workspace).entries(query=rule.says):
-                run_command(session, f"/forget {outdated.id}")
-            run_command(session, f"/remember {rule.reversal}")
-
-
-def _empty_project() -> Workspace:
-    return scratch_workspace(scratch_folder())
-
-
-@cache
-def _all_but_the_last() -> Stage:
-    async def play() -> Stage:
-        stage = Stage(_empty_project(), no_model)
-        for exchange in SCRIPT[:-1]:
-            await stage.play(exchange)
-        return stage
-
-    return finished(play())
+            notes[exchange.number] = conversation.compact(
+                BUDGET, partial(ask, Method.COMPACTION.after(exchange.number))
+            )
+    return Run(last, conversation.sent, notes)
 
 
 @cache
 def compacted_by_code(budget: int) -> Run:
     """Compacted just before the last question, the worst moment, and as if the summary had failed."""
-    earlier = _all_but_the_last()
+    conversation = _all_but_the_last().copy()
+    conversation.compact(budget)
+    return Run(conversation.play(SCRIPT[-1]))
 
-    async def go_on() -> Run:
-        stage = Stage(earlier.workspace, no_model, deepcopy(earlier.transcript))
-        await stage.compact(budget)
-        return Run.of(await stage.play(SCRIPT[-1]), ())
 
-    return finished(go_on())
+@cache
+def one_long() -> Run:
+    conversation = _all_but_the_last().copy()
+    return Run(conversation.play(SCRIPT[-1]), conversation.sent)
+
+
+@cache
+def _all_but_the_last() -> ScriptedConversation:
+    conversation = ScriptedConversation(ScratchProject.with_files({}))
+    for exchange in SCRIPT[:-1]:
+        conversation.play(exchange)
+    return conversation
+
+
+def three_short(ask: Ask | None) -> Run:
+    """Without `ask` nothing is settled, and the user keeps each rule with /remember."""
+    project = ScratchProject.with_files({})
+    sent = []
+    notes = {}
+    for start, end in pairwise((0, *BREAKS, len(SCRIPT))):
+        conversation = ScriptedConversation(project)
+        for exchange in SCRIPT[start:end]:
+            last = conversation.play(exchange)
+            if ask is None:
+                _remember_rules(ThrowawayMemory(project), exchange)
+        if ask and end in BREAKS:
+            try:
+                notes[end] = conversation.settle(partial(ask, Method.SETTLEMENT.after(end)))
+            except WesError as error:
+                notes[end] = f"Nothing was remembered. {error}"
+        sent += conversation.sent
+    return Run(last, sent, notes)
+
+
+def _remember_rules(memory: ThrowawayMemory, exchange: Exchange) -> None:
+    for rule in RULES:
+        if rule.says in exchange.user:
+            memory.remember(rule.says)
+        elif rule.last_word in exchange.user:
+            memory.forget(rule.says)
+            memory.remember(rule.reversal)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Replies(Summarized):
+    recording: Recording
+
+    def __getitem__(self, step: str) -> str:
+        return str(self.recording.data["replies"][step])
+
+    async def ask(self, step: str, system: str, user: str) -> str:
+        return self[step]
+
+    def summary(self) -> Remark:
+        return Remark(self.recording.label)
+
+
+def recorded(file: str | Path | None = None) -> Replies:
+    """The replies that come with the lesson, or those in a file of your own."""
+    recording = Recording.load("forgetting") if file is None else read_recording(Path(file).expanduser())
+    if missing := [name for name in STEPS if name not in recording.data["replies"]]:
+        raise WesError(f"The recording lacks the {missing[0]}. Run {COMMAND} on the same file to finish it.")
+    return Replies(of_this_script(recording))
+
+
+def read_recording(file: Path) -> Recording:
+    try:
+        recording = Recording.read(file)
+        if all(isinstance(text, str) for text in (recording.data["script"], *recording.data["replies"].values())):
+            return recording
+    except OSError as error:
+        raise WesError(f"Cannot read {file}: {error.strerror}. {COMMAND} FILE makes a recording.") from None
+    except (ValueError, TypeError, KeyError, AttributeError):
+        pass
+    raise WesError(f"{file} is not a recording of this lesson.")
+
+
+def of_this_script(recording: Recording) -> Recording:
+    if recording.data["script"] != script_digest():
+        raise WesError(f"The script has changed since these replies were recorded. Run {COMMAND} with a new file.")
+    return recording
+
+
+def check_both_ends(both_ends: Any) -> Remark:
+    def test(function: Callable[[list[int], int], Any]) -> str:
+        for sizes, budget in _CASES:
+            chosen = function(list(sizes), budget)
+            case = f"For {sizes if len(sizes) < 9 else 'the script'} within {budget:,}, you keep {chosen}."
+            is_indexes = isinstance(chosen, list) and all(type(n) is int and 0 <= n < len(sizes) for n in chosen)
+            expect(is_indexes, f"{case} Return a list of positions, counted from 0.")
+            expect(chosen == sorted(set(chosen)), f"{case} Name each turn once, the oldest first.")
+            expect(0 in chosen, f"{case} The first turn always stays.")
+            expect(sum(sizes[n] for n in chosen) <= budget, f"{case} That is too much: the first turn counts too.")
+            first = 1 + first_that_fits(sizes[1:], budget - sizes[0])
+            expect(all(n >= first for n in chosen[1:]), f"{case} Go back from the end, and stop at the first misfit.")
+            expect(len(chosen) - 1 == len(sizes) - first, f"{case} Another of the latest turns would fit.")
+        yours = kept(History.of(SCRIPT[n] for n in chosen).text)
+        plain = kept(sliding_window(BUDGET).last.text)
+        won = [rule.name for rule in yours if rule not in plain] or ["none"]
+        lost = [rule.name for rule in plain if rule not in yours] or ["none"]
+        return f"Against the sliding window, rules won: {', '.join(won)}. Rules lost: {', '.join(lost)}."
+
+    return checked(both_ends, test)

@@ -1,11 +1,14 @@
-"""Checks for exercises. A wrong answer never stops Run All."""
+"""Checks of what a student gives: an exercise's answer, which never stops Run All, and a changed argument."""
 
 from collections.abc import Callable
 from typing import Any
 
-from jupyter_wes.lessons.kit.tables import Remark
+from jupyter_wes import WesError
+from jupyter_wes.lessons.kit.display import Remark
 
-RIGHT, WRONG, UNTRIED = "✓ Right.", "✗ Not yet.", "○ Not tried yet."
+RIGHT = "✓ Right."
+WRONG = "✗ Not yet."
+UNTRIED = "○ Not tried yet."
 
 
 class NotYetError(Exception):
@@ -21,7 +24,8 @@ def checked(answer: Any, test: Callable[[Any], str]) -> Remark:
     """`answer` is `...` until it is tried, or a function that gives None. `test` returns what a right one shows."""
 
     def watched(*arguments: Any, **keywords: Any) -> Any:
-        if (result := answer(*arguments, **keywords)) is None or result is ...:
+        result = answer(*arguments, **keywords)
+        if result is None or result is ...:
             raise NotImplementedError
         return result
 
@@ -35,3 +39,16 @@ def checked(answer: Any, test: Callable[[Any], str]) -> Remark:
         return Remark(f"{WRONG} {hint}")
     except Exception as error:
         return Remark(f"{WRONG} Checking your answer raised {type(error).__name__}: {error}")
+
+
+def within(name: str, value: int, least: int, most: int) -> int:
+    """`value` as an `int`. NumPy's integers are welcome."""
+    if not hasattr(value, "__index__") or not least <= value <= most:
+        raise WesError(f"{name} must be a whole number from {least:,} to {most:,}.")
+    return int(value)
+
+
+def require_int(name: str, value: object, least: int = 1, most: int = 1_000_000) -> None:
+    """For a value that is used as it was given."""
+    if type(value) is not int or not least <= value <= most:
+        raise WesError(f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}.")

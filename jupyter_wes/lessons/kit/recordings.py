@@ -22,6 +22,11 @@ class Recording:
         return cls(**json.loads((files("jupyter_wes.lessons") / "recorded" / f"{name}.json").read_text("utf-8")))
 
     @classmethod
+    def read(cls, file: Path) -> "Recording":
+        """One that a student made. Anything else raises ValueError or TypeError."""
+        return cls(**json.loads(file.read_bytes()))
+
+    @classmethod
     def of_today(cls, source: str, command: str, data: Any) -> "Recording":
         return cls(source, command, date.today().isoformat(), data)
 

@@ -1,18 +1,20 @@
 """Lesson 4: a needle in a haystack, on a recorded small model or on the configured one."""
 
-from jupyter_wes.lessons.needle.charts import by_position, first_or_last, two_needles, with_distractors
-from jupyter_wes.lessons.needle.checks import check_lures, check_order, check_rounds
-from jupyter_wes.lessons.needle.live import run
-from jupyter_wes.lessons.needle.published import against_large_models
-from jupyter_wes.lessons.needle.readings import (
+from jupyter_wes.lessons.needle.findings import (
+    against_large_models,
+    by_position,
     combining_effect,
     distractor_effect,
     failures,
+    first_or_last,
     order_effect,
     position_effect,
+    two_needles,
+    with_distractors,
 )
-from jupyter_wes.lessons.needle.results import recorded
-from jupyter_wes.lessons.needle.samples import sample
+from jupyter_wes.lessons.needle.haystacks import check_order, sample
+from jupyter_wes.lessons.needle.live import run
+from jupyter_wes.lessons.needle.results import check_lures, check_rounds, recorded
 
 __all__ = [
     "against_large_models",

@@ -3,9 +3,8 @@
 import argparse
 import sys
 
-from jupyter_wes.base.errors import WesError
-from jupyter_wes.lessons.needle.live import COMMAND, agreed, measure, new_file, save
-from jupyter_wes.lessons.needle.plans import MAX_OUTPUT, ROUNDS, plan
+from jupyter_wes import WesError
+from jupyter_wes.lessons.needle.live import COMMAND, MAX_OUTPUT, ROUNDS, agreed, measure, new_file, plan, save
 
 
 def main(arguments: list[str]) -> str | None:
@@ -20,9 +19,10 @@ def main(arguments: list[str]) -> str | None:
     options = parser.parse_args(arguments)
     try:
         file = new_file(options.file)
-        print(planned := plan(options.rounds, options.lengths, options.max_output), flush=True)
+        planned = plan(options.rounds, options.lengths, options.max_output)
     except WesError as error:
         return str(error)
+    print(planned, flush=True)
     if not (options.yes or agreed()):
         return "Nothing was sent."
     return measure(planned, lambda results: save(planned, results, file, options.source)).stopped or None

@@ -1,27 +1,29 @@
 """Runs the experiment on the configured model, once the user has seen the cost and agreed."""
 
-import asyncio
 import shlex
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import wait
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from jupyter_wes.agent.model import Model
-from jupyter_wes.agent.replies import CUT_SHORT
-from jupyter_wes.base.errors import NoModelError, WesError
-from jupyter_wes.base.threads import in_thread
-from jupyter_wes.context.window import Entry, Preamble, Prompt, Section
+from jupyter_wes import NoModelError, Usage, WesError
+from jupyter_wes.lessons.kit.counting import dollars
+from jupyter_wes.lessons.kit.live import LiveModel, is_agreed, without_keys
 from jupyter_wes.lessons.kit.recordings import Recording
-from jupyter_wes.lessons.needle.plans import MAX_OUTPUT, ROUNDS, Plan, plan
+from jupyter_wes.lessons.kit.rehearsal import finished
+from jupyter_wes.lessons.needle.haystacks import SHORTEST, Question, round_of
 from jupyter_wes.lessons.needle.results import Results, Trial
-from jupyter_wes.lessons.needle.trials import Question, round_of
-from jupyter_wes.llm.messages import Message, Reply, Text
-from jupyter_wes.llm.usage import dollars
 
 COMMAND = "python -m jupyter_wes.lessons.needle"
+ROUNDS = 3
+MAX_OUTPUT = 1000
+_MOST_ROUNDS = 100
+_USUAL_LONGEST = 27_000  # Longer haystacks cost real money, so they must be asked for.
+_UNKNOWN_WINDOW_LONGEST = 2700
+_SHORT_ANSWER = 20  # Tokens.
+_FILLABLE = 0.8  # Of the window: the model may count more tokens than the estimator.
 
 
 def run(
@@ -38,10 +40,11 @@ def run(
     """
     file = None if save_as is None else new_file(save_as)
     try:
-        print(planned := plan(rounds, lengths, max_output), flush=True)
+        planned = plan(rounds, lengths, max_output)
     except NoModelError as error:
         print(error)
         return None
+    print(planned, flush=True)
     if not agreed():
         print("Nothing was sent.")
         return None
@@ -60,6 +63,115 @@ def run(
     return results
 
 
+@dataclass(frozen=True)
+class Plan:
+    """What a run would send. `max_output` is as the user gave it."""
+
+    model: LiveModel
+    lengths: Sequence[int]
+    rounds: int
+    max_output: int
+
+    def __str__(self) -> str:
+        """Every round has the same sizes, give or take a sentence, so the first stands for all."""
+        model = self.model
+        questions = round_of(self.lengths, 0)
+        sizes = {text: model.count(text) for text in {question.system for question in questions}}
+        seen = set()
+        best = []
+        worst = []
+        for question in questions:
+            size = sizes[question.system] + model.count(question.user)
+            cached = sizes[question.system] if question.system in seen else 0
+            seen.add(question.system)
+            best.append(Usage(cache_read=cached, cache_write=size - cached, output=_SHORT_ANSWER))
+            worst.append(Usage(cache_write=size, output=model.max_output))
+        low, high = model.cost(best), model.cost(worst)
+        cost = "unknown, as this model has no known price"
+        if low is not None and high is not None:
+            cost = (
+                f"{dollars(self.rounds * low)} if the cache works and answers are short; "
+                f"{dollars(self.rounds * high)} with no hits and the longest answers"
+            )
+        assumed = "assumed to be " if model.window_is_assumed else ""
+        return (
+            f"Model: {model.name}, whose window is {assumed}{model.window:,}\n"
+            f"Haystacks: about {', '.join(f'{length:,}' for length in self.lengths)} tokens; rounds: {self.rounds}\n"
+            f"Requests: {self.rounds * len(questions):,}, "
+            f"with about {self.rounds * sum(one.prompt for one in worst):,} tokens of input\n"
+            f"Estimated cost: {cost}\n"
+            "It goes on your ledger, and counts towards the day's limit."
+        )
+
+
+def plan(rounds: int, lengths: Sequence[int] | None, max_output: int) -> Plan:
+    """Sends nothing."""
+    if type(rounds) is not int or not 1 <= rounds <= _MOST_ROUNDS:
+        raise WesError(f"rounds must be a whole number from 1 to {_MOST_ROUNDS}.")
+    if type(max_output) is not int or max_output < 1:
+        raise WesError("max_output must be a whole number above zero.")
+    model = LiveModel("needle", max_output)
+    room = int((model.window - model.max_output) * _FILLABLE)
+    if room < SHORTEST:
+        raise WesError(f"A window of {model.window:,} tokens is too small for this experiment.")
+    if lengths is None:
+        longest = min(room, _UNKNOWN_WINDOW_LONGEST if model.window_is_assumed else _USUAL_LONGEST)
+        lengths = [max(longest // part // 100 * 100, SHORTEST) for part in (9, 3, 1)]
+    if (
+        not isinstance(lengths, Sequence)
+        or not lengths
+        or any(type(n) is not int or not SHORTEST <= n <= room for n in lengths)
+    ):
+        raise WesError(f"For this model's window, lengths must be a list of whole numbers from {SHORTEST} to {room:,}.")
+    return Plan(model, sorted(set(lengths)), rounds, max_output)
+
+
+def agreed() -> bool:
+    with suppress(KeyboardInterrupt):
+        return is_agreed("Send these requests?")
+    return False
+
+
+def measure(planned: Plan, after_round: Callable[[Results], None]) -> Results:
+    """An interrupt or a fault ends the run, and what was measured is kept."""
+    model = planned.model
+    results = Results(model.name, model.window, f"Measured on {date.today()} from {model.name}")
+    try:
+        finished(model.connect())
+        for seed in range(planned.rounds):
+            for question in round_of(planned.lengths, seed):
+                results.trials.append(_trial(model, question))
+            after_round(results)
+            print(f"Round {seed + 1} of {planned.rounds} is done.", flush=True)
+    except KeyboardInterrupt:
+        results.stopped = "It was interrupted."
+    except WesError as error:
+        results.stopped = without_keys(error)
+    spent = model.spent()
+    print(f"Requests: {spent.requests:,}. Cost, from the reported usage: {dollars(spent.cost)}.")
+    return results
+
+
+def _trial(model: LiveModel, question: Question) -> Trial:
+    started = time.monotonic()
+    reply = finished(model.reply_to(question.system, question.user))
+    answer = " ".join(reply.texts).strip()
+    return Trial(
+        task=question.task.value,
+        round=question.seed,
+        length=question.length,
+        position=question.position,
+        question=question.text,
+        expected=question.expected,
+        answer=answer,
+        verdict=question.verdict(answer).value,
+        cut_off=reply.was_cut_off,
+        sent=reply.usage.prompt,
+        cached=reply.usage.cache_read,
+        seconds=round(time.monotonic() - started, 2),
+    )
+
+
 def new_file(name: str | Path) -> Path:
     """Checked before any money is spent. An earlier run may have cost some too, so it is never replaced."""
     file = Path(name).expanduser()
@@ -72,80 +184,9 @@ def new_file(name: str | Path) -> Path:
 
 
 def save(planned: Plan, results: Results, file: Path, source: str | None = None) -> None:
-    design = [
-        "--rounds",
-        results.rounds,
-        "--lengths",
-        *planned.lengths,
-        "--max-output",
-        planned.model.settings.max_output,
-    ]
+    design = ["--rounds", results.rounds, "--lengths", *planned.lengths, "--max-output", planned.max_output]
     command = f"{COMMAND} {shlex.join(map(str, [file.name, *design]))}"
     try:
         Recording.of_today(source or results.model, command, results.as_data()).save(file)
     except OSError as error:
         raise WesError(f"Cannot save as {file.name}: {error.strerror}.") from None
-
-
-def agreed() -> bool:
-    """Where nobody can answer, the answer is no. A kernel without input raises a kind of NotImplementedError."""
-    with suppress(EOFError, OSError, RuntimeError, ValueError, KeyboardInterrupt):
-        return input("Send these requests? [y/N] ").strip().lower() in ("y", "yes")
-    return False
-
-
-def measure(planned: Plan, after_round: Callable[[Results], None]) -> Results:
-    """An interrupt or a fault ends the run, and what was measured is kept."""
-    model = planned.model
-    results = Results(model.name, model.card.window, f"Measured on {date.today()} from {model.name}")
-    try:
-        in_thread("import", model.provider.warm_up).result()
-        for seed in range(planned.rounds):
-            for question in round_of(planned.lengths, seed):
-                results.trials.append(_trial(model, question))
-            after_round(results)
-            print(f"Round {seed + 1} of {planned.rounds} is done.", flush=True)
-    except KeyboardInterrupt:
-        results.stopped = "It was interrupted."
-    except WesError as error:
-        results.stopped = model.without_keys(str(error))
-    spent = model.ledger.total(this_workspace=True)
-    print(f"Requests: {spent.requests:,}. Cost, from the reported usage: {dollars(spent.cost)}.")
-    return results
-
-
-def _trial(model: Model, question: Question) -> Trial:
-    preamble = Preamble(model.name, (Section("Instructions", question.system),), ())
-    started = time.monotonic()
-    reply = _reply(model, Prompt(preamble, (Entry(Message("user", (Text(question.user),)), 0),)))
-    answer = " ".join(block.text for block in reply.blocks if isinstance(block, Text)).strip()
-    return Trial(
-        *(question.task, question.seed, question.length, question.position, question.text, question.expected),
-        answer=answer,
-        verdict=question.verdict(answer),
-        cut_off=reply.stop_reason in CUT_SHORT,
-        sent=reply.usage.prompt,
-        cached=reply.usage.cache_read,
-        seconds=round(time.monotonic() - started, 2),
-    )
-
-
-def _reply(model: Model, prompt: Prompt) -> Reply:
-    """On a thread, since a kernel's own is inside an event loop. An interrupt hangs up on the model."""
-    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
-    loop = runner.get_loop()
-    task = loop.create_task(model.reply_to(prompt))
-
-    def work() -> Reply:
-        with runner:
-            return loop.run_until_complete(task)
-
-    future = in_thread("needle", work)
-    try:
-        while not wait([future], timeout=0.1).done:  # On Windows, an endless wait cannot be interrupted.
-            pass
-    except KeyboardInterrupt:
-        with suppress(RuntimeError):  # It has just ended.
-            loop.call_soon_threadsafe(task.cancel)
-        raise
-    return future.result()

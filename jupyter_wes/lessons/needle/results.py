@@ -1,20 +1,35 @@
-"""What a model answered, live or recorded."""
+"""What a model answered, live or recorded, and how sure one can be of it.
 
-import json
+Answers from the same haystack are not independent, so it is haystacks that count as observations.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import astuple, dataclass, field, fields
+from itertools import count
 from pathlib import Path
+from statistics import NormalDist, mean
 from typing import Any
 
-from jupyter_wes.base.errors import WesError
+from jupyter_wes import WesError
+from jupyter_wes.lessons.kit.counting import without_provider
+from jupyter_wes.lessons.kit.display import Remark, Summarized
+from jupyter_wes.lessons.kit.exercises import checked, expect
 from jupyter_wes.lessons.kit.recordings import Recording
-from jupyter_wes.lessons.kit.tables import Remark
-from jupyter_wes.lessons.needle.trials import CORRECT
-from jupyter_wes.workspace.settings import Settings
+from jupyter_wes.lessons.needle.haystacks import POSITIONS, Task, Verdict
+
+_DOUBT = 0.05
+_Z = NormalDist().inv_cdf(1 - _DOUBT / 2)
+_MARGIN = 0.05  # To which a student must narrow an interval.
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One request. `length` is the haystack's, as estimated; `sent` and `cached` are tokens as the server reported."""
+    """One request. `length` is the haystack's, as estimated; `sent` and `cached` are tokens as the server reported.
+
+    Students print these, so `task` and `verdict` are plain strings: the values of a `Task` and a `Verdict`.
+    """
 
     task: str
     round: int
@@ -31,11 +46,11 @@ class Trial:
 
     @property
     def right(self) -> bool:
-        return self.verdict == CORRECT
+        return self.verdict == Verdict.RIGHT
 
 
-@dataclass
-class Results:
+@dataclass(repr=False)
+class Results(Summarized):
     """`stopped` says why a run ended early."""
 
     model: str
@@ -53,7 +68,8 @@ class Results:
         return cls(data["model"], data["window"], recording.label, trials, data.get("stopped", ""))
 
     def as_data(self) -> dict[str, Any]:
-        columns, rows = [column.name for column in fields(Trial)], list(map(astuple, self.trials))
+        columns = [column.name for column in fields(Trial)]
+        rows = list(map(astuple, self.trials))
         early = {"stopped": self.stopped} if self.stopped else {}
         return {"model": self.model, "window": self.window, "columns": columns, "trials": rows, **early}
 
@@ -65,7 +81,7 @@ class Results:
     @property
     def model_name(self) -> str:
         """Without the prefix, which for a local model names only the protocol."""
-        return Settings(self.model).model_name
+        return without_provider(self.model)
 
     @property
     def lengths(self) -> list[int]:
@@ -83,19 +99,19 @@ class Results:
     @property
     def second_hops(self) -> list[Trial]:
         """The number that each combined question is after, where it was asked for by the person's name."""
-        wanted = {(trial.round, trial.length, trial.position) for trial in self.where(task="combined")}
-        return [trial for trial in self.where(task="alike") if (trial.round, trial.length, trial.position) in wanted]
+        wanted = {(trial.round, trial.length, trial.position) for trial in self.where(task=Task.COMBINED)}
+        return [trial for trial in self.where(task=Task.ALIKE) if (trial.round, trial.length, trial.position) in wanted]
 
-    def __repr__(self) -> str:
-        lengths, cut = ", ".join(f"{length:,}" for length in self.lengths), len(self.where(cut_off=True))
+    def summary(self) -> Remark:
+        lengths = ", ".join(f"{length:,}" for length in self.lengths)
+        cut = len(self.where(cut_off=True))
         size = f"Requests: {len(self.trials):,}. Rounds: {self.rounds}. Haystacks: {lengths} tokens (estimated)."
         if cut:
             size += f" Answers cut off at the output limit, and scored as they stand: {cut}."
-        early = self.stopped and f"The run ended early, so its last round may be partial. {self.stopped}"
-        return "\n\n".join(filter(None, [self.label, size, early]))
-
-    def _repr_html_(self) -> str:
-        return Remark(repr(self))._repr_html_()
+        paragraphs = [self.label, size]
+        if self.stopped:
+            paragraphs.append(f"The run ended early, so its last round may be partial. {self.stopped}")
+        return Remark("\n\n".join(paragraphs))
 
 
 def recorded(file: str | Path | None = None) -> Results:
@@ -103,8 +119,121 @@ def recorded(file: str | Path | None = None) -> Results:
     if file is None:
         return Results.of(Recording.load("needle"))
     try:
-        return Results.of(Recording(**json.loads(Path(file).expanduser().read_bytes())))
+        return Results.of(Recording.read(Path(file).expanduser()))
     except OSError as error:
         raise WesError(f"Cannot read {file}: {error.strerror}.") from None
     except (ValueError, TypeError, KeyError):
         raise WesError(f"{file} is not a saved run of this experiment.") from None
+
+
+@dataclass(frozen=True)
+class Share:
+    """Of right answers, with its 95% interval."""
+
+    right: int
+    asked: int
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, trials: list[Trial]) -> "Share":
+        if not trials:
+            return cls(0, 0, 0, 1)
+        right = sum(trial.right for trial in trials)
+        return cls(right, len(trials), *wilson(right / len(trials), len(_by_haystack(trials))))
+
+    @property
+    def value(self) -> float:
+        return self.right / self.asked if self.asked else math.nan
+
+    def __str__(self) -> str:
+        return f"{self.value:.0%} ({self.right} of {self.asked})" if self.asked else "not measured"
+
+
+@dataclass(frozen=True)
+class Contest:
+    """A sign test: in how many haystacks one set of questions did better than another, and in how many worse."""
+
+    wins: int
+    losses: int
+
+    @classmethod
+    def of(cls, one: list[Trial], other: list[Trial]) -> "Contest":
+        ours = _by_haystack(one)
+        theirs = _by_haystack(other)
+        gaps = [ours[key] - theirs[key] for key in ours.keys() & theirs.keys()]
+        return cls(sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps))
+
+    @property
+    def by_chance(self) -> float:
+        """How often a fair coin gives a split at least this uneven."""
+        tosses = self.wins + self.losses
+        return min(2 * sum(math.comb(tosses, n) for n in range(min(self.wins, self.losses) + 1)) / (1 << tosses), 1)
+
+    @property
+    def is_won(self) -> bool:
+        return self.wins > self.losses and self.by_chance < _DOUBT
+
+    def told(self, one: str, other: str) -> str:
+        verdict = "too uneven to put down to chance" if self.by_chance < _DOUBT else "which could be chance"
+        haystacks = f"{self.wins} {'haystack' if self.wins == 1 else 'haystacks'}"
+        return f"{one} did better than {other} in {haystacks} and worse in {self.losses}, {verdict}."
+
+
+def wilson(share: float, observations: int) -> tuple[float, float]:
+    """The 95% interval. Unlike the textbook's share ± 2 errors, it holds up near 0 and 1."""
+    pull = _Z**2 / observations
+    half = math.sqrt(pull * (share * (1 - share) + pull / 4))
+    return max((share + pull / 2 - half) / (1 + pull), 0), min((share + pull / 2 + half) / (1 + pull), 1)
+
+
+def _by_haystack(trials: Iterable[Trial]) -> dict[tuple[int, int], float]:
+    answers = defaultdict(list)
+    for trial in trials:
+        answers[trial.round, trial.length].append(trial.right)
+    return {key: mean(rights) for key, rights in answers.items()}
+
+
+def check_rounds(prediction: Any) -> Remark:
+    def test(guess: Any) -> str:
+        expect(isinstance(guess, int | float) and 1 <= guess < math.inf, "Give a number of rounds, such as 12.")
+        needed = next(rounds for rounds in count(1) if wilson(0.5, rounds)[1] - 0.5 <= _MARGIN)
+        hint = f"After {guess:,.0f} rounds the interval reaches ±{(wilson(0.5, guess)[1] - 0.5) * 100:.1f} points."
+        expect(needed / 1.5 <= guess <= needed * 1.5, f"{hint} Halving it takes about four times as many.")
+        return f"It takes {needed} rounds. The recording has {recorded().rounds}, so trust only its large differences."
+
+    return checked(prediction, test)
+
+
+def check_lures(function: Any) -> Remark:
+    def test(lures: Callable[..., Any]) -> str:
+        results = recorded()
+        for trials in (results.where(round=0), results.where(length=results.lengths[-1]), results.trials):
+            alike = [trial for trial in trials if trial.task == Task.ALIKE]
+            counted = _lures(alike)
+            answer = lures(list(alike))
+            expect(isinstance(answer, Mapping), "Return a dict or a Counter, from a position to a count.")
+            expect(answer.keys() <= set(POSITIONS), f"The keys must be positions: {POSITIONS}.")
+            expect(
+                sum(answer.values()) == sum(counted.values()),
+                'Count each trial whose verdict is "a distractor" once, and no other trial.',
+            )
+            expect(
+                all(answer.get(position, 0) == number for position, number in counted.items()),
+                "Count the position of the needle whose number was given, not of the one that was asked for.",
+            )
+        told = ", ".join(f"{number} at {position}%" for position, number in counted.items())
+        return f"In the recording, the distractors that misled the model lay here: {told}."
+
+    return checked(function, test)
+
+
+def _lures(alike: list[Trial]) -> dict[int, int]:
+    """By position, how often a needle's number was given in place of another's."""
+    counted = dict.fromkeys(POSITIONS, 0)
+    for wrong in (trial for trial in alike if trial.verdict == Verdict.DISTRACTOR):
+        for other in alike:
+            is_beside = (other.round, other.length) == (wrong.round, wrong.length)
+            if is_beside and other.expected in wrong.answer:
+                counted[other.position] += 1
+    return counted

@@ -1,27 +1,24 @@
 """Four ways to choose the code that goes with a request."""
 
-import json
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cache
 
-from jupyter_wes.agent.tools import read, search
-from jupyter_wes.agent.tools.toolbox import Toolbox
-from jupyter_wes.context.items import Steering
-from jupyter_wes.context.retrieval.wording import terms
-from jupyter_wes.context.slicer import build_slice
-from jupyter_wes.graph.model import Symbol
-from jupyter_wes.graph.queries import open_graph
-from jupyter_wes.graph.search import Search
-from jupyter_wes.lessons.estimates import whole_number
-from jupyter_wes.lessons.slicing.change import SignatureChange
-from jupyter_wes.lessons.slicing.codebase import Codebase, Range
+from jupyter_wes.lessons.kit.display import Table
+from jupyter_wes.lessons.kit.exercises import require_int
+from jupyter_wes.lessons.kit.project import Span, ranked_by_words
+from jupyter_wes.lessons.kit.rehearsal import Reader, ToolUse
+from jupyter_wes.lessons.slicing.change import Codebase, Range, SignatureChange
 
-FILES, CHUNKS, SEARCH, SLICE = "Whole files", "Top-k chunks", "Search and read", "Graph slice"
-CHUNK_LINES = 40
-_HIT = re.compile(r"(?m)^(\S+):(\d+): ")
-_MORE_HITS = re.compile(r"read on with skip=(\d+)\]$")
+_CHUNK_LINES = 40
+
+
+class Way(StrEnum):
+    FILES = "Whole files"
+    CHUNKS = "Top-k chunks"
+    SEARCH = "Search and read"
+    SLICE = "Graph slice"
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ class Piece:
 
 @dataclass(frozen=True, repr=False)
 class Context:
-    way: str
+    way: Way
     pieces: tuple[Piece, ...]
 
     @property
@@ -52,14 +49,14 @@ class Context:
 
     def __repr__(self) -> str:
         files = len({lines.path for lines in self.ranges})
-        return f"{self.way}: {self.tokens:,} tokens from {files} file{'s' * (files != 1)}"
+        return f"{self.way}: {self.tokens:,} tokens from {files} {'file' if files == 1 else 'files'}"
 
 
 def whole_files(change: SignatureChange) -> Context:
     """Every file in which a text search finds the name and a bracket."""
-    _, hits = _search(change.code, f"{change.short_name}(")
-    paths = dict.fromkeys(hit.path for hit in hits)
-    return Context(FILES, tuple(_labelled(change.code, change.code.whole(p), "has the text") for p in paths))
+    code = change.code
+    paths = dict.fromkeys(hit.path for hit in _search(code, f"{change.short_name}(").shown)
+    return Context(Way.FILES, tuple(_labelled(code, code.whole(path), "has the text") for path in paths))
 
 
 def top_chunks(change: SignatureChange, k: int = 10, query: str | None = None) -> Context:
@@ -69,71 +66,75 @@ def top_chunks(change: SignatureChange, k: int = 10, query: str | None = None) -
 
 def search_and_read(change: SignatureChange, around: int = 10) -> Context:
     """The product's tools under a fixed script: one search, then `around` lines on each side of every hit."""
-    whole_number("around", around, least=0)
-    code, text = change.code, f"{change.short_name}("
-    result, hits = _search(code, text)
-    pieces = [Piece(hits, code.count(f"search {json.dumps({'text': text})}\n{result}"), f"search for {text}", 1)]
-    box = Toolbox(code.workspace, code.count)
-    for path, first, last in _widened(code, hits, around):
-        while first <= last:  # A long result is cut, and says where to read on.
-            call = json.dumps({"path": path, "start_line": first, "end_line": last})
-            shown = read.run(box, path=path, start_line=first, end_line=last)
-            lines = Range(path, first, shown.items[0].end_line if shown.items else last)
-            pieces.append(Piece((lines,), code.count(f"read {call}\n{shown.text}"), "read around a hit", 2))
-            first = lines.last + 1
-    return Context(SEARCH, tuple(pieces))
+    require_int("around", around, least=0)
+    code = change.code
+    text = f"{change.short_name}("
+    found = _search(code, text)
+    pieces = [_result(found, f"search for {text}", request=1)]
+    for lines in _widened(code, found.shown, around):
+        pieces += [_result(use, "read around a hit", request=2) for use in _reader(code).read(lines.span)]
+    return Context(Way.SEARCH, tuple(pieces))
 
 
 def graph_slice(change: SignatureChange, budget: int = 4000) -> Context:
     """What Wes sends."""
-    return sliced(change.code, change.question, budget, Steering())
+    return sliced(change.code, change.question, budget)
 
 
 def all_ways(change: SignatureChange, k: int, around: int, budget: int) -> list[Context]:
     return [whole_files(change), top_chunks(change, k), search_and_read(change, around), graph_slice(change, budget)]
 
 
-def sliced(code: Codebase, question: str, budget: int, steering: Steering) -> Context:
-    whole_number("budget", budget)
-    with open_graph(code.workspace) as graph:
-        items = build_slice(graph, question, budget, code.count, steering=steering).items
-    return Context(SLICE, tuple(Piece((Range(i.path, i.start_line, i.end_line),), i.tokens, i.reason) for i in items))
+def what_was_sent(context: Context, rows: int = 8) -> Table:
+    def row(piece: Piece) -> list[object]:
+        where = piece.ranges[0].short_place if len(piece.ranges) == 1 else f"{len(piece.ranges)} lines"
+        return [where, piece.tokens, piece.why]
+
+    shown = context.pieces[:rows]
+    caption = f"{context!r}."
+    if len(shown) < len(context.pieces):
+        caption += f" These are the first {len(shown)} of {len(context.pieces)} pieces."
+    return Table(["Sent", "Tokens", "Why"], list(map(row, shown)), caption)
+
+
+def sliced(code: Codebase, question: str, budget: int, *, graph_only: bool = False) -> Context:
+    require_int("budget", budget)
+    items = code.project.slice(question, budget, code.count, graph_only=graph_only).items
+    pieces = (Piece((Range(item.path, item.start_line, item.end_line),), item.tokens, item.reason) for item in items)
+    return Context(Way.SLICE, tuple(pieces))
 
 
 def best_chunks(code: Codebase, query: str, k: int) -> Context:
-    whole_number("k", k)
+    require_int("k", k)
     best = _ranking(code, query)[:k]
-    return Context(CHUNKS, tuple(_labelled(code, lines, f"BM25 score {score:.1f}") for lines, score in best))
+    return Context(Way.CHUNKS, tuple(_labelled(code, lines, f"BM25 score {score:.1f}") for lines, score in best))
 
 
 @cache
 def _ranking(code: Codebase, query: str) -> list[tuple[Range, float]]:
     chunks = [
-        Range(path, first, min(first + CHUNK_LINES - 1, len(lines)))
+        Range(path, first, min(first + _CHUNK_LINES - 1, len(lines)))
         for path, lines in code.lines.items()
-        for first in range(1, len(lines) + 1, CHUNK_LINES)
+        for first in range(1, len(lines) + 1, _CHUNK_LINES)
     ]
-    texts = {
-        Symbol(n, c.path, "chunk", "section", None, c.first, c.first, c.first, c.last): code.text(c)
-        for n, c in enumerate(chunks)
-    }
-    with Search.over(texts) as index:
-        return [(chunks[symbol.id], score) for symbol, score in index.best(terms(query), len(chunks)).items()]
+    scores = ranked_by_words({chunk.span: code.text(chunk) for chunk in chunks}, query)
+    return [(_range(span), score) for span, score in scores.items()]
 
 
 @cache
-def _search(code: Codebase, text: str) -> tuple[str, tuple[Range, ...]]:
-    box = Toolbox(code.workspace, code.count)
-    result = search.run(box, text)
-    while more := _MORE_HITS.search(result):
-        result += "\n" + search.run(box, text, skip=int(more[1]))
-    return result, tuple(Range(path, int(line), int(line)) for path, line in _HIT.findall(result))
+def _reader(code: Codebase) -> Reader:
+    return Reader(code.project, code.count)
 
 
-def _widened(code: Codebase, hits: Iterable[Range], around: int) -> list[Range]:
+@cache
+def _search(code: Codebase, text: str) -> ToolUse:
+    return _reader(code).search(text)
+
+
+def _widened(code: Codebase, hits: Iterable[Span], around: int) -> list[Range]:
     """Those that touch are joined."""
     ranges: list[Range] = []
-    for path, line, _ in hits:
+    for path, _, line, _ in hits:
         first = max(line - around, 1)
         if ranges and ranges[-1].holds(path, max(first - 1, ranges[-1].first)):
             first = ranges.pop().first
@@ -143,3 +144,11 @@ def _widened(code: Codebase, hits: Iterable[Range], around: int) -> list[Range]:
 
 def _labelled(code: Codebase, lines: Range, why: str) -> Piece:
     return Piece((lines,), code.count(f"{lines.path}:{lines.first}-{lines.last}\n") + code.count(code.text(lines)), why)
+
+
+def _result(use: ToolUse, why: str, request: int) -> Piece:
+    return Piece(tuple(map(_range, use.shown)), use.tokens, why, request)
+
+
+def _range(span: Span) -> Range:
+    return Range(span.path, span.first, span.last)
