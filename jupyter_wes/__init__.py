@@ -41,19 +41,20 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Report": "conversation.reports",
-    **dict.fromkeys(("Answer", "Assistant"), "assistant"),
-    **dict.fromkeys(("Item", "Omitted", "Slice"), "context.items"),
-    **dict.fromkeys(("Edge", "IndexSummary", "Reference", "Skipped"), "graph.model"),
-    **dict.fromkeys(("Spending", "Usage"), "llm.usage"),
+    "assistant": ("Answer", "Assistant"),
+    "context.items": ("Item", "Omitted", "Slice"),
+    "conversation.reports": ("Report",),
+    "graph.model": ("Edge", "IndexSummary", "Reference", "Skipped"),
+    "llm.usage": ("Spending", "Usage"),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    with _guarded():
-        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    for module, names in _MODULES.items():
+        if name in names:
+            with _guarded():
+                return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -1,4 +1,4 @@
-"""The public Python API."""
+"""The public Python API. The agent and the slicer load only when they are used, so that a look-up starts quickly."""
 
 import os
 import warnings
@@ -31,22 +31,7 @@ class Answer:
     answer: str
     cost: float | None
     usage: Usage
-    changed: tuple[str, ...] = ()
-
-
-class _Impact(list[Reference]):
-    def __init__(
-        self, references: Iterable[Reference] = (), diagram: Diagram | None = None, root: Path = Path()
-    ) -> None:
-        super().__init__(references)
-        self._drawn, self._diagram, self._root = list(self), diagram, root
-
-    @guarded()
-    def _repr_html_(self) -> str | None:
-        """Once the list has been changed, it is shown as a list."""
-        from jupyter_wes.widgets.graph_view import graph_in_cell
-
-        return graph_in_cell(self._diagram, self._root) if self._diagram and self == self._drawn else None
+    changed: tuple[str, ...]
 
 
 class Assistant:
@@ -88,16 +73,17 @@ class Assistant:
         """Implementations, uses as a value, and callers up to `depth` levels. A notebook draws the list as a graph."""
         if depth < 1:
             raise WesError("The depth must be at least 1.")
-        return self._query(
-            lambda graph: _Impact(
-                graph.related("impact", symbol, depth), diagram_of(graph, graph.find(symbol), depth), self.root
-            )
-        )
+
+        def impact_in(graph: Graph) -> _Impact:
+            references = graph.related("impact", symbol, depth)
+            return _Impact(references, diagram_of(graph, graph.find(symbol), depth), self.root)
+
+        return self._query(impact_in)
 
     @guarded()
     def context(self, text: str, *, budget: int | None = None, graph_only: bool = False) -> "Slice":
         """The code that would go with this question. `graph_only` keeps the confirmed items."""
-        from jupyter_wes.context.items import Steering
+        from jupyter_wes.context.items import Mode, Steering
         from jupyter_wes.context.slicer import build_slice
         from jupyter_wes.llm.tokens import token_counter
 
@@ -105,7 +91,8 @@ class Assistant:
         budget = load_settings(home).budget if budget is None else budget
         if budget < 1:
             raise WesError("The budget must be at least 1 token.")
-        count, steering = token_counter(home).count, Steering("graph" if graph_only else "related")
+        count = token_counter(home).count
+        steering = Steering(Mode.GRAPH if graph_only else Mode.RELATED)
         return self._query(lambda graph: build_slice(graph, text, budget, count, steering=steering))
 
     @guarded()
@@ -116,15 +103,18 @@ class Assistant:
         """
         from jupyter_wes.agent.host import Host
         from jupyter_wes.agent.session import Session
+        from jupyter_wes.conversation.events import Outcome
 
         self.index()
         session = Session.named(self._workspace, conversation)
         session.host = Host(yes=yes)
         turn = session.finish(session.ask(text))
-        if turn.end and turn.end.outcome == "paused":
+        if turn.end and turn.end.outcome == Outcome.PAUSED:
             raise LimitError(turn.end.message, turn.end.limits)
-        if turn.end and turn.end.outcome != "answered":
-            raise (NoModelError if turn.end.outcome == "no_model" else WesError)(turn.end.message)
+        if turn.end and turn.end.outcome == Outcome.NO_MODEL:
+            raise NoModelError(turn.end.message)
+        if turn.end and turn.end.outcome != Outcome.ANSWERED:
+            raise WesError(turn.end.message)
         if session.unsaved:
             warnings.warn(session.unsaved, RuntimeWarning, stacklevel=3)
         return Answer(turn.answer, turn.spending.cost, turn.spending.usage, turn.changed_paths)
@@ -154,5 +144,24 @@ class Assistant:
 
         try:
             return attempt()
-        except DamagedGraphError:
+        except DamagedGraphError:  # The graph is a cache, so the second attempt builds it anew.
             return attempt()
+
+
+class _Impact(list[Reference]):
+    """A list that a notebook draws as a graph."""
+
+    def __init__(
+        self, references: Iterable[Reference] = (), diagram: Diagram | None = None, root: Path = Path()
+    ) -> None:
+        super().__init__(references)
+        self._drawn = list(self)
+        self._diagram = diagram
+        self._root = root
+
+    @guarded()
+    def _repr_html_(self) -> str | None:
+        """Once the list has been changed, it is shown as a list."""
+        from jupyter_wes.widgets.graph_view import graph_in_cell
+
+        return graph_in_cell(self._diagram, self._root) if self._diagram and self == self._drawn else None

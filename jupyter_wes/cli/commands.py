@@ -1,10 +1,11 @@
-"""Commands and their options. Heavy modules load inside the commands that need them."""
+"""`wes`, and its commands about code, costs and set-up. Heavy modules load inside the commands that need them."""
 
 import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,21 +14,25 @@ import click
 from jupyter_wes import __version__
 from jupyter_wes.assistant import Assistant
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.base.text import printable
-from jupyter_wes.cli.connecting import connect
-from jupyter_wes.cli.conversations import conversations, settle, undo
-from jupyter_wes.cli.costs import cost
-from jupyter_wes.cli.doctor import doctor
-from jupyter_wes.cli.lessons import lessons
+from jupyter_wes.base.text import plural, printable
+from jupyter_wes.cli.conversations import ask, conversations, settle, undo
 from jupyter_wes.cli.memory import memory
-from jupyter_wes.cli.printing import json_option, print_json, print_references, print_slice, say
-from jupyter_wes.cli.progress import IndexProgress
+from jupyter_wes.cli.printing import (
+    IndexProgress,
+    json_option,
+    print_json,
+    print_references,
+    print_result,
+    print_slice,
+    say,
+    spending_json,
+)
 from jupyter_wes.graph.model import Reference
 from jupyter_wes.graph.queries import IMPACT_DEPTH
-from jupyter_wes.widgets.text import index_line
+from jupyter_wes.widgets.text import index_line, ledger_lines, spending_line
+from jupyter_wes.workspace.providers import DEFAULT_PROVIDER, PROVIDERS
 from jupyter_wes.workspace.root import Workspace, wes_home
 from jupyter_wes.workspace.settings import load_settings
-from jupyter_wes.workspace.values import APPROVAL_MODES
 
 
 class _Group(click.Group):
@@ -56,6 +61,10 @@ def wes() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
+for command in (ask, conversations, memory, settle, undo):
+    wes.add_command(command)
+
+
 @wes.command()
 @json_option
 def index(as_json: bool) -> None:
@@ -63,10 +72,11 @@ def index(as_json: bool) -> None:
     with _assistant() as assistant:
         summary = assistant.index()
     if as_json:
-        return print_json(asdict(summary))
+        print_json(asdict(summary))
+        return
     for skipped in summary.skipped:
         say(f"Skipped {skipped.path}: {skipped.reason}", err=True)
-    return say(f"{assistant.root}: {index_line(summary)}")
+    say(f"{assistant.root}: {index_line(summary)}")
 
 
 @wes.group()
@@ -135,35 +145,104 @@ def context(text: str, budget: int | None, graph_only: bool, as_json: bool) -> N
 
 
 @wes.command()
-@click.argument("text")
-@click.option("--conversation", metavar="NAME", help="Create or continue this conversation.")
-@click.option("--model", metavar="NAME", help="The conversation's model, such as openai:NAME.")
-@click.option("--effort", metavar="LEVEL", help="The conversation's effort.")
-@click.option("--mode", type=click.Choice(APPROVAL_MODES), help="The conversation's approval mode.")
-@click.option("--yes", is_flag=True, help="Approve edits and commands; never a private file, or passing a limit.")
+@click.option("--by", metavar="WHAT", help="List it by request, turn, conversation, model or day.")
+@click.option("--here", is_flag=True, help="Only this workspace.")
+@click.option("--csv", "csv_file", metavar="FILE", is_flag=False, flag_value="-", help="Export the list.")
 @json_option
-def ask(
-    text: str,
-    conversation: str | None,
-    model: str | None,
-    effort: str | None,
-    mode: str | None,
-    yes: bool,
-    as_json: bool,
-) -> None:
-    """Ask the model the question TEXT."""
-    from jupyter_wes.agent.session import Session
-    from jupyter_wes.cli.asking import ask_and_print
+def cost(by: str | None, here: bool, csv_file: str | None, as_json: bool) -> None:
+    """Show the ledger: what all your requests have cost."""
+    from jupyter_wes.conversation.reports import GROUPINGS
 
-    with _assistant() as assistant:
-        assistant.index()
-    session = Session.named(Workspace.find(Path()), conversation)
-    session.choose(model, effort, mode)
-    ask_and_print(session, text, yes, as_json)
+    assistant = Assistant()
+    if csv_file:
+        if csv_file in GROUPINGS:
+            raise click.UsageError(f"--csv takes a file. Did you mean --by {csv_file} --csv?")
+        if as_json:
+            raise click.UsageError("Give --csv or --json, not both.")
+        listed = assistant.ledger(by or "request", this_workspace=here)
+        if csv_file == "-":
+            click.echo(listed.to_csv().encode(), nl=False)
+        else:
+            listed.to_csv(csv_file)
+        return
+    total = assistant.cost(this_workspace=here)
+    own = assistant.cost(this_workspace=True)
+    report = assistant.ledger(by, this_workspace=here) if by else None
+    if as_json:
+        rows = {"rows": report.rows} if report else {}
+        print_json({**spending_json(total), "workspace": spending_json(own), **rows})
+        return
+    if report:
+        say("\n".join(ledger_lines(report)) + "\n")
+    if not here:
+        say(f"All workspaces: {spending_line(total)}")
+    say(f"This workspace: {spending_line(own)}")
 
 
-for command in (connect, conversations, cost, doctor, lessons, memory, settle, undo):
-    wes.add_command(command)
+@wes.command()
+@click.argument("provider", type=click.Choice(list(PROVIDERS)), default=DEFAULT_PROVIDER)
+@click.option("--model", default="", metavar="NAME", help="[default: the provider's, or the endpoint's only one]")
+@click.option("--base-url", metavar="URL", help="A gateway or a local server.  [default: the saved one]")
+@click.option("--key-stdin", is_flag=True, help="Read the key from standard input.")
+@click.option("--forget", is_flag=True, help="Delete the provider's stored key instead.")
+@json_option
+def connect(provider: str, model: str, base_url: str | None, key_stdin: bool, forget: bool, as_json: bool) -> None:
+    """Test a model's endpoint, and save it with its key. Ollama and llama.cpp are the provider openai."""
+    from jupyter_wes.llm import connecting
+
+    if forget:
+        message = "The key is deleted." if connecting.forget_key(wes_home(), provider) else "No key was stored."
+    else:
+        key = sys.stdin.readline() if key_stdin else ""
+        if not key_stdin and sys.stdin.isatty():  # Never an argument, which the shell's history would keep.
+            key = click.prompt("API key (Enter for none)", "", hide_input=True, show_default=False, err=True)
+        if base_url is None and not (settings := load_settings(wes_home())).base_url:
+            base_url = settings.endpoints.get(provider)
+        connection = connecting.connect(
+            wes_home(), provider=provider, model=model, base_url=base_url, key=key.strip() or None
+        )
+        message = connection.message
+    print_result(message, {"message": message}, as_json)
+
+
+@wes.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Check the install, the kernels, the index and the model, and say how to mend each. Nothing is billed."""
+    from jupyter_wes.cli.doctor import Status, examine
+
+    found: list[dict[str, str]] = []
+    for area, check in examine(Workspace.find(Path())):
+        if not as_json:
+            if not found or found[-1]["area"] != area:
+                say(area.capitalize())
+            say(f"  {check.status:<6}  {check.text}")
+            if check.remedy:
+                say(f"{'':10}To mend: {check.remedy}")
+        found.append({"area": area, **asdict(check)})
+    if as_json:
+        print_json(found)
+    if failed := [check for check in found if check["status"] == Status.FAILED]:
+        raise WesError(f"{plural(len(failed), 'check')} failed.")
+
+
+@wes.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--solutions", is_flag=True, help="Copy the solutions too.")
+@json_option
+def lessons(folder: Path, solutions: bool, as_json: bool) -> None:
+    """Copy the course on context budgets into DIR. No file is overwritten."""
+    from jupyter_wes.lessons.copying import copy_course
+
+    result = copy_course(folder.expanduser(), solutions)
+    if find_spec("matplotlib") is None:
+        say("The lessons draw with matplotlib, which is missing here: pip install matplotlib", err=True)
+    if as_json:
+        print_json(asdict(result))
+        return
+    for name in result.kept:
+        say(f"Kept your own {name}.", err=True)
+    say(f"Copied {plural(len(result.copied), 'file')}. Open {folder / 'README.md'} in JupyterLab to begin.")
 
 
 @wes.group()
@@ -178,7 +257,4 @@ def fetch(as_json: bool) -> None:
     from jupyter_wes.llm import vocabulary
 
     file = vocabulary.fetch(wes_home(), offline=load_settings(wes_home()).offline)
-    if as_json:
-        print_json({"path": str(file)})
-    else:
-        say(f"The vocabulary is in {file}")
+    print_result(f"The vocabulary is in {file}", {"path": str(file)}, as_json)

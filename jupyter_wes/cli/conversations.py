@@ -1,4 +1,4 @@
-"""`wes conversations`, `wes settle` and `wes undo`."""
+"""`wes ask`, `wes conversations`, `wes settle` and `wes undo`. The agent loads inside the commands."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -6,19 +6,80 @@ from typing import TYPE_CHECKING
 
 import click
 
+from jupyter_wes.assistant import Assistant
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.cli.printing import json_option, print_json, say, spending_json
-from jupyter_wes.widgets.text import conversation_line
+from jupyter_wes.cli.printing import IndexProgress, json_option, print_json, print_result, say, spending_json
+from jupyter_wes.widgets.text import conversation_line, preview_text, turn_line
 from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.values import APPROVAL_MODES
 
 if TYPE_CHECKING:
     from jupyter_wes.conversation.store import ConversationStore
+    from jupyter_wes.conversation.transcript import Turn
 
 
-def _store() -> "ConversationStore":
-    from jupyter_wes.conversation.store import ConversationStore
+@click.command()
+@click.argument("text")
+@click.option("--conversation", metavar="NAME", help="Create or continue this conversation.")
+@click.option("--model", metavar="NAME", help="The conversation's model, such as openai:NAME.")
+@click.option("--effort", metavar="LEVEL", help="The conversation's effort.")
+@click.option(
+    "--mode", type=click.Choice([str(mode) for mode in APPROVAL_MODES]), help="The conversation's approval mode."
+)
+@click.option("--yes", is_flag=True, help="Approve edits and commands; never a private file, or passing a limit.")
+@json_option
+def ask(
+    text: str,
+    conversation: str | None,
+    model: str | None,
+    effort: str | None,
+    mode: str | None,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Ask the model the question TEXT."""
+    from jupyter_wes.agent.background import BackgroundSettler
+    from jupyter_wes.agent.commands import is_command, run_command, settlement_text
+    from jupyter_wes.agent.host import Host
+    from jupyter_wes.agent.session import Session
+    from jupyter_wes.widgets.terminal import TerminalView, finish_in_terminal, has_terminal
 
-    return ConversationStore(Workspace.find(Path()))
+    with IndexProgress() as progress:
+        Assistant(progress=progress.update).index()
+    session = Session.named(Workspace.find(Path()), conversation)
+    session.choose(model, effort, mode)
+    session.host = Host(is_attended=has_terminal, yes=yes)
+    if is_command(text):
+        outcome = run_command(session, text)
+        print_result(outcome, {"message": outcome}, as_json)
+        return
+    for settled in BackgroundSettler(session.workspace).settle_due(but=session.conversation):
+        if settled.batch:
+            say(f"From an earlier conversation:\n{settlement_text(session.workspace, settled)}", err=True)
+    session.listeners.append(TerminalView(show_answer=not as_json).draw)
+    _print_ending(finish_in_terminal(session, session.ask(text)), as_json)
+
+
+def _print_ending(turn: "Turn", as_json: bool) -> None:
+    """The answer has gone to standard output as it came. What it changed and cost goes to standard error."""
+    from jupyter_wes.conversation.events import Outcome
+    from jupyter_wes.widgets.work_view import changes_line
+
+    if turn.preview and turn.chosen:
+        if as_json:
+            estimate = {"tokens": turn.preview.window.used, "cost": turn.preview.cost}
+            preview = {"request": turn.preview.body, "estimate": estimate, **asdict(turn.chosen)}
+            print_json({"answer": None, **spending_json(turn.spending), **preview})
+        else:
+            say(preview_text(turn))
+    if turn.changes:
+        say(f"{changes_line(turn)} `wes undo` takes that back.", err=True)
+    if turn.end and turn.end.outcome != Outcome.ANSWERED:
+        raise WesError(turn.end.message)
+    if as_json:
+        print_json({"answer": turn.answer, "changed": turn.changed_paths, **spending_json(turn.spending)})
+    else:
+        say(turn_line(turn), err=True)
 
 
 @click.group(invoke_without_command=True)
@@ -30,17 +91,16 @@ def conversations(context: click.Context, as_json: bool) -> None:
     `wes ask --conversation NAME` resumes one.
     """
     if context.invoked_subcommand is None:
-        context.invoke(list_, as_json=as_json)
+        context.invoke(list_conversations, as_json=as_json)
 
 
 @conversations.command("list")
 @json_option
-def list_(as_json: bool) -> None:
+def list_conversations(as_json: bool) -> None:
     """List them, the latest first."""
     listed = _store().listed()
-    if as_json:
-        return print_json([asdict(conversation) for conversation in listed])
-    return say("\n".join(f"{c.id}  {c.title}  ({conversation_line(c)})" for c in listed) or "There are none.")
+    text = "\n".join(f"{c.id}  {c.title}  ({conversation_line(c)})" for c in listed) or "There are none."
+    print_result(text, [asdict(conversation) for conversation in listed], as_json)
 
 
 @conversations.command()
@@ -61,12 +121,12 @@ def export(name: str, file: str | None, as_json: bool) -> None:
 
     text = export_log(_store(), name) if as_json else export_markdown(_store(), name)
     if file is None:
-        return say(text.rstrip("\n"))
+        say(text.rstrip("\n"))
+        return
     try:
         Path(file).write_text(text, "utf-8")
     except OSError as error:
         raise WesError(f"Cannot write {file}: {error.strerror}.") from error
-    return None
 
 
 @conversations.command()
@@ -91,12 +151,13 @@ def settle(name: str, as_json: bool) -> None:
     before = sum(len(turn.requests) for turn in session.transcript.turns)
     settled = session.finish(session.settle())
     if not as_json:
-        return say(settlement_text(session.workspace, settled))
+        say(settlement_text(session.workspace, settled))
+        return
     ids = {key: getattr(settled, key, ()) for key in ("added", "merged", "superseded")}
     found = Memories(session.workspace).by_ids(number for numbers in ids.values() for number in numbers)
     entries = {key: [asdict(found[number]) for number in numbers if number in found] for key, numbers in ids.items()}
     spent = spending_of([request for turn in session.transcript.turns for request in turn.requests][before:])
-    return print_json({**entries, "refused": settled.refused if settled else (), **spending_json(spent)})
+    print_json({**entries, "refused": settled.refused if settled else (), **spending_json(spent)})
 
 
 @click.command()
@@ -106,8 +167,19 @@ def undo(name: str | None, as_json: bool) -> None:
     """Take back the latest turn that edited files, or the latest of the conversation NAME."""
     from jupyter_wes.agent.session import Session
 
-    if (last := (_store().find(name), None) if name else _store().last_edit()) is None:
+    turn = None
+    if name:
+        conversation = _store().find(name)
+    elif last := _store().last_edit():
+        conversation, turn = last
+    else:
         raise WesError("There are no edits to undo.")
-    session = Session(Workspace.find(Path()), conversation=last[0])
-    undone = session.finish(session.undo(last[1]))
-    return print_json({"undone": undone.paths}) if as_json else say(undone.sentence)
+    session = Session(Workspace.find(Path()), conversation=conversation)
+    undone = session.finish(session.undo(turn))
+    print_result(undone.sentence, {"undone": undone.paths}, as_json)
+
+
+def _store() -> "ConversationStore":
+    from jupyter_wes.conversation.store import ConversationStore
+
+    return ConversationStore(Workspace.find(Path()))

@@ -2,14 +2,15 @@
 
 import sys
 from dataclasses import asdict
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.cli.printing import json_option, print_json, say
-from jupyter_wes.memory.entries import LAYERS, Draft, Memory, Written
+from jupyter_wes.cli.printing import IndexProgress, json_option, print_json, print_result, say
+from jupyter_wes.memory.entries import LAYERS, Draft, Layer, Memory, Written
 from jupyter_wes.workspace.root import Workspace
 
 if TYPE_CHECKING:
@@ -42,16 +43,11 @@ def list_entries(layer: str | None, search: str | None, history: bool, as_json: 
     found = sorted(memories.entries(layer, search, history=history), key=lambda m: (LAYERS.index(m.layer), m.id))
     tokens = _tokens(memories, found)
     if as_json:
-        return print_json([asdict(entry) | {"tokens": tokens[entry.id]} for entry in found])
-    if not found:
-        return say("No entry matches." if layer or search else "Nothing is remembered yet. Try: wes memory add TEXT")
-    width = len(str(max(tokens)))
-    lines = []
-    for previous, entry in zip([None, *found], found, strict=False):
-        lines += [] if previous and previous.layer == entry.layer else [entry.layer]
-        text = entry.text.replace("\n", "\n" + " " * (width + 4))
-        lines.append(f"  {entry.id:>{width}}  {text}  ({', '.join(_notes(entry))}; {tokens[entry.id]:,} tokens)")
-    return say("\n".join(lines))
+        print_json([asdict(entry) | {"tokens": tokens[entry.id]} for entry in found])
+    elif found:
+        _print_entries(found, tokens)
+    else:
+        say("No entry matches." if layer or search else "Nothing is remembered yet. Try: wes memory add TEXT")
 
 
 @memory.command()
@@ -63,7 +59,7 @@ def add(text: str, layer: str | None, pin: bool, as_json: bool) -> None:
     """Remember TEXT, by default among the conventions."""
     memories = _memories()
     before = [entry.id for entry in memories.entries()]
-    entry = memories.add(Draft(text, layer or "conventions", pinned=pin))
+    entry = memories.add(Draft(text, Layer(layer or Layer.CONVENTIONS), pinned=pin))
     replaced = [old for old in memories.by_ids(before).values() if old.superseded_by == entry.id]
     lines = [f"{'Already remembered' if entry.id in before else 'Remembered'} as {entry.id} in {entry.layer}."]
     lines += [f"It supersedes {old.id}: {old.text}" for old in replaced]
@@ -111,9 +107,8 @@ def forget(id: int, as_json: bool) -> None:
 
     gone = ConversationStore(_memories().workspace).forget_memory(id)
     history = ", ".join(str(other) for other in gone if other != id)
-    if as_json:
-        return print_json({"forgotten": gone})
-    return say(f"Forgot {id}, and its history: {history}." if history else f"Forgot {id}.")
+    text = f"Forgot {id}, and its history: {history}." if history else f"Forgot {id}."
+    print_result(text, {"forgotten": gone}, as_json)
 
 
 @memory.command()
@@ -126,11 +121,12 @@ def export(file: Path, as_json: bool) -> None:
 
     text = export_text(_memories())
     if str(file) == "-":
-        return click.echo(text.encode(), nl=False)
+        click.echo(text.encode(), nl=False)
+        return
     if file.exists() and not file.is_file():
         raise WesError(f"{file} is not a regular file. Leave FILE out to print the export.")
     write_private(file, text)
-    return print_json({"file": str(file)}) if as_json else say(f"Exported to {file}.")
+    print_result(f"Exported to {file}.", {"file": str(file)}, as_json)
 
 
 @memory.command("import")
@@ -152,16 +148,17 @@ def adopt(old_folder: str | None, as_json: bool) -> None:
 
     workspace = _memories().workspace
     if old_folder is not None:
-        return _report_written(transfer.adopt(workspace, old_folder), as_json)
+        _report_written(transfer.adopt(workspace, old_folder), as_json)
+        return
     found = transfer.orphans(workspace)
     if as_json:
-        return print_json([asdict(orphan) for orphan in found])
-    if not found:
-        return say("No moved or renamed project has left its memory behind.")
-    lines = [
-        f"  {orphan.root}  ({orphan.entries:,} {'entry' if orphan.entries == 1 else 'entries'})" for orphan in found
-    ]
-    return say("\n".join(["These folders are gone. Take one's memory with: wes memory adopt OLD_FOLDER", *lines]))
+        print_json([asdict(orphan) for orphan in found])
+    elif found:
+        say("These folders are gone. Take one's memory with: wes memory adopt OLD_FOLDER")
+        for orphan in found:
+            say(f"  {orphan.root}  ({orphan.entries:,} {'entry' if orphan.entries == 1 else 'entries'})")
+    else:
+        say("No moved or renamed project has left its memory behind.")
 
 
 def _memories() -> "Memories":
@@ -172,7 +169,6 @@ def _memories() -> "Memories":
 
 def _refresh(memories: "Memories") -> None:
     """Only entries tied to code need the index, and they are listed even if it cannot be built."""
-    from jupyter_wes.cli.progress import IndexProgress
     from jupyter_wes.graph.indexer import Index
     from jupyter_wes.graph.queries import open_graph
     from jupyter_wes.memory.store import refresh_stale
@@ -194,6 +190,15 @@ def _tokens(memories: "Memories", entries: list[Memory]) -> dict[int, int]:
     return {entry.id: count(entry.block) for entry in entries}
 
 
+def _print_entries(entries: list[Memory], tokens: dict[int, int]) -> None:
+    width = max(len(str(entry.id)) for entry in entries)
+    for layer, in_layer in groupby(entries, key=lambda entry: entry.layer):
+        say(layer)
+        for entry in in_layer:
+            text = entry.text.replace("\n", "\n" + " " * (width + 4))
+            say(f"  {entry.id:>{width}}  {text}  ({', '.join(_notes(entry))}; {tokens[entry.id]:,} tokens)")
+
+
 def _notes(entry: Memory) -> list[str]:
     notes = {
         entry.source: True,
@@ -208,8 +213,9 @@ def _notes(entry: Memory) -> list[str]:
 
 def _report(memories: "Memories", entry: Memory, message: str, as_json: bool) -> None:
     if as_json:
-        return print_json(asdict(entry) | {"tokens": _tokens(memories, [entry])[entry.id]})
-    return say(message)
+        print_json(asdict(entry) | {"tokens": _tokens(memories, [entry])[entry.id]})
+    else:
+        say(message)
 
 
 def _report_written(written: Written, as_json: bool) -> None:
@@ -218,9 +224,9 @@ def _report_written(written: Written, as_json: bool) -> None:
     else:
         for reason in written.refused:
             say(reason, err=True)
-        added, merged, superseded, refused = map(
-            len, (written.added, written.merged, written.superseded, written.refused)
+        say(
+            f"{len(written.added):,} added, {len(written.merged):,} already known, "
+            f"{len(written.superseded):,} superseded, {len(written.refused):,} refused."
         )
-        say(f"{added:,} added, {merged:,} already known, {superseded:,} superseded, {refused:,} refused.")
     if written.refused and not written.added and not written.merged:
         sys.exit(1)

@@ -1,5 +1,4 @@
-"""The documents that are open in JupyterLab, as a `Desk`."""
-# MERGED page_runner: Runs cells through the front end, in whatever kernel their notebook has.
+"""JupyterLab as a turn's `Editor` and `Runner`: it reads, changes and runs the open documents by asking the pages."""
 
 import asyncio
 import json
@@ -15,7 +14,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.conversation.events import RunState
-from jupyter_wes.editing.changes import Change, ConflictError
+from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError
 from jupyter_wes.editing.documents import UncertainError
 from jupyter_wes.editing.proposing import applied, located
 from jupyter_wes.kernel.pages import ANSWER_SECONDS, Pages, SilenceError
@@ -30,7 +29,7 @@ _QUICK_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
-class OpenDocument:
+class _OpenDocument:
     """`name` is the server's path, and `path` the workspace's."""
 
     page: str
@@ -40,19 +39,22 @@ class OpenDocument:
 
 
 class LabEditor:
+    """The documents that are open in any page."""
+
     def __init__(self, workspace: Workspace, pages: Pages) -> None:
         self._workspace = workspace
         self._pages = pages
-        self._looked_at: dict[str, OpenDocument] = {}
+        self._looked_at: dict[str, _OpenDocument] = {}
 
     def is_attended(self) -> bool:
         return bool(self._pages.ask_all("list"))
 
-    def find(self, path: str) -> OpenDocument | None:
+    def find(self, path: str) -> _OpenDocument | None:
         return next((each for each in self._open(self._pages.ask_all("list")) if each.path == path), None)
 
     def unsaved(self) -> dict[str, Document] | None:
-        lists, found = self._pages.ask_all("list"), {}
+        lists = self._pages.ask_all("list")
+        found = {}
         for each in self._open(lists):
             if each.is_unsaved and each.path not in found:
                 with suppress(WesError):
@@ -71,7 +73,8 @@ class LabEditor:
         return _document(read)
 
     def change(self, path: str, document: Document, changes: Sequence[Change]) -> Sequence[Change]:
-        where, steps = self._looked_at[path], []
+        where = self._looked_at[path]
+        steps = []
         for change in changes:
             after = applied(document, change)
             assert after, "A file is deleted on disk."
@@ -102,12 +105,12 @@ class LabEditor:
         if found := self.find(path):
             self._pages.ask(found.page, "show", path=found.name, id=cell.id, outputs=outputs)
 
-    def _open(self, lists: dict[str, Any]) -> Iterator[OpenDocument]:
+    def _open(self, lists: dict[str, Any]) -> Iterator[_OpenDocument]:
         for page, documents in lists.items():
             for each in documents:
                 with suppress(ValueError, OSError, WesError):  # Another workspace's.
                     path = real_place(from_server(each["path"])).relative_to(self._workspace.root).as_posix()
-                    yield OpenDocument(page, each["path"], path, each["unsaved"])
+                    yield _OpenDocument(page, each["path"], path, each["unsaved"])
 
 
 def _document(read: dict[str, Any]) -> Document:
@@ -117,25 +120,27 @@ def _document(read: dict[str, Any]) -> Document:
 def _step(change: Change, before: Document, after: Document) -> dict[str, Any]:
     """The page checks once more that the text is `before`."""
     if change.cell is None:
-        return {"action": "replace", "before": before.parts[0].text, "after": after.parts[0].text}
+        return {"action": ChangeAction.REPLACE, "before": before.parts[0].text, "after": after.parts[0].text}
     index = change.cell - 1
     step: dict[str, Any] = {"action": change.action, "index": index, "cells": len(before.parts)}
-    if change.action != "create":
+    if change.action != ChangeAction.CREATE:
         step["before"] = before.parts[index].text
-    if change.action != "delete":
+    if change.action != ChangeAction.DELETE:
         step["after"] = after.parts[index].text
-    if change.action == "create":
+    if change.action == ChangeAction.CREATE:
         restored = json.loads(change.original) if change.original else {}
         step["cell"] = {"id": after.parts[index].id, **restored, "cell_type": change.kind, "source": step["after"]}
     return step
 
 
 class PageRunner:
+    """Runs cells through the front end, in whatever kernel their notebook has."""
+
     def __init__(self, editor: LabEditor, pages: Pages, notebook: Callable[[], str]) -> None:
         self._editor = editor
         self._pages = pages
         self._notebook = notebook
-        self._where: OpenDocument | None = None
+        self._where: _OpenDocument | None = None
 
     async def run(self, code: str, cell: Part | None, seconds: float, on_change: Callable[[Run], None]) -> Run:
         where = await off_loop("look", self._find)
@@ -149,7 +154,8 @@ class PageRunner:
             with suppress(WesError):  # It starts all the same, and Stop needs its id to end it.
                 on_change(Run(await starting, RunState.RUNNING))
             raise
-        on_change(run := Run(run_id, RunState.RUNNING))
+        run = Run(run_id, RunState.RUNNING)
+        on_change(run)
         return await self._wait(run, seconds, on_change)
 
     async def rejoin(self, run_id: str, seconds: float, on_change: Callable[[Run], None]) -> Run | None:
@@ -157,7 +163,7 @@ class PageRunner:
             return None
         run = await off_loop("poll", partial(self._poll, Run(run_id, RunState.RUNNING)))
         if run.state in (RunState.RUNNING, RunState.QUEUED):
-            return await self._wait(run, seconds, on_change, leaves_queue=True)
+            return await self._wait(run, seconds, on_change, through_queue=True)
         return run if run_id.startswith("code:") else None
 
     def interrupt(self, run_id: str) -> bool:
@@ -165,14 +171,17 @@ class PageRunner:
         return bool(where and self._ask(where, "interrupt", id=run_id))
 
     async def _wait(
-        self, run: Run, seconds: float, on_change: Callable[[Run], None], leaves_queue: bool = False
+        self, run: Run, seconds: float, on_change: Callable[[Run], None], through_queue: bool = False
     ) -> Run:
         deadline = time.monotonic() + seconds
         while True:
             await asyncio.sleep(_POLL_SECONDS)
-            if (latest := await off_loop("poll", partial(self._poll, run))) != run:
-                on_change(run := latest)
-            if time.monotonic() > deadline or not (run.state == "running" or (run.state == "queued" and leaves_queue)):
+            latest = await off_loop("poll", partial(self._poll, run))
+            if latest != run:
+                run = latest
+                on_change(run)
+            is_under_way = run.state == RunState.RUNNING or (run.state == RunState.QUEUED and through_queue)
+            if time.monotonic() > deadline or not is_under_way:
                 break
         if run.state in (RunState.FINISHED, RunState.FAILED):
             with suppress(SilenceError):  # With its images.
@@ -194,10 +203,10 @@ class PageRunner:
         except WesError:
             return self._ask(self._find() or self._where, op, id=run.id)
 
-    def _find(self) -> OpenDocument | None:
+    def _find(self) -> _OpenDocument | None:
         found = self._editor.find(self._notebook())
         self._where = found or self._where
         return found
 
-    def _ask(self, where: OpenDocument, op: str, seconds: float = ANSWER_SECONDS, **fields: Any) -> Any:
+    def _ask(self, where: _OpenDocument, op: str, seconds: float = ANSWER_SECONDS, **fields: Any) -> Any:
         return self._pages.ask(where.page, op, seconds, path=where.name, **fields)

@@ -27,6 +27,8 @@ from jupyter_wes.widgets.memory_view import fresh_start_offer
 from jupyter_wes.widgets.terminal import TerminalView, answer_proposal, finish_in_terminal, has_terminal
 from jupyter_wes.widgets.work_view import WorkView, changes_line
 
+_REDRAW_SECONDS = 0.2
+
 
 def follow(
     session: Session, start: Callable[[NotebookView], "Future[Turn]"], notebook: NotebookView, yes: bool = False
@@ -36,9 +38,8 @@ def follow(
     request = shell.get_parent() if hasattr(shell, "kernel") else None
     is_watched = request is not None and link.is_watching((request.get("metadata") or {}).get("cellId"))
     editor = session.host.editor if is_watched else None
-    runner = InProcess(
-        shell, partial(editor.show, session.notebook) if isinstance(editor, LabEditor) else lambda *_: None
-    )
+    show_outputs = partial(editor.show, session.notebook) if isinstance(editor, LabEditor) else lambda *_: None
+    runner = InProcess(shell, show_outputs)
     can_type = has_terminal() if request is None else bool(request.get("content", {}).get("allow_stdin"))
     usual = session.host
     is_attended = usual.is_attended if editor else lambda: can_type
@@ -52,7 +53,8 @@ def follow(
 
 
 def _follow_in_notebook(session: Session, pending: "Future[Turn]", runner: InProcess, has_buttons: bool) -> Turn:
-    output, turn = Output(in_notebook=True), session.transcript.turns[-1]
+    output = Output(in_notebook=True)
+    turn = session.transcript.turns[-1]
 
     def draw() -> None:
         with session.lock:
@@ -76,10 +78,11 @@ def _follow_in_notebook(session: Session, pending: "Future[Turn]", runner: InPro
 @contextmanager
 def _repeating(draw: Callable[[], None]) -> Iterator[None]:
     """Goes on drawing, for the same cell, while this thread runs the user's code."""
-    is_over, context = threading.Event(), copy_context()
+    is_over = threading.Event()
+    context = copy_context()
 
     def repeat() -> None:
-        while not is_over.wait(0.2):
+        while not is_over.wait(_REDRAW_SECONDS):
             context.run(draw)
 
     painter = in_thread("draw", repeat)
@@ -93,10 +96,14 @@ def _repeating(draw: Callable[[], None]) -> Iterator[None]:
 def _follow_in_terminal(
     session: Session, start: Callable[[], "Future[Turn]"], notebook: NotebookView, runner: InProcess
 ) -> Turn:
+    def serve() -> None:
+        if runner.has_work:
+            runner.serve()
+
     view = TerminalView()
     session.listeners.append(view.draw)
     try:
-        turn = finish_in_terminal(session, start(), notebook, lambda: runner.serve() if runner.has_work else None)
+        turn = finish_in_terminal(session, start(), notebook, serve)
     finally:
         session.listeners.remove(view.draw)
     print(printable(_summary(turn)))
@@ -105,18 +112,27 @@ def _follow_in_terminal(
 
 def _summary(turn: Turn) -> str:
     """All of a turn but its answer."""
-    lines = [text.preview_text(turn)] if turn.preview else text.slice_lines(turn.chosen)[:1] if turn.chosen else []
-    lines += text.plan_lines(turn.plan) if turn.plan else []
-    lines += filter(None, [changes_line(turn)])
-    lines += [text.turn_line(turn)] if turn.requests and turn.end else []
-    return "\n".join(lines + ([turn.end.message] if turn.end and turn.end.message else []))
+    lines = []
+    if turn.preview:
+        lines.append(text.preview_text(turn))
+    elif turn.chosen:
+        lines.append(f"Code: {text.slice_size(turn.chosen)}")
+    if turn.plan:
+        lines += text.plan_lines(turn.plan)
+    if changes := changes_line(turn):
+        lines.append(changes)
+    if turn.end and turn.requests:
+        lines.append(text.turn_line(turn))
+    if turn.end and turn.end.message:
+        lines.append(turn.end.message)
+    return "\n".join(lines)
 
 
 class Output:
     """One output of the cell, redrawn in place."""
 
     def __init__(self, in_notebook: bool) -> None:
-        self.in_notebook = in_notebook
+        self._in_notebook = in_notebook
         shell: Any = get_ipython()
         self._publish = shell.display_pub.publish  # Kept, since a run's outputs are diverted.
         self._id = uuid.uuid4().hex
@@ -126,20 +142,18 @@ class Output:
     def show_turn(self, session: Session, turn: Turn, running: bool, has_buttons: bool = False) -> None:
         self._notebook = session.notebook
         parts = html.turn_parts(turn, session.workspace, running=running, interactive=False, with_buttons=has_buttons)
-        body, asked = "\n".join(parts.values()), turn.awaited
-        proposal = "\n".join(WorkView(asked[1], "waiting", "").for_saving().lines) if asked else ""
-        if (
-            not (running or turn.preview)
-            and turn.is_complete
-            and (offer := fresh_start_offer(session.transcript, session.settings))
-        ):
+        body = "\n".join(parts.values())
+        is_over = turn.is_complete and not (running or turn.preview)
+        if is_over and (offer := fresh_start_offer(session.transcript, session.settings)):
             body += html.render("memory", "offer", offer, False)
-        self.show(
-            body, "\n\n".join(filter(None, [*text.notices(turn), turn.answer, turn.draft, proposal, _summary(turn)]))
-        )
+        plain = [*text.notices(turn), turn.answer, turn.draft]
+        if awaited := turn.awaited:
+            _, work = awaited
+            plain.append("\n".join(WorkView.waiting(work).for_saving().lines))
+        self.show(body, "\n\n".join(filter(None, [*plain, _summary(turn)])))
 
     def show(self, body: str, plain: str) -> None:
-        if not self.in_notebook:
+        if not self._in_notebook:
             sys.stdout.write(printable(plain) + "\n")
         elif body != self._shown:
             bundle = {"text/html": html.cell_output(body, self._notebook), "text/plain": printable(plain)}

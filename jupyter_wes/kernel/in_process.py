@@ -12,7 +12,7 @@ from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from jupyter_wes.agent.host import Run
 from jupyter_wes.agent.shell.running import CappedText
@@ -26,28 +26,13 @@ _MOST_OUTPUTS = 100
 _POLL_SECONDS = 0.1
 
 
-class _Capture(io.TextIOBase):
-    """Stands in for a stream. What is printed and what is displayed stay in order."""
+class _Printed(NamedTuple):
+    stream: str
+    content: CappedText
 
-    encoding = "utf-8"
-
-    def __init__(self, name: str, job: "_Job") -> None:
-        self._name = name
-        self._job = job
-        self._pieces = job.pieces
-        self._stream: TextIO = getattr(sys, name)
-
-    def write(self, text: str) -> int:
-        if self._job.is_over:  # A logging handler may have kept hold of us.
-            return self._stream.write(text)
-        last, is_full = self._pieces[-1] if self._pieces else None, len(self._pieces) >= _MOST_OUTPUTS
-        if not (isinstance(last, tuple) and (last[0] == self._name or is_full)):
-            self._pieces.append(last := (self._name, CappedText()))
-        last[1].add(text)
-        return len(text)
-
-    def writable(self) -> bool:
-        return True
+    @property
+    def output(self) -> dict[str, Any]:
+        return {"output_type": "stream", "name": self.stream, "text": self.content.text}
 
 
 @dataclass
@@ -55,16 +40,13 @@ class _Job:
     id: str
     code: str
     cell_id: str | None
-    pieces: list[Any] = field(default_factory=list)
+    pieces: list[_Printed | dict[str, Any]] = field(default_factory=list)
     is_over: bool = False
     has_failed: "Future[bool]" = field(default_factory=Future)
 
     @property
     def outputs(self) -> Outputs:
-        return [
-            {"output_type": "stream", "name": piece[0], "text": piece[1].text} if isinstance(piece, tuple) else piece
-            for piece in list(self.pieces)
-        ]
+        return [piece.output if isinstance(piece, _Printed) else piece for piece in list(self.pieces)]
 
 
 class InProcess:
@@ -78,7 +60,8 @@ class InProcess:
 
     async def run(self, code: str, cell: Part | None, seconds: float, on_change: Callable[[Run], None]) -> Run:
         """`seconds` does not apply: `%wes` cannot end while the code runs."""
-        job = _Job((cell and cell.id) or f"code:{uuid.uuid4().hex}", code, cell.id if cell else None)
+        cell_id = cell.id if cell else None
+        job = _Job(cell_id or f"code:{uuid.uuid4().hex}", code, cell_id)
         self._jobs.put(job)
         try:
             while not job.has_failed.done():
@@ -117,14 +100,16 @@ class InProcess:
             with self._capturing(job), unguarded():
                 result = self._shell.run_cell(job.code, store_history=False, cell_id=job.cell_id)
         finally:
-            self._current, job.is_over = None, True
+            self._current = None
+            job.is_over = True
         if isinstance(result.error_in_exec, KeyboardInterrupt):
             raise KeyboardInterrupt
         job.has_failed.set_result(not result.success)
 
     @contextmanager
     def _capturing(self, job: _Job) -> Iterator[None]:
-        shell, pieces = self._shell, job.pieces
+        shell = self._shell
+        pieces = job.pieces
 
         def add(output: dict[str, Any]) -> None:
             if len(pieces) < _MOST_OUTPUTS or "ename" in output:
@@ -158,6 +143,31 @@ class InProcess:
                 stack.callback(setattr, owner, name, getattr(owner, name))
                 setattr(owner, name, stand_in)
             yield
+
+
+class _Capture(io.TextIOBase):
+    """Stands in for a stream. What is printed and what is displayed stay in order."""
+
+    encoding = "utf-8"
+
+    def __init__(self, name: str, job: _Job) -> None:
+        self._name = name
+        self._job = job
+        self._stream: TextIO = getattr(sys, name)
+
+    def write(self, text: str) -> int:
+        if self._job.is_over:  # A logging handler may have kept hold of us.
+            return self._stream.write(text)
+        pieces = self._job.pieces
+        last = pieces[-1] if pieces else None
+        if not (isinstance(last, _Printed) and (last.stream == self._name or len(pieces) >= _MOST_OUTPUTS)):
+            last = _Printed(self._name, CappedText())
+            pieces.append(last)
+        last.content.add(text)
+        return len(text)
+
+    def writable(self) -> bool:
+        return True
 
 
 def _on_own_loop(cell: Coroutine[None, None, Any]) -> Any:

@@ -25,4 +25,6 @@ def install_command() -> str:
     source = install_source()
     if re.fullmatch(r"[\w/:.+-]+", source):
         return f"%pip install {source}"
-    return f'%pip install "{source}"' if re.fullmatch(r"[\w/:.+ ()@,-]+", source) else f"%pip install {_UNKNOWN}"
+    if re.fullmatch(r"[\w/:.+ ()@,-]+", source):
+        return f'%pip install "{source}"'
+    return f"%pip install {_UNKNOWN}"

@@ -3,10 +3,9 @@
 Ordinary widget messages wait for the running cell, so the extension sends on a subshell of its own, or
 failing that on the control channel. ipykernel routes a comm to the shell that last sent on it; hence
 one comm for each direction. Their ids are fixed, so that a reloaded page finds them without running anything.
+
+Every Python kernel loads this module when it starts, so the agent and the widgets load only once they are asked for.
 """
-# MERGED channels: How the extension's messages get past a running cell without disturbing it.
-#
-# Much of this uses private names of ipykernel, so their absence is tolerated.
 
 import os
 import uuid
@@ -16,133 +15,144 @@ from contextlib import suppress
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
+from jupyter_wes.base.commands import Commands
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import guarded
 from jupyter_wes.base.threads import fair_share, in_thread
 from jupyter_wes.kernel import places
-from jupyter_wes.kernel.pages import Pages
+from jupyter_wes.kernel.pages import Message, Pages
 from jupyter_wes.workspace.platforms import real_place
 
 if TYPE_CHECKING:
     from jupyter_wes.agent.session import Session
     from jupyter_wes.widgets.chat_widget import ChatWidget
+
 PROTOCOL = 2
-TO_KERNEL, FROM_KERNEL = "jupyter-wes-to-kernel", "jupyter-wes-from-kernel"
+TO_KERNEL = "jupyter-wes-to-kernel"
+FROM_KERNEL = "jupyter-wes-from-kernel"
 _ANSWER_SECONDS = 2
-_BY_THE_USER = ("ask", "retry", "decide", "undo")
+_MESSAGES = Commands()  # What a page can send, by its `type`.
+
+_link: "_Link | None" = None
 
 
-def has_subshells(kernel: Any) -> bool:
-    return bool(getattr(kernel, "_supports_kernel_subshells", False))
+@guarded()
+def attach(path: str) -> list[int]:
+    """What the lab extension calls. Returns the protocol's version, then 1 or 0 for subshells and for control."""
+    global _link
+    from IPython.core.getipython import get_ipython
+
+    shell: Any = get_ipython()
+    places.remember_front_end(path)
+    shell.extension_manager.load_extension("jupyter_wes")
+    _link = _link or _Link(shell.kernel)
+    return [PROTOCOL, int(_link.has_subshells), int(_link.uses_control)]
 
 
-def listen_on_control(kernel: Any, receive: Callable[[dict[str, Any]], None]) -> bool:
-    """ipykernel 6 has no subshells, but its control channel has a thread. False if that cannot be used.
-
-    Shutdown and the debugger come that way too, so the extension sends only what is quick.
-    """
-    handlers = getattr(kernel, "control_handlers", None)
-    if handlers is None or getattr(kernel, "control_thread", None) is None:
-        return False
-    usual = handlers.get("comm_msg", lambda *_: None)
-
-    def handle(stream: Any, ident: Any, message: dict[str, Any]) -> Any:
-        return receive(message) if _is_ours(message) else usual(stream, ident, message)
-
-    handlers["comm_msg"] = handle
-    return True
+def ask_for_notebook(cell_id: str | None) -> Message | None:
+    """The live notebook that holds this cell. None also if the answer would wait behind the cell."""
+    if _link and cell_id and (_link.has_subshells or _link.uses_control):
+        return _link.ask_for_notebook(cell_id)
+    return None
 
 
-def keep_our_messages_quiet(kernel: Any) -> None:
-    publish, set_parent = getattr(kernel, "_publish_status", None), kernel.set_parent
-
-    def publish_status(status: str, channel: str, parent: Any = None) -> None:
-        # Each message ends in "idle" even while a cell runs, which the status bar and an idle culler believe.
-        if publish and not _is_ours(parent or kernel.get_parent(channel)):
-            publish(status, channel, parent)
-
-    def set_own_parent(ident: Any, parent: Any, channel: str = "shell") -> None:
-        # The usual way also takes the output of a running cell's threads away from that cell.
-        if channel == "shell" and _is_ours(parent) and isinstance(getattr(kernel, "_shell_parent", None), ContextVar):
-            kernel._shell_parent_ident.set(ident)
-            kernel._shell_parent.set(parent)
-        else:
-            set_parent(ident, parent, channel)
-
-    kernel._publish_status, kernel.set_parent = publish_status, set_own_parent
+def keep_in_cell(cell_id: str | None, value: dict[str, Any]) -> None:
+    """Put `value` into the cell's metadata. `ask_for_notebook` gives it back as `kept`."""
+    if _link and cell_id:
+        _link.send({"type": "keep", "cell_id": cell_id, "value": value})
 
 
-def _is_ours(message: Any) -> bool:
-    is_cell = message.get("header", {}).get("msg_type") == "execute_request"  # Its metadata is the notebook's.
-    return not is_cell and bool((message.get("metadata") or {}).get("jupyter_wes"))
+def pages() -> Pages | None:
+    return _link.pages if _link else None
+
+
+def is_watching(cell_id: str | None) -> bool:
+    """Whether a page has just answered for this running cell, and so can answer again."""
+    return bool(_link and cell_id and _link.answered_cell == cell_id)
 
 
 class _Link:
     def __init__(self, kernel: Any) -> None:
         import comm
 
-        self.has_subshells = has_subshells(kernel)
-        self._widgets: dict[str, ChatWidget] = {}
-        self._waiting: dict[str, Future[dict[str, Any]]] = {}
-        self._outbox = comm.create_comm(comm_id=FROM_KERNEL, target_name="jupyter_wes", primary=False)
-        self.pages = Pages(self._outbox.send)
+        self.send = comm.create_comm(comm_id=FROM_KERNEL, target_name="jupyter_wes", primary=False).send
+        self.pages = Pages(self.send)
         self.answered_cell: str | None = None
         self._kernel = kernel
+        self._widgets: dict[str, ChatWidget] = {}
+        self._waiting: dict[str, Future[Message | None]] = {}
         inbox = comm.create_comm(comm_id=TO_KERNEL, target_name="jupyter_wes", primary=False)
         # The usual handler fires IPython's execute hooks, which close a running cell's half-drawn figure.
         inbox.handle_msg = self._receive  # type: ignore[method-assign]
         comm.get_comm_manager().register_comm(inbox)
-        keep_our_messages_quiet(kernel)
-        self.uses_control = not self.has_subshells and listen_on_control(kernel, self._receive)
+        _keep_our_messages_quiet(kernel)
+        self.has_subshells = bool(getattr(kernel, "_supports_kernel_subshells", False))
+        self.uses_control = not self.has_subshells and _listen_on_control(kernel, self._receive)
 
-    def ask_for_notebook(self, cell_id: str) -> dict[str, Any] | None:
+    def ask_for_notebook(self, cell_id: str) -> Message | None:
         request = uuid.uuid4().hex
         answer = self._waiting[request] = Future()
         try:
             session = self._kernel.get_parent("shell").get("header", {}).get("session")
-            self._outbox.send({"type": "notebook", "request": request, "cell_id": cell_id, "session": session})
+            self.send({"type": "notebook", "request": request, "cell_id": cell_id, "session": session})
             self.answered_cell = cell_id if wait([answer], _ANSWER_SECONDS).done else None
             return answer.result() if self.answered_cell else None
         finally:
             del self._waiting[request]
 
-    def keep_in_cell(self, cell_id: str, value: dict[str, Any]) -> None:
-        self._outbox.send({"type": "keep", "cell_id": cell_id, "value": value})
-
     @guarded()
     @fair_share()
-    def _receive(self, msg: dict[str, Any]) -> None:
+    def _receive(self, msg: Message) -> None:
         message = msg["content"]["data"]
         self.pages.heard(message)
-        if message["type"] == "act" or message.get("content", {}).get("action") in _BY_THE_USER:
-            self.pages.preferred = message["page"]
-        if message["type"] == "act":
-            in_thread("action", lambda: self._act(message))
-        elif message["type"] == "open":
-            try:
-                reply = self._open(message["path"], message["previous"])
-            except Exception as error:  # The panel waits for this reply, whatever happens.
-                reply = {"error": str(error) if isinstance(error, WesError) else f"Wes cannot start: {error!r}"}
-            self._outbox.send({"type": "opened", "request": message["request"], **reply})
-        elif message["type"] == "widget" and (widget := self._widgets.get(message["model_id"])):
-            widget.receive(message["content"])
-        elif message["type"] == "notebook" and (answer := self._waiting.get(message["request"])) and not answer.done():
-            self.pages.preferred = message["page"]
-            answer.set_result(message["notebook"])
+        if command := _MESSAGES.get(message["type"]):
+            command.run(self, message)
 
-    def _act(self, message: dict[str, Any]) -> None:
-        """A button in a cell's output was pressed."""
-        from jupyter_wes.kernel.sessions import session_at
-        from jupyter_wes.widgets.actions import WorkActions
-
+    @_MESSAGES.add()
+    def _open(self, request: str, path: str, previous: str | None = None) -> None:
+        """The panel wants a notebook's chat, and waits for the reply whatever happens."""
         try:
-            actions, fields = WorkActions(session_at(places.from_server(message["path"]))), message["fields"]
-            reply = (actions.undo if fields["action"] == "undo" else actions.decide)(fields) or {}
+            reply = self._chat_for(path, previous)
         except WesError as error:
             reply = {"error": str(error)}
-        self._outbox.send({"type": "acted", "request": message["request"], **reply})
+        except Exception as error:
+            reply = {"error": f"Wes cannot start: {error!r}"}
+        self.send({"type": "opened", "request": request, **reply})
 
-    def _open(self, path: str, previous: str | None) -> dict[str, Any]:
+    @_MESSAGES.add()
+    def _widget(self, page: str, model_id: str, content: Message) -> None:
+        """A chat's view has sent an action."""
+        if widget := self._widgets.get(model_id):
+            if widget.is_from_the_user(content):
+                self.pages.preferred = page
+            widget.receive(content)
+
+    @_MESSAGES.add()
+    def _notebook(self, page: str, request: str, notebook: Message | None = None) -> None:
+        """The answer to `ask_for_notebook`."""
+        answer = self._waiting.get(request)
+        if answer and not answer.done():
+            self.pages.preferred = page
+            answer.set_result(notebook)
+
+    @_MESSAGES.add()
+    def _act(self, page: str, request: str, path: str, fields: Message) -> None:
+        """A button in a cell's output was pressed."""
+
+        def press() -> None:
+            from jupyter_wes.kernel.sessions import session_at
+            from jupyter_wes.widgets.actions import press_in_cell
+
+            try:
+                reply = press_in_cell(session_at(places.from_server(path)), fields)
+            except WesError as error:
+                reply = {"error": str(error)}
+            self.send({"type": "acted", "request": request, **reply})
+
+        self.pages.preferred = page
+        in_thread("action", press)
+
+    def _chat_for(self, path: str, previous: str | None) -> Message:
         from jupyter_wes.conversation.store import follow_move
         from jupyter_wes.kernel.installing import install_command
         from jupyter_wes.kernel.sessions import move_session, session_at
@@ -171,52 +181,60 @@ class _Link:
 
 def _chat_widget(session: "Session") -> "ChatWidget":
     from jupyter_wes.kernel.notebooks import from_front_end, selection_in, variable_names
-    from jupyter_wes.widgets.actions import Actions, WorkActions
+    from jupyter_wes.widgets.actions import KernelAccess
     from jupyter_wes.widgets.chat_widget import ChatWidget
-    from jupyter_wes.widgets.page_actions import GraphActions, MemoryActions
 
-    actions = Actions(
-        session,
-        lambda notebook: from_front_end(session.notebook, notebook) if notebook else None,
-        lambda selection: selection_in(session.workspace, selection) if selection else None,
-        variable_names,
+    kernel = KernelAccess(
+        notebook=lambda sent: from_front_end(session.notebook, sent),
+        selection=lambda sent: selection_in(session.workspace, sent),
+        workspace_path=lambda path: session.workspace.relative(places.from_server(path)),
+        variables=variable_names,
     )
-    graph = GraphActions(session, lambda path: session.workspace.relative(places.from_server(path)))
-    return ChatWidget(session, [actions, MemoryActions(session), WorkActions(session), graph])
+    return ChatWidget(session, kernel)
 
 
-_link: _Link | None = None
+# The rest gets our messages past a running cell without disturbing it. It uses private names of ipykernel, and so
+# tolerates their absence.
 
 
-@guarded()
-def attach(path: str) -> list[int]:
-    """What the lab extension calls. Returns the protocol's version, then 1 or 0 for subshells and for control."""
-    global _link
-    from IPython.core.getipython import get_ipython
+def _listen_on_control(kernel: Any, receive: Callable[[Message], None]) -> bool:
+    """ipykernel 6 has no subshells, but its control channel has a thread. False if that cannot be used.
 
-    shell: Any = get_ipython()
-    places.remember_front_end(path)
-    shell.extension_manager.load_extension("jupyter_wes")
-    _link = _link or _Link(shell.kernel)
-    return [PROTOCOL, int(_link.has_subshells), int(_link.uses_control)]
+    Shutdown and the debugger come that way too, so the extension sends only what is quick.
+    """
+    handlers = getattr(kernel, "control_handlers", None)
+    if handlers is None or getattr(kernel, "control_thread", None) is None:
+        return False
+    usual = handlers.get("comm_msg", lambda *_: None)
 
+    def handle(stream: Any, ident: Any, message: Message) -> Any:
+        return receive(message) if _is_ours(message) else usual(stream, ident, message)
 
-def ask_for_notebook(cell_id: str | None) -> dict[str, Any] | None:
-    """The live notebook that holds this cell. None also if the answer would wait behind the cell."""
-    can_hear = _link and (_link.has_subshells or _link.uses_control)
-    return _link.ask_for_notebook(cell_id) if _link and can_hear and cell_id else None
+    handlers["comm_msg"] = handle
+    return True
 
 
-def keep_in_cell(cell_id: str | None, value: dict[str, Any]) -> None:
-    """Put `value` into the cell's metadata. `ask_for_notebook` gives it back as `kept`."""
-    if _link and cell_id:
-        _link.keep_in_cell(cell_id, value)
+def _keep_our_messages_quiet(kernel: Any) -> None:
+    usual_publish = getattr(kernel, "_publish_status", None)
+    usual_set_parent = kernel.set_parent
+
+    def publish_status(status: str, channel: str, parent: Any = None) -> None:
+        # Each message ends in "idle" even while a cell runs, which the status bar and an idle culler believe.
+        if usual_publish and not _is_ours(parent or kernel.get_parent(channel)):
+            usual_publish(status, channel, parent)
+
+    def set_parent(ident: Any, parent: Any, channel: str = "shell") -> None:
+        # The usual way also takes the output of a running cell's threads away from that cell.
+        if channel == "shell" and _is_ours(parent) and isinstance(getattr(kernel, "_shell_parent", None), ContextVar):
+            kernel._shell_parent_ident.set(ident)
+            kernel._shell_parent.set(parent)
+        else:
+            usual_set_parent(ident, parent, channel)
+
+    kernel._publish_status = publish_status
+    kernel.set_parent = set_parent
 
 
-def pages() -> Pages | None:
-    return _link.pages if _link else None
-
-
-def is_watching(cell_id: str | None) -> bool:
-    """Whether a page has just answered for this running cell, and so can answer again."""
-    return bool(_link and cell_id and _link.answered_cell == cell_id)
+def _is_ours(message: Any) -> bool:
+    is_cell = message.get("header", {}).get("msg_type") == "execute_request"  # Its metadata is the notebook's.
+    return not is_cell and bool((message.get("metadata") or {}).get("jupyter_wes"))

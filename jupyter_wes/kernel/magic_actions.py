@@ -1,192 +1,190 @@
-"""What `%wes` does."""
-# MERGED fixing: The cell that `%wes --fix` is about.
+"""What `%wes` does: it reads its options, and then asks a question or runs one of its actions.
 
-import sys
-import traceback
+An action such as `--cost` is one function here, from which its parsing and its line of help follow. All that bills or
+acts first offers to replay its stored answer; but `--fix` is about the error of the moment, and `--new` alone is meant
+each time.
+"""
+
+import re
+from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from IPython.core.interactiveshell import InteractiveShell
 
-from jupyter_wes.agent.commands import is_command, run_command, settlement_text
+from jupyter_wes.agent.commands import SLASH_COMMANDS, is_command, only_shows, run_command, settlement_text
 from jupyter_wes.agent.session import Session
+from jupyter_wes.base.commands import Commands
 from jupyter_wes.base.errors import BusyError, WesError
-from jupyter_wes.base.text import clean_text, printable
+from jupyter_wes.base.text import printable
 from jupyter_wes.context.items import Steering
 from jupyter_wes.conversation.ledger import Ledger
 from jupyter_wes.conversation.reports import ledger_report
 from jupyter_wes.conversation.store import ConversationStore
+from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.kernel import link, notebooks, places
 from jupyter_wes.kernel.following import Output
-from jupyter_wes.kernel.magic import mended
 from jupyter_wes.kernel.replay.replaying import Call, follow_and_keep, has_turn_to_continue
 from jupyter_wes.kernel.sessions import session_at
 from jupyter_wes.memory.entries import LAYERS
 from jupyter_wes.notebook.live import NotebookView
-from jupyter_wes.syntax.document import Part
-from jupyter_wes.widgets import html, text
+from jupyter_wes.widgets.html import render
 from jupyter_wes.widgets.memory_view import MemoryView
 from jupyter_wes.widgets.meter import Meter
-from jupyter_wes.widgets.text import ledger_lines
+from jupyter_wes.widgets.text import conversation_line, ledger_lines, spending_line
 from jupyter_wes.workspace.storage import NewerStateError
 
-_QUESTION = "Fix the error in this cell."
-_CHOICES = ("model", "effort", "mode")
-_FLAGS = ("fresh", "yes")
+
+class _Option(NamedTuple):
+    placeholder: str  # For its value. A flag has none.
+    help: str
 
 
-def fix_question(text: str) -> str:
-    return f"{_QUESTION} {text}".rstrip()
+ACTIONS = Commands("%wes --")
+_CHOICES = {
+    "model": _Option("NAME", "Use this model for the conversation, such as deepseek:deepseek-flash."),
+    "effort": _Option("LEVEL", "Use this effort for the conversation."),
+    "mode": _Option("MODE", "Use this mode for the conversation: read-only, ask, auto-edit or auto."),
+}
+_QUESTION_OPTIONS = {
+    "fresh": _Option("", "Ask again. Without it, an unchanged cell shows its stored answer."),
+    "yes": _Option("", "Approve this question's edits and commands."),
+    "budget": _Option("N", "Send at most N tokens of code with this question."),
+}
+OPTIONS = _CHOICES | _QUESTION_OPTIONS
+HELP_FLAGS = ("--help", "-h")
+_HELP = """\
+%wes TEXT            Ask about your project. "This" means the cell above and its output.
+%%wes                The same, with the rest of the cell as the question.
+{actions}
+%wes --help          Show this.
+
+These go with any of the above, or alone:
+{choices}
+
+These go with a question:
+{question_options}
+
+TEXT is sent as typed. Put -- before a question that starts with two dashes.
+In JupyterLab, the sidebar and %wes share the notebook's conversation."""
+_OPTION = re.compile(r"\s*(--[\w-]*|-h)(?:=(\S*))?(?:\s+|$)")
+_VALUE = re.compile(r"(?!--)(\S*)\s*")
+_FIX_QUESTION = "Fix the error in this cell."
 
 
-def at_the_failure(shell: Any, root: Path, view: NotebookView, is_live: bool) -> NotebookView | None:
-    """With the nearest failed cell above as the active one, or else the cell of this kernel's last error."""
-    history = notebooks.without_front_end(shell, root, view.path, None)
-    errors = _errors(shell, history)
-    ran = {part.text.strip() for part in history.document.parts}
-    by_source = {part.text.strip(): part for part in errors}
-
-    def failed(part: Part) -> Part | None:
-        """A saved notebook's errors hold only for the cells that have not run since."""
-        if is_live or part.text.strip() not in ran:
-            return part if part.has_failed else None
-        error = by_source.get(part.text.strip()) if view.path != history.path else None
-        return error and replace(part, output=error.output, has_failed=True)
-
-    above = (part for part in reversed(view.document.parts) if (part.cell or 0) <= (view.active or 0))
-    if nearest := next(filter(None, map(failed, above)), None):
-        return _on(view, nearest)
-    if not errors:
-        return None
-    last = errors[-1]
-    cells = view.document.parts if view.path != history.path else ()
-    if cell := next((part for part in cells if part.text.strip() == last.text.strip()), None):
-        return _on(view, replace(cell, output=last.output, has_failed=True))
-    return _on(history, last)
+def run_magic(shell: InteractiveShell, line: str, cell: str | None) -> None:
+    action, options, text = _parse(line, cell)
+    if action in HELP_FLAGS or not (action or options or text.strip()):
+        print(help_text())
+    elif action:
+        ACTIONS[action.removeprefix("--")].run_with_text(_Invocation(shell, action, options), text)
+    elif not text and not any(options.values()):
+        raise WesError(f"--{next(iter(options))} goes with a question.")
+    else:
+        invocation = _Invocation(shell, None, options)
+        if not invocation.replay_question(text):
+            invocation.ask(text)
 
 
-def _on(view: NotebookView, cell: Part) -> NotebookView:
-    parts = tuple(cell if part.cell == cell.cell else part for part in view.document.parts)
-    return replace(view, document=replace(view.document, parts=parts), active=cell.cell)
+def _parse(line: str, cell: str | None) -> tuple[str | None, dict[str, str], str]:
+    """The action as it was typed, if any; the values of the options, "" for a flag; and the text."""
+    action = None
+    options = {}
+    while match := _OPTION.match(line):
+        typed, value = match.groups()
+        name = typed.removeprefix("--")
+        line = line[match.end() :]
+        if typed == "--":
+            break
+        if name in OPTIONS and OPTIONS[name].placeholder:
+            if value is None and (after := _VALUE.match(line)):
+                value = after[1]
+                line = line[after.end() :]
+            if not value:
+                raise WesError(f"%wes {typed} needs a value.")
+            options[name] = value
+        elif value is not None or not (name in OPTIONS or name in ACTIONS or typed in HELP_FLAGS):
+            raise WesError(
+                f"%wes has no option {match[0].strip()}. Put -- before a question that starts so; see %wes --help."
+            )
+        elif name in OPTIONS:
+            options[name] = ""
+        elif action:
+            raise WesError(f"%wes takes one of {action} and {typed}, not both.")
+        else:
+            action = typed
+    return action, options, "\n".join(filter(None, [line.strip(), (cell or "").strip("\n")]))
 
 
-def _errors(shell: Any, history: NotebookView) -> list[Part]:
-    """Oldest first, without those that are over and the magic's own complaints."""
-    raised = getattr(shell.history_manager, "exceptions", None) or {}
-    parts = [
-        part
-        for part in history.document.parts
-        if part.cell in raised and not (raised[part.cell]["ename"] == "UsageError" and "%wes" in part.text)
-    ]
-    return [replace(p, has_failed=True) for p in parts or _last_raised(shell, history) if p.cell not in mended]
+def help_text() -> str:
+    def row(usage: str, help: str) -> str:
+        return f"{usage:<20} {help}"
 
+    def option_rows(options: dict[str, _Option]) -> str:
+        return "\n".join(row(f"  --{name} {option.placeholder}", option.help) for name, option in options.items())
 
-def _last_raised(shell: Any, history: NotebookView) -> list[Part]:
-    """Before IPython 9 the history has no errors, but Python keeps the last one."""
-    error, counts = getattr(sys, "last_value", None), getattr(shell.compile, "_filename_map", {})
-    frames = traceback.walk_tb(error.__traceback__) if error else ()
-    files = [*(frame.f_code.co_filename for frame, _ in frames), getattr(error, "filename", None)]
-    part = history.document.part(next((counts[file] for file in files if file in counts), 0))
-    if error is None or part is None or "%wes" in part.text:
-        return []
-    return [replace(part, output=clean_text("".join(traceback.format_exception(error))))]
-
-
-def carry_out(shell: InteractiveShell, option: str | None, values: dict[str, str], question: str) -> None:
-    if option == "--continue" and question:
-        raise WesError("%wes --continue takes no text.")
-    steering = Steering(budget=_budget(values["budget"])) if "budget" in values else None
-    session, view, live = _locate(shell)
-    call = None
-    if _is_replayed(option, question):
-        options = {name: value for name, value in values.items() if name not in _FLAGS}
-        call = Call.of(shell, session, live, option, options, question.strip())
-        is_wanted_now = "fresh" in values or (option == "--continue" and has_turn_to_continue(session))
-        if call and not is_wanted_now and call.replay():
-            return None
-    elif option == "--fix":
-        if (failure := at_the_failure(shell, session.workspace.root, view, bool(live))) is None:
-            return print("There is nothing to fix: no cell above has failed, and this kernel has no error left.")
-        view, question = failure, fix_question(question)
-    elif option is None and not question and values.keys() <= set(_FLAGS):
-        raise WesError(f"--{next(iter(values))} goes with a question.")
-
-    output = Output(in_notebook=hasattr(shell, "kernel"))
-    choices = [values.get(name) for name in _CHOICES]
-    session.settings.choosing(*choices)  # A typo must not end the conversation.
-    if option == "--resume":
-        return _resume(session, question.strip())
-    if option == "--memory":
-        return _show_memory(session, question.strip(), output)
-    if option == "--new":
-        print(printable(_start_new(session)))
-    if any(choices):
-        session.choose(*choices)
-        if not question:
-            model, effort, mode = session.settings.model, session.settings.effort or "default", session.settings.mode
-            print(f"This conversation uses {model}, with {effort} effort, in the mode {mode}.")
-    if option == "--cost":
-        _show_ledger(session, question.strip(), output) if question else _show_cost(session, output)
-    elif option == "--context":
-        output.show_turn(session, session.preview(question, view, steering), running=False)
-    elif option == "--continue":
-        follow_and_keep(call, session, session.retry, view, "yes" in values)
-    elif is_command(question):
-        _say(run_command(session, question, view), call)
-    elif question:
-        follow_and_keep(call, session, lambda view: session.ask(question, view, steering), view, "yes" in values)
-    elif steering:
-        raise WesError("--budget is for one question. For all of them, set budget in the settings.")
-    return None
-
-
-def _is_replayed(option: str | None, question: str) -> bool:
-    """All that bills or acts is. But --fix is about the error of the moment, and --new alone is meant each time."""
-    return option == "--continue" or (option in (None, "--new") and question.strip() not in ("", "/permissions"))
-
-
-def _say(result: str, call: Call | None) -> None:
-    print(printable(result))
-    if call:
-        call.keep_printed(result)
-
-
-def _start_new(session: Session) -> str:
-    """Settled here and now, since a cell has no later moment at which to show what was remembered."""
-    with suppress(NewerStateError):
-        session.refresh()
-    lines = []
-    if session.settings.settle and session.transcript.turns:
-        try:
-            if (settled := session.finish(session.settle())) and settled.batch:
-                lines.append(settlement_text(session.workspace, settled))
-        except BusyError:
-            raise
-        except WesError as error:
-            ConversationStore(session.workspace).note_attempt(session.conversation or "", failed=True)
-            lines.append(f"Nothing could be remembered yet; that is tried again later. {error}")
-    session.start_new()
-    return "\n".join([*lines, "Started a new conversation."])
-
-
-def _resume(session: Session, name: str) -> None:
-    store = ConversationStore(session.workspace)
-    if name:
-        session.resume(store.find(name))
-    listed = [c for c in store.listed() if not name or c.id == session.conversation]
-    lines = [f"{'Resumed' if name else c.id}  {c.title}  ({text.conversation_line(c)})" for c in listed]
-    print(printable("\n".join(lines) or "There are no conversations yet."))
-
-
-def _show_memory(session: Session, words: str, output: Output) -> None:
-    view = (
-        MemoryView.of(session.workspace, layer=words)
-        if words in LAYERS
-        else MemoryView.of(session.workspace, query=words)
+    slash = [command.label for command in SLASH_COMMANDS.values() if not command.needs_argument]
+    slash += [command.usage for command in SLASH_COMMANDS.values() if command.needs_argument]
+    actions = [row(action.usage, action.help) for action in ACTIONS.values()]
+    actions.insert(list(ACTIONS).index("continue"), row("%wes /COMMAND", f"{', '.join(slash[:-1])} or {slash[-1]}."))
+    return _HELP.format(
+        actions="\n".join(actions), choices=option_rows(_CHOICES), question_options=option_rows(_QUESTION_OPTIONS)
     )
-    output.show(html.render("memory", "entries", view, False), "\n".join(view.lines) or "Nothing is remembered.")
+
+
+class _Invocation:
+    """One use of the magic: its options, and the session and the notebook that it is in."""
+
+    def __init__(self, shell: InteractiveShell, action: str | None, options: dict[str, str]) -> None:
+        self.shell = shell
+        self.steering = Steering(budget=_budget(options["budget"])) if "budget" in options else None
+        self.session, self.notebook, self.live = _locate(shell)
+        self.output = Output(in_notebook=hasattr(shell, "kernel"))
+        self._action = action
+        self._options = options
+        self._choices = [options.get(name) for name in _CHOICES]
+        self._call: Call | None = None  # What stores the answer, once a replay has been offered.
+
+    def replay(self, text: str = "", is_wanted_now: bool = False) -> bool:
+        """Show the stored answer, if there is one. Otherwise the answer that follows will be stored."""
+        values = {name: value for name, value in self._options.items() if value}  # A flag makes no other question.
+        self._call = Call.of(self.shell, self.session, self.live, self._action, values, text.strip())
+        return self._call is not None and not (is_wanted_now or "fresh" in self._options) and self._call.replay()
+
+    def replay_question(self, text: str) -> bool:
+        return bool(text.strip()) and not only_shows(text) and self.replay(text)
+
+    def check_choices(self) -> None:
+        self.session.settings.choosing(*self._choices)
+
+    def apply_choices(self, announce: bool) -> None:
+        """Set the model, effort and mode that the options name."""
+        self.check_choices()
+        if not any(self._choices):
+            return
+        self.session.choose(*self._choices)
+        if announce:
+            settings = self.session.settings
+            effort = settings.effort or "default"
+            print(f"This conversation uses {settings.model}, with {effort} effort, in the mode {settings.mode}.")
+
+    def ask(self, text: str) -> None:
+        """`text` is a question, a /command or nothing."""
+        self.apply_choices(announce=not text)
+        if is_command(text):
+            outcome = run_command(self.session, text, self.notebook)
+            print(printable(outcome))
+            if self._call:
+                self._call.keep_printed(outcome)
+        elif text:
+            self.follow(lambda notebook: self.session.ask(text, notebook, self.steering))
+        elif self.steering:
+            raise WesError("--budget is for one question. For all of them, set budget in the settings.")
+
+    def follow(self, start: Callable[[NotebookView], "Future[Turn]"]) -> None:
+        follow_and_keep(self._call, self.session, start, self.notebook, "yes" in self._options)
 
 
 def _budget(value: str) -> int:
@@ -202,24 +200,109 @@ def _locate(shell: InteractiveShell) -> tuple[Session, NotebookView, dict[str, A
     cell_id = (parent.get("metadata") or {}).get("cellId")
     if live := link.ask_for_notebook(cell_id):
         places.remember_front_end(live["path"])
-    in_editor = shell.user_ns.get("__vsc_ipynb_file__")
-    session = session_at(places.start.notebook or Path(in_editor or places.start.folder or ""))
+    in_vs_code = shell.user_ns.get("__vsc_ipynb_file__")
+    session = session_at(places.start.notebook or Path(in_vs_code or places.start.folder or ""))
     if live and session.notebook:
         return session, notebooks.from_front_end(session.notebook, live), live
     return session, notebooks.without_front_end(shell, session.workspace.root, session.notebook, cell_id), None
 
 
-def _show_cost(session: Session, output: Output) -> None:
+@ACTIONS.add(help="Fix the nearest failed cell above, or else this kernel's last error.")
+def _fix(invocation: _Invocation, text: str = "") -> None:
+    root = invocation.session.workspace.root
+    failure = notebooks.at_the_failure(invocation.shell, root, invocation.notebook, bool(invocation.live))
+    if failure is None:
+        print("There is nothing to fix: no cell above has failed, and this kernel has no error left.")
+        return
+    invocation.notebook = failure
+    invocation.ask(f"{_FIX_QUESTION} {text}".rstrip())
+
+
+@ACTIONS.add(
+    help="Show the code, the exact request and its estimated cost. Nothing is sent.", misuse="The question is empty."
+)
+def _context(invocation: _Invocation, text: str) -> None:
+    invocation.apply_choices(announce=False)
+    turn = invocation.session.preview(text, invocation.notebook, invocation.steering)
+    invocation.output.show_turn(invocation.session, turn, running=False)
+
+
+@ACTIONS.add(help="Show what this conversation has cost, or the ledger by turn, conversation, model or day.")
+def _cost(invocation: _Invocation, by: str = "") -> None:
+    invocation.apply_choices(announce=not by)
+    session = invocation.session
+    if by:
+        report = ledger_report(session.workspace, by.strip(), this_workspace=True)
+        invocation.output.show(render("ledger", "table", report), "\n".join(ledger_lines(report)))
+        return
     session.refresh()
-    meter, ledger = Meter.of(session.transcript.turns), Ledger(session.workspace)
-    totals = {"This workspace": ledger.total(this_workspace=True), "All workspaces": ledger.total()}
-    lines = [f"{name}: {text.spending_line(spending)}" for name, spending in totals.items()]
-    output.show(
-        html.render("meter", "conversation_meter", meter, False, True) + html.render("ledger", "totals", lines),
-        "\n".join([f"Conversation: {text.spending_line(meter.spending)}", *lines]),
+    meter = Meter.of(session.transcript.turns)
+    ledger = Ledger(session.workspace)
+    totals = [
+        f"This workspace: {spending_line(ledger.total(this_workspace=True))}",
+        f"All workspaces: {spending_line(ledger.total())}",
+    ]
+    invocation.output.show(
+        render("meter", "conversation_meter", meter, False, True) + render("ledger", "totals", totals),
+        "\n".join([f"Conversation: {spending_line(meter.spending)}", *totals]),
     )
 
 
-def _show_ledger(session: Session, by: str, output: Output) -> None:
-    report = ledger_report(session.workspace, by, this_workspace=True)
-    output.show(html.render("ledger", "table", report), "\n".join(ledger_lines(report)))
+@ACTIONS.add(help="Settle this conversation, and start a new one.")
+def _new(invocation: _Invocation, text: str = "") -> None:
+    if invocation.replay_question(text):
+        return
+    invocation.check_choices()  # A typo must not end the conversation.
+    remembered = _settle_now(invocation.session)
+    invocation.session.start_new()
+    if remembered:
+        print(printable(remembered))
+    print("Started a new conversation.")
+    invocation.ask(text)
+
+
+def _settle_now(session: Session) -> str:
+    """Not in the background, since a cell has no later moment at which to show what was remembered."""
+    with suppress(NewerStateError):
+        session.refresh()
+    if not (session.settings.settle and session.transcript.turns):
+        return ""
+    try:
+        settled = session.finish(session.settle())
+        return settlement_text(session.workspace, settled) if settled and settled.batch else ""
+    except BusyError:
+        raise
+    except WesError as error:
+        ConversationStore(session.workspace).note_attempt(session.conversation or "", failed=True)
+        return f"Nothing could be remembered yet; that is tried again later. {error}"
+
+
+@ACTIONS.add(help="List the conversations, or go on with one.")
+def _resume(invocation: _Invocation, name: str = "") -> None:
+    invocation.check_choices()
+    session = invocation.session
+    store = ConversationStore(session.workspace)
+    if name.strip():
+        session.resume(store.find(name.strip()))
+        lines = [
+            f"Resumed  {c.title}  ({conversation_line(c)})" for c in store.listed() if c.id == session.conversation
+        ]
+    else:
+        lines = [f"{c.id}  {c.title}  ({conversation_line(c)})" for c in store.listed()]
+    print(printable("\n".join(lines) or "There are no conversations yet."))
+
+
+@ACTIONS.add(help="Show this workspace's memory, one layer of it, or what matches TEXT.")
+def _memory(invocation: _Invocation, text: str = "") -> None:
+    invocation.check_choices()
+    workspace = invocation.session.workspace
+    words = text.strip()
+    view = MemoryView.of(workspace, layer=words) if words in LAYERS else MemoryView.of(workspace, query=words)
+    invocation.output.show(render("memory", "entries", view, False), "\n".join(view.lines) or "Nothing is remembered.")
+
+
+@ACTIONS.add(help="Go on with a turn that a limit has paused.")
+def _continue(invocation: _Invocation) -> None:
+    if not invocation.replay(is_wanted_now=has_turn_to_continue(invocation.session)):
+        invocation.apply_choices(announce=True)
+        invocation.follow(invocation.session.retry)

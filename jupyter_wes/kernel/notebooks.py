@@ -1,9 +1,13 @@
-"""The notebook behind a question: from the front end, or else from the saved file and IPython's history."""
-# MERGED commands: The last `!command` of this kernel, read from IPython's history.
+"""The notebook behind a question: from the front end, or else from the saved file and IPython's history.
+
+That history also tells which cell `%wes --fix` is about, and which `!command` ran last.
+"""
 
 import ast
 import os
 import re
+import sys
+import traceback
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -16,29 +20,15 @@ from jupyter_wes.base.text import clean_text
 from jupyter_wes.context.items import Selection
 from jupyter_wes.context.layout import ShellCommand
 from jupyter_wes.kernel.inspection.kernel import ThisKernel
-from jupyter_wes.kernel.places import HELPER_VARIABLE, from_server, sources_run
+from jupyter_wes.kernel.places import HELPER_VARIABLE, from_server, mended, sources_run
 from jupyter_wes.notebook.live import LiveKernel, NotebookView
 from jupyter_wes.syntax.document import Document, Part, UnreadableError, notebook_document, output_text, read_document
 from jupyter_wes.workspace.root import Workspace
 
 _SYSTEM_CALL = re.compile(r"""^\s*get_ipython\(\)\.system\(('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)$""", re.MULTILINE)
-_CELLS_BACK = 20
+_COMMAND_CELLS = 20  # How far back a `!command` is looked for.
 _OUR_OWN = re.compile(r"\s*%%wes\b.*|(?:\s*(?:%wes\b[^\n]*|%(?:re)?load_ext[ \t]+jupyter_wes)(?=\s|$))*\s*", re.DOTALL)
 _HISTORY_CELLS = 200
-
-
-def last_command() -> ShellCommand | None:
-    """As it was typed, so `$name` is not expanded."""
-    shell: Any = get_ipython()
-    if shell is None or not isinstance(exit_code := shell.user_ns.get("_exit_code"), int):
-        return None
-    cells = list(enumerate(shell.history_manager.input_hist_parsed))[-_CELLS_BACK:]
-    for number, source in reversed(cells):
-        if commands := _SYSTEM_CALL.findall(source):
-            # A cell that failed may not have reached its command, and the exit code would be another's.
-            has_failed = number in getattr(shell.history_manager, "exceptions", ())
-            return None if has_failed else ShellCommand(ast.literal_eval(commands[-1]), exit_code)
-    return None
 
 
 def focus(path: str, document: Document, position: int) -> NotebookView:
@@ -46,17 +36,6 @@ def focus(path: str, document: Document, position: int) -> NotebookView:
     cells = (part for part in reversed(document.parts) if (part.cell or 0) <= position)
     active = next((part.cell for part in cells if not _OUR_OWN.fullmatch(part.text)), None)
     return NotebookView(path, document, active, live_kernel())
-
-
-def live_kernel() -> LiveKernel | None:
-    """None in a helper kernel, whose variables are not the notebook's."""
-    shell = get_ipython()
-    return None if shell is None or HELPER_VARIABLE in os.environ else ThisKernel(shell)
-
-
-def variable_names() -> list[tuple[str, str]]:
-    """Each variable with the name of its type."""
-    return kernel.variables() if (kernel := live_kernel()) else []
 
 
 def from_front_end(path: str, notebook: dict[str, Any]) -> NotebookView:
@@ -78,11 +57,13 @@ def without_front_end(shell: InteractiveShell, root: Path, path: str, cell_id: s
     with suppress(UnreadableError):
         saved = read_document(root / path)
         if asking := next((part for part in saved.parts if cell_id and part.id == cell_id), None):
-            shown = {part.text.strip(): part for part in ran}
-            edited = (replace(p, text=clean_text(sources_run.get(p.id or "", p.text))) for p in saved.parts)
-            pairs = ((part, shown.get(part.text.strip(), part)) for part in edited)
-            parts = tuple(replace(part, output=run.output, has_failed=run.has_failed) for part, run in pairs)
-            return focus(path, replace(saved, parts=parts), (asking.cell or 1) - 1)
+            runs = {part.text.strip(): part for part in ran}
+            parts = []
+            for part in saved.parts:
+                text = clean_text(sources_run.get(part.id or "", part.text))
+                run = runs.get(text.strip(), part)
+                parts.append(replace(part, text=text, output=run.output, has_failed=run.has_failed))
+            return focus(path, replace(saved, parts=tuple(parts)), (asking.cell or 1) - 1)
     name = (PurePosixPath(path).parent / "<history>").as_posix()
     return focus(name, Document(ran), shell.execution_count)
 
@@ -102,4 +83,85 @@ def _output(history: Any, number: int) -> str:
         {"text": output.bundle["stream"]} if "stream" in output.bundle else {"data": output.bundle}
         for output in history.outputs.get(number, [])
     ]
-    return output_text(outputs + ([history.exceptions[number]] if number in history.exceptions else []))
+    if number in history.exceptions:
+        outputs.append(history.exceptions[number])
+    return output_text(outputs)
+
+
+def at_the_failure(shell: Any, root: Path, view: NotebookView, is_live: bool) -> NotebookView | None:
+    """With the nearest failed cell above as the active one, or else the cell of this kernel's last error."""
+    history = without_front_end(shell, root, view.path, None)
+    is_a_notebook = view.path != history.path
+    errors = _errors(shell, history)
+    ran = {part.text.strip() for part in history.document.parts}
+    errors_by_source = {part.text.strip(): part for part in errors}
+    for part in reversed(view.document.parts):
+        source = part.text.strip()
+        if (part.cell or 0) > (view.active or 0):
+            continue
+        if is_live or source not in ran:  # A saved notebook's errors hold only for the cells that have not run since.
+            if part.has_failed:
+                return _with_active(view, part)
+        elif is_a_notebook and source in errors_by_source:
+            return _with_active(view, replace(part, output=errors_by_source[source].output, has_failed=True))
+    if not errors:
+        return None
+    last = errors[-1]
+    cell = next((part for part in view.document.parts if part.text.strip() == last.text.strip()), None)
+    if is_a_notebook and cell:
+        return _with_active(view, replace(cell, output=last.output, has_failed=True))
+    return _with_active(history, last)
+
+
+def _with_active(view: NotebookView, cell: Part) -> NotebookView:
+    parts = tuple(cell if part.cell == cell.cell else part for part in view.document.parts)
+    return replace(view, document=replace(view.document, parts=parts), active=cell.cell)
+
+
+def _errors(shell: Any, history: NotebookView) -> list[Part]:
+    """Oldest first, without those that are over and the magic's own complaints."""
+    raised = getattr(shell.history_manager, "exceptions", None) or {}
+    parts = [
+        part
+        for part in history.document.parts
+        if part.cell in raised and not (raised[part.cell]["ename"] == "UsageError" and "%wes" in part.text)
+    ]
+    return [replace(p, has_failed=True) for p in parts or _last_raised(shell, history) if p.cell not in mended]
+
+
+def _last_raised(shell: Any, history: NotebookView) -> list[Part]:
+    """Before IPython 9 the history has no errors, but Python keeps the last one."""
+    if (error := getattr(sys, "last_value", None)) is None:
+        return []
+    counts = getattr(shell.compile, "_filename_map", {})
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+    files.append(getattr(error, "filename", ""))
+    part = history.document.part(next((counts[file] for file in files if file in counts), 0))
+    if part is None or "%wes" in part.text:
+        return []
+    return [replace(part, output=clean_text("".join(traceback.format_exception(error))))]
+
+
+def last_command() -> ShellCommand | None:
+    """As it was typed, so `$name` is not expanded."""
+    shell: Any = get_ipython()
+    if shell is None or not isinstance(exit_code := shell.user_ns.get("_exit_code"), int):
+        return None
+    cells = list(enumerate(shell.history_manager.input_hist_parsed))[-_COMMAND_CELLS:]
+    for number, source in reversed(cells):
+        if commands := _SYSTEM_CALL.findall(source):
+            # A cell that failed may not have reached its command, and the exit code would be another's.
+            has_failed = number in getattr(shell.history_manager, "exceptions", ())
+            return None if has_failed else ShellCommand(ast.literal_eval(commands[-1]), exit_code)
+    return None
+
+
+def live_kernel() -> LiveKernel | None:
+    """None in a helper kernel, whose variables are not the notebook's."""
+    shell = get_ipython()
+    return None if shell is None or HELPER_VARIABLE in os.environ else ThisKernel(shell)
+
+
+def variable_names() -> list[tuple[str, str]]:
+    """Each variable with the name of its type."""
+    return kernel.variables() if (kernel := live_kernel()) else []

@@ -16,7 +16,7 @@ Message = dict[str, Any]
 ANSWER_SECONDS = 8.0
 _REPEAT_SECONDS = 1.5
 _LOST_SECONDS = 0.5  # Once no page has answered, the next question does not wait as long.
-_OTHERS_SECONDS = 0.15
+_OTHERS_SECONDS = 0.15  # How long the other pages get, once one has answered.
 
 
 class SilenceError(WesError):
@@ -53,20 +53,24 @@ class Pages:
     def ask_all(self, op: str) -> dict[str, Any]:
         """Each page's answer, the preferred one's first."""
         found: dict[str, Any] = {}
-        first = 0.0
+        first_answered = 0.0
         for answer in self._answers({"op": op}, _LOST_SECONDS if self._is_lost else ANSWER_SECONDS):
             if answer and "result" in answer:
-                found[answer["page"]], first = answer["result"], first or time.monotonic()
+                found[answer["page"]] = answer["result"]
+                first_answered = first_answered or time.monotonic()
             is_missed = self.preferred in self._known - found.keys()
             patience = _REPEAT_SECONDS if is_missed else _OTHERS_SECONDS
-            if found and (self._known <= found.keys() or time.monotonic() - first > patience):
+            if found and (self._known <= found.keys() or time.monotonic() - first_answered > patience):
                 break
-        self._known, self._is_lost = set(found), not found
+        self._known = set(found)
+        self._is_lost = not found
         return dict(sorted(found.items(), key=lambda item: item[0] != self.preferred))
 
     def _answers(self, question: Message, seconds: float) -> Iterator[Message | None]:
         """None now and then, while there is none."""
-        request, started, sent = uuid.uuid4().hex, time.monotonic(), 0.0
+        request = uuid.uuid4().hex
+        started = time.monotonic()
+        sent = 0.0
         answers = self._waiting[request] = queue.SimpleQueue()
         try:
             while (now := time.monotonic()) - started < seconds:

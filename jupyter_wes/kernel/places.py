@@ -24,6 +24,8 @@ start = _Start()
 # By cell id, in the order of their last runs: what ran, which may be newer than the saved notebook, and when.
 sources_run: dict[str, str] = {}
 times_run: dict[str, float] = {}
+mended: set[int] = set()  # The execution counts of errors that are over, since their cell has run well after them.
+_failed: dict[str, list[int]] = {}  # The counts of the others, by a cell's id or else its source.
 
 
 def remember_start() -> None:
@@ -39,7 +41,18 @@ def remember_start() -> None:
 def remember_cell(run: Any) -> None:
     if cell_id := getattr(run, "cell_id", None):
         sources_run.pop(cell_id, None)
-        sources_run[cell_id], times_run[cell_id] = run.raw_cell, time.time()
+        sources_run[cell_id] = run.raw_cell
+        times_run[cell_id] = time.time()
+
+
+def remember_result(result: Any) -> None:
+    if result is None or result.info is None:
+        return
+    cell = getattr(result.info, "cell_id", None) or result.info.raw_cell
+    if result.success:
+        mended.update(_failed.pop(cell, []))
+    elif result.execution_count:
+        _failed.setdefault(cell, []).append(result.execution_count)
 
 
 def remember_front_end(path: str) -> None:

@@ -1,4 +1,4 @@
-"""This kernel's chats: one for each notebook, shared by the sidebar and the magic."""
+"""This kernel's sessions: one for each notebook, shared by the sidebar and the magic."""
 
 import os
 import threading
@@ -27,9 +27,9 @@ def session_at(place: Path) -> Session:
         if key not in _sessions:
             _sessions[key] = Session(*key)
             _sessions[key].host = Host(last_command=last_command)
-            _settlers.setdefault(
-                workspace, BackgroundSettler(workspace, os.environ.get(SERVER_STARTED_VARIABLE, ""))
-            ).watch(_sessions[key])
+            if workspace not in _settlers:
+                _settlers[workspace] = BackgroundSettler(workspace, os.environ.get(SERVER_STARTED_VARIABLE, ""))
+            _settlers[workspace].watch(_sessions[key])
         session = _sessions[key]
         if session.host.editor is None and (pages := link.pages()):
             editor = LabEditor(workspace, pages)
@@ -45,7 +45,7 @@ def session_at(place: Path) -> Session:
 
 
 def move_session(old: Path, new: Path) -> None:
-    """A renamed notebook keeps its live chat, so that a running turn can still be watched and stopped."""
+    """A renamed notebook keeps its live session, so that a running turn can still be watched and stopped."""
     workspace = Workspace.find(new)
     if old.parent.is_dir() and (not old.exists() or old.samefile(new)) and Workspace.find(old) == workspace:
         with _lock:

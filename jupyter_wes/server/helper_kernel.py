@@ -10,7 +10,7 @@ from jupyter_core.utils import ensure_async
 from jupyter_wes.kernel.places import HELPER_VARIABLE
 from jupyter_wes.workspace.root import private_folder, wes_home
 
-NAME = "wes-helper"
+_NAME = "wes-helper"
 
 
 class _HelperSpec(KernelSpecManager):
@@ -31,13 +31,13 @@ class HelperKernel:
         async with self._lock:
             if self._id is None or self._id not in self._kernels:
                 self._id = await self._start()
-            return {"id": self._id, "name": NAME}
+            return {"id": self._id, "name": _NAME}
 
     async def _start(self) -> str:
         usual = self._kernels.kernel_manager_factory
 
         def factory(*args: Any, **options: Any) -> Any:
-            if options.get("kernel_name") == NAME:
+            if options.get("kernel_name") == _NAME:
                 options["kernel_spec_manager"] = _HelperSpec()
             return usual(*args, **options)
 
@@ -45,6 +45,6 @@ class HelperKernel:
         try:
             # Outside every project, whose files would otherwise be importable.
             folder = str(private_folder(wes_home()))
-            return str(await ensure_async(self._kernels.start_kernel(kernel_name=NAME, cwd=folder)))
+            return str(await ensure_async(self._kernels.start_kernel(kernel_name=_NAME, cwd=folder)))
         finally:
             self._kernels.kernel_manager_factory = usual

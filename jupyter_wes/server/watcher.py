@@ -27,7 +27,8 @@ class Watcher:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._index = Index(workspace)
-        self._began = self._reported = 0.0
+        self._began = 0.0
+        self._reported = 0.0
 
     def run(self) -> None:
         while True:
@@ -60,18 +61,11 @@ class Watcher:
         )
         for number, changes in enumerate(batches):
             paths = [Path(name) for _, name in changes]
-            only_files = all(
-                may_be_read(p.name)
-                and p.name not in _RULE_FILES
-                and p.parent in folders
-                and p not in folders
-                and not p.is_dir()
-                for p in paths
-            )
-            if paths and number and only_files and all(p.as_posix().isprintable() for p in paths):
+            is_first = number == 0
+            if paths and not is_first and all(_is_source_file(path, folders) for path in paths):
                 self._update([path.relative_to(self._workspace.root).as_posix() for path in paths])
             # The first round catches what changed before the watch began.
-            elif (paths or not number) and self._update() != folders:
+            elif (paths or is_first) and self._update() != folders:
                 return
             if any(Path(name) in folders and change != watchfiles.Change.modified for change, name in changes):
                 return  # A folder that was made anew has lost its watch.
@@ -92,6 +86,13 @@ class Watcher:
         if time.monotonic() - self._reported > _REPORT_SECONDS:
             self._reported = time.monotonic()
             _report(state="indexing", done=done, total=total)
+
+
+def _is_source_file(path: Path, folders: set[Path]) -> bool:
+    """Whether a change to it can be indexed without listing the workspace again."""
+    if not may_be_read(path.name) or path.name in _RULE_FILES:
+        return False
+    return path.parent in folders and path not in folders and not path.is_dir() and path.as_posix().isprintable()
 
 
 def _report(**status: object) -> None:

@@ -1,18 +1,21 @@
-"""What the chat's front end can ask for. Each action returns the fields of its reply."""
-# MERGED work_actions: The buttons on proposals and runs, in the sidebar and under a `%wes` cell.
+"""What the chat's front end can ask for: questions, previews, and the answers to proposals.
 
-import math
+An action is one function. A button, a form or a script names it, and sends its arguments as the fields of a message.
+It returns the fields of its reply, if that has any. The sidebar's other pages have theirs in page_actions.py.
+"""
+
 from collections.abc import Callable
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any, Literal
 
 from jupyter_wes.agent.commands import is_command, run_command
 from jupyter_wes.agent.session import Session
+from jupyter_wes.base.commands import Commands
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.context.items import MODES, Selection, Steering
+from jupyter_wes.context.items import MODES, Mode, Selection, Steering
 from jupyter_wes.conversation.events import Verdict
-from jupyter_wes.conversation.ledger import Ledger
-from jupyter_wes.conversation.reports import GROUPINGS, Report, ledger_report
 from jupyter_wes.llm.providers import choose_provider
 from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.widgets.completion import Completer
@@ -20,144 +23,168 @@ from jupyter_wes.widgets.html import render
 from jupyter_wes.widgets.meter import Breakdown
 
 Message = dict[str, Any]
-_PROVIDERS = {"anthropic": "Anthropic", "openai": "OpenAI, Ollama, llama.cpp or compatible", "deepseek": "DeepSeek"}
+CHAT_ACTIONS = Commands()
+_NO_ANSWER = "That is no answer to a proposal."
+_QUESTION_IS_GONE = "That question is no longer part of the conversation."
 
 
-class Actions:
-    """`notebook_for` and `selection_for` read what the front end sends along about the notebook and the selection.
+class Trait(Enum):
+    IN_ORDER = auto()  # It is quick and must keep its order. The others get a thread, so that Stop never waits.
+    REDRAWS = auto()  # Afterwards any turn may look different.
+    FROM_THE_USER = auto()  # The user is at the page that sent it.
+    IN_CELL = auto()  # A `%wes` cell's output has a button for it too.
 
-    `variables` gives the name and type of each variable in the notebook's kernel.
-    """
 
-    def __init__(
-        self,
-        session: Session,
-        notebook_for: Callable[[Any], NotebookView | None],
-        selection_for: Callable[[Any], Selection | None],
-        variables: Callable[[], list[tuple[str, str]]] = list,
-    ) -> None:
-        self._session = session
-        self._notebook_for = notebook_for
-        self._selection_for = selection_for
-        self._completer = Completer(session.workspace, variables)
+@dataclass(frozen=True)
+class KernelAccess:
+    """What only the kernel can tell, mostly by reading what a page has sent. The default knows no notebook."""
 
-    def command(self, message: Message) -> Message:
-        def steps() -> int:
-            return sum(len(turn.steps) for turn in self._session.transcript.turns)
+    notebook: Callable[[Message], NotebookView | None] = lambda sent: None
+    selection: Callable[[Message], Selection | None] = lambda sent: None
+    workspace_path: Callable[[str], str | None] = lambda server_path: None
+    variables: Callable[[], list[tuple[str, str]]] = list  # Each with the name of its type.
 
-        before, outcome = (
-            steps(),
-            run_command(self._session, message["text"], self._notebook_for(message.get("notebook"))),
-        )
-        return {"notice": outcome if steps() == before else ""}  # Otherwise the transcript shows it.
 
-    def ask(self, message: Message) -> None:
-        steering, replaces = self._steering(message), message.get("replaces")
-        if message.get("about_selection") and steering.selection is None:
-            raise WesError(f"That file is outside this chat's workspace, {self._session.workspace.name}.")
-        if replaces is not None and (
-            type(replaces) is not int or message.get("conversation") != self._session.conversation
-        ):
-            raise WesError("That question is no longer part of the conversation.")
-        self._session.ask(
-            str(message.get("text")), self._notebook_for(message.get("notebook")), steering, replaces=replaces
-        )
+class Chat:
+    """What an action works with."""
 
-    def retry(self, message: Message) -> None:
-        self._session.retry(self._notebook_for(message.get("notebook")))
+    def __init__(self, session: Session, kernel: KernelAccess | None = None) -> None:
+        self.session = session
+        self.workspace = session.workspace
+        self.kernel = kernel or KernelAccess()
 
-    def stop(self, _: Message) -> None:
-        self._session.stop()
+    @cached_property
+    def completer(self) -> Completer:
+        return Completer(self.workspace, self.kernel.variables)
 
-    def new(self, _: Message) -> None:
-        self._session.start_new()
+    def notebook(self, sent: Message | None) -> NotebookView | None:
+        return self.kernel.notebook(sent) if sent else None
 
-    def choose(self, message: Message) -> None:
-        self._session.choose(message.get("model"), message.get("effort"), message.get("mode"))
-
-    def complete(self, message: Message) -> Message:
-        return {"completions": [asdict(found) for found in self._completer.complete(str(message.get("text", "")))]}
-
-    def warm_up(self, _: Message) -> None:
-        provider = choose_provider(self._session.settings, self._session.workspace.home)
-        if not provider.missing_setup:
-            provider.warm_up()
-
-    def preview(self, message: Message) -> Message:
-        if is_command(str(message.get("text"))):
-            raise WesError("A command sends no question.")
-        steering, notebook = self._steering(message), self._notebook_for(message.get("notebook"))
-        turns = self._session.preview_modes(str(message.get("text")), notebook, steering)
-        turn = turns[steering.mode]
-        if not (turn.preview and turn.prompt):
-            raise WesError(turn.end.message if turn.end else "There is no preview.")
-        parts = Breakdown.of(turn.prompt, turn.preview.window)
-        return {"modes": render("preview", "modes", turns, steering), "items": render("preview", "items", turn, parts)}
-
-    def ledger(self, message: Message) -> Message:
-        ledger, everywhere = Ledger(self._session.workspace), bool(message.get("everywhere"))
-        limit = self._session.settings.day_limit
-        figures = (
-            ledger.total(this_workspace=not everywhere),
-            ledger.today()[0],
-            limit if limit < math.inf else None,
-        )
-        return {
-            "page": render("ledger", "page", self._report(message), GROUPINGS, everywhere, *figures),
-            "tab": "ledger",
-        }
-
-    def export_ledger(self, message: Message) -> Message:
-        report = self._report(message)
-        return {"download": {"name": f"wes-ledger-by-{report.by}.csv", "text": "\ufeff" + report.to_csv()}}
-
-    def connect_form(self, _: Message) -> Message:
-        settings = self._session.settings
-        allowed = {name: label for name, label in _PROVIDERS.items() if settings.policy.allows_provider(name)}
-        return {"page": render("connect", "page", allowed, settings.provider, settings.endpoints, settings.policy)}
-
-    def connect(self, message: Message) -> Message:
-        from jupyter_wes.llm.connecting import connect
-
-        provider, model, url, key = (str(message.get(f, "")).strip() for f in ("provider", "model", "base_url", "key"))
-        home = self._session.workspace.home
-        connection = connect(home, provider=provider, model=model, base_url=url or None, key=key or None)
-        if self._session.transcript.choice.model:
-            self._session.choose("default")
-        self._session.refresh()
-        return {"page": "", "notice": connection.message}
-
-    def _report(self, message: Message) -> Report:
-        return ledger_report(self._session.workspace, message.get("by") or "turn", not message.get("everywhere"))
-
-    def _steering(self, message: Message) -> Steering:
-        given = message.get("steering") or {}
-        mode, budget = given.get("mode", "related"), given.get("budget")
+    def steering(self, choices: Message | None, selection: Message | None) -> Steering:
+        choices = choices or {}
+        mode = choices.get("mode", Mode.RELATED)
+        budget = choices.get("budget")
         if mode not in MODES or not (budget is None or (type(budget) is int and budget > 0)):
             raise WesError("The preview's choices are not valid. Reset them.")
-        pinned, dropped = (tuple(map(str, given.get(name, ()))) for name in ("pinned", "dropped"))
-        return Steering(mode, budget, pinned, dropped, self._selection_for(message.get("selection")))
+        pinned = tuple(map(str, choices.get("pinned", ())))
+        dropped = tuple(map(str, choices.get("dropped", ())))
+        return Steering(Mode(mode), budget, pinned, dropped, self.kernel.selection(selection) if selection else None)
 
 
-class WorkActions:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+def press_in_cell(session: Session, message: Message) -> Message:
+    """A notebook's saved output may hold any button, so only the few that belong there work."""
+    action = CHAT_ACTIONS.get(str(message.get("action")))
+    if action is None or Trait.IN_CELL not in action.traits:
+        raise WesError(_NO_ANSWER)
+    return action.run(Chat(session), message) or {}
 
-    def decide(self, message: Message) -> None:
-        if (verdict := message.get("verdict")) not in ("accepted", "always", "turn", "rejected"):
-            raise WesError("That is no answer to a proposal.")
-        self._session.decide(str(message.get("ticket")), Verdict(verdict), str(message.get("comment") or ""))
 
-    def undo(self, message: Message) -> Message:
-        """A turn is named by its time: a cell's output may outlive its conversation."""
-        session = self._session
-        session.refresh()
-        numbers = (n for n, turn in enumerate(session.transcript.turns, 1) if turn.asked == message.get("asked"))
-        if (number := next(numbers, None)) is None:
-            raise WesError("That turn is of another conversation. Resume it from History to undo it.")
-        return {"outcome": session.finish(session.undo(number)).sentence}
+@CHAT_ACTIONS.add(Trait.IN_ORDER, Trait.FROM_THE_USER, misuse=_QUESTION_IS_GONE)
+def _ask(
+    chat: Chat,
+    text: str = "",
+    notebook: Message | None = None,
+    steering: Message | None = None,
+    selection: Message | None = None,
+    about_selection: bool = False,
+    replaces: int | None = None,
+    conversation: str | None = None,
+) -> None:
+    """`replaces` is the number of a turn in `conversation`, whose question has been edited."""
+    chosen = chat.steering(steering, selection)
+    if about_selection and chosen.selection is None:
+        raise WesError(f"That file is outside this chat's workspace, {chat.workspace.name}.")
+    if replaces is not None and conversation != chat.session.conversation:
+        raise WesError(_QUESTION_IS_GONE)
+    chat.session.ask(text, chat.notebook(notebook), chosen, replaces=replaces)
 
-    def interrupt(self, message: Message) -> Message:
-        runner = self._session.host.runner
-        is_stopped = runner is not None and runner.interrupt(str(message.get("run")))
-        return {"notice": "That run was stopped." if is_stopped else "The kernel is not running that now."}
+
+@CHAT_ACTIONS.add(Trait.REDRAWS)
+def _command(chat: Chat, text: str, notebook: Message | None = None) -> Message:
+    """Takes the place of `ask` if the text is a /command."""
+
+    def count_steps() -> int:
+        return sum(len(turn.steps) for turn in chat.session.transcript.turns)
+
+    before = count_steps()
+    outcome = run_command(chat.session, text, chat.notebook(notebook))
+    return {"notice": outcome if count_steps() == before else ""}  # Otherwise the transcript shows it.
+
+
+@CHAT_ACTIONS.add(Trait.IN_ORDER, Trait.FROM_THE_USER)
+def _retry(chat: Chat, notebook: Message | None = None) -> None:
+    chat.session.retry(chat.notebook(notebook))
+
+
+@CHAT_ACTIONS.add(Trait.IN_ORDER)
+def _stop(chat: Chat) -> None:
+    chat.session.stop()
+
+
+@CHAT_ACTIONS.add(Trait.IN_ORDER)
+def _new(chat: Chat) -> None:
+    chat.session.start_new()
+
+
+@CHAT_ACTIONS.add(Trait.IN_ORDER)
+def _choose(chat: Chat, model: str | None = None, effort: str | None = None, mode: str | None = None) -> None:
+    chat.session.choose(model, effort, mode)
+
+
+@CHAT_ACTIONS.add()
+def _complete(chat: Chat, text: str = "") -> Message:
+    return {"completions": [asdict(found) for found in chat.completer.complete(text)]}
+
+
+@CHAT_ACTIONS.add()
+def _warm_up(chat: Chat) -> None:
+    provider = choose_provider(chat.session.settings, chat.workspace.home)
+    if not provider.missing_setup:
+        provider.warm_up()
+
+
+@CHAT_ACTIONS.add()
+def _preview(
+    chat: Chat,
+    text: str = "",
+    notebook: Message | None = None,
+    steering: Message | None = None,
+    selection: Message | None = None,
+) -> Message:
+    if is_command(text):
+        raise WesError("A command sends no question.")
+    chosen = chat.steering(steering, selection)
+    turns = chat.session.preview_modes(text, chat.notebook(notebook), chosen)
+    turn = turns[chosen.mode]
+    if not (turn.preview and turn.prompt):
+        raise WesError(turn.end.message if turn.end else "There is no preview.")
+    breakdown = Breakdown.of(turn.prompt, turn.preview.window)
+    return {"modes": render("preview", "modes", turns, chosen), "items": render("preview", "items", turn, breakdown)}
+
+
+@CHAT_ACTIONS.add(Trait.IN_ORDER, Trait.FROM_THE_USER, Trait.IN_CELL, misuse=_NO_ANSWER)
+def _decide(
+    chat: Chat,
+    verdict: Literal[Verdict.ACCEPTED, Verdict.ALWAYS, Verdict.TURN, Verdict.REJECTED],
+    ticket: str,
+    comment: str = "",
+) -> None:
+    chat.session.decide(ticket, verdict, comment)
+
+
+@CHAT_ACTIONS.add(Trait.REDRAWS, Trait.FROM_THE_USER, Trait.IN_CELL)
+def _undo(chat: Chat, asked: str) -> Message:
+    """A turn is named by the time when it was asked: a cell's output may outlive its conversation."""
+    session = chat.session
+    session.refresh()
+    for number, turn in enumerate(session.transcript.turns, 1):
+        if turn.asked == asked:
+            return {"outcome": session.finish(session.undo(number)).sentence}
+    raise WesError("That turn is of another conversation. Resume it from History to undo it.")
+
+
+@CHAT_ACTIONS.add()
+def _interrupt(chat: Chat, run: str) -> Message:
+    runner = chat.session.host.runner
+    is_stopped = runner is not None and runner.interrupt(run)
+    return {"notice": "That run was stopped." if is_stopped else "The kernel is not running that now."}

@@ -1,10 +1,8 @@
-"""The chat as an anywidget: it hands each action to its owner, and sends frames while anything changes."""
-# MERGED frames: What the sidebar is sent of a conversation: the blocks that changed, the newest turns first.
+"""The chat as an anywidget: it runs the actions that its views send, and sends them frames while anything changes."""
 
 import sys
 import threading
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -12,31 +10,123 @@ from typing import Any
 import anywidget
 import traitlets
 
-from jupyter_wes.agent.commands import COMMANDS, is_command
+from jupyter_wes.agent.commands import SLASH_COMMANDS, is_command
 from jupyter_wes.agent.session import Session
+from jupyter_wes.agent.worker import Activity
+from jupyter_wes.base.commands import Commands
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import guarded
 from jupyter_wes.base.threads import in_thread
 from jupyter_wes.conversation.events import Event, Settled, TurnResumed, TurnStarted
 from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.llm.providers import choose_provider, known_models
-from jupyter_wes.widgets.actions import Message
+from jupyter_wes.widgets.actions import CHAT_ACTIONS, Chat, KernelAccess, Message, Trait
 from jupyter_wes.widgets.html import render, static_text, turn_parts
 from jupyter_wes.widgets.memory_view import SettlementView, fresh_start_offer
 from jupyter_wes.widgets.meter import Meter
-from jupyter_wes.widgets.page_actions import MemoryActions
+from jupyter_wes.widgets.page_actions import PAGE_ACTIONS
 from jupyter_wes.workspace.values import EFFORTS
 
 _FIRST_TURNS = 4  # Enough to fill the panel.
-_OLDER_SECONDS = 0.03  # For how long a frame draws older turns, while it holds the chat's lock.
-# These are quick and must keep their order; the others get a thread, so that Stop never waits.
-_IN_ORDER = ("sync", "itemise", "ask", "retry", "stop", "new", "choose", "decide")
-_CHANGE_ANY_TURN = ("command", "undo")
+_OLDER_SECONDS = 0.03  # For how long a frame draws older turns, while it holds the session's lock.
 _FRAME_SECONDS = 0.06
 _ELSEWHERE_SECONDS = 0.5  # How often to look at a turn that another process is running.
+_VIEW_ACTIONS = Commands()  # The widget's own methods.
+
+
+class ChatWidget(anywidget.AnyWidget):
+    _esm = static_text("chat.js")
+    _css = "".join(static_text(f"{name}.css") for name in ("turn", "work", "chat"))
+    draft_key = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, session: Session, kernel: KernelAccess | None = None) -> None:
+        super().__init__(draft_key=f"{session.workspace.state.name}/{session.notebook}")
+        self.session = session
+        self._frames = Frames(session)
+        self._chat = Chat(session, kernel)
+        self._actions = _VIEW_ACTIONS | CHAT_ACTIONS | PAGE_ACTIONS
+        self._is_stale = threading.Event()
+        self._painter = threading.Lock()
+        session.listeners.append(self._on_event)
+        self.on_msg(lambda widget, content, buffers: self.receive(content))
+
+    @guarded()
+    def receive(self, message: Message) -> None:
+        """Never blocks for long: Stop arrives by the same way."""
+        name = str(message.get("action"))
+        if name == "ask" and is_command(str(message.get("text"))):
+            name = "command"
+        if self._has_trait(name, Trait.IN_ORDER):
+            self._answer(name, message)
+        else:
+            in_thread("action", lambda: self._answer(name, message))
+
+    def is_from_the_user(self, message: Message) -> bool:
+        return self._has_trait(str(message.get("action")), Trait.FROM_THE_USER)
+
+    def _has_trait(self, name: str, trait: Trait) -> bool:
+        return name in self._actions and trait in self._actions[name].traits
+
+    def _answer(self, name: str, message: Message) -> None:
+        try:
+            reply = self._act(name, message) or {}
+        except WesError as error:
+            reply = {"error": str(error)}
+        except Exception as error:  # The front end waits for a reply. Only the kind is told: a key may be in the rest.
+            reply = {"error": f"Wes failed unexpectedly ({type(error).__name__})."}
+        self.send({"type": "done", "id": message.get("id"), **reply})
+
+    def _act(self, name: str, message: Message) -> Message | None:
+        if name not in self._actions:
+            raise WesError(f"This kernel's jupyter_wes has no action {name}. If it was upgraded, restart the kernel.")
+        try:
+            reply: Message | None = self._actions[name].run(self if name in _VIEW_ACTIONS else self._chat, message)
+            return reply
+        finally:
+            if self._has_trait(name, Trait.REDRAWS):
+                self._frames.recheck()
+                self.session.refresh()
+
+    @_VIEW_ACTIONS.add(Trait.IN_ORDER)
+    def _sync(self) -> None:
+        self._frames.start_again()
+        self.session.refresh()
+
+    @_VIEW_ACTIONS.add(Trait.IN_ORDER)
+    def _itemise(self, index: int) -> None:
+        self._frames.itemise(index)
+        self.session.refresh()
+
+    def _on_event(self, event: Event | None) -> None:
+        if isinstance(event, TurnStarted | TurnResumed):
+            self._frames.recheck_shared()
+        elif event is not None and self.session.activity != Activity.TURN:  # Such as an Undo from a cell.
+            self._frames.recheck()
+        self._invalidate()
+
+    def _invalidate(self) -> None:
+        self._is_stale.set()
+        if self._painter.acquire(blocking=False):
+            in_thread("draw", self._paint)
+
+    def _paint(self) -> None:
+        try:
+            while self._is_stale.is_set() or self._frames.is_behind:
+                self._is_stale.clear()
+                elsewhere = self.session.is_busy_elsewhere
+                self.send(self._frames.next(elsewhere))
+                time.sleep(_ELSEWHERE_SECONDS if elsewhere and not self._frames.is_behind else _FRAME_SECONDS)
+                if elsewhere:
+                    self.session.refresh()
+        finally:
+            self._painter.release()
+        if self._is_stale.is_set():
+            self._invalidate()
 
 
 class Frames:
+    """What the sidebar is sent of a conversation: the blocks that changed, the newest turns first."""
+
     def __init__(self, session: Session) -> None:
         self._session = session
         self._conversation: str | None = None
@@ -79,12 +169,15 @@ class Frames:
         """`elsewhere`: another process is running the last turn."""
         session = self._session
         with session.lock:
-            turns, running = session.transcript.turns, session.running
+            turns = session.transcript.turns
+            running = session.running
             if self._conversation != session.conversation:
-                self._conversation, self._itemised, self._is_whole = session.conversation, set(), True
-            whole, self._is_whole = self._is_whole, False
+                self._conversation = session.conversation
+                self._itemised = set()
+                self._is_whole = True
+            whole = self._is_whole
             if whole:
-                self._drawn, self._due, self._count, self._totalled = {}, set(), 0, None
+                self._forget_what_was_sent()
             self._due.update(range(max(self._count - 1, 0), len(turns)))
             self._count = len(turns)
             frame = {
@@ -96,19 +189,28 @@ class Frames:
                 "outcome": turns[-1].end.outcome if turns and turns[-1].end else None,
                 "count": len(turns),
                 "replaced": [index for index, turn in enumerate(turns) if turn.was_replaced],
-                "turns": self._changes(session.activity == "turn" or elsewhere),
+                "turns": self._changes(session.activity == Activity.TURN or elsewhere),
                 "total": self._total(running or elsewhere),
             }
         setup = None if running and not whole else self._setup()
         return {**frame, "intro": self._intro(), "outro": self._outro(), "setup": setup}
 
+    def _forget_what_was_sent(self) -> None:
+        self._drawn = {}
+        self._due = set()
+        self._count = 0
+        self._totalled = None
+        self._is_whole = False
+
     def _changes(self, is_busy: bool) -> list[dict[str, Any]]:
-        changes, deadline = [], time.monotonic() + _OLDER_SECONDS
+        changes = []
+        deadline = time.monotonic() + _OLDER_SECONDS
         for done, index in enumerate(sorted(self._due, reverse=True)):
             if done >= _FIRST_TURNS and time.monotonic() > deadline:
                 break
             self._due.remove(index)
-            before, parts = self._drawn.get(index, {}), self._parts(index, is_busy)
+            before = self._drawn.get(index, {})
+            parts = self._parts(index, is_busy)
             now = {sys.intern(key): hash(html) for key, html in parts.items()}
             if list(now.items()) != list(before.items()):
                 self._drawn[index] = now
@@ -118,7 +220,8 @@ class Frames:
 
     def _parts(self, index: int, is_busy: bool) -> dict[str, str]:
         """A meter itemises the whole history before its turn, so an older one is filled in when it is opened."""
-        turn, is_last = self._session.transcript.turns[index], index == self._count - 1
+        turn = self._session.transcript.turns[index]
+        is_last = index == self._count - 1
         is_brief = not (is_last or turn.preview or index in self._itemised)
         shown = replace(turn, prompt=None) if is_brief else turn
         running = is_last and turn.end is None and is_busy
@@ -141,21 +244,22 @@ class Frames:
         session = self._session
         if session.running:
             return None
+        if len(session.transcript.turns) > 1:
+            return ""
         with suppress(WesError):
-            last = (
-                ConversationStore(session.workspace).last_settlement() if len(session.transcript.turns) <= 1 else None
-            )
-            if last and last[0] != session.conversation:
-                view = SettlementView.of(session.workspace, last[1])
-                return render("memory", "settlement", view, True, " from an earlier chat") if last[1].added else ""
+            conversation, settled = ConversationStore(session.workspace).last_settlement() or (None, None)
+            if settled and settled.added and conversation != session.conversation:
+                view = SettlementView.of(session.workspace, settled)
+                return render("memory", "settlement", view, True, " from an earlier chat")
         return ""
 
     def _outro(self) -> str:
         session = self._session
-        if session.running:
-            return (
-                "" if session.activity == "turn" else render("turn", "working", f"The {session.activity} is under way…")
-            )
+        activity = session.activity
+        if activity == Activity.TURN:
+            return ""
+        if activity:
+            return render("turn", "working", f"The {activity} is under way…")
         with suppress(WesError):
             if offer := fresh_start_offer(session.transcript, session.settings):
                 return render("memory", "offer", offer, True)
@@ -163,7 +267,8 @@ class Frames:
 
     def _setup(self) -> dict[str, Any] | None:
         with suppress(WesError):  # The next turn reports a faulty setting in full.
-            settings, home = self._session.settings, self._session.workspace.home
+            settings = self._session.settings
+            home = self._session.workspace.home
             return {
                 "model": settings.prefixed_model,
                 "models": known_models(settings, home),
@@ -171,97 +276,8 @@ class Frames:
                 "efforts": ["default", *EFFORTS],
                 "mode": settings.mode,
                 "modes": settings.policy.modes,
-                "commands": COMMANDS,
+                "commands": {name: command.help for name, command in SLASH_COMMANDS.items()},
                 "budget": settings.budget,
                 "connected": not choose_provider(settings, home).missing_setup,
             }
         return None
-
-
-class ChatWidget(anywidget.AnyWidget):
-    """An action is a public method of one of the `owners`. It takes the message and returns its reply's fields."""
-
-    _esm = static_text("chat.js")
-    _css = "".join(static_text(f"{name}.css") for name in ("turn", "work", "chat"))
-    draft_key = traitlets.Unicode().tag(sync=True)
-
-    def __init__(self, session: Session, owners: Sequence[object]) -> None:
-        super().__init__(draft_key=f"{session.workspace.state.name}/{session.notebook}")
-        self.session = session
-        self._frames = Frames(session)
-        self._owners = [_ViewActions(session, self._frames), *owners]
-        self._is_stale = threading.Event()
-        self._painter = threading.Lock()
-        session.listeners.append(self._on_event)
-        self.on_msg(lambda widget, content, buffers: self.receive(content))
-
-    @guarded()
-    def receive(self, message: Message) -> None:
-        """Never blocks for long: Stop arrives by the same way."""
-        name = str(message.get("action"))
-        name = "command" if name == "ask" and is_command(str(message.get("text"))) else name
-        if name in _IN_ORDER:
-            self._answer(name, message)
-        else:
-            in_thread("action", lambda: self._answer(name, message))
-
-    def _answer(self, name: str, message: Message) -> None:
-        try:
-            reply = self._act(name, message) or {}
-        except WesError as error:
-            reply = {"error": str(error)}
-        except Exception as error:  # The front end waits for a reply. Only the kind is told: a key may be in the rest.
-            reply = {"error": f"Wes failed unexpectedly ({type(error).__name__})."}
-        self.send({"type": "done", "id": message.get("id"), **reply})
-
-    def _act(self, name: str, message: Message) -> Message | None:
-        owner = next((owner for owner in self._owners if hasattr(owner, name)), None)
-        if owner is None or name.startswith("_"):
-            raise WesError(f"This kernel's jupyter_wes has no action {name}. If it was upgraded, restart the kernel.")
-        try:
-            reply: Message | None = getattr(owner, name)(message)
-            return reply
-        finally:
-            if name in _CHANGE_ANY_TURN or isinstance(owner, MemoryActions):  # Any turn may show a memory.
-                self._frames.recheck()
-                self.session.refresh()
-
-    def _on_event(self, event: Event | None) -> None:
-        if isinstance(event, TurnStarted | TurnResumed):
-            self._frames.recheck_shared()
-        elif event is not None and self.session.activity != "turn":  # Such as an Undo from a cell.
-            self._frames.recheck()
-        self._invalidate()
-
-    def _invalidate(self) -> None:
-        self._is_stale.set()
-        if self._painter.acquire(blocking=False):
-            in_thread("draw", self._paint)
-
-    def _paint(self) -> None:
-        try:
-            while self._is_stale.is_set() or self._frames.is_behind:
-                self._is_stale.clear()
-                elsewhere = self.session.is_busy_elsewhere
-                self.send(self._frames.next(elsewhere))
-                time.sleep(_ELSEWHERE_SECONDS if elsewhere and not self._frames.is_behind else _FRAME_SECONDS)
-                if elsewhere:
-                    self.session.refresh()
-        finally:
-            self._painter.release()
-        if self._is_stale.is_set():
-            self._invalidate()
-
-
-class _ViewActions:
-    def __init__(self, session: Session, frames: Frames) -> None:
-        self._session = session
-        self._frames = frames
-
-    def sync(self, _: Message) -> None:
-        self._frames.start_again()
-        self._session.refresh()
-
-    def itemise(self, message: Message) -> None:
-        self._frames.itemise(message["index"])
-        self._session.refresh()

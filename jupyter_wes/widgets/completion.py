@@ -18,7 +18,7 @@ from jupyter_wes.workspace.files import NEVER_ENTERED, Files
 from jupyter_wes.workspace.platforms import is_junction
 from jupyter_wes.workspace.root import Workspace
 
-MOST = 20
+_MOST = 20
 _LIST_SECONDS = 10  # For how long a list of the files is used.
 _DATA_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".parquet", ".pq")
 _DATA_ENTRIES = 5000
@@ -46,20 +46,20 @@ class Completer:
         lower = typed.lower().replace("\\", "/").removeprefix("./")
         found = [_completion(name, name, "variable", kind) for name, kind in self._variables() if lower in name.lower()]
         if typed:
-            symbols = symbols_like(self._workspace, typed, MOST)
+            symbols = symbols_like(self._workspace, typed, _MOST)
             found += [_completion(name, symbol.name, symbol.kind, symbol.path) for symbol, name in symbols]
         for path in self._files(lower):
             folder, _, name = path.rpartition("/")
             found.append(_completion(path, name, "data" if _is_data(name) else "file", folder))
         found.sort(key=lambda c: (c.text[1:].strip('"') != typed, _distance(c.label, lower)))
-        return [c for c in found if '"' not in c.text[2:-1] and c.text.isprintable()][:MOST]
+        return [c for c in found if '"' not in c.text[2:-1] and c.text.isprintable()][:_MOST]
 
     def _files(self, lower: str) -> list[str]:
         def rank(path: str) -> tuple[object, ...]:
             name = path.rpartition("/")[2]
             return _distance(name, lower), name.startswith("."), is_test_path(path), path.count("/"), not _is_data(name)
 
-        return heapq.nsmallest(MOST, (path for path in self._paths() if lower in path.lower()), key=rank)
+        return heapq.nsmallest(_MOST, (path for path in self._paths() if lower in path.lower()), key=rank)
 
     def _paths(self) -> list[str]:
         with self._lock:
@@ -77,8 +77,10 @@ def _completion(name: str, label: str, kind: str, detail: str) -> Completion:
 
 
 def _distance(label: str, lower: str) -> int:
-    names = (label.lower(), label.lower().rpartition(".")[2])
-    return 0 if names[0] == lower else 1 if any(name.startswith(lower) for name in names) else 2
+    label = label.lower()
+    if label == lower:
+        return 0
+    return 1 if label.startswith(lower) or label.rpartition(".")[2].startswith(lower) else 2
 
 
 def _is_data(name: str) -> bool:
@@ -95,9 +97,5 @@ def _nearest_files(workspace: Workspace) -> Iterator[str]:
             for entry in entries:
                 if not entry.is_dir(follow_symlinks=False):
                     yield folder + entry.name
-                elif (
-                    not entry.name.startswith(".")
-                    and entry.name.lower() not in NEVER_ENTERED
-                    and not is_junction(entry)
-                ):
+                elif not (entry.name.startswith(".") or entry.name.lower() in NEVER_ENTERED or is_junction(entry)):
                     folders.append(f"{folder}{entry.name}/")

@@ -14,32 +14,39 @@ from jupyter_wes.graph.model import Symbol, place
 from jupyter_wes.widgets.html import render, static_text
 from jupyter_wes.workspace.platforms import real_place
 
-# How many boxes are drawn: in one list, of a caller's own callers, and of all callers. The rest are folded.
-_IN_A_LIST, _FURTHER, _CALLERS = 6, 2, 10
+# How many boxes are drawn. The rest are folded.
+_IN_A_LIST = 6
+_OF_A_CALLER = 2
+_OF_ALL_CALLERS = 10
 
 
 class GraphView:
     """`trail` holds the earlier centres. It is None where the centre cannot move."""
 
     def __init__(self, diagram: Diagram, sent: Sequence[Item] = (), trail: Sequence[str] | None = None) -> None:
-        self.diagram, self.trail, self._sent = diagram, trail, sent
+        self.diagram = diagram
+        self.trail = trail
+        self._sent = sent
         self.family = [*diagram.bases, *diagram.implementations]
         self.levels = 1
         self._drawn: dict[int, int] = {}
-        room, pending = _CALLERS, [(diagram.centre, 1)]
+        room = _OF_ALL_CALLERS
+        pending = [(diagram.centre, 1)]
         for node, level in pending:
-            drawn = self.split(node.callers, max(min(_FURTHER if level > 1 else _IN_A_LIST, room), 0))[0]
-            self._drawn[id(node)], room = len(drawn), room - len(drawn)
-            self.levels = level if node.callers else self.levels
+            most = _OF_A_CALLER if level > 1 else _IN_A_LIST
+            drawn, _ = self.split(node.callers, min(most, room))
+            self._drawn[id(node)] = len(drawn)
+            room = max(room - len(drawn), 0)
+            if node.callers:
+                self.levels = level
             pending += [(caller, level + 1) for caller in drawn]
         self.everyone = [diagram.centre, *self.family, *diagram.callees, *(n for n, _ in _all(diagram.centre.callers))]
 
     @staticmethod
     def split(nodes: list[Node], most: int = _IN_A_LIST) -> tuple[list[Node], list[tuple[Node, Node | None]]]:
         """Those to draw; and those to fold, each with the caller that it leads to. One alone is not worth folding."""
-        if len(list(_all(nodes[most:]))) < 2:
-            return nodes, []
-        return nodes[:most], list(_all(nodes[most:]))
+        folded = list(_all(nodes[most:]))
+        return (nodes[:most], folded) if len(folded) > 1 else (nodes, [])
 
     def callers_of(self, node: Node) -> tuple[list[Node], list[tuple[Node, Node | None]]]:
         return self.split(node.callers, self._drawn.get(id(node), 0))

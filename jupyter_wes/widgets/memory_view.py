@@ -33,7 +33,8 @@ class MemoryView:
 
     @classmethod
     def of(cls, workspace: Workspace, layer: str = "", query: str = "", history: bool = False) -> "MemoryView":
-        memories, count = Memories(workspace), token_counter(workspace.home).count
+        memories = Memories(workspace)
+        count = token_counter(workspace.home).count
         first = {memory.id: count(memory.block) for memory in standing(memories, count)}
         found = memories.entries(layer or None, query or None, history=history, limit=_LISTED + 1)
         rows = [(memory, count(memory.block), memory.id in first) for memory in found[:_LISTED]]
@@ -57,7 +58,8 @@ class SettlementView:
     def of(cls, workspace: Workspace, event: Settled) -> "SettlementView":
         memories = Memories(workspace)
         found = memories.by_ids([*event.added, *event.superseded])
-        added, superseded = ([found[n] for n in ids if n in found] for ids in (event.added, event.superseded))
+        added = [found[number] for number in event.added if number in found]
+        superseded = [found[number] for number in event.superseded if number in found]
         return cls(event, added, superseded, memories.is_undone(event.batch))
 
 
@@ -66,14 +68,15 @@ def fresh_start_offer(transcript: Transcript, settings: Settings) -> str:
     if len(transcript.turns) < OFFER_AFTER_TURNS or transcript.plan.current:
         return ""
     last = transcript.turns[-1]
-    if not (last.end and last.is_complete and last.prompt and last.window) or last.answer.rstrip().endswith(
-        ("?", "？")
-    ):
+    if not (last.end and last.is_complete and last.prompt and last.window):
+        return ""
+    if last.answer.rstrip().endswith(("?", "？")):
         return ""
     if transcript.history_replaced_by:  # The last prompt's size is no longer the history's.
         return ""
     saved = sum(segment.tokens for segment in Breakdown.of(last.prompt, last.window).accumulating)
     card = model_card(settings)
-    warm, cold = card.cost(Usage(cache_read=saved)), card.cost(Usage(cache_write=saved))
+    warm = card.cost(Usage(cache_read=saved))
+    cold = card.cost(Usage(cache_write=saved))
     price = f": {dollars(warm)} while cached, {dollars(cold)} after a break" if cold else ""
     return f"After {len(transcript.turns)} turns, a fresh start would save about {saved:,} tokens a request{price}."

@@ -1,5 +1,4 @@
-"""The figures that the meter shows."""
-# MERGED breakdown: A prompt taken apart for the meter: what is fixed, what piles up, and what dominates.
+"""The meter's figures: what turns have cost, and their prompt taken apart into what is fixed and what piles up."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -21,8 +20,11 @@ COLOURS = {
     "tool_results": "#d55e00",
     "other": "#b5ab2e",
 }
-_RESERVED, _FREE = "#8a8a8a", "rgba(138, 138, 138, 0.2)"
-_DOMINANT_SHARE, _DOMINANT_TOKENS = 0.3, 1500
+_RESERVED = "#8a8a8a"
+_FREE = "rgba(138, 138, 138, 0.2)"
+_USUALLY_FIXED = ("system", "tools", "memory")
+_DOMINANT_SHARE = 0.3
+_DOMINANT_TOKENS = 1500
 _STAYS = "It is sent again with each request, until /compact or a new chat."
 _TIPS = {
     "memory": "Shorten or unpin it in the memory centre.",
@@ -53,36 +55,16 @@ class Breakdown:
 
     @classmethod
     def of(cls, prompt: Prompt, window: WindowUse) -> "Breakdown":
-        estimated, pieces = itemize(prompt, estimate_tokens), []
+        estimated = itemize(prompt, estimate_tokens)
+        pieces = []
         for category in CATEGORIES:
             own = [piece for piece in estimated if piece.category == category]
             shares = apportion([piece.tokens for piece in own], window.tokens.get(category, 0))
             pieces += [replace(piece, tokens=tokens) for piece, tokens in zip(own, shares, strict=True)]
         pieces.sort(key=lambda piece: -piece.tokens)
-        return cls(window, _segments(pieces, True), _segments(pieces, False), _tip(pieces[0], window.used))
-
-
-def prompt_segments(window: WindowUse) -> list[Segment]:
-    return [Segment(label, window.tokens.get(key, 0), COLOURS[key]) for key, label in CATEGORIES.items()]
-
-
-def rest_segments(window: WindowUse) -> list[Segment]:
-    return [Segment("Free", window.free, _FREE), Segment("Reserved for output", window.reserved, _RESERVED)]
-
-
-def _segments(pieces: list[Piece], are_fixed: bool) -> list[Segment]:
-    segments = []
-    for key, label in CATEGORIES.items():
-        own = tuple(piece for piece in pieces if piece.category == key and piece.is_fixed == are_fixed)
-        if own or are_fixed == (key in ("system", "tools", "memory")):
-            segments.append(Segment(label, sum(piece.tokens for piece in own), COLOURS[key], own))
-    return segments
-
-
-def _tip(largest: Piece, total: int) -> str:
-    if largest.tokens < max(_DOMINANT_TOKENS, total * _DOMINANT_SHARE) or largest.category not in _TIPS:
-        return ""
-    return f"“{largest.label}” is {largest.tokens / total:.0%} of the prompt. {_TIPS[largest.category]}"
+        fixed = _segments(pieces, are_fixed=True)
+        accumulating = _segments(pieces, are_fixed=False)
+        return cls(window, fixed, accumulating, _tip(pieces[0], window.used))
 
 
 @dataclass(frozen=True)
@@ -109,6 +91,14 @@ class Meter:
         )
 
 
+def prompt_segments(window: WindowUse) -> list[Segment]:
+    return [Segment(label, window.tokens.get(key, 0), COLOURS[key]) for key, label in CATEGORIES.items()]
+
+
+def rest_segments(window: WindowUse) -> list[Segment]:
+    return [Segment("Free", window.free, _FREE), Segment("Reserved for output", window.reserved, _RESERVED)]
+
+
 def usage_segments(usage: Usage) -> list[Segment]:
     return [
         Segment("Cache reads", usage.cache_read, "#56b4e9"),
@@ -116,3 +106,18 @@ def usage_segments(usage: Usage) -> list[Segment]:
         Segment("Uncached input", usage.input, "#d55e00"),
         Segment("Output", usage.output, "#009e73"),
     ]
+
+
+def _segments(pieces: list[Piece], are_fixed: bool) -> list[Segment]:
+    segments = []
+    for key, label in CATEGORIES.items():
+        own = tuple(piece for piece in pieces if piece.category == key and piece.is_fixed == are_fixed)
+        if own or are_fixed == (key in _USUALLY_FIXED):
+            segments.append(Segment(label, sum(piece.tokens for piece in own), COLOURS[key], own))
+    return segments
+
+
+def _tip(largest: Piece, total: int) -> str:
+    if largest.tokens < max(_DOMINANT_TOKENS, total * _DOMINANT_SHARE) or largest.category not in _TIPS:
+        return ""
+    return f"“{largest.label}” is {largest.tokens / total:.0%} of the prompt. {_TIPS[largest.category]}"

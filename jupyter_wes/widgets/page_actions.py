@@ -1,17 +1,21 @@
-"""The memory centre and the list of conversations. Each action returns the fields of its reply."""
-# MERGED graph_actions: The sidebar's graph page.
+"""The actions of the pages that take the transcript's place: graph, memory, history, ledger and connection.
+
+They are written like those of actions.py. A reply's `page` is the HTML to show, and an empty one returns to the chat.
+"""
 
 import base64
-from collections.abc import Callable
+import math
 from contextlib import suppress
 from typing import Any
 
 from markupsafe import Markup
 
-from jupyter_wes.agent.session import Session
+from jupyter_wes.base.commands import Commands
 from jupyter_wes.base.errors import SymbolError, WesError
 from jupyter_wes.base.text import plural
 from jupyter_wes.conversation.export import export_markdown
+from jupyter_wes.conversation.ledger import Ledger
+from jupyter_wes.conversation.reports import GROUPINGS, ledger_report
 from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.graph.diagram import diagram_of, symbol_at
 from jupyter_wes.graph.indexer import STILL_INDEXING, refresh_briefly
@@ -19,162 +23,258 @@ from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import IMPACT_DEPTH, Graph, open_graph
 from jupyter_wes.memory import transfer
 from jupyter_wes.memory.entries import Draft, Written
+from jupyter_wes.memory.gate import layer_named
 from jupyter_wes.memory.store import Memories, refresh_stale
+from jupyter_wes.widgets.actions import Chat, Message, Trait
 from jupyter_wes.widgets.graph_view import GraphView, graph_style
 from jupyter_wes.widgets.html import render
 from jupyter_wes.widgets.memory_view import MemoryView
 from jupyter_wes.workspace.config_files import editing_settings
+from jupyter_wes.workspace.providers import PROVIDERS
 
-Message = dict[str, Any]
-_MOST_CHOICES, _MOST_SUGGESTIONS, _LONGEST_TRAIL, _LONGEST_NAME = 40, 6, 20, 500
+PAGE_ACTIONS = Commands()
+_MOST_CHOICES = 40
+_MOST_SUGGESTIONS = 6
+_MOST_REFUSALS = 5
+_LONGEST_TRAIL = 20
+_LONGEST_NAME = 500
 _STILL_INDEXING = "The project is still being indexed, so some code may be missing."
 
 
-class GraphActions:
-    """`workspace_path` turns the server's name for a file into the workspace's."""
+# The graph.
 
-    def __init__(self, session: Session, workspace_path: Callable[[str], str | None]) -> None:
-        self._session = session
-        self._workspace_path = workspace_path
 
-    def graph(self, message: Message) -> Message:
-        """A message holds a `symbol`, or the place that the user points `at`, or neither."""
-        delay = refresh_briefly(self._session.workspace)
-        notice = _STILL_INDEXING if delay == STILL_INDEXING else delay
-        query = str(message.get("symbol") or "").strip().strip("`@")[:_LONGEST_NAME]
-        trail = str(message.get("trail") or "").splitlines()[-_LONGEST_TRAIL:]
-        with open_graph(self._session.workspace) as graph:
-            found = graph.matching(query) if query else []
-            if message.get("at"):
-                found = [self._pointed_at(graph, message["at"])]
-            if len({symbol.full_name for symbol in found}) == 1:
-                earlier = [name for name in trail if name != found[0].full_name]
-                body, trail = self._drawing(graph, found, earlier), [*earlier, found[0].full_name]
-            else:
-                body = self._choices(graph, query, found) if query else self._start(graph)
-        typed = "" if "::" in query and found else query
-        page = render("graph", "page", graph_style(), typed, notice, Markup(body), not found, trail)
-        return {"page": page, "tab": "graph"}
+@PAGE_ACTIONS.add()
+def _graph(chat: Chat, symbol: str = "", at: Any = None, trail: str = "") -> Message:
+    """About a `symbol`, or the place that the user points `at`, or neither. `trail` has a line for each earlier one."""
+    delay = refresh_briefly(chat.workspace)
+    notice = _STILL_INDEXING if delay == STILL_INDEXING else delay
+    query = symbol.strip().strip("`@")[:_LONGEST_NAME]
+    visited = trail.splitlines()[-_LONGEST_TRAIL:]
+    with open_graph(chat.workspace) as graph:
+        found = graph.matching(query) if query else []
+        if at:
+            found = [_pointed_at(chat, graph, at)]
+        if len({each.full_name for each in found}) == 1:
+            earlier = [name for name in visited if name != found[0].full_name]
+            body = _drawing(chat, graph, found, earlier)
+            visited = [*earlier, found[0].full_name]
+        elif query:
+            body = _choices(graph, query, found)
+        else:
+            body = _suggestions(chat, graph)
+    typed = "" if "::" in query and found else query
+    return {
+        "page": render("graph", "page", graph_style(), typed, notice, Markup(body), not found, visited),
+        "tab": "graph",
+    }
 
-    def _drawing(self, graph: Graph, targets: list[Symbol], trail: list[str]) -> str:
-        with self._session.lock:
-            sent = self._session.transcript.sent_items
-        return render("graph", "drawing", GraphView(diagram_of(graph, targets, IMPACT_DEPTH), sent, trail))
 
-    def _pointed_at(self, graph: Graph, at: Any) -> Symbol:
+def _pointed_at(chat: Chat, graph: Graph, at: Any) -> Symbol:
+    try:
+        name = str(at["path"])
+        cell = int(at["cell"]) if at.get("cell") else None
+        line = int(at.get("line") or 1)
+    except (KeyError, TypeError, ValueError) as error:
+        raise WesError("That is not a place in a file.") from error
+    path = None
+    with suppress(ValueError, OSError, RuntimeError):
+        path = chat.kernel.workspace_path(name)
+    if not path:
+        raise WesError(f"{name} is outside the workspace {chat.workspace.name}.")
+    if symbol := symbol_at(graph, path, cell, line, str(at.get("word") or "")):
+        return symbol
+    raise WesError(f"The graph has no code at that place in {path}. It holds the source files as they were saved.")
+
+
+def _drawing(chat: Chat, graph: Graph, targets: list[Symbol], trail: list[str]) -> str:
+    with chat.session.lock:
+        sent = chat.session.transcript.sent_items
+    return render("graph", "drawing", GraphView(diagram_of(graph, targets, IMPACT_DEPTH), sent, trail))
+
+
+def _choices(graph: Graph, query: str, found: list[Symbol]) -> str:
+    choices = list({s.full_name: s for s in found or graph.resembling(query, _MOST_CHOICES)}.values())
+    sentence = f"{len(choices)} symbols are named {query}." if found else f"Names that hold “{query}”:"
+    if not choices:
         try:
-            name, cell, line = str(at["path"]), int(at["cell"]) if at.get("cell") else None, int(at.get("line") or 1)
-        except (KeyError, TypeError, ValueError) as error:
-            raise WesError("That is not a place in a file.") from error
-        path = None
-        with suppress(ValueError, OSError, RuntimeError):
-            path = self._workspace_path(name)
-        if not path:
-            raise WesError(f"{name} is outside the workspace {self._session.workspace.name}.")
-        if symbol := symbol_at(graph, path, cell, line, str(at.get("word") or "")):
-            return symbol
-        raise WesError(f"The graph has no code at that place in {path}. It holds the source files as they were saved.")
-
-    def _choices(self, graph: Graph, query: str, found: list[Symbol]) -> str:
-        choices = list({s.full_name: s for s in found or graph.resembling(query, _MOST_CHOICES)}.values())
-        sentence = f"{len(choices)} symbols are named {query}." if found else f"Names that hold “{query}”:"
-        if not choices:
-            try:
-                graph.find(query)
-            except SymbolError as error:  # It suggests other spellings.
-                sentence = str(error)
-        return render("graph", "choices", sentence, choices[:_MOST_CHOICES], len(choices[_MOST_CHOICES:]), GraphView)
-
-    def _start(self, graph: Graph) -> str:
-        with self._session.lock:
-            seeds = [turn.chosen.seeds for turn in self._session.transcript.turns if turn.chosen and turn.chosen.seeds]
-        last = [one for key in (seeds[-1] if seeds else ())[:_MOST_SUGGESTIONS] for one in graph.matching(key)[-1:]]
-        return render("graph", "start", last, graph.most_called(_MOST_SUGGESTIONS), GraphView)
+            graph.find(query)
+        except SymbolError as error:  # It suggests other spellings.
+            sentence = str(error)
+    return render("graph", "choices", sentence, choices[:_MOST_CHOICES], len(choices[_MOST_CHOICES:]), GraphView)
 
 
-class MemoryActions:
-    """A message also carries the page's own state: its `layer`, `query` and `history`."""
+def _suggestions(chat: Chat, graph: Graph) -> str:
+    """What the last question was about, and what is called most."""
+    with chat.session.lock:
+        slices = [turn.chosen for turn in chat.session.transcript.turns if turn.chosen and turn.chosen.seeds]
+    seeds = slices[-1].seeds[:_MOST_SUGGESTIONS] if slices else ()
+    asked_about = [matches[-1] for matches in map(graph.matching, seeds) if matches]
+    return render("graph", "start", asked_about, graph.most_called(_MOST_SUGGESTIONS), GraphView)
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._workspace = session.workspace
-        self._memories = Memories(session.workspace)
-        self._store = ConversationStore(session.workspace)
 
-    def memory(self, message: Message) -> Message:
-        with open_graph(self._workspace) as graph:
-            refresh_stale(self._memories, graph)
-        layer, query, history = (message.get(name) or "" for name in ("layer", "query", "history"))
-        view = MemoryView.of(self._workspace, layer, query, bool(history))
-        extras = (int(message.get("editing") or 0), self._session.settings.settle, transfer.orphans(self._workspace))
-        return {"page": render("memory", "page", view, *extras), "tab": "memory"}
+# The memory centre. Its messages carry the page's own state along: `layer`, `query` and `history`.
+# Any turn may show a memory, so all of these redraw.
 
-    def add_memory(self, message: Message) -> Message:
-        memory = self._memories.add(Draft(message["text"], message["into"], conversation=self._session.conversation))
-        return {**self.memory({"layer": message.get("layer") and memory.layer}), "notice": "Remembered."}
 
-    def edit_memory(self, message: Message) -> Message:
-        self._memories.edit(int(message["entry"]), message["text"], message["into"])
-        return self.memory(message)
+@PAGE_ACTIONS.add(Trait.REDRAWS)
+def _memory(chat: Chat, layer: str = "", query: str = "", history: bool = False, editing: int = 0) -> Message:
+    with open_graph(chat.workspace) as graph:
+        refresh_stale(Memories(chat.workspace), graph)
+    view = MemoryView.of(chat.workspace, layer, query, history)
+    page = render("memory", "page", view, editing, chat.session.settings.settle, transfer.orphans(chat.workspace))
+    return {"page": page, "tab": "memory"}
 
-    def pin_memory(self, message: Message) -> Message:
-        self._memories.pin(int(message["entry"]), bool(message.get("pinned")))
-        return self.memory(message)
 
-    def forget_memory(self, message: Message) -> Message:
-        self._store.forget_memory(int(message["entry"]))
-        return self.memory(message)
+@PAGE_ACTIONS.add(Trait.REDRAWS)
+def _add_memory(chat: Chat, text: str, into: str, layer: str = "") -> Message:
+    draft = Draft(text, layer_named(into), conversation=chat.session.conversation)
+    memory = Memories(chat.workspace).add(draft)
+    return {**_memory(chat, memory.layer if layer else ""), "notice": "Remembered."}
 
-    def export_memory(self, _: Message) -> Message:
-        return {
-            "download": {"name": f"{self._workspace.name}-memory.json", "text": transfer.export_text(self._memories)}
-        }
 
-    def import_memory(self, message: Message) -> Message:
-        return self._imported(transfer.import_text(self._memories, base64.b64decode(message["file"])))
+@PAGE_ACTIONS.add(Trait.REDRAWS)
+def _edit_memory(
+    chat: Chat, entry: int, text: str, into: str, layer: str = "", query: str = "", history: bool = False
+) -> Message:
+    Memories(chat.workspace).edit(entry, text, into)
+    return _memory(chat, layer, query, history)
 
-    def adopt_memory(self, message: Message) -> Message:
-        return self._imported(transfer.adopt(self._workspace, message["folder"]))
 
-    def set_settlement(self, message: Message) -> Message:
-        with editing_settings(self._workspace.home) as document:
-            document["settle"] = bool(message.get("on"))
-        return self.memory(message)
+@PAGE_ACTIONS.add(Trait.REDRAWS)
+def _pin_memory(
+    chat: Chat, entry: int, pinned: bool = False, layer: str = "", query: str = "", history: bool = False
+) -> Message:
+    Memories(chat.workspace).pin(entry, pinned)
+    return _memory(chat, layer, query, history)
 
-    def undo_settlement(self, message: Message) -> None:
-        self._memories.undo(message["batch"])
 
-    def settle_and_start_fresh(self, _: Message) -> None:
-        self._session.finish(self._session.settle())
-        self._session.start_new()
+@PAGE_ACTIONS.add(Trait.REDRAWS)
+def _forget_memory(chat: Chat, entry: int, layer: str = "", query: str = "", history: bool = False) -> Message:
+    ConversationStore(chat.workspace).forget_memory(entry)
+    return _memory(chat, layer, query, history)
 
-    def conversations(self, message: Message) -> Message:
-        listed, current = self._store.listed(), self._session.conversation
-        return {
-            "page": render("conversations", "page", listed, current, message.get("editing")),
-            "tab": "conversations",
-        }
 
-    def resume_conversation(self, message: Message) -> Message:
-        self._session.resume(self._store.find(message["conversation"]))
-        return {"page": ""}
+@PAGE_ACTIONS.add(Trait.REDRAWS)
+def _export_memory(chat: Chat) -> Message:
+    return _download(f"{chat.workspace.name}-memory.json", transfer.export_text(Memories(chat.workspace)))
 
-    def rename_conversation(self, message: Message) -> Message:
-        self._store.rename(message["conversation"], message["name"])
-        return self.conversations({})
 
-    def export_conversation(self, message: Message) -> Message:
-        conversation = message["conversation"]
-        return {"download": {"name": f"wes-{conversation}.md", "text": export_markdown(self._store, conversation)}}
+@PAGE_ACTIONS.add(Trait.REDRAWS)
+def _import_memory(chat: Chat, file: str) -> Message:
+    return _imported(chat, transfer.import_text(Memories(chat.workspace), base64.b64decode(file)))
 
-    def delete_conversation(self, message: Message) -> Message:
-        if self._session.background:
-            self._session.background.make_way(message["conversation"])
-        self._store.delete(message["conversation"])
-        self._session.refresh()
-        return self.conversations({})
 
-    def _imported(self, written: Written) -> Message:
-        notice = f"Added {plural(len(written.added), 'item')}; {len(written.merged):,} were already known."
-        reasons = "".join(f"\nRefused: {reason}" for reason in list(dict.fromkeys(written.refused))[:5])
-        return {**self.memory({}), "notice": notice + reasons}
+@PAGE_ACTIONS.add(Trait.REDRAWS)
+def _adopt_memory(chat: Chat, folder: str) -> Message:
+    return _imported(chat, transfer.adopt(chat.workspace, folder))
+
+
+def _imported(chat: Chat, written: Written) -> Message:
+    lines = [f"Added {plural(len(written.added), 'item')}; {len(written.merged):,} were already known."]
+    lines += [f"Refused: {reason}" for reason in list(dict.fromkeys(written.refused))[:_MOST_REFUSALS]]
+    return {**_memory(chat), "notice": "\n".join(lines)}
+
+
+@PAGE_ACTIONS.add(Trait.REDRAWS)
+def _set_settlement(chat: Chat, on: bool = False, layer: str = "", query: str = "", history: bool = False) -> Message:
+    with editing_settings(chat.workspace.home) as document:
+        document["settle"] = on
+    return _memory(chat, layer, query, history)
+
+
+@PAGE_ACTIONS.add(Trait.REDRAWS)
+def _undo_settlement(chat: Chat, batch: str) -> None:
+    Memories(chat.workspace).undo(batch)
+
+
+@PAGE_ACTIONS.add(Trait.REDRAWS)
+def _settle_and_start_fresh(chat: Chat) -> None:
+    chat.session.finish(chat.session.settle())
+    chat.session.start_new()
+
+
+# The history.
+
+
+@PAGE_ACTIONS.add(Trait.REDRAWS)
+def _conversations(chat: Chat, editing: str | None = None) -> Message:
+    listed = ConversationStore(chat.workspace).listed()
+    return {"page": render("conversations", "page", listed, chat.session.conversation, editing), "tab": "conversations"}
+
+
+@PAGE_ACTIONS.add(Trait.REDRAWS)
+def _resume_conversation(chat: Chat, conversation: str) -> Message:
+    chat.session.resume(ConversationStore(chat.workspace).find(conversation))
+    return {"page": ""}
+
+
+@PAGE_ACTIONS.add(Trait.REDRAWS)
+def _rename_conversation(chat: Chat, conversation: str, name: str) -> Message:
+    ConversationStore(chat.workspace).rename(conversation, name)
+    return _conversations(chat)
+
+
+@PAGE_ACTIONS.add(Trait.REDRAWS)
+def _export_conversation(chat: Chat, conversation: str) -> Message:
+    return _download(f"wes-{conversation}.md", export_markdown(ConversationStore(chat.workspace), conversation))
+
+
+@PAGE_ACTIONS.add(Trait.REDRAWS)
+def _delete_conversation(chat: Chat, conversation: str) -> Message:
+    if chat.session.background:
+        chat.session.background.make_way(conversation)
+    ConversationStore(chat.workspace).delete(conversation)
+    chat.session.refresh()
+    return _conversations(chat)
+
+
+# The ledger.
+
+
+@PAGE_ACTIONS.add()
+def _ledger(chat: Chat, by: str = "", everywhere: bool = False) -> Message:
+    ledger = Ledger(chat.workspace)
+    day_limit = chat.session.settings.day_limit
+    limit = day_limit if day_limit < math.inf else None
+    total = ledger.total(this_workspace=not everywhere)
+    today, *_ = ledger.today()
+    report = ledger_report(chat.workspace, by or "turn", this_workspace=not everywhere)
+    return {"page": render("ledger", "page", report, GROUPINGS, everywhere, total, today, limit), "tab": "ledger"}
+
+
+@PAGE_ACTIONS.add()
+def _export_ledger(chat: Chat, by: str = "", everywhere: bool = False) -> Message:
+    report = ledger_report(chat.workspace, by or "turn", this_workspace=not everywhere)
+    return _download(f"wes-ledger-by-{report.by}.csv", "\ufeff" + report.to_csv())
+
+
+def _download(name: str, text: str) -> Message:
+    return {"download": {"name": name, "text": text}}
+
+
+# Connecting a model.
+
+
+@PAGE_ACTIONS.add()
+def _connect_form(chat: Chat) -> Message:
+    settings = chat.session.settings
+    allowed = {name: spec.label for name, spec in PROVIDERS.items() if settings.policy.allows_provider(name)}
+    return {"page": render("connect", "page", allowed, settings.provider, settings.endpoints, settings.policy)}
+
+
+@PAGE_ACTIONS.add()
+def _connect(chat: Chat, provider: str = "", model: str = "", base_url: str = "", key: str = "") -> Message:
+    from jupyter_wes.llm.connecting import connect
+
+    connection = connect(
+        chat.workspace.home,
+        provider=provider.strip(),
+        model=model.strip(),
+        base_url=base_url.strip() or None,
+        key=key.strip() or None,
+    )
+    if chat.session.transcript.choice.model:
+        chat.session.choose("default")
+    chat.session.refresh()
+    return {"page": "", "notice": connection.message}

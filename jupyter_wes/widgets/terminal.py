@@ -12,19 +12,15 @@ from jupyter_wes.context.accounting import call_line
 from jupyter_wes.conversation import events
 from jupyter_wes.conversation.events import Verdict, Work
 from jupyter_wes.conversation.transcript import Turn
+from jupyter_wes.editing.checking.findings import FindingKind
 from jupyter_wes.graph.model import place
 from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.widgets.text import plan_lines
-from jupyter_wes.widgets.work_view import ALWAYS, WorkView
+from jupyter_wes.widgets.work_view import ALWAYS, PROPOSING_TOOLS, WorkView
 
-_DRAWN_OTHERWISE = ("plan", "edit", "insert_cells", "run", "shell")
+_DRAWN_OTHERWISE = ("plan", *PROPOSING_TOOLS)
 _UNANSWERED = "Not done: nobody could be asked. --yes approves edits and commands, but never a private file."
-_VERDICTS: dict[str, Verdict] = {
-    "y": Verdict.ACCEPTED,
-    "yes": Verdict.ACCEPTED,
-    "a": Verdict.ALWAYS,
-    "always": Verdict.ALWAYS,
-}
+_VERDICTS = {"y": Verdict.ACCEPTED, "yes": Verdict.ACCEPTED, "a": Verdict.ALWAYS, "always": Verdict.ALWAYS}
 
 
 class TerminalView:
@@ -44,31 +40,31 @@ class TerminalView:
             print(flush=True)
             self._in_line = False
         if isinstance(event, events.Noticed):
-            print(printable(event.text), file=sys.stderr)
+            _tell(event.text)
         elif isinstance(event, events.MessageAdded):
-            for call in (call for call in event.message.tool_calls if call.name not in _DRAWN_OTHERWISE):
-                print(f"> {printable(call_line(call))}", file=sys.stderr)
+            for call in event.message.tool_calls:
+                if call.name not in _DRAWN_OTHERWISE:
+                    _tell(f"> {call_line(call)}")
         elif isinstance(event, events.PlanChanged) and (not event.plan.finished or event.plan.current is None):
-            print(printable("\n".join(plan_lines(event.plan))), file=sys.stderr)
+            _tell("\n".join(plan_lines(event.plan)))
         elif isinstance(event, events.Proposed):
-            lines = WorkView(Work(event.proposal, event.ticket), "waiting", "").lines
-            print(printable("> " + "\n".join(lines)), file=sys.stderr)
+            lines = WorkView.waiting(Work(event.proposal, event.ticket)).lines
+            _tell("> " + "\n".join(lines))
             self._output = ""
-        elif isinstance(event, events.Decided) and event.verdict == "unanswered":
-            print(_UNANSWERED, file=sys.stderr)
+        elif isinstance(event, events.Decided) and event.verdict == Verdict.UNANSWERED:
+            _tell(_UNANSWERED)
         elif isinstance(event, events.OutputStreamed):
             self._print_new_lines(event.text)
         elif isinstance(event, events.Checked):
-            for finding in (finding for finding in event.findings if finding.kind != "test"):
-                print(
-                    printable(f"  {place(finding.path, finding.cell, finding.line)}: {finding.text}"), file=sys.stderr
-                )
+            for finding in event.findings:
+                if finding.kind != FindingKind.TEST:
+                    _tell(f"  {place(finding.path, finding.cell, finding.line)}: {finding.text}")
         elif isinstance(event, events.Compacted):
-            print(event.sentence, file=sys.stderr)
+            _tell(event.sentence)
         elif isinstance(event, events.Settled) and event.added:
-            print(f"Remembered {plural(len(event.added), 'item')}; `wes memory` lists them.", file=sys.stderr)
+            _tell(f"Remembered {plural(len(event.added), 'item')}; `wes memory` lists them.")
         elif isinstance(event, events.StepStarted):
-            print(printable(f"Step {event.number}: {event.title}"), file=sys.stderr)
+            _tell(f"Step {event.number}: {event.title}")
 
     def _print_new_lines(self, output: str) -> None:
         """Whole lines, since the last may yet be redrawn. Once the middle is cut, printing ends."""
@@ -101,22 +97,26 @@ def answer_proposal(session: Session, read_line: Callable[[str], str]) -> None:
     if (work := session.awaited) is None:
         return
     always = ", a to always allow this" if work.proposal.kind in ALWAYS else ""
-    title = WorkView(work, "waiting", "").title
+    title = WorkView.waiting(work).title
     try:
         typed = read_line(f"{title}? y to accept{always}, n or a reason to reject: ").strip()
         verdict = _VERDICTS.get(typed.lower(), Verdict.REJECTED)
     except (EOFError, OSError, ValueError, NotImplementedError):
-        typed, verdict = "", "unanswered"
+        typed = ""
+        verdict = Verdict.UNANSWERED
+    reason = typed if verdict == Verdict.REJECTED and typed.lower() not in ("n", "no") else ""
     with suppress(WesError):  # The sidebar was first.
-        session.decide(
-            work.ticket, verdict, typed if verdict == Verdict.REJECTED and typed.lower() not in ("n", "no") else ""
-        )
+        session.decide(work.ticket, verdict, reason)
 
 
 def has_terminal() -> bool:
     with suppress(OSError, ValueError):
         return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
     return False
+
+
+def _tell(text: str) -> None:
+    print(printable(text), file=sys.stderr)
 
 
 def _read_line(question: str) -> str:

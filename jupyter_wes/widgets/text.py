@@ -1,5 +1,4 @@
-"""Turns and costs as plain text."""
-# MERGED ledger_text: The ledger's rows as people read them.
+"""Turns, costs and the ledger as plain text. Every `wes` command loads this module, so it imports little."""
 
 import json
 from collections import Counter
@@ -11,25 +10,25 @@ from jupyter_wes.base.text import plural
 from jupyter_wes.llm.usage import Spending, Usage, dollars
 
 if TYPE_CHECKING:
-    from jupyter_wes.conversation.reports import Report
-if TYPE_CHECKING:
-    from jupyter_wes.context.items import Slice
+    from jupyter_wes.context.items import Item, Slice
     from jupyter_wes.context.window import Plan
     from jupyter_wes.conversation.events import Previewed
+    from jupyter_wes.conversation.reports import Report
     from jupyter_wes.conversation.store import ConversationInfo
     from jupyter_wes.conversation.transcript import Turn
     from jupyter_wes.graph.model import IndexSummary
+
 _LABEL_WIDTH = 40
 
 
 def index_line(summary: "IndexSummary") -> str:
-    return ", ".join(map(plural, (summary.files, summary.symbols, summary.edges), ("file", "symbol", "edge")))
+    return ", ".join([plural(summary.files, "file"), plural(summary.symbols, "symbol"), plural(summary.edges, "edge")])
 
 
 def cost_label(spending: Spending) -> str:
-    if spending.cost is None:
-        return "cost unknown" + (f" ({dollars(spending.priced)} of it is priced)" if spending.priced else "")
-    return dollars(spending.cost)
+    if spending.cost is not None:
+        return dollars(spending.cost)
+    return f"cost unknown ({dollars(spending.priced)} of it is priced)" if spending.priced else "cost unknown"
 
 
 def usage_line(usage: Usage) -> str:
@@ -48,12 +47,11 @@ def cache_line(turn: "Turn") -> str:
 
 def spending_line(spending: Spending) -> str:
     usage = spending.usage
-    parts = [
-        cost_label(spending),
-        usage_line(usage),
-        *([f"{usage.cache_hit_rate:.0%} cached"] if usage.cache_hit_rate is not None else []),
-        plural(spending.requests, "request") + (f", {spending.incomplete} incomplete" if spending.incomplete else ""),
-    ]
+    parts = [cost_label(spending), usage_line(usage)]
+    if usage.cache_hit_rate is not None:
+        parts.append(f"{usage.cache_hit_rate:.0%} cached")
+    incomplete = f", {spending.incomplete} incomplete" if spending.incomplete else ""
+    parts.append(plural(spending.requests, "request") + incomplete)
     return " · ".join(parts)
 
 
@@ -75,12 +73,12 @@ def omitted_line(chosen: "Slice") -> str:
     return f"Left out: {', '.join(f'{n} {reason}' for reason, n in reasons.items())}." if reasons else ""
 
 
-def slice_lines(chosen: "Slice") -> list[str]:
-    rows = [f"  {item.name}  {item.place}  ({item.reason}; {item.tokens:,} tokens)" for item in chosen.items]
-    return [
-        f"Code: {plural(len(rows), 'item')}, {chosen.tokens:,} tokens. {omitted_line(chosen)}".rstrip(),
-        *rows,
-    ]
+def slice_size(chosen: "Slice") -> str:
+    return f"{plural(len(chosen.items), 'item')}, {chosen.tokens:,} tokens. {omitted_line(chosen)}".rstrip()
+
+
+def item_line(item: "Item") -> str:
+    return f"{item.name}  {item.place}  ({item.reason}; {item.tokens:,} tokens)"
 
 
 def request_text(preview: "Previewed") -> str:
@@ -90,27 +88,20 @@ def request_text(preview: "Previewed") -> str:
 def preview_text(turn: "Turn") -> str:
     if not (turn.preview and turn.chosen):
         return ""
-    return "\n".join(
-        [f"The request:\n{request_text(turn.preview)}\n", *slice_lines(turn.chosen), estimate_line(turn.preview)]
-    )
+    lines = [f"The request:\n{request_text(turn.preview)}\n", f"Code: {slice_size(turn.chosen)}"]
+    lines += [f"  {item_line(item)}" for item in turn.chosen.items]
+    return "\n".join([*lines, estimate_line(turn.preview)])
 
 
 def plan_lines(plan: "Plan") -> list[str]:
     return [f"[{' ' if step.outcome is None else 'x'}] {step.text}" for step in plan.steps]
 
 
-def doing(turn: "Turn") -> str:
-    """What is being waited for."""
-    if turn.awaited:
-        return "Waiting for your approval…"
-    last = turn.requests[-1] if turn.requests and not turn.requests[-1].complete else None
-    asides = {"explore": "Exploring…", "summary": "Compacting…", "settlement": "Noting what should last…"}
-    return asides.get(last.purpose if last else "") or ("Answering…" if turn.chosen else "Gathering code and memory…")
-
-
 def conversation_line(conversation: "ConversationInfo") -> str:
     active = datetime.fromisoformat(conversation.active).astimezone().strftime("%Y-%m-%d %H:%M")
-    facts = [active, conversation.notebook, plural(conversation.turns, "turn"), "unsettled" * conversation.unsettled]
+    facts = [active, conversation.notebook, plural(conversation.turns, "turn")]
+    if conversation.unsettled:
+        facts.append("unsettled")
     return " · ".join(filter(None, facts))
 
 

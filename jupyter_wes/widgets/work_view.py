@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass, replace
+from enum import StrEnum
 
-from jupyter_wes.conversation.events import CONFLICT, YES, Work
+from jupyter_wes.conversation.events import CONFLICT, YES, ProposalKind, RunState, Verdict, Work
 from jupyter_wes.conversation.transcript import Turn
-from jupyter_wes.editing.changes import Change
+from jupyter_wes.editing.changes import Change, ChangeAction
 from jupyter_wes.editing.checking.findings import Finding
 from jupyter_wes.editing.diffs import Row, diff_rows, line_counts
 from jupyter_wes.llm.messages import ToolResult
@@ -13,84 +14,99 @@ from jupyter_wes.privacy.files import MASK
 from jupyter_wes.privacy.redactor import Redactor
 from jupyter_wes.workspace.root import wes_home
 
-ALWAYS = {"edit": "Always allow this file", "run": "Always allow runs here", "shell": "Always allow this command"}
+PROPOSING_TOOLS = ("edit", "insert_cells", "run", "shell")  # Their calls are drawn as their proposals.
+ALWAYS = {
+    ProposalKind.EDIT: "Always allow this file",
+    ProposalKind.RUN: "Always allow runs here",
+    ProposalKind.SHELL: "Always allow this command",
+}
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060\u2066-\u2069\U000e0000-\U000e007f]"
 )
-_SETTLED_ROWS = 60
-_RUN_STATES = {"finished": "Done", "failed": "Failed", "running": "Still running", "queued": "Queued"}
+_ROWS_ONCE_DECIDED = 60
+
+
+class Tone(StrEnum):
+    """Each has a class in work.css."""
+
+    WAITING = "waiting"
+    BUSY = "busy"
+    DONE = "done"
+    REFUSED = "refused"
+    FAILED = "failed"
 
 
 @dataclass(frozen=True)
 class WorkView:
-    """`tone` is waiting, done, refused or failed. `message` is a fault, or the user's reason."""
+    """`message` is a fault, or the user's reason."""
 
     work: Work
-    tone: str
+    tone: Tone
     label: str
     message: str = ""
     output: str = ""
     findings: tuple[Finding, ...] = ()
 
     @classmethod
+    def waiting(cls, work: Work) -> "WorkView":
+        return cls(work, Tone.WAITING, "Needs approval")
+
+    @classmethod
     def of(cls, turn: Turn, work: Work, result: ToolResult | None, running: bool) -> "WorkView":
         if work.verdict is None:
-            return (
-                cls(work, "waiting", "Needs approval") if running and not result else cls(work, "refused", "Not done")
-            )
-        if work.verdict == "rejected":
-            return cls(work, "refused", "Rejected", work.comment)
+            return cls.waiting(work) if running and not result else cls(work, Tone.REFUSED, "Not done")
+        if work.verdict == Verdict.REJECTED:
+            return cls(work, Tone.REFUSED, "Rejected", work.comment)
         if work.verdict not in YES:
-            return cls(work, "refused", "Not done", "Nobody could be asked for approval.")
+            return cls(work, Tone.REFUSED, "Not done", "Nobody could be asked for approval.")
         if result is None:
-            return cls(work, "busy", "Running…", output=work.output) if running else cls(work, "failed", "Cut off")
-        if result.is_error:
-            label = "Conflict" if result.text.startswith(CONFLICT) else "Stopped" if turn.was_stopped else "Failed"
-            return cls(work, "failed", label, result.text * (label != "Stopped"), work.output)
-        if work.run_state in ("running", "queued") and turn.was_stopped:
-            return cls(work, "failed", "Stopped", output=work.output)
-        if work.run_state:
-            tone = {"finished": "done", "failed": "failed"}.get(work.run_state, "busy")
-            status, _, output = result.text.partition("\n")
-            label = (
-                status.rstrip(".")
-                if work.proposal.kind == "shell" and tone == "failed"
-                else _RUN_STATES[work.run_state]
+            return (
+                cls(work, Tone.BUSY, "Running…", output=work.output) if running else cls(work, Tone.FAILED, "Cut off")
             )
-            return cls(work, tone, label, output=output or work.output)
+        if result.is_error and result.text.startswith(CONFLICT):
+            return cls(work, Tone.FAILED, "Conflict", result.text, work.output)
+        if turn.was_stopped and (result.is_error or work.run_state in (RunState.RUNNING, RunState.QUEUED)):
+            return cls(work, Tone.FAILED, "Stopped", output=work.output)
+        if result.is_error:
+            return cls(work, Tone.FAILED, "Failed", result.text, work.output)
+        if work.run_state:
+            return cls._of_run(work, result)
         if work.changes and turn.is_undone:
-            return cls(work, "refused", "Undone")
+            return cls(work, Tone.REFUSED, "Undone")
         # Each check covers the whole turn so far, so only the last is still true.
         is_last = work is next((each for each in reversed(turn.work.values()) if each.changes), None)
-        return cls(work, "done", "Applied" if work.changes else "Read", findings=work.findings * is_last)
+        return cls(work, Tone.DONE, "Applied" if work.changes else "Read", findings=work.findings if is_last else ())
+
+    @classmethod
+    def _of_run(cls, work: Work, result: ToolResult) -> "WorkView":
+        status, _, output = result.text.partition("\n")
+        output = output or work.output
+        if work.run_state == RunState.FINISHED:
+            return cls(work, Tone.DONE, "Done", output=output)
+        if work.run_state == RunState.FAILED:
+            label = status.rstrip(".") if work.proposal.kind == ProposalKind.SHELL else "Failed"
+            return cls(work, Tone.FAILED, label, output=output)
+        return cls(work, Tone.BUSY, "Queued" if work.run_state == RunState.QUEUED else "Still running", output=output)
 
     def for_saving(self) -> "WorkView":
         """A cell's output is saved with the notebook, so it shows no more of a private file than an approval needs."""
         proposal = self.work.proposal
-        if proposal.kind != "private":
+        if proposal.kind != ProposalKind.PRIVATE:
             return self
-        changes = tuple(
-            replace(
-                c,
-                above="",
-                below="",
-                masked=(f"{MASK}\n" * len(c.old.splitlines()), Redactor(wes_home()).output(c.new)),
-            )
-            for c in proposal.changes
-            if self.tone == "waiting" and c.action != "delete"
-        )
-        note = proposal.note + " Its secrets are masked here." * bool(changes)
+        shown = proposal.changes if self.tone == Tone.WAITING else ()
+        changes = tuple(_masked(change) for change in shown if change.action != ChangeAction.DELETE)
+        note = f"{proposal.note} Its secrets are masked here." if changes else proposal.note
         work = replace(self.work, proposal=replace(proposal, changes=changes, note=note))
-        return replace(self, work=work, message=self.message * (self.tone != "failed"), findings=())
+        return replace(self, work=work, message="" if self.tone == Tone.FAILED else self.message, findings=())
 
     @property
     def title(self) -> str:
         """It holds a file's name, which the model may have chosen."""
-        return visible(self.work.proposal.title).replace("\n", "‹U+000A›")
+        return _visible(self.work.proposal.title).replace("\n", "‹U+000A›")
 
     @property
     def code(self) -> str:
-        return visible(self.work.proposal.code)
+        return _visible(self.work.proposal.code)
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -99,10 +115,10 @@ class WorkView:
     @property
     def diffs(self) -> list[tuple[Change, list[Row], int]]:
         """Each change with its rows, and how many more there are. What is to be approved is shown whole."""
-        most = None if self.tone == "waiting" else _SETTLED_ROWS
+        most = None if self.tone == Tone.WAITING else _ROWS_ONCE_DECIDED
         diffs = ((change, diff_rows(change)) for change in self.work.proposal.changes)
         return [
-            (change, [replace(row, text=visible(row.text)) for row in rows[:most]], len(rows) - len(rows[:most]))
+            (change, [replace(row, text=_visible(row.text)) for row in rows[:most]], len(rows) - len(rows[:most]))
             for change, rows in diffs
             if rows
         ]
@@ -114,7 +130,12 @@ class WorkView:
         return list(filter(None, [self.title, *rows, self.code, proposal.note]))
 
 
-def visible(text: str) -> str:
+def _masked(change: Change) -> Change:
+    old = "".join(f"{MASK}\n" for _ in change.old.splitlines())
+    return replace(change, above="", below="", masked=(old, Redactor(wes_home()).output(change.new)))
+
+
+def _visible(text: str) -> str:
     """What is approved must look like what it is."""
     return _INVISIBLE.sub(lambda match: f"‹U+{ord(match[0]):04X}›", text)
 

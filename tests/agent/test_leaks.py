@@ -41,7 +41,7 @@ def test_a_question_does_not_draw_the_whole_conversation_again(session, model, m
     model.script(*"ABCD")
     for question in "abc":
         ask(session, question)
-    widget, sent, drawn = ChatWidget(session, []), [], set()
+    widget, sent, drawn = ChatWidget(session), [], set()
     widget.send = sent.append
     widget.receive({"action": "sync"})
     wait_for(lambda: any(message.get("count") == 3 for message in sent))

@@ -7,7 +7,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from jupyter_wes.cli import main, progress
+from jupyter_wes.cli import main, printing
 from tests.standin import Reply
 from tests.support.asking import set_settings
 
@@ -24,7 +24,7 @@ def as_json(result):
 
 
 def test_index_with_progress_on_standard_error(run, shop, monkeypatch):
-    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(printing, "_QUIET_SECONDS", 0)
     (shop / "bad.ipynb").write_text("[]")
     result = run("index", "--json")
     summary = as_json(result)

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from jupyter_wes.cli import main
-from jupyter_wes.doctor import examination
+from jupyter_wes.cli.doctor import AREAS
 from tests.support.asking import set_settings
 from tests.support.environments import python_of
 
@@ -20,7 +20,7 @@ def doctor(shop, monkeypatch):
     monkeypatch.chdir(shop)
 
     def run(area):
-        monkeypatch.setattr(examination, "AREAS", (area,))
+        monkeypatch.setattr("jupyter_wes.cli.doctor.AREAS", {area: AREAS[area]})
         result = CliRunner().invoke(main, ["doctor", "--json"], catch_exceptions=False)
         checks = json.loads(result.stdout)
         assert checks and result.exit_code == any(check["status"] == "failed" for check in checks)

@@ -12,9 +12,9 @@ from unittest.mock import MagicMock, patch
 import click
 
 import jupyter_wes
-from jupyter_wes.agent.commands import COMMANDS
+from jupyter_wes.agent.commands import SLASH_COMMANDS
 from jupyter_wes.cli import main
-from jupyter_wes.kernel import magic
+from jupyter_wes.kernel.magic_actions import ACTIONS, HELP_FLAGS, OPTIONS
 from jupyter_wes.server.configuration import Wes
 from jupyter_wes.server.extension import _load_jupyter_server_extension
 from jupyter_wes.workspace import settings
@@ -72,9 +72,11 @@ def commands(command=main, name="wes"):
 
 
 def magics():
-    yield from (f"magic {option}" for option in (*magic._ACTIONS, *magic._FLAGS))
-    yield from (f"magic {option} VALUE" for option in magic._WITH_VALUE)
-    yield from (f"chat /{name.lstrip('/')}" for name in COMMANDS)
+    yield from (f"magic --{name}" for name in ACTIONS)
+    yield from (f"magic {flag}" for flag in HELP_FLAGS)
+    for name, option in OPTIONS.items():
+        yield f"magic --{name} VALUE" if option.placeholder else f"magic --{name}"
+    yield from (f"chat {command.label}" for command in SLASH_COMMANDS.values())
 
 
 def routes(folder):

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from jupyter_wes.doctor import examination
+from jupyter_wes.cli import doctor
 from tests.compatibility import surface
 from tests.compatibility.views import as_json, wes
 from tests.standin import Reply
@@ -31,7 +31,7 @@ WITH_JSON = {
 
 
 def test_nothing_released_is_gone_and_nothing_new_is_unpinned(shop, model, monkeypatch):
-    monkeypatch.setattr(examination, "AREAS", ("index",))
+    monkeypatch.setattr(doctor, "AREAS", {"index": doctor.AREAS["index"]})
     (shop / "bad.ipynb").write_text("{")
     model.script(Reply(tools=[edit("shop/orders.py", "sum(", "max(")]), "Done.")
     model.whenever(SETTLEMENT, notes(("conventions", QUESTION, QUESTION)))

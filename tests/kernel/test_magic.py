@@ -13,7 +13,17 @@ from tests.support.asking import SETTLEMENT, notes, set_settings
 from tests.support.jupyter import start_kernel, wait_for
 from tests.support.projects import write_notebook
 
-HEAVY = {"anthropic", "anywidget", "genai_prices", "jinja2", "openai", "sqlite_utils", "tiktoken", "tree_sitter"}
+HEAVY = {
+    "anthropic",
+    "anywidget",
+    "genai_prices",
+    "jinja2",
+    "openai",
+    "pydantic",
+    "sqlite_utils",
+    "tiktoken",
+    "tree_sitter",
+}
 
 
 @pytest.fixture

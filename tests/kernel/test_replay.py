@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 
 import nbformat
 import pytest
@@ -13,7 +14,7 @@ from playwright.sync_api import expect
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.conversation.store import ConversationStore, follow_move
 from jupyter_wes.conversation.transcript import Turn
-from jupyter_wes.kernel.replay.answers import Answer, Marks, packed, unpacked
+from jupyter_wes.kernel.replay.answers import NO_MARKS, AnswerKind, StoredAnswer, packed, unpacked
 from jupyter_wes.kernel.replay.marks import Scene, changes_since, digest, marks_of
 from jupyter_wes.syntax.document import Part
 from tests.standin import Fail, Reply
@@ -245,7 +246,8 @@ def test_the_answer_travels_in_the_notebook(shop, start_lab, model, monkeypatch,
     assert len(questions(model)) == 3
 
 
-GOOD = Answer("k", "answered", "2026-01-02T03:04:05+00:00", "Hi.", "m", 0.5, ("a.py",), Marks(code=(("a", "b", "c"),)))
+MARKS = replace(NO_MARKS, code=(("a", "b", "c"),))
+GOOD = StoredAnswer("k", AnswerKind.ANSWERED, "2026-01-02T03:04:05+00:00", "Hi.", "m", 0.5, ("a.py",), MARKS)
 
 
 @pytest.mark.parametrize(
@@ -292,5 +294,6 @@ def test_an_output_is_compared_in_substance(workspace, then, now, is_same):
 def test_marks_from_a_notebook_read_nothing_secret_or_outside(shop, workspace):
     for file in (shop / ".env", shop.parent / "outside.txt", shop / "inside.txt"):
         file.write_text("text")
-    marks = Marks(code=tuple((path, path, digest("text")) for path in (".env", "../outside.txt", "inside.txt", "\0")))
+    paths = (".env", "../outside.txt", "inside.txt", "\0")
+    marks = replace(NO_MARKS, code=tuple((path, path, digest("text")) for path in paths))
     assert changes_since(marks, Scene(workspace, "a.ipynb", None, None, None, None)) == [".env", "../outside.txt", "\0"]

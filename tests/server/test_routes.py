@@ -10,7 +10,7 @@ import httpx2
 import psutil
 import pytest
 
-from jupyter_wes.server.served import NotServedError, served_workspace
+from jupyter_wes.server.indexes import NotServedError, served_workspace
 from tests.support.asking import set_settings
 from tests.support.jupyter import Server, wait_for
 from tests.support.projects import write_files

@@ -2,11 +2,12 @@
 
 import queue
 import threading
+from dataclasses import replace
 
 import pytest
 
 from jupyter_wes.agent.session import Session
-from jupyter_wes.widgets.actions import Actions
+from jupyter_wes.widgets.actions import CHAT_ACTIONS
 from jupyter_wes.widgets.chat_widget import ChatWidget
 from tests.standin import Reply
 from tests.support.asking import SUMMARY, ask, everything
@@ -14,9 +15,11 @@ from tests.support.jupyter import wait_for
 
 
 class Page:
-    def __init__(self, session, *owners):
-        self.session, self.frames, self._replies = session, [], queue.Queue()
-        self._widget = ChatWidget(session, [Actions(session, lambda _: None, lambda _: None), *owners])
+    def __init__(self, session):
+        self.session = session
+        self.frames = []
+        self._replies = queue.Queue()
+        self._widget = ChatWidget(session)
         self._widget.send = lambda sent: (self.frames.append if sent["type"] == "frame" else self._replies.put)(sent)
 
     def act(self, action, **fields):
@@ -32,25 +35,30 @@ class Page:
         return [change for frame in self.frames for change in frame["turns"]]
 
 
-class Work:
-    def decide(self, _):
+@pytest.fixture
+def idle_buttons(monkeypatch):
+    """The buttons on proposals and runs do nothing but name their thread."""
+
+    def name_the_thread(chat):
         return {"notice": threading.current_thread().name}
 
-    interrupt = undo = decide
+    for name in ("decide", "interrupt", "undo"):
+        monkeypatch.setitem(CHAT_ACTIONS, name, replace(CHAT_ACTIONS[name], function=name_the_thread))
 
 
-def test_decisions_are_taken_at_once_and_an_undo_on_a_thread(session):
-    page, here = Page(session, Work()), threading.current_thread().name
+def test_decisions_are_taken_at_once_and_an_undo_on_a_thread(session, idle_buttons):
+    page = Page(session)
+    here = threading.current_thread().name
     assert [page.act(name)["notice"] for name in ("decide", "interrupt", "undo")] == [here, *["wes-action"] * 2]
     assert all("has no action" in page.act(name)["error"] for name in ("missing", "_steering", "__init__"))
     assert "outside this chat's workspace" in page.act("ask", text="Explain", about_selection=True)["error"]
 
 
-def test_the_newest_turns_come_first_and_an_undo_sends_only_what_changed(session, model):
+def test_the_newest_turns_come_first_and_an_undo_sends_only_what_changed(session, model, idle_buttons):
     for number in range(7):
         model.script(f"Answer {number}.")
         ask(session, f"question {number}")
-    page = Page(session, Work())
+    page = Page(session)
     page.act("sync")
     wait_for(lambda: len(page.changes) == 7)
     assert [change["index"] for change in page.changes] == [6, 5, 4, 3, 2, 1, 0]

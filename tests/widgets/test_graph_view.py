@@ -6,14 +6,16 @@ import pytest
 from playwright.sync_api import expect
 
 from jupyter_wes import WesError
-from jupyter_wes.widgets.page_actions import GraphActions
+from jupyter_wes.widgets.actions import Chat, KernelAccess
+from jupyter_wes.widgets.page_actions import PAGE_ACTIONS
 from tests.support.asking import ask
 from tests.support.projects import write_files, write_notebook
 
 
 @pytest.fixture
 def page(session):
-    return lambda **message: GraphActions(session, lambda path: path.removeprefix("served/")).graph(message)["page"]
+    chat = Chat(session, KernelAccess(workspace_path=lambda path: path.removeprefix("served/")))
+    return lambda **message: PAGE_ACTIONS["graph"].run(chat, message)["page"]
 
 
 def boxes(html):

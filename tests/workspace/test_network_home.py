@@ -20,7 +20,7 @@ from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.llm import vocabulary
 from jupyter_wes.llm.connecting import connect
-from jupyter_wes.server.settings_form import save_form
+from jupyter_wes.server.configuration import save_form
 from jupyter_wes.workspace import database
 from jupyter_wes.workspace.config_files import exclusively
 from jupyter_wes.workspace.platforms import NETWORK_VARIABLE, Mount, is_local_among, is_on_network

@@ -15,8 +15,7 @@ from jupyter_wes.conversation.events import TextStreamed
 from jupyter_wes.conversation.store import now
 from jupyter_wes.llm.connecting import connect
 from jupyter_wes.llm.providers import known_models
-from jupyter_wes.server.configuration import publish_policy
-from jupyter_wes.server.settings_form import read_form, save_form
+from jupyter_wes.server.configuration import publish_policy, read_form, save_form
 from jupyter_wes.workspace.settings import load_settings
 from tests.conftest import NOTHING_LISTENS
 from tests.standin import Reply

@@ -1,6 +1,7 @@
-"""This process as a `LiveKernel`."""
-# MERGED guard: The limits of a look: no frame of the user's code, and not for long.
-# MERGED code: Functions, classes and modules: where the user's are defined, and what a library's say of themselves.
+"""This process as a `LiveKernel`: it describes variables, functions, classes and modules for the model.
+
+Every look has two limits: it enters no frame of the user's code, and it is given up if it takes long.
+"""
 
 import inspect
 import linecache
@@ -29,27 +30,119 @@ from jupyter_wes.kernel.inspection.objects import (
     first_rows,
     full_type,
     is_a,
-    make_up,
+    is_table,
     reach,
     short_type,
-    table_kind,
+    structure_text,
     table_text,
     value_text,
 )
-from jupyter_wes.notebook.live import Origin, Run, Seen
+from jupyter_wes.notebook.live import ObjectKind, Origin, Run, Seen
 from jupyter_wes.workspace.root import Workspace
 
 _T = TypeVar("_T")
 PATIENCE_SECONDS = 2.0
-_stuck: dict[int, "Future[Any]"] = {}
-_DOC_CHARACTERS, _BRIEF_CHARACTERS, _SIGNATURE_CHARACTERS = 1500, 160, 1200
-_WRAPPERS = 8
+_DOC_CHARACTERS = 1500
+_BRIEF_CHARACTERS = 160
+_SIGNATURE_CHARACTERS = 1200
+_VALUE_CHARACTERS = 4000
+_WRAPPERS = 8  # How many decorators are looked through.
 _COMPILED = ("ufunc", "cython_function_or_method", "method_descriptor", "wrapper_descriptor")
 _CELL_FILE = re.compile(r"^<|ipykernel_\d+[/\\]")
-_VALUE_CHARACTERS = 4000
+
+_stuck: dict[int, "Future[Any]"] = {}  # The looks that were given up and still run, by their object's id.
 
 
-class UnseenError(WesError):
+@dataclass(frozen=True)
+class ThisKernel:
+    shell: Any
+
+    def variables(self) -> list[tuple[str, str]]:
+        names = sorted(name for name in self.shell.user_ns.copy() if type(name) is str and name.isidentifier())
+        found = ((name, self._variable(name)) for name in names if not name.startswith("_"))
+        return [(name, short_type(thing)) for name, thing in found if not (thing is MISSING or is_a(thing, ModuleType))]
+
+    def look(self, name: str, *, brief: bool = False, words: Collection[str] = ()) -> Seen | None:
+        first, *attributes = name.split(".")
+        return _seen(name, _reached(self._variable(first), attributes), brief, words)
+
+    def look_in_modules(self, name: str) -> Seen | None:
+        parts = name.split(".")
+        for length in range(len(parts), 0, -1):
+            if parts[0] != "__main__" and (module := sys.modules.get(".".join(parts[:length]))) is not None:
+                return _seen(name, _reached(module, parts[length:]), False, ())
+        return None
+
+    def values(self, name: str) -> str:
+        first, *attributes = name.split(".")
+        steps = [_reached(self._variable(first), attributes[:length]) for length in range(len(attributes) + 1)]
+        if steps[-1] is None:
+            return ""
+        # That way lie the environment's keys, and all else that the process holds.
+        is_in_a_module = any(step and is_a(step.thing, ModuleType) for step in steps)
+        if is_in_a_module or any(each.startswith("_") for each in attributes):
+            return "Not shown: it is a module's, or private."
+        thing = steps[-1].thing
+        try:
+            text = _carefully(thing, lambda: first_rows(thing) if is_table(thing) else f"{name} = {value_text(thing)}")
+        except _UnseenError as error:
+            return f"Not shown: {error}."
+        return clipped(text, _VALUE_CHARACTERS)
+
+    def runs(self) -> Mapping[str, Run]:
+        ran = places.sources_run.copy()
+        times = places.times_run.copy()
+        return {cell: Run(source, order, times.get(cell, 0)) for order, (cell, source) in enumerate(ran.items())}
+
+    def stale_modules(self, paths: Sequence[str]) -> list[str]:
+        root = Workspace.find(places.start.notebook or places.start.folder or Path.cwd()).root
+        return changed_modules({(root / path).resolve() for path in paths})
+
+    def _variable(self, name: str) -> Any:
+        """IPython's own names, such as `Out` and `_`, hold outputs."""
+        thing = self.shell.user_ns.get(name, MISSING)
+        return MISSING if self.shell.user_ns_hidden.get(name, MISSING) is thing else thing
+
+
+def _reached(start: object, attributes: Sequence[str]) -> Reached | None:
+    if start is MISSING:
+        return None
+    if not attributes:
+        return Reached(start)
+    try:
+        return _carefully(start, lambda: reach(start, attributes))
+    except _UnseenError:
+        return None
+
+
+def _seen(name: str, reached: Reached | None, brief: bool, words: Collection[str]) -> Seen | None:
+    if reached is None:
+        return None
+    try:
+        return _carefully(reached.thing, lambda: _described(name, reached, brief, words))
+    except _UnseenError as error:
+        kind = ObjectKind.TABLE if is_table(reached.thing) else ObjectKind.OBJECT
+        return Seen(kind, f"{name}: {full_type(reached.thing)}; not looked into, since {error}")
+
+
+def _described(name: str, reached: Reached, brief: bool, words: Collection[str]) -> Seen:
+    thing = reached.thing
+    if is_a(thing, ModuleType):
+        return Seen(ObjectKind.MODULE, *_module_text(name, thing, brief))
+    if _is_code(reached):
+        is_method = reached.is_of_class and not is_a(reached.owner, type)
+        return Seen(ObjectKind.METHOD if is_method else ObjectKind.CODE, *_code_text(name, reached, brief))
+    head = f"{name}: {full_type(thing)}"
+    origin = _origin_of(type(thing))
+    if is_table(thing):
+        return Seen(ObjectKind.TABLE, f"{head}, {table_text(thing, brief, words)}", origin)
+    return Seen(ObjectKind.OBJECT, ", ".join(filter(None, [head, structure_text(thing, brief)])), origin)
+
+
+# The limits of a look.
+
+
+class _UnseenError(WesError):
     """The message is the cause, and holds nothing of the object."""
 
 
@@ -57,14 +150,7 @@ class _UsersCode(BaseException):
     """No library's `except Exception` swallows it."""
 
 
-def _is_finalizing(frame: FrameType | None) -> bool:
-    """The garbage collector may run on any thread, and must not be stopped."""
-    while frame and frame.f_code.co_name != "__del__":
-        frame = frame.f_back
-    return frame is not None
-
-
-def carefully(subject: object, look: Callable[[], _T]) -> _T:
+def _carefully(subject: object, look: Callable[[], _T]) -> _T:
     """Looks are static, but a library may call back: polars tries a lambda out to learn a lazy column's type."""
     was_stopped = False
 
@@ -83,16 +169,26 @@ def carefully(subject: object, look: Callable[[], _T]) -> _T:
         future = in_thread("look", watched)
         if wait([future], PATIENCE_SECONDS).done:
             if was_stopped:
-                raise UnseenError("that would run the project's code")
+                raise _UnseenError("that would run the project's code")
             if error := future.exception():
-                raise UnseenError(f"that raised {type(error).__name__}")
+                raise _UnseenError(f"that raised {type(error).__name__}")
             return future.result()
         _stuck[key] = future  # One thread at most waits for each object.
         future.add_done_callback(lambda _: _stuck.pop(key, None))
-    raise UnseenError("that takes too long")
+    raise _UnseenError("that takes too long")
 
 
-def is_code(reached: Reached) -> bool:
+def _is_finalizing(frame: FrameType | None) -> bool:
+    """The garbage collector may run on any thread, and must not be stopped."""
+    while frame and frame.f_code.co_name != "__del__":
+        frame = frame.f_back
+    return frame is not None
+
+
+# Functions, classes and modules: where the user's are defined, and what a library's say of themselves.
+
+
+def _is_code(reached: Reached) -> bool:
     thing = reached.thing
     if is_a(thing, type, FunctionType, MethodType, BuiltinFunctionType) or short_type(thing) in _COMPILED:
         return True
@@ -100,9 +196,9 @@ def is_code(reached: Reached) -> bool:
     return is_descriptor or _inner(thing) is not None
 
 
-def code_text(name: str, reached: Reached, brief: bool) -> tuple[str, Origin | None]:
+def _code_text(name: str, reached: Reached, brief: bool) -> tuple[str, Origin | None]:
     thing = _unwrapped(reached.thing)
-    origin = origin_of(thing)
+    origin = _origin_of(thing)
     is_computed = is_a(reached.thing, property, cached_property) or not (callable(thing) or is_a(thing, classmethod))
     label = _qualified(thing) or name.rpartition(".")[2]
     if is_computed:
@@ -112,25 +208,32 @@ def code_text(name: str, reached: Reached, brief: bool) -> tuple[str, Origin | N
         signature = _signature(_unwrapped(reached.thing, until="__signature__"), shows_defaults)
         head = f"{name} is {label}{clipped(signature, _BRIEF_CHARACTERS if brief else _SIGNATURE_CHARACTERS)}"
     if origin is None:
-        owner = reached.owner
-        home = getattr(thing, "__module__", None) or getattr(getattr(thing, "__objclass__", None), "__module__", None)
-        home = home or (namespace_of(owner).get("__name__") if is_a(owner, ModuleType) else full_type(owner))
-        head += f", from {_release(str(home))}"
+        head += f", from {_release(_module_name(thing, reached.owner))}"
     if reached.is_of_class and not is_a(reached.owner, type):
         head += f"; {name.rpartition('.')[0]} is a {full_type(reached.owner)}"
-    return "\n".join(filter(None, [head, "" if origin else _doc(inspect.getdoc(thing), brief)])), origin
+    doc = "" if origin else _doc(inspect.getdoc(thing), brief)
+    return "\n".join(filter(None, [head, doc])), origin
 
 
-def module_text(name: str, module: object, brief: bool) -> tuple[str, Origin | None]:
+def _module_name(thing: object, owner: object) -> str:
+    """A compiled function may not name its module."""
+    named = getattr(thing, "__module__", None) or getattr(getattr(thing, "__objclass__", None), "__module__", None)
+    if named:
+        return str(named)
+    return str(namespace_of(owner).get("__name__")) if is_a(owner, ModuleType) else full_type(owner)
+
+
+def _module_text(name: str, module: object, brief: bool) -> tuple[str, Origin | None]:
     names = namespace_of(module)
-    own_name, file = str(names.get("__name__")), names.get("__file__")
+    own_name = str(names.get("__name__"))
+    file = names.get("__file__")
     if isinstance(file, str) and not is_installed(file):
         return f"{name} is the module {own_name}", Origin("", file)
     head = f"{name} is the module {own_name}, from {_release(own_name)}"
     return f"{head}\n{_doc(names.get('__doc__'), brief)}".rstrip(), None
 
 
-def origin_of(thing: object) -> Origin | None:
+def _origin_of(thing: object) -> Origin | None:
     """None for a library's."""
     if is_a(thing, FunctionType):
         code = thing.__code__  # type: ignore[attr-defined]
@@ -201,86 +304,3 @@ def _release(module: str) -> str:
     with suppress(metadata.PackageNotFoundError):
         version = version if isinstance(version, str) else metadata.version(library)
     return f"{library} {version}" if isinstance(version, str) else library
-
-
-@dataclass(frozen=True)
-class ThisKernel:
-    shell: Any
-
-    def variables(self) -> list[tuple[str, str]]:
-        names = sorted(name for name in self.shell.user_ns.copy() if type(name) is str and name.isidentifier())
-        found = ((name, self._variable(name)) for name in names if not name.startswith("_"))
-        return [(name, short_type(thing)) for name, thing in found if not (thing is MISSING or is_a(thing, ModuleType))]
-
-    def look(self, name: str, *, brief: bool = False, words: Collection[str] = ()) -> Seen | None:
-        first, *attributes = name.split(".")
-        return _seen(name, _reached(self._variable(first), attributes), brief, words)
-
-    def look_in_modules(self, name: str) -> Seen | None:
-        parts = name.split(".")
-        for length in range(len(parts), 0, -1):
-            if parts[0] != "__main__" and (module := sys.modules.get(".".join(parts[:length]))) is not None:
-                return _seen(name, _reached(module, parts[length:]), False, ())
-        return None
-
-    def values(self, name: str) -> str:
-        first, *attributes = name.split(".")
-        steps = [_reached(self._variable(first), attributes[:length]) for length in range(len(attributes) + 1)]
-        if steps[-1] is None:
-            return ""
-        # That way lie the environment's keys, and all else that the process holds.
-        if any(step and is_a(step.thing, ModuleType) for step in steps) or any(a[0] == "_" for a in attributes):
-            return "Not shown: it is a module's, or private."
-        thing = steps[-1].thing
-        try:
-            text = carefully(
-                thing, lambda: first_rows(thing) if table_kind(thing)[0] else f"{name} = {value_text(thing)}"
-            )
-        except UnseenError as error:
-            return f"Not shown: {error}."
-        return clipped(text, _VALUE_CHARACTERS)
-
-    def runs(self) -> Mapping[str, Run]:
-        ran, times = places.sources_run.copy(), places.times_run.copy()
-        return {cell: Run(source, order, times.get(cell, 0)) for order, (cell, source) in enumerate(ran.items())}
-
-    def stale_modules(self, paths: Sequence[str]) -> list[str]:
-        root = Workspace.find(places.start.notebook or places.start.folder or Path.cwd()).root
-        return changed_modules({(root / path).resolve() for path in paths})
-
-    def _variable(self, name: str) -> Any:
-        """IPython's own names, such as `Out` and `_`, hold outputs."""
-        thing = self.shell.user_ns.get(name, MISSING)
-        return MISSING if self.shell.user_ns_hidden.get(name, MISSING) is thing else thing
-
-
-def _reached(start: object, attributes: Sequence[str]) -> Reached | None:
-    if start is MISSING or not attributes:
-        return None if start is MISSING else Reached(start)
-    try:
-        return carefully(start, lambda: reach(start, attributes))
-    except UnseenError:
-        return None
-
-
-def _seen(name: str, reached: Reached | None, brief: bool, words: Collection[str]) -> Seen | None:
-    if reached is None:
-        return None
-    try:
-        return carefully(reached.thing, lambda: _described(name, reached, brief, words))
-    except UnseenError as error:
-        kind = "table" if table_kind(reached.thing)[0] else "object"
-        return Seen(kind, f"{name}: {full_type(reached.thing)}; not looked into, since {error}")  # type: ignore[arg-type]
-
-
-def _described(name: str, reached: Reached, brief: bool, words: Collection[str]) -> Seen:
-    thing = reached.thing
-    if is_a(thing, ModuleType):
-        return Seen("module", *module_text(name, thing, brief))
-    if is_code(reached):
-        is_method = reached.is_of_class and not is_a(reached.owner, type)
-        return Seen("method" if is_method else "code", *code_text(name, reached, brief))
-    head, origin = f"{name}: {full_type(thing)}", origin_of(type(thing))
-    if table_kind(thing)[0]:
-        return Seen("table", f"{head}, {table_text(thing, brief, words)}", origin)
-    return Seen("object", ", ".join(filter(None, [head, make_up(thing, brief)])), origin)

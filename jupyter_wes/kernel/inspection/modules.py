@@ -41,7 +41,8 @@ def note_imports(_: object = None) -> None:
             _specs[name] = spec
             if spec.origin and spec.origin.endswith(".py") and not is_installed(spec.origin):
                 file = real_place(Path(spec.origin))
-                _imported[name] = file, None if _has_outrun_its_bytecode(file, spec) else _checksum(file)
+                checksum = None if _has_outrun_its_bytecode(file, spec) else _checksum(file)
+                _imported[name] = file, checksum
     if reloader := _reloader():
         _note_autoreloads(reloader)
 

@@ -1,6 +1,7 @@
-"""Containers and other objects: their make-up, and by opt-in their values."""
-# MERGED tables: Frames, series and arrays, known by their classes' names so that no data library is imported.
-# MERGED reach: From a dotted name to its object, by what is stored alone: no property, no `__getattr__`.
+"""Finds an object by its dotted name, and tells its structure and, by opt-in, its values.
+
+Only what is stored is read: no property, no `__getattr__`, no method that a subclass may have overridden.
+"""
 
 import inspect
 from collections import deque, namedtuple
@@ -39,108 +40,13 @@ _SIZED: tuple[Any, ...] = (str, bytes, bytearray, range)
 # Any other `repr` may run a query, collect a lazy frame or never end.
 _PRINTABLE = ("datetime", "decimal", "fractions", "pathlib", "uuid", "re", "numpy", "pandas", "sklearn")
 _SCALARS: tuple[Any, ...] = (type(None), bool, int, float, complex, range)
-_TYPED_ITEMS, _TYPES_LISTED, _ATTRIBUTES = 1000, 5, 30
-_SHOWN_ITEMS, _SHOWN_DEPTH, _SHOWN_CHARACTERS = 10, 3, 300
-
-
-def table_kind(thing: object) -> tuple[str, Any]:
-    """Such as `pandas.DataFrame`, and that class; "" for any other object."""
-    for cls in vars(type)["__mro__"].__get__(type(thing)):
-        library = str(vars(type)["__module__"].__get__(cls)).partition(".")[0]
-        if library in _KINDS and cls.__name__ in _KINDS[library]:
-            return f"{library}.{cls.__name__}", cls
-    return "", None
-
-
-def part_of_table(thing: object, name: str) -> Any:
-    """A pandas axis, or a column written as an attribute. None for anything else."""
-    kind, cls = table_kind(thing)
-    if kind not in ("pandas.DataFrame", "pandas.Series"):
-        return None
-    table = _plain(thing)
-    if name == "index" or (name == "columns" and kind == "pandas.DataFrame"):
-        return getattr(table, name)
-    is_column = kind == "pandas.DataFrame" and not hasattr(cls, name) and name in list(table.columns)
-    return table[name] if is_column else None
-
-
-def table_text(thing: object, brief: bool, words: Collection[str]) -> str:
-    """What follows the type's name. A series' name stays out: for a row, it is a label from the data."""
-    kind, table = table_kind(thing)[0], _plain(thing)
-    columns: list[Column] = []
-    match kind:
-        case "pandas.DataFrame":
-            columns = list(zip(table.columns.tolist(), _type_names(table.dtypes.tolist()), strict=True))
-            text = f"{_size(*table.shape)}; index: {_index_text(table.index)}"
-        case "pandas.Series":
-            text = f"{plural(len(table), 'row')} of {type_name(table.dtype)}; index: {_index_text(table.index)}"
-        case "pandas.Index":
-            text = f"{plural(len(table), 'label')}; {_index_text(table)}"
-        case "polars.LazyFrame" if brief:  # Its schema may take reading a file, or the network.
-            text = "not collected"
-        case "polars.LazyFrame" | "polars.DataFrame":
-            schema = table.collect_schema()
-            columns = list(zip(schema, _type_names(schema.values()), strict=True))
-            is_lazy = kind == "polars.LazyFrame"
-            text = f"not collected, {plural(len(columns), 'column')}" if is_lazy else _size(*table.shape)
-        case "polars.Series":
-            text = f"{plural(len(table), 'row')} of {type_name(table.dtype)}"
-        case "pyarrow.Table":
-            columns, text = [(field.name, type_name(field.type)) for field in table.schema], _size(*table.shape)
-        case _:
-            columns = [(name, type_name(table.dtype[name])) for name in table.dtype.names or ()]
-            text = f"shape {table.shape}, {'records' if columns else f'dtype {type_name(table.dtype)}'}"
-    most = FEW_COLUMNS if brief else MANY_COLUMNS
-    return f"{text}\nColumns: {columns_text(columns, most, words)}" if columns else text
-
-
-def first_rows(thing: object) -> str:
-    """Read cell by cell, since the libraries' own displays depend on global options."""
-    kind, table = table_kind(thing)[0], _plain(thing)
-    match kind:
-        case "pandas.DataFrame" | "pandas.Series":
-            head = table.iloc[:SAMPLE_ROWS]
-            head = head.to_frame() if kind == "pandas.Series" else head.iloc[:, :SAMPLE_COLUMNS]
-            return rows_text(["(index)", *head.columns], head.itertuples(name=None))
-        case "pandas.Index":
-            return rows_text(table[:SAMPLE_COLUMNS].tolist(), ())
-        case "polars.DataFrame":
-            return rows_text(table.columns, table.head(SAMPLE_ROWS).rows())
-        case "polars.Series":
-            return rows_text([table.name], zip(table.head(SAMPLE_ROWS).to_list(), strict=False))
-        case "pyarrow.Table":
-            return rows_text(table.column_names, (list(r.values()) for r in table.slice(0, SAMPLE_ROWS).to_pylist()))
-        case "numpy.ndarray":
-            edge = min(SAMPLE_COLUMNS, max(round(_ARRAY_CORNER ** (1 / max(table.ndim, 1))), 1))
-            corner = table[(slice(edge),) * table.ndim + (...,)]
-            return f"{corner.tolist()}{' …' * (corner.shape != table.shape)}"
-    return "not shown: it would have to be computed"
-
-
-def _plain(thing: Any) -> Any:
-    """The same data as the library's own class, where that is free, since a subclass may override anything."""
-    kind, cls = table_kind(thing)
-    if type(thing) is not cls and kind in ("pandas.DataFrame", "pandas.Series"):
-        return cls(thing, copy=False)
-    is_ours = kind == "numpy.ndarray" and not type(thing).__module__.startswith("numpy")
-    return cls.view(thing, cls) if is_ours else thing
-
-
-def _type_names(dtypes: Any) -> list[str]:
-    """Thousands of columns share a few types, which are slow to print."""
-    dtypes = list(dtypes)
-    names = {key: type_name(dtype) for key, dtype in {id(dtype): dtype for dtype in dtypes}.items()}
-    return [names[id(dtype)] for dtype in dtypes]
-
-
-def _size(rows: int, columns: int) -> str:
-    return f"{plural(rows, 'row')} × {plural(columns, 'column')}"
-
-
-def _index_text(index: Any) -> str:
-    levels = getattr(index, "levels", [index])
-    parts = [f"{'' if level.name is None else f'{level.name!r}: '}{type_name(level.dtype)}" for level in levels]
-    return f"{type(index).__name__}({', '.join(parts)})"
+_BRACKETS = {tuple: ("(", ")"), list: ("[", "]"), deque: ("[", "]")}
+_TYPED_ITEMS = 1000
+_TYPES_LISTED = 5
+_ATTRIBUTES = 30
+_SHOWN_ITEMS = 10
+_SHOWN_DEPTH = 3
+_SHOWN_CHARACTERS = 300
 
 
 class Reached(NamedTuple):
@@ -167,7 +73,7 @@ def reach(start: object, attributes: Sequence[str]) -> Reached | None:
         owner = reached.thing
         if is_a(owner, ModuleType):
             reached = Reached(namespace_of(owner).get(name, MISSING), owner)
-        elif (part := part_of_table(owner, name)) is not None:
+        elif (part := _part_of_table(owner, name)) is not None:
             reached = Reached(part, owner)
         else:
             reached = _member(owner, name)
@@ -176,7 +82,7 @@ def reach(start: object, attributes: Sequence[str]) -> Reached | None:
     return reached
 
 
-def stored(thing: object) -> dict[str, Any]:
+def _stored_attributes(thing: object) -> dict[str, Any]:
     """An instance's public attributes."""
     names = [name for cls in class_attribute(type(thing), "__mro__") for name in class_attribute(cls, "__dict__")]
     slots = [name for name in names if is_a(inspect.getattr_static(type(thing), name, None), *_STORED)]
@@ -203,6 +109,9 @@ def _own_dict(thing: object) -> dict[str, Any]:
         return {}
 
 
+# Containers and all other objects.
+
+
 def short_type(thing: object) -> str:
     return str(class_attribute(type(thing), "__name__"))
 
@@ -212,18 +121,23 @@ def full_type(thing: object) -> str:
     return short_type(thing) if library in ("builtins", "__main__") else f"{library}.{short_type(thing)}"
 
 
-def make_up(thing: Any, brief: bool) -> str:
+def structure_text(thing: Any, brief: bool) -> str:
     """What follows the type's name. A dict's keys are values, and stay out."""
     if base := _base(thing, _SIZED):
         return f"length {base.__len__(thing):,}"
-    if (base := _base(thing, _CONTAINERS)) and not (base is tuple and stored(thing)):
+    base = _base(thing, _CONTAINERS)
+    if base and not (base is tuple and _stored_attributes(thing)):  # A named tuple is told by its attributes.
         length = base.__len__(thing)
-        kinds = _types(base.__iter__(thing)) + (f" → {_types(base.values(thing))}" if base is dict else "")
+        kinds = _types(base.__iter__(thing))
+        if base is dict:
+            kinds += f" → {_types(base.values(thing))}"
         sampled = f" (in the first {_TYPED_ITEMS:,})" if length > _TYPED_ITEMS else ""
         return f"{plural(length, 'item')}: {kinds}{sampled}" if length else "empty"
-    attributes = {} if brief or _base(thing, _SCALARS) else stored(thing)
+    attributes = {} if brief or _base(thing, _SCALARS) else _stored_attributes(thing)
     listed = [f"{name}: {short_type(value)}" for name, value in islice(attributes.items(), _ATTRIBUTES)]
-    return f"attributes {', '.join(listed)}{', …' * (len(attributes) > _ATTRIBUTES)}" if listed else ""
+    if len(attributes) > _ATTRIBUTES:
+        listed.append("…")
+    return f"attributes {', '.join(listed)}" if listed else ""
 
 
 def value_text(thing: Any, depth: int = _SHOWN_DEPTH) -> str:
@@ -232,20 +146,31 @@ def value_text(thing: Any, depth: int = _SHOWN_DEPTH) -> str:
         return "<a huge int>" if is_huge else str(base.__repr__(thing))
     if base := _base(thing, _SIZED):
         start = base.__getitem__(thing, slice(_SHOWN_CHARACTERS))
-        return f"{start!r}{'…' * (base.__len__(thing) > _SHOWN_CHARACTERS)}"
-    if table_kind(thing)[0] or not depth:
+        return f"{start!r}…" if base.__len__(thing) > _SHOWN_CHARACTERS else repr(start)
+    if is_table(thing) or not depth:
         return f"<{short_type(thing)}>"
     if base := _base(thing, _CONTAINERS):
-        items = list(islice((dict.items if base is dict else base.__iter__)(thing), _SHOWN_ITEMS))
-        shown = [": ".join(value_text(v, depth - 1) for v in (item if base is dict else [item])) for item in items]
-        brackets = "()" if base is tuple else "[]" if base in (list, deque) else "{}"
-        return f"{brackets[0]}{', '.join(shown)}{', …' * (base.__len__(thing) > _SHOWN_ITEMS)}{brackets[1]}"
+        return _items_text(thing, base, depth - 1)
     if _library(thing) in _PRINTABLE:
         return clipped(repr(thing), _SHOWN_CHARACTERS)
     if is_a(thing, Enum):
         return f"{short_type(thing)}.{object.__getattribute__(thing, '_name_')}"
-    fields = [f"{name}={value_text(v, depth - 1)}" for name, v in islice(stored(thing).items(), _ATTRIBUTES)]
+    fields = [
+        f"{name}={value_text(v, depth - 1)}" for name, v in islice(_stored_attributes(thing).items(), _ATTRIBUTES)
+    ]
     return f"{short_type(thing)}({', '.join(fields)})"
+
+
+def _items_text(container: Any, base: Any, depth: int) -> str:
+    if base is dict:
+        pairs = list(islice(dict.items(container), _SHOWN_ITEMS))
+        shown = [f"{value_text(key, depth)}: {value_text(value, depth)}" for key, value in pairs]
+    else:
+        shown = [value_text(item, depth) for item in list(islice(base.__iter__(container), _SHOWN_ITEMS))]
+    if base.__len__(container) > _SHOWN_ITEMS:
+        shown.append("…")
+    opening, closing = _BRACKETS.get(base, ("{", "}"))
+    return f"{opening}{', '.join(shown)}{closing}"
 
 
 def _library(thing: object) -> str:
@@ -259,4 +184,121 @@ def _base(thing: object, classes: tuple[Any, ...]) -> Any:
 
 def _types(items: Any) -> str:
     names = sorted({short_type(item) for item in list(islice(items, _TYPED_ITEMS))})
-    return " | ".join(names[:_TYPES_LISTED]) + " | …" * (len(names) > _TYPES_LISTED)
+    if len(names) > _TYPES_LISTED:
+        names[_TYPES_LISTED:] = ["…"]
+    return " | ".join(names)
+
+
+# Frames, series and arrays, known by their classes' names so that no data library is imported.
+
+
+def is_table(thing: object) -> bool:
+    kind, _ = _table_kind(thing)
+    return bool(kind)
+
+
+def _table_kind(thing: object) -> tuple[str, Any]:
+    """Such as `pandas.DataFrame`, and that class; "" for any other object."""
+    for cls in class_attribute(type(thing), "__mro__"):
+        library = str(class_attribute(cls, "__module__")).partition(".")[0]
+        if library in _KINDS and cls.__name__ in _KINDS[library]:
+            return f"{library}.{cls.__name__}", cls
+    return "", None
+
+
+def _part_of_table(thing: object, name: str) -> Any:
+    """A pandas axis, or a column written as an attribute. None for anything else."""
+    kind, cls = _table_kind(thing)
+    if kind not in ("pandas.DataFrame", "pandas.Series"):
+        return None
+    table = _plain(thing)
+    if name == "index" or (name == "columns" and kind == "pandas.DataFrame"):
+        return getattr(table, name)
+    is_column = kind == "pandas.DataFrame" and not hasattr(cls, name) and name in list(table.columns)
+    return table[name] if is_column else None
+
+
+def table_text(thing: object, brief: bool, words: Collection[str]) -> str:
+    """What follows the type's name. A series' name stays out: for a row, it is a label from the data."""
+    kind, _ = _table_kind(thing)
+    table = _plain(thing)
+    columns: list[Column] = []
+    match kind:
+        case "pandas.DataFrame":
+            columns = list(zip(table.columns.tolist(), _type_names(table.dtypes.tolist()), strict=True))
+            text = f"{_size(*table.shape)}; index: {_index_text(table.index)}"
+        case "pandas.Series":
+            text = f"{plural(len(table), 'row')} of {type_name(table.dtype)}; index: {_index_text(table.index)}"
+        case "pandas.Index":
+            text = f"{plural(len(table), 'label')}; {_index_text(table)}"
+        case "polars.LazyFrame" if brief:  # Its schema may take reading a file, or the network.
+            text = "not collected"
+        case "polars.LazyFrame" | "polars.DataFrame":
+            schema = table.collect_schema()
+            columns = list(zip(schema, _type_names(schema.values()), strict=True))
+            is_lazy = kind == "polars.LazyFrame"
+            text = f"not collected, {plural(len(columns), 'column')}" if is_lazy else _size(*table.shape)
+        case "polars.Series":
+            text = f"{plural(len(table), 'row')} of {type_name(table.dtype)}"
+        case "pyarrow.Table":
+            columns = [(field.name, type_name(field.type)) for field in table.schema]
+            text = _size(*table.shape)
+        case _:
+            columns = [(name, type_name(table.dtype[name])) for name in table.dtype.names or ()]
+            content = "records" if columns else f"dtype {type_name(table.dtype)}"
+            text = f"shape {table.shape}, {content}"
+    most = FEW_COLUMNS if brief else MANY_COLUMNS
+    return f"{text}\nColumns: {columns_text(columns, most, words)}" if columns else text
+
+
+def first_rows(thing: object) -> str:
+    """Read cell by cell, since the libraries' own displays depend on global options."""
+    kind, _ = _table_kind(thing)
+    table = _plain(thing)
+    match kind:
+        case "pandas.DataFrame" | "pandas.Series":
+            head = table.iloc[:SAMPLE_ROWS]
+            head = head.to_frame() if kind == "pandas.Series" else head.iloc[:, :SAMPLE_COLUMNS]
+            return rows_text(["(index)", *head.columns], head.itertuples(name=None))
+        case "pandas.Index":
+            return rows_text(table[:SAMPLE_COLUMNS].tolist(), ())
+        case "polars.DataFrame":
+            return rows_text(table.columns, table.head(SAMPLE_ROWS).rows())
+        case "polars.Series":
+            return rows_text([table.name], zip(table.head(SAMPLE_ROWS).to_list(), strict=False))
+        case "pyarrow.Table":
+            return rows_text(table.column_names, (list(r.values()) for r in table.slice(0, SAMPLE_ROWS).to_pylist()))
+        case "numpy.ndarray":
+            edge = min(SAMPLE_COLUMNS, max(round(_ARRAY_CORNER ** (1 / max(table.ndim, 1))), 1))
+            corner = table[(slice(edge),) * table.ndim + (...,)]
+            more = "" if corner.shape == table.shape else " …"
+            return f"{corner.tolist()}{more}"
+    return "not shown: it would have to be computed"
+
+
+def _plain(thing: Any) -> Any:
+    """The same data as the library's own class, where that is free, since a subclass may override anything."""
+    kind, cls = _table_kind(thing)
+    if type(thing) is not cls and kind in ("pandas.DataFrame", "pandas.Series"):
+        return cls(thing, copy=False)
+    is_ours = kind == "numpy.ndarray" and not type(thing).__module__.startswith("numpy")
+    return cls.view(thing, cls) if is_ours else thing
+
+
+def _type_names(dtypes: Any) -> list[str]:
+    """Thousands of columns share a few types, which are slow to print."""
+    dtypes = list(dtypes)
+    names = {key: type_name(dtype) for key, dtype in {id(dtype): dtype for dtype in dtypes}.items()}
+    return [names[id(dtype)] for dtype in dtypes]
+
+
+def _size(rows: int, columns: int) -> str:
+    return f"{plural(rows, 'row')} × {plural(columns, 'column')}"
+
+
+def _index_text(index: Any) -> str:
+    parts = []
+    for level in getattr(index, "levels", [index]):
+        label = "" if level.name is None else f"{level.name!r}: "
+        parts.append(label + type_name(level.dtype))
+    return f"{type(index).__name__}({', '.join(parts)})"

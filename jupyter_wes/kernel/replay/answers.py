@@ -1,21 +1,50 @@
-"""A stored answer as plain data. It travels inside notebooks, so its fields are a released format and are untrusted."""
+"""A stored answer as plain data. It travels inside notebooks, so its fields are a released format and are untrusted.
 
-import math
+The annotations say how each field is checked, and cut to size, when it is read.
+"""
+
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from typing import Any, TypeVar
+from enum import StrEnum
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StrictInt, StrictStr, ValidationError
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
 
 METADATA_KEY = "wes"
-VERSION = 1
 MAX_LISTED = 100
 MAX_TEXT = 200_000
 _MAX_NAME = 300
-_KINDS = ("answered", "unfinished", "command")
-_T = TypeVar("_T")
+_VERSION = 1
+
+
+def _local_time(at: str) -> datetime:
+    return datetime.fromisoformat(at).astimezone()
+
+
+def _showable_time(at: str) -> str:
+    try:
+        if _local_time(at).timestamp() >= 0:
+            return at
+    except (OverflowError, OSError):
+        pass
+    raise ValueError("The time is out of range.")
+
+
+_Name = Annotated[StrictStr, AfterValidator(lambda name: clean_text(name[:_MAX_NAME]))]
+_Text = Annotated[StrictStr, AfterValidator(lambda text: clean_text(text[:MAX_TEXT]))]
+_Time = Annotated[_Name, AfterValidator(_showable_time)]
+_Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_SHORTENED = BeforeValidator(lambda items: items[:MAX_LISTED] if isinstance(items, list) else items)
+
+
+class AnswerKind(StrEnum):
+    ANSWERED = "answered"
+    UNFINISHED = "unfinished"
+    COMMAND = "command"
 
 
 @dataclass(frozen=True)
@@ -26,70 +55,57 @@ class Marks:
     holds a path, a name and a digest for each piece; the path of the notebook itself is empty.
     """
 
-    above: str = ""
-    ran: str = ""
-    shown: str = ""
-    code: tuple[tuple[str, str, str], ...] = ()
+    above: _Name
+    ran: _Name
+    shown: _Name
+    code: Annotated[tuple[tuple[_Name, _Name, _Name], ...], _SHORTENED]
+
+
+NO_MARKS = Marks("", "", "", ())
 
 
 @dataclass(frozen=True)
-class Answer:
+class StoredAnswer:
     """`key` tells a cell's questions apart. `text` is Markdown, or what a command printed."""
 
-    key: str
-    kind: str
-    at: str
-    text: str
-    model: str = ""
-    cost: float | None = None
-    edited: tuple[str, ...] = ()
-    marks: Marks = Marks()
+    key: _Name
+    kind: AnswerKind
+    at: _Time
+    text: _Text
+    model: _Name
+    cost: _Dollars | None
+    edited: Annotated[tuple[_Name, ...], _SHORTENED]
+    marks: Marks
 
     @property
     def time(self) -> datetime:
-        return datetime.fromisoformat(self.at).astimezone()
+        return _local_time(self.at)
 
     @property
     def is_worth_showing(self) -> bool:
         """A turn that neither finished nor edited is better asked again."""
-        return self.kind != "unfinished" or bool(self.edited)
+        return self.kind != AnswerKind.UNFINISHED or bool(self.edited)
 
 
-def packed(cell_id: str, answers: Iterable[Answer]) -> dict[str, Any]:
-    return {"version": VERSION, "cell": cell_id, "answers": [asdict(answer) for answer in answers]}
+class _Versioned(BaseModel):
+    version: StrictInt
 
 
-def unpacked(value: Any) -> tuple[str, list[Answer]]:
+class _CellMetadata(BaseModel):
+    cell: _Name
+    answers: list[StoredAnswer]
+
+
+def packed(cell_id: str, answers: Iterable[StoredAnswer]) -> dict[str, Any]:
+    return {"version": _VERSION, "cell": cell_id, "answers": [asdict(answer) for answer in answers]}
+
+
+def unpacked(value: Any) -> tuple[str, list[StoredAnswer]]:
     """The id of the cell that asked, and its answers."""
     try:
-        if _a(int, value["version"]) > VERSION:
+        if _Versioned.model_validate(value).version > _VERSION:
             raise WesError("This cell's stored answer is from a newer jupyter_wes. Upgrade, or ask again with --fresh.")
-        return _name(value["cell"]), [_answer(entry) for entry in _a(list, value["answers"])]
-    except (KeyError, TypeError, ValueError, OverflowError, OSError):
+        metadata = _CellMetadata.model_validate(value)
+    except ValidationError:
         raise WesError("This cell's stored answer is damaged. Ask again with --fresh.") from None
-
-
-def _answer(entry: Any) -> Answer:
-    marks, cost = entry["marks"], entry["cost"]
-    code = tuple((_name(p), _name(n), _name(d)) for p, n, d in _a(list, marks["code"])[:MAX_LISTED])
-    answer = Answer(
-        *(_name(entry["key"]), _name(entry["kind"]), _name(entry["at"])),
-        clean_text(_a(str, entry["text"])[:MAX_TEXT]),
-        _name(entry["model"]),
-        None if cost is None else float(cost),
-        tuple(map(_name, _a(list, entry["edited"])[:MAX_LISTED])),
-        Marks(_name(marks["above"]), _name(marks["ran"]), _name(marks["shown"]), code),
-    )
-    if answer.kind not in _KINDS or not 0 <= (answer.cost or 0) < math.inf or answer.time.timestamp() < 0:
-        raise ValueError("A field is out of range.")
-    return answer
-
-
-def _name(value: Any) -> str:
-    return clean_text(_a(str, value)[:_MAX_NAME])
-
-
-def _a(kind: type[_T], value: Any) -> _T:
-    if not isinstance(value, kind):
-        raise TypeError(f"Not a {kind.__name__}.")
-    return value
+    return metadata.cell, metadata.answers

@@ -1,5 +1,7 @@
-"""Which cell is asking. JupyterLab gives its id, VS Code one that lasts only while it is open, and nbconvert none."""
-# MERGED saved: The running cell's place in a saved notebook, where no front end can be asked for it.
+"""Which cell is asking. JupyterLab gives its id, VS Code one that lasts only while it is open, and nbconvert none.
+
+Where no front end can be asked, the running cell is looked for in the saved notebook.
+"""
 
 import json
 import re
@@ -25,18 +27,13 @@ _NOTEBOOK_ID = re.compile(r"[\w-]{1,64}")
 _askers: dict[str, list[str]] = {}  # For each question, the cells that have asked it in this kernel.
 
 
-def plain_source(source: str) -> str:
-    """The same with and without the options that leave a question as it is."""
-    return _FLAG.sub("", clean_text(source)).strip()
-
-
 @dataclass(frozen=True)
-class Saved:
+class SavedNotebook:
     document: Document
     cells: list[Any]
 
     @classmethod
-    def read(cls, file: Path) -> "Saved | None":
+    def read(cls, file: Path) -> "SavedNotebook | None":
         with suppress(UnreadableError, ValueError, KeyError, RecursionError):
             notebook = json.loads(read_bytes(file), strict=False)
             return cls(notebook_document(notebook), notebook["cells"])
@@ -47,31 +44,11 @@ class Saved:
         return metadata.get(METADATA_KEY) if isinstance(metadata, dict) else None
 
     def cells_with(self, source: str) -> list[Part]:
-        return [part for part in self.document.parts if part.kind == "code" and plain_source(part.text) == source]
+        return [part for part in self.document.parts if part.kind == "code" and _plain_source(part.text) == source]
 
     def code_above(self, part: Part) -> str:
         above = reversed(self.document.parts[: (part.cell or 1) - 1])
-        return next((plain_source(p.text) for p in above if p.kind == "code" and p.text.strip()), "")
-
-
-def notebook_being_run(folder: Path, source: str, ran: Sequence[str]) -> Path | None:
-    """nbconvert and papermill do not tell the kernel. It is the notebook that has this cell and those that ran."""
-    # Of equals, the shortest name: copies and results are named after their original.
-    beside = sorted(folder.glob("*.ipynb"), key=lambda file: (len(file.name), file.name))[:_MAX_NOTEBOOKS]
-    for file in (*_named_by_the_runner(), *beside):
-        if (saved := Saved.read(file)) and saved.cells_with(source):
-            sources = {plain_source(part.text) for part in saved.document.parts}
-            if sum(earlier not in sources for earlier in ran) <= _INJECTED_CELLS:
-                return file
-    return None
-
-
-def _named_by_the_runner() -> Iterator[Path]:
-    import psutil
-
-    with suppress(psutil.Error, OSError):
-        for parent in psutil.Process().parents()[:2]:  # On Windows, a launcher stands between.
-            yield from (Path(parent.cwd(), word) for word in parent.cmdline() if word.endswith(".ipynb"))
+        return next((_plain_source(p.text) for p in above if p.kind == "code" and p.text.strip()), "")
 
 
 class Cell:
@@ -85,9 +62,11 @@ class Cell:
         self.kept = metadata.get(METADATA_KEY)  # JupyterLab sends a cell's metadata with its code.
         self.given_id = str(metadata.get("cellId") or "")
         self.id = self.given_id if _NOTEBOOK_ID.fullmatch(self.given_id) else ""
-        self._shell, self._session, self._source = shell, session, plain_source(self.code)
+        self._shell = shell
+        self._session = session
+        self._source = _plain_source(self.code)
         self._is_batch = not self.given_id and not request["content"].get("allow_stdin", True)
-        self._ran = [plain_source(source) for source in shell.history_manager.input_hist_raw[1:-1]]
+        self._ran = [_plain_source(source) for source in shell.history_manager.input_hist_raw[1:-1]]
 
     @property
     def is_in_a_console(self) -> bool:
@@ -102,8 +81,8 @@ class Cell:
         return place.as_posix()
 
     @cached_property
-    def saved(self) -> tuple[Saved, Part] | None:
-        if not (self._file and (saved := Saved.read(self._file))):
+    def saved(self) -> tuple[SavedNotebook, Part] | None:
+        if not (self._file and (saved := SavedNotebook.read(self._file))):
             return None
         parts = saved.document.parts
         if self.id and any(part.id for part in parts):
@@ -120,7 +99,8 @@ class Cell:
         if self.id:
             return [self.id]
         askers = _askers.setdefault(question, [])
-        if (asker := self.given_id or (self.run if self._is_batch else self._source)) not in askers:
+        asker = self.given_id or (self.run if self._is_batch else self._source)
+        if asker not in askers:
             askers.append(asker)
         rank = askers.index(asker)
         if not self.saved:
@@ -128,7 +108,8 @@ class Cell:
         saved, part = self.saved
         twins = saved.cells_with(self._source)
         is_in_order = len(twins) == 1 or twins.index(part) == rank
-        return [part.id or f"@{twins.index(part)}", *([f"#{rank}"] if is_in_order else [])]
+        name = part.id or f"@{twins.index(part)}"
+        return [name, f"#{rank}"] if is_in_order else [name]
 
     def scene(self, live: dict[str, Any] | None, was_edited: bool = False) -> Scene:
         """`was_edited` says that a turn has just changed the notebook, so the file is newer than what ran."""
@@ -140,9 +121,10 @@ class Cell:
         if not (live or self.id or self._is_batch or was_edited) and above and above.kind == "code":
             above = history.active_cell  # The file may lag, and this is the cell that the model is shown.
         runs = [p.output for p in history.document.parts if above and p.text.strip() == above.text.strip()]
+        ran = runs[-1] if runs else None
         shown = above.output if live and above else ""
         document = view.document if view else None
-        return Scene(self.workspace, self.notebook, document, above, [None, *runs][-1], shown or None)
+        return Scene(self.workspace, self.notebook, document, above, ran, shown or None)
 
     def _saved_view(self, was_edited: bool) -> NotebookView | None:
         if not self.saved:
@@ -154,11 +136,38 @@ class Cell:
 
     @property
     def _file(self) -> Path | None:
-        return self._found or (self.workspace.root / self._session.notebook if self._session.notebook else None)
+        if self._found:
+            return self._found
+        return self.workspace.root / self._session.notebook if self._session.notebook else None
 
     @cached_property
     def _found(self) -> Path | None:
         """A runner that was started from a notebook passes that notebook's name on, so it is not believed."""
         if self._is_batch and places.start.folder:
-            return notebook_being_run(places.start.folder, self._source, self._ran)
+            return _notebook_being_run(places.start.folder, self._source, self._ran)
         return None
+
+
+def _notebook_being_run(folder: Path, source: str, ran: Sequence[str]) -> Path | None:
+    """nbconvert and papermill do not tell the kernel. It is the notebook that has this cell and those that ran."""
+    # Of equals, the shortest name: copies and results are named after their original.
+    beside = sorted(folder.glob("*.ipynb"), key=lambda file: (len(file.name), file.name))[:_MAX_NOTEBOOKS]
+    for file in (*_named_by_the_runner(), *beside):
+        if (saved := SavedNotebook.read(file)) and saved.cells_with(source):
+            sources = {_plain_source(part.text) for part in saved.document.parts}
+            if sum(earlier not in sources for earlier in ran) <= _INJECTED_CELLS:
+                return file
+    return None
+
+
+def _named_by_the_runner() -> Iterator[Path]:
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        for parent in psutil.Process().parents()[:2]:  # On Windows, a launcher stands between.
+            yield from (Path(parent.cwd(), word) for word in parent.cmdline() if word.endswith(".ipynb"))
+
+
+def _plain_source(source: str) -> str:
+    """The same with and without the options that leave a question as it is."""
+    return _FLAG.sub("", clean_text(source)).strip()

@@ -47,13 +47,15 @@ def marks_of(turn: Turn, before: Scene, after: Scene) -> Marks:
     """As things stand after the turn. Its edits will change the output once they run, so that is then not marked."""
     above, ran, shown = _of_the_cell_above(after)
     code = tuple(dict.fromkeys(_code_marks(turn, before, after)))[:MAX_LISTED]
-    return Marks(above, code=code) if turn.changes else Marks(above, ran, shown, code)
+    return Marks(above, "", "", code) if turn.changes else Marks(above, ran, shown, code)
 
 
 def changes_since(marks: Marks, scene: Scene) -> list[str]:
     above, ran, shown = _of_the_cell_above(scene)
-    changes = ["the cell above"] if marks.above and marks.above != above else []
-    if not changes and any(then and now and then != now for then, now in ((marks.ran, ran), (marks.shown, shown))):
+    changes = []
+    if marks.above and marks.above != above:
+        changes.append("the cell above")
+    elif any(then and now and then != now for then, now in ((marks.ran, ran), (marks.shown, shown))):
         changes.append("the output of the cell above")
     files = _Files(scene)
     for path, name, then in marks.code:
@@ -74,8 +76,11 @@ def _substance(output: str) -> str:
 
 def _code_marks(turn: Turn, before: Scene, after: Scene) -> Iterator[tuple[str, str, str]]:
     sent = [(item.path, item.name, item.cell) for item in turn.items]
-    for omitted in (o for chosen in turn.slices for o in chosen.omitted if o.reason == ALREADY_SENT):
-        sent.append((omitted.path, omitted.name, int(cell[1]) if (cell := _CELL.match(omitted.name)) else None))
+    for chosen in turn.slices:
+        for omitted in chosen.omitted:
+            if omitted.reason == ALREADY_SENT:
+                cell = _CELL.match(omitted.name)
+                sent.append((omitted.path, omitted.name, int(cell[1]) if cell else None))
     files = _Files(after)
     for path, name, position in sent:
         if name.startswith(NOT_SOURCE):
@@ -92,9 +97,13 @@ def _code_marks(turn: Turn, before: Scene, after: Scene) -> Iterator[tuple[str, 
 def _moved(position: int | None, before: Scene, after: Scene) -> int | None:
     """Where a cell is after the turn's insertions. None for the cell above, which has a mark of its own."""
     was = before.document.part(position) if before.document else None
-    parts = after.document.parts if was and after.document else ()
-    now = next((part for part in parts if was and (part.id == was.id if was.id else part.text == was.text)), None)
-    return now.cell if now and now != after.above else None
+    if was is None or after.document is None:
+        return None
+    for part in after.document.parts:
+        is_it = part.id == was.id if was.id else part.text == was.text
+        if is_it:
+            return None if part == after.above else part.cell
+    return None
 
 
 class _Files:
@@ -115,7 +124,8 @@ class _Files:
         scene = self._scene
         if path and may_hold_secrets(scene.workspace.locate(path).relative_to(scene.workspace.root).as_posix()):
             return
-        if (document := read_document(scene.workspace.locate(path)) if path else scene.document) is None:
+        document = read_document(scene.workspace.locate(path)) if path else scene.document
+        if document is None:
             return
         lines = {part.cell: part.lines for part in document.parts}
         for part in document.parts:

@@ -1,6 +1,4 @@
 """One call of `%wes` in a cell: shows its stored answer, or stores the one that it gets."""
-# MERGED shelf: A cell's answers: in its metadata, where they travel, and under the home, which also has those never saved.
-# MERGED showing: A stored answer as a cell's output.
 
 import json
 from collections import Counter
@@ -18,7 +16,7 @@ from jupyter_wes.conversation.store import now
 from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.kernel import link
 from jupyter_wes.kernel.following import Output, follow
-from jupyter_wes.kernel.replay.answers import MAX_LISTED, MAX_TEXT, Answer, packed, unpacked
+from jupyter_wes.kernel.replay.answers import MAX_LISTED, MAX_TEXT, NO_MARKS, AnswerKind, StoredAnswer, packed, unpacked
 from jupyter_wes.kernel.replay.cells import Cell
 from jupyter_wes.kernel.replay.marks import changes_since, digest, marks_of
 from jupyter_wes.llm.usage import dollars
@@ -26,112 +24,20 @@ from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.widgets import html
 from jupyter_wes.workspace.storage import StorageError
 
+_NAMED = 5  # How many files or changes a line lists.
+
 _last_used: dict[str, set[tuple[str, str]]] = {}  # By a cell's given id, the names and keys of its last run.
-_NAMED = 5
+_stores: dict[str, "_AnswerStore"] = {}  # By run, for the cells that are running.
 _unfinished: dict[TurnId, list["Call"]] = {}  # The calls that each such turn of this kernel will answer.
 
 
-class AnswerStore:
-    """Lasts for one run of the cell."""
-
-    def __init__(self, cell: Cell, live: dict[str, Any] | None) -> None:
-        self.cell = cell
-        self._home = CellAnswers(cell.workspace)
-        self._asked: Counter[str] = Counter()
-        self._names: dict[str, list[str]] = {}
-        self._fault: WesError | None = None
-        self._in_cell: dict[str, Answer] = {}
-        try:
-            self._in_cell = {answer.key: answer for answer in _travelled(cell, live)}
-        except WesError as error:
-            self._fault = error
-
-    def key_for(self, question: str) -> str:
-        """A question that comes twice in one run, as in a loop, has two keys."""
-        self._asked[question] += 1
-        key = f"{question}-{self._asked[question]}"
-        self._names[key] = self.cell.names(question)
-        return key
-
-    def find(self, key: str) -> tuple[Answer, TurnId | None] | None:
-        """The latest answer, and its turn if that was made here."""
-        found: list[tuple[Answer, TurnId | None]] = []
-        with suppress(WesError):  # A notebook's own answers need no home.
-            if row := self._home.find(self.cell.notebook, self._names[key], key):
-                found += [(answer, row[1]) for answer in unpacked(row[0])[1]]
-        found += [(self._in_cell[key], None)] if key in self._in_cell else []
-        if self._fault and not found:
-            raise self._fault
-        now = datetime.now(UTC)  # A date in the future would otherwise outlast every --fresh.
-        return max(found, key=lambda pair: (pair[0].time <= now, pair[0].time), default=None)
-
-    def keep(self, answer: Answer, turn: TurnId | None) -> None:
-        self.keep_in_cell(answer)
-        with suppress(StorageError):  # The turn has said so, and the cell has its copy.
-            self._home.keep(self.cell.notebook, self._names[answer.key], answer.key, packed("", [answer]), turn)
-
-    def keep_in_cell(self, answer: Answer) -> None:
-        if answer.is_worth_showing and self._in_cell.get(answer.key) != answer:
-            self._write({**self._in_cell, answer.key: answer})
-
-    def tidy(self) -> None:
-        """After the cell has run to its end, forget what it no longer asks."""
-        if self._in_cell.keys() - self._names.keys():
-            self._write({key: answer for key, answer in self._in_cell.items() if key in self._names})
-        if self.cell.given_id:
-            used = {(name, key) for key, names in self._names.items() for name in names}
-            with suppress(WesError):
-                had = self._home.held_by(self.cell.notebook, self.cell.id) | _last_used.get(self.cell.given_id, set())
-                self._home.forget(self.cell.notebook, had - used)
-            _last_used[self.cell.given_id] = used
-
-    def _write(self, answers: dict[str, Answer]) -> None:
-        self._in_cell, self._fault = answers, None
-        link.keep_in_cell(self.cell.id, json.loads(json.dumps(packed(self.cell.id, answers.values()))))
-
-
-def _travelled(cell: Cell, live: dict[str, Any] | None) -> list[Answer]:
-    """A copy of a cell has its metadata, but is another question."""
-    value, ids = cell.kept, set[str | None]()
-    if live:
-        value, ids = live.get("kept"), {other["id"] for other in live["cells"]} - {cell.id}
-    elif cell.saved:
-        saved, part = cell.saved
-        value, ids = value or saved.kept_in(part), {other.id for other in saved.document.parts} - {part.id}
-    asker, answers = ("", []) if value is None else unpacked(value)
-    is_a_copy = asker in ids if live or cell.saved else asker != cell.id
-    return [] if is_a_copy else answers
-
-
-def show_stored(answer: Answer, changes: list[str]) -> None:
-    when = answer.time.strftime("%Y-%m-%d %H:%M")
-    if answer.kind == "command":
-        title, facts = "Stored result", f"from {when}. It was not done again."
-    else:
-        cost = "its cost then is unknown" if answer.cost is None else f"it cost {dollars(answer.cost)} then"
-        title, facts = "Stored answer", f"from {when} by {answer.model}; {cost}, and nothing now."
-    edits = f"It edited {_listed(answer.edited)} then. Nothing is repeated." if answer.edited else ""
-    warnings = [f"Changed since: {_listed(changes)}."] if changes else []
-    if answer.kind == "unfinished":
-        warnings.append("That turn did not finish. If it is the conversation’s last, %wes --continue goes on with it.")
-    advice = f"Add --fresh to {'do it' if answer.kind == 'command' else 'ask'} again."
-    heading = " ".join(filter(None, [facts, edits, advice]))
-    plain = "\n".join([f"{title} {heading}", *warnings, "", answer.text]).strip()
-    Output(in_notebook=True).show(html.render("replay", "stored", title, heading, warnings, answer), plain)
-
-
-def _listed(names: list[str] | tuple[str, ...]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
-
-
-_shelves: dict[str, AnswerStore] = {}  # By run, for the cells that are running.
-
-
 class Call:
-    def __init__(self, shelf: AnswerStore, live: dict[str, Any] | None, question: str) -> None:
-        self._shelf = shelf
-        self._key = shelf.key_for(question)
-        self._scene = shelf.cell.scene(live)
+    """One question of a cell, or one /command."""
+
+    def __init__(self, store: "_AnswerStore", live: dict[str, Any] | None, question: str) -> None:
+        self._store = store
+        self._key = store.key_for(question)
+        self._scene = store.cell.scene(live)
 
     @classmethod
     def of(cls, shell: Any, session: Session, live: dict[str, Any] | None, *typed: object) -> "Call | None":
@@ -139,41 +45,47 @@ class Call:
         request = shell.get_parent() if hasattr(shell, "get_parent") else {}
         if (request.get("header") or {}).get("msg_type") != "execute_request":
             return None
-        if (cell := Cell(shell, session, request)).is_in_a_console:
+        cell = Cell(shell, session, request)
+        if cell.is_in_a_console:
             return None
-        if cell.run not in _shelves:
-            _shelves[cell.run] = AnswerStore(cell, live)
+        if cell.run not in _stores:
+            _stores[cell.run] = _AnswerStore(cell, live)
             _tidy_when_it_ends(shell, cell)
-        return cls(_shelves[cell.run], live, digest(json.dumps(typed, sort_keys=True)))
+        return cls(_stores[cell.run], live, digest(json.dumps(typed, sort_keys=True)))
 
     def replay(self) -> bool:
         """False if there is nothing to show."""
-        if not (found := self._shelf.find(self._key)):
+        if not (found := self._store.find(self._key)):
             return False
         answer, turn_id = found
-        turn = self._turn(turn_id) if turn_id and answer.kind == "unfinished" else None
+        turn = self._turn(turn_id) if turn_id and answer.kind == AnswerKind.UNFINISHED else None
         if turn_id and turn and (turn.is_complete or _edited(turn) != answer.edited):  # The sidebar has gone on.
             answer = self.keep_turn(turn, turn_id)
         if not answer.is_worth_showing:
             return False
-        self._shelf.keep_in_cell(answer)
-        show_stored(answer, changes_since(answer.marks, self._scene))
+        self._store.keep_in_cell(answer)
+        _show_stored(answer, changes_since(answer.marks, self._scene))
         return True
 
     def keep_printed(self, text: str) -> None:
-        self._shelf.keep(Answer(self._key, "command", now(), _capped(text)), None)
+        answer = StoredAnswer(
+            self._key, AnswerKind.COMMAND, now(), _capped(text), model="", cost=None, edited=(), marks=NO_MARKS
+        )
+        self._store.keep(answer, None)
 
-    def keep_turn(self, turn: Turn, turn_id: TurnId) -> Answer:
-        cell, edited = self._shelf.cell, _edited(turn)
+    def keep_turn(self, turn: Turn, turn_id: TurnId) -> StoredAnswer:
+        cell = self._store.cell
+        edited = _edited(turn)
         after = cell.scene(link.ask_for_notebook(cell.id), was_edited=cell.notebook in edited)
-        kind, model = "answered" if turn.is_complete else "unfinished", turn.requests[-1].model if turn.requests else ""
+        kind = AnswerKind.ANSWERED if turn.is_complete else AnswerKind.UNFINISHED
+        model = turn.requests[-1].model if turn.requests else ""
         marks = marks_of(turn, self._scene, after)
-        answer = Answer(self._key, kind, now(), _capped(turn.answer), model, turn.spending.cost, edited, marks)
-        self._shelf.keep(answer, turn_id)
+        answer = StoredAnswer(self._key, kind, now(), _capped(turn.answer), model, turn.spending.cost, edited, marks)
+        self._store.keep(answer, turn_id)
         return answer
 
     def _turn(self, turn_id: TurnId) -> Turn | None:
-        session = Session(self._shelf.cell.workspace, conversation=turn_id.conversation)
+        session = Session(self._store.cell.workspace, conversation=turn_id.conversation)
         with suppress(WesError):
             session.refresh()
         return next(iter(session.transcript.turns[turn_id.number - 1 :]), None)
@@ -198,7 +110,9 @@ def follow_and_keep(
         follow(session, begin, notebook, yes=yes)
     finally:
         for turn, turn_id in started:
-            calls = [*_unfinished.pop(turn_id, []), *filter(None, [call])]
+            calls = _unfinished.pop(turn_id, [])
+            if call:
+                calls.append(call)
             if not turn.is_complete:
                 _unfinished[turn_id] = calls
             for each in calls:
@@ -224,12 +138,121 @@ def _capped(text: str) -> str:
     return clean_text(text if len(text) <= MAX_TEXT else text[: MAX_TEXT - len(mark)] + mark)
 
 
+class _AnswerStore:
+    """A cell's answers: in its metadata, where they travel, and under the home, which also has those never saved.
+
+    It lasts for one run of the cell.
+    """
+
+    def __init__(self, cell: Cell, live: dict[str, Any] | None) -> None:
+        self.cell = cell
+        self._home = CellAnswers(cell.workspace)
+        self._asked: Counter[str] = Counter()
+        self._names: dict[str, list[str]] = {}
+        self._fault: WesError | None = None
+        self._in_cell: dict[str, StoredAnswer] = {}
+        try:
+            self._in_cell = {answer.key: answer for answer in _travelled(cell, live)}
+        except WesError as error:
+            self._fault = error
+
+    def key_for(self, question: str) -> str:
+        """A question that comes twice in one run, as in a loop, has two keys."""
+        self._asked[question] += 1
+        key = f"{question}-{self._asked[question]}"
+        self._names[key] = self.cell.names(question)
+        return key
+
+    def find(self, key: str) -> tuple[StoredAnswer, TurnId | None] | None:
+        """The latest answer, and its turn if that was made here."""
+        found: list[tuple[StoredAnswer, TurnId | None]] = []
+        with suppress(WesError):  # A notebook's own answers need no home.
+            if row := self._home.find(self.cell.notebook, self._names[key], key):
+                value, turn_id = row
+                _, answers = unpacked(value)
+                found += [(answer, turn_id) for answer in answers]
+        if key in self._in_cell:
+            found.append((self._in_cell[key], None))
+        if self._fault and not found:
+            raise self._fault
+        present = datetime.now(UTC)  # A date in the future would otherwise outlast every --fresh.
+        return max(found, key=lambda pair: (pair[0].time <= present, pair[0].time), default=None)
+
+    def keep(self, answer: StoredAnswer, turn: TurnId | None) -> None:
+        self.keep_in_cell(answer)
+        with suppress(StorageError):  # The turn has said so, and the cell has its copy.
+            self._home.keep(self.cell.notebook, self._names[answer.key], answer.key, packed("", [answer]), turn)
+
+    def keep_in_cell(self, answer: StoredAnswer) -> None:
+        if answer.is_worth_showing and self._in_cell.get(answer.key) != answer:
+            self._write({**self._in_cell, answer.key: answer})
+
+    def tidy(self) -> None:
+        """After the cell has run to its end, forget what it no longer asks."""
+        if self._in_cell.keys() - self._names.keys():
+            self._write({key: answer for key, answer in self._in_cell.items() if key in self._names})
+        if self.cell.given_id:
+            used = {(name, key) for key, names in self._names.items() for name in names}
+            with suppress(WesError):
+                had = self._home.held_by(self.cell.notebook, self.cell.id) | _last_used.get(self.cell.given_id, set())
+                self._home.forget(self.cell.notebook, had - used)
+            _last_used[self.cell.given_id] = used
+
+    def _write(self, answers: dict[str, StoredAnswer]) -> None:
+        self._in_cell = answers
+        self._fault = None
+        link.keep_in_cell(self.cell.id, json.loads(json.dumps(packed(self.cell.id, answers.values()))))
+
+
+def _travelled(cell: Cell, live: dict[str, Any] | None) -> list[StoredAnswer]:
+    """A copy of a cell has its metadata, but is another question."""
+    value = cell.kept
+    other_ids: set[str | None] | None = None
+    if live:
+        value = live.get("kept")
+        other_ids = {other["id"] for other in live["cells"]} - {cell.id}
+    elif cell.saved:
+        saved, part = cell.saved
+        value = value or saved.kept_in(part)
+        other_ids = {other.id for other in saved.document.parts} - {part.id}
+    if value is None:
+        return []
+    asker, answers = unpacked(value)
+    is_a_copy = asker != cell.id if other_ids is None else asker in other_ids
+    return [] if is_a_copy else answers
+
+
 def _tidy_when_it_ends(shell: Any, cell: Cell) -> None:
     def tidy(result: Any) -> None:
         if result is None or result.info.raw_cell == cell.code:  # Not after code that the cell itself has run.
             shell.events.unregister("post_run_cell", tidy)
-            shelf = _shelves.pop(cell.run)
+            store = _stores.pop(cell.run)
             if result and result.success:
-                shelf.tidy()
+                store.tidy()
 
     shell.events.register("post_run_cell", tidy)
+
+
+def _show_stored(answer: StoredAnswer, changes: list[str]) -> None:
+    when = answer.time.strftime("%Y-%m-%d %H:%M")
+    if answer.kind == AnswerKind.COMMAND:
+        title = "Stored result"
+        facts = f"from {when}. It was not done again."
+        advice = "Add --fresh to do it again."
+    else:
+        cost = "its cost then is unknown" if answer.cost is None else f"it cost {dollars(answer.cost)} then"
+        title = "Stored answer"
+        facts = f"from {when} by {answer.model}; {cost}, and nothing now."
+        advice = "Add --fresh to ask again."
+    edits = f"It edited {_listed(answer.edited)} then. Nothing is repeated." if answer.edited else ""
+    warnings = [f"Changed since: {_listed(changes)}."] if changes else []
+    if answer.kind == AnswerKind.UNFINISHED:
+        warnings.append("That turn did not finish. If it is the conversation’s last, %wes --continue goes on with it.")
+    heading = " ".join(filter(None, [facts, edits, advice]))
+    plain = "\n".join([f"{title} {heading}", *warnings, "", answer.text]).strip()
+    Output(in_notebook=True).show(html.render("replay", "stored", title, heading, warnings, answer), plain)
+
+
+def _listed(names: list[str] | tuple[str, ...]) -> str:
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
