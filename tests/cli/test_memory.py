@@ -4,14 +4,13 @@ import pytest
 from click.testing import CliRunner
 
 from jupyter_wes.cli import main
-from jupyter_wes.cli.memory import memory
+from jupyter_wes.memory.store import Memories
 from tests.support.remembering import KEY, lesson
 
 
 @pytest.fixture
 def run(shop, monkeypatch):
     monkeypatch.chdir(shop / "shop")
-    monkeypatch.setitem(main.commands, "memory", memory)
     return lambda *arguments: CliRunner().invoke(main, ["memory", *arguments], catch_exceptions=False)
 
 
@@ -61,8 +60,8 @@ def test_errors(run, arguments, message):
     assert KEY not in result.stderr
 
 
-def test_listing_compares_lessons_with_the_code(run, shop, memories):
-    memories.add(lesson("It is not idempotent", "shop/payments.py::Card.charge"))
+def test_listing_compares_lessons_with_the_code(run, shop, workspace):
+    Memories(workspace).add(lesson("It is not idempotent", "shop/payments.py::Card.charge"))
     (shop / "shop/payments.py").write_text("")
     assert "about shop/payments.py::Card.charge, stale" in run("list").stdout
 
