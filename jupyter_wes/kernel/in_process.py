@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TextIO
 
 from jupyter_wes.agent.host import Run
-from jupyter_wes.agent.shell.running import CappedText
+from jupyter_wes.agent.shell.output import CappedText
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import unguarded
 from jupyter_wes.base.threads import off_loop

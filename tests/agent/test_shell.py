@@ -8,7 +8,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from jupyter_wes.agent.shell.running import CappedText, Ran, run_command
+from jupyter_wes.agent.shell.output import CappedText
+from jupyter_wes.agent.shell.running import Ran, run_command
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.threads import in_thread
 from jupyter_wes.workspace.keys import storing_key
@@ -44,6 +45,7 @@ def capped(*pieces, limit=20_000):
 
 
 @posix
+@pytest.mark.spawns
 def test_a_command_runs_in_its_folder_with_both_streams(root):
     (root / "bin").mkdir()
     (root / "bin" / "ls").write_text("#!/bin/sh\necho mine >&2")
@@ -54,12 +56,14 @@ def test_a_command_runs_in_its_folder_with_both_streams(root):
 
 
 @posix
+@pytest.mark.spawns
 def test_nothing_can_prompt(root):
     ran = run("read answer || echo no input; (: </dev/tty) 2>/dev/null || echo no terminal; echo $GIT_PAGER", root)
     assert ran.output == "no input\nno terminal\ncat\n"
 
 
 @posix
+@pytest.mark.spawns
 def test_output_streams_and_split_characters_survive(root):
     seen = []
 
@@ -74,6 +78,7 @@ def test_output_streams_and_split_characters_survive(root):
 
 
 @posix
+@pytest.mark.spawns
 def test_endless_output_is_capped_and_timed_out(root):
     seen = []
     ran = run("echo first; yes", root, 1, seen.append)
@@ -85,6 +90,7 @@ def test_endless_output_is_capped_and_timed_out(root):
 
 
 @posix
+@pytest.mark.spawns
 def test_cancelling_kills_the_whole_tree(root):
     pids = []
 
@@ -103,6 +109,7 @@ def test_cancelling_kills_the_whole_tree(root):
 
 
 @posix
+@pytest.mark.spawns
 def test_a_background_child_does_not_hold_up_the_result(root):
     ran = run("sleep 600 & echo $!", root)
     psutil.Process(int(ran.output)).kill()
@@ -110,6 +117,7 @@ def test_a_background_child_does_not_hold_up_the_result(root):
 
 
 @posix
+@pytest.mark.spawns
 def test_keys_and_tokens_are_not_passed(root, monkeypatch):
     for name, value in {
         "ANTHROPIC_API_KEY": " sentinel-one ",
@@ -126,6 +134,7 @@ def test_keys_and_tokens_are_not_passed(root, monkeypatch):
     assert run("env | grep -e sentinel -e ^OPENAI -e ^HARMLESS", root).output == "HARMLESS=none\n"
 
 
+@pytest.mark.spawns
 def test_a_command_that_cannot_start_says_why(root):
     for command, folder, message in ((" ", root, "empty"), ("a\0", root, "null"), ("a", root / "x", "no such folder")):
         with pytest.raises(WesError, match=message):

@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 from jupyter_wes.agent.shell import running
+from jupyter_wes.agent.shell.output import MixedDecoder
 from jupyter_wes.agent.shell.running import run_command
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import guarded
@@ -178,6 +179,7 @@ def test_an_edit_outwaits_a_program_that_has_the_file_open(root, monkeypatch):
     assert (file.read_bytes(), len(list(root.iterdir()))) == (b"a = 2\ntheirs\n", 2)
 
 
+@pytest.mark.spawns
 def test_the_model_hears_of_a_detached_link_and_a_background_process(shop, session, model):
     (shop / "twin.py").hardlink_to(shop / "shop/orders.py")
     write_files(
@@ -194,6 +196,7 @@ def test_the_model_hears_of_a_detached_link_and_a_background_process(shop, sessi
     assert ("hard link" in first, "hard link" in second, "still running" in ran) == (True, False, True)
 
 
+@pytest.mark.spawns
 def test_the_command_line_under_a_legacy_code_page(shop, model, monkeypatch):
     for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONIOENCODING": ""}.items():
         monkeypatch.setenv(name, value)
@@ -219,6 +222,7 @@ def test_the_command_line_under_a_legacy_code_page(shop, model, monkeypatch):
     assert (shop / "tea.py").read_bytes() == source
 
 
+@pytest.mark.spawns
 def test_the_watcher_follows_changes_and_ends_with_its_input(shop, workspace):
     command = [sys.executable, "-P", "-m", "jupyter_wes.server.watcher", str(shop), str(workspace.home)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as watcher:
@@ -234,7 +238,7 @@ def test_output_in_two_encodings_reads_however_it_is_split():
     lines = [("茶 ok\r\n", "utf-8"), ("找不到文件\r\n", "gbk"), ("é\n", "utf-8"), ("a 拒绝", "gbk")]
     data, chance = b"".join(text.encode(encoding) for text, encoding in lines), random.Random(0)
     for _ in range(50):
-        cuts, decoder = sorted(chance.sample(range(len(data)), 6)), running.MixedDecoder("gbk")
+        cuts, decoder = sorted(chance.sample(range(len(data)), 6)), MixedDecoder("gbk")
         pieces = [decoder.decode(data[start:end]) for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
         assert "".join(pieces) + decoder.decode(b"", final=True) == "".join(text for text, _ in lines)
 
@@ -262,6 +266,7 @@ def test_a_file_that_is_held_open_is_left_as_it_is(root):
 
 
 @on_windows
+@pytest.mark.spawns
 def test_stopping_a_command_ends_its_orphans(root):
     write_files(
         root,

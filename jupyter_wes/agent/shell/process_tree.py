@@ -2,9 +2,13 @@
 
 import os
 import signal
+import subprocess
 import sys
 import weakref
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+_WATCH = 'read -r line; kill -s KILL -- "-$1"'  # The read ends when the system closes our end of the pipe.
 
 if sys.platform == "win32":
     import ctypes
@@ -44,3 +48,22 @@ else:
                 with suppress(OSError):
                     if os.getsid(pid) == self._session:
                         os.kill(pid, signal.SIGKILL)
+
+
+@contextmanager
+def watchdog(process_group: int) -> Iterator[None]:
+    """Ends the command if the process that runs it is killed, which no exit handler hears of."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            with suppress(OSError):  # With no process to spare, the command runs unwatched.
+                watcher = subprocess.Popen(
+                    ["/bin/sh", "-c", _WATCH, "wes-watchdog", str(process_group)],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    env={},
+                    start_new_session=True,  # Jupyter kills a kernel's whole group.
+                )
+                stack.enter_context(watcher)
+                stack.callback(watcher.kill)
+        yield
