@@ -19,45 +19,6 @@ from typing import Any
 _active = contextvars.ContextVar("jupyter_wes_import_guard", default=False)
 
 
-def _trusted_path() -> list[str]:
-    """`sys.path` without the current folder, and with the environment ahead of what a notebook added."""
-    environment = (sys.prefix + os.sep, sys.base_prefix + os.sep, site.getusersitepackages())
-    entries = [e for e in map(str, sys.path) if Path(e).is_absolute() and not _is_current_folder(e)]
-    added = [e for e in entries if not e.startswith(environment)]
-    inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-    return sorted(entries, key=lambda e: e in added and e not in inherited)
-
-
-def _is_current_folder(entry: str) -> bool:
-    """Also in another case, or through a link such as macOS's /tmp."""
-    try:
-        return Path(entry).samefile(os.curdir)
-    except (OSError, ValueError):
-        return False
-
-
-class _Guard:
-    @staticmethod
-    def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if isinstance(path, list) or not _active.get():
-            return None
-        trusted = _trusted_path()
-        if path is not None:  # A namespace package, to which any folder of that name on `sys.path` belongs.
-            own = {Path(entry, *name.split(".")[:-1]) for entry in trusted}
-            trusted = [portion for portion in path if Path(portion) in own]
-        spec = PathFinder.find_spec(name, trusted)
-        if spec is None and (local := PathFinder.find_spec(name, path)) is not None and local.origin:
-            raise ModuleNotFoundError(f"No module named {name!r} outside the project", name=name)
-        return spec
-
-    @staticmethod
-    def find_distributions(context: Any) -> tuple[()]:
-        """Libraries load the plugins that any `.dist-info` declares. The next finder searches this same context."""
-        if _active.get():
-            vars(context).setdefault("path", _trusted_path())
-        return ()
-
-
 @contextmanager
 def guarded() -> Iterator[None]:
     """Inside, no import is served from the current folder. Also usable as `@guarded()`."""
@@ -81,14 +42,55 @@ def unguarded() -> Iterator[None]:
         _active.reset(token)
 
 
+def spare_data_frames() -> None:
+    """sqlite-utils imports pandas and NumPy if it can, for half a second and 45 MB. Only for a process of our own."""
+    sys.meta_path.insert(0, _NoDataFrames)
+
+
+class _Guard:
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if isinstance(path, list) or not _active.get():
+            return None
+        trusted = _trusted_path()
+        if path is not None:  # A namespace package, to which any folder of that name on `sys.path` belongs.
+            own = {Path(entry, *name.split(".")[:-1]) for entry in trusted}
+            trusted = [portion for portion in path if Path(portion) in own]
+        spec = PathFinder.find_spec(name, trusted)
+        if spec is None:
+            local = PathFinder.find_spec(name, path)
+            if local is not None and local.origin:
+                raise ModuleNotFoundError(f"No module named {name!r} outside the project", name=name)
+        return spec
+
+    @staticmethod
+    def find_distributions(context: Any) -> tuple[()]:
+        """Libraries load the plugins that any `.dist-info` declares. The next finder searches this same context."""
+        if _active.get():
+            vars(context).setdefault("path", _trusted_path())
+        return ()
+
+
+def _trusted_path() -> list[str]:
+    """`sys.path` without the current folder, and with the environment ahead of what a notebook added."""
+    environment = (sys.prefix + os.sep, sys.base_prefix + os.sep, site.getusersitepackages())
+    inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    entries = [entry for entry in map(str, sys.path) if Path(entry).is_absolute() and not _is_current_folder(entry)]
+    trusted = [entry for entry in entries if entry.startswith(environment) or entry in inherited]
+    return trusted + [entry for entry in entries if entry not in trusted]
+
+
+def _is_current_folder(entry: str) -> bool:
+    """Also in another case, or through a link such as macOS's /tmp."""
+    try:
+        return Path(entry).samefile(os.curdir)
+    except (OSError, ValueError):
+        return False
+
+
 class _NoDataFrames:
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> None:
         importer = sys.modules.get("sqlite_utils.db")
         if name in ("numpy", "pandas") and importer is not None and not hasattr(importer, "Database"):
             raise ModuleNotFoundError(f"{name} is not needed here", name=name)
-
-
-def spare_data_frames() -> None:
-    """sqlite-utils imports pandas and NumPy if it can, for half a second and 45 MB. Only for a process of our own."""
-    sys.meta_path.insert(0, _NoDataFrames)

@@ -1,4 +1,4 @@
-"""What messages for users and for the model share."""
+"""Small helpers for the text that users and models read and write."""
 
 import re
 
@@ -19,3 +19,8 @@ def clean_text(text: str) -> str:
     if not text.isascii():
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def means_yes(text: str) -> bool:
+    """For an environment variable that is a switch."""
+    return text.strip().lower() not in ("", "0", "false", "no", "off")

@@ -1,19 +1,24 @@
-"""Finds credentials: by their shape, in a connection string, or given as the value of a password or a key."""
-# MERGED secret_names: Finds values that their names give away, in `env` listings, settings files, JSON and reprs.
-#
-# Outputs also quote code and data, where `token` and `key` are everyday words. So a name is either sure to hold a
-# secret, or counts only beside a value that looks random.
+"""Finds credentials in text.
+
+`credential_in` judges a sentence that is about to be remembered. For the `Redactor`, `shaped_secrets` finds tokens and
+connection strings, and `named_secrets` the values that their names give away, in `env` listings, settings, JSON and
+reprs. Outputs also quote code and data, where `token` and `key` are everyday words. So a name is either sure to hold a
+secret, or counts only beside a value that looks random.
+"""
 
 import re
 from collections.abc import Iterator
+from enum import Enum, auto
 from functools import cache, lru_cache
 from importlib import import_module
-from typing import Any, Literal
+from typing import Any
 
 from jupyter_wes.base.imports import guarded
 
-# Left out: the entropy and keyword detectors, which flag plain sentences; public addresses, which are no secret;
-# and basic_auth, which takes a placeholder for a password.
+Span = tuple[int, int]
+
+# Of detect-secrets. Left out: the entropy and keyword detectors, which flag plain sentences; public addresses,
+# which are no secret; and basic_auth, which takes a placeholder for a password.
 _PLUGINS = """
     artifactory aws azure_storage_key cloudant discord github_token gitlab_token ibm_cloud_iam ibm_cos_hmac jwt
     mailchimp npm openai private_key pypi_token sendgrid slack softlayer square_oauth stripe telegram_token twilio
@@ -46,6 +51,8 @@ _CONNECTIONS = [
 ]
 # Each of those needs one of these. Most outputs have none, and looking for them is far quicker.
 _CONNECTION_SIGNS = ("@", "password=", "pwd=", " -p", " -a", " -u", "--user")
+
+# For sentences.
 _PASSWORD = (
     r"pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd|pw|pin code)(?![a-z])|_pass\b|requirepass|identified by|密码|口令"
     r"|passwort|kennwort|mot de passe|contraseña|senha|пароль|パスワード|비밀번호"
@@ -60,13 +67,10 @@ _LINK = (
 )
 # The value stands right after the word, or after a few more words and a link such as "is".
 _NEXT = r"""["'\]]*\s*"""
-_LINKED = rf"""[^\n,;。]{{0,50}}?(?:{_LINK})"""
-_NAMED = {
-    kind: [
-        re.compile(rf"(?:{words})(?={gap}{_VALUE})", re.I | re.A) for gap in (_NEXT, rf"{_NEXT}(?:{_LINK})", _LINKED)
-    ]
-    for kind, words in (("a password", _PASSWORD), ("a key or token", _KEY))
-}
+_GAPS = (_NEXT, rf"{_NEXT}(?:{_LINK})", rf"[^\n,;。]{{0,50}}?(?:{_LINK})")
+_NAMED_PASSWORDS = [re.compile(rf"(?:{_PASSWORD})(?={gap}{_VALUE})", re.I | re.A) for gap in _GAPS]
+_NAMED_KEYS = [re.compile(rf"(?:{_KEY})(?={gap}{_VALUE})", re.I | re.A) for gap in _GAPS]
+_ASSIGNED_PASSWORD = _NAMED_PASSWORDS[1]  # With the link right after the word.
 _PASSWORDS = [
     re.compile(pattern, re.I | re.A)
     for pattern in (
@@ -111,7 +115,8 @@ _DESCRIBING = re.compile(
     r"(?i)\w+(?:ed|al|ory|ive|ble|ing|less|ly|ent|ary|ect|id)|\w*(?:empty|blank|wrong|weak|strong|long|short|safe|secure"
     r"|set|hidden|known|given|sent|kept|random|private|unique|here|there|below|above|fine|good|bad|text)"
 )
-Span = tuple[int, int]
+
+# For values that their names give away.
 _NAME = re.compile(
     r"""(?<![\w.-])(?P<name>[\w.-]{2,80}+)(?:\\?["']\]?)?[ \t]{0,40}+(?P<sign>=>|:=|=(?!=)|:(?![:/]))[ \t]*+"""
     r"""|\(['"](?P<paired>[A-Z_0-9]{2,80}+)['"], (?=['"])"""  # As in `os.environ.items()`.
@@ -137,47 +142,81 @@ _EXPRESSION = re.compile(r"[A-Za-z_][\w.]*+(?:[(\[].*|\)*:?(?<=[):]))|[a-z_]+(?:
 _IDENTIFIER = re.compile(r"[A-Za-z_]+")
 
 
-def shaped_secrets(text: str) -> Iterator[Span]:
-    """Where the text has a token of a known shape, or a password in a connection string."""
-    yield from (match.span() for match in _TOKEN.finditer(text) if not match[1] or is_random(match[1], 16))
-    lowered = text.lower()
-    for pattern in _CONNECTIONS if any(sign in lowered for sign in _CONNECTION_SIGNS) else ():
-        for match in pattern.finditer(text):
-            # A quote within it shows that the match ran from a port to an address further on.
-            if not stands_in(value := match["value"].strip("\"'`")) and not re.search(r"[\"'],", value):
-                start = match.start("value") + match["value"].index(value)
-                yield start, start + len(value)
+class _Secrecy(Enum):
+    """How sure a name is to hold a secret."""
+
+    SURE = auto()
+    LIKELY = auto()
 
 
 def credential_in(text: str) -> str | None:
     """The kind of credential that the text seems to hold."""
     if _PRIVATE_KEY.search(text):
         return "a private key"
-    if any(is_random(match[1], 16) for match in _KEY_SHAPE.finditer(text)):
+    if any(_is_random(match[1], 16) for match in _KEY_SHAPE.finditer(text)):
         return "an API key"
-    if any(not stands_in(m["value"].strip("\"'`")) for pattern in _CONNECTIONS for m in pattern.finditer(text)):
+    passwords = (match["value"].strip("\"'`") for pattern in _CONNECTIONS for match in pattern.finditer(text))
+    if not all(map(_is_placeholder, passwords)):
         return "a password in a connection string"
     if _holds_password(text):
         return "a password"
-    if any(is_random(value, 16) and not _refers(value) for value in _values(_NAMED["a key or token"], text)):
+    if any(_is_random(value, 16) and not _is_reference(value) for value in _values(_NAMED_KEYS, text)):
         return "a key or token"
-    if not _PUBLIC.search(text) and any(is_random(run, 24) for run in _UNLABELLED.findall(text)):
+    if not _PUBLIC.search(text) and any(_is_random(run, 24) for run in _UNLABELLED.findall(text)):
         return "a long random string, which may be a key"
     # `analyze_string` only matches patterns. It is `analyze_line` that may ask a service whether a key works.
-    return next((str(d.secret_type) for d in _detectors() if any(d.analyze_string(text))), None)
+    return next((str(detector.secret_type) for detector in _detectors() if any(detector.analyze_string(text))), None)
+
+
+def shaped_secrets(text: str) -> Iterator[Span]:
+    """Where the text has a token of a known shape, or a password in a connection string."""
+    yield from (match.span() for match in _TOKEN.finditer(text) if not match[1] or _is_random(match[1], 16))
+    lowered = text.lower()
+    if not any(sign in lowered for sign in _CONNECTION_SIGNS):
+        return
+    for pattern in _CONNECTIONS:
+        for match in pattern.finditer(text):
+            value = match["value"].strip("\"'`")
+            # A quote within it shows that the match ran from a port to an address further on.
+            if not _is_placeholder(value) and not re.search(r"[\"'],", value):
+                start = match.start("value") + match["value"].index(value)
+                yield start, start + len(value)
+
+
+def named_secrets(text: str) -> Iterator[Span]:
+    position = 0
+    while named := _NAME.search(text, position):
+        position = named.end()
+        secrecy = _secrecy(named["name"] or named["paired"])
+        if secrecy is None:
+            continue
+        if quoted := _QUOTED.match(text, position):
+            start, end = quoted.span(quoted.lastindex or 0)
+            is_secret = _may_be_secret(text[start:end], secrecy)
+        else:
+            start, end, is_secret = _unquoted(text, named, secrecy)
+        if is_secret:
+            yield start, end
+        if is_secret or not quoted:
+            position = end
+
+
+def is_secret_variable(name: str) -> bool:
+    return _secrecy(name.upper()) is _Secrecy.SURE
 
 
 def _holds_password(text: str) -> bool:
     phrases = (match[1].split()[0] for match in _PASSPHRASE.finditer(text))
     if _CODE.search(text) or any(not _DESCRIBING.fullmatch(word) for word in phrases):
         return True
-    if _PIN.search(text) or any(not stands_in(match["value"]) for match in _QUOTED_PASSWORD.finditer(text)):
+    if _PIN.search(text) or any(not _is_placeholder(match["value"]) for match in _QUOTED_PASSWORD.finditer(text)):
         return True
-    if any(not _refers(m["value"]) and not _DESCRIBING.fullmatch(m["value"]) for m in _BARE_PASSWORD.finditer(text)):
+    bare = (match["value"] for match in _BARE_PASSWORD.finditer(text))
+    if any(not _is_reference(value) and not _DESCRIBING.fullmatch(value) for value in bare):
         return True
-    if any(value.lower() in _WEAK for value in _values(_NAMED["a password"][1:2], text)):
+    if any(value.lower() in _WEAK for value in _values([_ASSIGNED_PASSWORD], text)):
         return True
-    return any(map(_is_password, _values([*_NAMED["a password"], *_PASSWORDS], text)))
+    return any(map(_is_password, _values([*_NAMED_PASSWORDS, *_PASSWORDS], text)))
 
 
 def _values(patterns: list[re.Pattern[str]], text: str) -> Iterator[str]:
@@ -185,12 +224,12 @@ def _values(patterns: list[re.Pattern[str]], text: str) -> Iterator[str]:
 
 
 def _is_password(value: str) -> bool:
-    if len(value) < 6 or _refers(value) or _TECHNICAL.fullmatch(value) or "=" in value.rstrip("="):
+    if len(value) < 6 or _is_reference(value) or _TECHNICAL.fullmatch(value) or "=" in value.rstrip("="):
         return False
     return re.search(r"\d|\w[!@#$%^&*+]+\w|[a-z][A-Z]{3,}[a-z]", value) is not None
 
 
-def is_random(value: str, length: int) -> bool:
+def _is_random(value: str, length: int) -> bool:
     """Whether some stretch is neither a word nor a number."""
     if re.fullmatch(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", value):
         return True
@@ -200,13 +239,13 @@ def is_random(value: str, length: int) -> bool:
     return len(value) >= length and (changes >= 3 or is_long_run)
 
 
-def stands_in(value: str) -> bool:
+def _is_placeholder(value: str) -> bool:
     return _PLACEHOLDER.fullmatch(value) is not None or re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value) is not None
 
 
-def _refers(value: str) -> bool:
+def _is_reference(value: str) -> bool:
     """Whether it says where a secret is: a placeholder, a variable, a call or a path."""
-    return stands_in(value) or _REFERENCE.fullmatch(value) is not None
+    return _is_placeholder(value) or _REFERENCE.fullmatch(value) is not None
 
 
 @cache
@@ -221,44 +260,25 @@ def _detectors() -> list[Any]:
     ]
 
 
-def is_secret_variable(name: str) -> bool:
-    return _secrecy(name.upper()) == "sure"
-
-
-def named_secrets(text: str) -> Iterator[Span]:
-    position = 0
-    while named := _NAME.search(text, position):
-        position = named.end()
-        if not (secrecy := _secrecy(named["name"] or named["paired"])):
-            continue
-        if quoted := _QUOTED.match(text, position):
-            start, end = quoted.span(quoted.lastindex or 0)
-            is_secret = _may_be_secret(text[start:end], secrecy)
-        else:
-            start, end, is_secret = _unquoted(text, named, secrecy)
-        if is_secret:
-            yield start, end
-        if is_secret or not quoted:
-            position = end
-
-
 @lru_cache(maxsize=4096)
-def _secrecy(name: str) -> Literal["sure", "likely", ""]:
+def _secrecy(name: str) -> _Secrecy | None:
     words = " ".join(_WORDS.findall(name)).lower()
     if _EVERYDAY.search(words) or name in ("PASS", "PWD"):
-        return ""
+        return None
     if _SURE.search(words):
-        return "sure"
+        return _Secrecy.SURE
     if _LIKELY.search(words):
-        return "sure" if name.isupper() else "likely"
-    return ""
+        return _Secrecy.SURE if name.isupper() else _Secrecy.LIKELY
+    return None
 
 
-def _unquoted(text: str, named: re.Match[str], secrecy: str) -> tuple[int, int, bool]:
+def _unquoted(text: str, named: re.Match[str], secrecy: _Secrecy) -> tuple[int, int, bool]:
+    """Where the value after a name starts and ends, and whether it is a secret."""
     before = text[max(named.start() - _LOOK_BACK, 0) : named.start()]
     bare = _BARE.match(text, named.end())
     assert bare
-    (start, end), value = bare.span("value"), bare["value"]
+    start, end = bare.span("value")
+    value = bare["value"]
     if named[0] == f"{named['name']}=" and named["name"].isupper() and _STARTS_LISTING.search(before):
         line = _REST_OF_LINE.match(text, start)
         assert line
@@ -267,7 +287,7 @@ def _unquoted(text: str, named: re.Match[str], secrecy: str) -> tuple[int, int, 
     if _EXPRESSION.fullmatch(value) and not re.search(r"\d\)*$", value):
         return start, end, False
     value = value.rstrip(")}]")
-    if _IDENTIFIER.fullmatch(value) and not is_random(value, 16):  # A variable or a word, unless this is a setting.
+    if _IDENTIFIER.fullmatch(value) and not _is_random(value, 16):  # A variable or a word, unless this is a setting.
         if named["sign"] == ":":
             is_setting = bool(_STARTS_LINE.search(before)) and text[end : end + 1] in "\r\n"
         else:
@@ -277,7 +297,7 @@ def _unquoted(text: str, named: re.Match[str], secrecy: str) -> tuple[int, int, 
     return start, start + len(value), _may_be_secret(value, secrecy)
 
 
-def _may_be_secret(value: str, secrecy: str) -> bool:
-    if _NO_SECRET.fullmatch(value) or stands_in(value):
+def _may_be_secret(value: str, secrecy: _Secrecy) -> bool:
+    if _NO_SECRET.fullmatch(value) or _is_placeholder(value):
         return False
-    return secrecy == "sure" or (value.count(" ") <= 1 and is_random(value, 16))
+    return secrecy is _Secrecy.SURE or (value.count(" ") <= 1 and _is_random(value, 16))

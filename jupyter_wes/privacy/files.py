@@ -1,8 +1,8 @@
-"""Hides the passwords and keys in a configuration file."""
-# MERGED secrets: Files that are never indexed, read or sent.
+"""Secrets in files: those that are never indexed, read or sent, and the passwords and keys in a configuration."""
 
 import re
 
+MASK = "[masked]"
 _SECRET_NAME = re.compile(
     r"(?i)\.env(rc|\.(?!example$|sample$|template$).*)?|.*\.(env|pem|key|p12|pfx|keystore|tfvars)|id_(rsa|dsa|ecdsa|ed25519)"
     r"|\.(netrc|pgpass|pypirc|npmrc|git-credentials)|\.?(credentials|secrets?)(\.(json|toml|ya?ml|ini|txt))?|kaggle\.json"
@@ -12,7 +12,6 @@ _SECRET_NAME = re.compile(
     r"|\.(my\.cnf|s3cfg|boto|vault-token|databrickscfg)"
     r"|jupyter_cookie_secret|(jp|nb)server-\d+(\.json|-open\.html)|kernel-[0-9a-f-]{36}\.json"
 )
-MASK = "[masked]"
 _KEY = (
     r"(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd|pw|auth|salt|dsn)(?![a-z])|secret|token(?!s|iz)|credential"
     r"|authorization|webhook|(?:api|access|private|account|[_.-])key(?![a-z])|密码|密钥)"
@@ -26,37 +25,53 @@ _NAMES_NEXT_VALUE = re.compile(rf"(?i)\bname[\"']?:.{{0,60}}?{_KEY}")  # As Kube
 _VALUE = re.compile(r"(\bvalue[\"']?:[ \t]*).+")
 _IN_URL = re.compile(r"(://[^\s/:@]{0,100}:)[^\s/]{1,200}(?=@)")
 _HARMLESS = re.compile(r"""(?i)["']?(?:true|false|null|none|\$\{\{?[\w. ]+\}\}?|\$\(?[A-Z_]+\)?)?["']?,?\s*""")
-_CLOSERS = {'"""': '"""', "'''": "'''", "-----BEGIN": "-----END"}
+_PEM_BEGIN = "-----BEGIN"
+_CLOSERS = {'"""': '"""', "'''": "'''", _PEM_BEGIN: "-----END"}
 
 
 def may_hold_secrets(path: str) -> bool:
     *folders, name = path.rstrip("/").split("/")
-    return any(_SECRET_NAME.fullmatch(part) for part in (name, *(f for f in folders if f.startswith("."))))
+    hidden_folders = [folder for folder in folders if folder.startswith(".")]
+    return any(map(_SECRET_NAME.fullmatch, (name, *hidden_folders)))
 
 
 def masked(lines: list[str]) -> list[str]:
     """A configuration's lines, as many as before, without the values of keys that look secret."""
     shown: list[str] = []
-    closer, depth, previous = "", None, ""  # A value goes on until its closer, or while lines are indented further.
+    closer = ""  # A secret value goes on until this text,
+    depth = None  # or while lines are indented further than this.
+    previous = ""
     for line in lines:
         indent = len(line) - len(line.lstrip())
         is_listed = indent == depth and line.lstrip().startswith("- ") and shown[-1].rstrip().endswith((":", MASK))
-        if closer or (depth is not None and (indent > depth or is_listed or not line.strip())):
+        is_nested = depth is not None and (indent > depth or is_listed or not line.strip())
+        if closer or is_nested:
             shown.append(line[:indent] + MASK if line.strip() else line)
-            closer = "" if closer in line else closer
+            if closer in line:
+                closer = ""
             continue
-        closer = next((end for start, end in _CLOSERS.items() if line.count(start) == 1), "")
-        text, depth = line, None
-        if assigned := _ASSIGNED.search(line):
-            depth = None if line.lstrip().startswith(("-", "#")) and assigned[2].strip(" |>-") else indent
+        assigned = _ASSIGNED.search(line)
+        closer = _awaited_closer(line, is_secret=assigned is not None)
+        depth = None
+        text = line
+        if assigned:
+            is_item_or_comment = line.lstrip().startswith(("-", "#"))
+            if not (is_item_or_comment and assigned[2].strip(" |>-")):
+                depth = indent
             if not _HARMLESS.fullmatch(assigned[2]):
                 text = line[: assigned.end(1)] + MASK
-        elif closer != "-----END":
-            closer = ""
-        if closer and closer in line.partition(closer if closer != "-----END" else "-----BEGIN")[2]:
-            closer = ""
         if _NAMES_NEXT_VALUE.search(previous):
             text = _VALUE.sub(rf"\1{MASK}", text)
-        shown.append(_IN_URL.sub(rf"\1{MASK}", _SPACED.sub(rf"\1{MASK}", text)))
+        text = _SPACED.sub(rf"\1{MASK}", text)
+        shown.append(_IN_URL.sub(rf"\1{MASK}", text))
         previous = line
     return shown
+
+
+def _awaited_closer(line: str, is_secret: bool) -> str:
+    """What ends the secret that this line leaves open, if it does. A PEM block is one under any name."""
+    for opener, closer in _CLOSERS.items():
+        if line.count(opener) == 1:
+            is_open = closer not in line.partition(opener)[2]
+            return closer if is_open and (is_secret or opener == _PEM_BEGIN) else ""
+    return ""

@@ -1,5 +1,4 @@
-"""What the user lets out of outputs and data, and the one way by which it leaves."""
-# MERGED redaction: Masks secrets in outputs and values before a model is sent them.
+"""What the user lets out of files, cells, outputs and commands, and the one way by which it leaves."""
 
 import os
 import re
@@ -18,6 +17,8 @@ from jupyter_wes.workspace.keys import keys_read, stored_keys
 from jupyter_wes.workspace.providers import PROVIDERS
 from jupyter_wes.workspace.settings import Settings, load_settings
 
+WITH_VALUES = ":values"  # After a mention, it opts in for that one.
+WITHHELD = "[Withheld: the user's setting send_outputs is off.]"
 _SHORTEST = 8  # Local servers are given keys such as "none" or "ollama", which are also words.
 _BREAK = r"(?:[\s\"',>|#]|\\+[rn])"  # Between a key's lines, also in JSON, a repr or a quotation.
 _PRIVATE_KEY = re.compile(
@@ -28,8 +29,6 @@ _PRIVATE_KEY = re.compile(
 # Its start may have been cut off, as by `tail`.
 _KEY_END = re.compile(r"-----END [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----")
 _KEY_LINES_BACKWARDS = re.compile(r"\s*+[A-Za-z0-9+/=]++(?:\s++[A-Za-z0-9+/=]{40,}+)++")
-WITH_VALUES = ":values"  # After a mention, it opts in for that one.
-WITHHELD = "[Withheld: the user's setting send_outputs is off.]"
 
 
 @dataclass(frozen=True)
@@ -45,11 +44,30 @@ class Redactor:
         """
         text = clean_text(text)
         known = _occurrences(_own_keys(self.home) | _secret_variables(), text)
-        return _masked(text, chain(known, _private_keys(text), shaped_secrets(text), named_secrets(text)))
+        return _without_spans(text, chain(known, _private_keys(text), shaped_secrets(text), named_secrets(text)))
 
     def source(self, text: str) -> str:
         """Code, or any text that an edit may quote, without the user's keys to models."""
-        return _masked(text, _occurrences(_own_keys(self.home), text))
+        return _without_spans(text, _occurrences(_own_keys(self.home), text))
+
+
+class Consent:
+    """What the user lets out at all. The settings are read once, and only when there is something to disclose."""
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+
+    @property
+    def to_outputs(self) -> bool:
+        return self._settings.send_outputs
+
+    @property
+    def to_values(self) -> bool:
+        return self._settings.send_values
+
+    @cached_property
+    def _settings(self) -> Settings:
+        return load_settings(self._home)
 
 
 def _stored_keys(home: Path) -> list[str]:
@@ -60,7 +78,7 @@ def _stored_keys(home: Path) -> list[str]:
 
 def _own_keys(home: Path) -> set[str]:
     """Looked up at each call, since a cell may set one. Of the keyring's, those that a request has read."""
-    variables = (os.environ.get(name, "").strip() for service in PROVIDERS.values() for name in service.key_variables)
+    variables = (os.environ.get(name, "").strip() for spec in PROVIDERS.values() for name in spec.key_variables)
     return {key for key in (*variables, *_stored_keys(home), *keys_read) if len(key) >= _SHORTEST}
 
 
@@ -95,29 +113,11 @@ def _private_keys(text: str) -> Iterator[Span]:
         previous = end.end()
 
 
-def _masked(text: str, spans: Iterable[Span]) -> str:
-    parts, done = [], 0
+def _without_spans(text: str, spans: Iterable[Span]) -> str:
+    parts = []
+    done = 0
     for start, end in sorted(spans):
         if start >= done:
             parts += [text[done:start], MASK]
         done = max(done, end)
     return "".join([*parts, text[done:]])
-
-
-class Consent:
-    """The settings are read only when there is something to disclose."""
-
-    def __init__(self, home: Path) -> None:
-        self._home = home
-
-    @property
-    def to_outputs(self) -> bool:
-        return self._settings.send_outputs
-
-    @property
-    def to_values(self) -> bool:
-        return self._settings.send_values
-
-    @cached_property
-    def _settings(self) -> Settings:
-        return load_settings(self._home)

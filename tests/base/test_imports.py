@@ -18,6 +18,8 @@ from tests.support.jupyter import Server, start_kernel, wait_for
 from tests.support.projects import write_files, write_notebook
 from tests.support.watching import listener
 
+pytestmark = pytest.mark.spawns
+
 WES = Path(sys.executable).with_name("wes")
 OPTIONAL = ("h2", "brotli", "trio", "socksio", "zstandard", "sitecustomize", "usercustomize", "jupyter_wes")
 

@@ -81,7 +81,7 @@ def redact(workspace):
 @pytest.mark.parametrize("marked", SECRETS)
 def test_a_secret_is_masked_and_what_surrounds_it_stays(redact, marked):
     parts = marked.replace("»", "«").split("«")
-    expected = "[masked]".join(parts[::2])
+    expected = "[masked]".join(parts[::2]).replace("\r\n", "\n")
     assert redact("".join(parts)) == expected == redact(expected)
 
 
