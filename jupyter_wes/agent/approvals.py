@@ -19,6 +19,7 @@ from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.workspace.database import open_user_data
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import Settings
+from jupyter_wes.workspace.values import ApprovalMode
 
 _WORDING = {
     ProposalKind.EDIT: "editing {}",
@@ -29,7 +30,10 @@ _migrations = Migrations("permissions")
 PATIENCE_SECONDS = 60.0  # How long a page may be gone, as in a reload, before its silence is a no.
 _LOOK_SECONDS = 0.05
 _ROLL_CALL_SECONDS = 10
-_UNASKED = {"auto-edit": (ProposalKind.EDIT,), "auto": (ProposalKind.EDIT, ProposalKind.RUN, ProposalKind.SHELL)}
+_UNASKED = {
+    ApprovalMode.AUTO_EDIT: (ProposalKind.EDIT,),
+    ApprovalMode.AUTO: (ProposalKind.EDIT, ProposalKind.RUN, ProposalKind.SHELL),
+}
 _IGNORE_FILES = (".gitignore", ".wes.toml")
 _READ_ONLY = "Not done: the user has chosen read-only mode. Show the change or the command as a code block instead."
 _UNANSWERED = (
@@ -79,7 +83,7 @@ class Approvals:
     permissions: Permissions
 
     def require_writing(self) -> None:
-        if self.settings.mode == "read-only":
+        if self.settings.mode == ApprovalMode.READ_ONLY:
             raise WesError(_READ_ONLY)
 
     async def approve(self, call: ToolCall, proposal: Proposal, *, may_run_later: bool = False) -> None:
@@ -110,11 +114,11 @@ class Approvals:
     def _is_allowed(self, proposal: Proposal, may_run_later: bool) -> bool:
         if proposal.kind == ProposalKind.PRIVATE:
             return False
-        mode = self.settings.policy.capped("auto") if self.host.yes else self.settings.mode
+        mode = self.settings.policy.capped(ApprovalMode.AUTO) if self.host.yes else self.settings.mode
         if proposal.kind == ProposalKind.EDIT and basename(proposal.subject).lower() in _IGNORE_FILES:
-            return mode == "auto"  # They decide which files are private.
+            return mode == ApprovalMode.AUTO  # They decide which files are private.
         if may_run_later:
-            return mode == "auto" or self.permissions.has(proposal.kind, proposal.subject)
+            return mode == ApprovalMode.AUTO or self.permissions.has(proposal.kind, proposal.subject)
         earlier = self.conversation.transcript.turns[-1].work.values()
         return (
             proposal.kind in _UNASKED.get(mode, ())

@@ -32,6 +32,7 @@ from jupyter_wes.memory.environment import refresh_environment
 from jupyter_wes.memory.store import Memories, refresh_stale
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import Settings, load_settings
+from jupyter_wes.workspace.values import ApprovalMode
 
 _REFUSALS = 3  # Of one request as too long, each followed by a tighter compaction.
 _OPEN_WORK_CHARACTERS = 300
@@ -160,7 +161,8 @@ class TurnSetup:
         budget = client.budget
         transcript = conversation.transcript
         index_warning = refresh_briefly(workspace)
-        if host.yes and (freest := client.settings.policy.capped("auto")) != "auto":
+        freest = client.settings.policy.capped(ApprovalMode.AUTO)
+        if host.yes and freest != ApprovalMode.AUTO:
             notice = f"--yes goes no further than the mode {freest}, the freest that your administrator allows."
             conversation.emit(events.Noticed(notice))
         context = ToolContext(workspace, client, conversation, host)

@@ -1,6 +1,9 @@
-"""Changes files under the home, whole or not at all, and for their owner alone."""
+"""Reads and changes the configuration files under the home.
 
-# MERGED toml_files: Reads TOML as users save it, and finds the line that an error should name.
+TOML is read as users save it, and an error names its line. A file is written whole or not at all, and for its owner
+alone.
+"""
+
 import glob
 import os
 import tomllib
@@ -16,18 +19,19 @@ from jupyter_wes.workspace.storage import explaining, holding, open_private
 
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument
+
 _MOST_LINES_TRIED = 200  # Each try parses the file up to there.
 _DRAFT = ".wes-draft"
 
 
-def decode_toml(data: bytes) -> str:
-    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+def settings_file(home: Path) -> Path:
+    return home / "settings.toml"
 
 
 def read_toml(file: Path) -> dict[str, Any]:
     """Empty if there is no such file."""
     try:
-        text = decode_toml(file.read_bytes())
+        text = _decode_toml(file.read_bytes())
         return tomllib.loads(text)
     except (FileNotFoundError, NotADirectoryError):
         return {}
@@ -44,30 +48,32 @@ def read_toml(file: Path) -> dict[str, Any]:
 def place_of(file: Path, *keys: str) -> str:
     """The file, with the line at which the value under `keys` begins. No TOML parser keeps that."""
     with suppress(OSError, ValueError):
-        lines = decode_toml(file.read_bytes()).split("\n")
+        lines = _decode_toml(file.read_bytes()).split("\n")
         mentions = [index for index, line in enumerate(lines) if keys[-1] in line and not line.lstrip().startswith("#")]
         for index in reversed(mentions[:_MOST_LINES_TRIED]):
-            if (before := _parsed(lines[:index])) is not None and not _holds(before, keys):
+            before = _parsed(lines[:index])
+            if before is not None and not _holds(before, keys):
                 return f"{file}, line {index + 1}"
     return str(file)
 
 
-def _first_unclosed(text: str) -> int:
-    """Of an open quote or bracket, the parser says only that it met the end."""
-    lines = text.split("\n")
-    tried = range(len(lines))[::-1][:_MOST_LINES_TRIED]
-    return next((index for index in tried if _parsed(lines[:index]) is not None), tried[-1]) + 1
+@contextmanager
+def editing_settings(home: Path) -> Iterator["TOMLDocument"]:
+    """`settings.toml`, saved at the end with its comments and layout."""
+    import tomlkit
 
-
-def _parsed(lines: list[str]) -> dict[str, Any] | None:
-    try:
-        return tomllib.loads("\n".join([*lines, ""]))
-    except ValueError:  # They end inside a value.
-        return None
-
-
-def _holds(table: dict[str, Any], keys: tuple[str, ...]) -> bool:
-    return not keys or (keys[0] in table and _holds(table[keys[0]], keys[1:]))
+    file = settings_file(home)
+    with exclusively(file):
+        try:
+            document = tomlkit.parse(_decode_toml(file.read_bytes()) if file.exists() else "")
+        except (OSError, ValueError) as error:
+            raise WesError(f"Cannot read {file}: {error}") from error
+        yield document
+        text = tomlkit.dumps(document)
+        # tomlkit can misplace a key among dotted or scattered tables.
+        if not _reads_as(text, document.unwrap()):
+            raise WesError(f"Cannot add to {file} as it is laid out. Give [endpoints] and [models] a header each.")
+        write_private(file, text)
 
 
 def write_private(file: Path, content: str | bytes) -> None:
@@ -97,33 +103,30 @@ def exclusively(file: Path) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def editing_settings(home: Path) -> Iterator["TOMLDocument"]:
-    """`settings.toml`, saved at the end with its comments and layout."""
-    import tomlkit
-
-    file = settings_file(home)
-    with exclusively(file):
-        try:
-            document = tomlkit.parse(decode_toml(file.read_bytes()) if file.exists() else "")
-        except (OSError, ValueError) as error:
-            raise WesError(f"Cannot read {file}: {error}") from error
-        yield document
-        text = tomlkit.dumps(document)
-        # tomlkit can misplace a key among dotted or scattered tables.
-        if not _reads_as(text, document.unwrap()):
-            raise WesError(f"Cannot add to {file} as it is laid out. Give [endpoints] and [models] a header each.")
-        write_private(file, text)
-
-
 def _reads_as(text: str, expected: object) -> bool:
-    import tomllib
-
     try:
         return tomllib.loads(text) == expected
     except ValueError:
         return False
 
 
-def settings_file(home: Path) -> Path:
-    return home / "settings.toml"
+def _decode_toml(data: bytes) -> str:
+    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+
+
+def _first_unclosed(text: str) -> int:
+    """Of an open quote or bracket, the parser says only that it met the end."""
+    lines = text.split("\n")
+    tried = range(len(lines))[::-1][:_MOST_LINES_TRIED]
+    return next((index for index in tried if _parsed(lines[:index]) is not None), tried[-1]) + 1
+
+
+def _parsed(lines: list[str]) -> dict[str, Any] | None:
+    try:
+        return tomllib.loads("\n".join([*lines, ""]))
+    except ValueError:  # They end inside a value.
+        return None
+
+
+def _holds(table: dict[str, Any], keys: tuple[str, ...]) -> bool:
+    return not keys or (keys[0] in table and _holds(table[keys[0]], keys[1:]))

@@ -1,5 +1,7 @@
-"""The one way in which a database is opened."""
-# MERGED connections: A connection that suits the disk: no write-ahead log on a network, and reading alone where nothing can be written.
+"""The one way in which a database is opened and migrated.
+
+The connection suits the disk: it has no write-ahead log on a network, and only reads where nothing can be written.
+"""
 
 import re
 import sqlite3
@@ -27,13 +29,30 @@ from jupyter_wes.workspace.storage import (
 
 if TYPE_CHECKING:
     from sqlite_utils import Database, Migrations
+
 SIDE_FILES = ("-wal", "-shm", "-journal")
 BUSY_SECONDS = 30
 _creating = threading.Lock()
-Vet = Callable[[sqlite3.Connection], object]
+_Vet = Callable[[sqlite3.Connection], object]
 
 
-def connect(file: Path, vet: Vet = lambda connection: None) -> "closing[sqlite3.Connection]":
+@contextmanager
+def open_user_data(file: Path, migrations: "Migrations") -> Iterator["Database"]:
+    """For what cannot be rebuilt: a fault is reported and the file is left alone."""
+    with explaining(file), ExitStack() as stack:
+        connection = None
+        try:
+            connection = stack.enter_context(connect(file, partial(_applied, file=file, migrations=migrations)))
+            db = migrate(connection, file, migrations)
+        except (sqlite3.OperationalError, OSError, StorageError) as error:
+            has_data = _applied(connection, file, migrations) if connection else file.exists()
+            if has_data or not is_unwritable(error):
+                raise
+            db = stack.enter_context(_empty(migrations, error))
+        yield db
+
+
+def connect(file: Path, vet: _Vet = lambda connection: None) -> "closing[sqlite3.Connection]":
     """A connection serves one thread and one piece of work. `vet` may refuse the file before it is changed."""
     _create(file)
     try:
@@ -44,7 +63,32 @@ def connect(file: Path, vet: Vet = lambda connection: None) -> "closing[sqlite3.
         return closing(_for_reading(file))
 
 
-def choose_journal(connection: sqlite3.Connection, file: Path) -> None:
+def migrate(connection: sqlite3.Connection, file: Path, migrations: "Migrations") -> "Database":
+    """Bring the schema up to date, in one transaction."""
+    if _applied(connection, file, migrations) != _known(migrations):
+        with holding(Path(f"{file}.lock")):
+            if not _applied(connection, file, migrations):  # Another process may have been first.
+                _choose_journal(connection, file)
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                migrations.apply(_wrapped(connection))
+    return _wrapped(connection)
+
+
+def timestamp(moment: datetime) -> str:
+    """How every database stores a time. They are compared as text, also from one database to another."""
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds")
+
+
+def scrub(connection: sqlite3.Connection) -> None:
+    """Leave no deleted byte in the file's free space or in its write-ahead log."""
+    connection.execute("VACUUM")
+    is_busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if is_busy:
+        raise WesError("It is deleted, but another program is reading the database, so a trace stays until that ends.")
+
+
+def _choose_journal(connection: sqlite3.Connection, file: Path) -> None:
     """For a new file alone. One that has left WAL never goes back, since the next machine may not know better."""
     if not is_on_network(file.parent):
         connection.execute("PRAGMA journal_mode = WAL")
@@ -68,11 +112,12 @@ def _opened(file: Path | str, locking: str = "NORMAL") -> sqlite3.Connection:
     return connection
 
 
-def _without_wal(file: Path, vet: Vet) -> sqlite3.Connection:
+def _without_wal(file: Path, vet: _Vet) -> sqlite3.Connection:
     """WAL needs shared memory, which machines do not share. A file that was moved or copied here still has it."""
     _require_locks(file.parent)
     try:
-        with _closed_on_error(connection := _opened(file)):
+        connection = _opened(file)
+        with _closed_on_error(connection):
             if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
                 return connection
         connection.close()
@@ -89,7 +134,8 @@ def _without_wal(file: Path, vet: Vet) -> sqlite3.Connection:
 @lru_cache(maxsize=64)
 def _require_locks(folder: Path) -> None:
     """SQLite would take a missing lock service for a busy database, and wait."""
-    if (error := try_writing(folder, 0)) and lacks_locks(error):
+    error = try_writing(folder, 0)
+    if error and lacks_locks(error):
         raise error
 
 
@@ -116,47 +162,6 @@ def _closed_on_error(connection: sqlite3.Connection) -> Iterator[None]:
         raise
 
 
-@contextmanager
-def open_user_data(file: Path, migrations: "Migrations") -> Iterator["Database"]:
-    """For what cannot be rebuilt: a fault is reported and the file is left alone."""
-    with explaining(file), ExitStack() as stack:
-        connection = None
-        try:
-            connection = stack.enter_context(connect(file, partial(_applied, file=file, migrations=migrations)))
-            db = migrate(connection, file, migrations)
-        except (sqlite3.OperationalError, OSError, StorageError) as error:
-            has_data = _applied(connection, file, migrations) if connection else file.exists()
-            if has_data or not is_unwritable(error):
-                raise
-            db = stack.enter_context(_empty(migrations, error))
-        yield db
-
-
-def migrate(connection: sqlite3.Connection, file: Path, migrations: "Migrations") -> "Database":
-    """Bring the schema up to date, in one transaction."""
-    if _applied(connection, file, migrations) != _known(migrations):
-        with holding(Path(f"{file}.lock")):
-            if not _applied(connection, file, migrations):  # Another process may have been first.
-                choose_journal(connection, file)
-            with connection:
-                connection.execute("BEGIN IMMEDIATE")
-                migrations.apply(_wrapped(connection))
-    return _wrapped(connection)
-
-
-def timestamp(moment: datetime) -> str:
-    """How every database stores a time. They are compared as text, also from one database to another."""
-    return moment.astimezone(UTC).isoformat(timespec="milliseconds")
-
-
-def scrub(connection: sqlite3.Connection) -> None:
-    """Leave no deleted byte in the file's free space or in its write-ahead log."""
-    connection.execute("VACUUM")
-    is_busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-    if is_busy:
-        raise WesError("It is deleted, but another program is reading the database, so a trace stays until that ends.")
-
-
 def _applied(connection: sqlite3.Connection, file: Path, migrations: "Migrations") -> set[str]:
     applied = {migration.name for migration in migrations.applied(_wrapped(connection))}
     if applied - _known(migrations):
@@ -174,7 +179,8 @@ def _known(migrations: "Migrations") -> set[str]:
 def _empty(migrations: "Migrations", fault: Exception) -> Iterator["Database"]:
     """Stands for a file that `fault` kept from being made. It reads as empty, and a write raises that fault."""
     with closing(sqlite3.connect(":memory:")) as connection:
-        migrations.apply(db := _wrapped(connection))
+        db = _wrapped(connection)
+        migrations.apply(db)
         connection.execute("PRAGMA query_only = ON")
         try:
             yield db

@@ -1,5 +1,4 @@
-"""Which files belong to a workspace."""
-# MERGED startup_files: Files that git, Jupyter, Python, a shell or an editor acts on by itself. To write one is to run a program later.
+"""Which files belong to a workspace, by git's rules and ours, and which of them would start a program."""
 
 import os
 import re
@@ -21,19 +20,27 @@ from jupyter_wes.workspace.settings import project_excludes
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
+
 MAX_ENTRIES = 200_000
 NEVER_ENTERED = frozenset(
     {".git", ".hg", ".svn", ".ipynb_checkpoints", ".virtual_documents", "node_modules", "site-packages"}
     | {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".cache", ".local", ".tox", ".nox"}
 )
-ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
-_NAME = re.compile(
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_STARTUP_NAME = re.compile(
     r"(?i)(site|user)customize(\..*)?|.*\.(pth|dist-info|egg-info|desktop)|pyvenv\.cfg|conda-meta|kernel\.json"
     r"|(jupyter|ipython)\w*_config\.(py|json|d)|rprofile\.site|startup\.jl|.*profile\.ps1"
 )
 # With HEAD, any folder becomes a repository, whose configuration git obeys. The others are its hooks.
 _FOR_GIT = re.compile(r"(?i)head|(pre|post)-[a-z-]+|(prepare-)?commit-msg")
-_VARIABLES = ("IPYTHONDIR", "PYTHONSTARTUP", "PYTHONUSERBASE", "XDG_CONFIG_HOME", "ZDOTDIR", "GIT_CONFIG_GLOBAL")
+_STARTUP_VARIABLES = (
+    "IPYTHONDIR",
+    "PYTHONSTARTUP",
+    "PYTHONUSERBASE",
+    "XDG_CONFIG_HOME",
+    "ZDOTDIR",
+    "GIT_CONFIG_GLOBAL",
+)
 
 
 @dataclass(frozen=True)
@@ -75,8 +82,10 @@ def _compiled(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
     try:
         return GitIgnoreSpec.from_lines(patterns)
     except ValueError:  # Git skips a malformed pattern too.
-        halves = (patterns[: len(patterns) // 2], patterns[len(patterns) // 2 :]) if len(patterns) > 1 else ()
-        return sum(map(_compiled, halves), GitIgnoreSpec.from_lines([]))
+        if len(patterns) == 1:
+            return GitIgnoreSpec.from_lines([])
+        middle = len(patterns) // 2
+        return _compiled(patterns[:middle]) + _compiled(patterns[middle:])
 
 
 class Files:
@@ -94,12 +103,13 @@ class Files:
 
     def walk(self, wanted: Callable[[str], bool] = lambda name: True) -> Iterator[tuple[str, os.DirEntry[str]]]:
         """Each file with its workspace path, in a stable order."""
-        pending, seen = [("", self._outer)], 0
+        pending = [("", self._outer)]
+        seen = 0
         while pending:
             folder, rules = pending.pop()
-            entries = _list(f"{self._root}/{folder}")
+            entries = _sorted_entries(f"{self._root}/{folder}")
             names = {entry.name for entry in entries}
-            if folder and not names.isdisjoint(ENVIRONMENT_MARKS):
+            if folder and not names.isdisjoint(_ENVIRONMENT_MARKS):
                 self._environments.append(folder)
                 continue
             seen += len(entries)
@@ -134,9 +144,10 @@ class Files:
 
     def includes(self, path: str) -> bool:
         """Whether `walk` would yield this file."""
-        folder, rules = "", self._outer + _Rules.read(self._root / ".gitignore")
+        folder = ""
+        rules = self._outer + _Rules.read(self._root / ".gitignore")
         for name in path.split("/")[:-1]:
-            marked = any((self._root / folder / name / mark).exists() for mark in ENVIRONMENT_MARKS)
+            marked = any((self._root / folder / name / mark).exists() for mark in _ENVIRONMENT_MARKS)
             if marked or not self._enters(folder + name, rules):
                 return False
             folder += name + "/"
@@ -152,12 +163,13 @@ class Files:
 
     def _ignored(self, path: str, rules: list[_Rules]) -> bool:
         for file in (*self._excludes, *reversed(rules)):
-            if (verdict := file.verdict(path)) is not None:
+            verdict = file.verdict(path)
+            if verdict is not None:
                 return verdict
         return False
 
 
-def _list(folder: str) -> list[os.DirEntry[str]]:
+def _sorted_entries(folder: str) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
             first = list(islice(entries, MAX_ENTRIES + 1))
@@ -168,31 +180,37 @@ def _list(folder: str) -> list[os.DirEntry[str]]:
 
 def _outer_rules(root: Path, consulted: list[Path]) -> list[_Rules]:
     """The rules that git applies from outside the root, weakest first."""
-    top = next((f for f in (root, *root.parents) if (f / ".git").exists()), None)
+    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
     if top is None:
         return []
     config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     files = [(config / "git/ignore", top), (top / ".git/info/exclude", top)]
-    files += [(f / ".gitignore", f) for f in reversed(root.parents) if f.is_relative_to(top)]
+    files += [(folder / ".gitignore", folder) for folder in reversed(root.parents) if folder.is_relative_to(top)]
     consulted += [file for file, _ in files]
     rules = []
     for file, base in files:
         above = "" if base == root else root.relative_to(base).as_posix() + "/"
         # A rule that hides the whole workspace says nothing about what is inside it.
-        rules += [r for r in _Rules.read(file, above=above) if not (above and r.verdict(""))]
+        rules += [outer for outer in _Rules.read(file, above=above) if not (above and outer.verdict(""))]
     return rules
 
 
 def may_start_a_program(workspace: Workspace, path: str) -> bool:
-    """`path` holds no link. Every hidden file counts, since no list could name all the tools that obey one."""
-    names, file = path.split("/"), workspace.root / path
+    """Whether git, Jupyter, Python, a shell or an editor acts on the file by itself: to write it is to run code later.
+
+    `path` holds no link. Every hidden file counts, since no list could name all the tools that obey one.
+    """
+    names = path.split("/")
+    file = workspace.root / path
     folders = file.parents[: len(names) - 1]
     return (
-        any(name.startswith(".") or _NAME.fullmatch(name) for name in names)
+        any(name.startswith(".") or _STARTUP_NAME.fullmatch(name) for name in names)
         or _FOR_GIT.fullmatch(file.name) is not None
         or any(map(_is_environment_or_repository, folders))
         or any(folder.is_absolute() and _real(folder) in folders[:1] for folder in map(Path, os.get_exec_path()))
-        or any(lies_in(file, place) for place in map(_real, _places(workspace)) if lies_in(place, workspace.root))
+        or any(
+            lies_in(file, place) for place in map(_real, _startup_places(workspace)) if lies_in(place, workspace.root)
+        )
     )
 
 
@@ -205,15 +223,15 @@ def _is_environment_or_repository(folder: Path) -> bool:
     def has(name: str) -> bool:
         return os.path.lexists(folder / name)
 
-    return any(map(has, ENVIRONMENT_MARKS)) or (has("HEAD") and has("objects"))
+    return any(map(has, _ENVIRONMENT_MARKS)) or (has("HEAD") and has("objects"))
 
 
-def _places(workspace: Workspace) -> Iterator[Path]:
+def _startup_places(workspace: Workspace) -> Iterator[Path]:
     """Those that may have any name, such as the files that dotfiles and hooks are links to."""
     from jupyter_core.paths import jupyter_config_path, jupyter_path
 
     yield from (workspace.home, settings_file(workspace.home), Path(sys.prefix))
-    yield from (Path(os.environ[name]) for name in _VARIABLES if os.environ.get(name))
+    yield from (Path(os.environ[name]) for name in _STARTUP_VARIABLES if os.environ.get(name))
     with suppress(RuntimeError, OSError):  # There may be no home folder.
         yield from map(Path, (*jupyter_config_path(), *jupyter_path()))
         yield from (Path.home() / "Library", Path.home() / "AppData", *Path.home().glob(".*"))

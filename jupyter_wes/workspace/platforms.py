@@ -1,6 +1,9 @@
-"""Whether other machines may see a folder too."""
-# MERGED windows: Where Windows differs: names that are no files, junctions, files that others hold open, and console windows.
-# MERGED spelling: One name for each file. Windows and macOS open `Data/é.csv` as `data/É.CSV`, and macOS with the accent apart.
+"""What differs between operating systems and between file systems.
+
+- Windows has names that are no files, junctions, files that other programs hold open, and console windows.
+- Windows and macOS open `Data/é.csv` as `data/É.CSV`, and macOS with the accent apart. Wes gives each file one name.
+- Other machines may see a folder too, and then SQLite cannot share memory there.
+"""
 
 import os
 import re
@@ -14,6 +17,7 @@ from pathlib import Path, PurePath, PureWindowsPath
 from typing import NamedTuple
 
 from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import means_yes
 
 # `creationflags` for a child, which would get a console window of its own under a desktop application.
 NO_WINDOW = 0x08000000 if sys.platform == "win32" else 0
@@ -23,6 +27,7 @@ _DEVICE = re.compile(r"(?i)(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[1-9¹²³
 _FORBIDDEN = re.compile(r'[<>:"|?*\x00-\x1f]')
 _IN_USE = (5, 32, 33)  # Access denied, which a replacement gets; a sharing violation; a lock violation.
 _JUNCTION = 0xA0000003
+
 NETWORK_VARIABLE = "WES_NETWORK_HOME"
 # Network and cluster file systems are too many to list, and mistaking a local one for them only costs speed.
 _LOCAL = {
@@ -44,7 +49,8 @@ def name_fault(folder: PureWindowsPath, given: str) -> str | None:
     is_remote = given.replace("/", "\\").startswith("\\\\")
     if is_remote and not (path.drive.startswith("\\\\") and PureWindowsPath(given).is_relative_to(folder)):
         return "is a network or device path outside the workspace"
-    for name in path.parts[len(folder.parts) if path.is_relative_to(folder) else 1 :]:
+    known_parts = len(folder.parts) if path.is_relative_to(folder) else 1
+    for name in path.parts[known_parts:]:
         if found := _FORBIDDEN.search(name):  # `.env::$DATA` is `.env`, and `a.py:b` a hidden stream.
             return f"cannot be used: on Windows a name cannot hold {found[0]!r}"
         if name != ".." and name.endswith((".", " ")):
@@ -67,7 +73,10 @@ def is_in_use(error: OSError) -> bool:
 
 
 def patiently(change: Callable[[], object]) -> None:
-    """An open file can be neither replaced nor deleted, and a virus scanner or an indexer opens each for a moment."""
+    """Try `change` again for a while.
+
+    On Windows an open file can be neither replaced nor deleted, and a virus scanner opens each for a moment.
+    """
     deadline = time.monotonic() + PATIENCE_SECONDS
     while True:
         try:
@@ -82,7 +91,7 @@ def patiently(change: Callable[[], object]) -> None:
 def real_place(path: Path, trusted: Path | None = None) -> Path:
     """`path` without links, and spelled as its folders list it. `trusted` is a folder that is so already."""
     real = path.resolve()
-    if sys.platform != "win32":  # There, resolving asks the system for the spelling.
+    if sys.platform != "win32":  # On Windows, resolving asks the system for the spelling.
         place = trusted if trusted and real.is_relative_to(trusted) else Path(real.anchor)
         for name in real.parts[len(place.parts) :]:
             place /= listed_name(place, name)
@@ -102,7 +111,8 @@ def listed_name(folder: Path, name: str) -> str:
 def best_spelling(name: str, listing: Sequence[str]) -> str:
     if name in listing:
         return name
-    composed, key = unicodedata.normalize("NFC", name), folded(name)
+    composed = unicodedata.normalize("NFC", name)
+    key = folded(name)
     alike = [entry for entry in listing if folded(entry) == key]
     return min(alike, key=lambda entry: unicodedata.normalize("NFC", entry) != composed, default=name)
 
@@ -135,17 +145,18 @@ class Mount(NamedTuple):
 
 def is_on_network(folder: Path) -> bool:
     """Also where that cannot be told."""
-    is_declared = os.environ.get(NETWORK_VARIABLE, "").strip().lower() not in ("", "0", "false", "no", "off")
-    return is_declared or not _is_local(folder)
+    return means_yes(os.environ.get(NETWORK_VARIABLE, "")) or not _is_local(folder)
 
 
 def is_local_among(mounts: Iterable[Mount], folder: PurePath) -> bool:
     """Of two mounts at one place the later is on top, as NFS is on autofs."""
-    nearest, depth = None, 0
+    nearest = None
+    depth = 0
     for mount in mounts:
         place = type(folder)(mount.place.replace(_MACOS_DATA, "/"))
         if folder.is_relative_to(place) and len(place.parts) >= depth:
-            nearest, depth = mount, len(place.parts)
+            nearest = mount
+            depth = len(place.parts)
     return nearest is not None and nearest.kind.lower() in _LOCAL and "remote" not in nearest.options.split(",")
 
 

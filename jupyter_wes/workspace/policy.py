@@ -8,7 +8,7 @@ from typing import Any
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.workspace.providers import prefixed
-from jupyter_wes.workspace.values import APPROVAL_MODES, checked
+from jupyter_wes.workspace.values import ApprovalMode, checked
 
 POLICY_VARIABLE = "WES_POLICY"
 
@@ -19,7 +19,7 @@ class Policy:
 
     base_url: str | None = None
     models: tuple[str, ...] = ()
-    mode: str | None = None
+    mode: ApprovalMode | None = None
     day_limit: float | None = None
     prices: dict[str, dict[str, float]] = field(default_factory=dict)
 
@@ -30,7 +30,7 @@ class Policy:
             if key not in cls.__dataclass_fields__:
                 raise WesError(f"This version of jupyter_wes has no c.Wes.{key}.")
             if key == "models":
-                values[key] = tuple(map(_model, value))
+                values[key] = tuple(map(_checked_model, value))
             elif value is not None and value != math.inf:
                 values[key] = checked(key, value, f"c.Wes.{key}")
         return cls(**values)
@@ -41,10 +41,12 @@ class Policy:
         return {key: value for key, value in asdict(self).items() if value or value == 0}
 
     @property
-    def modes(self) -> tuple[str, ...]:
-        return APPROVAL_MODES[: APPROVAL_MODES.index(self.mode) + 1] if self.mode else APPROVAL_MODES
+    def modes(self) -> tuple[ApprovalMode, ...]:
+        """Those that are allowed, the strictest first."""
+        modes = tuple(ApprovalMode)
+        return modes[: modes.index(self.mode) + 1] if self.mode else modes
 
-    def capped(self, mode: str) -> str:
+    def capped(self, mode: ApprovalMode) -> ApprovalMode:
         return mode if mode in self.modes else self.modes[-1]
 
     def allows_model(self, model: str) -> bool:
@@ -61,7 +63,7 @@ class Policy:
         if not self.allows_model(model):
             raise WesError(f"Your administrator allows only {', '.join(self.models)}, not {model}.")
 
-    def require_mode(self, mode: str) -> None:
+    def require_mode(self, mode: ApprovalMode) -> None:
         if mode not in self.modes:
             raise WesError(f"Your administrator allows only the mode {' or '.join(self.modes)}, not {mode}.")
 
@@ -84,12 +86,6 @@ class Policy:
         return imposed
 
 
-def _model(name: str) -> str:
-    if {",", "["} & set(checked("model", name, "Each of c.Wes.models")):
-        raise WesError(f"{name} is not one model's name. On the command line, repeat --Wes.models for each.")
-    return prefixed(name)
-
-
 def policy_in_force() -> Policy:
     """A faulty policy stops every request, or a typo would lift the limits."""
     try:
@@ -101,3 +97,9 @@ def policy_in_force() -> Policy:
         raise WesError(f"{POLICY_VARIABLE} is the Jupyter server's to set. Unset it.") from error
     except WesError as error:
         raise WesError(f"Your administrator's settings for Wes cannot be used: {error}") from None
+
+
+def _checked_model(name: str) -> str:
+    if {",", "["} & set(checked("model", name, "Each of c.Wes.models")):
+        raise WesError(f"{name} is not one model's name. On the command line, repeat --Wes.models for each.")
+    return prefixed(name)

@@ -15,35 +15,6 @@ from jupyter_wes.workspace.platforms import listed_name, real_place, require_ord
 MARKERS = (".git", "pyproject.toml", ".wes.toml")
 
 
-def wes_home() -> Path:
-    if chosen := os.environ.get("WES_HOME"):
-        return Path(chosen).expanduser().absolute()
-    from jupyter_core.paths import jupyter_data_dir
-
-    return Path(jupyter_data_dir(), "wes")
-
-
-def private_folder(folder: Path) -> Path:
-    """Create `folder`, readable by its owner alone. One that is there keeps its permissions."""
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise WesError(
-            f"Cannot create {folder}: {error.strerror}. Set WES_HOME to a folder that you can write to."
-        ) from error
-    return folder
-
-
-def _is_marker(file: Path) -> bool:
-    """In a folder such as /tmp, another user could otherwise make it everyone's workspace, and write its rules."""
-    try:
-        owner, folder = file.lstat().st_uid, file.parent.stat()
-    except OSError:
-        return False
-    is_everyones = folder.st_mode & stat.S_ISVTX and folder.st_mode & stat.S_IWOTH
-    return sys.platform == "win32" or not is_everyones or owner in (os.geteuid(), folder.st_uid)
-
-
 @dataclass(frozen=True)
 class Workspace:
     root: Path
@@ -56,8 +27,10 @@ class Workspace:
         folder = real_place(start if start.is_dir() else start.parent)
         if not folder.is_dir():
             raise WesError(f"There is no folder {folder}.")
-        marked = (f for f in (folder, *folder.parents) if any(_is_marker(f / name) for name in MARKERS))
-        return cls(next(marked, folder), wes_home())
+        for candidate in (folder, *folder.parents):
+            if any(_is_marker(candidate / name) for name in MARKERS):
+                return cls(candidate, wes_home())
+        return cls(folder, wes_home())
 
     @property
     def name(self) -> str:
@@ -68,7 +41,8 @@ class Workspace:
         """This workspace's folder under the home, created on first use."""
         digest = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
         label = re.sub(r"[^A-Za-z0-9_-]+", "_", self.root.name)[:40]
-        return private_folder(private_folder(private_folder(self.home) / "workspaces") / f"{label}-{digest}")
+        workspaces = private_folder(private_folder(self.home) / "workspaces")
+        return private_folder(workspaces / f"{label}-{digest}")
 
     def relative(self, path: Path) -> str:
         """The name of `path` in this workspace. A link counts as being where it is, not where it leads."""
@@ -93,3 +67,33 @@ class Workspace:
         if not real.is_relative_to(self.root):
             raise WesError(f"{path} is outside the workspace.")
         return real
+
+
+def wes_home() -> Path:
+    if chosen := os.environ.get("WES_HOME"):
+        return Path(chosen).expanduser().absolute()
+    from jupyter_core.paths import jupyter_data_dir
+
+    return Path(jupyter_data_dir(), "wes")
+
+
+def private_folder(folder: Path) -> Path:
+    """Create `folder`, readable by its owner alone. One that is there keeps its permissions."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise WesError(
+            f"Cannot create {folder}: {error.strerror}. Set WES_HOME to a folder that you can write to."
+        ) from error
+    return folder
+
+
+def _is_marker(file: Path) -> bool:
+    """In a folder such as /tmp, another user could otherwise make it everyone's workspace, and write its rules."""
+    try:
+        owner = file.lstat().st_uid
+        folder = file.parent.stat()
+    except OSError:
+        return False
+    is_everyones = folder.st_mode & stat.S_ISVTX and folder.st_mode & stat.S_IWOTH
+    return sys.platform == "win32" or not is_everyones or owner in (os.geteuid(), folder.st_uid)

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import means_yes
 from jupyter_wes.workspace.config_files import place_of, read_toml, settings_file
 from jupyter_wes.workspace.policy import Policy, policy_in_force
-from jupyter_wes.workspace.providers import prefixed, provider_prefix
-from jupyter_wes.workspace.values import COUNTS, DEFAULT_MODEL, checked, faulty_part, unmet
+from jupyter_wes.workspace.providers import DEFAULT_PROVIDER, PROVIDERS, prefixed, provider_prefix
+from jupyter_wes.workspace.values import COUNTS, DEFAULT_MODEL, ApprovalMode, Effort, checked, faulty_part, unmet
 
 _ENVIRONMENT = ("model", "base_url", "context_window", "effort", "mode", "offline")
 
@@ -22,8 +23,8 @@ class Settings:
     context_window: int | None = None
     budget: int = 4000
     max_output: int = 16_000
-    effort: str | None = None
-    mode: str = "ask"
+    effort: Effort | None = None
+    mode: ApprovalMode = ApprovalMode.ASK
     send_outputs: bool = True
     send_values: bool = False
     turn_limit: float = 2.0
@@ -41,7 +42,7 @@ class Settings:
 
     @property
     def provider(self) -> str:
-        return provider_prefix(self.model) or "anthropic"
+        return provider_prefix(self.model) or DEFAULT_PROVIDER
 
     @property
     def model_name(self) -> str:
@@ -75,11 +76,7 @@ class Settings:
         chosen = self
         if model is not None:
             model = checked("model", model.strip(), "The model")
-            # A bare name stays with the present provider, or a local model's name would lead to a hosted service.
-            provider = "anthropic" if model.startswith("claude") else self.provider
-            if self.provider == "anthropic" and not (self.base_url or "anthropic" in self.endpoints):
-                provider = {"gpt": "openai", "deepseek": "deepseek"}.get(model.partition("-")[0], provider)
-            named = model if provider_prefix(model) else f"{provider}:{model}"
+            named = model if provider_prefix(model) else f"{self._provider_of(model)}:{model}"
             chosen = replace(chosen, model=self.policy.model_named(model) or named)
         if effort is not None:
             chosen = replace(chosen, effort=checked("effort", effort.strip().lower(), "The effort"))
@@ -87,13 +84,25 @@ class Settings:
             chosen = replace(chosen, mode=checked("mode", mode.strip().lower(), "The mode"))
         return chosen
 
+    def _provider_of(self, name: str) -> str:
+        """A bare name mostly stays with the present provider, or a local model's would lead to a hosted service."""
+        has_own_endpoint = self.base_url or self.provider in self.endpoints
+        is_at_default = self.provider == DEFAULT_PROVIDER and not has_own_endpoint
+        for provider, spec in PROVIDERS.items():
+            if spec.family and spec.family_is_hosted_only and name.startswith(spec.family):
+                return provider
+            if is_at_default and name.partition("-")[0] == spec.family:
+                return provider
+        return self.provider
+
 
 KEYS = tuple(each.name for each in fields(Settings) if each.name != "policy")
 
 
 def load_settings(home: Path) -> Settings:
     """Read `settings.toml` in the home. Environment variables win over it, and the policy over both."""
-    file, policy = settings_file(home), policy_in_force()
+    policy = policy_in_force()
+    file = settings_file(home)
     values = {key: _checked_in_file(key, value, file) for key, value in read_toml(file).items()}
     for key, variable in overriding_variables().items():
         values[key] = checked(key, _from_text(key, os.environ[variable].strip()), variable)
@@ -110,7 +119,7 @@ def project_excludes(root: Path) -> list[str]:
     """The `exclude` patterns of `.wes.toml`. Nothing else is read from it: cloning must be safe."""
     file = root / ".wes.toml"
     patterns = [] if file.is_symlink() else read_toml(file).get("exclude", [])
-    if not isinstance(patterns, list) or not all(isinstance(p, str) for p in patterns):
+    if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
         raise WesError(f'{place_of(file, "exclude")}: exclude must be a list of patterns, such as ["vendor/"].')
     return patterns
 
@@ -130,6 +139,6 @@ def _checked_in_file(key: str, value: Any, file: Path) -> Any:
 
 def _from_text(key: str, text: str) -> object:
     if key == "offline":
-        return text.lower() not in ("0", "false", "no", "off")
+        return means_yes(text)
     digits = text.replace("_", "").replace(",", "")
     return int(digits) if key in COUNTS and digits.isdecimal() else text

@@ -1,5 +1,4 @@
-"""What can go wrong where the state is kept, told with its cause and its remedy."""
-# MERGED locks: Locks between processes, which end with the process that holds them.
+"""The disk that holds the state: locks between processes, private files, and each fault told with its remedy."""
 
 import errno
 import os
@@ -15,13 +14,14 @@ from jupyter_wes.workspace.root import wes_home
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
+
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _UNWRITABLE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")
 _TRIAL_BYTES = 256 * 1024  # More than a failed transaction gives back.
-WITHOUT_LIMIT = -1
+WITHOUT_LIMIT = -1  # As the seconds to wait for a lock.
 
 
 class StorageError(WesError):
@@ -30,6 +30,35 @@ class StorageError(WesError):
 
 class NewerStateError(WesError):
     """This version does not understand what is stored, and must not add to it."""
+
+
+def acquire(file: Path, seconds: float, busy: str = "") -> "BaseFileLock":
+    """A lock that ends with the process, and that any thread may release.
+
+    After `seconds`, raises `BusyError` with the message `busy`.
+    """
+    from filelock import FileLock, Timeout
+
+    keep_private(file)
+    lock = FileLock(file, mode=0o600, thread_local=False)
+    try:
+        lock.acquire(timeout=seconds)
+    except Timeout:
+        raise BusyError(busy or f"Another process holds {file}. Try again.") from None
+    except OSError as error:
+        raise explained(file, error) from error
+    except NotImplementedError as error:  # How an older filelock says it.
+        raise explained(file, OSError(errno.ENOSYS, str(error))) from error
+    return lock
+
+
+@contextmanager
+def holding(file: Path, seconds: float = 60, busy: str = "") -> Iterator[None]:
+    lock = acquire(file, seconds, busy)
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 @contextmanager
@@ -46,12 +75,13 @@ def explained(file: Path, error: Exception) -> StorageError:
             f"Cannot use {file}: it is damaged, and was left as it is. "
             "Restore it from a backup, or move it away to start an empty one."
         )
-    if _name(error).startswith(("SQLITE_BUSY", "SQLITE_PROTOCOL")):
+    if _sqlite_name(error).startswith(("SQLITE_BUSY", "SQLITE_PROTOCOL")):
         return StorageError(f"Cannot use {file}: another program has held it for too long. Try again when that ends.")
     cause = _cause(file, error)
-    number, said = getattr(cause, "errno", None), getattr(cause, "strerror", None) or cause
+    number = getattr(cause, "errno", None)
+    said = getattr(cause, "strerror", None) or cause
     elsewhere = ", or set WES_HOME to another folder" if file.is_relative_to(wes_home()) else ""
-    if number in _FULL or _name(error) == "SQLITE_FULL":
+    if number in _FULL or _sqlite_name(error) == "SQLITE_FULL":
         return StorageError(f"Cannot write {file}: the disk or your quota is full. Free some space{elsewhere}.")
     if number in _READ_ONLY:
         return StorageError(f"Cannot write {file}: it or its folder is read-only. Make them writable{elsewhere}.")
@@ -61,18 +91,19 @@ def explained(file: Path, error: Exception) -> StorageError:
         )
     if isinstance(error, OSError):
         return StorageError(f"Cannot write {file}: {said}.")
-    return StorageError(f"Cannot use {file}: {said}." + " Check that its disk has room." * is_unwritable(error))
+    advice = " Check that its disk has room." if is_unwritable(error) else ""
+    return StorageError(f"Cannot use {file}: {said}.{advice}")
 
 
 def is_damage(error: Exception) -> bool:
-    return _name(error).startswith(_DAMAGE)
+    return _sqlite_name(error).startswith(_DAMAGE)
 
 
 def is_unwritable(error: Exception) -> bool:
     """Whether reading may still work."""
     if isinstance(error, StorageError) and isinstance(error.__cause__, Exception):
         error = error.__cause__
-    return getattr(error, "errno", None) in (*_FULL, *_READ_ONLY) or _name(error).startswith(_UNWRITABLE)
+    return getattr(error, "errno", None) in (*_FULL, *_READ_ONLY) or _sqlite_name(error).startswith(_UNWRITABLE)
 
 
 def keep_private(file: Path) -> None:
@@ -120,31 +151,5 @@ def _cause(file: Path, error: Exception) -> Exception:
     return try_writing(file.parent) or error
 
 
-def _name(error: Exception) -> str:
+def _sqlite_name(error: Exception) -> str:
     return str(getattr(error, "sqlite_errorname", ""))
-
-
-def acquire(file: Path, seconds: float, busy: str = "") -> "BaseFileLock":
-    """Any thread may release it. After `seconds`, raises `BusyError` with the message `busy`."""
-    from filelock import FileLock, Timeout
-
-    keep_private(file)
-    lock = FileLock(file, mode=0o600, thread_local=False)
-    try:
-        lock.acquire(timeout=seconds)
-    except Timeout:
-        raise BusyError(busy or f"Another process holds {file}. Try again.") from None
-    except OSError as error:
-        raise explained(file, error) from error
-    except NotImplementedError as error:  # How an older filelock says it.
-        raise explained(file, OSError(errno.ENOSYS, str(error))) from error
-    return lock
-
-
-@contextmanager
-def holding(file: Path, seconds: float = 60, busy: str = "") -> Iterator[None]:
-    lock = acquire(file, seconds, busy)
-    try:
-        yield
-    finally:
-        lock.release()

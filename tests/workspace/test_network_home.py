@@ -71,6 +71,7 @@ def journals(home):
     return {file.name: sql(file, "PRAGMA journal_mode")[0][0] for file in home.rglob("*.db")}
 
 
+@pytest.mark.spawns
 def test_databases_that_were_moved_to_a_network_leave_wal_for_good(shop, wes, workspace, model, monkeypatch):
     mount(monkeypatch, ("/", "ext4"))
     use(workspace, model)
@@ -116,6 +117,7 @@ def test_a_file_system_without_locks_is_refused(number, run, model, monkeypatch)
 
 
 @pytest.mark.filterwarnings("ignore:flock not supported")
+@pytest.mark.spawns
 def test_without_flock_a_dead_holder_keeps_no_conversation_busy(session, workspace, monkeypatch):
     holder = (
         "import errno, fcntl, os, pathlib\n"
@@ -165,11 +167,12 @@ def test_all_state_is_for_its_owner_alone(kind, side_files, no_umask, shop, work
         assert open_to_others(home) == []
 
 
+@pytest.mark.spawns
 def test_a_key_that_a_killed_writer_left_in_a_draft_is_removed(workspace):
     file = workspace.home / "keys.json"
     crash = (
-        "import os, pathlib, sys; from jupyter_wes.workspace import saving; os.fsync = lambda _: os._exit(9)\n"
-        "with saving.exclusively(file := pathlib.Path(sys.argv[1])): saving.write_private(file, 'a key')"
+        "import os, pathlib, sys; from jupyter_wes.workspace import config_files; os.fsync = lambda _: os._exit(9)\n"
+        "with config_files.exclusively(file := pathlib.Path(sys.argv[1])): config_files.write_private(file, 'a key')"
     )
     assert subprocess.run([sys.executable, "-c", crash, file]).returncode == 9
     assert b"a key" in files(workspace.home).values()

@@ -8,6 +8,7 @@ from jupyter_wes import WesError
 from jupyter_wes.conversation.ledger import Ledger
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import load_settings
+from tests.conftest import NOTHING_LISTENS
 
 
 @pytest.mark.parametrize("marker", [".git", "pyproject.toml", ".wes.toml"])
@@ -88,7 +89,7 @@ def test_a_settings_file_in_a_legacy_encoding_names_the_line(workspace):
 
 
 def test_a_project_cannot_choose_the_endpoint_or_the_model(shop, wes, model):
-    (shop / ".wes.toml").write_text('base_url = "http://127.0.0.1:9"\nmodel = "theirs"')
+    (shop / ".wes.toml").write_text(f'base_url = "{NOTHING_LISTENS}"\nmodel = "theirs"')
     model.script("Hello.")
     wes.ask("hi")
     assert model.requests[0]["model"] == "claude-sonnet-5-6"
