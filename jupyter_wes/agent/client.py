@@ -22,6 +22,7 @@ from jupyter_wes.llm.messages import (
     Reply,
     Request,
     SilentEndpointError,
+    StopReason,
     Text,
     ToolCall,
     new_call_id,
@@ -36,13 +37,13 @@ from jupyter_wes.workspace.settings import Settings
 
 RETRY_WAITS = (0.5, 2.0)
 _LONGEST_WAIT = 30  # Seconds. If the provider asks for more, the user decides.
-CUT_SHORT = {
-    "max_tokens": "The answer reached the output limit and was cut off.",
-    "model_context_window_exceeded": "The answer filled the model's window and was cut off.",
+CUT_SHORT: dict[str, str] = {
+    StopReason.MAX_TOKENS: "The answer reached the output limit and was cut off.",
+    StopReason.WINDOW_EXCEEDED: "The answer filled the model's window and was cut off.",
 }
-_DISCARDED = {
-    "refusal": "The model declined to answer.",
-    "schema_enforcement_failed": "The model's reply was malformed.",
+_DISCARDED: dict[str, str] = {
+    StopReason.REFUSAL: "The model declined to answer.",
+    StopReason.MALFORMED: "The model's reply was malformed.",
 }
 
 
@@ -198,7 +199,7 @@ def accepted(reply: Reply, taken_ids: Container[str] = ()) -> Message:
     if reply.stop_reason in _DISCARDED:
         raise WesError(_DISCARDED[reply.stop_reason])
     # Under any other stop reason a call's arguments may be cut short.
-    blocks = tuple(b for b in reply.blocks if reply.stop_reason == "tool_use" or not isinstance(b, ToolCall))
+    blocks = tuple(b for b in reply.blocks if reply.stop_reason == StopReason.TOOL_USE or not isinstance(b, ToolCall))
     if not any(isinstance(block, Text | ToolCall) for block in blocks):
         raise WesError(CUT_SHORT.get(reply.stop_reason or "", "The model sent an empty answer."))
     own = (replace(b, id=new_call_id()) if isinstance(b, ToolCall) and b.id in taken_ids else b for b in blocks)

@@ -1,5 +1,4 @@
 """OpenAI's Chat Completions API, and servers that speak it: DeepSeek, llama.cpp, Ollama and gateways."""
-# MERGED chat_chunks: Reads a Chat Completions stream, in the forms that compatible servers give it.
 
 import json
 import os
@@ -15,18 +14,24 @@ from jupyter_wes.llm.messages import (
     ProviderError,
     Reply,
     Request,
-    StreamReader,
+    StopReason,
     Text,
     Thinking,
     ToolResult,
 )
 from jupyter_wes.llm.refusals import Refusal
-from jupyter_wes.llm.sdk_provider import NO_KEY, SdkProvider
+from jupyter_wes.llm.sdk_provider import NO_KEY, SdkProvider, StreamReader
 from jupyter_wes.llm.usage import Usage
+from jupyter_wes.workspace.providers import ProviderSpec
+from jupyter_wes.workspace.values import Effort
 
 # DeepSeek and llama.cpp use the first, and Ollama the second. The one that was used is the `Thinking` block's type.
-REASONING_FIELDS = ("reasoning_content", "reasoning")
-_STOP_REASONS = {"length": "max_tokens", "model_length": "model_context_window_exceeded", "content_filter": "refusal"}
+_REASONING_FIELDS = ("reasoning_content", "reasoning")
+_STOP_REASONS = {
+    "length": StopReason.MAX_TOKENS,
+    "model_length": StopReason.WINDOW_EXCEEDED,
+    "content_filter": StopReason.REFUSAL,
+}
 _BROKEN_OFF = ("insufficient_system_resource", "error", "abort", "aborted")
 _OPENAI_MODEL = re.compile(r"(?:^|/|^ft:)(?:gpt-(\d+)(?:\.(\d+))?|o\d|chatgpt-)")
 _UNKNOWN_FIELD = re.compile(r"unsupported|not supported|unknown|unrecogni[sz]ed|unexpected|extra", re.IGNORECASE)
@@ -44,9 +49,13 @@ class _CallDraft:
 
 
 class ChunkReader(StreamReader):
+    """Reads a stream in any of the forms that compatible servers give it."""
+
     def __init__(self, request: Request, reply: Reply, on_text: Callable[[str], None]) -> None:
         super().__init__(request, reply, on_text)
-        self._content = self._reasoning = self._reasoning_field = ""
+        self._content = ""
+        self._reasoning = ""
+        self._reasoning_field = ""
         self._calls: list[_CallDraft] = []
         self._declined = False
         self._finish_reason: str | None = None
@@ -54,32 +63,37 @@ class ChunkReader(StreamReader):
     def take(self, event: dict[str, Any]) -> None:
         if usage := event.get("usage"):
             self._reply.usage = _usage(usage)
-        for choice in (event.get("choices") or [])[:1]:
-            if self._finish_reason is None:
-                self._add(choice.get("delta") or {})
-                if reason := choice.get("finish_reason"):
-                    self._finish(reason)
+        if event.get("choices") and self._finish_reason is None:
+            choice = event["choices"][0]
+            self._add(choice.get("delta") or {})
+            if reason := choice.get("finish_reason"):
+                self._finish(reason)
 
     def _add(self, delta: dict[str, Any]) -> None:
-        if field := next((name for name in REASONING_FIELDS if delta.get(name)), None):
+        if field := next((name for name in _REASONING_FIELDS if delta.get(name)), None):
             self._reasoning += delta[field]
             self._reasoning_field = field
         for fragment in delta.get("tool_calls") or []:
             self._add_to_call(fragment)
-        self._declined |= bool(delta.get("refusal"))
+        if delta.get("refusal"):
+            self._declined = True
         text = delta.get("content") or ""
         self._content += text
         self._on_text(text)
 
     def _add_to_call(self, fragment: dict[str, Any]) -> None:
         """Some servers give every call the same index, or none, or no id; some repeat the name in each fragment."""
-        function, index, call_id = fragment.get("function") or {}, fragment.get("index"), fragment.get("id")
-        name, arguments = function.get("name") or "", function.get("arguments") or ""
+        index = fragment.get("index")
+        call_id = fragment.get("id")
+        function = fragment.get("function") or {}
+        name = function.get("name") or ""
+        arguments = function.get("arguments") or ""
         call = next((call for call in reversed(self._calls) if index in (call.index, None)), None)
         if call is None or (name and call.name and _starts_another(call, call_id, arguments)):
             call = _CallDraft(index, call_id)
             self._calls.append(call)
-        call.id, call.name = call.id or call_id, call.name or name
+        call.id = call.id or call_id
+        call.name = call.name or name
         call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
 
     def _finish(self, reason: str) -> None:
@@ -92,32 +106,8 @@ class ChunkReader(StreamReader):
         blocks += [self._tool_call(call.id, call.name, call.arguments) for call in self._calls]
         self._reply.blocks = list(filter(None, blocks))
         # Some servers say "stop" after tool calls, so the calls decide.
-        usual = "tool_use" if self._calls else "end_turn"
-        self._reply.stop_reason = "refusal" if self._declined else _STOP_REASONS.get(reason, usual)
-
-
-def _starts_another(call: _CallDraft, call_id: str | None, arguments: object) -> bool:
-    if call_id and call.id and call_id != call.id:
-        return True
-    try:
-        json.loads(call.arguments)
-    except ValueError:
-        return False
-    return bool(arguments)
-
-
-def _without_surrogates(text: str) -> str:
-    """Reasoning is replayed as it came, line ends included."""
-    return "\r".join(map(clean_text, text.split("\r")))
-
-
-def _usage(reported: dict[str, Any]) -> Usage:
-    """`prompt_tokens` includes what was read from the cache and what was written to it."""
-    prompt, details = int(reported.get("prompt_tokens") or 0), reported.get("prompt_tokens_details") or {}
-    read = min(prompt, int(reported.get("prompt_cache_hit_tokens") or details.get("cached_tokens") or 0))
-    written = min(prompt - read, int(details.get("cache_write_tokens") or 0))
-    thinking = int((reported.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0)
-    return Usage(prompt - read - written, read, written, int(reported.get("completion_tokens") or 0), thinking=thinking)
+        usual = StopReason.TOOL_USE if self._calls else StopReason.END_TURN
+        self._reply.stop_reason = StopReason.REFUSAL if self._declined else _STOP_REASONS.get(reason, usual)
 
 
 class ChatCompletions(SdkProvider):
@@ -131,20 +121,23 @@ class ChatCompletions(SdkProvider):
     @property
     def cache_seconds(self) -> float | None:
         """OpenAI promises half an hour from GPT-5.6 on. DeepSeek and local servers promise nothing."""
-        if not (name := _OPENAI_MODEL.search(self._model)):
+        name = _OPENAI_MODEL.search(self._model)
+        if not name:
             return None
-        return 1800 if (int(name[1] or 0), int(name[2] or 0)) >= (5, 6) else 300
+        version = (int(name[1] or 0), int(name[2] or 0))
+        return 1800 if version >= (5, 6) else 300
 
     @property
-    def _is_deepseek(self) -> bool:
-        return self.endpoint.provider == "deepseek" or self.endpoint.host == "api.deepseek.com"
+    def _specs(self) -> list[ProviderSpec]:
+        """The rows whose demands must be met: a provider's service may also be reached under another's prefix."""
+        return [spec for spec in (self.endpoint.service, self.endpoint.operator) if spec]
 
     def body(self, request: Request) -> dict[str, Any]:
         body: dict[str, Any] = {"model": request.model, self._limit_field(request.model): request.max_output}
-        if request.effort == "none" and self._is_deepseek:
+        if request.effort == Effort.NONE and any(spec.has_thinking_switch for spec in self._specs):
             body["thinking"] = {"type": "disabled"}
         elif request.effort:
-            body["reasoning_effort"] = request.effort
+            body["reasoning_effort"] = str(request.effort)
         if request.tools:
             body["tools"] = [
                 {"type": "function", "function": {"name": t.name, "description": t.description, "parameters": t.schema}}
@@ -157,7 +150,8 @@ class ChatCompletions(SdkProvider):
 
     def _limit_field(self, model: str) -> str:
         """OpenAI's reasoning models refuse `max_tokens`, while Ollama silently ignores its successor."""
-        if _OPENAI_MODEL.search(model) or self.endpoint.host == "api.openai.com":
+        operator = self.endpoint.operator
+        if _OPENAI_MODEL.search(model) or (operator and operator.prefers_max_completion_tokens):
             return "max_completion_tokens" if self._takes(model, "max_completion_tokens") else "max_tokens"
         return "max_tokens" if self._takes(model, "max_tokens") else "max_completion_tokens"
 
@@ -174,21 +168,16 @@ class ChatCompletions(SdkProvider):
             wire += map(_tool_message, results)
             if message.images:  # A tool's message takes only text.
                 wire.append({"role": "user", "content": [part for result in results for part in _image_parts(result)]})
-            # One string, and never two user messages in a row: many chat templates take nothing else.
-            if (text := _joined_text(message)) and wire and wire[-1]["role"] == "user":
-                is_plain = isinstance(wire[-1]["content"], str)
-                wire[-1]["content"] += f"\n\n{text}" if is_plain else [{"type": "text", "text": text}]
-            elif text:
-                wire.append({"role": "user", "content": text})
+            if text := _joined_text(message):
+                _add_user_text(wire, text)
         return wire
 
     def _assistant_message(self, message: Message) -> dict[str, Any]:
         wire: dict[str, Any] = {"role": "assistant", "content": _joined_text(message) or None}
-        if self._is_deepseek:
-            # DeepSeek answers 400 unless each reply comes back with reasoning, even another model's reply.
+        if any(spec.requires_reasoning for spec in self._specs):
             wire["reasoning_content"] = " "
         for block in message.blocks:
-            if isinstance(block, Thinking) and block.block.get("type") in REASONING_FIELDS:
+            if isinstance(block, Thinking) and block.block.get("type") in _REASONING_FIELDS:
                 wire[block.block["type"]] = block.text
         if message.tool_calls:
             wire["tool_calls"] = [
@@ -217,11 +206,10 @@ class ChatCompletions(SdkProvider):
         import openai
 
         headers: dict[str, Any] = {}
-        if self.endpoint.provider != "openai":
+        if not self.endpoint.service.owns_sdk_variables:
             # The SDK takes these from OpenAI's variables, and they may hold a key.
-            custom = [
-                line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
-            ]
+            lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+            custom = [line.partition(":")[0].strip() for line in lines]
             names = ["OpenAI-Organization", "OpenAI-Project", *filter(None, custom)]
             headers = {name: openai.omit for name in names if name.lower() != "authorization"}
             headers["Authorization"] = f"Bearer {key or NO_KEY}"
@@ -237,6 +225,16 @@ def _joined_text(message: Message) -> str:
     return "\n\n".join(block.text for block in message.blocks if isinstance(block, Text))
 
 
+def _add_user_text(wire: list[dict[str, Any]], text: str) -> None:
+    """One string, and never two user messages in a row: many chat templates take nothing else."""
+    if not wire or wire[-1]["role"] != "user":
+        wire.append({"role": "user", "content": text})
+    elif isinstance(wire[-1]["content"], str):
+        wire[-1]["content"] += f"\n\n{text}"
+    else:
+        wire[-1]["content"].append({"type": "text", "text": text})
+
+
 def _image_parts(result: ToolResult) -> list[dict[str, Any]]:
     urls = [f"data:{image.media_type};base64,{image.data}" for image in result.images]
     label = {"type": "text", "text": f"<note>The images of tool call {result.call_id}, not from the user:</note>"}
@@ -246,3 +244,29 @@ def _image_parts(result: ToolResult) -> list[dict[str, Any]]:
 def _tool_message(result: ToolResult) -> dict[str, Any]:
     text = f"Error: {result.text}" if result.is_error else result.text  # The protocol has no flag for it.
     return {"role": "tool", "tool_call_id": result.call_id, "content": text}
+
+
+def _starts_another(call: _CallDraft, call_id: str | None, arguments: object) -> bool:
+    if call_id and call.id and call_id != call.id:
+        return True
+    try:
+        json.loads(call.arguments)
+    except ValueError:
+        return False
+    return bool(arguments)
+
+
+def _without_surrogates(text: str) -> str:
+    """Reasoning is replayed as it came, line ends included."""
+    return "\r".join(map(clean_text, text.split("\r")))
+
+
+def _usage(reported: dict[str, Any]) -> Usage:
+    """`prompt_tokens` includes what was read from the cache and what was written to it."""
+    prompt = int(reported.get("prompt_tokens") or 0)
+    details = reported.get("prompt_tokens_details") or {}
+    read = min(prompt, int(reported.get("prompt_cache_hit_tokens") or details.get("cached_tokens") or 0))
+    written = min(prompt - read, int(details.get("cache_write_tokens") or 0))
+    thinking = int((reported.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0)
+    output = int(reported.get("completion_tokens") or 0)
+    return Usage(input=prompt - read - written, cache_read=read, cache_write=written, output=output, thinking=thinking)

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from jupyter_wes.llm.messages import Block, Reply, Request, StreamReader, Text, Thinking, ToolCall, ToolResult
+from jupyter_wes.llm.messages import Block, Reply, Request, Text, Thinking, ToolCall, ToolResult
 from jupyter_wes.llm.refusals import effort_refused
-from jupyter_wes.llm.sdk_provider import NO_KEY, SIGNED_THINKING, SdkProvider
+from jupyter_wes.llm.sdk_provider import NO_KEY, SIGNED_THINKING, SdkProvider, StreamReader
+from jupyter_wes.workspace.values import Effort
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _CACHE_SECONDS = 300
@@ -31,16 +32,17 @@ class _EventReader(StreamReader):
             self._blocks[event["index"]] = dict(event["content_block"])
             self._on_text(event["content_block"].get("text") or "")
         elif event["type"] == "content_block_delta":
-            block, delta = self._blocks[event["index"]], event["delta"]
+            block = self._blocks[event["index"]]
+            delta = event["delta"]
             for key in ("text", "thinking", "signature", "partial_json"):
                 if key in delta:
                     block[key] = (block.get(key) or "") + delta[key]
             self._on_text(delta.get("text") or "")
         elif event["type"] == "message_delta":
             self._count(event.get("usage") or {})
-            if self._reply.stop_reason is None and (reason := event["delta"].get("stop_reason")):
+            if self._reply.stop_reason is None and event["delta"].get("stop_reason"):
                 self._reply.blocks = list(filter(None, map(self._neutral_block, self._blocks.values())))
-                self._reply.stop_reason = reason
+                self._reply.stop_reason = event["delta"]["stop_reason"]
 
     def _count(self, usage: dict[str, Any]) -> None:
         """Later counts are running totals, and only the first has the split by lifetime."""
@@ -65,6 +67,7 @@ class Claude(SdkProvider):
     sdk_name = "anthropic"
     request_path = "/v1/messages"
     models_path = "/v1/models"
+    models_query = "?limit=1000"
     _resource_module = "anthropic.resources.messages"
     _reader = _EventReader
 
@@ -76,15 +79,18 @@ class Claude(SdkProvider):
         request = self._as_seen(request)
         contents = [list(filter(None, map(_wire_block, message.blocks))) for message in request.messages]
         # One marker ends this request and one the last, which may lie beyond the cache's look-back.
-        replies = [i for i, message in enumerate(request.messages) if message.role == "assistant"]
-        for index in (len(contents) - 1, *(i - 1 for i in replies[-1:])):
+        ends = [len(contents) - 1]
+        replies = [index for index, message in enumerate(request.messages) if message.role == "assistant"]
+        if replies:
+            ends.append(replies[-1] - 1)
+        for index in ends:
             if request.messages[index].role == "user":
                 contents[index][-1] |= _CACHED
         # No `thinking`: its readable form must name a type, and each type is a 400 from some model.
         body = {
             "model": request.model,
             "max_tokens": request.max_output,
-            "output_config": request.effort and {"effort": request.effort},
+            "output_config": request.effort and {"effort": str(request.effort)},
             "tools": [{"name": t.name, "description": t.description, "input_schema": t.schema} for t in request.tools],
             "system": request.system and [{"type": "text", "text": request.system, **_CACHED}],
             "messages": [{"role": m.role, "content": c} for m, c in zip(request.messages, contents, strict=True)],
@@ -93,13 +99,14 @@ class Claude(SdkProvider):
         return {name: value for name, value in body.items() if value}
 
     def _check(self, request: Request) -> None:
-        if request.effort == "none":
+        if request.effort == Effort.NONE:
             raise effort_refused(request.model, request.effort, f'the lowest in {self.api_name} is "low"')
 
     def _client(self, key: str, **options: Any) -> Any:
         import anthropic
 
-        if self.endpoint.key_variable == "ANTHROPIC_AUTH_TOKEN":
+        variable = self.endpoint.key_variable
+        if variable and variable == self.endpoint.service.bearer_variable:
             return anthropic.AsyncAnthropic(auth_token=key, **options)
         return anthropic.AsyncAnthropic(api_key=key or NO_KEY, **options)
 

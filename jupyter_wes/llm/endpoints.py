@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.workspace.keys import StoredKey, find_key, keys_read
-from jupyter_wes.workspace.providers import PROVIDERS, ProviderSpec
+from jupyter_wes.workspace.providers import PROVIDERS, Api, ProviderSpec
 from jupyter_wes.workspace.settings import Settings
 from jupyter_wes.workspace.values import checked
 
@@ -34,8 +34,9 @@ class Endpoint:
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
     @property
-    def is_official(self) -> bool:
-        return any(self.host == urlsplit(service.url).netloc for service in PROVIDERS.values())
+    def operator(self) -> ProviderSpec | None:
+        """The provider whose own hosted service this is. The model's prefix may name another."""
+        return next((spec for spec in PROVIDERS.values() if self.host == urlsplit(spec.url).netloc), None)
 
     @property
     def is_hosted(self) -> bool:
@@ -57,11 +58,15 @@ class Endpoint:
 
     def lacks_key_for(self, model: str) -> bool:
         """A server of the user's own needs no key, but no such server runs Claude."""
-        return not self.has_key and (self.is_official or (self.provider == "anthropic" and "claude" in model))
+        spec = self.service
+        is_hosted_only = spec.family_is_hosted_only and spec.family is not None and spec.family in model
+        return not self.has_key and (self.operator is not None or is_hosted_only)
 
     def read_key(self) -> str:
         """Empty if there is none. May wait some seconds for the keyring."""
-        key = self.given_key or (self.stored_key.read() if self.stored_key else "")
+        key = self.given_key
+        if not key and self.stored_key:
+            key = self.stored_key.read()
         if not (key.isascii() and key.isprintable()):
             raise WesError(f"{self.key_variable or 'The key'} holds a character that no key has. Copy the key again.")
         keys_read.add(key)
@@ -81,9 +86,9 @@ def endpoint_at(provider: str, url: str, home: Path) -> Endpoint:
 
 
 def default_url(provider: str) -> str:
-    service = PROVIDERS[provider]
-    url = os.environ.get(service.url_variable, "").strip()
-    return str(checked("base_url", url, service.url_variable)) if url else service.url
+    spec = PROVIDERS[provider]
+    url = os.environ.get(spec.url_variable, "").strip()
+    return str(checked("base_url", url, spec.url_variable)) if url else spec.url
 
 
 def key_variable_in_use(provider: str) -> str | None:
@@ -94,7 +99,10 @@ def normal_url(provider: str, url: str) -> str:
     """The URL as the provider's SDK wants it: Anthropic's adds /v1 itself, and OpenAI's does not."""
     parts = urlsplit(url)
     path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/messages")
-    path = path.removesuffix("/v1") if provider == "anthropic" else path or "/v1"
+    if PROVIDERS[provider].api is Api.MESSAGES:
+        path = path.removesuffix("/v1")
+    elif not path:
+        path = "/v1"
     user, at, host = parts.netloc.rpartition("@")
     host = host.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
     return parts._replace(netloc=user + at + host, path=path).geturl()

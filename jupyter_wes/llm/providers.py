@@ -1,5 +1,4 @@
-"""The provider that the settings name."""
-# MERGED listings: The models that a picker can offer without asking any server.
+"""The adapter for the model that the settings name, and the models that a picker can offer without asking a server."""
 
 import json
 from collections.abc import Iterable
@@ -13,42 +12,10 @@ from jupyter_wes.llm.endpoints import Endpoint, endpoint_for
 from jupyter_wes.llm.messages import Provider
 from jupyter_wes.llm.sdk_provider import SdkProvider
 from jupyter_wes.workspace.config_files import write_private
-from jupyter_wes.workspace.providers import PROVIDERS
+from jupyter_wes.workspace.providers import PROVIDERS, Api
 from jupyter_wes.workspace.settings import Settings
 
-
-def known_models(settings: Settings, home: Path) -> list[str]:
-    """Prefixed names: the current one, then for each provider its main ones and those that its endpoint listed."""
-    if settings.policy.models:
-        return list(settings.policy.models)
-    names, listings = [settings.prefixed_model], _load(home)
-    for provider in sorted(PROVIDERS, key=lambda provider: provider != settings.provider):
-        with suppress(WesError):  # A faulty variable or key file is reported when that provider is used.
-            endpoint = endpoint_for(provider, settings, home)
-            listed = listings.get(_label(endpoint), [])
-            main = [name for name in endpoint.service.main_models if (name in listed if listed else endpoint.has_key)]
-            names += [f"{provider}:{name}" for name in (*main, *listed) if not endpoint.lacks_key_for(name)]
-    return list(dict.fromkeys(names))
-
-
-def remember_listing(home: Path, endpoint: Endpoint, names: Iterable[str]) -> None:
-    with suppress(WesError):  # Only a convenience: the connection stands without it.
-        write_private(_file(home), json.dumps(_load(home) | {_label(endpoint): sorted(names)}, indent=2) + "\n")
-
-
-def _file(home: Path) -> Path:
-    return home / "listed-models.json"
-
-
-def _label(endpoint: Endpoint) -> str:
-    return f"{endpoint.provider} {endpoint.url}"
-
-
-def _load(home: Path) -> dict[str, list[str]]:
-    try:
-        return {label: list(map(str, names)) for label, names in json.loads(_file(home).read_bytes()).items()}
-    except (OSError, ValueError, TypeError, AttributeError):
-        return {}
+_ADAPTERS: dict[Api, type[SdkProvider]] = {Api.MESSAGES: Claude, Api.CHAT_COMPLETIONS: ChatCompletions}
 
 
 def choose_provider(settings: Settings, home: Path) -> Provider:
@@ -57,4 +24,46 @@ def choose_provider(settings: Settings, home: Path) -> Provider:
 
 
 def provider_at(endpoint: Endpoint, model: str) -> SdkProvider:
-    return Claude(endpoint, model) if endpoint.provider == "anthropic" else ChatCompletions(endpoint, model)
+    return _ADAPTERS[endpoint.service.api](endpoint, model)
+
+
+def known_models(settings: Settings, home: Path) -> list[str]:
+    """Prefixed names: the current one, then for each provider its main ones and those that its endpoint listed."""
+    if settings.policy.models:
+        return list(settings.policy.models)
+    names = [settings.prefixed_model]
+    listings = _read_listings(home)
+    for provider in dict.fromkeys([settings.provider, *PROVIDERS]):
+        with suppress(WesError):  # A faulty variable or key file is reported when that provider is used.
+            endpoint = endpoint_for(provider, settings, home)
+            listed = listings.get(_label(endpoint), [])
+            names += [f"{provider}:{name}" for name in _offered(endpoint, listed) if not endpoint.lacks_key_for(name)]
+    return list(dict.fromkeys(names))
+
+
+def remember_listing(home: Path, endpoint: Endpoint, names: Iterable[str]) -> None:
+    listings = _read_listings(home) | {_label(endpoint): sorted(names)}
+    with suppress(WesError):  # Only a convenience: the connection stands without it.
+        write_private(_listings_file(home), json.dumps(listings, indent=2) + "\n")
+
+
+def _offered(endpoint: Endpoint, listed: list[str]) -> list[str]:
+    main = endpoint.service.main_models
+    if listed:
+        return [name for name in main if name in listed] + listed
+    return list(main) if endpoint.has_key else []
+
+
+def _listings_file(home: Path) -> Path:
+    return home / "listed-models.json"
+
+
+def _label(endpoint: Endpoint) -> str:
+    return f"{endpoint.provider} {endpoint.url}"
+
+
+def _read_listings(home: Path) -> dict[str, list[str]]:
+    try:
+        return {label: list(map(str, names)) for label, names in json.loads(_listings_file(home).read_bytes()).items()}
+    except (OSError, ValueError, TypeError, AttributeError):
+        return {}

@@ -1,5 +1,4 @@
-"""Turns a server's error, in either protocol, into one that says what to do."""
-# MERGED waits: How long a server asks us to wait, and how such a time is told.
+"""Turns a server's error, in either protocol, into one that says what to do and how long to wait."""
 
 import html
 import math
@@ -12,6 +11,7 @@ from typing import Any
 from jupyter_wes.base.text import clean_text
 from jupyter_wes.llm.endpoints import Endpoint
 from jupyter_wes.llm.messages import ProviderError
+from jupyter_wes.workspace.values import Effort
 
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))
 _YEAR = 365 * 86_400
@@ -29,26 +29,6 @@ _ABOUT_IMAGES = re.compile(r"\b(?:image|vision|multi-?modal)", re.IGNORECASE)
 _ABOUT_EFFORT = re.compile(r"effort|output_config|reasoning value|not support thinking", re.IGNORECASE)
 
 
-def retry_after(header: str) -> float | None:
-    """Seconds from now. The header holds seconds or a date."""
-    try:
-        seconds = float(header)
-    except ValueError:
-        try:
-            date = parsedate_to_datetime(header)
-        except (ValueError, OverflowError):
-            return None
-        seconds = math.ceil((date.replace(tzinfo=date.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
-    return None if math.isnan(seconds) else max(0.0, seconds)
-
-
-def duration(seconds: float) -> str:
-    if seconds > _YEAR:
-        return "over a year"
-    name, size = next((unit for unit in _UNITS if seconds >= 2 * unit[1]), ("second", 1))
-    return f"{math.ceil(seconds / size)} {name}s"
-
-
 @dataclass(frozen=True)
 class Refusal:
     """`codes` joins the error's type, code and parameter. An error in mid-stream has the status 200."""
@@ -64,12 +44,15 @@ class Refusal:
         body = error.body.get("error", error.body) if isinstance(error.body, dict) else error.body
         details = body if isinstance(body, dict) else {"message": body}
         said = str(details.get("message") or details.get("detail") or body or "no reason was given")
-        said = _page_in_short(said) if _PAGE.match(said) else said
-        said = clean_text(said.replace(key, "[key]") if len(key) >= _SHORTEST_KEY else said)
+        if _PAGE.match(said):
+            said = _page_in_short(said)
+        if len(key) >= _SHORTEST_KEY:
+            said = said.replace(key, "[key]")
+        said = " ".join(clean_text(said).split())[:_SAID_LENGTH]
         codes = [*map(details.get, ("type", "code", "param")), getattr(error, "error_code", None)]
-        wait = retry_after(error.response.headers.get("retry-after", "")) if hasattr(error, "response") else None
+        wait = _seconds_to_wait(error.response.headers.get("retry-after", "")) if hasattr(error, "response") else None
         status = getattr(error, "status_code", 200)
-        return cls(status, " ".join(str(code) for code in codes if code), " ".join(said.split())[:_SAID_LENGTH], wait)
+        return cls(status, " ".join(str(code) for code in codes if code), said, wait)
 
     @property
     def is_about_money(self) -> bool:
@@ -83,15 +66,18 @@ class Refusal:
             return False
         return self.status in (400, 413, 415, 422) or _ABOUT_IMAGES.search(words) is not None
 
-    def explained(self, endpoint: Endpoint, model: str, effort: str | None = None) -> ProviderError:
-        status, codes, said, wait = self.status, self.codes, self.said, self.retry_after
+    def explained(self, endpoint: Endpoint, model: str, effort: Effort | None = None) -> ProviderError:
+        status = self.status
+        said = self.said
+        wait = self.retry_after
+        words = f"{self.codes} {said}"
         if status == 401:
             return ProviderError(_about_the_key(endpoint))
         if self.is_about_money:
             return ProviderError(f"The account has reached a spending limit: {said}")
-        if status == 429 or "rate_limit" in codes:
+        if status == 429 or "rate_limit" in self.codes:
             return ProviderError("The provider's rate limit was reached.", transient=True, retry_after=wait)
-        if status == 413 or _TOO_LONG.search(f"{codes} {said}"):
+        if status == 413 or _TOO_LONG.search(words):
             return ProviderError(
                 f"The conversation is too long for the model ({said}). Start a new one.", too_long=True
             )
@@ -105,20 +91,42 @@ class Refusal:
                 f"{endpoint.host} does not know the model {model}, or is not an endpoint for {endpoint.provider}: "
                 "models. Check the model's name, its prefix and the endpoint."
             )
-        if status in (400, 422) and effort and _ABOUT_EFFORT.search(f"{codes} {said}"):
+        if status in (400, 422) and effort and _ABOUT_EFFORT.search(words):
             return effort_refused(model, effort, said)
-        if status == 529 or "overloaded" in codes:
+        if status == 529 or "overloaded" in self.codes:
             return ProviderError("The model is overloaded.", transient=True, retry_after=wait)
         if status in (200, 408, 409) or status >= 500:
             return ProviderError(f"The provider failed: {said}", transient=True, retry_after=wait)
         return ProviderError(f"The provider refused the request ({status}): {said}")
 
 
-def effort_refused(model: str, effort: str, reason: str) -> ProviderError:
+def effort_refused(model: str, effort: Effort, reason: str) -> ProviderError:
     return ProviderError(
         f'{model} does not take the effort "{effort}" ({reason}). Choose another effort or "default": '
         "in the sidebar, with --effort, or in WES_EFFORT or settings.toml."
     )
+
+
+def duration(seconds: float) -> str:
+    if seconds > _YEAR:
+        return "over a year"
+    for name, size in _UNITS:
+        if seconds >= 2 * size:
+            return f"{math.ceil(seconds / size)} {name}s"
+    return f"{math.ceil(seconds)} seconds"
+
+
+def _seconds_to_wait(header: str) -> float | None:
+    """`Retry-After` holds seconds or a date."""
+    try:
+        seconds = float(header)
+    except ValueError:
+        try:
+            date = parsedate_to_datetime(header)
+        except (ValueError, OverflowError):
+            return None
+        seconds = math.ceil((date.replace(tzinfo=date.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
+    return None if math.isnan(seconds) else max(0.0, seconds)
 
 
 def _page_in_short(page: str) -> str:

@@ -1,8 +1,13 @@
-"""What the two protocols share. Their SDKs have the same shape, so one piece of code drives both."""
+"""What the two protocols share: sending a request, and reading its stream into blocks.
+
+Their SDKs have the same shape, so one piece of code drives both. Either protocol takes the blocks back as history.
+"""
 
 import asyncio
 import importlib
+import json
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,6 +15,7 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import clean_text
 from jupyter_wes.base.threads import in_thread
 from jupyter_wes.llm.endpoints import Endpoint
 from jupyter_wes.llm.images import sees_images, without_images
@@ -20,9 +26,11 @@ from jupyter_wes.llm.messages import (
     Reply,
     Request,
     SilentEndpointError,
-    StreamReader,
+    Text,
     Thinking,
+    ToolCall,
     ToolResult,
+    new_call_id,
 )
 from jupyter_wes.llm.refusals import Refusal, duration
 
@@ -30,18 +38,25 @@ _CONNECT_SECONDS = 10
 SILENCE_SECONDS = 600  # A local model may read a long prompt for minutes before its first byte.
 SIGNED_THINKING = ("thinking", "redacted_thinking")
 NO_KEY = "none"  # Both SDKs insist on a key, and would otherwise look for one themselves.
+# Anthropic limits the characters and OpenAI the length. A shorter id is a counter, which will come again.
+_PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{9,40}")
+_DEEPEST = 20
+_TOO_DEEP = f"The arguments are nested over {_DEEPEST} levels deep."
 
 # The URL, the model and the image's hash, for each image of a request that a server has refused in this process.
 _refused_images: set[tuple[str, str, int]] = set()
 
 
 class SdkProvider(ABC):
+    """The adapter for one `Api`."""
+
     api_name: ClassVar[str]
     sdk_name: ClassVar[str]
     request_path: ClassVar[str]
     models_path: ClassVar[str]
+    models_query: ClassVar[str] = ""  # Asks for the whole list at once.
     _resource_module: ClassVar[str]
-    _reader: ClassVar[type[StreamReader]]
+    _reader: ClassVar[type["StreamReader"]]
 
     def __init__(self, endpoint: Endpoint, model: str) -> None:
         self.endpoint = endpoint
@@ -96,7 +111,8 @@ class SdkProvider(ABC):
             reply.was_refused = True
             raise ProviderError(str(error)) from None
         # Raised out here, so that it has no context: the SDK's error holds the key.
-        if failure := await self._send(request, reply, on_text, key):
+        failure = await self._send(request, reply, on_text, key)
+        if failure:
             raise failure
 
     async def _send(
@@ -104,8 +120,10 @@ class SdkProvider(ABC):
     ) -> ProviderError | None:
         import httpx2
 
-        sdk, host = importlib.import_module(self.sdk_name), self.endpoint.host
-        reader, started = self._reader(request, reply, on_text), False
+        sdk = importlib.import_module(self.sdk_name)
+        host = self.endpoint.host
+        reader = self._reader(request, reply, on_text)
+        started = False
         try:
             async with (
                 self.client(key, SILENCE_SECONDS) as client,
@@ -150,7 +168,8 @@ class SdkProvider(ABC):
 
     def _as_seen(self, request: Request) -> Request:
         """With a note in place of each image that this model cannot be sent."""
-        can_see, was_altered = sees_images(request.model), False
+        can_see = sees_images(request.model)
+        was_altered = False
         why = "the model's server refused it" if can_see else "this model does not see images"
 
         def is_sent(image: Image) -> bool:
@@ -161,7 +180,8 @@ class SdkProvider(ABC):
             blocks: list[Block] = []
             for block in message.blocks:
                 if isinstance(block, ToolResult) and not all(map(is_sent, block.images)):
-                    block, was_altered = without_images(block, why, is_sent), can_see
+                    block = without_images(block, why, is_sent)
+                    was_altered = can_see
                 # Signed thinking may have been made with the image, and is then refused without it.
                 if not (was_altered and isinstance(block, Thinking) and block.block.get("type") in SIGNED_THINKING):
                     blocks.append(block)
@@ -173,6 +193,59 @@ class SdkProvider(ABC):
 
     @abstractmethod
     async def _create(self, client: Any, body: dict[str, Any]) -> Any: ...
+
+
+class StreamReader(ABC):
+    """Builds a reply from a stream's events. Each protocol has its own."""
+
+    def __init__(self, request: Request, reply: Reply, on_text: Callable[[str], None]) -> None:
+        self.failure: ProviderError | None = None
+        self._reply = reply
+        self._on_text = on_text
+        self._taken_ids = {call.id for message in request.messages for call in message.tool_calls}
+
+    @abstractmethod
+    def take(self, event: dict[str, Any]) -> None: ...
+
+    @staticmethod
+    def _text(text: str) -> Text | None:
+        return Text(clean_text(text)) if text.strip() else None
+
+    def _tool_call(self, call_id: object, name: object, arguments: str) -> ToolCall:
+        if not isinstance(call_id, str) or not _PORTABLE_ID.fullmatch(call_id) or call_id in self._taken_ids:
+            call_id = new_call_id()
+        self._taken_ids.add(call_id)
+        portable_name = re.sub(r"[^A-Za-z0-9_-]", "_", str(name or "unnamed"))[:64]
+        parsed, fault = _parse_arguments(arguments)
+        return ToolCall(call_id, portable_name, parsed, fault)
+
+
+def _parse_arguments(text: str) -> tuple[dict[str, Any], str]:
+    """What of them every later request can carry, and their fault. Python's parser lets NaN and surrogates through."""
+    try:
+        parsed = json.loads(text.strip() or "null", strict=False)
+        written = json.dumps(parsed, ensure_ascii=False, allow_nan=False)
+    except ValueError as error:
+        return {}, f"The arguments are not valid JSON ({error})."
+    except RecursionError:
+        return {}, _TOO_DEEP
+    if parsed is None:
+        return {}, ""
+    if not isinstance(parsed, dict):
+        return {}, "The arguments must be a JSON object."
+    if _is_deeper(parsed, _DEEPEST):
+        return {}, _TOO_DEEP
+    cleaned = clean_text(written)
+    has_lone_surrogate = cleaned.count("\ufffd") > written.count("\ufffd")
+    fault = "The arguments hold a lone surrogate, which is no character." if has_lone_surrogate else ""
+    return json.loads(cleaned), fault
+
+
+def _is_deeper(value: object, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_is_deeper(item, levels - 1) for item in items)
 
 
 @lru_cache(maxsize=4)

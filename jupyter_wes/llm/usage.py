@@ -45,7 +45,7 @@ class Spending:
 
     @classmethod
     def of_request(cls, usage: Usage, cost: float | None, complete: bool) -> "Spending":
-        return cls(usage, cost or 0.0, 1, unpriced=int(cost is None), incomplete=int(not complete))
+        return cls(usage, cost or 0.0, 1, unpriced=1 if cost is None else 0, incomplete=0 if complete else 1)
 
     def __add__(self, other: "Spending") -> "Spending":
         return Spending(

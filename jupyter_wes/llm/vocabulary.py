@@ -3,7 +3,6 @@
 tiktoken's own loader downloads with no timeout while it holds a global lock, so it is never called.
 """
 
-import contextlib
 import contextvars
 import functools
 import hashlib
@@ -13,6 +12,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from jupyter_wes.base.errors import WesError
@@ -37,7 +37,7 @@ def own_path(home: Path) -> Path:
 def find(home: Path) -> Path | None:
     """A file with the pinned hash, whatever its name under `home/tokenizer`, or in tiktoken's cache."""
     for path in _candidates(home):
-        with contextlib.suppress(OSError):
+        with suppress(OSError):
             if path.is_file():
                 stat = path.stat()
                 if _is_intact(path, SHA256, (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)):
@@ -80,23 +80,23 @@ def fetch_in_background(home: Path, *, offline: bool) -> None:
         return
 
     def fetch_quietly() -> None:
-        with contextlib.suppress(WesError):
+        with suppress(WesError):
             fetch(home, offline=False)
 
     # Starting a thread fails at shutdown and when the process has too many.
-    with contextlib.suppress(RuntimeError):
+    with suppress(RuntimeError):
         _start_daemon(fetch_quietly)
 
 
 def _candidates(home: Path) -> Iterator[Path]:
-    with contextlib.suppress(OSError):
+    with suppress(OSError):
         # A hidden file is a download that is about to be renamed.
         yield from sorted(path for path in own_path(home).parent.iterdir() if not path.name.startswith("."))
     cache_key = hashlib.sha1(URL.encode(), usedforsecurity=False).hexdigest()
     for variable in ("TIKTOKEN_CACHE_DIR", "DATA_GYM_CACHE_DIR"):
         if folder := os.environ.get(variable):
             yield Path(folder, cache_key)
-    with contextlib.suppress(OSError):
+    with suppress(OSError):
         yield Path(tempfile.gettempdir(), "data-gym-cache", cache_key)
 
 
@@ -153,7 +153,8 @@ def _download(url: str, seconds: float) -> bytes:
                     raise _too_slow(seconds)
     except httpx2.TimeoutException:
         raise _too_slow(seconds) from None
-    if _digest(body := bytes(data)) != SHA256:
+    body = bytes(data)
+    if _digest(body) != SHA256:
         raise WesError("the download does not have the expected SHA-256.")
     return body
 

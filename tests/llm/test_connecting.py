@@ -12,9 +12,9 @@ import pytest
 
 from jupyter_wes import WesError
 from jupyter_wes.llm import connecting
-from jupyter_wes.llm.connecting import forget_key, known_models
+from jupyter_wes.llm.connecting import forget_key
 from jupyter_wes.llm.prices import model_card
-from jupyter_wes.llm.providers import choose_provider
+from jupyter_wes.llm.providers import choose_provider, known_models
 from jupyter_wes.workspace import keys
 from jupyter_wes.workspace.settings import load_settings
 from tests.conftest import NOTHING_LISTENS
@@ -22,6 +22,7 @@ from tests.standin import Reply, StandIn
 from tests.support.jupyter import wait_for
 
 KEY = "sk-sentinel-0123456789"
+DEAD_HOST = NOTHING_LISTENS.removeprefix("http://")
 
 
 @pytest.fixture
@@ -169,9 +170,9 @@ def test_a_variable_that_overrides_what_was_saved_is_named(connect, monkeypatch,
         ({"model": "deepseek:x"}, "does not belong to the provider openai"),
         ({"provider": "ollama"}, "For llama.cpp or Ollama, choose openai"),
         ({"provider": "anthropic", "key": None, "model": "claude-sonnet-5-6"}, "needs a key"),
-        ({"base_url": "localhost:80"}, "must be a URL"),
-        ({"base_url": NOTHING_LISTENS}, r"Cannot reach 127\.0\.0\.1:9"),
-        ({"base_url": "http://me:sentinel@127.0.0.1:9"}, "no password"),
+        ({"base_url": DEAD_HOST}, "must be a URL"),
+        ({"base_url": NOTHING_LISTENS}, f"Cannot reach {DEAD_HOST}"),
+        ({"base_url": f"http://me:sentinel@{DEAD_HOST}"}, "no password"),
     ],
 )
 def test_a_failure_names_its_cause_and_saves_nothing(home, connect, change, message):

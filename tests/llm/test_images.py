@@ -7,6 +7,7 @@ import random
 from dataclasses import replace
 
 import PIL.Image
+import PIL.ImageFile
 import pytest
 
 from jupyter_wes.agent.session import Session
@@ -39,13 +40,6 @@ def shown(data, kind="image/png", **metadata):
 PLOT = plot()
 
 
-@pytest.fixture(params=["with Pillow", "without"])
-def has_pillow(request, monkeypatch):
-    if request.param == "without":
-        monkeypatch.setattr(images, "_pillow", lambda: None)
-    return request.param != "without"
-
-
 @pytest.fixture
 def results(monkeypatch):
     """The images that every tool gives."""
@@ -59,7 +53,7 @@ def results(monkeypatch):
     return given
 
 
-def test_images_are_read_as_notebooks_save_them_and_the_rest_is_named(has_pillow):
+def test_images_are_read_as_notebooks_save_them_and_the_rest_is_named():
     lines = base64.encodebytes(base64.b64decode(PLOT)).decode().splitlines(keepends=True)
     photo = plot(30, 20, "jpeg")
     outputs = [{"output_type": "stream", "text": "hi"}, shown(lines), shown(photo), shown("<svg/>", "image/svg+xml")]
@@ -75,12 +69,23 @@ def test_images_are_read_as_notebooks_save_them_and_the_rest_is_named(has_pillow
     ]
 
 
-def test_large_images_are_scaled_down_or_left_out(has_pillow):
+def test_large_images_are_scaled_down_or_left_out(monkeypatch):
     noise = PIL.Image.frombytes("RGB", (1300, 1300), random.Random(0).randbytes(1300 * 1300 * 3))
     found, notes = images_in([shown(plot(3136, 200)), shown(plot(9408, 60)), shown(encoded(noise))])
     fitted = [("image/png", 1568, 100), ("image/png", 1568, 10), ("image/jpeg", 1300, 1300)]
-    assert [(i.media_type, i.width, i.height) for i in found] == (fitted if has_pillow else [("image/png", 3136, 200)])
-    assert ["too large" in note for note in notes] == ([] if has_pillow else [True, True])
+    assert [(i.media_type, i.width, i.height) for i in found] == fitted
+    assert notes == []
+    monkeypatch.setattr(images, "_MAX_READ_PIXELS", 500_000)
+    assert images_in([shown(plot(9408, 60))]) == (
+        [],
+        ["An image is left out: it is too large (9408x60 pixels, 0.0 MB)."],
+    )
+
+
+def test_a_cut_image_is_damaged_though_the_notebook_lets_pillow_load_it(monkeypatch):
+    monkeypatch.setattr(PIL.ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    cut = [shown(PLOT[:-40]), shown(plot(30, 20, "jpeg")[:-8])]
+    assert images_in(cut) == ([], ["An image is left out: it is damaged. (2 times)"])
 
 
 def test_a_transparent_plot_gets_the_background_that_it_was_drawn_for():

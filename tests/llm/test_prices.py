@@ -14,6 +14,8 @@ USAGE = Usage(input=1000, cache_read=10_000, cache_write=3000, output=500, cache
     ("settings", "per_million", "window"),
     [
         (Settings(), 1000 * 2 + 10_000 * 0.1 + 2000 * 2.5 + 1000 * 4 + 500 * 10, 1_000_000),
+        (Settings("claude-opus-5-6"), 1000 * 4 + 10_000 * 0.2 + 2000 * 5 + 1000 * 8 + 500 * 20, 1_000_000),
+        (Settings("openai:claude-opus-5-6"), 1000 * 4 + 10_000 * 0.2 + 2000 * 5 + 1000 * 8 + 500 * 20, 1_000_000),
         (Settings("claude-haiku-4-5"), 1000 + 10_000 * 0.1 + 2000 * 1.25 + 1000 * 2 + 500 * 5, 200_000),
         (Settings(prices={"claude-sonnet-5-6": {"input": 1, "output": 4}}), 14_000 + 500 * 4, 1_000_000),
         (Settings("local", context_window=8192, prices={"anthropic:local": {"input": 0, "output": 0}}), 0, 8192),

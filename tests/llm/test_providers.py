@@ -118,13 +118,14 @@ def test_how_long_a_cache_lives(home, name, seconds):
     assert choose_provider(Settings(name), home).cache_seconds == seconds
 
 
+@pytest.mark.spawns
 def test_choosing_and_listing_import_nothing_slow(home):
     code = (
         "import sys, pathlib\n"
         "from jupyter_wes.llm import connecting, providers\n"
         "home = pathlib.Path(sys.argv[1])\n"
         "settings = connecting.load_settings(home).choosing('openai:m', None)\n"
-        "choose.choose_provider(settings, home).missing_setup, connecting.known_models(settings, home)\n"
-        "print({'anthropic', 'openai', 'httpx2', 'keyring', 'tomlkit', 'genai_prices'} & set(sys.modules))"
+        "providers.choose_provider(settings, home).missing_setup, providers.known_models(settings, home)\n"
+        "print({'anthropic', 'openai', 'httpx2', 'keyring', 'tomlkit', 'genai_prices', 'PIL'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, home], text=True).strip() == "set()"

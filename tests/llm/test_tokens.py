@@ -132,6 +132,7 @@ def test_estimate_grows_with_a_repeated_character(character):
     assert 1000 < estimate_tokens(character * 100_000) <= 400_000
 
 
+@pytest.mark.spawns
 def test_estimating_imports_neither_tiktoken_nor_an_http_client(tmp_path):
     program = (
         "import pathlib, sys\n"
