@@ -15,7 +15,7 @@ from statistics import median, quantiles
 
 from memory_gate import docstring_sentences
 
-from jupyter_wes.llm.tokens import estimate_tokens
+from jupyter_wes.llm.estimate import estimate_tokens
 from jupyter_wes.memory.entries import RULE_LAYERS, Draft, Memory
 from jupyter_wes.memory.recall import recall, standing
 from jupyter_wes.memory.rows import reading

@@ -23,7 +23,8 @@ from pathlib import Path
 from pydoc_data.topics import topics
 
 from jupyter_wes.llm import vocabulary
-from jupyter_wes.llm.tokens import estimate_tokens, token_counter
+from jupyter_wes.llm.estimate import estimate_tokens
+from jupyter_wes.llm.tokens import token_counter
 
 TOLERANCE = 0.15
 SAMPLE_LENGTH = 2000

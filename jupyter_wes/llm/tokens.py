@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jupyter_wes.llm import vocabulary
-from jupyter_wes.llm.estimate import estimate_tokens as estimate_tokens
+from jupyter_wes.llm.estimate import estimate_tokens
 
 if TYPE_CHECKING:
     import tiktoken

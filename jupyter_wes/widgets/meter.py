@@ -7,7 +7,7 @@ from statistics import mean
 from jupyter_wes.context.accounting import CATEGORIES, Piece, WindowUse, apportion, itemize
 from jupyter_wes.context.window import Prompt
 from jupyter_wes.conversation.transcript import Turn
-from jupyter_wes.llm.tokens import estimate_tokens
+from jupyter_wes.llm.estimate import estimate_tokens
 from jupyter_wes.llm.usage import Spending, Usage
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, on light and dark alike.

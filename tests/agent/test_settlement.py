@@ -15,7 +15,7 @@ from jupyter_wes.agent.session import Session
 from jupyter_wes.cli import main
 from jupyter_wes.conversation import store as stores
 from jupyter_wes.conversation.store import now
-from jupyter_wes.llm.tokens import estimate_tokens
+from jupyter_wes.llm.estimate import estimate_tokens
 from jupyter_wes.memory.entries import Draft
 from jupyter_wes.memory.store import Memories
 from tests.standin import Fail, Reply

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from jupyter_wes.context.guidance import RULE_TOKENS, find_skills, load_rules
-from jupyter_wes.llm.tokens import estimate_tokens
+from jupyter_wes.llm.estimate import estimate_tokens
 from tests.standin import Reply
 from tests.support.asking import ask, everything, results, sizes, system, texts
 from tests.support.projects import write_files

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from jupyter_wes.context.pinned import UsersWords, Weight, sentences_of
-from jupyter_wes.llm.tokens import estimate_tokens
+from jupyter_wes.llm.estimate import estimate_tokens
 
 
 def chatter(chance, sentences=12):

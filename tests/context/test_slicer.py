@@ -4,7 +4,7 @@ import pytest
 
 from jupyter_wes.context.slicer import build_slice
 from jupyter_wes.graph.queries import open_graph
-from jupyter_wes.llm.tokens import estimate_tokens
+from jupyter_wes.llm.estimate import estimate_tokens
 from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.syntax.document import Document, Part
 from tests.support.projects import write_files

@@ -6,7 +6,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from jupyter_wes.llm.tokens import estimate_tokens
+from jupyter_wes.llm.estimate import estimate_tokens
 from tests.standin import Reply
 from tests.support.asking import results, texts
 from tests.support.jupyter import start_kernel, wait_for

@@ -21,7 +21,7 @@ from jupyter_wes.lessons.needle.__main__ import main
 from jupyter_wes.lessons.needle.haystacks import POSITIONS, haystack, round_of
 from jupyter_wes.lessons.needle.live import plan
 from jupyter_wes.lessons.needle.results import Contest, Share, wilson
-from jupyter_wes.llm.tokens import estimate_tokens
+from jupyter_wes.llm.estimate import estimate_tokens
 from tests.standin import Fail, Reply
 from tests.support.asking import billed
 

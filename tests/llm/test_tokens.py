@@ -16,7 +16,8 @@ import pytest
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.llm import tokens, vocabulary
-from jupyter_wes.llm.tokens import estimate_tokens, token_counter
+from jupyter_wes.llm.estimate import estimate_tokens
+from jupyter_wes.llm.tokens import token_counter
 
 SAMPLES = Path(__file__).parent / "token_samples"
 GENERATED = {

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from jupyter_wes.llm.tokens import estimate_tokens as count
+from jupyter_wes.llm.estimate import estimate_tokens as count
 from jupyter_wes.memory.entries import LAYERS, Draft
 from jupyter_wes.memory.recall import recall, standing
 from tests.support.remembering import lesson, settled, texts

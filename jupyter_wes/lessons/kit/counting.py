@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from jupyter_wes import Usage, WesError
 from jupyter_wes.base.text import clean_text
 from jupyter_wes.llm import usage, vocabulary
+from jupyter_wes.llm.estimate import estimate_tokens
 from jupyter_wes.llm.prices import ModelCard, model_card
-from jupyter_wes.llm.tokens import encoding_of, estimate_tokens, token_counter
+from jupyter_wes.llm.tokens import encoding_of, token_counter
 from jupyter_wes.workspace.root import wes_home
 from jupyter_wes.workspace.settings import Settings, load_settings
 

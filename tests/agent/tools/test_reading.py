@@ -6,7 +6,7 @@ import pytest
 
 from jupyter_wes.agent.tools.base import BATCH_TOKENS
 from jupyter_wes.agent.tools.context import RESULT_TOKENS
-from jupyter_wes.llm.tokens import estimate_tokens
+from jupyter_wes.llm.estimate import estimate_tokens
 from tests.standin import Reply
 from tests.support.asking import ask, results, system
 from tests.support.projects import write_files, write_notebook

@@ -3,7 +3,7 @@ import pytest
 from jupyter_wes.context.items import Steering
 from jupyter_wes.context.slicer import build_slice
 from jupyter_wes.graph.queries import open_graph
-from jupyter_wes.llm.tokens import estimate_tokens
+from jupyter_wes.llm.estimate import estimate_tokens
 
 
 @pytest.fixture
