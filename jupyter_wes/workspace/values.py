@@ -6,8 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.workspace.providers import DEFAULT_PROVIDER, prefixed
-from jupyter_wes.workspace.providers import PROVIDERS as PROVIDERS
+from jupyter_wes.workspace.providers import DEFAULT_PROVIDER, PROVIDERS, prefixed
 
 DEFAULT_MODEL = prefixed(PROVIDERS[DEFAULT_PROVIDER].main_models[0])
 COUNTS = ("context_window", "budget", "max_output", "step_limit", "token_limit", "compact_at", "settle_after")
