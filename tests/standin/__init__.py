@@ -3,7 +3,7 @@
 It imports nothing from the product, so that the two cannot share a mistake.
 """
 
-from .script import Fail, Reply
+from .replies import Fail, Reply
 from .server import StandIn
 
 __all__ = ["Fail", "Reply", "StandIn"]

@@ -1,14 +1,10 @@
-"""What the Chat Completions API refuses, and how it bills a prompt."""
+"""What the Chat Completions API refuses."""
 
-import hashlib
-import json
 import re
 
-from .prompt import blocks, tokens
-from .shapes import NULL, Invalid, check_images, check_schema, require
-from .validation import parse
+from .messages_rules import NULL, Invalid, check_images, check_schema, parse, require
+from .prompt import blocks, chat_parts
 
-CACHE_UNIT = 64  # A prefix is cached in whole units of this many tokens.
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 REQUEST = (
     {"model": str, "messages": list},
@@ -45,7 +41,7 @@ def validate_chat(raw, window, server):
     _tools(body)
     _messages(body, server)
     _content_parts(body)
-    size = sum(size for _, size in _parts(body))
+    size = sum(size for _, size in chat_parts(body))
     if size > window:
         message = f"This model's maximum context length is {window} tokens. However, you requested {size} tokens."
         raise Invalid(message)
@@ -144,25 +140,3 @@ def _calls(message, parent, seen):
         seen.add(call["id"])
         parse(_function(call, path, {"arguments": str}, {})["arguments"].encode())
     return [call["id"] for call in message.get("tool_calls", [])]
-
-
-def _parts(body):
-    """Each tool and message as the model reads it, with its size."""
-    for tool in body.get("tools", []):
-        yield json.dumps(tool), tokens(tool["function"])
-    for message in body["messages"]:
-        texts = [message.get(key) for key in ("reasoning_content", "reasoning", "content")]
-        read = [block for text in texts if text for block in blocks(text)] + message.get("tool_calls", [])
-        yield json.dumps(message), sum(map(tokens, read))
-
-
-def bill_chat(body, cache):
-    """Return the input side of `usage` under Anthropic's names, and add each of its prefixes to the set `cache`."""
-    digest, size, hit = hashlib.sha256(f"chat {body['model']}".encode()), 0, 0
-    for text, part_size in _parts(body):
-        digest.update(text.encode())
-        size += part_size
-        hit = size if digest.digest() in cache else hit
-        cache.add(digest.digest())
-    read = hit - hit % CACHE_UNIT
-    return {"input_tokens": size - read, "cache_read_input_tokens": read, "cache_creation_input_tokens": 0}

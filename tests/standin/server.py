@@ -7,17 +7,14 @@ import time
 from collections import deque
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
 
-from .billing import bill
-from .catalogue import HOSTED_MODELS, look_up
-from .chat_rules import bill_chat, validate_chat
-from .chat_stream import DONE, chat_error, chunks
-from .prompt import tokens
-from .script import Fail, Reply
-from .shapes import Invalid, require
-from .stream import DELAY, HOLD, content_of, error_event, events, new_id
-from .validation import validate
+from .chat_rules import validate_chat
+from .messages_rules import Invalid, require, validate
+from .prompt import bill, bill_chat, tokens
+from .replies import DELAY, DONE, HOLD, Fail, Reply, chat_error, chunks, content_of, error_event, events, new_id
 
+HOSTED_MODELS = ("claude-sonnet-5-6", "claude-haiku-4-5-20251001", "gpt-5.4", "deepseek-flash")
 HOLD_LIMIT = 60
 POLL = 0.01
 MESSAGES, CHAT = "/v1/messages", "/v1/chat/completions"
@@ -161,7 +158,7 @@ class _Handler(BaseHTTPRequestHandler):
         model.headers.append({name.lower(): value for name, value in self.headers.items()})
         self.is_anthropic = path == MESSAGES or (path != CHAT and "anthropic-version" in self.headers)
         is_inference = self.command == "POST" and path in (MESSAGES, CHAT)
-        found = None if is_inference else look_up(model, path, _json(raw), self.is_anthropic)
+        found = None if is_inference else _look_up(model, path, _json(raw), self.is_anthropic)
         key = self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")
         is_open = model.api_key is None or (model.server == "llama.cpp" and not is_inference)
         if not is_inference and found is None:
@@ -219,3 +216,41 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _chunk(self, data):
         self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
+
+def _look_up(standin, path, body, is_anthropic):
+    """The routes that tell what a server has, none of which is billed. Return the JSON, or None for a 404."""
+    if standin.server == "ollama" and path.startswith("/api/"):
+        return _ollama(standin, path.removeprefix("/api/"), body)
+    if standin.models is None:
+        return None
+    entries = [_model_entry(standin, name, is_anthropic) for name in standin.models]
+    if path == "/v1/models":
+        return {"object": "list", "data": entries, "has_more": False}
+    if path.startswith("/v1/models/") and standin.server == "hosted":
+        name = unquote(path.removeprefix("/v1/models/"))
+        return next((entry for entry in entries if name in (entry["id"], entry["id"].rpartition("-20")[0])), None)
+    return None
+
+
+def _model_entry(standin, name, is_anthropic):
+    if standin.server == "llama.cpp":
+        return {"id": name, "owned_by": "llamacpp", "meta": {"n_ctx": standin.window, "n_ctx_train": 131_072}}
+    if standin.server == "hosted" and is_anthropic:
+        return {"id": name, "type": "model", "max_input_tokens": standin.window}
+    return {"id": name, "object": "model", "owned_by": "library"}
+
+
+def _ollama(standin, route, body):
+    """The window in use shows only once a model is loaded, and is not the one that the model was trained for."""
+    if route == "version":
+        return {"version": "0.24.0"}
+    if route == "ps":
+        return {"models": [{"name": name, "context_length": standin.window} for name in standin.loaded]}
+    name = next((name for name in standin.models if body.get("model") in (name, name.removesuffix(":latest"))), None)
+    if name and route == "show":
+        return {"capabilities": list(standin.capabilities), "model_info": {"llama.context_length": 131_072}}
+    if name and route == "generate" and "prompt" not in body and standin.can_load:
+        standin.loaded.append(name)
+        return {"done": True, "done_reason": "load"}
+    return None
