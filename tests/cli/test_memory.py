@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from jupyter_wes.cli import main
 from jupyter_wes.memory.store import Memories
-from tests.support.remembering import KEY, lesson
+from tests.support.state import KEY, lesson
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from jupyter_wes.workspace.platforms import NETWORK_VARIABLE
 from tests.standin import Reply
 from tests.support.asking import SETTLEMENT, billed, edit, notes
 from tests.support.jupyter import Server, wait_for
-from tests.support.processes import kernel_of, run_quietly
+from tests.support.kernels import kernel_of, run_quietly
 from tests.support.projects import write_notebook
 from tests.support.state import DECISION, SAID, assert_graph_is_fresh, decisions, reopened, sql
 

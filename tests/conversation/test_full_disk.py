@@ -240,7 +240,7 @@ def test_a_real_disk_with_ever_more_room(model, tmp_path, request):
         pytest.skip("No private mount is allowed here.")
     for phrase, step in {"Go on.": "Going on.", "tool_result": "All done.", "": Reply("First", [EDIT])}.items():
         model.whenever(phrase, step)
-    command = [*private, sys.executable, "-m", "tests.support.small_disk", disk, str(52 * 1024)]
+    command = [*private, sys.executable, "-m", "tests.support.disks", disk, str(52 * 1024)]
     environment = {**os.environ, "WES_HOME": str(disk / "home"), "PYTHONPATH": str(request.config.rootpath)}
     report = json.loads(subprocess.check_output(command, env=environment))
     for each in report["rounds"]:

@@ -10,7 +10,7 @@ from jupyter_wes.llm.estimate import estimate_tokens
 from tests.standin import Reply
 from tests.support.asking import results, texts
 from tests.support.jupyter import start_kernel, wait_for
-from tests.support.live_notebook import LiveNotebook
+from tests.support.kernels import LiveNotebook
 from tests.support.projects import write_files, write_notebook
 
 FIX = "Fix the error in this cell."

@@ -15,7 +15,7 @@ from jupyter_wes.workspace.root import Workspace
 from tests.standin import Reply
 from tests.support.asking import SETTLEMENT, all_results, ask, notes
 from tests.support.jupyter import Server, start_kernel, wait_for
-from tests.support.processes import kernel_of, living, run_quietly
+from tests.support.kernels import kernel_of, living, run_quietly
 from tests.support.projects import SHOP, write_files
 from tests.support.state import (
     DECISION,

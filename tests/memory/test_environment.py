@@ -7,7 +7,7 @@ from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.memory import store
 from jupyter_wes.memory.environment import refresh_environment
 from tests.support.projects import write_files, write_notebook
-from tests.support.remembering import texts
+from tests.support.state import texts
 
 PROJECT = """
 # --- pyproject.toml

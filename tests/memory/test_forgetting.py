@@ -8,7 +8,7 @@ from jupyter_wes.conversation.events import MessageAdded
 from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.llm.messages import Message, Text
 from jupyter_wes.memory.entries import Draft
-from tests.support.remembering import settled, stored_bytes, texts
+from tests.support.state import settled, stored_bytes, texts
 
 
 def said(text):

@@ -5,7 +5,7 @@ import pytest
 from jupyter_wes.llm.estimate import estimate_tokens as count
 from jupyter_wes.memory.entries import LAYERS, Draft
 from jupyter_wes.memory.recall import recall, standing
-from tests.support.remembering import lesson, settled, texts
+from tests.support.state import lesson, settled, texts
 
 ROUNDING = "Invoices are rounded half up"
 CHINESE = "金额一律用Decimal保存"

@@ -4,7 +4,7 @@ from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.memory import store
 from jupyter_wes.memory.gate import RefusedError
 from tests.support.projects import write_notebook
-from tests.support.remembering import lesson
+from tests.support.state import lesson
 
 TOTAL = "def total(items):\n    return sum(items)\n"
 CHANGED = TOTAL.replace("sum", "max")

@@ -13,7 +13,7 @@ from jupyter_wes.memory.recall import recall, standing
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.memory.transfer import export_text
 from jupyter_wes.workspace.root import Workspace
-from tests.support.remembering import KEY, settled, texts
+from tests.support.state import KEY, settled, texts
 
 
 def test_reading_creates_nothing(memories, workspace):

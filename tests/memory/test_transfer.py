@@ -9,7 +9,7 @@ from jupyter_wes.memory.entries import Draft
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.memory.transfer import Orphan, adopt, export_text, import_text, orphans
 from jupyter_wes.workspace.root import Workspace
-from tests.support.remembering import KEY, lesson, settled, stored_bytes, texts
+from tests.support.state import KEY, lesson, settled, stored_bytes, texts
 
 # As released. Every later version must import it.
 VERSION_1 = """{"format": "jupyter_wes.memory", "version": 1, "entries": [

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from jupyter_wes.memory.entries import Draft
-from tests.support.remembering import settled, texts
+from tests.support.state import settled, texts
 
 
 def account(text):

@@ -1,10 +1,23 @@
-"""Disks that really refuse, for the superuser too."""
+"""Disks that really refuse, for the superuser too.
+
+Run as a program, with a small disk of its own and a step in bytes, it uses Wes there with a little more room each time.
+"""
 
 import ctypes
+import json
+import os
 import resource
+import sys
 from contextlib import contextmanager
+from pathlib import Path
 
-_CAPABILITIES_V3, _OVERRIDES_MODES = 0x20080522, 0b110
+from click.testing import CliRunner
+
+from jupyter_wes.cli import main
+from tests.support.projects import SHOP, write_files
+
+_CAPABILITIES_V3 = 0x20080522
+_OVERRIDES_MODES = 0b110
 
 
 class Disk:
@@ -47,3 +60,32 @@ def read_only(folder):
         for path, mode in modes.items():
             if path.exists():
                 path.chmod(mode)
+
+
+def _run(*arguments):
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    return {"code": result.exit_code, "out": result.stdout, "err": result.stderr}
+
+
+def _texts(folder):
+    return {str(file): file.read_text() for file in folder.rglob("*") if file.is_file()}
+
+
+def _sweep(disk, step):
+    filler, project = disk / "filler", disk / "project"
+    write_files(project, SHOP)
+    os.chdir(project)
+    before = _texts(project)
+    for room in range(0, 400 * 1024, step):
+        name, space = f"with {room}", os.statvfs(disk)
+        filler.write_bytes(bytes(space.f_bavail * space.f_frsize - room))
+        tight = [_run("ask", "Add a currency.", "--yes", "--conversation", name), _run("settle", name)]
+        filler.unlink()
+        roomy = [_run("ask", "Go on.", "--conversation", name), _run("settle", name)]
+        _run("undo", name)
+        yield {"tight": tight, "roomy": roomy, "is_undone": _texts(project) == before}
+
+
+if __name__ == "__main__":
+    rounds = list(_sweep(Path(sys.argv[1]), int(sys.argv[2])))
+    print(json.dumps({"rounds": rounds, "cost": json.loads(_run("cost", "--json")["out"])}))

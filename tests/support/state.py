@@ -1,4 +1,4 @@
-"""Filling a state folder by real use, and looking at what is there afterwards."""
+"""Filling a state folder, by real use or with drafts of memories, and looking at what is there afterwards."""
 
 import sqlite3
 from contextlib import closing
@@ -9,6 +9,7 @@ from jupyter_wes.agent.host import Host
 from jupyter_wes.agent.session import Session
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.queries import open_graph
+from jupyter_wes.memory.entries import Draft
 from jupyter_wes.memory.store import Memories
 from tests.standin import Reply
 from tests.support.asking import SETTLEMENT, ask_and_answer, edit, notes
@@ -19,6 +20,8 @@ REWORDED = ("decisions", SAID, "We tried pandas")
 OLD, NEW = "def total(prices):", "def total(prices, currency=None):"
 EDIT = edit("shop/orders.py", OLD, NEW)
 DATABASES = ("ledger.db", "conversations.db", "memory.db", "permissions.db")
+# In parts, so that no file holds anything shaped like a key.
+KEY = "-".join(["sk", "ant", "api03", "aB3dE5fG7h" * 5])
 
 
 def use(workspace, model):
@@ -65,3 +68,19 @@ def assert_graph_is_fresh(workspace, scratch):
     fresh = replace(workspace, home=scratch / "fresh")
     assert Index(workspace).update() == Index(fresh).update()
     assert edges(workspace) == edges(fresh) != []
+
+
+def texts(entries):
+    return sorted(entry.text for entry in entries)
+
+
+def settled(text, layer="conventions", **fields):
+    return Draft(text, layer, "settlement", **fields)
+
+
+def lesson(text, *symbols):
+    return Draft(text, "experience", "agent", symbols=symbols)
+
+
+def stored_bytes(workspace):
+    return b"".join(file.read_bytes() for file in workspace.home.rglob("*") if file.is_file())

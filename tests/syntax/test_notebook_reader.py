@@ -5,8 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from jupyter_wes.syntax.document import UnreadableError, parse_document, source_digest
-from tests.support.properties import examples
-from tests.support.random_notebooks import any_json, damaged, notebooks, writers
+from tests.support.properties import any_json, damaged, examples, notebooks, writers
 
 
 def one_cell(language="python", **fields):

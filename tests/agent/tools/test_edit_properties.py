@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 from jupyter_wes.agent.undo import undo
 from jupyter_wes.editing.documents import Documents
 from jupyter_wes.syntax.document import UnreadableError, parse_document
-from tests.support.properties import examples
-from tests.support.random_notebooks import AWKWARD, damaged, notebooks, writers
-from tests.support.tools import call_tool, tool_context
+from tests.support.asking import call_tool, tool_context
+from tests.support.properties import AWKWARD, damaged, examples, notebooks, writers
 
 ENCODINGS = [(b"", "utf-8"), (codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le")]
 pieces = st.lists(st.sampled_from([piece for piece in AWKWARD if "\r" not in piece]), max_size=10).map("".join)

@@ -8,9 +8,8 @@ from jupyter_wes.agent.tools.base import BATCH_TOKENS
 from jupyter_wes.agent.tools.context import RESULT_TOKENS
 from jupyter_wes.llm.estimate import estimate_tokens
 from tests.standin import Reply
-from tests.support.asking import ask, results, system
+from tests.support.asking import ask, call_tool, results, system, tool_context
 from tests.support.projects import write_files, write_notebook
-from tests.support.tools import call_tool, tool_context
 
 
 @pytest.fixture

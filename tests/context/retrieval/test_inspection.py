@@ -21,9 +21,8 @@ from jupyter_wes.kernel.inspection import kernel as guard
 from jupyter_wes.kernel.inspection.kernel import ThisKernel
 from jupyter_wes.llm.estimate import estimate_tokens
 from tests.context.retrieval.slices import names, text, view, why_out
-from tests.support.asking import set_settings
+from tests.support.asking import set_settings, tool_context
 from tests.support.projects import write_files
-from tests.support.tools import tool_context
 
 VALUE = "Zanzibar"
 FRAME = pd.DataFrame({"city": pd.Categorical([VALUE]), "n ": [1.5]}, index=pd.Index([VALUE], name="key"))
