@@ -25,15 +25,24 @@ def test_a_request_loads_no_certificates_of_its_own(session, model, use_model, m
     assert (ask(session, "two").answer, made) == ("Two.", [])
 
 
+def texts_within(value):
+    found, seen, waiting = set(), set(), [value]
+    while waiting:
+        each = waiting.pop()
+        if isinstance(each, str):
+            found.add(each)
+        elif id(each) not in seen:
+            seen.add(id(each))
+            waiting += gc.get_referents(each)
+    return found
+
+
 def test_the_kernel_keeps_no_copy_of_what_the_sidebar_was_sent(session, model):
     model.script("One.")
     ask(session, "a question to look for")
     frames = Frames(session)
     (turn,) = frames.next(False)["turns"]
-    kept = [value for name, value in vars(frames).items() if name != "_chat"]
-    for each in kept:
-        kept += gc.get_referents(each) if not isinstance(each, dict) else each.values()
-    assert turn["html"]["question"] not in kept
+    assert turn["html"]["question"] not in texts_within([each for each in vars(frames).values() if each is not session])
     assert frames.next(False)["turns"] == []
 
 
