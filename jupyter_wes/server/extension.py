@@ -17,7 +17,7 @@ from jupyter_wes.conversation.store import follow_deletion, follow_move, now
 from jupyter_wes.kernel.places import SERVER_ROOT_VARIABLE, SERVER_STARTED_VARIABLE
 from jupyter_wes.server.configuration import publish_policy, read_form, save_form
 from jupyter_wes.server.helper_kernel import HelperKernel
-from jupyter_wes.server.indexes import Indexes, NotServedError, served_workspace, without_places
+from jupyter_wes.server.indexes import Indexes, IndexState, NotServedError, served_workspace, without_places
 from jupyter_wes.workspace.root import wes_home
 
 _UNWATCHED = "This folder is behind a link out of the one that Jupyter serves. It is indexed each time you ask."
@@ -78,7 +78,7 @@ class StatusHandler(APIHandler):
     def _status(self, path: str) -> dict[str, object]:
         workspace = served_workspace(self._root, path, self.contents_manager.allow_hidden)
         if workspace is None:
-            return {"workspace": "", "state": "unwatched", "message": _UNWATCHED}
+            return {"workspace": "", "state": IndexState.UNWATCHED, "message": _UNWATCHED}
         status = {"workspace": workspace.name, **self._indexes.status(workspace)}
         if "message" in status:
             status["message"] = without_places(status["message"], workspace)

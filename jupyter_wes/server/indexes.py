@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,13 @@ from jupyter_wes.workspace.root import Workspace
 
 _MAX_FOLLOWED = 8
 _RESTART_SECONDS = 30
+
+
+class IndexState(StrEnum):
+    INDEXING = "indexing"
+    READY = "ready"
+    ERROR = "error"
+    UNWATCHED = "unwatched"
 
 
 class Indexes:
@@ -41,7 +49,7 @@ class Indexes:
 
 class _Follower:
     def __init__(self, workspace: Workspace) -> None:
-        self.status: dict[str, Any] = {"state": "indexing", "done": 0, "total": 0}
+        self.status: dict[str, Any] = {"state": IndexState.INDEXING, "done": 0, "total": 0}
         self._started = time.monotonic()
         # -P: nothing is imported from the current folder, which may be a project.
         command = [sys.executable, "-P", "-m", "jupyter_wes.server.watcher", str(workspace.root), str(workspace.home)]
@@ -59,7 +67,8 @@ class _Follower:
             for line in self.process.stdout or ():
                 if line.startswith(b"{"):
                     self.status = json.loads(line)
-        self.status = {"state": "error", "message": f"The indexer ended with status {self.process.returncode}."}
+        message = f"The indexer ended with status {self.process.returncode}."
+        self.status = {"state": IndexState.ERROR, "message": message}
 
 
 class NotServedError(WesError):

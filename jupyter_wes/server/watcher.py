@@ -15,6 +15,7 @@ from jupyter_wes.base.imports import spare_data_frames
 from jupyter_wes.base.threads import in_thread
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.scanner import may_be_read
+from jupyter_wes.server.indexes import IndexState
 from jupyter_wes.workspace.root import Workspace
 
 _REPORT_SECONDS = 0.2
@@ -35,7 +36,7 @@ class Watcher:
             try:
                 self._follow(self._update())
             except WesError as error:
-                _report(state="error", message=str(error))
+                _report(IndexState.ERROR, message=str(error))
                 time.sleep(min(1 + 20 * (time.monotonic() - self._began), _RETRY_SECONDS))
             except (OSError, RuntimeError):  # Out of watches, or a folder has just gone.
                 time.sleep(_POLL_SECONDS)
@@ -74,7 +75,7 @@ class Watcher:
         self._began = self._reported = time.monotonic()
         summary = self._index.update(self._progress, changed)
         _report(
-            state="ready",
+            IndexState.READY,
             files=summary.files,
             symbols=summary.symbols,
             edges=summary.edges,
@@ -85,7 +86,7 @@ class Watcher:
     def _progress(self, done: int, total: int) -> None:
         if time.monotonic() - self._reported > _REPORT_SECONDS:
             self._reported = time.monotonic()
-            _report(state="indexing", done=done, total=total)
+            _report(IndexState.INDEXING, done=done, total=total)
 
 
 def _is_source_file(path: Path, folders: set[Path]) -> bool:
@@ -95,8 +96,8 @@ def _is_source_file(path: Path, folders: set[Path]) -> bool:
     return path.parent in folders and path not in folders and not path.is_dir() and path.as_posix().isprintable()
 
 
-def _report(**status: object) -> None:
-    print(json.dumps(status), flush=True)
+def _report(state: IndexState, **details: object) -> None:
+    print(json.dumps({"state": state, **details}), flush=True)
 
 
 def _take_input() -> int:
