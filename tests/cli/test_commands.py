@@ -112,6 +112,7 @@ def test_the_ledger_by_turn_and_as_csv(run, model, tmp_path):
     assert ",'=first," in run("cost", "--csv").stdout
 
 
+@pytest.mark.spawns
 def test_a_limit_asks_in_a_terminal_and_yes_does_not_answer_for_the_user(run, shop, model):
     set_settings("turn_limit = 0")
     refused = run("ask", "hello", "--yes")
@@ -137,6 +138,7 @@ def test_connect_stores_a_key_from_standard_input_and_forgets_it(run, model, mon
     assert "No model is connected" in run("ask", "hello").stderr
 
 
+@pytest.mark.spawns
 def test_the_command_does_not_pay_for_pandas(shop):
     report = "import atexit, sys; atexit.register(lambda: print({'pandas', 'sqlite_utils'} & sys.modules.keys()))"
     command = [sys.executable, "-c", f"{report}; from jupyter_wes.cli import run; run()", "index"]

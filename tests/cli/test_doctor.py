@@ -36,6 +36,7 @@ def add_kernel(name, program, language="python", **more):
     (folder / "kernel.json").write_text(json.dumps(spec))
 
 
+@pytest.mark.spawns
 def test_a_healthy_install_passes_and_nothing_is_billed(shop, wes, model, monkeypatch):
     monkeypatch.chdir(shop)
     (shop / "ipykernel.py").write_text("open(__file__ + '.ran', 'w')")
@@ -48,6 +49,7 @@ def test_a_healthy_install_passes_and_nothing_is_billed(shop, wes, model, monkey
     assert model.api_key not in result.output
 
 
+@pytest.mark.spawns
 def test_extensions_that_are_off_and_their_remedies(doctor, monkeypatch):
     monkeypatch.setenv("JUPYTER_PREFER_ENV_PATH", "0")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
@@ -82,6 +84,7 @@ def test_a_stale_extension_a_wrong_package_and_another_jupyter(doctor, tmp_path,
     assert command.startswith("note: `jupyter` is") and "-m jupyterlab" in command
 
 
+@pytest.mark.spawns
 def test_each_kind_of_kernel(doctor, tmp_path):
     (tmp_path / "broken/jupyter_wes").mkdir(parents=True)
     (tmp_path / "broken/jupyter_wes/__init__.py").write_text("import gone")
@@ -99,6 +102,7 @@ def test_each_kind_of_kernel(doctor, tmp_path):
     assert "was not tried" in wrapped
 
 
+@pytest.mark.spawns
 def test_faulty_state(doctor, wes, workspace):
     wes.cost()
     set_settings("\nbudgt = 1")

@@ -3,11 +3,14 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
 import jupyter_wes
 
 CHECKOUT = Path(__file__).parents[2]
 
 
+@pytest.mark.spawns
 def test_the_wheel_holds_all_that_one_install_must_enable(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=CHECKOUT, check=True

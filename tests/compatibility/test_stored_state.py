@@ -83,6 +83,7 @@ def test_a_conversation_goes_on_and_its_edit_can_be_undone(release, model):
     assert "def total(prices)" in (root / "shop/orders.py").read_text()
 
 
+@pytest.mark.spawns
 @pytest.mark.parametrize("notebook", ["a.ipynb", "shared.ipynb"], ids=["under the home", "in the cell"])
 def test_a_stored_answer_is_shown_again(release, notebook):
     with start_kernel(release / "shop", notebook) as kernel:

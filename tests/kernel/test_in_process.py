@@ -6,17 +6,15 @@ import pytest
 
 from tests.standin import Reply
 from tests.support.asking import all_results, edit, everything, set_settings
-from tests.support.jupyter import start_kernel
 from tests.support.projects import write_notebook
 
 
 @pytest.fixture
-def kernel(shop, model):
+def kernel(kernel, shop):
     write_notebook(shop / "a.ipynb", "from shop.orders import total\nprint('sum', total([x, 2]))", "%wes go")
-    with start_kernel(shop, "a.ipynb") as kernel:
-        kernel.run("%load_ext jupyter_wes\nx = 40")
-        kernel.client.session.metadata = {"cellId": "c2"}
-        yield kernel
+    kernel.run("%load_ext jupyter_wes\nx = 40")
+    kernel.client.session.metadata = {"cellId": "c2"}
+    return kernel
 
 
 def code(text):

@@ -51,10 +51,21 @@ for title, curve in curves.items():
 
 
 @pytest.fixture
-def notebook(root, model):
+def project(root):
     write_files(root, HELPERS)
     write_notebook(root / "a.ipynb", "")
-    with start_kernel(root, "a.ipynb") as kernel:
+    return root
+
+
+@pytest.fixture
+def notebook(project, kernel, model):
+    return LiveNotebook(kernel, model)
+
+
+@pytest.fixture
+def own_notebook(project, model):
+    """In a kernel of its own, since autoreload cannot be unloaded."""
+    with start_kernel(project, "a.ipynb") as kernel:
         yield LiveNotebook(kernel, model)
 
 
@@ -90,7 +101,10 @@ def test_fix(notebook):
     has(fix("load('x')"), "KeyError: 'x'", "ValueError: no such table", '<code name="find"', '<code name="load"')
 
 
-def test_warnings_come_once_and_only_where_they_matter(root, notebook):
+@pytest.mark.spawns
+def test_warnings_come_once_and_only_where_they_matter(root, own_notebook):
+    notebook = own_notebook
+
     def warnings(question="explain this", active=4):
         sent = notebook.ask(question, active=active)
         assert sent.count('name="<warning') == len(notebook.notices)

@@ -100,6 +100,7 @@ def hold_everywhere(kernel, model, projects, scratch):
     reach("streaming", "session_in('streaming').ask('Talk.')", lambda: has_streamed("streaming", 1))
 
 
+@pytest.mark.spawns
 @pytest.mark.parametrize("victim", ["kernel", "server"])
 def test_nothing_is_lost_or_left_behind(victim, projects, model, tmp_path):
     before = {name: files(workspace.root) for name, workspace in projects.items()}

@@ -27,11 +27,10 @@ HEAVY = {
 
 
 @pytest.fixture
-def kernel(shop, model):
+def kernel(kernel, shop):
     write_notebook(shop / "a.ipynb", "")
-    with start_kernel(shop, "a.ipynb") as kernel:
-        assert kernel.run("%load_ext jupyter_wes") == []
-        yield kernel
+    assert kernel.run("%load_ext jupyter_wes") == []
+    return kernel
 
 
 def last_blocks(model):
@@ -73,7 +72,7 @@ def test_without_the_extension_the_cell_above_is_the_saved_one_as_it_last_ran(sh
             "execute_request", {"code": source, "silent": False}, metadata={"cellId": cell_id}
         )
         kernel.client.shell_channel.send(request)
-    wait_for(lambda: model.requests)
+    kernel.run("pass")  # It waits behind the three.
     assert 'at="a.ipynb cell 1:1" why="the current cell">\nedited = 1' in last_blocks(model)[0]
 
 
@@ -136,31 +135,23 @@ def test_a_fault_is_shown_and_an_interrupt_stops_the_turn(kernel, model):
     assert "On." in kernel.text("%wes three")
 
 
-def test_no_module_of_the_project_is_imported(shop, kernel, model):
-    for name in (
-        "anthropic",
-        "anywidget",
-        "jinja2",
-        "tree_sitter",
-        "filelock",
-        "h2",
-        "brotli",
-        "trio",
-        "numpy",
-        "mine",
-    ):
-        (shop / f"{name}.py").write_text(f"open({str(shop / 'ran')!r}, 'a').write('{name} ')")
-    model.script("Safe.")
-    assert "Safe." in kernel.text("%wes explain `total`")
-    assert "checkout" in kernel.text("import jupyter_wes; jupyter_wes.Assistant().callers('total')")
-    kernel.run("import mine")
+@pytest.mark.spawns
+def test_loading_imports_nothing_heavy_and_asking_no_module_of_the_project(shop, model):
+    write_notebook(shop / "a.ipynb", "")
+    with start_kernel(shop, "a.ipynb") as kernel:
+        assert kernel.run("%load_ext jupyter_wes") == []
+        assert not HEAVY & set(json.loads(kernel.text("import sys, json; print(json.dumps(list(sys.modules)))")))
+
+        for name in (*HEAVY, "filelock", "h2", "brotli", "trio", "numpy", "mine"):
+            (shop / f"{name}.py").write_text(f"open({str(shop / 'ran')!r}, 'a').write('{name} ')")
+        model.script("Safe.")
+        assert "Safe." in kernel.text("%wes explain `total`")
+        assert "checkout" in kernel.text("import jupyter_wes; jupyter_wes.Assistant().callers('total')")
+        kernel.run("import mine")
     assert (shop / "ran").read_text() == "mine "
 
 
-def test_loading_imports_nothing_heavy(kernel):
-    assert not HEAVY & set(json.loads(kernel.text("import sys, json; print(json.dumps(list(sys.modules)))")))
-
-
+@pytest.mark.spawns
 def test_plain_ipython(shop, model):
     model.script("It is a sum.")
     typed = "%load_ext jupyter_wes\n6 * 7\n%wes what is this?\n"

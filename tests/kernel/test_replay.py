@@ -5,21 +5,15 @@ import shutil
 import subprocess
 import sys
 import threading
-from dataclasses import replace
 
 import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from jupyter_wes.base.errors import WesError
 from jupyter_wes.conversation.store import ConversationStore, follow_move
-from jupyter_wes.conversation.transcript import Turn
-from jupyter_wes.kernel.replay.answers import NO_MARKS, AnswerKind, StoredAnswer, packed, unpacked
-from jupyter_wes.kernel.replay.marks import Scene, changes_since, digest, marks_of
-from jupyter_wes.syntax.document import Part
 from tests.standin import Fail, Reply
 from tests.support.asking import SETTLEMENT, everything, set_settings
-from tests.support.jupyter import start_kernel, wait_for
+from tests.support.jupyter import wait_for
 from tests.support.projects import write_notebook
 
 LOAD = "%load_ext jupyter_wes"
@@ -51,13 +45,12 @@ def cells_of(kernel):
 
 
 @pytest.fixture
-def kernel(shop, model):
+def kernel(kernel, shop):
     write_notebook(shop / "a.ipynb", "print('one')", "%wes explain `total`")
-    with start_kernel(shop, "a.ipynb") as kernel:
-        yield kernel
+    return kernel
 
 
-def test_an_unchanged_cell_is_replayed_and_says_what_has_changed(shop, kernel, model, wes, workspace):
+def test_an_unchanged_cell_is_replayed_and_says_what_has_changed(shop, kernel, restart, model, wes, workspace):
     run, question, orders = cells_of(kernel), "%wes explain `total`", shop / "shop/orders.py"
     model.script("It **sums**.", "Afresh.", "A twin.", "A", "B", "C", "Other.", "Back.", "Anew.")
     run("c1", "import os; print(os.environ.get('N', 1), object())")
@@ -104,12 +97,11 @@ def test_an_unchanged_cell_is_replayed_and_says_what_has_changed(shop, kernel, m
 
     shutil.move(shop / "a.ipynb", shop / "b.ipynb")
     follow_move(shop / "a.ipynb", shop / "b.ipynb")
-    with start_kernel(shop, "b.ipynb") as restarted:
-        run = cells_of(restarted)
-        assert run("twin", question).endswith("A twin.")
-        ConversationStore(workspace).delete(ConversationStore(workspace).listed()[-1].id)
-        model.script("Asked again.")
-        assert run("twin", question).startswith("Asked again.")
+    run = cells_of(restart("b.ipynb"))
+    assert run("twin", question).endswith("A twin.")
+    ConversationStore(workspace).delete(ConversationStore(workspace).listed()[-1].id)
+    model.script("Asked again.")
+    assert run("twin", question).startswith("Asked again.")
 
 
 def test_edits_are_never_repeated_however_their_turn_ended(shop, kernel, model):
@@ -177,20 +169,19 @@ def test_fix_is_about_the_nearest_failed_cell_or_the_last_error(shop, kernel, mo
     assert "KeyError: 'tea'" in asked()[0]
 
 
-def test_vs_code_has_other_ids_each_time_and_a_console_replays_nothing(shop, model):
+@pytest.mark.spawns
+def test_vs_code_has_other_ids_each_time_and_a_console_replays_nothing(shop, restart, model):
     write_notebook(shop / "a.ipynb", LOAD, "x = 1", "%wes why?", "y = 2", "%wes why?")
     model.script("First.", "Second.", "One.", "Two.")
+    sources = [None, "x = 1", "%wes why?", "y = 2", "%wes why?"]
     for window, order in enumerate([(1, 2, 3, 4), (3, 4, 1, 2)]):
-        with start_kernel(shop) as kernel:
-            run = cells_of(kernel)
-            run("setup", f"__vsc_ipynb_file__ = {str(shop / 'a.ipynb')!r}")
-            sources = [None, "x = 1", "%wes why?", "y = 2", "%wes why?"]
-            shown = {n: run(f"vscode-notebook-cell:/a.ipynb#W{window}{n}", sources[n]) for n in order}
-            if window:
-                assert shown[2].endswith("again.\n\nFirst.")
-                assert shown[4].endswith("again.\n\nSecond.")
-                run("", "del __vsc_ipynb_file__")
-                assert [run("", "%wes and?")[:4] for _ in range(2)] == ["One.", "Two."]
+        run = cells_of(restart())
+        run("setup", f"__vsc_ipynb_file__ = {str(shop / 'a.ipynb')!r}")
+        shown = {n: run(f"vscode-notebook-cell:/a.ipynb#W{window}{n}", sources[n]) for n in order}
+    assert shown[2].endswith("again.\n\nFirst.")
+    assert shown[4].endswith("again.\n\nSecond.")
+    run("", "del __vsc_ipynb_file__")
+    assert [run("", "%wes and?")[:4] for _ in range(2)] == ["One.", "Two."]
 
 
 def nbconvert(file):
@@ -199,6 +190,7 @@ def nbconvert(file):
     return [output.data for cell in executed.cells for output in cell.get("outputs", []) if "data" in output]
 
 
+@pytest.mark.spawns
 def test_nbconvert_bills_once(shop, model):
     write_notebook(shop / "a.ipynb", LOAD, "%wes explain `total`", "%wes explain `total`", "%wes --new and now?")
     model.script("First.", "Second.", "Third.")
@@ -244,56 +236,3 @@ def test_the_answer_travels_in_the_notebook(shop, start_lab, model, monkeypatch,
     colleague.run_cell(4)
     expect(colleague.output(4)).to_contain_text("No model is connected")
     assert len(questions(model)) == 3
-
-
-MARKS = replace(NO_MARKS, code=(("a", "b", "c"),))
-GOOD = StoredAnswer("k", AnswerKind.ANSWERED, "2026-01-02T03:04:05+00:00", "Hi.", "m", 0.5, ("a.py",), MARKS)
-
-
-@pytest.mark.parametrize(
-    "fault",
-    [
-        {"at": "soon"},
-        {"at": "0001-01-01"},
-        {"text": None},
-        {"cost": "much"},
-        {"cost": float("nan")},
-        {"kind": "html"},
-        {"edited": "a.py"},
-        {"marks": []},
-        {"marks": {"code": [["a"]]}},
-    ],
-)
-def test_a_damaged_or_newer_value_is_refused_clearly(fault):
-    value = json.loads(json.dumps(packed("c1", [GOOD])))
-    assert unpacked(value) == ("c1", [GOOD])
-    value["answers"][0] |= fault
-    for bad, cause in ((value, "damaged"), ("text", "damaged"), ({"version": 2}, "newer")):
-        with pytest.raises(WesError, match=f"{cause}.*--fresh"):
-            unpacked(bad)
-
-
-@pytest.mark.parametrize(
-    ("then", "now", "is_same"),
-    [
-        ("<Model at 0x7f3a2b1c>\nWall time: 3 ms", "<Model at 0x7f0000aa>\nWall time: 1.2 s", True),
-        ("2026-01-02 03:04:05 done in 1.5s", "2026-02-03 11:00:00 done in 12.25s", True),
-        ("/lib/a.py:3: FutureWarning: old\n  warn()\n42", "42", True),
-        ("100%|██| 5/5 [00:01<00:00]\nCell In[3]", "100%|██| 5/5 [00:09<00:00]\nCell In[14]", True),
-        ("accuracy 0.91", "accuracy 0.92", False),
-        ("5 samples\n2026-01-02", "5 samples\n2026-01-03", False),
-        ("", "TypeError", False),
-    ],
-)
-def test_an_output_is_compared_in_substance(workspace, then, now, is_same):
-    before, after = (Scene(workspace, "a.ipynb", None, Part("f()", 1), output, None) for output in (then, now))
-    changes = changes_since(marks_of(Turn("why?"), before, before), after)
-    assert changes == ([] if is_same else ["the output of the cell above"])
-
-
-def test_marks_from_a_notebook_read_nothing_secret_or_outside(shop, workspace):
-    for file in (shop / ".env", shop.parent / "outside.txt", shop / "inside.txt"):
-        file.write_text("text")
-    paths = (".env", "../outside.txt", "inside.txt", "\0")
-    marks = replace(NO_MARKS, code=tuple((path, path, digest("text")) for path in paths))
-    assert changes_since(marks, Scene(workspace, "a.ipynb", None, None, None, None)) == [".env", "../outside.txt", "\0"]

@@ -1,9 +1,12 @@
+import pytest
+
 from tests.support.asking import set_settings
 from tests.support.jupyter import Server
 
 ROUTE = "wes/api/settings"
 
 
+@pytest.mark.spawns
 def test_only_the_listed_settings_are_read_and_changed(shop, tmp_path, workspace, monkeypatch):
     monkeypatch.setenv("WES_MODE", "read-only")
     before = 'budget = 3000  # Mine.\n\n[endpoints]\nopenai = "http://127.0.0.1:9"\n'

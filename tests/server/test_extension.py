@@ -8,6 +8,8 @@ from jupyter_wes.graph.queries import open_graph
 from tests.support.jupyter import Server, wait_for
 from tests.support.projects import write_files, write_notebook
 
+pytestmark = pytest.mark.spawns
+
 
 @pytest.fixture
 def server(shop, tmp_path):
@@ -22,6 +24,9 @@ def indexed(workspace, name):
 
 
 def test_the_index_is_built_in_the_background_and_follows_changes(server, shop, workspace):
+    assert server.request("wes/api/status", token=False)[0] == 403
+    for path in ("..", str(shop.parent), "missing.ipynb", "%00"):
+        assert server.request(f"wes/api/status?path={path}")[0] == 404
     assert server.index_status("shop/orders.py")["state"] == "indexing"
     wait_for(lambda: server.index_status()["state"] == "ready")
     assert server.index_status()["files"] == 5
@@ -35,15 +40,9 @@ def test_the_index_is_built_in_the_background_and_follows_changes(server, shop, 
     wait_for(lambda: not indexed(workspace, "edited"))
 
 
-def test_routes_need_a_token_and_stay_inside_the_root(server, shop):
-    assert server.request("wes/api/status", token=False)[0] == 403
-    assert server.request("wes/api/helper-kernel", "POST", token=False)[0] == 403
-    for path in ("..", str(shop.parent), "missing.ipynb", "%00"):
-        assert server.request(f"wes/api/status?path={path}")[0] == 404
-
-
 def test_there_is_one_helper_kernel_outside_the_project_and_nothing_outlives_the_server(shop, tmp_path, workspace):
     with Server(shop, tmp_path) as server:
+        assert server.request("wes/api/helper-kernel", "POST", token=False)[0] == 403
         helper = server.request("wes/api/helper-kernel", "POST")[1]
         assert server.request("wes/api/helper-kernel", "POST")[1] == helper
         assert "wes-helper" not in server.request("api/kernelspecs")[1]["kernelspecs"]

@@ -38,6 +38,7 @@ def started_by(server):
     return [command for command in commands if {"jupyter_wes.server.watcher", "ipykernel_launcher"} & set(command)]
 
 
+@pytest.mark.spawns
 def test_every_route_refuses_a_stranger_a_forged_request_and_a_missing_right(shop, tmp_path, workspace, monkeypatch):
     (tmp_path / "importable").mkdir()
     shutil.copy(Path(__file__).with_name("probe.py"), tmp_path / "importable")
@@ -73,6 +74,7 @@ def test_every_route_refuses_a_stranger_a_forged_request_and_a_missing_right(sho
         assert lower.json()["values"]["budget"] == 9
 
 
+@pytest.mark.spawns
 def test_the_status_of_a_server_inside_a_repository(shop, tmp_path, workspace):
     served = shop / "shop"
     write_files(tmp_path, "# --- elsewhere/a.py\ndef far(): ...\n")
