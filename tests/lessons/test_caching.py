@@ -10,8 +10,7 @@ from jupyter_wes.lessons.kit.exercises import RIGHT, WRONG
 from jupyter_wes.lessons.kit.requests import _keyless_provider
 from jupyter_wes.llm.usage import Usage
 from jupyter_wes.workspace.settings import Settings
-from tests.standin import billing, chat_rules
-from tests.standin.prompt import flatten, tokens
+from tests.standin import prompt as standin
 
 CHANGES = {
     "none": lambda run: run,
@@ -34,14 +33,20 @@ def usage_of(reported):
 @pytest.mark.parametrize("provider", ["anthropic", "openai"])
 def test_the_simulator_bills_as_the_stand_in_does(provider, change):
     """They share only the size of each block, and for an automatic cache its unit."""
-    vendor, theirs, sizes = VENDORS[provider], set(), []
+    vendor = VENDORS[provider]
+    theirs = set()
+    sizes = []
     is_explicit = provider == "anthropic"
-    rules = vendor.rules if is_explicit else replace(vendor.rules, minimum=0, unit=chat_rules.CACHE_UNIT)
+    rules = vendor.rules if is_explicit else replace(vendor.rules, minimum=0, unit=standin.CACHE_UNIT)
     ours = Cache(rules, lambda block: sizes.pop(0))
     for each in CHANGES[change](agent()).rounds:
         body = each.request.body(vendor.model)
-        sizes += [tokens(p.block) for p in flatten(body)] if is_explicit else [n for _, n in chat_rules._parts(body)]
-        reported = (billing.bill if is_explicit else chat_rules.bill_chat)(body, theirs)
+        if is_explicit:
+            sizes += [standin.tokens(part.block) for part in standin.flatten(body)]
+            reported = standin.bill(body, theirs)
+        else:
+            sizes += [size for _, size in standin.chat_parts(body)]
+            reported = standin.bill_chat(body, theirs)
         assert ours.send(blocks_of(body), each.at) == usage_of(reported) and not sizes
 
 
