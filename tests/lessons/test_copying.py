@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from jupyter_wes.cli import main
-from notebooks.refresh import executed
+from notebooks.refresh import offline_kernel
 
 
 def lessons(*arguments):
@@ -31,7 +31,9 @@ def test_the_tour_runs_without_a_key(tmp_path):
     tour = tmp_path / "course/shop/tour.ipynb"
     notebook = nbformat.read(tour, 4)
     notebook.cells.insert(0, nbformat.v4.new_code_cell("%load_ext jupyter_wes"))  # As the lab extension does.
-    shown = json.dumps([cell.get("outputs") for cell in executed(notebook, tour.parent).cells])
+    with offline_kernel(tour.parent) as execute:
+        execute(notebook)
+    shown = json.dumps([cell.get("outputs") for cell in notebook.cells])
     assert all(
         text in shown for text in ("renew_subscriptions", "GiftCard.pay", "basket: dict, 2 items", "Conversation")
     )
