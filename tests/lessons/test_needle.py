@@ -111,7 +111,10 @@ def test_failing_to_find_is_not_counted_as_failing_to_combine():
     assert f"got 0% (0 of {stacks})" in lesson.combining_effect(cannot_combine).text
 
 
-@pytest.mark.parametrize("name", ["anthropic:claude-sonnet-5-6", "openai:gpt-5.4"])
+# OpenAI's SDK runs `uname` for a header.
+@pytest.mark.parametrize(
+    "name", ["anthropic:claude-sonnet-5-6", pytest.param("openai:gpt-5.4", marks=pytest.mark.spawns)]
+)
 def test_a_live_run_shows_the_cost_then_scores_and_reports_the_servers_cache(
     name, model, use_model, types, capsys, tmp_path
 ):
