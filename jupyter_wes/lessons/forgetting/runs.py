@@ -77,9 +77,8 @@ def summarized(ask: Ask) -> Run:
         summary = finished(ask(Method.PLAIN.after(turn), "", f"{earlier}{dialogue}\n{_PLAIN_TASK}"))
         notes[turn] = summary
         since = turn
-    first = first_that_fits(
-        SIZES, BUDGET - History.of([], summary).tokens
-    )  # To be fair, it gets all of the budget too.
+    # To be fair, it gets all of the budget too.
+    first = first_that_fits(SIZES, BUDGET - History.of([], summary).tokens)
     return Run(History.of(SCRIPT[min(first, since) :], summary), notes=notes)
 
 
@@ -89,9 +88,8 @@ def compacted(ask: Ask) -> Run:
     for exchange in SCRIPT:
         last = conversation.play(exchange)
         if exchange.number in BREAKS:
-            notes[exchange.number] = conversation.compact(
-                BUDGET, partial(ask, Method.COMPACTION.after(exchange.number))
-            )
+            step = Method.COMPACTION.after(exchange.number)
+            notes[exchange.number] = conversation.compact(BUDGET, partial(ask, step))
     return Run(last, conversation.sent, notes)
 
 
