@@ -11,7 +11,7 @@ from jupyter_wes.base.errors import LimitError, NoModelError, WesError
 from jupyter_wes.base.imports import guarded
 from jupyter_wes.graph.diagram import Diagram, diagram_of
 from jupyter_wes.graph.indexer import Index
-from jupyter_wes.graph.model import Edge, IndexSummary, Reference
+from jupyter_wes.graph.model import Edge, IndexSummary, Reference, Relation
 from jupyter_wes.graph.queries import IMPACT_DEPTH, DamagedGraphError, Graph, open_graph
 from jupyter_wes.llm.usage import Spending, Usage
 from jupyter_wes.workspace.root import Workspace
@@ -133,7 +133,7 @@ class Assistant:
 
         return ledger_report(self._workspace, by, this_workspace)
 
-    def _related(self, relation: str, symbol: str) -> list[Reference]:
+    def _related(self, relation: Relation, symbol: str) -> list[Reference]:
         return self._query(lambda graph: graph.related(relation, symbol))
 
     def _query(self, question: Callable[[Graph], _T]) -> _T:

@@ -1,10 +1,9 @@
-"""A symbol's surroundings as a tree that can be drawn: callers level by level, its family and its callees."""
-# MERGED pointing: The symbol that a user points at.
+"""What the graph view draws: the symbol that a user points at, its callers level by level, its family and callees."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from jupyter_wes.graph.model import Link, Symbol
+from jupyter_wes.graph.model import Link, Role, Symbol
 from jupyter_wes.graph.queries import Graph
 
 MOST_NODES = 400  # On each side.
@@ -42,21 +41,40 @@ def diagram_of(graph: Graph, targets: list[Symbol], depth: int) -> Diagram:
     below = [link for target in targets for link in graph.implementations(target)]
     direct = [link for target in targets for link in _users(graph, target)]
     places = {(link.symbol, link.line) for link in direct}
-    direct += [
-        Link(link.symbol, link.line, link.reason, "guess" if heir.confidence == "guess" else link.confidence, "heir")
-        for heir in below
-        for link in _users(graph, heir.symbol)
-        if (link.symbol, link.line) not in places
-    ]
+    for implementation in below:
+        for link in _users(graph, implementation.symbol):
+            if (link.symbol, link.line) not in places:
+                confidence = "guess" if implementation.confidence == "guess" else link.confidence
+                direct.append(Link(link.symbol, link.line, link.reason, confidence, Role.IMPLEMENTATION_CALLER))
     _grow(graph, centre, direct, depth)
-    above = [link for target in targets for link in graph.overridden(target)]
-    if centre.symbol.kind != "method":
-        above = [link for target in targets for link in graph.bases(target)]
+    bases_of = graph.overridden if centre.symbol.kind == "method" else graph.bases
+    above = [link for target in targets for link in bases_of(target)]
     called = [link for target in targets for link in graph.callees(target)]
     implied = {one for link in called if link.symbol.kind == "class" for one in graph.constructors(link.symbol)}
     sides = [_nodes(above), _nodes(below), _nodes(link for link in called if link.symbol not in implied)]
     bases, implementations, callees = (side[:MOST_NODES] for side in sides)
     return Diagram(centre, bases, implementations, callees, sum(len(side[MOST_NODES:]) for side in sides))
+
+
+def symbol_at(graph: Graph, path: str, cell: int | None, line: int, word: str) -> Symbol | None:
+    """What `word` means on that line, else the innermost definition or the cell."""
+    symbols = [symbol for symbol in graph.in_file(path) if symbol.kind != "section"]
+    if not symbols:
+        return None
+    here = [symbol for symbol in symbols if symbol.cell == cell]
+    named = [symbol for symbol in symbols if symbol.short_name == word]
+    uses = graph.used_in(symbols[0].id, word) if word else []
+    around = [s for s in here if s.start_line <= line <= s.end_line and s.kind != "variable"]
+    candidates = [
+        *(s for s in named if (s.cell, s.line) == (cell, line)),
+        *(s for s, *at in uses if at == [cell, line]),
+        # A type in an annotation has no edge, and text that is not saved has other lines.
+        *(s for s, *_ in uses if s.kind in ("class", "interface", "function")),
+        *(s for s in named if s.kind in ("class", "interface") or (s.cell == cell and s.kind == "variable")),
+        *sorted(around, key=lambda s: (s.kind == "module", -s.start_line, s.kind == "cell")),
+        *(s for s in here if s.kind == "cell" and cell is not None),
+    ]
+    return next(iter(candidates), None)
 
 
 def _grow(graph: Graph, centre: Node, direct: list[Link], depth: int) -> None:
@@ -93,26 +111,5 @@ def _nodes(links: Iterable[Link]) -> list[Node]:
 
 def _note(link: Link) -> str:
     _, through, base = link.reason.partition(" through ")
-    notes = {"value": "as a value", "heir": link.reason, "base": "base"}
+    notes = {Role.VALUE: "as a value", Role.IMPLEMENTATION_CALLER: link.reason, Role.BASE: "base"}
     return f"through {base}" if through else notes.get(link.relation, "")
-
-
-def symbol_at(graph: Graph, path: str, cell: int | None, line: int, word: str) -> Symbol | None:
-    """What `word` means on that line, else the innermost definition or the cell."""
-    symbols = [symbol for symbol in graph.in_file(path) if symbol.kind != "section"]
-    if not symbols:
-        return None
-    here = [symbol for symbol in symbols if symbol.cell == cell]
-    named = [symbol for symbol in symbols if symbol.short_name == word]
-    uses = graph.used_in(symbols[0].id, word) if word else []
-    around = [s for s in here if s.start_line <= line <= s.end_line and s.kind != "variable"]
-    candidates = [
-        *(s for s in named if (s.cell, s.line) == (cell, line)),
-        *(s for s, *at in uses if at == [cell, line]),
-        # A type in an annotation has no edge, and text that is not saved has other lines.
-        *(s for s, *_ in uses if s.kind in ("class", "interface", "function")),
-        *(s for s in named if s.kind in ("class", "interface") or (s.cell == cell and s.kind == "variable")),
-        *sorted(around, key=lambda s: (s.kind == "module", -s.start_line, s.kind == "cell")),
-        *(s for s in here if s.kind == "cell" and cell is not None),
-    ]
-    return next(iter(candidates), None)

@@ -45,7 +45,8 @@ class StoredFacts(FreshFacts):
 
     def put(self, path: str, file: int, packed: bytes, mentions: Iterable[str]) -> None:
         self.remove(path)
-        self.files[path], self.packed[file] = file, packed
+        self.files[path] = file
+        self.packed[file] = packed
         for mention in mentions:
             self.mentions.setdefault(mention, []).append(file)
 

@@ -75,7 +75,8 @@ def _find_git(project: Path) -> str | None:
 @lru_cache(maxsize=128)
 def _read(repository: _Repository, path: str) -> tuple[tuple[Change, ...], ...]:
     """A failure is cached too, so that a slow repository costs its wait once."""
-    deadline, prefix = time.monotonic() + SECONDS, repository.prefix
+    deadline = time.monotonic() + SECONDS
+    prefix = repository.prefix
     with suppress(OSError, ValueError, subprocess.SubprocessError), tempfile.TemporaryDirectory() as own:
         _make_bare(Path(own), repository)
         places = {"GIT_DIR": own, "GIT_OBJECT_DIRECTORY": str(repository.folder / "objects")}

@@ -1,5 +1,4 @@
-"""Brings a workspace's graph up to date with its files."""
-# MERGED freshness: A turn wants a fresh graph, but never waits long for one.
+"""Brings a workspace's graph up to date with its files: `Index.update` waits for that, `refresh_briefly` not long."""
 
 import gc
 import sqlite3
@@ -22,6 +21,7 @@ from jupyter_wes.workspace.storage import WITHOUT_LIMIT, holding
 
 if TYPE_CHECKING:
     from jupyter_wes.graph.fact_sources import FactCache
+
 Progress = Callable[[int, int], None]  # Steps done, and steps in all.
 WAIT_SECONDS = 3.0
 STILL_INDEXING = "The project is still being indexed, so code that matters may be missing from this turn."
@@ -92,6 +92,18 @@ class Index:
             self.resolved = Update(db, self._facts, self.workspace.root.name).run(differences, progress)
 
 
+def refresh_briefly(workspace: Workspace, seconds: float | None = None) -> str | None:
+    """Returns what to tell the user if the graph is not up to date. A long update goes on in the background."""
+    update = in_thread("index", Index.of(workspace).update)
+    if not wait([update], WAIT_SECONDS if seconds is None else seconds).done:
+        return STILL_INDEXING
+    try:
+        update.result()
+    except WesError as error:
+        return f"The project could not be indexed. {error}"
+    return None
+
+
 def is_damage(error: Exception) -> bool:
     """What SQLite did not raise itself comes from bytes that it handed on."""
     return storage.is_damage(error) or not hasattr(error, "sqlite_errorname")
@@ -111,15 +123,3 @@ def _without_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-def refresh_briefly(workspace: Workspace, seconds: float | None = None) -> str | None:
-    """Returns what to tell the user if the graph is not up to date. A long update goes on in the background."""
-    update = in_thread("index", Index.of(workspace).update)
-    if not wait([update], WAIT_SECONDS if seconds is None else seconds).done:
-        return STILL_INDEXING
-    try:
-        update.result()
-    except WesError as error:
-        return f"The project could not be indexed. {error}"
-    return None

@@ -5,12 +5,13 @@ import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any
 
 from jupyter_wes.base.errors import SymbolError
 from jupyter_wes.graph.fact_sources import FactCache, StoredFacts
-from jupyter_wes.graph.model import Confidence, Edge, Symbol, place
+from jupyter_wes.graph.model import Confidence, Edge, EdgeKind, Symbol, place
 from jupyter_wes.graph.resolve.changes import KEY_BITS, KEY_MASK, file_of, mentions_of
+from jupyter_wes.graph.resolve.languages import language_of
+from jupyter_wes.syntax.extract import family_of
 from jupyter_wes.syntax.facts import FileFacts
 from jupyter_wes.workspace.root import Workspace
 
@@ -21,22 +22,26 @@ _CANDIDATES_LISTED = 20
 _STANDS = """(e.confidence != 'guess' OR e.kind = 'CALLS' OR NOT EXISTS (
                   SELECT 1 FROM edges o WHERE o.dst = e.dst AND o.kind = e.kind AND o.confidence != 'guess'))"""
 
+_Neighbour = tuple[Symbol, int, Confidence, int | None]
+
 
 class Lookup:
     def __init__(self, db: sqlite3.Connection, workspace: Workspace) -> None:
         self._db = db
         self.workspace = workspace
-        self._read: dict[tuple[int, tuple[str, ...], bool], list[tuple[Symbol, int, Confidence, Any]]] = {}
+        self._read: dict[tuple[int, tuple[str, ...], bool], list[_Neighbour]] = {}
 
     def matching(self, name: str) -> list[Symbol]:
         """The symbols that `name`, `Class.method`, `module.function` or `path::Class.method` can mean."""
-        path, _, dotted = name.strip().removesuffix("()").rpartition("::")
+        path, _, dotted = name.strip().rpartition("::")
+        if not dotted.endswith(".()"):  # That is the name of a call signature in TypeScript.
+            dotted = dotted.removesuffix("()")
         path = "/" + path.replace("\\", "/").removeprefix("./")
         named = self._symbols("s.short_name = ?", dotted.rpartition(".")[2])
         named = [s for s in named if path == "/" or f"/{s.path}".endswith(path)]
         named = [s for s in named if f"/{s.path}" == path] or named
         named = [s for s in named if s.kind != "variable"] or named
-        found = [s for s in named if _is_called(s, dotted)]
+        found = [s for s in named if language_of(family_of(s.path)).is_named(s, dotted)]
         if path != "/":
             found = [s for s in found if s.name == dotted] or found
         return found or [s for s in named if _is_reached_by(s, dotted)]
@@ -159,7 +164,7 @@ class Lookup:
         rows = self._db.execute(f"SELECT {SYMBOL_COLUMNS} FROM symbols s WHERE {where} {_IN_ORDER}", arguments)
         return [Symbol(*row) for row in rows]
 
-    def _neighbours(self, symbol: Symbol, *kinds: str, outgoing: bool) -> list[tuple[Symbol, int, Confidence, Any]]:
+    def _neighbours(self, symbol: Symbol, *kinds: EdgeKind, outgoing: bool) -> list[_Neighbour]:
         """The other end of each edge, with the edge's line (if it comes in), confidence and receiver."""
         if (key := (symbol.id, kinds, outgoing)) in self._read:  # Every override asks for the same bases.
             return self._read[key]
@@ -177,13 +182,6 @@ class Lookup:
 
 def file_range(ref: int) -> tuple[int, int]:
     return file_of(ref), ref | KEY_MASK
-
-
-def _is_called(symbol: Symbol, dotted: str) -> bool:
-    if symbol.kind == "function" and symbol.path.lower().endswith(".r"):  # There a dot is part of a name.
-        return symbol.name == dotted
-    is_constructor = symbol.path.endswith(".java") and f".{symbol.name}".endswith(f".{dotted}.{dotted}")
-    return f".{symbol.name}".endswith(f".{dotted}") and not is_constructor
 
 
 def _is_reached_by(symbol: Symbol, dotted: str) -> bool:

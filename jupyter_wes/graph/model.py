@@ -2,12 +2,16 @@
 
 import re
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, get_args
 
+# Literals and not enums: edges pass through `marshal`, which refuses a subclass of `str`.
+EdgeKind = Literal["CALLS", "REFERENCES", "USES", "IMPORTS", "EXTENDS", "IMPLEMENTS", "OVERRIDES", "DEFINES"]
 Confidence = Literal["exact", "inferred", "guess"]
-CONFIDENCES: tuple[Confidence, ...] = ("exact", "inferred", "guess")
-
+CONFIDENCES: tuple[Confidence, ...] = get_args(Confidence)  # The surest first.
+# What `Graph.related` can be asked. A tool's schema lists a Literal's values in place.
+Relation = Literal["callers", "callees", "implementations", "impact"]
 
 _TEST_FILE = re.compile(r"^test[_-]|_test\.py$|\.(?:test|spec)\.\w+$|Tests?\.java$")
 
@@ -55,6 +59,18 @@ class Symbol:
         return is_test_path(self.path)
 
 
+class Role(StrEnum):
+    """What a symbol is to the one that a query started from."""
+
+    TARGET = "target"
+    CALLER = "caller"
+    CALLEE = "callee"
+    VALUE = "value"  # It passes the target on without calling it.
+    BASE = "base"
+    IMPLEMENTATION = "implementation"
+    IMPLEMENTATION_CALLER = "implementation_caller"
+
+
 @dataclass(frozen=True)
 class Link:
     """A symbol that a query reached. `line` is the call for a caller, else the definition."""
@@ -63,7 +79,7 @@ class Link:
     line: int
     reason: str
     confidence: Confidence
-    relation: str
+    relation: Role
 
 
 @dataclass(frozen=True)
@@ -82,7 +98,7 @@ class Reference:
 class Edge:
     """For CALLS, `src_line` is the call and `dst_line` the definition."""
 
-    kind: str
+    kind: EdgeKind
     src: str
     src_path: str
     src_cell: int | None

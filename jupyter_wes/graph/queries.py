@@ -8,13 +8,12 @@ from functools import cached_property
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.graph.indexer import Index, is_damage
 from jupyter_wes.graph.lookup import Lookup
-from jupyter_wes.graph.model import CONFIDENCES, Confidence, Link, Reference, Symbol, weakest
+from jupyter_wes.graph.model import CONFIDENCES, Confidence, EdgeKind, Link, Reference, Relation, Role, Symbol, weakest
 from jupyter_wes.graph.search import Search
 from jupyter_wes.graph.store import graph_file, open_store
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.storage import explained
 
-RELATIONS = ("callers", "callees", "implementations", "impact")
 IMPACT_DEPTH = 3
 
 
@@ -37,6 +36,8 @@ def open_graph(workspace: Workspace) -> Iterator["Graph"]:
 
 
 class Graph(Lookup):
+    """Follows the edges that `Lookup` reads. Get one from `open_graph`."""
+
     @cached_property
     def search(self) -> Search:
         return Search(self._db)
@@ -45,7 +46,9 @@ class Graph(Lookup):
         return list(self._family(cls, upward=True))
 
     def bases(self, cls: Symbol) -> list[Link]:
-        return [Link(s, s.line, f"a base of {cls.name}", c, "base") for s, c in self._family(cls, upward=True).items()]
+        return [
+            Link(s, s.line, f"a base of {cls.name}", c, Role.BASE) for s, c in self._family(cls, upward=True).items()
+        ]
 
     def callers(self, target: Symbol) -> list[Link]:
         """Direct calls, and calls of a method that `target` overrides which could land on it.
@@ -53,15 +56,17 @@ class Graph(Lookup):
         For a module, a cell or a variable, the code in notebooks that uses those variables.
         """
         if target.kind == "module":
-            return self._incoming(target, "USES", "caller", f"uses a variable of {target.path}")
+            return self._incoming(target, "USES", Role.CALLER, f"uses a variable of {target.path}")
         if target.kind == "cell":
             holders = [*self.members(target), self._parent(target)]
             return best_of(link for holder in holders if holder != target for link in self.callers(holder))
         if target.kind == "variable":
-            return self._incoming(target, "USES", "caller", f"uses {target.name} from {self._parent(target).name}")
+            return self._incoming(target, "USES", Role.CALLER, f"uses {target.name} from {self._parent(target).name}")
         # A subclass's `super(...)` names no class, so a class's callers include its constructors'.
         called = [target, *(self.constructors(target) if target.kind == "class" else ())]
-        return best_of(link for one in called for link in self._incoming(one, "CALLS", "caller", f"calls {one.name}"))
+        return best_of(
+            link for one in called for link in self._incoming(one, "CALLS", Role.CALLER, f"calls {one.name}")
+        )
 
     def constructors(self, cls: Symbol) -> list[Symbol]:
         return [
@@ -69,46 +74,47 @@ class Graph(Lookup):
         ]
 
     def uses_as_value(self, target: Symbol) -> list[Link]:
-        return self._incoming(target, "REFERENCES", "value", f"uses {target.name} as a value")
+        return self._incoming(target, "REFERENCES", Role.VALUE, f"uses {target.name} as a value")
 
     def callees(self, source: Symbol) -> list[Link]:
         """What it calls, and the other cells' variables that it uses. A variable stands for its cell."""
         code = self._parent(source) if source.kind == "variable" else source
-        return best_of(
-            Link(
-                s,
-                s.line,
-                f"{'used' if s.kind in ('variable', 'cell', 'module') else 'called'} by {code.name}",
-                c,
-                "callee",
-            )
-            for s, _, c, _ in self._neighbours(code, "CALLS", "USES", outgoing=True)
-        )
+        links = []
+        for symbol, _, confidence, _ in self._neighbours(code, "CALLS", "USES", outgoing=True):
+            verb = "used" if symbol.kind in ("variable", "cell", "module") else "called"
+            links.append(Link(symbol, symbol.line, f"{verb} by {code.name}", confidence, Role.CALLEE))
+        return best_of(links)
 
     def implementations(self, target: Symbol) -> list[Link]:
         """Everything that overrides a method, or extends or implements a class."""
         verb = {"method": "overrides", "interface": "implements"}.get(target.kind, "extends")
         return [
-            Link(s, s.line, f"{verb if c == 'exact' else 'implements'} {target.name}", c, "implementation")
+            Link(s, s.line, f"{verb if c == 'exact' else 'implements'} {target.name}", c, Role.IMPLEMENTATION)
             for s, c in self._family(target, upward=False).items()
         ]
 
     def overridden(self, target: Symbol) -> list[Link]:
-        return [
-            Link(s, s.line, f"overridden by {target.name}", c, "base")
-            for s, c in (self._family(target, upward=True) if target.kind == "method" else {}).items()
-        ]
+        if target.kind != "method":
+            return []
+        above = self._family(target, upward=True)
+        return [Link(s, s.line, f"overridden by {target.name}", c, Role.BASE) for s, c in above.items()]
 
     def impact(self, targets: list[Symbol], depth: int) -> list[Link]:
         """What a change to `targets` can break: implementations, uses as a value, and callers `depth` levels up."""
         implementations = [link for target in targets for link in self.implementations(target)]
-        frontier = [Link(target, target.line, "", "exact", "target") for target in targets] + implementations
+        frontier = [Link(target, target.line, "", "exact", Role.TARGET) for target in targets] + implementations
         found = implementations + [link for start in frontier for link in self.uses_as_value(start.symbol)]
         chains: dict[Symbol, str] = {link.symbol: link.reason and f", which {link.reason}" for link in frontier}
         listed: set[Symbol] = set()
         for level in range(1, depth + 1):
             reached = best_of(
-                Link(c.symbol, c.line, c.reason + chains[step.symbol], weakest(c.confidence, step.confidence), "caller")
+                Link(
+                    c.symbol,
+                    c.line,
+                    c.reason + chains[step.symbol],
+                    weakest(c.confidence, step.confidence),
+                    Role.CALLER,
+                )
                 for step in frontier
                 for c in self.callers(step.symbol)
                 if level == 1 or (c.symbol not in listed and c.symbol not in targets)
@@ -122,8 +128,8 @@ class Graph(Lookup):
                     frontier.append(link)
         return found
 
-    def related(self, relation: str, name: str, depth: int = IMPACT_DEPTH) -> list[Reference]:
-        """One of `RELATIONS` for the symbol that `name` means."""
+    def related(self, relation: Relation, name: str, depth: int = IMPACT_DEPTH) -> list[Reference]:
+        """The rows of one question about the symbol that `name` means."""
         targets = self.find(name)
         if relation == "impact":
             links = self.impact(targets, depth)
@@ -133,7 +139,7 @@ class Graph(Lookup):
         return [Reference(k.symbol.name, k.symbol.path, k.symbol.cell, k.line, k.reason, k.confidence) for k in links]
 
     def _family(self, symbol: Symbol, upward: bool) -> dict[Symbol, Confidence]:
-        kinds = ("OVERRIDES",) if symbol.kind == "method" else ("EXTENDS", "IMPLEMENTS")
+        kinds: tuple[EdgeKind, ...] = ("OVERRIDES",) if symbol.kind == "method" else ("EXTENDS", "IMPLEMENTS")
         found: dict[Symbol, Confidence] = {symbol: "exact"}
         pending = [symbol]
         for current in pending:
@@ -144,22 +150,18 @@ class Graph(Lookup):
         del found[symbol]
         return found
 
-    def _incoming(self, target: Symbol, kind: str, relation: str, reason: str) -> list[Link]:
+    def _incoming(self, target: Symbol, kind: EdgeKind, role: Role, reason: str) -> list[Link]:
         links = [
-            Link(symbol, line, reason, confidence, relation)
+            Link(symbol, line, reason, confidence, role)
             for symbol, line, confidence, _ in self._neighbours(target, kind, outgoing=False)
         ]
-        calls = [
-            (b, call) for b in self.overridden(target) for call in self._neighbours(b.symbol, kind, outgoing=False)
-        ]
+        bases = self.overridden(target)
+        calls = [(base, call) for base in bases for call in self._neighbours(base.symbol, kind, outgoing=False)]
         receivers = self._receivers(target) if calls else set()
-        links += [
-            Link(
-                symbol, line, f"{reason} through {base.symbol.name}", weakest(c, base.confidence, "inferred"), relation
-            )
-            for base, (symbol, line, c, receiver) in calls
-            if receiver in receivers
-        ]
+        for base, (symbol, line, confidence, receiver) in calls:
+            if receiver in receivers:
+                through = f"{reason} through {base.symbol.name}"
+                links.append(Link(symbol, line, through, weakest(confidence, base.confidence, "inferred"), role))
         return best_of(links)
 
     def _parent(self, symbol: Symbol) -> Symbol:

@@ -63,7 +63,8 @@ class Scanner:
 
     def look_at(self, paths: set[str]) -> dict[str, Found]:
         """What `scan` would say of these paths."""
-        files, found = Files(self._workspace), {}
+        files = Files(self._workspace)
+        found = {}
         for path in filter(_is_read, paths):
             with suppress(OSError):
                 real = self._workspace.root / path
@@ -73,7 +74,9 @@ class Scanner:
         return found
 
     def _walk(self) -> dict[str, Found]:
-        files, found, began = Files(self._workspace), {}, time.time_ns()
+        files = Files(self._workspace)
+        found = {}
+        began = time.time_ns()
         code: list[tuple[str, os.DirEntry[str]]] = []
         documents: list[tuple[str, os.DirEntry[str]]] = []
         for path, entry in files.walk(may_be_read):

@@ -1,5 +1,4 @@
-"""The full-text index: each definition's own lines, and each section of a document."""
-# MERGED completing: The symbols whose names hold what a user has typed so far.
+"""Finds symbols by words: `Search` in the text of definitions and sections, `symbols_like` in their names."""
 
 import re
 import sqlite3
@@ -14,7 +13,7 @@ from jupyter_wes.syntax.words import searchable, unsplit
 from jupyter_wes.workspace.root import Workspace
 
 _CANDIDATES = 200
-_QUERY = rf"""SELECT {SYMBOL_COLUMNS} FROM symbols s
+_NAMES_LIKE = rf"""SELECT {SYMBOL_COLUMNS} FROM symbols s
     WHERE s.name LIKE '%' || :name || '%' ESCAPE '\' AND s.path LIKE '%' || :path ESCAPE '\'
       AND s.kind NOT IN ('module', 'cell', 'section', 'variable') AND instr(s.name, '<') = 0
     ORDER BY NOT (s.short_name LIKE :name || '%' ESCAPE '\' OR s.name LIKE :name || '%' ESCAPE '\'),
@@ -23,7 +22,10 @@ _QUERY = rf"""SELECT {SYMBOL_COLUMNS} FROM symbols s
 
 
 class Search:
-    """Ids differ between an updated index and a fresh one, so no result depends on their order."""
+    """The full-text index.
+
+    Ids differ between an updated index and a fresh one, so no result depends on their order.
+    """
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
@@ -80,11 +82,13 @@ def _phrase(term: str) -> str:
 
 
 def symbols_like(workspace: Workspace, typed: str, limit: int) -> list[tuple[Symbol, str]]:
-    """Each with the shortest name that means it alone. The graph is read as it is, never updated."""
+    """Completions for what a user has typed, each with the shortest name that means it alone. Updates nothing."""
     path, _, name = re.sub(r"[\\%_]", r"\\\g<0>", typed).rpartition("::")
     try:
         with open_store(workspace) as db:
-            found = {s.full_name: s for s in (Symbol(*row) for row in db.execute(_QUERY, {"name": name, "path": path}))}
+            found = {
+                s.full_name: s for s in (Symbol(*row) for row in db.execute(_NAMES_LIKE, {"name": name, "path": path}))
+            }
             best = sorted(found.values(), key=lambda symbol: symbol.is_test)[:limit]
             return [(symbol, _name_for(symbol, Lookup(db, workspace))) for symbol in best]
     except sqlite3.DatabaseError:  # The next question reports a damaged index, and mends it.

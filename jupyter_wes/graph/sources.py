@@ -80,7 +80,8 @@ class Sources:
         return self._is_fresh[path]
 
     def _extracted(self, path: str, stored: list[Symbol]) -> list[Symbol]:
-        document, ids = self.document(path), {(s.name, s.kind): s.id for s in stored}
+        document = self.document(path)
+        ids = {(s.name, s.kind): s.id for s in stored}
         rows = []
         if is_indexed(path):
             with suppress(UnreadableError):  # Another language, which has cells but no definitions.

@@ -47,7 +47,8 @@ class Update:
             readings = pool.map("read", [(path, file.real_path, digests.get(path)) for path, file in touched])
             for done, row in enumerate(readings):
                 progress(done, 2 * len(touched))
-                (path, file), reading = touched[done], Reading(*row)
+                path, file = touched[done]
+                reading = Reading(*row)
                 if reading.facts is None and reading.skipped is None and reading.sections is None:
                     self._sql.execute("UPDATE files SET stamp = ? WHERE path = ?", [file.stamp, path])
                 else:
@@ -73,7 +74,8 @@ class Update:
             """INSERT INTO files (path, stamp, digest, skipped, is_code, symbols)
                VALUES (:path, :stamp, :digest, :skipped, :is_code, :n)
                ON CONFLICT (path) DO UPDATE SET stamp = :stamp, digest = :digest, skipped = :skipped,
-                                                is_code = :is_code, symbols = :n, edges = edges * (:n > 0)""",
+                                                is_code = :is_code, symbols = :n,
+                                                edges = CASE WHEN :n > 0 THEN edges ELSE 0 END""",
             {
                 "path": path,
                 "stamp": stamp,
@@ -104,9 +106,8 @@ class Update:
             new = self._source.facts(file) if reading.facts else None
             self._changed_facts |= changed_facts(file, old, new)
             if new:
-                self._stale[file] = changed_content(old, new) | (
-                    (old or new).definitions.keys() - new.definitions.keys()
-                )
+                removed = old.definitions.keys() - new.definitions.keys() if old else set()
+                self._stale[file] = changed_content(old, new) | removed
             before = mentions_of(old) if old else set()
             sql.executemany(
                 "DELETE FROM mentions WHERE mention = ? AND file = ?", [(m, number) for m in before - reading.mentions]
@@ -117,7 +118,8 @@ class Update:
         sql = self._sql
         old = set(sql.execute("SELECT id, words FROM texts WHERE id BETWEEN ? AND ?", [file, file | KEY_MASK]))
         new = [(file | key, text) for key, text in words]
-        gone, added = sorted(old.difference(new)), [row for row in new if row not in old]
+        gone = sorted(old.difference(new))
+        added = [row for row in new if row not in old]
         sql.executemany("DELETE FROM texts WHERE id = ?", [row[:1] for row in gone])
         sql.executemany("INSERT INTO texts VALUES (?, ?)", added)
         if not self._is_first:
@@ -168,7 +170,9 @@ class Update:
         return map(again, files)
 
     def _store_edges(self, file: int, edges: list[tuple[Any, ...]], reads: bytes, definition_reads: bytes) -> None:
-        sql, number, own = self._sql, file >> KEY_BITS, f"id BETWEEN {file} AND {file | KEY_MASK}"
+        sql = self._sql
+        number = file >> KEY_BITS
+        own = f"id BETWEEN {file} AND {file | KEY_MASK}"
         sql.execute(f"DELETE FROM edges WHERE {own} AND owner IN ({','.join(map(str, self._stale[file]))})")
         count, last = sql.execute(f"SELECT count(*), coalesce(max(id), {file}) FROM edges WHERE {own}").fetchone()
         sql.executemany(

@@ -1,8 +1,8 @@
-"""Worker processes for a large index.
+"""The two steps of indexing that need no database, `read_file` and `resolve`, and the `Pool` that runs them.
 
-Not multiprocessing: forking a kernel is unsafe, and spawning would put the project on the child's path.
+A large index gets worker processes. They are not multiprocessing's: forking a kernel is unsafe, and spawning would put
+the project on the child's path.
 """
-# MERGED tasks: The two steps of indexing that need no database, so that any process can take them.
 
 import gc
 import marshal
@@ -30,6 +30,7 @@ from jupyter_wes.syntax.document import (
     source_digest,
 )
 from jupyter_wes.syntax.extract import extract, is_indexed
+from jupyter_wes.syntax.facts import MODULE, Definition
 from jupyter_wes.syntax.sections import MAX_BYTES, section_words, sections
 from jupyter_wes.syntax.words import definition_words
 from jupyter_wes.workspace.platforms import NO_WINDOW
@@ -72,21 +73,7 @@ def read_file(path: str, real_path: str, old_digest: str | None) -> Reading:
         facts = extract(path, document)
         if facts.family == "config":
             return Reading(digest, None, facts.to_bytes())
-        symbols = sorted(
-            (
-                d.key,
-                max(d.parent, 0),
-                d.name,
-                d.short_name,
-                d.kind,
-                d.cell,
-                d.line,
-                d.start_line,
-                d.head_line,
-                d.end_line,
-            )
-            for d in facts.definitions.values()
-        )
+        symbols = sorted(map(_symbol_row, facts.definitions.values()))
         rows, words = _sections(path, document, set(facts.definitions)) if is_notebook(path) else ([], [])
         words = sorted([*definition_words(facts, document).items(), *words])
         return Reading(digest, None, facts.to_bytes(), frozenset(mentions_of(facts)), symbols, words, rows)
@@ -96,9 +83,16 @@ def read_file(path: str, real_path: str, old_digest: str | None) -> Reading:
         return Reading(skipped=f"could not be read ({error!r})")
 
 
+def _symbol_row(d: Definition) -> tuple[Any, ...]:
+    lines = (d.line, d.start_line, d.head_line, d.end_line)
+    return (d.key, max(d.parent, MODULE), d.name, d.short_name, d.kind, d.cell, *lines)
+
+
 def _sections(path: str, document: Document, taken: set[int]) -> tuple[list[tuple[Any, ...]], list[tuple[int, str]]]:
     """Their rows and their words, under keys that no definition has."""
-    found, rows, words = sections(path, document), [], []
+    found = sections(path, document)
+    rows = []
+    words = []
     for (name, cell, start, end), text in zip(found, section_words(path, document, found), strict=True):
         key = zlib.crc32(name.encode())
         while key in taken:
@@ -111,7 +105,8 @@ def _sections(path: str, document: Document, taken: set[int]) -> tuple[list[tupl
 
 def resolve(resolver: Resolver, file: int, keys: Iterable[int], kept: dict[int, bytes]) -> Resolution:
     """Resolve some definitions of a file. `kept` is what its other definitions have read."""
-    rows, by_key = [], dict(kept)
+    rows = []
+    by_key = dict(kept)
     all_reads = set(array("I", b"".join(kept.values())))
     for key in keys:
         edges, reads = resolver.edges(file | key)
@@ -162,7 +157,8 @@ class Pool:
         """Every worker runs this before its next task."""
         message = marshal.dumps((task, [arguments]))
         for worker in self._workers:
-            worker.preparation, worker.is_prepared = message, False
+            worker.preparation = message
+            worker.is_prepared = False
 
     def map(self, task: str, jobs: Sequence[tuple[Any, ...]]) -> Iterator[Any]:
         """The results, in the order of `jobs`. The work starts at once."""
@@ -193,7 +189,8 @@ class _Worker:
         self._process: subprocess.Popen[bytes] | None = None
         if in_process_of_its_own:
             with suppress(OSError):
-                command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+                command = [sys.executable, "-P", "-m", __name__]
+                pipe = subprocess.PIPE
                 self._process = subprocess.Popen(
                     command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, creationflags=NO_WINDOW
                 )

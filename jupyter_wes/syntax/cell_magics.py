@@ -18,7 +18,10 @@ def cell_as_python(text: str) -> str:
         if magic[1] not in _PYTHON_CELLS:
             return ""
         lines[first] = ""
-    depth, quote, continued, in_command = 0, "", False, False
+    depth = 0
+    quote = ""
+    continued = False
+    in_command = False
     for number, line in enumerate(lines):
         starts_statement = not (depth or quote or continued)
         continued = line.endswith("\\")

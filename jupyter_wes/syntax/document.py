@@ -1,5 +1,4 @@
-"""A file's bytes as text: one part for a plain file, one for each cell of a notebook."""
-# MERGED outputs: A saved cell's outputs, whole.
+"""A file's bytes as text: one part for a plain file, and one for each cell of a notebook, with its outputs."""
 
 import codecs
 import hashlib
@@ -134,7 +133,15 @@ def notebook_document(notebook: Any) -> Document:
     return Document(tuple(_cell_part(position, cell) for position, cell in enumerate(cells, 1)), _language(notebook))
 
 
-def output_text(outputs: list[dict[str, Any]]) -> str:
+def saved_outputs(file: Path, position: int) -> Outputs:
+    """A cell's outputs as the file has them, images included."""
+    try:
+        return list(json.loads(read_bytes(file), strict=False)["cells"][position - 1]["outputs"])
+    except (ValueError, LookupError, TypeError):  # Markdown, or not saved yet.
+        return []
+
+
+def output_text(outputs: Outputs) -> str:
     """What a cell showed, as plain text. Images are named, never included."""
     pieces = (piece for piece in map(_output_piece, outputs) if piece is not None)
     text = _COLOUR_CODE.sub("", "\n".join(piece.rstrip("\n") for piece in pieces))
@@ -158,7 +165,8 @@ def _output_piece(output: dict[str, Any]) -> str | None:
 
 def _cell_part(position: int, cell: dict[str, Any]) -> Part:
     try:
-        source, kind = _joined(cell.get("source") or cell.get("input") or ""), _KINDS.get(cell["cell_type"], "raw")
+        source = _joined(cell.get("source") or cell.get("input") or "")
+        kind = _KINDS.get(cell["cell_type"], "raw")
     except (AttributeError, KeyError, TypeError) as error:
         raise UnreadableError(f"not a notebook: cell {position} has no valid type or source") from error
     cell_id = clean_text(cell["id"]) if isinstance(cell.get("id"), str) else None
@@ -195,10 +203,3 @@ def _as_chinese(data: bytes) -> str | None:
     wide = len(data) - len(text)
     rare = (len(data) - len(text.encode("gb2312", "ignore"))) // 2
     return text if wide > 1 and rare * 10 < wide else None
-
-
-def saved_outputs(file: Path, position: int) -> list[dict[str, Any]]:
-    try:
-        return list(json.loads(read_bytes(file), strict=False)["cells"][position - 1]["outputs"])
-    except (ValueError, LookupError, TypeError):  # Markdown, or not saved yet.
-        return []

@@ -1,42 +1,38 @@
-"""Which files are indexed, and by which extractor. A new language is a row here, and its module or query."""
+"""Which files are indexed, and by which extractor. A new language starts with a row here."""
 
 import re
 from importlib import import_module
 from posixpath import basename, splitext
+from typing import NamedTuple
 
 from jupyter_wes.syntax.document import Document, UnreadableError, is_notebook
 from jupyter_wes.syntax.facts import FileFacts
 
-_PYTHON, _SCRIPT = "python.statements:PythonExtractor", "script.declarations:ScriptExtractor"
+
+class _Grammar(NamedTuple):
+    family: str  # Files of one family can call one another. `graph/resolve/languages/` has a module of this name.
+    extractor: str  # Imported only when a file needs it.
+    endings: tuple[str, ...]
+
+
+_SCRIPT = "script.declarations:ScriptExtractor"
 _QUERIED = "queried:QueryExtractor"
-# Each grammar's extractor, and the endings of its files.
-_LANGUAGES = {
-    "python": (_PYTHON, ".py"),
-    "typescript": (_SCRIPT, ".ts .mts .cts"),
-    "tsx": (_SCRIPT, ".tsx"),
-    "javascript": (_SCRIPT, ".js .jsx .mjs .cjs"),
-    "java": ("java.declarations:JavaExtractor", ".java"),
-    "r": (_QUERIED, ".r"),
-    "julia": (_QUERIED, ".jl"),
+# By tree-sitter's name for the grammar, which is also the language that a notebook declares.
+_GRAMMARS = {
+    "python": _Grammar("python", "python.statements:PythonExtractor", (".py",)),
+    "typescript": _Grammar("script", _SCRIPT, (".ts", ".mts", ".cts")),
+    "tsx": _Grammar("script", _SCRIPT, (".tsx",)),
+    "javascript": _Grammar("script", _SCRIPT, (".js", ".jsx", ".mjs", ".cjs")),
+    "java": _Grammar("java", "java.declarations:JavaExtractor", (".java",)),
+    "r": _Grammar("r", _QUERIED, (".r",)),
+    "julia": _Grammar("julia", _QUERIED, (".jl",)),
 }
-_GRAMMARS = {ending: grammar for grammar, (_, endings) in _LANGUAGES.items() for ending in endings.split()}
-_ENDINGS = (*_GRAMMARS, ".ipynb")
+FAMILIES = tuple(dict.fromkeys(row.family for row in _GRAMMARS.values()))
+_BY_ENDING = {ending: grammar for grammar, row in _GRAMMARS.items() for ending in row.endings}
+_ENDINGS = (*_BY_ENDING, ".ipynb")
 _CONFIG = re.compile(r"package\.json|[tj]sconfig[\w.-]*\.json")
-_MINIFIED_BYTES, _MINIFIED_LINE = 10_000, 400
-
-
-def is_config(path: str) -> bool:
-    """A file that says what an import means."""
-    return path.endswith(".json") and _CONFIG.fullmatch(basename(path)) is not None
-
-
-def is_indexed(path: str) -> bool:
-    return path.lower().endswith(_ENDINGS) or is_config(path)
-
-
-def grammar_of(path: str, document: Document) -> str | None:
-    grammar = document.language if is_notebook(path) else _GRAMMARS.get(splitext(path)[1].lower())
-    return grammar if grammar in _LANGUAGES else None
+_MINIFIED_BYTES = 10_000
+_MINIFIED_LINE = 400
 
 
 def extract(path: str, document: Document) -> FileFacts:
@@ -45,20 +41,45 @@ def extract(path: str, document: Document) -> FileFacts:
         from jupyter_wes.syntax.script.config import config_facts
 
         return config_facts(document.parts[0].text)
-    grammar = _GRAMMARS.get(splitext(path)[1].lower(), document.language)
-    if grammar not in _LANGUAGES:
+    grammar = _by_ending(path) or document.language
+    if grammar not in _GRAMMARS:
         raise UnreadableError(f"{document.language} notebooks are not indexed")
-    if _LANGUAGES[grammar][0] == _SCRIPT and not is_notebook(path):
+    family, extractor, _ = _GRAMMARS[grammar]
+    if family == "script" and not is_notebook(path):
         if _is_minified(document.parts[0].text):
             raise UnreadableError("minified")
         if grammar == "javascript" and "/vendor/" in f"/{path}":  # What node_modules is, for a site without npm.
             raise UnreadableError("a library's copy, in a vendor folder")
-    module, _, name = _LANGUAGES[grammar][0].partition(":")
+    module, _, name = extractor.partition(":")
     try:
-        facts: FileFacts = getattr(import_module(f"{__package__}.{module}"), name)(grammar).run(document)
+        facts: FileFacts = getattr(import_module(f"{__package__}.{module}"), name)(grammar).run(document, family)
     except (RecursionError, ValueError) as error:  # marshal raises the second.
         raise UnreadableError("nested too deeply") from error
     return facts
+
+
+def is_indexed(path: str) -> bool:
+    return path.lower().endswith(_ENDINGS) or is_config(path)
+
+
+def is_config(path: str) -> bool:
+    """A file that says what an import means."""
+    return path.endswith(".json") and _CONFIG.fullmatch(basename(path)) is not None
+
+
+def grammar_of(path: str, document: Document) -> str | None:
+    grammar = document.language if is_notebook(path) else _by_ending(path)
+    return grammar if grammar in _GRAMMARS else None
+
+
+def family_of(path: str) -> str | None:
+    """By a file's name alone, so a notebook has none."""
+    grammar = _by_ending(path)
+    return _GRAMMARS[grammar].family if grammar else None
+
+
+def _by_ending(path: str) -> str | None:
+    return _BY_ENDING.get(splitext(path)[1].lower())
 
 
 def _is_minified(text: str) -> bool:

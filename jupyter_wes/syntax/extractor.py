@@ -1,5 +1,8 @@
-"""What the extractors of all languages share: scopes, definitions, uses and cells."""
-# MERGED cells: What a notebook's names hold from cell to cell, and which cell gave it to them.
+"""What the extractors of all languages share: scopes, definitions, uses and cells.
+
+An `Extractor` walks a file once and keeps, for each `Scope`, the expression that each name holds. In a notebook,
+`CellNames` also keeps which cell gave a name its value.
+"""
 
 import marshal
 import re
@@ -23,37 +26,6 @@ _LEAVES = frozenset({"def", "outside", "global", "int", "param", "self", "cls", 
 _CELL_MARKER = re.compile(r"^#[ \t]*%%(?!%)", re.MULTILINE)
 
 
-class _State(NamedTuple):
-    cell: int
-    value: Expr
-    origins: list[Definition]
-
-
-class CellNames:
-    """An *origin* is the variable of a cell that defines or changes a name; for an import, the cell itself."""
-
-    def __init__(self) -> None:
-        self.origins: dict[str, list[Definition]] = {}
-        self._history: dict[str, list[_State]] = {}
-
-    def add_origin(self, name: str, variable: Definition, replaces: bool) -> None:
-        earlier = [] if replaces else [origin for origin in self.origins.get(name, ()) if origin is not variable]
-        self.origins[name] = [*earlier[:1], *earlier[1:][1 - _LATEST_CHANGES :], variable]
-
-    def end_cell(self, cell: int, names: dict[str, Expr]) -> None:
-        for name, value in names.items():
-            history, origins = self._history.setdefault(name, []), self.origins.get(name, [])
-            if not history or history[-1].value is not value or history[-1].origins != origins:
-                history.append(_State(cell, value, origins))
-
-    def from_cell_on(self, name: str, cell: int) -> tuple[list[Expr], list[Definition]]:
-        """A function may run at any time after its cell: it sees what the name held then, and all that came later."""
-        history = self._history.get(name, [])
-        states = [state for state in history if state.cell <= cell][-1:] + [s for s in history if s.cell > cell]
-        origins = {origin.key: origin for state in states for origin in state.origins}
-        return [state.value for state in states], list(origins.values())
-
-
 @dataclass(slots=True)
 class Scope:
     """`owner` is the definition whose code this is; `this` is the instance that a method has."""
@@ -74,54 +46,10 @@ class Scope:
         return Scope(kind, owner or self.owner, self, self.this, returns=[])
 
 
-def either(alternatives: Iterable[Expr]) -> Expr:
-    flat: list[Expr] = []
-    for expr in alternatives:
-        for one in expr[1] if expr and expr[0] == "either" else (expr,):
-            if one not in flat:
-                flat.append(one)
-    return flat[0] if len(flat) == 1 else ("either", tuple(flat))
-
-
-def bounded(expr: Expr, limit: int = _MAX_EXPRESSION_BYTES) -> Expr:
-    """Variables are replaced by their values, which could double in size with each line."""
-    if expr is None or expr[0] in _LEAVES or len(marshal.dumps(expr, 2)) <= limit:
-        return expr
-    if expr[0] == "either":
-        return either([*(bounded(one, limit // 4) for one in expr[1][:3]), None])
-    if expr[0] == "call":
-        return ("call", bounded(expr[1], limit * 3 // 4), tuple(None for _ in expr[2]), ()) if limit > 200 else None
-    if expr[0] in ("attr", "field", "element", "await", "unpack") and limit > 200:
-        return (expr[0], bounded(expr[1], limit * 3 // 4), *expr[2:])
-    return None
-
-
-def first_items(items: list[Expr]) -> tuple[Expr, ...]:
-    """A display's items. Those past the limit count as one that is unknown."""
-    return tuple(items) if len(items) <= MAX_ITEMS else (*items[:MAX_ITEMS], None)
-
-
-def first_arguments(arguments: list[Expr]) -> tuple[Expr, ...]:
-    """A call's arguments. Those past the limit keep only their place."""
-    if len(arguments) <= MAX_ITEMS:
-        return tuple(arguments)
-    rest = (("spread", None) if argument and argument[0] == "spread" else None for argument in arguments[MAX_ITEMS:])
-    return (*arguments[:MAX_ITEMS], *rest)
-
-
-def children(node: Node | None) -> list[Node]:
-    return [] if node is None else [child for child in node.named_children if not child.is_extra or child.is_error]
-
-
-def last_line(node: Node) -> int:
-    row, column = node.end_point
-    return row + bool(column)
-
-
 class Extractor:
     """One file's extraction. A language's subclass says what each kind of node means."""
 
-    family = ""
+    this_keyword = ""  # What a method calls its instance, where that is no parameter.
     has_cells = False  # Whether `# %%` divides a script.
 
     def __init__(self, grammar: str) -> None:
@@ -150,20 +78,23 @@ class Extractor:
     def finish(self) -> None:
         """Called once every body has been read."""
 
-    def run(self, document: Document) -> FileFacts:
+    def run(self, document: Document, family: str) -> FileFacts:
         for part in document.parts:
             if part.kind != "code" or not part.text.strip():
                 continue
             text = self.prepare(part.text, part.cell is not None)
-            data, lines = text.encode(), part.text.count("\n") + (not part.text.endswith("\n"))
-            self._source, self._cell = text if text.isascii() else data, part.cell
+            data = text.encode()
+            lines = part.text.removesuffix("\n").count("\n") + 1
+            self._source = text if text.isascii() else data
+            self._cell = part.cell
             nodes = children(self._parser.parse(data))
             if part.cell is not None:
                 self._run_cell(part.cell, 1, lines, nodes)
                 continue
             self.module.end_line = lines
             if self.has_cells and (starts := [text.count("\n", 0, m.start()) + 1 for m in _CELL_MARKER.finditer(text)]):
-                starts[:0] = [1] if nodes and nodes[0].start_point[0] + 1 < starts[0] else []
+                if nodes and nodes[0].start_point[0] + 1 < starts[0]:  # Code above the first marker is a cell too.
+                    starts.insert(0, 1)
                 for number, (start, stop) in enumerate(zip(starts, [*starts[1:], lines + 1], strict=True), 1):
                     self._run_cell(number, start, stop - 1, [n for n in nodes if start <= n.start_point[0] + 1 < stop])
             else:
@@ -174,7 +105,7 @@ class Extractor:
         self.module.names = self.top.names
         self.finish()
         uses = dict(self.uses)
-        facts = FileFacts(self.family, self.definitions, tuple(self.stars), self.settings, marshal.dumps(uses, 4))
+        facts = FileFacts(family, self.definitions, tuple(self.stars), self.settings, marshal.dumps(uses, 4))
         facts.uses = uses
         vars(self).clear()  # The handlers make a cycle, which would keep all this until the next collection.
         return facts
@@ -190,7 +121,8 @@ class Extractor:
         self._later.append((work, scope, self._source, self._cell, self._cell_number))
 
     def within(self, scope: Scope, work: Callable[[], Any]) -> Any:
-        outer, self.scope = self.scope, scope
+        outer = self.scope
+        self.scope = scope
         result = work()
         self.scope = outer
         return result
@@ -240,7 +172,7 @@ class Extractor:
         first, *rest = text.split(".")
         if not all(name.lstrip("#$").isidentifier() for name in (first, *rest)):
             return None
-        value = self.scope.this if first == "this" and self.family != "python" else self.lookup(first)
+        value = self.scope.this if first == self.this_keyword else self.lookup(first)
         for name in rest:
             value = ("attr", value, name)
         return value
@@ -318,6 +250,82 @@ class Extractor:
         line, start, head, end = lines
         self.definitions[key] = Definition(key, name, kind, parent, self._cell, line, start, head, max(end, head))
         return self.definitions[key]
+
+
+class _State(NamedTuple):
+    cell: int
+    value: Expr
+    origins: list[Definition]
+
+
+class CellNames:
+    """An *origin* is the variable of a cell that defines or changes a name; for an import, the cell itself."""
+
+    def __init__(self) -> None:
+        self.origins: dict[str, list[Definition]] = {}
+        self._history: dict[str, list[_State]] = {}
+
+    def add_origin(self, name: str, variable: Definition, replaces: bool) -> None:
+        earlier = [] if replaces else [origin for origin in self.origins.get(name, ()) if origin is not variable]
+        self.origins[name] = [*earlier[:1], *earlier[1:][1 - _LATEST_CHANGES :], variable]
+
+    def end_cell(self, cell: int, names: dict[str, Expr]) -> None:
+        for name, value in names.items():
+            history = self._history.setdefault(name, [])
+            origins = self.origins.get(name, [])
+            if not history or history[-1].value is not value or history[-1].origins != origins:
+                history.append(_State(cell, value, origins))
+
+    def from_cell_on(self, name: str, cell: int) -> tuple[list[Expr], list[Definition]]:
+        """A function may run at any time after its cell: it sees what the name held then, and all that came later."""
+        history = self._history.get(name, [])
+        states = [state for state in history if state.cell <= cell][-1:] + [s for s in history if s.cell > cell]
+        origins = {origin.key: origin for state in states for origin in state.origins}
+        return [state.value for state in states], list(origins.values())
+
+
+def either(alternatives: Iterable[Expr]) -> Expr:
+    flat: list[Expr] = []
+    for expr in alternatives:
+        for one in expr[1] if expr and expr[0] == "either" else (expr,):
+            if one not in flat:
+                flat.append(one)
+    return flat[0] if len(flat) == 1 else ("either", tuple(flat))
+
+
+def bounded(expr: Expr, limit: int = _MAX_EXPRESSION_BYTES) -> Expr:
+    """Variables are replaced by their values, which could double in size with each line."""
+    if expr is None or expr[0] in _LEAVES or len(marshal.dumps(expr, 2)) <= limit:
+        return expr
+    if expr[0] == "either":
+        return either([*(bounded(one, limit // 4) for one in expr[1][:3]), None])
+    if expr[0] == "call":
+        return ("call", bounded(expr[1], limit * 3 // 4), tuple(None for _ in expr[2]), ()) if limit > 200 else None
+    if expr[0] in ("attr", "field", "element", "await", "unpack") and limit > 200:
+        return (expr[0], bounded(expr[1], limit * 3 // 4), *expr[2:])
+    return None
+
+
+def first_items(items: list[Expr]) -> tuple[Expr, ...]:
+    """A display's items. Those past the limit count as one that is unknown."""
+    return tuple(items) if len(items) <= MAX_ITEMS else (*items[:MAX_ITEMS], None)
+
+
+def first_arguments(arguments: list[Expr]) -> tuple[Expr, ...]:
+    """A call's arguments. Those past the limit keep only their place."""
+    if len(arguments) <= MAX_ITEMS:
+        return tuple(arguments)
+    rest = (("spread", None) if argument and argument[0] == "spread" else None for argument in arguments[MAX_ITEMS:])
+    return (*arguments[:MAX_ITEMS], *rest)
+
+
+def children(node: Node | None) -> list[Node]:
+    return [] if node is None else [child for child in node.named_children if not child.is_extra or child.is_error]
+
+
+def last_line(node: Node) -> int:
+    row, column = node.end_point
+    return row + 1 if column else row
 
 
 def alternatives(expr: Expr) -> tuple[Expr, ...]:

@@ -122,7 +122,7 @@ class FileFacts:
 
     @cached_property
     def calls(self) -> dict[str, list[tuple[Any, ...]]]:
-        return _calls_by_name(self.definitions, self.uses) if self.family in ("python", "script") else {}
+        return _calls_by_name(self.definitions, self.uses)
 
     def to_bytes(self) -> bytes:
         rows = [[getattr(d, slot) for slot in Definition.__slots__] for d in self.definitions.values()]

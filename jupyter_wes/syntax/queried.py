@@ -88,7 +88,6 @@ class QueryExtractor(Extractor):
 
     def __init__(self, grammar: str) -> None:
         super().__init__(grammar)
-        self.family = grammar
         self._query = query_for(grammar)
         self._code: dict[Node, Match] = {}
         self._targets: dict[Node, Match] = {}
@@ -215,7 +214,8 @@ class QueryExtractor(Extractor):
         callee = self._reference(written, match)
         keywords: list[tuple[str, Expr]] = []
         for node, is_by_name in self._items(match.part("arguments")):
-            value, role = self._value(node), self._role(node)
+            value = self._value(node)
+            role = self._role(node)
             if role == "keyword":
                 keywords.append((self._name(self._code[node].part("name")), value))
             elif is_by_name:
@@ -231,9 +231,12 @@ class QueryExtractor(Extractor):
 
     def _items(self, node: Node | None) -> list[tuple[Node, bool]]:
         """The entries of a list of arguments or parameters, and whether each must go by name."""
-        if node is None or self._role(node) == "identifier":
-            return [] if node is None else [(node, False)]
-        items, is_by_name = [], False
+        if node is None:
+            return []
+        if self._role(node) == "identifier":
+            return [(node, False)]
+        items = []
+        is_by_name = False
         for child in node.children:
             is_by_name = is_by_name or self._role(child) == "keywords"
             if child.is_named and (child.is_error or not child.is_extra) and self._role(child) != "skip":
@@ -265,7 +268,8 @@ class QueryExtractor(Extractor):
         """What is inside any `@target`s, and the type that they declare."""
         declared = None
         while node in self._targets and (match := self._targets[node]).role == "target":
-            node, declared = match.part("name"), declared or match.part("type")
+            node = match.part("name")
+            declared = declared or match.part("type")
         return node, declared
 
     def _type(self, node: Node | None) -> Expr:
@@ -345,10 +349,12 @@ class QueryExtractor(Extractor):
         return ("def", definition.key)
 
     def _function(self, match: Match) -> Expr:
-        written, listed = match.part("name"), match.part("parameters")
+        written = match.part("name")
+        listed = match.part("parameters")
         signature, result = self._unwrapped(match.part("signature"))
         if signature in self._code and self._role(signature) == "call":
-            written, listed = self._code[signature].part("callee"), self._code[signature].part("arguments")
+            written = self._code[signature].part("callee")
+            listed = self._code[signature].part("arguments")
         elif self._is_name(signature):
             written = signature
         formals = self._formals(listed or (None if written else signature), match)
@@ -405,7 +411,8 @@ class QueryExtractor(Extractor):
             if node == function.part("body"):
                 continue
             match = self._parameters.get(node) or Match("", node, {}, 0)
-            mode, target = _MODES.get(match.role, ""), match.part("name") or node
+            mode = _MODES.get(match.role, "")
+            target = match.part("name") or node
             formals.append(_Formal(target, _KEYWORD_MODES[mode] if is_by_name else mode, match.part("value")))
             if match.role == "parameter.any":
                 formals.append(_Formal(target, "**", None))

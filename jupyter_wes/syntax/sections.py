@@ -1,5 +1,4 @@
-"""The sections of documents, SQL and configuration, which the search finds one by one."""
-# MERGED text_files: Which files are documents, SQL or configuration.
+"""Which files are documents, SQL or configuration, and their sections, which the search finds one by one."""
 
 import re
 from collections import Counter
@@ -21,14 +20,20 @@ _ENDINGS = {
     "plain": ".dockerfile",
 }
 _FORMATS = {ending: name for name, endings in _ENDINGS.items() for ending in endings.split()}
-_STEMS = {"readme": "prose", "makefile": "make", "gnumakefile": "make", "justfile": "make", "snakefile": "make"}
+_STEMS = {
+    "readme": "prose",
+    **dict.fromkeys(("makefile", "gnumakefile", "justfile", "snakefile"), "make"),
+    **dict.fromkeys(("dockerfile", "containerfile", "procfile"), "plain"),
+}
 _NOT_WORTH_READING = re.compile(r"(?:^|[.-])lock\.|^(?:licen[cs]e|copying|notice|authors)\b|^\.wes\.toml$")
 _DOCUMENT_FOLDERS = frozenset({"doc", "docs", "documentation", "notes", "manual", "requirements"})
 _DATA_FOLDERS = frozenset({"data", "dataset", "datasets", "fixtures", "testdata", "cassettes", "mlruns", "wandb"})
 _DOCUMENT_NAMES = ("readme", "requirements", "changes", "changelog", "notes", "todo", "install", "cmakelists")
-_ALL_ENDINGS, _ALL_STEMS = tuple(_FORMATS), tuple(_STEMS)
+_ALL_ENDINGS = tuple(_FORMATS)
+_ALL_STEMS = tuple(_STEMS)
 MAX_BYTES = 1_000_000
-_LONG_LINES, _LONG_CHARACTERS = 60, 3000
+_LONG_LINES = 60
+_LONG_CHARACTERS = 3000
 _SHORT_LINES = 8
 _TITLE_CHARACTERS = 60
 _OTHER_CONFIGURATION = (".json", ".jsonc", ".xml", ".tf", ".sh", ".example", ".sample", ".template")
@@ -47,9 +52,6 @@ _STARTS = {
 }
 _UNDERLINE = re.compile(r"([=~^*#+-])\1{2,}\s*")
 _ROWS = re.compile(r"(?i)\s*(?:insert into\s.{0,500}?\svalues|copy\s.{0,500}?\sfrom stdin)\b")
-
-
-_STEMS |= dict.fromkeys(("dockerfile", "containerfile", "procfile"), "plain")
 
 
 def text_format(path: str) -> str | None:
@@ -123,7 +125,9 @@ def _is_data(kind: str, text: str) -> bool:
 
 
 def _titles(kind: str, lines: list[str]) -> Iterator[tuple[int, str]]:
-    is_prose, is_fenced, last = kind in ("markdown", "prose"), False, -_SHORT_LINES
+    is_prose = kind in ("markdown", "prose")
+    is_fenced = False
+    last = -_SHORT_LINES
     for number, line in enumerate(lines):
         if is_prose and line.lstrip().startswith("```" if kind == "prose" else ("```", "~~~")):
             is_fenced = not is_fenced
@@ -145,10 +149,13 @@ def _titles(kind: str, lines: list[str]) -> Iterator[tuple[int, str]]:
 def _pieces(lines: list[str], start: int, end: int) -> Iterator[tuple[int, int]]:
     """A long section is cut, at a blank line if there is one. Lines count from 1. A dump's rows are no section."""
     while start < end and not _ROWS.match(lines[start]):
-        stop, size, blank = start, 0, 0
+        stop = start
+        size = 0
+        blank = 0
         while stop < end and stop - start < _LONG_LINES and size < _LONG_CHARACTERS:
             size += len(lines[stop])
-            blank = stop if not lines[stop].strip() and stop - start > _SHORT_LINES else blank
+            if not lines[stop].strip() and stop - start > _SHORT_LINES:
+                blank = stop
             stop += 1
         stop = blank if blank and stop < end else stop
         if filled := [n for n in range(start, stop) if lines[n].strip()]:

@@ -4,7 +4,6 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from pydantic import Field
 
@@ -13,7 +12,7 @@ from jupyter_wes.agent.tools.context import LINE_CHARACTERS, PrivateFileError, R
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.data_files import describe_file, is_data_file
 from jupyter_wes.context.items import Item
-from jupyter_wes.graph.model import CONFIDENCES, place
+from jupyter_wes.graph.model import Relation, place
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.messages import ToolCall
@@ -42,7 +41,7 @@ def list_files(context: ToolContext, call: ToolCall, arguments: ListFilesArgumen
 
 
 class GraphArguments(Arguments):
-    relation: Literal["callers", "callees", "implementations", "impact"]
+    relation: Relation
     symbol: str = Field(description=SYMBOL)
     skip: Whole = 0
 
@@ -51,7 +50,7 @@ class GraphArguments(Arguments):
 def graph(context: ToolContext, call: ToolCall, arguments: GraphArguments) -> str:
     with open_graph(context.workspace) as opened:
         found = opened.related(arguments.relation, arguments.symbol)
-    found.sort(key=lambda row: row.confidence == CONFIDENCES[-1])
+    found.sort(key=lambda row: row.confidence == "guess")
     rows = [f"{r.name} at {place(r.path, r.cell, r.line)}: {r.reason} ({r.confidence})" for r in found]
     return context.limit.listing(rows, arguments.skip) or "The graph has none."
 

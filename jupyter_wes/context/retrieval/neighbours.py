@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 
 from jupyter_wes.context.retrieval.candidates import ONE_OF_MANY, Candidate, only_first
-from jupyter_wes.graph.model import Link, Symbol
+from jupyter_wes.graph.model import Link, Role, Symbol
 from jupyter_wes.graph.queries import Graph
 
 _LEVELS_TO_TESTS = 4
@@ -124,7 +124,7 @@ def _ways_to_tests(graph: Graph, direct: list[Link], known: set[Symbol], wanted:
                 if link.confidence == "guess" or link.symbol in paths or link.symbol in known:
                     continue
                 reason = f"{link.reason}, which {paths[callee][-1].reason}"
-                paths[link.symbol] = [*paths[callee], Link(link.symbol, link.line, reason, link.confidence, "caller")]
+                paths[link.symbol] = [*paths[callee], Link(link.symbol, link.line, reason, link.confidence, Role.CALLER)]
                 reached.append(link.symbol)
                 if link.symbol.is_test:
                     to_tests.append(paths[link.symbol][1:])

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jupyter_wes.graph.resolve import library
 from jupyter_wes.graph.resolve.changes import KEY_MASK, file_of
+from jupyter_wes.graph.resolve.languages import language_of
 from jupyter_wes.graph.resolve.names import container_base
-from jupyter_wes.graph.resolve.signatures import Call, argument_for, best_overloads
+from jupyter_wes.graph.resolve.signatures import Call, argument_for
 from jupyter_wes.graph.resolve.values import (
     ANY,
     CLASSES,
@@ -24,16 +25,17 @@ from jupyter_wes.graph.resolve.values import (
     unify,
     union,
 )
+from jupyter_wes.syntax.extract import FAMILIES
 from jupyter_wes.syntax.extractor import is_constant
-from jupyter_wes.syntax.facts import Expr
 
 if TYPE_CHECKING:
     from jupyter_wes.graph.resolve.inference import Types
 
-CONSTRUCTORS = {"python": "__init__", "script": "constructor", "java": "<init>", "r": "initialize"}
+CONSTRUCTORS = {family: language_of(family).constructor for family in FAMILIES if language_of(family).constructor}
 _CALL_METHODS = ("__call__", "()")
 # Following arguments costs a look at every call of that name, so a common name is not followed.
-_MAX_CALLING_FILES, _MAX_CALLS = 8, 24
+_MAX_CALLING_FILES = 8
+_MAX_CALLS = 24
 
 
 class Target(NamedTuple):
@@ -56,26 +58,28 @@ class Calls:
         self._local_results.clear()
 
     def targets(self, file: int, call: Call) -> list[Target]:
-        types, callee = self._types, self._names.expand(file, call[1])
+        callee = self._names.expand(file, call[1])
         if callee is None or callee[0] != "attr":
-            found = [Target(value) for value in types.objects(file, callee)]
+            found = [Target(value) for value in self._types.objects(file, callee)]
         else:
-            found = [t for owner in types.objects(file, callee[1]) for t in self._taken_from(owner, callee[2])]
-        if self._names.family(file) == "java" and (
-            functions := [t.callee[1] for t in found if t.callee[0] == "function"]
-        ):
-            best = self._best(file, functions, call)
-            found = [t for t in found if t.callee[0] == "function" and t.callee[1] in best]
-        return found
+            owners = self._types.objects(file, callee[1])
+            found = [target for owner in owners for target in self._taken_from(owner, callee[2])]
+        language = self._program.language(file)
+        if not language.has_overloads:
+            return found
+        overloads = [target for target in found if target.callee[0] == "function"]
+        if not overloads:
+            return found
+        best = language.best_overloads(self._types, file, [target.callee[1] for target in overloads], call)
+        return [target for target in overloads if target.callee[1] in best]
 
     def constructors(self, file: int, cls: Value, call: Call) -> list[int]:
-        family = self._names.family(cls[1])
-        members = self._names.member(cls[1], CONSTRUCTORS.get(family, ""), cls[0] == "super")
-        found = [value[1] for value in members if value[0] == "function"]
-        return self._best(file, found, call) if family == "java" else found
+        language = self._program.language(cls[1])
+        found = self._names.methods(cls[1], language.constructor, cls[0] == "super")
+        return language.best_overloads(self._types, file, found, call)
 
     def call_methods(self, instance: Value) -> list[int]:
-        return [v[1] for name in _CALL_METHODS for v in self._names.member(instance[1], name) if v[0] == "function"]
+        return [method for name in _CALL_METHODS for method in self._names.methods(instance[1], name)]
 
     def result(self, file: int, call: Call) -> Values:
         # A local variable's call is met at each use of the variable.
@@ -92,7 +96,7 @@ class Calls:
         return substitute(values, self._bindings(function, owner, file, call)) if is_open(values) else values
 
     def method_result(self, owner: Value, *names: str) -> Values:
-        methods = [v[1] for name in names for v in self._names.member(owner[1], name) if v[0] == "function"]
+        methods = [method for name in names for method in self._names.methods(owner[1], name)]
         return union(self.returned(method, owner) for method in methods)
 
     def decorated(self, function: int) -> Values:
@@ -108,20 +112,24 @@ class Calls:
         return calls if len(calls) <= _MAX_CALLS else []
 
     def expected(self, file: int, expr: tuple[Any, ...]) -> Values:
+        """What a call wants as one of its arguments."""
         _, callee, earlier, index = expr
-        call, found = ("call", callee, earlier, ()), []
+        call = ("call", callee, earlier, ())
+        found = []
         open_call = ("call", callee, (*earlier, ("fn", (), None), ("spread", None)), ())
         for value, owner, _ in self.targets(file, open_call):
             functions = [value[1]] if value[0] == "function" else []
             if value[0] in (*CLASSES, "super"):
-                functions, owner = self.constructors(file, value, open_call), None
+                functions = self.constructors(file, value, open_call)
+                owner = None
             for function in functions:
                 parameters = self._program.parameters(function)
                 if index >= 0 and parameters and (index < len(parameters) or parameters[-1][2] == "*"):
                     declared = self._names.typed(file_of(function), parameters[min(index, len(parameters) - 1)][1])
                     found.append(substitute(declared, self._bindings(function, owner, file, call)))
             if owner and owner[0] in CONTAINERS and value[0] == "outside":
-                found.append((library.callback_of(owner, value[1], self._names.family(file)),))
+                key_first = self._program.language(file).map_callbacks_take_key_first
+                found.append((library.callback_of(owner, value[1], key_first),))
             elif value[0] == "outside" and earlier:  # Such as sorted(items, key=...) or each(items, ...).
                 given = self._types.objects(file, earlier[0])
                 found += [(("fn", (elements((v,)),), ()),) for v in given if v[0] == "list"]
@@ -134,31 +142,19 @@ class Calls:
         for value in concrete(functions):
             if value[0] == "fn":
                 found += value[1][index : index + 1]
-            methods = (
-                [value[1]] if value[0] == "function" else self._only_method(value) if value[0] == "instance" else []
-            )
-            for method in methods:
-                for _, declared, _, _ in self._program.parameters(method)[index : index + 1]:
-                    found.append(
-                        substitute(self._names.typed(file_of(method), declared), self._bindings(method, value))
-                    )
+            for function in self._functions_behind(value):
+                for _, declared, _, _ in self._program.parameters(function)[index : index + 1]:
+                    values = self._names.typed(file_of(function), declared)
+                    found.append(substitute(values, self._bindings(function, value)))
         return union(found) or UNKNOWN
 
-    def _only_method(self, instance: Value) -> list[int]:
-        """What a function stands for where an interface is expected."""
-        if (methods := self.call_methods(instance)) or self._names.family(instance[1]) != "java":
-            return methods
-        interfaces = [ref for ref in self._names.lineage(instance[1]) if self._program.shape(ref).kind == "interface"]
-        members = (
-            v
-            for ref in interfaces
-            for name in self._program.interface_members(ref)
-            for v in self._names.member(ref, name)
-        )
-        return [v[1] for v in members if v[0] == "function" and "abstract" in self._program.shape(v[1]).flags][:1]
-
-    def _best(self, file: int, functions: list[int], call: Call) -> list[int]:
-        return best_overloads(self._names, functions, call, lambda expr: self._types.evaluate(file, expr))
+    def _functions_behind(self, wanted: Value) -> list[int]:
+        """What an anonymous function stands for, where a function or an interface is wanted."""
+        if wanted[0] == "function":
+            return [wanted[1]]
+        if wanted[0] != "instance":
+            return []
+        return self.call_methods(wanted) or self._program.language(wanted[1]).lambda_methods(self._names, wanted[1])
 
     def _taken_from(self, owner: Value, name: str) -> list[Target]:
         if owner == ANY:
@@ -169,8 +165,8 @@ class Calls:
                 return [Target(method, owner, True) for method in methods]
             if owner[0] in INSTANCES and not members and (bases := container_base(self._names, owner)):
                 return [Target(("outside", name), base) for base in bases]
-            if self._names.family(owner[1]) == "java":
-                return [self._undeclared_in_java(owner, name)]
+            if undeclared := self._program.language(owner[1]).undeclared_method(self._types, owner, name):
+                return [Target(undeclared, owner)]
         elif owner[0] in CONTAINERS:
             return [Target(("outside", name), owner)]
         elif owner[0] == "function" and name in ("call", "apply", "bind"):
@@ -178,13 +174,6 @@ class Calls:
         elif owner[0] == "foreign" or (owner[0] == "fn" and name in ("apply", "get", "call")):
             return [Target(owner, owner)]
         return [Target(value, owner) for value in concrete(self._types.attribute(owner, name))]
-
-    def _undeclared_in_java(self, owner: Value, name: str) -> Target:
-        """A library's method, or a getter that Lombok writes."""
-        field = name[3:4].lower() + name[4:]
-        if name.startswith("get") and self._names.has_field(owner[1], field):
-            return Target(("fn", (), self._types.attribute(owner, field, methods=False)), owner)
-        return Target(("outside", name), owner)
 
     def _called(self, file: int, target: Target, call: Call) -> Values:
         callee, owner, _ = target
@@ -231,7 +220,9 @@ class Calls:
     def _bindings(self, function: int, owner: Value | None, file: int = 0, call: Call | None = None) -> Bindings:
         bindings: Bindings = {}
         if owner and owner[0] in OBJECTS and self._program.shape(function).kind == "method":
-            instance = owner if owner[0] in INSTANCES else ("instance" if owner[0] == "class" else "self", owner[1], ())
+            instance = owner
+            if owner[0] not in INSTANCES:
+                instance = ("instance" if owner[0] == "class" else "self", owner[1], ())
             bindings = {**self._names.bindings(instance, self._program.parent(function)), "self": (instance,)}
             for name in self._program.shape(function).type_parameters:
                 bindings.pop(name, None)
@@ -248,22 +239,24 @@ class Calls:
         return bindings
 
     def _decorated(self, function: int) -> Values:
-        value: Expr = ("def", function & KEY_MASK)
-        for decorator in self._program.shape(function).decorators[:1]:
-            made = self._types.objects(file_of(function), ("call", decorator, (value,), ()))
-            return tuple(v for v in made if v[0] == "instance")
-        return ()
+        decorators = self._program.shape(function).decorators
+        if not decorators:
+            return ()
+        call = ("call", decorators[0], (("def", function & KEY_MASK),), ())
+        return tuple(value for value in self._types.objects(file_of(function), call) if value[0] == "instance")
 
     def _passed(self, function: int, index: int) -> Values:
-        shape, parameters = self._program.shape(function), self._program.parameters(function)
+        shape = self._program.shape(function)
+        parameters = self._program.parameters(function)
         found = [
             self.parameter_of(self.expected(file_of(function), ("expected", decorator, (), 0)), index)
             for decorator in shape.decorators[-1:]
         ]
         calls = self.sites(self._site_name(function))
-        for number, skip in self._ask(self._call_sites, [], function) if calls else ():
-            file, call = calls[number]
-            found += [self._types.evaluate(file, e) for e in argument_for(parameters, index, call, skip)]
+        if calls:
+            for number, skip in self._ask(self._call_sites, [], function):
+                file, call = calls[number]
+                found += [self._types.evaluate(file, expr) for expr in argument_for(parameters, index, call, skip)]
         return tuple(("instance", v[1], ()) if v[0] == "self" else v for v in known(concrete(union(found))))
 
     def _site_name(self, function: int) -> str:
@@ -272,15 +265,22 @@ class Calls:
 
     def _call_sites(self, function: int) -> list[tuple[int, int]]:
         """The number of each of the `sites` that reaches a function, and 1 if it passes `self` as well."""
-        shape, sites = self._program.shape(function), []
-        lineage = self._names.lineage(self._program.parent(function)) if shape.kind == "method" else ()
+        is_method = self._program.shape(function).kind == "method"
+        lineage = self._names.lineage(self._program.parent(function)) if is_method else ()
+        sites = []
         for number, (file, call) in enumerate(self.sites(self._site_name(function))):
-            for callee, owner, is_method in self.targets(file, call):
+            for target in self.targets(file, call):
+                callee = target.callee
                 if callee[0] in CLASSES and function in self.constructors(file, callee, call):
                     sites.append((number, 0))
                 elif callee[0] == "function" and (
-                    callee[1] == function or (is_method and self._program.parent(callee[1]) in lineage)
+                    callee[1] == function or (target.is_method and self._program.parent(callee[1]) in lineage)
                 ):
-                    unbound = is_method and owner and owner[0] in CLASSES and self._names.family(file) == "python"
-                    sites.append((number, int(bool(unbound) and not {"staticmethod", "classmethod"} & {*shape.flags})))
+                    sites.append((number, 1 if self._passes_self(file, target, function) else 0))
         return sites
+
+    def _passes_self(self, file: int, target: Target, function: int) -> bool:
+        """As in `Base.method(self)`."""
+        is_from_class = target.is_method and target.owner is not None and target.owner[0] in CLASSES
+        takes_instance = {"staticmethod", "classmethod"}.isdisjoint(self._program.shape(function).flags)
+        return is_from_class and takes_instance and self._program.language(file).has_explicit_self

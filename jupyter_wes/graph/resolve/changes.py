@@ -5,16 +5,37 @@ A *ref* names a definition: its file's id above, and its key in the lower 32 bit
 
 import zlib
 from collections.abc import Iterable
+from enum import StrEnum
 from posixpath import basename, dirname
 from typing import Any
 
-from jupyter_wes.syntax.facts import FUNCTION_KINDS, MODULE, TYPE_KINDS, Definition, Expr, FileFacts
+from jupyter_wes.graph.resolve.languages import language_of
+from jupyter_wes.syntax.facts import Definition, Expr, FileFacts
 
 KEY_BITS = 32
 KEY_MASK = (1 << KEY_BITS) - 1
 ABSENT: Expr = ("absent",)
-SHAPE, SIGNATURE, ANNOTATED, RESULT = "<shape>", "<signature>", "<annotated>", "<result>"
-MEMBERS, FILE = "<members>", "<file>"
+# The names of the facts about a definition, besides those that its body binds; and of the one about a file.
+SHAPE = "<shape>"
+SIGNATURE = "<signature>"
+ANNOTATED = "<annotated>"
+RESULT = "<result>"
+MEMBERS = "<members>"
+FILE = "<file>"
+# In place of a ref, for the facts that are about no one definition.
+MENTIONS = 0
+LAYOUT = 1
+
+
+class Mention(StrEnum):
+    """A *mention* is a key under which other files look a file up: one of these letters, and then a name."""
+
+    METHOD = "m"
+    PROPERTY = "g"
+    DEFINITION = "f"
+    CALL = "c"
+    QUALIFIED_TYPE = "t"
+    PROTOCOL = "p"  # Without a name.
 
 
 def file_of(ref: int) -> int:
@@ -28,27 +49,7 @@ def fact(ref: int, name: str) -> int:
 
 
 def mentions_of(facts: FileFacts) -> set[str]:
-    """The names under which other files look this one up, each behind a letter.
-
-    They are its methods (m), properties (g), functions (f), calls (c), Java types (t) and protocols (p).
-    """
-    found = set(_defined(facts))
-    return found | {"c" + name for name in facts.calls}
-
-
-def _defined(facts: FileFacts) -> dict[str, list[int]]:
-    found: dict[str, list[int]] = {}
-    for d in facts.definitions.values():
-        if d.kind == "method":
-            for letter in "mg" if "property" in d.flags else "m":
-                found.setdefault(letter + d.short_name, []).append(d.key)
-        elif d.kind in (*FUNCTION_KINDS, *TYPE_KINDS, "namespace") and facts.family not in ("python", "java"):
-            found.setdefault("f" + d.short_name, []).append(d.key)
-        elif facts.family == "java" and d.parent == MODULE:
-            found.setdefault(f"t{facts.settings['package']}.{d.name}", []).append(d.key)
-        elif "protocol" in d.flags:
-            found.setdefault("p", []).append(d.key)
-    return found
+    return set(_mentioned(facts))
 
 
 def changed_content(old: FileFacts | None, new: FileFacts) -> set[int]:
@@ -65,25 +66,29 @@ def changed_content(old: FileFacts | None, new: FileFacts) -> set[int]:
 
 def changed_facts(file: int, old: FileFacts | None, new: FileFacts | None) -> set[int]:
     """The numbers of the facts that differ between two states of a file."""
-    before, after = (facts.definitions if facts else {} for facts in (old, new))
+    before = old.definitions if old else {}
+    after = new.definitions if new else {}
     changed = {fact(file, FILE)} if _header(old) != _header(new) else set()
     for key in before.keys() | after.keys():
-        was, now = _meaning(old, before.get(key)), _meaning(new, after.get(key))
+        was = _meaning(old, before.get(key))
+        now = _meaning(new, after.get(key))
         if was != now:
             changed.update(fact(file | key, name) for name in _differing(_facets(was), _facets(now)))
-    return changed | {fact(0, mention) for mention in _differing(_mentioned(old), _mentioned(new))}
+    return changed | {fact(MENTIONS, mention) for mention in _differing(_mentioned(old), _mentioned(new))}
 
 
 def _header(facts: FileFacts | None) -> object:
     return facts and (facts.family, facts.stars, facts.settings)
 
 
-def _meaning(facts: FileFacts | None, d: Definition | None) -> tuple[Any, ...]:
+def _meaning(facts: FileFacts | None, definition: Definition | None) -> tuple[Any, ...]:
     """All of a definition but its place."""
-    if facts is None or d is None:
+    if facts is None or definition is None:
         return ()
-    shape = (facts.family, d.name, d.kind, d.parent, d.flags, d.bases, d.type_parameters, d.decorators)
-    return (shape, d.parameters, (d.annotation, d.returns), list(d.names), d.names, d.fields)
+    identity = (facts.family, definition.name, definition.kind, definition.parent)
+    shape = (*identity, definition.flags, definition.bases, definition.type_parameters, definition.decorators)
+    result = (definition.annotation, definition.returns)
+    return (shape, definition.parameters, result, list(definition.names), definition.names, definition.fields)
 
 
 def _facets(meaning: tuple[Any, ...]) -> dict[str, object]:
@@ -95,8 +100,22 @@ def _facets(meaning: tuple[Any, ...]) -> dict[str, object]:
     return {SHAPE: shape, SIGNATURE: parameters, ANNOTATED: is_annotated, RESULT: result, MEMBERS: members, **bound}
 
 
-def _mentioned(facts: FileFacts | None) -> dict[str, object]:
-    return {**_defined(facts), **{"c" + name: calls for name, calls in facts.calls.items()}} if facts else {}
+def _mentioned(facts: FileFacts | None) -> dict[str, Any]:
+    """For each mention, the keys of the definitions or the calls behind it."""
+    if facts is None:
+        return {}
+    language = language_of(facts.family)
+    found: dict[str, list[Any]] = {}
+    for key, definition in facts.definitions.items():
+        if definition.kind == "method":
+            found.setdefault(Mention.METHOD + definition.short_name, []).append(key)
+            if "property" in definition.flags:
+                found.setdefault(Mention.PROPERTY + definition.short_name, []).append(key)
+        elif mention := language.mention(facts, definition):
+            found.setdefault(mention, []).append(key)
+    if language.follows_arguments:
+        found.update((Mention.CALL + name, calls) for name, calls in facts.calls.items())
+    return found
 
 
 def _differing(before: dict[str, object], after: dict[str, object]) -> list[str]:
@@ -105,9 +124,10 @@ def _differing(before: dict[str, object], after: dict[str, object]) -> list[str]
 
 def changed_layout(old: Iterable[str], new: Iterable[str]) -> set[int]:
     """The numbers of the facts that differ between two lists of files."""
-    before, after = set(old), set(new)
+    before = set(old)
+    after = set(new)
     places = (before ^ after) | {f"{folder}/" for folder in folders_of(before) ^ folders_of(after)}
-    return {fact(1, key) for place in places for key in (place, "*" + basename(place.rstrip("/")))}
+    return {fact(LAYOUT, key) for place in places for key in (place, "*" + basename(place.rstrip("/")))}
 
 
 def folders_of(paths: Iterable[str]) -> set[str]:

@@ -30,7 +30,7 @@ from jupyter_wes.graph.resolve.values import (
 from jupyter_wes.syntax.facts import Expr
 
 _DEPTH = 4  # Of variables, fields, results and parameters that lead to one another.
-Node = tuple[Any, ...]
+_Expr = tuple[Any, ...]  # An expression that is not None.
 
 
 class Types:
@@ -39,7 +39,7 @@ class Types:
         self.program = names.program
         self.memo = Memo(self.program.reads, _DEPTH, shallow)
         self.calls = Calls(self)
-        self._rules: dict[str, Callable[[int, Node], Values]] = {
+        self._rules: dict[str, Callable[[int, _Expr], Values]] = {
             "attr": self._attribute_of,
             "field": self._attribute_of,
             "inherited": lambda file, e: self.evaluate(file, names.expand(file, e)),
@@ -100,7 +100,7 @@ class Types:
             return self.force(members) or self.memo.ask(self._field, (), owner[1], name) or self._missing(owner[1])
         if kind == "record":
             return union(values for key, values in owner[1] if key == name) or UNKNOWN
-        if kind == "dict" and name not in library.COMMON_METHODS["python"]:
+        if kind == "dict" and name not in library.PYTHON_METHODS:
             return tuple(owner[2])  # An index signature.
         if kind in CONTAINERS:
             return (("outside", "int" if name == "length" else name),)
@@ -123,27 +123,26 @@ class Types:
             or UNKNOWN
         )
 
-    def _attribute_of(self, file: int, expr: Node) -> Values:
+    def _attribute_of(self, file: int, expr: _Expr) -> Values:
         owners = self.objects(file, expr[1])
         if len(owners) == 1:
             return self.attribute(owners[0], expr[2], expr[0] == "attr")
         found = union(self.attribute(owner, expr[2], expr[0] == "attr") for owner in owners)
         # Of a class and a namespace with one name, only one has the member.
-        return known(found) or found if ANY not in owners else found
+        return found if ANY in owners else (known(found) or found)
 
     def _any_of(self, file: int, exprs: tuple[Expr, ...]) -> Values:
         return union([self.evaluate(file, expr) for expr in exprs])
 
-    def _prefer(self, file: int, expr: Node) -> Values:
+    def _prefer(self, file: int, expr: _Expr) -> Values:
         values = self.evaluate(file, expr[1])
         return values if values and ANY not in values else union([known(values), self.evaluate(file, expr[2])])
 
-    def _without(self, file: int, expr: Node) -> Values:
-        values, ruled_out = self.evaluate(file, expr[1]), instances_in(self.names.typed(file, expr[2]))
-        return (
-            tuple(v for v in values if v[0] != "instance" or {*ruled_out}.isdisjoint(self.names.lineage(v[1])))
-            or values
-        )
+    def _without(self, file: int, expr: _Expr) -> Values:
+        values = self.evaluate(file, expr[1])
+        ruled_out = set(instances_in(self.names.typed(file, expr[2])))
+        left = tuple(v for v in values if v[0] != "instance" or ruled_out.isdisjoint(self.names.lineage(v[1])))
+        return left or values
 
     def _variable(self, ref: int, name: str) -> Values:
         return self.evaluate(file_of(ref), self.names.variable_expr(ref, name))
@@ -157,14 +156,14 @@ class Types:
                 self.calls.returned(v[1], owner) if v[0] == "function" and self.is_property(v[1]) else self.force((v,))
                 for v in members
             )
-        if owner[0] == "super" and not members and self.names.family(owner[1]) != "java":
+        if owner[0] == "super" and not members and not self.program.language(owner[1]).super_has_fields:
             return self._missing(owner[1])
         values = self.memo.ask(self._field, (), owner[1], name)
         if not values and not members and not self.names.has_field(owner[1], name):
             return self._missing(owner[1])
-        return (
-            substitute(values, self.names.bindings(owner, owner[1])) if owner[0] == "instance" and owner[2] else values
-        )
+        if owner[0] == "instance" and owner[2]:
+            return substitute(values, self.names.bindings(owner, owner[1]))
+        return values
 
     def _is_enum(self, cls: int) -> bool:
         bases = (base for holder in self.names.lineage(cls) for base in self.names.bases(holder))
@@ -183,19 +182,17 @@ class Types:
             has_default = has_default or in_body is not ABSENT
             declared = [e for e in exprs if e and e[0] == "typed"]
             values = union([self.evaluate(file_of(holder), e) for e in declared[:1] or exprs])
-            found.append(
-                substitute(values, self.names.bindings(("self", cls, ()), holder))
-                if values and holder != cls
-                else values
-            )
+            if values and holder != cls:
+                values = substitute(values, self.names.bindings(("self", cls, ()), holder))
+            found.append(values)
             if declared:
                 return union(found)
         values = union(found)
         # An empty list or None in the constructor is often filled in by other code.
         is_placeholder = all(v == ANY or (v[0] in ("list", "dict") and not known(v[-1])) for v in values)
-        return (
-            union([values, self._stored(cls, name)]) if is_placeholder and self.names.has_field(cls, name) else values
-        )
+        if is_placeholder and self.names.has_field(cls, name):
+            return union([values, self._stored(cls, name)])
+        return values
 
     def _stored(self, cls: int, name: str) -> Values:
         """What code outside the class puts into that attribute of its instances."""
@@ -213,18 +210,19 @@ class Types:
         """An attribute that no class of the workspace gives: a library's, or a subclass's."""
         return OUTSIDE if self.names.has_outside_base(cls) else UNKNOWN
 
-    def _element(self, file: int, expr: Node) -> Values:
-        gives_pairs = self.names.family(file) == "script"  # A Map yields entries, and a dict its keys.
+    def _element(self, file: int, expr: _Expr) -> Values:
+        gives_pairs = self.program.language(file).maps_yield_entries
         return union(
             (("tuple", v[1:]),) if gives_pairs and v[0] == "dict" else self.iterate(v)
             for v in self.objects(file, expr[1])
         )
 
-    def _unpack(self, file: int, expr: Node) -> Values:
+    def _unpack(self, file: int, expr: _Expr) -> Values:
         return union(item_at(v, expr[2]) if v[0] == "tuple" else self.iterate(v) for v in self.objects(file, expr[1]))
 
-    def _item(self, file: int, expr: Node) -> Values:
-        index = expr[2][0][1] if expr[2] and expr[2][0] and expr[2][0][0] == "int" else None
+    def _item(self, file: int, expr: _Expr) -> Values:
+        first = expr[2][0] if expr[2] else None
+        index = first[1] if first and first[0] == "int" else None
 
         def of(value: Value) -> Values:
             if value[0] in INSTANCES:
@@ -244,15 +242,14 @@ class Types:
 
     def _fixture(self, test: int, name: str) -> Values:
         """pytest looks in the test's class and module, then in each conftest.py above it."""
-        folders = PurePosixPath(self.program.paths[file_of(test)]).parents
+        folders = PurePosixPath(self.program.path(test)).parents
         conftests = (self.program.file_at((folder / "conftest.py").as_posix()) for folder in folders)
         for scope in (self.program.parent(test), file_of(test), *filter(None, conftests)):
             for value in self.names.attribute(("namespace", scope), name):
-                if (
-                    value[0] == "function"
-                    and value[1] != test
-                    and "fixture" in (flags := self.program.shape(value[1]).flags)
-                ):
+                if value[0] != "function" or value[1] == test:
+                    continue
+                flags = self.program.shape(value[1]).flags
+                if "fixture" in flags:
                     result = self.calls.returned(value[1], None)
                     return elements(result) if "yields" in flags else result
         return UNKNOWN

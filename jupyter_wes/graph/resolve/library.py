@@ -1,6 +1,5 @@
 """What the standard libraries of Python, JavaScript and Java do with the workspace's values."""
 
-import builtins
 import io
 import re
 
@@ -17,66 +16,52 @@ from jupyter_wes.graph.resolve.values import (
 )
 
 
-def _names(text: str) -> frozenset[str]:
+def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# On an unknown receiver, one of these is more often the language's own method than the workspace's.
-COMMON_METHODS = {
-    "python": frozenset(
-        name for kind in (str, bytes, list, dict, set, io.TextIOWrapper, re.Pattern, re.Match) for name in dir(kind)
-    ),
-    "script": _names(
-        """add apply at bind call catch charAt clear concat delete endsWith entries every exec fill filter finally find
-        findIndex flat flatMap forEach get has hasOwnProperty includes indexOf join keys map match pop push reduce
-        replace reverse set shift slice some sort splice split startsWith substring test then toString trim unshift
-        valueOf values addEventListener removeEventListener appendChild contains focus remove on emit"""
-    ),
-    "java": _names(
-        """add addAll append apply charAt clear close compareTo contains containsKey equals forEach get getClass getKey
-        getName getValue hasNext hashCode isEmpty iterator length next put remove set size stream toString write"""
-    ),
-}
-PYTHON_BUILTINS = frozenset(dir(builtins))
-UNIVERSAL_BASES = _names("object Generic Protocol ABC Object Serializable Cloneable")
-ANY_TYPES = _names("Any object any unknown Callable Function ParamSpec")
+PYTHON_METHODS = frozenset(
+    name for kind in (str, bytes, list, dict, set, io.TextIOWrapper, re.Pattern, re.Match) for name in dir(kind)
+)
+UNIVERSAL_BASES = words("object Generic Protocol ABC Object Serializable Cloneable")
+ANY_TYPES = words("Any object any unknown Callable Function ParamSpec")
 
-_SAME_ELEMENTS = _names(
+_SAME_ELEMENTS = words(
     """list set frozenset tuple sorted reversed iter deque islice cycle from Set ArrayList LinkedList HashSet TreeSet
     LinkedHashSet ArrayDeque unmodifiableList unmodifiableSet unmodifiableCollection copyOf stream"""
 )
-_SAME_VALUE = _names("copy deepcopy closing freeze requireNonNull structuredClone partial proxy")
-_ANY_RESULT = _names("getattr eval loads load import_module __import__ globals locals vars get pop parse create")
-_WRAPPERS = _names("Union ClassVar Final Required NotRequired Readonly Partial NonNullable Awaited Awaitable")
-_NARROWERS = _names("Annotated Pick Omit Exclude Extract")
-_MAPPINGS = _names(
+_SAME_VALUE = words("copy deepcopy closing freeze requireNonNull structuredClone partial proxy")
+_ANY_RESULT = words("getattr eval loads load import_module __import__ globals locals vars get pop parse create")
+_WRAPPERS = words("Union ClassVar Final Required NotRequired Readonly Partial NonNullable Awaited Awaitable")
+_NARROWERS = words("Annotated Pick Omit Exclude Extract")
+_MAPPINGS = words(
     """dict Dict Mapping MutableMapping defaultdict DefaultDict OrderedDict WeakKeyDictionary WeakValueDictionary Map
     ReadonlyMap WeakMap Record HashMap TreeMap LinkedHashMap ConcurrentMap ConcurrentHashMap SortedMap EnumMap
     IdentityHashMap NavigableMap"""
 )
-_ITERABLES = _names(
+_ITERABLES = words(
     """list List set Set frozenset FrozenSet deque Deque Sequence MutableSequence Collection Iterable Iterator Generator
     AsyncIterable AsyncIterator AsyncGenerator ContextManager AbstractContextManager AbstractSet MutableSet Array
     ReadonlyArray ReadonlySet ArrayLike IterableIterator ArrayList LinkedList HashSet TreeSet LinkedHashSet SortedSet
     Queue ArrayDeque PriorityQueue Stack Vector Stream ListIterator Enumeration ThreadLocal AtomicReference
     WeakReference SoftReference WeakRef Future CompletableFuture BlockingQueue CopyOnWriteArrayList"""
 )
-_TAKES_ONE = _names(
+_TAKES_ONE = words(
     """pop popleft shift at find findLast get getFirst getLast peek poll peekFirst peekLast pollFirst pollLast remove
     removeFirst removeLast next previous nextElement element first last take orElse orElseGet orElseThrow deref
     set cast newInstance"""
 )
-_KEEPS_ELEMENTS = _names(
+_KEEPS_ELEMENTS = words(
     """copy slice splice filter sort reverse concat toSorted toReversed values iterator listIterator descendingIterator
     stream parallelStream sorted distinct limit skip findFirst findAny min max subList toList toArray collect clone
     catch finally union difference intersection"""
 )
-_MAP_VALUE = _names("get pop setdefault getOrDefault remove put computeIfAbsent putIfAbsent")
+_MAP_VALUE = words("get pop setdefault getOrDefault remove put computeIfAbsent putIfAbsent")
 # What tells Java's overloads apart.
 _RESULT_TYPES = {
-    **dict.fromkeys(_names("length size indexOf lastIndexOf hashCode ordinal intValue parseInt compareTo"), "int"),
-    **dict.fromkeys(_names("toString substring trim toLowerCase toUpperCase format getMessage getName name"), "String"),
-    **dict.fromkeys(_names("equals isEmpty contains startsWith endsWith hasNext booleanValue"), "boolean"),
+    **dict.fromkeys(words("length size indexOf lastIndexOf hashCode ordinal intValue parseInt compareTo"), "int"),
+    **dict.fromkeys(words("toString substring trim toLowerCase toUpperCase format getMessage getName name"), "String"),
+    **dict.fromkeys(words("equals isEmpty contains startsWith endsWith hasNext booleanValue"), "boolean"),
     **{"charAt": "char", "longValue": "long", "doubleValue": "double", "floatValue": "float"},
 }
 _JAVA_FUNCTIONS = {"Consumer": 1, "BiConsumer": 2, "Predicate": 1, "BiPredicate": 2, "Function": 1, "BiFunction": 2}
@@ -121,16 +106,23 @@ def call_result(name: str, arguments: list[Values]) -> Values:
 def method_result(container: Value, method: str, arguments: list[Values]) -> Values:
     made = union(value[2] for argument in arguments for value in argument if value[0] == "fn") or UNKNOWN
     if container[0] == "dict":
-        keys, values = container[1], container[2]
+        _, keys, values = container
         if method in _MAP_VALUE:
             return union([values, *arguments[1:2]])
         pairs: Values = (("tuple", (keys, values)),)
         held = {"keys": keys, "keySet": keys, "values": values, "items": pairs, "entries": pairs, "entrySet": pairs}
-        return (("list", held[method]),) if method in held else (container,) if method == "copy" else OUTSIDE
+        if method in held:
+            return (("list", held[method]),)
+        return (container,) if method == "copy" else OUTSIDE
     if container[0] == "tuple" and method in ("getKey", "getValue") and len(container[1]) == 2:
-        return tuple(container[1][method == "getValue"])
-    if method in ("map", "then", "flatMap"):
-        return (("promise" if method == "then" else "list", elements(made) if method == "flatMap" else made),)
+        key, value = container[1]
+        return tuple(key if method == "getKey" else value)
+    if method == "map":
+        return (("list", made),)
+    if method == "flatMap":
+        return (("list", elements(made)),)
+    if method == "then":
+        return (("promise", made),)
     if method in _TAKES_ONE:
         return elements((container,))
     if method in _KEEPS_ELEMENTS:
@@ -138,18 +130,21 @@ def method_result(container: Value, method: str, arguments: list[Values]) -> Val
     return UNKNOWN if method == "reduce" else (("outside", _RESULT_TYPES.get(method, "")),)
 
 
-def callback_of(container: Value, method: str, family: str) -> Value:
+def callback_of(container: Value, method: str, key_first: bool) -> Value:
     """The function that a container's method takes."""
     if container[0] == "dict":
-        return ("fn", container[1:] if family == "java" else container[:0:-1], ())
+        _, keys, values = container
+        return ("fn", (keys, values) if key_first else (values, keys), ())
     element = elements((container,))
-    return ("fn", (UNKNOWN, element) if "reduce" in method else (element, element if "sort" in method else OUTSIDE), ())
+    if "reduce" in method:
+        return ("fn", (UNKNOWN, element), ())
+    return ("fn", (element, element if "sort" in method else OUTSIDE), ())
 
 
-def generic_instance(name: str, parameters: list[Values], family: str) -> Values:
+def generic_instance(name: str, parameters: list[Values]) -> Values:
     """A value of the type `name[parameters]`."""
     first = parameters[0]
-    if name in _WRAPPERS or (name == "Optional" and family == "python"):
+    if name in _WRAPPERS:
         return union(parameters)
     if name in UNIVERSAL_BASES:
         return (("outside", name),)
@@ -157,8 +152,6 @@ def generic_instance(name: str, parameters: list[Values], family: str) -> Values
         return (("guard", first),)
     if name in _NARROWERS:
         return first
-    if name in ("type", "Type") and family == "python":
-        return classes_of(first)
     if name in _MAPPINGS and len(parameters) == 2:
         return (("dict", *parameters),)
     if name in ("Entry", "Concatenate") or (name in ("tuple", "Tuple") and parameters[-1] != (("outside", "..."),)):

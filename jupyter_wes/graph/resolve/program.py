@@ -1,11 +1,15 @@
-"""The resolver's only way to the facts. It notes each fact that is read, so that we know what an edit affects."""
-# MERGED memo: Remembers answers together with the facts that they rest on.
+"""The resolver's only way to the facts. It notes each fact that is read, so that we know what an edit affects.
+
+`Program` reads and notes. `Memo` remembers an answer together with the facts that it rests on, and notes those again
+whenever it gives the answer.
+"""
 
 import marshal
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import count
+from posixpath import join
 from typing import Any, Protocol, TypeVar
 
 from jupyter_wes.graph.resolve.changes import (
@@ -13,14 +17,20 @@ from jupyter_wes.graph.resolve.changes import (
     ANNOTATED,
     FILE,
     KEY_MASK,
+    LAYOUT,
     MEMBERS,
+    MENTIONS,
     RESULT,
     SHAPE,
     SIGNATURE,
+    Mention,
     fact,
     file_of,
     folders_of,
 )
+from jupyter_wes.graph.resolve.languages import language_of
+from jupyter_wes.graph.resolve.languages.base import Language
+from jupyter_wes.graph.resolve.values import Value
 from jupyter_wes.syntax.facts import MODULE, Definition, Expr, FileFacts, Parameter, Use
 
 _T = TypeVar("_T")
@@ -28,7 +38,7 @@ _MAX_ANSWER_BYTES = 4000
 
 
 class Reads:
-    """The facts that the question now being answered has read, as numbers from `program.fact`."""
+    """The facts that the question now being answered has read, as numbers from `changes.fact`."""
 
     def __init__(self) -> None:
         self.current: set[int] = set()
@@ -36,7 +46,8 @@ class Reads:
         self._questions = count(1)
 
     def begin(self) -> set[int]:
-        self.current, self.question = set(), next(self._questions)
+        self.current = set()
+        self.question = next(self._questions)
         return self.current
 
 
@@ -64,7 +75,8 @@ class Memo:
 
     def ask(self, compute: Callable[..., _T], nothing: Any, *question: Any) -> _T:
         """`compute(*question)`, or `nothing` past the limit."""
-        room, key = self.room, (compute, *question)
+        room = self.room
+        key = (compute, *question)
         known = self._answers.get(key)
         if known is None or known.height > room:
             known = self._answers.get((key, room)) or self._work_out(nothing, key)
@@ -78,11 +90,13 @@ class Memo:
         return answer
 
     def _work_out(self, nothing: Any, key: tuple[Any, ...]) -> _Known:
-        room, reads = self.room, self._reads
+        room = self.room
+        reads = self._reads
         if room == 0:
             return _Known(nothing, (), 1)
         outer = (reads.current, reads.question, self._least_room)
-        own, self.room, self._least_room = reads.begin(), room - 1, room - 1
+        own = reads.begin()
+        self.room = self._least_room = room - 1
         try:
             answer = key[0](*key[1:])
             if answer and len(marshal.dumps(answer, 2)) > _MAX_ANSWER_BYTES:  # A recursive type doubles at each level.
@@ -138,6 +152,15 @@ class Program:
         """Part of each definition's shape, so there is nothing more to note."""
         return self._facts(ref & ~KEY_MASK).family
 
+    def language(self, ref: int) -> Language:
+        return language_of(self._facts(ref & ~KEY_MASK).family)
+
+    def path(self, ref: int) -> str:
+        return self.paths[file_of(ref)]
+
+    def in_notebook(self, ref: int) -> bool:
+        return self.path(ref).endswith(".ipynb")
+
     def result(self, ref: int) -> tuple[Expr, Expr]:
         definition = self._read(ref, RESULT)
         return definition.annotation, definition.returns
@@ -158,42 +181,57 @@ class Program:
 
     def content(self, ref: int) -> tuple[list[Use], list[int]]:
         """The uses and the methods of the definition being resolved. `changed_content` watches these."""
-        facts, key = self._facts(file_of(ref)), ref & KEY_MASK
+        facts = self._facts(file_of(ref))
+        key = ref & KEY_MASK
         return facts.uses.get(key, []), facts.methods.get(key, [])
 
     def file_at(self, path: str) -> int | None:
-        self.reads.current.add(fact(1, path))
+        self.reads.current.add(fact(LAYOUT, path))
         return self._source.files.get(path)
 
-    def has_folder(self, folder: str) -> bool:
-        self.reads.current.add(fact(1, f"{folder}/"))
+    def module_at(self, stem: str) -> Value | None:
+        """The Python module or package at a path, which lacks `.py` or `/__init__.py`."""
+        if (file := self.file_at(join(stem, "__init__.py"))) is not None:
+            return ("module", file, stem)
+        if (file := self.file_at(f"{stem}.py")) is not None:
+            return ("module", file, None)
+        return ("module", None, stem) if self._has_folder(stem) else None
+
+    def _has_folder(self, folder: str) -> bool:
+        self.reads.current.add(fact(LAYOUT, f"{folder}/"))
         return folder in self._folders
 
     def places_named(self, name: str) -> list[str]:
         """The files and folders with that last name."""
-        self.reads.current.add(fact(1, "*" + name))
+        self.reads.current.add(fact(LAYOUT, "*" + name))
         return self._by_last_name.get(name, [])
 
     def mentioning(self, mention: str) -> list[int]:
         known = self._mentioning.get(mention)
         if known is None:
             files = sorted(self._source.mentioning(mention), key=self.paths.__getitem__)
-            known = self._mentioning[mention] = (files, fact(0, mention))
+            known = self._mentioning[mention] = (files, fact(MENTIONS, mention))
         self.reads.current.add(known[1])
         return known[0]
 
     def defined(self, mention: str, kinds: tuple[str, ...]) -> list[int]:
         """The definitions behind a mention, in the order of their files."""
+        letter = mention[0]
         name = mention[1:].rpartition(".")[2]
-        return [
-            file | d.key
-            for file in self.mentioning(mention)
-            for d in (self._facts(file).named.get(name, ()) if name else self._facts(file).definitions.values())
-            if d.kind in kinds and (name or "protocol" in d.flags) and (mention[0] != "t" or d.parent == MODULE)
-        ]
+        found: list[int] = []
+        for file in self.mentioning(mention):
+            facts = self._facts(file)
+            if name:
+                definitions = facts.named.get(name, [])
+            else:
+                definitions = [d for d in facts.definitions.values() if "protocol" in d.flags]
+            if letter == Mention.QUALIFIED_TYPE:
+                definitions = [d for d in definitions if d.parent == MODULE]
+            found += (file | d.key for d in definitions if d.kind in kinds)
+        return found
 
     def calls_of(self, name: str, max_files: int) -> list[tuple[int, tuple[Any, ...]]]:
-        files = self.mentioning("c" + name)
+        files = self.mentioning(Mention.CALL + name)
         return [] if len(files) > max_files else [(f, call) for f in files for call in self._facts(f).calls[name]]
 
     def _read(self, ref: int, name: str) -> Definition:

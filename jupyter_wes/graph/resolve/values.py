@@ -43,7 +43,9 @@ def union(groups: Iterable[Values]) -> Values:
             merged = group
         elif group is not merged:
             merged += tuple(value for value in group if value not in merged)
-    return merged if len(merged) <= _MAX_CANDIDATES else (*(v for v in merged[:_MAX_CANDIDATES] if v != ANY), ANY)
+    if len(merged) > _MAX_CANDIDATES:
+        return (*known(merged[:_MAX_CANDIDATES]), ANY)
+    return merged
 
 
 def known(values: Values) -> Values:
@@ -54,36 +56,56 @@ def shallow(answer: Any) -> Any:
     """An answer that has grown too large, without what its containers hold."""
     if not (isinstance(answer, tuple) and all(isinstance(v, tuple) and v and isinstance(v[0], str) for v in answer)):
         return answer
-    nested = (*CONTAINERS, "record", "fn", "var", "type", "guard")
-    return union((ANY if v[0] in nested else (v[0], v[1], ()) if v[0] in INSTANCES else v,) for v in answer)
+    return union((_without_contents(value),) for value in answer)
+
+
+def _without_contents(value: Value) -> Value:
+    if value[0] in (*CONTAINERS, "record", "fn", "var", "type", "guard"):
+        return ANY
+    return (value[0], value[1], ()) if value[0] in INSTANCES else value
 
 
 def concrete(values: Values) -> Values:
     """A type variable stands for its bound."""
     for value in values:
         if value[0] in ("var", "type"):
-            return union(
-                concrete(v[2]) or UNKNOWN if v[0] == "var" else classes_of(concrete(v[1])) if v[0] == "type" else (v,)
-                for v in values
-            )
+            return union(map(_concrete, values))
     return values
 
 
+def _concrete(value: Value) -> Values:
+    if value[0] == "var":
+        return concrete(value[2]) or UNKNOWN
+    if value[0] == "type":
+        return classes_of(concrete(value[1]))
+    return (value,)
+
+
 def classes_of(values: Values) -> Values:
-    return union(
-        (("class", v[1]),) if v[0] == "instance" else (("cls", v[1]),) if v[0] == "self" else
-        (("type", (v,)),) if v[0] == "var" else OUTSIDE if v[0] == "outside" else UNKNOWN
-        for v in values
-    )  # fmt: skip
+    return union(map(_class_of, values))
+
+
+def _class_of(value: Value) -> Values:
+    if value[0] == "instance":
+        return (("class", value[1]),)
+    if value[0] == "self":
+        return (("cls", value[1]),)
+    if value[0] == "var":
+        return (("type", (value,)),)
+    return OUTSIDE if value[0] == "outside" else UNKNOWN
 
 
 def elements(values: Values) -> Values:
     """What iterating over a container yields."""
-    return union(
-        v[1] if v[0] in ("list", "dict", "promise") else union(v[1]) if v[0] == "tuple" else
-        OUTSIDE if v == ("outside", "str") else UNKNOWN
-        for v in values
-    )  # fmt: skip
+    return union(map(_elements_of, values))
+
+
+def _elements_of(value: Value) -> Values:
+    if value[0] in ("list", "dict", "promise"):
+        return tuple(value[1])
+    if value[0] == "tuple":
+        return union(value[1])
+    return OUTSIDE if value == ("outside", "str") else UNKNOWN
 
 
 def item_at(value: Value, index: int | None) -> Values:
@@ -144,21 +166,24 @@ def substitute(values: Values, bindings: Bindings) -> Values:
 
 def unify(declared: Values, given: Values, bindings: Bindings) -> None:
     """Learn what the type variables in `declared` stand for."""
-    for d in declared:
-        if d[0] == "var":
-            if not known(bindings.get(d[1], ())):
-                bindings[d[1]] = known(given)
+    for wanted in declared:
+        kind = wanted[0]
+        if kind == "var":
+            if not known(bindings.get(wanted[1], ())):
+                bindings[wanted[1]] = known(given)
             continue
-        for g in given:
-            if d[0] == "type" and g[0] in CLASSES:
-                unify(d[1], (("instance", g[1], ()),), bindings)
-            elif d[0] in ("list", "promise") and g[0] in CONTAINERS:
-                unify(d[1], elements((g,)), bindings)
-            elif d[0] == g[0] == "dict":
-                unify(d[1], g[1], bindings)
-                unify(d[2], g[2], bindings)
-            elif d[0] == "fn" and g[0] in ("fn", "class"):
-                unify(d[2], g[2] if g[0] == "fn" else (("instance", g[1], ()),), bindings)
-            elif d[0] == g[0] == "instance" and (d[1] == g[1] or len(d[2]) == len(g[2]) == 1):
-                for inner, held in zip(d[2], g[2], strict=False):
+        for value in given:
+            if kind == "type" and value[0] in CLASSES:
+                unify(wanted[1], (("instance", value[1], ()),), bindings)
+            elif kind in ("list", "promise") and value[0] in CONTAINERS:
+                unify(wanted[1], elements((value,)), bindings)
+            elif kind == value[0] == "dict":
+                unify(wanted[1], value[1], bindings)
+                unify(wanted[2], value[2], bindings)
+            elif kind == value[0] == "fn":
+                unify(wanted[2], value[2], bindings)
+            elif kind == "fn" and value[0] == "class":
+                unify(wanted[2], (("instance", value[1], ()),), bindings)
+            elif kind == value[0] == "instance" and (wanted[1] == value[1] or len(wanted[2]) == len(value[2]) == 1):
+                for inner, held in zip(wanted[2], value[2], strict=False):
                     unify(inner, held, bindings)

@@ -19,8 +19,6 @@ _HERITAGE = ("superclass", "super_interfaces", "extends_interfaces")
 
 
 class JavaExtractor(Expressions):
-    family = "java"
-
     def __init__(self, grammar: str) -> None:
         super().__init__(grammar)
         self.settings["package"] = ""
@@ -45,20 +43,21 @@ class JavaExtractor(Expressions):
 
     def anonymous_class(self, base: Expr, name: str, node: Node) -> Expr:
         definition = self.define(name, "class", node)
-        definition.bases, definition.head_line = (base,), definition.line
+        definition.bases = (base,)
+        definition.head_line = definition.line
         self._read_members(definition, self._class_scope(definition), children(node))
         return ("typed", base)
 
     def _import(self, node: Node) -> None:
         parts = children(node)
         dotted = "".join(self.text(parts[0]).split()) if parts else ""
-        value, name = ("import", dotted), dotted.rpartition(".")[2]
+        value = ("import", dotted)
+        name = dotted.rpartition(".")[2]
         if parts and parts[-1].type == "asterisk":
             self.stars.append(value)
         elif any(child.type == "static" for child in node.children):
-            self.static_imports[name] = either(
-                [self.static_imports.get(name, NOTHING), ("attr", ("import", dotted.rpartition(".")[0]), name)]
-            )
+            member = ("attr", ("import", dotted.rpartition(".")[0]), name)
+            self.static_imports[name] = either([self.static_imports.get(name, NOTHING), member])
         else:
             self.bind_type(name, value, self.top)
         self.use("import", node, value)
@@ -68,7 +67,8 @@ class JavaExtractor(Expressions):
         name = self.text(node.child_by_field_name("name"))
         definition = self.define(name, _TYPES[node.type], node)
         self.bind_type(name, ("def", definition.key), self.scope)
-        scope, members = self._class_scope(definition), []
+        scope = self._class_scope(definition)
+        members = []
         for member in children(node.child_by_field_name("body")):
             members += children(member) if member.type == "enum_body_declarations" else [member]
         for member in members:
@@ -81,7 +81,8 @@ class JavaExtractor(Expressions):
 
     def _class_scope(self, definition: Definition) -> Scope:
         scope = self.scope.child("class", definition)
-        scope.this, scope.returns = ("self", definition.key), None
+        scope.this = ("self", definition.key)
+        scope.returns = None
         return scope
 
     def _read_heritage(self, node: Node, definition: Definition, scope: Scope) -> None:
@@ -95,20 +96,19 @@ class JavaExtractor(Expressions):
 
     def _read_type(self, node: Node, definition: Definition, scope: Scope, members: list[Node]) -> None:
         for component in children(node.child_by_field_name("parameters")):  # A record's accessors.
-            name, declared = (
-                self.text(component.child_by_field_name("name")),
-                self.type_of(component.child_by_field_name("type")),
-            )
+            name = self.text(component.child_by_field_name("name"))
+            declared = self.type_of(component.child_by_field_name("type"))
             definition.fields[name] = scope.names[name] = ("typed", declared)
-            if not any(
-                m.type == "method_declaration" and self.text(m.child_by_field_name("name")) == name for m in members
-            ):
+            methods = (member for member in members if member.type == "method_declaration")
+            if all(self.text(method.child_by_field_name("name")) != name for method in methods):
                 accessor = self.define(name, "method", component)
-                accessor.annotation, definition.names[name] = declared, ("def", accessor.key)
+                accessor.annotation = declared
+                definition.names[name] = ("def", accessor.key)
         self._read_members(definition, scope, members)
 
     def _read_members(self, cls: Definition, scope: Scope, members: list[Node]) -> None:
-        outer, self.scope = self.scope, scope
+        outer = self.scope
+        self.scope = scope
         for member in members:
             if member.type in _FIELDS:
                 value = ("typed", self.type_of(member.child_by_field_name("type")))
@@ -124,10 +124,8 @@ class JavaExtractor(Expressions):
                 self._method(member, cls)
             elif member.type in _FIELDS:
                 for declarator in member.children_by_field_name("declarator"):
-                    self.expression(
-                        declarator.child_by_field_name("value"),
-                        cls.fields[self.text(declarator.child_by_field_name("name"))],
-                    )
+                    declared = cls.fields[self.text(declarator.child_by_field_name("name"))]
+                    self.expression(declarator.child_by_field_name("value"), declared)
             elif member.type == "enum_constant":
                 self.call(("def", cls.key), member, member)
                 if body := member.child_by_field_name("body"):
@@ -137,9 +135,11 @@ class JavaExtractor(Expressions):
         self.scope = outer
 
     def _method(self, node: Node, cls: Definition) -> None:
-        name, body = self.text(node.child_by_field_name("name")), node.child_by_field_name("body")
+        name = self.text(node.child_by_field_name("name"))
+        body = node.child_by_field_name("body")
         definition = self.define(name, "method", node, cls)
-        outer, scope = self.scope, self.scope.child("function", definition)
+        outer = self.scope
+        scope = self.scope.child("function", definition)
         definition.type_parameters = self.declare_type_parameters(node, scope)
         self.scope = scope
         definition.annotation = self.type_of(node.child_by_field_name("type"))
@@ -148,13 +148,12 @@ class JavaExtractor(Expressions):
             parts = [part for part in children(parameter) if part.type != "modifiers"]
             if parameter.type == "receiver_parameter" or len(parts) < 2:
                 continue
-            is_rest, declared, written = (
-                parameter.type == "spread_parameter",
-                self.type_of(parts[0]),
-                self.written(parts[0]),
-            )
+            is_rest = parameter.type == "spread_parameter"
+            declared = self.type_of(parts[0])
+            written = self.written(parts[0])
             if parameter.child_by_field_name("dimensions") is not None:
-                declared, written = ("list", (declared,)), f"{written}[]"
+                declared = ("list", (declared,))
+                written = f"{written}[]"
             scope.names[self.text(parts[1])] = ("typed", ("list", (declared,)) if is_rest else declared)
             definition.parameters += ((self.text(parts[1]), declared, "*" if is_rest else "", written),)
         if body is None:

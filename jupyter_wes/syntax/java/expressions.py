@@ -1,5 +1,4 @@
-"""Java's expressions and the statements of a body, recording each call on the way."""
-# MERGED types: Java's types, and its unqualified names.
+"""What is inside a Java method: the types that it names, its statements and its expressions."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +11,9 @@ from jupyter_wes.syntax.facts import NOTHING, TYPE_KINDS, Expr
 _PRIMITIVES = frozenset({"integral_type", "floating_point_type", "boolean_type"})
 # These need no search through classes and packages.
 _ALWAYS_JAVAS = frozenset({"String", "Object", "Integer", "Boolean", "Long", "Double", "Class", "Math", "System"})
-_STRING, _BOOLEAN, _INT = ("outside", "String"), ("outside", "boolean"), ("outside", "int")
+_STRING = ("outside", "String")
+_BOOLEAN = ("outside", "boolean")
+_INT = ("outside", "int")
 _CONSTANTS: dict[str, Expr] = {
     **dict.fromkeys(("string_literal", "text_block"), _STRING),
     **dict.fromkeys(("true", "false"), _BOOLEAN),
@@ -25,12 +26,15 @@ _SCOPES = ("block", "constructor_body", "for_statement", "catch_clause", "try_wi
 
 
 class TypeReader(Extractor):
+    """Reads types, whose names are looked up apart from those of variables."""
+
     def __init__(self, grammar: str) -> None:
         super().__init__(grammar)
         self.static_imports: dict[str, Expr] = {}
 
     def classes_around(self) -> tuple[int, ...]:
-        keys, definition = [], self.scope.owner
+        keys = []
+        definition = self.scope.owner
         while definition is not self.module:
             if definition.kind in TYPE_KINDS:
                 keys.append(definition.key)
@@ -50,7 +54,6 @@ class TypeReader(Extractor):
         return ("inherited", heirs, name, otherwise, False) if heirs and name[:1].isupper() else otherwise
 
     def bind_type(self, name: str, value: Expr, scope: Scope) -> None:
-        """Types have names of their own, apart from those of variables."""
         scope.names[f"<{name}>"] = value
 
     def type_of(self, node: Node | None) -> Expr:
@@ -98,6 +101,8 @@ class TypeReader(Extractor):
 
 
 class Expressions(TypeReader):
+    """Reads a body, recording each call on the way."""
+
     def __init__(self, grammar: str) -> None:
         super().__init__(grammar)
         self.handlers: dict[str, Callable[[Node], Expr]] = {
@@ -177,14 +182,16 @@ class Expressions(TypeReader):
         return ("inherited", self.classes_around(), name, otherwise, False)
 
     def _field(self, node: Node) -> Expr:
-        owner, field = node.child_by_field_name("object"), self.text(node.child_by_field_name("field"))
+        owner = node.child_by_field_name("object")
+        field = self.text(node.child_by_field_name("field"))
         if field == "this":
             outer = self.type_of(owner)
             return ("self", outer[1]) if outer and outer[0] == "def" else None
         return ("field", self.expression(owner), field)
 
     def _call(self, node: Node) -> Expr:
-        owner, name = node.child_by_field_name("object"), node.child_by_field_name("name") or node
+        owner = node.child_by_field_name("object")
+        name = node.child_by_field_name("name") or node
         method = self.text(name)
         if owner is None:
             callee: Expr = (
@@ -208,17 +215,20 @@ class Expressions(TypeReader):
         return ("typed", made) if made is not cls or (cls and cls[0] == "outside") else call
 
     def _constructor_call(self, node: Node) -> Expr:
-        this, is_own = self.scope.this, self.text(node.child_by_field_name("constructor")) == "this"
+        this = self.scope.this
+        is_own = self.text(node.child_by_field_name("constructor")) == "this"
         return self.call(this and (("attr", ("def", this[1]), "<init>") if is_own else ("super", this[1])), node, node)
 
     def _method_reference(self, node: Node) -> Expr:
-        target, name = node.named_children[0], self.text(node).rpartition(":")[2].strip()
+        target = node.named_children[0]
+        name = self.text(node).rpartition(":")[2].strip()
         owner = self.type_of(target) if "type" in target.type else self.expression(target)
         self.use("read", node, owner if name == "new" else ("attr", owner, name))
         return ("fn", (), ("call", owner if name == "new" else ("attr", owner, name), (("spread", None),), ()))
 
     def _lambda(self, node: Node, expected: Expr) -> Expr:
-        scope, given = self.scope.child("function"), node.child_by_field_name("parameters")
+        scope = self.scope.child("function")
+        given = node.child_by_field_name("parameters")
         for index, parameter in enumerate([given] if given and given.type == "identifier" else children(given)):
             declared = parameter.child_by_field_name("type")
             is_typed = declared is not None and self.text(declared) != "var"
@@ -228,7 +238,8 @@ class Expressions(TypeReader):
         return ("fn", (), bounded(result or either(scope.returns or ()), 500))
 
     def _block(self, node: Node) -> Expr:
-        outer, self.scope = self.scope, self.scope.child("block")
+        outer = self.scope
+        self.scope = self.scope.child("block")
         self.statements(node.named_children)
         self.scope = outer
         return None
@@ -259,7 +270,8 @@ class Expressions(TypeReader):
         return None
 
     def _for_each(self, node: Node) -> Expr:
-        source, declared = self.expression(node.child_by_field_name("value")), node.child_by_field_name("type")
+        source = self.expression(node.child_by_field_name("value"))
+        declared = node.child_by_field_name("type")
         scope = self.scope.child("block")
         value = ("element", source) if self.text(declared) == "var" else ("typed", self.type_of(declared))
         self.bind(self.text(node.child_by_field_name("name")), value, scope=scope)
@@ -291,28 +303,25 @@ class Expressions(TypeReader):
 
     def _binary(self, node: Node) -> Expr:
         # A loop, because generated code chains thousands of operands.
-        operands, left = [], node
+        operands = []
+        left = node
         while left.type == "binary_expression" and len(sides := children(left)) == 2:
             left = sides[0]
             operands.append(sides[1])
         values = [self.expression(operand) for operand in (left, *reversed(operands))] if operands else [None]
         if self.text(node.child_by_field_name("operator")) in _COMPARISONS:
             return _BOOLEAN
-        is_text = _STRING in values or ("typed", _STRING) in values
-        return (
-            _STRING
-            if is_text
-            else _INT
-            if values[0] in (("typed", ("outside", "char")), ("outside", "char"))
-            else values[0]
-        )
+        if _STRING in values or ("typed", _STRING) in values:
+            return _STRING
+        return _INT if values[0] in (("typed", ("outside", "char")), ("outside", "char")) else values[0]
 
     def _first(self, node: Node) -> Expr:
         values = [self.expression(child) for child in children(node)]
         return values[0] if values else None
 
     def _last(self, node: Node) -> Expr:
-        return [None, *map(self.expression, children(node))][-1]
+        values = [self.expression(child) for child in children(node)]
+        return values[-1] if values else None
 
     def _number(self, usual: str, suffix: str, suffixed: str, node: Node) -> Expr:
         return ("outside", suffixed if self.text(node)[-1:].lower() == suffix else usual)

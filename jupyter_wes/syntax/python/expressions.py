@@ -1,5 +1,4 @@
-"""Python expressions, recording each call and read on the way."""
-# MERGED annotations: Python's annotations as types. They may be quoted, so they are read by `ast` and not from the tree.
+"""Python's expressions and annotations, recording each call and read on the way."""
 
 import ast
 import builtins
@@ -12,47 +11,13 @@ from jupyter_wes.syntax.extractor import MAX_ITEMS, Extractor, bounded, children
 from jupyter_wes.syntax.facts import NOTHING, Expr
 
 _BUILTINS = frozenset(dir(builtins)) | {"display", "get_ipython"}
-_STRING, _NUMBER = ("outside", "str"), ("outside", "int")
+_STRING = ("outside", "str")
+_NUMBER = ("outside", "int")
 _CONSTANTS: dict[str, Expr] = {"none": NOTHING, "float": _NUMBER, "true": _NUMBER, "false": _NUMBER, "comment": None}
 _PLAIN_RESULTS = frozenset({"concatenated_string", "comparison_operator", "not_operator", "unary_operator"})
 _SEQUENCE_TARGETS = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list"})
 _SPECIAL_CALLS = ("super", "cast", "TypeVar", "getattr")
 _ADDS_ONE = frozenset({"append", "add", "appendleft", "insert"})
-
-
-def annotation_type(text: str, lookup: Callable[[str], Expr]) -> Expr:
-    def convert(node: ast.expr) -> Expr:
-        match node:
-            case ast.Name(identifier):
-                return lookup(identifier)
-            case ast.Attribute(value, attribute):
-                return ("attr", convert(value), attribute)
-            case ast.Subscript(value, index):
-                generic = convert(value)
-                if generic and generic[-1] == "Literal":
-                    return ("outside", "str")
-                return ("item", generic, tuple(map(convert, index.elts if isinstance(index, ast.Tuple) else [index])))
-            case ast.BinOp(left, ast.BitOr(), right):
-                return ("either", (convert(left), convert(right)))
-            case ast.Tuple(items):
-                return ("either", tuple(map(convert, items)))
-            case ast.List(items):
-                return ("tuple", tuple(map(convert, items)))
-            case ast.Constant(str(quoted)):
-                return annotation_type(quoted, lookup)
-            case ast.Constant(None):
-                return NOTHING
-            case ast.Constant():
-                return ("outside", "...")
-        return None
-
-    if text.isidentifier() and text != "None":
-        return lookup(text)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return convert(ast.parse(f"({text}\n)", mode="eval").body)
-    except (SyntaxError, ValueError, MemoryError):
-        return None
 
 
 class Expressions(Extractor):
@@ -101,7 +66,7 @@ class Expressions(Extractor):
         return _NUMBER if kind in _PLAIN_RESULTS else None
 
     def annotation(self, node: Node | None) -> Expr:
-        return None if node is None else annotation_type(self.text(node), self._type_name)
+        return None if node is None else _annotation_type(self.text(node), self._type_name)
 
     def assign(self, target: Node | None, value: Expr, is_declared: bool = False) -> None:
         if target is None:
@@ -170,7 +135,8 @@ class Expressions(Extractor):
         return value
 
     def _assign_name(self, target: Node, value: Expr, is_declared: bool) -> None:
-        name, scope = self.text(target), self.scope
+        name = self.text(target)
+        scope = self.scope
         if outer := scope.outer_names.get(name):
             # It happens whenever this function runs, so it replaces nothing.
             outer.names[name] = bounded(either([outer.names.get(name, NOTHING), value]))
@@ -273,11 +239,13 @@ class Expressions(Extractor):
         return ("dict", (either(pair[1] for pair in pairs),), (either(pair[2] for pair in pairs),))
 
     def _pair(self, node: Node) -> Expr:
-        key, value = node.child_by_field_name("key"), node.child_by_field_name("value")
+        key = node.child_by_field_name("key")
+        value = node.child_by_field_name("value")
         return ("pair", self.expression(key), self.expression(value))
 
     def _comprehension(self, node: Node) -> Expr:
-        outer, self.scope = self.scope, self.scope.child("block")
+        outer = self.scope
+        self.scope = self.scope.child("block")
         for clause in node.named_children:
             if clause.type == "for_in_clause":
                 source = self.expression(clause.child_by_field_name("right"))
@@ -311,14 +279,16 @@ class Expressions(Extractor):
         return either([self._narrowed(self.narrowings(parts[1], holds), side) for holds, side in sides])
 
     def _boolean(self, node: Node) -> Expr:
-        left, is_and = node.child_by_field_name("left"), self.text(node.child_by_field_name("operator")) == "and"
+        left = node.child_by_field_name("left")
+        is_and = self.text(node.child_by_field_name("operator")) == "and"
         first = self.expression(left)
         second = self._narrowed(self.narrowings(left, is_and), node.child_by_field_name("right"))
         return second if is_and else either([first, second])
 
     def _binary(self, node: Node) -> Expr:
         # A loop, because generated code chains thousands of operands.
-        operands, left = [], node
+        operands = []
+        left = node
         while left.type == "binary_operator" and len(sides := children(left)) == 2:
             left = sides[0]
             operands.append(sides[1])
@@ -358,3 +328,40 @@ class Expressions(Extractor):
                 if part.type == "interpolation":
                     self.expression(part)
         return _STRING
+
+
+def _annotation_type(text: str, lookup: Callable[[str], Expr]) -> Expr:
+    """An annotation may be quoted, so it is read by `ast` and not from the tree."""
+
+    def convert(node: ast.expr) -> Expr:
+        match node:
+            case ast.Name(identifier):
+                return lookup(identifier)
+            case ast.Attribute(value, attribute):
+                return ("attr", convert(value), attribute)
+            case ast.Subscript(value, index):
+                generic = convert(value)
+                if generic and generic[-1] == "Literal":
+                    return ("outside", "str")
+                return ("item", generic, tuple(map(convert, index.elts if isinstance(index, ast.Tuple) else [index])))
+            case ast.BinOp(left, ast.BitOr(), right):
+                return ("either", (convert(left), convert(right)))
+            case ast.Tuple(items):
+                return ("either", tuple(map(convert, items)))
+            case ast.List(items):
+                return ("tuple", tuple(map(convert, items)))
+            case ast.Constant(str(quoted)):
+                return _annotation_type(quoted, lookup)
+            case ast.Constant(None):
+                return NOTHING
+            case ast.Constant():
+                return ("outside", "...")
+        return None
+
+    if text.isidentifier() and text != "None":
+        return lookup(text)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return convert(ast.parse(f"({text}\n)", mode="eval").body)
+    except (SyntaxError, ValueError, MemoryError):
+        return None

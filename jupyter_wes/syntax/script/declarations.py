@@ -27,7 +27,7 @@ _EXITS = ("return_statement", "throw_statement", "continue_statement", "break_st
 
 
 class ScriptExtractor(Functions):
-    family = "script"
+    this_keyword = "this"
 
     def __init__(self, grammar: str) -> None:
         super().__init__(grammar)
@@ -60,7 +60,8 @@ class ScriptExtractor(Functions):
 
     def statements(self, nodes: list[Node]) -> None:
         """Functions and types can be used above their declarations, so they go first."""
-        scope, rest = self.scope, []
+        scope = self.scope
+        rest = []
         for node in nodes:
             kind = node.type
             inner = node.child_by_field_name("declaration") if kind == "export_statement" else node
@@ -82,7 +83,8 @@ class ScriptExtractor(Functions):
                 self.module.fields[exported] = scope.names.get(name)
 
     def assignment(self, node: Node) -> Expr:
-        left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
+        left = node.child_by_field_name("left")
+        right = node.child_by_field_name("right")
         if left is None or right is None:
             return None
         written = self.text(left)
@@ -141,14 +143,14 @@ class ScriptExtractor(Functions):
             inner = next(iter(children(node)), None)
             if inner is None or inner.type not in (*FUNCTIONS, "object", "parenthesized_expression"):
                 break
-            node, expected = inner, self.typed(node.named_child(1)) if node.named_child_count > 1 else expected
-        kind = node.type if node is not None else ""
-        if node is None or kind in ("identifier", "shorthand_property_identifier"):
-            return (
-                self.read(node)
-                if node is not None and outer.type == "variable_declarator"
-                else node and self.lookup(self.text(node))
-            )
+            if node.named_child_count > 1:
+                expected = self.typed(node.named_child(1))
+            node = inner
+        if node is None:
+            return None
+        kind = node.type
+        if kind in ("identifier", "shorthand_property_identifier"):
+            return self.read(node) if outer.type == "variable_declarator" else self.lookup(self.text(node))
         if name == "default" and kind != "method_definition":
             name = self.text(node.child_by_field_name("name")) or name
         if kind in FUNCTIONS or kind == "method_definition":
@@ -159,7 +161,8 @@ class ScriptExtractor(Functions):
             (m.child_by_field_name("value") or m).type in (*FUNCTIONS, "method_definition") for m in node.named_children
         ):
             holder = self.define(name, "namespace", node)
-            holder.head_line, holder.bases = holder.line, (expected[1],) if expected and expected[0] == "typed" else ()
+            holder.head_line = holder.line
+            holder.bases = (expected[1],) if expected and expected[0] == "typed" else ()
             self.object_value(node, expected, holder)
             return ("def", holder.key)
         value = self.expression(node, expected) if kind != "call_expression" else self._wrapped(name, node, outer)
@@ -167,7 +170,8 @@ class ScriptExtractor(Functions):
 
     def _wrapped(self, name: str, call: Node, outer: Node) -> Expr:
         """`const get = asyncHandler(() => ...)` is how a handler or component is defined, so it gets the name."""
-        arguments, function = children(call.child_by_field_name("arguments")), call.child_by_field_name("function")
+        arguments = children(call.child_by_field_name("arguments"))
+        function = call.child_by_field_name("function")
         is_wrapper = self.text(function).rpartition(".")[2] in _WRAPPERS
         is_declaration = self.scope is self.top and len(arguments) == 1 and self.text(function).isidentifier()
         if (
@@ -179,16 +183,15 @@ class ScriptExtractor(Functions):
             return self.expression(call)
         wrapper = self.reference(function)
         own_name = self.text(arguments[0].child_by_field_name("name")) if name == "default" else ""
-        defined = (
-            "def",
-            self.define_function(own_name or name, arguments[0], None, ("expected", wrapper, (), 0), outer).key,
-        )
+        expected = ("expected", wrapper, (), 0)
+        defined = ("def", self.define_function(own_name or name, arguments[0], None, expected, outer).key)
         made = ("call", wrapper, (defined,), ())
         self.use("call", call, made)
         return defined if is_wrapper else either([defined, made])
 
     def _hoist(self, node: Node, outer: Node) -> str:
-        kind, name = node.type, self.text(node.child_by_field_name("name")) or "default"
+        kind = node.type
+        name = self.text(node.child_by_field_name("name")) or "default"
         value = node.child_by_field_name("value")
         if kind == "type_alias_declaration" and (
             value is None or value.type != "object_type" or "[" in self.text(value)[:6]
@@ -234,28 +237,34 @@ class ScriptExtractor(Functions):
         self.scope.names[name] = either([self.scope.names.get(name, NOTHING), value])
 
     def _variables(self, node: Node) -> list[str]:
-        scope, names = self.scope, []
+        scope = self.scope
+        names = []
         while node.type == "variable_declaration" and scope.kind == "block" and scope.parent:
             scope = scope.parent
         for declarator in children(node):
-            pattern, given = declarator.child_by_field_name("name"), declarator.child_by_field_name("value")
-            declared, name = self.typed(declarator.child_by_field_name("type")), self.text(pattern)
+            pattern = declarator.child_by_field_name("name")
+            given = declarator.child_by_field_name("value")
+            declared = self.typed(declarator.child_by_field_name("type"))
+            name = self.text(pattern)
             is_name = pattern is not None and pattern.type == "identifier"
             value = self._named_value(name, given, declarator, declared) if is_name else self.expression(given)
             if declared and declared[1] and not (value and value[0] == "def" and given and given.type != "identifier"):
-                value, scope.declared[name] = ("prefer", declared, value) if given else declared, None
+                value = ("prefer", declared, value) if given else declared
+                scope.declared[name] = None
             same_name = scope.names.get(name, NOTHING) if is_name and scope.kind != "function" else NOTHING
             names += self.declare(pattern, either([same_name, value if given or declared else NOTHING]), scope)
         return names
 
     def _namespace(self, node: Node) -> str:
         first, *inner = self.text(node.child_by_field_name("name")).split(".")
-        outer, body = self.scope, node.child_by_field_name("body")
+        outer = self.scope
+        body = node.child_by_field_name("body")
         for name in (first, *inner):
             made = self.define(name, "namespace", node)
             self._merge(name, ("def", made.key))
             self.scope = self.scope.child("namespace", made)
-            self.scope.returns, made.names = None, self.scope.names
+            self.scope.returns = None
+            made.names = self.scope.names
         self.statements(body.named_children if body else [])
         self.scope = outer
         return first
@@ -265,22 +274,21 @@ class ScriptExtractor(Functions):
 
     def _if(self, node: Node | None) -> None:
         while node is not None and node.type == "if_statement":  # A loop, because `else if` nests.
-            condition, body = node.child_by_field_name("condition"), node.child_by_field_name("consequence")
+            condition = node.child_by_field_name("condition")
+            body = node.child_by_field_name("consequence")
             self.expression(condition)
             self.within(self.narrowed(condition), partial(self.expression, body))
             alternative = node.child_by_field_name("alternative")
-            if (
-                alternative is None
-                and body is not None
-                and [body, *children(body)][-1 if body.type == "statement_block" else 0].type in _EXITS
-            ):
+            if alternative is None and body is not None and _leaves(body):
                 narrowed = self.narrowed(condition, holds=False)
-                self.scope.names.update(narrowed.names if narrowed is not self.scope else {})
+                if narrowed is not self.scope:
+                    self.scope.names.update(narrowed.names)
             node = next(iter(children(alternative)), None)
         self.expression(node)
 
     def _for_of(self, node: Node) -> None:
-        source, scope = self.expression(node.child_by_field_name("right")), self.scope.child("block")
+        source = self.expression(node.child_by_field_name("right"))
+        scope = self.scope.child("block")
         is_keys = self.text(node.child_by_field_name("operator")) == "in"
         self.declare(node.child_by_field_name("left"), ("outside", "string") if is_keys else ("element", source), scope)
         self.within(scope, partial(self.expression, node.child_by_field_name("body")))
@@ -301,8 +309,11 @@ class ScriptExtractor(Functions):
         module = ("import", self.text(source)[1:-1])
         if clause == source:
             self.use("import", node, module)
-        for part in children(clause) if clause != source else ():
-            for item in children(part) if part.type == "named_imports" else [part] if part != source else []:
+            return
+        for part in children(clause):
+            if part == source:
+                continue
+            for item in children(part) if part.type == "named_imports" else [part]:
                 imported = self.text(item.child_by_field_name("name")) or "default"
                 is_whole = part.type == "namespace_import" or clause.type == "import_require_clause"
                 value = module if is_whole else ("attr", module, imported)
@@ -316,7 +327,8 @@ class ScriptExtractor(Functions):
         self._exports.append((exported, self.scope, name))
 
     def _export(self, node: Node) -> None:
-        source, exports = node.child_by_field_name("source"), self.module.fields
+        source = node.child_by_field_name("source")
+        exports = self.module.fields
         module = ("import", self.text(source)[1:-1]) if source is not None else None
         parts = [part for part in children(node) if part != source and part.type != "decorator"]
         if module and not parts:
@@ -346,6 +358,11 @@ class ScriptExtractor(Functions):
             else:
                 self.module.fields[exported] = ("attr", module, name)
                 self.use("import", item, ("attr", module, name))
+
+
+def _leaves(body: Node) -> bool:
+    statements = children(body) if body.type == "statement_block" else [body]
+    return bool(statements) and statements[-1].type in _EXITS
 
 
 def _no_value(handler: Callable[[Node], object], node: Node) -> Expr:

@@ -98,7 +98,8 @@ class Expressions(TypeReader):
         if not facts:
             return self.scope
         scope = self.scope.child("block")
-        scope.names, scope.declared = facts, dict(facts)
+        scope.names = facts
+        scope.declared = dict(facts)
         return scope
 
     def reference(self, node: Node) -> Expr:
@@ -133,12 +134,14 @@ class Expressions(TypeReader):
     def _instance_tests(self, condition: Node | None, holds: bool) -> dict[str, Expr]:
         if condition is None or not _TYPE_TEST.search(self.text(condition)[:400]):
             return {}
-        parts, operator = children(condition), self.text(condition.child_by_field_name("operator"))
+        parts = children(condition)
+        operator = self.text(condition.child_by_field_name("operator"))
         if operator == "instanceof":
             is_name = holds and parts[0].type == "identifier"
             return {self.text(parts[0]): self.typed(parts[-1])} if is_name else {}
         if condition.type == "call_expression":
-            function, tested = parts[0], children(parts[-1])[:1]
+            function = parts[0]
+            tested = children(parts[-1])[:1]
             if not (holds and tested and tested[0].type == function.type == "identifier"):
                 return {}
             name = self.text(tested[0])
@@ -210,7 +213,8 @@ class Expressions(TypeReader):
         return ("prefer", declared, value) if declared and declared[1] else value
 
     def _subscript(self, node: Node) -> Expr:
-        owner, index = node.child_by_field_name("object"), node.child_by_field_name("index")
+        owner = node.child_by_field_name("object")
+        index = node.child_by_field_name("index")
         if index is not None and index.type == "string":
             return ("attr", self.expression(owner), self.text(index)[1:-1])
         return ("item", self.expression(owner), (self.expression(index),))
@@ -227,29 +231,29 @@ class Expressions(TypeReader):
         )
 
     def _evaluate_in(self, scope: Scope, node: Node | None) -> Expr:
-        outer, self.scope = self.scope, scope
+        outer = self.scope
+        self.scope = scope
         value = self.expression(node)
         self.scope = outer
         return value
 
     def _binary(self, node: Node) -> Expr:
         # A loop, because generated code chains thousands of operands.
-        chain, left = [], node
+        chain = []
+        left = node
         while left.type == "binary_expression" and (inner := left.child_by_field_name("left")) is not None:
             chain.append((left, inner))
             left = inner
         value = self.expression(left) if chain else None
         for step, before in reversed(chain):
-            operator, right = self.text(step.child_by_field_name("operator")), step.child_by_field_name("right")
+            operator = self.text(step.child_by_field_name("operator"))
+            right = step.child_by_field_name("right")
             scope = self.narrowed(before, operator == "&&") if operator in ("&&", "||") else self.scope
             other = self._evaluate_in(scope, right)
-            value = (
-                other
-                if operator == "&&"
-                else bounded(either([value, other]))
-                if operator in ("||", "??")
-                else _PRIMITIVE
-            )
+            if operator in ("||", "??"):
+                value = bounded(either([value, other]))
+            else:
+                value = other if operator == "&&" else _PRIMITIVE
         return value
 
     def _yield(self, node: Node) -> Expr:

@@ -36,14 +36,16 @@ class Functions(Expressions):
 
     def redefine_function(self, definition: Definition, node: Node) -> None:
         """`node` is a further overload of the function, or its implementation."""
-        definition.line, definition.end_line = node.start_point[0] + 1, last_line(node)
+        definition.line = node.start_point[0] + 1
+        definition.end_line = last_line(node)
         body = node.child_by_field_name("body")
         definition.head_line = body.start_point[0] + 1 if body else definition.end_line
         if body is not None:
             self.later(self.scope, partial(self._function_body, node, definition, None))
 
     def function_value(self, node: Node, expected: Expr) -> Expr:
-        scope, body = self.with_type_parameters(node)[0].child("function"), node.child_by_field_name("body")
+        scope = self.with_type_parameters(node)[0].child("function")
+        body = node.child_by_field_name("body")
         if node.type != "arrow_function":
             scope.this = None
         declared = self.within(scope, partial(self._signature, node, None, bounded(expected)))
@@ -60,7 +62,8 @@ class Functions(Expressions):
         expected = bounded(expected, 500)
         for member in children(node):
             key = member.child_by_field_name("key") or member.child_by_field_name("name") or member
-            name, value = self.text(key).strip("'\""), member.child_by_field_name("value") or member
+            name = self.text(key).strip("'\"")
+            value = member.child_by_field_name("value") or member
             wanted = expected and ("attr", expected, name)
             if member.type == "spread_element":
                 spread.append(self.expression(member.named_child(0)))
@@ -72,9 +75,8 @@ class Functions(Expressions):
         if holder:
             holder.names.update(pairs)
         interesting = [pair for pair in pairs if pair[1] and pair[1][0] not in ("outside", "int")]
-        return either(
-            [("record", tuple((interesting + [p for p in pairs if p not in interesting])[: MAX_ITEMS * 2])), *spread]
-        )
+        ordered = interesting + [pair for pair in pairs if pair not in interesting]
+        return either([("record", tuple(ordered[: MAX_ITEMS * 2])), *spread])
 
     def define_type(self, name: str, node: Node, kind: str) -> Definition:
         definition = self.define(name, kind, node)
@@ -84,7 +86,8 @@ class Functions(Expressions):
     def _type_body(self, node: Node, definition: Definition) -> None:
         around, definition.type_parameters = self.with_type_parameters(node)
         self.scope = around.child("block")
-        self.scope.owner, self.scope.this = definition, ("self", definition.key)
+        self.scope.owner = definition
+        self.scope.this = ("self", definition.key)
         body = node.child_by_field_name("body") or node.child_by_field_name("value")
         for child in node.named_children:
             if child.type in ("class_heritage", "extends_type_clause"):
@@ -120,7 +123,8 @@ class Functions(Expressions):
         return bases
 
     def _member(self, member: Node, name: str, cls: Definition, first_overload: Node | None) -> None:
-        kind, value = member.type, member.child_by_field_name("value")
+        kind = member.type
+        value = member.child_by_field_name("value")
         declared = member.child_by_field_name("type")
         made = None
         if kind in _METHODS or kind == "call_signature":
@@ -167,7 +171,8 @@ class Functions(Expressions):
         around, definition.type_parameters = self.with_type_parameters(node)
         scope = self.scope = around.child("function", definition)
         # An implementation's own types are often looser than those of its first overload.
-        overload, definition.parameters = definition.annotation, ()
+        overload = definition.annotation
+        definition.parameters = ()
         self._signature(node, definition, expected)
         definition.annotation = either([overload, definition.annotation]) if overload else definition.annotation
         body = node.child_by_field_name("body")
@@ -182,7 +187,8 @@ class Functions(Expressions):
     def _signature(self, node: Node, definition: Definition | None, expected: Expr) -> Expr:
         """Bind the parameters in the current scope, and return a value of the declared result."""
         scope: Scope = self.scope
-        single, index = node.child_by_field_name("parameter"), 0
+        single = node.child_by_field_name("parameter")
+        index = 0
         for parameter in [single] if single else children(node.child_by_field_name("parameters")):
             pattern = parameter.child_by_field_name("pattern") or parameter.child_by_field_name("left") or parameter
             annotation = parameter.child_by_field_name("type")
@@ -195,12 +201,15 @@ class Functions(Expressions):
             passed: Expr = ("param", definition.key, index) if definition else None
             if expected:
                 passed = ("prefer", ("parameter_of", expected, index), passed)
-            value = ("typed", declared) if declared else either([passed, default]) if given else passed
-            names = self.declare(pattern, value, scope)
-            scope.declared.update(dict.fromkeys(names if declared else ()))
+            if given and not declared:
+                passed = either([passed, default])
+            names = self.declare(pattern, ("typed", declared) if declared else passed, scope)
+            if declared:
+                scope.declared.update(dict.fromkeys(names))
             if definition:
                 is_rest = pattern.type == "rest_pattern"
-                mode = "*" if is_rest else "?" if given or parameter.type == "optional_parameter" else ""
+                optional = "?" if given or parameter.type == "optional_parameter" else ""
+                mode = "*" if is_rest else optional
                 written = ("element", declared) if is_rest and declared else declared
                 definition.parameters += ((names[0] if names else "", written, mode, ""),)
             index += 1

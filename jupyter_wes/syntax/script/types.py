@@ -36,7 +36,8 @@ class TypeReader(Extractor):
         declared = children(node.child_by_field_name("type_parameters"))
         if not declared:
             return self.scope, ()
-        outer, scope = self.scope, self.scope.child("block")
+        outer = self.scope
+        scope = self.scope.child("block")
         self.scope = scope
         for parameter in declared:
             name = self.text(parameter.child_by_field_name("name"))
@@ -64,13 +65,9 @@ class TypeReader(Extractor):
             return self._type_named(self.text(node))
         if kind in ("predefined_type", "literal_type", "template_literal_type"):
             written = self.text(node)
-            return (
-                NOTHING
-                if written in _EMPTY
-                else None
-                if written in ("any", "unknown", "object")
-                else ("outside", "string")
-            )
+            if written in _EMPTY:
+                return NOTHING
+            return None if written in ("any", "unknown", "object") else ("outside", "string")
         parts = children(node)
         if kind in _WRAPPERS:
             return self._type(parts[-1]) if parts else None
@@ -115,7 +112,8 @@ class TypeReader(Extractor):
 
     def _members_of_union(self, node: Node) -> list[Node]:
         """A loop, because a union nests as deep as it is long."""
-        members, pending = [], [node]
+        members = []
+        pending = [node]
         while pending:
             part = pending.pop()
             if part.type in ("union_type", "intersection_type"):
