@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from jupyter_wes.graph.resolve.languages import language_of
+from jupyter_wes.graph.resolve.languages.base import Language
+from jupyter_wes.syntax.extract import FAMILIES
 from tests.support.projects import write_files
 
 GATEWAYS = {
@@ -113,3 +116,15 @@ def test_code_with_a_piece_cut_out_is_still_indexed(root, wes, cases):
                 cut = source[:start] + source[start + chance.choice([1, 3, 20, 10_000]) :]
                 (root / str(number) / path).with_stem(f"cut{copy}{Path(path).stem}").write_text(cut, "utf-8")
     assert wes.index().skipped == ()
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_family_has_a_language_of_its_own(family):
+    assert type(language_of(family)) is not Language
+
+
+@pytest.mark.parametrize("name", ["ky.ts::Ky.()", "Ky.()", "Ky.()()"])
+def test_a_call_signature_is_named_as_the_export_prints_it(root, wes, name):
+    (root / "ky.ts").write_text("interface Ky {\n  (url: string): void;\n}\nfunction load(ky: Ky) { ky('a'); }\n")
+    assert [edge.dst for edge in wes.edges() if edge.kind == "CALLS"] == ["Ky.()"]
+    assert [caller.name for caller in wes.callers(name)] == ["load"]
