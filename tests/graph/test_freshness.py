@@ -95,6 +95,7 @@ def test_random_changes(root, workspace, tmp_path, cases):
         assert_fresh(index, tmp_path)
 
 
+@pytest.mark.spawns
 def test_a_branch_switch_and_back(shop, workspace, tmp_path):
     def git(*arguments):
         subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.org", *arguments], cwd=shop, check=True)
@@ -153,6 +154,7 @@ def large(root):
     return root
 
 
+@pytest.mark.spawns
 @pytest.mark.parametrize("python", [sys.executable, "false", "no-such-program"])
 def test_workers_give_the_same_graph_and_a_failing_one_is_replaced(large, workspace, tmp_path, monkeypatch, python):
     index = Index(workspace)
@@ -164,6 +166,7 @@ def test_workers_give_the_same_graph_and_a_failing_one_is_replaced(large, worksp
     assert_fresh(index, tmp_path)
 
 
+@pytest.mark.spawns
 def test_eight_readers_while_two_processes_write(large, workspace, tmp_path):
     write = (
         "import sys, pathlib, jupyter_wes\nfor n in range(12):\n"
@@ -186,6 +189,7 @@ def test_eight_readers_while_two_processes_write(large, workspace, tmp_path):
     assert_fresh(index, tmp_path)
 
 
+@pytest.mark.spawns
 @pytest.mark.parametrize("share", [0.25, 0.75])
 def test_a_writer_killed_half_way(large, workspace, tmp_path, share):
     die = f"lambda done, total: done > total * {share} and os.kill(os.getpid(), 9)"

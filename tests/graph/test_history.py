@@ -9,7 +9,7 @@ import pytest
 
 from jupyter_wes.graph.history import recent_commits
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="The traps are shell scripts.")
+pytestmark = [pytest.mark.spawns, pytest.mark.skipif(os.name == "nt", reason="The traps are shell scripts.")]
 
 
 def git(folder, *arguments, given=None, check=True):
