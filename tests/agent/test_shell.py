@@ -8,8 +8,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from jupyter_wes.agent.shell.output import CappedText
-from jupyter_wes.agent.shell.running import Ran, run_command
+from jupyter_wes.agent.shell.output import CappedText, MixedDecoder
+from jupyter_wes.agent.shell.running import Ran, command_line, run_command
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.threads import in_thread
 from jupyter_wes.workspace.keys import storing_key
@@ -173,3 +173,18 @@ def test_the_cut_is_counted_and_keeps_both_ends():
         assert len(whole) - len(head + tail) - int(count) in (0, 1)
         assert 50 <= len(head + tail) <= 100
     assert capped("start\n", *(f"\r{n}" for n in range(999)), limit=100) == "start\n998"
+
+
+def test_output_in_two_encodings_reads_however_it_is_split():
+    lines = [("茶 ok\r\n", "utf-8"), ("找不到文件\r\n", "gbk"), ("é\n", "utf-8"), ("a 拒绝", "gbk")]
+    data, chance = b"".join(text.encode(encoding) for text, encoding in lines), random.Random(0)
+    for _ in range(50):
+        cuts, decoder = sorted(chance.sample(range(len(data)), 6)), MixedDecoder("gbk")
+        pieces = [decoder.decode(data[start:end]) for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+        assert "".join(pieces) + decoder.decode(b"", final=True) == "".join(text for text, _ in lines)
+
+
+def test_what_cmd_would_cut_short_is_refused():
+    for command, why in (("cd build\ndel *", "first line"), ("echo " + "a" * 8000, "at most")):
+        with pytest.raises(WesError, match=why):
+            command_line(command)

@@ -15,7 +15,9 @@ from jupyter_wes.llm import connecting
 from jupyter_wes.llm.connecting import forget_key
 from jupyter_wes.llm.prices import model_card
 from jupyter_wes.llm.providers import choose_provider, known_models
+from jupyter_wes.privacy.redactor import Redactor
 from jupyter_wes.workspace import keys
+from jupyter_wes.workspace.providers import PROVIDERS, Api, ProviderSpec
 from jupyter_wes.workspace.settings import load_settings
 from tests.conftest import NOTHING_LISTENS
 from tests.standin import Reply, StandIn
@@ -29,8 +31,8 @@ DEAD_HOST = NOTHING_LISTENS.removeprefix("http://")
 def server(monkeypatch):
     """Only what `connect` saves leads to this stand-in. Each provider's default leads nowhere."""
     monkeypatch.delenv("WES_BASE_URL")
-    for provider in ("ANTHROPIC", "OPENAI", "DEEPSEEK"):
-        monkeypatch.setenv(f"{provider}_BASE_URL", NOTHING_LISTENS)
+    for spec in PROVIDERS.values():
+        monkeypatch.setenv(spec.url_variable, NOTHING_LISTENS)
     with StandIn(api_key=KEY) as standin:
         yield standin
     assert standin.rejections == []
@@ -70,6 +72,28 @@ def test_connecting_bills_nothing_and_the_next_turn_works(shop, wes, home, serve
     assert (answer.answer, answer.cost > 0) == ("Hello.", True)
     assert holders(home) == ["keys.json"]
     assert {stat.S_IMODE((home / file).stat().st_mode) for file in ("keys.json", "settings.toml")} == {0o600}
+
+
+def test_a_provider_needs_only_a_row(shop, wes, home, server, connect, monkeypatch):
+    row = ProviderSpec(
+        label="Mistral",
+        api=Api.CHAT_COMPLETIONS,
+        url=f"{server.url}/v1",
+        url_variable="MISTRAL_BASE_URL",
+        key_variables=("MISTRAL_API_KEY",),
+        priced_as="mistral",
+        main_models=("mistral-large-latest",),
+    )
+    monkeypatch.setitem(PROVIDERS, "mistral", row)
+    monkeypatch.delenv("MISTRAL_BASE_URL", raising=False)
+    monkeypatch.setenv("MISTRAL_API_KEY", KEY)
+    server.models = ["mistral-small-latest", "mistral-large-latest"]
+    assert connect(provider="mistral", base_url=None, key=None).model == "mistral:mistral-large-latest"
+    assert "mistral:mistral-small-latest" in known_models(load_settings(home), home)
+    server.script("Hello.")
+    answer = wes.ask("hi")
+    assert (answer.answer, answer.cost > 0) == ("Hello.", True)
+    assert Redactor(home).source(KEY) == "[masked]"
 
 
 def test_with_a_keyring_the_key_is_in_no_file(shop, wes, home, server, connect, ring):

@@ -38,7 +38,9 @@ def test_a_faulty_choice_is_named(model, effort, message):
 
 def test_the_order_of_endpoints(home, monkeypatch):
     def urls(**settings):
-        return [endpoint_for(provider, Settings(**settings), home).url for provider in PROVIDERS]
+        return [
+            endpoint_for(provider, Settings(**settings), home).url for provider in ("anthropic", "openai", "deepseek")
+        ]
 
     assert urls() == ["https://api.anthropic.com", "https://api.openai.com/v1", "https://api.deepseek.com/v1"]
     monkeypatch.setenv("OPENAI_BASE_URL", "http://localhost:1/sdk/")

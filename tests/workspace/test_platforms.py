@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import random
 import subprocess
 import sys
 import unicodedata
@@ -12,8 +11,6 @@ from pathlib import PureWindowsPath
 import psutil
 import pytest
 
-from jupyter_wes.agent.shell import running
-from jupyter_wes.agent.shell.output import MixedDecoder
 from jupyter_wes.agent.shell.running import run_command
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import guarded
@@ -232,21 +229,6 @@ def test_the_watcher_follows_changes_and_ends_with_its_input(shop, workspace):
         assert 6 in files
         watcher.stdin.close()
         assert watcher.wait() == 0
-
-
-def test_output_in_two_encodings_reads_however_it_is_split():
-    lines = [("茶 ok\r\n", "utf-8"), ("找不到文件\r\n", "gbk"), ("é\n", "utf-8"), ("a 拒绝", "gbk")]
-    data, chance = b"".join(text.encode(encoding) for text, encoding in lines), random.Random(0)
-    for _ in range(50):
-        cuts, decoder = sorted(chance.sample(range(len(data)), 6)), MixedDecoder("gbk")
-        pieces = [decoder.decode(data[start:end]) for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
-        assert "".join(pieces) + decoder.decode(b"", final=True) == "".join(text for text, _ in lines)
-
-
-def test_what_cmd_would_cut_short_is_refused():
-    for command, why in (("cd build\ndel *", "first line"), ("echo " + "a" * 8000, "at most")):
-        with pytest.raises(WesError, match=why):
-            running.command_line(command)
 
 
 @on_windows
