@@ -16,6 +16,7 @@ from jupyter_wes.context.slicer import STALE
 from jupyter_wes.llm.messages import Text
 from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.privacy.files import masked
+from jupyter_wes.workspace.values import ApprovalMode
 
 SYSTEM_PROMPT = """\
 You are Wes, a coding assistant inside Jupyter. You answer questions about the user's project, and change it when asked.
@@ -58,7 +59,7 @@ class ShellCommand:
 def describe_surroundings(
     root: Path,
     last_command: ShellCommand | None,
-    mode: str,
+    mode: ApprovalMode,
     foreign: NotebookView | None = None,
     was_foreign: bool = False,
 ) -> str:
@@ -73,7 +74,7 @@ def describe_surroundings(
         facts.append(f"{KERNEL_FACT}{foreign.document.language.title()}, {_FOREIGN}")
     elif was_foreign:
         facts.append(f"{KERNEL_FACT}Python")
-    if mode == "read-only":
+    if mode == ApprovalMode.READ_ONLY:
         facts.append("Read-only mode: you cannot edit or run anything")
     if last_command:
         command = " ".join(masked(last_command.text.split("\n")))[:_COMMAND_CHARACTERS]
