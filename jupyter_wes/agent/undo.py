@@ -3,9 +3,10 @@
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.conversation.events import Undone
 from jupyter_wes.conversation.transcript import Transcript
+from jupyter_wes.editing.applying import applied
 from jupyter_wes.editing.changes import Change, ConflictError
 from jupyter_wes.editing.documents import Documents
-from jupyter_wes.editing.proposing import applied, reversal
+from jupyter_wes.editing.reversing import reversal
 
 
 def undo(transcript: Transcript, documents: Documents, number: int | None) -> Undone:

@@ -1,1 +1,5 @@
-"""Changes to files and cells: finding their place, making them on disk, and taking them back."""
+"""Changes to files and cells: proposing them, making them byte for byte, checking them and taking them back.
+
+An edit goes through `proposing` (a request to a `Change`), `documents` (to the open editor, or to `disk`) and
+`checking`. `reversing` gives the change that undoes it.
+"""

@@ -1,6 +1,8 @@
-"""What a change does to a document."""
-# MERGED cells: Knows a notebook's cell again, after cells were moved or edited and whether or not they have ids.
-# MERGED building: Builds the `Change` that leads from one text to another.
+"""What a change does to a document, and the change that leads from one text to another.
+
+A notebook's cells may have been moved or edited since a change was proposed, and may have no ids. So a change carries
+its neighbours' ids and an *outline*, a short digest of each cell, by which its cell is found again.
+"""
 
 from dataclasses import replace
 
@@ -10,86 +12,27 @@ from jupyter_wes.editing.lines import Difference, differences, shared_ends, spli
 from jupyter_wes.editing.new_notebooks import notebook_text
 from jupyter_wes.syntax.document import Document, Part, is_notebook, parse_document
 
-_MARK_CHARACTERS = 8
+_DIGEST_CHARACTERS = 8
 
 
-def mark(text: str) -> str:
-    return text_digest(text)[:_MARK_CHARACTERS]
-
-
-def marks(document: Document) -> list[str]:
-    return [mark(part.text) for part in document.parts]
-
-
-def placed(change: Change, document: Document, position: int) -> Change:
-    """The change for this position, with what is needed to find the place again."""
-    return replace(
-        change,
-        cell=position,
-        cell_id=change.cell_id if change.action == ChangeAction.CREATE else _own_id(document, position),
-        after_id=_own_id(document, position - 1),
-        next_id=_own_id(document, position if change.action == ChangeAction.CREATE else position + 1),
-        outline=" ".join(marks(document)),
-    )
-
-
-def by_id(document: Document, cell_id: str | None) -> Part | None:
-    found = [part for part in document.parts if cell_id and part.id == cell_id]
-    return found[0] if len(found) == 1 else None
-
-
-def ids_still_hold(document: Document, change: Change) -> bool:
-    """False without ids, and where they were given anew, as a live model does for a file that has none."""
-    return bool(by_id(document, change.after_id) or by_id(document, change.next_id))
-
-
-def find_cell(document: Document, change: Change) -> Part | None:
-    """Only its id finds a cell that was edited."""
-    return _find(document, change, change.cell or 1, change.cell_id, change.digest[:_MARK_CHARACTERS])
-
-
-def find_anchor(document: Document, change: Change) -> int | None:
-    """Today's position of the cell that came before the change's, or 0 for the top."""
-    position, outline = (change.cell or 1) - 1, change.outline.split()
-    if position == 0:
-        return 0
-    part = _find(document, change, position, change.after_id, outline[position - 1] if outline else "")
-    return part.cell if part else None
-
-
-def successors(document: Document, outline: list[str], position: int) -> tuple[Part, ...]:
-    """The cell that stood at `position` of `outline`, or those that have taken its place."""
-    run = aligned(document, outline, position)
-    return document.parts[run.new_start : run.new_end]
-
-
-def aligned(document: Document, outline: list[str], position: int) -> Difference:
-    """The run of `outline` that holds `position`, and the run of today's cells that answers to it."""
-    index, shift = position - 1, 0
-    for run in differences(outline, marks(document)):
-        if run.old_start <= index < run.old_end:
-            return run
-        if run.old_end <= index:
-            shift = run.new_end - run.old_end
-    return Difference(index, index + 1, index + shift, index + shift + 1)
-
-
-def _find(document: Document, change: Change, position: int, cell_id: str | None, wanted: str) -> Part | None:
-    if part := by_id(document, cell_id):
-        return part
-    outline, same = change.outline.split(), [part for part in document.parts if mark(part.text) == wanted]
-    if outline.count(wanted) <= 1 and len(same) == 1:
-        return same[0]
-    if cell_id and ids_still_hold(document, change) and all(part.id != cell_id for part in same):
+def applied(document: Document | None, change: Change) -> Document | None:
+    """The document after the change. None is a file that does not exist."""
+    change = located(document, change)
+    if document is None:
+        return created_document(change.path, change.new)
+    if change.action == ChangeAction.DELETE and change.cell is None:
         return None
-    # Among cells of equal text, the order of those around them tells which is which.
-    near = successors(document, outline, position) if outline else document.parts[position - 1 : position]
-    return near[0] if len(near) == 1 and near[0] in same else None
-
-
-def _own_id(document: Document, position: int) -> str | None:
-    part = document.part(position)
-    return part.id if part and by_id(document, part.id) else None
+    parts = list(document.parts)
+    index = (change.cell or 1) - 1
+    if change.action == ChangeAction.CREATE:
+        parts.insert(index, Part(change.new, change.cell, change.kind, change.cell_id))
+    elif change.action == ChangeAction.DELETE:
+        del parts[index]
+    else:
+        parts[index] = replace(parts[index], text=with_lines(parts[index].text, change.line, change.old, change.new))
+    if change.cell is not None:
+        parts = [replace(part, cell=position) for position, part in enumerate(parts, 1)]
+    return replace(document, parts=tuple(parts))
 
 
 def located(document: Document | None, change: Change) -> Change:
@@ -111,29 +54,10 @@ def located(document: Document | None, change: Change) -> Change:
         if after is None:
             raise ConflictError(f"{change.path}: cell {change.cell - 1} has changed or is gone. Read it again.")
         return placed(change, document, after + 1)
-    part = find_cell(document, change)
+    part = _find_cell(document, change)
     if part is None or part.cell is None or text_digest(part.text) != change.digest:
         raise ConflictError(f"{change.place} has changed since it was read, or is gone. Read it again.")
     return placed(change, document, part.cell)
-
-
-def applied(document: Document | None, change: Change) -> Document | None:
-    """The document after the change. None is a file that does not exist."""
-    change = located(document, change)
-    if document is None:
-        return created_document(change.path, change.new)
-    if change.action == ChangeAction.DELETE and change.cell is None:
-        return None
-    parts, index = list(document.parts), (change.cell or 1) - 1
-    if change.action == ChangeAction.CREATE:
-        parts.insert(index, Part(change.new, change.cell, change.kind, change.cell_id))
-    elif change.action == ChangeAction.DELETE:
-        del parts[index]
-    else:
-        parts[index] = replace(parts[index], text=with_lines(parts[index].text, change.line, change.old, change.new))
-    if change.cell is not None:
-        parts = [replace(part, cell=position) for position, part in enumerate(parts, 1)]
-    return replace(document, parts=tuple(parts))
 
 
 def created_document(path: str, text: str) -> Document:
@@ -144,6 +68,9 @@ def with_lines(text: str, line: int, old: str, new: str) -> str:
     """`text` with `new` in the place of `old` at `line`, or as it is if `old` is not there."""
     start = sum(map(len, split_lines(text)[: line - 1]))
     return text[:start] + new + text[start + len(old) :] if text.startswith(old, start) else text
+
+
+# Building changes
 
 
 def replacement(path: str, document: Document, part: Part, text: str) -> Change:
@@ -177,5 +104,93 @@ def file_deletion(path: str, document: Document) -> Change:
     return within_limits(Change(path, ChangeAction.DELETE, old=text, digest=file_digest(path, document)))
 
 
+def placed(change: Change, document: Document, position: int) -> Change:
+    """The change for this position, with what is needed to find the place again."""
+    is_new = change.action == ChangeAction.CREATE
+    return replace(
+        change,
+        cell=position,
+        cell_id=change.cell_id if is_new else _own_id(document, position),
+        after_id=_own_id(document, position - 1),
+        next_id=_own_id(document, position if is_new else position + 1),
+        outline=" ".join(outline_of(document)),
+    )
+
+
 def _joined(lines: list[str], start: int, end: int) -> str:
-    return "".join(line + "\n" * (number < len(lines)) for number, line in enumerate(lines[start:end], start + 1))
+    """Some of the lines of a text that was split at its line ends, so that its last line has none."""
+    some = lines[start:end]
+    return "\n".join([*some, ""] if some and end < len(lines) else some)
+
+
+def _own_id(document: Document, position: int) -> str | None:
+    part = document.part(position)
+    return part.id if part and by_id(document, part.id) else None
+
+
+# Finding a cell again
+
+
+def cell_digest(text: str) -> str:
+    return text_digest(text)[:_DIGEST_CHARACTERS]
+
+
+def outline_of(document: Document) -> list[str]:
+    return [cell_digest(part.text) for part in document.parts]
+
+
+def by_id(document: Document, cell_id: str | None) -> Part | None:
+    found = [part for part in document.parts if cell_id and part.id == cell_id]
+    return found[0] if len(found) == 1 else None
+
+
+def ids_still_hold(document: Document, change: Change) -> bool:
+    """False without ids, and where they were given anew, as a live model does for a file that has none."""
+    return bool(by_id(document, change.after_id) or by_id(document, change.next_id))
+
+
+def find_anchor(document: Document, change: Change) -> int | None:
+    """Today's position of the cell that came before the change's, or 0 for the top."""
+    position = (change.cell or 1) - 1
+    outline = change.outline.split()
+    if position == 0:
+        return 0
+    part = _find(document, change, position, change.after_id, outline[position - 1] if outline else "")
+    return part.cell if part else None
+
+
+def successors(document: Document, outline: list[str], position: int) -> tuple[Part, ...]:
+    """The cell that stood at `position` of `outline`, or those that have taken its place."""
+    run = aligned(document, outline, position)
+    return document.parts[run.new_start : run.new_end]
+
+
+def aligned(document: Document, outline: list[str], position: int) -> Difference:
+    """The run of `outline` that holds `position`, and the run of today's cells that answers to it."""
+    index = position - 1
+    shift = 0
+    for run in differences(outline, outline_of(document)):
+        if run.old_start <= index < run.old_end:
+            return run
+        if run.old_end <= index:
+            shift = run.new_end - run.old_end
+    return Difference(index, index + 1, index + shift, index + shift + 1)
+
+
+def _find_cell(document: Document, change: Change) -> Part | None:
+    """Only its id finds a cell that was edited."""
+    return _find(document, change, change.cell or 1, change.cell_id, change.digest[:_DIGEST_CHARACTERS])
+
+
+def _find(document: Document, change: Change, position: int, cell_id: str | None, wanted: str) -> Part | None:
+    if part := by_id(document, cell_id):
+        return part
+    outline = change.outline.split()
+    same = [part for part in document.parts if cell_digest(part.text) == wanted]
+    if outline.count(wanted) <= 1 and len(same) == 1:
+        return same[0]
+    if cell_id and ids_still_hold(document, change) and all(part.id != cell_id for part in same):
+        return None
+    # Among cells of equal text, the order of those around them tells which is which.
+    near = successors(document, outline, position) if outline else document.parts[position - 1 : position]
+    return near[0] if len(near) == 1 and near[0] in same else None

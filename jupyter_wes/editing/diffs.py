@@ -5,7 +5,7 @@ from typing import Literal
 
 from jupyter_wes.editing.applying import created_document
 from jupyter_wes.editing.changes import Change, ChangeAction
-from jupyter_wes.editing.lines import Difference, differences, split_lines
+from jupyter_wes.editing.lines import Difference, bare_lines, differences, split_lines
 from jupyter_wes.syntax.document import Part, is_notebook
 from jupyter_wes.syntax.sections import shown_lines
 
@@ -25,8 +25,9 @@ def diff_rows(change: Change) -> list[Row]:
     if change.action != ChangeAction.REPLACE:
         return _whole(change)
     old, new = _shown(change)
-    above, below = _bare(change.above), _bare(change.below)
-    rows, done = _rows(" ", change.line - len(above), above)[-_CONTEXT_LINES:], 0
+    above, below = bare_lines(change.above), bare_lines(change.below)
+    rows = _rows(" ", change.line - len(above), above)[-_CONTEXT_LINES:]
+    done = 0
     for run in _runs(change):
         between = _rows(" ", change.line + done, new[done : run.new_start])
         if len(between) > 2 * _CONTEXT_LINES + 1:
@@ -46,13 +47,13 @@ def line_counts(change: Change) -> tuple[int, int]:
 
 def _runs(change: Change) -> list[Difference]:
     """A last line that only gains or loses its line end counts as changed if nothing else does."""
-    runs = differences(_bare(change.old), _bare(change.new))
+    runs = differences(bare_lines(change.old), bare_lines(change.new))
     return runs or differences(split_lines(change.old), split_lines(change.new))
 
 
 def _shown(change: Change) -> tuple[list[str], list[str]]:
     old, new = change.masked or (_masked(change.path, change.old), _masked(change.path, change.new))
-    return _bare(old), _bare(new)
+    return bare_lines(old), bare_lines(new)
 
 
 def _whole(change: Change) -> list[Row]:
@@ -60,19 +61,17 @@ def _whole(change: Change) -> list[Row]:
     sign: Literal["+", "-"] = "+" if change.action == ChangeAction.CREATE else "-"
     text = change.new or change.old
     if change.cell is not None or not is_notebook(change.path):
-        return _rows(sign, 1, _bare(text if sign == "+" else _masked(change.path, text)))
+        return _rows(sign, 1, bare_lines(text if sign == "+" else _masked(change.path, text)))
+    if not text:
+        return []
     rows = []
-    for part in created_document(change.path, text).parts if text else ():
-        rows += [Row("…", None, f"cell {part.cell} ({part.kind})"), *_rows(sign, 1, _bare(part.text))]
+    for part in created_document(change.path, text).parts:
+        rows += [Row("…", None, f"cell {part.cell} ({part.kind})"), *_rows(sign, 1, bare_lines(part.text))]
     return rows
 
 
 def _masked(path: str, text: str) -> str:
     return "\n".join(shown_lines(path, Part(text + "\n")))
-
-
-def _bare(text: str) -> list[str]:
-    return [line.removesuffix("\n") for line in split_lines(text)]
 
 
 def _rows(sign: Literal[" ", "+", "-"], first: int, lines: list[str]) -> list[Row]:

@@ -1,119 +1,23 @@
 """Makes changes to a file on disk: all of them or none, and no byte besides."""
-# MERGED text_bytes: Changes the lines of a plain file within its bytes.
 
-import base64
 import os
-import re
 import secrets
 import shutil
 import stat
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.base.text import clean_text
 from jupyter_wes.editing.applying import applied, located
 from jupyter_wes.editing.changes import Change, ConflictError, file_digest, within_limits
-from jupyter_wes.editing.lines import StoredLine, spliced, split_lines, with_undecoded_bytes
 from jupyter_wes.editing.notebook_bytes import NotebookText
-from jupyter_wes.syntax.document import UnreadableError, declared_encoding, decode, parse_document, read_bytes
+from jupyter_wes.editing.text_bytes import new_file, packed, with_replacement
+from jupyter_wes.syntax.document import Document, UnreadableError, parse_document, read_bytes
 from jupyter_wes.workspace.platforms import LONGEST_FOLDER, is_in_use, patiently
 
 DRAFTS = f".wes-{'[0-9a-f]' * 12}.tmp"  # What `Prepared.write` leaves if it is killed.
-
-
-def packed(data: bytes) -> str:
-    return base64.b64encode(zlib.compress(data)).decode()
-
-
-def unpacked(text: str) -> bytes:
-    return zlib.decompress(base64.b64decode(text))
-
-
-def new_file(change: Change) -> bytes:
-    if change.original:
-        return unpacked(change.original)
-    encoding = declared_encoding(change.new[:1024].encode()) or "utf-8"
-    try:
-        return change.new.encode(encoding)
-    except LookupError:
-        return change.new.encode()
-    except UnicodeEncodeError as error:
-        raise _cannot_hold(change, encoding, error) from None
-
-
-def with_replacement(data: bytes, change: Change, expected: str) -> tuple[bytes, Change]:
-    """The bytes that read as `expected`, and the change with its `original` if `old` does not say it all."""
-    file = _File(data)
-    start, count = change.line - 1, len(split_lines(change.old))
-    if change.is_reversal and change.original:
-        restored = file.with_bytes(start, start + count, unpacked(change.original))
-        if _reads_as(restored, expected):
-            return restored, change
-    result = file.with_lines(change)
-    if not _reads_as(result, expected) or (not change.is_reversal and _is_misdeclared(data, result)):
-        raise WesError(
-            f"{change.path} was not changed: its encoding ({file.encoding}) or its line ends would be misread "
-            "after this edit. Convert the file first."
-        )
-    if change.is_reversal:
-        return result, change
-    with suppress(WesError):
-        if _File(result).with_lines(replace(change, old=change.new, new=change.old)) == data:
-            return result, replace(change, original="")
-    return result, replace(change, original=packed(b"".join(file.lines[start : start + count])))
-
-
-class _File:
-    def __init__(self, data: bytes) -> None:
-        _, self.encoding, self.mark = decode(data)
-        self.ends = [end.encode(self.encoding) for end in ("\r\n", "\n", "\r")]
-        body, width = data[len(self.mark) :], len(self.ends[1])
-        wide_line = rb"(?s)(?:.{%d})*?(?:%b)|.+" % (width, b"|".join(map(re.escape, self.ends)))
-        self.lines: list[bytes] = re.findall(wide_line, body) if width > 1 else body.splitlines(keepends=True)
-
-    def with_bytes(self, start: int, end: int, middle: bytes) -> bytes:
-        return b"".join([self.mark, *self.lines[:start], middle, *self.lines[end:]])
-
-    def with_lines(self, change: Change) -> bytes:
-        """A line on either side is taken along, for its line end."""
-        start, end = max(change.line - 2, 0), change.line + len(split_lines(change.old))
-        stored = [self._stored(line) for line in self.lines[start:end]]
-        usual_end = next((line.end for line in stored if line.end), self.ends[1])
-        try:
-            lines = spliced(stored, change.line - start, change.old, change.new, self._spell, usual_end)
-        except UnicodeEncodeError as error:
-            raise _cannot_hold(change, self.encoding, error) from None
-        return self.with_bytes(start, end, b"".join(line.body + line.end for line in lines))
-
-    def _stored(self, line: bytes) -> StoredLine[bytes]:
-        end = next((end for end in self.ends if line.endswith(end)), b"")
-        return StoredLine(line.removesuffix(end), end)
-
-    def _spell(self, text: str, replaced: list[bytes]) -> bytes:
-        return with_undecoded_bytes(text, replaced, self.encoding)
-
-
-def _reads_as(data: bytes, expected: str) -> bool:
-    return clean_text(decode(data).text) == expected
-
-
-def _is_misdeclared(before: bytes, after: bytes) -> bool:
-    """Our reading forgives a wrong coding line, and Python's does not."""
-    declared = declared_encoding(after)
-    is_changed = declared != declared_encoding(before) and not after.isascii()
-    return is_changed and decode(after).encoding != (declared or "utf-8")
-
-
-def _cannot_hold(change: Change, encoding: str, error: UnicodeEncodeError) -> WesError:
-    character = error.object[error.start]
-    return WesError(
-        f"{change.path} is encoded as {encoding}, which cannot hold {character!r} (U+{ord(character):04X}). "
-        "Write it as an escape or leave it out."
-    )
 
 
 @dataclass(frozen=True)
@@ -169,20 +73,22 @@ class Prepared:
 
 
 def prepare(file: Path, changes: Sequence[Change]) -> Prepared:
-    """`changes` are all for this file, in order."""
+    """The file's new bytes, not yet written. `changes` are all for this file, in order."""
     path = changes[0].path
     with _explained(path):
         data = before = _read(file)
         _check_writable(file, path)
         document = None if data is None else parse_document(path, data)
         notebook: NotebookText | None = None
-        made, mode = [], None
+        made = []
+        mode = None
         for change in changes:
             change = located(document, change)
             document = applied(document, change)
             part = document.part(change.cell) if document else None
             if data is None:
-                data, mode = new_file(change), change.mode
+                data = new_file(change)
+                mode = change.mode
                 change = replace(change, new_folders=sum(not folder.exists() for folder in file.parents))
             elif document is None:
                 change = _with_file(change, file, notebook.encode() if notebook else data)
@@ -194,11 +100,7 @@ def prepare(file: Path, changes: Sequence[Change]) -> Prepared:
                 change = notebook.make(change, part.text if part else "")
             made.append(within_limits(change))
         data = notebook.encode() if notebook else data
-        if (
-            data is not None
-            and document
-            and file_digest(path, parse_document(path, data)) != file_digest(path, document)
-        ):
+        if data is not None and document and not _reads_back(path, data, document):
             raise WesError(f"{path} was not changed: it would not read back as written. Check its encoding.")
     return Prepared(file, tuple(made), before, data, mode)
 
@@ -210,10 +112,15 @@ def has_other_names(file: Path) -> bool:
     return False
 
 
+def _reads_back(path: str, data: bytes, document: Document) -> bool:
+    return file_digest(path, parse_document(path, data)) == file_digest(path, document)
+
+
 def _with_file(deletion: Change, file: Path, data: bytes) -> Change:
     if file.is_symlink():
         raise WesError(f"{deletion.path} is a symbolic link, which Undo could not bring back. It was not deleted.")
-    return replace(deletion, original=packed(data), mode=stat.S_IMODE(file.stat().st_mode) if file.exists() else None)
+    mode = stat.S_IMODE(file.stat().st_mode) if file.exists() else None
+    return replace(deletion, original=packed(data), mode=mode)
 
 
 def _read(file: Path) -> bytes | None:

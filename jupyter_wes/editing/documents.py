@@ -1,5 +1,7 @@
-"""Files as their user sees them: through the front end where they are open, and else on disk."""
-# MERGED edit_lock: One edit on disk at a time in a workspace, so that none undoes another and a killed one can be tidied after.
+"""Files as their user sees them: through the front end where they are open, and else on disk.
+
+A workspace has one edit on disk at a time, so that none undoes another and a killed one can be tidied after.
+"""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -8,9 +10,9 @@ from pathlib import Path
 from typing import Protocol
 
 from jupyter_wes.base.errors import WesError
+from jupyter_wes.editing.applying import applied
 from jupyter_wes.editing.changes import Change
 from jupyter_wes.editing.disk import DRAFTS, prepare
-from jupyter_wes.editing.proposing import applied
 from jupyter_wes.syntax.document import Document, Outputs, Part, UnreadableError, read_document
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.storage import holding, open_private
@@ -37,41 +39,6 @@ class Editor(Protocol):
 
     def outputs(self, path: str, cell: Part) -> Outputs | None:
         """With their images, if the notebook is open."""
-
-
-@contextmanager
-def editing(workspace: Workspace, file: Path) -> Iterator[None]:
-    note = _note(workspace)
-    with holding(note.with_suffix(".lock"), busy="Another edit in this workspace does not end. Try again."):
-        _sweep(note)
-        with suppress(OSError), open(note, "wb", opener=open_private) as stream:  # An undo goes on without room for it.
-            stream.write(os.fsencode(file.parent))
-        try:
-            yield
-        finally:
-            with suppress(OSError):
-                note.unlink()
-
-
-def remove_dead_drafts(workspace: Workspace) -> None:
-    """Never waits, and never fails."""
-    with suppress(WesError):
-        if os.path.lexists(note := _note(workspace)):
-            with holding(note.with_suffix(".lock"), 0):
-                _sweep(note)
-
-
-def _note(workspace: Workspace) -> Path:
-    """Names the folder of the edit under way. Whoever finds it with the lock free knows that its writer died."""
-    return workspace.state / "editing"
-
-
-def _sweep(note: Path) -> None:
-    with suppress(OSError, ValueError):
-        if folder := os.fsdecode(note.read_bytes()):
-            for draft in Path(folder).glob(DRAFTS):
-                draft.unlink()
-        note.unlink()
 
 
 class Documents:
@@ -113,7 +80,8 @@ class Documents:
                         log(made)
                     return after
                 self._editor.change(path, before, ())  # Saved first, so that an undo brings back unsaved text too.
-            with editing(self._workspace, file := self._workspace.locate(path)):
+            file = self._workspace.locate(path)
+            with _edit_lock(self._workspace, file):
                 prepared = prepare(file, changes)
                 log(prepared.changes)
                 prepared.write()
@@ -131,3 +99,39 @@ def after_all(document: Document | None, changes: Sequence[Change]) -> Document 
     for change in changes:
         document = applied(document, change)
     return document
+
+
+def remove_dead_drafts(workspace: Workspace) -> None:
+    """Never waits, and never fails."""
+    with suppress(WesError):
+        note = _note(workspace)
+        if os.path.lexists(note):
+            with holding(note.with_suffix(".lock"), 0):
+                _sweep(note)
+
+
+@contextmanager
+def _edit_lock(workspace: Workspace, file: Path) -> Iterator[None]:
+    note = _note(workspace)
+    with holding(note.with_suffix(".lock"), busy="Another edit in this workspace does not end. Try again."):
+        _sweep(note)
+        with suppress(OSError), open(note, "wb", opener=open_private) as stream:  # An undo goes on without room for it.
+            stream.write(os.fsencode(file.parent))
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                note.unlink()
+
+
+def _note(workspace: Workspace) -> Path:
+    """Names the folder of the edit under way. Whoever finds it with the lock free knows that its writer died."""
+    return workspace.state / "editing"
+
+
+def _sweep(note: Path) -> None:
+    with suppress(OSError, ValueError):
+        if folder := os.fsdecode(note.read_bytes()):
+            for draft in Path(folder).glob(DRAFTS):
+                draft.unlink()
+        note.unlink()

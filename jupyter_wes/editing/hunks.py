@@ -8,9 +8,10 @@ for lines that the user has rewritten.
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from jupyter_wes.editing.changes import Change, ConflictError
-from jupyter_wes.editing.lines import Difference, differences, split_lines
+from jupyter_wes.editing.lines import Difference, bare_lines, differences
 from jupyter_wes.syntax.document import Part
 from jupyter_wes.syntax.sections import shown_lines
 
@@ -28,6 +29,11 @@ class Text:
         self.context = [line[:_CONTEXT_CHARACTERS] for line in self.shown]
 
 
+class _Place(NamedTuple):
+    score: int
+    start: int
+
+
 @dataclass(frozen=True)
 class _Hunk:
     start: int
@@ -37,7 +43,9 @@ class _Hunk:
 
     def places(self, text: Text) -> Iterator[tuple[int, int, int]]:
         """Each start of the lines, with the points from above and from below."""
-        size, context, upwards = len(self.lines), text.context, self.above[::-1]
+        size = len(self.lines)
+        context = text.context
+        upwards = self.above[::-1]
         for start in self._starts(text):
             above = context[max(start - CONTEXT_LINES, 0) : start]
             below = context[start + size : start + size + CONTEXT_LINES]
@@ -56,15 +64,15 @@ class _Hunk:
         scores = (up + down for start, up, down in self.places(text) if start != self.start)
         return max(scores, default=-1 if self.lines else 0)
 
-    def find(self, text: Text, rival: int, *, needs_both_sides: bool = False) -> tuple[int, int] | None:
-        """The score and the start of the one place that is this hunk."""
+    def find(self, text: Text, rival: int, *, needs_both_sides: bool = False) -> _Place | None:
+        """The one place that is this hunk."""
         found = sorted(
-            (up + down, start)
+            _Place(up + down, start)
             for start, up, down in self.places(text)
             if up + down > rival and (not needs_both_sides or (up and down))
         )
         # Two places for removed lines mean that something else now stands between their neighbours.
-        is_unclear = len(found) > 1 and (not self.lines or found[-1][0] == found[-2][0])
+        is_unclear = len(found) > 1 and (not self.lines or found[-1].score == found[-2].score)
         return found[-1] if found and not is_unclear else None
 
 
@@ -74,17 +82,19 @@ def rivals(change: Change, before: Text, after: Text) -> tuple[int, ...]:
 
 def taken_back(change: Change, today: str) -> str:
     """`today` without the change, or without what is left of it."""
-    text, hunks = Text(change.path, today), _hunks(change)
+    text = Text(change.path, today)
+    hunks = _hunks(change)
     scores = change.rivals if len(change.rivals) == 2 * len(hunks) else (0, 0) * len(hunks)
     conflict = ConflictError(f"{change.place}: the lines that were changed have been edited since.")
     edits = []
     for (old, new), old_rival, new_rival in zip(hunks, scores[::2], scores[1::2], strict=True):
-        unmade, made = old.find(text, old_rival, needs_both_sides=not old.lines), new.find(text, new_rival)
-        if made and (not unmade or (made[0], len(new.lines)) > (unmade[0], len(old.lines))):
-            edits.append((made[1], made[1] + len(new.lines), old.lines))
+        unmade = old.find(text, old_rival, needs_both_sides=not old.lines)
+        made = new.find(text, new_rival)
+        if made and (not unmade or (made.score, len(new.lines)) > (unmade.score, len(old.lines))):
+            edits.append((made.start, made.start + len(new.lines), old.lines))
         elif not unmade:
             raise conflict
-    if any(first[1] > second[0] for first, second in pairwise(edits)):
+    if any(end > next_start for (_, end, _), (next_start, _, _) in pairwise(edits)):
         raise conflict
     for start, end, lines in reversed(edits):
         text.lines[start:end] = lines
@@ -98,7 +108,7 @@ def _hunks(change: Change) -> list[tuple[_Hunk, _Hunk]]:
         text.split("\n") if is_last else text.split("\n")[:-1]
         for text in (change.old, change.new, *(change.masked or (change.old, change.new)))
     )
-    above, below = ([line.removesuffix("\n") for line in split_lines(text)] for text in (change.above, change.below))
+    above, below = bare_lines(change.above), bare_lines(change.below)
 
     def hunk(lines: list[str], shown: list[str], start: int, end: int) -> _Hunk:
         context = [line[:_CONTEXT_CHARACTERS] for line in shown]
@@ -106,14 +116,15 @@ def _hunks(change: Change) -> list[tuple[_Hunk, _Hunk]]:
         return _Hunk(change.line - 1 + start, before, lines[start:end], after)
 
     runs = differences(old, new)
-    runs = runs if len(runs) <= _MAX_HUNKS else [Difference(0, len(old), 0, len(new))]
+    if len(runs) > _MAX_HUNKS:
+        runs = [Difference(0, len(old), 0, len(new))]
     return [(hunk(old, shown_old, *run[:2]), hunk(new, shown_new, *run[2:])) for run in runs]
 
 
 def _points(expected: list[str], found: list[str]) -> int:
     """Both lead away from the hunk. Where no line is expected, the text's edge is the neighbour."""
     if not expected:
-        return int(not any(found))
+        return 0 if any(found) else 1
     points = 0
     for line, other in zip(expected, found, strict=False):
         if line != other:

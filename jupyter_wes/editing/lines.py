@@ -1,5 +1,4 @@
-"""Lines of text, and how two lists of them differ."""
-# MERGED splicing: Replaces stored lines, so that each line that stays keeps its spelling and its line end.
+"""Lines of text: how two lists of them differ, and replacing some so that the others stay as they are stored."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +8,6 @@ from typing import AnyStr, Generic, NamedTuple
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _MAX_STEPS = 600
 _Trail = tuple[tuple[int, int], "_Trail"] | None
-_UNDECODED = "\ufffd"
 
 
 class Difference(NamedTuple):
@@ -22,6 +20,11 @@ class Difference(NamedTuple):
 def split_lines(text: str) -> list[str]:
     """With their line ends."""
     return _LINE.findall(text)
+
+
+def bare_lines(text: str) -> list[str]:
+    """Without their line ends."""
+    return [line.removesuffix("\n") for line in split_lines(text)]
 
 
 def shared_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
@@ -54,9 +57,11 @@ def _kept(old: list[str], new: list[str]) -> list[tuple[int, int]]:
             if diagonal == -steps or (diagonal < steps and furthest[diagonal - 1][0] < furthest[diagonal + 1][0]):
                 x, trail = furthest[diagonal + 1]
             else:
-                x, trail = furthest[diagonal - 1][0] + 1, furthest[diagonal - 1][1]
+                x, trail = furthest[diagonal - 1]
+                x += 1
             while x < len(old) and x - diagonal < len(new) and old[x] == new[x - diagonal]:
-                x, trail = x + 1, ((x, x - diagonal), trail)
+                trail = (x, x - diagonal), trail
+                x += 1
             if x >= len(old) and x - diagonal >= len(new):
                 return list(_followed(trail))[::-1]
             furthest[diagonal] = x, trail
@@ -82,13 +87,17 @@ def spliced(
     spell: Callable[[str, list[AnyStr]], AnyStr],
     usual_end: AnyStr,
 ) -> list[StoredLine[AnyStr]]:
-    """`spell` gives the stored form of a new line, knowing the bodies of those that it replaces."""
-    start, old_lines, new_lines = line - 1, split_lines(old), split_lines(new)
-    old_bodies, new_bodies = ([text.removesuffix("\n") for text in lines] for lines in (old_lines, new_lines))
+    """`stored` with `new` for `old` at `line`. Each line that stays keeps its spelling and its line end.
+
+    `spell` gives the stored form of a new line, knowing the bodies of those that it replaces.
+    """
+    start = line - 1
+    new_bodies = bare_lines(new)
     result = list(stored)
-    for run in reversed(differences(old_bodies, new_bodies)):
+    for run in reversed(differences(bare_lines(old), new_bodies)):
         first, last = start + run.old_start, start + run.old_end
-        replaced, bodies = stored[first:last], new_bodies[run.new_start : run.new_end]
+        replaced = stored[first:last]
+        bodies = new_bodies[run.new_start : run.new_end]
         neighbours = replaced or stored[max(first - 1, 0) :][:1]
         ends = [neighbour.end for neighbour in neighbours if neighbour.end] or [usual_end]
         is_paired = len(replaced) == len(bodies)
@@ -99,35 +108,7 @@ def spliced(
             )
             for n, body in enumerate(bodies)
         ]
-    for number, text in enumerate(new_lines, start):
+    for number, text in enumerate(split_lines(new), start):
         body, end = result[number]
         result[number] = StoredLine(body, (end or usual_end) if text.endswith("\n") else end[:0])
     return result
-
-
-def with_undecoded_bytes(text: str, replaced: list[bytes], encoding: str) -> bytes:
-    """Encode a line. Each U+FFFD in it becomes the bytes that it stood for in the most similar replaced line."""
-    if _UNDECODED not in text:
-        return text.encode(encoding)
-    sources = [(raw, raw.decode(encoding, "replace")) for raw in replaced]
-    sources = [source for source in sources if _UNDECODED in source[1]]
-    if not sources:
-        return text.encode(encoding)
-    raw, was = max(sources, key=lambda source: sum(shared_ends(source[1], text)))
-    known, pieces = _undecoded(raw, encoding), text.split(_UNDECODED)
-    if len(known) != len(pieces) - 1:
-        head = text[: shared_ends(was, text)[0]].count(_UNDECODED)
-        rest = len(pieces) - 1 - head
-        known = known[:head] + (known * len(pieces))[len(known) * len(pieces) - rest :]
-    return b"".join(piece.encode(encoding) + bad for piece, bad in zip(pieces, [*known, b""], strict=True))
-
-
-def _undecoded(raw: bytes, encoding: str) -> list[bytes]:
-    found: list[bytes] = []
-    while raw:
-        try:
-            good, bad, raw = raw.decode(encoding), b"", b""
-        except UnicodeDecodeError as error:
-            good, bad, raw = raw[: error.start].decode(encoding), raw[error.start : error.end], raw[error.end :]
-        found += [mark.encode(encoding) for mark in re.findall(_UNDECODED, good)] + [bad] * bool(bad)
-    return found

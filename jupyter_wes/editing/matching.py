@@ -1,6 +1,7 @@
 """Finds the text that an edit quotes: exactly, else allowing for whitespace, and never by likeness."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -9,7 +10,8 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.editing.lines import differences
 
 _SPACE = r"[ \t]*+"
-_COMPARED_LINES, _COMPARED_CHARACTERS = 5000, 200
+_COMPARED_LINES = 5000
+_COMPARED_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
@@ -25,14 +27,14 @@ class Match:
 Matcher = Callable[[str, str], Iterator[Match]]
 
 
-def exact(text: str, old: str) -> Iterator[Match]:
+def _exact(text: str, old: str) -> Iterator[Match]:
     start = text.find(old)
     while start >= 0:
         yield _whole_line(text, old, start) or Match(start, start + len(old))
         start = text.find(old, start + 1)
 
 
-def despite_trailing_space(text: str, old: str) -> Iterator[Match]:
+def _despite_trailing_space(text: str, old: str) -> Iterator[Match]:
     lines = old.removesuffix("\n").split("\n")
     pattern = rf"{_SPACE}\n".join(re.escape(line.rstrip(" \t")) for line in lines)
     if old[0] in " \t":
@@ -53,14 +55,17 @@ def despite_indentation(text: str, old: str) -> Iterator[Match]:
             yield Match(*found.span(), *shifts.pop())
 
 
-MATCHERS: tuple[Matcher, ...] = (exact, despite_trailing_space, despite_indentation)
+MATCHERS: tuple[Matcher, ...] = (_exact, _despite_trailing_space, despite_indentation)
 
 
 def substituted(text: str, match: Match, old: str, new: str) -> str:
     """A line that `old` and `new` share stays as `text` has it."""
     found = text[match.start : match.end]
     lacks_line_end = old.endswith("\n") and found.count("\n") < old.count("\n")
-    lines, wanted = (found + "\n" * lacks_line_end).split("\n"), new.split("\n")
+    if lacks_line_end:
+        found += "\n"
+    lines = found.split("\n")
+    wanted = new.split("\n")
     for run in reversed(differences(old.split("\n"), wanted)):
         lines[run.old_start : run.old_end] = (_shifted(line, match) for line in wanted[run.new_start : run.new_end])
     result = text[: match.start] + "\n".join(lines) + text[match.end :]
@@ -72,10 +77,10 @@ def nearest(lines: list[str], old: str) -> int | None:
     stripped = [line.strip()[:_COMPARED_CHARACTERS] for line in lines]
     quoted = [line.strip()[:_COMPARED_CHARACTERS] for line in old.split("\n")]
     offsets = {line: offset for offset, line in reversed(list(enumerate(quoted))) if line}
-    votes: dict[int, int] = {}
+    votes: Counter[int] = Counter()
     for index, line in enumerate(stripped):
         if line in offsets:
-            votes[index - offsets[line]] = votes.get(index - offsets[line], 0) + len(line)
+            votes[index - offsets[line]] += len(line)
     longest = max(quoted, key=len)
     if 2 * max(votes.values(), default=0) < len(longest):
         words = set(re.findall(r"\w+", longest))
@@ -106,8 +111,9 @@ def _search(pattern: str, text: str, old: str) -> Iterator[re.Match[str]]:
         return
     if old.startswith("\n"):
         pattern = r"(?<![ \t])" + pattern
-    search, position = re.compile(pattern, re.MULTILINE).search, 0
-    while found := search(text, position):
+    compiled = re.compile(pattern, re.MULTILINE)
+    position = 0
+    while found := compiled.search(text, position):
         yield found
         position = found.start() + 1
 
@@ -118,7 +124,8 @@ def _margin(line: str) -> str:
 
 def _shift(real: str, quoted: str) -> tuple[str, str]:
     while real and quoted and real[-1] == quoted[-1]:
-        real, quoted = real[:-1], quoted[:-1]
+        real = real[:-1]
+        quoted = quoted[:-1]
     return real, quoted
 
 

@@ -22,8 +22,9 @@ def fresh_id() -> str:
 
 
 def cell_json(kind: str, text: str, cell_id: str) -> dict[str, Any]:
-    run: dict[str, Any] = {"execution_count": None, "outputs": []} if kind == "code" else {}
-    cell = {"cell_type": kind, "id": cell_id, "metadata": {}, "source": split_lines(text), **run}
+    cell: dict[str, Any] = {"cell_type": kind, "id": cell_id, "metadata": {}, "source": split_lines(text)}
+    if kind == "code":
+        cell |= {"execution_count": None, "outputs": []}
     return dict(sorted(cell.items()))
 
 
@@ -71,7 +72,8 @@ def _give_ids(cells: list[dict[str, Any]]) -> bool:
     is_mended = False
     for cell in cells:
         if not isinstance(cell.get("id"), str) or cell["id"] in seen:
-            cell["id"], is_mended = fresh_id(), True
+            cell["id"] = fresh_id()
+            is_mended = True
         seen.add(cell["id"])
     return is_mended
 

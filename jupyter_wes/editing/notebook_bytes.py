@@ -1,6 +1,7 @@
-"""Changes a notebook's cells within its JSON text, which is never written out anew."""
-# MERGED json_text: Finds values within JSON text, and writes new ones in that text's layout.
-# MERGED cell_sources: Changes the lines of a cell within the JSON text of its source, be that one string or a list of them.
+"""Changes a notebook's cells within its JSON text, which is never written out anew.
+
+What is new is written in the layout that the text already has, whichever program saved it.
+"""
 
 import json
 import re
@@ -15,47 +16,26 @@ from jupyter_wes.editing.lines import StoredLine, spliced, split_lines
 from jupyter_wes.editing.new_notebooks import FIRST_MINOR_WITH_IDS, cell_json, fresh_id
 from jupyter_wes.syntax.document import decode
 
+_CELL_DEPTH = 2
+_SOURCE_DEPTH = 3
 _DECODER = json.JSONDecoder(strict=False)
 _BETWEEN = re.compile(r"[ \t\r\n,:]*")
-_SOURCE_DEPTH = 3
-_SEAM = r'"\s*,\s*"'
-_RETURN, _FEED = r"(?:\\r|\\u000[dD]|\r)", r"(?:\\n|\\u000[aA]|\n)"
+_ESCAPED_CHARACTER = re.compile(r"\\u(?<!\\\\u)(?!00[0-7])[0-9a-fA-F]{4}")
+_SEAM = r'"\s*,\s*"'  # What parts two strings of a list.
+_LAST_SEAM = re.compile(rf"(?:{_SEAM})+$")
+_RETURN = r"(?:\\r|\\u000[dD]|\r)"
+_FEED = r"(?:\\n|\\u000[aA]|\n)"
 _END = rf"{_RETURN}(?:(?:{_SEAM})*{_FEED})?|{_FEED}"
 _LINE = re.compile(rf'((?:[^\\"\r\n]++|(?!{_END})\\.|{_SEAM})*+)((?:{_END})(?:{_SEAM})*)?')
-_LAST_SEAM = re.compile(rf"(?:{_SEAM})+$")
-_CELL_DEPTH = 2
-_ESCAPED_CHARACTER = re.compile(r"\\u(?<!\\\\u)(?!00[0-7])[0-9a-fA-F]{4}")
 
 
-class Span(NamedTuple):
+class _Span(NamedTuple):
     start: int
     end: int
 
 
-def items(text: str, start: int) -> list[Span]:
-    """The items of the array that opens at `start`; for an object, keys and values in turn. The JSON must be valid."""
-    spans: list[Span] = []
-    position = start + 1
-    while True:
-        between = _BETWEEN.match(text, position)
-        position = between.end() if between else position
-        if text[position] in "]}":
-            return spans
-        spans.append(Span(position, _DECODER.raw_decode(text, position)[1]))
-        position = spans[-1].end
-
-
-def members(text: str, start: int = 0) -> dict[str, Span]:
-    spans = items(text, text.index("{", start))
-    return {value_at(text, key): value for key, value in zip(spans[::2], spans[1::2], strict=True)}
-
-
-def value_at(text: str, span: Span) -> Any:
-    return _DECODER.raw_decode(text, span.start)[0]
-
-
 @dataclass(frozen=True)
-class Layout:
+class _Layout:
     """`newline` is empty where everything is on one line."""
 
     newline: str
@@ -65,13 +45,13 @@ class Layout:
     is_ascii: bool
 
     @classmethod
-    def of(cls, text: str, is_ascii: bool) -> "Layout":
+    def of(cls, text: str, is_ascii: bool) -> "_Layout":
         opening = re.match(r'\s*\{[ \t]*(\r?\n)?([ \t]*)\s*"[^"]*"(\s*:[ \t]*)', text)
         newline, indent, colon = opening.groups("") if opening else ("\n", " ", ": ")
         return cls(newline, indent, ", " if not newline and colon.endswith(" ") else ",", colon, is_ascii)
 
     def margin(self, depth: int) -> str:
-        return self.newline and self.newline + self.indent * depth
+        return self.newline + self.indent * depth if self.newline else ""
 
     def dumps(self, value: Any, depth: int = 0) -> str:
         indent = self.indent if self.newline else None
@@ -79,17 +59,124 @@ class Layout:
         return text.encode(errors="backslashreplace").decode().replace("\n", self.margin(depth))
 
 
-def with_source_lines(source: str, line: int, old: str, new: str, layout: Layout, *, as_list: bool) -> str:
-    """`as_list` decides only where `source` is null."""
+class NotebookText:
+    """`cells` holds the JSON text of each cell, and `gaps` what stands before, between and after them."""
+
+    def __init__(self, path: str, data: bytes) -> None:
+        _, self._encoding, self._mark = decode(data)
+        self._errors = "surrogatepass" if self._encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
+        text = data[len(self._mark) :].decode(self._encoding, self._errors)
+        top = _members(text)
+        if "worksheets" in top or text[top["cells"].start] != "[":
+            raise WesError(f"{path} is not in notebook format 4. Open and save it in Jupyter first.")
+        start, end = top["cells"]
+        spans = _items(text, start)
+        self._head = text[: start + 1]
+        self._tail = text[end - 1 :]
+        self.cells = [text[span.start : span.end] for span in spans]
+        bounds = [start + 1, *(bound for span in spans for bound in span), end - 1]
+        self.gaps = [text[first:last] for first, last in pairwise(bounds)][::2]
+        minor = _value_at(text, top["nbformat_minor"]) if "nbformat_minor" in top else 0
+        self._has_ids = isinstance(minor, int) and minor >= FIRST_MINOR_WITH_IDS
+        is_escaped = text.isascii() and bool(_ESCAPED_CHARACTER.search(text))
+        self._layout = _Layout.of(text, is_escaped or not self._encoding.startswith("utf"))
+
+    def encode(self) -> bytes:
+        body = "".join(gap + cell for gap, cell in zip(self.gaps, [*self.cells, ""], strict=True))
+        return self._mark + (self._head + body + self._tail).encode(self._encoding, self._errors)
+
+    def make(self, change: Change, expected: str) -> Change:
+        """Make a located change, which leaves `expected` in its cell. Gives it back with what an exact undo needs."""
+        index = (change.cell or 1) - 1
+        if change.action == ChangeAction.REPLACE:
+            return self._replace(index, change, expected)
+        if change.action == ChangeAction.CREATE:
+            return self._insert(index, change)
+        return self._delete(index, change)
+
+    def _replace(self, index: int, change: Change, expected: str) -> Change:
+        cell = self.cells[index]
+        span = _members(cell).get("source")
+        if span is None:
+            raise WesError(f"{change.place} has no source. Open and save the notebook in Jupyter first.")
+        source = cell[span.start : span.end]
+        as_list = self._prefers_lists()
+        if change.is_reversal and change.original and _source_text(change.original) == expected:
+            result = change.original
+        else:
+            result = _with_source_lines(source, change.line, change.old, change.new, self._layout, as_list=as_list)
+        self.cells[index] = cell[: span.start] + result + cell[span.end :]
+        return change if change.is_reversal else replace(change, original=source)
+
+    def _insert(self, index: int, change: Change) -> Change:
+        gap = self.gaps[index]
+        count = len(self.cells)
+        separator = self.gaps[1] if count > 1 else self._layout.comma + self._layout.margin(_CELL_DEPTH)
+        if count:
+            around = [separator if index > 0 else gap, separator if index < count else gap]
+        else:
+            around = [self._layout.margin(_CELL_DEPTH), self._layout.margin(_CELL_DEPTH - 1)]
+        if self._fits_as_it_was(index, change):
+            cell = change.original
+            around = list(change.spacing)
+        else:
+            cell = self._layout.dumps(self._new_cell(index, change), _CELL_DEPTH)
+        self.cells.insert(index, cell)
+        self.gaps[index : index + 1] = around
+        return replace(change, spacing=() if count else (gap,))
+
+    def _delete(self, index: int, change: Change) -> Change:
+        cell = self.cells.pop(index)
+        around = self.gaps[index : index + 2]
+        emptied = change.spacing[0] if len(change.spacing) == 1 else ""
+        self.gaps[index : index + 2] = [_kept_gap(around, index) if self.cells else emptied]
+        return replace(change, original=cell, spacing=tuple(around))
+
+    def _fits_as_it_was(self, index: int, change: Change) -> bool:
+        """Whether a deleted cell's text came from this file, and the file is still laid out that way."""
+        if not change.original or len(change.spacing) != 2:
+            return False
+        has_neighbours = ["," in gap for gap in change.spacing] == [index > 0, index < len(self.cells)]
+        is_same_layout = not self.cells or _kept_gap(list(change.spacing), index) == self.gaps[index]
+        lacks_id = self._has_ids and "id" not in _members(change.original)
+        return has_neighbours and is_same_layout and not (lacks_id and all("id" in _members(c) for c in self.cells))
+
+    def _new_cell(self, index: int, change: Change) -> dict[str, Any]:
+        cell = cell_json(change.kind, change.new, change.cell_id or fresh_id())
+        if change.original:
+            cell |= {key: value for key, value in json.loads(change.original, strict=False).items() if key != "id"}
+        cell["source"] = split_lines(change.new) if self._prefers_lists() else change.new
+        if not self._has_ids:
+            del cell["id"]
+        nearest = sorted(range(len(self.cells)), key=lambda other: abs(other - index))
+        orders = (list(_members(self.cells[other])) for other in nearest)
+        order = next((keys for keys in orders if set(keys) >= set(cell)), None) or sorted(cell)
+        if order == sorted(order):  # Jupyter sorts the keys at every depth.
+            cell = json.loads(json.dumps(cell, sort_keys=True))
+        return {key: cell[key] for key in order if key in cell}
+
+    def _prefers_lists(self) -> bool:
+        starts = (cell[span.start] for cell in self.cells if (span := _members(cell).get("source")))
+        return next((start == "[" for start in starts if start in '["'), True)
+
+
+def _kept_gap(around: list[str], index: int) -> str:
+    """Of the two gaps around a cell, the one that stays without it."""
+    return around[0] if index == 0 else around[1]
+
+
+# A cell's source
+
+
+def _with_source_lines(source: str, line: int, old: str, new: str, layout: _Layout, *, as_list: bool) -> str:
+    """`source` is the JSON text of one string, or of a list of them. `as_list` decides only where it is null."""
     is_list = source.startswith("[") or (as_list and not source.startswith('"'))
-    if '"' in source:
-        first, last = source.index('"') + 1, source.rindex('"')
-        opening, inner, closing = source[:first], source[first:last], source[last:]
-    elif is_list:
-        opening, inner, closing = f'[{layout.margin(_SOURCE_DEPTH + 1)}"', "", f'"{layout.margin(_SOURCE_DEPTH)}]'
-    else:
-        opening, inner, closing = '"', "", '"'
-    stored = [StoredLine(body, end) for body, end in _LINE.findall(inner) if body or end]
+    if '"' not in source:  # Null or an empty list, which stand for one empty string.
+        source = f'[{layout.margin(_SOURCE_DEPTH + 1)}""{layout.margin(_SOURCE_DEPTH)}]' if is_list else '""'
+    first, last = source.index('"') + 1, source.rindex('"')
+    opening = source[:first]
+    closing = source[last:]
+    stored = [StoredLine(body, end) for body, end in _LINE.findall(source[first:last]) if body or end]
     seam = _seam(stored, opening, layout) if is_list else ""
     had_last_seam = bool(stored and _LAST_SEAM.search(stored[-1].end))
     if stored and stored[-1].end and not had_last_seam:
@@ -103,114 +190,35 @@ def with_source_lines(source: str, line: int, old: str, new: str, layout: Layout
     return opening + "".join(body + end for body, end in lines) + closing
 
 
-def _seam(stored: list[StoredLine[str]], opening: str, layout: Layout) -> str:
-    """What parts two strings of the list."""
+def _seam(stored: list[StoredLine[str]], opening: str, layout: _Layout) -> str:
     seams = (found[0] for _, end in stored if (found := re.search(_SEAM, end)))
     return next(seams, f'",{opening[1:]}' if "\n" in opening else f'"{layout.comma}"')
 
 
-class NotebookText:
-    """`cells` holds the JSON text of each cell, and `gaps` what stands before, between and after them."""
-
-    def __init__(self, path: str, data: bytes) -> None:
-        _, self._encoding, self._mark = decode(data)
-        self._errors = "surrogatepass" if self._encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
-        text = data[len(self._mark) :].decode(self._encoding, self._errors)
-        top = members(text)
-        if "worksheets" in top or text[top["cells"].start] != "[":
-            raise WesError(f"{path} is not in notebook format 4. Open and save it in Jupyter first.")
-        start, end = top["cells"]
-        spans = items(text, start)
-        self._head, self._tail = text[: start + 1], text[end - 1 :]
-        self.cells = [text[span.start : span.end] for span in spans]
-        bounds = [start + 1, *(bound for span in spans for bound in span), end - 1]
-        self.gaps = [text[first:last] for first, last in pairwise(bounds)][::2]
-        minor = value_at(text, top["nbformat_minor"]) if "nbformat_minor" in top else 0
-        self._has_ids = isinstance(minor, int) and minor >= FIRST_MINOR_WITH_IDS
-        is_escaped = text.isascii() and bool(_ESCAPED_CHARACTER.search(text))
-        self._layout = Layout.of(text, is_escaped or not self._encoding.startswith("utf"))
-
-    def encode(self) -> bytes:
-        body = "".join(gap + cell for gap, cell in zip(self.gaps, [*self.cells, ""], strict=True))
-        return self._mark + (self._head + body + self._tail).encode(self._encoding, self._errors)
-
-    def make(self, change: Change, expected: str) -> Change:
-        """Make a located change, which leaves `expected` in its cell. Gives it back with what an exact undo needs."""
-        index = (change.cell or 1) - 1
-        if change.action == ChangeAction.REPLACE:
-            return self._replace(index, change, expected)
-        return self._insert(index, change) if change.action == ChangeAction.CREATE else self._delete(index, change)
-
-    def _replace(self, index: int, change: Change, expected: str) -> Change:
-        cell = self.cells[index]
-        span = members(cell).get("source")
-        if span is None:
-            raise WesError(f"{change.place} has no source. Open and save the notebook in Jupyter first.")
-        source, as_list = cell[span.start : span.end], self._prefers_lists()
-        if (
-            change.is_reversal
-            and change.original
-            and _source_text(json.loads(change.original, strict=False)) == expected
-        ):
-            result = change.original
-        else:
-            result = with_source_lines(source, change.line, change.old, change.new, self._layout, as_list=as_list)
-        self.cells[index] = cell[: span.start] + result + cell[span.end :]
-        return change if change.is_reversal else replace(change, original=source)
-
-    def _insert(self, index: int, change: Change) -> Change:
-        gap, count = self.gaps[index], len(self.cells)
-        separator = self.gaps[1] if count > 1 else self._layout.comma + self._layout.margin(_CELL_DEPTH)
-        around = [
-            separator if index else gap if count else self._layout.margin(_CELL_DEPTH),
-            separator if index < count else gap if count else self._layout.margin(_CELL_DEPTH - 1),
-        ]
-        if self._fits_as_it_was(index, change):
-            cell, around = change.original, list(change.spacing)
-        else:
-            cell = self._layout.dumps(self._new_cell(index, change), _CELL_DEPTH)
-        self.cells.insert(index, cell)
-        self.gaps[index : index + 1] = around
-        return replace(change, spacing=() if count else (gap,))
-
-    def _delete(self, index: int, change: Change) -> Change:
-        cell, around = self.cells.pop(index), self.gaps[index : index + 2]
-        emptied = change.spacing[0] if len(change.spacing) == 1 else ""
-        self.gaps[index : index + 2] = [_kept_gap(around, index) if self.cells else emptied]
-        return replace(change, original=cell, spacing=tuple(around))
-
-    def _fits_as_it_was(self, index: int, change: Change) -> bool:
-        """Whether a deleted cell's text came from this file, and the file is still laid out that way."""
-        if not change.original or len(change.spacing) != 2:
-            return False
-        has_neighbours = ["," in gap for gap in change.spacing] == [index > 0, index < len(self.cells)]
-        is_same_layout = not self.cells or _kept_gap(list(change.spacing), index) == self.gaps[index]
-        lacks_id = self._has_ids and "id" not in members(change.original)
-        return has_neighbours and is_same_layout and not (lacks_id and all("id" in members(c) for c in self.cells))
-
-    def _new_cell(self, index: int, change: Change) -> dict[str, Any]:
-        cell = cell_json(change.kind, change.new, change.cell_id or fresh_id())
-        if change.original:
-            cell |= {key: value for key, value in json.loads(change.original, strict=False).items() if key != "id"}
-        cell["source"] = split_lines(change.new) if self._prefers_lists() else change.new
-        if not self._has_ids:
-            del cell["id"]
-        nearest = sorted(range(len(self.cells)), key=lambda other: abs(other - index))
-        orders = (list(members(self.cells[other])) for other in nearest)
-        order = next((keys for keys in orders if set(keys) >= set(cell)), None) or sorted(cell)
-        if order == sorted(order):  # Jupyter sorts the keys at every depth.
-            cell = json.loads(json.dumps(cell, sort_keys=True))
-        return {key: cell[key] for key in order if key in cell}
-
-    def _prefers_lists(self) -> bool:
-        starts = (cell[span.start] for cell in self.cells if (span := members(cell).get("source")))
-        return next((start == "[" for start in starts if start in '["'), True)
+def _source_text(source: str) -> str:
+    return clean_text("".join(json.loads(source, strict=False) or ""))
 
 
-def _kept_gap(around: list[str], index: int) -> str:
-    """Of the two gaps around a cell, the one that stays without it."""
-    return around[0] if index == 0 else around[1]
+# Values within JSON text
 
 
-def _source_text(source: str | list[str] | None) -> str:
-    return clean_text("".join(source or ""))
+def _members(text: str, start: int = 0) -> dict[str, _Span]:
+    spans = _items(text, text.index("{", start))
+    return {_value_at(text, key): value for key, value in zip(spans[::2], spans[1::2], strict=True)}
+
+
+def _items(text: str, start: int) -> list[_Span]:
+    """The items of the array that opens at `start`; for an object, keys and values in turn. The JSON must be valid."""
+    spans: list[_Span] = []
+    position = start + 1
+    while True:
+        between = _BETWEEN.match(text, position)
+        position = between.end() if between else position
+        if text[position] in "]}":
+            return spans
+        spans.append(_Span(position, _DECODER.raw_decode(text, position)[1]))
+        position = spans[-1].end
+
+
+def _value_at(text: str, span: _Span) -> Any:
+    return _DECODER.raw_decode(text, span.start)[0]

@@ -1,5 +1,8 @@
-"""Turns a model's request into changes, or into an error that tells it how to mend the request."""
-# MERGED unmasking: Puts a configuration's secrets back into an edit that was written against its masked view.
+"""Turns a model's request into changes, or into an error that tells it how to mend the request.
+
+The model sees a configuration with its secrets masked, so its edit is matched against that view, and the real values
+are put back afterwards.
+"""
 
 import re
 from collections import defaultdict
@@ -9,24 +12,169 @@ from itertools import islice
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
-from jupyter_wes.editing.applying import applied, cell_deletion, file_deletion, located, placed, replacement
+from jupyter_wes.editing.applying import applied, cell_deletion, file_deletion, placed, replacement
 from jupyter_wes.editing.changes import MAX_TEXT_CHARACTERS, Change, ChangeAction, within_limits
 from jupyter_wes.editing.hunks import Text
 from jupyter_wes.editing.lines import differences, split_lines
 from jupyter_wes.editing.matching import MATCHERS, Match, Matcher, despite_indentation, nearest, substituted
 from jupyter_wes.editing.new_notebooks import KINDS, fresh_id, notebook_text, valid_notebook_text
-from jupyter_wes.editing.reversing import reversal
 from jupyter_wes.privacy.files import MASK
 from jupyter_wes.syntax.document import Document, Part, is_notebook
 
-_Name = tuple[tuple[str, ...], str]  # The headings that a value stands under, and what precedes it in its line.
-__all__ = ["NoMatchError", "applied", "located", "propose_delete", "propose_edit", "propose_insert", "reversal"]
-MAX_INSERTED_CELLS = 100
+_MAX_INSERTED_CELLS = 100
 _LISTED_PLACES = 8
-_NEAREST_LINES, _NEAREST_CHARACTERS = 12, 300
+_NEAREST_LINES = 12
+_NEAREST_CHARACTERS = 300
+_Name = tuple[tuple[str, ...], str]  # The headings that a value stands under, and what precedes it in its line.
 
 
-def unmasked(path: str, before: Text, edited: list[str], start: int, tail: int) -> str:
+class NoMatchError(WesError):
+    """`old` is nowhere in the text."""
+
+
+def propose_edit(path: str, document: Document | None, old: str, new: str, cell: int | None = None) -> Change:
+    within_limits(Change(path, ChangeAction.REPLACE, old, new))
+    old, new = clean_text(old), clean_text(new)
+    if "\0" in new:
+        raise WesError("`new` holds a NUL character, which would make the file binary. Write it as an escape.")
+    if document is None:
+        if old or cell is not None:
+            raise WesError(f"{path} does not exist. To create it, leave `old` empty and name no cell.")
+        new = new.removeprefix("\ufeff")
+        return Change(path, ChangeAction.CREATE, new=valid_notebook_text(path, new) if is_notebook(path) else new)
+    if old == new:
+        raise WesError("`old` and `new` are the same, so nothing would change.")
+    parts = document.parts if cell is None else (_cell(path, document, cell),)
+    if old:
+        part, text, written = _edited(path, parts, old, new)
+    else:
+        part = _empty_part(path, parts, cell)
+        text = written = new
+    if text == part.text:
+        raise WesError(f"{path} already reads as `new`, so nothing would change.")
+    change = replacement(path, document, part, text)
+    if not change.masked:
+        return change
+    # A mask must not hide what the model wrote, such as `TOKEN=$(command)`, from the user who approves it.
+    shown = split_lines(written)[change.line - 1 :][: len(split_lines(change.new))]
+    return replace(change, masked=(change.masked[0], "".join(shown)))
+
+
+def propose_insert(
+    path: str,
+    document: Document | None,
+    after: int,
+    sources: Sequence[str],
+    kind: str = "code",
+    kernel: dict[str, str] | None = None,
+) -> list[Change]:
+    """The changes are to be made in order. `kernel` is for a new notebook."""
+    if not is_notebook(path):
+        raise WesError(f"{path} is not a notebook, so it has no cells. Edit its text.")
+    if kind not in KINDS:
+        raise WesError(f"A cell's kind is one of {', '.join(KINDS)}, not {kind!r}.")
+    if isinstance(sources, str) or not sources or not all(isinstance(source, str) for source in sources):
+        raise WesError("Give a list with the text of each new cell.")
+    if len(sources) > _MAX_INSERTED_CELLS or sum(map(len, sources)) > MAX_TEXT_CHARACTERS:
+        raise WesError(f"Insert at most {_MAX_INSERTED_CELLS} cells and {MAX_TEXT_CHARACTERS:,} characters at once.")
+    changes = [] if document else [Change(path, ChangeAction.CREATE, new=notebook_text(kernel=kernel))]
+    document = document or Document(())
+    if not 0 <= after <= len(document.parts):
+        count = len(document.parts)
+        raise WesError(f"{path} has {count} cells, so `after` is from 0 (the top) to {count}, not {after}.")
+    for position, source in enumerate(sources, after + 1):
+        change = Change(path, ChangeAction.CREATE, new=clean_text(source), cell_id=fresh_id(), kind=kind)
+        changes.append(placed(change, document, position))
+        document = applied(document, changes[-1]) or document
+    return changes
+
+
+def propose_delete(path: str, document: Document | None, cell: int | None = None) -> Change:
+    if document is None:
+        raise WesError(f"{path} does not exist.")
+    if cell is None:
+        return file_deletion(path, document)
+    return cell_deletion(path, document, _cell(path, document, cell))
+
+
+def _cell(path: str, document: Document, cell: int) -> Part:
+    if not is_notebook(path):
+        raise WesError(f"{path} is not a notebook, so it has no cells. Leave `cell` out.")
+    if part := document.part(cell):
+        return part
+    raise WesError(f"{path} has {len(document.parts)} cells, counted from 1, so there is no cell {cell}.")
+
+
+def _empty_part(path: str, parts: Sequence[Part], cell: int | None) -> Part:
+    if is_notebook(path) and cell is None:
+        raise WesError(f"{path} exists, and its JSON is never overwritten. Edit a cell's text, or insert cells.")
+    if parts[0].text.strip():
+        where = path if cell is None else f"Cell {cell} of {path}"
+        raise WesError(f"{where} is not empty. Put the text to replace in `old`; to add, quote a neighbouring line.")
+    return parts[0]
+
+
+def _edited(path: str, parts: Sequence[Part], old: str, new: str) -> tuple[Part, str, str]:
+    """The part, its new text, and that text with the masks that the model left in it."""
+    texts = {part: Text(path, part.text) for part in parts}
+    views = {part: "\n".join(text.shown) for part, text in texts.items()}
+    for matcher in MATCHERS:
+        if found := _only_match(path, views, old, matcher):
+            part, match = found
+            view = views[part]
+            edited = substituted(view, match, old, new)
+            if view == part.text:
+                return part, edited, edited
+            start = view.count("\n", 0, match.start)
+            tail = view.count("\n", match.end)
+            lines = edited.split("\n")
+            return part, _unmasked(path, texts[part], lines, min(start, len(lines) - tail), tail), edited
+    # A real secret is matched in whole lines only, so that it cannot be guessed piece by piece.
+    hidden = {part: part.text for part in parts if views[part] != part.text}
+    if found := _only_match(path, hidden, old, despite_indentation):
+        part, match = found
+        edited = substituted(part.text, match, old, new)
+        _require_no_new_mask(path, texts[part], edited)
+        return part, edited, edited
+    raise NoMatchError(f"`old` is not in {path}. {_advice(path, texts, old)}")
+
+
+def _only_match(path: str, views: dict[Part, str], old: str, matcher: Matcher) -> tuple[Part, Match] | None:
+    matches = ((part, match) for part, view in views.items() for match in matcher(view, old))
+    found = list(islice(matches, _LISTED_PLACES + 1))
+    if len(found) <= 1:
+        return found[0] if found else None
+    places = [_place(part, views[part].count("\n", 0, match.start) + 1) for part, match in found[:_LISTED_PLACES]]
+    count = f"more than {_LISTED_PLACES}" if len(found) > _LISTED_PLACES else len(found)
+    is_one_part = found[0][0] == found[-1][0]
+    remedy = "Quote more lines around it." if is_one_part else "Quote more lines around it, or give `cell`."
+    raise WesError(f"`old` is in {count} places of {path}: {'; '.join(places)}. {remedy}")
+
+
+def _advice(path: str, texts: dict[Part, Text], old: str) -> str:
+    if len(texts) == 1 and not any(part.text.strip() for part in texts):
+        return "The text is empty; leave `old` empty to fill it."
+    rows = [(part, number) for part, text in texts.items() for number in range(len(text.shown))]
+    index = nearest([texts[part].shown[number] for part, number in rows], old)
+    hint = "Quote text from within one cell, not the notebook's JSON. " if is_notebook(path) else ""
+    if index is None:
+        return f"{hint}Nothing is like it; read the text again."
+    size = min(old.strip("\n").count("\n") + 1, _NEAREST_LINES)
+    part = rows[min(index + size // 2, len(rows) - 1)][0]
+    numbers = [number for other, number in rows[index : index + size] if other is part]
+    start = max(numbers[0] - 1, 0)
+    lines = (line[:_NEAREST_CHARACTERS] for line in texts[part].shown[start : numbers[-1] + 2])
+    return f"{hint}The nearest text, from {_place(part, start + 1)}:\n" + "\n".join(lines).rstrip("\n")
+
+
+def _place(part: Part, line: int) -> str:
+    return f"line {line}" if part.cell is None else f"cell {part.cell}, line {line}"
+
+
+# Putting secrets back
+
+
+def _unmasked(path: str, before: Text, edited: list[str], start: int, tail: int) -> str:
     """`edited` is the masked view after the edit, which left its first `start` and last `tail` lines alone."""
     old_end, new_end = len(before.lines) - tail, len(edited) - tail
     known: defaultdict[_Name, list[str]] = defaultdict(list)
@@ -45,14 +193,13 @@ def unmasked(path: str, before: Text, edited: list[str], start: int, tail: int) 
     return text
 
 
-def keeps_no_mask(path: str, before: Text, text: str) -> str:
+def _require_no_new_mask(path: str, before: Text, text: str) -> None:
     """For an edit that quotes the real lines."""
     lines = text.split("\n")
     for run in differences(before.lines, lines):
         old, new = before.lines[run.old_start : run.old_end], lines[run.new_start : run.new_end]
         if "".join(new).count(MASK) > "".join(old).count(MASK):
             raise _unclear(path)
-    return text
 
 
 def _matched(path: str, known: dict[_Name, list[str]], wanted: list[_Name]) -> Iterator[str]:
@@ -91,7 +238,8 @@ def _names(lines: list[str], number: int) -> list[_Name]:
 
 def _headings(lines: list[str], number: int) -> Iterator[str]:
     depth = _depth(lines[number])
-    for line in map(lines.__getitem__, range(number - 1, -1, -1)):
+    for above in reversed(range(number)):
+        line = lines[above]
         if line.startswith("[") and not line.startswith(MASK):
             yield line
             return
@@ -102,137 +250,3 @@ def _headings(lines: list[str], number: int) -> Iterator[str]:
 
 def _depth(line: str) -> int:
     return len(line) - len(line.lstrip())
-
-
-class NoMatchError(WesError):
-    """`old` is nowhere in the text."""
-
-
-def propose_edit(path: str, document: Document | None, old: str, new: str, cell: int | None = None) -> Change:
-    within_limits(Change(path, ChangeAction.REPLACE, old, new))
-    old, new = clean_text(old), clean_text(new)
-    if "\0" in new:
-        raise WesError("`new` holds a NUL character, which would make the file binary. Write it as an escape.")
-    if document is None:
-        if old or cell is not None:
-            raise WesError(f"{path} does not exist. To create it, leave `old` empty and name no cell.")
-        new = new.removeprefix("\ufeff")
-        return Change(path, ChangeAction.CREATE, new=valid_notebook_text(path, new) if is_notebook(path) else new)
-    if old == new:
-        raise WesError("`old` and `new` are the same, so nothing would change.")
-    parts = document.parts if cell is None else (_cell(path, document, cell),)
-    part, text, written = _edited(path, parts, old, new) if old else (_empty_part(path, parts, cell), new, new)
-    if text == part.text:
-        raise WesError(f"{path} already reads as `new`, so nothing would change.")
-    change = replacement(path, document, part, text)
-    if not change.masked:
-        return change
-    # A mask must not hide what the model wrote, such as `TOKEN=$(command)`, from the user who approves it.
-    shown = split_lines(written)[change.line - 1 :][: len(split_lines(change.new))]
-    return replace(change, masked=(change.masked[0], "".join(shown)))
-
-
-def propose_insert(
-    path: str,
-    document: Document | None,
-    after: int,
-    sources: Sequence[str],
-    kind: str = "code",
-    kernel: dict[str, str] | None = None,
-) -> list[Change]:
-    """The changes are to be made in order. `kernel` is for a new notebook."""
-    if not is_notebook(path):
-        raise WesError(f"{path} is not a notebook, so it has no cells. Edit its text.")
-    if kind not in KINDS:
-        raise WesError(f"A cell's kind is one of {', '.join(KINDS)}, not {kind!r}.")
-    if isinstance(sources, str) or not sources or not all(isinstance(source, str) for source in sources):
-        raise WesError("Give a list with the text of each new cell.")
-    if len(sources) > MAX_INSERTED_CELLS or sum(map(len, sources)) > MAX_TEXT_CHARACTERS:
-        raise WesError(f"Insert at most {MAX_INSERTED_CELLS} cells and {MAX_TEXT_CHARACTERS:,} characters at once.")
-    changes = [] if document else [Change(path, ChangeAction.CREATE, new=notebook_text(kernel=kernel))]
-    document = document or Document(())
-    if not 0 <= after <= len(document.parts):
-        count = len(document.parts)
-        raise WesError(f"{path} has {count} cells, so `after` is from 0 (the top) to {count}, not {after}.")
-    for position, source in enumerate(sources, after + 1):
-        change = Change(path, ChangeAction.CREATE, new=clean_text(source), cell_id=fresh_id(), kind=kind)
-        changes.append(placed(change, document, position))
-        document = applied(document, changes[-1]) or document
-    return changes
-
-
-def propose_delete(path: str, document: Document | None, cell: int | None = None) -> Change:
-    if document is None:
-        raise WesError(f"{path} does not exist.")
-    return file_deletion(path, document) if cell is None else cell_deletion(path, document, _cell(path, document, cell))
-
-
-def _cell(path: str, document: Document, cell: int) -> Part:
-    if not is_notebook(path):
-        raise WesError(f"{path} is not a notebook, so it has no cells. Leave `cell` out.")
-    if part := document.part(cell):
-        return part
-    raise WesError(f"{path} has {len(document.parts)} cells, counted from 1, so there is no cell {cell}.")
-
-
-def _empty_part(path: str, parts: Sequence[Part], cell: int | None) -> Part:
-    if is_notebook(path) and cell is None:
-        raise WesError(f"{path} exists, and its JSON is never overwritten. Edit a cell's text, or insert cells.")
-    if parts[0].text.strip():
-        where = path if cell is None else f"Cell {cell} of {path}"
-        raise WesError(f"{where} is not empty. Put the text to replace in `old`; to add, quote a neighbouring line.")
-    return parts[0]
-
-
-def _edited(path: str, parts: Sequence[Part], old: str, new: str) -> tuple[Part, str, str]:
-    """The part, its new text, and that text with the masks that the model left in it."""
-    texts = {part: Text(path, part.text) for part in parts}
-    views = {part: "\n".join(text.shown) for part, text in texts.items()}
-    for matcher in MATCHERS:
-        if found := _only_match(path, views, old, matcher):
-            part, match = found
-            view = views[part]
-            edited = substituted(view, match, old, new)
-            if view == part.text:
-                return part, edited, edited
-            start, tail = view.count("\n", 0, match.start), view.count("\n", match.end)
-            lines = edited.split("\n")
-            return part, unmasked(path, texts[part], lines, min(start, len(lines) - tail), tail), edited
-    # A real secret is matched in whole lines only, so that it cannot be guessed piece by piece.
-    hidden = {part: part.text for part in parts if views[part] != part.text}
-    if found := _only_match(path, hidden, old, despite_indentation):
-        part, match = found
-        edited = keeps_no_mask(path, texts[part], substituted(part.text, match, old, new))
-        return part, edited, edited
-    raise NoMatchError(f"`old` is not in {path}. {_advice(path, texts, old)}")
-
-
-def _only_match(path: str, views: dict[Part, str], old: str, matcher: Matcher) -> tuple[Part, Match] | None:
-    matches = ((part, match) for part, view in views.items() for match in matcher(view, old))
-    found = list(islice(matches, _LISTED_PLACES + 1))
-    if len(found) <= 1:
-        return found[0] if found else None
-    places = [_place(part, views[part].count("\n", 0, match.start) + 1) for part, match in found[:_LISTED_PLACES]]
-    count = f"more than {_LISTED_PLACES}" if len(found) > _LISTED_PLACES else len(found)
-    remedy = "Quote more lines around it" + (", or give `cell`." if found[0][0] != found[-1][0] else ".")
-    raise WesError(f"`old` is in {count} places of {path}: {'; '.join(places)}. {remedy}")
-
-
-def _advice(path: str, texts: dict[Part, Text], old: str) -> str:
-    if len(texts) == 1 and not any(part.text.strip() for part in texts):
-        return "The text is empty; leave `old` empty to fill it."
-    rows = [(part, number) for part, text in texts.items() for number in range(len(text.shown))]
-    index = nearest([texts[part].shown[number] for part, number in rows], old)
-    hint = "Quote text from within one cell, not the notebook's JSON. " if is_notebook(path) else ""
-    if index is None:
-        return f"{hint}Nothing is like it; read the text again."
-    size = min(old.strip("\n").count("\n") + 1, _NEAREST_LINES)
-    part = rows[min(index + size // 2, len(rows) - 1)][0]
-    numbers = [number for other, number in rows[index : index + size] if other is part]
-    start = max(numbers[0] - 1, 0)
-    lines = (line[:_NEAREST_CHARACTERS] for line in texts[part].shown[start : numbers[-1] + 2])
-    return f"{hint}The nearest text, from {_place(part, start + 1)}:\n" + "\n".join(lines).rstrip("\n")
-
-
-def _place(part: Part, line: int) -> str:
-    return f"line {line}" if part.cell is None else f"cell {part.cell}, line {line}"

@@ -7,12 +7,12 @@ from jupyter_wes.editing.applying import (
     aligned,
     by_id,
     cell_deletion,
+    cell_digest,
     created_document,
     file_deletion,
     find_anchor,
     ids_still_hold,
-    mark,
-    marks,
+    outline_of,
     placed,
     replacement,
     successors,
@@ -89,7 +89,8 @@ def _edited_cell(document: Document, change: Change, position: int) -> Part | No
     if _is_still_there(document, change):
         return None
     same = [part for part in document.parts if _is_as_left(change, part)]
-    if same and (part := _newcomer(document, same, outline, [*outline[: position - 1], "", *outline[position:]])):
+    after = [*outline[: position - 1], "", *outline[position:]]
+    if part := _newcomer(document, same, outline, after):
         return part
     fitting = []
     for part in successors(document, outline, position):
@@ -104,12 +105,14 @@ def _edited_cell(document: Document, change: Change, position: int) -> Part | No
 def _is_still_there(document: Document, change: Change) -> bool:
     """Whether as many cells have the text from before the change as had it then."""
     then = sum(change.digest.startswith(cell) for cell in change.outline.split())
-    return sum(change.digest.startswith(cell) for cell in marks(document)) >= max(then, 1)
+    return sum(change.digest.startswith(cell) for cell in outline_of(document)) >= max(then, 1)
 
 
 def _newcomer(document: Document, same: list[Part], before: list[str], after: list[str]) -> Part | None:
     """Which of the cells of equal text a change has made, if any. Its place in the outline `after` is left empty."""
-    own = mark(same[0].text)
+    if not same:
+        return None
+    own = cell_digest(same[0].text)
     if len(same) <= before.count(own):
         return None
     if len(same) == 1:
@@ -122,7 +125,7 @@ def _of_new_cell(document: Document, change: Change, position: int) -> Change | 
     outline = change.outline.split()
     after = [*outline[: position - 1], "", *outline[position - 1 :]]
     same = [part for part in document.parts if part.text == change.new]
-    part = by_id(document, change.cell_id) or (_newcomer(document, same, outline, after) if same else None)
+    part = by_id(document, change.cell_id) or _newcomer(document, same, outline, after)
     if part and part.text == change.new:
         return cell_deletion(change.path, document, part)
     run = aligned(document, after, position)

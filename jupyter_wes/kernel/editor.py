@@ -14,9 +14,9 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.conversation.events import RunState
+from jupyter_wes.editing.applying import applied, located
 from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError
 from jupyter_wes.editing.documents import UncertainError
-from jupyter_wes.editing.proposing import applied, located
 from jupyter_wes.kernel.pages import ANSWER_SECONDS, Pages, SilenceError
 from jupyter_wes.kernel.places import from_server
 from jupyter_wes.syntax.document import Document, Outputs, Part, notebook_document

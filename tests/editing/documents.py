@@ -2,8 +2,10 @@
 
 import json
 
+from jupyter_wes.editing.applying import applied
 from jupyter_wes.editing.disk import prepare
-from jupyter_wes.editing.proposing import applied, propose_edit, reversal
+from jupyter_wes.editing.proposing import propose_edit
+from jupyter_wes.editing.reversing import reversal
 from jupyter_wes.syntax.document import Document, Part, read_document
 
 NB = "n.ipynb"

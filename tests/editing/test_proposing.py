@@ -4,9 +4,10 @@ import nbformat
 import pytest
 
 from jupyter_wes.base.errors import WesError
+from jupyter_wes.editing.applying import applied, located
 from jupyter_wes.editing.changes import MAX_TEXT_CHARACTERS, ConflictError
 from jupyter_wes.editing.diffs import diff_rows, line_counts
-from jupyter_wes.editing.proposing import NoMatchError, applied, located, propose_delete, propose_edit, propose_insert
+from jupyter_wes.editing.proposing import NoMatchError, propose_delete, propose_edit, propose_insert
 from tests.editing.documents import NB, cells, edited, jupyter, notebook, text, texts
 
 

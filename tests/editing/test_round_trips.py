@@ -5,8 +5,10 @@ import random
 
 import pytest
 
+from jupyter_wes.editing.applying import applied
 from jupyter_wes.editing.diffs import diff_rows, line_counts
-from jupyter_wes.editing.proposing import applied, propose_delete, propose_edit, propose_insert, reversal
+from jupyter_wes.editing.proposing import propose_delete, propose_edit, propose_insert
+from jupyter_wes.editing.reversing import reversal
 from tests.editing.documents import WRITERS, cells, make, notebook, on_disk, text, texts, undo
 
 ROUNDS = 12

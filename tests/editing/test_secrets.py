@@ -1,8 +1,10 @@
 import pytest
 
 from jupyter_wes.base.errors import WesError
+from jupyter_wes.editing.applying import applied
 from jupyter_wes.editing.diffs import diff_rows
-from jupyter_wes.editing.proposing import NoMatchError, applied, propose_delete, propose_edit, reversal
+from jupyter_wes.editing.proposing import NoMatchError, propose_delete, propose_edit
+from jupyter_wes.editing.reversing import reversal
 from tests.editing.documents import edited, text
 
 PATH = "config.yaml"

@@ -1,5 +1,4 @@
-"""What a call reaches in one state of the workspace, and the signatures that it has there."""
-# MERGED state: The workspace at one moment: the stored graph, with other versions of some files laid over it.
+"""One state of the workspace, what a call reaches in it, and the signatures that the callee has there."""
 
 import ast
 from collections.abc import Iterable, Iterator, Mapping
@@ -31,7 +30,7 @@ from jupyter_wes.syntax.extract import extract, is_indexed
 from jupyter_wes.syntax.facts import TYPE_KINDS, Definition, Expr, FileFacts
 
 Versions = Mapping[str, Document | None]  # None is a file that does not exist.
-CHECKED_FAMILIES = ("python", "script", "java")
+_CHECKED_FAMILIES = ("python", "script", "java")
 _ANY_ARGUMENTS = (("spread", None),)
 _IMPLICIT = ("__enter__", "__exit__", "__aenter__", "__aexit__")  # The facts give `with` no arguments.
 _PLAIN_BASES = (("object",), ("ABC",), ("Generic",), ("Protocol",))
@@ -39,7 +38,10 @@ _JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs")
 
 
 class State:
-    """`numbers` gives each file of `versions` its number, which is the same in every state."""
+    """The workspace at one moment: the stored graph, with other versions of some files laid over it.
+
+    `numbers` gives each file of `versions` its number, which is the same in every state.
+    """
 
     def __init__(
         self, stored: StoredFacts, versions: Versions, numbers: Mapping[str, int], disk: Sources, root_name: str
@@ -48,10 +50,14 @@ class State:
             stored.remove(path)
             if document is not None and is_indexed(path) and (extracted := _extracted(path, document)):
                 stored.put(path, numbers[path], *extracted)
-        self._stored, self._versions, self._disk = stored, versions, disk
+        self._stored = stored
+        self._versions = versions
+        self._disk = disk
         self._lines: dict[tuple[int, int | None], list[str]] = {}
         self.resolver = Resolver(stored, root_name)
-        self.names, self.types, self.program = self.resolver.names, self.resolver.types, self.resolver.program
+        self.names = self.resolver.names
+        self.types = self.resolver.types
+        self.program = self.resolver.program
         self.paths = self.program.paths
 
     def facts(self, file: int) -> FileFacts | None:
@@ -84,19 +90,23 @@ class State:
 
     def sites(self, file: int) -> Iterator[Site]:
         facts = self.facts(file)
-        for key, uses in facts.uses.items() if facts else ():
+        if facts is None:
+            return
+        for key, uses in facts.uses.items():
             owner = self.program.shape(file | key)
             for use in uses:
-                if (expr := use[2]) and use[0] != "store":
-                    name = self._last_name(file, expr[1] if use[0] == "call" else expr)
-                    yield Site(file | key, owner.cell, owner.line + use[1], use, name)
+                kind, line_offset, expr = use
+                if expr and kind != "store":
+                    name = self._last_name(file, expr[1] if kind == "call" else expr)
+                    yield Site(file | key, owner.cell, owner.line + line_offset, use, name)
         for ref, definition in self.definitions(file).items():
             for expr in _declared_types(definition):
                 yield Site(ref, definition.cell, definition.line, ("type", 0, expr), self._last_name(file, expr))
 
     def problem(self, at: Site | int, subject: str, sentence: str, confirmed: bool) -> Problem:
         """At a site, or at a definition."""
-        file, where = (at.file, at) if isinstance(at, Site) else (file_of(at), self.program.shape(at))
+        file = file_of(at.owner if isinstance(at, Site) else at)
+        where = at if isinstance(at, Site) else self.program.shape(at)
         code = shortened(statement_at(self.lines(file, where.cell), where.line))
         return Problem(self.paths[file], where.cell, where.line, subject, sentence, code, confirmed)
 
@@ -107,31 +117,11 @@ class State:
             return self.program.shape(file | expr[1]).short_name
         if expr[0] == "either":
             return next(filter(None, (self._last_name(file, one) for one in expr[1])), "")
-        name = (
-            expr[2] if expr[0] in ("attr", "field", "inherited") else expr[1] if expr[0] in ("global", "import") else ""
-        )
-        return str(name).rpartition(".")[2]
-
-
-def _declared_types(definition: Definition) -> Iterable[Expr]:
-    """Bases and annotations, which are no uses in the facts."""
-    pending = [*definition.bases, definition.annotation, *(parameter[1] for parameter in definition.parameters)]
-    for expr in pending:
-        if expr and expr[0] in ("either", "list", "tuple"):
-            pending += expr[1]
-        elif expr and expr[0] == "item":
-            pending += (expr[1], *expr[2])
-        elif expr and expr[0] in ("attr", "global", "import"):
-            yield expr
-
-
-@lru_cache(maxsize=128)
-def _extracted(path: str, document: Document) -> tuple[bytes, set[str]] | None:
-    try:
-        facts = extract(path, document)
-    except UnreadableError:
-        return None
-    return facts.to_bytes(), mentions_of(facts)
+        if expr[0] in ("attr", "field", "inherited"):
+            return str(expr[2]).rpartition(".")[2]
+        if expr[0] in ("global", "import"):
+            return str(expr[1]).rpartition(".")[2]
+        return ""
 
 
 class Callee(NamedTuple):
@@ -153,13 +143,16 @@ class Callee(NamedTuple):
 
 class Callees:
     def __init__(self, state: State) -> None:
-        self._state, self._names, self._shape = state, state.names, state.program.shape
+        self._state = state
+        self._names = state.names
+        self._shape = state.program.shape
         self._nodes = cache(self._nodes_by_line)
         self.signatures = cache(self._signatures)
 
     def at(self, site: Site) -> list[Callee]:
-        call, family = site.use[2], self._names.family(site.file)
-        if call is None or family not in CHECKED_FAMILIES or site.name in _IMPLICIT:
+        call = site.use[2]
+        family = self._names.family(site.file)
+        if call is None or family not in _CHECKED_FAMILIES or site.name in _IMPLICIT:
             return []
         if family == "script" and site.name in ("call", "apply", "bind"):
             return []
@@ -181,7 +174,9 @@ class Callees:
             return [self.named(method) for method in self._state.types.calls.call_methods(value)]
         if value[0] != "function":
             return []
-        callee, shape, family = self.named(value[1]), self._shape(value[1]), self._names.family(value[1])
+        callee = self.named(value[1])
+        shape = self._shape(value[1])
+        family = self._names.family(value[1])
         signatures = callee.signatures
         if family == "java" and owner and is_method:
             overloads = [v[1] for v in self._names.member(owner[1], shape.short_name) if v[0] == "function"]
@@ -194,14 +189,16 @@ class Callees:
                 signatures = tuple(one.bound() for one in signatures)
             elif shape.kind == "method" and (not on_instance or shape.short_name == "__new__"):
                 # A method that a variable holds may or may not be bound.
-                signatures = (*(() if is_method else signatures), *(one.unbound() for one in signatures))
+                unbound = tuple(one.unbound() for one in signatures)
+                signatures = unbound if is_method else signatures + unbound
         receiver = owner[1] if owner and is_method and owner[0] in INSTANCES else None
         return [callee._replace(signatures=signatures, receiver=receiver)]
 
     def _signatures(self, ref: int) -> tuple[Signature, ...]:
-        """A function's, or those of a class's constructor. None if they are not known."""
-        shape, family = self._shape(ref), self._names.family(ref)
-        if family not in CHECKED_FAMILIES or "property" in shape.flags:
+        """A function's, or those of a class's constructor. Empty if they are not known."""
+        shape = self._shape(ref)
+        family = self._names.family(ref)
+        if family not in _CHECKED_FAMILIES or "property" in shape.flags:
             return ()
         if shape.kind in TYPE_KINDS:
             if family == "python":
@@ -226,14 +223,16 @@ class Callees:
 
     def _is_overloaded(self, ref: int) -> bool:
         """The facts hold one signature for each name in TypeScript."""
-        shape, holder = self._shape(ref), self._shape(self._state.program.parent(ref))
+        shape = self._shape(ref)
+        holder = self._shape(self._state.program.parent(ref))
         lines = self._state.lines(file_of(ref), shape.cell)[holder.line : holder.end_line]
         heads = (f"{shape.short_name}(", f"{shape.short_name}<")
         is_repeated = holder.kind == "interface" and sum(line.lstrip().startswith(heads) for line in lines) > 1
         return is_repeated or shape.start_line < shape.line or shape.short_name == "()"
 
     def _python_constructor(self, cls: int) -> tuple[Signature, ...]:
-        lineage, doubt = self._names.lineage(cls), ""
+        lineage = self._names.lineage(cls)
+        doubt = ""
         bases = [base for holder in lineage for base in self._names.bases(holder) if base[0] != "instance"]
         is_model = ("outside", "BaseModel") in bases
         for holder in lineage:
@@ -247,8 +246,10 @@ class Callees:
                     return ()
                 if own:
                     return tuple(replace(s, doubt=s.doubt or doubt) for v in own for s in self.signatures(v[1]))
-            if (fields := class_fields(node, is_model)) and fields.makes_constructor:
-                doubt = doubt or ("Pydantic" if is_model else "")
+            fields = class_fields(node, is_model)
+            if fields and fields.makes_constructor:
+                if is_model:
+                    doubt = doubt or "Pydantic"
                 return (Signature(self._fields(holder, is_model), takes_keywords=is_model, doubt=doubt),)
             if any(base[0] != "instance" and base[1:] not in _PLAIN_BASES for base in self._names.bases(holder)):
                 doubt = doubt or "a library's base class"
@@ -257,7 +258,8 @@ class Callees:
     def _fields(self, cls: int, is_model: bool) -> tuple[Parameter, ...]:
         merged: dict[str, Parameter | None] = {}
         for holder in reversed(self._names.lineage(cls)):
-            if isinstance(node := self._node(holder), ast.ClassDef) and (fields := class_fields(node, is_model)):
+            node = self._node(holder)
+            if isinstance(node, ast.ClassDef) and (fields := class_fields(node, is_model)):
                 merged |= fields.parameters
         return tuple(sorted(filter(None, merged.values()), key=lambda parameter: not parameter.by_position))
 
@@ -267,10 +269,34 @@ class Callees:
 
     def _nodes_by_line(self, file: int, cell: int | None) -> dict[tuple[int, str], ast.AST]:
         part = self._state.part(file, cell)
-        pending: list[ast.AST] = [tree] if part and isinstance(tree := python_tree(part), ast.Module) else []
+        tree = python_tree(part) if part else None
+        if not isinstance(tree, ast.Module):
+            return {}
+        pending: list[ast.AST] = [tree]
         for node in pending:
             pending += (child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr))
         return {(node.lineno, node.name): node for node in pending if isinstance(node, Function | ast.ClassDef)}
+
+
+def _declared_types(definition: Definition) -> Iterable[Expr]:
+    """Bases and annotations, which are no uses in the facts."""
+    pending = [*definition.bases, definition.annotation, *(parameter[1] for parameter in definition.parameters)]
+    for expr in pending:
+        if expr and expr[0] in ("either", "list", "tuple"):
+            pending += expr[1]
+        elif expr and expr[0] == "item":
+            pending += (expr[1], *expr[2])
+        elif expr and expr[0] in ("attr", "global", "import"):
+            yield expr
+
+
+@lru_cache(maxsize=128)
+def _extracted(path: str, document: Document) -> tuple[bytes, set[str]] | None:
+    try:
+        facts = extract(path, document)
+    except UnreadableError:
+        return None
+    return facts.to_bytes(), mentions_of(facts)
 
 
 def _is_enum(bases: list[tuple[object, ...]]) -> bool:

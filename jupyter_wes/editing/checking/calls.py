@@ -1,5 +1,8 @@
-"""The calls that fitted their callee before the edits, or were not written yet, and do not fit it now."""
-# MERGED overrides: The methods that could stand in for their base's before the edits, and no longer can.
+"""Calls and overrides that no longer fit.
+
+A call is reported if it fitted its callee before the edits or was not written yet, and a method if it could stand in
+for its base's before.
+"""
 
 import re
 from collections import defaultdict
@@ -16,7 +19,7 @@ from jupyter_wes.graph.model import place
 from jupyter_wes.graph.resolve.changes import file_of
 
 # A subclass is free to take other arguments in these.
-_FREE = ("__init__", "__new__", "__init_subclass__", "__post_init__", "constructor", "initialize")
+_CONSTRUCTOR_NAMES = ("__init__", "__new__", "__init_subclass__", "__post_init__", "constructor", "initialize")
 _NO_ARGUMENT_LIST = re.compile(r"(?<![\w$])[<@][A-Za-z]|\w`")  # JSX, a decorator or a tagged template.
 _MEANT_TO_FAIL = re.compile(r"[rR]aises\w*\(TypeError")
 _MOST_PLACES = 5
@@ -28,93 +31,10 @@ class Override(NamedTuple):
     is_sure: bool
 
 
-class OverrideCheck:
-    def __init__(self, comparison: Comparison) -> None:
-        self._comparison, self._then, self._now = comparison, comparison.then, comparison.now
-        self._before, after = self._pairs(self._then), self._pairs(self._now)
-        # In Java and for a protocol, a method that stops fitting also stops being an override.
-        kept = {
-            (method, base): is_sure
-            for (method, base), is_sure in self._before.items()
-            if self._now.definition(method) and self._now.definition(base) and {method, base} & comparison.changed
-            if self._inherits(self._then, method, base) == self._inherits(self._now, method, base)
-        }
-        self.overrides = [Override(*pair, is_sure) for pair, is_sure in (kept | after).items()]
-
-    def problems(self) -> Iterator[Problem]:
-        for method, base, is_sure in self.overrides:
-            reason, is_certain = _conflict(self._now, self._comparison.callees_now, method, base)
-            is_old = (method, base) in self._before
-            if is_old and (earlier := _conflict(self._then, self._comparison.callees_then, method, base))[0]:
-                reason = reason if is_certain > earlier[1] else ""
-            if reason and (is_old or (is_certain and is_sure)):
-                own, other = self._now.program.shape(method), self._now.program.shape(base)
-                sentence = f"{own.name} does not fit {other.name}, which it overrides: it {reason}."
-                yield self._now.problem(method, own.short_name, sentence, is_sure and is_certain)
-        for (method, base), is_sure in self._before.items():
-            yield from self._parted(method, base, is_sure)
-
-    def _parted(self, method: int, base: int, is_sure: bool) -> Iterator[Problem]:
-        """One of the two has been renamed or removed."""
-        own, other = self._then.program.shape(method), self._then.program.shape(base)
-        cls, name = self._then.program.parent(method), own.short_name
-        if self._now.definition(method) and not self._now.definition(base):
-            if renamed := self._comparison.successor(self._then.program.parent(base), name):
-                sentence = f"{own.name} overrode {other.name}, which seems to be {renamed} now."
-                if renamed not in self._now.program.shape(cls).names:
-                    yield self._now.problem(method, name, sentence, is_sure)
-        elif self._now.definition(base) and self._now.definition(cls) and not self._now.definition(method):
-            inherited = self._now.names.member(cls, name)
-            is_unmet = "abstract" in other.flags and inherited == (("function", base),)
-            if is_unmet or (self._comparison.successor(cls, name) and name not in self._now.program.shape(cls).names):
-                sentence = f"{self._now.program.shape(cls).name} no longer overrides {other.name}."
-                yield self._now.problem(cls, name, sentence, is_sure and is_unmet)
-
-    def _pairs(self, state: State) -> dict[tuple[int, int], bool]:
-        """Each override that has a name of interest with its base, and whether that is more than a guess."""
-        comparison, found = self._comparison, {}
-        for file in comparison.files:
-            for ref, definition in state.definitions(file).items():
-                is_new = file in comparison.edited and not comparison.then.definition(ref)
-                name = definition.short_name
-                if definition.kind != "method" or name in _FREE or not (is_new or name in comparison.names):
-                    continue
-                for kind, method, base, confidence in state.resolver.inheritance.of_class(
-                    state.program.parent(ref), [ref]
-                ):
-                    if kind == "OVERRIDES" and method == ref and {file, file_of(base)} & {*comparison.edited}:
-                        found[method, base] = confidence != "guess"
-        return found
-
-    @staticmethod
-    def _inherits(state: State, method: int, base: int) -> bool:
-        return state.program.parent(base) in state.names.lineage(state.program.parent(method))
-
-
-def _conflict(state: State, callees: Callees, method: int, base: int) -> tuple[str, bool]:
-    """Why a call of the base could fail on the override, and whether that is certain."""
-    if not callees.signatures(method) or not callees.signatures(base):
-        return "", False
-    own, other, family = callees.signatures(method)[0], callees.signatures(base)[0], state.names.family(method)
-    is_certain = not own.doubt and not other.doubt
-    if family == "script":  # It may ignore arguments.
-        needed = [p.name for p in own.positional[len(other.positional) :] if p.is_required and not other.takes_rest]
-        return f"needs {', '.join(needed)}" if needed else "", is_certain
-    if reason := own.refusal_of(other):
-        return reason, is_certain
-    if family == "java":
-        return "", False
-    if own.shift_from(other, Arguments(len(other.positional))):
-        return "takes its parameters in another order", is_certain
-    for mine, theirs in zip(own.positional, other.positional, strict=False):
-        if mine.name.strip("_") != theirs.name.strip("_") and theirs.by_keyword:
-            return f"calls {theirs.name} {mine.name}, which matters to a caller that names it", False
-    return "", False
-
-
 class CallCheck:
     def __init__(self, comparison: Comparison, overrides: list[Override]) -> None:
-        self._comparison, self._now = comparison, comparison.now
+        self._comparison = comparison
+        self._now = comparison.now
         self._changed_overrides = [one for one in overrides if one.method in comparison.changed]
         self._defaulted: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
 
@@ -122,9 +42,11 @@ class CallCheck:
         comparison = self._comparison
         if site.kind == "read" and site.name in comparison.names:
             yield from self._as_value(site)
-        if site.kind != "call" or (call := site.use[2]) is None:
+        call = site.use[2]
+        if site.kind != "call" or call is None:
             return
-        given, callees = Arguments.of(call), comparison.callees_now.at(site)
+        given = Arguments.of(call)
+        callees = comparison.callees_now.at(site)
         # A name that is defined twice may mean either definition.
         has_other_meaning = len(callees) > 1 and not all(callee.misfit(given) for callee in callees)
         for callee in callees:
@@ -142,7 +64,9 @@ class CallCheck:
         """Who leaves out a new optional parameter."""
         notes = []
         for (callee, name), places in self._defaulted.items():
-            listed = ", ".join(list(places)[:_MOST_PLACES]) + ", …" * (len(places) > _MOST_PLACES)
+            listed = ", ".join(list(places)[:_MOST_PLACES])
+            if len(places) > _MOST_PLACES:
+                listed += ", …"
             verb = "leaves" if len(places) == 1 else "leave"
             notes.append(f"{plural(len(places), 'call')} of {callee} {verb} {name} at its default: {listed}.")
         return notes
@@ -150,7 +74,8 @@ class CallCheck:
     def _judge(
         self, site: Site, given: Arguments, callee: Callee, is_sure: bool, through: Callee | None = None
     ) -> Iterator[Problem]:
-        misfit, has_changed = callee.misfit(given), callee.ref in self._comparison.changed
+        misfit = callee.misfit(given)
+        has_changed = callee.ref in self._comparison.changed
         if not (misfit or has_changed) or self._is_exempt(site, given, callee):
             return
         former = self._comparison.former(site)
@@ -158,9 +83,10 @@ class CallCheck:
         misfit_before = bool(was and was.misfit(given))
         # A decorator may supply arguments. That the call fitted the former signature suggests that it does not.
         is_news = (has_changed and not misfit_before) if callee.doubt else not (former and misfit_before)
-        reason, is_certain = "", not callee.doubt
+        reason = ""
+        is_certain = not callee.doubt
         if misfit and is_news:
-            reason = misfit + (f", unless {callee.doubt} allows it" if callee.doubt else "")
+            reason = f"{misfit}, unless {callee.doubt} allows it" if callee.doubt else misfit
         elif was and not through and (callee.doubt or not misfit):
             if former and (warning := _warning(given, callee, was)):
                 reason, is_certain = warning
@@ -176,11 +102,13 @@ class CallCheck:
             above = self._now.lines(site.file, site.cell)[max(site.line - 2, 0) : site.line]
             return any(map(_MEANT_TO_FAIL.search, above))
         # TypeScript lets a callback take fewer arguments than it is given.
-        is_direct = site.name in (callee.name.rpartition(".")[2], "default") or (site.used or "?")[0] == "super"
+        is_super = bool(site.used and site.used[0] == "super")
+        is_direct = is_super or site.name in (callee.name.rpartition(".")[2], "default")
         return not is_direct or (given.positional < 2 and bool(_NO_ARGUMENT_LIST.search(self._now.code(site))))
 
     def _as_it_was(self, callee: Callee, former: Site | None) -> Callee | None:
-        then, reached = self._comparison.then, self._comparison.callees_then.at(former) if former else []
+        then = self._comparison.then
+        reached = self._comparison.callees_then.at(former) if former else []
         if same := [one for one in reached if one.ref == callee.ref]:
             return same[0]
         if reached and callee.ref not in self._comparison.changed:  # The name led somewhere else.
@@ -190,7 +118,8 @@ class CallCheck:
 
     def _by_name(self, site: Site, resolved: set[int]) -> Iterator[tuple[Callee, bool]]:
         """The resolver guesses only among methods that fit, so ask what it took this call for before the edits."""
-        comparison, former = self._comparison, self._comparison.former(site) or site
+        comparison = self._comparison
+        former = self._comparison.former(site) or site
         with suppress(KeyError, IndexError):  # New code may name what did not exist then.
             for kind, _, _, ref, confidence, _ in comparison.then.resolver.edges_of_use(former.owner, former.use):
                 is_method = ref in comparison.changed and self._now.program.shape(ref).kind == "method"
@@ -217,18 +146,120 @@ class CallCheck:
                 yield self._now.problem(site, site.name, sentence, False)
 
     def _note_defaults(self, site: Site, given: Arguments, callee: Callee, was: Callee) -> None:
-        signature, old = callee.signatures[0], was.signatures[0]
+        signature = callee.signatures[0]
+        old = was.signatures[0]
+        if len(signature.names) <= len(old.names):
+            return
         passed = {*given.keywords, *(parameter.name for parameter in signature.positional[: given.positional])}
-        for name in signature.names if len(signature.names) > len(old.names) else ():
+        for name in signature.names:
             if name not in passed and name not in old.names:
                 self._defaulted[callee.name, name][place(self._now.paths[site.file], site.cell, site.line)] = None
 
 
 def _warning(given: Arguments, callee: Callee, was: Callee) -> tuple[str, bool] | None:
     """What may be wrong with an untouched call that is not sure to fail, and whether that is certain."""
-    new, old, misfit = callee.signatures[0], was.signatures[0], callee.misfit(given)
+    new = callee.signatures[0]
+    old = was.signatures[0]
+    misfit = callee.misfit(given)
     if not misfit and len(callee.signatures) == 1 and (shift := new.shift_from(old, given)):
         return shift, not (callee.doubt or given.spreads)
     if (given.is_open or misfit) and new.may_break_callers_of(old):
         return f"has changed; with {callee.doubt if misfit else '* or **'}, cannot tell whether this call fits", False
     return None
+
+
+class OverrideCheck:
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+        self._then = comparison.then
+        self._now = comparison.now
+        self._before = self._pairs(self._then)
+        after = self._pairs(self._now)
+        # In Java and for a protocol, a method that stops fitting also stops being an override.
+        kept = {
+            (method, base): is_sure
+            for (method, base), is_sure in self._before.items()
+            if self._now.definition(method) and self._now.definition(base) and {method, base} & comparison.changed
+            if self._inherits(self._then, method, base) == self._inherits(self._now, method, base)
+        }
+        self.overrides = [Override(*pair, is_sure) for pair, is_sure in (kept | after).items()]
+
+    def problems(self) -> Iterator[Problem]:
+        for method, base, is_sure in self.overrides:
+            reason, is_certain = _conflict(self._now, self._comparison.callees_now, method, base)
+            is_old = (method, base) in self._before
+            if is_old:
+                old_reason, was_certain = _conflict(self._then, self._comparison.callees_then, method, base)
+                if old_reason and (was_certain or not is_certain):  # No news.
+                    continue
+            if reason and (is_old or (is_certain and is_sure)):
+                own, other = self._now.program.shape(method), self._now.program.shape(base)
+                sentence = f"{own.name} does not fit {other.name}, which it overrides: it {reason}."
+                yield self._now.problem(method, own.short_name, sentence, is_sure and is_certain)
+        for (method, base), is_sure in self._before.items():
+            yield from self._parted(method, base, is_sure)
+
+    def _parted(self, method: int, base: int, is_sure: bool) -> Iterator[Problem]:
+        """One of the two has been renamed or removed."""
+        own, other = self._then.program.shape(method), self._then.program.shape(base)
+        cls = self._then.program.parent(method)
+        name = own.short_name
+        if self._now.definition(method) and not self._now.definition(base):
+            if renamed := self._comparison.successor(self._then.program.parent(base), name):
+                sentence = f"{own.name} overrode {other.name}, which seems to be {renamed} now."
+                if renamed not in self._now.program.shape(cls).names:
+                    yield self._now.problem(method, name, sentence, is_sure)
+        elif self._now.definition(base) and self._now.definition(cls) and not self._now.definition(method):
+            inherited = self._now.names.member(cls, name)
+            is_unmet = "abstract" in other.flags and inherited == (("function", base),)
+            if is_unmet or (self._comparison.successor(cls, name) and name not in self._now.program.shape(cls).names):
+                sentence = f"{self._now.program.shape(cls).name} no longer overrides {other.name}."
+                yield self._now.problem(cls, name, sentence, is_sure and is_unmet)
+
+    def _pairs(self, state: State) -> dict[tuple[int, int], bool]:
+        """Each override that has a name of interest with its base, and whether that is more than a guess."""
+        comparison = self._comparison
+        found = {}
+        for file in comparison.files:
+            for ref, definition in state.definitions(file).items():
+                is_new = file in comparison.edited and not comparison.then.definition(ref)
+                name = definition.short_name
+                if (
+                    definition.kind != "method"
+                    or name in _CONSTRUCTOR_NAMES
+                    or not (is_new or name in comparison.names)
+                ):
+                    continue
+                edges = state.resolver.inheritance.of_class(state.program.parent(ref), [ref])
+                for kind, method, base, confidence in edges:
+                    if kind == "OVERRIDES" and method == ref and {file, file_of(base)} & {*comparison.edited}:
+                        found[method, base] = confidence != "guess"
+        return found
+
+    @staticmethod
+    def _inherits(state: State, method: int, base: int) -> bool:
+        return state.program.parent(base) in state.names.lineage(state.program.parent(method))
+
+
+def _conflict(state: State, callees: Callees, method: int, base: int) -> tuple[str, bool]:
+    """Why a call of the base could fail on the override, and whether that is certain."""
+    if not callees.signatures(method) or not callees.signatures(base):
+        return "", False
+    own = callees.signatures(method)[0]
+    other = callees.signatures(base)[0]
+    family = state.names.family(method)
+    is_certain = not own.doubt and not other.doubt
+    if family == "script":  # It may ignore arguments.
+        needed = [p.name for p in own.positional[len(other.positional) :] if p.is_required and not other.takes_rest]
+        reason = f"needs {', '.join(needed)}" if needed else ""
+        return reason, is_certain
+    if reason := own.refusal_of(other):
+        return reason, is_certain
+    if family == "java":
+        return "", False
+    if own.shift_from(other, Arguments(len(other.positional))):
+        return "takes its parameters in another order", is_certain
+    for mine, theirs in zip(own.positional, other.positional, strict=False):
+        if mine.name.strip("_") != theirs.name.strip("_") and theirs.by_keyword:
+            return f"calls {theirs.name} {mine.name}, which matters to a caller that names it", False
+    return "", False

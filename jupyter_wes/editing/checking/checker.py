@@ -1,5 +1,7 @@
-"""Checks a turn's edits. Each check compares the workspace as the turn found it with how it is now."""
-# MERGED reach: The tests that reach the code which the edits have changed.
+"""Checks a turn's edits, and names the tests that reach them.
+
+Each check compares the workspace as the turn found it with how it is now.
+"""
 
 import logging
 import re
@@ -25,86 +27,19 @@ from jupyter_wes.syntax.extract import grammar_of
 from jupyter_wes.syntax.facts import Definition
 from jupyter_wes.workspace.root import Workspace
 
-_LEVELS, _MOST_VISITED, _MOST_TESTS = 6, 3000, 200
-_ASSIGNED = re.compile(r"(?:(?:export|const|let|var)\s+)*(\w+)")
 CHECK_SECONDS = 8.0  # Of CPU time.
 _SECOND_WAIT_SECONDS = 0.3
+_LEVELS = 6
+_MOST_VISITED = 3000
+_MOST_TESTS = 200
+_ASSIGNED = re.compile(r"(?:(?:export|const|let|var)\s+)*(\w+)")
 _NOT_CHECKED = {
     **dict.fromkeys(("typescript", "tsx", "java"), "Calls are checked by the number of arguments, not by their types."),
     "javascript": "JavaScript allows any number of arguments, so calls that do not fit are unconfirmed.",
     **dict.fromkeys(("r", "julia"), "Calls in R and Julia are not checked."),
 }
+
 _log = logging.getLogger("jupyter_wes")
-
-
-def reaching_tests(comparison: Comparison, broken: set[int]) -> list[Finding]:
-    """The surest and nearest first. `broken` holds the uses of what is gone, to which no edge leads any more."""
-    graph = comparison.graph
-    changed = broken.union(*(_changed_definitions(comparison, file) for file in comparison.edited))
-    reached = {symbol: True for ref in sorted(changed) if (symbol := graph.symbol(ref))}
-    frontier = list(reached)
-    for _ in range(_LEVELS):
-        steps = [(link, reached[symbol]) for symbol in frontier for link in _users(graph, symbol)]
-        frontier = []
-        for (symbol, is_sure), came_surely in steps:
-            if symbol not in reached or (is_sure and came_surely) > reached[symbol]:
-                reached[symbol] = is_sure and came_surely
-                frontier.append(symbol)
-        if len(reached) > _MOST_VISITED:
-            break
-    tests = sorted(((s, is_sure) for s, is_sure in reached.items() if s.is_test), key=lambda test: not test[1])
-    found: dict[tuple[str, str], Finding] = {}
-    for symbol, is_sure in tests:
-        if (name := _test_name(symbol)) is not None:
-            found.setdefault(
-                (symbol.path, name), Finding(FindingKind.TEST, symbol.path, symbol.cell, symbol.line, name, is_sure)
-            )
-    named = {path for path, name in found if name}
-    return [test for test in found.values() if test.text or test.path not in named][:_MOST_TESTS]
-
-
-def _users(graph: Graph, symbol: Symbol) -> list[tuple[Symbol, bool]]:
-    links = graph.callers(symbol) + (graph.uses_as_value(symbol) if symbol.kind != "class" else [])
-    return [(link.symbol, link.confidence != "guess") for link in links]
-
-
-def _test_name(symbol: Symbol) -> str | None:
-    """As pytest names it. Empty for a file as a whole, and None for a helper's file."""
-    parts = symbol.name.split(".")
-    if symbol.path.endswith(".java"):
-        return symbol.name if symbol.kind == "method" else ""
-    if not symbol.path.endswith(".py"):
-        return ""
-    depth = next((n for n, part in enumerate(parts, 1) if part.startswith("test")), 0)
-    return "::".join(parts[:depth]) if "test" in symbol.path.rpartition("/")[2].replace("conftest", "") else None
-
-
-def _changed_definitions(comparison: Comparison, file: int) -> set[int]:
-    """The innermost around each changed line, and those of the file that read a changed constant."""
-    then, now = comparison.then, comparison.now
-    definitions = now.definitions(file)
-    if file not in then.paths or any(definition.cell for definition in definitions.values()):
-        return {
-            ref
-            for ref, d in definitions.items()
-            if d.kind in ("function", "method") and _differs(comparison, file, ref, d)
-        }
-    lines, found, constants = now.lines(file, None) if definitions else [], set(), set()
-    for tag, _, _, start, end in SequenceMatcher(None, then.lines(file, None), lines).get_opcodes():
-        for line in range(start + (end > start), end + 1) if tag != "equal" and lines else ():
-            around = [ref for ref, d in definitions.items() if d.start_line <= line <= d.end_line and ref != file]
-            if around:
-                found.add(max(around, key=lambda ref: definitions[ref].start_line))
-            elif end > start and lines[line - 1].strip():
-                heads = (match[1] for text in lines[line - 1 :: -1] if (match := _ASSIGNED.match(text)))
-                constants.add(next(heads, ""))
-    return found | {site.owner for site in now.sites(file) if site.name and site.name in constants}
-
-
-def _differs(comparison: Comparison, file: int, ref: int, now: Definition) -> bool:
-    was = comparison.then.definition(ref)
-    text = comparison.now.lines(file, now.cell)[now.start_line - 1 : now.end_line]
-    return was is None or comparison.then.lines(file, was.cell)[was.start_line - 1 : was.end_line] != text
 
 
 @dataclass
@@ -139,25 +74,27 @@ class Checker:
     @guarded()
     def after(self, path: str, document: Document | None, unsaved: Mapping[str, Document]) -> Findings:
         self.before(path, document, unsaved)
-        found, written = _Found(), document or self._original[path]
+        found = _Found()
+        written = document or self._original[path]
         grammar = written and grammar_of(path, written)
         try:
             for edited in self._original:
                 self._check_file(edited, document if edited == path else self._current(edited, unsaved), found)
-            if any(
-                one and grammar_of(name, one)
-                for name in self._original
-                for one in (self._original[name], self._sound[name])
-            ):
+            if self._has_edited_code():
                 self._check_uses(unsaved, found)
         except Exception as error:
             _log.debug("The check of %s failed", path, exc_info=True)
             found.gaps.append(f"The check could not be made: {error if isinstance(error, WesError) else repr(error)}")
-        found.notes += [_NOT_CHECKED[grammar]] if grammar in _NOT_CHECKED else []
+        if grammar in _NOT_CHECKED:
+            found.notes.append(_NOT_CHECKED[grammar])
         summary = "No new syntax error." if document and has_syntax(path, document) else ""
         if grammar and grammar not in ("r", "julia"):
             summary = "No new syntax error, and no call or name was found broken."
-        return self._in_the_light_of_earlier(found, "" if found.gaps else summary)
+        return self._with_earlier_checks(found, "" if found.gaps else summary)
+
+    def _has_edited_code(self) -> bool:
+        versions = (*self._original.items(), *self._sound.items())
+        return any(document and grammar_of(path, document) for path, document in versions)
 
     def _current(self, path: str, unsaved: Mapping[str, Document]) -> Document | None:
         """A command or the user may have changed it since."""
@@ -169,9 +106,9 @@ class Checker:
 
     def _check_file(self, path: str, document: Document | None, found: _Found) -> None:
         original = self._original[path]
-        if errors := new_syntax_errors(path, original, document) if document else []:
+        if document and (errors := new_syntax_errors(path, original, document)):
             found.errors += errors
-            if document and grammar_of(path, document):
+            if grammar_of(path, document):
                 found.gaps.append(f"The calls and names in {path} are checked once it parses.")
             return
         self._sound[path] = document
@@ -184,11 +121,14 @@ class Checker:
         if delay:
             cause = "The project is still being indexed." if self._is_index_late else delay
             found.gaps.append(f"{cause} Callers in other files may be missing from this check.")
-        deadline, broken = time.thread_time() + CHECK_SECONDS, set[int]()
+        deadline = time.thread_time() + CHECK_SECONDS
+        broken = set[int]()
         with open_graph(self._workspace) as graph:
             comparison = Comparison(graph, self._original, self._sound, unsaved, self._facts)
-            overrides, removals = OverrideCheck(comparison), RemovalCheck(comparison)
-            calls, problems = CallCheck(comparison, overrides.overrides), list(overrides.problems())
+            overrides = OverrideCheck(comparison)
+            removals = RemovalCheck(comparison)
+            calls = CallCheck(comparison, overrides.overrides)
+            problems = list(overrides.problems())
             for done, file in enumerate(comparison.files):
                 if time.thread_time() > deadline:
                     found.gaps.append(f"The check ran out of time after {done} of {len(comparison.files)} files.")
@@ -199,21 +139,24 @@ class Checker:
                     except RecursionError:  # A chain of hundreds of calls, which the graph passes over too.
                         continue
                     problems += here
-                    broken.update(site.owner for problem in here if problem.confirmed)
+                    if any(problem.confirmed for problem in here):
+                        broken.add(site.owner)
             unparsed = {error.path for error in found.errors}
             found.problems[:0] = (problem for problem in problems if problem.path not in unparsed)
             found.notes += calls.notes()
-            found.tests = reaching_tests(comparison, broken)
+            found.tests = _reaching_tests(comparison, broken)
 
-    def _in_the_light_of_earlier(self, found: _Found, summary: str) -> Findings:
+    def _with_earlier_checks(self, found: _Found, summary: str) -> Findings:
         best: dict[tuple[str, int, int, str], Problem] = {}
         for problem in sorted(found.problems, key=lambda problem: not problem.confirmed):
             best.setdefault((problem.path, problem.cell or 0, problem.line, problem.subject), problem)
-        items = (*found.errors, *dict.fromkeys(best[key].finding() for key in sorted(best)), *found.tests)
+        items = (*found.errors, *dict.fromkeys(best[place].finding() for place in sorted(best)), *found.tests)
         # Lines move, so a finding is known again by what it says.
-        seen, earlier = Counter[tuple[object, ...]](), set()
+        seen = Counter[tuple[object, ...]]()
+        earlier = set()
         for item in items:
-            seen[key := (item.kind, item.path, item.text, item.confirmed)] += 1
+            key = (item.kind, item.path, item.text, item.confirmed)
+            seen[key] += 1
             if seen[key] <= self._reported[key]:
                 earlier.add(item)
         still_open = sum(item.confirmed and item.kind != FindingKind.TEST for item in items)
@@ -223,3 +166,89 @@ class Checker:
         self._reported = seen | self._reported if found.gaps else seen
         self._open = max(still_open, self._open) if found.gaps else still_open
         return Findings(items, frozenset(earlier), settled, notes, tuple(found.gaps), summary)
+
+
+# The tests that reach the changed code
+
+
+def _reaching_tests(comparison: Comparison, broken: set[int]) -> list[Finding]:
+    """The surest and nearest first. `broken` holds the uses of what is gone, to which no edge leads any more."""
+    graph = comparison.graph
+    changed = broken.union(*(_changed_definitions(comparison, file) for file in comparison.edited))
+    reached = {symbol: True for ref in sorted(changed) if (symbol := graph.symbol(ref))}
+    frontier = list(reached)
+    for _ in range(_LEVELS):
+        steps = [(link, reached[symbol]) for symbol in frontier for link in _users(graph, symbol)]
+        frontier = []
+        for (symbol, is_sure), came_surely in steps:
+            is_sure_way = is_sure and came_surely
+            if symbol not in reached or (is_sure_way and not reached[symbol]):
+                reached[symbol] = is_sure_way
+                frontier.append(symbol)
+        if len(reached) > _MOST_VISITED:
+            break
+    tests = sorted(((s, is_sure) for s, is_sure in reached.items() if s.is_test), key=lambda test: not test[1])
+    found: dict[tuple[str, str], Finding] = {}
+    for symbol, is_sure in tests:
+        if (name := _test_name(symbol)) is not None:
+            found.setdefault(
+                (symbol.path, name), Finding(FindingKind.TEST, symbol.path, symbol.cell, symbol.line, name, is_sure)
+            )
+    named = {path for path, name in found if name}
+    return [test for test in found.values() if test.text or test.path not in named][:_MOST_TESTS]
+
+
+def _users(graph: Graph, symbol: Symbol) -> list[tuple[Symbol, bool]]:
+    links = graph.callers(symbol)
+    if symbol.kind != "class":
+        links = links + graph.uses_as_value(symbol)
+    return [(link.symbol, link.confidence != "guess") for link in links]
+
+
+def _test_name(symbol: Symbol) -> str | None:
+    """As pytest names it. Empty for a file as a whole, and None for a helper's file."""
+    parts = symbol.name.split(".")
+    if symbol.path.endswith(".java"):
+        return symbol.name if symbol.kind == "method" else ""
+    if not symbol.path.endswith(".py"):
+        return ""
+    if "test" not in symbol.path.rpartition("/")[2].replace("conftest", ""):
+        return None
+    depth = next((n for n, part in enumerate(parts, 1) if part.startswith("test")), 0)
+    return "::".join(parts[:depth])
+
+
+def _changed_definitions(comparison: Comparison, file: int) -> set[int]:
+    """The innermost around each changed line, and those of the file that read a changed constant."""
+    then = comparison.then
+    now = comparison.now
+    definitions = now.definitions(file)
+    if file not in then.paths or any(definition.cell for definition in definitions.values()):
+        return {
+            ref
+            for ref, definition in definitions.items()
+            if definition.kind in ("function", "method") and _differs(comparison, file, ref, definition)
+        }
+    lines = now.lines(file, None) if definitions else []
+    if not lines:
+        return set()
+    found = set()
+    constants = set()
+    for tag, _, _, start, end in SequenceMatcher(None, then.lines(file, None), lines).get_opcodes():
+        if tag == "equal":
+            continue
+        first = start + 1 if end > start else start  # A removal counts for the line above it.
+        for line in range(first, end + 1):
+            around = [ref for ref, d in definitions.items() if d.start_line <= line <= d.end_line and ref != file]
+            if around:
+                found.add(max(around, key=lambda ref: definitions[ref].start_line))
+            elif end > start and lines[line - 1].strip():
+                heads = (match[1] for text in lines[line - 1 :: -1] if (match := _ASSIGNED.match(text)))
+                constants.add(next(heads, ""))
+    return found | {site.owner for site in now.sites(file) if site.name and site.name in constants}
+
+
+def _differs(comparison: Comparison, file: int, ref: int, now: Definition) -> bool:
+    was = comparison.then.definition(ref)
+    text = comparison.now.lines(file, now.cell)[now.start_line - 1 : now.end_line]
+    return was is None or comparison.then.lines(file, was.cell)[was.start_line - 1 : was.end_line] != text

@@ -22,13 +22,15 @@ class Comparison:
     """`old` and `new` are the edited files. `unsaved` are other open notebooks, which count in both states."""
 
     def __init__(self, graph: Graph, old: Versions, new: Versions, unsaved: Versions, facts: FactCache) -> None:
-        stored, disk = graph.stored_facts(facts), Sources(graph, {})
+        stored = graph.stored_facts(facts)
+        disk = Sources(graph, {})
         paths = enumerate(sorted({*old, *unsaved}), _FIRST_UNSTORED)
         numbers = {path: stored.files.get(path, number << KEY_BITS) for number, path in paths}
         self.graph = graph
         self.then = State(stored, {**unsaved, **old}, numbers, disk, graph.workspace.root.name)
         self.now = State(graph.stored_facts(facts), {**unsaved, **new}, numbers, disk, graph.workspace.root.name)
-        self.callees_then, self.callees_now = Callees(self.then), Callees(self.now)
+        self.callees_then = Callees(self.then)
+        self.callees_now = Callees(self.now)
         self.edited = [numbers[path] for path in old if old[path] != new[path]]
         self._overlaid = set(numbers.values())
         self._former_sites = cache(self._sites_by_code)
@@ -44,8 +46,9 @@ class Comparison:
         ]
         found = set(filter(self._has_changed, kept))
         classes = [symbol for ref in found if (symbol := self.graph.symbol(ref)) and symbol.kind in TYPE_KINDS]
-        heirs = {link.symbol.id for symbol in classes for link in self.graph.implementations(symbol)}
-        return found | {r for r in heirs if self.then.definition(r) and self.now.definition(r) and self._has_changed(r)}
+        subclasses = {link.symbol.id for symbol in classes for link in self.graph.implementations(symbol)}
+        kept = [ref for ref in subclasses if self.then.definition(ref) and self.now.definition(ref)]
+        return found | set(filter(self._has_changed, kept))
 
     @cached_property
     def gone(self) -> dict[int, set[str]]:
@@ -54,13 +57,13 @@ class Comparison:
         for file in self.edited:
             for ref, was in self.then.definitions(file).items():
                 now = self.now.definition(ref)
-                if was.kind == "module" or (now and was.kind in (*TYPE_KINDS, "namespace")):
-                    found[ref] = {*was.names} - {*(now.names if now else ())} | {*was.fields} - {
-                        *(now.fields if now else ())
-                    }
-                    if now and was.bases != now.bases:
+                if now and was.kind in ("module", "namespace", *TYPE_KINDS):
+                    found[ref] = ({*was.names} - {*now.names}) | ({*was.fields} - {*now.fields})
+                    if was.bases != now.bases:
                         lost = set(self.then.names.lineage(ref)) - set(self.now.names.lineage(ref))
-                        found[ref].update(name for base in lost for name in _members(self.then.program.shape(base)))
+                        found[ref].update(*(_members(self.then.program.shape(base)) for base in lost))
+                elif was.kind == "module":
+                    found[ref] = _members(was)
         return found
 
     @cached_property
@@ -69,9 +72,9 @@ class Comparison:
         found = {self.now.program.shape(ref).short_name for ref in self.changed}.union(*self.gone.values())
         for file in self.edited:
             old, new = self.then.definitions(file), self.now.definitions(file)
-            found.update(d.short_name for ref, d in new.items() if ref not in old and d.kind == "method" and old)
-            if old and new:  # A name that now leads somewhere else.
-                was = old[file].names
+            if old and new:
+                found.update(d.short_name for ref, d in new.items() if ref not in old and d.kind == "method")
+                was = old[file].names  # A name may now lead somewhere else.
                 found.update(n for n, held in new[file].names.items() if is_constant(held) and was.get(n, held) != held)
             elif old:
                 path = self.then.paths[file]
@@ -107,12 +110,10 @@ class Comparison:
         old, new = self.then.definitions(file_of(holder)), self.now.definitions(file_of(holder))
         key = holder & KEY_MASK
         was = next((d for d in old.values() if d.parent == key and d.short_name == name), None)
-        added = [d for ref, d in new.items() if ref not in old and was and (d.parent, d.kind) == (key, was.kind)]
-        alike = [
-            d
-            for d in added
-            if was and ([p[0] for p in d.parameters] == [p[0] for p in was.parameters] or d.line == was.line)
-        ]
+        if was is None:
+            return None
+        added = [d for ref, d in new.items() if ref not in old and (d.parent, d.kind) == (key, was.kind)]
+        alike = [d for d in added if _parameter_names(d) == _parameter_names(was) or d.line == was.line]
         return alike[0].short_name if len(alike) == 1 else None
 
     @cached_property
@@ -134,8 +135,12 @@ class Comparison:
         return found
 
 
-def _members(cls: Definition) -> list[str]:
-    return [*cls.names, *cls.fields]
+def _members(holder: Definition) -> set[str]:
+    return {*holder.names, *holder.fields}
+
+
+def _parameter_names(definition: Definition) -> list[str]:
+    return [name for name, *_ in definition.parameters]
 
 
 def _names_before(site: Site) -> Iterator[str]:

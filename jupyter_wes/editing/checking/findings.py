@@ -1,5 +1,7 @@
-"""What a check found, and how the model reads it. A finding's fields are stored in conversations."""
-# MERGED sites: A place where code uses something, and a problem there.
+"""What a check found, and how the model reads it. A finding's fields are stored in conversations.
+
+While they run, the checks look at a `Site`, where code uses something, and report a `Problem` there.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -9,7 +11,11 @@ from jupyter_wes.graph.model import place
 from jupyter_wes.graph.resolve.changes import file_of
 from jupyter_wes.syntax.facts import Expr, Use
 
-_MOST_NEW, _MOST_EARLIER, _MOST_UNSURE, _MOST_TESTS = 25, 15, 8, 8
+_MOST_NEW = 25
+_MOST_EARLIER = 15
+_MOST_UNSURE = 8
+_MOST_TESTS = 8
+_MOST_FILES = 5
 _QUOTED_CHARACTERS = 140
 _LONGEST_CALL = 40  # In lines.
 
@@ -53,7 +59,8 @@ class Findings:
 
     def text(self) -> str:
         problems = [item for item in self.items if item.kind != FindingKind.TEST]
-        sure, unsure = [p for p in problems if p.confirmed], [p for p in problems if not p.confirmed]
+        sure = [p for p in problems if p.confirmed]
+        unsure = [p for p in problems if not p.confirmed]
         lines = [
             *_listed("New problems", [p for p in sure if p not in self.earlier], _MOST_NEW, quoted=True),
             *_listed("Still open from earlier edits", [p for p in sure if p in self.earlier], _MOST_EARLIER),
@@ -62,7 +69,8 @@ class Findings:
         if repeated := [p.place for p in unsure if p in self.earlier]:
             lines.append(f"Unconfirmed, as before: {_joined(repeated, _MOST_UNSURE)}.")
         if not sure and self.settled and not self.gaps:
-            lines.insert(0, f"No {'confirmed ' * bool(unsure)}problem from this turn's edits remains open.")
+            what = "confirmed problem" if unsure else "problem"
+            lines.insert(0, f"No {what} from this turn's edits remains open.")
         elif not problems and self.summary:
             lines.insert(0, self.summary)
         return "\n".join([*lines, *self.notes, *self.gaps, *self._tests()])
@@ -71,22 +79,8 @@ class Findings:
         tests = [item for item in self.items if item.kind == FindingKind.TEST]
         if self.earlier.issuperset(tests):
             return []
-        names = [f"{t.path}{t.text and '::'}{t.text}{'' if t.confirmed else ' (unconfirmed)'}" for t in tests]
+        names = [_test_label(test) for test in tests]
         return [f"Tests that reach the changed code: {_joined(names, _MOST_TESTS)}."]
-
-
-def _listed(title: str, findings: list[Finding], most: int, quoted: bool = False) -> list[str]:
-    lines = [f"{title} ({len(findings)}):"] if findings else []
-    for finding in findings[:most]:
-        sentence, _, code = finding.text.partition("\n")
-        lines.append(f"- {finding.place}: {sentence}" + (f"\n    {code}" if quoted and code else ""))
-    if rest := findings[most:]:
-        lines.append(f"- and {len(rest)} more, in {_joined(list(dict.fromkeys(f.path for f in rest)), 5)}")
-    return lines
-
-
-def _joined(names: list[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 class Site(NamedTuple):
@@ -133,10 +127,12 @@ class Problem:
 
 def statement_at(lines: list[str], line: int) -> str:
     """The line, with those that follow until its brackets are closed."""
-    taken, depth = [], 0
+    taken = []
+    depth = 0
     for text in lines[line - 1 : line + _LONGEST_CALL]:
         taken.append(text.strip())
-        depth = max(depth + text.count("(") - text.count(")"), int(text.rstrip().endswith("(")))
+        least = 1 if text.rstrip().endswith("(") else 0
+        depth = max(depth + text.count("(") - text.count(")"), least)
         if depth == 0:
             break
     return " ".join(taken)
@@ -145,3 +141,24 @@ def statement_at(lines: list[str], line: int) -> str:
 def shortened(code: str) -> str:
     code = code.strip()
     return code if len(code) <= _QUOTED_CHARACTERS else code[: _QUOTED_CHARACTERS - 1] + "…"
+
+
+def _test_label(test: Finding) -> str:
+    name = f"{test.path}::{test.text}" if test.text else test.path
+    return name if test.confirmed else f"{name} (unconfirmed)"
+
+
+def _listed(title: str, findings: list[Finding], most: int, quoted: bool = False) -> list[str]:
+    lines = [f"{title} ({len(findings)}):"] if findings else []
+    for finding in findings[:most]:
+        sentence, _, code = finding.text.partition("\n")
+        lines.append(f"- {finding.place}: {sentence}")
+        if quoted and code:
+            lines.append(f"    {code}")
+    if rest := findings[most:]:
+        lines.append(f"- and {len(rest)} more, in {_joined(list(dict.fromkeys(f.path for f in rest)), _MOST_FILES)}")
+    return lines
+
+
+def _joined(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

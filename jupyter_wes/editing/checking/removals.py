@@ -12,25 +12,28 @@ from jupyter_wes.graph.resolve.values import ANY, OBJECTS, Value
 from jupyter_wes.syntax.facts import Expr
 
 _DEFINED = ("module", "class", "function", "namespace")
-Node = tuple[Any, ...]
+_Node = tuple[Any, ...]
 
 
 class RemovalCheck:
     def __init__(self, comparison: Comparison) -> None:
-        self._comparison, self._then, self._now = comparison, comparison.then, comparison.now
+        self._comparison = comparison
+        self._then = comparison.then
+        self._now = comparison.now
         self._gone_names = set().union(*comparison.gone.values())
         self._has_lost_files = any(file not in self._now.paths for file in comparison.edited)
 
     def problems(self, site: Site) -> Iterator[Problem]:
         used = site.used
-        for expr in used[1] if used and used[0] == "either" else (used,):
+        alternatives = used[1] if used and used[0] == "either" else (used,)
+        for expr in alternatives:
             for step in _steps(expr):
                 is_written = site.kind == "write" and step is used
                 if not is_written and (problem := self._lost(site, step)):
                     yield problem
                     return
 
-    def _lost(self, site: Site, expr: Node) -> Problem | None:
+    def _lost(self, site: Site, expr: _Node) -> Problem | None:
         if expr[0] == "import":
             return self._lost_import(site, expr)
         if expr[0] == "inherited":
@@ -42,42 +45,44 @@ class RemovalCheck:
             return self._never_there(site, expr) if site.kind == "import" and expr[0] == "attr" else None
         if expr[0] == "global":
             holder = _provider(self._then, site.file, name, exported=False)
-            is_lost = holder is not None and _provider(self._now, site.file, name, exported=False) is None
-            return self._problem(site, holder, name, not _is_open(self._now, site.file)) if holder and is_lost else None
+            if holder and _provider(self._now, site.file, name, exported=False) is None:
+                return self._problem(site, holder, name, not _is_open(self._now, site.file))
         if expr[0] not in ("attr", "field"):
             return None
         owners = self._now.types.objects(site.file, expr[1])
         for owner in owners:
             if owner[0] == "module" and owner[1] in self._then.paths:
                 holder = _provider(self._then, owner[1], name)
-                if (
-                    holder
-                    and _provider(self._now, owner[1], name) is None
-                    and not self._now.names.attribute(owner, name)
-                ):
+                if holder and not self._module_has(owner, name):
                     return self._problem(site, holder, name, not _is_open(self._now, owner[1]))
             elif owner[0] in (*OBJECTS, "namespace") and (problem := self._lost_member(site, owner, name)):
                 return problem
         return self._by_name(site, name) if expr is site.used and (ANY in owners or not owners) else None
 
-    def _lost_import(self, site: Site, expr: Node) -> Problem | None:
+    def _module_has(self, module: Value, name: str) -> bool:
+        return _provider(self._now, module[1], name) is not None or bool(self._now.names.attribute(module, name))
+
+    def _lost_import(self, site: Site, expr: _Node) -> Problem | None:
         if not (self._has_lost_files or self._now.names.family(site.file) == "java"):
             return None
         if any(v[0] in _DEFINED and v[1] for v in self._now.names.resolve(site.file, expr) or ()):
             return None
-        file = site.file if site.file in self._then.paths else None
-        for value in (self._then.names.resolve(file, expr) or ()) if file else ():
+        if site.file not in self._then.paths:
+            return None
+        for value in self._then.names.resolve(site.file, expr) or ():
             if value[0] in _DEFINED and value[1] and not self._now.definition(value[1]):
-                was, path = self._then.program.shape(value[1]), self._then.paths[file_of(value[1])]
+                was = self._then.program.shape(value[1])
+                path = self._then.paths[file_of(value[1])]
                 if was.kind != "module":
                     return self._problem(site, self._then.program.parent(value[1]), was.short_name, True)
-                return (
-                    self._now.problem(site, path, f"{path} no longer exists.", True) if site.kind == "import" else None
-                )
+                if site.kind != "import":
+                    return None
+                return self._now.problem(site, path, f"{path} no longer exists.", True)
         return None
 
     def _lost_member(self, site: Site, owner: Value, name: str) -> Problem | None:
-        names, cls = self._now.names, owner[1]
+        names = self._now.names
+        cls = owner[1]
         holder = next((ref for ref in names.lineage(cls) if name in self._comparison.gone.get(ref, ())), None)
         if holder is None or names.member(cls, name, owner[0] == "super") or names.has_field(cls, name):
             return None
@@ -100,14 +105,14 @@ class RemovalCheck:
                     return self._problem(site, holder, name, False, "If this means it: ")
         return None
 
-    def _never_there(self, site: Site, expr: Node) -> Problem | None:
+    def _never_there(self, site: Site, expr: _Node) -> Problem | None:
         """A new import of a name that the module lacks. It could be a compiled submodule, or made at run time."""
         if self._now.names.family(site.file) != "python":
             return None
         for module in self._now.names.resolve(site.file, expr[1]) or ():
-            if module[0] != "module" or module[1] is None or self._now.names.attribute(module, expr[2]):
+            if module[0] != "module" or module[1] is None:
                 continue
-            if _provider(self._now, module[1], expr[2]) is None and not _is_open(self._now, module[1]):
+            if not self._module_has(module, expr[2]) and not _is_open(self._now, module[1]):
                 was = self._then.names.attribute(module, expr[2]) if module[1] in self._then.paths else ()
                 if was or not (self._comparison.former(site) or expr[2].startswith("__")):
                     sentence = f"{self._now.paths[module[1]]} has no {expr[2]}."
@@ -115,13 +120,15 @@ class RemovalCheck:
         return None
 
     def _problem(self, site: Site, holder: int, name: str, confirmed: bool, opening: str = "") -> Problem:
-        was, renamed = self._then.program.shape(holder), self._comparison.successor(holder, name)
+        was = self._then.program.shape(holder)
+        renamed = self._comparison.successor(holder, name)
         owner = self._then.paths[holder] if was.kind == "module" else was.name
-        sentence = f"{opening}{owner} no longer has {name}{f'; it seems to be {renamed} now' if renamed else ''}."
+        hint = f"; it seems to be {renamed} now" if renamed else ""
+        sentence = f"{opening}{owner} no longer has {name}{hint}."
         return self._now.problem(site, name, sentence, confirmed)
 
 
-def _steps(expr: Expr) -> list[Node]:
+def _steps(expr: Expr) -> list[_Node]:
     """`a`, `a.b` and `a.b.c` of `a.b.c`, if `a` is a name or a module. Else the others are sites of their own."""
     steps = []
     while expr and expr[0] in ("attr", "field"):
@@ -134,7 +141,9 @@ def _starred(state: State, file: int) -> list[Value]:
     """The module itself, and those from which it imports all names."""
     modules: list[Value] = [("module", file)] if file in state.paths else []
     for module in modules:
-        for star in state.program.header(module[1]).stars if module[0] == "module" and module[1] else ():
+        if module[0] != "module" or not module[1]:
+            continue
+        for star in state.program.header(module[1]).stars:
             modules += (v[:2] for v in state.names.resolve(module[1], star) or () if v[:2] not in modules)
     return modules
 

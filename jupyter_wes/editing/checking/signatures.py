@@ -1,5 +1,8 @@
-"""Whether a call's arguments fit a signature, and if not, why."""
-# MERGED python_signatures: What the graph's facts leave out of Python's signatures: `/`, decorators, and the fields of a dataclass.
+"""Whether a call's arguments fit a signature, and if not, why.
+
+Python's signatures are read from its syntax tree, since the graph's facts leave out `/`, decorators, and the fields
+of a dataclass.
+"""
 
 import ast
 from dataclasses import dataclass, replace
@@ -9,29 +12,12 @@ from jupyter_wes.base.text import plural
 from jupyter_wes.graph.resolve.signatures import Call
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-_KEEP_THE_SIGNATURE = frozenset(
-    [
-        "staticmethod",
-        "classmethod",
-        "abstractmethod",
-        "override",
-        "final",
-        "cache",
-        "lru_cache",
-        "contextmanager",
-        "asynccontextmanager",
-        "wraps",
-        "deprecated",
-        "no_type_check",
-        "total_ordering",
-        "runtime_checkable",
-        "dataclass",
-        "define",
-        "frozen",
-        "mutable",
-    ]
-)
 _MAKE_A_CONSTRUCTOR = ("dataclass", "define", "frozen", "mutable")
+_KEEP_THE_SIGNATURE = {
+    *("staticmethod", "classmethod", "abstractmethod", "override", "final", "deprecated", "no_type_check"),
+    *("cache", "lru_cache", "wraps", "total_ordering", "contextmanager", "asynccontextmanager", "runtime_checkable"),
+    *_MAKE_A_CONSTRUCTOR,
+}
 _FIELD_CALLS = ("field", "Field")
 _DEFAULTS = ("default", "default_factory", "factory")
 
@@ -53,9 +39,10 @@ class Arguments(NamedTuple):
 
     @classmethod
     def of(cls, call: Call) -> "Arguments":
-        spread = sum(bool(argument and argument[0] == "spread") for argument in call[2])
-        names = [name for name, _ in call[3]]
-        return cls(len(call[2]) - spread, tuple(n for n in names if n != "**"), spread > 0, "**" in names)
+        _, _, positional, keywords = call
+        spread = [argument for argument in positional if argument and argument[0] == "spread"]
+        names = [name for name, _ in keywords]
+        return cls(len(positional) - len(spread), tuple(n for n in names if n != "**"), bool(spread), "**" in names)
 
     @property
     def is_open(self) -> bool:
@@ -88,7 +75,8 @@ class Signature:
 
     def misfit(self, given: Arguments) -> str:
         """Why the call fails whatever it spreads, to follow the callee's name. Empty if it may fit."""
-        positional, by_keyword = self.positional, [p.name for p in self.parameters if p.by_keyword]
+        positional = self.positional
+        by_keyword = [p.name for p in self.parameters if p.by_keyword]
         filled = [parameter.name for parameter in positional[: given.positional]]
         named = [name for name in given.keywords if name in by_keyword]
         missing = [
@@ -138,9 +126,12 @@ class Signature:
 
     def may_break_callers_of(self, old: "Signature") -> bool:
         lost = {p.name for p in old.parameters if p.by_keyword} - {p.name for p in self.parameters if p.by_keyword}
-        narrower = old.takes_rest > self.takes_rest or old.takes_keywords > self.takes_keywords
+        narrower = (old.takes_rest and not self.takes_rest) or (old.takes_keywords and not self.takes_keywords)
         closed = replace(old, takes_rest=False, takes_keywords=False)
         return bool(lost or narrower or self.refusal_of(closed) or self.shift_from(old, Arguments(len(old.positional))))
+
+
+# Python
 
 
 class Fields(NamedTuple):
@@ -166,11 +157,10 @@ def function_signature(node: Function, has_self: bool) -> Signature:
 
 
 def doubt_about(node: Function | ast.ClassDef) -> str:
-    unknown = [name for name in map(_label, node.decorator_list) if name not in _KEEP_THE_SIGNATURE]
-    if isinstance(node, ast.ClassDef) and any(
-        k.arg == "metaclass" and _label(k.value) != "ABCMeta" for k in node.keywords
-    ):
+    keywords = node.keywords if isinstance(node, ast.ClassDef) else []
+    if any(keyword.arg == "metaclass" and _label(keyword.value) != "ABCMeta" for keyword in keywords):
         return "its metaclass"
+    unknown = [name for name in map(_label, node.decorator_list) if name not in _KEEP_THE_SIGNATURE]
     return f"@{unknown[0]}" if unknown else ""
 
 
@@ -185,17 +175,22 @@ def class_fields(node: ast.ClassDef, is_model: bool) -> Fields | None:
     for line in node.body:
         if not isinstance(line, ast.AnnAssign) or not isinstance(line.target, ast.Name):
             continue
-        name, value, declared = line.target.id, line.value, ast.unparse(line.annotation)
+        name = line.target.id
+        value = line.value
+        declared = ast.unparse(line.annotation)
         keyword_only = keyword_only or declared.endswith("KW_ONLY")
         if declared.endswith("KW_ONLY") or "ClassVar" in declared or (is_model and name.startswith("_")):
             continue
-        is_required, options = value is None and "Field(" not in declared, None
+        is_required = value is None and "Field(" not in declared
+        options = None
         if isinstance(value, ast.Call) and _label(value) in _FIELD_CALLS:
             is_given = any(ast.unparse(argument) != "..." for argument in value.args)
-            is_required, options = not is_given and all(k.arg not in (*_DEFAULTS, None) for k in value.keywords), value
+            is_required = not is_given and all(k.arg not in (*_DEFAULTS, None) for k in value.keywords)
+            options = value
         own = _option(options, "kw_only")
+        is_keyword_only = keyword_only if own is None else own
         called = str(_option(options, "alias") or (name.lstrip("_") if is_attrs else name))
-        parameter = Parameter(called, is_required, not (keyword_only if own is None else own))
+        parameter = Parameter(called, is_required, by_position=not is_keyword_only)
         fields[name] = None if _option(options, "init") is False else parameter
     return Fields(fields, _option(maker, "init") is not False)
 

@@ -1,6 +1,7 @@
-"""The names that Python code uses and no longer, or not yet, defines. pyflakes follows the scopes."""
-# MERGED python_source: Python as CPython reads it, in a file or in a cell. Nothing is run.
-# MERGED syntax_errors: The syntax errors that one version of a file has and an earlier one had not.
+"""The faults that one version of a file has and an earlier one had not: syntax errors, and undefined names.
+
+Python is read as CPython reads it, in a file or in a cell, and pyflakes follows its scopes. Nothing is run.
+"""
 
 import ast
 import copy
@@ -19,48 +20,18 @@ from jupyter_wes.syntax.document import Document, Part, is_notebook
 from jupyter_wes.syntax.extract import grammar_of
 from jupyter_wes.syntax.parser import FileParser
 
-_NAME = "wes-check"
+_FILE_NAME = "wes-check"
 _PROMPT = re.compile(r"^(?:>>>|\.\.\.|In \[\d+\]:| *\.\.\.:)(?: |$)", re.MULTILINE)
 # IPython takes a cell of one line for a magic even without its %.
 _BARE_MAGIC = re.compile(
     r"\s*(?:pip|conda|mamba|uv|cd|ls|ll|pwd|cat|mkdir|run|env|time|timeit|load_ext|matplotlib) +[^=(\s].*\s*"
 )
-_MOST = 3  # One mistake often shows as many.
+_MOST_ERRORS = 3  # One mistake often shows as many.
 _ALLOWS_COMMENTS = re.compile(r"(?:^|/)(?:[tj]sconfig[\w.-]*|\.?devcontainer|\.eslintrc|\.vscode/[^/]+)\.json$")
 _IN_A_KERNEL = ("display", "get_ipython", "In", "Out", "exit", "quit", "_", "__", "___")
 _DEFINES_UNSEEN = re.compile(r"^\s*%(?:run|store|pylab|load)\b|\bglobals\(\)|\bexec\(", re.MULTILINE)
 _MAGIC_LINE = re.compile(r"^\s*%(?:%(?!wes\b)|store\b|R\b).*", re.MULTILINE)
 _CELL_LINES = 100_000  # Cells are read as one module, in which a line's number also tells its cell.
-
-
-def python_tree(part: Part) -> ast.Module | SyntaxError:
-    return _parsed(part.text, part.cell is not None)
-
-
-@lru_cache(maxsize=32)
-def _parsed(text: str, is_cell: bool) -> ast.Module | SyntaxError:
-    # A warning about the code would be printed in whichever cell is running.
-    warnings.filterwarnings("ignore", module=_NAME)
-    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT if is_cell else 0
-    source = _plain(text) if is_cell else text
-    try:
-        compile(source, _NAME, "exec", flags, dont_inherit=True)  # Only this refuses a stray `return`.
-        return ast.parse(source, _NAME)
-    except SyntaxError as error:
-        return error.with_traceback(None)
-    except (ValueError, RecursionError, MemoryError) as error:
-        return SyntaxError(str(error) or "nested too deeply")
-
-
-def _plain(text: str) -> str:
-    if _BARE_MAGIC.fullmatch(text):
-        return ""
-    first = next((line for line in text.split("\n") if line.strip()), "")
-    if indent := first[: len(first) - len(first.lstrip())]:
-        text = "\n".join(line.removeprefix(indent) for line in text.split("\n"))
-    if first.lstrip().startswith((">>>", "In [")):
-        text = _PROMPT.sub("", text)
-    return cell_as_python(text)
 
 
 class _Error(NamedTuple):
@@ -77,18 +48,20 @@ def has_syntax(path: str, document: Document) -> bool:
 
 def new_syntax_errors(path: str, old: Document | None, new: Document) -> list[Finding]:
     read = _reader(path, new)
+    if read is None:
+        return []
     before, after = _code(old), _code(new)
     gone = [part for part in before if part.text not in {other.text for other in after}]
     found = []
     for part in after:
-        if read is None or part.text in {other.text for other in before} or not (errors := read(part)):
+        if part.text in {other.text for other in before} or not (errors := read(part)):
             continue
         # A parser stops at its first error, so in text that was broken already only a new line can be blamed.
         broken = [one for one in gone if read(one) and (None in (one.id, part.id) or one.id == part.id)]
         known = {line.strip() for one in broken for line in one.lines}
         if read is _python and broken and _line(part, errors[0].line) in known:
             errors = _by_grammar("python", part) if part.cell is None else []
-        for line, message in [error for error in errors if _line(part, error.line) not in known][:_MOST]:
+        for line, message in [error for error in errors if _line(part, error.line) not in known][:_MOST_ERRORS]:
             # A line of configuration may hold a secret.
             code = shortened(_line(part, line)) if grammar_of(path, new) else ""
             found.append(
@@ -97,12 +70,37 @@ def new_syntax_errors(path: str, old: Document | None, new: Document) -> list[Fi
     return found
 
 
+def newly_undefined(path: str, old: Document | None, new: Document) -> Iterator[Problem]:
+    found = _undefined(path, new)
+    old_parts = old.parts if old else ()
+    if not found or any(isinstance(python_tree(part), SyntaxError) for part in old_parts if part.cell is None):
+        return
+    known = {name for name, _, _ in _undefined(path, old)} if old else set()
+    code = "\n".join(part.text for part in new.parts if part.kind == "code")
+    known.update(re.findall(r"\w+", " ".join(_MAGIC_LINE.findall(code))))  # `%%capture out`
+    old_words = set(re.findall(r"\w+", "\n".join(part.text for part in old_parts if part.kind == "code")))
+    for name, part, line in found:
+        if name in known:
+            continue
+        # A kernel may hold what no cell defines.
+        is_sure = not _DEFINES_UNSEEN.search(code) and (name in old_words or not is_notebook(path))
+        sentence = f"No cell above defines {name}." if is_notebook(path) else f"{name} is not defined."
+        yield Problem(path, part.cell, line, name, sentence, shortened(part.lines[line - 1]), is_sure)
+
+
+def python_tree(part: Part) -> ast.Module | SyntaxError:
+    return _parsed(part.text, part.cell is not None)
+
+
 def _code(document: Document | None) -> list[Part]:
     return [part for part in document.parts if part.kind == "code" and part.text.strip()] if document else []
 
 
 def _line(part: Part, line: int) -> str:
     return part.lines[min(line, len(part.lines)) - 1].strip()
+
+
+# Syntax errors, by language
 
 
 def _reader(path: str, document: Document) -> _Reader | None:
@@ -118,18 +116,19 @@ def _python(part: Part) -> list[_Error]:
 
 
 def _by_grammar(grammar: str, part: Part) -> list[_Error]:
-    def errors() -> Iterator[_Error]:
-        pending = [FileParser(grammar).parse(f"{part.text}\n".encode())]
-        while pending:
-            node = pending.pop()
-            inner = [child for child in node.children if child.has_error]
-            if node.is_missing:
-                yield _Error(node.start_point[0] + 1, f"{node.type} is missing")
-            elif node.has_error and not inner:
-                yield _Error(node.start_point[0] + 1, "the code from here on cannot be parsed")
-            pending += reversed(inner)
-
-    return [] if part.cell is not None and part.text.lstrip().startswith("%") else list(dict.fromkeys(errors()))
+    if part.cell is not None and part.text.lstrip().startswith("%"):
+        return []
+    errors = []
+    pending = [FileParser(grammar).parse(f"{part.text}\n".encode())]
+    while pending:
+        node = pending.pop()
+        inner = [child for child in node.children if child.has_error]
+        if node.is_missing:
+            errors.append(_Error(node.start_point[0] + 1, f"{node.type} is missing"))
+        elif node.has_error and not inner:
+            errors.append(_Error(node.start_point[0] + 1, "the code from here on cannot be parsed"))
+        pending += reversed(inner)
+    return list(dict.fromkeys(errors))
 
 
 def _json(part: Part) -> list[_Error]:
@@ -163,21 +162,33 @@ def _yaml(part: Part) -> list[_Error]:
     return []
 
 
-def newly_undefined(path: str, old: Document | None, new: Document) -> Iterator[Problem]:
-    found = _undefined(path, new)
-    if not found or (old and any(isinstance(python_tree(p), SyntaxError) for p in old.parts if p.cell is None)):
-        return
-    known = {name for name, _, _ in _undefined(path, old)} if old else set()
-    code = "\n".join(part.text for part in new.parts if part.kind == "code")
-    known.update(re.findall(r"\w+", " ".join(_MAGIC_LINE.findall(code))))  # `%%capture out`
-    old_words = set(re.findall(r"\w+", "\n".join(p.text for p in old.parts if p.kind == "code"))) if old else set()
-    for name, part, line in found:
-        if name in known:
-            continue
-        # A kernel may hold what no cell defines.
-        is_sure = not _DEFINES_UNSEEN.search(code) and (name in old_words or not is_notebook(path))
-        sentence = f"No cell above defines {name}." if is_notebook(path) else f"{name} is not defined."
-        yield Problem(path, part.cell, line, name, sentence, shortened(part.lines[line - 1]), is_sure)
+# Python
+
+
+@lru_cache(maxsize=32)
+def _parsed(text: str, is_cell: bool) -> ast.Module | SyntaxError:
+    # A warning about the code would be printed in whichever cell is running.
+    warnings.filterwarnings("ignore", module=_FILE_NAME)
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT if is_cell else 0
+    source = _plain(text) if is_cell else text
+    try:
+        compile(source, _FILE_NAME, "exec", flags, dont_inherit=True)  # Only this refuses a stray `return`.
+        return ast.parse(source, _FILE_NAME)
+    except SyntaxError as error:
+        return error.with_traceback(None)
+    except (ValueError, RecursionError, MemoryError) as error:
+        return SyntaxError(str(error) or "nested too deeply")
+
+
+def _plain(text: str) -> str:
+    if _BARE_MAGIC.fullmatch(text):
+        return ""
+    first = next((line for line in text.split("\n") if line.strip()), "")
+    if indent := first[: len(first) - len(first.lstrip())]:
+        text = "\n".join(line.removeprefix(indent) for line in text.split("\n"))
+    if first.lstrip().startswith((">>>", "In [")):
+        text = _PROMPT.sub("", text)
+    return cell_as_python(text)
 
 
 @lru_cache(maxsize=64)  # Each check asks again about every file of the turn.
@@ -187,14 +198,13 @@ def _undefined(path: str, document: Document) -> list[tuple[str, Part, int]]:
     body: list[ast.stmt] = []
     for number, part in enumerate(document.parts):
         if part.kind == "code" and isinstance(tree := python_tree(part), ast.Module):
-            body += (
-                tree if part.cell is None else ast.increment_lineno(copy.deepcopy(tree), number * _CELL_LINES)
-            ).body
+            if part.cell is not None:
+                tree = ast.increment_lineno(copy.deepcopy(tree), number * _CELL_LINES)
+            body += tree.body
     is_file = document.part(None) is not None
     found = []
-    for message in checker.Checker(
-        ast.Module(body, []), filename=path, builtins=_IN_A_KERNEL, withDoctest=False
-    ).messages:
+    flakes = checker.Checker(ast.Module(body, []), filename=path, builtins=_IN_A_KERNEL, withDoctest=False)
+    for message in flakes.messages:
         if isinstance(message, messages.UndefinedName | messages.UndefinedExport):
             number, line = (0, message.lineno) if is_file else divmod(message.lineno, _CELL_LINES)
             found.append((message.message_args[0], document.parts[number], line))

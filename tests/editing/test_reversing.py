@@ -1,7 +1,9 @@
 import pytest
 
+from jupyter_wes.editing.applying import applied
 from jupyter_wes.editing.changes import ConflictError
-from jupyter_wes.editing.proposing import applied, propose_delete, propose_edit, propose_insert, reversal
+from jupyter_wes.editing.proposing import propose_delete, propose_edit, propose_insert
+from jupyter_wes.editing.reversing import reversal
 from tests.editing.documents import NB, cells, text, texts
 
 CONFLICT, NOTHING = "conflict", None
