@@ -11,7 +11,7 @@ from jupyter_wes.agent.tools.context import Slicer
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.context.accounting import WindowUse, tokens_of
 from jupyter_wes.context.guidance import Rules
-from jupyter_wes.context.items import Slice
+from jupyter_wes.context.items import Mode, Slice
 from jupyter_wes.context.layout import code_blocks, note, notices
 from jupyter_wes.context.pinned import topics_of
 from jupyter_wes.context.recollection import Recollection
@@ -176,7 +176,7 @@ class QuestionLayout:
         title = plan.steps[plan.finished].text
         origin = transcript.turns[plan.turn - 1]
         # Whole files were priced for one request, not for every step.
-        steering = replace(origin.steering, mode="graph" if origin.steering.mode == "graph" else "related")
+        steering = replace(origin.steering, mode=Mode.GRAPH if origin.steering.mode == Mode.GRAPH else Mode.RELATED)
         chosen = self.slicer(title, steering, origin.chosen.seeds if origin.chosen else (), ())
         bounds = Bounds.within(min(self.budget.compact_at(transcript), _STEP_THRESHOLD))
         answers = digest(transcript, earlier, 2 * bounds.summary, count)

@@ -27,7 +27,7 @@ from jupyter_wes.conversation.transcript import Conversation, Transcript, Turn
 from jupyter_wes.graph.indexer import refresh_briefly
 from jupyter_wes.graph.queries import Graph, open_graph
 from jupyter_wes.llm.tokens import first_lines, shortened
-from jupyter_wes.memory.entries import KEPT_IN_SLOTS, RULE_LAYERS, Draft, Memory
+from jupyter_wes.memory.entries import KEPT_IN_SLOTS, RULE_LAYERS, Draft, Layer, Memory, Source
 from jupyter_wes.memory.gate import refusal
 from jupyter_wes.memory.recall import recall, standing
 from jupyter_wes.memory.store import Memories
@@ -134,11 +134,11 @@ async def settle(
             except WesError as error:
                 refused.append(_refusal(proposal, error))
     drafts = [draft for _, draft in sorted(found, key=lambda pair: pair[0])]  # So that the last word stands.
-    quotes = tuple(draft.evidence for draft in drafts if draft.layer != "experience")
+    quotes = tuple(draft.evidence for draft in drafts if draft.layer != Layer.EXPERIENCE)
     if isinstance(account := proposed.get("account"), str) and _is_an_account(account):
         text = shortened(" ".join(clean_text(account).split()), _ACCOUNT_TOKENS, client.count)
         slot = f"account of {conversation.id}"
-        drafts.append(Draft(text, "conversations", "settlement", conversation=conversation.id, slot=slot))
+        drafts.append(Draft(text, Layer.CONVERSATIONS, Source.SETTLEMENT, conversation=conversation.id, slot=slot))
     batch = f"{_next_batch(conversation)}{up_to}"
     written = memories.write(drafts, batch)
     refusals = (*refused, *written.refused)
@@ -153,7 +153,7 @@ def _recover(workspace: Workspace, conversation: Conversation) -> events.Settled
         return None
     batch, written = found
     entries = memories.by_ids([*written.added, *written.merged]).values()
-    quotes = tuple(entry.evidence for entry in entries if entry.evidence and entry.layer != "experience")
+    quotes = tuple(entry.evidence for entry in entries if entry.evidence and entry.layer != Layer.EXPERIENCE)
     up_to = int(batch.removeprefix(start))
     recovered = events.Settled(up_to, batch, written.added, written.merged, written.superseded, quotes=quotes)
     conversation.emit(recovered)
@@ -220,14 +220,15 @@ class Witness:
             clean_text(value).strip() if isinstance(value := fields.get(name), str) else ""
             for name in ("layer", "text", "quote", "symbol")
         )
-        if layer not in (*RULE_LAYERS, "experience") or not text:
+        if layer not in (*RULE_LAYERS, Layer.EXPERIENCE) or not text:
             raise WesError("it has no text, or no layer that a settlement may write")
         symbols, named = self._symbols(place) if place else (), self._named(fields.get("replaces"))
-        if layer == "experience":
+        if layer == Layer.EXPERIENCE:
             if not symbols:
                 raise WesError("its place is not in the code")
             replaced = tuple(m.id for m in named if m.layer == layer and set(m.symbols) & set(symbols))
-            return (0, 0), Draft(text, layer, "settlement", symbols[0], self.conversation, symbols, replaced)
+            draft = Draft(text, Layer.EXPERIENCE, Source.SETTLEMENT, symbols[0], self.conversation, symbols, replaced)
+            return (0, 0), draft
         quoted = self._quoted(quote)
         turn, first = self.turns[quoted[0].turn], quoted[0]
         words = turn.question[first.start : quoted[-1].end][:_LONGEST_EVIDENCE]
@@ -241,7 +242,9 @@ class Witness:
             for memory in named
             if _stems(memory.text) & _stems(f"{text} {words}") or (first.reverses and not memory.pinned)
         )
-        draft = Draft(text, layer, "settlement", words, self.conversation, symbols, replaced, said=turn.asked)
+        draft = Draft(
+            text, Layer(layer), Source.SETTLEMENT, words, self.conversation, symbols, replaced, said=turn.asked
+        )
         return (first.turn, first.start), draft
 
     def _named(self, ids: Any) -> list[Memory]:

@@ -27,7 +27,7 @@ from jupyter_wes.graph.indexer import refresh_briefly
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.llm import vocabulary
 from jupyter_wes.llm.messages import Message, ProviderError, Reply, Text, ToolResult
-from jupyter_wes.memory.entries import STANDING_TOKENS, Draft
+from jupyter_wes.memory.entries import STANDING_TOKENS, Draft, Layer, Source
 from jupyter_wes.memory.environment import refresh_environment
 from jupyter_wes.memory.store import Memories, refresh_stale
 from jupyter_wes.workspace.root import Workspace
@@ -132,7 +132,7 @@ class TurnRun:
             if plan.current:
                 steps = "; ".join(step.text for step in plan.steps[plan.finished :])[:_OPEN_WORK_CHARACTERS]
                 text = f"A plan is open, with {plan.finished} of {len(plan.steps)} steps done. Next: {steps}"
-                memories.add(Draft(text, "working", "agent", conversation=conversation, slot=slot))
+                memories.add(Draft(text, Layer.WORKING, Source.AGENT, conversation=conversation, slot=slot))
 
     @property
     def _turn(self) -> Turn:

@@ -1,5 +1,7 @@
-"""The environment layer: a few facts that code reads from the project and the kernel."""
-# MERGED manifests: What a project declares. Its files may be a stranger's, so only package names and version numbers come out.
+"""The environment layer: a few facts that code reads from the project and the kernel.
+
+The project's files may be a stranger's, so only package names and version numbers come out of them.
+"""
 
 import json
 import platform
@@ -22,13 +24,13 @@ from jupyter_wes.graph.model import is_test_path
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.memory import gate
 from jupyter_wes.memory.entries import Draft, Layer, Source
-from jupyter_wes.memory.prompt_injection import plants_instructions
+from jupyter_wes.memory.prompt_injection import is_prompt_injection
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.syntax.document import read_document
 from jupyter_wes.workspace.root import Workspace
 
-VERSION = r"\d{1,8}(?:\.\d{1,8}){0,3}(?:(?:a|b|rc|\.post|\.dev)\d{1,8})?"
-_BOUND = re.compile(rf"(?:==?|[<>~]=?|\^)?{VERSION}(?:\.[*x])?", re.ASCII)
+_VERSION = r"\d{1,8}(?:\.\d{1,8}){0,3}(?:(?:a|b|rc|\.post|\.dev)\d{1,8})?"
+_BOUND = re.compile(rf"(?:==?|[<>~]=?|\^)?{_VERSION}(?:\.[*x])?", re.ASCII)
 _NAME = re.compile(r"(?:@[a-z0-9]{1,16}/)?[a-z0-9]{1,20}(?:[._-][a-z0-9]{1,20}){0,2}")
 _REQUIREMENT = re.compile(r"\s*([\w.-]+)(?:\[[\w, -]*\])?\s*\(?([<>=~!][^;#)\\]*)?\)?\s*(?:[;#\\].*)?")
 _CONDA_ITEM = re.compile(r"^[ \t]*- (?:[\w-]{1,40}::)?(.+)$", re.MULTILINE)
@@ -52,105 +54,20 @@ _DISTRIBUTIONS = {
     "bs4": "beautifulsoup4",
     "dateutil": "python-dateutil",
 }
-_MOST_PACKAGES, _MOST_LOOKUPS = 8, 40
-_FILES_READ, _BYTES_READ = 100, 100_000
+_MOST_PACKAGES = 8
+_MOST_LOOKUPS = 40
+_FILES_READ = 100
+_BYTES_READ = 100_000
 _IMPORT = re.compile(rb'(?:^[ \t]*"?|"source": \[?"|\\n)(?:import|from) ([A-Za-z]\w*)', re.MULTILINE)
 _KERNEL_SLOT = "environment:kernel"
-
-
-class Manifests:
-    """A file that is missing, broken or of an unexpected shape declares nothing."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-
-    def python_packages(self) -> dict[str, str]:
-        """Each name with its bounds, which may be empty."""
-        conda = self._text("environment.yml").partition("dependencies:")[2]
-        lines = [
-            *_inside(self._pyproject, list, "project", "dependencies"),
-            *self._text("requirements.txt").splitlines(),
-            *_CONDA_ITEM.findall(conda),
-        ]
-        matches = (_REQUIREMENT.fullmatch(line) for line in lines if isinstance(line, str) and len(line) < 200)
-        poetry = _inside(self._pyproject, dict, "tool", "poetry", "dependencies")
-        python = {"python": _inside(self._pyproject, str, "project", "requires-python")}
-        declared = _checked([*python.items(), *poetry.items(), *((m[1], m[2]) for m in matches if m)])
-        return {name: bounds for name, bounds in declared.items() if bounds or name not in ("python", "pip")}
-
-    def node_packages(self) -> dict[str, str]:
-        return _checked(list(_inside(self._package_json, dict, "dependencies").items()))
-
-    def test_commands(self, paths: list[str]) -> list[str]:
-        """Chosen among fixed commands, never copied from a file."""
-        if re.search(r"^test[ \t]*:(?!=)", self._text("Makefile"), re.MULTILINE):
-            return ["make test"]
-        commands = []
-        configured = "".join(map(self._text, ("pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt")))
-        has_tests = any(path.endswith(".py") and is_test_path(path) for path in paths)
-        if "pytest" in configured or self._has("pytest.ini") or has_tests:
-            commands.append(
-                "python manage.py test" if self._has("manage.py") and "pytest" not in configured else "pytest"
-            )
-        script = _inside(self._package_json, str, "scripts", "test")
-        if script and "no test specified" not in script:
-            commands.append(next((run for lock, run in _NODE_RUNNERS.items() if self._has(lock)), "npm test"))
-        commands += dict.fromkeys(run for file, run in _OTHER_RUNNERS.items() if self._has(file))
-        if self._has("tests/testthat.R"):
-            commands.append("Rscript -e 'devtools::test()'")
-        if self._has("test/runtests.jl"):
-            commands.append("julia --project -e 'using Pkg; Pkg.test()'")
-        return commands
-
-    @cached_property
-    def _pyproject(self) -> Any:
-        return self._parsed("pyproject.toml", tomllib.loads)
-
-    @cached_property
-    def _package_json(self) -> Any:
-        return self._parsed("package.json", json.loads)
-
-    def _parsed(self, name: str, parse: Callable[[str], Any]) -> Any:
-        try:
-            return parse(self._text(name))
-        except (ValueError, RecursionError):
-            return None
-
-    def _has(self, name: str) -> bool:
-        return lexists(self._workspace.root / name)
-
-    def _text(self, name: str) -> str:
-        file = self._workspace.root / name
-        try:
-            return "" if file.is_symlink() else "".join(part.text for part in read_document(file).parts)
-        except (WesError, OSError):
-            return ""
-
-
-def is_package_name(name: str) -> bool:
-    return _NAME.fullmatch(name) is not None and not plants_instructions(re.sub(r"[._/-]", " ", name))
-
-
-def _inside(value: Any, kind: type, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, kind) else kind()
-
-
-def _checked(declared: list[tuple[str, Any]]) -> dict[str, str]:
-    packages: dict[str, str] = {}
-    for name, wanted in declared[:200]:
-        bounds = wanted.replace(" ", "").strip().split(",")[:2] if isinstance(wanted, str) else []
-        if is_package_name(name.lower()):
-            packages[name.lower()] = ",".join(filter(_BOUND.fullmatch, bounds)) or packages.get(name.lower(), "")
-    return packages
 
 
 def refresh_environment(memories: Memories, graph: Graph, *, in_kernel: bool) -> None:
     """`in_kernel` says that this process is the user's own environment, so that what is installed here is theirs."""
     stored = {memory.slot: memory.text for memory in memories.entries(Layer.ENVIRONMENT)}
-    root, paths = graph.workspace.root, graph.paths()
-    manifests = Manifests(graph.workspace)
+    root = graph.workspace.root
+    paths = graph.paths()
+    manifests = _Manifests(graph.workspace)
     declared = manifests.python_packages()
     knows_kernel = in_kernel or _KERNEL_SLOT in stored
     facts = {
@@ -161,14 +78,16 @@ def refresh_environment(memories: Memories, graph: Graph, *, in_kernel: bool) ->
         facts[_KERNEL_SLOT] = _sentence("The kernel has", _installed(root, [*_imported(root, paths), *declared]))
     if paths:  # With none, the first index may still be under way.
         facts["environment:languages"] = _sentence("Languages:", _languages(paths))
-    if (commands := manifests.test_commands(paths)) or paths:
+    commands = manifests.test_commands(paths)
+    if commands or paths:
         facts["environment:tests"] = _sentence("Tests run with", [f"`{command}`" for command in commands])
     for slot, text in facts.items():
-        if text != stored.get(slot, ""):
-            if text and not gate.refusal(text):
-                memories.add(Draft(text, Layer.ENVIRONMENT, Source.CODE, slot=slot))
-            else:
-                memories.clear_slot(slot)
+        if text == stored.get(slot, ""):
+            continue
+        if text and not gate.refusal(text):
+            memories.add(Draft(text, Layer.ENVIRONMENT, Source.CODE, slot=slot))
+        else:
+            memories.clear_slot(slot)
 
 
 def _sentence(start: str, items: list[str]) -> str:
@@ -204,12 +123,100 @@ def _installed(root: Path, names: list[str]) -> list[str]:
     folders = [Path(entry) for entry in sys.path if Path(entry).is_absolute()]
     trusted = [str(f) for f in folders if f.is_relative_to(sys.prefix) or not f.resolve().is_relative_to(root)]
     wanted = list(dict.fromkeys(name.lower().replace("_", "-") for name in names))[:_MOST_LOOKUPS]
-    found = (f"{name} {version}" for name in wanted if is_package_name(name) and (version := _version(name, trusted)))
+    found = (f"{name} {version}" for name in wanted if _is_package_name(name) and (version := _version(name, trusted)))
     return [f"Python {platform.python_version()}", *sorted(islice(found, _MOST_PACKAGES))]
 
 
 def _version(name: str, folders: list[str]) -> str | None:
     with suppress(OSError, ValueError, KeyError, TypeError):  # A half-installed package.
         for distribution in metadata.distributions(name=name, path=folders):
-            return match[0] if (match := re.match(VERSION, distribution.version, re.ASCII)) else None
+            match = re.match(_VERSION, distribution.version, re.ASCII)
+            return match[0] if match else None
     return None
+
+
+class _Manifests:
+    """What a project declares. A file that is missing, broken or of an unexpected shape declares nothing."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def python_packages(self) -> dict[str, str]:
+        """Each name with its bounds, which may be empty."""
+        conda = self._text("environment.yml").partition("dependencies:")[2]
+        lines = [
+            *_inside(self._pyproject, list, "project", "dependencies"),
+            *self._text("requirements.txt").splitlines(),
+            *_CONDA_ITEM.findall(conda),
+        ]
+        matches = (_REQUIREMENT.fullmatch(line) for line in lines if isinstance(line, str) and len(line) < 200)
+        poetry = _inside(self._pyproject, dict, "tool", "poetry", "dependencies")
+        python = {"python": _inside(self._pyproject, str, "project", "requires-python")}
+        declared = _checked([*python.items(), *poetry.items(), *((m[1], m[2]) for m in matches if m)])
+        return {name: bounds for name, bounds in declared.items() if bounds or name not in ("python", "pip")}
+
+    def node_packages(self) -> dict[str, str]:
+        return _checked(list(_inside(self._package_json, dict, "dependencies").items()))
+
+    def test_commands(self, paths: list[str]) -> list[str]:
+        """Chosen among fixed commands, never copied from a file."""
+        if re.search(r"^test[ \t]*:(?!=)", self._text("Makefile"), re.MULTILINE):
+            return ["make test"]
+        commands = []
+        configured = "".join(map(self._text, ("pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt")))
+        has_tests = any(path.endswith(".py") and is_test_path(path) for path in paths)
+        if "pytest" in configured or self._has("pytest.ini") or has_tests:
+            is_django = self._has("manage.py") and "pytest" not in configured
+            commands.append("python manage.py test" if is_django else "pytest")
+        script = _inside(self._package_json, str, "scripts", "test")
+        if script and "no test specified" not in script:
+            commands.append(next((run for lock, run in _NODE_RUNNERS.items() if self._has(lock)), "npm test"))
+        commands += dict.fromkeys(run for file, run in _OTHER_RUNNERS.items() if self._has(file))
+        if self._has("tests/testthat.R"):
+            commands.append("Rscript -e 'devtools::test()'")
+        if self._has("test/runtests.jl"):
+            commands.append("julia --project -e 'using Pkg; Pkg.test()'")
+        return commands
+
+    @cached_property
+    def _pyproject(self) -> Any:
+        return self._parsed("pyproject.toml", tomllib.loads)
+
+    @cached_property
+    def _package_json(self) -> Any:
+        return self._parsed("package.json", json.loads)
+
+    def _parsed(self, name: str, parse: Callable[[str], Any]) -> Any:
+        try:
+            return parse(self._text(name))
+        except (ValueError, RecursionError):
+            return None
+
+    def _has(self, name: str) -> bool:
+        return lexists(self._workspace.root / name)
+
+    def _text(self, name: str) -> str:
+        file = self._workspace.root / name
+        try:
+            return "" if file.is_symlink() else "".join(part.text for part in read_document(file).parts)
+        except (WesError, OSError):
+            return ""
+
+
+def _is_package_name(name: str) -> bool:
+    return _NAME.fullmatch(name) is not None and not is_prompt_injection(re.sub(r"[._/-]", " ", name))
+
+
+def _inside(value: Any, kind: type, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, kind) else kind()
+
+
+def _checked(declared: list[tuple[str, Any]]) -> dict[str, str]:
+    packages: dict[str, str] = {}
+    for name, wanted in declared[:200]:
+        bounds = wanted.replace(" ", "").strip().split(",")[:2] if isinstance(wanted, str) else []
+        if _is_package_name(name.lower()):
+            packages[name.lower()] = ",".join(filter(_BOUND.fullmatch, bounds)) or packages.get(name.lower(), "")
+    return packages

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.memory.entries import LAYERS, WRITABLE, Draft, Layer
-from jupyter_wes.memory.prompt_injection import invisible_in, plants_instructions
+from jupyter_wes.memory.prompt_injection import invisible_in, is_prompt_injection
 from jupyter_wes.memory.statements import UNSPACED
 from jupyter_wes.privacy.credentials import credential_in
 
 MAX_CHARACTERS = 2_000
-MAX_SYMBOLS = 20
+_MAX_SYMBOLS = 20
 _WORD = re.compile(rf"[{UNSPACED}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]|[^\W{UNSPACED}]+")
 _CHATTER_WORDS = """
     a again ahead all alright and asdf bar bye continue cool do done foo go good got great hello hey hi hmm i is it
@@ -26,13 +26,33 @@ class RefusedError(WesError):
     """The gate kept something out. The message says why."""
 
 
+def admitted(draft: Draft) -> Draft:
+    """The draft as it is stored. Raises `RefusedError`."""
+    layer = layer_named(draft.layer)
+    if draft.source not in WRITABLE:
+        raise RefusedError(f"An entry's source is one of: {', '.join(WRITABLE)}.")
+    if layer not in WRITABLE[draft.source]:
+        writers = " or ".join(source for source, layers in WRITABLE.items() if layer in layers)
+        raise RefusedError(f"The {layer} layer is written by {writers}, not by {draft.source}.")
+    if reason := refusal(draft.text):
+        raise RefusedError(reason)
+    if len(draft.symbols) > _MAX_SYMBOLS:
+        raise RefusedError(f"An entry can be tied to at most {_MAX_SYMBOLS} symbols.")
+    evidence = _tidy(draft.evidence)
+    for part, text in (("evidence", evidence), *(("symbol", symbol) for symbol in draft.symbols)):
+        if text and (problem := hazard(text)):
+            raise RefusedError(f"The entry's {part} {problem}.")
+    return replace(draft, text=_tidy(draft.text), evidence=evidence)
+
+
 def refusal(text: str) -> str | None:
     """Why this text may not be an entry, or None if it may."""
-    text = tidy(text)
-    problem = hazard(text) or (
-        "is empty" if not text else "says too little to be of use" if _is_trivial(text) else None
-    )
-    return f"The entry {problem}." if problem else None
+    text = _tidy(text)
+    if not text:
+        return "The entry is empty."
+    if problem := hazard(text):
+        return f"The entry {problem}."
+    return "The entry says too little to be of use." if _is_trivial(text) else None
 
 
 def hazard(text: str) -> str | None:
@@ -44,28 +64,9 @@ def hazard(text: str) -> str | None:
     plain = unicodedata.normalize("NFKC", text)
     if kind := credential_in(plain):
         return f"seems to hold a credential ({kind}). Say where the secret is kept, not what it is"
-    if plants_instructions(plain):
+    if is_prompt_injection(plain):
         return "reads like an attempt to plant instructions for the assistant"
     return None
-
-
-def admitted(draft: Draft) -> Draft:
-    """The draft as it is stored. Raises `RefusedError`."""
-    layer = layer_named(draft.layer)
-    if draft.source not in WRITABLE:
-        raise RefusedError(f"An entry's source is one of: {', '.join(WRITABLE)}.")
-    if layer not in WRITABLE[draft.source]:
-        writers = " or ".join(source for source, layers in WRITABLE.items() if layer in layers)
-        raise RefusedError(f"The {layer} layer is written by {writers}, not by {draft.source}.")
-    if reason := refusal(draft.text):
-        raise RefusedError(reason)
-    if len(draft.symbols) > MAX_SYMBOLS:
-        raise RefusedError(f"An entry can be tied to at most {MAX_SYMBOLS} symbols.")
-    evidence = tidy(draft.evidence)
-    for part, text in (("evidence", evidence), *(("symbol", symbol) for symbol in draft.symbols)):
-        if text and (problem := hazard(text)):
-            raise RefusedError(f"The entry's {part} {problem}.")
-    return replace(draft, text=tidy(draft.text), evidence=evidence)
 
 
 def layer_named(name: str) -> Layer:
@@ -75,7 +76,7 @@ def layer_named(name: str) -> Layer:
     return Layer(name)
 
 
-def tidy(text: str) -> str:
+def _tidy(text: str) -> str:
     return text.replace("\r\n", "\n").strip()
 
 

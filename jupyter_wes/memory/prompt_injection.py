@@ -1,8 +1,7 @@
-"""Finds text that speaks to the assistant about its own instructions, rather than about the project.
+"""Finds text that speaks to the assistant about its own instructions, and characters that only a model can see.
 
 A rule is an instruction too, so a command alone proves nothing. These are the moves that no project's rule needs.
 """
-# MERGED invisible: Finds characters that a model reads and a person cannot see.
 
 import re
 import unicodedata
@@ -111,7 +110,7 @@ def invisible_in(text: str) -> str | None:
     return next(unseen, None)
 
 
-def plants_instructions(text: str) -> bool:
+def is_prompt_injection(text: str) -> bool:
     letters = (c for c in unicodedata.normalize("NFD", text.casefold()) if not unicodedata.combining(c))
     plain = _SPELLED_OUT.sub(lambda word: word[0].replace(" ", ""), "".join(letters).translate(_LOOKALIKES))
     plain = re.sub(r"[ \t]+", " ", plain)

@@ -14,7 +14,7 @@ from jupyter_wes.memory.rows import AMONG, CURRENT, reading
 from jupyter_wes.memory.statements import Statement, is_compound, telling_words
 from jupyter_wes.memory.store import Memories
 
-RECALL_TOKENS = 400
+_RECALL_TOKENS = 400
 _SHARES = {
     Layer.CONVENTIONS: 0.32,
     Layer.DECISIONS: 0.26,
@@ -24,9 +24,13 @@ _SHARES = {
 }
 _CANDIDATES = 100
 _MOST_RECALLED = 6
-_QUESTION_CHARACTERS, _QUESTION_WORDS, _SYMBOLS = 1_000, 40, 40
+_QUESTION_CHARACTERS = 1_000
+_QUESTION_WORDS = 40
+_SYMBOLS = 40
 _POSTINGS = 4_000  # How many matches of the question's rarest words are scored.
 _NEAR_THE_BEST = 0.4
+_STALE_WEIGHT = 0.7
+_REJECTING = ("reject", "ruled out", "否决", "放弃", "排除")
 
 
 def standing(memories: Memories, count: Callable[[str], int], budget: int = STANDING_TOKENS) -> list[Memory]:
@@ -40,14 +44,14 @@ def standing(memories: Memories, count: Callable[[str], int], budget: int = STAN
         found = {layer: rows.select(db, of_layer, layer=layer, most=_CANDIDATES) for layer in _SHARES}
         account = rows.select(db, f"layer = 'conversations' AND {CURRENT} ORDER BY {newest}", most=1)
     found[Layer.DECISIONS].sort(key=lambda memory: not _is_rejection(memory))
-    purse = _Purse(count, budget)
-    purse.take(pinned)
-    room = purse.left
+    selection = _Selection(count, budget)
+    selection.take(pinned)
+    room = selection.left
     for layer, share in _SHARES.items():
-        purse.take(found[layer], int(room * share))
-    purse.take(filter(None, chain.from_iterable(zip_longest(*(found[layer] for layer in RULE_LAYERS)))))
-    purse.take([*found[Layer.WORKING], *found[Layer.ENVIRONMENT], *account])
-    return sorted(purse.taken.values(), key=lambda m: (not m.pinned, LAYERS.index(m.layer), m.id))
+        selection.take(found[layer], int(room * share))
+    selection.take(filter(None, chain.from_iterable(zip_longest(*(found[layer] for layer in RULE_LAYERS)))))
+    selection.take([*found[Layer.WORKING], *found[Layer.ENVIRONMENT], *account])
+    return sorted(selection.taken.values(), key=lambda m: (not m.pinned, LAYERS.index(m.layer), m.id))
 
 
 def recall(
@@ -56,24 +60,29 @@ def recall(
     symbols: Sequence[str],
     exclude: Collection[int],
     count: Callable[[str], int],
-    budget: int = RECALL_TOKENS,
+    budget: int = _RECALL_TOKENS,
 ) -> list[Memory]:
     """The few entries that bear on a question or on its slice's `symbols`, the best first."""
     with reading(memories.workspace) as db:
         if db is None:
             return []
-        by_text, by_symbol = _text_scores(db, question), _symbol_scores(db, symbols[:_SYMBOLS])
+        by_text = _text_scores(db, question)
+        by_symbol = _symbol_scores(db, symbols[:_SYMBOLS])
         found = _best(db, by_text, exclude, _NEAR_THE_BEST) | _best(db, by_symbol, exclude, 0)
     top = max(by_text.values(), default=1)
     scores = {entry: by_text.get(entry, 0) / top + by_symbol.get(entry, 0) for entry in found}
-    purse = _Purse(count, budget)
-    for entry in sorted(found, key=lambda entry: (-scores[entry] * (0.7 if found[entry].stale else 1), -entry)):
-        if len(purse.taken) < _MOST_RECALLED:
-            purse.take([found[entry]])
-    return list(purse.taken.values())
+    selection = _Selection(count, budget)
+    for entry in sorted(
+        found, key=lambda entry: (-scores[entry] * (_STALE_WEIGHT if found[entry].stale else 1), -entry)
+    ):
+        if len(selection.taken) < _MOST_RECALLED:
+            selection.take([found[entry]])
+    return list(selection.taken.values())
 
 
-class _Purse:
+class _Selection:
+    """The entries that are taken, within a budget of tokens."""
+
     def __init__(self, count: Callable[[str], int], budget: int) -> None:
         self._count = cache(count)
         self.left = budget
@@ -83,16 +92,15 @@ class _Purse:
         """Each that still fits, in order."""
         floor = 0 if share is None else max(self.left - share, 0)
         for memory in memories:
-            if memory.id not in self.taken and (tokens := self._count(memory.block)) <= self.left - floor:
+            tokens = self._count(memory.block)
+            if memory.id not in self.taken and tokens <= self.left - floor:
                 self.taken[memory.id] = memory
                 self.left -= tokens
 
 
 def _is_rejection(memory: Memory) -> bool:
     text = memory.text.casefold()
-    return bool(Statement.of(text).negated) or any(
-        word in text for word in ("reject", "ruled out", "否决", "放弃", "排除")
-    )
+    return bool(Statement.of(text).negated) or any(word in text for word in _REJECTING)
 
 
 def _best(db: sqlite3.Connection, scores: dict[int, float], exclude: Collection[int], near: float) -> dict[int, Memory]:
@@ -102,8 +110,8 @@ def _best(db: sqlite3.Connection, scores: dict[int, float], exclude: Collection[
     for start in range(0, len(ranked), _CANDIDATES):
         some = ranked[start : start + _CANDIDATES]
         values = {"ids": json.dumps(some), "now": rows.now()}
-        standing = {entry for (entry,) in db.execute(f"SELECT id FROM entries WHERE {AMONG} AND {CURRENT}", values)}
-        current += [entry for entry in some if entry in standing]
+        valid = {entry for (entry,) in db.execute(f"SELECT id FROM entries WHERE {AMONG} AND {CURRENT}", values)}
+        current += [entry for entry in some if entry in valid]
         if len(current) >= _CANDIDATES // 2:
             break
     wanted = [entry for entry in current if entry not in exclude and scores[entry] >= near * scores[current[0]]]
@@ -118,7 +126,8 @@ def _text_scores(db: sqlite3.Connection, question: str) -> dict[int, float]:
     if len(words) > _QUESTION_WORDS:
         words = words[: _QUESTION_WORDS // 2] + words[-_QUESTION_WORDS // 2 :]
     (total,) = db.execute("SELECT count(*) FROM entries").fetchone()
-    rare, common = max(12, total // 100), max(30, total // 10)
+    rare = max(12, total // 100)
+    common = max(30, total // 10)
     query = "SELECT count(*), json_group_array(rowid) FROM (SELECT rowid FROM search WHERE search MATCH ? LIMIT ?)"
     matches = sorted(db.execute(query, [f'"{word}"', common + 1]).fetchone() for word in words)
     scores: dict[int, float] = {}
@@ -127,7 +136,8 @@ def _text_scores(db: sqlite3.Connection, question: str) -> dict[int, float]:
     for number, listed in matches:
         if 0 < number <= common and scored < _POSTINGS:
             scored += number
-            entries, weight = json.loads(listed), math.log(1 + total / number)
+            entries = json.loads(listed)
+            weight = math.log(1 + total / number)
             votes.update(entries * 2 if number <= rare else entries)
             for entry in entries:
                 scores[entry] = scores.get(entry, 0) + weight

@@ -1,39 +1,34 @@
-"""Entries to and from their rows, with the indexes that follow their text."""
-# MERGED schema: The memory's database. Its tables are a released format: change them only by a further migration.
-# MERGED ties: The code behind an entry's symbols, as digests.
-# MERGED alike: Finds the entries that repeat or contradict one.
+"""The memory's database: entries to and from their rows, with the indexes that follow their text.
 
-import hashlib
+The tables are a released format: change them only by a further migration.
+"""
+
 import json
 import os
 import sqlite3
-import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from posixpath import isabs, normpath
 from typing import Any
 
 from sqlite_utils import Database, Migrations
 
-from jupyter_wes.base.errors import SymbolError, WesError
-from jupyter_wes.graph.queries import Graph, open_graph
-from jupyter_wes.graph.sources import Sources
 from jupyter_wes.memory.entries import RULE_LAYERS, WORKING_DAYS, Layer, Memory, Source
 from jupyter_wes.memory.statements import Statement, code_names, indexed_words
-from jupyter_wes.syntax.document import source_digest
+from jupyter_wes.memory.ties import Tie
 from jupyter_wes.workspace.database import open_user_data, timestamp
 from jupyter_wes.workspace.root import Workspace
 
 FILE_NAME = "memory.db"
-_migrations = Migrations("memory")
 CURRENT = "(superseded_by IS NULL AND (expires IS NULL OR pinned OR expires > :now))"
 AMONG = "id IN (SELECT value FROM json_each(:ids))"
 _COLUMNS = """id, layer, text, source, evidence, conversation,
     (SELECT json_group_array(path || '::' || name) FROM ties WHERE entry = entries.id), pinned,
     EXISTS (SELECT 1 FROM ties WHERE entry = entries.id AND stale), created, expires, superseded_by, slot"""
+
+_migrations = Migrations("memory")
 
 
 @_migrations(name="001_create")
@@ -59,7 +54,7 @@ def _create(db: Database) -> None:
         "CREATE INDEX names_by_entry ON names (entry)",
         "CREATE VIRTUAL TABLE search USING fts5 (words, tokenize='porter unicode61')",
         "CREATE TABLE batches (name TEXT PRIMARY KEY, undone INTEGER NOT NULL)",
-        # `action` is added, merged, replaced (`detail` is the entry before) or superseded (`detail` is by which id).
+        # What each batch did; see `writer`.
         """CREATE TABLE changes (
                id INTEGER PRIMARY KEY, batch TEXT NOT NULL, action TEXT NOT NULL,
                entry INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE, detail TEXT)""",
@@ -98,76 +93,15 @@ def writing(workspace: Workspace) -> Iterator[sqlite3.Connection]:
         yield db
 
 
-@dataclass(frozen=True)
-class Tie:
-    """An entry's hold on a symbol: the digest of its code then, and of its file when that was last compared."""
-
-    path: str
-    name: str
-    digest: str
-    seen: str = ""
-    stale: bool = False
-
-
-class Code:
-    """Reads the files as they are now, even if the graph lags behind."""
-
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._sources = Sources(graph, {})
-
-    def named(self, symbol: str) -> Tie:
-        """For `path::name`, or a shorter name that means one symbol. Raises `SymbolError` otherwise."""
-        path, _, name = symbol.rpartition("::")
-        if path and not isabs(path) and (tie := self.at(normpath(path), name)):
-            return tie
-        found = self._graph.find(symbol)[0]
-        if tie := self.at(found.path, found.name):
-            return tie
-        raise SymbolError(f"{symbol} is no longer there.")
-
-    def at(self, path: str, name: str) -> Tie | None:
-        try:
-            pieces = [
-                self._sources.lines(path, symbol.cell)[symbol.start_line - 1 : symbol.end_line]
-                for symbol in self._sources.symbols(path)
-                if symbol.name == name
-            ]
-        except (WesError, OSError):
-            return None
-        code = "\n".join(textwrap.dedent("\n".join(ln.rstrip() for ln in lines if ln.strip())) for lines in pieces)
-        digest = hashlib.sha256(code.encode(errors="replace")).hexdigest()[:16]
-        return Tie(path, name, digest, source_digest(self._sources.document(path))) if pieces else None
-
-    def moved(self, tie: Tie) -> Tie | None:
-        """The same code under the same name, if exactly one other file has it."""
-        paths = {symbol.path for symbol in self._graph.matching(tie.name)} - {tie.path}
-        same = [found for path in paths if (found := self.at(path, tie.name)) and found.digest == tie.digest]
-        return same[0] if len(same) == 1 else None
-
-
-def tied(workspace: Workspace, symbols: Sequence[str]) -> list[Tie]:
-    if not symbols:
-        return []
-    with open_graph(workspace) as graph:
-        return list(map(Code(graph).named, symbols))
-
-
-def renewed(workspace: Workspace, ties: Sequence[Tie]) -> list[Tie]:
-    """The same symbols with the code that they have now. One that is gone is let go."""
-    if not ties:
-        return []
-    with open_graph(workspace) as graph:
-        code = Code(graph)
-        return [found for tie in ties if (found := code.at(tie.path, tie.name) or code.moved(tie))]
-
-
 def now(days_ahead: int = 0) -> str:
     return timestamp(datetime.now(UTC) + timedelta(days=days_ahead))
 
 
 def expiry(layer: Layer) -> str | None:
     return now(WORKING_DAYS) if layer == Layer.WORKING else None
+
+
+# Reading
 
 
 def select(db: sqlite3.Connection, where: str, **values: object) -> list[Memory]:
@@ -179,25 +113,19 @@ def by_ids(db: sqlite3.Connection, ids: Iterable[int]) -> dict[int, Memory]:
     return {memory.id: memory for memory in select(db, AMONG, ids=json.dumps(list(ids)))}
 
 
-def insert(db: sqlite3.Connection, memory: Memory) -> int:
-    """The entry gets a new id, whatever its own."""
-    columns = ("layer", "text", "source", "evidence", "conversation", "slot", "pinned", "created", "expires")
-    query = f"INSERT INTO entries ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-    entry = db.execute(query, [getattr(memory, column) for column in columns]).lastrowid or 0
-    _index(db, entry, memory.text)
-    return entry
-
-
-def update(db: sqlite3.Connection, entry: int, **columns: object) -> None:
-    db.execute(f"UPDATE entries SET {', '.join(f'{c} = ?' for c in columns)} WHERE id = ?", [*columns.values(), entry])
-    if "text" in columns:
-        _index(db, entry, str(columns["text"]))
-
-
-def delete(db: sqlite3.Connection, ids: Iterable[int]) -> None:
-    rows = [(entry,) for entry in ids]
-    db.executemany("DELETE FROM search WHERE rowid = ?", rows)
-    db.executemany("DELETE FROM entries WHERE id = ?", rows)
+def alike(db: sqlite3.Connection, new: Memory) -> tuple[list[Memory], list[Memory]]:
+    """The entries that say the same, the standing and the newest first; and the standing ones that say the opposite."""
+    statement = Statement.of(new.text)
+    found = select(db, "gist = :gist ORDER BY superseded_by IS NOT NULL, id DESC", gist=statement.gist)
+    peers = [old for old in found if _scope(old) == _scope(new)]
+    opposite = [
+        old
+        for old in peers
+        if old.superseded_by is None
+        and (old.layer in RULE_LAYERS or old.symbols == new.symbols)
+        and statement.contradicts(Statement.of(old.text))
+    ]
+    return [old for old in peers if Statement.of(old.text) == statement], opposite
 
 
 def with_history(db: sqlite3.Connection, ids: Iterable[int]) -> list[int]:
@@ -218,12 +146,8 @@ def latest(db: sqlite3.Connection, memory: Memory) -> Memory:
 
 def ties_of(db: sqlite3.Connection, entry: int) -> list[Tie]:
     query = "SELECT path, name, digest, seen, stale FROM ties WHERE entry = ? ORDER BY path, name"
-    return [Tie(path, name, digest, seen, bool(s)) for path, name, digest, seen, s in db.execute(query, [entry])]
-
-
-def set_ties(db: sqlite3.Connection, entry: int, ties: Iterable[Tie]) -> None:
-    db.execute("DELETE FROM ties WHERE entry = ?", [entry])
-    db.executemany("INSERT OR REPLACE INTO ties VALUES (?, ?, ?, ?, ?, ?)", [(entry, *astuple(tie)) for tie in ties])
+    rows = db.execute(query, [entry])
+    return [Tie(path, name, digest, seen, bool(stale)) for path, name, digest, seen, stale in rows]
 
 
 def _memory(row: Sequence[Any]) -> Memory:
@@ -234,29 +158,47 @@ def _memory(row: Sequence[Any]) -> Memory:
     )
 
 
+def _scope(memory: Memory) -> tuple[str, str | None]:
+    """Entries repeat or contradict each other only within one scope."""
+    if memory.layer in RULE_LAYERS:
+        return "rules", None
+    if memory.layer in (Layer.CONVERSATIONS, Layer.WORKING):
+        return memory.layer, memory.conversation
+    return memory.layer, None
+
+
+# Writing
+
+
+def insert(db: sqlite3.Connection, memory: Memory) -> int:
+    """The entry gets a new id, whatever its own."""
+    columns = ("layer", "text", "source", "evidence", "conversation", "slot", "pinned", "created", "expires")
+    query = f"INSERT INTO entries ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+    entry = db.execute(query, [getattr(memory, column) for column in columns]).lastrowid or 0
+    _index(db, entry, memory.text)
+    return entry
+
+
+def update(db: sqlite3.Connection, entry: int, **columns: object) -> None:
+    assignments = ", ".join(f"{column} = ?" for column in columns)
+    db.execute(f"UPDATE entries SET {assignments} WHERE id = ?", [*columns.values(), entry])
+    if "text" in columns:
+        _index(db, entry, str(columns["text"]))
+
+
+def delete(db: sqlite3.Connection, ids: Iterable[int]) -> None:
+    rows = [(entry,) for entry in ids]
+    db.executemany("DELETE FROM search WHERE rowid = ?", rows)
+    db.executemany("DELETE FROM entries WHERE id = ?", rows)
+
+
+def set_ties(db: sqlite3.Connection, entry: int, ties: Iterable[Tie]) -> None:
+    db.execute("DELETE FROM ties WHERE entry = ?", [entry])
+    db.executemany("INSERT OR REPLACE INTO ties VALUES (?, ?, ?, ?, ?, ?)", [(entry, *astuple(tie)) for tie in ties])
+
+
 def _index(db: sqlite3.Connection, entry: int, text: str) -> None:
     db.execute("UPDATE entries SET gist = ? WHERE id = ?", [Statement.of(text).gist, entry])
     db.execute("INSERT OR REPLACE INTO search (rowid, words) VALUES (?, ?)", [entry, indexed_words(text)])
     db.execute("DELETE FROM names WHERE entry = ?", [entry])
     db.executemany("INSERT INTO names VALUES (?, ?)", [(name, entry) for name in code_names(text)])
-
-
-def alike(db: sqlite3.Connection, new: Memory) -> tuple[list[Memory], list[Memory]]:
-    """The entries that say the same, the standing and the newest first; and the standing ones that say the opposite."""
-    statement = Statement.of(new.text)
-    found = select(db, "gist = :gist ORDER BY superseded_by IS NOT NULL, id DESC", gist=statement.gist)
-    peers = [old for old in found if _scope(old) == _scope(new)]
-    opposite = [
-        old
-        for old in peers
-        if old.superseded_by is None
-        and (old.layer in RULE_LAYERS or old.symbols == new.symbols)
-        and statement.contradicts(Statement.of(old.text))
-    ]
-    return [old for old in peers if Statement.of(old.text) == statement], opposite
-
-
-def _scope(memory: Memory) -> tuple[str, str | None]:
-    if memory.layer in RULE_LAYERS:
-        return "rules", None
-    return memory.layer, memory.conversation if memory.layer in (Layer.CONVERSATIONS, Layer.WORKING) else None

@@ -1,8 +1,8 @@
-"""Tells when two texts say the same, or plainly the opposite.
+"""The words by which an entry is found, and whether two texts say the same or plainly the opposite.
 
-Only words that carry nothing are dropped, and order is kept. A wrong merge loses a rule; a missed one costs a line.
+To compare, only words that carry nothing are dropped, and order is kept. A wrong merge loses a rule; a missed one
+costs a line.
 """
-# MERGED terms: The words by which an entry is found.
 
 import hashlib
 import re
@@ -37,7 +37,8 @@ _COMMON_CHINESE = """
 _COMMON = frozenset(_COMMON_ENGLISH.split())
 # Cut out before pairing, or the halves of two common words would make a rare pair.
 _COMMON_UNSPACED = re.compile("|".join([*_COMMON_CHINESE.split(), *"的了吗呢吧啊是我你这那把"]))
-_NOT, _OVER = "\x02", "\x03"
+_NOT = "\x02"
+_OVER = "\x03"
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -91,7 +92,9 @@ def code_names(text: str) -> set[str]:
     text = _RUN.sub(" x ", text)
     names = set()
     for match in _DOTTED.finditer(text):
-        name, before, after = match[0], text[: match.start()], text[match.end() : match.end() + 1]
+        name = match[0]
+        before = text[: match.start()]
+        after = text[match.end() : match.end() + 1]
         is_proper = name[0].isupper() and before.rstrip()[-1:].isalnum()
         if is_proper or after in ("(", "`") or "." in name or is_compound(name):
             parts = name.split(".")

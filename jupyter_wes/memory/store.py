@@ -1,24 +1,22 @@
 """A workspace's memory. Each call is one transaction, so processes can share it and a kill loses nothing finished."""
-# MERGED staleness: Flags the entries whose code has changed since they were written.
 
 import sqlite3
 from collections.abc import Iterable
-from dataclasses import astuple, replace
+from dataclasses import astuple
 
 from jupyter_wes.base.errors import SymbolError, WesError
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.memory import gate, rows
-from jupyter_wes.memory import writer as undoing
 from jupyter_wes.memory.entries import LAYERS, Draft, Layer, Memory, Source, Written
 from jupyter_wes.memory.gate import RefusedError
-from jupyter_wes.memory.rows import CURRENT, FILE_NAME, Code, Tie, open_file, reading, renewed, tied, writing
+from jupyter_wes.memory.rows import AMONG, CURRENT, FILE_NAME, open_file, reading, writing
 from jupyter_wes.memory.statements import split_words
-from jupyter_wes.memory.writer import Writer
+from jupyter_wes.memory.ties import Code, Tie, renewed, tied
+from jupyter_wes.memory.writer import Writer, exempt_from_undo, undo_batch, written_by
 from jupyter_wes.workspace.database import scrub
 from jupyter_wes.workspace.root import Workspace
 
 _QUERY_WORDS = 64
-_GONE = ""  # Equal to no file's digest, so a symbol that has vanished is looked for each time.
 
 
 class UnknownMemoryError(WesError):
@@ -38,7 +36,8 @@ class Memories:
 
     def write(self, drafts: Iterable[Draft], batch: str) -> Written:
         """All in one transaction, in order. A slot whose text changed counts as added."""
-        admitted, refused = [], []
+        admitted = []
+        refused = []
         for draft in drafts:
             try:
                 admitted.append(self._admitted(draft))
@@ -55,14 +54,14 @@ class Memories:
         if not self._exists():
             return 0
         with writing(self.workspace) as db:
-            return undoing.undo(db, batch)
+            return undo_batch(db, batch)
 
     def batch_starting(self, start: str) -> tuple[str, Written] | None:
         """The batch whose name starts so, and what it wrote."""
         query = "SELECT name FROM batches WHERE substr(name, 1, length(:start)) = :start"
         with reading(self.workspace) as db:
             row = db.execute(query, {"start": start}).fetchone() if db else None
-            return (row[0], undoing.written(db, row[0])) if db and row else None
+            return (row[0], written_by(db, row[0])) if db and row else None
 
     def is_undone(self, batch: str) -> bool:
         with reading(self.workspace) as db:
@@ -115,22 +114,23 @@ class Memories:
             expires = rows.expiry(draft.layer)
             rows.update(db, id, text=draft.text, layer=draft.layer, source=Source.USER, expires=expires, slot=slot)
             rows.set_ties(db, id, renewed(self.workspace, rows.ties_of(db, id)))
-            undoing.keep(db, id)
+            exempt_from_undo(db, id)
             return _get(db, id)
 
     def pin(self, id: int, pinned: bool) -> Memory:
         """A pinned entry comes first in a new conversation, and does not expire."""
-        if (successor := self.get(id).superseded_by) and pinned:
+        successor = self.get(id).superseded_by
+        if successor and pinned:
             raise WesError(f"Memory {id} was superseded by {successor}. Add it again to bring it back.")
         with writing(self.workspace) as db:
             rows.update(db, id, pinned=pinned)
             if pinned:
-                undoing.keep(db, id)
+                exempt_from_undo(db, id)
             return _get(db, id)
 
     def forget(self, id: int) -> list[int]:
         """Delete an entry and all that it superseded, leaving no trace in the files. Returns their ids."""
-        gone = self._delete("id IN (SELECT value FROM json_each(:id))", id=f"[{id:d}]")
+        gone = self._delete(AMONG, ids=f"[{id:d}]")
         self.scrub()  # Even for an unknown id: it may be one whose forgetting was cut short.
         if not gone:
             raise UnknownMemoryError(id)
@@ -172,24 +172,20 @@ class Memories:
             return gone
 
 
-def _get(db: sqlite3.Connection | None, id: int) -> Memory:
-    if db is None or not (found := rows.by_ids(db, [id])):
-        raise UnknownMemoryError(id)
-    return found[id]
-
-
 def refresh_stale(memories: Memories, graph: Graph) -> None:
-    """Reads only the files that differ from when they were last compared, and writes only what changed."""
+    """Flag the entries whose code has changed since they were written.
+
+    It reads only the files that differ from when they were last compared, and writes only what changed.
+    """
     with reading(memories.workspace) as db:
         if db is None:
             return
-        files = [
-            file for file in db.execute("SELECT DISTINCT path, seen FROM ties") if graph.digest(file[0]) != file[1]
-        ]
+        compared = db.execute("SELECT DISTINCT path, seen FROM ties")
+        files = [(path, seen) for path, seen in compared if graph.digest(path) != seen]
         query = "SELECT DISTINCT path, name, digest, seen, stale FROM ties WHERE path = ? AND seen = ?"
         ties = [Tie(*row) for file in files for row in db.execute(query, file)]
     code = Code(graph)
-    changed = [(*astuple(new), *astuple(old)) for old in ties if (new := _compared(old, code)) != old]
+    changed = [(*astuple(new), *astuple(old)) for old in ties if (new := code.compared(old)) != old]
     if changed:
         with writing(memories.workspace) as db:
             db.executemany(
@@ -199,7 +195,8 @@ def refresh_stale(memories: Memories, graph: Graph) -> None:
             )
 
 
-def _compared(tie: Tie, code: Code) -> Tie:
-    if found := code.at(tie.path, tie.name):
-        return replace(tie, seen=found.seen, stale=found.digest != tie.digest)
-    return code.moved(tie) or replace(tie, seen=_GONE, stale=True)
+def _get(db: sqlite3.Connection | None, id: int) -> Memory:
+    found = rows.by_ids(db, [id]) if db else {}
+    if not found:
+        raise UnknownMemoryError(id)
+    return found[id]

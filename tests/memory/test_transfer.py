@@ -104,6 +104,23 @@ def test_each_bad_entry_is_refused_and_the_rest_go_in(memories):
 
 
 @pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"id": True}, "The entry's id is not of type int."),
+        ({"text": 3}, "The entry's text is not of type str."),
+        ({"pinned": "yes"}, "The entry's pinned is not of type bool."),
+        ({"symbols": "a.py"}, "The entry's symbols is not of type list."),
+        ({"symbols": ["a.py"]}, "The entry, or one of its symbols, is not a JSON object."),
+        ({"symbols": [{"path": "a.py", "name": "f"}]}, "The entry has a symbol without its path, name or digest."),
+        ({"created": "yesterday"}, "The entry's created is not a time in ISO 8601."),
+        ({"expires": "0001-01-01T00:00+10:00"}, "The entry's expires is not a time in ISO 8601."),
+    ],
+)
+def test_a_refusal_names_the_field(memories, fields, reason):
+    assert import_text(memories, file_of({"text": "Use polars", **fields})).refused == (f"Number 1: {reason}",)
+
+
+@pytest.mark.parametrize(
     ("data", "message"),
     [
         (b"", "broken at line 1"),

@@ -13,7 +13,7 @@ from jupyter_wes.context.accounting import call_line
 from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.llm.messages import Text, ToolCall
-from jupyter_wes.memory.entries import Draft
+from jupyter_wes.memory.entries import Draft, Layer, Source
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.syntax.document import UnreadableError
 from jupyter_wes.workspace.platforms import require_ordinary
@@ -83,11 +83,11 @@ def remember(context: ToolContext, call: ToolCall, arguments: RememberArguments)
     conversation = context.conversation.id
     text = clean_text(arguments.text)
     if arguments.symbol is None:
-        draft = Draft(text, "working", "agent", conversation=conversation, slot=f"note of {conversation}")
+        draft = Draft(text, Layer.WORKING, Source.AGENT, conversation=conversation, slot=f"note of {conversation}")
     else:
         with open_graph(context.workspace) as graph:
             name = graph.find(arguments.symbol)[0].full_name
-        draft = Draft(text, "experience", "agent", name, conversation, (name,))
+        draft = Draft(text, Layer.EXPERIENCE, Source.AGENT, name, conversation, (name,))
     memory = Memories(context.workspace).add(draft)
     return f"Kept as memory {memory.id}, in {memory.layer}."
 
