@@ -73,7 +73,7 @@ def apportion(shares: Sequence[int], total: int) -> list[int]:
     parts = [divmod(share * total, all_shares) for share in shares]
     missing = total - sum(whole for whole, _ in parts)
     rounded_up = set(sorted(range(len(parts)), key=lambda index: -parts[index][1])[:missing])
-    return [whole + (index in rounded_up) for index, (whole, _) in enumerate(parts)]
+    return [whole + 1 if index in rounded_up else whole for index, (whole, _) in enumerate(parts)]
 
 
 def count_categories(prompt: Prompt, count: Count) -> dict[str, int]:
@@ -84,13 +84,13 @@ def count_categories(prompt: Prompt, count: Count) -> dict[str, int]:
 
 
 def itemize(prompt: Prompt, count: Count) -> list[Piece]:
-    pieces = [
-        Piece(s.category, _memory_label(s.text) or s.label, _counted(count, s.text), True, path=s.path)
-        for s in prompt.preamble.sections
-    ]
+    pieces = []
+    for section in prompt.preamble.sections:
+        label = _memory_label(section.text) or section.label
+        pieces.append(Piece(section.category, label, _counted(count, section.text), is_fixed=True, path=section.path))
     for tool in prompt.preamble.tools:
         definition = f"{tool.name} {tool.description} {json.dumps(tool.schema)}"
-        pieces.append(Piece("tools", tool.name, _counted(count, definition), True))
+        pieces.append(Piece("tools", tool.name, _counted(count, definition), is_fixed=True))
     calls = {call.id: call for entry in prompt.entries for call in entry.message.tool_calls}
     for entry in prompt.entries:
         pieces += _pieces_of(entry, calls, count, prompt.preamble.model)
@@ -103,9 +103,12 @@ def tokens_of(entries: Sequence[Entry], count: Count) -> int:
 
 
 def call_line(call: ToolCall) -> str:
-    name, arguments = call.name, call.arguments
-    if name == "call_tool" and isinstance(inner := arguments.get("arguments", {}), dict):
-        name, arguments = str(arguments.get("name")), inner
+    name = call.name
+    arguments = call.arguments
+    inner = arguments.get("arguments", {})
+    if name == "call_tool" and isinstance(inner, dict):
+        name = str(arguments.get("name"))
+        arguments = inner
     arguments = {key: value for key, value in arguments.items() if key not in _BULKY}
     shown = (value if isinstance(value, str) else f"{key}={value}" for key, value in arguments.items())
     return " ".join([name, *shown])[:_LABEL_CHARACTERS]
@@ -119,8 +122,8 @@ def _pieces_of(entry: Entry, calls: dict[str, ToolCall], count: Count, model: st
         match block:
             case Text(category="code"):
                 for item in entry.items:
-                    place = {"path": item.path, "cell": item.cell, "line": item.start_line}
-                    yield replace(piece("code", item.name, item.block), **place)  # type: ignore[arg-type]
+                    code = piece("code", item.name, item.block)
+                    yield replace(code, path=item.path, cell=item.cell, line=item.start_line)
             case Text(text, category):
                 yield piece(category, _text_label(entry, block), text)
             case Thinking():
@@ -131,7 +134,9 @@ def _pieces_of(entry: Entry, calls: dict[str, ToolCall], count: Count, model: st
             case ToolResult():
                 label = call_line(calls[block.call_id]) if block.call_id in calls else ""
                 yield piece("tool_results", label, block.text)
-                for image in block.images if not model or sees_images(model) else ():
+                if model and not sees_images(model):
+                    continue
+                for image in block.images:
                     name = f"Image, {image.width}x{image.height}: {label}"
                     yield Piece("tool_results", name, image_tokens(image, model), turn=entry.turn)
 

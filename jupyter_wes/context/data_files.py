@@ -1,7 +1,7 @@
-"""Data files: which they are, where they are, and what is said of them."""
-# MERGED schema: A table's columns and first rows as text, for files and live objects alike.
-# MERGED parquet: The schema of a Parquet file, from its footer, by whichever library is installed.
-# MERGED text_tables: The schema of a CSV, TSV or JSON lines file, from its start.
+"""Data files: which they are, where they are, and the schema that is sent in their place.
+
+A text file's schema comes from its start, and a Parquet file's from its footer. Live tables are put in the same words.
+"""
 
 import csv
 import gzip
@@ -27,14 +27,16 @@ from jupyter_wes.workspace.files import NEVER_ENTERED
 from jupyter_wes.workspace.platforms import is_junction
 from jupyter_wes.workspace.root import Workspace
 
-SAMPLE_ROWS, SAMPLE_COLUMNS = 5, 20
-MANY_COLUMNS, FEW_COLUMNS = 100, 25
+SAMPLE_ROWS = 5
+SAMPLE_COLUMNS = 20
+MANY_COLUMNS = 100
+FEW_COLUMNS = 25
 _LAST_COLUMNS = 3  # A target or a new column is usually at the end.
 _CELL_CHARACTERS = 60
-_CATEGORIES = re.compile(r"""Enum\(categories=\[(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^'"\]])*\]\)""")
-Column = tuple[object, str]  # A name and a type.
+_ENUM_CATEGORIES = re.compile(r"""Enum\(categories=\[(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^'"\]])*\]\)""")
 _READ_BYTES = 1_000_000
-_TYPED_ROWS, _TYPED_CELLS = 1000, 100_000
+_TYPED_ROWS = 1000
+_TYPED_CELLS = 100_000
 _PROBED_ROWS = 50
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 _DECLARED = re.compile(r'"?sep=(.)"?\n')  # Excel's hint.
@@ -57,9 +59,11 @@ _JSON_TYPES = {bool: "boolean", int: "integer", float: "float", str: "text", lis
 _ENDING = re.compile(r"(?i)(?<=.)\.(?:(?P<delimited>csv|tsv)|(?P<json>jsonl|ndjson))(?:\.gz)?$|(?<=.)\.(?:parquet|pq)$")
 _SEARCHED_ENTRIES = 50_000
 
+Column = tuple[object, str]  # A name and a type.
+
 
 @dataclass(frozen=True)
-class Schema:
+class _Schema:
     """`rows` are values, and leave only by opt-in."""
 
     summary: str
@@ -67,13 +71,56 @@ class Schema:
     rows: Sequence[Sequence[object]] = ()
 
 
-def type_name(dtype: object) -> str:
-    """A polars Enum prints its categories, which are values."""
-    return clipped(_CATEGORIES.sub("Enum", str(dtype)), 2 * _CELL_CHARACTERS)
+def is_data_file(path: str) -> bool:
+    return _ENDING.search(path) is not None
 
 
-def clipped(text: str, most: int = _CELL_CHARACTERS) -> str:
-    return text if len(text) <= most else f"{text[:most]}…"
+def data_files(workspace: Workspace, folder: str = "") -> Iterator[str]:
+    """Ignored ones too, as data usually is."""
+    seen = 0
+    for parent, folders, names in os.walk(workspace.root / folder):
+        is_environment = "pyvenv.cfg" in names or "conda-meta" in folders
+        folders[:] = [] if is_environment else sorted(f for f in folders if f not in NEVER_ENTERED and f[0] != ".")
+        folders[:] = [f for f in folders if not is_junction(Path(parent, f))]
+        yield from (Path(parent, n).relative_to(workspace.root).as_posix() for n in sorted(names) if is_data_file(n))
+        seen += len(names) + len(folders)
+        if seen > _SEARCHED_ENTRIES:
+            return
+
+
+def describe_file(workspace: Workspace, path: str, with_rows: bool, words: Collection[str] = ()) -> tuple[str, str]:
+    """The schema, and the first rows or "". The ignore rules are the caller's to apply."""
+    file = workspace.locate(path)
+    real = file.relative_to(workspace.root).as_posix()
+    if any(may_hold_secrets(name) or may_hold_secrets(_ENDING.sub("", name)) for name in (path, real)):
+        raise UnreadableError("may hold secrets")
+    try:
+        ending = _ENDING.search(real)
+        if ending is None or not file.is_file():
+            raise UnreadableError("not a data file")
+        if ending["delimited"]:
+            schema = _delimited_schema(file)
+        elif ending["json"]:
+            schema = _json_lines_schema(file)
+        else:
+            schema = _parquet_schema(file, with_rows)
+        size = _size(file.stat().st_size)
+    except OSError as error:
+        raise UnreadableError(error.strerror or str(error)) from error
+    text = f"{path}: {size}, {schema.summary}\nColumns: {columns_text(schema.columns, words=words)}"
+    rows = rows_text([name for name, _ in schema.columns], schema.rows) if with_rows else ""
+    redactor = Redactor(workspace.home)
+    return redactor.output(text), redactor.output(rows)
+
+
+def _size(size: int) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale:
+            return f"{size / scale:.1f} {unit}"
+    return f"{size} bytes"
+
+
+# A table as text
 
 
 def columns_text(columns: Sequence[Column], most: int = MANY_COLUMNS, words: Collection[str] = ()) -> str:
@@ -86,20 +133,35 @@ def columns_text(columns: Sequence[Column], most: int = MANY_COLUMNS, words: Col
         gap = "…, " if n and n - 1 not in kept else ""
         shown.append(f"{gap}{clipped(repr(columns[n][0]))}: {columns[n][1]}")
     rest = Counter(kind for n, (_, kind) in enumerate(columns) if n not in kept)
+    if not rest:
+        return ", ".join(shown)
     kinds = ", ".join(f"{number:,} {kind}" for kind, number in rest.most_common(5))
-    return ", ".join(shown) + (f"\nNot listed: {plural(rest.total(), 'column')} ({kinds})" if rest else "")
+    return f"{', '.join(shown)}\nNot listed: {plural(rest.total(), 'column')} ({kinds})"
 
 
 def rows_text(names: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    lines = [
-        " | ".join(clipped(str(cell)).replace("\n", "\\n") for cell in row[:SAMPLE_COLUMNS])
-        + " | …" * (len(row) > SAMPLE_COLUMNS)
-        for row in (names, *rows)
-    ]
+    lines = []
+    for row in (names, *rows):
+        cells = [clipped(str(cell)).replace("\n", "\\n") for cell in row[:SAMPLE_COLUMNS]]
+        if len(row) > SAMPLE_COLUMNS:
+            cells.append("…")
+        lines.append(" | ".join(cells))
     return "\n".join(lines)
 
 
-def parquet_schema(file: Path, with_rows: bool) -> Schema:
+def type_name(dtype: object) -> str:
+    """A polars Enum prints its categories, which are values."""
+    return clipped(_ENUM_CATEGORIES.sub("Enum", str(dtype)), 2 * _CELL_CHARACTERS)
+
+
+def clipped(text: str, most: int = _CELL_CHARACTERS) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
+# Parquet, by whichever library is installed
+
+
+def _parquet_schema(file: Path, with_rows: bool) -> _Schema:
     for name, read in (("pyarrow.parquet", _by_pyarrow), ("polars", _by_polars)):
         with suppress(ImportError):
             library = import_module(name)
@@ -110,27 +172,30 @@ def parquet_schema(file: Path, with_rows: bool) -> Schema:
     raise UnreadableError("reading Parquet needs pyarrow or polars: pip install pyarrow")
 
 
-def _by_pyarrow(parquet: Any, file: Path, with_rows: bool) -> Schema:
+def _by_pyarrow(parquet: Any, file: Path, with_rows: bool) -> _Schema:
     with parquet.ParquetFile(file) as table:
         columns = [(field.name, type_name(field.type)) for field in table.schema_arrow]
         batches = table.iter_batches(SAMPLE_ROWS, columns=[name for name, _ in columns[:SAMPLE_COLUMNS]])
         first = next(batches, None) if with_rows else None
         rows = [list(row.values()) for row in first.to_pylist()] if first is not None else []
-        return Schema(_parquet_size(table.metadata.num_rows, len(columns)), columns, rows)
+        return _Schema(_parquet_size(table.metadata.num_rows, len(columns)), columns, rows)
 
 
-def _by_polars(polars: Any, file: Path, with_rows: bool) -> Schema:
+def _by_polars(polars: Any, file: Path, with_rows: bool) -> _Schema:
     table = polars.scan_parquet(file, glob=False)
     columns = [(name, type_name(dtype)) for name, dtype in table.collect_schema().items()]
     rows = table.head(SAMPLE_ROWS).collect().rows() if with_rows else []
-    return Schema(_parquet_size(table.select(polars.len()).collect().item(), len(columns)), columns, rows)
+    return _Schema(_parquet_size(table.select(polars.len()).collect().item(), len(columns)), columns, rows)
 
 
 def _parquet_size(rows: int, columns: int) -> str:
     return f"{plural(rows, 'row')} × {plural(columns, 'column')}"
 
 
-def delimited_schema(file: Path) -> Schema:
+# CSV, TSV and JSON lines
+
+
+def _delimited_schema(file: Path) -> _Schema:
     text, share = _start_of(file)
     declared = _DECLARED.match(text)
     text = text[declared.end() :] if declared else text
@@ -144,23 +209,27 @@ def delimited_schema(file: Path) -> Schema:
     sample = body[: min(_TYPED_ROWS, _TYPED_CELLS // width + 1)]
     types = [_type_of([row[n] for row in sample if n < len(row)]) for n in range(len(first))]
     facts = [f"separated by {_SEPARATORS.get(separator, repr(separator))}"] if len(first) > 1 else []
-    facts += [f"{plural(above, 'row')} above the table"] if above else []
+    if above:
+        facts.append(f"{plural(above, 'row')} above the table")
     names: list[object] = [*first]
     if _is_data(first, types, sample):
-        names, body = [*range(len(first))], [first, *body]
+        names = [*range(len(first))]
+        body = [first, *body]
         facts.append("no header, it seems")
     size = f"{_how_many(len(body), share)} × {plural(len(names), 'column')}"
     facts.append(f"types inferred from {plural(len(sample), 'row')}")
-    return Schema("; ".join([size, *facts]), list(zip(names, types, strict=True)), body[:SAMPLE_ROWS])
+    return _Schema("; ".join([size, *facts]), list(zip(names, types, strict=True)), body[:SAMPLE_ROWS])
 
 
-def json_lines_schema(file: Path) -> Schema:
+def _json_lines_schema(file: Path) -> _Schema:
     text, share = _start_of(file)
     lines = [line for line in text.split("\n") if line.strip()]
     records = []
     for line in lines[:_TYPED_ROWS]:
         with suppress(ValueError, RecursionError):
-            records += [record] if isinstance(record := json.loads(line), dict) else []
+            record = json.loads(line)
+            if isinstance(record, dict):
+                records.append(record)
     if not records:
         raise UnreadableError("none of its first lines is a JSON object")
     kinds: dict[str, set[str]] = {}
@@ -169,7 +238,7 @@ def json_lines_schema(file: Path) -> Schema:
             kinds.setdefault(key, set()).add(_JSON_TYPES.get(type(value), "null"))
     columns: list[Column] = [(key, " or ".join(sorted(found))) for key, found in kinds.items()]
     summary = f"{_how_many(len(lines), share)}; keys and types from {plural(len(records), 'row')}"
-    return Schema(summary, columns, [[record.get(key) for key in kinds] for record in records[:SAMPLE_ROWS]])
+    return _Schema(summary, columns, [[record.get(key) for key in kinds] for record in records[:SAMPLE_ROWS]])
 
 
 def _start_of(file: Path) -> tuple[str, float]:
@@ -181,7 +250,8 @@ def _start_of(file: Path) -> tuple[str, float]:
             raise UnreadableError("not a whole gzip file") from error
         share = min(raw.tell() / file.stat().st_size, 0.999) if len(data) > _READ_BYTES else 1
     if share < 1:
-        if (end := max(data.rfind(b"\n"), data.rfind(b"\r"))) < 0:
+        end = max(data.rfind(b"\n"), data.rfind(b"\r"))
+        if end < 0:
             raise UnreadableError(f"its first line is longer than {_READ_BYTES // 1_000_000} MB")
         data = data[:end]
     return parse_document("", data).parts[0].text, share
@@ -195,7 +265,8 @@ def _rows(text: str, separator: str, most: int | None) -> list[list[str]]:
     rows = []
     with suppress(csv.Error):  # A field past the csv module's limit: the rows before it will do.
         for row in islice(csv.reader(io.StringIO(text), delimiter=separator), most):
-            rows += [row] if any(map(str.strip, row)) else []
+            if any(map(str.strip, row)):
+                rows.append(row)
     return rows
 
 
@@ -203,7 +274,9 @@ def _evenness(text: str, separator: str) -> tuple[int, int]:
     """How many rows it cuts alike, and into how many fields. Decimal commas do not cut the header."""
     widths = Counter(len(row) for row in _rows(text, separator, _PROBED_ROWS))
     width, rows = max(widths.items(), key=lambda pair: pair[::-1], default=(1, 0))
-    return (rows, width if separator != "," else 0) if width > 1 and rows * 2 > widths.total() else (0, 0)
+    if width <= 1 or rows * 2 <= widths.total():
+        return 0, 0
+    return rows, 0 if separator == "," else width
 
 
 def _rows_above_header(rows: list[list[str]], width: int) -> int:
@@ -231,7 +304,7 @@ def _is_data(first: list[str], types: list[str], sample: list[list[str]]) -> boo
         if numbers == list(range(len(numbers))) or (numbers == sorted({*numbers}) and 1800 < numbers[0] < 2200):
             typed = []  # Positions or years, as pandas writes them and pivots have them.
     named_over_typed = any(
-        t not in ("text", "empty") and _type_of([c]) == "text" for c, t in zip(first, types, strict=True)
+        kind not in ("text", "empty") and _type_of([cell]) == "text" for cell, kind in zip(first, types, strict=True)
     )
     if named_over_typed:
         return False
@@ -239,46 +312,3 @@ def _is_data(first: list[str], types: list[str], sample: list[list[str]]) -> boo
         cell.strip() and cell == row[n] for row in sample if row != first for n, cell in enumerate(first[: len(row)])
     )
     return bool(typed) or recurs or any(map(_NEVER_A_NAME.fullmatch, first))
-
-
-def is_data_file(path: str) -> bool:
-    return _ENDING.search(path) is not None
-
-
-def data_files(workspace: Workspace, folder: str = "") -> Iterator[str]:
-    """Ignored ones too, as data usually is."""
-    seen = 0
-    for parent, folders, names in os.walk(workspace.root / folder):
-        is_environment = "pyvenv.cfg" in names or "conda-meta" in folders
-        folders[:] = [] if is_environment else sorted(f for f in folders if f not in NEVER_ENTERED and f[0] != ".")
-        folders[:] = [f for f in folders if not is_junction(Path(parent, f))]
-        yield from (Path(parent, n).relative_to(workspace.root).as_posix() for n in sorted(names) if is_data_file(n))
-        if (seen := seen + len(names) + len(folders)) > _SEARCHED_ENTRIES:
-            return
-
-
-def describe_file(workspace: Workspace, path: str, with_rows: bool, words: Collection[str] = ()) -> tuple[str, str]:
-    """The schema, and the first rows or "". The ignore rules are the caller's to apply."""
-    file = workspace.locate(path)
-    real = file.relative_to(workspace.root).as_posix()
-    if any(may_hold_secrets(name) or may_hold_secrets(_ENDING.sub("", name)) for name in (path, real)):
-        raise UnreadableError("may hold secrets")
-    try:
-        if (ending := _ENDING.search(real)) is None or not file.is_file():
-            raise UnreadableError("not a data file")
-        if ending["delimited"]:
-            schema = delimited_schema(file)
-        else:
-            schema = json_lines_schema(file) if ending["json"] else parquet_schema(file, with_rows)
-        size = _size(file.stat().st_size)
-    except OSError as error:
-        raise UnreadableError(error.strerror or str(error)) from error
-    text = f"{path}: {size}, {schema.summary}\nColumns: {columns_text(schema.columns, words=words)}"
-    rows = rows_text([name for name, _ in schema.columns], schema.rows) if with_rows else ""
-    redactor = Redactor(workspace.home)
-    return redactor.output(text), redactor.output(rows)
-
-
-def _size(size: int) -> str:
-    unit, scale = next(((u, s) for u, s in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)) if size >= s), ("", 0))
-    return f"{size / scale:.1f} {unit}" if scale else f"{size} bytes"

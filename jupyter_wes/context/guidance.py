@@ -1,6 +1,7 @@
-"""Reads the files of rules and skills. They are sent unasked, and a cloned repository chooses which they are."""
-# MERGED rules: The rules that a project has written for assistants.
-# MERGED skills: Skills: instructions that cost a name and a description until the model asks for them.
+"""Rules, which a project has written for assistants, and skills, which cost only a line until the model asks for them.
+
+Both are sent unasked, and a cloned repository chooses which files they are.
+"""
 
 import os
 import re
@@ -30,30 +31,19 @@ _IN_ANY_FOLDER = ("AGENTS.md", "CLAUDE.md")
 _AT_THE_ROOT = (*_IN_ANY_FOLDER, ".cursorrules", ".github/copilot-instructions.md")
 # `@AGENTS.md` includes a file. A bare name is what git leaves of a symbolic link on Windows.
 _LINK = re.compile(r"(?<!\S)@([\w./-]+\.(?:md|txt))\b|\A(\S+\.md)\s*\Z", re.MULTILINE)
-_MAX_FILES = 20
+_MAX_RULE_FILES = 20
 # People keep rules of their own out of git, so these count though they are ignored.
-_OWN = re.compile(r"(?:.*/)?(?:AGENTS|CLAUDE)(?:\.\w+)?\.md")
+_PERSONAL_RULES = re.compile(r"(?:.*/)?(?:AGENTS|CLAUDE)(?:\.\w+)?\.md")
+
 SKILL_TOKENS = 1500
-_FOLDERS = (".agents/skills", ".claude/skills")
+_SKILL_FOLDERS = (".agents/skills", ".claude/skills")
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^([\w-]+):[ \t]*(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
-_MAX_SKILLS, _MAX_ENTRIES = 500, 1000
-_MAX_FRONT_MATTER, _MAX_NAME, _MAX_DESCRIPTION = 10_000, 64, 400  # Characters.
-
-
-def require_public(workspace: Workspace, path: str) -> None:
-    """A link or an include must not bring what the `read` tool would ask for."""
-    if not Files(workspace).includes(path):
-        raise UnreadableError("it leads to a file that the project ignores")
-    if is_data_file(path):
-        raise UnreadableError("it leads to a data file")
-
-
-def read_masked(workspace: Workspace, file: Path) -> str:
-    def shown(part: Part) -> str:
-        return "\n".join(shown_lines(file.name, part)) + "\n" * part.text.endswith("\n")
-
-    return Redactor(workspace.home).source("\n".join(map(shown, read_document(file).parts)))
+_MAX_SKILLS = 500
+_MAX_ENTRIES = 1000
+_MAX_FRONT_MATTER = 10_000  # Characters.
+_MAX_NAME = 64  # Characters.
+_MAX_DESCRIPTION = 400  # Characters.
 
 
 @dataclass(frozen=True)
@@ -69,7 +59,8 @@ def load_rules(workspace: Workspace, folder: str, budget: int, count: Count) -> 
     sections = {}
     # The shortest first, so that each gets its share and what it leaves goes to the longer ones.
     for done, (path, text) in enumerate(sorted(texts.items(), key=lambda pair: len(pair[1]))):
-        room, lines = budget // (len(texts) - done), text.split("\n")
+        room = budget // (len(texts) - done)
+        lines = text.split("\n")
         kept = first_lines(lines, room, count)
         body = "\n".join(kept).strip()
         if len(kept) < len(lines):
@@ -89,23 +80,24 @@ def _distinct_files(workspace: Workspace, folder: str, warnings: list[str]) -> I
     for name in pending:
         try:
             require_ordinary(workspace.root, name)
-            if len(files) >= _MAX_FILES or not (workspace.root / name).is_file():
+            if len(files) >= _MAX_RULE_FILES or not (workspace.root / name).is_file():
                 continue
             file = workspace.locate(name)
             path = file.relative_to(workspace.root).as_posix()
             if may_hold_secrets(path) or path.startswith(".git/"):
                 raise WesError("it leads to a file that may hold secrets")
-            if not (path in _AT_THE_ROOT or _OWN.fullmatch(path)):
-                require_public(workspace, path)
+            if not (path in _AT_THE_ROOT or _PERSONAL_RULES.fullmatch(path)):
+                _require_public(workspace, path)
             if file in files:
                 continue
             files.add(file)
-            text = read_masked(workspace, file).rstrip()
+            text = _read_masked(workspace, file).rstrip()
         except (WesError, OSError) as error:
             warnings.append(f"The rules in {name} are not used: {str(error).rstrip('.')}.")
             continue
         pending += [str(PurePosixPath(path).parent / (link[1] or link[2])) for link in _LINK.finditer(text)]
-        if (wording := " ".join(_LINK.sub("", text).split())) not in wordings:
+        wording = " ".join(_LINK.sub("", text).split())
+        if wording not in wordings:
             wordings.add(wording)
             yield path, text
 
@@ -122,14 +114,16 @@ class Skill:
 
     def read(self, name: str = "SKILL.md") -> str:
         """One of the skill's own files."""
-        return read_masked(self.workspace, self._locate(name))
+        return _read_masked(self.workspace, self._locate(name))
 
     def other_files(self) -> list[str]:
         """Those that `read` would give."""
         names = []
-        for name in (file.relative_to(self.folder).as_posix() for file in islice(self.folder.rglob("*"), _MAX_ENTRIES)):
+        for file in islice(self.folder.rglob("*"), _MAX_ENTRIES):
+            name = file.relative_to(self.folder).as_posix()
             with suppress(WesError, OSError):
-                names += [name] if name != "SKILL.md" and self._locate(name).is_file() else []
+                if name != "SKILL.md" and self._locate(name).is_file():
+                    names.append(name)
         return sorted(names)
 
     def instructions(self) -> str:
@@ -138,21 +132,23 @@ class Skill:
     def _locate(self, name: str) -> Path:
         file = Path() if "\0" in name else Path(os.path.realpath(self.folder / name))
         base = self.workspace.root if self.path else self.folder
-        if not file.is_relative_to(self.folder) or may_hold_secrets(path := file.relative_to(base).as_posix()):
+        path = file.relative_to(base).as_posix() if file.is_relative_to(self.folder) else None
+        if path is None or may_hold_secrets(path):
             raise WesError(f"{name} is not a file of the skill {self.name}.")
         # The folders of skills are often ignored. One that a link has brought in from elsewhere must not be.
-        if self.path and not path.startswith(tuple(f"{folder}/" for folder in _FOLDERS)):
-            require_public(self.workspace, path)
+        if self.path and not path.startswith(tuple(f"{folder}/" for folder in _SKILL_FOLDERS)):
+            _require_public(self.workspace, path)
         return file
 
 
 def find_skills(workspace: Workspace) -> dict[str, Skill]:
     """By name. The workspace's own win over the user's."""
     skills: dict[str, Skill] = {}
-    for folder, path in _folders(workspace):
+    for folder, path in _skill_folders(workspace):
         with suppress(WesError, OSError):
             text = Skill("", "", folder, path, workspace).read()
-            fields = _fields(match[1][:_MAX_FRONT_MATTER]) if (match := _FRONT_MATTER.match(text)) else {}
+            front_matter = _FRONT_MATTER.match(text)
+            fields = _fields(front_matter[1][:_MAX_FRONT_MATTER]) if front_matter else {}
             name = fields.get("name") or clean_text(folder.name)
             description = fields.get("description") or _FRONT_MATTER.sub("", text).strip("# \n").partition("\n")[0]
             if fields.get("disable-model-invocation", "").lower() != "true" and len(skills) < _MAX_SKILLS:
@@ -166,7 +162,8 @@ def skill_sections(skills: dict[str, Skill], budget: int, count: Count) -> list[
     sections: list[Section] = []
     for skill in skills.values():
         line = f"- {skill.name}: {skill.description}"
-        if (budget := budget - count(line)) < 0:
+        budget -= count(line)
+        if budget < 0:
             rest = f"There are {len(skills) - len(sections)} more: the skill tool lists them."
             sections.append(Section("More skills", rest))
             break
@@ -175,15 +172,16 @@ def skill_sections(skills: dict[str, Skill], budget: int, count: Count) -> list[
     return [heading, *sections] if sections else []
 
 
-def _folders(workspace: Workspace) -> Iterator[tuple[Path, str | None]]:
-    for inner in _FOLDERS:
+def _skill_folders(workspace: Workspace) -> Iterator[tuple[Path, str | None]]:
+    for inner in _SKILL_FOLDERS:
         with suppress(WesError, OSError):  # A cloned repository's link must not lead out of it.
             for entry in sorted(workspace.locate(inner).iterdir()):
                 with suppress(WesError):
-                    if (folder := workspace.locate(str(entry))) != workspace.root:
+                    folder = workspace.locate(str(entry))
+                    if folder != workspace.root:
                         yield folder, clean_text((folder / "SKILL.md").relative_to(workspace.root).as_posix())
     with suppress(RuntimeError):  # There may be no home folder.
-        for inner in _FOLDERS:
+        for inner in _SKILL_FOLDERS:
             yield from ((file.parent.resolve(), None) for file in sorted((Path.home() / inner).glob("*/SKILL.md")))
 
 
@@ -194,3 +192,19 @@ def _fields(front_matter: str) -> dict[str, str]:
         parsed = {key: value.lstrip(">|- ").strip("\"'") for key, value in _FIELD.findall(front_matter)}
     pairs = parsed.items() if isinstance(parsed, dict) else ()
     return {key: clean_text(" ".join(value.split())) for key, value in pairs if isinstance(value, str)}
+
+
+def _require_public(workspace: Workspace, path: str) -> None:
+    """A link or an include must not bring what the `read` tool would ask for."""
+    if not Files(workspace).includes(path):
+        raise UnreadableError("it leads to a file that the project ignores")
+    if is_data_file(path):
+        raise UnreadableError("it leads to a data file")
+
+
+def _read_masked(workspace: Workspace, file: Path) -> str:
+    def shown(part: Part) -> str:
+        text = "\n".join(shown_lines(file.name, part))
+        return f"{text}\n" if part.text.endswith("\n") else text
+
+    return Redactor(workspace.home).source("\n".join(map(shown, read_document(file).parts)))

@@ -1,5 +1,4 @@
 """Fits candidates into a token budget: the confirmed ones briefly, then whole, and then the related ones."""
-# MERGED excerpts: Which lines of a candidate to show, and how to cut an item to size.
 
 import re
 from bisect import bisect_right
@@ -11,101 +10,21 @@ from jupyter_wes.context.retrieval.candidates import NOT_SOURCE, Candidate
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.tokens import Count
 
-Range = tuple[int, int]
-_SHORT_LINES = 12
-_AROUND_CALL, _AROUND_BRIEFLY = (5, 4), (1, 1)
-_MAX_SITES = 8
-_DECORATOR_LINES = 2
-_STATEMENT_LINES = 12
-_CHARACTERS_PER_TOKEN = 12  # At most, so no longer text need be counted to know that it does not fit.
-_LEFT_OUT = re.compile(r"\n\[(\d[\d,]{0,15}) characters left out\]\n")
-_WHOLE_UP_TO = {"implementation": 80, "caller": 30, "test": 40, "value": 30, "match": 80, "callee": 15, "base": 15}
 OVER_BUDGET = "over the budget"
 _TARGET_SHARE = 0.6  # What the targets may take before their callers have had a turn.
 _LEAST_TOKENS = 20  # A label alone takes that.
 _LONG_CLASS_LINES = 60
+_SHORT_LINES = 12
+_AROUND_CALL = (5, 4)  # Lines above and below.
+_AROUND_BRIEFLY = (1, 1)  # Lines above and below.
+_MAX_SITES = 8
+_DECORATOR_LINES = 2
+_STATEMENT_LINES = 12
+_WHOLE_UP_TO = {"implementation": 80, "caller": 30, "test": 40, "value": 30, "match": 80, "callee": 15, "base": 15}
+_CHARACTERS_PER_TOKEN = 12  # At most, so no longer text need be counted to know that it does not fit.
+_LEFT_OUT = re.compile(r"\n\[(\d[\d,]{0,15}) characters left out\]\n")
 
-
-def counted(item: Item, count: Count) -> Item:
-    return replace(item, tokens=count(item.block))
-
-
-def cut_to_fit(item: Item, room: int, count: Count, around: int | None = None) -> Item | None:
-    """`item` counted, or as many lines as fit, with a reason that says so: the first, or those `around` a line."""
-    if len(item.text) <= room * _CHARACTERS_PER_TOKEN and (item := counted(item, count)).tokens <= room:
-        return item
-    lines = item.text.split("\n")
-
-    def some(n: int) -> Item:
-        skipped = min(max((around or 0) - item.start_line - n * 2 // 3, 0), len(lines) - n)
-        start, text = item.start_line + skipped, "\n".join(lines[skipped : skipped + n])
-        reason = f"{item.reason}; {'' if skipped else 'first '}{n} of {len(lines)} lines"
-        cut = replace(item, text=text, start_line=start, end_line=start + n - 1, reason=reason, is_whole=False)
-        return counted(cut, count) if len(text) <= room * _CHARACTERS_PER_TOKEN else replace(cut, tokens=room + 1)
-
-    fitting = bisect_right(range(1, min(len(lines), max(room, 1))), room, key=lambda n: some(n).tokens)
-    return best if fitting and (best := some(fitting)).tokens <= room else None
-
-
-def cut_in_middle(item: Item, room: int, count: Count) -> Item | None:
-    """An error's last lines matter as much as a table's first."""
-    keep = room * 4
-    while keep > 20:
-        if (shorter := counted(replace(item, text=without_middle(item.text, keep)), count)).tokens <= room:
-            return shorter
-        keep = keep * 3 // 4
-    return None
-
-
-def without_middle(text: str, keep: int) -> str:
-    """A mark from an earlier cut is counted in."""
-    if len(text) <= keep:
-        return text
-    start, end = keep // 2, len(text) + -keep // 2
-    earlier = sum(int(m[1].replace(",", "")) - len(m[0]) for m in _LEFT_OUT.finditer(text, start, end))
-    return f"{text[:start]}\n[{end - start + earlier:,} characters left out]\n{text[end:]}"
-
-
-def brief_ranges(candidate: Candidate, lines: list[str]) -> tuple[list[Range], str]:
-    """The least that is of use, and what to call that."""
-    symbol = candidate.symbol
-    is_short = symbol.end_line - symbol.line < (_SHORT_LINES // 3 if candidate.is_brief else _SHORT_LINES)
-    if is_short and (symbol.kind != "module" or candidate.role == "match"):
-        return [(symbol.start_line, symbol.end_line)], ""
-    if not candidate.sites and symbol.kind in ("cell", "section"):
-        return [(symbol.start_line, min(symbol.start_line + _SHORT_LINES - 1, symbol.end_line))], "excerpt"
-    if not candidate.sites:
-        start = symbol.start_line if symbol.line - symbol.start_line <= _DECORATOR_LINES else symbol.line
-        return [(start, symbol.head_line)], "signature only"
-    before, after = _AROUND_BRIEFLY if candidate.is_brief else _AROUND_CALL
-    ranges: list[Range] = []
-    for site in candidate.sites[:_MAX_SITES]:
-        start = max(symbol.start_line, site - before)
-        end = min(symbol.end_line, max(site + after, _end_of_call(lines, site)))
-        if ranges and start <= ranges[-1][1] + _AROUND_CALL[0]:
-            ranges[-1] = (ranges[-1][0], max(end, ranges[-1][1]))
-        else:
-            ranges.append((start, end))
-    more = len(candidate.sites) - _MAX_SITES
-    return ranges, f"excerpt, {more} more places" if more > 0 else "excerpt"
-
-
-def is_worth_whole(candidate: Candidate) -> bool:
-    symbol = candidate.symbol
-    if symbol.kind == "module" or candidate.is_brief:
-        return False
-    role = "base" if symbol.kind in ("class", "interface") and candidate.role != "match" else candidate.role
-    return symbol.end_line - symbol.line < _WHOLE_UP_TO.get(role, 0)
-
-
-def _end_of_call(lines: list[str], site: int) -> int:
-    """The line that closes the brackets which this one opens."""
-    depth = 0
-    for number, line in enumerate(lines[site - 1 : site + _STATEMENT_LINES], site):
-        depth += line.count("(") - line.count(")")
-        if depth <= 0:
-            return number
-    return site + _STATEMENT_LINES
+_Range = tuple[int, int]
 
 
 class Packer:
@@ -144,8 +63,8 @@ class Packer:
             if key not in backdrop:
                 self._widen_target(key)
         for key in keys:
-            if key in self._chosen and key not in targets and is_worth_whole(self._candidates[key]):
-                self._take(key, self._items(key, [self._extent(key)]))
+            if key in self._chosen and key not in targets and _is_worth_whole(self._candidates[key]):
+                self._take_whole(key)
 
     def add_related(self, candidates: list[Candidate]) -> None:
         """One that is in already, briefly, gets the rest of its lines."""
@@ -154,13 +73,11 @@ class Packer:
             if candidate.text is not None:
                 self._fit(key, min(int(self._budget * candidate.share), self._room))
             elif candidate.role == "related":
-                self._take(key, self._items(key, [self._extent(key)]))
-            elif not (
-                candidate.role == "match"
-                and is_worth_whole(candidate)
-                and self._take(key, self._items(key, [self._extent(key)]))
-            ):
-                self._take_brief(key)
+                self._take_whole(key)
+            else:
+                wants_whole = candidate.role == "match" and _is_worth_whole(candidate)
+                if not (wants_whole and self._take_whole(key)):
+                    self._take_brief(key)
 
     def packed(self) -> Slice:
         items = tuple(item for key in sorted(self._chosen) for item in self._chosen[key])
@@ -211,29 +128,33 @@ class Packer:
         symbol = self._candidates[key].symbol
         return self._sources.lines(symbol.path, symbol.cell)
 
-    def _extent(self, key: int) -> Range:
+    def _extent(self, key: int) -> _Range:
         symbol = self._candidates[key].symbol
         return symbol.start_line, symbol.end_line
 
+    def _take_whole(self, key: int) -> bool:
+        return self._take(key, self._items(key, [self._extent(key)]))
+
     def _take_brief(self, key: int) -> None:
-        self._take(key, self._items(key, *brief_ranges(self._candidates[key], self._lines(key))))
+        self._take(key, self._items(key, *_brief_ranges(self._candidates[key], self._lines(key))))
 
     def _widen_target(self, key: int) -> None:
         """The rest of a class is of use only if all of it fits."""
         own = self._chosen.get(key, [])
         if own and all(item.is_whole for item in own):
             return
-        if not self._take(key, self._items(key, [self._extent(key)])) and not (own and self._is_long_class(key)):
+        if not self._take_whole(key) and not (own and self._is_long_class(key)):
             self._fit(key, self._room + sum(item.tokens for item in own))
 
     def _fit(self, key: int, room: int) -> None:
         """As much of a candidate as fits in `room`."""
         candidate = self._candidates[key]
         if candidate.text is not None:
-            if item := cut_in_middle(self._item(candidate, *self._extent(key), candidate.text), room, self._count):
+            if item := _cut_in_middle(self._item(candidate, *self._extent(key), candidate.text), room, self._count):
                 self._chosen[key] = [item]
             return
-        pieces, fitted = self._items(key, [self._extent(key)]), []
+        pieces = self._items(key, [self._extent(key)])
+        fitted = []
         for piece in pieces:
             if item := cut_to_fit(piece, room, self._count, next(iter(candidate.sites), None)):
                 fitted.append(item)
@@ -257,9 +178,10 @@ class Packer:
         self._chosen = {**others, key: items}
         return True
 
-    def _items(self, key: int, ranges: list[Range], extent: str = "") -> list[Item]:
+    def _items(self, key: int, ranges: list[_Range], extent: str = "") -> list[Item]:
         """Those of the lines that earlier candidates have not brought, not yet counted."""
-        candidate, lines = self._candidates[key], self._lines(key)
+        candidate = self._candidates[key]
+        lines = self._lines(key)
         symbol = candidate.symbol
         held = {
             number
@@ -284,9 +206,9 @@ class Packer:
         return Item(symbol.name, symbol.path, symbol.cell, start, end, text, 0, reason, candidate.confirmed, is_whole)
 
 
-def _without(start: int, end: int, held: set[int], lines: list[str]) -> list[Range]:
+def _without(start: int, end: int, held: set[int], lines: list[str]) -> list[_Range]:
     """The runs of lines that are not held, unless they are blank."""
-    runs: list[Range] = []
+    runs: list[_Range] = []
     for number in range(start, end + 1):
         if number in held:
             continue
@@ -300,3 +222,99 @@ def _without(start: int, end: int, held: set[int], lines: list[str]) -> list[Ran
 def _contains(outer: Item, inner: Item) -> bool:
     same_text = (outer.path, outer.cell) == (inner.path, inner.cell) and not inner.name.startswith(NOT_SOURCE)
     return same_text and outer.start_line <= inner.start_line and inner.end_line <= outer.end_line
+
+
+# Which lines of a candidate to show
+
+
+def _brief_ranges(candidate: Candidate, lines: list[str]) -> tuple[list[_Range], str]:
+    """The least that is of use, and what to call that."""
+    symbol = candidate.symbol
+    is_short = symbol.end_line - symbol.line < (_SHORT_LINES // 3 if candidate.is_brief else _SHORT_LINES)
+    if is_short and (symbol.kind != "module" or candidate.role == "match"):
+        return [(symbol.start_line, symbol.end_line)], ""
+    if not candidate.sites and symbol.kind in ("cell", "section"):
+        return [(symbol.start_line, min(symbol.start_line + _SHORT_LINES - 1, symbol.end_line))], "excerpt"
+    if not candidate.sites:
+        start = symbol.start_line if symbol.line - symbol.start_line <= _DECORATOR_LINES else symbol.line
+        return [(start, symbol.head_line)], "signature only"
+    before, after = _AROUND_BRIEFLY if candidate.is_brief else _AROUND_CALL
+    ranges: list[_Range] = []
+    for site in candidate.sites[:_MAX_SITES]:
+        start = max(symbol.start_line, site - before)
+        end = min(symbol.end_line, max(site + after, _end_of_call(lines, site)))
+        if ranges and start <= ranges[-1][1] + _AROUND_CALL[0]:  # Close enough to join.
+            ranges[-1] = (ranges[-1][0], max(end, ranges[-1][1]))
+        else:
+            ranges.append((start, end))
+    more = len(candidate.sites) - _MAX_SITES
+    return ranges, f"excerpt, {more} more places" if more > 0 else "excerpt"
+
+
+def _is_worth_whole(candidate: Candidate) -> bool:
+    symbol = candidate.symbol
+    if symbol.kind == "module" or candidate.is_brief:
+        return False
+    role = "base" if symbol.kind in ("class", "interface") and candidate.role != "match" else candidate.role
+    return symbol.end_line - symbol.line < _WHOLE_UP_TO.get(role, 0)
+
+
+def _end_of_call(lines: list[str], site: int) -> int:
+    """The line that closes the brackets which this one opens."""
+    depth = 0
+    for number, line in enumerate(lines[site - 1 : site + _STATEMENT_LINES], site):
+        depth += line.count("(") - line.count(")")
+        if depth <= 0:
+            return number
+    return site + _STATEMENT_LINES
+
+
+# Cutting an item to size
+
+
+def counted(item: Item, count: Count) -> Item:
+    return replace(item, tokens=count(item.block))
+
+
+def cut_to_fit(item: Item, room: int, count: Count, around: int | None = None) -> Item | None:
+    """`item` counted, or as many lines as fit, with a reason that says so: the first, or those `around` a line."""
+    if len(item.text) <= room * _CHARACTERS_PER_TOKEN:
+        item = counted(item, count)
+        if item.tokens <= room:
+            return item
+    lines = item.text.split("\n")
+
+    def some(size: int) -> Item:
+        skipped = min(max((around or 0) - item.start_line - size * 2 // 3, 0), len(lines) - size)
+        start = item.start_line + skipped
+        text = "\n".join(lines[skipped : skipped + size])
+        reason = f"{item.reason}; {'' if skipped else 'first '}{size} of {len(lines)} lines"
+        cut = replace(item, text=text, start_line=start, end_line=start + size - 1, reason=reason, is_whole=False)
+        return counted(cut, count) if len(text) <= room * _CHARACTERS_PER_TOKEN else replace(cut, tokens=room + 1)
+
+    fitting = bisect_right(range(1, min(len(lines), max(room, 1))), room, key=lambda size: some(size).tokens)
+    if not fitting:
+        return None
+    best = some(fitting)
+    return best if best.tokens <= room else None
+
+
+def without_middle(text: str, keep: int) -> str:
+    """A mark from an earlier cut is counted in."""
+    if len(text) <= keep:
+        return text
+    start = keep // 2
+    end = len(text) - (keep - start)
+    earlier = sum(int(m[1].replace(",", "")) - len(m[0]) for m in _LEFT_OUT.finditer(text, start, end))
+    return f"{text[:start]}\n[{end - start + earlier:,} characters left out]\n{text[end:]}"
+
+
+def _cut_in_middle(item: Item, room: int, count: Count) -> Item | None:
+    """An error's last lines matter as much as a table's first."""
+    keep = room * 4
+    while keep > 20:
+        shorter = counted(replace(item, text=without_middle(item.text, keep)), count)
+        if shorter.tokens <= room:
+            return shorter
+        keep = keep * 3 // 4
+    return None

@@ -1,5 +1,7 @@
-"""The user's own words, verbatim and in order, within a bound."""
-# MERGED sentences: The user's messages as sentences, each with how much it looks like a rule, in English and Chinese.
+"""The user's own words, verbatim and in order, within a bound.
+
+Messages are cut into sentences, each weighed by how much it looks like a rule, in English and Chinese.
+"""
 
 import math
 import re
@@ -69,7 +71,9 @@ _CUE_WORDS = frozenset(
     不要 必须 一律 以后 禁止 务必 记住 统一 不再 改用 使用 不用 之前 还是""".split()  # noqa: SIM905
 )
 _GAP = " […] "
-_LABEL_TOKENS, _GAP_TOKENS, _NOTICE_TOKENS = 7, 3, 60
+_LABEL_TOKENS = 7
+_GAP_TOKENS = 3
+_NOTICE_TOKENS = 60
 _COMMON_SENTENCES = 6  # A word in more of the user's sentences than this, and than one in twenty, links nothing.
 _RARE = 3
 _SHORT_MESSAGE = 400  # Characters.
@@ -86,7 +90,8 @@ _VOICES = [
 _CHANGED_SINCE = re.compile(
     r"(?i)\b(?:now|again|instead|turns out|go ahead|(?:is|are) (?:fine|ok|okay|allowed))\b|还是|现在|重新|恢复"
 )
-_REMINDERS, _REMINDER_TOKENS = 3, 200
+_REMINDERS = 3
+_REMINDER_TOKENS = 200
 
 
 class Weight(IntEnum):
@@ -118,7 +123,9 @@ def sentences_of(turn: int, message: str) -> tuple[Sentence, ...]:
         weight = Weight.PASTED if is_fenced else _weight(text)
         last = found[-1] if found else None
         if last and _is_completed_by(last, text, weight, message[last.end : start]):
-            start, weight, text = found.pop().start, max(last.weight, weight), message[last.start : end]
+            start = found.pop().start
+            weight = max(last.weight, weight)
+            text = message[last.start : end]
         is_own = weight > Weight.PASTED
         topics = topics_of(text) if is_own else frozenset()
         found.append(Sentence(turn, start, end, text, weight, topics, is_own and bool(_REVERSAL.search(text))))
@@ -135,7 +142,9 @@ def _weight(text: str) -> Weight:
     is_rule = _RULE.search(text) or _REVERSAL.search(text)
     if _QUESTION.search(text):
         return Weight.DIRECTIVE if (is_rule or _LASTING.search(text)) and _ASKS_FOR.search(text) else Weight.QUESTION
-    return Weight.RULE if is_rule else Weight.DIRECTIVE if _DIRECTIVE.search(text) else Weight.PLAIN
+    if is_rule:
+        return Weight.RULE
+    return Weight.DIRECTIVE if _DIRECTIVE.search(text) else Weight.PLAIN
 
 
 def _is_completed_by(last: Sentence, text: str, weight: Weight, between: str) -> bool:
@@ -151,7 +160,8 @@ def _is_completed_by(last: Sentence, text: str, weight: Weight, between: str) ->
 
 
 def _spans(message: str) -> list[tuple[int, int, bool]]:
-    spans, at = [], 0
+    spans = []
+    at = 0
     for first, last in [*(fence.span() for fence in _FENCED.finditer(message)), (len(message), len(message))]:
         for end in [*(match.end() for match in _END.finditer(message, at, first)), first]:
             for start in range(at, end, _LONGEST):
@@ -206,7 +216,8 @@ class UsersWords:
                 turns = {s.turn for s in group} - {s.turn for s in kept}
                 tokens = sum(count(s.text) + _GAP_TOKENS for s in group) + _LABEL_TOKENS * len(turns)
                 if tokens <= room:
-                    kept, room = kept | group, room - tokens
+                    kept |= group
+                    room -= tokens
         dropped = [s for s in self._sentences if s not in kept]
         rules = [s for s in dropped if s.weight == Weight.RULE]
         lines = self._lines(kept)
@@ -301,10 +312,13 @@ class UsersWords:
     def _lines(self, kept: set[Sentence]) -> list[str]:
         lines = []
         for turn, sentences in groupby(sorted(kept, key=_order), lambda s: s.turn):
-            message, text, at = self._messages[turn], "", 0
+            message = self._messages[turn]
+            text = ""
+            at = 0
             for sentence in sentences:
                 between = message[at : sentence.start]
-                text, at = text + (_GAP if between.strip() else between[:2]) + sentence.text, sentence.end
+                text += (_GAP if between.strip() else between[:2]) + sentence.text
+                at = sentence.end
             lines.append(f"Turn {turn}: {text.strip()}{_GAP.rstrip() if message[at:].strip() else ''}")
         return lines
 

@@ -29,14 +29,17 @@ class Recollection:
 
     def for_question(self, question: str, chosen: Slice, prompt: Prompt) -> list[Text]:
         """What it needs, and what has joined the standing memory since the epoch began."""
-        sent, room = dict(_sent(prompt)), self.budget // 2
+        sent = dict(_sent(prompt))
+        room = self.budget // 2
         symbols = list(dict.fromkeys([*chosen.seeds, *(item.key for item in chosen.items if item.confirmed)]))
         found = recall(self.memories, question, symbols, sent.keys(), self.count, room)
         room -= sum(self.count(memory.block) for memory in found)
         for memory in self._standing():
             is_news = memory.id > max(sent, default=0) and memory.layer not in KEPT_IN_SLOTS
-            if is_news and memory not in found and (room := room - self.count(memory.block)) >= 0:
-                found.append(memory)
+            if is_news and memory not in found:
+                room -= self.count(memory.block)
+                if room >= 0:
+                    found.append(memory)
         return [Text(memory.block, "memory") for memory in found]
 
     def withdrawn(self, prompt: Prompt) -> tuple[str, ...]:

@@ -44,9 +44,10 @@ class Sent:
 
     def stale(self, sending: Sequence[Item]) -> list[tuple[Item, bool]]:
         """What was sent and is wrong by now even with `sending`, each with whether anything is left of it."""
-        return [
-            pair for path, file in self._files.items() for pair in file.stale([i for i in sending if i.path == path])
-        ]
+        found = []
+        for path, file in self._files.items():
+            found += file.stale([item for item in sending if item.path == path])
+        return found
 
 
 def _slot(item: Item) -> str:
@@ -76,8 +77,8 @@ class _File:
 
     def lay_over(self, item: Item) -> None:
         old = item.text.split("\n")
-        # The `read` tool may have shown what a slice masks.
-        old = shown_lines(item.path, Part(item.text + "\n")) if item.cell is None else old
+        if item.cell is None:  # The `read` tool may have shown what a slice masks.
+            old = shown_lines(item.path, Part(item.text + "\n"))
         was_at = self._cells.get(item.cell, range(0)).start + item.start_line - 1
         own = self._own_lines(item, was_at)
         start = self._find(old, was_at, own)
@@ -144,9 +145,8 @@ class _File:
         """The lines that `old` shows rightly, and those that it shows wrongly."""
         if not window:
             return set(), set()
-        edits = SequenceMatcher(
-            None, old, self._lines[window.start : window.stop], autojunk=len(old) > 300
-        ).get_opcodes()
+        new = self._lines[window.start : window.stop]
+        edits = SequenceMatcher(None, old, new, autojunk=len(old) > 300).get_opcodes()
         known: set[int] = set()
         changed: set[int] = set()
         for position, (kind, old_start, old_end, start, end) in enumerate(edits):
@@ -156,7 +156,10 @@ class _File:
                     start = max(start, end - (old_end - old_start))
                 elif position == len(edits) - 1:
                     end = min(end, start + old_end - old_start)
-            (known if kind == "equal" else changed).update(window[start:end])
+            if kind == "equal":
+                known.update(window[start:end])
+            else:
+                changed.update(window[start:end])
             if kind == "delete":
                 changed.add(window[max(start - 1, 0)])
         return known - changed, changed

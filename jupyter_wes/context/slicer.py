@@ -1,5 +1,4 @@
-"""From a question to its slice."""
-# MERGED outputs: A cell's output as it is sent: withheld, or capped. A long traceback loses its libraries' frames first.
+"""From a question to its slice: finding the candidates, steering and packing them, and leaving out what was sent."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -24,73 +23,18 @@ from jupyter_wes.notebook.staleness import Stale, Staleness
 from jupyter_wes.privacy.redactor import WITHHELD, Consent, Redactor
 from jupyter_wes.syntax.document import Document
 
-_READ_CHARACTERS = 200_000
-_TRACEBACK_CHARACTERS = 2400
-_MESSAGE_CHARACTERS, _PRINTED_CHARACTERS, _LINE_CHARACTERS = 1000, 400, 200
-_TRACEBACK_SHARE = 0.35
-_WARNING_SHARE = 0.1
 ALREADY_SENT = "already in the conversation"
 STALE = "changed since it was sent"
-DROPPED = "dropped by the user"
+_DROPPED = "dropped by the user"
 _MANY_CALLERS = 10
 _MATCHES_KEPT = 2
-
-
-class _Block(NamedTuple):
-    """A frame's lines, or the text between frames."""
-
-    frame: Frame | None
-    lines: list[str]
-
-
-def disclosed(output: Candidate, consent: Consent, redactor: Redactor) -> Candidate:
-    if not consent.to_outputs:
-        return replace(output, text=WITHHELD, reason=f"{output.reason}; withheld by send_outputs")
-    text = redactor.output(without_middle(output.text or "", _READ_CHARACTERS))
-    blocks = _blocks(text)
-    if not any(block.frame for block in blocks):
-        return replace(output, text=text)
-    for keeps_surroundings in (True, False):
-        if len(text) > _TRACEBACK_CHARACTERS:
-            text = _condensed(blocks, keeps_surroundings)
-    return replace(output, text=text, share=_TRACEBACK_SHARE)
-
-
-def _blocks(text: str) -> list[_Block]:
-    blocks = [_Block(None, [])]
-    for line in text.split("\n"):
-        if frame := frame_begun_by(line):
-            blocks.append(_Block(frame, []))
-        elif blocks[-1].frame and line[:1].strip() and not (is_marked(line) or line[0].isdigit()):
-            blocks.append(_Block(None, []))
-        blocks[-1].lines.append(line)
-    return [block for block in blocks if block.lines]
-
-
-def _condensed(blocks: list[_Block], keeps_surroundings: bool) -> str:
-    """Of each run of library frames, the one that the project called stays."""
-    last_frame = max(n for n, block in enumerate(blocks) if block.frame)
-    ending = [line for block in blocks[last_frame + 1 :] for line in block.lines]
-    pieces: list[str] = []
-    for is_library, group in groupby(blocks[: last_frame + 1], lambda b: bool(b.frame and b.frame.is_library)):
-        run = list(group)
-        if is_library:
-            pieces += [_marked_line(run[0])] if keeps_surroundings else []
-            if left_out := len(run) - keeps_surroundings:
-                pieces.append(f"[{left_out} library frame{'s' * (left_out > 1)} left out]")
-            continue
-        for block in run:
-            text = "\n".join(block.lines).strip("\n")
-            if block.frame is None:
-                pieces.append(without_middle(text, _PRINTED_CHARACTERS))
-            elif (shown := text if keeps_surroundings else _marked_line(block)) not in pieces[-4:]:  # Recursion.
-                pieces.append(shown)
-    return "\n".join([*pieces, without_middle("\n".join(ending), _MESSAGE_CHARACTERS)])
-
-
-def _marked_line(block: _Block) -> str:
-    head, *body = block.lines
-    return "\n".join(line[:_LINE_CHARACTERS] for line in (head, *([*filter(is_marked, body)] or body)[:1]))
+_WARNING_SHARE = 0.1
+_TRACEBACK_SHARE = 0.35
+_READ_CHARACTERS = 200_000
+_TRACEBACK_CHARACTERS = 2400
+_MESSAGE_CHARACTERS = 1000
+_PRINTED_CHARACTERS = 400
+_LINE_CHARACTERS = 200
 
 
 def build_slice(
@@ -107,19 +51,23 @@ def build_slice(
 ) -> Slice:
     """`earlier` is the last turn's seeds, or None in a first turn. `sent` is what the model has, oldest first."""
     steering = steering or Steering()
-    sources = Sources(graph, {**(unsaved or {}), **({notebook.path: notebook.document} if notebook else {})})
-    seeds, is_small_talk = Seeds(graph, sources, notebook, question), wording.is_small_talk(question)
+    open_documents = dict(unsaved or {})
+    if notebook:
+        open_documents[notebook.path] = notebook.document
+    sources = Sources(graph, open_documents)
+    seeds = Seeds(graph, sources, notebook, question)
+    is_small_talk = wording.is_small_talk(question)
     if not is_small_talk:
         seeds.find(steering.selection, earlier)
     consent = Consent(graph.workspace.home)
     redactor = Redactor(graph.workspace.home)
-    seeds.targets = [disclosed(t, consent, redactor) if t.symbol.kind == "output" else t for t in seeds.targets]
+    seeds.targets = [_disclosed(t, consent, redactor) if t.symbol.kind == "output" else t for t in seeds.targets]
     # Where nothing is named, the files to compare with are those that the search finds.
     with_related = steering.mode == Mode.RELATED or (steering.mode == Mode.FILES and bool(seeds.matches))
     confirmed, others = _candidates(graph, sources, seeds, with_related)
-    if notebook and seeds.sight:
-        reached = {c.symbol.path for c in confirmed if c.role in ("target", "callee")} | seeds.sight.paths
-        staleness = Staleness(seeds.sight.kernel, notebook, seeds.cells, graph.workspace)
+    if notebook and seeds.inspection:
+        reached = {c.symbol.path for c in confirmed if c.role in ("target", "callee")} | seeds.inspection.paths
+        staleness = Staleness(seeds.inspection.kernel, notebook, seeds.cells, graph.workspace)
         stale = staleness.of([subject.symbol for subject in seeds.subjects], reached)
         confirmed = [*map(_warning, stale), *confirmed]
     pinned = _pinned(seeds, steering, [*confirmed, *others])
@@ -133,9 +81,8 @@ def build_slice(
         packer.add_whole(_steered(_whole_files(chosen, sources, [*pinned, *confirmed]), steering, ()))
         chosen = packer.packed()
     keys = tuple(earlier or ()) if is_small_talk else _keys_to_keep(seeds, steering)
-    return _against_sent(
-        Slice(chosen.items, (*seeds.omitted, *chosen.omitted), keys), Sent(sources, sent), count, budget
-    )
+    chosen = Slice(chosen.items, (*seeds.omitted, *chosen.omitted), keys)
+    return _against_sent(chosen, Sent(sources, sent), count, budget)
 
 
 def _candidates(
@@ -173,14 +120,21 @@ def _with_count(target: Candidate, near: Neighbours) -> Candidate:
     return replace(target, reason=f"{target.reason}; has {callers:,} callers") if callers > _MANY_CALLERS else target
 
 
+def _warning(stale: Stale) -> Candidate:
+    """As an item, it is sent and shown only once."""
+    symbol = span(stale.path, f"{WARNING}{stale.name}>", "warning", stale.cell, 1, 1)
+    return Candidate(symbol, "target", "the kernel's state when this was asked", text=stale.text, share=_WARNING_SHARE)
+
+
 def _pinned(seeds: Seeds, steering: Steering, candidates: list[Candidate]) -> list[Candidate]:
     found = []
     for key in dict.fromkeys(steering.pinned):
         known = _once([candidate for candidate in candidates if candidate.key == key])
+        if known:
+            found += [replace(c, passed_over="", reason=f"{c.reason}; pinned") for c in known]
+            continue
         try:
-            found += [replace(c, passed_over="", reason=f"{c.reason}; pinned") for c in known] or [
-                Candidate(symbol, "target", "pinned") for symbol in seeds.mentions.keyed(key)
-            ]
+            found += [Candidate(symbol, "target", "pinned") for symbol in seeds.mentions.keyed(key)]
         except WesError as error:
             path, _, name = key.partition("::")
             seeds.omitted.append(Omitted(name, path, f"{cause_of(error)}; pinned"))
@@ -189,7 +143,7 @@ def _pinned(seeds: Seeds, steering: Steering, candidates: list[Candidate]) -> li
 
 def _steered(candidates: list[Candidate], steering: Steering, placed: Sequence[str]) -> list[Candidate]:
     return [
-        replace(c, passed_over=DROPPED) if c.key in steering.dropped else c for c in candidates if c.key not in placed
+        replace(c, passed_over=_DROPPED) if c.key in steering.dropped else c for c in candidates if c.key not in placed
     ]
 
 
@@ -214,7 +168,9 @@ def _keys_to_keep(seeds: Seeds, steering: Steering) -> tuple[str, ...]:
 
 def _against_sent(chosen: Slice, sent: Sent, count: Count, budget: int) -> Slice:
     """Last, so that what is held back frees no room for lesser items."""
-    items, held, crowded_out = [], [], []
+    items = []
+    held = []
+    crowded_out = []
     for item in chosen.items:
         if sent.holds(item):
             held.append(item)
@@ -222,24 +178,88 @@ def _against_sent(chosen: Slice, sent: Sent, count: Count, budget: int) -> Slice
             is_changed = sent.has_other_text(item)
             items.append(counted(replace(item, reason=f"{item.reason}; {STALE}"), count) if is_changed else item)
     while (excess := sum(item.tokens for item in items) - budget) > 0:  # The marks take room too.
-        crowded_out.append(last := items.pop())
+        last = items.pop()
+        crowded_out.append(last)
         if not last.name.startswith(NOT_SOURCE) and (shorter := cut_to_fit(last, last.tokens - excess, count)):
             items.append(shorter)
     omitted: dict[str, Omitted] = {}
     for item, is_there in sent.stale(items):
-        omitted[item.key] = Omitted(
-            item.name, item.path, f"{STALE}; {'not sent again' if is_there else 'no longer there'}"
-        )
+        fate = "not sent again" if is_there else "no longer there"
+        omitted[item.key] = Omitted(item.name, item.path, f"{STALE}; {fate}")
     keys = {item.key for item in items}
     for why, some in ((ALREADY_SENT, held), (OVER_BUDGET, crowded_out)):
         for item in some:
             if item.key not in keys:
                 omitted.setdefault(item.key, Omitted(item.name, item.path, f"{why}; {item.reason}"))
-    rest = (o for o in chosen.omitted if o.key not in omitted or o.reason.startswith(DROPPED))
+    rest = (o for o in chosen.omitted if o.key not in omitted or o.reason.startswith(_DROPPED))
     return Slice(tuple(items), (*omitted.values(), *rest), chosen.seeds)
 
 
-def _warning(stale: Stale) -> Candidate:
-    """As an item, it is sent and shown only once."""
-    symbol = span(stale.path, f"{WARNING}{stale.name}>", "warning", stale.cell, 1, 1)
-    return Candidate(symbol, "target", "the kernel's state when this was asked", text=stale.text, share=_WARNING_SHARE)
+# Outputs of cells
+
+
+class _Block(NamedTuple):
+    """A frame's lines, or the text between frames."""
+
+    frame: Frame | None
+    lines: list[str]
+
+    @property
+    def is_library(self) -> bool:
+        return self.frame is not None and self.frame.is_library
+
+
+def _disclosed(output: Candidate, consent: Consent, redactor: Redactor) -> Candidate:
+    """A cell's output as it is sent: withheld, or capped. A long traceback loses its libraries' frames first."""
+    if not consent.to_outputs:
+        return replace(output, text=WITHHELD, reason=f"{output.reason}; withheld by send_outputs")
+    text = redactor.output(without_middle(output.text or "", _READ_CHARACTERS))
+    blocks = _blocks(text)
+    if not any(block.frame for block in blocks):
+        return replace(output, text=text)
+    for keeps_surroundings in (True, False):
+        if len(text) > _TRACEBACK_CHARACTERS:
+            text = _condensed(blocks, keeps_surroundings)
+    return replace(output, text=text, share=_TRACEBACK_SHARE)
+
+
+def _blocks(text: str) -> list[_Block]:
+    blocks = [_Block(None, [])]
+    for line in text.split("\n"):
+        if frame := frame_begun_by(line):
+            blocks.append(_Block(frame, []))
+        elif blocks[-1].frame and line[:1].strip() and not (is_marked(line) or line[0].isdigit()):
+            blocks.append(_Block(None, []))
+        blocks[-1].lines.append(line)
+    return [block for block in blocks if block.lines]
+
+
+def _condensed(blocks: list[_Block], keeps_surroundings: bool) -> str:
+    """Of each run of library frames, the one that the project called stays."""
+    last_frame = max(n for n, block in enumerate(blocks) if block.frame)
+    ending = [line for block in blocks[last_frame + 1 :] for line in block.lines]
+    pieces: list[str] = []
+    for is_library, group in groupby(blocks[: last_frame + 1], lambda block: block.is_library):
+        run = list(group)
+        if is_library:
+            if keeps_surroundings:
+                pieces.append(_marked_line(run.pop(0)))
+            if run:
+                frames = "frames" if len(run) > 1 else "frame"
+                pieces.append(f"[{len(run)} library {frames} left out]")
+            continue
+        for block in run:
+            text = "\n".join(block.lines).strip("\n")
+            if block.frame is None:
+                pieces.append(without_middle(text, _PRINTED_CHARACTERS))
+                continue
+            shown = text if keeps_surroundings else _marked_line(block)
+            if shown not in pieces[-4:]:  # Recursion.
+                pieces.append(shown)
+    return "\n".join([*pieces, without_middle("\n".join(ending), _MESSAGE_CHARACTERS)])
+
+
+def _marked_line(block: _Block) -> str:
+    head, *body = block.lines
+    marked = [line for line in body if is_marked(line)] or body
+    return "\n".join(line[:_LINE_CHARACTERS] for line in (head, *marked[:1]))

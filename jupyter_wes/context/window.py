@@ -1,5 +1,4 @@
-"""What is in the model's window: a preamble that is frozen for the epoch, then the history."""
-# MERGED plans: A large change, split into steps.
+"""What is in the model's window: a preamble that is frozen for the epoch, the history, and a large change's plan."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -77,7 +76,7 @@ class PlanStep:
 
 @dataclass(frozen=True)
 class Plan:
-    """`turn` is the one whose request it serves."""
+    """A large change, split into steps. `turn` is the one whose request it serves."""
 
     steps: tuple[PlanStep, ...] = ()
     turn: int = 0
@@ -111,10 +110,7 @@ class Plan:
             own = count(outcomes[index])
             outcomes[index] = shortened(self.steps[index].outcome or "", own + max(room, 0), count)
             room -= count(outcomes[index]) - own
-        lines = [
-            f"{index + 1}. [done] {step.text} -> {outcomes[index]}"
-            if index < self.finished
-            else f"{index + 1}. {step.text}"
-            for index, step in enumerate(self.steps)
-        ]
+        done = [f"[done] {step.text} -> {outcome}" for step, outcome in zip(self.steps, outcomes, strict=False)]
+        to_do = [step.text for step in self.steps[self.finished :]]
+        lines = [f"{number}. {text}" for number, text in enumerate([*done, *to_do], 1)]
         return "\n".join(["<plan>", *lines, "</plan>"])

@@ -44,22 +44,23 @@ class Staleness:
         uses = self._uses([s.cell for s in own if s.cell and s.kind in ("cell", "variable")])
         involved = dict.fromkeys([*(s.cell for s in own), *(used.cell for _, used in uses)])
         edited = (self._edit(cell) for cell in involved if cell and cell in self._edited)
-        return [
-            c for kind in (edited, self._overtaken(uses), self._modules(paths)) for c in islice(kind, _MAX_OF_A_KIND)
-        ]
+        kinds = (edited, self._overtaken(uses), self._modules(paths))
+        return [stale for kind in kinds for stale in islice(kind, _MAX_OF_A_KIND)]
 
     def _uses(self, starts: list[int]) -> list[tuple[int, Symbol]]:
         """Each cell upstream with what it uses. A function reads its globals when it is called, so for its caller."""
         orders = [run.order for run in self._runs.values()]
         if not self._edited and orders == sorted(orders):
             return []
-        uses, pending = [], [(cell, cell) for cell in dict.fromkeys(starts)]
+        uses = []
+        pending = [(cell, cell) for cell in dict.fromkeys(starts)]
         for user, cell in islice(pending, _MAX_FOLLOWED):
             for used in self._cells.used_by(self._path, cell):
                 if used.path == self._path and used.cell and used.cell < user:
                     uses.append((user, used))
                     step = (used.cell if used.kind == "variable" else user, used.cell)
-                    pending += [step] if step not in pending else []
+                    if step not in pending:
+                        pending.append(step)
         return uses
 
     def _edit(self, cell: int) -> Stale:
@@ -70,7 +71,8 @@ class Staleness:
     def _overtaken(self, uses: list[tuple[int, Symbol]]) -> Iterator[Stale]:
         warned = set()
         for user, used in uses:
-            ran, upstream = self._runs.get(user), self._runs.get(used.cell or 0)
+            ran = self._runs.get(user)
+            upstream = self._runs.get(used.cell or 0)
             if ran and upstream and upstream.order > ran.order and user not in warned:
                 warned.add(user)
                 cause = f"Cell {user} uses {used.name} from cell {used.cell}, which ran later ({_clock(upstream.time)})"
@@ -79,7 +81,9 @@ class Staleness:
 
     def _modules(self, paths: set[str]) -> Iterator[Stale]:
         files = sorted(path for path in paths if path.endswith(".py"))
-        for path in files if files and self._kernel.stale_modules(files) else ():
+        if not files or not self._kernel.stale_modules(files):
+            return
+        for path in files:
             for module in self._kernel.stale_modules([path])[:1]:
                 when = ""
                 with suppress(OSError):

@@ -1,6 +1,7 @@
-"""What may go into a slice, before the budget has had its say."""
-# MERGED notebooks: A notebook's cells, outputs and outline as candidates.
-# MERGED data: Mentioned data files as candidates: the schema, and rows only by opt-in.
+"""What may go into a slice, before the budget has had its say.
+
+A notebook gives its cells, outputs and outline. A data file gives its schema, and rows only by opt-in.
+"""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -15,13 +16,24 @@ from jupyter_wes.syntax.document import Document, Part
 from jupyter_wes.workspace.root import Workspace
 
 ONE_OF_MANY = "one of many"
-MENTIONED, NAMED, IN_SELECTION = "mentioned in the question", "named in the question", "named in the selection"
-CURRENT, KEPT = "the current cell", "kept from the last question"
-SELECTION, OUTLINE, OUTPUT = "<selection>", "<outline", "<output of "
-VARIABLE, VALUES, SCHEMA, LIBRARY, WARNING = "<variable ", "<values of ", "<schema of ", "<library ", "<warning: "
+MENTIONED = "mentioned in the question"
+NAMED = "named in the question"
+IN_SELECTION = "named in the selection"
+CURRENT = "the current cell"
+KEPT = "kept from the last question"
+SELECTION = "<selection>"
+OUTLINE = "<outline"
+OUTPUT = "<output of "
+VARIABLE = "<variable "
+VALUES = "<values of "
+SCHEMA = "<schema of "
+LIBRARY = "<library "
+WARNING = "<warning: "
 # How the names begin of items that are not lines of a file.
 NOT_SOURCE = (SELECTION, OUTLINE, OUTPUT, VARIABLE, VALUES, SCHEMA, LIBRARY, WARNING)
-_CELL_SHARE, _OUTPUT_SHARE, _OUTLINE_SHARE = 0.35, 0.15, 0.2
+_CELL_SHARE = 0.35
+_OUTPUT_SHARE = 0.15
+_OUTLINE_SHARE = 0.2
 _OUTLINE_ROWS = 40
 _ROW_CHARACTERS = 70
 _HEADING = re.compile(r"(?m)^ {0,3}(#{1,6})[ \t]+(\S.*)")

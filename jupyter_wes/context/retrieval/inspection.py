@@ -14,14 +14,18 @@ from jupyter_wes.notebook.cells import Cells, names_in
 from jupyter_wes.notebook.live import LiveKernel, NotebookView, ObjectKind, Origin, Seen
 from jupyter_wes.privacy.redactor import Consent, Redactor
 
-_SHARE, _BRIEF_SHARE = 0.25, 0.1
+_SHARE = 0.25
+_BRIEF_SHARE = 0.1
 _MAX_NAMES = 60
-_MAX_VARIABLES, _MAX_TABLES, _MAX_METHODS, _MAX_LIBRARY = 8, 4, 6, 2
+_MAX_VARIABLES = 8
+_MAX_TABLES = 4
+_MAX_METHODS = 6
+_MAX_LIBRARY = 2
 _LATEST_DEFINITIONS = 2
 _IN_PROSE = re.compile(r"(?<![A-Za-z0-9_./@])[A-Za-z_][A-Za-z0-9_]*(?:\.[A-Za-z_][A-Za-z0-9_]*)*")
 
 
-class Sight:
+class Inspection:
     """`paths` gathers the project's files behind all that was looked at."""
 
     def __init__(
@@ -66,7 +70,8 @@ class Sight:
 
     def variables_in_prose(self, prose: str, reason: str) -> list[Candidate]:
         """An everyday word counts if it is quoted, or a table's name."""
-        known, found = dict(self.kernel.variables()), []
+        known = dict(self.kernel.variables())
+        found = []
         for name in [name for name in dict.fromkeys(_IN_PROSE.findall(prose)) if name in known][:_MAX_TABLES]:
             is_plain = name.lower() in EVERYDAY and f"`{name}`" not in prose
             if (seen := self._look(name)) and seen.is_data and (seen.kind == ObjectKind.TABLE or not is_plain):
@@ -94,14 +99,12 @@ class Sight:
         others: list[tuple[str, Seen]] = []
         for name in [name for name in names_in(code) if name not in self._described][:_MAX_NAMES]:
             is_asked_for = name.rpartition(".")[2] in self._asked
-            if (
-                (seen := self._look(name, brief and not is_asked_for)) is None
-                or seen.is_data
-                or seen.kind == ObjectKind.MODULE
-            ):
+            seen = self._look(name, brief and not is_asked_for)
+            if seen is None or seen.is_data or seen.kind == ObjectKind.MODULE:
                 continue
             if seen.origin:
-                own += self._code(name, seen, reason) if seen.kind == ObjectKind.METHOD or not brief else []
+                if seen.kind == ObjectKind.METHOD or not brief:
+                    own += self._code(name, seen, reason)
             elif is_asked_for or (f"{name}(" in code and (seen.kind == ObjectKind.METHOD or not brief)):
                 others.insert(0 if is_asked_for else len(others), (name, seen))
         return own[:_MAX_METHODS] + [c for name, seen in others[:_MAX_LIBRARY] for c in self._code(name, seen, reason)]

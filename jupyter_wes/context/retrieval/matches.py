@@ -40,7 +40,8 @@ def hits_of(search: Search, terms: list[str], scores: dict[Symbol, float]) -> di
         return {}
     holders = {term: search.holders(term, search.size) or set() for term in terms}
     rarity = {term: rarity_of(len(ids), search.size) if ids else _UNKNOWN_WORD for term, ids in holders.items()}
-    hits, best = {}, max(scores.values())
+    hits = {}
+    best = max(scores.values())
     for symbol, score in scores.items():
         words = sorted((term for term in terms if symbol.id in holders[term]), key=lambda term: -rarity[term])
         hits[symbol] = Hit(words, sum(rarity[word] for word in words) / sum(rarity.values()), score / best)

@@ -19,7 +19,7 @@ from jupyter_wes.context.retrieval.candidates import (
     outline,
     span,
 )
-from jupyter_wes.context.retrieval.inspection import Sight
+from jupyter_wes.context.retrieval.inspection import Inspection
 from jupyter_wes.context.retrieval.names import first_meanings, meanings
 from jupyter_wes.context.retrieval.wording import column_words
 from jupyter_wes.graph.model import Symbol
@@ -59,9 +59,11 @@ class Mentioned:
 
 
 class Mentions:
-    def __init__(self, graph: Graph, sources: Sources, notebook: NotebookView | None, sight: Sight | None) -> None:
+    def __init__(
+        self, graph: Graph, sources: Sources, notebook: NotebookView | None, inspection: Inspection | None
+    ) -> None:
         self._graph = graph
-        self._sight = sight
+        self._inspection = inspection
         self._data = DataFiles(graph.workspace, sources)
         self._sources = sources
         self._notebook = notebook
@@ -144,7 +146,7 @@ class Mentions:
         for name in (written, *(written[:end] for end in reversed(ends[:5]))):
             if targets := self._meant(name.removesuffix(WITH_VALUES), name.endswith(WITH_VALUES)):
                 return targets, name
-        if self._sight:
+        if self._inspection:
             raise UnreadableError("no such variable, symbol or file")
         is_name = written.removesuffix(WITH_VALUES).isidentifier() and self._notebook is not None
         raise UnreadableError(f"no such symbol or file, and {NO_KERNEL}" if is_name else "no such symbol or file")
@@ -152,7 +154,7 @@ class Mentions:
     def _meant(self, name: str, with_values: bool) -> list[Candidate]:
         if is_data_file(name) and (targets := self.file(name, MENTIONED, with_values)):
             return targets
-        if self._sight and (targets := self._sight.named(name, MENTIONED, with_values)):
+        if self._inspection and (targets := self._inspection.named(name, MENTIONED, with_values)):
             return targets
         if symbols := [] if "/" in name and "::" not in name else meanings(self._graph, name, "", self._open_path):
             kept = first_meanings(symbols)
@@ -160,7 +162,11 @@ class Mentions:
             return [Candidate(s, "target", MENTIONED) for s in kept] + only_first(0, others, "another meaning")
         if "::" not in name and (targets := self.file(name, MENTIONED, with_values)):
             return targets
-        if self._sight and not _BUILT_IN.fullmatch(name) and (targets := self._sight.in_modules(name, MENTIONED)):
+        if (
+            self._inspection
+            and not _BUILT_IN.fullmatch(name)
+            and (targets := self._inspection.in_modules(name, MENTIONED))
+        ):
             return targets
         return [] if is_data_file(name) else self._unsaved_variable(name)
 
@@ -173,7 +179,7 @@ class Mentions:
         """For a variable of which only the cell was found."""
         if targets[0].symbol.kind != "variable" or targets[0].symbol.path != self._open_path:
             return ""
-        cause = "the kernel does not have it now" if self._sight else NO_KERNEL
+        cause = "the kernel does not have it now" if self._inspection else NO_KERNEL
         return f"{cause}. Only the cell that defines it is sent"
 
     @property

@@ -58,7 +58,8 @@ def named_symbols(graph: Graph, question: str, notebook: str | None, plain_words
             elif word.lower() in EVERYDAY or not is_plain:
                 m = [s for s in m if s.path.rpartition("/")[2] in question]
             if 0 < len({s.full_name for s in m}) <= _MAX_MEANINGS:
-                found[word], is_plain = m, is_plain and word not in placed
+                found[word] = m
+                is_plain = is_plain and word not in placed
     places = {name: _place(question, name) for name in found}
     names = sorted(found, key=places.__getitem__)
     chosen = list(dict.fromkeys(symbol for name in names for symbol in first_meanings(found[name])))[:_MAX_SEEDS]

@@ -69,7 +69,8 @@ class Neighbours:
             direct.sort(key=lambda link: -relevance(link.symbol))
             ways = _merged(_ways_to_tests(graph, direct, set(self.changing), _INDIRECT_TESTS - len(tests)))
         if "test" in asked:
-            groups["test"], ways = tests + sorted(ways, key=lambda c: not c.symbol.is_test), []
+            groups["test"] = tests + sorted(ways, key=lambda c: not c.symbol.is_test)
+            ways = []
         for role, group in groups.items():
             limit = _FEW_TO_EXPLAIN if only_few and role in ("caller", "value") else _AT_MOST[role]
             limit = _AT_MOST_IF_ASKED if role in asked else limit
@@ -116,7 +117,8 @@ def _ways_to_tests(graph: Graph, direct: list[Link], known: set[Symbol], wanted:
     paths: dict[Symbol, list[Link]] = {}
     for link in direct:
         paths.setdefault(link.symbol, [link])
-    frontier, to_tests = list(paths), []
+    frontier = list(paths)
+    to_tests = []
     for _ in range(1, _LEVELS_TO_TESTS):
         reached = []
         for callee in [symbol for symbol in frontier if not symbol.is_test][:_MAX_FRONTIER]:

@@ -1,5 +1,4 @@
-"""Code that the graph does not tie to the starting symbols, but other evidence does."""
-# MERGED evidence: How strongly other code is tied to a starting symbol, apart from the graph's edges.
+"""Code that the graph does not tie to the starting symbols, but other evidence does, and how strongly."""
 
 import builtins
 import keyword
@@ -35,11 +34,15 @@ WEIGHTS = {
 }
 FROM_HISTORY = ("changed together", "changed lately")
 _WORD_HITS = 80
-_WORDS_NEARBY, _WORDS_ELSEWHERE = 0.05, 0.2  # The share of the question that makes its words evidence.
+# The share of the question that makes its words evidence, in the same file and in others.
+_WORDS_NEARBY = 0.05
+_WORDS_ELSEWHERE = 0.2
 _MAX_IDENTIFIERS = 80
 _COMMON = 300  # An identifier that more texts have says nothing.
 _FEW = 40  # One that no more have leads to other files.
-_RARE_NEARBY, _RARE_ELSEWHERE = 0.1, 0.02  # The share of all texts up to which any identifier is evidence.
+# The share of all texts up to which any identifier is evidence, in the same file and in others.
+_RARE_NEARBY = 0.1
+_RARE_ELSEWHERE = 0.02
 _OUTSIDERS = 60
 _SWEEPING_COMMIT = 20  # Functions.
 _IDENTIFIER = re.compile(r"[^\W\d]\w+")
@@ -112,10 +115,12 @@ class Weigher:
         ages = {symbol: age for age, changed in reversed(list(enumerate(commits, 1))) for symbol in changed}
         ids = {symbol.id for symbol in (*self._hits, *together)} | self._linked | order.keys() | _outsiders(holders)
         weights = {name: rarity_of(len(ids), self._graph.search.size) ** 2 for name, ids in holders.items()}
-        total, found = sum(weights.values()), {}
+        total = sum(weights.values())
+        found = {}
         nameable = set(_IDENTIFIER.findall(_COMMENT.sub("", own.text))) - _OF_THE_LANGUAGE
         for code in self._read(ids - {target.id}):
-            symbol, shared = code.symbol, [name for name in holders if name in code.identifiers]
+            symbol = code.symbol
+            shared = [name for name in holders if name in code.identifiers]
             distance = abs(order[symbol.id] - order[target.id]) if symbol.id in order and target.id in order else 0
             signals = {
                 "the question's words": hit.strength if (hit := self._hits.get(symbol)) else 0,
@@ -135,7 +140,9 @@ class Weigher:
         return found
 
     def _grounds(self, own: _Code, other: _Code, shared: list[str], commits: int) -> list[str]:
-        target, hit, grounds = own.symbol, self._hits.get(other.symbol), []
+        target = own.symbol
+        hit = self._hits.get(other.symbol)
+        grounds = []
         if shared := [name for name in shared if name != other.symbol.short_name]:
             grounds.append(f"shares {', '.join(shared[:3])} with {target.name}")
         if hit and hit.share >= (_WORDS_NEARBY if other.symbol.path == target.path else _WORDS_ELSEWHERE):
@@ -184,9 +191,10 @@ class Weigher:
         commits = []
         for changes in recent_commits(self._graph.workspace.root, path):
             changed = set()
-            for other_path, name, line in changes if len({c[:2] for c in changes}) <= _SWEEPING_COMMIT else ():
-                if named := self._graph.named(other_path, name):
-                    changed.add(min(named, key=lambda s: max(s.line - line, line - s.end_line)))
+            if len({change[:2] for change in changes}) <= _SWEEPING_COMMIT:
+                for other_path, name, line in changes:
+                    if named := self._graph.named(other_path, name):
+                        changed.add(min(named, key=lambda s: max(s.line - line, line - s.end_line)))
             commits.append(changed)
         return commits
 
@@ -195,7 +203,9 @@ def _outsiders(holders: dict[str, set[int]]) -> set[int]:
     """The texts that have the most of the rare identifiers. A tie at the cut is left out whole."""
     weights: dict[int, float] = {}
     for ids in holders.values():
-        for number in ids if len(ids) <= _FEW else ():
+        if len(ids) > _FEW:
+            continue
+        for number in ids:
             weights[number] = weights.get(number, 0) + 1 / len(ids)
     cut = sorted(weights.values(), reverse=True)[_OUTSIDERS] if len(weights) > _OUTSIDERS else 0
     return {number for number, weight in weights.items() if weight > cut}

@@ -1,5 +1,7 @@
-"""Where a question starts: its mentions, selection, tracebacks and names, the current cell, or the last turn."""
-# MERGED involved: The variables that a question or a failed cell involves: where they come from, and what they are now.
+"""Where a question starts: its mentions, selection, tracebacks and names, the current cell, or the last turn.
+
+The variables that it or a failed cell involves come along: where they come from, and what they are now.
+"""
 
 import difflib
 import re
@@ -27,7 +29,7 @@ from jupyter_wes.context.retrieval.candidates import (
     outline,
     span,
 )
-from jupyter_wes.context.retrieval.inspection import Sight
+from jupyter_wes.context.retrieval.inspection import Inspection
 from jupyter_wes.context.retrieval.matches import matching_text, matching_within
 from jupyter_wes.context.retrieval.mentions import Mentions, cause_of
 from jupyter_wes.context.retrieval.names import file_names, first_meanings, meanings, named_symbols
@@ -44,11 +46,13 @@ _FAILING = "on the line that failed"
 _MAX_DEFINITIONS = 8
 _END_CHARACTERS = 2000
 _UNDEFINED = re.compile(r"(?m)^NameError: name '(\w+)' is not defined")
-_SELECTED, _FROM_CELL = "selected by the user", "used by the current cell"
+_SELECTED = "selected by the user"
+_FROM_CELL = "used by the current cell"
 _DATA = ("live", "variable", "schema")
 _MAX_CELL_SEEDS = 6
 _MAX_IN_RANGE = 4
-_SELECTION_SHARE, _CONTENTS_SHARE = 0.4, 0.2
+_SELECTION_SHARE = 0.4
+_CONTENTS_SHARE = 0.2
 _SHORT_FILE_LINES = 150
 
 
@@ -64,31 +68,33 @@ def definitions_involved(graph: Graph, cells: Cells, path: str, cell: Part) -> l
 
 
 def live_targets(
-    sight: Sight, notebook: NotebookView, subjects: list[Candidate], prose: str, selection: Selection | None
+    inspection: Inspection, notebook: NotebookView, subjects: list[Candidate], prose: str, selection: Selection | None
 ) -> list[Candidate]:
     """What the variables and methods are that the question, the selection and the cells at issue use."""
-    found = sight.variables_in_prose(prose, NAMED)
+    found = inspection.variables_in_prose(prose, NAMED)
     if selection and selection.path == notebook.path:
-        found += sight.variables_in_code(selection.text, IN_SELECTION)
-        found += sight.calls_in_code(selection.text, IN_SELECTION, brief=False)
+        found += inspection.variables_in_code(selection.text, IN_SELECTION)
+        found += inspection.calls_in_code(selection.text, IN_SELECTION, brief=False)
     for symbol, reason in [(c.symbol, c.reason) for c in subjects if c.symbol.path == notebook.path]:
         if symbol.kind == "variable" and reason == KEPT:
-            found += sight.variable(symbol.name, KEPT)
+            found += inspection.variable(symbol.name, KEPT)
         elif symbol.kind == "cell" and reason in (CURRENT, MENTIONED) and (cell := notebook.document.part(symbol.cell)):
-            found += _live_in_cell(sight, cell)
+            found += _live_in_cell(inspection, cell)
     return found
 
 
-def _live_in_cell(sight: Sight, cell: Part) -> list[Candidate]:
+def _live_in_cell(inspection: Inspection, cell: Part) -> list[Candidate]:
     """For a failure every variable, and else only the tables."""
-    reason, found = f"used by cell {cell.cell}", []
+    reason = f"used by cell {cell.cell}"
+    found = []
     if failing := _failing_lines(cell):
-        found += sight.variables_in_code(f"{failing}\n{cell.text}", reason)
-        found += sight.calls_in_code(failing, _FAILING, brief=False)
+        found += inspection.variables_in_code(f"{failing}\n{cell.text}", reason)
+        found += inspection.calls_in_code(failing, _FAILING, brief=False)
         if name := _undefined(cell):
-            for alike in difflib.get_close_matches(name, [known for known, _ in sight.kernel.variables()], 2):
-                found += sight.variable(alike, f"named like {name}")
-    return found + sight.tables_in_code(cell.text, reason) + sight.calls_in_code(cell.text, reason, brief=True)
+            for alike in difflib.get_close_matches(name, [known for known, _ in inspection.kernel.variables()], 2):
+                found += inspection.variable(alike, f"named like {name}")
+    found += inspection.tables_in_code(cell.text, reason)
+    return found + inspection.calls_in_code(cell.text, reason, brief=True)
 
 
 def _failing_lines(cell: Part) -> str:
@@ -111,10 +117,10 @@ class Seeds:
         self.prose = ""  # The question without its mentions and tracebacks.
         self.is_only_a_cell = False
         self.cells = Cells(graph, sources)
-        self.sight = None
+        self.inspection = None
         if notebook and notebook.kernel:
-            self.sight = Sight(notebook.kernel, notebook, question, graph, sources, self.cells)
-        self.mentions = Mentions(graph, sources, notebook, self.sight)
+            self.inspection = Inspection(notebook.kernel, notebook, question, graph, sources, self.cells)
+        self.mentions = Mentions(graph, sources, notebook, self.inspection)
         self._question = question
         self._bystanders: list[Candidate] = []  # The current cell, where the question is about something else.
         self._graph = graph
@@ -133,15 +139,18 @@ class Seeds:
     def find(self, selection: Selection | None, earlier: Sequence[str] | None) -> None:
         frames, text = read_frames(clean_text(self._question))
         mentioned = self.mentions.read(text)
-        self.prose, self.omitted = wording.both_ends(mentioned.rest), mentioned.omitted
-        self.targets += self._selected(selection) if selection and selection.text.strip() else []
+        self.prose = wording.both_ends(mentioned.rest)
+        self.omitted = mentioned.omitted
+        if selection and selection.text.strip():
+            self.targets += self._selected(selection)
         self.targets += mentioned.targets
-        self.targets += frame_targets(frames, self._graph.paths(), self._sources, self._notebook) if frames else []
+        if frames:
+            self.targets += frame_targets(frames, self._graph.paths(), self._sources, self._notebook)
         is_pointed = bool(self.targets)
         # "Why does this fail on @df?" is still about the cell.
         is_elsewhere = is_pointed and any(t.symbol.kind not in _DATA and t.role == "target" for t in self.targets)
-        if self.sight:
-            self._resolve_live(self.sight)
+        if self.inspection:
+            self._resolve_live(self.inspection)
         named = named_symbols(self._graph, self.prose, self._open_path, plain_words=not self.targets)
         self.targets += [Candidate(symbol, "target", NAMED) for symbol in named.symbols]
         self.omitted += [Omitted(s.name, s.path, f"another meaning; {NAMED}") for s in named.passed_over]
@@ -161,10 +170,10 @@ class Seeds:
         if wants_cell:
             self._add_current_cell(is_subject=at_cell or (earlier is None and not self.matches))
         self._look_inside()
-        if self.sight and self._notebook:
+        if self.inspection and self._notebook:
             # Ahead of what the cell merely uses, since these are short and say the most.
             at = next((n for n, target in enumerate(self.targets) if target.reason == _FROM_CELL), len(self.targets))
-            self.targets[at:at] = live_targets(self.sight, self._notebook, self.subjects, self.prose, selection)
+            self.targets[at:at] = live_targets(self.inspection, self._notebook, self.subjects, self.prose, selection)
 
     @property
     def _open_path(self) -> str | None:
@@ -178,9 +187,9 @@ class Seeds:
             text = wording.without_name(wording.without_name(text, symbol.name), symbol.short_name)
         return wording.terms(text)
 
-    def _resolve_live(self, sight: Sight) -> None:
+    def _resolve_live(self, inspection: Inspection) -> None:
         """The kernel knows which method `model.fit` is, so the graph and the search need not guess."""
-        for name, candidates in sight.dotted_in_prose(self.prose, NAMED).items():
+        for name, candidates in inspection.dotted_in_prose(self.prose, NAMED).items():
             self.targets += candidates
             self.prose = wording.without_name(self.prose, name)
 
@@ -190,7 +199,8 @@ class Seeds:
                 self.targets += self.mentions.file(name, NAMED)
 
     def _selected(self, selection: Selection) -> list[Candidate]:
-        path, cell = selection.path, selection.cell
+        path = selection.path
+        cell = selection.cell
         try:
             if path != self._open_path:
                 self._sources.allowed(path)
@@ -208,7 +218,7 @@ class Seeds:
                 for symbol in ([cell_symbol(path, part)] if part else around)
             ]
         word = text.strip()
-        text = self.sight.without_known(text) if self.sight and path == self._open_path else text
+        text = self.inspection.without_known(text) if self.inspection and path == self._open_path else text
         named = named_symbols(self._graph, f"`{word}`" if word.isidentifier() else text, self._open_path, False)
         return found + [Candidate(symbol, "target", IN_SELECTION) for symbol in named.symbols[:_MAX_IN_RANGE]]
 
@@ -234,7 +244,8 @@ class Seeds:
             with suppress(WesError):
                 kept += [Candidate(symbol, "target", KEPT) for symbol in self.mentions.keyed(key)]
         if kept:
-            self.targets, self.matches = self.targets + kept, []
+            self.targets = self.targets + kept
+            self.matches = []
         return bool(kept)
 
     def _add_current_cell(self, is_subject: bool) -> None:
@@ -266,7 +277,9 @@ class Seeds:
         found: list[Candidate] = []
         has_function = any(target.symbol.kind in ("function", "method") for target in self.targets)
         for target in self.targets:
-            symbol, before, after = target.symbol, [], []
+            symbol = target.symbol
+            before = []
+            after = []
             with suppress(WesError):
                 if target.passed_over or target.reason == CURRENT:
                     pass

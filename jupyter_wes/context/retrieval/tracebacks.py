@@ -65,7 +65,8 @@ def read_frames(text: str) -> tuple[list[Frame], str]:
     """The frames, innermost first, and the text without them: a library's names there are not the question's."""
     outward: list[Frame] = []  # Node and Java begin with the innermost frame, Python ends with it.
     inward: list[Frame] = []
-    rest, in_frame = [], False
+    rest = []
+    in_frame = False
     for whole in _COLOUR_CODE.sub("", text).split("\n"):
         line = whole[:_LINE_CHARACTERS].rstrip()
         if found := _header(line):
@@ -125,7 +126,8 @@ def _in_file(frame: Frame, namesakes: list[str], sources: Sources) -> Candidate 
     path = max((p for p in alike if not is_library or "/" in p.removeprefix("src/")), key=len, default=None)
     if path is None:
         return None
-    symbols, line = sources.symbols(path), frame.line
+    symbols = sources.symbols(path)
+    line = frame.line
     symbol = innermost(symbols, None, line)
     named = [s for s in symbols if s.short_name == frame.name]
     if named and symbol not in named:  # The file has been edited since.

@@ -20,7 +20,7 @@ from jupyter_wes.context.layout import notices
 from jupyter_wes.kernel.inspection import kernel as guard
 from jupyter_wes.kernel.inspection.kernel import ThisKernel
 from jupyter_wes.llm.estimate import estimate_tokens
-from tests.context.retrieval.slices import names, text, view, why_out
+from tests.context.slices import names, text, view, why_out
 from tests.support.asking import set_settings, tool_context
 from tests.support.projects import write_files
 

@@ -6,7 +6,7 @@ from jupyter_wes.graph import scanner
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.privacy.files import masked
-from tests.context.retrieval.slices import names, text, view
+from tests.context.slices import names, text, view
 from tests.support.projects import write_files, write_notebook
 
 DOCUMENTS = """

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from jupyter_wes.graph import history
-from tests.context.retrieval.slices import names, text, why_out
+from tests.context.slices import names, text, why_out
 from tests.support.projects import write_files
 
 ORDERS = """

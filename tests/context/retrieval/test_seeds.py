@@ -6,7 +6,7 @@ import pytest
 
 from jupyter_wes.context.items import Selection
 from jupyter_wes.notebook.live import NO_KERNEL
-from tests.context.retrieval.slices import names, text, view, why_out
+from tests.context.slices import names, text, view, why_out
 from tests.support.projects import write_files, write_notebook
 
 CELLS = ("from shop.orders import total", "spent = total([1])", "print(spent)")

@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from tests.context.retrieval.slices import names, text, view, why_out
+from tests.context.slices import names, text, view, why_out
 from tests.support.asking import set_settings
 
 CLEAN = "城市,amount,day,paid\n北京市,1.5,2024-01-31,true\nZanzibar,20,2024-02-01,false\nOslo,,2024-02-02,true\n"

@@ -6,7 +6,7 @@ import pytest
 
 from jupyter_wes.context.items import Item
 from jupyter_wes.context.slicer import ALREADY_SENT, STALE
-from tests.context.retrieval.slices import names, text, view, why_out
+from tests.context.slices import names, text, view, why_out
 from tests.support.projects import write_files
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.syntax.document import read_document
-from tests.context.retrieval.slices import names, text, view
+from tests.context.slices import names, text, view
 from tests.support.asking import set_settings
 from tests.support.projects import write_files, write_notebook
 
