@@ -266,6 +266,7 @@ for line in sys.stdin:
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.spawns
 def test_a_kill_before_any_event_of_a_compacting_turn_loses_nothing(shop, workspace, memories, model):
     (shop / "log.txt").write_text("an entry of the log was written\n" * 9000)
     set_settings("compact_at = 6000")

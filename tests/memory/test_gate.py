@@ -51,6 +51,7 @@ def test_repetitive_text_does_not_hang_a_pattern():
             assert reason is None or reason.startswith("The entry ")
 
 
+@pytest.mark.spawns
 def test_reading_memory_does_not_load_the_detectors():
     code = "import sys, jupyter_wes.memory.recall; sys.exit('detect_secrets' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

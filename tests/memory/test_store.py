@@ -221,6 +221,7 @@ for n in itertools.count():
 """
 
 
+@pytest.mark.spawns
 def test_processes_write_together_and_are_killed(memories, root):
     names = ("left", "right")
     writers = [subprocess.Popen([sys.executable, "-c", _WRITER, root, name], stdout=subprocess.PIPE) for name in names]

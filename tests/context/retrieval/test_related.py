@@ -136,6 +136,7 @@ def repository(root):
 TOGETHER = "related: changed with Tax.rate in 2 commits"
 
 
+@pytest.mark.spawns
 def test_functions_that_changed_together_on_the_way_to_head(repository, choose):
     git(repository, "switch", "-qc", "later")
     commit_versions(repository, (4, 3, 3), (5, 3, 4))
@@ -144,12 +145,14 @@ def test_functions_that_changed_together_on_the_way_to_head(repository, choose):
     assert [(item.name, item.reason) for item in choose("change `Tax.rate`").items[1:]] == [("label", TOGETHER)]
 
 
+@pytest.mark.spawns
 def test_a_workspace_inside_a_repository(root, choose):
     git(root.parent, "init", "-q")
     commit_versions(root, (1, 1, 1), (2, 2, 1), (3, 3, 1))
     assert TOGETHER in text(choose("change `Tax.rate`"))
 
 
+@pytest.mark.spawns
 def test_a_repository_cannot_start_a_program(repository, choose, tmp_path, monkeypatch):
     program, mark = repository / "git", tmp_path / "started"
     program.write_text(f"#!/bin/sh\necho > {mark}\n")
@@ -171,6 +174,7 @@ def test_a_repository_cannot_start_a_program(repository, choose, tmp_path, monke
     assert not mark.exists()
 
 
+@pytest.mark.spawns
 @pytest.mark.parametrize("fault", ["no git", "no objects", "no commit", "slow", "shallow"])
 def test_history_that_cannot_be_read_is_harmless(repository, choose, monkeypatch, fault):
     if fault == "no git":
