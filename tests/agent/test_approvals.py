@@ -37,9 +37,9 @@ TOUCH = python("open('ran', 'a').write('x')")
     [
         ("read-only", True, False, False),
         ("ask", False, False, False),
-        ("ask", True, True, True),
+        pytest.param("ask", True, True, True, marks=pytest.mark.spawns),
         ("auto-edit", False, True, False),
-        ("auto", False, True, True),
+        pytest.param("auto", False, True, True, marks=pytest.mark.spawns),
     ],
 )
 def test_what_each_mode_does_where_nobody_can_answer(session, model, shop, mode, yes, edits, runs):
@@ -63,6 +63,7 @@ def test_what_each_mode_does_where_nobody_can_answer(session, model, shop, mode,
     assert not (shop / ".git").exists()
 
 
+@pytest.mark.spawns
 def test_the_model_hears_what_was_rejected_and_why(session, model, shop):
     model.script(Reply(tools=[CREATE, TOUCH]), "All right.")
     ask_and_answer(session, "go", ("rejected", "call it other.py"), "accepted")
@@ -73,6 +74,7 @@ def test_the_model_hears_what_was_rejected_and_why(session, model, shop):
     assert not (shop / "made.py").exists()
 
 
+@pytest.mark.spawns
 def test_always_covers_that_command_in_later_conversations_until_cleared(session, model, shop, workspace):
     model.script(Reply(tools=[TOUCH]), "One.", Reply(tools=[TOUCH, python("pass")]), "Two.", Reply(tools=[TOUCH]), "3")
     ask_and_answer(session, "go", "always")
@@ -134,6 +136,7 @@ def test_auto_edit_cannot_unhide_an_ignored_file(session, model, shop):
     assert [work.verdict for work in ask(session, "go").work.values()] == ["unanswered"] * 2
 
 
+@pytest.mark.spawns
 def test_a_command_gets_no_key_and_its_output_is_masked_and_capped(session, model, shop):
     (shop / "settings.txt").write_text(f"key {model.api_key}\npostgres://me:hunter2@db/shop\n")
     session.host = Host(yes=True)
@@ -148,6 +151,7 @@ def test_a_command_gets_no_key_and_its_output_is_masked_and_capped(session, mode
     assert slow == "Killed after 1 s."
 
 
+@pytest.mark.spawns
 def test_stop_ends_a_streaming_command_and_a_waiting_proposal(session, model, shop):
     session.host = Host(is_attended=lambda: True)
     model.script(
@@ -220,6 +224,7 @@ def test_nobody_is_asked_before_the_diff_is_shown(session, model):
     assert asked_early == [None]
 
 
+@pytest.mark.spawns
 def test_a_terminal_shows_the_diff_and_asks(shop, model):
     model.script(Reply(tools=[CREATE, TOUCH]), "Done.")
     ours, theirs = os.openpty()

@@ -37,6 +37,7 @@ from jupyter_wes.workspace.root import Workspace
 """
 
 
+@pytest.mark.spawns
 def test_eight_kernels_and_two_servers(shop, workspace, model, tmp_path):
     slots = shop / "shop/slots.py"
     slots.write_text("".join(f"def slot{n}():\n    return 'empty {n}'\n\n\n\n\n" for n in KERNELS))
@@ -104,6 +105,7 @@ sys.exit(any(racer.exitcode for racer in racers))
 """
 
 
+@pytest.mark.spawns
 def test_migrations_and_the_move_to_a_network_race_safely(shop, tmp_path, monkeypatch):
     homes = [tmp_path / f"home{number}" for number in range(4)]
     for is_on_network, some in (("0", homes[:2]), ("1", homes)):

@@ -202,6 +202,7 @@ def test_the_disk_fills_during_an_index(shop, wes, workspace, tmp_path, share):
     assert_graph_is_fresh(workspace, tmp_path)
 
 
+@pytest.mark.spawns
 def test_the_servers_index_says_so_and_goes_on_once_there_is_room(shop, workspace):
     indexes, usual = Indexes(), resource.getrlimit(resource.RLIMIT_FSIZE)
     with full_disk():
@@ -233,6 +234,7 @@ def test_the_disk_fills_during_a_settlement(session, wes, workspace, model):
     assert DECISION[1] in everything(model.requests[-1])
 
 
+@pytest.mark.spawns
 def test_a_real_disk_with_ever_more_room(model, tmp_path, request):
     (disk := tmp_path / "disk").mkdir()
     private = ["unshare", "-Urm", "sh", "-c", 'mount -t tmpfs -o size=8m none "$0" && exec "$@"', disk]
