@@ -81,7 +81,7 @@ def _cut(text: str) -> str:
     half = _OUTPUT_CHARACTERS // 2
     if len(text) > _OUTPUT_CHARACTERS:
         return f"{text[:half]}\n[{len(text) - _OUTPUT_CHARACTERS} characters cut]\n{text[-half:]}"
-    return text.strip() or "(no output)"
+    return text.rstrip() or "(no output)"
 
 
 class Wes:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from jupyter_wes.context.layout import ShellCommand
+from jupyter_wes.context.surroundings import ShellCommand
 from jupyter_wes.conversation.events import RunState
 from jupyter_wes.editing.documents import Editor
 from jupyter_wes.notebook.live import NotebookView

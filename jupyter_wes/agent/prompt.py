@@ -7,7 +7,7 @@ from jupyter_wes.agent.client import ModelClient
 from jupyter_wes.agent.compaction import Compactor
 from jupyter_wes.agent.record import Bounds, digest, make_record, users_words
 from jupyter_wes.agent.settlement import settle_before_compaction
-from jupyter_wes.agent.tools.context import Slicer
+from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.context.accounting import WindowUse, tokens_of
 from jupyter_wes.context.guidance import Rules
@@ -28,6 +28,8 @@ _WILL_COMPACT = "The conversation will be compacted first, so the request will b
 _STEP_THRESHOLD = 12_000
 _OUTCOME_TOKENS = 1200
 _NEAR_TOKENS = 2000  # What was said within this much of the question needs no repeating.
+_NOT_INSTALLED = "Imported, but not installed: "
+_THEN_REPORT = "Then call the deferred tool plan with done: the outcome, and all that later steps need to know."
 _CHANGED_RULES = "These rules have changed, and now read:\n"
 
 
@@ -145,7 +147,7 @@ class QuestionLayout:
 
     budget: TokenBudget
     transcript: Transcript
-    slicer: Slicer
+    context: ToolContext
     recollection: Recollection
     rules: Rules
     notebook: NotebookView | None
@@ -156,11 +158,15 @@ class QuestionLayout:
         """The code, then what varies, what to bear in mind, and the question last."""
         transcript = self.transcript
         turn = transcript.turns[-1]
-        chosen = self.slicer(turn.question, turn.steering, transcript.seeds, transcript.sent_items)
+        chosen = self.context.slice(turn.question, turn.steering, transcript.seeds, transcript.sent_items)
         blocks = [*self._changed_rules(), *code_blocks(chosen, self.notebook, self.index_warning)]
         blocks += map(note, transcript.unheard_edits)
         if self._last_said("<note>Date:") != note(self.surroundings).text:
             blocks.append(note(self.surroundings))
+        if missing := self.context.missing_imports(chosen):
+            said = note(f"{_NOT_INSTALLED}{', '.join(missing)}")
+            if self._last_said(f"<note>{_NOT_INSTALLED}") != said.text:
+                blocks.append(said)
         blocks += self.recollection.for_question(turn.question, chosen, transcript.prompt)
         blocks += self._reminders(turn.question, chosen, self._first_near_turn(chosen))
         return events.MessageAdded(Message("user", (*blocks, Text(turn.question))), chosen)
@@ -177,7 +183,7 @@ class QuestionLayout:
         origin = transcript.turns[plan.turn - 1]
         # Whole files were priced for one request, not for every step.
         steering = replace(origin.steering, mode=Mode.GRAPH if origin.steering.mode == Mode.GRAPH else Mode.RELATED)
-        chosen = self.slicer(title, steering, origin.chosen.seeds if origin.chosen else (), ())
+        chosen = self.context.slice(title, steering, origin.chosen.seeds if origin.chosen else (), ())
         bounds = Bounds.within(min(self.budget.compact_at(transcript), _STEP_THRESHOLD))
         answers = digest(transcript, earlier, 2 * bounds.summary, count)
         record = make_record(transcript, earlier, answers, bounds, count).text if earlier else ""
@@ -190,7 +196,7 @@ class QuestionLayout:
             note(self.surroundings),
             *self.recollection.for_question(title, chosen, Prompt(preamble, ())),
             *self._reminders(title, chosen, earlier + 1),
-            Text(f"Carry out step {number} of {len(plan.steps)}: {title}\nThen call plan with done."),
+            Text(f"Carry out step {number} of {len(plan.steps)}: {title}\n{_THEN_REPORT}"),
         ]
         return events.StepStarted(number, title, preamble, record, Message("user", tuple(blocks)), chosen)
 

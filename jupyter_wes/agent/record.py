@@ -57,7 +57,9 @@ def make_record(transcript: Transcript, up_to: int, summary: str, bounds: Bounds
         "summary": f"{summary}\n{status}".strip() if up_to else summary,
         "edits": "\n".join(first_lines(_edits(every_turn), bounds.evidence, count)),
         "errors": "\n".join(first_lines(_errors(turns), bounds.evidence // 3, count)),
-        "removed note='the deferred tool recall(turn) gives the originals'": _pointers(turns, bounds.evidence, count),
+        "removed note='the deferred tool recall(turn, text) gives the originals'": _pointers(
+            turns, bounds.evidence, count
+        ),
     }
     body = "".join(f"<{tag}>\n{text}\n</{tag.split()[0]}>\n" for tag, text in parts.items() if text)
     return Record(f"<record note='stands for the conversation so far'>\n{body}</record>\n", pinned)
@@ -138,7 +140,7 @@ def _pointers(turns: list[tuple[int, Turn]], room: int, count: Count) -> str:
         names = [
             item.name for item in (turn.chosen.items if turn.chosen else ()) if not item.name.startswith(NOT_SOURCE)
         ]
-        calls = [call_line(call)[:60] for call in _calls(turn) if call.name != "plan"]
+        calls = [call_line(call)[:60] for call in _calls(turn) if call.meant.name not in ("plan", "finish")]
         if shown := [*list(dict.fromkeys(names))[:_NAMES_PER_TURN], *calls[-_NAMES_PER_TURN:]]:
             lines.append(f"Turn {number}: {'; '.join(shown)}")
     return "\n".join(first_lines(lines, room * 2 // 3, count))

@@ -10,14 +10,16 @@ from posixpath import dirname
 from jupyter_wes.agent.client import CUT_SHORT, ModelClient, accepted
 from jupyter_wes.agent.host import Host
 from jupyter_wes.agent.prompt import PromptBuilder, QuestionLayout
-from jupyter_wes.agent.tools.base import BATCH_TOKENS, run_calls
+from jupyter_wes.agent.tools.calls import BATCH_TOKENS, run_calls
 from jupyter_wes.agent.tools.context import ToolContext
-from jupyter_wes.agent.tools.registry import TOOLS, deferred_section, offered_specs
+from jupyter_wes.agent.tools.finishing import final_message
+from jupyter_wes.agent.tools.registry import TOOLS, deferred_section, deferred_tools, offered_specs
 from jupyter_wes.base.errors import LimitError, WesError
 from jupyter_wes.base.threads import in_thread, off_loop
 from jupyter_wes.context.guidance import RULE_TOKENS, SKILL_TOKENS, load_rules, skill_sections
-from jupyter_wes.context.layout import KERNEL_FACT, SYSTEM_PROMPT, describe_surroundings
+from jupyter_wes.context.layout import SYSTEM_PROMPT
 from jupyter_wes.context.recollection import Recollection
+from jupyter_wes.context.surroundings import describe_surroundings, foreign_kernel, own_kernel
 from jupyter_wes.context.window import Preamble, Section
 from jupyter_wes.conversation import events
 from jupyter_wes.conversation.events import Outcome, Purpose, RunState
@@ -86,6 +88,10 @@ class TurnRun:
             calls = self._conversation.transcript.unanswered_calls  # None yet, unless the turn is taken up again.
             async for answer in run_calls(TOOLS, setup.context, calls, room):
                 self._emit(answer)
+            if text := final_message(self._conversation.transcript):
+                self._emit(events.TextStreamed(text))
+                self._emit(events.MessageAdded(Message("assistant", (Text(text),))))
+                return
             reply = await self._reply(setup)
             message = accepted(reply, self._turn.results)
             self._emit(events.MessageAdded(message))
@@ -168,18 +174,19 @@ class TurnSetup:
         context = ToolContext(workspace, client, conversation, host)
         folder = dirname(host.notebook.path) if host.notebook else ""
         rules = load_rules(workspace, folder, budget.share(2 * RULE_TOKENS) // 2, budget.count)
+        has_kernel = host.runner is not None and host.notebook is not None
         sections = (
             Section("Instructions", SYSTEM_PROMPT),
-            deferred_section(),
+            deferred_section(deferred_tools(has_kernel)),
             *skill_sections(context.skills, budget.share(4 * SKILL_TOKENS) // 4, budget.count),
             *rules.sections,
         )
-        preamble = Preamble(client.name, sections, offered_specs())
-        surroundings = _surroundings(workspace, client.settings, transcript, host)
+        preamble = Preamble(client.name, sections, offered_specs(has_kernel))
+        surroundings = _surroundings(workspace, client.settings, host)
         memories = _fresh_memories(workspace, transcript, host)
         recollection = Recollection(memories, budget.share(2 * STANDING_TOKENS) // 2, budget.count)
         layout = QuestionLayout(
-            budget, transcript, context.slice, recollection, rules, host.notebook, surroundings, index_warning
+            budget, transcript, context, recollection, rules, host.notebook, surroundings, index_warning
         )
         return cls(client, PromptBuilder(workspace, client, conversation, preamble, recollection, layout), context)
 
@@ -214,13 +221,17 @@ def close_open_calls(conversation: Conversation) -> None:
         conversation.emit(events.ToolAnswered(ToolResult(call.id, "Interrupted before it finished.", is_error=True)))
 
 
-def _surroundings(workspace: Workspace, settings: Settings, transcript: Transcript, host: Host) -> str:
-    if host.notebook is None:
-        return describe_surroundings(workspace.root, None, settings.mode)
-    foreign = host.notebook if host.runner and not host.is_own_kernel else None
-    said = (block for entry in transcript.history for block in entry.message.blocks if isinstance(block, Text))
-    was_foreign = host.is_own_kernel and any(block.category == "other" and KERNEL_FACT in block.text for block in said)
-    return describe_surroundings(workspace.root, host.last_command(), settings.mode, foreign, was_foreign)
+def _surroundings(workspace: Workspace, settings: Settings, host: Host) -> str:
+    notebook = host.notebook
+    kernel = ""
+    folder = None
+    if notebook and notebook.kernel:
+        kernel = own_kernel(notebook.kernel)
+    elif notebook and host.runner:
+        kernel = foreign_kernel(notebook)
+        folder = dirname(notebook.path) or "."
+    last_command = host.last_command() if notebook else None
+    return describe_surroundings(workspace.root, last_command, settings.mode, kernel, folder)
 
 
 def _fresh_memories(workspace: Workspace, transcript: Transcript, host: Host) -> Memories:

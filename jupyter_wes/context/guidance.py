@@ -164,11 +164,13 @@ def skill_sections(skills: dict[str, Skill], budget: int, count: Count) -> list[
         line = f"- {skill.name}: {skill.description}"
         budget -= count(line)
         if budget < 0:
-            rest = f"There are {len(skills) - len(sections)} more: the skill tool lists them."
+            rest = f"There are {len(skills) - len(sections)} more: the name * lists them."
             sections.append(Section("More skills", rest))
             break
         sections.append(Section(f"Skill: {skill.name}", line, path=skill.path))
-    heading = Section("Skills", "Skills. When one fits the task, first load it with the skill tool:")
+    heading = Section(
+        "Skills", "Skills. When one fits the task, first load it with the deferred tool skill(name, file):"
+    )
     return [heading, *sections] if sections else []
 
 

@@ -315,6 +315,12 @@ class Transcript:
         answered = len(last.blocks) if last.role == "user" else 0  # Results come in the order of their calls.
         return calls[answered:]
 
+    def calls_before(self, call: ToolCall) -> list[ToolCall]:
+        """Those of its reply, if that is the last. A sub-agent's call has none."""
+        calls = [each for entry in self.history[-2:] for each in entry.message.tool_calls]
+        ids = [each.id for each in calls]
+        return calls[: ids.index(call.id)] if call.id in ids else []
+
     @property
     def spending(self) -> Spending:
         return sum((turn.spending for turn in self.turns), Spending())

@@ -18,7 +18,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from jupyter_wes.base.text import clean_text
 from jupyter_wes.context.items import Selection
-from jupyter_wes.context.layout import ShellCommand
+from jupyter_wes.context.surroundings import ShellCommand
 from jupyter_wes.kernel.inspection.kernel import ThisKernel
 from jupyter_wes.kernel.places import HELPER_VARIABLE, from_server, mended, sources_run
 from jupyter_wes.notebook.live import LiveKernel, NotebookView

@@ -2,13 +2,15 @@
 
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal, Protocol
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.llm.usage import Usage
 from jupyter_wes.workspace.values import Effort
+
+CALL_TOOL = "call_tool"
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,15 @@ class ToolCall:
     name: str
     arguments: dict[str, Any]
     fault: str = ""
+
+    @property
+    def meant(self) -> "ToolCall":
+        """Itself, or the call of a deferred tool that it carries."""
+        name = self.arguments.get("name")
+        arguments = self.arguments.get("arguments") or {}
+        if self.name == CALL_TOOL and isinstance(name, str) and isinstance(arguments, dict):
+            return replace(self, name=name, arguments=arguments)
+        return self
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,16 @@ _NAME = re.compile(r"(?:@[a-z0-9]{1,16}/)?[a-z0-9]{1,20}(?:[._-][a-z0-9]{1,20}){
 _REQUIREMENT = re.compile(r"\s*([\w.-]+)(?:\[[\w, -]*\])?\s*\(?([<>=~!][^;#)\\]*)?\)?\s*(?:[;#\\].*)?")
 _CONDA_ITEM = re.compile(r"^[ \t]*- (?:[\w-]{1,40}::)?(.+)$", re.MULTILINE)
 _NODE_RUNNERS = {"pnpm-lock.yaml": "pnpm test", "yarn.lock": "yarn test"}
+_OWN_RUNNERS = ("runtests.py", "tests/runtests.py")
+# Only so much of a command is kept, since its other words may come from anywhere.
+_TEST_RUN = re.compile(
+    r"(?:cd [\w./-]{1,40} && )?(?:PYTHONPATH=[\w./:-]{1,40} )?(?:(?:uv|poetry|pdm|hatch|pixi) run )?(?:\.?venv/bin/)?"
+    r"(?:pytest|python3? (?:-m pytest|-m unittest|manage\.py test|(?:tests/)?runtests\.py)"
+    r"|(?:npm|pnpm|yarn|mvn|gradle|make) test|npx (?:jest|vitest run|mocha))(?= |$)",
+    re.ASCII,
+)
+_TESTS_SLOT = "environment:tests"
+_HAVE_PASSED = "Tests have passed with"
 _OTHER_RUNNERS = {"pom.xml": "mvn test", "build.gradle": "gradle test", "build.gradle.kts": "gradle test"}
 _LANGUAGES = {
     ".py": "Python",
@@ -79,8 +89,8 @@ def refresh_environment(memories: Memories, graph: Graph, *, in_kernel: bool) ->
     if paths:  # With none, the first index may still be under way.
         facts["environment:languages"] = _sentence("Languages:", _languages(paths))
     commands = manifests.test_commands(paths)
-    if commands or paths:
-        facts["environment:tests"] = _sentence("Tests run with", [f"`{command}`" for command in commands])
+    if (commands or paths) and not stored.get(_TESTS_SLOT, "").startswith(_HAVE_PASSED):
+        facts[_TESTS_SLOT] = _sentence("Tests run with", [f"`{command}`" for command in commands])
     for slot, text in facts.items():
         if text == stored.get(slot, ""):
             continue
@@ -88,6 +98,18 @@ def refresh_environment(memories: Memories, graph: Graph, *, in_kernel: bool) ->
             memories.add(Draft(text, Layer.ENVIRONMENT, Source.CODE, slot=slot))
         else:
             memories.clear_slot(slot)
+
+
+def note_passed_command(memories: Memories, command: str) -> None:
+    """A way of running the tests that has worked takes the place of the one that the manifests suggest."""
+    if runner := _TEST_RUN.match(command):
+        memories.add(Draft(f"{_HAVE_PASSED} `{runner[0]}`.", Layer.ENVIRONMENT, Source.CODE, slot=_TESTS_SLOT))
+
+
+def known_test_commands(memories: Memories) -> list[str]:
+    """Those that the model is told of."""
+    told = (memory.text for memory in memories.entries(Layer.ENVIRONMENT) if memory.slot == _TESTS_SLOT)
+    return re.findall("`([^`]+)`", next(told, ""))
 
 
 def _sentence(start: str, items: list[str]) -> str:
@@ -165,7 +187,10 @@ class _Manifests:
         commands = []
         configured = "".join(map(self._text, ("pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt")))
         has_tests = any(path.endswith(".py") and is_test_path(path) for path in paths)
-        if "pytest" in configured or self._has("pytest.ini") or has_tests:
+        own_runner = next(filter(self._has, _OWN_RUNNERS), None)
+        if own_runner and "pytest" not in configured:
+            commands.append(f"python {own_runner}")
+        elif "pytest" in configured or self._has("pytest.ini") or has_tests:
             is_django = self._has("manage.py") and "pytest" not in configured
             commands.append("python manage.py test" if is_django else "pytest")
         script = _inside(self._package_json, str, "scripts", "test")

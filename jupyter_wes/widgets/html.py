@@ -149,10 +149,12 @@ def _tool_call(turn: Turn, call: ToolCall, running: bool, interactive: bool, wit
     if call.id in turn.work:
         view = WorkView.of(turn, turn.work[call.id], result, running)
         return render("work", "block", view if interactive else view.for_saving(), interactive, with_buttons)
-    if running and turn.work and result is None and call.name in PROPOSING_TOOLS:
+    if running and turn.work and result is None and call.meant.name in PROPOSING_TOOLS:
         return ""  # Its proposal is yet to come.
-    if call.name == "plan" and not (result and result.is_error):
+    if call.meant.name == "plan" and not (result and result.is_error):
         return ""  # The plan has a block of its own.
+    if call.meant.name == "finish":
+        return ""  # Its message is the answer, or else was written for results that did not come about.
     # Once a private file is approved, any later result may quote it, and a cell's output is saved.
     if result and not interactive and any(work.proposal.kind == ProposalKind.PRIVATE for work in turn.work.values()):
         result = replace(result, text=_NOT_SAVED)

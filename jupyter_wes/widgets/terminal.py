@@ -18,7 +18,7 @@ from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.widgets.text import plan_lines
 from jupyter_wes.widgets.work_view import ALWAYS, PROPOSING_TOOLS, WorkView
 
-_DRAWN_OTHERWISE = ("plan", *PROPOSING_TOOLS)
+_DRAWN_OTHERWISE = ("plan", "finish", *PROPOSING_TOOLS)
 _UNANSWERED = "Not done: nobody could be asked. --yes approves edits and commands, but never a private file."
 _VERDICTS = {"y": Verdict.ACCEPTED, "yes": Verdict.ACCEPTED, "a": Verdict.ALWAYS, "always": Verdict.ALWAYS}
 
@@ -43,7 +43,7 @@ class TerminalView:
             _tell(event.text)
         elif isinstance(event, events.MessageAdded):
             for call in event.message.tool_calls:
-                if call.name not in _DRAWN_OTHERWISE:
+                if call.meant.name not in _DRAWN_OTHERWISE:
                     _tell(f"> {call_line(call)}")
         elif isinstance(event, events.PlanChanged) and (not event.plan.finished or event.plan.current is None):
             _tell("\n".join(plan_lines(event.plan)))

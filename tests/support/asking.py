@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jupyter_wes import Usage
 from jupyter_wes.agent.host import Host
-from jupyter_wes.agent.tools.base import run_tool
+from jupyter_wes.agent.tools.calls import run_tool
 from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.agent.tools.registry import TOOLS
 from jupyter_wes.agent.turn import client_for

@@ -1,26 +1,20 @@
-"""What a tool is, and how a call is checked and run. Whatever goes wrong becomes a result that the model can act on."""
+"""What a tool is, and how the arguments of a call are checked."""
 
-import inspect
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
 from typing import Annotated, Any, Self, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from jupyter_wes.agent.tools.context import ToolContext
-from jupyter_wes.base.errors import LimitError, WesError
-from jupyter_wes.base.text import clean_text
-from jupyter_wes.base.threads import off_loop
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.items import Item
-from jupyter_wes.conversation.events import CONFLICT, ToolAnswered
-from jupyter_wes.editing.changes import ConflictError
-from jupyter_wes.llm.messages import Image, ToolCall, ToolResult, ToolSpec
+from jupyter_wes.llm.messages import Image, ToolCall, ToolSpec
 
-BATCH_TOKENS = 12_000
-_ERROR_CHARACTERS = 6000  # An error may quote an argument of any length.
-_NO_ROOM = "Not run: the results of this reply are already long. Call it again if you still need it."
 _SCHEMA_KEYS = ("type", "enum", "anyOf", "items", "properties", "required", "description")
 _LARGEST_COUNT = 10**9
 
@@ -68,78 +62,58 @@ _A = TypeVar("_A", bound=Arguments)
 ToolFunction = Callable[[ToolContext, ToolCall, _A], str | ToolOutput | Awaitable[str | ToolOutput]]
 
 
+class Offer(Enum):
+    """How the model hears of a tool. Every request pays for that, whether or not the tool is used."""
+
+    ALWAYS = auto()  # By its whole schema.
+    WITH_KERNEL = auto()
+    DEFERRED = auto()  # By one line of the system prompt.
+    DEFERRED_WITHOUT_KERNEL = auto()
+    ELSEWHERE = auto()  # By the part of the prompt that gives cause to call it.
+
+
 @dataclass(frozen=True)
 class Tool:
     name: str
     description: str
     arguments: type[Arguments]
     run: ToolFunction[Any]
-    is_deferred: bool
+    offer: Offer
+    acts: bool
 
     @cached_property
     def spec(self) -> ToolSpec:
         return ToolSpec(self.name, self.description, self.arguments.compact_schema())
 
+    @property
+    def line(self) -> str:
+        """What stands for it while it is deferred: its arguments, and its description's first sentence."""
+        properties = self.spec.schema.get("properties", {})
+        names = (f"{name}[]" if "items" in schema else name for name, schema in properties.items() if name != "skip")
+        return f"{self.name}({', '.join(names)}) {self.description.partition('. ')[0]}".rstrip(". ")
 
-def tool(description: str, *, deferred: bool = False) -> Callable[[ToolFunction[_A]], Tool]:
+    def checked(self, given: dict[str, Any]) -> Arguments:
+        """The model has not seen a deferred tool's schema, so a mistake is answered with it."""
+        try:
+            return self.arguments.checked(given)
+        except WesError as error:
+            if self.offer == Offer.ALWAYS:
+                raise
+            raise WesError(f"{error}\n{self.description} Arguments: {json.dumps(self.spec.schema)}") from None
+
+
+def tool(description: str, offer: Offer = Offer.ALWAYS, *, acts: bool = False) -> Callable[[ToolFunction[_A]], Tool]:
     """Makes a tool of a function of `context`, `call` and `arguments`. To offer it, list it in registry.py.
 
     The function gives the tool its name, and raises `WesError` for the model to read. A plain one runs on a thread of
-    its own, and a coroutine in the loop. A `deferred` tool costs each request one line instead of its schema.
+    its own, and a coroutine in the loop. One that `acts` changes or runs something, so it is not called after another
+    such call of its reply has failed.
     """
 
     def define(run: ToolFunction[_A]) -> Tool:
-        return Tool(run.__name__, description, get_type_hints(run)["arguments"], run, deferred)
+        return Tool(run.__name__, description, get_type_hints(run)["arguments"], run, offer, acts)
 
     return define
-
-
-async def run_calls(
-    tools: Mapping[str, Tool], context: ToolContext, calls: list[ToolCall], room: int
-) -> AsyncIterator[ToolAnswered]:
-    """In order, until their results have used `room` tokens."""
-    redact = context.redactor.source
-    for call in calls:
-        answer = await run_tool(tools, context, call) if room > 0 else _failed(call, _NO_ROOM)
-        text = redact(answer.result.text)
-        if answer.result.is_error and len(text) > _ERROR_CHARACTERS:
-            text = f"{text[: _ERROR_CHARACTERS // 2]} […] {text[-_ERROR_CHARACTERS // 2 :]}"
-        room -= context.client.count(text)
-        items = tuple(replace(item, text=redact(item.text)) for item in answer.items)
-        yield ToolAnswered(replace(answer.result, text=text), items)
-
-
-async def run_tool(tools: Mapping[str, Tool], context: ToolContext, call: ToolCall) -> ToolAnswered:
-    if call.fault:
-        return _failed(call, f"{call.fault} Nothing was done: call it again.")
-    try:
-        output = await invoke(tools, context, call)
-    except LimitError:
-        raise  # The call stays open, and is run again if the user agrees.
-    except ConflictError as error:
-        return _failed(call, f"{CONFLICT}{error}")
-    except WesError as error:
-        return _failed(call, str(error))
-    except Exception as error:
-        return _failed(call, f"The tool failed: {error!r}")
-    return ToolAnswered(ToolResult(call.id, clean_text(output.text) or "(empty)", images=output.images), output.items)
-
-
-async def invoke(tools: Mapping[str, Tool], context: ToolContext, call: ToolCall) -> ToolOutput:
-    called = tool_named(tools, call.name)
-    run: Any = partial(called.run, context, call, called.arguments.checked(call.arguments))
-    output = await (run() if inspect.iscoroutinefunction(called.run) else off_loop("tool", run))
-    return output if isinstance(output, ToolOutput) else ToolOutput(output)
-
-
-def tool_named(tools: Mapping[str, Tool], name: str) -> Tool:
-    if name not in tools:
-        raise WesError(f"There is no tool named {name}. There are: {', '.join(sorted(tools))}.")
-    return tools[name]
-
-
-def _failed(call: ToolCall, why: str) -> ToolAnswered:
-    return ToolAnswered(ToolResult(call.id, clean_text(why), is_error=True))
 
 
 def _complaint(problem: ErrorDetails, schema: dict[str, Any]) -> str:

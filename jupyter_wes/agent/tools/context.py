@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from pathspec import GitIgnoreSpec
 
@@ -18,11 +18,13 @@ from jupyter_wes.context.data_files import is_data_file
 from jupyter_wes.context.guidance import find_skills
 from jupyter_wes.context.items import Item, Slice, Steering
 from jupyter_wes.context.slicer import build_slice
+from jupyter_wes.context.surroundings import missing_imports
 from jupyter_wes.conversation.events import Proposal, ProposalKind
 from jupyter_wes.conversation.transcript import Conversation
 from jupyter_wes.editing.changes import ConflictError
 from jupyter_wes.editing.checking.checker import Checker
 from jupyter_wes.graph.queries import open_graph
+from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.llm.tokens import Count, shortened
 from jupyter_wes.notebook.live import NotebookView
@@ -85,6 +87,16 @@ class ToolContext:
             chosen, items=tuple(replace(item, text=self.redactor.source(item.text)) for item in chosen.items)
         )
 
+    def missing_imports(self, chosen: Slice) -> list[str]:
+        """Of the user's notebook and the slice's files. Nothing is known of a kernel in another environment."""
+        notebook = self.host.notebook
+        if notebook and self.host.runner and not notebook.kernel:
+            return []
+        documents = {notebook.path: notebook.document} if notebook else {}
+        with open_graph(self.workspace) as graph:
+            paths = [*documents, *(item.path for item in chosen.items if item.confirmed)]
+            return missing_imports(graph, Sources(graph, documents), paths, self.host.is_own_kernel)
+
     async def reading(self, call: ToolCall, read: Callable[[], _T]) -> _T:
         """Run `read` on a thread. If it meets a private file, ask the user, and run it again."""
         try:
@@ -99,10 +111,6 @@ class ToolContext:
         note = f"It {why}. What is read would be sent to the model, and kept with this conversation."
         await self.approvals.approve(call, Proposal(ProposalKind.PRIVATE, f"Read {path}", path, note))
         self.files.approved.add(path)
-
-
-class Slicer(Protocol):
-    def __call__(self, text: str, steering: Steering, earlier: Sequence[str] | None, sent: Sequence[Item]) -> Slice: ...
 
 
 class PrivateFileError(WesError):

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from jupyter_wes.agent.tools.base import Arguments, Whole, tool
+from jupyter_wes.agent.tools.base import Arguments, Offer, Whole, tool
 from jupyter_wes.agent.tools.context import FileAccess, ToolContext
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
@@ -39,7 +39,10 @@ class EditArguments(Arguments):
     cell: Whole | None = Field(None, description="if old is in several")
 
 
-@tool("Replace old by new in a file, or in a notebook's cell. old must occur once. Without old, create the file.")
+@tool(
+    "Replace old by new in a file, or in a notebook's cell. old must occur once. Without old, create the file.",
+    acts=True,
+)
 async def edit(context: ToolContext, call: ToolCall, arguments: EditArguments) -> str:
     path = context.files.path_of(arguments.path)
     old, new = clean_text(arguments.old), clean_text(arguments.new)
@@ -74,7 +77,7 @@ class InsertCellsArguments(Arguments):
     path: str = ""
 
 
-@tool("Add cells to the user's notebook, or to a new or other one at path.")
+@tool("Add cells to the user's notebook, or to a new or other one at path.", Offer.DEFERRED_WITHOUT_KERNEL, acts=True)
 async def insert_cells(context: ToolContext, call: ToolCall, arguments: InsertCellsArguments) -> str:
     notebook = context.files.notebook_path(arguments.path)
     sources = [clean_text(source) for source in arguments.sources]
@@ -114,7 +117,8 @@ class DeleteArguments(Arguments):
 
 @tool(
     "Delete a file, or with cell and its first_line a notebook's cell. Positions shift with each deletion.",
-    deferred=True,
+    Offer.DEFERRED,
+    acts=True,
 )
 async def delete(context: ToolContext, call: ToolCall, arguments: DeleteArguments) -> str:
     path = context.files.path_of(arguments.path)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from jupyter_wes.agent.tools.base import Arguments, Whole, tool
+from jupyter_wes.agent.tools.base import Arguments, Offer, Whole, tool
 from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.agent.tools.reading import SYMBOL
 from jupyter_wes.base.errors import WesError
@@ -31,7 +31,7 @@ class RecallArguments(Arguments):
 @tool(
     "Get what was removed from this conversation, by turn or text. With turn: its words, tool results and code as they "
     "were then, narrowed to the parts that hold text. With text alone: the lines that hold it, in any turn.",
-    deferred=True,
+    Offer.ELSEWHERE,
 )
 def recall(context: ToolContext, call: ToolCall, arguments: RecallArguments) -> str:
     turns = context.conversation.transcript.turns
@@ -75,9 +75,9 @@ class RememberArguments(Arguments):
 
 
 @tool(
-    "Keep for later conversations a lesson about a symbol, or without symbol a note on open work. The note takes the "
-    "place of this conversation's last, and expires. The user's rules and preferences are kept by other means.",
-    deferred=True,
+    "a lesson. Without symbol, it is a note on open work, which takes the place of this conversation's last, and "
+    "expires. The user's rules and preferences are kept by other means.",
+    Offer.DEFERRED,
 )
 def remember(context: ToolContext, call: ToolCall, arguments: RememberArguments) -> str:
     conversation = context.conversation.id
@@ -100,7 +100,7 @@ class SkillArguments(Arguments):
 
 @tool(
     "Load a skill's instructions. With file, read another file of that skill. The name * lists all skills.",
-    deferred=True,
+    Offer.ELSEWHERE,
 )
 def skill(context: ToolContext, call: ToolCall, arguments: SkillArguments) -> str:
     name, file = arguments.name, arguments.file

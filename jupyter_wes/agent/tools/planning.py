@@ -3,7 +3,8 @@
 from pydantic import Field
 
 from jupyter_wes.agent.client import accepted, text_of
-from jupyter_wes.agent.tools.base import BATCH_TOKENS, Arguments, run_calls, tool
+from jupyter_wes.agent.tools.base import Arguments, Offer, tool
+from jupyter_wes.agent.tools.calls import BATCH_TOKENS, run_calls
 from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.agent.tools.reading import READING_TOOLS
 from jupyter_wes.base.errors import LimitError, WesError
@@ -32,8 +33,10 @@ class PlanArguments(Arguments):
 
 
 @tool(
-    "Split a change that spans many functions into steps. Each step then starts afresh, with the plan, the outcomes "
-    "so far and the code that it names. Give steps to set the open steps, and done to finish the current one."
+    "for a very large change. Each step then starts afresh, with the plan, the outcomes "
+    "so far and the code that it names. Give steps to set the open steps, and done to finish the current one.",
+    Offer.DEFERRED,
+    acts=True,
 )
 async def plan(context: ToolContext, call: ToolCall, arguments: PlanArguments) -> str:
     transcript = context.conversation.transcript
@@ -61,10 +64,7 @@ class ExploreArguments(Arguments):
     question: str
 
 
-@tool(
-    "Hand a question that needs much reading to a sub-agent, and get only its conclusion. "
-    "It sees nothing of this conversation."
-)
+@tool("by a sub-agent. It sees nothing of this conversation, and gives only its conclusion.", Offer.DEFERRED)
 async def explore(context: ToolContext, call: ToolCall, arguments: ExploreArguments) -> str:
     budget = context.client.budget
     conclusion = await _sub_agent(context, clean_text(arguments.question))

@@ -1,43 +1,33 @@
-"""The tools that only read: `read`, `search`, `list_files`, `graph` and `inspect`. A sub-agent has these alone."""
+"""The tools that only read: `read`, `graph` and `inspect`. A sub-agent has these, and those of searching.py."""
 
-import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from pydantic import Field
 
-from jupyter_wes.agent.tools.base import Arguments, ToolOutput, Whole, tool
+from jupyter_wes.agent.tools.base import Arguments, Offer, ToolOutput, Whole, tool
 from jupyter_wes.agent.tools.context import LINE_CHARACTERS, PrivateFileError, ResultLimit, ToolContext
+from jupyter_wes.agent.tools.searching import list_files, search
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.data_files import describe_file, is_data_file
 from jupyter_wes.context.items import Item
-from jupyter_wes.graph.model import Relation, place
-from jupyter_wes.graph.queries import open_graph
+from jupyter_wes.graph.model import Relation, Symbol, place
+from jupyter_wes.graph.queries import Graph, open_graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.notebook.live import NO_KERNEL, LiveKernel, Origin
 from jupyter_wes.privacy.redactor import WITH_VALUES, Consent
-from jupyter_wes.syntax.document import Document, UnreadableError, read_document
+from jupyter_wes.syntax.document import Document, Part, UnreadableError
 from jupyter_wes.syntax.sections import shown_lines
 from jupyter_wes.workspace.files import Files
 
 SYMBOL = "name, Class.method or path::Class.method"
 _OUTLINE_CHARACTERS = 100
-_SEARCH_SECONDS = 10
-_MAX_MATCHES = 1000
-_CHARACTERS_AROUND = 100
-
-
-class ListFilesArguments(Arguments):
-    path: str = Field("", description="a folder, or a glob such as *.ipynb")
-    skip: Whole = 0
-
-
-@tool("List the project's files, or those under a path or glob.", deferred=True)
-def list_files(context: ToolContext, call: ToolCall, arguments: ListFilesArguments) -> str:
-    found = sorted(context.files.paths(arguments.path), key=lambda name: (name.count("/"), name))
-    return context.limit.listing(found, arguments.skip) or "No files match."
+_MEANINGS_READ = 3
+_LABEL_TOKENS = 5
+_READ = "read by the model"
 
 
 class GraphArguments(Arguments):
@@ -46,7 +36,7 @@ class GraphArguments(Arguments):
     skip: Whole = 0
 
 
-@tool("Look up a symbol in the call graph. impact is everything that a change to it can break, three levels up.")
+@tool("relation is callers, callees, implementations or impact.", Offer.DEFERRED)
 def graph(context: ToolContext, call: ToolCall, arguments: GraphArguments) -> str:
     with open_graph(context.workspace) as opened:
         found = opened.related(arguments.relation, arguments.symbol)
@@ -55,62 +45,37 @@ def graph(context: ToolContext, call: ToolCall, arguments: GraphArguments) -> st
     return context.limit.listing(rows, arguments.skip) or "The graph has none."
 
 
-class SearchArguments(Arguments):
-    text: str
-    path: str = Field("", description="a folder or a glob")
-    skip: Whole = 0
-
-
-@tool("Find lines that hold a literal text, in any file or notebook cell. Case is ignored.")
-def search(context: ToolContext, call: ToolCall, arguments: SearchArguments) -> str:
-    wanted = arguments.text.lower()
-    deadline = time.monotonic() + _SEARCH_SECONDS
-    rows: list[str] = []
-    unsaved = context.files.unsaved
-    for name in context.files.paths(arguments.path):
-        if len(rows) >= arguments.skip + _MAX_MATCHES or time.monotonic() > deadline:
-            return f"{context.limit.listing(rows, arguments.skip)}\n[stopped before {name}; narrow the search]"
-        if context.files.withholds(name):
-            continue
-        try:
-            document = unsaved.get(name) or read_document(context.workspace.root / name)
-        except UnreadableError:
-            continue
-        for part in (part for part in document.parts if wanted in part.text.lower()):
-            for number, line in enumerate(shown_lines(name, part), 1):
-                if (at := line.lower().find(wanted)) >= 0:
-                    excerpt = line[max(0, at - _CHARACTERS_AROUND) : at + len(arguments.text) + _CHARACTERS_AROUND]
-                    rows.append(f"{place(name, part.cell, number)}: {excerpt.strip()}")
-    return context.limit.listing(rows, arguments.skip) or "No matches."
-
-
 class ReadArguments(Arguments):
-    symbol: str = Field("", description=SYMBOL)
+    symbol: str = ""
     path: str = ""
-    cell: Whole | None = Field(None, description="position in a notebook, from 1")
     start_line: Whole = 1
     end_line: Whole | None = None
+    cell: Whole | None = None
+    end_cell: Whole | None = None
     skip: Whole = 0
 
 
-@tool(
-    "Read one function or class by symbol, or lines of a file by path. "
-    "A notebook without cell gives an outline of its cells."
-)
+@tool("Read symbols (f, Class.method, path::g), lines or cells.")
 async def read(context: ToolContext, call: ToolCall, arguments: ReadArguments) -> ToolOutput:
-    if not (arguments.symbol or arguments.path):
+    if not (arguments.symbol or arguments.path or arguments.cell):
         raise WesError("Give a symbol or a path.")
-    reader = _read_symbol if arguments.symbol else _read_file
+    reader = _read_symbols if arguments.symbol else _read_file
     return await context.reading(call, lambda: reader(context, arguments))
 
 
 def _read_file(context: ToolContext, arguments: ReadArguments) -> ToolOutput:
-    path, document = context.files.open(arguments.path)
+    path, document = context.files.open(arguments.path or context.files.notebook_path(None))
     part = document.part(None) or document.part(arguments.cell)
     if part is None and arguments.cell is None:
-        return ToolOutput(_outline(context, path, document, arguments.skip))
+        cells = _cells(context, path, document.parts)
+        is_short = len(cells.items) == sum(bool(part.text.strip()) for part in document.parts) > 0
+        return (
+            cells if is_short and not arguments.skip else ToolOutput(_outline(context, path, document, arguments.skip))
+        )
     if part is None:
         raise WesError(f"{path} has {len(document.parts)} cells.")
+    if part.cell and (arguments.end_cell or 0) > part.cell:
+        return _cells(context, path, document.parts[part.cell - 1 : arguments.end_cell])
     lines = shown_lines(path, part)
     start = max(arguments.start_line, 1)
     end = len(lines) if arguments.end_line is None else min(arguments.end_line, len(lines))
@@ -123,18 +88,55 @@ def _read_file(context: ToolContext, arguments: ReadArguments) -> ToolOutput:
     return replace(output, items=()) if path in context.files.approved else output
 
 
-def _read_symbol(context: ToolContext, arguments: ReadArguments) -> ToolOutput:
-    name = arguments.symbol
-    if arguments.path and "::" not in name:
-        name = f"{arguments.path}::{name}"
+def _cells(context: ToolContext, path: str, parts: Sequence[Part]) -> ToolOutput:
+    """As many as fit whole."""
+    texts = [path]
+    items = []
+    room = context.limit.tokens
+    for part in (part for part in parts if part.text.strip()):
+        lines = shown_lines(path, part)
+        text = "\n".join(lines)
+        tokens = context.limit.count(text)
+        room -= tokens + _LABEL_TOKENS
+        if room < 0:
+            texts.append(f"[cut; read on with cell={part.cell}]")
+            break
+        texts.append(f"[cell {part.cell}{'' if part.kind == 'code' else f', {part.kind}'}]\n{text}")
+        items.append(Item(path, path, part.cell, 1, len(lines), text, tokens, _READ, True, True))
+    return ToolOutput("\n".join(texts), () if path in context.files.approved else tuple(items))
+
+
+def _meanings(graph: Graph, name: str, path: str) -> list[Symbol]:
+    """A few namesakes cost less than the request that would choose among them."""
+    name = f"{path}::{name}" if path and "::" not in name else name
+    found = graph.matching(name)
+    if 1 < len({symbol.full_name for symbol in found}) <= _MEANINGS_READ:
+        return found
+    return graph.find(name)[-_MEANINGS_READ:]
+
+
+def _read_symbols(context: ToolContext, arguments: ReadArguments) -> ToolOutput:
     start, end = arguments.start_line, arguments.end_line
     with open_graph(context.workspace) as opened:
         sources = Sources(opened, context.files.unsaved)
-        found = [sources.current(symbol) for symbol in opened.find(name)[-3:]]
+        names = [arguments.symbol] if opened.matching(arguments.symbol) else arguments.symbol.split(",")
+        found = []
+        faults = []
+        for name in names:
+            try:
+                found += map(sources.current, _meanings(opened, name.strip(), arguments.path))
+            except WesError as error:
+                faults.append(str(error))
+        if not found:
+            raise WesError("\n".join(faults))
         spans = [(s, max(start, s.start_line), min(end or s.end_line, s.end_line)) for s in found]
         spans = [span for span in spans if span[1] <= span[2]] or [(s, s.start_line, s.end_line) for s in found]
-        each = replace(context.limit, tokens=context.limit.tokens // len(spans))
-        ranges = [_range(each, s.name, s.path, s.cell, sources.lines(s.path, s.cell), *lines) for s, *lines in spans]
+        ranges = []
+        room = context.limit.tokens
+        for left, (s, *lines) in zip(range(len(spans), 0, -1), spans, strict=True):
+            share = replace(context.limit, tokens=room // min(left, 2))
+            ranges.append(_range(share, s.name, s.path, s.cell, sources.lines(s.path, s.cell), *lines))
+            room -= context.limit.count(ranges[-1].text)
     extents = {(s.cell, s.start_line, s.end_line) for s in found}
     items = tuple(
         replace(item, is_whole=(item.cell, item.start_line, item.end_line) in extents)
@@ -142,7 +144,7 @@ def _read_symbol(context: ToolContext, arguments: ReadArguments) -> ToolOutput:
         for item in output.items
         if item.path not in context.files.approved
     )
-    return ToolOutput("\n\n".join(output.text for output in ranges), items)
+    return ToolOutput("\n\n".join([*(output.text for output in ranges), *faults]), items)
 
 
 def _range(
@@ -157,7 +159,7 @@ def _range(
     if kept != lines[start - 1 : last]:
         return ToolOutput(f"{shown}\n[read a long line alone to get all of it]")
     is_whole = len(kept) == len(lines)
-    item = Item(name, path, cell, start, last, text, limit.count(text), "read by the model", True, is_whole)
+    item = Item(name, path, cell, start, last, text, limit.count(text), _READ, True, is_whole)
     return ToolOutput(shown, (item,))
 
 
@@ -173,10 +175,7 @@ class InspectArguments(Arguments):
     name: str = ""
 
 
-@tool(
-    "Get the type and columns of a live variable, obj.attr or data file, or an imported library symbol's "
-    "signature and docs. No name lists the variables."
-)
+@tool("Describe a data file, a live variable or a library's function.", Offer.DEFERRED_WITHOUT_KERNEL)
 async def inspect(context: ToolContext, call: ToolCall, arguments: InspectArguments) -> str:
     return await context.reading(call, lambda: describe(context, arguments.name))
 

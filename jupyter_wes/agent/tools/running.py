@@ -8,11 +8,11 @@ import sysconfig
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import Field
+from tree_sitter import Node
 
 from jupyter_wes.agent.host import Run
 from jupyter_wes.agent.shell.running import require_runnable, run_command
-from jupyter_wes.agent.tools.base import Arguments, ToolOutput, Whole, tool
+from jupyter_wes.agent.tools.base import Arguments, Offer, ToolOutput, Whole, tool
 from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
@@ -22,8 +22,11 @@ from jupyter_wes.conversation.events import Proposal, ProposalKind, RunState
 from jupyter_wes.editing.changes import ConflictError
 from jupyter_wes.llm.images import images_in
 from jupyter_wes.llm.messages import ToolCall
+from jupyter_wes.memory.environment import note_passed_command
+from jupyter_wes.memory.store import Memories
 from jupyter_wes.privacy.redactor import WITHHELD
 from jupyter_wes.syntax.document import Outputs, Part, output_text, saved_outputs
+from jupyter_wes.syntax.parser import FileParser
 
 _WAIT_SECONDS = 30
 _SHELL_SECONDS = 120
@@ -32,10 +35,11 @@ _ASKS_WES = re.compile(r"(?m)^\s*%%?wes\b")
 _IS_CMD = sys.platform == "win32"
 _SHELL = "one-line cmd.exe" if _IS_CMD else "shell"
 _LEFT_RUNNING = "A process that it started is still running. What that prints from now on is not shown."
+_HIDE_A_FAILURE = {"pipeline", "||", ";", "&", "do_group", "if_statement", "negated_command", "ERROR"}
 _STATES = {
     RunState.FINISHED: "Finished.",
     RunState.FAILED: "Failed.",
-    RunState.RUNNING: "It is still running, and goes on. Do not run it again: the tool output waits for it.",
+    RunState.RUNNING: "It is still running, and goes on. Do not run it again: the deferred tool output waits for it.",
     RunState.QUEUED: "It is queued behind a running cell. It will run by itself, unless that fails or the user "
     "stops it. Do not run it again.",
 }
@@ -44,10 +48,10 @@ _STATES = {
 class RunArguments(Arguments):
     cell: Whole | None = None
     code: str = ""
-    seconds: Whole = Field(_WAIT_SECONDS, description="to wait")
+    seconds: Whole = _WAIT_SECONDS
 
 
-@tool("Run a cell of the user's notebook, or code that is not kept, in its live kernel.")
+@tool("Run a cell, or code that is not kept, in the live kernel.", Offer.WITH_KERNEL, acts=True)
 async def run(context: ToolContext, call: ToolCall, arguments: RunArguments) -> str:
     context.approvals.require_writing()
     runner = context.host.runner
@@ -120,7 +124,7 @@ class OutputArguments(Arguments):
     path: str = ""
 
 
-@tool("Get what a cell shows, or your last run, waiting if it still runs. images adds its plots.")
+@tool("of a cell. Without one, that of your last run, waiting if it still runs. images adds plots.", Offer.DEFERRED)
 async def output(context: ToolContext, call: ToolCall, arguments: OutputArguments) -> ToolOutput:
     if arguments.cell is None:
         if not context.runs:
@@ -168,10 +172,10 @@ def _shown_by(context: ToolContext, path: str, part: Part) -> Outputs:
 
 class ShellArguments(Arguments):
     command: str
-    seconds: Whole = Field(_SHELL_SECONDS, description=f"limit; default {_SHELL_SECONDS}")
+    seconds: Whole = _SHELL_SECONDS
 
 
-@tool(f"Run a {_SHELL} command in the project's root, without input. Change files with edit instead.")
+@tool(f"Run a {_SHELL} command in the project's root. Long output is cut, so use no pipe for that.", acts=True)
 async def shell(context: ToolContext, call: ToolCall, arguments: ShellArguments) -> str:
     command = clean_text(arguments.command).strip()
     seconds = min(arguments.seconds, _MOST_SECONDS) or _SHELL_SECONDS
@@ -188,10 +192,23 @@ async def shell(context: ToolContext, call: ToolCall, arguments: ShellArguments)
         path_first=_own_programs() if context.host.is_own_kernel else None,  # `pytest` is the notebook's.
     )
     emit(events.Ran(call.id, RunState.FINISHED if ran.exit_code == 0 else RunState.FAILED))
+    if ran.exit_code == 0 and exit_code_tells_all(command):
+        with suppress(WesError):  # The memory's gate or the disk may refuse it.
+            await off_loop("memory", lambda: note_passed_command(Memories(context.workspace), command))
     ending = f"Killed after {seconds} s." if ran.timed_out else f"Exit code {ran.exit_code}."
     if ran.left_running:
         ending += f" {_LEFT_RUNNING}"
     return f"{ending}\n{_capped(context, ran.output)}".strip()
+
+
+def exit_code_tells_all(command: str) -> bool:
+    """True of one command, or of several joined by &&."""
+    program = FileParser("bash").parse(command.encode())
+    return sum(node.type != "comment" for node in program.named_children) == 1 and not _may_hide_a_failure(program)
+
+
+def _may_hide_a_failure(node: Node) -> bool:
+    return node.type in _HIDE_A_FAILURE or any(map(_may_hide_a_failure, node.children))
 
 
 def _own_programs() -> str:

@@ -17,9 +17,10 @@ from jupyter_wes import WesError
 from jupyter_wes.agent.client import ModelClient, text_of
 from jupyter_wes.agent.host import Host
 from jupyter_wes.agent.session import Session
-from jupyter_wes.agent.tools.base import Tool, ToolOutput, invoke, run_tool
+from jupyter_wes.agent.tools.base import ToolOutput
+from jupyter_wes.agent.tools.calls import invoke, run_tool
 from jupyter_wes.agent.tools.context import ToolContext
-from jupyter_wes.agent.tools.registry import TOOLS, call_tool, deferred_section, describe_tool
+from jupyter_wes.agent.tools.registry import LOADER, TOOLS, deferred_section, deferred_tools, offered_specs
 from jupyter_wes.agent.turn import TurnSetup
 from jupyter_wes.base.threads import in_thread
 from jupyter_wes.context.accounting import count_categories
@@ -32,12 +33,11 @@ from jupyter_wes.lessons.kit.counting import Count, as_sent
 from jupyter_wes.lessons.kit.project import ScratchProject, Span
 from jupyter_wes.lessons.kit.requests import Request
 from jupyter_wes.llm import messages
-from jupyter_wes.llm.messages import Message, ProviderError, Reply, Text, ToolCall
+from jupyter_wes.llm.messages import Message, ProviderError, Reply, Text, ToolCall, ToolSpec
 from jupyter_wes.llm.prices import ModelCard
 from jupyter_wes.workspace.settings import Settings
 
 READING_TOOLS = ("graph", "list_files", "read", "search")
-_LOADERS = (call_tool, describe_tool)
 _CARD = ModelCard("lesson", 1_000_000, False, None)  # So large that nothing is cut to fit it.
 _HIT = re.compile(r"(?m)^(\S+):(\d+): ")
 _MORE_HITS = re.compile(r"read on with skip=(\d+)\]$")
@@ -134,25 +134,23 @@ class ToolTokens(NamedTuple):
 
 
 def own_tools() -> dict[str, bool]:
-    """Whether Wes defers each, by name. The loaders are not among them."""
-    return {name: tool.is_deferred for name, tool in TOOLS.items() if tool not in _LOADERS}
+    """Whether Wes defers each of the tools that it announces beside a kernel, by name. The loader is not among them."""
+    offered = {spec.name: False for spec in offered_specs(has_kernel=True) if spec != LOADER}
+    return offered | {tool.name: True for tool in deferred_tools(has_kernel=True)}
 
 
 def tool_tokens(deferred: Collection[str], count: Count) -> ToolTokens:
     """If those were the tools that Wes deferred."""
 
-    def size(tools: Sequence[Tool]) -> int:
-        preamble = Preamble("", (), tuple(tool.spec for tool in tools))
-        return count_categories(Prompt(preamble, ()), count)["tools"]
+    def size(specs: Sequence[ToolSpec]) -> int:
+        return count_categories(Prompt(Preamble("", (), tuple(specs)), ()), count)["tools"]
 
-    definitions = size([TOOLS[name] for name in own_tools() if name not in deferred])
+    definitions = size([TOOLS[name].spec for name in own_tools() if name not in deferred])
     if not deferred:
         return ToolTokens(definitions, 0, 0)
-    lines = deferred_section().text.split("\n")[:1]  # Its heading. Wes writes lines only for the tools that it defers.
-    for name in sorted(deferred):
-        arguments = ", ".join(argument for argument in TOOLS[name].arguments.model_fields if argument != "skip")
-        lines.append(f"- {name}({arguments}): {TOOLS[name].description.split('.')[0]}")
-    return ToolTokens(definitions, count("\n".join(lines)), size(_LOADERS))
+    return ToolTokens(
+        definitions, count(deferred_section(TOOLS[name] for name in sorted(deferred)).text), size([LOADER])
+    )
 
 
 async def no_model(system: str, user: str) -> str:

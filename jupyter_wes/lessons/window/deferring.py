@@ -66,7 +66,7 @@ def deferred_tools(turn: Rehearsal) -> Table:
     rare = sorted(name for name, is_deferred in tools.items() if is_deferred)
     rows = [row("None", ()), row("The rare ones, as Wes does", rare), row("All", tools)]
     return Table(
-        ("Deferred", "How many", "Full definitions", "One-line entries", "The two loaders", "In every request"),
+        ("Deferred", "How many", "Full definitions", "One-line entries", "The loader", "In every request"),
         rows,
         f"In {turn.tokenizer.unit}. Wes has {len(tools)} tools and defers {', '.join(rare)}, "
         f"which saves {rows[0][-1] - rows[1][-1]:,} tokens a request.",

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from jupyter_wes.agent.tools.base import BATCH_TOKENS
+from jupyter_wes.agent.tools.calls import BATCH_TOKENS
 from jupyter_wes.agent.tools.context import RESULT_TOKENS
 from jupyter_wes.llm.estimate import estimate_tokens
 from tests.standin import Reply

@@ -1,0 +1,64 @@
+"""`finish` lets a reply make its changes and end the turn, which saves the request that would only say "done".
+
+Its message is written before the results exist, so it is shown only if they hold nothing that the model should see.
+"""
+
+from jupyter_wes.agent.tools.base import Arguments, tool
+from jupyter_wes.agent.tools.context import ToolContext
+from jupyter_wes.agent.tools.running import exit_code_tells_all
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import clean_text
+from jupyter_wes.conversation.events import ProposalKind, RunState, Work
+from jupyter_wes.conversation.transcript import Transcript
+from jupyter_wes.editing.checking.findings import FindingKind
+from jupyter_wes.llm.messages import ToolCall
+
+
+class FinishArguments(Arguments):
+    message: str
+
+
+@tool("Your answer, sent with your last edits and runs. It is shown only if they all succeed.", acts=True)
+def finish(context: ToolContext, call: ToolCall, arguments: FinishArguments) -> str:
+    transcript = context.conversation.transcript
+    turn = transcript.turns[-1]
+    if not arguments.message.strip():
+        raise WesError("The message is empty.")
+    if len(transcript.unanswered_calls) > 1:
+        raise WesError("Not shown: finish must be the last call.")
+    earlier = transcript.calls_before(call)
+    if any(each.id not in turn.work or turn.work[each.id].proposal.kind == ProposalKind.PRIVATE for each in earlier):
+        raise WesError("Not shown: read the results first.")
+    works = [turn.work[each.id] for each in earlier]
+    if doubt := next(filter(None, map(_doubt_about_run, works)), "") or _doubt_about_edits(works):
+        raise WesError(f"Not shown: {doubt}.")
+    return "Shown."
+
+
+def final_message(transcript: Transcript) -> str:
+    """That of the last reply's `finish`, once that has passed and until it is in the history."""
+    turn = transcript.turns[-1]
+    last = turn.steps[-1] if turn.steps else None
+    if isinstance(last, ToolCall) and last.meant.name == finish.name:
+        result = turn.results.get(last.id)
+        if result and not result.is_error:
+            return clean_text(last.meant.arguments["message"])
+    return ""
+
+
+def _doubt_about_run(work: Work) -> str:
+    if work.run_state not in (None, RunState.FINISHED):
+        return "a run has not finished well"
+    if work.proposal.kind == ProposalKind.SHELL and not exit_code_tells_all(work.proposal.code):
+        return "the exit code of a pipe or of several commands may hide a failure, so read the output"
+    return ""
+
+
+def _doubt_about_edits(works: list[Work]) -> str:
+    """Each check covers all edits of the turn, so the last one counts."""
+    edits = [work for work in works if work.changes]
+    if any(len(work.changes) != len(work.proposal.changes) or work.comment for work in edits):
+        return "the user took only part of the change, or commented on it"
+    if edits and any(finding.kind != FindingKind.TEST for finding in edits[-1].findings):
+        return "the check found something"
+    return ""

@@ -1,0 +1,161 @@
+"""The tools that look through the whole project: `search` and `list_files`."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby
+from typing import NamedTuple
+
+import regex
+from pydantic import Field
+
+from jupyter_wes.agent.tools.base import Arguments, Offer, Whole, tool
+from jupyter_wes.agent.tools.context import ToolContext
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import plural
+from jupyter_wes.context.retrieval.candidates import innermost
+from jupyter_wes.graph.model import Symbol, is_test_path, place
+from jupyter_wes.graph.queries import open_graph
+from jupyter_wes.graph.sources import Sources
+from jupyter_wes.llm.messages import ToolCall
+from jupyter_wes.syntax.document import Document, UnreadableError, read_document
+from jupyter_wes.syntax.extract import is_indexed
+from jupyter_wes.syntax.sections import shown_lines
+
+SEARCH_SECONDS = 10.0
+_MATCHES_SHOWN = 40
+_MOST_MATCHES = 5000
+_MOST_CONTEXT = 30
+_FILES_NAMED = 8
+_CHARACTERS_AROUND = 100
+
+
+class ListFilesArguments(Arguments):
+    path: str = Field("", description="a folder, or a glob such as *.ipynb")
+    skip: Whole = 0
+
+
+@tool("", Offer.DEFERRED)
+def list_files(context: ToolContext, call: ToolCall, arguments: ListFilesArguments) -> str:
+    found = sorted(context.files.paths(arguments.path), key=lambda name: (name.count("/"), name))
+    return context.limit.listing(found, arguments.skip) or "No files match."
+
+
+class SearchArguments(Arguments):
+    text: str
+    path: str = ""
+    regex: bool = False
+    word: bool = False
+    context: Whole = 0
+    skip: Whole = 0
+
+
+class _Match(NamedTuple):
+    """`lines` are those of its file or cell, and `span` is where it is in line `number`."""
+
+    path: str
+    cell: int | None
+    number: int
+    span: tuple[int, int]
+    lines: list[str]
+
+
+@tool("Search files and cells, ignoring case unless word. path may be a glob.")
+def search(context: ToolContext, call: ToolCall, arguments: SearchArguments) -> str:
+    matches, unsearched = _matches(context, _pattern(arguments), arguments.path)
+    if arguments.skip >= max(len(matches), 1):
+        raise WesError(f"Cannot skip {arguments.skip} matches: there are {len(matches)}.")
+    wanted = matches[arguments.skip :][:_MATCHES_SHOWN]
+    with open_graph(context.workspace) as graph:
+        rows = list(_rows(wanted, min(arguments.context, _MOST_CONTEXT), Sources(graph, context.files.unsaved)))
+    shown = []
+    room = context.limit.tokens
+    for row in rows:
+        room -= context.client.count(row)
+        if room < 0 and shown:
+            break
+        shown.append(row)
+    end = arguments.skip + len(shown)
+    if rest := Counter(match.path for match in matches[end:]):
+        files = ", ".join(f"{path} ({count})" for path, count in rest.most_common(_FILES_NAMED))
+        others = " and others" if len(rest) > _FILES_NAMED else ""
+        shown.append(f"[{rest.total():,} more in {files}{others}; read on with skip={end}]")
+    if unsearched:
+        shown.append(f"[stopped at {unsearched}; narrow the search]")
+    elif not rest:
+        shown.append(f"[{plural(len(matches), 'line')} in all]" if matches else _nothing_found(arguments))
+    return "\n".join(shown)
+
+
+def _nothing_found(arguments: SearchArguments) -> str:
+    looks_like_pattern = not arguments.regex and any(mark in arguments.text for mark in ("|", "\\", ".*"))
+    return "No matches. The text was taken literally; a pattern needs regex." if looks_like_pattern else "No matches."
+
+
+def _pattern(arguments: SearchArguments) -> "regex.Pattern[str]":
+    """The regex package can be given a time limit, which `re` cannot."""
+    text = arguments.text if arguments.regex else regex.escape(arguments.text)
+    try:
+        if arguments.word:
+            return regex.compile(rf"(?<!\w)(?:{text})(?!\w)", regex.MULTILINE)
+        return regex.compile(text, regex.MULTILINE | regex.IGNORECASE)
+    except regex.error as error:
+        raise WesError(f"That is not a valid regular expression: {error}.") from error
+
+
+def _matches(context: ToolContext, pattern: "regex.Pattern[str]", within: str) -> tuple[list[_Match], str]:
+    """Source first, then tests, then other files; and the file at which a limit ended the search, if one did."""
+    deadline = time.monotonic() + SEARCH_SECONDS
+    unsaved = context.files.unsaved
+    paths = [path for path in context.files.paths(within) if not context.files.withholds(path)]
+    if within and not paths:
+        raise WesError(f"No file that may be searched is in {within}.")
+    found: list[_Match] = []
+    for path in sorted(paths, key=lambda path: (not is_indexed(path), is_test_path(path))):
+        if len(found) >= _MOST_MATCHES or time.monotonic() > deadline:
+            return found, path
+        try:
+            found += _matches_in(
+                path, unsaved.get(path) or read_document(context.workspace.root / path), pattern, deadline
+            )
+        except UnreadableError:
+            continue
+        except TimeoutError:
+            return found, path
+    return found, ""
+
+
+def _matches_in(path: str, document: Document, pattern: "regex.Pattern[str]", deadline: float) -> Iterator[_Match]:
+    def find(text: str) -> "regex.Match[str] | None":
+        return pattern.search(text, timeout=max(deadline - time.monotonic(), 0.001))
+
+    for part in document.parts:
+        if find(part.text):
+            lines = shown_lines(path, part)  # What is masked must not be found.
+            for number, line in enumerate(lines, 1):
+                if match := find(line):
+                    yield _Match(path, part.cell, number, match.span(), lines)
+
+
+def _rows(matches: list[_Match], around: int, sources: Sources) -> Iterator[str]:
+    """One for each match, with its context. No line is shown twice, and a symbol is named at its first match."""
+    for (path, cell), group in groupby(matches, lambda match: (match.path, match.cell)):
+        here = list(group)
+        symbols: list[Symbol] = []
+        with suppress(WesError):
+            symbols = sources.symbols(path)
+        named = None
+        shown_to = 0
+        for match, following in zip(here, [*here[1:], None], strict=True):
+            start, end = match.span
+            line = match.lines[match.number - 1][max(start - _CHARACTERS_AROUND, 0) : end + _CHARACTERS_AROUND]
+            row = f"{place(path, cell, match.number)}: {line if around else line.strip()}"
+            symbol = innermost(symbols, cell, match.number)
+            if symbol and symbol != named and symbol.name not in line:
+                row += f"  [in {symbol.name}]"
+            named = symbol
+            first = max(match.number - around, shown_to + 1)
+            shown_to = min(match.number + around, following.number - 1 if following else len(match.lines))
+            numbered = {n: f"{n}- {match.lines[n - 1][: 2 * _CHARACTERS_AROUND]}" for n in range(first, shown_to + 1)}
+            yield "\n".join((numbered | {match.number: row[: 10 * _CHARACTERS_AROUND]}).values())
