@@ -20,6 +20,7 @@ class Repository(_Strict):
     url: str = ""
     source_folders: tuple[str, ...] = ()  # Put on Python's path, as an editable install would.
     packages: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()  # Files of 4 MiB or more, which some mirrors of `url` lack.
 
 
 class Check(_Strict):

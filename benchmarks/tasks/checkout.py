@@ -19,7 +19,7 @@ from filelock import FileLock
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
-from benchmarks.tasks.catalogue import Repository, Task
+from benchmarks.tasks.catalogue import FOLDER, Repository, Task
 
 _SECONDS = 3600  # For a turn, which includes a relay's waits.
 _OUTPUTS = ("stream", "display_data", "execute_result", "error")
@@ -40,7 +40,8 @@ class Cache:
             export = ["git", "-C", str(self._clone(repository)), "--work-tree", str(to), "checkout", revision, "--"]
             with tempfile.TemporaryDirectory() as scratch:  # The clone's own index stays as it is.
                 environment = {**os.environ, "GIT_INDEX_FILE": f"{scratch}/index"}
-                subprocess.run([*export, *(files or ["."])], env=environment, check=True, capture_output=True)
+                paths = files or [".", *(f":(exclude){path}" for path in repository.left_out)]
+                subprocess.run([*export, *paths], env=environment, check=True, capture_output=True)
         elif files:
             for file in files:
                 (to / file).parent.mkdir(parents=True, exist_ok=True)
@@ -90,7 +91,7 @@ class Checkout:
             "PATH": f"{self.python.parent}{os.pathsep}{os.defpath}",
             "HOME": str(scratch),
             "LANG": "C.UTF-8",
-            "PYTHONPYCACHEPREFIX": str(scratch / "bytecode"),
+            "PYTHONDONTWRITEBYTECODE": "1",
         }
         self._cache = cache
         self.root.mkdir()
@@ -108,7 +109,8 @@ class Checkout:
         return self.run(["bash", "-c", command], seconds)
 
     def run_python(self, script: str) -> subprocess.CompletedProcess[str]:
-        return self.run([str(self.python), "-c", script])
+        """The script can import `helpers`, which the agent cannot."""
+        return self.run(["env", f"PYTHONPATH={FOLDER.resolve()}", str(self.python), "-c", script])
 
     def run(self, command: list[str], seconds: int = _SECONDS) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
