@@ -119,7 +119,13 @@ def append(path: str, more: str) -> None:
 
 def insert_cell(path: str, after: int, source: str) -> None:
     notebook = json.loads(text(path))
-    cell = {"cell_type": "code", "execution_count": None, "metadata": {}, "outputs": [], "source": source}
+    cell: dict[str, Any] = {
+        "cell_type": "code",
+        "execution_count": None,
+        "metadata": {},
+        "outputs": [],
+        "source": source,
+    }
     notebook["cells"].insert(after, {**cell, "id": f"added-{len(notebook['cells'])}"})
     _save(path, notebook)
 
