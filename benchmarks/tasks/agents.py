@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -67,10 +66,11 @@ class ShellAgent:
     def _run(self, arguments: dict[str, Any], kernel: Kernel | None) -> str:
         if kernel and "code" in arguments:
             return output_text(kernel.run(arguments["code"]))
-        with suppress(subprocess.TimeoutExpired):
+        try:
             ran = self._checkout.shell(arguments.get("command", ""), _COMMAND_SECONDS)
-            return f"{ran.stdout}\nExit code {ran.returncode}." if ran.returncode else ran.stdout
-        return f"Killed after {_COMMAND_SECONDS} s."
+        except subprocess.TimeoutExpired as late:
+            return f"{(late.output or b'').decode(errors='replace')}\nKilled after {_COMMAND_SECONDS} s."
+        return f"{ran.stdout}\nExit code {ran.returncode}." if ran.returncode else ran.stdout
 
 
 def _as_sent(block: Any) -> dict[str, Any]:
