@@ -1,22 +1,26 @@
-/** Wes's commands. `schema/plugin.json` puts them in menus and gives the shortcut. */
+/** Wes's commands, and the "Fix with Wes" button. `schema/plugin.json` puts them in menus and gives the shortcut. */
 import type { JupyterFrontEnd } from '@jupyterlab/application';
 import type { ICommandPalette } from '@jupyterlab/apputils';
+import { CodeCell } from '@jupyterlab/cells';
 import type { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
 import type { ReadonlyPartialJSONObject } from '@lumino/coreutils';
-import type { Action } from './chat/protocol';
-import { hasFailed } from './failed-cells';
+import { Widget, type PanelLayout } from '@lumino/widgets';
+import type { Action, Excerpt } from './chat/protocol';
+import { hasFailed, snapshot } from './content';
+import { element } from './helpers';
 import { wesIcon } from './icon';
-import { snapshot } from './notebook';
-import { isNotebook7 } from './notebook7';
-import { openSettingsInTab } from './notebook7/tabs';
-import type { WesPanel } from './panel';
+import { isNotebook7, openSettingsInTab } from './notebook7';
 import { codeIn, definitionAt, offsetIn, paragraphAt, selectionIn, wordAt, type Code, type Pointer } from './selection';
+import type { Preferences } from './settings';
+import type { WesPanel } from './sidebar/panel';
+
+const OPEN_SETTINGS = 'settingeditor:open';
 
 type Arguments = ReadonlyPartialJSONObject;
 
 export class Commands {
   private pointer: Pointer | null = null;
-  private cameFrom: Element | null = null;
+  private lastFocused: Element | null = null;
 
   constructor(
     private readonly app: JupyterFrontEnd,
@@ -24,15 +28,15 @@ export class Commands {
     private readonly panel: WesPanel
   ) {
     // What was clicked is noted now: the editor may have redrawn it by the time that a command runs.
-    const note = ({ clientX: x, clientY: y, target }: MouseEvent) => {
+    const notePointer = ({ clientX: x, clientY: y, target }: MouseEvent) => {
       const closest = (selector: string) => (target as Element).closest(selector);
       this.pointer = { x, y, editor: closest('.cm-editor'), cell: closest('.jp-Cell') };
     };
-    document.addEventListener('contextmenu', note, true);
+    document.addEventListener('contextmenu', notePointer, true);
   }
 
   register(palette: ICommandPalette | null): void {
-    const { app, tracker } = this;
+    const { app } = this;
     const add = (name: string, label: string, execute: (args: Arguments) => unknown, isEnabled = () => true) => {
       app.commands.addCommand(`wes:${name}`, {
         label: args => (typeof args.label === 'string' ? args.label : label),
@@ -46,31 +50,21 @@ export class Commands {
       palette?.addItem({ command: `wes:${name}`, category: 'Wes' });
     };
     const hasCode = () => Boolean(codeIn(app.shell.currentWidget)?.editor.model.sharedModel.getSource().trim());
-    const canFix = () =>
-      app.shell.currentWidget === tracker.currentWidget && !!tracker.activeCell && hasFailed(tracker.activeCell.model);
+    const hasSettings = () => app.commands.hasCommand(OPEN_SETTINGS) || isNotebook7();
+    const canFix = () => this.failedNotebook() !== null;
+    const explain = (code: Code, offset: number) => this.explain(code, offset);
+    const impact = (code: Code, offset: number): Action => ({ action: 'graph', at: wordAt(code, offset) });
+
     add('open', 'Open Wes', () => app.shell.activateById(this.panel.id));
     add('toggle-focus', 'Switch Between Wes and the Document', () => this.toggleFocus());
     add('new-chat', 'New Chat with Wes', () => this.perform({ action: 'new' }));
     add('stop', 'Stop Wes', () => this.perform({ action: 'stop' }));
     add('undo', 'Undo Wes’s Last Edits', () => this.perform({ action: 'ask', text: '/undo' }));
     add('graph', 'Show Wes’s Call Graph', () => this.perform({ action: 'graph' }));
-    add('fix', 'Fix with Wes', () => canFix() && this.fix(tracker.currentWidget!), canFix);
-    add(
-      'explain',
-      'Explain with Wes',
-      args => this.atCode(args, (code, offset) => this.explain(code, offset)),
-      hasCode
-    );
-    add(
-      'impact',
-      'Show Impact with Wes',
-      args => this.atCode(args, (code, offset) => ({ action: 'graph', at: wordAt(code, offset) })),
-      hasCode
-    );
-    const hasEditor = () => app.commands.hasCommand('settingeditor:open');
-    const openSettings = () =>
-      hasEditor() ? app.commands.execute('settingeditor:open', { query: 'Wes' }) : openSettingsInTab(app);
-    add('settings', 'Wes Settings', openSettings, () => hasEditor() || isNotebook7());
+    add('fix', 'Fix with Wes', () => this.fixIfFailed(), canFix);
+    add('explain', 'Explain with Wes', args => this.atCode(args, explain), hasCode);
+    add('impact', 'Show Impact with Wes', args => this.atCode(args, impact), hasCode);
+    add('settings', 'Wes Settings', () => this.openSettings(), hasSettings);
   }
 
   /** The notebook is taken as it is now: the active cell may change while the sidebar connects. */
@@ -78,27 +72,49 @@ export class Commands {
     if (notebook !== this.tracker.currentWidget) {
       this.app.shell.activateById(notebook.id);
     }
-    const question = {
-      action: 'ask',
-      text: 'Fix the error in this cell.',
-      notebook: snapshot(notebook),
-      selection: null
-    };
-    this.perform(question, notebook);
+    const text = 'Fix the error in this cell.';
+    this.perform({ action: 'ask', text, notebook: snapshot(notebook), selection: null }, notebook);
+  }
+
+  private fixIfFailed(): void {
+    const notebook = this.failedNotebook();
+    if (notebook) {
+      this.fix(notebook);
+    }
+  }
+
+  /** The notebook in front, if its active cell has failed. */
+  private failedNotebook(): NotebookPanel | null {
+    const { currentWidget: notebook, activeCell } = this.tracker;
+    const isInFront = notebook === this.app.shell.currentWidget;
+    return isInFront && activeCell && hasFailed(activeCell.model) ? notebook : null;
   }
 
   private explain(code: Code, offset: number): Action {
-    const { currentWidget: notebook } = this.tracker;
-    const asking = { action: 'ask', notebook: notebook && snapshot(notebook) };
-    const marked = selectionIn(this.app.shell.currentWidget);
-    if (!marked && code.cell !== null) {
-      return { ...asking, text: 'Explain this cell.', selection: null };
+    const panel = this.tracker.currentWidget;
+    const notebook = panel && snapshot(panel);
+    const askAbout = (selection: Excerpt | null, text: string): Action => ({
+      action: 'ask',
+      notebook,
+      text,
+      selection,
+      about_selection: true
+    });
+    const selected = selectionIn(this.app.shell.currentWidget);
+    if (selected) {
+      return askAbout(selected, 'Explain the selected code.');
     }
-    const definition = marked ? null : definitionAt(code, offset);
-    const text = marked ? 'Explain the selected code.' : definition ? 'Explain this definition.' : 'Explain this code.';
-    return { ...asking, text, selection: marked ?? definition ?? paragraphAt(code, offset), about_selection: true };
+    if (code.cell !== null) {
+      return { action: 'ask', notebook, text: 'Explain this cell.', selection: null };
+    }
+    const definition = definitionAt(code, offset);
+    if (definition) {
+      return askAbout(definition, 'Explain this definition.');
+    }
+    return askAbout(paragraphAt(code, offset), 'Explain this code.');
   }
 
+  /** Performs an action on the code under the pointer, or else at the cursor. */
   private atCode(args: Arguments, action: (code: Code, offset: number) => Action): void {
     const pointer = args.atPointer ? this.pointer : null;
     // A right click on one of several selected cells leaves another the active one.
@@ -119,19 +135,111 @@ export class Commands {
   }
 
   private toggleFocus(): void {
-    const { app, panel, cameFrom } = this;
+    const { app, panel, lastFocused } = this;
     const current = app.shell.currentWidget;
     if (!panel.node.contains(document.activeElement)) {
-      this.cameFrom = document.activeElement;
+      this.lastFocused = document.activeElement;
       app.shell.activateById(panel.id);
-    } else if (cameFrom instanceof HTMLElement && current?.node.contains(cameFrom) && this.isStillActive(cameFrom)) {
-      cameFrom.focus();
+    } else if (
+      lastFocused instanceof HTMLElement &&
+      current?.node.contains(lastFocused) &&
+      !isInInactiveCell(lastFocused)
+    ) {
+      lastFocused.focus();
     } else {
       current?.activate();
     }
   }
 
-  private isStillActive(element: HTMLElement): boolean {
-    return element.closest('.jp-Cell')?.classList.contains('jp-mod-active') ?? true;
+  private async openSettings(): Promise<void> {
+    if (this.app.commands.hasCommand(OPEN_SETTINGS)) {
+      await this.app.commands.execute(OPEN_SETTINGS, { query: 'Wes' });
+    } else {
+      openSettingsInTab(this.app);
+    }
   }
+}
+
+function isInInactiveCell(node: HTMLElement): boolean {
+  const cell = node.closest('.jp-Cell');
+  return cell !== null && !cell.classList.contains('jp-mod-active');
+}
+
+/** A button belongs to its cell's widget, so nothing of it is saved in the notebook. */
+export class FixButtons {
+  /** Null for a cell that is watched and has had no button yet. */
+  private readonly buttons = new WeakMap<CodeCell, Widget | null>();
+
+  constructor(
+    tracker: INotebookTracker,
+    private readonly preferences: Preferences,
+    private readonly fix: (panel: NotebookPanel) => void
+  ) {
+    const follow = (panel: NotebookPanel) => {
+      // By then the notebook has made widgets for the new cells.
+      panel.model?.cells.changed.connect(() => queueMicrotask(() => this.watchNewCells(panel)), panel);
+      void panel.context.ready.then(() => this.watchNewCells(panel));
+    };
+    tracker.forEach(follow);
+    tracker.widgetAdded.connect((_, panel) => follow(panel));
+    preferences.changed.connect(() => {
+      tracker.forEach(panel => codeCells(panel).forEach(cell => this.update(panel, cell)));
+    });
+  }
+
+  private watchNewCells(panel: NotebookPanel): void {
+    if (panel.isDisposed) {
+      return;
+    }
+    for (const cell of codeCells(panel)) {
+      if (!this.buttons.has(cell)) {
+        this.buttons.set(cell, null);
+        void this.watch(panel, cell);
+      }
+    }
+  }
+
+  private async watch(panel: NotebookPanel, cell: CodeCell): Promise<void> {
+    // In a windowed notebook, a cell is a placeholder until it first comes into view.
+    await cell.ready;
+    if (!cell.isDisposed) {
+      const update = () => this.update(panel, cell);
+      cell.model.outputs.changed.connect(update, cell);
+      cell.model.contentChanged.connect(update, cell);
+      update();
+    }
+  }
+
+  private update(panel: NotebookPanel, cell: CodeCell): void {
+    const shown = this.buttons.get(cell);
+    if (cell.isDisposed || cell.isPlaceholder()) {
+      return;
+    }
+    const isWanted = this.preferences.values.fixButton && hasFailed(cell.model);
+    if (!isWanted) {
+      shown?.dispose();
+    } else if (!shown || shown.isDisposed) {
+      const row = fixRow(() => {
+        panel.content.deselectAll();
+        panel.content.activeCellIndex = panel.content.widgets.indexOf(cell);
+        this.fix(panel);
+      });
+      this.buttons.set(cell, row);
+      (cell.layout as PanelLayout).addWidget(row);
+    }
+  }
+}
+
+function fixRow(onClick: () => void): Widget {
+  const row = new Widget();
+  row.addClass('wes-fix');
+  const button = element('button', { type: 'button', onclick: onClick });
+  button.append(wesIcon.element({ tag: 'span' }), 'Fix with Wes');
+  button.dataset.lmSuppressShortcuts = 'true'; // Or the notebook would take Enter for itself.
+  row.node.append(button);
+  return row;
+}
+
+function codeCells(panel: NotebookPanel): CodeCell[] {
+  return panel.content.widgets.filter(cell => cell instanceof CodeCell);
 }

@@ -1,3 +1,4 @@
+/** The extension's entry point: it builds each part, and adds it to JupyterLab or Notebook 7. */
 import { ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 import { IDocumentManager } from '@jupyterlab/docmanager';
@@ -7,21 +8,17 @@ import { ISettingRegistry } from '@jupyterlab/settingregistry';
 import { IStatusBar } from '@jupyterlab/statusbar';
 import { IFormRendererRegistry } from '@jupyterlab/ui-components';
 import { createElement } from 'react';
-import { Commands } from './commands';
-import { Desk } from './desk';
-import { FixButtons } from './failed-cells';
-import graphLinks from './graph-links';
+import { Commands, FixButtons } from './commands';
+import { Editor } from './editor';
 import { wesIcon } from './icon';
-import { IndexStatus } from './index-status';
-import { labFor } from './lab';
-import { Links } from './links';
-import { addSidebarButton, folderOfTab, isNotebook7, keepOpenAcrossReloads } from './notebook7';
-import { serveOtherTabs } from './notebook7/tabs';
-import { openSource } from './open-source';
-import { WesPanel } from './panel';
-import { PLUGIN_ID, Preferences } from './preferences';
+import { Links } from './kernel/links';
+import { addSidebarButton, folderOfTab, isNotebook7, keepOpenAcrossReloads, serveOtherTabs } from './notebook7';
 import { selectionIn } from './selection';
-import { SettingsForm } from './settings-form';
+import { IndexStatus } from './server';
+import { PLUGIN_ID, Preferences, SettingsForm } from './settings';
+import { WesPanel } from './sidebar/panel';
+import { createLab } from './sidebar/widget-host';
+import { openSource, outputLinksPlugin } from './source-links';
 
 const plugin: JupyterFrontEndPlugin<void> = {
   id: PLUGIN_ID,
@@ -50,13 +47,16 @@ const plugin: JupyterFrontEndPlugin<void> = {
   ) {
     const server = app.serviceManager.serverSettings;
     const preferences = new Preferences(registry);
-    const folder = () => (isNotebook7() ? folderOfTab(app.shell) : null) ?? browser?.model.path ?? '';
+    const folder = () => {
+      const ofTab = isNotebook7() ? folderOfTab(app.shell) : null;
+      return ofTab ?? browser?.model.path ?? '';
+    };
     const panel: WesPanel = new WesPanel({
-      links: new Links(app.serviceManager, tracker, new Desk(app)),
+      links: new Links(app.serviceManager, tracker, new Editor(app)),
       tracker,
       ready: app.restored,
       folder,
-      lab: labFor(app.shell, tracker, preferences, () => panel.title),
+      lab: createLab(app.shell, tracker, preferences, () => panel.title),
       selection: () => selectionIn(app.shell.currentWidget),
       openSource: (root, place) => void openSource(app, documents, root, place)
     });
@@ -91,4 +91,4 @@ const plugin: JupyterFrontEndPlugin<void> = {
   }
 };
 
-export default [plugin, graphLinks];
+export default [plugin, outputLinksPlugin];

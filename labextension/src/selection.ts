@@ -1,12 +1,12 @@
-/** What the user points at in a notebook's active cell or in an editor. Lines and cells count from 1. */
+/** The cursor and the selection, in a notebook's active cell or in a file's editor. Lines and cells count from 1. */
 import { syntaxTree } from '@codemirror/language';
 import type { CodeEditor } from '@jupyterlab/codeeditor';
 import type { CodeMirrorEditor } from '@jupyterlab/codemirror';
-import { DocumentWidget } from '@jupyterlab/docregistry';
+import { DocumentWidget, type IDocumentWidget } from '@jupyterlab/docregistry';
 import { FileEditor } from '@jupyterlab/fileeditor';
 import { Notebook } from '@jupyterlab/notebook';
-import type { JSONObject } from '@lumino/coreutils';
 import type { Widget } from '@lumino/widgets';
+import type { Excerpt, Position, WordAt } from './chat/protocol';
 
 const MAX_CHARACTERS = 200_000;
 const DEFINITION = /^(?:Function|Class|Method|Interface|Constructor|Enum)(?:Definition|Declaration)$/;
@@ -15,9 +15,10 @@ const WORD = /[\p{L}\p{M}\p{N}_$]+/gu;
 export interface Code {
   path: string;
   cell: number | null;
-  editor: CodeEditor.IEditor;
+  editor: CodeMirrorEditor;
 }
 
+/** Where the user has right-clicked. */
 export interface Pointer {
   x: number;
   y: number;
@@ -30,25 +31,28 @@ export function codeIn(widget: Widget | null): Code | null {
     return null;
   }
   const content: unknown = widget.content;
-  const editor =
-    content instanceof FileEditor ? content.editor : content instanceof Notebook ? content.activeCell?.editor : null;
+  const editor = editorIn(content);
   const cell = content instanceof Notebook ? content.activeCellIndex + 1 : null;
   return editor ? { path: widget.context.localPath, cell, editor } : null;
 }
 
-export function selectionIn(widget: Widget | null): JSONObject | null {
+export function selectionIn(widget: Widget | null): Excerpt | null {
   const code = codeIn(widget);
-  const marked = code && viewOf(code).state.selection.main;
-  return marked && excerpt(code, marked.from, marked.to);
+  if (!code) {
+    return null;
+  }
+  const { from, to } = viewOf(code).state.selection.main;
+  return excerpt(code, from, to);
 }
 
 /** Where the pointer is, if that is over the code; otherwise the cursor. */
 export function offsetIn(code: Code, pointer: Pointer | null): number {
   const view = viewOf(code);
-  return (pointer?.editor === view.dom ? view.posAtCoords(pointer) : null) ?? view.state.selection.main.head;
+  const pointedAt = pointer?.editor === view.dom ? view.posAtCoords(pointer) : null;
+  return pointedAt ?? view.state.selection.main.head;
 }
 
-export function wordAt(code: Code, offset: number): JSONObject {
+export function wordAt(code: Code, offset: number): WordAt {
   const line = viewOf(code).state.doc.lineAt(offset);
   const column = offset - line.from;
   const word = [...line.text.matchAll(WORD)].find(
@@ -58,10 +62,11 @@ export function wordAt(code: Code, offset: number): JSONObject {
 }
 
 /** As it is in the editor, saved or not. Null outside any definition, and in a language that the editor does not parse. */
-export function definitionAt(code: Code, offset: number): JSONObject | null {
+export function definitionAt(code: Code, offset: number): Excerpt | null {
   const { state } = viewOf(code);
   const line = state.doc.lineAt(offset);
-  const inText = Math.min(Math.max(offset, line.to - line.text.trimStart().length), line.to - 1);
+  const endOfIndent = line.to - line.text.trimStart().length;
+  const inText = Math.min(Math.max(offset, endOfIndent), line.to - 1);
   const innermost = syntaxTree(state).resolveInner(Math.max(inText, line.from), 1);
   for (let node: typeof innermost | null = innermost; node; node = node.parent) {
     if (DEFINITION.test(node.name) || node.name === 'DecoratedStatement') {
@@ -72,9 +77,9 @@ export function definitionAt(code: Code, offset: number): JSONObject | null {
 }
 
 /** The lines between the nearest empty ones. The kernel adds the definition that holds them. */
-export function paragraphAt(code: Code, offset: number): JSONObject | null {
+export function paragraphAt(code: Code, offset: number): Excerpt | null {
   const { doc } = viewOf(code).state;
-  const hasText = (line: number) => line >= 1 && line <= doc.lines && doc.line(line).text.trim();
+  const hasText = (line: number) => line >= 1 && line <= doc.lines && doc.line(line).text.trim() !== '';
   let first = doc.lineAt(offset).number;
   while (first > 1 && !hasText(first)) {
     first--;
@@ -89,7 +94,36 @@ export function paragraphAt(code: Code, offset: number): JSONObject | null {
   return excerpt(code, doc.line(first).from, doc.line(last).to);
 }
 
-function excerpt(code: Code, from: number, to: number): JSONObject | null {
+/** Puts the cursor there, once the document has loaded. */
+export async function reveal(widget: IDocumentWidget, { cell, line }: Position): Promise<void> {
+  await widget.context.ready;
+  await widget.revealed;
+  const { content } = widget;
+  if (content instanceof Notebook && cell !== null) {
+    content.activeCellIndex = cell - 1;
+    await content.scrollToItem(content.activeCellIndex).catch(() => undefined); // A later scroll cancels this one.
+    await content.activeCell?.ready;
+  }
+  const editor = editorIn(content);
+  if (editor) {
+    const position: CodeEditor.IPosition = { line: Math.min(line, editor.lineCount) - 1, column: 0 };
+    editor.setCursorPosition(position, { scroll: false });
+    editor.revealPosition(position, { block: 'center' });
+    editor.focus();
+  }
+}
+
+function editorIn(content: unknown): CodeMirrorEditor | null {
+  if (content instanceof FileEditor) {
+    return content.editor as CodeMirrorEditor;
+  }
+  if (content instanceof Notebook) {
+    return (content.activeCell?.editor ?? null) as CodeMirrorEditor | null;
+  }
+  return null;
+}
+
+function excerpt(code: Code, from: number, to: number): Excerpt | null {
   const { doc } = viewOf(code).state;
   const text = doc.sliceString(from, Math.min(to, from + MAX_CHARACTERS)).trimEnd();
   const first = doc.lineAt(from).number;
@@ -98,5 +132,5 @@ function excerpt(code: Code, from: number, to: number): JSONObject | null {
 }
 
 function viewOf({ editor }: Code): CodeMirrorEditor['editor'] {
-  return (editor as CodeMirrorEditor).editor;
+  return editor.editor;
 }

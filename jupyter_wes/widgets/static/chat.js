@@ -1,166 +1,21 @@
-// src/chat/attention.ts
-var ENDINGS = {
-  answered: "Wes has answered.",
-  stopped: "Wes has stopped.",
-  paused: "Wes has paused at a limit.",
-  failed: "The turn has failed.",
-  no_model: "No model is connected."
-};
-var Attention = class {
-  constructor(find, transcript, lab) {
-    this.find = find;
-    this.transcript = transcript;
-    this.lab = lab;
-  }
-  find;
-  transcript;
-  lab;
-  last = null;
-  approval = "";
-  /** The host's live region is also heard while the panel is hidden. */
-  announce(text) {
-    if (this.lab) {
-      this.lab.announce(text);
-    } else {
-      this.find(".wes-announcer").replaceChildren(text);
-    }
-  }
-  follow(frame) {
-    const pending = this.transcript.approval;
-    const controls = [...pending?.querySelectorAll("[data-action]") ?? []];
-    const approval = pending ? JSON.stringify([pending.dataset, ...controls.map((control) => control.dataset)]) : "";
-    if (approval !== this.approval) {
-      this.approval = approval;
-      this.lab?.setWaiting(Boolean(pending));
-      this.find('.wes-nav [data-action="chat"]').classList.toggle("wes-marked", Boolean(pending));
-      if (pending) {
-        pending.scrollIntoView({ block: "nearest" });
-        this.announce("Wes is waiting for your approval.");
-      }
-    }
-    const { last } = this;
-    const hasEnded = last?.outcome !== frame.outcome || last.count !== frame.count;
-    if (frame.outcome && hasEnded && last?.conversation === frame.conversation) {
-      this.announce(ENDINGS[frame.outcome] ?? "The turn has ended.");
-    }
-    this.last = frame;
-  }
-};
-
-// src/chat/channel.ts
-function openChannel(model, onFrame, signal) {
-  const waiting = /* @__PURE__ */ new Map();
-  function onMessage(message) {
-    const typed = message;
-    if (typed.type === "frame") {
-      return onFrame(typed);
-    }
-    waiting.get(typed.id)?.(typed);
-    waiting.delete(typed.id);
-  }
-  model.on("msg:custom", onMessage);
-  signal.addEventListener("abort", () => model.off("msg:custom", onMessage));
-  return (content) => new Promise((resolve) => {
-    const id = `${Date.now()}-${Math.random()}`;
-    waiting.set(id, resolve);
-    model.send({ ...content, id });
-  });
+// src/helpers.ts
+function element(tag, properties = {}) {
+  return Object.assign(document.createElement(tag), properties);
 }
-
-// src/chat/modes.ts
-var MODES = {
-  "read-only": ["Read-only", "makes no edits and runs nothing"],
-  ask: ["Ask", "asks before each edit and each run"],
-  "auto-edit": ["Auto-edit", "edits freely, asks before a run"],
-  auto: ["Auto", "edits and runs without asking"]
-};
-function modeLine(mode) {
-  return MODES[mode]?.join(": ") ?? mode;
+function hasModifier(event) {
+  return event.shiftKey || event.ctrlKey || event.metaKey || event.altKey;
 }
-
-// src/chat/choices.ts
-var CONNECT = "connect_form";
-function drawChoices(find, setup) {
-  const named = setup.models.map((name) => name.slice(name.indexOf(":") + 1));
-  const label = (i) => named.filter((name) => name === named[i]).length > 1 ? setup.models[i] : named[i];
-  const models = setup.models.map((model, i) => new Option(label(i), model));
-  const efforts = setup.efforts.map((effort) => new Option(effort === "default" ? "Effort" : effort, effort));
-  fill(find('.wes-choices [name="model"]'), [...models, new Option("Connect a model\u2026", CONNECT)], setup.model);
-  fill(find('.wes-choices [name="effort"]'), efforts, setup.effort);
-  const modes = setup.modes.map((mode) => new Option(modeLine(mode), mode));
-  fill(find('.wes-choices [name="mode"]'), modes, setup.mode);
-  find(".wes-mode span").textContent = MODES[setup.mode]?.[0] ?? setup.mode;
-  find(".wes-mode").title = modeLine(setup.mode);
-  find(".wes-mode").dataset.mode = setup.mode;
-  find(".wes-unconnected").hidden = setup.connected;
-}
-function followProvider(event) {
-  const select = event.target;
-  if (select instanceof HTMLSelectElement && select.name === "provider") {
-    const endpoint = select.form?.elements.namedItem("base_url");
-    if (endpoint instanceof HTMLInputElement) {
-      endpoint.value = select.selectedOptions[0].dataset.url ?? "";
-    }
-  }
-}
-function fill(select, options, value) {
-  if ([...select.options].map((option) => option.value).join() !== options.map((option) => option.value).join()) {
-    select.replaceChildren(...options);
-  }
-  select.value = value;
-}
-
-// src/chat/code-blocks.ts
-var SHOWN_MILLISECONDS = 1500;
-var BAR = `<span></span>
-<button type="button" class="wes-small" data-do="copy" aria-label="Copy code">Copy</button>
-<button type="button" class="wes-small" data-do="insert" aria-label="Insert code" title="Insert below the active cell, or at the editor\u2019s cursor">Insert</button>`;
-function addCodeButtons(root) {
-  for (const pre of root.querySelectorAll(".wes-answer pre")) {
-    const block = Object.assign(document.createElement("div"), { className: "wes-snippet" });
-    const bar = Object.assign(document.createElement("div"), { className: "wes-snippet-bar", innerHTML: BAR });
-    bar.children[0].textContent = pre.firstElementChild?.className.replace(/^language-/, "") ?? "";
-    pre.replaceWith(block);
-    block.append(bar, pre);
-  }
-  root.querySelectorAll("pre, .wes-answer table").forEach((mayScroll) => mayScroll.tabIndex = 0);
-}
-async function useCode(button, lab) {
-  const block = button.closest(".wes-snippet");
-  const code = block.querySelector("pre").textContent.replace(/\n$/, "");
-  const isCopy = button.dataset.do === "copy";
-  if (isCopy) {
-    await copy(code);
-  } else if (lab) {
-    lab.insert(code, block.querySelector(".wes-snippet-bar > span").textContent);
-  } else {
-    throw new Error("Insert needs the Wes extension of JupyterLab.");
-  }
-  button.textContent = isCopy ? "Copied" : "Inserted";
-  setTimeout(() => button.textContent = isCopy ? "Copy" : "Insert", SHOWN_MILLISECONDS);
-  return `${button.textContent}.`;
-}
-async function copy(text) {
-  try {
-    await navigator.clipboard.writeText(text);
-  } catch {
-    const focused = document.activeElement;
-    const field = Object.assign(document.createElement("textarea"), { value: text, className: "wes-unseen" });
-    document.body.appendChild(field).select();
-    const isCopied = document.execCommand("copy");
-    field.remove();
-    focused?.focus();
-    if (!isCopied) {
-      throw new Error("The browser refused to copy. Select the code and copy it by hand.");
-    }
-  }
+function messageOf(error) {
+  return error instanceof Error ? error.message : String(error);
 }
 
 // src/chat/completion.ts
-var MOST = 20;
+var MAX_CELLS = 20;
 var MENTION = /(?<=^|[^\p{L}\p{N}_@.+/)\]-]|[\u3040-\u30ff\u3400-\u9fff])@(?:"([^"\n]{0,300})|(cell \d{0,6}|[\p{L}\p{M}\p{N}_./\\:~+#-]{0,300}))$/u;
 var COMMAND = /^\s*\/(\w*)$/;
 var REST_OF_NAME = /^[\w./:-]*\w/;
+var ACTIVE_CELL = { text: "@cell", label: "cell", kind: "cell", detail: "the active cell" };
+var CLOSING_KEY = /^(Arrow|Home|End|Page|Enter|Escape)/;
 var Completer = class {
   constructor(field, list, request, lab, signal) {
     this.field = field;
@@ -169,8 +24,12 @@ var Completer = class {
     this.lab = lab;
     list.id = `wes-completions-${Math.random().toString(36).slice(2)}`;
     const onInput = (event) => event.isComposing ? this.close() : this.update();
-    ["input", "compositionend"].forEach((type) => field.addEventListener(type, onInput, { signal }));
-    ["blur", "compositionstart", "click"].forEach((type) => field.addEventListener(type, () => this.close(), { signal }));
+    for (const type of ["input", "compositionend"]) {
+      field.addEventListener(type, onInput, { signal });
+    }
+    for (const type of ["blur", "compositionstart", "click"]) {
+      field.addEventListener(type, () => this.close(), { signal });
+    }
     list.addEventListener("mousedown", (event) => event.preventDefault(), { signal });
     list.addEventListener("click", (event) => this.accept(this.rowOf(event)), { signal });
     list.addEventListener("mousemove", (event) => this.activate(this.rowOf(event)), { signal });
@@ -187,18 +46,20 @@ var Completer = class {
   dismissedAt = -1;
   isAsking = false;
   /** True if the key was the list's. */
-  takes({ key, shiftKey, ctrlKey, metaKey, altKey }) {
+  handleKey(event) {
+    const { key } = event;
     const count = this.items.length;
-    const isPlain = count > 0 && !(shiftKey || ctrlKey || metaKey || altKey);
-    if (isPlain && (key === "ArrowDown" || key === "ArrowUp")) {
-      this.activate((this.active + (key === "ArrowDown" ? 1 : count - 1)) % count);
+    const isForList = count > 0 && !hasModifier(event);
+    if (isForList && (key === "ArrowDown" || key === "ArrowUp")) {
+      const step = key === "ArrowDown" ? 1 : -1;
+      this.activate((this.active + step + count) % count);
       this.list.children[this.active].scrollIntoView({ block: "nearest" });
-    } else if (isPlain && (key === "Tab" || key === "Enter" && !this.isTypedOut)) {
+    } else if (isForList && (key === "Tab" || key === "Enter" && !this.isTypedOut)) {
       this.accept(this.active);
-    } else if (isPlain && key === "Escape") {
+    } else if (isForList && key === "Escape") {
       this.dismiss(this.typed);
     } else {
-      if (/^(Arrow|Home|End|Page|Enter|Escape)/.test(key)) {
+      if (CLOSING_KEY.test(key)) {
         this.close();
       }
       return false;
@@ -206,7 +67,9 @@ var Completer = class {
     return true;
   }
   close() {
-    [this.typed, this.fromKernel, this.dismissedAt] = [null, [], -1];
+    this.typed = null;
+    this.fromKernel = [];
+    this.dismissedAt = -1;
     this.show([]);
   }
   /** The list stays closed for the rest of this word. */
@@ -221,7 +84,8 @@ var Completer = class {
   update() {
     const typed = this.lab?.preferences().completion === false ? null : typedAtCursor(this.field);
     if (!typed || typed.start === this.dismissedAt || document.activeElement !== this.field) {
-      return this.dismiss(typed);
+      this.dismiss(typed);
+      return;
     }
     this.typed = typed;
     this.fromKernel = this.fromKernel.filter((item) => item.text.toLowerCase().includes(typed.text.toLowerCase()));
@@ -239,31 +103,38 @@ var Completer = class {
     const { completions = [] } = await this.request({ action: "complete", text: typed.text });
     this.isAsking = false;
     if (this.typed !== typed) {
-      return this.askKernel();
+      await this.askKernel();
+      return;
     }
     const chosen = this.active ? this.items[this.active].text : null;
     this.fromKernel = completions;
     const items = this.matches(typed);
-    this.active = Math.max(
-      0,
-      items.findIndex((item) => item.text === chosen)
-    );
+    const chosenIndex = items.findIndex((item) => item.text === chosen);
+    this.active = Math.max(chosenIndex, 0);
     this.show(items);
   }
   matches({ sign, text }) {
     if (sign === "/") {
       return Object.entries(this.commands).filter(([name]) => name.startsWith(text)).map(([name, detail]) => ({ text: `/${name}`, label: `/${name}`, kind: "", detail }));
     }
-    const number = /^cell ?(\d*)$/.exec(text)?.[1];
-    if (number === void 0 && !"cell".startsWith(text)) {
-      return this.fromKernel;
+    const digits = /^cell ?(\d*)$/.exec(text)?.[1];
+    if (digits !== void 0) {
+      const cells = this.cells((position) => String(position).startsWith(digits));
+      const bare = text === "cell" && cells.length ? [ACTIVE_CELL] : [];
+      return [...bare, ...cells, ...this.fromKernel];
     }
+    if (!text) {
+      return [...this.cells((position, active) => position === active), ...this.fromKernel];
+    }
+    if ("cell".startsWith(text)) {
+      return [...this.fromKernel, ...this.cells(() => true)];
+    }
+    return this.fromKernel;
+  }
+  /** Those of the notebook's cells that are wanted and not empty. */
+  cells(isWanted) {
     const { cells = [], active = 0 } = this.lab?.outline() ?? {};
-    const listed = cells.map(({ source }, i) => ({ position: i + 1, detail: source.trimStart().split("\n", 1)[0].slice(0, 80) })).filter(
-      ({ position, detail }) => detail && (text ? String(position).startsWith(number ?? "") : position === active)
-    ).slice(0, MOST).map(({ position, detail }) => ({ text: `@cell ${position}`, label: `cell ${position}`, kind: "cell", detail }));
-    const bare = text === "cell" && listed.length ? [{ text: "@cell", label: "cell", kind: "cell", detail: "the active cell" }] : [];
-    return number === void 0 && text ? [...this.fromKernel, ...listed] : [...bare, ...listed, ...this.fromKernel];
+    return cells.map(({ source }, index) => ({ position: index + 1, detail: source.trimStart().split("\n", 1)[0].slice(0, 80) })).filter(({ position, detail }) => detail && isWanted(position, active)).slice(0, MAX_CELLS).map(({ position, detail }) => ({ text: `@cell ${position}`, label: `cell ${position}`, kind: "cell", detail }));
   }
   show(items) {
     if (!items.length && !this.items.length) {
@@ -280,7 +151,11 @@ var Completer = class {
       "aria-activedescendant": ""
     };
     for (const [name, value] of Object.entries(attributes)) {
-      void (items.length ? this.field.setAttribute(name, value) : this.field.removeAttribute(name));
+      if (items.length) {
+        this.field.setAttribute(name, value);
+      } else {
+        this.field.removeAttribute(name);
+      }
     }
     this.activate(this.active);
   }
@@ -297,7 +172,8 @@ var Completer = class {
   accept(index) {
     const { field, typed } = this;
     if (typed && this.items[index]) {
-      const end = field.selectionEnd + (REST_OF_NAME.exec(field.value.slice(field.selectionEnd))?.[0].length ?? 0);
+      const restOfName = REST_OF_NAME.exec(field.value.slice(field.selectionEnd))?.[0] ?? "";
+      const end = field.selectionEnd + restOfName.length;
       const text = `${this.items[index].text} `;
       field.setSelectionRange(typed.start, field.value[end] === " " ? end + 1 : end);
       if (!document.execCommand("insertText", false, text)) {
@@ -311,14 +187,20 @@ var Completer = class {
 function typedAtCursor({ value, selectionStart, selectionEnd }) {
   const before = value.slice(0, selectionStart);
   const isInCode = before.split("```").length % 2 === 0;
-  const match = selectionStart !== selectionEnd || isInCode ? null : COMMAND.exec(before) ?? MENTION.exec(before);
-  const written = match?.[0].trimStart() ?? "";
-  return match && { start: before.length - written.length, sign: written[0], text: match[1] ?? match[2] };
+  if (selectionStart !== selectionEnd || isInCode) {
+    return null;
+  }
+  const match = COMMAND.exec(before) ?? MENTION.exec(before);
+  if (!match) {
+    return null;
+  }
+  const written = match[0].trimStart();
+  return { start: before.length - written.length, sign: written[0], text: match[1] ?? match[2] };
 }
 function row({ label, kind, detail }, id) {
-  const option = Object.assign(document.createElement("div"), { id, role: "option", title: detail });
+  const option = element("div", { id, role: "option", title: detail });
   for (const [name, textContent] of Object.entries({ label, detail, kind })) {
-    option.append(Object.assign(document.createElement("span"), { className: `wes-option-${name}`, textContent }), " ");
+    option.append(element("span", { className: `wes-option-${name}`, textContent }), " ");
   }
   return option;
 }
@@ -369,10 +251,14 @@ var Composer = class {
   }
   /** The question may have been replaced from another tab, or the conversation left. Nothing typed is lost. */
   followTranscript() {
-    const { editing, options } = this;
-    if (editing?.conversation === options.transcript.conversation && options.transcript.standing.includes(editing.index)) {
+    const { editing } = this;
+    if (!editing) {
+      return;
+    }
+    const { conversation, currentTurns } = this.options.transcript;
+    if (editing.conversation === conversation && currentTurns.includes(editing.index)) {
       this.drawEditing();
-    } else if (editing) {
+    } else {
       this.endEdit(this.field.value);
     }
   }
@@ -385,9 +271,7 @@ var Composer = class {
   drawEditing() {
     const { editing } = this;
     const { find, transcript } = this.options;
-    const later = editing ? transcript.standing.filter((index) => index > editing.index).length : 0;
-    const after = later ? ` and the ${later === 1 ? "one" : later} after it` : "";
-    const text = editing ? `Sending replaces that turn${after}. File and cell edits stay unless you undo them.` : "";
+    const text = editing ? editingWarning(editing.index, transcript.currentTurns) : "";
     if (find(".wes-editing span").textContent !== text) {
       find(".wes-editing span").textContent = text;
     }
@@ -413,31 +297,160 @@ var Composer = class {
     this.field.title = `${sending} Escape stops a turn, and Up edits the last question.`;
   }
   onKey(event) {
-    if (!event.isComposing && event.keyCode !== COMPOSING_KEY_CODE && this.takes(event)) {
+    if (!event.isComposing && event.keyCode !== COMPOSING_KEY_CODE && this.handleKey(event)) {
       event.preventDefault();
       event.stopPropagation();
     }
   }
-  takes(event) {
-    const { completer, transcript, send, stop } = this.options;
-    if (completer.takes(event)) {
+  /** True if the key was the composer's. */
+  handleKey(event) {
+    const { completer, transcript, send } = this.options;
+    if (completer.handleKey(event)) {
       return true;
     }
-    const last = event.key === "ArrowUp" && !this.field.value && !this.editing ? transcript.standing.at(-1) : void 0;
     if (event.key === "Enter" && !event.shiftKey && (this.enterSends || event.ctrlKey || event.metaKey)) {
       send();
-    } else if (event.key === "Escape") {
-      void (event.repeat || stop() || this.cancelEdit());
-    } else if (last !== void 0) {
-      this.edit(last);
-    } else {
-      return false;
+      return true;
     }
-    return true;
+    if (event.key === "Escape") {
+      if (!event.repeat) {
+        this.escape();
+      }
+      return true;
+    }
+    if (event.key === "ArrowUp" && !this.field.value && !this.editing) {
+      const last = transcript.currentTurns.at(-1);
+      if (last !== void 0) {
+        this.edit(last);
+        return true;
+      }
+    }
+    return false;
+  }
+  escape() {
+    if (this.options.isRunning()) {
+      this.options.stop();
+    } else {
+      this.cancelEdit();
+    }
   }
 };
+function editingWarning(edited, turns) {
+  const later = turns.filter((index) => index > edited).length;
+  const count = later === 1 ? "one" : String(later);
+  const others = later ? ` and the ${count} after it` : "";
+  return `Sending replaces that turn${others}. File and cell edits stay unless you undo them.`;
+}
+
+// src/chat/controls.ts
+var MAX_FILE_BYTES = 7e6;
+var FEEDBACK_MS = 1500;
+var CODE_BAR = `<span></span>
+<button type="button" class="wes-small" data-do="copy" aria-label="Copy code">Copy</button>
+<button type="button" class="wes-small" data-do="insert" aria-label="Insert code" title="Insert below the active cell, or at the editor\u2019s cursor">Insert</button>`;
+function dataOf(control) {
+  return { ...control.closest(".wes-page > *")?.dataset, ...control.dataset };
+}
+function isConfirmed(button) {
+  const { confirm } = button.dataset;
+  if (!confirm || button.textContent === confirm) {
+    return true;
+  }
+  const { textContent, ariaLabel } = button;
+  Object.assign(button, { textContent: confirm, ariaLabel: confirm });
+  button.addEventListener("blur", () => Object.assign(button, { textContent, ariaLabel }), { once: true });
+  return false;
+}
+async function fieldsOf(form, submitter) {
+  const fields = { ...dataOf(form), ...submitter?.dataset };
+  for (const [name, value] of new FormData(form, submitter)) {
+    if (value instanceof File && value.size > MAX_FILE_BYTES) {
+      throw new Error(`${value.name} is over 7 MB. Import it with the command: wes memory import FILE`);
+    }
+    fields[name] = value instanceof File ? await base64(value) : value;
+  }
+  return fields;
+}
+function download(name, text) {
+  const href = URL.createObjectURL(new Blob([text]));
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 6e4);
+}
+async function base64(file) {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
+function followProvider(event) {
+  const select = event.target;
+  if (select instanceof HTMLSelectElement && select.name === "provider") {
+    const endpoint = select.form?.elements.namedItem("base_url");
+    if (endpoint instanceof HTMLInputElement) {
+      endpoint.value = select.selectedOptions[0].dataset.url ?? "";
+    }
+  }
+}
+function addCodeButtons(root) {
+  for (const pre of root.querySelectorAll(".wes-answer pre")) {
+    const block = element("div", { className: "wes-snippet" });
+    const bar = element("div", { className: "wes-snippet-bar", innerHTML: CODE_BAR });
+    bar.children[0].textContent = pre.firstElementChild?.className.replace(/^language-/, "") ?? "";
+    pre.replaceWith(block);
+    block.append(bar, pre);
+  }
+  for (const block of root.querySelectorAll("pre, .wes-answer table")) {
+    block.tabIndex = 0;
+  }
+}
+async function copyOrInsert(button, lab) {
+  const block = button.closest(".wes-snippet");
+  const code = block.querySelector("pre").textContent.replace(/\n$/, "");
+  const isCopy = button.dataset.do === "copy";
+  if (isCopy) {
+    await copy(code);
+  } else if (lab) {
+    lab.insert(code, block.querySelector(".wes-snippet-bar > span").textContent);
+  } else {
+    throw new Error("Insert needs the Wes extension of JupyterLab.");
+  }
+  button.textContent = isCopy ? "Copied" : "Inserted";
+  setTimeout(() => button.textContent = isCopy ? "Copy" : "Insert", FEEDBACK_MS);
+  return `${button.textContent}.`;
+}
+async function copy(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    const focused = document.activeElement;
+    const field = element("textarea", { value: text, className: "wes-unseen" });
+    document.body.appendChild(field).select();
+    const isCopied = document.execCommand("copy");
+    field.remove();
+    focused?.focus();
+    if (!isCopied) {
+      throw new Error("The browser refused to copy. Select the code and copy it by hand.");
+    }
+  }
+}
+
+// src/chat/protocol.ts
+var PERFORM = "wes:perform";
+var OPEN_SOURCE = "wes:open-source";
+var MODES = {
+  "read-only": ["Read-only", "makes no edits and runs nothing"],
+  ask: ["Ask", "asks before each edit and each run"],
+  "auto-edit": ["Auto-edit", "edits freely, asks before a run"],
+  auto: ["Auto", "edits and runs without asking"]
+};
+function describeMode(mode) {
+  return MODES[mode]?.join(": ") ?? mode;
+}
 
 // src/chat/layout.ts
+var CONNECT = "connect_form";
+var MAX_STARTERS = 4;
+var DATA_FILE = /(?:read|scan)[_.](?:csv|parquet)\(\s*["']([^"'\n{}*:]+\.\w+)["']/;
+var FUNCTION = /^def ([a-zA-Z]\w*)/m;
+var FOR_ANY_PROJECT = ["Give me a tour of this project", "Run the tests and explain any failure"];
 var LAYOUT = `
 <div class="wes-chat">
   <div class="wes-header">
@@ -500,9 +513,76 @@ var LAYOUT = `
   </div>
   <div class="wes-announcer wes-unseen" aria-live="polite"></div>
 </div>`;
+function drawChoices(find, setup) {
+  const models = setup.models.map((model) => new Option(modelLabel(model, setup.models), model));
+  const efforts = setup.efforts.map((effort) => new Option(effort === "default" ? "Effort" : effort, effort));
+  fill(find('.wes-choices [name="model"]'), [...models, new Option("Connect a model\u2026", CONNECT)], setup.model);
+  fill(find('.wes-choices [name="effort"]'), efforts, setup.effort);
+  const modes = setup.modes.map((mode) => new Option(describeMode(mode), mode));
+  fill(find('.wes-choices [name="mode"]'), modes, setup.mode);
+  find(".wes-mode span").textContent = MODES[setup.mode]?.[0] ?? setup.mode;
+  find(".wes-mode").title = describeMode(setup.mode);
+  find(".wes-mode").dataset.mode = setup.mode;
+  find(".wes-unconnected").hidden = setup.connected;
+}
+function modelLabel(model, models) {
+  const nameOf = (prefixed) => prefixed.slice(prefixed.indexOf(":") + 1);
+  const namesakes = models.filter((other) => nameOf(other) === nameOf(model));
+  return namesakes.length > 1 ? model : nameOf(model);
+}
+function fill(select, options, value) {
+  if ([...select.options].map((option) => option.value).join() !== options.map((option) => option.value).join()) {
+    select.replaceChildren(...options);
+  }
+  select.value = value;
+}
+function drawStarters(list, outline) {
+  const texts = starters(outline).slice(0, MAX_STARTERS);
+  if (texts.join("") !== list.textContent) {
+    list.replaceChildren(...texts.map(starterButton));
+  }
+}
+function starterButton(textContent) {
+  const button = element("button", { type: "button", className: "wes-button", textContent });
+  button.dataset.do = "start";
+  return button;
+}
+function starters(outline) {
+  if (!outline) {
+    return FOR_ANY_PROJECT;
+  }
+  const { cells, active, name } = outline;
+  const code = cells.filter((cell) => cell.isCode && cell.source.trim());
+  if (!code.length) {
+    return ["Add cells that show how to use this project", ...FOR_ANY_PROJECT];
+  }
+  const firstMatch = (pattern) => code.map((cell) => pattern.exec(cell.source)?.[1]).find(Boolean);
+  const failedIndex = cells.findIndex((cell) => cell.hasFailed);
+  const dataFile = firstMatch(DATA_FILE);
+  const functionName = firstMatch(FUNCTION);
+  const texts = [];
+  if (failedIndex >= 0) {
+    texts.push(`Fix the error in @cell ${failedIndex + 1}`);
+  }
+  texts.push(`Summarise what ${mention(name)} does`);
+  if (dataFile) {
+    texts.push(`Add a cell that plots ${mention(dataFile)}`);
+  }
+  if (functionName) {
+    texts.push(`Write a test for @${functionName} and run it`);
+  }
+  if (code.includes(cells[active - 1])) {
+    texts.push(`Explain @cell ${active}`);
+  }
+  return [...texts, ...FOR_ANY_PROJECT];
+}
+function mention(path) {
+  return /^[\p{L}\p{N}_./-]+$/u.test(path) ? `@${path}` : `@"${path}"`;
+}
 
 // src/chat/redraw.ts
 var CONTROLS = "button, input, select, textarea, summary, a[href], [tabindex]";
+var TEXT_FIELDS = 'textarea, input:not([type]), input[type="text"]';
 var drawn = /* @__PURE__ */ new WeakMap();
 var openAsDrawn = /* @__PURE__ */ new WeakMap();
 function redraw(block, html) {
@@ -512,35 +592,56 @@ function redraw(block, html) {
   const fresh = document.createElement("div");
   fresh.innerHTML = html;
   addCodeButtons(fresh);
-  const restore = remember(block);
+  const restoreToggles = rememberToggles(block);
+  const restoreFields = rememberFields(block);
   const opens = [...fresh.querySelectorAll("details")].map((details) => details.open);
   morphChildren(block, fresh);
   block.querySelectorAll("details").forEach((details, i) => openAsDrawn.set(details, opens[i]));
-  restore();
+  restoreToggles();
+  restoreFields();
   drawn.set(block, html);
 }
-function identity(element) {
-  const own = (e) => e && [e.tagName, e.getAttribute("name"), { ...e.dataset }];
-  const isText = element.matches("summary, a");
-  return JSON.stringify([own(element), own(element.closest(isText ? "details" : "form"))]);
+function identity(control) {
+  const owner = control.closest(control.matches("summary, a") ? "details" : "form");
+  return JSON.stringify([describe(control), owner && describe(owner)]);
 }
-function remember(block) {
-  const keyed = () => [...block.querySelectorAll("details")].map((d, i) => [d.dataset.key ?? i, d]);
-  const toggled = new Map(keyed().flatMap(([key, d]) => d.open === openAsDrawn.get(d) ? [] : [[key, d.open]]));
-  const fields = [...block.querySelectorAll('textarea, input:not([type]), input[type="text"]')];
-  const typed = fields.filter((field) => field.value !== field.defaultValue && !isBeingSent(field));
-  const focused = block.contains(document.activeElement) ? document.activeElement : null;
-  const lost = [.../* @__PURE__ */ new Set([...typed, ...focused ? [focused] : []])].map((old) => [old, identity(old)]);
+function describe(node) {
+  return [node.tagName, node.getAttribute("name"), { ...node.dataset }];
+}
+function rememberToggles(block) {
+  const toggled = /* @__PURE__ */ new Map();
+  block.querySelectorAll("details").forEach((details, index) => {
+    if (details.open !== openAsDrawn.get(details)) {
+      toggled.set(details.dataset.key ?? index, details.open);
+    }
+  });
   return () => {
-    keyed().forEach(([key, details]) => details.open = toggled.get(key) ?? openAsDrawn.get(details) ?? false);
-    for (const [old, was] of lost.filter(([old2]) => !old2.isConnected)) {
-      const heir = [...block.querySelectorAll(CONTROLS)].find((control) => identity(control) === was);
-      if (heir && typed.includes(old)) {
+    block.querySelectorAll("details").forEach((details, index) => {
+      details.open = toggled.get(details.dataset.key ?? index) ?? openAsDrawn.get(details) ?? false;
+    });
+  };
+}
+function rememberFields(block) {
+  const fields = [...block.querySelectorAll(TEXT_FIELDS)];
+  const typedIn = fields.filter((field) => field.value !== field.defaultValue && !isBeingSent(field));
+  const focused = block.contains(document.activeElement) ? document.activeElement : null;
+  const identities = new Map(typedIn.map((field) => [field, identity(field)]));
+  if (focused) {
+    identities.set(focused, identity(focused));
+  }
+  return () => {
+    for (const [old, oldIdentity] of identities) {
+      if (old.isConnected) {
+        continue;
+      }
+      const controls = [...block.querySelectorAll(CONTROLS)];
+      const successor = controls.find((control) => identity(control) === oldIdentity);
+      if (successor && typedIn.includes(old)) {
         const { value, selectionStart, selectionEnd } = old;
-        Object.assign(heir, { value, selectionStart, selectionEnd });
+        Object.assign(successor, { value, selectionStart, selectionEnd });
       }
       if (old === focused) {
-        heir?.focus({ preventScroll: true });
+        successor?.focus({ preventScroll: true });
       }
     }
   };
@@ -549,9 +650,16 @@ function isBeingSent(field) {
   return field.form?.ariaBusy === "true";
 }
 function morphChildren(parent, fresh) {
-  const [olds, news] = [[...parent.childNodes], [...fresh.childNodes]];
-  olds.slice(news.length).forEach((old) => old.remove());
-  news.forEach((node, i) => i < olds.length ? morph(olds[i], node) : parent.append(node));
+  const oldNodes = [...parent.childNodes];
+  const freshNodes = [...fresh.childNodes];
+  oldNodes.slice(freshNodes.length).forEach((old) => old.remove());
+  freshNodes.forEach((node, index) => {
+    if (index < oldNodes.length) {
+      morph(oldNodes[index], node);
+    } else {
+      parent.append(node);
+    }
+  });
 }
 function morph(old, fresh) {
   if (old.isEqualNode(fresh)) {
@@ -560,77 +668,39 @@ function morph(old, fresh) {
   if (old instanceof Text && fresh instanceof Text && fresh.data.startsWith(old.data)) {
     old.appendData(fresh.data.slice(old.length));
   } else if (old instanceof Element && fresh instanceof Element && identity(old) === identity(fresh)) {
-    if (old instanceof HTMLInputElement && old.getAttribute("value") !== fresh.getAttribute("value")) {
-      old.value = fresh.getAttribute("value") ?? "";
-    }
-    const names = /* @__PURE__ */ new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()]);
-    names.delete("open");
-    for (const name of names) {
-      const value = fresh.getAttribute(name);
-      if (value === null) {
-        old.removeAttribute(name);
-      } else if (value !== old.getAttribute(name)) {
-        old.setAttribute(name, value);
-      }
-    }
+    morphAttributes(old, fresh);
     morphChildren(old, fresh);
   } else {
     old.replaceWith(fresh);
   }
 }
-
-// src/chat/pages.ts
-var MAX_FILE_BYTES = 7e6;
-function showPage(find, transcript, html, tab = html ? "" : "chat") {
-  const page = find(".wes-page");
-  redraw(page, html);
-  page.hidden = !html;
-  transcript.show(!html);
-  page.querySelector("[autofocus]")?.focus();
-  find(".wes-nav").querySelectorAll("button").forEach((button) => button.ariaCurrent = button.dataset.action === tab ? "page" : null);
-}
-function dataOf(element) {
-  return { ...element.closest(".wes-page > *")?.dataset, ...element.dataset };
-}
-function isConfirmed(button) {
-  const { confirm } = button.dataset;
-  if (!confirm || button.textContent === confirm) {
-    return true;
+function morphAttributes(old, fresh) {
+  if (old instanceof HTMLInputElement && old.getAttribute("value") !== fresh.getAttribute("value")) {
+    old.value = fresh.getAttribute("value") ?? "";
   }
-  const { textContent, ariaLabel } = button;
-  Object.assign(button, { textContent: confirm, ariaLabel: confirm });
-  button.addEventListener("blur", () => Object.assign(button, { textContent, ariaLabel }), { once: true });
-  return false;
-}
-async function fieldsOf(form, submitter) {
-  const fields = { ...dataOf(form), ...submitter?.dataset };
-  for (const [name, value] of new FormData(form, submitter)) {
-    if (value instanceof File && value.size > MAX_FILE_BYTES) {
-      throw new Error(`${value.name} is over 7 MB. Import it with the command: wes memory import FILE`);
+  const names = /* @__PURE__ */ new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()]);
+  names.delete("open");
+  for (const name of names) {
+    const value = fresh.getAttribute(name);
+    if (value === null) {
+      old.removeAttribute(name);
+    } else if (value !== old.getAttribute(name)) {
+      old.setAttribute(name, value);
     }
-    fields[name] = value instanceof File ? await base64(value) : value;
   }
-  return fields;
-}
-function download(name, text) {
-  const href = URL.createObjectURL(new Blob([text]));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 6e4);
-}
-async function base64(file) {
-  return btoa(Array.from(new Uint8Array(await file.arrayBuffer()), (byte) => String.fromCharCode(byte)).join(""));
 }
 
 // src/chat/preview.ts
-var PAUSE_MILLISECONDS = 300;
+var PAUSE_MS = 300;
 var MODE_NAMES = { graph: "graph only", files: "whole files" };
-var UNSTEERED = { mode: "related", budget: null, pinned: [], dropped: [] };
+var DEFAULT_STEERING = { mode: "related", budget: null, pinned: [], dropped: [] };
 var Preview = class {
   constructor(find, request, storageKey, signal) {
     this.find = find;
     this.request = request;
     this.storageKey = storageKey;
-    this.steering = { ...UNSTEERED, ...JSON.parse(sessionStorage.getItem(storageKey) ?? "{}") };
+    const stored = JSON.parse(sessionStorage.getItem(storageKey) ?? "{}");
+    this.steering = { ...DEFAULT_STEERING, ...stored };
     this.drawer = find(".wes-drawer");
     this.slider = find(".wes-budget input");
     this.slider.addEventListener("input", () => this.change({ budget: this.slider.valueAsNumber }), { signal });
@@ -652,7 +722,7 @@ var Preview = class {
     this.slider.max = String(Math.max(16e3, 2 * budget));
     this.change({});
   }
-  steer(how, item) {
+  steer(how, item = "") {
     const { pinned, dropped } = this.steering;
     const without = (keys) => keys.filter((key) => key !== item);
     const toggled = (keys) => keys.includes(item) ? without(keys) : [...keys, item];
@@ -661,18 +731,19 @@ var Preview = class {
       this.find('[data-steer="toggle"]').ariaPressed = String(!this.drawer.hidden);
     }
     const changes = {
+      toggle: {},
       mode: { mode: item },
       pin: { pinned: toggled(pinned), dropped: without(dropped) },
       drop: { dropped: toggled(dropped), pinned: without(pinned) },
-      reset: UNSTEERED
+      reset: DEFAULT_STEERING
     };
-    this.change(changes[how] ?? {}, 0);
+    this.change(changes[how], 0);
   }
   /** Pins and the budget last. Drops and whole files were meant for that one question. */
   questionSent() {
-    this.change({ dropped: [], mode: this.steering.mode === "files" ? UNSTEERED.mode : this.steering.mode });
+    this.change({ dropped: [], mode: this.steering.mode === "files" ? DEFAULT_STEERING.mode : this.steering.mode });
   }
-  refresh(pause = PAUSE_MILLISECONDS) {
+  refresh(pause = PAUSE_MS) {
     clearTimeout(this.timer);
     if (!this.drawer.hidden) {
       this.drawer.ariaBusy = "true";
@@ -680,18 +751,14 @@ var Preview = class {
     }
   }
   change(changes, pause) {
-    const { mode, budget, pinned, dropped } = this.steering = { ...this.steering, ...changes };
+    this.steering = { ...this.steering, ...changes };
+    const { mode, budget } = this.steering;
     sessionStorage.setItem(this.storageKey, JSON.stringify(this.steering));
     const tokens = (budget ?? this.usualBudget).toLocaleString("en");
     this.slider.valueAsNumber = budget ?? this.usualBudget;
     this.slider.disabled = mode === "files";
     this.find(".wes-budget output").textContent = tokens;
-    const choices = [
-      MODE_NAMES[mode],
-      budget && `a budget of ${tokens}`,
-      pinned.length && `${pinned.length} pinned`,
-      mode !== "files" && dropped.length && `${dropped.length} dropped`
-    ].filter(Boolean);
+    const choices = describeChoices(this.steering, tokens);
     this.find(".wes-steered").hidden = !choices.length;
     this.find(".wes-steered span").textContent = `Next question: ${choices.join(", ")}.`;
     this.refresh(pause);
@@ -701,67 +768,48 @@ var Preview = class {
     this.isStale = true;
     while (this.isStale && !this.isWaiting) {
       const text = this.find(".wes-composer textarea").value;
-      [this.isStale, this.isWaiting] = [false, true];
-      const done = text.trim() ? await this.request({ action: "preview", text, steering: this.steering }) : null;
+      this.isStale = false;
+      this.isWaiting = true;
+      const reply = text.trim() ? await this.request({ action: "preview", text, steering: this.steering }) : null;
       this.isWaiting = false;
       if (!this.isStale) {
-        this.draw(done?.modes ?? "", done?.items, done?.error ?? "Type a question to see what it would send.");
+        this.draw(reply?.modes ?? "", reply?.items, reply?.error ?? "Type a question to see what it would send.");
       }
     }
   }
   draw(modes, items, otherwise) {
-    const caption = Object.assign(document.createElement("div"), { className: "wes-caption", textContent: otherwise });
+    const caption = element("div", { className: "wes-caption", textContent: otherwise });
     redraw(this.find(".wes-modes"), modes);
     redraw(this.find(".wes-items"), items ?? caption.outerHTML);
     this.drawer.ariaBusy = "false";
   }
 };
-
-// src/chat/protocol.ts
-var PERFORM = "wes:perform";
-var OPEN_SOURCE = "wes:open-source";
-
-// src/chat/starters.ts
-var MOST2 = 4;
-var DATA_FILE = /(?:read|scan)[_.](?:csv|parquet)\(\s*["']([^"'\n{}*:]+\.\w+)["']/;
-var FUNCTION = /^def ([a-zA-Z]\w*)/m;
-var FOR_ANY_PROJECT = ["Give me a tour of this project", "Run the tests and explain any failure"];
-function drawStarters(list, outline) {
-  const texts = starters(outline).slice(0, MOST2);
-  if (texts.join("") !== list.textContent) {
-    const buttons = texts.map((textContent) => Object.assign(document.createElement("button"), { textContent }));
-    buttons.forEach(
-      (button) => Object.assign(button, { type: "button", className: "wes-button" }).dataset.do = "start"
-    );
-    list.replaceChildren(...buttons);
+function describeChoices({ mode, budget, pinned, dropped }, tokens) {
+  const choices = [];
+  if (MODE_NAMES[mode]) {
+    choices.push(MODE_NAMES[mode]);
   }
-}
-function starters(outline) {
-  if (!outline) {
-    return FOR_ANY_PROJECT;
+  if (budget) {
+    choices.push(`a budget of ${tokens}`);
   }
-  const { cells, active, name } = outline;
-  const code = cells.filter((cell) => cell.isCode && cell.source.trim());
-  if (!code.length) {
-    return ["Add cells that show how to use this project", ...FOR_ANY_PROJECT];
+  if (pinned.length) {
+    choices.push(`${pinned.length} pinned`);
   }
-  const first = (pattern) => code.map((cell) => pattern.exec(cell.source)?.[1]).find(Boolean);
-  const [failed, data, defined] = [cells.findIndex((cell) => cell.hasFailed) + 1, first(DATA_FILE), first(FUNCTION)];
-  return [
-    failed && `Fix the error in @cell ${failed}`,
-    `Summarise what ${mention(name)} does`,
-    data && `Add a cell that plots ${mention(data)}`,
-    defined && `Write a test for @${defined} and run it`,
-    code.includes(cells[active - 1]) && `Explain @cell ${active}`,
-    ...FOR_ANY_PROJECT
-  ].filter((text) => typeof text === "string");
-}
-function mention(path) {
-  return /^[\p{L}\p{N}_./-]+$/u.test(path) ? `@${path}` : `@"${path}"`;
+  if (dropped.length && mode !== "files") {
+    choices.push(`${dropped.length} dropped`);
+  }
+  return choices;
 }
 
 // src/chat/transcript.ts
 var NEAR_BOTTOM_PIXELS = 40;
+var ENDINGS = {
+  answered: "Wes has answered.",
+  stopped: "Wes has stopped.",
+  paused: "Wes has paused at a limit.",
+  failed: "The turn has failed.",
+  no_model: "No model is connected."
+};
 var Transcript = class {
   constructor(node, empty) {
     this.node = node;
@@ -775,8 +823,8 @@ var Transcript = class {
   get isAtEnd() {
     return this.node.scrollHeight - this.node.scrollTop - this.node.clientHeight < NEAR_BOTTOM_PIXELS;
   }
-  /** The indexes of the turns that are part of the conversation. */
-  get standing() {
+  /** The indexes of the turns that are part of the conversation, and not replaced. */
+  get currentTurns() {
     return [...this.turns.keys()].filter((index) => !this.replaced.includes(index));
   }
   get approval() {
@@ -785,8 +833,8 @@ var Transcript = class {
   question(index) {
     return this.turns[index]?.querySelector(".wes-question")?.textContent;
   }
-  indexOf(element) {
-    return this.turns.findIndex((turn) => turn.contains(element));
+  indexOf(child) {
+    return this.turns.findIndex((turn) => turn.contains(child));
   }
   /** A hidden element forgets how far it was scrolled. */
   show(isShown) {
@@ -802,20 +850,26 @@ var Transcript = class {
   }
   /** Older turns stay empty until a later frame brings them. */
   apply(frame, wasAtEnd) {
-    const isOther = frame.conversation !== this.conversation;
-    const follows = wasAtEnd || isOther || frame.count !== this.turns.length;
-    this.turns.splice(isOther ? 0 : frame.count).forEach((turn) => turn.remove());
+    const isOtherConversation = frame.conversation !== this.conversation;
+    const scrollsToEnd = wasAtEnd || isOtherConversation || frame.count !== this.turns.length;
+    this.turns.splice(isOtherConversation ? 0 : frame.count).forEach((turn) => turn.remove());
     while (this.turns.length < frame.count) {
-      const turn = this.node.appendChild(document.createElement("div"));
-      Object.assign(turn, { className: "wes-turn", role: "article", ariaLabel: `Turn ${this.turns.push(turn)}` });
+      const turn = element("div", {
+        className: "wes-turn",
+        role: "article",
+        ariaLabel: `Turn ${this.turns.length + 1}`
+      });
+      this.turns.push(turn);
+      this.node.append(turn);
     }
-    if (isOther || frame.replaced.join() !== this.replaced.join()) {
-      [this.conversation, this.replaced] = [frame.conversation, frame.replaced];
+    if (isOtherConversation || frame.replaced.join() !== this.replaced.join()) {
+      this.conversation = frame.conversation;
+      this.replaced = frame.replaced;
       this.foldReplaced();
     }
     frame.turns.forEach((change) => patch(this.turns[change.index], change));
     this.empty.hidden = frame.count > 0;
-    if (follows) {
+    if (scrollsToEnd) {
       this.node.scrollTop = this.node.scrollHeight;
     }
   }
@@ -833,11 +887,7 @@ var Transcript = class {
         run.push(this.turns[first + run.length]);
       }
       const textContent = run.length === 1 ? "1 replaced turn" : `${run.length} replaced turns`;
-      const fold = Object.assign(document.createElement("button"), {
-        className: "wes-replaced-toggle",
-        type: "button",
-        textContent
-      });
+      const fold = element("button", { className: "wes-replaced-toggle", type: "button", textContent });
       const unfold = (isOpen) => {
         fold.ariaExpanded = String(isOpen);
         run.forEach((turn) => turn.hidden = !isOpen);
@@ -850,8 +900,13 @@ var Transcript = class {
   }
 };
 function patch(turn, change) {
-  const blocks = new Map([...turn.children].map((child) => [child.dataset.key, child]));
-  blocks.forEach((block, key) => change.keys.includes(key ?? "") || block.remove());
+  const children = [...turn.children];
+  const blocks = new Map(children.map((child) => [child.dataset.key ?? "", child]));
+  for (const [key, block] of blocks) {
+    if (!change.keys.includes(key)) {
+      block.remove();
+    }
+  }
   change.keys.forEach((key, position) => {
     const block = blocks.get(key) ?? document.createElement("div");
     block.dataset.key = key;
@@ -864,27 +919,91 @@ function patch(turn, change) {
     }
   });
 }
+var Announcer = class {
+  constructor(find, transcript, lab) {
+    this.find = find;
+    this.transcript = transcript;
+    this.lab = lab;
+  }
+  find;
+  transcript;
+  lab;
+  lastFrame = null;
+  lastApproval = "";
+  /** The host's live region is also heard while the panel is hidden. */
+  announce(text) {
+    if (this.lab) {
+      this.lab.announce(text);
+    } else {
+      this.find(".wes-announcer").replaceChildren(text);
+    }
+  }
+  follow(frame) {
+    this.followApproval();
+    const last = this.lastFrame;
+    const isNewEnding = last?.outcome !== frame.outcome || last.count !== frame.count;
+    if (frame.outcome && isNewEnding && last?.conversation === frame.conversation) {
+      this.announce(ENDINGS[frame.outcome] ?? "The turn has ended.");
+    }
+    this.lastFrame = frame;
+  }
+  followApproval() {
+    const pending = this.transcript.approval;
+    const approval = pending ? approvalIdentity(pending) : "";
+    if (approval === this.lastApproval) {
+      return;
+    }
+    this.lastApproval = approval;
+    this.lab?.setWaiting(Boolean(pending));
+    this.find('.wes-nav [data-action="chat"]').classList.toggle("wes-marked", Boolean(pending));
+    if (pending) {
+      pending.scrollIntoView({ block: "nearest" });
+      this.announce("Wes is waiting for your approval.");
+    }
+  }
+};
+function approvalIdentity(approval) {
+  const controls = [...approval.querySelectorAll("[data-action]")];
+  return JSON.stringify([approval, ...controls].map((each) => each.dataset));
+}
 
-// src/chat/view.ts
+// src/chat/index.ts
+var widget = {
+  render({ model, el, lab }) {
+    const closing = new AbortController();
+    new ChatView(model, el, lab, closing.signal);
+    return () => closing.abort();
+  }
+};
+var index_default = widget;
 var ChatView = class {
   constructor(model, el, lab, signal) {
     this.el = el;
     this.lab = lab;
     el.innerHTML = LAYOUT;
     const { find } = this;
-    const storageKey = (what) => `jupyter-wes:${what}:${String(model.get("draft_key"))}`;
+    const storageKey = (what) => `jupyter-wes:${what}:${model.get("draft_key")}`;
     const field = find(".wes-composer textarea");
-    const request = this.request = openChannel(model, (frame) => this.keepingFocus(() => this.draw(frame)), signal);
-    const transcript = this.transcript = new Transcript(find(".wes-transcript"), find(".wes-empty"));
-    const completer = this.completer = new Completer(field, find(".wes-completions"), request, lab, signal);
-    const send = () => void this.send();
-    const stop = () => this.isRunning && Boolean(this.perform({ action: "stop" }));
-    this.composer = new Composer({ find, transcript, completer, lab, storageKey, send, stop, signal });
-    this.preview = new Preview(find, request, storageKey("steering"), signal);
-    this.attention = new Attention(find, transcript, lab);
-    field.addEventListener("input", () => this.tell(".wes-said"), { signal });
+    this.request = openChannel(model, (frame) => this.keepingFocus(() => this.draw(frame)), signal);
+    this.transcript = new Transcript(find(".wes-transcript"), find(".wes-empty"));
+    this.completer = new Completer(field, find(".wes-completions"), this.request, lab, signal);
+    this.composer = new Composer({
+      find,
+      transcript: this.transcript,
+      completer: this.completer,
+      lab,
+      storageKey,
+      send: () => void this.send(),
+      stop: () => void this.perform({ action: "stop" }),
+      isRunning: () => this.isRunning,
+      signal
+    });
+    this.preview = new Preview(find, this.request, storageKey("steering"), signal);
+    this.announcer = new Announcer(find, this.transcript, lab);
+    field.addEventListener("input", () => this.setText(".wes-said"), { signal });
     field.addEventListener("input", () => model.send({ action: "warm_up" }), { signal, once: true });
-    ["input", "focus"].forEach((type) => field.addEventListener(type, () => this.preview.refresh(), { signal }));
+    field.addEventListener("input", () => this.preview.refresh(), { signal });
+    field.addEventListener("focus", () => this.preview.refresh(), { signal });
     find(".wes-choices").addEventListener("change", (event) => void this.onChoice(event), { signal });
     find(".wes-page").addEventListener("change", followProvider, { signal });
     el.addEventListener("click", (event) => this.onClick(event), { signal });
@@ -901,7 +1020,7 @@ var ChatView = class {
   completer;
   composer;
   preview;
-  attention;
+  announcer;
   setup = null;
   isRunning = false;
   isSending = false;
@@ -909,14 +1028,15 @@ var ChatView = class {
   async perform(content) {
     const { action } = content;
     if (action === "notebook_changed") {
-      return this.drawStarters();
+      this.drawStarters();
+      return;
     }
     if (action === "chat" || action === "new" || action === "ask") {
-      showPage(this.find, this.transcript, "");
-      this.tell(".wes-refusal");
+      this.showPage("");
+      this.setText(".wes-refusal");
     }
     if (action === "new") {
-      this.preview.steer("reset", "");
+      this.preview.steer("reset");
     } else if (action === "sync" || action === "ask") {
       this.transcript.toEnd();
     }
@@ -924,18 +1044,19 @@ var ChatView = class {
       await this.act(content);
     }
   }
+  /** Asks the kernel, and shows its reply. */
   async act(content) {
-    const done = await this.request(content);
-    this.tell(".wes-refusal", done.error);
-    this.tell(".wes-said", done.notice);
-    const { page, tab } = done;
+    const reply = await this.request(content);
+    this.setText(".wes-refusal", reply.error);
+    this.setText(".wes-said", reply.notice);
+    const { page, tab } = reply;
     if (page !== void 0) {
-      this.keepingFocus(() => showPage(this.find, this.transcript, page, tab));
+      this.keepingFocus(() => this.showPage(page, tab));
     }
-    if (done.download) {
-      download(done.download.name, done.download.text);
+    if (reply.download) {
+      download(reply.download.name, reply.download.text);
     }
-    return done;
+    return reply;
   }
   async send() {
     const { composer, preview } = this;
@@ -943,37 +1064,56 @@ var ChatView = class {
     if (!text.trim() || this.isRunning || this.isSending) {
       return;
     }
-    this.button("ask").disabled = this.isSending = true;
-    showPage(this.find, this.transcript, "");
+    this.setSending(true);
+    this.showPage("");
     const { error } = await this.act({ action: "ask", text, steering: preview.steering, ...composer.replacing });
-    this.button("ask").disabled = this.isSending = false;
+    this.setSending(false);
     if (!error) {
       composer.sent(text);
       preview.questionSent();
+    }
+  }
+  setSending(isSending) {
+    this.isSending = isSending;
+    this.button("ask").disabled = isSending;
+  }
+  /** A page takes the transcript's place, and an empty one gives it back. */
+  showPage(html, tab = html ? "" : "chat") {
+    const page = this.find(".wes-page");
+    redraw(page, html);
+    page.hidden = !html;
+    this.transcript.show(!html);
+    page.querySelector("[autofocus]")?.focus();
+    for (const button of this.find(".wes-nav").querySelectorAll("button")) {
+      button.ariaCurrent = button.dataset.action === tab ? "page" : null;
     }
   }
   draw(frame) {
     const { find, transcript } = this;
     const wasAtEnd = transcript.isAtEnd;
     this.isRunning = frame.running;
-    this.tell(".wes-title b", frame.title);
-    this.tell(".wes-title span", frame.subtitle);
-    this.button("ask").hidden = this.button("new").disabled = frame.running;
+    this.setText(".wes-title b", frame.title);
+    this.setText(".wes-title span", frame.subtitle);
+    this.button("new").disabled = frame.running;
+    this.button("ask").hidden = frame.running;
     this.button("stop").hidden = !frame.running;
-    this.el.querySelectorAll(".wes-choices select").forEach((s) => s.disabled = frame.running);
+    for (const select of find(".wes-choices").querySelectorAll("select")) {
+      select.disabled = frame.running;
+    }
     for (const part of ["total", "intro", "outro"]) {
       if (frame[part] !== null) {
         redraw(find(`.wes-${part}`), frame[part]);
       }
     }
     if (frame.setup) {
-      drawChoices(find, this.setup = frame.setup);
+      this.setup = frame.setup;
+      drawChoices(find, frame.setup);
       this.preview.setUsualBudget(frame.setup.budget);
       this.completer.commands = frame.setup.commands;
     }
     transcript.apply(frame, wasAtEnd);
     this.drawStarters();
-    this.attention.follow(frame);
+    this.announcer.follow(frame);
     if (!this.isSending) {
       this.composer.followTranscript();
     }
@@ -1000,13 +1140,13 @@ var ChatView = class {
     }
     const data = dataOf(clicked);
     if (data.do) {
-      this.doHere(data.do, clicked);
+      this.performInPage(data.do, clicked);
     } else if (data.path && !clicked.dataset.action) {
       const { path, cell, line } = data;
       const detail = { path, cell: cell ? Number(cell) : null, line: Number(line) };
       this.el.dispatchEvent(new CustomEvent(OPEN_SOURCE, { detail, bubbles: true }));
     } else if (data.steer) {
-      this.preview.steer(data.steer, data.item ?? "");
+      this.preview.steer(data.steer, data.item);
     } else if (data.action === "ask") {
       this.composer.field.focus();
       void this.send();
@@ -1015,7 +1155,7 @@ var ChatView = class {
     }
   }
   /** What needs no kernel. */
-  doHere(what, button) {
+  performInPage(what, button) {
     if (what === "edit") {
       this.composer.edit(this.transcript.indexOf(button));
     } else if (what === "cancel-edit") {
@@ -1023,26 +1163,29 @@ var ChatView = class {
     } else if (what === "start") {
       this.composer.offer(button.textContent);
     } else {
-      useCode(button, this.lab).then(
-        (done) => this.attention.announce(done),
-        (error) => this.tell(".wes-refusal", error.message)
+      copyOrInsert(button, this.lab).then(
+        (feedback) => this.announcer.announce(feedback),
+        (error) => this.setText(".wes-refusal", error.message)
       );
     }
   }
   async onSubmit(event) {
     event.preventDefault();
     const form = event.target;
-    if (form.ariaBusy !== "true") {
-      form.ariaBusy = "true";
-      try {
-        if (!(await this.act(await fieldsOf(form, event.submitter))).error) {
-          form.reset();
-        }
-      } catch (error) {
-        this.tell(".wes-refusal", error.message);
-      }
-      form.ariaBusy = null;
+    if (form.ariaBusy === "true") {
+      return;
     }
+    form.ariaBusy = "true";
+    try {
+      const fields = await fieldsOf(form, event.submitter);
+      const { error } = await this.act(fields);
+      if (!error) {
+        form.reset();
+      }
+    } catch (error) {
+      this.setText(".wes-refusal", messageOf(error));
+    }
+    form.ariaBusy = null;
   }
   async onChoice(event) {
     const { name, value } = event.target;
@@ -1051,8 +1194,10 @@ var ChatView = class {
       drawChoices(this.find, this.setup);
     }
   }
-  onToggle({ target }) {
-    const index = target.matches(".wes-meter[open]") ? this.transcript.indexOf(target) : -1;
+  /** An older turn's meter is filled in when it is opened. */
+  onToggle(event) {
+    const details = event.target;
+    const index = details.matches(".wes-meter[open]") ? this.transcript.indexOf(details) : -1;
     if (index >= 0) {
       void this.request({ action: "itemise", index });
     }
@@ -1060,23 +1205,33 @@ var ChatView = class {
   button(action) {
     return this.find(`button[data-action="${action}"]`);
   }
-  tell(selector, text = "") {
+  /** Without a text, the element is hidden. */
+  setText(selector, text = "") {
     const place = this.find(selector);
     if (place.textContent !== text) {
-      Object.assign(place, { textContent: text, hidden: !text });
+      place.textContent = text;
+      place.hidden = !text;
     }
   }
 };
-
-// src/chat/index.ts
-var widget = {
-  render({ model, el, lab }) {
-    const closing = new AbortController();
-    new ChatView(model, el, lab, closing.signal);
-    return () => closing.abort();
+function openChannel(model, onFrame, signal) {
+  const waiting = /* @__PURE__ */ new Map();
+  function onMessage(message) {
+    if (message.type === "frame") {
+      onFrame(message);
+    } else {
+      waiting.get(message.id)?.(message);
+      waiting.delete(message.id);
+    }
   }
-};
-var index_default = widget;
+  model.on("msg:custom", onMessage);
+  signal.addEventListener("abort", () => model.off("msg:custom", onMessage));
+  return (content) => new Promise((resolve) => {
+    const id = `${Date.now()}-${Math.random()}`;
+    waiting.set(id, resolve);
+    model.send({ ...content, id });
+  });
+}
 export {
   index_default as default
 };

@@ -1,16 +1,20 @@
 /** The list that opens on `@` and `/`. Focus stays in the composer, which is its combobox meanwhile. */
+import { element, hasModifier } from '../helpers';
 import type { Completion, Lab, Request } from './protocol';
 
-const MOST = 20;
+const MAX_CELLS = 20;
 // After a letter, an @ is an e-mail address or a matrix product. Chinese and Japanese put no space before it.
 const MENTION =
   /(?<=^|[^\p{L}\p{N}_@.+/)\]-]|[\u3040-\u30ff\u3400-\u9fff])@(?:"([^"\n]{0,300})|(cell \d{0,6}|[\p{L}\p{M}\p{N}_./\\:~+#-]{0,300}))$/u;
 const COMMAND = /^\s*\/(\w*)$/;
 const REST_OF_NAME = /^[\w./:-]*\w/;
+const ACTIVE_CELL: Completion = { text: '@cell', label: 'cell', kind: 'cell', detail: 'the active cell' };
+const CLOSING_KEY = /^(Arrow|Home|End|Page|Enter|Escape)/;
 
+/** The mention or command that the cursor is in. `text` is what follows its sign. */
 interface Typed {
   start: number;
-  sign: string;
+  sign: '@' | '/';
   text: string;
 }
 
@@ -32,26 +36,32 @@ export class Completer {
   ) {
     list.id = `wes-completions-${Math.random().toString(36).slice(2)}`;
     const onInput = (event: Event) => ((event as InputEvent).isComposing ? this.close() : this.update());
-    ['input', 'compositionend'].forEach(type => field.addEventListener(type, onInput, { signal }));
-    ['blur', 'compositionstart', 'click'].forEach(type => field.addEventListener(type, () => this.close(), { signal }));
+    for (const type of ['input', 'compositionend']) {
+      field.addEventListener(type, onInput, { signal });
+    }
+    for (const type of ['blur', 'compositionstart', 'click']) {
+      field.addEventListener(type, () => this.close(), { signal });
+    }
     list.addEventListener('mousedown', event => event.preventDefault(), { signal });
     list.addEventListener('click', event => this.accept(this.rowOf(event)), { signal });
     list.addEventListener('mousemove', event => this.activate(this.rowOf(event)), { signal });
   }
 
   /** True if the key was the list's. */
-  takes({ key, shiftKey, ctrlKey, metaKey, altKey }: KeyboardEvent): boolean {
+  handleKey(event: KeyboardEvent): boolean {
+    const { key } = event;
     const count = this.items.length;
-    const isPlain = count > 0 && !(shiftKey || ctrlKey || metaKey || altKey);
-    if (isPlain && (key === 'ArrowDown' || key === 'ArrowUp')) {
-      this.activate((this.active + (key === 'ArrowDown' ? 1 : count - 1)) % count);
+    const isForList = count > 0 && !hasModifier(event);
+    if (isForList && (key === 'ArrowDown' || key === 'ArrowUp')) {
+      const step = key === 'ArrowDown' ? 1 : -1;
+      this.activate((this.active + step + count) % count);
       this.list.children[this.active].scrollIntoView({ block: 'nearest' });
-    } else if (isPlain && (key === 'Tab' || (key === 'Enter' && !this.isTypedOut))) {
+    } else if (isForList && (key === 'Tab' || (key === 'Enter' && !this.isTypedOut))) {
       this.accept(this.active);
-    } else if (isPlain && key === 'Escape') {
+    } else if (isForList && key === 'Escape') {
       this.dismiss(this.typed);
     } else {
-      if (/^(Arrow|Home|End|Page|Enter|Escape)/.test(key)) {
+      if (CLOSING_KEY.test(key)) {
         this.close();
       }
       return false;
@@ -60,7 +70,9 @@ export class Completer {
   }
 
   close(): void {
-    [this.typed, this.fromKernel, this.dismissedAt] = [null, [], -1];
+    this.typed = null;
+    this.fromKernel = [];
+    this.dismissedAt = -1;
     this.show([]);
   }
 
@@ -78,7 +90,8 @@ export class Completer {
   private update(): void {
     const typed = this.lab?.preferences().completion === false ? null : typedAtCursor(this.field);
     if (!typed || typed.start === this.dismissedAt || document.activeElement !== this.field) {
-      return this.dismiss(typed);
+      this.dismiss(typed);
+      return;
     }
     // Until the kernel answers, those of its last matches that still fit stay on show.
     this.typed = typed;
@@ -98,15 +111,14 @@ export class Completer {
     const { completions = [] } = await this.request({ action: 'complete', text: typed.text });
     this.isAsking = false;
     if (this.typed !== typed) {
-      return this.askKernel();
+      await this.askKernel();
+      return;
     }
     const chosen = this.active ? this.items[this.active].text : null;
     this.fromKernel = completions;
     const items = this.matches(typed);
-    this.active = Math.max(
-      0,
-      items.findIndex(item => item.text === chosen)
-    );
+    const chosenIndex = items.findIndex(item => item.text === chosen);
+    this.active = Math.max(chosenIndex, 0);
     this.show(items);
   }
 
@@ -116,24 +128,30 @@ export class Completer {
         .filter(([name]) => name.startsWith(text))
         .map(([name, detail]) => ({ text: `/${name}`, label: `/${name}`, kind: '', detail }));
     }
-    const number = /^cell ?(\d*)$/.exec(text)?.[1];
-    if (number === undefined && !'cell'.startsWith(text)) {
-      return this.fromKernel;
+    const digits = /^cell ?(\d*)$/.exec(text)?.[1];
+    if (digits !== undefined) {
+      const cells = this.cells(position => String(position).startsWith(digits));
+      // A bare "@cell" is the active one, and "@cell " may be the start of a sentence about it.
+      const bare = text === 'cell' && cells.length ? [ACTIVE_CELL] : [];
+      return [...bare, ...cells, ...this.fromKernel];
     }
+    if (!text) {
+      return [...this.cells((position, active) => position === active), ...this.fromKernel];
+    }
+    if ('cell'.startsWith(text)) {
+      return [...this.fromKernel, ...this.cells(() => true)];
+    }
+    return this.fromKernel;
+  }
+
+  /** Those of the notebook's cells that are wanted and not empty. */
+  private cells(isWanted: (position: number, active: number) => boolean): Completion[] {
     const { cells = [], active = 0 } = this.lab?.outline() ?? {};
-    const listed = cells
-      .map(({ source }, i) => ({ position: i + 1, detail: source.trimStart().split('\n', 1)[0].slice(0, 80) }))
-      .filter(
-        ({ position, detail }) => detail && (text ? String(position).startsWith(number ?? '') : position === active)
-      )
-      .slice(0, MOST)
+    return cells
+      .map(({ source }, index) => ({ position: index + 1, detail: source.trimStart().split('\n', 1)[0].slice(0, 80) }))
+      .filter(({ position, detail }) => detail && isWanted(position, active))
+      .slice(0, MAX_CELLS)
       .map(({ position, detail }) => ({ text: `@cell ${position}`, label: `cell ${position}`, kind: 'cell', detail }));
-    // A bare "@cell" is the active one, and "@cell " may be the start of a sentence about it.
-    const bare =
-      text === 'cell' && listed.length
-        ? [{ text: '@cell', label: 'cell', kind: 'cell', detail: 'the active cell' }]
-        : [];
-    return number === undefined && text ? [...this.fromKernel, ...listed] : [...bare, ...listed, ...this.fromKernel];
   }
 
   private show(items: Completion[]): void {
@@ -151,7 +169,11 @@ export class Completer {
       'aria-activedescendant': ''
     };
     for (const [name, value] of Object.entries(attributes)) {
-      void (items.length ? this.field.setAttribute(name, value) : this.field.removeAttribute(name));
+      if (items.length) {
+        this.field.setAttribute(name, value);
+      } else {
+        this.field.removeAttribute(name);
+      }
     }
     this.activate(this.active);
   }
@@ -171,7 +193,8 @@ export class Completer {
   private accept(index: number): void {
     const { field, typed } = this;
     if (typed && this.items[index]) {
-      const end = field.selectionEnd + (REST_OF_NAME.exec(field.value.slice(field.selectionEnd))?.[0].length ?? 0);
+      const restOfName = REST_OF_NAME.exec(field.value.slice(field.selectionEnd))?.[0] ?? '';
+      const end = field.selectionEnd + restOfName.length;
       const text = `${this.items[index].text} `;
       field.setSelectionRange(typed.start, field.value[end] === ' ' ? end + 1 : end);
       // Unlike setting the value, this can be undone with Ctrl+Z.
@@ -187,15 +210,21 @@ export class Completer {
 function typedAtCursor({ value, selectionStart, selectionEnd }: HTMLTextAreaElement): Typed | null {
   const before = value.slice(0, selectionStart);
   const isInCode = before.split('```').length % 2 === 0;
-  const match = selectionStart !== selectionEnd || isInCode ? null : (COMMAND.exec(before) ?? MENTION.exec(before));
-  const written = match?.[0].trimStart() ?? '';
-  return match && { start: before.length - written.length, sign: written[0], text: match[1] ?? match[2] };
+  if (selectionStart !== selectionEnd || isInCode) {
+    return null;
+  }
+  const match = COMMAND.exec(before) ?? MENTION.exec(before);
+  if (!match) {
+    return null;
+  }
+  const written = match[0].trimStart();
+  return { start: before.length - written.length, sign: written[0] as Typed['sign'], text: match[1] ?? match[2] };
 }
 
 function row({ label, kind, detail }: Completion, id: string): HTMLElement {
-  const option = Object.assign(document.createElement('div'), { id, role: 'option', title: detail });
+  const option = element('div', { id, role: 'option', title: detail });
   for (const [name, textContent] of Object.entries({ label, detail, kind })) {
-    option.append(Object.assign(document.createElement('span'), { className: `wes-option-${name}`, textContent }), ' ');
+    option.append(element('span', { className: `wes-option-${name}`, textContent }), ' ');
   }
   return option;
 }

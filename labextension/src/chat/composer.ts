@@ -1,7 +1,7 @@
 /** The text field: its draft, its keys, and an earlier question while that is edited. */
 import type { Completer } from './completion';
 import type { Find } from './layout';
-import type { Lab } from './protocol';
+import type { Lab, Replacing } from './protocol';
 import type { Transcript } from './transcript';
 
 // Safari ends a composition before the Enter that confirms it, and marks that key with this code.
@@ -14,15 +14,15 @@ interface Editing {
   draft: string;
 }
 
-export interface ComposerOptions {
+interface ComposerOptions {
   find: Find;
   transcript: Transcript;
   completer: Completer;
   lab: Lab | undefined;
-  storageKey: (what: string) => string;
+  storageKey: (what: 'draft' | 'editing') => string;
   send: () => void;
-  /** False if nothing is running. */
-  stop: () => boolean;
+  stop: () => void;
+  isRunning: () => boolean;
   signal: AbortSignal;
 }
 
@@ -42,7 +42,7 @@ export class Composer {
   }
 
   /** The fields that make a question replace an earlier one. */
-  get replacing(): Record<string, unknown> {
+  get replacing(): Replacing {
     return this.editing ? { replaces: this.editing.index + 1, conversation: this.editing.conversation } : {};
   }
 
@@ -75,13 +75,14 @@ export class Composer {
 
   /** The question may have been replaced from another tab, or the conversation left. Nothing typed is lost. */
   followTranscript(): void {
-    const { editing, options } = this;
-    if (
-      editing?.conversation === options.transcript.conversation &&
-      options.transcript.standing.includes(editing.index)
-    ) {
+    const { editing } = this;
+    if (!editing) {
+      return;
+    }
+    const { conversation, currentTurns } = this.options.transcript;
+    if (editing.conversation === conversation && currentTurns.includes(editing.index)) {
       this.drawEditing();
-    } else if (editing) {
+    } else {
       this.endEdit(this.field.value);
     }
   }
@@ -96,9 +97,7 @@ export class Composer {
   private drawEditing(): void {
     const { editing } = this;
     const { find, transcript } = this.options;
-    const later = editing ? transcript.standing.filter(index => index > editing.index).length : 0;
-    const after = later ? ` and the ${later === 1 ? 'one' : later} after it` : '';
-    const text = editing ? `Sending replaces that turn${after}. File and cell edits stay unless you undo them.` : '';
+    const text = editing ? editingWarning(editing.index, transcript.currentTurns) : '';
     if (find('.wes-editing span').textContent !== text) {
       find('.wes-editing span').textContent = text;
     }
@@ -129,28 +128,51 @@ export class Composer {
   }
 
   private onKey(event: KeyboardEvent): void {
-    if (!event.isComposing && event.keyCode !== COMPOSING_KEY_CODE && this.takes(event)) {
+    if (!event.isComposing && event.keyCode !== COMPOSING_KEY_CODE && this.handleKey(event)) {
       event.preventDefault();
       event.stopPropagation();
     }
   }
 
-  private takes(event: KeyboardEvent): boolean {
-    const { completer, transcript, send, stop } = this.options;
-    if (completer.takes(event)) {
+  /** True if the key was the composer's. */
+  private handleKey(event: KeyboardEvent): boolean {
+    const { completer, transcript, send } = this.options;
+    if (completer.handleKey(event)) {
       return true;
     }
-    const last = event.key === 'ArrowUp' && !this.field.value && !this.editing ? transcript.standing.at(-1) : undefined;
     if (event.key === 'Enter' && !event.shiftKey && (this.enterSends || event.ctrlKey || event.metaKey)) {
       send();
-    } else if (event.key === 'Escape') {
-      // A key that is held down to close the list must not go on to stop the turn.
-      void (event.repeat || stop() || this.cancelEdit());
-    } else if (last !== undefined) {
-      this.edit(last);
-    } else {
-      return false;
+      return true;
     }
-    return true;
+    if (event.key === 'Escape') {
+      // A key that is held down to close the list must not go on to stop the turn.
+      if (!event.repeat) {
+        this.escape();
+      }
+      return true;
+    }
+    if (event.key === 'ArrowUp' && !this.field.value && !this.editing) {
+      const last = transcript.currentTurns.at(-1);
+      if (last !== undefined) {
+        this.edit(last);
+        return true;
+      }
+    }
+    return false;
   }
+
+  private escape(): void {
+    if (this.options.isRunning()) {
+      this.options.stop();
+    } else {
+      this.cancelEdit();
+    }
+  }
+}
+
+function editingWarning(edited: number, turns: number[]): string {
+  const later = turns.filter(index => index > edited).length;
+  const count = later === 1 ? 'one' : String(later);
+  const others = later ? ` and the ${count} after it` : '';
+  return `Sending replaces that turn${others}. File and cell edits stay unless you undo them.`;
 }

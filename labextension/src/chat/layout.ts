@@ -1,3 +1,14 @@
+/** The chat's fixed HTML, and the parts of it that the page fills by itself: the pickers and the first questions. */
+import { element } from '../helpers';
+import { describeMode, MODES, type Outline, type Setup } from './protocol';
+
+/** The last choice of model, and the action that opens its form. */
+export const CONNECT = 'connect_form';
+const MAX_STARTERS = 4;
+const DATA_FILE = /(?:read|scan)[_.](?:csv|parquet)\(\s*["']([^"'\n{}*:]+\.\w+)["']/;
+const FUNCTION = /^def ([a-zA-Z]\w*)/m;
+const FOR_ANY_PROJECT = ['Give me a tour of this project', 'Run the tests and explain any failure'];
+
 export const LAYOUT = `
 <div class="wes-chat">
   <div class="wes-header">
@@ -61,4 +72,84 @@ export const LAYOUT = `
   <div class="wes-announcer wes-unseen" aria-live="polite"></div>
 </div>`;
 
+/** Finds an element of the layout. */
 export type Find = <T extends HTMLElement>(selector: string) => T;
+
+/** The pickers for the approval mode, the model and its effort. */
+export function drawChoices(find: Find, setup: Setup): void {
+  const models = setup.models.map(model => new Option(modelLabel(model, setup.models), model));
+  const efforts = setup.efforts.map(effort => new Option(effort === 'default' ? 'Effort' : effort, effort));
+  fill(find('.wes-choices [name="model"]'), [...models, new Option('Connect a model…', CONNECT)], setup.model);
+  fill(find('.wes-choices [name="effort"]'), efforts, setup.effort);
+  const modes = setup.modes.map(mode => new Option(describeMode(mode), mode));
+  fill(find('.wes-choices [name="mode"]'), modes, setup.mode);
+  // The open list explains each mode; closed, there is room only for a name.
+  find('.wes-mode span').textContent = MODES[setup.mode]?.[0] ?? setup.mode;
+  find('.wes-mode').title = describeMode(setup.mode);
+  find('.wes-mode').dataset.mode = setup.mode;
+  find('.wes-unconnected').hidden = setup.connected;
+}
+
+/** Without its provider, unless another has a model of the same name. */
+function modelLabel(model: string, models: string[]): string {
+  const nameOf = (prefixed: string) => prefixed.slice(prefixed.indexOf(':') + 1);
+  const namesakes = models.filter(other => nameOf(other) === nameOf(model));
+  return namesakes.length > 1 ? model : nameOf(model);
+}
+
+function fill(select: HTMLSelectElement, options: HTMLOptionElement[], value: string): void {
+  // Replacing the options would close an open list.
+  if ([...select.options].map(option => option.value).join() !== options.map(option => option.value).join()) {
+    select.replaceChildren(...options);
+  }
+  select.value = value;
+}
+
+/** First questions that fit the open notebook. A click only fills the composer. */
+export function drawStarters(list: HTMLElement, outline: Outline | null): void {
+  const texts = starters(outline).slice(0, MAX_STARTERS);
+  if (texts.join('') !== list.textContent) {
+    list.replaceChildren(...texts.map(starterButton));
+  }
+}
+
+function starterButton(textContent: string): HTMLButtonElement {
+  const button = element('button', { type: 'button', className: 'wes-button', textContent });
+  button.dataset.do = 'start';
+  return button;
+}
+
+function starters(outline: Outline | null): string[] {
+  if (!outline) {
+    return FOR_ANY_PROJECT;
+  }
+  const { cells, active, name } = outline;
+  const code = cells.filter(cell => cell.isCode && cell.source.trim());
+  if (!code.length) {
+    return ['Add cells that show how to use this project', ...FOR_ANY_PROJECT];
+  }
+  const firstMatch = (pattern: RegExp) => code.map(cell => pattern.exec(cell.source)?.[1]).find(Boolean);
+  const failedIndex = cells.findIndex(cell => cell.hasFailed);
+  const dataFile = firstMatch(DATA_FILE);
+  const functionName = firstMatch(FUNCTION);
+
+  const texts: string[] = [];
+  if (failedIndex >= 0) {
+    texts.push(`Fix the error in @cell ${failedIndex + 1}`);
+  }
+  texts.push(`Summarise what ${mention(name)} does`);
+  if (dataFile) {
+    texts.push(`Add a cell that plots ${mention(dataFile)}`);
+  }
+  if (functionName) {
+    texts.push(`Write a test for @${functionName} and run it`);
+  }
+  if (code.includes(cells[active - 1])) {
+    texts.push(`Explain @cell ${active}`);
+  }
+  return [...texts, ...FOR_ANY_PROJECT];
+}
+
+function mention(path: string): string {
+  return /^[\p{L}\p{N}_./-]+$/u.test(path) ? `@${path}` : `@"${path}"`;
+}

@@ -1,19 +1,15 @@
 /** The drawer that shows what a question would send, and holds what the user chooses there. */
+import { element } from '../helpers';
 import type { Find } from './layout';
-import type { Request } from './protocol';
+import type { Request, Steering } from './protocol';
 import { redraw } from './redraw';
 
-const PAUSE_MILLISECONDS = 300;
-const MODE_NAMES: Record<string, string> = { graph: 'graph only', files: 'whole files' };
+const PAUSE_MS = 300;
+const MODE_NAMES: Partial<Record<Steering['mode'], string>> = { graph: 'graph only', files: 'whole files' };
+const DEFAULT_STEERING: Steering = { mode: 'related', budget: null, pinned: [], dropped: [] };
 
-interface Steering {
-  mode: string;
-  budget: number | null;
-  pinned: string[];
-  dropped: string[];
-}
-
-const UNSTEERED: Steering = { mode: 'related', budget: null, pinned: [], dropped: [] };
+/** A button's `data-steer`. */
+export type SteeringButton = 'toggle' | 'mode' | 'pin' | 'drop' | 'reset';
 
 export class Preview {
   steering: Steering;
@@ -30,7 +26,8 @@ export class Preview {
     private readonly storageKey: string,
     signal: AbortSignal
   ) {
-    this.steering = { ...UNSTEERED, ...(JSON.parse(sessionStorage.getItem(storageKey) ?? '{}') as object) };
+    const stored = JSON.parse(sessionStorage.getItem(storageKey) ?? '{}') as Partial<Steering>;
+    this.steering = { ...DEFAULT_STEERING, ...stored };
     this.drawer = find('.wes-drawer');
     this.slider = find('.wes-budget input');
     this.slider.addEventListener('input', () => this.change({ budget: this.slider.valueAsNumber }), { signal });
@@ -44,7 +41,7 @@ export class Preview {
     this.change({});
   }
 
-  steer(how: string, item: string): void {
+  steer(how: SteeringButton, item = ''): void {
     const { pinned, dropped } = this.steering;
     const without = (keys: string[]) => keys.filter(key => key !== item);
     const toggled = (keys: string[]) => (keys.includes(item) ? without(keys) : [...keys, item]);
@@ -52,21 +49,22 @@ export class Preview {
       this.drawer.hidden = !this.drawer.hidden;
       this.find('[data-steer="toggle"]').ariaPressed = String(!this.drawer.hidden);
     }
-    const changes: Record<string, Partial<Steering>> = {
-      mode: { mode: item },
+    const changes: Record<SteeringButton, Partial<Steering>> = {
+      toggle: {},
+      mode: { mode: item as Steering['mode'] },
       pin: { pinned: toggled(pinned), dropped: without(dropped) },
       drop: { dropped: toggled(dropped), pinned: without(pinned) },
-      reset: UNSTEERED
+      reset: DEFAULT_STEERING
     };
-    this.change(changes[how] ?? {}, 0);
+    this.change(changes[how], 0);
   }
 
   /** Pins and the budget last. Drops and whole files were meant for that one question. */
   questionSent(): void {
-    this.change({ dropped: [], mode: this.steering.mode === 'files' ? UNSTEERED.mode : this.steering.mode });
+    this.change({ dropped: [], mode: this.steering.mode === 'files' ? DEFAULT_STEERING.mode : this.steering.mode });
   }
 
-  refresh(pause = PAUSE_MILLISECONDS): void {
+  refresh(pause = PAUSE_MS): void {
     clearTimeout(this.timer);
     if (!this.drawer.hidden) {
       this.drawer.ariaBusy = 'true';
@@ -75,18 +73,14 @@ export class Preview {
   }
 
   private change(changes: Partial<Steering>, pause?: number): void {
-    const { mode, budget, pinned, dropped } = (this.steering = { ...this.steering, ...changes });
+    this.steering = { ...this.steering, ...changes };
+    const { mode, budget } = this.steering;
     sessionStorage.setItem(this.storageKey, JSON.stringify(this.steering));
     const tokens = (budget ?? this.usualBudget).toLocaleString('en');
     this.slider.valueAsNumber = budget ?? this.usualBudget;
     this.slider.disabled = mode === 'files';
     this.find('.wes-budget output').textContent = tokens;
-    const choices = [
-      MODE_NAMES[mode],
-      budget && `a budget of ${tokens}`,
-      pinned.length && `${pinned.length} pinned`,
-      mode !== 'files' && dropped.length && `${dropped.length} dropped`
-    ].filter(Boolean);
+    const choices = describeChoices(this.steering, tokens);
     this.find('.wes-steered').hidden = !choices.length;
     this.find('.wes-steered span').textContent = `Next question: ${choices.join(', ')}.`;
     this.refresh(pause);
@@ -97,19 +91,37 @@ export class Preview {
     this.isStale = true;
     while (this.isStale && !this.isWaiting) {
       const text = this.find<HTMLTextAreaElement>('.wes-composer textarea').value;
-      [this.isStale, this.isWaiting] = [false, true];
-      const done = text.trim() ? await this.request({ action: 'preview', text, steering: this.steering }) : null;
+      this.isStale = false;
+      this.isWaiting = true;
+      const reply = text.trim() ? await this.request({ action: 'preview', text, steering: this.steering }) : null;
       this.isWaiting = false;
       if (!this.isStale) {
-        this.draw(done?.modes ?? '', done?.items, done?.error ?? 'Type a question to see what it would send.');
+        this.draw(reply?.modes ?? '', reply?.items, reply?.error ?? 'Type a question to see what it would send.');
       }
     }
   }
 
   private draw(modes: string, items: string | undefined, otherwise: string): void {
-    const caption = Object.assign(document.createElement('div'), { className: 'wes-caption', textContent: otherwise });
+    const caption = element('div', { className: 'wes-caption', textContent: otherwise });
     redraw(this.find('.wes-modes'), modes);
     redraw(this.find('.wes-items'), items ?? caption.outerHTML);
     this.drawer.ariaBusy = 'false';
   }
+}
+
+function describeChoices({ mode, budget, pinned, dropped }: Steering, tokens: string): string[] {
+  const choices: string[] = [];
+  if (MODE_NAMES[mode]) {
+    choices.push(MODE_NAMES[mode]);
+  }
+  if (budget) {
+    choices.push(`a budget of ${tokens}`);
+  }
+  if (pinned.length) {
+    choices.push(`${pinned.length} pinned`);
+  }
+  if (dropped.length && mode !== 'files') {
+    choices.push(`${dropped.length} dropped`);
+  }
+  return choices;
 }

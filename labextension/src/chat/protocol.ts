@@ -1,11 +1,37 @@
-/** What the chat widget exchanges with its Python half and with its host. */
+/** What the chat widget exchanges with its Python half, `jupyter_wes/widgets/chat_widget.py`, and with its host. */
+
+/** The host sends this event to the widget's element, with an `Action` as its detail. */
+export const PERFORM = 'wes:perform';
+
+/** Bubbles up to the host, with a `SourcePlace` as its detail. */
+export const OPEN_SOURCE = 'wes:open-source';
+
+/** The host adds a `NotebookContext` to these actions, unless they bring their own. */
+export const NEEDS_NOTEBOOK: Action['action'][] = ['ask', 'retry', 'preview', 'undo', 'graph'];
+
+export type ApprovalMode = 'read-only' | 'ask' | 'auto-edit' | 'auto';
+
+/** From the strictest to the freest, each with its name and what it lets Wes do. */
+export const MODES: Record<ApprovalMode, [name: string, meaning: string]> = {
+  'read-only': ['Read-only', 'makes no edits and runs nothing'],
+  ask: ['Ask', 'asks before each edit and each run'],
+  'auto-edit': ['Auto-edit', 'edits freely, asks before a run'],
+  auto: ['Auto', 'edits and runs without asking']
+};
+
+/** A newer kernel may know of further modes. */
+export function describeMode(mode: ApprovalMode): string {
+  return MODES[mode]?.join(': ') ?? mode;
+}
+
+// Between the widget and its host.
 
 /** The part of anywidget's model that the chat uses. */
 export interface WidgetModel {
-  get(key: string): unknown;
-  send(content: Record<string, unknown>): void;
-  on(event: 'msg:custom', listener: (message: unknown) => void): void;
-  off(event: 'msg:custom', listener: (message: unknown) => void): void;
+  get(key: 'draft_key'): string;
+  send(content: Action & { id?: string }): void;
+  on(event: 'msg:custom', listener: (message: ChatMessage) => void): void;
+  off(event: 'msg:custom', listener: (message: ChatMessage) => void): void;
 }
 
 export interface WidgetModule {
@@ -35,6 +61,23 @@ export interface Outline {
   cells: { source: string; isCode: boolean; hasFailed: boolean }[];
 }
 
+/** Cells and lines count from 1. `cell` is null in a text file. */
+export interface Position {
+  cell: number | null;
+  line: number;
+}
+
+/** The path is relative to the workspace. */
+export interface SourcePlace extends Position {
+  path: string;
+}
+
+// From the kernel.
+
+export type ChatMessage = Frame | Reply;
+
+export type Outcome = 'answered' | 'stopped' | 'paused' | 'failed' | 'no_model';
+
 export interface Completion {
   text: string;
   label: string;
@@ -54,8 +97,8 @@ export interface Setup {
   models: string[];
   effort: string;
   efforts: string[];
-  mode: string;
-  modes: string[];
+  mode: ApprovalMode;
+  modes: ApprovalMode[];
   commands: Record<string, string>;
   budget: number;
   connected: boolean;
@@ -69,7 +112,7 @@ export interface Frame {
   subtitle: string;
   running: boolean;
   /** How the last turn ended, if it has. */
-  outcome: string | null;
+  outcome: Outcome | null;
   count: number;
   replaced: number[];
   turns: TurnChange[];
@@ -80,7 +123,7 @@ export interface Frame {
 }
 
 /** The reply to an action. `page` takes the transcript's place; an empty one gives it back. */
-export interface Done {
+export interface Reply {
   type: 'done';
   id: string | null;
   error?: string;
@@ -93,22 +136,76 @@ export interface Done {
   completions?: Completion[];
 }
 
-/** Its `action` names a method in the kernel, and the rest is that method's message. */
-export type Action = Record<string, unknown>;
+// To the kernel.
 
-export type Request = (content: Action) => Promise<Done>;
+/**
+ * `action` names a method in the kernel, and the rest is that method's message.
+ *
+ * The buttons and forms that the kernel draws name further actions, whose data is passed on unread.
+ */
+export type Action =
+  | ({ action: 'ask'; text: string; steering?: Steering; about_selection?: boolean } & Replacing & NotebookContext)
+  | { action: 'preview'; text: string; steering: Steering }
+  | { action: 'complete'; text: string }
+  | { action: 'choose'; mode?: ApprovalMode; model?: string; effort?: string }
+  | { action: 'itemise'; index: number }
+  | { action: 'graph'; at?: WordAt }
+  | { action: 'sync' | 'warm_up' | 'new' | 'stop' | 'retry' | 'undo' | 'connect_form' }
+  // These two never leave the page.
+  | { action: 'chat' | 'notebook_changed' };
 
-/** The host adds the notebook and the selection to these actions, unless they bring their own. */
-export const NEEDS_NOTEBOOK = ['ask', 'retry', 'preview', 'undo', 'graph'];
+export type Request = (content: Action) => Promise<Reply>;
 
-/** The host sends this event to the widget's element, with an `Action` as its detail. */
-export const PERFORM = 'wes:perform';
+/** The data attributes of a button or a form, and a form's fields. */
+export type ControlData = Record<string, string | null | undefined>;
 
-/** Bubbles up to the host. The path is relative to the workspace. */
-export const OPEN_SOURCE = 'wes:open-source';
+/** Makes a question replace an earlier one, whose number counts from 1. */
+export interface Replacing {
+  replaces?: number;
+  conversation?: string | null;
+}
 
-export interface SourcePlace {
+/** What the user has chosen in the preview. */
+export interface Steering {
+  mode: 'graph' | 'related' | 'files';
+  budget: number | null;
+  pinned: string[];
+  dropped: string[];
+}
+
+export interface NotebookContext {
+  notebook?: NotebookSnapshot | null;
+  selection?: Excerpt | null;
+}
+
+/** `active` counts from 1. `kept` is what a `%wes` cell has stored in its metadata. */
+export interface NotebookSnapshot {
+  path: string;
+  active: number;
+  cells: { id: string; cell_type: string; source: string; outputs?: PlainOutput[] }[];
+  metadata: { language_info: { name: string } };
+  kept?: unknown;
+}
+
+/** An error has `ename` and `traceback`, a stream has `text`, and any other output has `data`. */
+export interface PlainOutput {
+  ename?: string;
+  traceback?: string[];
+  text?: string;
+  data?: Record<string, string>;
+}
+
+/** The path is the server's. */
+export interface Excerpt {
   path: string;
   cell: number | null;
-  line: number;
+  start_line: number;
+  end_line: number;
+  text: string;
+}
+
+/** The path is the server's. */
+export interface WordAt extends Position {
+  path: string;
+  word: string;
 }

@@ -1,7 +1,17 @@
-import type { Frame, TurnChange } from './protocol';
+/** The turns on show, and what the user is told when one of them ends or waits. */
+import { element } from '../helpers';
+import type { Find } from './layout';
+import type { Frame, Lab, Outcome, TurnChange } from './protocol';
 import { redraw } from './redraw';
 
 const NEAR_BOTTOM_PIXELS = 40;
+const ENDINGS: Record<Outcome, string> = {
+  answered: 'Wes has answered.',
+  stopped: 'Wes has stopped.',
+  paused: 'Wes has paused at a limit.',
+  failed: 'The turn has failed.',
+  no_model: 'No model is connected.'
+};
 
 export class Transcript {
   conversation: string | null = null;
@@ -17,8 +27,8 @@ export class Transcript {
     return this.node.scrollHeight - this.node.scrollTop - this.node.clientHeight < NEAR_BOTTOM_PIXELS;
   }
 
-  /** The indexes of the turns that are part of the conversation. */
-  get standing(): number[] {
+  /** The indexes of the turns that are part of the conversation, and not replaced. */
+  get currentTurns(): number[] {
     return [...this.turns.keys()].filter(index => !this.replaced.includes(index));
   }
 
@@ -30,8 +40,8 @@ export class Transcript {
     return this.turns[index]?.querySelector('.wes-question')?.textContent;
   }
 
-  indexOf(element: HTMLElement): number {
-    return this.turns.findIndex(turn => turn.contains(element));
+  indexOf(child: HTMLElement): number {
+    return this.turns.findIndex(turn => turn.contains(child));
   }
 
   /** A hidden element forgets how far it was scrolled. */
@@ -50,20 +60,26 @@ export class Transcript {
 
   /** Older turns stay empty until a later frame brings them. */
   apply(frame: Frame, wasAtEnd: boolean): void {
-    const isOther = frame.conversation !== this.conversation;
-    const follows = wasAtEnd || isOther || frame.count !== this.turns.length;
-    this.turns.splice(isOther ? 0 : frame.count).forEach(turn => turn.remove());
+    const isOtherConversation = frame.conversation !== this.conversation;
+    const scrollsToEnd = wasAtEnd || isOtherConversation || frame.count !== this.turns.length;
+    this.turns.splice(isOtherConversation ? 0 : frame.count).forEach(turn => turn.remove());
     while (this.turns.length < frame.count) {
-      const turn = this.node.appendChild(document.createElement('div'));
-      Object.assign(turn, { className: 'wes-turn', role: 'article', ariaLabel: `Turn ${this.turns.push(turn)}` });
+      const turn = element('div', {
+        className: 'wes-turn',
+        role: 'article',
+        ariaLabel: `Turn ${this.turns.length + 1}`
+      });
+      this.turns.push(turn);
+      this.node.append(turn);
     }
-    if (isOther || frame.replaced.join() !== this.replaced.join()) {
-      [this.conversation, this.replaced] = [frame.conversation, frame.replaced];
+    if (isOtherConversation || frame.replaced.join() !== this.replaced.join()) {
+      this.conversation = frame.conversation;
+      this.replaced = frame.replaced;
       this.foldReplaced();
     }
     frame.turns.forEach(change => patch(this.turns[change.index], change));
     this.empty.hidden = frame.count > 0;
-    if (follows) {
+    if (scrollsToEnd) {
       this.node.scrollTop = this.node.scrollHeight;
     }
   }
@@ -83,11 +99,7 @@ export class Transcript {
         run.push(this.turns[first + run.length]);
       }
       const textContent = run.length === 1 ? '1 replaced turn' : `${run.length} replaced turns`;
-      const fold = Object.assign(document.createElement('button'), {
-        className: 'wes-replaced-toggle',
-        type: 'button',
-        textContent
-      });
+      const fold = element('button', { className: 'wes-replaced-toggle', type: 'button', textContent });
       const unfold = (isOpen: boolean) => {
         fold.ariaExpanded = String(isOpen);
         run.forEach(turn => (turn.hidden = !isOpen));
@@ -101,8 +113,13 @@ export class Transcript {
 }
 
 function patch(turn: HTMLElement, change: TurnChange): void {
-  const blocks = new Map([...turn.children].map(child => [(child as HTMLElement).dataset.key, child as HTMLElement]));
-  blocks.forEach((block, key) => change.keys.includes(key ?? '') || block.remove());
+  const children = [...turn.children] as HTMLElement[];
+  const blocks = new Map(children.map(child => [child.dataset.key ?? '', child]));
+  for (const [key, block] of blocks) {
+    if (!change.keys.includes(key)) {
+      block.remove();
+    }
+  }
   change.keys.forEach((key, position) => {
     const block = blocks.get(key) ?? document.createElement('div');
     block.dataset.key = key;
@@ -114,4 +131,56 @@ function patch(turn: HTMLElement, change: TurnChange): void {
       redraw(block, html);
     }
   });
+}
+
+/** The transcript itself is silent to a screen reader, or each token would be read out. */
+export class Announcer {
+  private lastFrame: Frame | null = null;
+  private lastApproval = '';
+
+  constructor(
+    private readonly find: Find,
+    private readonly transcript: Transcript,
+    private readonly lab: Lab | undefined
+  ) {}
+
+  /** The host's live region is also heard while the panel is hidden. */
+  announce(text: string): void {
+    if (this.lab) {
+      this.lab.announce(text);
+    } else {
+      this.find('.wes-announcer').replaceChildren(text);
+    }
+  }
+
+  follow(frame: Frame): void {
+    this.followApproval();
+    const last = this.lastFrame;
+    const isNewEnding = last?.outcome !== frame.outcome || last.count !== frame.count;
+    if (frame.outcome && isNewEnding && last?.conversation === frame.conversation) {
+      this.announce(ENDINGS[frame.outcome] ?? 'The turn has ended.');
+    }
+    this.lastFrame = frame;
+  }
+
+  private followApproval(): void {
+    const pending = this.transcript.approval;
+    const approval = pending ? approvalIdentity(pending) : '';
+    if (approval === this.lastApproval) {
+      return;
+    }
+    this.lastApproval = approval;
+    this.lab?.setWaiting(Boolean(pending));
+    this.find('.wes-nav [data-action="chat"]').classList.toggle('wes-marked', Boolean(pending));
+    if (pending) {
+      pending.scrollIntoView({ block: 'nearest' });
+      this.announce('Wes is waiting for your approval.');
+    }
+  }
+}
+
+/** Tells one approval from the next. */
+function approvalIdentity(approval: HTMLElement): string {
+  const controls = [...approval.querySelectorAll<HTMLElement>('[data-action]')];
+  return JSON.stringify([approval, ...controls].map(each => each.dataset));
 }

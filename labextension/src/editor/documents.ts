@@ -1,0 +1,253 @@
+/** Finds, reads and changes the notebooks and text files that this page has open. */
+import type { JupyterFrontEnd } from '@jupyterlab/application';
+import { DocumentWidget, type DocumentRegistry } from '@jupyterlab/docregistry';
+import { NotebookPanel } from '@jupyterlab/notebook';
+import type { Widget } from '@lumino/widgets';
+import { isNotebookPath, notebookIn, requireWritable, snapshot, textIn } from '../content';
+import type { SharedNotebook, TextModel } from '../content';
+import { messageOf } from '../helpers';
+import type { CellStep, ChangeResult, ListedDocument, ReadResult, TextStep } from '../kernel/protocol';
+import { RoomFile } from './rooms';
+
+const MAX_ANSWER_BYTES = 5_000_000; // A larger answer would close the websocket.
+const MAX_CELL_CHARACTERS = 1_000_000; // Beyond this, a deleted cell is kept for Undo without its outputs.
+
+/** A document's widget. A collaborator's document has none here, only a context. */
+interface OpenDocument {
+  context: DocumentRegistry.Context;
+}
+
+interface DraftCell {
+  text: string;
+  editable?: unknown;
+  deletable?: unknown;
+}
+
+export class OpenDocuments {
+  /** The collaborative documents that have been compared with their files. */
+  private readonly compared = new WeakSet<DocumentRegistry.Context>();
+
+  constructor(private readonly app: JupyterFrontEnd) {}
+
+  list(): ListedDocument[] {
+    return this.all().map(({ context }) => ({
+      path: context.localPath,
+      // With collaboration, the file always lags a little behind.
+      unsaved: context.model.dirty || (context.model.collaborative ?? false)
+    }));
+  }
+
+  find(path: string): DocumentWidget | undefined {
+    return this.all().find(widget => widget.context.localPath === path);
+  }
+
+  at(path: string): DocumentWidget {
+    const found = this.find(path);
+    if (!found) {
+      throw new Error(`${path} is no longer open. Try again.`);
+    }
+    return found;
+  }
+
+  notebookAt(path: string): NotebookPanel {
+    const widget = this.at(path);
+    if (!(widget instanceof NotebookPanel)) {
+      throw new Error(`${path} is not a notebook.`);
+    }
+    return widget;
+  }
+
+  /** To catch up is to load what another program has written, which a save would overwrite. */
+  async read(open: OpenDocument, catchUp = false): Promise<ReadResult> {
+    const { context } = open;
+    if (catchUp && context.model.collaborative) {
+      await this.catchUpRoom(context);
+    } else if (catchUp && (await this.isBehind(context))) {
+      if (context.model.dirty) {
+        return { has_diverged: true };
+      }
+      await context.revert();
+    }
+    const read = contentOf(open);
+    if (new Blob([JSON.stringify(read)]).size > MAX_ANSWER_BYTES) {
+      throw new Error(`${context.localPath} has over 5 MB of text, which is too much to edit while it is open.`);
+    }
+    return read;
+  }
+
+  /** Changes the live model, and saves it. */
+  async change(open: OpenDocument, steps: TextStep[] | CellStep[]): Promise<ChangeResult> {
+    const { context } = open;
+    requireWritable(context);
+    const room = context.model.collaborative ? new RoomFile(this.app.serviceManager.contents, context) : null;
+    const before = room?.live() ?? '';
+    const notebook = notebookIn(context);
+    const deleted = notebook
+      ? keepingActiveCell(open, () => changeCells(notebook, context.localPath, steps as CellStep[]))
+      : changeText(context, steps as TextStep[]);
+    try {
+      await (room ? room.save(before) : context.save());
+      return { deleted };
+    } catch (error) {
+      return { deleted, unsaved: messageOf(error) };
+    }
+  }
+
+  /** A room reloads its file by itself. */
+  async reloadIfSaved(path: string): Promise<void> {
+    const context = this.find(path)?.context;
+    if (!context || context.model.collaborative) {
+      return;
+    }
+    if ((await this.isBehind(context)) && !context.model.dirty) {
+      await context.revert();
+    }
+  }
+
+  closeIfSaved(path: string): void {
+    this.all()
+      .filter(({ context }) => context.localPath === path && !context.model.dirty)
+      .forEach(widget => widget.close());
+  }
+
+  private all(): DocumentWidget[] {
+    return [...this.app.shell.widgets('main')].filter(isNotebookOrText);
+  }
+
+  /** A context takes the file's hash when it opens, even if its room is older and holds other text. */
+  private async catchUpRoom(context: DocumentRegistry.Context): Promise<void> {
+    const isDoubtful = !this.compared.has(context) && !context.model.dirty;
+    if (isDoubtful || (await this.isBehind(context))) {
+      await new RoomFile(this.app.serviceManager.contents, context).catchUp();
+      this.compared.add(context);
+    }
+  }
+
+  private async isBehind(context: DocumentRegistry.Context): Promise<boolean> {
+    const known = context.contentsModel;
+    if (!known) {
+      return false;
+    }
+    const now = await this.app.serviceManager.contents.get(context.path, { content: false, hash: true });
+    return now.hash && known.hash ? now.hash !== known.hash : now.last_modified !== known.last_modified;
+  }
+}
+
+function isNotebookOrText(widget: Widget): widget is DocumentWidget {
+  if (!(widget instanceof DocumentWidget)) {
+    return false;
+  }
+  const { context } = widget as DocumentWidget;
+  if (!context.isReady) {
+    return false;
+  }
+  if (isNotebookPath(context.path)) {
+    return widget instanceof NotebookPanel;
+  }
+  return context.contentsModel?.format !== 'base64' && 'getSource' in context.model.sharedModel;
+}
+
+function contentOf(open: OpenDocument): ReadResult {
+  if (open instanceof NotebookPanel) {
+    return { notebook: snapshot(open) };
+  }
+  const notebook = notebookIn(open.context);
+  if (!notebook) {
+    return { text: textIn(open.context) };
+  }
+  const cells = notebook.cells.map(cell => ({ id: cell.getId(), cell_type: cell.cell_type, source: cell.getSource() }));
+  return { notebook: { cells, metadata: { language_info: { name: open.context.model.defaultKernelLanguage } } } };
+}
+
+function changeText(context: DocumentRegistry.Context, steps: TextStep[]): null[] {
+  for (const { before, after } of steps) {
+    expectUnchanged(textIn(context) === before, context.localPath);
+    replaceSource(context.model.sharedModel as TextModel, after);
+  }
+  return steps.map(() => null);
+}
+
+function keepingActiveCell<T>(open: OpenDocument, edit: () => T): T {
+  const notebook = open instanceof NotebookPanel ? open.content : null;
+  const wasActive = notebook?.activeCell;
+  const result = edit();
+  if (wasActive && !wasActive.isDisposed) {
+    notebook.activeCellIndex = notebook.widgets.indexOf(wasActive);
+  }
+  return result;
+}
+
+/** All steps or none. Returns each cell that a step deleted. */
+function changeCells(notebook: SharedNotebook, path: string, steps: CellStep[]): (object | null)[] {
+  checkSteps(notebook, path, steps);
+  return steps.map(step => applyStep(notebook, step));
+}
+
+/** Tries the steps on a draft of the notebook, and throws if one of them does not fit. */
+function checkSteps(notebook: SharedNotebook, path: string, steps: CellStep[]): void {
+  const draft = notebook.cells.map((cell): DraftCell => {
+    const { editable, deletable } = cell.getMetadata();
+    return { text: cell.getSource().replace(/\r\n?/g, '\n'), editable, deletable };
+  });
+  for (const step of steps) {
+    expectUnchanged(step.cells === draft.length, path);
+    if (step.action === 'create') {
+      draft.splice(step.index, 0, { text: step.after });
+      continue;
+    }
+    expectUnchanged(draft[step.index]?.text === step.before, path);
+    const { editable, deletable } = draft[step.index];
+    if (editable === false || (step.action === 'delete' && deletable === false)) {
+      throw new Error(`Cell ${step.index + 1} is locked by its metadata.`);
+    }
+    if (step.action === 'delete') {
+      draft.splice(step.index, 1);
+    } else {
+      draft[step.index] = { text: step.after };
+    }
+  }
+}
+
+function applyStep(notebook: SharedNotebook, step: CellStep): object | null {
+  switch (step.action) {
+    case 'replace':
+      replaceSource(notebook.cells[step.index], step.after);
+      return null;
+    case 'create':
+      notebook.insertCell(step.index, step.cell);
+      return null;
+    case 'delete': {
+      const cell = notebook.cells[step.index].toJSON();
+      notebook.deleteCell(step.index);
+      const isTooLarge = JSON.stringify(cell).length > MAX_CELL_CHARACTERS;
+      return isTooLarge && 'outputs' in cell ? { ...cell, outputs: [] } : cell;
+    }
+  }
+}
+
+function expectUnchanged(isUnchanged: boolean, path: string): void {
+  if (!isUnchanged) {
+    throw new Error(`Conflict: ${path} was changed just now, so nothing was done. Read it again.`);
+  }
+}
+
+/** Replaces only what differs, so that cursors and the scroll position stay. */
+function replaceSource(model: Pick<TextModel, 'getSource' | 'updateSource'>, text: string): void {
+  const source = model.getSource();
+  const byteOrderMark = source.startsWith('\uFEFF') ? '\uFEFF' : '';
+  // By code point, so that no surrogate pair is split.
+  const before = [...source];
+  const after = [...(byteOrderMark + text)];
+  const shorter = Math.min(before.length, after.length);
+  let prefix = 0;
+  while (prefix < shorter && before[prefix] === after[prefix]) {
+    prefix++;
+  }
+  let suffix = 0;
+  while (prefix + suffix < shorter && before[before.length - 1 - suffix] === after[after.length - 1 - suffix]) {
+    suffix++;
+  }
+  const offset = (codePoints: number) => before.slice(0, codePoints).join('').length;
+  const inserted = after.slice(prefix, after.length - suffix).join('');
+  model.updateSource(offset(prefix), offset(before.length - suffix), inserted);
+}

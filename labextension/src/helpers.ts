@@ -1,0 +1,27 @@
+/** Small helpers. The chat's own bundle uses them too, so nothing of JupyterLab is imported here. */
+
+export function element<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  properties: Partial<HTMLElementTagNameMap[Tag]> = {}
+): HTMLElementTagNameMap[Tag] {
+  return Object.assign(document.createElement(tag), properties);
+}
+
+export function hasModifier(event: KeyboardEvent): boolean {
+  return event.shiftKey || event.ctrlKey || event.metaKey || event.altKey;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function sleep(milliseconds: number): Promise<void> {
+  return new Promise(resolve => setTimeout(resolve, milliseconds));
+}
+
+/** Drops all but the `count` entries that were added last. */
+export function keepNewest<Key>(map: Map<Key, unknown>, count: number): void {
+  for (const key of [...map.keys()].slice(0, -count)) {
+    map.delete(key);
+  }
+}

@@ -1,0 +1,119 @@
+/**
+ * The messages between a page and a kernel.
+ *
+ * `jupyter_wes/kernel/link.py` is the other end, and `jupyter_wes/kernel/editor.py` asks the questions about documents.
+ * Their type on the wire is `desk`.
+ */
+import type { JSONValue } from '@lumino/coreutils';
+import type { Action, ChatMessage, ControlData, NotebookSnapshot, PlainOutput } from '../chat/protocol';
+
+export const PROTOCOL_VERSION = 2;
+
+// The ids of the two comms.
+export const TO_KERNEL = 'jupyter-wes-to-kernel';
+export const FROM_KERNEL = 'jupyter-wes-from-kernel';
+
+/** Metadata that marks a message for which the kernel publishes no status. */
+export const QUIET = { jupyter_wes: true };
+
+/** A reply has the `request` of the message that it answers. */
+export type ToKernel =
+  | (KernelRequest & { request: string })
+  | { type: 'widget'; model_id: string; content: Action }
+  | ({ type: 'desk'; request: string } & Answer)
+  | { type: 'notebook'; request: string; notebook: NotebookSnapshot };
+
+export type FromKernel =
+  | ({ type: 'opened'; request: string } & OpenReply)
+  | ({ type: 'acted'; request: string } & ActReply)
+  | ({ type: 'desk' } & Question)
+  | ({ type: 'notebook' } & NotebookRequest)
+  | { type: 'keep'; cell_id: string; value: JSONValue };
+
+/** What a widget sends on a comm of its own. */
+export interface WidgetMessage {
+  modelId: string;
+  content: ChatMessage;
+}
+
+export type KernelRequest =
+  { type: 'open'; path: string; previous: string | null } | { type: 'act'; path: string; fields: ControlData };
+
+export type OpenReply = OpenedChat | { error: string };
+
+export interface OpenedChat {
+  model_id: string;
+  /** The widget's traits. */
+  state: { _esm: string; _css: string; draft_key: string };
+  root_from_folder: string;
+  is_running?: boolean;
+  is_busy_elsewhere?: boolean;
+  install_command?: string;
+}
+
+/** `outcome` says what an Undo did. */
+export interface ActReply {
+  error?: string;
+  outcome?: string;
+}
+
+/** A `%wes` cell asks for the notebook that it is in. `session` is the client that ran it. */
+export interface NotebookRequest {
+  request: string;
+  cell_id: string;
+  session: string | null;
+}
+
+/** Every page hears it. With `page`, it is for that one alone. It is never for the page that it was caused `by`. */
+export type Question = Operation & { request: string; page?: string; by?: string };
+
+export type Operation = { op: 'list' } | DocumentOperation;
+
+/** An `id` is that of a cell or of a run. */
+export type DocumentOperation = { path: string } & (
+  | { op: 'read'; catch_up?: boolean }
+  | { op: 'change'; steps: TextStep[] | CellStep[] }
+  | { op: 'written' | 'deleted' }
+  | { op: 'start'; id: string | null; code: string }
+  | { op: 'poll' | 'outputs' | 'interrupt'; id: string }
+  | { op: 'show'; id: string; outputs: Output[] }
+);
+
+export type Answer<Result = unknown> = { result: Result } | { error: string };
+
+/** An item in the result of `list`. */
+export interface ListedDocument {
+  path: string;
+  unsaved: boolean;
+}
+
+export type ReadResult =
+  { text: string } | { notebook: Pick<NotebookSnapshot, 'cells' | 'metadata'> } | { has_diverged: true };
+
+export interface TextStep {
+  action: 'replace';
+  before: string;
+  after: string;
+}
+
+/** `cells` is how many the notebook has beforehand. */
+export type CellStep = { index: number; cells: number } & (
+  | { action: 'replace'; before: string; after: string }
+  | { action: 'create'; after: string; cell: { cell_type: string } }
+  | { action: 'delete'; before: string }
+);
+
+export interface ChangeResult {
+  /** For each step, the cell that it deleted. */
+  deleted: (object | null)[];
+  /** Why the changed document could not be saved. */
+  unsaved?: string;
+}
+
+export interface PollResult {
+  state: 'queued' | 'running' | 'finished' | 'failed';
+  outputs: PlainOutput[];
+}
+
+/** As a notebook stores it. */
+export type Output = Record<string, unknown>;
