@@ -5,7 +5,7 @@ import { CodeCell } from '@jupyterlab/cells';
 import type { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
 import type { ReadonlyPartialJSONObject } from '@lumino/coreutils';
 import { Widget, type PanelLayout } from '@lumino/widgets';
-import type { Action, Excerpt } from './chat/protocol';
+import type { Action } from './chat/protocol';
 import { hasFailed, snapshot } from './content';
 import { element } from './helpers';
 import { wesIcon } from './icon';
@@ -36,7 +36,7 @@ export class Commands {
   }
 
   register(palette: ICommandPalette | null): void {
-    const { app } = this;
+    const { app, tracker } = this;
     const add = (name: string, label: string, execute: (args: Arguments) => unknown, isEnabled = () => true) => {
       app.commands.addCommand(`wes:${name}`, {
         label: args => (typeof args.label === 'string' ? args.label : label),
@@ -51,7 +51,8 @@ export class Commands {
     };
     const hasCode = () => Boolean(codeIn(app.shell.currentWidget)?.editor.model.sharedModel.getSource().trim());
     const hasSettings = () => app.commands.hasCommand(OPEN_SETTINGS) || isNotebook7();
-    const canFix = () => this.failedNotebook() !== null;
+    const canFix = () =>
+      app.shell.currentWidget === tracker.currentWidget && !!tracker.activeCell && hasFailed(tracker.activeCell.model);
     const explain = (code: Code, offset: number) => this.explain(code, offset);
     const impact = (code: Code, offset: number): Action => ({ action: 'graph', at: wordAt(code, offset) });
 
@@ -61,7 +62,7 @@ export class Commands {
     add('stop', 'Stop Wes', () => this.perform({ action: 'stop' }));
     add('undo', 'Undo Wes’s Last Edits', () => this.perform({ action: 'ask', text: '/undo' }));
     add('graph', 'Show Wes’s Call Graph', () => this.perform({ action: 'graph' }));
-    add('fix', 'Fix with Wes', () => this.fixIfFailed(), canFix);
+    add('fix', 'Fix with Wes', () => canFix() && this.fix(tracker.currentWidget!), canFix);
     add('explain', 'Explain with Wes', args => this.atCode(args, explain), hasCode);
     add('impact', 'Show Impact with Wes', args => this.atCode(args, impact), hasCode);
     add('settings', 'Wes Settings', () => this.openSettings(), hasSettings);
@@ -76,42 +77,22 @@ export class Commands {
     this.perform({ action: 'ask', text, notebook: snapshot(notebook), selection: null }, notebook);
   }
 
-  private fixIfFailed(): void {
-    const notebook = this.failedNotebook();
-    if (notebook) {
-      this.fix(notebook);
-    }
-  }
-
-  /** The notebook in front, if its active cell has failed. */
-  private failedNotebook(): NotebookPanel | null {
-    const { currentWidget: notebook, activeCell } = this.tracker;
-    const isInFront = notebook === this.app.shell.currentWidget;
-    return isInFront && activeCell && hasFailed(activeCell.model) ? notebook : null;
-  }
-
   private explain(code: Code, offset: number): Action {
     const panel = this.tracker.currentWidget;
     const notebook = panel && snapshot(panel);
-    const askAbout = (selection: Excerpt | null, text: string): Action => ({
-      action: 'ask',
-      notebook,
-      text,
-      selection,
-      about_selection: true
-    });
+    const asking = { action: 'ask', notebook, about_selection: true } as const;
     const selected = selectionIn(this.app.shell.currentWidget);
     if (selected) {
-      return askAbout(selected, 'Explain the selected code.');
+      return { ...asking, text: 'Explain the selected code.', selection: selected };
     }
     if (code.cell !== null) {
       return { action: 'ask', notebook, text: 'Explain this cell.', selection: null };
     }
     const definition = definitionAt(code, offset);
     if (definition) {
-      return askAbout(definition, 'Explain this definition.');
+      return { ...asking, text: 'Explain this definition.', selection: definition };
     }
-    return askAbout(paragraphAt(code, offset), 'Explain this code.');
+    return { ...asking, text: 'Explain this code.', selection: paragraphAt(code, offset) };
   }
 
   /** Performs an action on the code under the pointer, or else at the cursor. */
@@ -137,14 +118,11 @@ export class Commands {
   private toggleFocus(): void {
     const { app, panel, lastFocused } = this;
     const current = app.shell.currentWidget;
+    const isInInactiveCell = lastFocused?.closest('.jp-Cell:not(.jp-mod-active)');
     if (!panel.node.contains(document.activeElement)) {
       this.lastFocused = document.activeElement;
       app.shell.activateById(panel.id);
-    } else if (
-      lastFocused instanceof HTMLElement &&
-      current?.node.contains(lastFocused) &&
-      !isInInactiveCell(lastFocused)
-    ) {
+    } else if (lastFocused instanceof HTMLElement && current?.node.contains(lastFocused) && !isInInactiveCell) {
       lastFocused.focus();
     } else {
       current?.activate();
@@ -158,11 +136,6 @@ export class Commands {
       openSettingsInTab(this.app);
     }
   }
-}
-
-function isInInactiveCell(node: HTMLElement): boolean {
-  const cell = node.closest('.jp-Cell');
-  return cell !== null && !cell.classList.contains('jp-mod-active');
 }
 
 /** A button belongs to its cell's widget, so nothing of it is saved in the notebook. */

@@ -47,10 +47,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
   ) {
     const server = app.serviceManager.serverSettings;
     const preferences = new Preferences(registry);
-    const folder = () => {
-      const ofTab = isNotebook7() ? folderOfTab(app.shell) : null;
-      return ofTab ?? browser?.model.path ?? '';
-    };
+    const folder = () => (isNotebook7() ? folderOfTab(app.shell) : null) ?? browser?.model.path ?? '';
     const panel: WesPanel = new WesPanel({
       links: new Links(app.serviceManager, tracker, new Editor(app)),
       tracker,

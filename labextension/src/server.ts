@@ -14,6 +14,8 @@ type Status = { workspace: string } & (
   | { state: 'error' | 'unwatched'; message: string }
 );
 
+type Label = [text: string, title: string];
+
 export async function requestApi<T>(
   settings: ServerConnection.ISettings,
   route: string,
@@ -51,7 +53,7 @@ export class IndexStatus extends Widget {
 
   private async check(): Promise<void> {
     const path = this.path();
-    const { text, title } = path === null ? { text: '', title: '' } : await this.fetchLabel(path);
+    const [text, title] = path === null ? ['', ''] : await this.fetchLabel(path);
     if (path === this.path()) {
       this.node.textContent = text ? `Wes: ${text}` : '';
       this.node.title = title;
@@ -66,30 +68,24 @@ export class IndexStatus extends Widget {
     try {
       return labelOf(await requestApi<Status>(this.settings, route));
     } catch (error) {
-      return { text: 'not indexed', title: messageOf(error) };
+      return ['not indexed', messageOf(error)];
     }
   }
-}
-
-interface Label {
-  text: string;
-  title: string;
 }
 
 function labelOf(status: Status): Label {
   switch (status.state) {
     case 'indexing': {
       const progress = status.total ? ` ${Math.floor((100 * status.done) / status.total)}%` : '';
-      return { text: `indexing${progress}`, title: status.workspace };
+      return [`indexing${progress}`, status.workspace];
     }
     case 'ready': {
       const skipped = status.skipped ? `; ${status.skipped} skipped (wes index says why)` : '';
-      const title = `${status.workspace}: ${status.files} files, ${status.symbols} symbols${skipped}`;
-      return { text: 'ready', title };
+      return ['ready', `${status.workspace}: ${status.files} files, ${status.symbols} symbols${skipped}`];
     }
     case 'unwatched':
-      return { text: 'indexed when you ask', title: status.message };
+      return ['indexed when you ask', status.message];
     case 'error':
-      return { text: 'not indexed', title: status.message };
+      return ['not indexed', status.message];
   }
 }

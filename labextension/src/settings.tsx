@@ -53,12 +53,7 @@ export class Preferences {
   }
 }
 
-interface FormProps {
-  server: ServerConnection.ISettings;
-  onSaved: () => void;
-}
-
-export function SettingsForm({ server, onSaved }: FormProps): React.JSX.Element {
+export function SettingsForm({ server, onSaved }: { server: ServerConnection.ISettings; onSaved: () => void }) {
   const [form, setForm] = useState<Form | null>(null);
   // Without a name, it is the form that has failed to load.
   const [failure, setFailure] = useState<{ name?: Name; text: string } | null>(null);
@@ -119,14 +114,9 @@ export function SettingsForm({ server, onSaved }: FormProps): React.JSX.Element 
   );
 }
 
-interface FieldProps {
-  name: Name;
-  form: Form;
-  save: (value: Value) => void;
-  children: React.ReactNode;
-}
+type FieldProps = React.PropsWithChildren<{ name: Name; form: Form; save: (value: Value) => void }>;
 
-function Field({ name, form, save, children }: FieldProps): React.JSX.Element {
+function Field({ name, form, save, children }: FieldProps) {
   const [label, help] = FIELDS[name];
   const saved = form.values[name];
   const variable = form.overridden[name];

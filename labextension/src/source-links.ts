@@ -57,7 +57,8 @@ export async function openSource(
   place: SourcePlace
 ): Promise<void> {
   const path = PathExt.join(root, place.path);
-  if (path.startsWith('../') || !(await exists(documents, path))) {
+  const exists = () => documents.services.contents.get(path, { content: false }).then(Boolean, () => false);
+  if (path.startsWith('../') || !(await exists())) {
     Notification.warning(`${place.path} is not in the folder that Jupyter serves.`, { autoClose: 5000 });
     return;
   }
@@ -74,14 +75,5 @@ export async function openSource(
   const widget = documents.openOrReveal(path, place.cell === null ? 'Editor' : 'Notebook');
   if (widget) {
     await reveal(widget, place);
-  }
-}
-
-async function exists(documents: IDocumentManager, path: string): Promise<boolean> {
-  try {
-    await documents.services.contents.get(path, { content: false });
-    return true;
-  } catch {
-    return false;
   }
 }

@@ -318,12 +318,10 @@ var Composer = class {
       }
       return true;
     }
-    if (event.key === "ArrowUp" && !this.field.value && !this.editing) {
-      const last = transcript.currentTurns.at(-1);
-      if (last !== void 0) {
-        this.edit(last);
-        return true;
-      }
+    const last = transcript.currentTurns.at(-1);
+    if (event.key === "ArrowUp" && !this.field.value && !this.editing && last !== void 0) {
+      this.edit(last);
+      return true;
     }
     return false;
   }
@@ -560,21 +558,14 @@ function starters(outline) {
   const failedIndex = cells.findIndex((cell) => cell.hasFailed);
   const dataFile = firstMatch(DATA_FILE);
   const functionName = firstMatch(FUNCTION);
-  const texts = [];
-  if (failedIndex >= 0) {
-    texts.push(`Fix the error in @cell ${failedIndex + 1}`);
-  }
-  texts.push(`Summarise what ${mention(name)} does`);
-  if (dataFile) {
-    texts.push(`Add a cell that plots ${mention(dataFile)}`);
-  }
-  if (functionName) {
-    texts.push(`Write a test for @${functionName} and run it`);
-  }
-  if (code.includes(cells[active - 1])) {
-    texts.push(`Explain @cell ${active}`);
-  }
-  return [...texts, ...FOR_ANY_PROJECT];
+  return [
+    failedIndex >= 0 ? `Fix the error in @cell ${failedIndex + 1}` : "",
+    `Summarise what ${mention(name)} does`,
+    dataFile ? `Add a cell that plots ${mention(dataFile)}` : "",
+    functionName ? `Write a test for @${functionName} and run it` : "",
+    code.includes(cells[active - 1]) ? `Explain @cell ${active}` : "",
+    ...FOR_ANY_PROJECT
+  ].filter(Boolean);
 }
 function mention(path) {
   return /^[\p{L}\p{N}_./-]+$/u.test(path) ? `@${path}` : `@"${path}"`;
@@ -653,13 +644,7 @@ function morphChildren(parent, fresh) {
   const oldNodes = [...parent.childNodes];
   const freshNodes = [...fresh.childNodes];
   oldNodes.slice(freshNodes.length).forEach((old) => old.remove());
-  freshNodes.forEach((node, index) => {
-    if (index < oldNodes.length) {
-      morph(oldNodes[index], node);
-    } else {
-      parent.append(node);
-    }
-  });
+  freshNodes.forEach((node, index) => index < oldNodes.length ? morph(oldNodes[index], node) : parent.append(node));
 }
 function morph(old, fresh) {
   if (old.isEqualNode(fresh)) {
@@ -785,20 +770,12 @@ var Preview = class {
   }
 };
 function describeChoices({ mode, budget, pinned, dropped }, tokens) {
-  const choices = [];
-  if (MODE_NAMES[mode]) {
-    choices.push(MODE_NAMES[mode]);
-  }
-  if (budget) {
-    choices.push(`a budget of ${tokens}`);
-  }
-  if (pinned.length) {
-    choices.push(`${pinned.length} pinned`);
-  }
-  if (dropped.length && mode !== "files") {
-    choices.push(`${dropped.length} dropped`);
-  }
-  return choices;
+  return [
+    MODE_NAMES[mode] ?? "",
+    budget ? `a budget of ${tokens}` : "",
+    pinned.length ? `${pinned.length} pinned` : "",
+    dropped.length && mode !== "files" ? `${dropped.length} dropped` : ""
+  ].filter(Boolean);
 }
 
 // src/chat/transcript.ts
@@ -854,11 +831,8 @@ var Transcript = class {
     const scrollsToEnd = wasAtEnd || isOtherConversation || frame.count !== this.turns.length;
     this.turns.splice(isOtherConversation ? 0 : frame.count).forEach((turn) => turn.remove());
     while (this.turns.length < frame.count) {
-      const turn = element("div", {
-        className: "wes-turn",
-        role: "article",
-        ariaLabel: `Turn ${this.turns.length + 1}`
-      });
+      const ariaLabel = `Turn ${this.turns.length + 1}`;
+      const turn = element("div", { className: "wes-turn", role: "article", ariaLabel });
       this.turns.push(turn);
       this.node.append(turn);
     }

@@ -151,12 +151,10 @@ export class Composer {
       }
       return true;
     }
-    if (event.key === 'ArrowUp' && !this.field.value && !this.editing) {
-      const last = transcript.currentTurns.at(-1);
-      if (last !== undefined) {
-        this.edit(last);
-        return true;
-      }
+    const last = transcript.currentTurns.at(-1);
+    if (event.key === 'ArrowUp' && !this.field.value && !this.editing && last !== undefined) {
+      this.edit(last);
+      return true;
     }
     return false;
   }

@@ -132,22 +132,14 @@ function starters(outline: Outline | null): string[] {
   const failedIndex = cells.findIndex(cell => cell.hasFailed);
   const dataFile = firstMatch(DATA_FILE);
   const functionName = firstMatch(FUNCTION);
-
-  const texts: string[] = [];
-  if (failedIndex >= 0) {
-    texts.push(`Fix the error in @cell ${failedIndex + 1}`);
-  }
-  texts.push(`Summarise what ${mention(name)} does`);
-  if (dataFile) {
-    texts.push(`Add a cell that plots ${mention(dataFile)}`);
-  }
-  if (functionName) {
-    texts.push(`Write a test for @${functionName} and run it`);
-  }
-  if (code.includes(cells[active - 1])) {
-    texts.push(`Explain @cell ${active}`);
-  }
-  return [...texts, ...FOR_ANY_PROJECT];
+  return [
+    failedIndex >= 0 ? `Fix the error in @cell ${failedIndex + 1}` : '',
+    `Summarise what ${mention(name)} does`,
+    dataFile ? `Add a cell that plots ${mention(dataFile)}` : '',
+    functionName ? `Write a test for @${functionName} and run it` : '',
+    code.includes(cells[active - 1]) ? `Explain @cell ${active}` : '',
+    ...FOR_ANY_PROJECT
+  ].filter(Boolean);
 }
 
 function mention(path: string): string {

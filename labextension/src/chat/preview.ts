@@ -110,18 +110,10 @@ export class Preview {
 }
 
 function describeChoices({ mode, budget, pinned, dropped }: Steering, tokens: string): string[] {
-  const choices: string[] = [];
-  if (MODE_NAMES[mode]) {
-    choices.push(MODE_NAMES[mode]);
-  }
-  if (budget) {
-    choices.push(`a budget of ${tokens}`);
-  }
-  if (pinned.length) {
-    choices.push(`${pinned.length} pinned`);
-  }
-  if (dropped.length && mode !== 'files') {
-    choices.push(`${dropped.length} dropped`);
-  }
-  return choices;
+  return [
+    MODE_NAMES[mode] ?? '',
+    budget ? `a budget of ${tokens}` : '',
+    pinned.length ? `${pinned.length} pinned` : '',
+    dropped.length && mode !== 'files' ? `${dropped.length} dropped` : ''
+  ].filter(Boolean);
 }

@@ -83,13 +83,7 @@ function morphChildren(parent: Element, fresh: Element): void {
   const oldNodes = [...parent.childNodes];
   const freshNodes = [...fresh.childNodes];
   oldNodes.slice(freshNodes.length).forEach(old => old.remove());
-  freshNodes.forEach((node, index) => {
-    if (index < oldNodes.length) {
-      morph(oldNodes[index], node);
-    } else {
-      parent.append(node);
-    }
-  });
+  freshNodes.forEach((node, index) => (index < oldNodes.length ? morph(oldNodes[index], node) : parent.append(node)));
 }
 
 function morph(old: ChildNode, fresh: ChildNode): void {

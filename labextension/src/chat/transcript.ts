@@ -64,11 +64,8 @@ export class Transcript {
     const scrollsToEnd = wasAtEnd || isOtherConversation || frame.count !== this.turns.length;
     this.turns.splice(isOtherConversation ? 0 : frame.count).forEach(turn => turn.remove());
     while (this.turns.length < frame.count) {
-      const turn = element('div', {
-        className: 'wes-turn',
-        role: 'article',
-        ariaLabel: `Turn ${this.turns.length + 1}`
-      });
+      const ariaLabel = `Turn ${this.turns.length + 1}`;
+      const turn = element('div', { className: 'wes-turn', role: 'article', ariaLabel });
       this.turns.push(turn);
       this.node.append(turn);
     }

@@ -17,12 +17,6 @@ interface OpenDocument {
   context: DocumentRegistry.Context;
 }
 
-interface DraftCell {
-  text: string;
-  editable?: unknown;
-  deletable?: unknown;
-}
-
 export class OpenDocuments {
   /** The collaborative documents that have been compared with their files. */
   private readonly compared = new WeakSet<DocumentRegistry.Context>();
@@ -83,7 +77,7 @@ export class OpenDocuments {
     const before = room?.live() ?? '';
     const notebook = notebookIn(context);
     const deleted = notebook
-      ? keepingActiveCell(open, () => changeCells(notebook, context.localPath, steps as CellStep[]))
+      ? changeCells(open, notebook, steps as CellStep[])
       : changeText(context, steps as TextStep[]);
     try {
       await (room ? room.save(before) : context.save());
@@ -96,10 +90,7 @@ export class OpenDocuments {
   /** A room reloads its file by itself. */
   async reloadIfSaved(path: string): Promise<void> {
     const context = this.find(path)?.context;
-    if (!context || context.model.collaborative) {
-      return;
-    }
-    if ((await this.isBehind(context)) && !context.model.dirty) {
+    if (context && !context.model.collaborative && (await this.isBehind(context)) && !context.model.dirty) {
       await context.revert();
     }
   }
@@ -167,25 +158,21 @@ function changeText(context: DocumentRegistry.Context, steps: TextStep[]): null[
   return steps.map(() => null);
 }
 
-function keepingActiveCell<T>(open: OpenDocument, edit: () => T): T {
-  const notebook = open instanceof NotebookPanel ? open.content : null;
-  const wasActive = notebook?.activeCell;
-  const result = edit();
+/** All steps or none, and the active cell stays so. Returns each cell that a step deleted. */
+function changeCells(open: OpenDocument, notebook: SharedNotebook, steps: CellStep[]): (object | null)[] {
+  checkSteps(notebook, open.context.localPath, steps);
+  const view = open instanceof NotebookPanel ? open.content : null;
+  const wasActive = view?.activeCell;
+  const deleted = steps.map(step => applyStep(notebook, step));
   if (wasActive && !wasActive.isDisposed) {
-    notebook.activeCellIndex = notebook.widgets.indexOf(wasActive);
+    view.activeCellIndex = view.widgets.indexOf(wasActive);
   }
-  return result;
-}
-
-/** All steps or none. Returns each cell that a step deleted. */
-function changeCells(notebook: SharedNotebook, path: string, steps: CellStep[]): (object | null)[] {
-  checkSteps(notebook, path, steps);
-  return steps.map(step => applyStep(notebook, step));
+  return deleted;
 }
 
 /** Tries the steps on a draft of the notebook, and throws if one of them does not fit. */
 function checkSteps(notebook: SharedNotebook, path: string, steps: CellStep[]): void {
-  const draft = notebook.cells.map((cell): DraftCell => {
+  const draft = notebook.cells.map((cell): { text: string; editable?: unknown; deletable?: unknown } => {
     const { editable, deletable } = cell.getMetadata();
     return { text: cell.getSource().replace(/\r\n?/g, '\n'), editable, deletable };
   });

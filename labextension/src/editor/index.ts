@@ -55,12 +55,8 @@ export class Editor {
     if (NOTIFICATIONS.includes(operation.op) || this.documents.find(operation.path)) {
       return toAnswer(this.perform(operation));
     }
-    const fromTab = this.tabs.ask(operation);
-    if (fromTab) {
-      return fromTab;
-    }
     const isInRoom = this.rooms.paths().includes(operation.path);
-    return toAnswer(isInRoom ? this.performInRoom(operation) : this.perform(operation));
+    return this.tabs.ask(operation) ?? toAnswer(isInRoom ? this.performInRoom(operation) : this.perform(operation));
   }
 
   private async listAll(): Promise<ListedDocument[]> {

@@ -170,11 +170,7 @@ export class Runs {
   /** For the page that a reload brings. What has not been sent never will be. */
   private storeUnfinished(): void {
     const unfinished = [...this.runs].filter(([, run]) => !run.isOver && (run.hasBegun || !run.isSent));
-    for (const [, run] of unfinished) {
-      if (!run.isSent) {
-        withdraw(run);
-      }
-    }
+    unfinished.filter(([, run]) => !run.isSent).forEach(([, run]) => withdraw(run));
     sessionStorage.setItem(STORAGE_KEY, JSON.stringify(unfinished.map(([id, run]) => [id, { ...run, outputs: [] }])));
   }
 

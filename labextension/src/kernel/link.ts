@@ -9,7 +9,7 @@ import { PAGE_ID, type Editor } from '../editor';
 import { attach, hadSubshell, isPackageProblem, lastSupport, type PackageProblem, type Support } from './attach';
 import { FROM_KERNEL, QUIET, TO_KERNEL } from './protocol';
 import type { ActReply, FromKernel, KernelRequest, NotebookRequest, OpenedChat, OpenReply } from './protocol';
-import type { Question, ToKernel, WidgetMessage } from './protocol';
+import type { ToKernel, WidgetMessage } from './protocol';
 
 const OTHER_TAB_DELAY_MS = 700;
 const RETRY_MS = 250;
@@ -129,11 +129,7 @@ export class KernelLink {
     } catch {
       // A restart cancels what is in flight; unless another attempt has begun, begin one.
       if (isLatest() && !this.kernel.isDisposed) {
-        setTimeout(() => {
-          if (isLatest()) {
-            void this.connect(false);
-          }
-        }, RETRY_MS);
+        setTimeout(() => isLatest() && void this.connect(false), RETRY_MS);
       }
     }
   }
@@ -158,7 +154,10 @@ export class KernelLink {
         this.awaitingReply.delete(message.request);
         break;
       case 'desk':
-        this.answerQuestion(message);
+        if (this.state === 'ready') {
+          const { request } = message;
+          void this.editor.answer(message)?.then(answer => this.send({ type: 'desk', request, ...answer }));
+        }
         break;
       case 'notebook':
         this.answerWithNotebook(message);
@@ -168,13 +167,6 @@ export class KernelLink {
           keepInCell(this.panel, message.cell_id, message.value);
         }
         break;
-    }
-  }
-
-  private answerQuestion(question: Question): void {
-    if (this.state === 'ready') {
-      const { request } = question;
-      void this.editor.answer(question)?.then(answer => this.send({ type: 'desk', request, ...answer }));
     }
   }
 

@@ -67,11 +67,7 @@ export class Links {
     while (link.state === 'connecting') {
       await signalToPromise(link.stateChanged);
     }
-    if (link.state !== 'ready') {
-      return null;
-    }
-    const chat = await link.open(path, null);
-    return chat.is_running ? link : null;
+    return link.state === 'ready' && (await link.open(path, null)).is_running ? link : null;
   }
 
   /** Lets `helper` start another, if this one has stopped or never started. */

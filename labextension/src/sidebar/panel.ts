@@ -79,11 +79,7 @@ export class WesPanel extends Widget {
       }
       this.update();
     });
-    const notebookChanged = () => {
-      if (this.isInUse) {
-        this.tellChat({ action: 'notebook_changed' });
-      }
-    };
+    const notebookChanged = () => this.isInUse && this.tellChat({ action: 'notebook_changed' });
     options.tracker.activeCellChanged.connect(notebookChanged);
     this.node.addEventListener('focusin', notebookChanged);
     this.node.addEventListener('pointerenter', notebookChanged);
