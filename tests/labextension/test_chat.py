@@ -17,6 +17,11 @@ from tests.support.jupyter import wait_for
 from tests.support.projects import write_notebook
 
 
+def stored_layout(lab):
+    """What a reload restores. JupyterLab stores it a moment after each change."""
+    return lab.server.request("lab/api/workspaces/default")[1]["data"].get("layout-restorer:data", {})
+
+
 def test_the_story_on_clicks_source(root, start_lab, model, wes):
     shutil.copytree(Path(click.__file__).parent, root / "src/click")
     write_notebook(root / "explore.ipynb", "x = 1", "%wes and which of them are decorators?")
@@ -78,8 +83,8 @@ def test_chat_stop_and_reload_while_a_cell_runs(shop, start_lab, model):
     expect(lab.output(1)).to_have_text("late")
 
     lab.composer.fill("a draft")
-    lab.command("docmanager:save")
-    lab.page.wait_for_timeout(1500)  # JupyterLab stores its layout after a pause.
+    lab.save()
+    wait_for(lambda: stored_layout(lab).get("right", {}).get("current") == "wes-sidebar")
     lab.page.reload()
     expect(lab.turns.first).to_contain_text("Early")
     expect(lab.composer).to_have_value("a draft")

@@ -84,7 +84,7 @@ def test_two_tabs_a_conflict_a_dropped_websocket_and_a_deleted_cell(root, start_
     write_notebook(root / "a.ipynb", "a = 1", shown, "c")
     lab = start_lab().open("a.ipynb").open_sidebar()
     wait_for(lambda: lab.page.evaluate("'language_info' in jupyterapp.shell.currentWidget.model.metadata"))
-    lab.page.evaluate("jupyterapp.shell.currentWidget.context.save()")  # Or the other tab would have changes too.
+    lab.save()  # Or the other tab would have changes too.
     other = Lab(lab.page.context.new_page(), lab.server)
     other.page.goto(f"{lab.server.url}lab/workspaces/other/tree/a.ipynb?token={lab.server.token}")
     expect(other.cells).to_have_count(3)
@@ -151,7 +151,7 @@ def test_a_long_cell_goes_on_while_the_chat_works_and_stop_interrupts_it(root, s
     lab.ask("and across a reload")
     expect(lab.turns.nth(3).locator(".wes-output")).to_contain_text("begun")
     lab.page.on("dialog", lambda dialog: dialog.accept())
-    lab.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+    lab.save()
     lab.page.reload()
     expect(lab.turns.nth(3).locator(".wes-output")).to_contain_text("The page was reloaded")
     lab.button("Stop").click()

@@ -1,6 +1,5 @@
 """The whole story in Notebook 7, and in JupyterLab with jupyter-collaboration."""
 
-import json
 import re
 
 import pytest
@@ -9,8 +8,8 @@ from playwright.sync_api import expect
 from tests.standin import Reply
 from tests.support.asking import all_results, edit, set_settings
 from tests.support.environments import python_of
-from tests.support.jupyter import Lab, NotebookTab, wait_for
-from tests.support.lab_work import accept, live, proposal, saved
+from tests.support.jupyter import VIEWPORT, Lab, NotebookTab, wait_for
+from tests.support.lab_work import accept, live, proposal, saved, saved_cells
 from tests.support.projects import SHOP, write_files, write_notebook
 
 TOTAL = "from shop.orders import total\nprint('total', total([1, 2]))"
@@ -43,11 +42,11 @@ def tab(project, start_lab, watch):
 
 @pytest.fixture
 def collaborate(shop, start_lab, browser, watch):
-    """Two people, each with a browser of their own."""
-    with browser.new_context(viewport={"width": 1400, "height": 900}) as context:
+    """Two people, each with a browser of their own. Their rooms last as long as the server."""
+    with browser.new_context(viewport=VIEWPORT) as context:
 
         def start(*arguments):
-            ann = start_lab(python=python_of("collaboration"), arguments=arguments)
+            ann = start_lab(own_server=True, python=python_of("collaboration"), arguments=arguments)
             bob = Lab(context.new_page(), ann.server)
             for each in (ann, bob):
                 watch(each.page.context)
@@ -140,7 +139,7 @@ def test_the_story_in_notebook_7(project, tab, model):
     assert "# not saved yet" in all_results(model)[-3]
     assert live(editor, source) == orders.read_text() == original.replace("sum(", "2 * sum(") + "# not saved yet\n"
 
-    tab.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+    tab.save()
     tab.page.on("dialog", lambda dialog: dialog.accept())
     tab.page.reload()
     tab.turns.nth(1).get_by_role("button", name="Undo").click()
@@ -237,7 +236,7 @@ def test_two_people_share_one_notebook(shop, collaborate, model):
     expect(bob.output(4).locator("strong")).to_have_text("divides")
     expect(bob.output(3)).to_have_text("mended")
     expect(bob.page.get_by_role("button", name="Fix with Wes")).to_have_count(0)
-    kept = wait_for(lambda: json.loads(file.read_text())["cells"][3]["metadata"].get("wes"))
+    kept = wait_for(lambda: saved_cells(file)[3]["metadata"].get("wes"))
     assert kept["answers"][0]["text"] == "It **divides**."
     assert kept["answers"][0]["cost"] > 0
     asked = len(model.requests)

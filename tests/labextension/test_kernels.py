@@ -116,7 +116,7 @@ def test_ask_edit_run_fix_stop_and_undo(root, start_lab, model, kernel, project,
     notebook, file = "teas/a.ipynb", f"teas/{project.file}"
     write_notebook(root / notebook, *cells, kernel=kernel, language=project.language)
     (root / file).write_text(project.text)
-    lab = start_lab(python=python_of(server) if server else sys.executable)
+    lab = start_lab(python=python_of(server)) if server else start_lab()
     executed = code_run_by(lab)
     lab.open(notebook).open_sidebar()
     expect(note(lab)).to_have_text(re.compile(said))
@@ -266,7 +266,7 @@ def test_a_queued_run_is_withdrawn_by_stop_and_a_reload_does_not_wait_for_a_fore
     lab.ask("run the first")
     expect(lab.turns.nth(2).locator(".wes-output")).to_contain_text("begun")
     lab.page.on("dialog", lambda dialog: dialog.accept())
-    lab.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+    lab.save()
     lab.page.reload()
     expect(lab.turns.nth(2).locator(".wes-output")).to_contain_text("The page was reloaded")
     lab.button("Stop").click()

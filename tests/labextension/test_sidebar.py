@@ -168,5 +168,5 @@ def test_a_conversation_found_after_a_restart_is_settled(shop, start_lab, model,
     model.script("Noted.")
     ask(Session(workspace, "a.ipynb"), rule)
     model.whenever(SETTLEMENT, notes(("conventions", rule, rule)))
-    lab = start_lab().open("a.ipynb").open_sidebar()
+    lab = start_lab(own_server=True).open("a.ipynb").open_sidebar()
     expect(lab.turns.first.locator(".wes-marker")).to_contain_text(rule)

@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shutil
 import socket
 import subprocess
 import sys
@@ -18,6 +19,8 @@ from jupyter_client.manager import KernelManager
 from playwright.sync_api import expect
 
 expect.set_options(timeout=30_000)
+
+VIEWPORT = {"width": 1400, "height": 900}
 
 
 def wait_for(condition, seconds=45):
@@ -55,18 +58,21 @@ class Server:
         self.url = f"http://127.0.0.1:{port}{base_url}"
         self.log = scratch / "server.log"
         self._root = root
-        decline_news(Path(os.environ["JUPYTER_CONFIG_DIR"]))
+        self._variables = {}  # Beyond those of the test.
         self._command = [
             *(python, "-P", "-m", front_end, "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"),
             *(f"--IdentityProvider.token={self.token}", f"--ServerApp.base_url={base_url}"),
             "--ServerApp.port_retries=0",
+            "--LanguageServerManager.autodetect=False",  # The search runs npm and R.
             *_FRONT_ENDS[front_end],
             *arguments,
         ]
 
     def __enter__(self):
+        environment = os.environ | self._variables
+        decline_news(Path(environment["JUPYTER_CONFIG_DIR"]))
         with self.log.open("ab") as log:
-            self._process = subprocess.Popen(self._command, cwd=self._root, stdout=log, stderr=log)
+            self._process = subprocess.Popen(self._command, cwd=self._root, env=environment, stdout=log, stderr=log)
 
         def is_up():
             assert self._process.poll() is None, self.log.read_text()
@@ -106,6 +112,36 @@ class Server:
 
     def index_status(self, path=""):
         return self.request(f"wes/api/status?path={urllib.parse.quote(path)}")[1]
+
+
+class SharedServer(Server):
+    """Serves one test after another, with the help of the extension in `next_test.py`."""
+
+    def __init__(self, root, scratch, **options):
+        super().__init__(root, scratch, **options)
+        self._config = scratch / "config"
+        self._variables = {
+            "JUPYTER_CONFIG_DIR": str(self._config),
+            "JUPYTER_DATA_DIR": str(scratch / "data"),
+            "PYTHONPATH": str(Path(__file__).parents[2]),
+        }
+        extensions = self._config / "jupyter_server_config.d"
+        extensions.mkdir(parents=True)
+        enabled = {"ServerApp": {"jpserver_extensions": {"tests.support.next_test": True}}}
+        (extensions / "next_test.json").write_text(json.dumps(enabled))
+
+    @contextmanager
+    def for_one_test(self):
+        self._reset()  # Also now: the last test's page may have asked for a kernel as it closed.
+        shutil.rmtree(self._config / "lab")  # The layout and the user's settings.
+        decline_news(self._config)
+        try:
+            yield self
+        finally:
+            self._reset()
+
+    def _reset(self):
+        assert self.request("next-test", "POST", dict(os.environ))[0] == 200, self.log.read_text()
 
 
 class Lab:
@@ -154,6 +190,9 @@ class Lab:
 
     def sources(self):
         return self.page.evaluate("jupyterapp.shell.currentWidget.model.sharedModel.cells.map(cell => cell.source)")
+
+    def save(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
 
     def record_actions(self):
         """The list that will hold what the chat sends to its kernel. Call this before `open`."""

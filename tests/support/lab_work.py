@@ -8,12 +8,16 @@ from playwright.sync_api import expect
 from tests.support.jupyter import wait_for
 
 
-def saved(file):
+def saved_cells(file):
     def whole():
-        with suppress(ValueError):  # Jupyter saves in place.
+        with suppress(ValueError):  # Jupyter saves in place, so the file may be half written.
             return json.loads(file.read_bytes())
 
-    return ["".join(cell["source"]) for cell in wait_for(whole)["cells"]]
+    return wait_for(whole)["cells"]
+
+
+def saved(file):
+    return ["".join(cell["source"]) for cell in saved_cells(file)]
 
 
 def live(lab, path):
