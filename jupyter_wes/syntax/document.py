@@ -114,13 +114,23 @@ def decode(data: bytes) -> Decoded:
             return Decoded(data.decode(encoding), encoding)
         except (ValueError, LookupError):
             continue
-    chinese = _as_chinese(data)
-    return Decoded(chinese, "gbk") if chinese else Decoded(data.decode("cp1252", "replace"), "cp1252")
+    encoding = _guessed_encoding(data)
+    return Decoded(data.decode(encoding, "replace"), encoding)
 
 
 def declared_encoding(data: bytes) -> str | None:
     declared = _CODING.match(data[:1024])
     return declared[1].decode() if declared else None
+
+
+def _guessed_encoding(data: bytes) -> str:
+    """GBK or Windows-1252. Given more to choose from, the library misreads short samples."""
+    from charset_normalizer import from_bytes
+
+    # Among all the ASCII of a program, a Chinese comment would go unnoticed.
+    sample = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    best = from_bytes(sample, cp_isolation=["cp1252", "gbk"], threshold=1.0, preemptive_behaviour=False).best()
+    return best.encoding if best else "cp1252"
 
 
 def notebook_document(notebook: Any) -> Document:
@@ -192,14 +202,3 @@ def _listed(value: object) -> list[Any]:
     if not isinstance(value, list):
         raise TypeError("not a list")
     return value
-
-
-def _as_chinese(data: bytes) -> str | None:
-    """Western text may pass for GBK too, but then as rare characters, which GB 2312 lacks."""
-    try:
-        text = data.decode("gbk")
-    except ValueError:
-        return None
-    wide = len(data) - len(text)
-    rare = (len(data) - len(text.encode("gb2312", "ignore"))) // 2
-    return text if wide > 1 and rare * 10 < wide else None
