@@ -126,7 +126,10 @@ def _ways_to_tests(graph: Graph, direct: list[Link], known: set[Symbol], wanted:
                 if link.confidence == "guess" or link.symbol in paths or link.symbol in known:
                     continue
                 reason = f"{link.reason}, which {paths[callee][-1].reason}"
-                paths[link.symbol] = [*paths[callee], Link(link.symbol, link.line, reason, link.confidence, Role.CALLER)]
+                paths[link.symbol] = [
+                    *paths[callee],
+                    Link(link.symbol, link.line, reason, link.confidence, Role.CALLER),
+                ]
                 reached.append(link.symbol)
                 if link.symbol.is_test:
                     to_tests.append(paths[link.symbol][1:])
