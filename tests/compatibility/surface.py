@@ -1,4 +1,4 @@
-"""All that a program can depend on, as lines of text."""
+"""What Wes offers to programs, as the lines of surface.txt."""
 
 import dataclasses
 import inspect
@@ -14,7 +14,7 @@ import click
 import jupyter_wes
 from jupyter_wes.agent.commands import SLASH_COMMANDS
 from jupyter_wes.cli import main
-from jupyter_wes.kernel.magic_actions import ACTIONS, HELP_FLAGS, OPTIONS
+from jupyter_wes.kernel.magic_actions import ACTIONS, OPTIONS
 from jupyter_wes.server.configuration import Wes
 from jupyter_wes.server.extension import _load_jupyter_server_extension
 from jupyter_wes.workspace import settings
@@ -36,27 +36,43 @@ def signature(name, function):
 
 
 def python_api():
+    """Users make only an `Assistant`, so no other constructor counts."""
+    yield from signature("Assistant", jupyter_wes.Assistant)
     for name in jupyter_wes.__all__:
         kind = getattr(jupyter_wes, name)
         yield f"python {name}"
         if issubclass(kind, Exception):
             yield f"python {name} is a {kind.__base__.__name__}"
-        if "__init__" in vars(kind):
-            yield from signature(name, kind)
+
+
+def python_members():
+    for name in jupyter_wes.__all__:
+        kind = getattr(jupyter_wes, name)
         if dataclasses.is_dataclass(kind):
             yield from (f"python {name}.{field.name}" for field in dataclasses.fields(kind))
         for member, value in vars(kind).items():
-            if not member.startswith("_") and inspect.isfunction(value):
+            if inspect.isfunction(value):
                 yield from signature(f"{name}.{member}", value)
-            elif not member.startswith("_") and isinstance(value, property):
+            elif isinstance(value, property):
                 yield f"python {name}.{member}"
 
 
 def lessons():
+    for module, _ in _notebooks():
+        yield from (f"lesson {module}.{name}" for name in dir(import_module(f"jupyter_wes.lessons.{module}")))
+
+
+def used_by_notebooks():
+    for module, text in _notebooks():
+        yield from (f"lesson {module}.{name}" for name in re.findall(r"\blesson\.(\w+)", text))
+
+
+def _notebooks():
+    """Each lesson's module, and the text of its notebook and its solutions."""
     for file in (CHECKOUT / "notebooks").glob("*.ipynb"):
-        text = "".join("".join(cell["source"]) for cell in json.loads(file.read_bytes())["cells"])
+        text = "\n".join("".join(cell["source"]) for cell in json.loads(file.read_bytes())["cells"])
         module = re.search(r"from jupyter_wes.lessons import (\w+) as lesson", text)[1]
-        yield from (f"lesson {module}.{name}" for name in import_module(f"jupyter_wes.lessons.{module}").__all__)
+        yield module, text + (file.parent / "solutions" / f"{file.stem}.md").read_text()
 
 
 def commands(command=main, name="wes"):
@@ -65,15 +81,16 @@ def commands(command=main, name="wes"):
         yield f"command {name} argument {position + 1}, {'required' if argument.required else 'optional'}"
     for option in (p for p in command.params if isinstance(p, click.Option)):
         for flag in option.opts:
-            yield f"command {name} {flag}{'' if option.is_flag else ' VALUE'}{', required' * option.required}"
+            value = "" if option.is_flag else " VALUE"
+            required = ", required" if option.required else ""
+            yield f"command {name} {flag}{value}{required}"
             yield from (f"command {name} {flag} {choice}" for choice in getattr(option.type, "choices", ()))
     for inner, subcommand in getattr(command, "commands", {}).items():
         yield from commands(subcommand, f"{name} {inner}")
 
 
 def magics():
-    yield from (f"magic --{name}" for name in ACTIONS)
-    yield from (f"magic {flag}" for flag in HELP_FLAGS)
+    yield from (f"magic --{name}" for name in (*ACTIONS, "help"))
     for name, option in OPTIONS.items():
         yield f"magic --{name} VALUE" if option.placeholder else f"magic --{name}"
     yield from (f"chat {command.label}" for command in SLASH_COMMANDS.values())

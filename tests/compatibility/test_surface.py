@@ -1,7 +1,9 @@
-"""Pins the public API, the commands and their JSON, the magic, the routes and the settings."""
+"""surface.txt pins what the user docs and the lessons' notebooks show, and nothing else."""
 
 import json
 from pathlib import Path
+
+import pytest
 
 from jupyter_wes.cli import doctor
 from tests.compatibility import surface
@@ -9,7 +11,7 @@ from tests.compatibility.views import as_json, wes
 from tests.standin import Reply
 from tests.support.asking import SETTLEMENT, edit, notes
 
-PINNED = Path(__file__).with_name("surface.txt")
+PINNED = set(Path(__file__).with_name("surface.txt").read_text().splitlines())
 QUESTION = "Never use floats in `total`."
 WITH_JSON = {
     "index": [],
@@ -30,19 +32,31 @@ WITH_JSON = {
 }
 
 
-def test_nothing_released_is_gone_and_nothing_new_is_unpinned(shop, model, monkeypatch):
+@pytest.fixture
+def names(shop):
+    """The docs list all of these."""
+    parts = (surface.python_api(), surface.commands(), surface.magics(), surface.configuration(), surface.routes(shop))
+    return {line for part in parts for line in part}
+
+
+@pytest.fixture
+def json_fields(shop, model, monkeypatch):
     monkeypatch.setattr(doctor, "AREAS", {"index": doctor.AREAS["index"]})
     (shop / "bad.ipynb").write_text("{")
     model.script(Reply(tools=[edit("shop/orders.py", "sum(", "max(")]), "Done.")
     model.whenever(SETTLEMENT, notes(("conventions", QUESTION, QUESTION)))
-    now = {*surface.json_fields("graph export", json.loads(wes(shop, "graph", "export").splitlines()[0]))}
+    fields = set(surface.json_fields("graph export", json.loads(wes(shop, "graph", "export").splitlines()[0])))
     for command, arguments in WITH_JSON.items():
-        now |= {*surface.json_fields(command, as_json(shop, *command.split(), *arguments))}
-    for part in (surface.python_api, surface.lessons, surface.commands, surface.magics, surface.configuration):
-        now |= {*part()}
-    now |= {*surface.routes(shop)}
+        fields.update(surface.json_fields(command, as_json(shop, *command.split(), *arguments)))
+    return fields
 
-    pinned = set(PINNED.read_text().splitlines())
-    assert not pinned - now, "Programs rely on these:\n" + "\n".join(sorted(pinned - now))
-    new = "\n".join(sorted(now - pinned))
-    assert not new, f"If these are meant to last, and none is newly required, add them to {PINNED.name}:\n{new}"
+
+def test_nothing_pinned_is_gone(names, json_fields):
+    gone = PINNED.difference(names, json_fields, surface.python_members(), surface.lessons())
+    assert not gone, "Programs rely on these:\n" + "\n".join(sorted(gone))
+
+
+def test_every_command_option_setting_and_name_in_a_notebook_is_pinned(names):
+    """A JSON field or a member of a class is pinned only once the docs show it."""
+    new = "\n".join(sorted(names.union(surface.used_by_notebooks()) - PINNED))
+    assert not new, f"If these are meant to last, and none is newly required, add them to surface.txt:\n{new}"
