@@ -127,10 +127,10 @@ def _guessed_encoding(data: bytes) -> str:
     """GBK or Windows-1252. Given more to choose from, the library misreads short samples."""
     from charset_normalizer import from_bytes
 
-    # Among all the ASCII of a program, a Chinese comment would go unnoticed.
-    sample = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    # Among a program's ASCII a Chinese comment would go unnoticed, and a lone accent passes for half a character.
+    sample = b"\n".join(line for line in data.splitlines() if re.search(rb"[\x80-\xff]{3}", line))
     best = from_bytes(sample, cp_isolation=["cp1252", "gbk"], threshold=1.0, preemptive_behaviour=False).best()
-    return best.encoding if best else "cp1252"
+    return best.encoding if sample and best else "cp1252"
 
 
 def notebook_document(notebook: Any) -> Document:

@@ -8,7 +8,8 @@ CODE = "def add(a, b):\n    return a + b\n" * 50
 @pytest.mark.parametrize("around", ["", CODE], ids=["alone", "among code"])
 @pytest.mark.parametrize(
     ("comment", "encoding"),
-    [("计算订单的总金额", "gbk"), ("数据", "gbk"), ("déjà vu €", "cp1252"), ("Größe, Müller", "cp1252")],
+    [(text, "gbk") for text in ("计算订单的总金额", "数据", "你好", "读取data文件")]
+    + [(text, "cp1252") for text in ("déjà vu €", "Größe, Müller", "año", "it’s", "São Paulo", "“été”", "———")],
 )
 def test_an_undeclared_encoding_is_guessed(around, comment, encoding):
     text = f"{around}# {comment}\n{around}"
@@ -17,7 +18,3 @@ def test_an_undeclared_encoding_is_guessed(around, comment, encoding):
 
 def test_bytes_of_neither_encoding_are_still_read():
     assert decode(b"x = 1  # \x81\n") == ("x = 1  # \ufffd\n", "cp1252", b"")
-
-
-def test_known_mistake_a_lone_accent_may_pass_for_half_a_chinese_character():
-    assert decode("# año\n".encode("cp1252")).encoding == "gbk"
