@@ -1,4 +1,4 @@
-"""Both protocols against real models on loopback. Opt in as docs/development.md describes."""
+"""Both protocols against real models on loopback. Opt in as docs/contributing/development.md describes."""
 
 import asyncio
 import os
