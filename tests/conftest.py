@@ -1,5 +1,7 @@
 import os
+import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -40,6 +42,7 @@ def isolated(monkeypatch, tmp_path):
         monkeypatch.setenv(name, str(tmp_path / "user"))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.setenv("WES_OFFLINE", "1")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("WES_BASE_URL", NOTHING_LISTENS)
     monkeypatch.setattr(client, "RETRY_WAITS", (0.01, 0.01))
 

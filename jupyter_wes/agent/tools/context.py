@@ -1,6 +1,7 @@
 """What the tools of one turn share: which files they may see, who approves, and how much they may return."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -149,7 +150,10 @@ class FileAccess:
 
     def paths(self, pattern: str | None) -> Iterator[str]:
         """The files that a tool may show, narrowed to a folder or a gitignore-style pattern."""
-        pattern = (pattern or "").replace(os.sep, "/").removeprefix("./")
+        names = (pattern or "").replace(os.sep, "/").removeprefix("./").split("/")
+        # As far as it exists it is a path, so that `app/[room]` does not mean `app/r`.
+        real = sum(os.path.lexists(self.workspace.root.joinpath(*names[:n])) for n in range(1, len(names) + 1))
+        pattern = "/".join([*(re.sub(r"[\[\]*?!#]", r"\\\g<0>", name) for name in names[:real]), *names[real:]])
         try:
             wanted = GitIgnoreSpec.from_lines([pattern]) if pattern.strip("./") else None
         except ValueError as error:

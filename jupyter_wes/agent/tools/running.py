@@ -35,7 +35,18 @@ _ASKS_WES = re.compile(r"(?m)^\s*%%?wes\b")
 _IS_CMD = sys.platform == "win32"
 _SHELL = "one-line cmd.exe" if _IS_CMD else "shell"
 _LEFT_RUNNING = "A process that it started is still running. What that prints from now on is not shown."
-_HIDE_A_FAILURE = {"pipeline", "||", ";", "&", "do_group", "if_statement", "negated_command", "ERROR"}
+_HIDE_A_FAILURE = {
+    "pipeline",
+    "||",
+    ";",
+    "&",
+    "do_group",
+    "if_statement",
+    "negated_command",
+    "subshell",
+    "compound_statement",
+    "ERROR",
+}
 _STATES = {
     RunState.FINISHED: "Finished.",
     RunState.FAILED: "Failed.",

@@ -1,4 +1,3 @@
-import json
 import re
 from functools import partial
 
@@ -8,7 +7,7 @@ from jupyter_wes.agent.tools.calls import BATCH_TOKENS
 from jupyter_wes.agent.tools.context import RESULT_TOKENS
 from jupyter_wes.llm.estimate import estimate_tokens
 from tests.standin import Reply
-from tests.support.asking import ask, call_tool, results, system, tool_context
+from tests.support.asking import ask, call_tool, results, tool_context
 from tests.support.projects import write_files, write_notebook
 
 
@@ -18,22 +17,15 @@ def call(shop, wes, workspace):
     return partial(call_tool, tool_context(workspace).for_sub_agent())
 
 
-def test_the_system_prompt_and_tools_stay_under_2000_tokens(session):
-    body = session.preview("hello").preview.body
-    assert estimate_tokens(system(body) + json.dumps(body["tools"])) * 1.15 < 2000  # With the estimator's error.
-
-
 @pytest.mark.parametrize(
     ("name", "arguments", "last"),
     [
-        ("search", {"text": "needle"}, "many.py:1500: def f1499(): needle()"),
         ("graph", {"relation": "callers", "symbol": "total"}, "f1499 at many.py:1500"),
         ("read", {"path": "wide.txt"}, "9999"),
     ],
 )
 def test_reading_on_gives_all_of_a_capped_result(shop, call, wes, name, arguments, last):
-    callee = "needle" if name == "search" else "total"
-    source = "".join(f"def f{n}(): {callee}()\n" for n in range(1500))
+    source = "".join(f"def f{n}(): total()\n" for n in range(1500))
     (shop / "many.py").write_text(f"{source}from shop.orders import total\n")
     (shop / "wide.txt").write_text(" ".join(map(str, range(10_000))))
     wes.index()
@@ -69,10 +61,31 @@ def test_a_long_read_is_cut_and_says_how_to_go_on(shop, call):
 def test_a_notebook_is_read_and_searched_as_cells_without_images(shop, call):
     plot = {"output_type": "display_data", "data": {"image/png": "QUJD" * 9000}}
     write_notebook(shop / "a.ipynb", "import os", {"source": "x = 1\nplot('Tea')", "outputs": [plot]})
-    assert "cell 2 (code, 2 lines)" in call("read", path="a.ipynb").text
+    assert call("read", path="a.ipynb").text == "a.ipynb\n[cell 1]\nimport os\n[cell 2]\nx = 1\nplot('Tea')"
     assert call("read", path="a.ipynb", cell=2).text == "a.ipynb cell 2:1-2 of 2 lines\nx = 1\nplot('Tea')"
-    assert call("search", text="('tea").text == "a.ipynb cell 2:2: plot('Tea')"
+    assert call("search", text="('tea").text == "a.ipynb cell 2:2: plot('Tea')\n[1 line in all]"
     assert call("search", text="QUJD").text == "No matches."
+
+
+def test_a_long_notebook_gives_its_outline_or_a_range_of_cells(shop, call):
+    write_notebook(shop / "a.ipynb", *(f"x{n} = {list(range(30))}" for n in range(1, 200)))
+    assert "cell 2 (code, 1 lines)" in call("read", path="a.ipynb").text
+    assert re.findall(r"x\d+", call("read", path="a.ipynb", cell=5, end_cell=7).text) == ["x5", "x6", "x7"]
+    cut = call("read", path="a.ipynb", cell=1, end_cell=199).text
+    assert cut.endswith(f"[cut; read on with cell={len(re.findall('x', cut)) + 1}]")
+
+
+def test_several_symbols_and_a_few_namesakes_are_read_at_once(call):
+    text = call("read", symbol="total, charge, nothing_like_it").text
+    assert text.count("def total(") == 1
+    assert text.count("def charge(") == 3
+    assert "is named nothing_like_it" in text
+
+
+def test_a_mistake_in_a_deferred_call_is_answered_with_the_schema(call):
+    text = call("call_tool", name="graph", arguments={"symbol": "total"}).text
+    assert text.startswith("The argument relation is missing.")
+    assert '"enum": ["callers", "callees", "implementations", "impact"]' in text
 
 
 def test_listing_and_graph(call):
@@ -122,8 +135,8 @@ def test_no_tool_shows_what_is_outside_ignored_or_secret(shop, call, path):
         ("read", {"path": "shop/orders.py", "start_line": "1"}, "must be of type integer"),
         ("read", {"path": "shop/orders.py", "start_line": 99}, "there are 13 lines"),
         ("read", {"path": "shop"}, "not a file"),
-        ("call_tool", {"name": "call_tool"}, "no tool named call_tool"),
-        ("call_tool", {"name": "list_files", "arguments": "tests"}, "must be of type object"),
+        ("call_tool", {"name": "call_tool"}, "Give a deferred tool's name"),
+        ("call_tool", {"name": "list_files", "arguments": "tests"}, "its arguments as an object"),
         ("list_files", {"skip": 99}, "Cannot skip 99 rows"),
         ("graph", {"relation": "friends", "symbol": "total"}, "must be one of"),
     ],

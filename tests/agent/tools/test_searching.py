@@ -1,0 +1,89 @@
+import re
+from functools import partial
+
+import pytest
+
+from jupyter_wes.agent.tools import searching
+from tests.support.asking import call_tool, tool_context
+from tests.support.projects import write_files
+
+FILES = """\
+# --- README.md
+Call load first.
+# --- app/[room]/page.py
+def load():
+    pass
+# --- app/r/page.py
+LOAD = reload = 1
+# --- lib.py
+class Store:
+    def open(self):
+        first = 1
+        load()
+        second = 2
+        load()
+# --- tests/test_lib.py
+load()
+"""
+
+
+@pytest.fixture
+def search(root, wes, workspace):
+    write_files(root, FILES)
+    wes.index()
+    return partial(call_tool, tool_context(workspace), "search")
+
+
+def test_source_comes_first_and_each_symbol_is_named_once(search):
+    *source, test, prose, total = search(text="load", word=True).text.split("\n")
+    assert sorted(source) == [
+        "app/[room]/page.py:1: def load():",
+        "lib.py:4: load()  [in Store.open]",
+        "lib.py:6: load()",
+    ]
+    assert (test, prose, total) == ("tests/test_lib.py:1: load()", "README.md:1: Call load first.", "[5 lines in all]")
+
+
+def test_context_shows_no_line_twice_and_keeps_indentation(search):
+    assert search(text="load()", path="lib.py", context=1).text.split("\n") == [
+        "3-         first = 1",
+        "lib.py:4:         load()  [in Store.open]",
+        "5-         second = 2",
+        "lib.py:6:         load()",
+        "[2 lines in all]",
+    ]
+
+
+def test_a_pattern_needs_regex(search):
+    assert "needs regex" in search(text="first|second", path="lib.py").text
+    assert search(text="^ +(first|second)", path="lib.py", regex=True).text.endswith("[2 lines in all]")
+    assert "not a valid regular expression" in search(text="(", regex=True).text
+
+
+@pytest.mark.parametrize(
+    ("path", "found"),
+    [("app/[room]", "app/[room]/page.py"), ("app/[room]/*.py", "app/[room]/page.py"), ("app/[qr]", "app/r/page.py")],
+)
+def test_a_path_with_brackets_is_a_path_before_it_is_a_glob(search, path, found):
+    assert re.findall(r"(?m)^(\S+):\d", search(text="load", path=path).text) == [found]
+
+
+def test_a_path_that_holds_nothing_is_not_taken_for_no_matches(search):
+    assert search(text="load", path="src").is_error
+
+
+def test_many_matches_are_counted_by_file_and_can_be_read_on(root, search):
+    (root / "many.txt").write_text("".join(f"needle {n}\n" for n in range(100)))
+    pages = [search(text="needle").text]
+    assert pages[0].endswith("[60 more in many.txt (60); read on with skip=40]")
+    while more := re.search(r"skip=(\d+)", pages[-1]):
+        pages.append(search(text="needle", skip=int(more[1])).text)
+    assert re.findall(r"needle (\d+)", "".join(pages)) == [str(n) for n in range(100)]
+
+
+def test_a_pattern_that_would_never_end_is_stopped(root, search, monkeypatch):
+    monkeypatch.setattr(searching, "SEARCH_SECONDS", 0.2)
+    (root / "long.txt").write_text("a" * 60 + "!")
+    assert (
+        search(text=r"(a|aa|a?a)+\1b?$", regex=True, path="long.txt").text == "[stopped at long.txt; narrow the search]"
+    )

@@ -1,0 +1,37 @@
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+from tests.support.asking import ask, texts
+
+SOURCE = "import os, json\nimport pytest\nimport absent_one\nfrom absent_two.inner import x\nimport shop\n"
+GUARDED = "try:\n    import absent_but_optional\nexcept ImportError:\n    pass\n"
+
+
+@pytest.fixture
+def notes(shop, session, model):
+    (shop / "report.py").write_text(f"{SOURCE}{GUARDED}def make_report(): pass\n")
+
+    def of_a_question():
+        model.script("Fine.")
+        ask(session, "Change `make_report`")
+        return [text for text in texts(model.requests[-1]) if "not installed" in (text or "")]
+
+    return of_a_question
+
+
+def test_imports_that_are_not_installed_are_named_once(notes):
+    assert notes() == notes() == ["<note>Imported, but not installed: absent_one, absent_two</note>\n"]
+
+
+@pytest.mark.spawns
+def test_the_shells_python_is_asked_unless_the_project_brought_it(notes, shop, tmp_path, monkeypatch):
+    scripts = Path(sys.executable).parent.name
+    for prefix in (shop / ".venv", tmp_path / "other"):
+        venv.create(prefix, symlinks=True)
+    monkeypatch.setenv("PATH", str(shop / ".venv" / scripts))
+    assert notes() == []
+    monkeypatch.setenv("PATH", str(tmp_path / "other" / scripts))
+    assert "absent_two, pytest</note>" in notes()[0]
