@@ -27,7 +27,8 @@ from tests.support.asking import edit, everything, notes
 from tests.support.jupyter import start_kernel
 from tests.support.projects import write_notebook
 
-TURNS, SAMPLES = 500, 10
+TURNS = 500
+SAMPLES = 10
 PACKAGES = ("email", "logging")
 CELL = "print(sum(range(2_000_000 + {})))"  # Enough work to show how the machine's speed drifts.
 ANSWER = "`{0}` is read, with its callers. In turn {1} nothing else **matters**.\n\n```python\n{0}({1})\n```\n\n"
@@ -48,7 +49,8 @@ class Gauge:
         cpu = (sum(process.cpu_times()[:2]) - self.cpu) / max(turn - self.turn, 1)
         heap = map(int, self.kernel.text(HEAP).split())
         figures = [process.memory_info().rss / 1e6, *heap, process.num_threads(), process.num_fds(), 1000 * cpu]
-        self.turn, self.cpu = turn, sum(process.cpu_times()[:2])
+        self.turn = turn
+        self.cpu = sum(process.cpu_times()[:2])
         return figures
 
 
@@ -73,7 +75,8 @@ def make_project(root: Path) -> list[str]:
 
 
 def take_turn(model: Any, page: Page, plain: Any, turn: int, method: str) -> None:
-    done, name = turn // 3, method.partition("::")[2]
+    done = turn // 3
+    name = method.partition("::")[2]
     calls: list[Any] = [("read", {"symbol": method})]
     if turn % 3 == 1:
         calls.append(edit("version.py", f"return {done}", f"return {done + 1}"))
@@ -96,8 +99,10 @@ def main(turns: int) -> None:
         model.whenever(SETTLEMENT, notes())
         model.whenever(SUMMARY, "The user asked what several methods do, and each request is finished.")
         with start_kernel(root, "soak.ipynb") as kernel, start_kernel(root) as plain:
-            page, gauges = Page(kernel, root / "soak.ipynb"), (Gauge(kernel), Gauge(plain))
-            readings, compactions = {}, 0
+            page = Page(kernel, root / "soak.ipynb")
+            gauges = (Gauge(kernel), Gauge(plain))
+            readings = {}
+            compactions = 0
             print(f"{'':28}" + "".join(f"{name:>13}" for name in COLUMNS))
             for turn in range(1, turns + 1):
                 take_turn(model, page, plain, turn, methods[turn % len(methods)])
@@ -110,7 +115,7 @@ def main(turns: int) -> None:
                     time.sleep(IDLE_SECONDS)
                     readings[turn] = [gauge.read(turn) for gauge in gauges]
                     show(f"turn {turn}", readings[turn][0])
-            first, last = list(readings)[1], max(readings)
+            _, first, *_, last = readings  # The first tenth is spent warming up.
             for side, label in enumerate(("Wes", "baseline")):
                 pairs = zip(readings[last][side], readings[first][side], strict=True)
                 show(f"{label}, {last} over {first}", [late / (early or 1) for late, early in pairs], 2)

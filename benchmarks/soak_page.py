@@ -14,7 +14,8 @@ _PATIENCE = 120  # Seconds.
 
 class Page:
     def __init__(self, kernel: Any, file: Path) -> None:
-        self._client, self._file = kernel.client, file
+        self._client = kernel.client
+        self._file = file
         self._notebook: Message = json.loads(file.read_text("utf-8"))
         self._runs: dict[str, Message] = {}  # By the id of the request that runs them.
         self._answered: dict[str, Any] = {}
@@ -47,7 +48,8 @@ class Page:
     def _listen(self, is_done: Callable[[], bool]) -> None:
         while not is_done():
             message = self._client.get_iopub_msg(timeout=_PATIENCE)
-            kind, content = message["msg_type"], message["content"]
+            kind = message["msg_type"]
+            content = message["content"]
             if kind == "comm_msg":
                 self._hear(content["data"] if content["comm_id"] == FROM_KERNEL else content["data"].get("content", {}))
             elif run := self._runs.get(message["parent_header"].get("msg_id")):
