@@ -1,4 +1,4 @@
-"""Questions to the browser pages that are linked to this kernel. `labextension/src/desk/` answers them.
+"""Questions to the browser pages that are linked to this kernel. `labextension/src/editor/` answers them.
 
 Every page hears every question. One that is addressed is answered by that page alone, and only carried out once, so
 it can be repeated until the answer gets through.

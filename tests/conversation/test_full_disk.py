@@ -17,8 +17,8 @@ from jupyter_wes.agent.commands import run_command
 from jupyter_wes.agent.host import Host
 from jupyter_wes.conversation import events
 from jupyter_wes.conversation.store import now
-from jupyter_wes.server.indexes import Indexes
 from jupyter_wes.server.configuration import read_form, save_form
+from jupyter_wes.server.indexes import Indexes
 from jupyter_wes.widgets.text import notices
 from tests.standin import Reply
 from tests.support.asking import SETTLEMENT, ask, billed, everything, notes, texts
