@@ -1,6 +1,7 @@
 """What a tool is, and how a call is checked and run. Whatever goes wrong becomes a result that the model can act on."""
 
 import inspect
+import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -37,7 +38,8 @@ class Arguments(BaseModel):
         """Many models fill in what they do not need with null or "", so those count as left out."""
         given = {name: value for name, value in given.items() if value is not None and value != ""}
         try:
-            arguments = cls.model_validate(given)
+            # As JSON, since strict validation of Python's values takes no string for an enum.
+            arguments = cls.model_validate_json(json.dumps(given))
         except ValidationError as error:
             first = min(error.errors(), key=lambda problem: problem["type"] != "missing")
             raise WesError(_complaint(first, cls.compact_schema())) from None
@@ -51,8 +53,10 @@ class Arguments(BaseModel):
     def compact_schema(cls) -> dict[str, Any]:
         """Every request carries it, so it has no titles, defaults, bounds or nulls."""
         schema = cls.model_json_schema()
-        schema.pop("description", None)
-        return _compact(schema, schema.get("$defs", {}))
+        definitions = schema.get("$defs", {})
+        for described in (schema, *definitions.values()):
+            described.pop("description", None)  # A class's docstring is for people.
+        return _compact(schema, definitions)
 
 
 @dataclass(frozen=True)
@@ -150,6 +154,8 @@ def _complaint(problem: ErrorDetails, schema: dict[str, Any]) -> str:
         return f"There is no argument {name}. There are: {', '.join(schema['properties'])}."
     subject = f"The argument {name}"
     expected = schema["properties"][name]
+    if "anyOf" in expected:
+        return f"{subject} must fit one of: {json.dumps(expected['anyOf'])}."
     if len(within) == 1 and "items" in expected:
         subject = f"Each item of {name}"
         expected = expected["items"]
