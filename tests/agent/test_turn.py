@@ -152,6 +152,7 @@ def test_stop_ends_a_silent_request_and_meanwhile_the_conversation_is_busy(sessi
     assert pending.result(10).end.outcome == "stopped"
 
 
+@pytest.mark.spawns
 def test_after_a_crash_in_a_tool_the_conversation_goes_on(shop, session, model):
     crash = (
         "import os, jupyter_wes, jupyter_wes.agent.tools.reading as reading\n"
@@ -165,6 +166,7 @@ def test_after_a_crash_in_a_tool_the_conversation_goes_on(shop, session, model):
     assert [turn.question for turn in session.transcript.turns] == ["first", "second"]
 
 
+@pytest.mark.spawns
 def test_a_crash_in_mid_stream_leaves_what_was_billed_on_the_meter_and_the_ledger(shop, wes, session, model):
     model.script(Reply("One half and the other half.", hold=threading.Event()))
     ask_it = "import jupyter_wes; jupyter_wes.Assistant().ask('first', conversation='test')"
@@ -264,3 +266,13 @@ def test_a_question_that_is_typed_again_after_a_passing_fault_is_sent_once(sessi
     assert "wait 10 minutes" in ask(session, "hello").end.message
     ask(session, "hello")
     assert texts(model.requests[1]) == ["hello"]
+
+
+def test_the_example_for_contributors_runs(session, model, request, capsys):
+    page = (request.config.rootpath / "docs/contributing/turn.md").read_text("utf-8")
+    example = {}
+    exec(page.partition("```python\n")[2].partition("```")[0], example)
+    example["test_watch_a_turn"](session, model)
+    printed = capsys.readouterr().out.splitlines()
+    steps = ["TurnStarted", "EpochStarted", "Proposed", "Decided", "Changing", "Checked", "ToolAnswered", "TurnEnded"]
+    assert [line for line in printed if line in steps] == steps
