@@ -32,9 +32,13 @@ def read(page, thinking="bound to this epoch"):
     return Reply(tools=[("read", {"path": "log.txt", **lines})], thinking=thinking)
 
 
+def write_log(shop, pages):
+    (shop / "log.txt").write_text("".join(f"entry {n:05} of the log was written\n" for n in range(pages * 150)))
+
+
 @pytest.fixture(autouse=True)
 def long_log(shop, model):
-    (shop / "log.txt").write_text("".join(f"entry {n:05} of the log was written\n" for n in range(9000)))
+    write_log(shop, pages=17)
     set_settings("compact_at = 8000")
     model.whenever(SUMMARY, GIST)
     model.whenever(SETTLEMENT, notes())
@@ -172,7 +176,8 @@ def test_an_open_plan_outlasts_it(session, model):
 
 
 @pytest.mark.parametrize("window", [4096, 12_000])
-def test_random_conversations_fit_a_small_window_and_stay_valid(session, model, window):
+def test_random_conversations_fit_a_small_window_and_stay_valid(shop, session, model, window):
+    write_log(shop, pages=50)
     set_settings(f"context_window = {window}")
     chance = random.Random(window)
     for number in range(8):

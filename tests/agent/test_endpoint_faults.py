@@ -120,10 +120,11 @@ def test_stop_ends_a_wait(session, model, nothing_is_lost):
 @pytest.mark.parametrize("silence", SILENCES.values(), ids=SILENCES)
 def test_a_silence_ends_the_turn_and_is_not_sat_through_again(session, model, monkeypatch, nothing_is_lost, silence):
     model.script(silence)
+    client = sdk_provider.SdkProvider.client
     with monkeypatch.context() as patch:
-        patch.setattr(sdk_provider, "SILENCE_SECONDS", 2)
+        patch.setattr(sdk_provider.SdkProvider, "client", lambda self, key, seconds: client(self, key, seconds / 800))
         turn = ask(session, "the first question")
-    assert turn.end.message == f"{model.url.removeprefix('http://')} sent nothing for 2 seconds."
+    assert turn.end.message == f"{model.url.removeprefix('http://')} sent nothing for 10 minutes."
     nothing_is_lost(tries=1)
 
 
