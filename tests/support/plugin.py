@@ -6,6 +6,7 @@ pyproject.toml has pytest load this before conftest.py, and so before the produc
 import compileall
 import gc
 import os
+import platform
 import shutil
 import sys
 from pathlib import Path
@@ -35,8 +36,8 @@ def pytest_configure():
     # Every event of a conversation is a commit that waits for the disk. `--basetemp` still chooses another place.
     if _has_memory_folder():
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(_MEMORY_FOLDER))
-    if os.environ.get("WES_TEST_SPAWNS"):
-        sys.addaudithook(_refuse_processes)
+    platform.platform()  # An SDK asks for this, which runs `uname` the first time.
+    sys.addaudithook(_refuse_processes)
 
 
 def _has_memory_folder():
