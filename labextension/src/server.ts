@@ -1,4 +1,4 @@
-/** Requests to the server extension (`jupyter_wes/server/handlers.py`), and the status of the index that it keeps. */
+/** Requests to the server extension (`jupyter_wes/server/extension.py`), and the status of the index that it keeps. */
 import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 import { Poll } from '@lumino/polling';

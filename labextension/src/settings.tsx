@@ -2,7 +2,7 @@
  * The two kinds of setting in JupyterLab's settings editor.
  *
  * The front end's preferences are JupyterLab's to store, and `schema/plugin.json` describes them. Wes's own settings
- * live in `settings.toml` alone, so their form reads and saves through `jupyter_wes/server/settings_form.py`.
+ * live in `settings.toml` alone, so their form reads and saves through the server extension.
  */
 import type { ServerConnection } from '@jupyterlab/services';
 import type { ISettingRegistry } from '@jupyterlab/settingregistry';

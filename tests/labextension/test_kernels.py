@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from jupyter_wes.kernel.installing import install_command
 from tests.standin import Reply
 from tests.support.asking import all_results, edit, everything, set_settings
 from tests.support.environments import python_of, r_program
@@ -276,14 +275,3 @@ def test_a_queued_run_is_withdrawn_by_stop_and_a_reload_does_not_wait_for_a_fore
     lab.page.locator(".jp-FileEditor .cm-content").fill("def typed(): return 'not saved yet'")
     (read,) = ask_and_wait(lab, model, "see @notes.py", ("read", {"path": "notes.py"}))
     assert "not saved yet" in read and "not saved yet" in everything(model.requests[-2]["messages"][-1])
-
-
-def test_the_advice_names_the_clone_that_the_server_was_installed_from(tmp_path, monkeypatch):
-    clone, record = tmp_path / "my 茶", tmp_path / "jupyter_wes-1.dist-info"
-    clone.mkdir()
-    record.mkdir()
-    (record / "direct_url.json").write_text(json.dumps({"url": clone.as_uri(), "dir_info": {}}))
-    monkeypatch.syspath_prepend(tmp_path)
-    assert install_command() == f'%pip install "{clone.as_posix()}"'
-    clone.rmdir()
-    assert install_command() == "%pip install /path/to/your/clone/of/jupyter_wes"

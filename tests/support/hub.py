@@ -12,9 +12,7 @@ import psutil
 from playwright.sync_api import expect
 
 from tests.support.environments import hub_proxy, python_of
-from tests.support.jupyter import Lab, decline_news, wait_for
-
-_QUIET_LAB = ["--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+from tests.support.jupyter import FRONT_END_ARGUMENTS, Lab, decline_news, wait_for
 
 
 class Hub:
@@ -35,7 +33,7 @@ class Hub:
             "SharedPasswordAuthenticator.user_password": self._password,
             "SimpleLocalProcessSpawner.home_dir_template": str(self.home("{username}")),
             "Spawner.cmd": [str(self._python), "-P", "-m", "jupyterhub.singleuser"],
-            "Spawner.args": ["--allow-root", "--LabApp.expose_app_in_browser=True", *_QUIET_LAB, *arguments],
+            "Spawner.args": ["--allow-root", *FRONT_END_ARGUMENTS["jupyterlab"], *arguments],
             "Spawner.environment": environment,
             "Spawner.http_timeout": 120,
         }

@@ -33,12 +33,16 @@ def wait_for(condition, seconds=45):
     return result
 
 
-_FRONT_ENDS = {
+_NO_LANGUAGE_SERVERS = "--LanguageServerManager.autodetect=False"  # The search for them starts other programs.
+FRONT_END_ARGUMENTS = {
     "jupyterlab": (
-        *("--LabApp.expose_app_in_browser=True", "--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
+        "--LabApp.expose_app_in_browser=True",
+        "--LabApp.news_url=None",
+        "--LabApp.extension_manager=readonly",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        _NO_LANGUAGE_SERVERS,
     ),
-    "notebook": ("--JupyterNotebookApp.expose_app_in_browser=True",),
+    "notebook": ("--JupyterNotebookApp.expose_app_in_browser=True", _NO_LANGUAGE_SERVERS),
 }
 
 
@@ -63,8 +67,7 @@ class Server:
             *(python, "-P", "-m", front_end, "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"),
             *(f"--IdentityProvider.token={self.token}", f"--ServerApp.base_url={base_url}"),
             "--ServerApp.port_retries=0",
-            "--LanguageServerManager.autodetect=False",  # The search runs npm and R.
-            *_FRONT_ENDS[front_end],
+            *FRONT_END_ARGUMENTS[front_end],
             *arguments,
         ]
 
