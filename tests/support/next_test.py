@@ -1,6 +1,7 @@
 """A server extension whose one route makes a shared server forget a test, and take on the next one's environment."""
 
 import os
+from contextlib import suppress
 
 import psutil
 from jupyter_core.paths import jupyter_path
@@ -16,7 +17,8 @@ class NextTestHandler(APIHandler):
         await self.kernel_manager.shutdown_all(now=True)
         await self.session_manager.list_sessions()  # It drops those whose kernel is gone.
         for indexer in psutil.Process().children():
-            indexer.kill()
+            with suppress(psutil.NoSuchProcess):
+                indexer.kill()
 
         # Kernels and indexers inherit the environment, and the server finds WES_HOME there.
         published = {name: value for name, value in os.environ.items() if name.startswith("WES_SERVER_")}
