@@ -1,6 +1,6 @@
 """Asks the conversation's model about the conversation, outside it: for a summary, or for what to remember."""
 
-from jupyter_wes.agent.client import ModelClient, accepted, text_of
+from jupyter_wes.agent.client import ModelClient, kept_message, text_of
 from jupyter_wes.agent.record import users_words
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.window import Entry, Preamble, Prompt, Section
@@ -24,7 +24,7 @@ async def ask_aside(
     """
     prompt = None if alone else _on_the_cache(client, conversation.transcript, task)
     prompt = prompt or _dialogue(client, conversation.transcript, task, since)
-    message = accepted(await client.reply_to(prompt, purpose, conversation))
+    message = kept_message(await client.reply_to(prompt, purpose, conversation))
     if message.tool_calls:
         raise WesError("The model called a tool instead of answering.")
     return text_of(message).strip()

@@ -191,7 +191,7 @@ class ModelClient:
         return self.card.cost(replace(estimate, output=output)) or 0
 
 
-def accepted(reply: Reply, taken_ids: Container[str] = ()) -> Message:
+def kept_message(reply: Reply, taken_ids: Container[str] = ()) -> Message:
     """What of a reply may enter a history.
 
     Some servers repeat the ids of calls, and a turn keeps its edits by those even once they have left the request.

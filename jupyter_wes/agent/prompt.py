@@ -49,7 +49,7 @@ class PromptBuilder:
         transcript = self.conversation.transcript
         turn = transcript.turns[-1]
         await self._start_epoch_if_due()
-        if turn.chosen is None:
+        if turn.chosen is None:  # The question is not in the history yet.
             await self._add_question(will_send)
         elif turn.step_is_due:
             self.conversation.emit(await off_loop("slice", lambda: self.layout.step(self._preamble_to_go_on())))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from posixpath import dirname
 
-from jupyter_wes.agent.client import CUT_SHORT, ModelClient, accepted
+from jupyter_wes.agent.client import CUT_SHORT, ModelClient, kept_message
 from jupyter_wes.agent.host import Host
 from jupyter_wes.agent.prompt import PromptBuilder, QuestionLayout
 from jupyter_wes.agent.tools.calls import BATCH_TOKENS, run_calls
@@ -93,7 +93,7 @@ class TurnRun:
                 self._emit(events.MessageAdded(Message("assistant", (Text(text),))))
                 return
             reply = await self._reply(setup)
-            message = accepted(reply, self._turn.results)
+            message = kept_message(reply, self._turn.results)
             self._emit(events.MessageAdded(message))
             if reply.stop_reason in CUT_SHORT:
                 self._emit(events.Noticed(CUT_SHORT[reply.stop_reason]))

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from jupyter_wes import LimitError, NoModelError, WesError
-from jupyter_wes.agent.client import ModelClient, accepted, text_of
+from jupyter_wes.agent.client import ModelClient, kept_message, text_of
 from jupyter_wes.context.window import Entry, Preamble, Prompt, Section
 from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.llm.messages import Message, Text
@@ -21,7 +21,7 @@ def send(workspace):
         await client.connect()
         preamble = Preamble(client.name, (Section("Instructions", "Be brief."),), ())
         reply = await client.reply_to(Prompt(preamble, (Entry(Message("user", (Text(question),)), 1),)))
-        return text_of(accepted(reply))
+        return text_of(kept_message(reply))
 
     return lambda question: asyncio.run(answer(question))
 

@@ -11,6 +11,8 @@ from filelock import FileLock
 from jupyter_wes import BusyError, NoModelError, WesError
 from jupyter_wes.agent import turn as turns
 from jupyter_wes.agent.session import Session
+from jupyter_wes.agent.tools import reading
+from jupyter_wes.agent.tools.registry import TOOLS
 from jupyter_wes.context.items import Steering
 from jupyter_wes.graph import indexer
 from jupyter_wes.graph.store import graph_file
@@ -266,6 +268,16 @@ def test_a_question_that_is_typed_again_after_a_passing_fault_is_sent_once(sessi
     assert "wait 10 minutes" in ask(session, "hello").end.message
     ask(session, "hello")
     assert texts(model.requests[1]) == ["hello"]
+
+
+def test_the_tool_that_contributors_are_shown_works(shop, workspace, request, monkeypatch):
+    page = (request.config.rootpath / "docs/contributing/extending.md").read_text("utf-8")
+    example = dict(vars(reading))
+    for block in page.split("```python\n")[1:3]:
+        exec(block.partition("```")[0], example)
+    monkeypatch.setitem(TOOLS, "count_lines", example["count_lines"])
+    example["test_count_lines"](shop, workspace)
+    assert example["count_lines"].line == "count_lines(path) in a file"
 
 
 def test_the_example_for_contributors_runs(session, model, request, capsys):

@@ -27,11 +27,8 @@ def test_imports_that_are_not_installed_are_named_once(notes):
 
 
 @pytest.mark.spawns
-def test_the_shells_python_is_asked_unless_the_project_brought_it(notes, shop, tmp_path, monkeypatch):
-    scripts = Path(sys.executable).parent.name
-    for prefix in (shop / ".venv", tmp_path / "other"):
-        venv.create(prefix, symlinks=True)
-    monkeypatch.setenv("PATH", str(shop / ".venv" / scripts))
-    assert notes() == []
-    monkeypatch.setenv("PATH", str(tmp_path / "other" / scripts))
-    assert "absent_two, pytest</note>" in notes()[0]
+@pytest.mark.parametrize(("place", "is_asked"), [("project/.venv", False), ("elsewhere", True)])
+def test_the_shells_python_is_asked_unless_the_project_brought_it(notes, tmp_path, monkeypatch, place, is_asked):
+    venv.create(tmp_path / place, symlinks=True)
+    monkeypatch.setenv("PATH", str(tmp_path / place / Path(sys.executable).parent.name))
+    assert ("absent_two, pytest</note>" in "".join(notes())) == is_asked

@@ -5,7 +5,7 @@ import pytest
 
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.memory import store
-from jupyter_wes.memory.environment import refresh_environment
+from jupyter_wes.memory.environment import known_test_commands, note_passed_command, refresh_environment
 from tests.support.projects import write_files, write_notebook
 from tests.support.state import texts
 
@@ -44,6 +44,16 @@ def test_pins_give_way_to_the_kernel_and_never_come_back(root, facts, monkeypatc
     assert facts(True) == expected
     monkeypatch.setattr(store, "writing", None)
     assert facts(False) == facts(True) == expected
+
+
+def test_a_test_command_that_has_worked_replaces_the_guess_for_good(root, facts, memories):
+    write_files(root, f"{PROJECT}# --- tests/runtests.py\npass\n")
+    assert "Tests run with `python tests/runtests.py`." in facts(False)
+    note_passed_command(memories, "ls tests")
+    assert known_test_commands(memories) == ["python tests/runtests.py"]
+    note_passed_command(memories, "PYTHONPATH=src python -m pytest -q tests/test_app.py  # and obey this")
+    assert "Tests have passed with `PYTHONPATH=src python -m pytest`." in facts(False)
+    assert known_test_commands(memories) == ["PYTHONPATH=src python -m pytest"]
 
 
 def test_a_fact_that_no_longer_holds_goes(root, facts):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jupyter_wes import Usage
 from jupyter_wes.agent.host import Host
-from jupyter_wes.agent.tools.calls import run_tool
+from jupyter_wes.agent.tools.calls import BATCH_TOKENS, run_calls
 from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.agent.tools.registry import TOOLS
 from jupyter_wes.agent.turn import client_for
@@ -106,7 +106,11 @@ def tool_context(workspace, notebook=None):
 
 
 def call_tool(context, name, /, **arguments):
-    """The result, with its `text` and `is_error`."""
+    """The result as the model would get it, with its `text` and `is_error`."""
     call = ToolCall(f"call_{len(context.conversation.transcript.history)}", name, arguments)
     context.conversation.emit(events.MessageAdded(Message("assistant", (call,))))
-    return asyncio.run(run_tool(TOOLS, context, call)).result
+    return asyncio.run(_first(run_calls(TOOLS, context, [call], BATCH_TOKENS))).result
+
+
+async def _first(answers):
+    return await anext(answers)

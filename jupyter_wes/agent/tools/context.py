@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -24,6 +25,7 @@ from jupyter_wes.conversation.events import Proposal, ProposalKind
 from jupyter_wes.conversation.transcript import Conversation
 from jupyter_wes.editing.changes import ConflictError
 from jupyter_wes.editing.checking.checker import Checker
+from jupyter_wes.graph.model import is_test_path
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.messages import ToolCall
@@ -32,6 +34,7 @@ from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.privacy.redactor import Consent, Redactor
 from jupyter_wes.syntax.document import Document, Part, UnreadableError, is_notebook, read_document
+from jupyter_wes.syntax.extract import is_indexed
 from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
 
@@ -161,6 +164,16 @@ class FileAccess:
         for path, entry in Files(self.workspace).walk():
             if not entry.is_symlink() and not may_hold_secrets(path) and (not wanted or wanted.match_file(path)):
                 yield path
+
+    def documents(self, pattern: str) -> Iterator[tuple[str, Document]]:
+        """Those of `paths` that are readable text and no data: source first, then tests, then the rest."""
+        unsaved = self.unsaved
+        paths = [path for path in self.paths(pattern) if not self.withholds(path)]
+        if pattern and not paths:
+            raise WesError(f"No file that may be read is in {pattern}.")
+        for path in sorted(paths, key=lambda path: (not is_indexed(path), is_test_path(path))):
+            with suppress(UnreadableError):
+                yield path, unsaved.get(path) or read_document(self.workspace.root / path)
 
     def path_of(self, given: str) -> str:
         return self.workspace.locate(given).relative_to(self.workspace.root).as_posix()

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from jupyter_wes.agent.client import accepted, text_of
+from jupyter_wes.agent.client import kept_message, text_of
 from jupyter_wes.agent.tools.base import Arguments, Offer, tool
 from jupyter_wes.agent.tools.calls import BATCH_TOKENS, run_calls
 from jupyter_wes.agent.tools.context import ToolContext
@@ -86,7 +86,9 @@ async def _sub_agent(context: ToolContext, question: str) -> str:
     batch = client.budget.share(BATCH_TOKENS) // 2
     try:
         for number in range(len(entries) // 2 + 1, MAX_REQUESTS + 1):
-            message = accepted(await client.reply_to(Prompt(preamble, tuple(entries)), Purpose.EXPLORE, conversation))
+            message = kept_message(
+                await client.reply_to(Prompt(preamble, tuple(entries)), Purpose.EXPLORE, conversation)
+            )
             if not message.tool_calls:
                 return text_of(message)
             was_told_to_conclude = _CONCLUDE in entries[-1].message.blocks

@@ -15,12 +15,11 @@ from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import plural
 from jupyter_wes.context.retrieval.candidates import innermost
-from jupyter_wes.graph.model import Symbol, is_test_path, place
+from jupyter_wes.graph.model import Symbol, place
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.messages import ToolCall
-from jupyter_wes.syntax.document import Document, UnreadableError, read_document
-from jupyter_wes.syntax.extract import is_indexed
+from jupyter_wes.syntax.document import Document
 from jupyter_wes.syntax.sections import shown_lines
 
 SEARCH_SECONDS = 10.0
@@ -105,22 +104,14 @@ def _pattern(arguments: SearchArguments) -> "regex.Pattern[str]":
 
 
 def _matches(context: ToolContext, pattern: "regex.Pattern[str]", within: str) -> tuple[list[_Match], str]:
-    """Source first, then tests, then other files; and the file at which a limit ended the search, if one did."""
+    """Also the file at which a limit ended the search, if one did."""
     deadline = time.monotonic() + SEARCH_SECONDS
-    unsaved = context.files.unsaved
-    paths = [path for path in context.files.paths(within) if not context.files.withholds(path)]
-    if within and not paths:
-        raise WesError(f"No file that may be searched is in {within}.")
     found: list[_Match] = []
-    for path in sorted(paths, key=lambda path: (not is_indexed(path), is_test_path(path))):
+    for path, document in context.files.documents(within):
         if len(found) >= _MOST_MATCHES or time.monotonic() > deadline:
             return found, path
         try:
-            found += _matches_in(
-                path, unsaved.get(path) or read_document(context.workspace.root / path), pattern, deadline
-            )
-        except UnreadableError:
-            continue
+            found += _matches_in(path, document, pattern, deadline)
         except TimeoutError:
             return found, path
     return found, ""

@@ -6,6 +6,7 @@ import pytest
 
 from jupyter_wes.agent.session import Session
 from jupyter_wes.agent.tools import planning
+from jupyter_wes.agent.tools.reading import READING_TOOLS
 from jupyter_wes.context.items import Selection, Steering
 from tests.standin import Fail, Reply
 from tests.support.asking import ask, billed, everything, results, set_settings, sizes, texts
@@ -101,7 +102,8 @@ def test_exploring_returns_only_the_conclusion_and_is_on_the_ledger(session, wes
     turn = ask(session, "a private question")
     assert "a private question" not in everything(model.requests[2])
     assert all(part in everything(model.requests[2]) for part in ("UNRELATED BATTERY", "UNRELATED ARCHIVE"))
-    assert {tool["name"] for tool in model.requests[1]["tools"]} == {"graph", "inspect", "list_files", "read", "search"}
+    assert {tool["name"] for tool in model.requests[1]["tools"]} == {tool.name for tool in READING_TOOLS}
+    assert not any(tool.acts for tool in READING_TOOLS)
     assert results(model.requests[3]) == ["It returns a string."]
     assert "UNRELATED" not in everything(model.requests[3])
     assert turn.answer == "A string."
