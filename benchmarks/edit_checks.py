@@ -62,10 +62,10 @@ class Package:
     def edited(self, path: str, text: str, is_new: bool = False) -> Iterator[list[Finding]]:
         file, checker = self.root / path, Checker(self.workspace)
         Index.of(self.workspace).update()
-        checker.before(path, None if is_new else read_document(file), {})
+        before = {path: None if is_new else read_document(file)}
         file.write_text(text, "utf-8")
         began = time.process_time()
-        findings = checker.after(path, read_document(file), {})
+        findings = checker.check(before, {path: read_document(file)}, {})
         self.seconds += [] if is_new else [time.process_time() - began]
         if findings.gaps:
             print(f"  {path}: {findings.gaps}")

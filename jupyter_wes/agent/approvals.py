@@ -3,8 +3,9 @@
 import asyncio
 import secrets
 import time
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from posixpath import basename
 
 from sqlite_utils import Database, Migrations
@@ -86,20 +87,24 @@ class Approvals:
         if self.settings.mode == ApprovalMode.READ_ONLY:
             raise WesError(_READ_ONLY)
 
-    async def approve(self, call: ToolCall, proposal: Proposal, *, may_run_later: bool = False) -> None:
-        """Returns if it may be done. Otherwise raises what the model is to hear.
+    async def approve(
+        self, call: ToolCall, proposal: Proposal, *, run_later: Collection[str] = (), others: Sequence[ToolCall] = ()
+    ) -> None:
+        """Returns if it may be done, but for the parts that the user drops. Otherwise raises what the model is to hear.
 
-        An edit that `may_run_later` is as good as a command, so no consent to edits in general covers it.
+        An edit to a file that may `run_later` is as good as a command, so no consent to edits in general covers it.
+        `others` are the calls that share the proposal.
         """
+        proposed = events.Proposed(call.id, proposal, others=tuple(other.id for other in others))
         emit = self.conversation.emit
         if proposal.kind != ProposalKind.PRIVATE or proposal.changes:
             self.require_writing()
-        if self._is_allowed(proposal, may_run_later):
-            emit(events.Proposed(call.id, proposal))
+        if self._is_allowed(proposal, run_later):
+            emit(proposed)
             emit(events.Decided(call.id, Verdict.ALLOWED))
             return
         can_ask = await off_loop("roll-call", self.host.is_attended)
-        emit(events.Proposed(call.id, proposal, secrets.token_hex(8) if can_ask else ""))
+        emit(replace(proposed, ticket=secrets.token_hex(8) if can_ask else ""))
         work = self.conversation.transcript.turns[-1].work[call.id]
         if not (can_ask and await self._is_answered(work)):
             emit(events.Decided(call.id, Verdict.UNANSWERED))
@@ -108,22 +113,32 @@ class Approvals:
             raise WesError(f"The user rejected this ({proposal.title}), so it was not done. {why}")
         if work.verdict not in YES:
             raise WesError(_UNANSWERED)
-        if work.verdict == Verdict.ALWAYS and proposal.kind != ProposalKind.PRIVATE:
+        if work.verdict == Verdict.ALWAYS and proposal.kind == ProposalKind.EDIT:
+            refused = {change.path for number in work.dropped for change in proposal.part(number)}
+            for path in set(proposal.paths) - refused:
+                self.permissions.add(ProposalKind.EDIT, path)
+        elif work.verdict == Verdict.ALWAYS and proposal.kind != ProposalKind.PRIVATE:
             self.permissions.add(proposal.kind, proposal.subject)
 
-    def _is_allowed(self, proposal: Proposal, may_run_later: bool) -> bool:
+    def _is_allowed(self, proposal: Proposal, run_later: Collection[str]) -> bool:
+        """Only if each thing that it does would be allowed alone."""
         if proposal.kind == ProposalKind.PRIVATE:
             return False
+        if proposal.kind != ProposalKind.EDIT and not self._allows(proposal.kind, proposal.subject):
+            return False
+        return all(self._allows(ProposalKind.EDIT, path, path in run_later) for path in proposal.paths)
+
+    def _allows(self, kind: ProposalKind, subject: str, may_run_later: bool = False) -> bool:
         mode = self.settings.policy.capped(ApprovalMode.AUTO) if self.host.yes else self.settings.mode
-        if proposal.kind == ProposalKind.EDIT and basename(proposal.subject).lower() in _IGNORE_FILES:
+        if kind == ProposalKind.EDIT and basename(subject).lower() in _IGNORE_FILES:
             return mode == ApprovalMode.AUTO  # They decide which files are private.
         if may_run_later:
-            return mode == ApprovalMode.AUTO or self.permissions.has(proposal.kind, proposal.subject)
+            return mode == ApprovalMode.AUTO or self.permissions.has(kind, subject)
         earlier = self.conversation.transcript.turns[-1].work.values()
         return (
-            proposal.kind in _UNASKED.get(mode, ())
-            or any(work.verdict == Verdict.TURN and work.proposal.kind == proposal.kind for work in earlier)
-            or self.permissions.has(proposal.kind, proposal.subject)
+            kind in _UNASKED.get(mode, ())
+            or any(work.verdict == Verdict.TURN and work.proposal.kind == kind for work in earlier)
+            or self.permissions.has(kind, subject)
         )
 
     async def _is_answered(self, work: Work) -> bool:

@@ -83,7 +83,8 @@ def _calls(turn: Turn) -> list[ToolCall]:
 
 def _unrefused(turn: Turn) -> list[ToolCall]:
     """A proposal's outcome is among the edits, or is a run's."""
-    return [call for call in _calls(turn) if call.id not in turn.work or turn.work[call.id].changes]
+    calls = (call for call in _calls(turn) if call.id not in turn.shared)
+    return [call for call in calls if call.id not in turn.work or turn.work[call.id].changes]
 
 
 def _edits(turns: list[tuple[int, Turn]]) -> list[str]:
@@ -95,9 +96,12 @@ def _edits(turns: list[tuple[int, Turn]]) -> list[str]:
             undone = ", which the user undid" if turn.is_undone else ""
             facts.append(f"changed {', '.join(turn.changed_paths)}{undone}")
         for work in turn.work.values():
+            reason = f" ({_one_line(work.comment)[:200]})" if work.comment else ""
             if work.verdict == Verdict.REJECTED and turn.counts:
-                reason = f" ({_one_line(work.comment)[:200]})" if work.comment else ""
                 facts.append(f"rejected: {work.proposal.title}{reason}")
+            elif work.dropped and turn.counts:
+                places = dict.fromkeys(work.proposal.part(number)[0].place for number in work.dropped)
+                facts.append(f"the user dropped edits to {', '.join(places)}{reason}")
         if facts:
             lines.append(f"Turn {number}: {'; '.join(facts)}"[:600])
     return lines

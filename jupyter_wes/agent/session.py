@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -192,11 +192,18 @@ class Session:
             waiting = None if self._log.is_showing_proposal else self._awaited_call()
         return waiting[1] if waiting else None
 
-    def decide(self, ticket: str, verdict: Verdict, comment: str = "") -> None:
+    def decide(self, ticket: str, verdict: Verdict, comment: str = "", dropped: Collection[int] = ()) -> None:
+        """`dropped` are the numbers of parts to leave out. To drop them all is to reject."""
         with self.lock:
             if (waiting := self._awaited_call()) is None or waiting[1].ticket != ticket:
                 raise WesError("That proposal no longer waits for an answer here.")
-            self._log.emit(events.Decided(waiting[0], verdict, clean_text(comment).strip()))
+            parts = set(waiting[1].proposal.part_numbers)
+            if not parts.issuperset(dropped):
+                raise WesError(f"The proposal's parts are 1 to {len(parts)}.")
+            if parts == set(dropped):
+                verdict = Verdict.REJECTED
+            left_out = tuple(sorted(set(dropped))) if verdict in events.YES else ()
+            self._log.emit(events.Decided(waiting[0], verdict, clean_text(comment).strip(), left_out))
 
     def _awaited_call(self) -> tuple[str, Work] | None:
         with self.lock:

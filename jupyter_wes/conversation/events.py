@@ -59,7 +59,10 @@ YES = (Verdict.ACCEPTED, Verdict.ALWAYS, Verdict.TURN, Verdict.ALLOWED)
 
 @dataclass(frozen=True)
 class Proposal:
-    """`subject` is the file, notebook or command that "always allow" covers. `note` says what accepting does."""
+    """`subject` is the file, notebook or command that "always allow" covers. `note` says what accepting does.
+
+    `parts` has the number of each change's part, which the user may drop. A run with `changes` makes them first.
+    """
 
     kind: ProposalKind
     title: str
@@ -67,6 +70,20 @@ class Proposal:
     note: str = ""
     changes: tuple[Change, ...] = ()
     code: str = ""
+    parts: tuple[int, ...] = ()
+
+    @property
+    def part_numbers(self) -> range:
+        return range(1, max(self.parts, default=1) + 1)
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(change.path for change in self.changes))
+
+    def part(self, number: int) -> tuple[Change, ...]:
+        """A proposal from before there were parts is all one."""
+        parts = self.parts or (1,) * len(self.changes)
+        return tuple(change for change, part in zip(self.changes, parts, strict=True) if part == number)
 
 
 @dataclass
@@ -85,6 +102,8 @@ class Work:
     output: str = ""
     run_id: str = ""
     run_state: RunState | None = None
+    dropped: tuple[int, ...] = ()
+    gaps: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -214,18 +233,22 @@ class ToolAnswered:
 
 @dataclass(frozen=True)
 class Proposed:
-    """With a `ticket`, the turn waits for the user."""
+    """With a `ticket`, the turn waits for the user. `others` are the calls before this one that share the proposal."""
 
     call_id: str
     proposal: Proposal
     ticket: str = ""
+    others: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Decided:
+    """`dropped` are the parts that the user left out of what they accepted."""
+
     call_id: str
     verdict: Verdict
     comment: str = ""
+    dropped: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -238,8 +261,11 @@ class Changing:
 
 @dataclass(frozen=True)
 class Checked:
+    """`gaps` say what could not be checked."""
+
     call_id: str
     findings: tuple[Finding, ...]
+    gaps: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ def _markdown(number: int, turn: Turn) -> Iterator[str]:
         elif isinstance(step, ToolCall):
             if work := turn.work.get(step.id):
                 yield f"{_code(work.proposal.title)} ({work.verdict or 'unanswered'})"
-            elif step.meant.name != "finish":
+            elif step.meant.name != "finish" and step.id not in turn.shared:
                 yield f"Tool: {_code(call_line(step))}"
         elif isinstance(step, events.StepStarted):
             yield f"### Step {step.number}: {_code(step.title)}"

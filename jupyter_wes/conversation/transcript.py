@@ -28,6 +28,7 @@ class Turn:
     results: dict[str, ToolResult] = field(default_factory=dict)
     items: list[Item] = field(default_factory=list)  # All code that was shown, by a slice or a tool.
     work: dict[str, Work] = field(default_factory=dict)  # By call.
+    shared: dict[str, str] = field(default_factory=dict)  # For a call, the later one whose work covers it too.
     undone: events.Undone | None = None
     draft: str = ""
     has_reply: bool = False
@@ -135,14 +136,17 @@ class Turn:
             case events.ToolAnswered(result, items):
                 self.items += items
                 self.results[result.call_id] = result
-            case events.Proposed(call_id, proposal, ticket):
+            case events.Proposed(call_id, proposal, ticket, others):
                 self.work[call_id] = Work(proposal, ticket)
-            case events.Decided(call_id, verdict, comment) if not self.work[call_id].verdict:
+                self.shared |= dict.fromkeys(others, call_id)
+            case events.Decided(call_id, verdict, comment, dropped) if not self.work[call_id].verdict:
                 self.work[call_id].verdict, self.work[call_id].comment = verdict, comment
+                self.work[call_id].dropped = dropped
             case events.Changing(call_id, changes):
                 self.work[call_id].changes = changes
-            case events.Checked(call_id, findings):
+            case events.Checked(call_id, findings, gaps):
                 self.work[call_id].findings = findings
+                self.work[call_id].gaps = gaps
             case events.OutputStreamed(call_id, text) if call_id in self.work:
                 self.work[call_id].output = text
             case events.Ran(call_id, state, run_id):

@@ -177,6 +177,14 @@ def aligned(document: Document, outline: list[str], position: int) -> Difference
     return Difference(index, index + 1, index + shift, index + shift + 1)
 
 
+def find_again(then: Document, position: int, now: Document) -> Part | None:
+    """The cell of `now` that stood at `position` of `then`."""
+    if then.parts == now.parts:
+        return now.part(position)
+    mark = Change("", ChangeAction.REPLACE, digest=text_digest(then.parts[position - 1].text))
+    return _find_cell(now, placed(mark, then, position))
+
+
 def _find_cell(document: Document, change: Change) -> Part | None:
     """Only its id finds a cell that was edited."""
     return _find(document, change, change.cell or 1, change.cell_id, change.digest[:_DIGEST_CHARACTERS])

@@ -58,6 +58,15 @@ def despite_indentation(text: str, old: str) -> Iterator[Match]:
 MATCHERS: tuple[Matcher, ...] = (_exact, _despite_trailing_space, despite_indentation)
 
 
+def apart(matches: Iterator[Match]) -> list[Match]:
+    """Without those that overlap an earlier one."""
+    found: list[Match] = []
+    for match in matches:
+        if not found or found[-1].end <= match.start:
+            found.append(match)
+    return found
+
+
 def substituted(text: str, match: Match, old: str, new: str) -> str:
     """A line that `old` and `new` share stays as `text` has it."""
     found = text[match.start : match.end]

@@ -16,7 +16,7 @@ from jupyter_wes.editing.applying import applied, cell_deletion, file_deletion, 
 from jupyter_wes.editing.changes import MAX_TEXT_CHARACTERS, Change, ChangeAction, within_limits
 from jupyter_wes.editing.hunks import Text
 from jupyter_wes.editing.lines import differences, split_lines
-from jupyter_wes.editing.matching import MATCHERS, Match, Matcher, despite_indentation, nearest, substituted
+from jupyter_wes.editing.matching import MATCHERS, Match, Matcher, apart, despite_indentation, nearest, substituted
 from jupyter_wes.editing.new_notebooks import KINDS, fresh_id, notebook_text, valid_notebook_text
 from jupyter_wes.privacy.files import MASK
 from jupyter_wes.syntax.document import Document, Part, is_notebook
@@ -33,10 +33,8 @@ class NoMatchError(WesError):
 
 
 def propose_edit(path: str, document: Document | None, old: str, new: str, cell: int | None = None) -> Change:
-    within_limits(Change(path, ChangeAction.REPLACE, old, new))
-    old, new = clean_text(old), clean_text(new)
-    if "\0" in new:
-        raise WesError("`new` holds a NUL character, which would make the file binary. Write it as an escape.")
+    """Without `old`, `new` is the whole file or cell."""
+    old, new = _cleaned(path, old, new)
     if document is None:
         if old or cell is not None:
             raise WesError(f"{path} does not exist. To create it, leave `old` empty and name no cell.")
@@ -46,10 +44,44 @@ def propose_edit(path: str, document: Document | None, old: str, new: str, cell:
         raise WesError("`old` and `new` are the same, so nothing would change.")
     parts = document.parts if cell is None else (_cell(path, document, cell),)
     if old:
-        part, text, written = _edited(path, parts, old, new)
-    else:
-        part = _empty_part(path, parts, cell)
-        text = written = new
+        return _replacement(path, document, *_edited(path, parts, old, new))
+    if is_notebook(path) and cell is None:
+        raise WesError(f"{path} exists, and its JSON is never overwritten. Edit a cell's text, or insert cells.")
+    before = Text(path, parts[0].text)
+    text = new if before.shown == before.lines else _unmasked(path, before, new.split("\n"), 0, 0)
+    return _replacement(path, document, parts[0], text, new)
+
+
+def propose_everywhere(
+    path: str, document: Document | None, old: str, new: str, cell: int | None = None
+) -> tuple[list[Change], int]:
+    """A change for the file, or for each cell that holds `old`; and how often that occurs."""
+    old, new = _cleaned(path, old, new)
+    if document is None or not old or old == new:
+        return [propose_edit(path, document, old, new, cell)], 1
+    parts = document.parts if cell is None else (_cell(path, document, cell),)
+    texts = {part: Text(path, part.text) for part in parts}
+    views = {part: "\n".join(text.shown) for part, text in texts.items()}
+    for matcher in MATCHERS:
+        found = {part: matches for part, view in views.items() if (matches := apart(matcher(view, old)))}
+        if found:
+            changes = [
+                _replacement(path, document, part, *_substituted(path, texts[part], matches, old, new))
+                for part, matches in found.items()
+            ]
+            return changes, sum(map(len, found.values()))
+    raise NoMatchError(f"`old` is not in {path}. {_advice(path, texts, old)}")
+
+
+def _cleaned(path: str, old: str, new: str) -> tuple[str, str]:
+    within_limits(Change(path, ChangeAction.REPLACE, old, new))
+    if "\0" in new:
+        raise WesError("`new` holds a NUL character, which would make the file binary. Write it as an escape.")
+    return clean_text(old), clean_text(new)
+
+
+def _replacement(path: str, document: Document, part: Part, text: str, written: str) -> Change:
+    """`written` is `text` with the masks that the model left in it."""
     if text == part.text:
         raise WesError(f"{path} already reads as `new`, so nothing would change.")
     change = replacement(path, document, part, text)
@@ -105,15 +137,6 @@ def _cell(path: str, document: Document, cell: int) -> Part:
     raise WesError(f"{path} has {len(document.parts)} cells, counted from 1, so there is no cell {cell}.")
 
 
-def _empty_part(path: str, parts: Sequence[Part], cell: int | None) -> Part:
-    if is_notebook(path) and cell is None:
-        raise WesError(f"{path} exists, and its JSON is never overwritten. Edit a cell's text, or insert cells.")
-    if parts[0].text.strip():
-        where = path if cell is None else f"Cell {cell} of {path}"
-        raise WesError(f"{where} is not empty. Put the text to replace in `old`; to add, quote a neighbouring line.")
-    return parts[0]
-
-
 def _edited(path: str, parts: Sequence[Part], old: str, new: str) -> tuple[Part, str, str]:
     """The part, its new text, and that text with the masks that the model left in it."""
     texts = {part: Text(path, part.text) for part in parts}
@@ -121,14 +144,7 @@ def _edited(path: str, parts: Sequence[Part], old: str, new: str) -> tuple[Part,
     for matcher in MATCHERS:
         if found := _only_match(path, views, old, matcher):
             part, match = found
-            view = views[part]
-            edited = substituted(view, match, old, new)
-            if view == part.text:
-                return part, edited, edited
-            start = view.count("\n", 0, match.start)
-            tail = view.count("\n", match.end)
-            lines = edited.split("\n")
-            return part, _unmasked(path, texts[part], lines, min(start, len(lines) - tail), tail), edited
+            return part, *_substituted(path, texts[part], [match], old, new)
     # A real secret is matched in whole lines only, so that it cannot be guessed piece by piece.
     hidden = {part: part.text for part in parts if views[part] != part.text}
     if found := _only_match(path, hidden, old, despite_indentation):
@@ -137,6 +153,19 @@ def _edited(path: str, parts: Sequence[Part], old: str, new: str) -> tuple[Part,
         _require_no_new_mask(path, texts[part], edited)
         return part, edited, edited
     raise NoMatchError(f"`old` is not in {path}. {_advice(path, texts, old)}")
+
+
+def _substituted(path: str, before: Text, matches: list[Match], old: str, new: str) -> tuple[str, str]:
+    """The new text, and that text with its masks. `matches` are in the masked view, in order."""
+    view = edited = "\n".join(before.shown)
+    for match in reversed(matches):
+        edited = substituted(edited, match, old, new)
+    if before.shown == before.lines:
+        return edited, edited
+    start = view.count("\n", 0, matches[0].start)
+    tail = view.count("\n", matches[-1].end)
+    lines = edited.split("\n")
+    return _unmasked(path, before, lines, min(start, len(lines) - tail), tail), edited
 
 
 def _only_match(path: str, views: dict[Part, str], old: str, matcher: Matcher) -> tuple[Part, Match] | None:

@@ -149,6 +149,8 @@ def _tool_call(turn: Turn, call: ToolCall, running: bool, interactive: bool, wit
     if call.id in turn.work:
         view = WorkView.of(turn, turn.work[call.id], result, running)
         return render("work", "block", view if interactive else view.for_saving(), interactive, with_buttons)
+    if call.id in turn.shared:
+        return ""  # A later call's proposal covers it.
     if running and turn.work and result is None and call.meant.name in PROPOSING_TOOLS:
         return ""  # Its proposal is yet to come.
     if call.meant.name == "plan" and not (result and result.is_error):

@@ -41,7 +41,6 @@ def test_an_edit_matches_exactly_or_despite_whitespace(before, old, new, after):
         ("if a:\n    b\n", "if a:\nb", "c", "not in m.py"),
         ("a\nb\n", "    a\n    b", "    a\nc", "cannot be shifted"),
         ("a", "a", "a", "the same"),
-        ("a", "", "b", "not empty"),
         ("", "a", "b", "leave `old` empty"),
         ("a", "a", "b\0", "NUL"),
         pytest.param("a", "a", "b" * MAX_TEXT_CHARACTERS, "a change holds 1,000,000", id="long new"),

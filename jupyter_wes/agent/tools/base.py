@@ -5,12 +5,12 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
-from typing import Annotated, Any, Self, TypeVar, get_type_hints
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
-from jupyter_wes.agent.tools.context import ToolContext
+from jupyter_wes.agent.tools.context import Edit, ToolContext
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.items import Item
 from jupyter_wes.llm.messages import Image, ToolCall, ToolSpec
@@ -25,11 +25,16 @@ class Arguments(BaseModel):
     """The base of each tool's arguments. The model is sent their names, their types and any `description`."""
 
     model_config = ConfigDict(strict=True, extra="forbid", frozen=True, defer_build=True)
+    may_be_empty: ClassVar[tuple[str, ...]] = ()  # The arguments for which "" is a value.
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self:
         """Many models fill in what they do not need with null or "", so those count as left out."""
-        given = {name: value for name, value in given.items() if value is not None and value != ""}
+        given = {
+            name: value
+            for name, value in given.items()
+            if value is not None and (value != "" or name in cls.may_be_empty)
+        }
         try:
             # As JSON, since strict validation of Python's values takes no string for an enum.
             arguments = cls.model_validate_json(json.dumps(given))
@@ -62,7 +67,7 @@ class ToolOutput:
 
 
 _A = TypeVar("_A", bound=Arguments)
-ToolFunction = Callable[[ToolContext, ToolCall, _A], str | ToolOutput | Awaitable[str | ToolOutput]]
+ToolFunction = Callable[[ToolContext, ToolCall, _A], str | ToolOutput | list[Edit] | Awaitable[str | ToolOutput]]
 
 
 class Offer(Enum):
@@ -83,6 +88,7 @@ class Tool:
     run: ToolFunction[Any]
     offer: Offer
     acts: bool
+    drafts: bool
 
     @cached_property
     def spec(self) -> ToolSpec:
@@ -110,11 +116,13 @@ def tool(description: str, offer: Offer = Offer.ALWAYS, *, acts: bool = False) -
 
     The function gives the tool its name, and raises `WesError` for the model to read. A plain one runs on a thread of
     its own, and a coroutine in the loop. One that `acts` changes or runs something, so it is not called after another
-    such call of its reply has failed.
+    such call of its reply has failed. One that returns `list[Edit]` only drafts: its edits are made together with
+    those of the calls next to it.
     """
 
     def define(run: ToolFunction[_A]) -> Tool:
-        return Tool(run.__name__, description, get_type_hints(run)["arguments"], run, offer, acts)
+        hints = get_type_hints(run)
+        return Tool(run.__name__, description, hints["arguments"], run, offer, acts, hints["return"] == list[Edit])
 
     return define
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -21,10 +21,11 @@ from jupyter_wes.context.guidance import find_skills
 from jupyter_wes.context.items import Item, Slice, Steering
 from jupyter_wes.context.slicer import build_slice
 from jupyter_wes.context.surroundings import missing_imports
-from jupyter_wes.conversation.events import Proposal, ProposalKind
+from jupyter_wes.conversation.events import Proposal, ProposalKind, Work
 from jupyter_wes.conversation.transcript import Conversation
-from jupyter_wes.editing.changes import ConflictError
+from jupyter_wes.editing.changes import Change
 from jupyter_wes.editing.checking.checker import Checker
+from jupyter_wes.editing.numbering import Numbering
 from jupyter_wes.graph.model import is_test_path
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.graph.sources import Sources
@@ -57,7 +58,7 @@ class ToolContext:
         self.skills = find_skills(workspace)
         self.checker = Checker(workspace)
         self.runs: dict[str, Run] = {}  # By id, the latest last.
-        self.inserted_up_to: dict[tuple[str, int, int], int] = {}  # See `insert_cells`.
+        self.kept: list[Edit] | None = None  # Those that wait for a failed one to be mended. None before any edit.
         self._may_ask = True
         if host.notebook:
             self.files.seen[host.notebook.path] = host.notebook.document
@@ -65,7 +66,7 @@ class ToolContext:
     def for_sub_agent(self) -> "ToolContext":
         """What a sub-agent reads, the model has not seen. It cannot ask for a private file."""
         context = copy(self)
-        context.files = replace(self.files, approved=set(), seen={})
+        context.files = replace(self.files, approved=set(), seen={}, numberings={})
         context._may_ask = False
         return context
 
@@ -101,6 +102,9 @@ class ToolContext:
             paths = [*documents, *(item.path for item in chosen.items if item.confirmed)]
             return missing_imports(graph, Sources(graph, documents), paths, self.host.is_own_kernel)
 
+    def work_of(self, call: ToolCall) -> Work:
+        return self.conversation.transcript.turns[-1].work[call.id]
+
     async def reading(self, call: ToolCall, read: Callable[[], _T]) -> _T:
         """Run `read` on a thread. If it meets a private file, ask the user, and run it again."""
         try:
@@ -133,6 +137,7 @@ class FileAccess:
     approved: set[str] = field(default_factory=set)  # The private files that the user has let this turn read.
     seen: dict[str, Document] = field(default_factory=dict)  # Each file as the model last met it in this turn.
     edited: set[str] = field(default_factory=set)
+    numberings: dict[str, Numbering] = field(default_factory=dict)
 
     def open(self, given: str) -> tuple[str, Document]:
         """A file's workspace path and its text. Raises `PrivateFileError` for one that needs approval."""
@@ -218,6 +223,8 @@ class FileAccess:
             raise WesError("No notebook is known here. Give a path, or for a run, code.")
         path = self.path_of(self.host.notebook_path() or asked_in.path)
         self.seen.setdefault(path, self.seen.get(asked_in.path, asked_in.document))
+        if asked_in.path in self.numberings:
+            self.numberings.setdefault(path, replace(self.numberings[asked_in.path], path=path))
         return path
 
     def current_notebook(self, path: str) -> tuple[str, Document]:
@@ -226,16 +233,33 @@ class FileAccess:
             return path, live
         return replace(self, seen={}).open(path)
 
-    def meant_cell(self, path: str, document: Document, position: int) -> Part:
-        """The cell that had this position when the model last saw the notebook. The user may have moved it since."""
-        seen = self.seen.get(path, document)
-        if (then := seen.part(position)) is None:
-            raise WesError(f"{path} has no cell {position}: its cells are 1 to {len(seen.parts)}.")
-        by_id = [part for part in document.parts if part.id and part.id == then.id]
-        found = by_id if len(by_id) == 1 else [part for part in document.parts if part.text == then.text]
-        if not found:
-            raise ConflictError(f"Cell {position} of {path} has changed or gone since you saw it.")
-        return min(found, key=lambda part: abs((part.cell or 0) - position))
+    def start_reply(self) -> None:
+        """The model has read all results so far, and has counted cells as they showed them."""
+        self.numberings.clear()
+        self.numberings.update(
+            {path: Numbering.of(path, seen) for path, seen in self.seen.items() if is_notebook(path)}
+        )
+
+    def numbering(self, path: str, document: Document | None) -> Numbering:
+        """That of the reply under way. `document` serves for a file that the turn has not met."""
+        return self.numberings.get(path) or Numbering.of(path, self.seen.get(path, document))
+
+    def meant_cell(self, path: str, document: Document, number: int) -> Part:
+        return self.numbering(path, document).cell(document, number)
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """What a call asks of one file.
+
+    `propose` gives its changes for the file's text by then, and anything to tell the model of them. An edit that is
+    sent again has the same `target`, even if its new text differs. With `runs`, the cells that it adds are run.
+    """
+
+    path: str
+    target: Hashable
+    propose: Callable[[Document | None, Numbering], tuple[Sequence[Change], str]]
+    runs: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,106 +1,161 @@
-"""The tools that change files and cells: `edit`, `insert_cells` and `delete`. Each goes through `_change`."""
+"""The tools `edit`, `insert_cells` and `delete`. They only draft edits, and changing.py makes them."""
 
-import asyncio
-from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from typing import Literal
+from functools import partial
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
 from jupyter_wes.agent.tools.base import Arguments, Offer, Whole, tool
-from jupyter_wes.agent.tools.context import FileAccess, ToolContext
+from jupyter_wes.agent.tools.context import Edit, ToolContext
+from jupyter_wes.agent.tools.running import require_kernel
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.base.text import clean_text
-from jupyter_wes.base.threads import off_loop
-from jupyter_wes.conversation import events
-from jupyter_wes.conversation.events import Proposal, ProposalKind
+from jupyter_wes.base.text import clean_text, plural
 from jupyter_wes.editing.changes import Change, ConflictError
-from jupyter_wes.editing.disk import has_other_names
-from jupyter_wes.editing.documents import Documents, after_all
 from jupyter_wes.editing.new_notebooks import saved_kernel
-from jupyter_wes.editing.proposing import NoMatchError, propose_delete, propose_edit, propose_insert
+from jupyter_wes.editing.numbering import Numbering
+from jupyter_wes.editing.proposing import (
+    NoMatchError,
+    propose_delete,
+    propose_edit,
+    propose_everywhere,
+    propose_insert,
+)
 from jupyter_wes.llm.messages import ToolCall, ToolResult
-from jupyter_wes.privacy.files import may_hold_secrets
-from jupyter_wes.syntax.document import Document, is_notebook, source_digest
+from jupyter_wes.syntax.document import Document, Part, is_notebook, source_digest
 from jupyter_wes.syntax.sections import shown_lines
-from jupyter_wes.workspace.files import NEVER_ENTERED, lies_in, may_start_a_program
 
-_DETACHED = " It was a hard link: its other names may keep the old text."
-_OPEN = "It is open: accepting changes it there and saves it, with any unsaved text."
-_MAYBE_OPEN = "Accepting changes the saved file. Reload the notebook from disk to see it."
-_RUNS_LATER = "Other programs may obey a file like this, or run it, without asking."
+_UNSEEN_LINES = 12
+_UNSEEN_CHARACTERS = 200
 
 
-class EditArguments(Arguments):
+class Replacement(Arguments):
+    may_be_empty = ("new",)
+
     path: str
     old: str = ""
-    new: str = ""
-    cell: Whole | None = Field(None, description="if old is in several")
+    new: str
+    cell: Whole | None = None
+    all: bool = False
+
+
+class EditArguments(Replacement):
+    more: list[dict[str, Any]] = Field(default_factory=list)
+
+    @classmethod
+    def checked(cls, given: dict[str, Any]) -> Self:
+        """A model may well put all of its edits into `more`."""
+        more = given.get("more")
+        if isinstance(more, list) and more and isinstance(more[0], dict) and not (given.get("old") or given.get("new")):
+            given = {**more[0], "path": more[0].get("path") or given.get("path"), "more": more[1:]}
+        return super().checked(given)
+
+    def replacements(self) -> list[Replacement]:
+        found: list[Replacement] = [self]
+        for number, given in enumerate(self.more, 2):
+            try:
+                found.append(Replacement.checked({**given, "path": given.get("path") or found[-1].path}))
+            except WesError as error:
+                raise WesError(f"Edit {number}: {error} Send this whole call again.") from None
+        return found
 
 
 @tool(
-    "Replace old by new in a file, or in a notebook's cell. old must occur once. Without old, create the file.",
+    "Replace old by new in a file or notebook. old must occur once, unless all. Without old, write the whole file or "
+    "cell. more: further edits with these keys; path carries over. Cell numbers do not shift within a reply.",
     acts=True,
 )
-async def edit(context: ToolContext, call: ToolCall, arguments: EditArguments) -> str:
-    path = context.files.path_of(arguments.path)
-    old, new = clean_text(arguments.old), clean_text(arguments.new)
-    is_new = not (context.workspace.root / path).exists()
-    cell = arguments.cell if is_notebook(path) else None
-
-    def propose(document: Document | None) -> list[Change]:
-        position = context.files.meant_cell(path, document, cell).cell if document and cell is not None else cell
-        try:
-            return [propose_edit(path, document, old, new, position)]
-        except NoMatchError as error:
-            if _was_there(context, path, old):
-                raise ConflictError(f"that text of {path} has changed since you read it. {error}") from error
-            raise
-
-    detached = _DETACHED if has_other_names(context.workspace.root / path) else ""
-    report = await _change(context, call, path, "Create {place}" if is_new else "Edit {place}", propose)
-    return f"{'Created' if is_new else 'Changed'} {path}.{detached}\n{report}".strip()
+def edit(context: ToolContext, call: ToolCall, arguments: EditArguments) -> list[Edit]:
+    edits = []
+    for each in arguments.replacements():
+        path = context.files.path_of(each.path)
+        target = ("replace", each.old, each.cell if is_notebook(path) else None)
+        edits.append(Edit(path, target, partial(_replace, context, path, each)))
+    return edits
 
 
-def _was_there(context: ToolContext, path: str, old: str) -> bool:
+def _replace(
+    context: ToolContext, path: str, asked: Replacement, document: Document | None, numbering: Numbering
+) -> tuple[list[Change], str]:
+    old, new = clean_text(asked.old), clean_text(asked.new)
+    cell = asked.cell if is_notebook(path) else None
+    if document and cell is not None:
+        if not old:
+            numbering.require_one_meaning(cell)
+        cell = numbering.cell(document, cell).cell
+    if not old:
+        change = propose_edit(path, document, old, new, cell)
+        if document and (part := document.part(cell)):
+            _require_seen(context, path, part, new, numbering)
+        return [change], ""
+    try:
+        if not asked.all:
+            return [propose_edit(path, document, old, new, cell)], ""
+        changes, count = propose_everywhere(path, document, old, new, cell)
+        return changes, f"Replaced {count} in {path}."
+    except NoMatchError as error:
+        if not numbering.is_changed and _was_there(context, path, old, cell):
+            raise ConflictError(f"that text of {path} has changed since you read it. {error}") from error
+        raise
+
+
+def _was_there(context: ToolContext, path: str, old: str, cell: int | None) -> bool:
     if path in context.files.seen:
         with suppress(WesError):
-            return bool(propose_edit(path, context.files.seen[path], old, ""))
+            return bool(propose_edit(path, context.files.seen[path], old, "", cell))
+        return False
     return any(item.path == path and old in item.text for item in context.conversation.transcript.sent_items)
 
 
+def _require_seen(context: ToolContext, path: str, part: Part, new: str, numbering: Numbering) -> None:
+    """A model that takes a file for new, or forgets `old`, must not wipe lines that it has never seen."""
+    transcript = context.conversation.transcript
+    known = [new, *(item.text for item in transcript.sent_items if item.path == path)]
+    for block in (block for entry in transcript.history for block in entry.message.blocks):
+        if isinstance(block, ToolResult):
+            known.append(block.text)
+        elif isinstance(block, ToolCall):
+            known.append(str(block.meant.arguments.get("new", "")))
+    if path in context.files.seen:
+        known += ("\n".join(shown_lines(path, each)) for each in numbering.known.parts)
+    text = "\n".join(known)
+    if unseen := [line for line in shown_lines(path, part) if line.strip()[:_UNSEEN_CHARACTERS] not in text]:
+        lines = "\n".join(line[:_UNSEEN_CHARACTERS] for line in unseen[:_UNSEEN_LINES])
+        advice = "Read it first" if len(unseen) > _UNSEEN_LINES else "Send it again if they are to go"
+        raise NoMatchError(
+            f"Without `old`, that would wipe {plural(len(unseen), 'line')} of {path} that you have not seen. "
+            f"{advice}, or give `old`.\n{lines}"
+        )
+
+
 class InsertCellsArguments(Arguments):
-    after: Whole = Field(description="a cell's position; 0 is the top")
+    after: Whole = Field(description="0 is the top")
     sources: list[str]
     kind: Literal["code", "markdown"] = "code"
     path: str = ""
+    run: bool = False
 
 
 @tool("Add cells to the user's notebook, or to a new or other one at path.", Offer.DEFERRED_WITHOUT_KERNEL, acts=True)
-async def insert_cells(context: ToolContext, call: ToolCall, arguments: InsertCellsArguments) -> str:
-    notebook = context.files.notebook_path(arguments.path)
+def insert_cells(context: ToolContext, call: ToolCall, arguments: InsertCellsArguments) -> list[Edit]:
+    path = context.files.notebook_path(arguments.path)
     sources = [clean_text(source) for source in arguments.sources]
+    runs = arguments.run and arguments.kind == "code"
     if not sources:
         raise WesError("Give the text of at least one cell.")
-    if not is_notebook(notebook):
-        raise WesError(f"{notebook} is not a notebook.")
-    # Successive calls of one reply that name the same cell mean "one after the other", not "each in front of the last".
-    reply = len(context.conversation.transcript.turns[-1].requests)
-    anchor = (notebook, arguments.after, reply)
-    position = context.inserted_up_to.get(anchor, arguments.after)
+    if not is_notebook(path):
+        raise WesError(f"{path} is not a notebook.")
+    if runs:
+        require_kernel(context)
+        if path != context.files.notebook_path(None):
+            raise WesError("Only cells of the user's notebook can be run. Leave run out.")
 
-    def propose(document: Document | None) -> list[Change]:
-        now = context.files.meant_cell(notebook, document, position).cell if document and position else position
+    def propose(document: Document | None, numbering: Numbering) -> tuple[list[Change], str]:
+        after = numbering.anchor(document, arguments.after) if document else arguments.after
         kernel = None if document else _users_kernel(context)
-        return propose_insert(notebook, document, now or 0, sources, arguments.kind, kernel)
+        return propose_insert(path, document, after, sources, arguments.kind, kernel), ""
 
-    count = "a cell" if len(sources) == 1 else f"{len(sources)} cells"
-    report = await _change(context, call, notebook, f"Add {count} to {{path}}", propose)
-    first, last = position + 1, position + len(sources)
-    context.inserted_up_to = {anchor: last}
-    cells = f"cell {first}" if first == last else f"cells {first} to {last}"
-    return f"Added {cells} to {notebook}, not yet run. The cells below moved down by {len(sources)}.\n{report}".strip()
+    return [Edit(path, ("insert", arguments.after, arguments.kind), propose, runs)]
 
 
 def _users_kernel(context: ToolContext) -> dict[str, str] | None:
@@ -115,12 +170,8 @@ class DeleteArguments(Arguments):
     first_line: str = ""
 
 
-@tool(
-    "Delete a file, or with cell and its first_line a notebook's cell. Positions shift with each deletion.",
-    Offer.DEFERRED,
-    acts=True,
-)
-async def delete(context: ToolContext, call: ToolCall, arguments: DeleteArguments) -> str:
+@tool("Delete a file, or with cell and its first_line a notebook's cell.", Offer.DEFERRED, acts=True)
+def delete(context: ToolContext, call: ToolCall, arguments: DeleteArguments) -> list[Edit]:
     path = context.files.path_of(arguments.path)
     cell = arguments.cell
     if (context.workspace.root / arguments.path).is_symlink() and cell is None:
@@ -128,26 +179,28 @@ async def delete(context: ToolContext, call: ToolCall, arguments: DeleteArgument
     if cell is None and context.files.is_asked_in(path):
         raise WesError("That is the notebook that the user is asking from. Name a cell.")
 
-    def propose(document: Document | None) -> list[Change]:
+    def propose(document: Document | None, numbering: Numbering) -> tuple[list[Change], str]:
         if document is None:
             raise WesError(f"There is no file {path}.")
-        seen = context.files.seen.get(path, document)
         if cell is None:
-            if source_digest(seen) != source_digest(document) or _differs_from_sent(context, path, document):
+            is_other = source_digest(numbering.known) != source_digest(document)
+            if is_other or (not numbering.is_changed and _differs_from_sent(context, path, document)):
                 raise ConflictError(f"{path} has changed since you read it.")
-            return [propose_delete(path, document)]
-        part = context.files.meant_cell(path, document, cell)
-        if part.text != seen.parts[cell - 1].text:
+            return [propose_delete(path, document)], ""
+        if not is_notebook(path):
+            raise WesError(f"{path} is not a notebook, so it has no cells. Leave `cell` out.")
+        part = numbering.cell(document, cell)
+        if part.text != numbering.known_cell(cell).text:
             raise ConflictError(f"cell {cell} of {path} has changed since you saw it.")
-        if _first_line(part.text) != _first_line(arguments.first_line):
-            others = [str(p.cell) for p in seen.parts if _first_line(p.text) == _first_line(arguments.first_line)]
-            hint = f" That line begins cell {' and '.join(others[:5])}." if others and arguments.first_line else ""
+        wanted = _first_line(arguments.first_line)
+        if _first_line(part.text) != wanted:
+            cells = zip(numbering.numbers, numbering.known.parts, strict=True)
+            others = [str(number) for number, other in cells if number and _first_line(other.text) == wanted]
+            hint = f" That line begins cell {' and '.join(others[:5])}." if others and wanted else ""
             raise WesError(f"Not deleted: the first_line of cell {cell} is {_first_line(part.text)[:100]!r}.{hint}")
-        return [propose_delete(path, document, part.cell)]
+        return [propose_delete(path, document, part.cell)], ""
 
-    report = await _change(context, call, path, "Delete {place}", propose)
-    what = f"{path}." if cell is None else f"cell {cell} of {path}. The cells below moved up by 1."
-    return f"Deleted {what}\n{report}".strip()
+    return [Edit(path, ("delete", cell), propose)]
 
 
 def _differs_from_sent(context: ToolContext, path: str, document: Document) -> bool:
@@ -165,110 +218,3 @@ def _differs_from_sent(context: ToolContext, path: str, document: Document) -> b
 
 def _first_line(text: str) -> str:
     return text.strip().partition("\n")[0].strip()
-
-
-async def _change(
-    context: ToolContext, call: ToolCall, path: str, title: str, propose: Callable[[Document | None], Sequence[Change]]
-) -> str:
-    """Propose changes to one file, make them if that is approved, and return what the graph then finds."""
-    files = context.files
-    documents = Documents(context.workspace, context.host.editor)
-    context.approvals.require_writing()
-    why_private = _why_private(context, path)
-    if why_private and path not in files.approved and (context.workspace.root / path).exists():
-        await context.approve_reading(call, path, why_private)  # Even a failed match tells what is in it.
-    _require_same_name(context, path)
-    document, is_open = await off_loop("look", lambda: documents.current(path))
-    try:
-        changes = await off_loop("propose", lambda: tuple(_without_keys(context, each) for each in propose(document)))
-    except (NoMatchError, ConflictError):  # They quote the nearest lines.
-        if files.withholds(path) and path not in files.approved:
-            raise WesError(f"That text is not in {path}, whose rows are shown only with approval.") from None
-        raise
-
-    may_run_later = await off_loop("look", lambda: may_start_a_program(context.workspace, path))
-    notes = [f"It {why_private}."] if why_private else []
-    if may_run_later:
-        notes.append(_RUNS_LATER)
-    if is_open or files.is_asked_in(path):
-        notes.append(_OPEN if is_open else _MAYBE_OPEN)
-    kind = ProposalKind.PRIVATE if why_private else ProposalKind.EDIT
-    proposal = Proposal(kind, title.format(place=_place(changes), path=path), path, " ".join(notes), changes)
-    await context.approvals.approve(call, proposal, may_run_later=may_run_later)
-    _require_same_name(context, path)
-
-    await off_loop("check", lambda: context.checker.before(path, document, files.unsaved))
-    after = await _make_to_the_end(context, call, documents, changes)
-    remark = _note_as_seen(files, path, changes, after)
-    findings = await off_loop("check", lambda: context.checker.after(path, after, files.unsaved))
-    context.conversation.emit(events.Checked(call.id, findings.items))
-    kernel = context.host.notebook.kernel if context.host.notebook else None
-    stale = await off_loop("look", lambda: kernel.stale_modules([path])) if kernel else []
-    reminder = f"The kernel still has the old {', '.join(stale)}: reload it before a run." if stale else ""
-    return "\n".join(filter(None, [findings.text(), reminder, remark]))
-
-
-async def _make_to_the_end(
-    context: ToolContext, call: ToolCall, documents: Documents, changes: Sequence[Change]
-) -> Document | None:
-    """Stop waits for it, or it would land in a later turn, unknown to the model."""
-
-    def log(made: Sequence[Change]) -> None:
-        kept = (replace(c, original=context.redactor.source(c.original)) if c.cell else c for c in made)
-        context.conversation.emit(events.Changing(call.id, tuple(kept)))
-
-    making = asyncio.ensure_future(off_loop("edit", lambda: documents.change(changes, log)))
-    try:
-        return await asyncio.shield(making)
-    except asyncio.CancelledError:
-        with suppress(WesError):
-            await making
-            context.conversation.emit(
-                events.ToolAnswered(ToolResult(call.id, "Done, just as the user stopped the turn."))
-            )
-        raise
-
-
-def _note_as_seen(files: FileAccess, path: str, changes: Sequence[Change], after: Document | None) -> str:
-    """The model knows of its own changes, but not of cells that the user has added or moved meanwhile."""
-    files.edited.add(path)
-    earlier = files.seen.pop(path, None)
-    if after is None:
-        return ""
-    files.seen[path] = after
-    if earlier and is_notebook(path):
-        with suppress(WesError):
-            files.seen[path] = after_all(earlier, changes) or after
-    is_same = source_digest(files.seen[path]) == source_digest(after)
-    return "" if is_same else "The user has changed this notebook too. Your cell numbers hold until you read it."
-
-
-def _require_same_name(context: ToolContext, path: str) -> None:
-    if context.files.is_asked_in(path) and (now := context.host.notebook_path() or path) != path:
-        raise WesError(f"Not done: the user has renamed {path} to {now}. Do it again with that path.")
-
-
-def _without_keys(context: ToolContext, change: Change) -> Change:
-    """A change is shown and stored, and a model's key never is."""
-    masked = context.redactor.source
-    if any(masked(text) != text for text in (change.old, change.new)):
-        raise WesError(f"Those lines of {change.path} hold the user's API key, so they must change them by hand.")
-    around = change.above + change.below
-    return change if masked(around) == around else replace(change, above="", below="")
-
-
-def _why_private(context: ToolContext, path: str) -> str | None:
-    """A new file in an ignored folder tells nothing. One among git's hooks or the packages could start code."""
-    workspace = context.workspace
-    file = workspace.root / path
-    is_plain = not any(name.startswith(".") or name.lower() in NEVER_ENTERED for name in path.split("/"))
-    if lies_in(file, home := workspace.home.resolve()) and not lies_in(workspace.root, home):
-        return "is part of Wes's own state"
-    is_installed = any((folder / "pyvenv.cfg").exists() for folder in file.parents)
-    if is_plain and not (file.exists() or is_installed or may_hold_secrets(path)):
-        return None
-    return context.files.why_private(path)
-
-
-def _place(changes: Sequence[Change]) -> str:
-    return changes[0].path if changes[0].cell is None else f"cell {changes[0].cell} of {changes[0].path}"

@@ -26,7 +26,9 @@ def finish(context: ToolContext, call: ToolCall, arguments: FinishArguments) -> 
         raise WesError("The message is empty.")
     if len(transcript.unanswered_calls) > 1:
         raise WesError("Not shown: finish must be the last call.")
-    earlier = transcript.calls_before(call)
+    if context.kept:
+        raise WesError("Not shown: your kept edits are not written.")
+    earlier = [each for each in transcript.calls_before(call) if each.id not in turn.shared]
     if any(each.id not in turn.work or turn.work[each.id].proposal.kind == ProposalKind.PRIVATE for each in earlier):
         raise WesError("Not shown: read the results first.")
     works = [turn.work[each.id] for each in earlier]
@@ -57,8 +59,10 @@ def _doubt_about_run(work: Work) -> str:
 def _doubt_about_edits(works: list[Work]) -> str:
     """Each check covers all edits of the turn, so the last one counts."""
     edits = [work for work in works if work.changes]
-    if any(len(work.changes) != len(work.proposal.changes) or work.comment for work in edits):
+    if any(work.dropped or work.comment for work in edits):
         return "the user took only part of the change, or commented on it"
     if edits and any(finding.kind != FindingKind.TEST for finding in edits[-1].findings):
         return "the check found something"
+    if edits and edits[-1].gaps:
+        return "the check was not complete"
     return ""

@@ -6,11 +6,14 @@ import re
 import sys
 import sysconfig
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any, Self
 
+from pydantic import Field
 from tree_sitter import Node
 
-from jupyter_wes.agent.host import Run
+from jupyter_wes.agent.host import Run, Runner
 from jupyter_wes.agent.shell.running import require_runnable, run_command
 from jupyter_wes.agent.tools.base import Arguments, Offer, ToolOutput, Whole, tool
 from jupyter_wes.agent.tools.context import ToolContext
@@ -20,10 +23,12 @@ from jupyter_wes.base.threads import off_loop
 from jupyter_wes.conversation import events
 from jupyter_wes.conversation.events import Proposal, ProposalKind, RunState
 from jupyter_wes.editing.changes import ConflictError
+from jupyter_wes.editing.numbering import Numbering
 from jupyter_wes.llm.images import images_in
 from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.memory.environment import note_passed_command
 from jupyter_wes.memory.store import Memories
+from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.privacy.redactor import WITHHELD
 from jupyter_wes.syntax.document import Outputs, Part, output_text, saved_outputs
 from jupyter_wes.syntax.parser import FileParser
@@ -57,42 +62,117 @@ _STATES = {
 
 
 class RunArguments(Arguments):
-    cell: Whole | None = None
+    cells: list[Whole] = Field(default_factory=list)
     code: str = ""
     seconds: Whole = _WAIT_SECONDS
 
+    @classmethod
+    def checked(cls, given: dict[str, Any]) -> Self:
+        """Other tools take one `cell`, so a model may well give that here."""
+        given = dict(given)
+        if (cell := given.pop("cell", None)) is not None and not given.get("cells"):
+            given["cells"] = [cell]
+        return super().checked(given)
 
-@tool("Run a cell, or code that is not kept, in the live kernel.", Offer.WITH_KERNEL, acts=True)
+
+@tool("Run cells, or code that is not kept, in the live kernel.", Offer.WITH_KERNEL, acts=True)
 async def run(context: ToolContext, call: ToolCall, arguments: RunArguments) -> str:
     context.approvals.require_writing()
-    runner = context.host.runner
-    notebook = context.host.notebook
-    cell = arguments.cell
+    runner, notebook = require_kernel(context)
     seconds = min(arguments.seconds, _MOST_SECONDS)
-    if runner is None or notebook is None:
+    if bool(arguments.cells) == bool(arguments.code):
+        raise WesError("Give either cells or code.")
+    if arguments.code:
+        code = clean_text(arguments.code)
+        require_runnable_code(code)
+        proposal = Proposal(
+            ProposalKind.RUN, "Run code in the kernel", notebook.path, code=context.redactor.source(code)
+        )
+        await context.approvals.approve(call, proposal)
+        return _run_result(context, await _run_one(context, call, code, None, seconds))
+
+    numbering = context.files.numbering(context.files.notebook_path(None), notebook.document)
+    try:
+        for number in arguments.cells:
+            numbering.require_one_meaning(number)
+    except WesError as error:
+        raise WesError(f"Not run. {error} Call again, with the numbers as they are now: {numbering.shifts}.") from None
+    positions = [numbering.known_cell(number).cell or 0 for number in arguments.cells]
+    if len(set(positions)) < len(positions):
+        raise WesError("Name each cell once.")
+    parts = [await _code_cell(context, position) for position in positions]
+    for part in parts:
+        require_runnable_code(part.text)
+    for part in parts:
+        if part.id and (under_way := await runner.rejoin(part.id, seconds, partial(_show, context, call, ""))):
+            context.runs[under_way.id] = under_way
+            told = f"Cell {part.cell} was already under way, so nothing was run. {_run_result(context, under_way)}"
+            if len(parts) > 1:
+                raise WesError(told)
+            return told
+    names = ", ".join(str(part.cell) for part in parts)
+    title = f"Run {'cell' if len(parts) == 1 else 'cells'} {names} of {notebook.path}"
+    code = parts[0].text if len(parts) == 1 else "\n\n".join(f"# Cell {part.cell}\n{part.text}" for part in parts)
+    proposal = Proposal(ProposalKind.RUN, title, notebook.path, code=context.redactor.source(code))
+    await context.approvals.approve(call, proposal)
+    return await run_cells(context, call, {at: part.text for at, part in zip(positions, parts, strict=True)}, seconds)
+
+
+def require_kernel(context: ToolContext) -> tuple[Runner, NotebookView]:
+    if context.host.runner is None or context.host.notebook is None:
         raise WesError("There is no kernel here. Use shell.")
-    if (cell is None) == (not arguments.code):
-        raise WesError("Give either cell or code.")
+    return context.host.runner, context.host.notebook
+
+
+def require_runnable_code(code: str) -> None:
+    if _ASKS_WES.search(code):
+        raise WesError("That would ask Wes again, so it is not run.")
+
+
+async def run_cells(context: ToolContext, call: ToolCall, cells: dict[int, str], seconds: int = _WAIT_SECONDS) -> str:
+    """Run cells of the user's notebook until one does not finish well.
+
+    `cells` has the code that was approved, by its position as the model will know it after this reply.
+    """
+    outputs: list[str] = []
+    shown = ""
+    left = list(cells)
+    while left:
+        position = left.pop(0)
+        try:
+            part = await _code_cell(context, position)
+            if part.text != cells[position]:
+                raise ConflictError(f"cell {position} was changed after you asked to run it, so it was not run.")
+            outcome = await _run_one(context, call, part.text, part, seconds, shown)
+        except WesError as error:
+            if position == next(iter(cells)):
+                raise
+            raise WesError("\n".join([f"The cells before {position} ran. {error}", *outputs])) from error
+        if len(cells) == 1:
+            return _run_result(context, outcome)
+        if text := output_text(outcome.outputs).rstrip("\n"):
+            shown += f"{text}\n"
+            outputs.append(f"[cell {position}]\n{text}" if context.client.settings.send_outputs else "")
+        if outcome.state != RunState.FINISHED:
+            break
+    where = "" if outcome.state == RunState.FINISHED else f"Cell {position}: "
+    skipped = f" Not run: {', '.join(map(str, left))}." if left else ""
+    return where + _run_result(context, outcome, skipped, "\n".join(outputs))
+
+
+async def _run_one(
+    context: ToolContext, call: ToolCall, code: str, part: Part | None, seconds: int, shown: str = ""
+) -> Run:
+    """`shown` is the output of the call's earlier cells."""
+    runner, notebook = require_kernel(context)
     latest: Run | None = None
 
     def show(now: Run) -> None:
         nonlocal latest
         if now != latest:
-            context.conversation.emit(events.OutputStreamed(call.id, context.redactor.output(output_text(now.outputs))))
+            _show(context, call, shown, now)
         latest = now
 
-    part = None if cell is None else await _code_cell(context, cell)
-    code = part.text if part else clean_text(arguments.code)
-    if _ASKS_WES.search(code):
-        raise WesError("That would ask Wes again, so it is not run.")
-    if part and part.id and (under_way := await runner.rejoin(part.id, seconds, show)):
-        context.runs[under_way.id] = under_way
-        return f"It was already under way, so it was not run again. {_run_result(context, under_way)}"
-    title = f"Run cell {part.cell} of {notebook.path}" if part else "Run code in the kernel"
-    proposal = Proposal(ProposalKind.RUN, title, notebook.path, code=context.redactor.source(code))
-    await context.approvals.approve(call, proposal)
-    if cell is not None and (part := await _code_cell(context, cell)).text != code:
-        raise ConflictError(f"cell {cell} was changed after you asked to run it, so it was not run.")
     await _require_same_language(context, notebook.document.language)
     try:
         outcome = await runner.run(code, part, seconds, show)
@@ -103,7 +183,12 @@ async def run(context: ToolContext, call: ToolCall, arguments: RunArguments) -> 
     context.runs.pop(outcome.id, None)
     context.runs[outcome.id] = outcome
     context.conversation.emit(events.Ran(call.id, outcome.state, outcome.id))
-    return _run_result(context, outcome)
+    return outcome
+
+
+def _show(context: ToolContext, call: ToolCall, earlier: str, now: Run) -> None:
+    text = context.redactor.output(earlier + output_text(now.outputs))
+    context.conversation.emit(events.OutputStreamed(call.id, text))
 
 
 async def _require_same_language(context: ToolContext, language: str) -> None:
@@ -120,9 +205,10 @@ async def _require_same_language(context: ToolContext, language: str) -> None:
 
 
 async def _code_cell(context: ToolContext, position: int) -> Part:
+    """`position` counts the cells that this reply has added."""
     path = context.files.notebook_path(None)
     _, document = await off_loop("look", lambda: context.files.current_notebook(path))
-    part = context.files.meant_cell(path, document, position)
+    part = Numbering.of(path, context.files.numbering(path, document).known).cell(document, position)
     if part.kind != "code" or not part.text.strip():
         raise WesError(f"Cell {position} holds no code.")
     return part
@@ -227,12 +313,13 @@ def _own_programs() -> str:
     return os.pathsep.join(dict.fromkeys((str(Path(sys.executable).parent), sysconfig.get_path("scripts"))))
 
 
-def _run_result(context: ToolContext, outcome: Run) -> str:
-    """What the model hears of a run."""
+def _run_result(context: ToolContext, outcome: Run, remark: str = "", output: str = "") -> str:
+    """What the model hears of a run, or with `output` of several that ended with this one."""
+    state = _STATES[outcome.state] + remark
     if not context.client.settings.send_outputs:
         error = next((f" It raised {each['ename']}." for each in outcome.outputs if "ename" in each), "")
-        return f"{_STATES[outcome.state]}{error} {WITHHELD}"
-    return f"{_STATES[outcome.state]}\n{_capped(context, output_text(outcome.outputs))}".strip()
+        return f"{state}{error} {WITHHELD}"
+    return f"{state}\n{_capped(context, output or output_text(outcome.outputs))}".strip()
 
 
 def _capped(context: ToolContext, text: str) -> str:

@@ -13,6 +13,7 @@ from difflib import SequenceMatcher
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import guarded
+from jupyter_wes.editing.checking.callees import Versions
 from jupyter_wes.editing.checking.calls import CallCheck, OverrideCheck
 from jupyter_wes.editing.checking.comparison import Comparison
 from jupyter_wes.editing.checking.findings import Finding, FindingKind, Findings, Problem
@@ -67,29 +68,31 @@ class Checker:
         self._open = 0
         self._said: set[str] = set()
 
-    def before(self, path: str, document: Document | None, unsaved: Mapping[str, Document]) -> None:
-        self._original.setdefault(path, document)
-        self._sound.setdefault(path, document)
-
     @guarded()
-    def after(self, path: str, document: Document | None, unsaved: Mapping[str, Document]) -> Findings:
-        self.before(path, document, unsaved)
+    def check(self, before: Versions, after: Versions, unsaved: Mapping[str, Document]) -> Findings:
+        """Call it once a set of changes is written, with the text of its files before and after."""
+        for path, document in before.items():
+            self._original.setdefault(path, document)
+            self._sound.setdefault(path, document)
         found = _Found()
-        written = document or self._original[path]
-        grammar = written and grammar_of(path, written)
         try:
-            for edited in self._original:
-                self._check_file(edited, document if edited == path else self._current(edited, unsaved), found)
+            for path in self._original:
+                self._check_file(path, after[path] if path in after else self._current(path, unsaved), found)
             if self._has_edited_code():
                 self._check_uses(unsaved, found)
         except Exception as error:
-            _log.debug("The check of %s failed", path, exc_info=True)
+            _log.debug("The check of %s failed", list(after), exc_info=True)
             found.gaps.append(f"The check could not be made: {error if isinstance(error, WesError) else repr(error)}")
-        if grammar in _NOT_CHECKED:
-            found.notes.append(_NOT_CHECKED[grammar])
-        summary = "No new syntax error." if document and has_syntax(path, document) else ""
-        if grammar and grammar not in ("r", "julia"):
-            summary = "No new syntax error, and no call or name was found broken."
+        written = {path: document or self._original[path] for path, document in after.items()}
+        grammars = {
+            grammar for path, document in written.items() if document and (grammar := grammar_of(path, document))
+        }
+        found.notes += sorted({_NOT_CHECKED[grammar] for grammar in grammars if grammar in _NOT_CHECKED})
+        summary = ""
+        if grammars - {"r", "julia"}:
+            summary = "Syntax, names and calls check out."
+        elif any(document and has_syntax(path, document) for path, document in after.items()):
+            summary = "No new syntax error."
         return self._with_earlier_checks(found, "" if found.gaps else summary)
 
     def _has_edited_code(self) -> bool:

@@ -3,6 +3,7 @@
 While they run, the checks look at a `Site`, where code uses something, and report a `Problem` there.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -57,7 +58,7 @@ class Findings:
     gaps: tuple[str, ...] = ()
     summary: str = ""
 
-    def text(self) -> str:
+    def text(self, test_commands: Sequence[str] = ()) -> str:
         problems = [item for item in self.items if item.kind != FindingKind.TEST]
         sure = [p for p in problems if p.confirmed]
         unsure = [p for p in problems if not p.confirmed]

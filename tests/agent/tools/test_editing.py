@@ -70,7 +70,7 @@ def test_one_undo_reverts_files_and_cells_after_a_restart_and_the_model_hears(se
     calls = [ADD_CURRENCY, edit("docs/new.md", "", "# New\n"), delete("shop/routes.py"), insert(0, "top")]
     calls += [
         edit("a.ipynb", "x = 1", "x = 2"),
-        delete("a.ipynb", cell=3, first_line="y"),
+        delete("a.ipynb", cell=2, first_line="y"),
         insert(0, "b", path="b.ipynb"),
     ]
     model.script(Reply(tools=calls), "Done.", "Noted.", "Fine.")
@@ -112,9 +112,9 @@ def test_inserts_keep_their_order_and_an_unknown_cell_is_an_error(session, model
     unknown = [insert(99, "X"), insert(-1, "X"), insert("c9", "X"), delete("a.ipynb", cell=2, first_line="2")]
     model.script(Reply(tools=same_anchor), Reply(tools=shifting), Reply(tools=unknown), "Done.")
     turn = ask(session, "go")
-    assert "".join(sources(shop / "a.ipynb")) == "1DEF2345ABC6"
+    assert "".join(sources(shop / "a.ipynb")) == "1D2EF345ABC6"
     assert [result.is_error for result in turn.results.values()] == [False] * 5 + [True] * 4
-    assert "That line begins cell 5" in results(model.requests[-1])[-1]
+    assert "That line begins cell 3" in results(model.requests[-1])[-1]
 
 
 def test_text_copied_from_read_matches_the_first_time(session, model, shop):
@@ -173,7 +173,7 @@ def test_edits_and_rejections_outlast_compaction(session, model):
     set_settings("compact_at = 9000\nsettle = false")
     session.host = Host()
     model.whenever(SUMMARY, "A summary.")
-    model.script(Reply(tools=[ADD_CURRENCY, edit("shop/routes.py", "Card(),", "None,")]), "Done.")
+    model.script(Reply(tools=[ADD_CURRENCY]), Reply(tools=[edit("shop/routes.py", "Card(),", "None,")]), "Done.")
     ask_and_answer(session, "go", "accepted", ("rejected", "routes are frozen"))
     for number in range(8):
         model.script("word " * 1500)
@@ -237,7 +237,9 @@ def test_cell_numbers_stay_the_models_while_the_user_adds_cells(session, model, 
 def test_a_renamed_notebook_is_followed_and_leaves_no_stray_file(session, model, shop):
     write_notebook(shop / "b.ipynb", "1")
     session.host = Host(yes=True, notebook_path=lambda: "b.ipynb")
-    model.script(Reply(tools=[insert(0, "X"), ("insert_cells", {"after": 1, "sources": ["2"]})]), "Done.")
+    model.script(
+        Reply(tools=[insert(0, "X")]), Reply(tools=[("insert_cells", {"after": 1, "sources": ["2"]})]), "Done."
+    )
     ask(session, "go", notebook=focus("a.ipynb", read_document(shop / "b.ipynb"), 1))
     assert "renamed a.ipynb to b.ipynb" in all_results(model)[0]
     assert [(file.name, sources(file)) for file in shop.glob("*.ipynb")] == [("b.ipynb", ["1", "2"])]

@@ -14,9 +14,9 @@ class Turn:
     def write(self, path, text):
         """A text of None deletes the file."""
         file = self.root / path
-        self.checker.before(path, read_document(file) if file.exists() else None, self.unsaved)
+        before = {path: read_document(file) if file.exists() else None}
         file.unlink() if text is None else file.write_text(text, "utf-8")
-        return self.checker.after(path, None if text is None else read_document(file), self.unsaved)
+        return self.checker.check(before, {path: None if text is None else read_document(file)}, self.unsaved)
 
     def edit(self, path, old, new):
         text = (self.root / path).read_text("utf-8")

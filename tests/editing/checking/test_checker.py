@@ -29,8 +29,7 @@ def cells(*sources):
 
 def edit_cells(turn, old, new):
     write_notebook(turn.root / "n.ipynb", *new)
-    turn.checker.before("n.ipynb", cells(*old), {})
-    return turn.checker.after("n.ipynb", cells(*new), {})
+    return turn.checker.check({"n.ipynb": cells(*old)}, {"n.ipynb": cells(*new)}, {})
 
 
 def test_a_new_parameter_ends_with_no_caller_forgotten(shop):

@@ -1,0 +1,103 @@
+"""Which cell a model means by a number.
+
+It writes a whole reply before it sees a result. So all through the reply, a number means the cell that had it when the
+model last saw the notebook, whatever the reply or the user has inserted or deleted since.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.editing.applying import applied, find_again
+from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError
+from jupyter_wes.syntax.document import Document, Part
+
+
+@dataclass(frozen=True)
+class Numbering:
+    """`known` is the notebook as the model saw it, with its own changes since.
+
+    `numbers` has the number that each of those cells had then, or None for a new one. There were `count` of them.
+    """
+
+    path: str
+    known: Document
+    numbers: tuple[int | None, ...]
+    count: int
+    is_changed: bool = False  # By the model, since it saw it.
+
+    @classmethod
+    def of(cls, path: str, document: Document | None) -> "Numbering":
+        document = document or Document(())
+        count = len(document.parts)
+        return cls(path, document, tuple(range(1, count + 1)), count)
+
+    def known_cell(self, number: int) -> Part:
+        """A number beyond those that there were can only count the new cells too."""
+        if number in self.numbers:
+            return self.known.parts[self.numbers.index(number)]
+        if 0 < number <= self.count:
+            raise WesError(f"You have deleted cell {number} of {self.path}. Within a reply, numbers do not shift.")
+        if part := self.known.part(number):
+            return part
+        raise WesError(f"{self.path} has no cell {number}: its cells are 1 to {len(self.known.parts)}.")
+
+    def cell(self, document: Document, number: int) -> Part:
+        """The cell of today's `document` that the number means."""
+        return self._found(document, self.known_cell(number).cell or 0)
+
+    def require_one_meaning(self, number: int) -> None:
+        """For what would do harm to the wrong cell: a model may well have counted its new cells."""
+        if 0 < number <= min(self.count, len(self.numbers)) and self.numbers[number - 1] is None:
+            raise WesError(f"Cell {number} could mean your new cell, or the one that had that number.")
+
+    def anchor(self, document: Document, number: int) -> int:
+        """Today's position of what a cell inserted after `number` follows: the new cells already there come first."""
+        if number > self.count:
+            position = self.known_cell(number).cell or 0
+        else:
+            later = (index for index, other in enumerate(self.numbers) if other and other > number)
+            position = next(later, len(self.numbers))
+        return self._found(document, position).cell or 0 if position else 0
+
+    def _found(self, document: Document, position: int) -> Part:
+        if part := find_again(self.known, position, document):
+            return part
+        number = self.numbers[position - 1] or position
+        raise ConflictError(f"Cell {number} of {self.path} has changed or gone since you saw it.")
+
+    def after(self, document: Document | None, change: Change) -> "Numbering":
+        """With a change of the model's, whose position is that in `document`."""
+        changed = applied(document, change)
+        if document is None or changed is None or change.cell is None:
+            return replace(Numbering.of(self.path, changed), is_changed=True)
+        cells = list(zip(self.known.parts, self.numbers, strict=True))
+        if change.action == ChangeAction.CREATE:
+            above = (find_again(document, position, self.known) for position in range(change.cell - 1, 0, -1))
+            index = next((part.cell or 0 for part in above if part), 0)
+            cells.insert(index, (changed.parts[change.cell - 1], None))
+        elif (part := find_again(document, change.cell, self.known)) and part.cell:
+            _, number = cells.pop(part.cell - 1)
+            if change.action == ChangeAction.REPLACE:
+                cells.insert(part.cell - 1, (changed.parts[change.cell - 1], number))
+        parts = tuple(replace(part, cell=position) for position, (part, _) in enumerate(cells, 1))
+        numbers = tuple(number for _, number in cells)
+        return replace(self, known=replace(changed, parts=parts), numbers=numbers, is_changed=True)
+
+    @property
+    def shifts(self) -> str:
+        """How the numbers stand for the next reply, such as "4-5 new, 6-9 were 4-7". Empty if they are as they were."""
+        told = []
+        for shift, run in groupby(enumerate(self.numbers, 1), lambda cell: cell[1] and cell[0] - cell[1]):
+            positions = [position for position, _ in run]
+            first, last = positions[0], positions[-1]
+            if shift is None:
+                told.append(f"{_span(first, last)} new")
+            elif shift:
+                verb = "was" if first == last else "were"
+                told.append(f"{_span(first, last)} {verb} {_span(first - shift, last - shift)}")
+        return ", ".join(told)
+
+
+def _span(first: int, last: int) -> str:
+    return str(first) if first == last else f"{first}-{last}"
