@@ -96,7 +96,7 @@ def prepare(file: Path, changes: Sequence[Change]) -> Prepared:
             elif change.cell is None:
                 data, change = with_replacement(data, change, document.parts[0].text)
             else:
-                notebook = notebook or NotebookText(path, data)
+                notebook = notebook or NotebookText(data)
                 change = notebook.make(change, part.text if part else "")
             made.append(within_limits(change))
         data = notebook.encode() if notebook else data

@@ -1,6 +1,7 @@
 """Changes a notebook's cells within its JSON text, which is never written out anew.
 
-What is new is written in the layout that the text already has, whichever program saved it.
+What is new is written in the layout that the text already has, whichever program saved it. A notebook of format 3
+stays one: its cells lie in worksheets, and its code is called `input`.
 """
 
 import json
@@ -17,7 +18,7 @@ from jupyter_wes.editing.new_notebooks import FIRST_MINOR_WITH_IDS, cell_json, f
 from jupyter_wes.syntax.document import decode
 
 _CELL_DEPTH = 2
-_SOURCE_DEPTH = 3
+_WORKSHEET_DEPTH = 2  # What a worksheet adds to it.
 _DECODER = json.JSONDecoder(strict=False)
 _BETWEEN = re.compile(r"[ \t\r\n,:]*")
 _ESCAPED_CHARACTER = re.compile(r"\\u(?<!\\\\u)(?!00[0-7])[0-9a-fA-F]{4}")
@@ -43,12 +44,13 @@ class _Layout:
     comma: str
     colon: str
     is_ascii: bool
+    cell_depth: int
 
     @classmethod
-    def of(cls, text: str, is_ascii: bool) -> "_Layout":
+    def of(cls, text: str, is_ascii: bool, cell_depth: int) -> "_Layout":
         opening = re.match(r'\s*\{[ \t]*(\r?\n)?([ \t]*)\s*"[^"]*"(\s*:[ \t]*)', text)
         newline, indent, colon = opening.groups("") if opening else ("\n", " ", ": ")
-        return cls(newline, indent, ", " if not newline and colon.endswith(" ") else ",", colon, is_ascii)
+        return cls(newline, indent, ", " if not newline and colon.endswith(" ") else ",", colon, is_ascii, cell_depth)
 
     def margin(self, depth: int) -> str:
         return self.newline + self.indent * depth if self.newline else ""
@@ -62,41 +64,64 @@ class _Layout:
 class NotebookText:
     """`cells` holds the JSON text of each cell, and `gaps` what stands before, between and after them."""
 
-    def __init__(self, path: str, data: bytes) -> None:
+    def __init__(self, data: bytes) -> None:
         _, self._encoding, self._mark = decode(data)
         self._errors = "surrogatepass" if self._encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
         text = data[len(self._mark) :].decode(self._encoding, self._errors)
         top = _members(text)
-        if "worksheets" in top or text[top["cells"].start] != "[":
-            raise WesError(f"{path} is not in notebook format 4. Open and save it in Jupyter first.")
-        start, end = top["cells"]
-        spans = _items(text, start)
-        self._head = text[: start + 1]
-        self._tail = text[end - 1 :]
-        self.cells = [text[span.start : span.end] for span in spans]
-        bounds = [start + 1, *(bound for span in spans for bound in span), end - 1]
-        self.gaps = [text[first:last] for first, last in pairwise(bounds)][::2]
+        self._is_format_3 = "worksheets" in top and bool(_value_at(text, top["worksheets"]))
+        sheets = _items(text, top["worksheets"].start) if self._is_format_3 else []
+        self._has_several_sheets = len(sheets) > 1
+        self._open(text, _members(text, sheets[0].start)["cells"] if sheets else top["cells"])
         minor = _value_at(text, top["nbformat_minor"]) if "nbformat_minor" in top else 0
         self._has_ids = isinstance(minor, int) and minor >= FIRST_MINOR_WITH_IDS
         is_escaped = text.isascii() and bool(_ESCAPED_CHARACTER.search(text))
-        self._layout = _Layout.of(text, is_escaped or not self._encoding.startswith("utf"))
+        depth = _CELL_DEPTH + (_WORKSHEET_DEPTH if self._is_format_3 else 0)
+        self._layout = _Layout.of(text, is_escaped or not self._encoding.startswith("utf"), depth)
 
     def encode(self) -> bytes:
-        body = "".join(gap + cell for gap, cell in zip(self.gaps, [*self.cells, ""], strict=True))
-        return self._mark + (self._head + body + self._tail).encode(self._encoding, self._errors)
+        return self._mark + self._text().encode(self._encoding, self._errors)
 
     def make(self, change: Change, expected: str) -> Change:
         """Make a located change, which leaves `expected` in its cell. Gives it back with what an exact undo needs."""
         index = (change.cell or 1) - 1
+        if self._has_several_sheets:
+            index = self._open_sheet(index, change)
         if change.action == ChangeAction.REPLACE:
             return self._replace(index, change, expected)
         if change.action == ChangeAction.CREATE:
             return self._insert(index, change)
         return self._delete(index, change)
 
+    def _text(self) -> str:
+        body = "".join(gap + cell for gap, cell in zip(self.gaps, [*self.cells, ""], strict=True))
+        return self._head + body + self._tail
+
+    def _open(self, text: str, cells: _Span) -> None:
+        start, end = cells
+        spans = _items(text, start)
+        self._head = text[: start + 1]
+        self._tail = text[end - 1 :]
+        self.cells = [text[span.start : span.end] for span in spans]
+        bounds = [start + 1, *(bound for span in spans for bound in span), end - 1]
+        self.gaps = [text[first:last] for first, last in pairwise(bounds)][::2]
+
+    def _open_sheet(self, index: int, change: Change) -> int:
+        """Open the worksheet that a position falls in, and return the position within it."""
+        text = self._text()
+        # A new cell between two sheets ends the first, unless it comes back to the top of the second.
+        was_first = len(change.spacing) == 2 and "," not in change.spacing[0]
+        for sheet in _items(text, _members(text)["worksheets"].start):
+            self._open(text, _members(text, sheet.start)["cells"])
+            may_end_it = change.action == ChangeAction.CREATE and not (was_first and self.cells)
+            if index < len(self.cells) + may_end_it:
+                return index
+            index -= len(self.cells)
+        return len(self.cells)
+
     def _replace(self, index: int, change: Change, expected: str) -> Change:
         cell = self.cells[index]
-        span = _members(cell).get("source")
+        span = _source_span(cell)
         if span is None:
             raise WesError(f"{change.place} has no source. Open and save the notebook in Jupyter first.")
         source = cell[span.start : span.end]
@@ -111,16 +136,17 @@ class NotebookText:
     def _insert(self, index: int, change: Change) -> Change:
         gap = self.gaps[index]
         count = len(self.cells)
-        separator = self.gaps[1] if count > 1 else self._layout.comma + self._layout.margin(_CELL_DEPTH)
+        depth = self._layout.cell_depth
+        separator = self.gaps[1] if count > 1 else self._layout.comma + self._layout.margin(depth)
         if count:
             around = [separator if index > 0 else gap, separator if index < count else gap]
         else:
-            around = [self._layout.margin(_CELL_DEPTH), self._layout.margin(_CELL_DEPTH - 1)]
+            around = [self._layout.margin(depth), self._layout.margin(depth - 1)]
         if self._fits_as_it_was(index, change):
             cell = change.original
             around = list(change.spacing)
         else:
-            cell = self._layout.dumps(self._new_cell(index, change), _CELL_DEPTH)
+            cell = self._layout.dumps(self._new_cell(index, change), depth)
         self.cells.insert(index, cell)
         self.gaps[index : index + 1] = around
         return replace(change, spacing=() if count else (gap,))
@@ -134,18 +160,28 @@ class NotebookText:
 
     def _fits_as_it_was(self, index: int, change: Change) -> bool:
         """Whether a deleted cell's text came from this file, and the file is still laid out that way."""
-        if not change.original or len(change.spacing) != 2:
+        if not self._is_of_this_format(change) or len(change.spacing) != 2:
             return False
         has_neighbours = ["," in gap for gap in change.spacing] == [index > 0, index < len(self.cells)]
         is_same_layout = not self.cells or _kept_gap(list(change.spacing), index) == self.gaps[index]
         lacks_id = self._has_ids and "id" not in _members(change.original)
         return has_neighbours and is_same_layout and not (lacks_id and all("id" in _members(c) for c in self.cells))
 
+    def _is_of_this_format(self, change: Change) -> bool:
+        """Whether a deleted cell's JSON can be used. Jupyter saves in format 4 whatever it opened."""
+        keys = _members(change.original).keys() if change.original else set()
+        foreign = {"id", "execution_count", "attachments"} if self._is_format_3 else {"input", "level"}
+        return bool(keys) and foreign.isdisjoint(keys)
+
     def _new_cell(self, index: int, change: Change) -> dict[str, Any]:
         cell = cell_json(change.kind, change.new, change.cell_id or fresh_id())
-        if change.original:
+        if self._is_format_3 and change.kind == "code":
+            del cell["source"], cell["execution_count"]
+            cell |= {"collapsed": False, "input": "", "language": "python"}
+        if self._is_of_this_format(change):
             cell |= {key: value for key, value in json.loads(change.original, strict=False).items() if key != "id"}
-        cell["source"] = split_lines(change.new) if self._prefers_lists() else change.new
+        source = split_lines(change.new) if self._prefers_lists() else change.new
+        cell["input" if "input" in cell else "source"] = source
         if not self._has_ids:
             del cell["id"]
         nearest = sorted(range(len(self.cells)), key=lambda other: abs(other - index))
@@ -156,7 +192,7 @@ class NotebookText:
         return {key: cell[key] for key in order if key in cell}
 
     def _prefers_lists(self) -> bool:
-        starts = (cell[span.start] for cell in self.cells if (span := _members(cell).get("source")))
+        starts = (cell[span.start] for cell in self.cells if (span := _source_span(cell)))
         return next((start == "[" for start in starts if start in '["'), True)
 
 
@@ -168,11 +204,19 @@ def _kept_gap(around: list[str], index: int) -> str:
 # A cell's source
 
 
+def _source_span(cell: str) -> _Span | None:
+    members = _members(cell)
+    if "input" in members and not ("source" in members and _value_at(cell, members["source"])):
+        return members["input"]
+    return members.get("source")
+
+
 def _with_source_lines(source: str, line: int, old: str, new: str, layout: _Layout, *, as_list: bool) -> str:
     """`source` is the JSON text of one string, or of a list of them. `as_list` decides only where it is null."""
     is_list = source.startswith("[") or (as_list and not source.startswith('"'))
     if '"' not in source:  # Null or an empty list, which stand for one empty string.
-        source = f'[{layout.margin(_SOURCE_DEPTH + 1)}""{layout.margin(_SOURCE_DEPTH)}]' if is_list else '""'
+        depth = layout.cell_depth + 1
+        source = f'[{layout.margin(depth + 1)}""{layout.margin(depth)}]' if is_list else '""'
     first, last = source.index('"') + 1, source.rindex('"')
     opening = source[:first]
     closing = source[last:]

@@ -125,11 +125,36 @@ def test_a_new_notebook_is_valid_and_leaves_no_folder_behind(root):
     assert [path.name for path in root.iterdir()] == [".wes.toml"]
 
 
-def test_an_old_format_and_a_cell_too_large_to_keep_are_refused(root, monkeypatch):
+def format_3(*sheets):
+    def cell(source):
+        if source.startswith("#"):
+            return {"cell_type": "heading", "level": 2, "metadata": {}, "source": [source]}
+        code = {"cell_type": "code", "collapsed": False, "language": "python", "metadata": {}, "outputs": []}
+        return {**code, "input": source.splitlines(True)}
+
+    worksheets = [{"cells": list(map(cell, sources)), "metadata": {}} for sources in sheets]
+    return {"metadata": {"name": ""}, "nbformat": 3, "nbformat_minor": 0, "worksheets": worksheets}
+
+
+@pytest.mark.parametrize("writer", WRITERS.values(), ids=WRITERS)
+@pytest.mark.parametrize("first_sheet", [[], [["top"]]])
+def test_a_notebook_of_format_3_is_edited_and_stays_one(root, writer, first_sheet):
     file = root / NB
-    file.write_text(json.dumps({"worksheets": [{"cells": [{"cell_type": "code", "input": "a"}]}], "nbformat": 3}))
-    with pytest.raises(WesError, match="not in notebook format 4"):
-        edit(file, "a", "b")
+    file.write_bytes(before := writer(format_3(*first_sheet, ["gone", "# Title", "a = 1\nprint a"])))
+    top = len(first_sheet)
+    made = edit(file, "a = 1", "a = 2\nb = 3") + edit(file, "Title", "Name")
+    made += make(file, *propose_insert(NB, on_disk(file), top + 3, ["c = 4\nc"]))
+    made += make(file, propose_delete(NB, on_disk(file), top + 1))
+    made += make(file, propose_delete(NB, on_disk(file), top + 1))
+    assert texts(on_disk(file))[top:] == ["a = 2\nb = 3\nprint a", "c = 4\nc"]
+    assert file.read_bytes() == writer(format_3(*first_sheet, ["a = 2\nb = 3\nprint a", "c = 4\nc"]))
+    nbformat.validate(json.loads(file.read_bytes()))
+    undo(file, made)
+    assert file.read_bytes() == before
+
+
+def test_a_cell_too_large_to_keep_is_refused(root, monkeypatch):
+    file = root / NB
     file.write_bytes(jupyter(notebook()))
     monkeypatch.setattr(changes, "MAX_ORIGINAL_CHARACTERS", 100)
     with pytest.raises(WesError, match="the copy that Undo needs"):
