@@ -16,7 +16,8 @@ class FileParser:
     """Parses the parts of one file, which share one deadline."""
 
     def __init__(self, language: str) -> None:
-        self._parser = Parser(get_language(cast(SupportedLanguage, language)))
+        self.language = get_language(cast(SupportedLanguage, language))
+        self._parser = Parser(self.language)
         self._seconds_left: float = PARSE_SECONDS
 
     def parse(self, source: bytes) -> Node:

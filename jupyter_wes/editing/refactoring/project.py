@@ -1,0 +1,108 @@
+"""The workspace as a refactoring sees it, unsaved text included, and the places where a word occurs in it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from jupyter_wes.editing.checking.callees import State
+from jupyter_wes.graph.queries import Graph
+from jupyter_wes.graph.resolve.changes import KEY_BITS
+from jupyter_wes.graph.resolve.values import Values
+from jupyter_wes.graph.sources import Sources
+from jupyter_wes.privacy.files import may_hold_secrets
+from jupyter_wes.syntax.document import Document, UnreadableError, parse_document, read_bytes, source_digest
+from jupyter_wes.syntax.extract import is_indexed
+from jupyter_wes.syntax.facts import FileFacts
+from jupyter_wes.workspace.files import Files
+
+_FIRST_UNSTORED = 1 << 30  # The number of a file that the graph does not hold.
+_WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
+
+
+class Meaning(StrEnum):
+    """What an occurrence of a name is to the symbol that is renamed. All but the first two are unsure."""
+
+    TARGET = "target"
+    NAMESAKE = "namesake"
+    GUESS = "guess"
+    STRING = "string"
+    TEXT = "text"  # In a string, as a word of a sentence.
+    COMMENT = "comment"
+    DOC = "doc"
+
+
+@dataclass(frozen=True, order=True)
+class Spot:
+    """Where a word starts. `line` counts from 1, and `column` in characters from 0."""
+
+    path: str
+    cell: int | None
+    line: int
+    column: int
+
+
+class Project:
+    """`documents` holds each file with one of `words` in it. Private and ignored files are never read."""
+
+    def __init__(self, graph: Graph, unsaved: Mapping[str, Document], words: Sequence[str]) -> None:
+        self.graph = graph
+        self.documents = dict(sorted({**dict(_saved_with(graph, words)), **unsaved}.items()))
+        self._sources = Sources(graph, self.documents)
+        self.newer = newer = {
+            path: document
+            for path, document in self.documents.items()
+            if is_indexed(path) and source_digest(document) != graph.digest(path)
+        }
+        stored = graph.stored_facts({})
+        numbers = {path: stored.files.get(path, n << KEY_BITS) for n, path in enumerate(newer, _FIRST_UNSTORED)}
+        self.state = State(stored, newer, numbers, self._sources, graph.workspace.root.name)
+        self.files = stored.files  # By path, the ref of each file that has facts.
+
+    def document(self, path: str) -> Document:
+        return self._sources.document(path)
+
+    def line(self, spot: Spot) -> str:
+        """With the secrets of a configuration file masked."""
+        return self._sources.lines(spot.path, spot.cell)[spot.line - 1]
+
+    def facts(self, path: str) -> FileFacts | None:
+        return self.state.facts(self.files[path]) if path in self.files else None
+
+    def holding(self, word: str) -> list[str]:
+        pattern = word_pattern(word)
+        return [
+            path
+            for path, document in self.documents.items()
+            if any(word in part.text and pattern.search(part.text) for part in document.parts)
+        ]
+
+    def spots(self, path: str, word: str) -> Iterator[Spot]:
+        pattern = word_pattern(word)
+        for part in self.document(path).parts:
+            lines = self._sources.lines(path, part.cell) if word in part.text else []
+            for number, line in enumerate(lines, 1):
+                if word in line:
+                    yield from (Spot(path, part.cell, number, match.start()) for match in pattern.finditer(line))
+
+    def imported(self, path: str, specifier: str) -> Values:
+        """The module that an import in that file means."""
+        return self.state.names.resolve(self.files[path], ("import", specifier)) or ()
+
+
+def word_pattern(word: str) -> re.Pattern[str]:
+    r"""In a string, a word may also follow an escape such as `\n`."""
+    return re.compile(rf"(?:(?<!\w)|(?<=\\[nt])){re.escape(word)}(?!\w)")
+
+
+def _saved_with(graph: Graph, words: Sequence[str]) -> Iterator[tuple[str, Document]]:
+    """Few files hold a word, so their bytes are searched first. Only ASCII is spelt the same in most encodings."""
+    encoded = [word.encode() if word.isascii() else b"" for word in words]
+    for path, entry in Files(graph.workspace).walk():
+        if not entry.is_symlink() and not may_hold_secrets(path):
+            with suppress(UnreadableError):
+                data = read_bytes(Path(entry))
+                if data.startswith(_WIDE_MARKS) or any(word in data for word in encoded):
+                    yield path, parse_document(path, data)

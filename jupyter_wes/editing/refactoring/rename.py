@@ -1,0 +1,282 @@
+"""Renames a symbol wherever the graph is sure of it, and lists the places where it is not.
+
+Every occurrence of the word in the workspace gets one `Meaning`. So nothing is missed in silence: an occurrence is
+changed, listed, or counted as a namesake's.
+"""
+
+import keyword
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from posixpath import basename, splitext
+
+from jupyter_wes.base.errors import SymbolError, WesError
+from jupyter_wes.editing.applying import applied, replacement
+from jupyter_wes.editing.changes import Change, ConflictError
+from jupyter_wes.editing.refactoring.other_names import OtherNames
+from jupyter_wes.editing.refactoring.project import Meaning, Project, Spot, word_pattern
+from jupyter_wes.editing.refactoring.python_names import PythonFiles, PythonNames
+from jupyter_wes.editing.refactoring.scopes import BINDINGS, READINGS, Role, scope_name
+from jupyter_wes.editing.refactoring.targets import Family, Sort, Target, candidates, find_target, last_name
+from jupyter_wes.graph.model import place
+from jupyter_wes.graph.queries import Graph
+from jupyter_wes.syntax.document import Document, is_notebook
+from jupyter_wes.syntax.extract import grammar_of
+from jupyter_wes.syntax.parser import FileParser
+
+_AT_CURSOR = re.compile(r"(\w+)@(.+?)(?::(\d+))?:(\d+):(\d+)")  # NAME@PATH[:CELL]:LINE:COLUMN, all from 1.
+_PROSE_ENDINGS = ("", ".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc", ".tex", ".po")
+_LINE_CHARACTERS = 200
+_BEFORE_IN_SENTENCE = re.compile(r"""(?<!import)(?<!%)(?:[^\W\d][,.:]? |["'])$""")
+_AFTER_IN_SENTENCE = re.compile(r"""[,.:]? [^\W\d]|[.!?]?(?:\\n|["'])""")
+_UNSURE = (Meaning.GUESS, Meaning.STRING, Meaning.TEXT, Meaning.COMMENT, Meaning.DOC)  # The riskiest first.
+
+
+@dataclass(frozen=True)
+class Unsure:
+    """A line that needs a decision. `text` and `columns`, where the old name stands, are as the rename leaves them."""
+
+    number: int
+    path: str
+    cell: int | None
+    line: int
+    text: str
+    kind: Meaning
+    columns: tuple[int, ...]
+
+    @property
+    def place(self) -> str:
+        return place(self.path, self.cell, self.line)
+
+    @property
+    def excerpt(self) -> str:
+        """The line, or what is around the name in a long one."""
+        is_long = len(self.text) > _LINE_CHARACTERS and self.columns
+        start = max(self.columns[0] - _LINE_CHARACTERS // 2, 0) if is_long else 0
+        return self.text[start : start + _LINE_CHARACTERS].strip()
+
+    @property
+    def is_code(self) -> bool:
+        return self.kind in (Meaning.GUESS, Meaning.STRING)
+
+
+@dataclass(frozen=True)
+class Renaming:
+    """`places` counts the occurrences that change, and `namesakes` those that mean something else."""
+
+    symbol: str
+    old: str
+    new: str
+    changes: tuple[Change, ...]
+    unsure: tuple[Unsure, ...]
+    places: int
+    namesakes: int
+
+
+def plan_rename(
+    graph: Graph, unsaved: Mapping[str, Document], symbol: str, new: str, also: Collection[str] = ()
+) -> Renaming:
+    """Nothing is written. `also` names the kinds of unsure places, or their paths, that are to change too."""
+    cursor = _AT_CURSOR.fullmatch(symbol)
+    old = cursor[1] if cursor else last_name(symbol)
+    if not old or not new:
+        raise WesError("Give a symbol and its new name.")
+    project = Project(graph, unsaved, (old, new))
+    files = PythonFiles(project)
+    target = _target_at(project, files, cursor) if cursor else find_target(project, symbol)
+    family = Family(project, target)
+    _check_name(project, family, new)
+    names = _names(project, files, family)
+    meanings = _meanings(project, family, names)
+    names.check_free(new)
+    for spot, meaning in meanings.items():
+        if meaning in _UNSURE and spot.column >= 0 and (meaning in also or spot.path in also):
+            meanings[spot] = Meaning.TARGET
+    aliased = names.foreign_imports() if isinstance(names, PythonNames) else set()
+    edits = {s: f"{old} as {new}" if s in aliased else new for s, m in meanings.items() if m == Meaning.TARGET}
+    changes = _changes({path: project.document(path) for path in {spot.path for spot in edits}}, old, edits)
+    namesakes = sum(meaning == Meaning.NAMESAKE for meaning in meanings.values())
+    return Renaming(symbol, old, new, changes, _unsure(project, old, meanings, edits), len(edits), namesakes)
+
+
+def plan_unsure(documents: Mapping[str, Document], old: str, new: str, chosen: Sequence[Unsure]) -> tuple[Change, ...]:
+    """The changes that take places along after their rename. A line that has moved since is found again."""
+    edits = {}
+    for one in chosen:
+        part = documents[one.path].part(one.cell)
+        numbers = [number for number, text in enumerate(part.lines if part else (), 1) if text == one.text]
+        if not one.columns or (one.line not in numbers and len(numbers) != 1):
+            raise ConflictError(f"{one.place} has changed, or does not hold {old}. Edit it instead.")
+        line = one.line if one.line in numbers else numbers[0]
+        edits |= {Spot(one.path, one.cell, line, column): new for column in one.columns}
+    return _changes(documents, old, edits)
+
+
+def _names(project: Project, files: PythonFiles, family: Family) -> PythonNames | OtherNames:
+    is_python = project.state.program.family(family.target.holder) == "python"
+    return PythonNames(project, files, family) if is_python else OtherNames(project, family)
+
+
+def _target_at(project: Project, files: PythonFiles, cursor: re.Match[str]) -> Target:
+    """The symbol whose rename would change the word under the cursor."""
+    word, path, cell, line, column = cursor.groups()
+    spot = Spot(path, int(cell) if cell else None, int(line), int(column) - 1)
+    if path not in project.holding(word) or (facts := project.facts(path)) is None:
+        raise SymbolError(f"{path} has no {word} in code that Wes has indexed.")
+    found = [t for t in candidates(project, word) if project.state.program.family(t.holder) == facts.family]
+    if facts.family == "python":
+        variables = files.variables(path, word)
+        name = next((n for n in variables.names if n.spot == spot and n.role in (*BINDINGS, *READINGS)), None)
+        scope = scope_name(variables.scope_of(name)) if name else ""
+        holder = next((key for key, d in facts.definitions.items() if d.name == scope), None)
+        is_imported = name and any(binding.role == Role.IMPORT for binding in variables.seen_by(name))
+        if holder is not None and not is_imported:
+            own = [t for t in found if (t.path, t.scope) == (path, scope)]
+            return own[0] if own else Target(path, scope, word, Sort.LOCAL, project.files[path] | holder)
+    for target in sorted(found, key=lambda t: (t.sort.value, t.path != path)):
+        if _names(project, files, Family(project, target)).meanings(path).get(spot) == Meaning.TARGET:
+            return target
+    raise SymbolError(f"It is not sure which {word} of this project that is. Rename it where it is defined.")
+
+
+def _check_name(project: Project, family: Family, new: str) -> None:
+    target = family.target
+    old = target.name
+    grammar = grammar_of(target.path, project.document(target.path)) or "python"
+    if new == old:
+        raise WesError(f"{target.dotted} already has that name.")
+    if not _is_a_name(new, grammar):
+        raise WesError(f"{new} is not a valid name. Give the new name alone, without its class or module.")
+    if family.is_member and (old == "constructor" or (old.startswith("__") and old.endswith("__"))):
+        raise WesError(f"The language calls {old} by that name, so it cannot be renamed.")
+    if grammar == "java" and not target.scope and basename(target.path) == f"{old}.java":
+        raise WesError(f"Java wants {old} in a file of that name, and a rename moves no files.")
+    if grammar == "python" and family.is_member and new.startswith("__") and not old.startswith("__"):
+        raise WesError(f"Python treats a member named {new} in a special way, so its uses would break.")
+    for cls in sorted(family.relatives) if family.is_member else ():
+        if family.holds(cls, new):
+            shape = project.state.program.shape(cls)
+            where = place(project.state.program.path(cls), shape.cell, shape.line)
+            raise WesError(f"{shape.name} ({where}) already has a member {new}.")
+
+
+def _is_a_name(new: str, grammar: str) -> bool:
+    if grammar == "python":
+        return new.isidentifier() and not keyword.iskeyword(new)
+    # The grammar knows its language's reserved words.
+    language = FileParser(grammar).language
+    is_reserved = language.id_for_node_kind(new, False) or new in ("true", "false", "null", "this", "super")
+    return re.fullmatch(r"[^\W\d][\w.]*" if grammar == "r" else r"[^\W\d]\w*", new) is not None and not is_reserved
+
+
+def _meanings(project: Project, family: Family, names: PythonNames | OtherNames) -> dict[Spot, Meaning]:
+    target = family.target
+    language = project.state.program.family(target.holder)
+    others = (t for t in candidates(project, target.name) if t.scope and (t.path, t.scope) not in family.homes)
+    strangers = {last_name(t.scope) for t in others} - {last_name(scope) for _, scope in family.homes}
+    found: dict[Spot, Meaning] = {}
+    for path in project.holding(target.name):
+        facts = project.facts(path)
+        in_code = names.meanings(path) if facts and facts.family == language else {}
+        is_changed = Meaning.TARGET in in_code.values()
+        for spot in project.spots(path, target.name):
+            meaning = in_code.get(spot) or _outside_code(project, spot, bool(in_code))
+            if spot not in in_code or meaning in (Meaning.STRING, Meaning.COMMENT):
+                before = project.line(spot)[: spot.column]
+                is_qualified = before.endswith(".") and re.split(r"\W", before[:-1])[-1] in strangers
+                if is_qualified or not _may_speak_of(project, family, names, spot, is_changed):
+                    meaning = Meaning.NAMESAKE
+                elif meaning == Meaning.STRING and _is_in_sentence(project.line(spot), spot.column, target.name):
+                    meaning = Meaning.TEXT
+            found[spot] = meaning
+    if isinstance(names, PythonNames):
+        found |= dict.fromkeys(names.spread_calls, Meaning.GUESS)
+    return found
+
+
+def _outside_code(project: Project, spot: Spot, has_code: bool) -> Meaning:
+    """In a document, a template, another language, or a magic that is not Python."""
+    part = project.document(spot.path).part(spot.cell)
+    if (part and part.kind != "code") or splitext(spot.path)[1].lower() in _PROSE_ENDINGS:
+        return Meaning.DOC
+    if project.line(spot).lstrip().startswith("#"):
+        return Meaning.COMMENT
+    return Meaning.GUESS if has_code or spot.cell else Meaning.STRING
+
+
+def _is_in_sentence(line: str, column: int, word: str) -> bool:
+    """Unlike `"total"`, `"orders.total"` and `"total(x)"`, which a program may look up."""
+    before = _BEFORE_IN_SENTENCE.search(line[:column][-_LINE_CHARACTERS:])
+    after = _AFTER_IN_SENTENCE.match(line, column + len(word))
+    return before is not None and after is not None and " " in before[0] + after[0]
+
+
+def _may_speak_of(
+    project: Project, family: Family, names: PythonNames | OtherNames, spot: Spot, is_changed: bool
+) -> bool:
+    """Text cannot mean a local name or a notebook's variable from just anywhere."""
+    target = family.target
+    if not family.is_local:
+        return is_changed or target.sort != Sort.VARIABLE or not is_notebook(target.path)
+    line = project.line(spot)
+    owner = target.scope.removesuffix(".__init__")
+    if word_pattern(last_name(owner)).search(line):
+        return True
+    is_key = re.search(rf"""["']{target.name}["']""", line)
+    if is_key and isinstance(names, PythonNames) and spot.path in names.spreading_paths:
+        return True
+    facts = project.facts(spot.path)
+    for d in facts.definitions.values() if facts and is_changed else ():
+        is_documented = family.is_constructor and (spot.path, d.name) == (target.path, owner)  # By its class.
+        end = max(d.line, family.holder.line) if is_documented else d.end_line
+        is_home = is_documented or (spot.path, d.name) in family.homes
+        if is_home and d.cell == spot.cell and d.start_line <= spot.line <= end:
+            return True
+    return False
+
+
+def _changes(documents: Mapping[str, Document], old: str, edits: Mapping[Spot, str]) -> tuple[Change, ...]:
+    """One for each file or cell."""
+    spots: dict[tuple[str, int | None], list[Spot]] = defaultdict(list)
+    for spot in sorted(edits):
+        spots[spot.path, spot.cell].append(spot)
+    current = dict(documents)
+    changes = []
+    for (path, cell), own in spots.items():
+        part = current[path].parts[(cell or 1) - 1]
+        lines = part.text.split("\n")
+        for spot in reversed(own):
+            if not lines[spot.line - 1].startswith(old, spot.column):  # It was found in a masked line.
+                raise WesError(f"{place(path, cell, spot.line)} holds a secret. Leave it out, and edit it by hand.")
+            lines[spot.line - 1] = _with_word(lines[spot.line - 1], spot.column, old, edits[spot])
+        changes.append(replacement(path, current[path], part, "\n".join(lines)))
+        current[path] = applied(current[path], changes[-1]) or current[path]
+    return tuple(changes)
+
+
+def _unsure(project: Project, old: str, meanings: dict[Spot, Meaning], edits: dict[Spot, str]) -> tuple[Unsure, ...]:
+    lines: dict[Spot, list[Spot]] = defaultdict(list)
+    for spot in sorted(meanings):
+        lines[replace(spot, column=0)].append(spot)
+    found = []
+    for start, spots in lines.items():
+        if kinds := [meanings[spot] for spot in spots if meanings[spot] in _UNSURE]:
+            text = project.line(start)
+            shift = 0
+            columns = []
+            for spot in spots:
+                if spot in edits:
+                    text = _with_word(text, spot.column + shift, old, edits[spot])
+                    shift += len(edits[spot]) - len(old)
+                elif meanings[spot] in _UNSURE and spot.column >= 0:
+                    columns.append(spot.column + shift)
+            found.append(
+                Unsure(0, start.path, start.cell, start.line, text, min(kinds, key=_UNSURE.index), (*columns,))
+            )
+    found.sort(key=lambda one: _UNSURE.index(one.kind))
+    return tuple(replace(one, number=number) for number, one in enumerate(found, 1))
+
+
+def _with_word(line: str, column: int, old: str, new: str) -> str:
+    return line[:column] + new + line[column + len(old) :]
