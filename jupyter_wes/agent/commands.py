@@ -8,6 +8,7 @@ from enum import Enum, auto
 from typing import Literal, NamedTuple
 
 from jupyter_wes.agent.approvals import Permissions
+from jupyter_wes.agent.direct import DIRECT_COMMANDS
 from jupyter_wes.agent.session import Session
 from jupyter_wes.base.commands import Command, Commands
 from jupyter_wes.base.errors import WesError
@@ -57,7 +58,7 @@ def run_command(session: Session, text: str, notebook: NotebookView | None = Non
 
 def _parse(text: str) -> tuple[Command, str] | None:
     match = _TYPED.fullmatch(text)
-    if match is None or match[1] not in SLASH_COMMANDS:
+    if match is None or match[1] not in SLASH_COMMANDS or match[1] in DIRECT_COMMANDS:
         return None
     return SLASH_COMMANDS[match[1]], (match[2] or "").strip()
 
@@ -130,6 +131,9 @@ def _unsettle(context: _Context) -> str:
     memories.undo(settled.batch)
     gone = [before[number] for number in sorted(before.keys() - memories.by_ids(before).keys())]
     return "\n".join(["The last settlement is undone.", *(f"Taken back ({m.layer}): {m.text}" for m in gone)])
+
+
+SLASH_COMMANDS.update(DIRECT_COMMANDS)  # They are listed with these, but asked like a question.
 
 
 def settlement_text(workspace: Workspace, settled: Settled | None) -> str:

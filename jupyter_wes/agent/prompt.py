@@ -48,7 +48,7 @@ class PromptBuilder:
         """Brings the history to the point where a request can be sent."""
         transcript = self.conversation.transcript
         turn = transcript.turns[-1]
-        await self._start_epoch_if_due()
+        await self.start_epoch_if_due()
         if turn.chosen is None:  # The question is not in the history yet.
             await self._add_question(will_send)
         elif turn.step_is_due:
@@ -108,10 +108,10 @@ class PromptBuilder:
             return False
         await settle_before_compaction(self.workspace, self.client, self.conversation, alone=ceiling is not None)
         self.conversation.emit(await compactor.compact(cause))
-        await self._start_epoch_if_due()  # The settlement may have superseded a memory.
+        await self.start_epoch_if_due()  # The settlement may have superseded a memory.
         return True
 
-    async def _start_epoch_if_due(self) -> None:
+    async def start_epoch_if_due(self) -> None:
         if epoch := await off_loop("memory", self._new_epoch):
             self.conversation.emit(epoch)
 

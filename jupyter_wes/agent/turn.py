@@ -8,6 +8,7 @@ from functools import partial
 from posixpath import dirname
 
 from jupyter_wes.agent.client import CUT_SHORT, ModelClient, kept_message
+from jupyter_wes.agent.direct import answer_directly, direct_call
 from jupyter_wes.agent.host import Host
 from jupyter_wes.agent.prompt import PromptBuilder, QuestionLayout
 from jupyter_wes.agent.tools.calls import BATCH_TOKENS, run_calls
@@ -67,7 +68,14 @@ class TurnRun:
             return replace(self._ended(Outcome.FAILED, str(error)), may_pass=may_pass)
 
     async def _answer(self) -> events.TurnEnded:
-        setup = await off_loop("setup", self._set_up)
+        call = direct_call(self._turn.question)
+        if call and not self._send:
+            raise WesError("A command sends no question.")
+        setup = await off_loop("setup", partial(self._set_up, will_send=self._send and not call))
+        if call:
+            await setup.prompts.start_epoch_if_due()  # A history always has one.
+            await answer_directly(setup.context, call)
+            return self._ended(Outcome.ANSWERED)
         client = setup.client
         if client.provider.missing_setup or not self._send:
             close_open_calls(self._conversation)
@@ -110,9 +118,9 @@ class TurnRun:
                     raise
         return await setup.client.reply_to(conversation.transcript.prompt, Purpose.ANSWER, conversation)
 
-    def _set_up(self) -> "TurnSetup":
+    def _set_up(self, will_send: bool) -> "TurnSetup":
         client = client_for(self._workspace, self._conversation.transcript)
-        if not client.provider.missing_setup and self._send and client.provider.is_hosted:
+        if not client.provider.missing_setup and will_send and client.provider.is_hosted:
             vocabulary.fetch_in_background(self._workspace.home, offline=client.settings.offline)
         return TurnSetup.of(self._workspace, client, self._conversation, self._host)
 

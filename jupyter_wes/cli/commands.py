@@ -27,6 +27,7 @@ from jupyter_wes.cli.printing import (
     say,
     spending_json,
 )
+from jupyter_wes.cli.renaming import rename
 from jupyter_wes.graph.model import Reference
 from jupyter_wes.graph.queries import IMPACT_DEPTH
 from jupyter_wes.widgets.text import index_line, ledger_lines, spending_line
@@ -61,7 +62,7 @@ def wes() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
-for command in (ask, conversations, memory, settle, undo):
+for command in (ask, conversations, memory, rename, settle, undo):
     wes.add_command(command)
 
 

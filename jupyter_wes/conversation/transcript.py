@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from jupyter_wes.context.accounting import WindowUse
 from jupyter_wes.context.items import Item, Slice, Steering
@@ -13,6 +14,9 @@ from jupyter_wes.editing.changes import Change
 from jupyter_wes.llm.messages import Message, Text, Thinking, ToolCall, ToolResult
 from jupyter_wes.llm.usage import Spending
 from jupyter_wes.workspace.database import timestamp
+
+if TYPE_CHECKING:
+    from jupyter_wes.editing.refactoring.rename import Renaming
 
 Step = Text | ToolCall | events.Noticed | events.AnswerCut | events.StepStarted | events.Compacted | events.Settled
 
@@ -47,6 +51,8 @@ class Turn:
     end: events.TurnEnded | None = None
     # What a sub-agent had read when a limit paused it, by its question. It is not stored.
     explorations: dict[str, list[Entry]] = field(default_factory=dict, compare=False)
+    # What each call of `rename` planned, with the places that it was unsure of. It is not stored either.
+    renamings: dict[str, "Renaming"] = field(default_factory=dict, compare=False)
 
     @property
     def counts(self) -> bool:

@@ -25,7 +25,7 @@ from jupyter_wes.memory import transfer
 from jupyter_wes.memory.entries import Draft, Written
 from jupyter_wes.memory.gate import layer_named
 from jupyter_wes.memory.store import Memories, refresh_stale
-from jupyter_wes.widgets.actions import Chat, Message, Trait
+from jupyter_wes.widgets.actions import CHAT_ACTIONS, Chat, Message, Trait
 from jupyter_wes.widgets.graph_view import GraphView, graph_style
 from jupyter_wes.widgets.html import render
 from jupyter_wes.widgets.memory_view import MemoryView
@@ -70,7 +70,17 @@ def _graph(chat: Chat, symbol: str = "", at: Any = None, trail: str = "") -> Mes
     }
 
 
-def _pointed_at(chat: Chat, graph: Graph, at: Any) -> Symbol:
+@CHAT_ACTIONS.add(Trait.IN_ORDER, Trait.FROM_THE_USER)
+def _rename(chat: Chat, at: Any, column: int, name: str, notebook: Message | None = None) -> None:
+    """The word that the user points `at`, which starts at `column`."""
+    path, cell, line = _place(chat, at)
+    if len(name.split()) != 1:
+        raise WesError(f"{name} is not a valid name.")
+    position = ":".join(str(number) for number in (cell, line, column) if number)
+    chat.session.ask(f"/rename {at.get('word')}@{path}:{position} {name}", chat.notebook(notebook))
+
+
+def _place(chat: Chat, at: Any) -> tuple[str, int | None, int]:
     try:
         name = str(at["path"])
         cell = int(at["cell"]) if at.get("cell") else None
@@ -82,6 +92,11 @@ def _pointed_at(chat: Chat, graph: Graph, at: Any) -> Symbol:
         path = chat.kernel.workspace_path(name)
     if not path:
         raise WesError(f"{name} is outside the workspace {chat.workspace.name}.")
+    return path, cell, line
+
+
+def _pointed_at(chat: Chat, graph: Graph, at: Any) -> Symbol:
+    path, cell, line = _place(chat, at)
     if symbol := symbol_at(graph, path, cell, line, str(at.get("word") or "")):
         return symbol
     raise WesError(f"The graph has no code at that place in {path}. It holds the source files as they were saved.")

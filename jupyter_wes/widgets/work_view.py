@@ -14,7 +14,7 @@ from jupyter_wes.privacy.files import MASK
 from jupyter_wes.privacy.redactor import Redactor
 from jupyter_wes.workspace.root import wes_home
 
-PROPOSING_TOOLS = ("edit", "insert_cells", "run", "shell")  # Their calls are drawn as their proposals.
+PROPOSING_TOOLS = ("edit", "insert_cells", "rename", "move", "run", "shell")  # Drawn as their proposals.
 ALWAYS = {
     ProposalKind.EDIT: "Always allow this file",
     ProposalKind.RUN: "Always allow runs here",

@@ -46,7 +46,9 @@ class UnfitEditsError(WesError):
         self.faults = faults
 
 
-async def make_changes(context: ToolContext, call: ToolCall, changes: Sequence[Change], title: str = "") -> str:
+async def make_changes(
+    context: ToolContext, call: ToolCall, changes: Sequence[Change], title: str = "", note: str = ""
+) -> str:
     """Propose the changes as one, write what the user approves, and check it.
 
     Returns what the model is to hear: the parts that the user dropped, and what the check found. Raises `WesError` if
@@ -54,7 +56,7 @@ async def make_changes(context: ToolContext, call: ToolCall, changes: Sequence[C
     """
     await _admit(context, call, (change.path for change in changes))
     change_set = await off_loop("propose", lambda: ChangeSet(_documents(context), changes))
-    return await _carry_out(context, call, change_set, title)
+    return await _carry_out(context, call, change_set, title, note=note)
 
 
 async def make_edits(
@@ -139,11 +141,13 @@ async def _carry_out(
     title: str,
     others: Sequence[ToolCall] = (),
     runs: int = 0,
+    note: str = "",
 ) -> str:
     files = context.files
     if not change_set.changes:
         raise WesError("Nothing would change.")
     proposal, run_later = await off_loop("look", lambda: _proposal(context, change_set, title, runs))
+    proposal = replace(proposal, note=f"{note} {proposal.note}".strip())
     await context.approvals.approve(call, proposal, run_later=run_later, others=others)
     work = context.work_of(call)
     if work.dropped:

@@ -5,6 +5,7 @@ Its message is written before the results exist, so it is shown only if they hol
 
 from jupyter_wes.agent.tools.base import Arguments, tool
 from jupyter_wes.agent.tools.context import ToolContext
+from jupyter_wes.agent.tools.refactoring import leaves_unsure_code
 from jupyter_wes.agent.tools.running import exit_code_tells_all
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
@@ -31,6 +32,8 @@ def finish(context: ToolContext, call: ToolCall, arguments: FinishArguments) -> 
     earlier = [each for each in transcript.calls_before(call) if each.id not in turn.shared]
     if any(each.id not in turn.work or turn.work[each.id].proposal.kind == ProposalKind.PRIVATE for each in earlier):
         raise WesError("Not shown: read the results first.")
+    if any(leaves_unsure_code(turn, each) for each in earlier):
+        raise WesError("Not shown: decide about the unsure places first.")
     works = [turn.work[each.id] for each in earlier]
     if doubt := next(filter(None, map(_doubt_about_run, works)), "") or _doubt_about_edits(works):
         raise WesError(f"Not shown: {doubt}.")

@@ -11,6 +11,7 @@ from jupyter_wes.agent.tools.finishing import finish
 from jupyter_wes.agent.tools.knowledge import recall, remember, skill
 from jupyter_wes.agent.tools.planning import explore, plan
 from jupyter_wes.agent.tools.reading import READING_TOOLS
+from jupyter_wes.agent.tools.refactoring import move, rename
 from jupyter_wes.agent.tools.running import output, run, shell
 from jupyter_wes.context.window import Section
 from jupyter_wes.llm.messages import CALL_TOOL, ToolSpec
@@ -20,6 +21,8 @@ _LISTED = (
     edit,
     insert_cells,
     delete,
+    rename,
+    move,
     run,
     output,
     shell,
