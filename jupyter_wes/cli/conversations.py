@@ -1,5 +1,9 @@
 """`wes ask`, `wes conversations`, `wes settle` and `wes undo`. The agent loads inside the commands."""
 
+import os
+import stat
+import sys
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +20,8 @@ from jupyter_wes.workspace.values import APPROVAL_MODES
 if TYPE_CHECKING:
     from jupyter_wes.conversation.store import ConversationStore
     from jupyter_wes.conversation.transcript import Turn
+
+_MOST_PIPED_BYTES = 20_000_000
 
 
 @click.command()
@@ -37,7 +43,7 @@ def ask(
     yes: bool,
     as_json: bool,
 ) -> None:
-    """Ask the model the question TEXT."""
+    """Ask the model the question TEXT. What is piped in goes with it."""
     from jupyter_wes.agent.background import BackgroundSettler
     from jupyter_wes.agent.commands import is_command, run_command, settlement_text
     from jupyter_wes.agent.host import Host
@@ -53,11 +59,42 @@ def ask(
         outcome = run_command(session, text)
         print_result(outcome, {"message": outcome}, as_json)
         return
+    question = _with_piped_text(text, session.workspace)
     for settled in BackgroundSettler(session.workspace).settle_due(but=session.conversation):
         if settled.batch:
             say(f"From an earlier conversation:\n{settlement_text(session.workspace, settled)}", err=True)
     session.listeners.append(TerminalView(show_answer=not as_json).draw)
-    _print_ending(finish_in_terminal(session, session.ask(text)), as_json)
+    _print_ending(finish_in_terminal(session, session.ask(question)), as_json)
+
+
+def _with_piped_text(question: str, workspace: Workspace) -> str:
+    """As a command's output: the start and the end, with secrets masked."""
+    from jupyter_wes.agent.shell.output import CappedText
+    from jupyter_wes.privacy.redactor import Redactor
+    from jupyter_wes.syntax.document import UnreadableError, decode
+
+    if not _is_piped():
+        return question
+    data = sys.stdin.buffer.read(_MOST_PIPED_BYTES + 1)
+    if len(data) > _MOST_PIPED_BYTES:
+        raise WesError(f"The piped input is over {_MOST_PIPED_BYTES // 10**6} MB. Pipe a part of it, as with tail.")
+    capped = CappedText()
+    try:
+        capped.add(decode(data).text)
+    except UnreadableError as error:
+        raise WesError(f"The piped input is {error}.") from error
+    text = Redactor(workspace.home).output(capped.text).strip("\n")
+    fence = "~~~" if "```" in text else "```"
+    return f"{question}\n\n{fence}\n{text}\n{fence}" if text.strip() else question
+
+
+def _is_piped() -> bool:
+    """A socket is what a parent program leaves open for input that it never sends."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return False
+    with suppress(OSError):
+        return not stat.S_ISSOCK(os.fstat(sys.stdin.fileno()).st_mode)
+    return True
 
 
 def _print_ending(turn: "Turn", as_json: bool) -> None:

@@ -22,14 +22,14 @@ def test_ten_turns_with_tool_calls_read_85_percent_from_the_cache(session, model
 
 
 def test_a_deferred_tool_is_described_and_called_under_the_same_prefix(session, model):
-    describe = ("describe_tool", {"name": "list_files"})
+    describe = ("call_tool", {"name": "list_files", "arguments": {"folder": "tests"}})
     call = ("call_tool", {"name": "list_files", "arguments": {"path": "tests"}})
     model.script(Reply(tools=[describe]), Reply(tools=[call]), "One test file.")
     ask(session, "hello")
     names = [tool["name"] for tool in model.requests[0]["tools"]]
     assert names == sorted(names)
     assert "list_files" not in names
-    assert "- list_files(path): List the project's files" in system(model.requests[0])
+    assert "\nlist_files(path)\n" in system(model.requests[0])
     assert '"path": {"type": "string"' in results(model.requests[1])[0]
     assert results(model.requests[2]) == ["tests/test_routes.py"]
     assert [usage["cache_read_input_tokens"] for usage in model.usages[1:]] == sizes(model)[:-1]

@@ -143,3 +143,21 @@ def test_the_command_does_not_pay_for_pandas(shop):
     report = "import atexit, sys; atexit.register(lambda: print({'pandas', 'sqlite_utils'} & sys.modules.keys()))"
     command = [sys.executable, "-c", f"{report}; from jupyter_wes.cli import run; run()", "index"]
     assert subprocess.check_output(command, cwd=shop, text=True).endswith("{'sqlite_utils'}\n")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_a_piped_log_goes_with_the_question_masked_and_cut(run, model, encoding):
+    noise = "".join(f"step {n}\r\n" for n in range(9000))
+    log = f"\x1b[31mdéjà\x1b[0m\r\n{noise}password=hunter2-hunter2\r\nKeyError: 'price'\r\n"
+    model.script("The key is missing.")
+    assert CliRunner().invoke(main, ["ask", "why?"], input=log.encode(encoding)).exit_code == 0
+    sent = model.requests[0]["messages"][-1]["content"][-1]["text"]
+    assert sent.startswith("why?\n\n```\ndéjà\nstep 0\n")
+    assert sent.endswith("password=[masked]\nKeyError: 'price'\n```")
+    assert "characters cut" in sent
+
+
+def test_piped_bytes_that_are_no_text_are_refused(run, model):
+    result = CliRunner().invoke(main, ["ask", "why?"], input=b"\x7fELF\0\0")
+    assert (result.exit_code, model.requests) == (1, [])
+    assert "The piped input is binary" in result.stderr

@@ -11,7 +11,7 @@ import PIL.ImageFile
 import pytest
 
 from jupyter_wes.agent.session import Session
-from jupyter_wes.agent.tools import base
+from jupyter_wes.agent.tools import calls
 from jupyter_wes.agent.tools.base import ToolOutput
 from jupyter_wes.context.accounting import itemize
 from jupyter_wes.llm import images, sdk_provider
@@ -48,7 +48,7 @@ def results(monkeypatch):
     async def invoke(*_):
         return ToolOutput("A plot.", images=tuple(given))
 
-    monkeypatch.setattr(base, "invoke", invoke)
+    monkeypatch.setattr(calls, "_call", invoke)
     monkeypatch.setattr(sdk_provider, "_refused_images", set())
     return given
 

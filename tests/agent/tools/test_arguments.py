@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from jupyter_wes.agent.tools import calls
+from jupyter_wes.agent.tools.base import Offer
 from jupyter_wes.agent.tools.registry import TOOLS
 from jupyter_wes.memory.store import Memories
 from tests.standin import Reply
@@ -56,6 +58,7 @@ def files(root):
 @pytest.fixture
 def tools(session, workspace, model, monkeypatch):
     monkeypatch.setenv("WES_MODE", "auto")
+    monkeypatch.setattr(calls, "_has_one_failed", lambda *_: False)  # Each call is a case of its own.
     write_notebook(workspace.root / "n.ipynb", "x = 1")
     return TOOLS
 
@@ -82,7 +85,7 @@ def test_each_malformed_call_gets_one_error_and_changes_nothing(
     cases += [
         ("call_tool", {"name": tool, "arguments": arguments}, words)
         for tool, arguments, words in cases
-        if tools[tool].is_deferred and isinstance(arguments, dict)
+        if tools[tool].offer != Offer.ALWAYS and isinstance(arguments, dict)
     ]
     cases += [(tool, {}, "There is no tool named") for tool in ("write", "", "读", "a b" * 50)]
     cases += [("read", '{"path": ' + "[" * depth + "]" * depth + "}", "nested") for depth in (400, 1100)]
@@ -112,7 +115,7 @@ def test_no_odd_value_of_the_right_type_breaks_a_tool(tools, results_of):
 def test_an_error_does_not_repeat_a_long_argument(tools, results_of):
     (result,) = results_of([("read", {"n" * 20_000: 1})])
     assert len(result.text) < 7000
-    assert result.text.endswith("end_line, skip.")
+    assert result.text.endswith("end_cell, skip.")
 
 
 @pytest.mark.parametrize("name", ["anthropic:claude-sonnet-5-6", "openai:gpt-5.4"])
