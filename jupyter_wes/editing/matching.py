@@ -10,6 +10,8 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.editing.lines import differences
 
 _SPACE = r"[ \t]*+"
+_GUTTER = re.compile(r"^(?:\S+\.\w+(?::| cell \d+:)\d+: |\d+- )")  # As a search or a check puts it before a line.
+_ENCLOSING = re.compile(r"  \[in \S+\]$")
 _COMPARED_LINES = 5000
 _COMPARED_CHARACTERS = 200
 
@@ -56,6 +58,16 @@ def despite_indentation(text: str, old: str) -> Iterator[Match]:
 
 
 MATCHERS: tuple[Matcher, ...] = (_exact, _despite_trailing_space, despite_indentation)
+
+
+def without_gutters(old: str, new: str) -> tuple[str, str] | None:
+    """For an `old` that was copied from a result with the place of each line. None if it was not."""
+
+    def bare(text: str) -> str:
+        return "\n".join(_ENCLOSING.sub("", _GUTTER.sub("", line)) for line in text.split("\n"))
+
+    is_copied = all(_GUTTER.match(line) or _ENCLOSING.search(line) for line in old.rstrip("\n").split("\n"))
+    return (bare(old), bare(new)) if is_copied and bare(old).strip() else None
 
 
 def apart(matches: Iterator[Match]) -> list[Match]:

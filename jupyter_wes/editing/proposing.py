@@ -16,7 +16,16 @@ from jupyter_wes.editing.applying import applied, cell_deletion, file_deletion, 
 from jupyter_wes.editing.changes import MAX_TEXT_CHARACTERS, Change, ChangeAction, within_limits
 from jupyter_wes.editing.hunks import Text
 from jupyter_wes.editing.lines import differences, split_lines
-from jupyter_wes.editing.matching import MATCHERS, Match, Matcher, apart, despite_indentation, nearest, substituted
+from jupyter_wes.editing.matching import (
+    MATCHERS,
+    Match,
+    Matcher,
+    apart,
+    despite_indentation,
+    nearest,
+    substituted,
+    without_gutters,
+)
 from jupyter_wes.editing.new_notebooks import KINDS, fresh_id, notebook_text, valid_notebook_text
 from jupyter_wes.privacy.files import MASK
 from jupyter_wes.syntax.document import Document, Part, is_notebook
@@ -24,11 +33,16 @@ from jupyter_wes.syntax.document import Document, Part, is_notebook
 _MAX_INSERTED_CELLS = 100
 _LISTED_PLACES = 8
 _NEAREST_LINES = 12
+_LINES_AROUND = 3
 _NEAREST_CHARACTERS = 300
 _Name = tuple[tuple[str, ...], str]  # The headings that a value stands under, and what precedes it in its line.
 
 
-class NoMatchError(WesError):
+class MismatchError(WesError):
+    """The edit does not fit the text, which the message may quote."""
+
+
+class NoMatchError(MismatchError):
     """`old` is nowhere in the text."""
 
 
@@ -70,7 +84,7 @@ def propose_everywhere(
                 for part, matches in found.items()
             ]
             return changes, sum(map(len, found.values()))
-    raise NoMatchError(f"`old` is not in {path}. {_advice(path, texts, old)}")
+    raise NoMatchError(f"`old` is not in {_scope(path, parts)}. {_advice(path, texts, old)}")
 
 
 def _cleaned(path: str, old: str, new: str) -> tuple[str, str]:
@@ -142,17 +156,19 @@ def _edited(path: str, parts: Sequence[Part], old: str, new: str) -> tuple[Part,
     texts = {part: Text(path, part.text) for part in parts}
     views = {part: "\n".join(text.shown) for part, text in texts.items()}
     for matcher in MATCHERS:
-        if found := _only_match(path, views, old, matcher):
+        if found := _only_match(path, texts, views, old, matcher):
             part, match = found
             return part, *_substituted(path, texts[part], [match], old, new)
     # A real secret is matched in whole lines only, so that it cannot be guessed piece by piece.
     hidden = {part: part.text for part in parts if views[part] != part.text}
-    if found := _only_match(path, hidden, old, despite_indentation):
+    if found := _only_match(path, texts, hidden, old, despite_indentation):
         part, match = found
         edited = substituted(part.text, match, old, new)
         _require_no_new_mask(path, texts[part], edited)
         return part, edited, edited
-    raise NoMatchError(f"`old` is not in {path}. {_advice(path, texts, old)}")
+    if bare := without_gutters(old, new):
+        return _edited(path, parts, *bare)
+    raise NoMatchError(f"`old` is not in {_scope(path, parts)}. {_advice(path, texts, old)}")
 
 
 def _substituted(path: str, before: Text, matches: list[Match], old: str, new: str) -> tuple[str, str]:
@@ -168,32 +184,66 @@ def _substituted(path: str, before: Text, matches: list[Match], old: str, new: s
     return _unmasked(path, before, lines, min(start, len(lines) - tail), tail), edited
 
 
-def _only_match(path: str, views: dict[Part, str], old: str, matcher: Matcher) -> tuple[Part, Match] | None:
+def _only_match(
+    path: str, texts: dict[Part, Text], views: dict[Part, str], old: str, matcher: Matcher
+) -> tuple[Part, Match] | None:
     matches = ((part, match) for part, view in views.items() for match in matcher(view, old))
     found = list(islice(matches, _LISTED_PLACES + 1))
     if len(found) <= 1:
         return found[0] if found else None
-    places = [_place(part, views[part].count("\n", 0, match.start) + 1) for part, match in found[:_LISTED_PLACES]]
     count = f"more than {_LISTED_PLACES}" if len(found) > _LISTED_PLACES else len(found)
-    is_one_part = found[0][0] == found[-1][0]
-    remedy = "Quote more lines around it." if is_one_part else "Quote more lines around it, or give `cell`."
-    raise WesError(f"`old` is in {count} places of {path}: {'; '.join(places)}. {remedy}")
+    remedy = "give `all`" if found[0][0] == found[-1][0] else "give `cell` or `all`"
+    starts = [(part, views[part].count("\n", 0, match.start)) for part, match in found[:_LISTED_PLACES]]
+    places = _told_apart(texts, list(dict.fromkeys(starts)), old.rstrip("\n").count("\n"))
+    raise MismatchError(f"`old` is in {count} places of {path}. Quote more around it, or {remedy}.\n{places}")
+
+
+def _told_apart(texts: dict[Part, Text], starts: list[tuple[Part, int]], length: int) -> str:
+    """The first line of each place, with as few lines above, or else below, as make them differ."""
+
+    def lines(part: Part, start: int, end: int) -> str:
+        return _quoted(texts[part].shown[max(start, 0) : end + 1])
+
+    spans = [(0, 0)]
+    for reach in range(1, _LINES_AROUND + 1):
+        spans += [(-reach, 0), (length, length + reach)]
+    for first, last in spans:
+        quotes = [lines(part, start + first, start + last) for part, start in starts]
+        if len(set(quotes)) == len(quotes):
+            break
+    return "\n".join(
+        f"At {_place(part, start + 1)}:\n{quote}" for (part, start), quote in zip(starts, quotes, strict=True)
+    )
 
 
 def _advice(path: str, texts: dict[Part, Text], old: str) -> str:
     if len(texts) == 1 and not any(part.text.strip() for part in texts):
         return "The text is empty; leave `old` empty to fill it."
     rows = [(part, number) for part, text in texts.items() for number in range(len(text.shown))]
-    index = nearest([texts[part].shown[number] for part, number in rows], old)
+    lines = [texts[part].shown[number] for part, number in rows]
+    index = nearest(lines, old)
     hint = "Quote text from within one cell, not the notebook's JSON. " if is_notebook(path) else ""
     if index is None:
         return f"{hint}Nothing is like it; read the text again."
-    size = min(old.strip("\n").count("\n") + 1, _NEAREST_LINES)
+    quoted = old.rstrip("\n").split("\n")
+    if len(quoted) > _NEAREST_LINES:  # Its start may be right.
+        pairs = enumerate(zip(quoted, lines[index:], strict=False))
+        wrong = next((offset for offset, (one, other) in pairs if one.strip() != other.strip()), 0)
+        index += min(max(wrong - _LINES_AROUND, 0), len(quoted) - _NEAREST_LINES)
+    size = min(len(quoted), _NEAREST_LINES)
     part = rows[min(index + size // 2, len(rows) - 1)][0]
     numbers = [number for other, number in rows[index : index + size] if other is part]
     start = max(numbers[0] - 1, 0)
-    lines = (line[:_NEAREST_CHARACTERS] for line in texts[part].shown[start : numbers[-1] + 2])
-    return f"{hint}The nearest text, from {_place(part, start + 1)}:\n" + "\n".join(lines).rstrip("\n")
+    there = _quoted(texts[part].shown[start : numbers[-1] + 2])
+    return f"{hint}The nearest text, from {_place(part, start + 1)}:\n{there}"
+
+
+def _quoted(lines: list[str]) -> str:
+    return "\n".join(line[:_NEAREST_CHARACTERS] for line in lines).rstrip("\n")
+
+
+def _scope(path: str, parts: Sequence[Part]) -> str:
+    return f"that cell of {path}" if len(parts) == 1 and parts[0].cell else path
 
 
 def _place(part: Part, line: int) -> str:

@@ -168,8 +168,12 @@ def _decide(
     verdict: Literal[Verdict.ACCEPTED, Verdict.ALWAYS, Verdict.TURN, Verdict.REJECTED],
     ticket: str,
     comment: str = "",
+    dropped: str = "",
 ) -> None:
-    chat.session.decide(ticket, verdict, comment)
+    """`dropped` has the numbers of parts, with spaces between them."""
+    if not all(number.isdecimal() for number in dropped.split()):
+        raise WesError(_NO_ANSWER)
+    chat.session.decide(ticket, verdict, comment, [int(number) for number in dropped.split()])
 
 
 @CHAT_ACTIONS.add(Trait.REDRAWS, Trait.FROM_THE_USER, Trait.IN_CELL)

@@ -1,5 +1,6 @@
 """Prints a turn as it happens: the answer on standard output, all else on standard error."""
 
+import re
 import sys
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -21,6 +22,7 @@ from jupyter_wes.widgets.work_view import ALWAYS, PROPOSING_TOOLS, WorkView
 _DRAWN_OTHERWISE = ("plan", "finish", *PROPOSING_TOOLS)
 _UNANSWERED = "Not done: nobody could be asked. --yes approves edits and commands, but never a private file."
 _VERDICTS = {"y": Verdict.ACCEPTED, "yes": Verdict.ACCEPTED, "a": Verdict.ALWAYS, "always": Verdict.ALWAYS}
+_DROP = re.compile(r"d(?:rop)?[ ,]*\d[\d ,]*", re.IGNORECASE)
 
 
 class TerminalView:
@@ -97,16 +99,24 @@ def answer_proposal(session: Session, read_line: Callable[[str], str]) -> None:
     if (work := session.awaited) is None:
         return
     always = ", a to always allow this" if work.proposal.kind in ALWAYS else ""
+    parts = work.proposal.part_numbers
+    drop = ", d 2 to accept all but part 2" if len(parts) > 1 else ""
     title = WorkView.waiting(work).title
     try:
-        typed = read_line(f"{title}? y to accept{always}, n or a reason to reject: ").strip()
+        typed = read_line(f"{title}? y to accept{drop}{always}, n or a reason to reject: ").strip()
         verdict = _VERDICTS.get(typed.lower(), Verdict.REJECTED)
     except (EOFError, OSError, ValueError, NotImplementedError):
         typed = ""
         verdict = Verdict.UNANSWERED
+    dropped = [int(number) for number in re.findall(r"\d+", typed)] if drop and _DROP.fullmatch(typed) else []
+    if not set(dropped).issubset(parts):
+        _tell(f"The parts are 1 to {len(parts)}.")
+        return  # The question comes again.
+    if dropped:
+        verdict = Verdict.ACCEPTED
     reason = typed if verdict == Verdict.REJECTED and typed.lower() not in ("n", "no") else ""
     with suppress(WesError):  # The sidebar was first.
-        session.decide(work.ticket, verdict, reason)
+        session.decide(work.ticket, verdict, reason, dropped)
 
 
 def has_terminal() -> bool:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 
 from jupyter_wes.conversation.events import CONFLICT, YES, ProposalKind, RunState, Verdict, Work
 from jupyter_wes.conversation.transcript import Turn
@@ -14,7 +15,7 @@ from jupyter_wes.privacy.files import MASK
 from jupyter_wes.privacy.redactor import Redactor
 from jupyter_wes.workspace.root import wes_home
 
-PROPOSING_TOOLS = ("edit", "insert_cells", "rename", "move", "run", "shell")  # Drawn as their proposals.
+PROPOSING_TOOLS = ("edit", "insert_cells", "delete", "rename", "move", "run", "shell")  # Drawn as their proposals.
 ALWAYS = {
     ProposalKind.EDIT: "Always allow this file",
     ProposalKind.RUN: "Always allow runs here",
@@ -34,6 +35,17 @@ class Tone(StrEnum):
     DONE = "done"
     REFUSED = "refused"
     FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class PartView:
+    """What the user can drop. `diffs` has each change with its rows, and how many more there are."""
+
+    number: int
+    title: str
+    counts: tuple[int, int]
+    diffs: list[tuple[Change, list[Row], int]]
+    is_dropped: bool
 
 
 @dataclass(frozen=True)
@@ -69,18 +81,21 @@ class WorkView:
             return cls(work, Tone.FAILED, "Stopped", output=work.output)
         if result.is_error:
             return cls(work, Tone.FAILED, "Failed", result.text, work.output)
-        if work.run_state:
-            return cls._of_run(work, result)
         if work.changes and turn.is_undone:
             return cls(work, Tone.REFUSED, "Undone")
         # Each check covers the whole turn so far, so only the last is still true.
         is_last = work is next((each for each in reversed(turn.work.values()) if each.changes), None)
-        return cls(work, Tone.DONE, "Applied" if work.changes else "Read", findings=work.findings if is_last else ())
+        findings = work.findings if is_last else ()
+        if work.run_state:
+            return replace(cls._of_run(work, result), findings=findings)
+        if work.dropped:
+            return cls(work, Tone.DONE, "Applied in part", work.comment, findings=findings)
+        return cls(work, Tone.DONE, "Applied" if work.changes else "Read", findings=findings)
 
     @classmethod
     def _of_run(cls, work: Work, result: ToolResult) -> "WorkView":
         status, _, output = result.text.partition("\n")
-        output = output or work.output
+        output = work.output if work.changes else output or work.output  # The result of both begins with the check.
         if work.run_state == RunState.FINISHED:
             return cls(work, Tone.DONE, "Done", output=output)
         if work.run_state == RunState.FAILED:
@@ -94,45 +109,73 @@ class WorkView:
         if proposal.kind != ProposalKind.PRIVATE:
             return self
         shown = proposal.changes if self.tone == Tone.WAITING else ()
-        changes = tuple(_masked(change) for change in shown if change.action != ChangeAction.DELETE)
+        changes = tuple(map(_masked, shown))
+        parts = proposal.parts if changes else ()
         note = f"{proposal.note} Its secrets are masked here." if changes else proposal.note
-        work = replace(self.work, proposal=replace(proposal, changes=changes, note=note))
+        work = replace(self.work, proposal=replace(proposal, changes=changes, note=note, parts=parts))
         return replace(self, work=work, message="" if self.tone == Tone.FAILED else self.message, findings=())
 
     @property
     def title(self) -> str:
-        """It holds a file's name, which the model may have chosen."""
-        return _visible(self.work.proposal.title).replace("\n", "‹U+000A›")
+        return _one_line(self.work.proposal.title)
 
     @property
     def code(self) -> str:
         return _visible(self.work.proposal.code)
 
     @property
-    def counts(self) -> tuple[int, int]:
-        return total_counts(self.work.proposal.changes)
+    def note(self) -> str:
+        return _one_line(self.work.proposal.note)
 
     @property
-    def diffs(self) -> list[tuple[Change, list[Row], int]]:
-        """Each change with its rows, and how many more there are. What is to be approved is shown whole."""
+    def counts(self) -> tuple[int, int]:
+        kept = [part.counts for part in self.parts if not part.is_dropped]
+        return sum(added for added, _ in kept), sum(removed for _, removed in kept)
+
+    @cached_property
+    def parts(self) -> list[PartView]:
+        """What is to be approved is shown whole."""
+        proposal = self.work.proposal
         most = None if self.tone == Tone.WAITING else _ROWS_ONCE_DECIDED
-        diffs = ((change, diff_rows(change)) for change in self.work.proposal.changes)
-        return [
-            (change, [replace(row, text=_visible(row.text)) for row in rows[:most]], len(rows) - len(rows[:most]))
-            for change, rows in diffs
-            if rows
-        ]
+        parts = []
+        for number in proposal.part_numbers if proposal.changes else ():
+            changes = proposal.part(number)
+            diffs = [
+                (change, [replace(row, text=_visible(row.text)) for row in rows[:most]], len(rows) - len(rows[:most]))
+                for change in changes
+                if (rows := diff_rows(change))
+            ]
+            parts.append(
+                PartView(number, _part_title(changes), total_counts(changes), diffs, number in self.work.dropped)
+            )
+        return parts
 
     @property
     def lines(self) -> list[str]:
-        proposal = self.work.proposal
-        rows = [f"{row.sign} {row.text}" for _, rows, _ in self.diffs for row in rows]
-        return list(filter(None, [self.title, *rows, self.code, proposal.note]))
+        lines = [self.title]
+        for part in self.parts:
+            if len(self.parts) > 1:
+                lines.append(f"[{part.number}] {part.title}")
+            lines += (f"{row.sign} {row.text}" for _, rows, _ in part.diffs for row in rows)
+        return list(filter(None, [*lines, self.code, self.note]))
+
+
+def _part_title(changes: tuple[Change, ...]) -> str:
+    if changes[-1].action == ChangeAction.DELETE:
+        return _one_line(f"{changes[-1].place} (deleted)")
+    return _one_line(changes[0].place + (" (new)" if changes[0].action == ChangeAction.CREATE else ""))
 
 
 def _masked(change: Change) -> Change:
+    if change.action == ChangeAction.DELETE:
+        return replace(change, old="")
     old = "".join(f"{MASK}\n" for _ in change.old.splitlines())
     return replace(change, above="", below="", masked=(old, Redactor(wes_home()).output(change.new)))
+
+
+def _one_line(text: str) -> str:
+    """For what holds a file's name, which the model may have chosen."""
+    return _visible(text).replace("\n", "‹U+000A›")
 
 
 def _visible(text: str) -> str:

@@ -25,3 +25,11 @@ export function keepNewest<Key>(map: Map<Key, unknown>, count: number): void {
     map.delete(key);
   }
 }
+
+/** What an answer to a proposal says of the parts that the user has cleared, with their reason. */
+export function droppedParts(control: HTMLElement): { dropped?: string; comment?: string } {
+  const work = control.closest('.wes-work');
+  const cleared = [...(work?.querySelectorAll<HTMLElement>('input[data-part]:not(:checked)') ?? [])];
+  const comment = work?.querySelector<HTMLInputElement>('input[name="comment"]')?.value;
+  return cleared.length ? { dropped: cleared.map(box => box.dataset.part).join(' '), comment } : {};
+}

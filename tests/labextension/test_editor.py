@@ -50,20 +50,20 @@ def test_currency_across_a_module_its_callers_and_an_open_notebook(teas, start_l
     lab.command("docmanager:open", path="shop/pricing.py")  # The notebook is now behind another tab.
     expect(lab.page.locator(".jp-FileEditor")).to_contain_text("PRICES")
     accept(lab.sidebar, "Edit shop/pricing.py")
-    reason = proposal(lab.sidebar, "Edit shop/orders.py").get_by_role("textbox")
+    both = proposal(lab.sidebar, "Change 2 files")
     expect(lab.page.locator(".jp-FileEditor")).to_contain_text("currency: str")
-    reason.fill("we sell in euros")
-    reason.press("Enter")
-    expect(proposal(lab.sidebar, "Edit cell 1 of sales.ipynb")).to_contain_text("saves it, with any unsaved text")
-    accept(lab.sidebar, "Edit cell 1 of sales.ipynb")
+    expect(both).to_contain_text("saves it, with any unsaved text")
+    both.get_by_role("checkbox", name="shop/orders.py").uncheck()
+    both.get_by_role("textbox").fill("we sell in euros")
+    accept(lab.sidebar, "Change 2 files")
     accept(lab.sidebar, "Edit shop/orders.py")
     accept(lab.sidebar, "Run cell 1", "Run")
     expect(lab.turns.first).to_contain_text("Changed 3 files")
 
-    broke, rejected, notebook, mended, ran = all_results(model)
-    assert "shop/orders.py:14" in broke and "sales.ipynb cell 1:2" in broke and "test_checkout" in broke
-    assert rejected.endswith("we sell in euros")
-    assert "shop/orders.py:14" in notebook and "shop/orders.py:14" not in mended
+    broke, _, partly, mended, ran = all_results(model)
+    assert "shop/orders.py:14" in broke and "sales.ipynb cell 1:2" in broke and "test_orders.py" in broke
+    assert "we sell in euros\n- Edit shop/orders.py" in partly
+    assert "shop/orders.py:14" in partly and "shop/orders.py:14" not in mended
     assert ran == "Finished.\n1300"
     assert (teas / "shop/pricing.py").read_bytes() == pricing.replace(b"int]) ->", b"int], currency: str) ->")
     assert saved(teas / "sales.ipynb") == live(lab, "sales.ipynb")
@@ -91,9 +91,8 @@ def test_two_tabs_a_conflict_a_dropped_websocket_and_a_deleted_cell(root, start_
     other.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.ready")
     lab.page.bring_to_front()
     delete = ("call_tool", {"name": "delete", "arguments": {"path": "a.ipynb", "cell": 2, "first_line": "b"}})
-    model.script(
-        Reply(tools=[edit("a.ipynb", "a = 1", "a = 2"), ("insert_cells", {"after": 3, "sources": ["d", "e"]})])
-    )
+    model.script(Reply(tools=[edit("a.ipynb", "a = 1", "a = 2")]))
+    model.script(Reply(tools=[("insert_cells", {"after": 3, "sources": ["d", "e"]})]))
     model.script(Reply(tools=[delete]), "Done.")
     lab.ask("go")
     proposal(lab.sidebar, "Edit cell 1")
@@ -157,6 +156,18 @@ def test_a_long_cell_goes_on_while_the_chat_works_and_stop_interrupts_it(root, s
     lab.button("Stop").click()
     wait_for(lambda: lab.server.request("api/kernels")[1][0]["execution_state"] == "idle")
     assert (root / "runs").read_text() == "xxx"
+
+
+def test_a_part_is_dropped_inside_a_blocking_magic(root, start_lab, model):
+    write_notebook(root / "a.ipynb", "x = 1", "%wes go")
+    lab = start_lab().open("a.ipynb").open_sidebar()
+    model.script(Reply(tools=[edit("a.ipynb", "x = 1", "x = 2"), edit("b.py", "", "y = 1")]), "Done.")
+    lab.run_cell(2)
+    proposal(lab.output(2), "Change 2 files").get_by_role("checkbox", name="b.py").uncheck()
+    accept(lab.output(2), "Change 2 files")
+    expect(lab.output(2)).to_contain_text("Applied in part")
+    assert live(lab, "a.ipynb")[0] == "x = 2"
+    assert not (root / "b.py").exists()
 
 
 def test_buttons_inside_a_blocking_magic(root, start_lab, model):

@@ -23,7 +23,7 @@ from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError
 from jupyter_wes.editing.disk import has_other_names
 from jupyter_wes.editing.documents import Documents
 from jupyter_wes.editing.numbering import Numbering
-from jupyter_wes.editing.proposing import NoMatchError
+from jupyter_wes.editing.proposing import MismatchError
 from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.memory.environment import known_test_commands
 from jupyter_wes.memory.store import Memories
@@ -103,7 +103,7 @@ class _Draft:
         try:
             self._add(edit)
         except WesError as error:
-            quotes_lines = isinstance(error, NoMatchError | ConflictError)
+            quotes_lines = isinstance(error, MismatchError | ConflictError)
             if quotes_lines and files.withholds(edit.path) and edit.path not in files.approved:
                 error = WesError(f"That does not fit {edit.path}, whose rows are shown only with approval.")
             self.faults[edit] = error

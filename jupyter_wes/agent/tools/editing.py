@@ -15,6 +15,7 @@ from jupyter_wes.editing.changes import Change, ConflictError
 from jupyter_wes.editing.new_notebooks import saved_kernel
 from jupyter_wes.editing.numbering import Numbering
 from jupyter_wes.editing.proposing import (
+    MismatchError,
     NoMatchError,
     propose_delete,
     propose_edit,
@@ -122,7 +123,7 @@ def _require_seen(context: ToolContext, path: str, part: Part, new: str, numberi
     if unseen := [line for line in shown_lines(path, part) if line.strip()[:_UNSEEN_CHARACTERS] not in text]:
         lines = "\n".join(line[:_UNSEEN_CHARACTERS] for line in unseen[:_UNSEEN_LINES])
         advice = "Read it first" if len(unseen) > _UNSEEN_LINES else "Send it again if they are to go"
-        raise NoMatchError(
+        raise MismatchError(
             f"Without `old`, that would wipe {plural(len(unseen), 'line')} of {path} that you have not seen. "
             f"{advice}, or give `old`.\n{lines}"
         )

@@ -106,10 +106,10 @@ async def run(context: ToolContext, call: ToolCall, arguments: RunArguments) -> 
     for part in parts:
         if part.id and (under_way := await runner.rejoin(part.id, seconds, partial(_show, context, call, ""))):
             context.runs[under_way.id] = under_way
-            told = f"Cell {part.cell} was already under way, so nothing was run. {_run_result(context, under_way)}"
+            result = _run_result(context, under_way)
             if len(parts) > 1:
-                raise WesError(told)
-            return told
+                raise WesError(f"Cell {part.cell} was already under way, so nothing was run. {result}")
+            return f"It was already under way, so it was not run again. {result}"
     names = ", ".join(str(part.cell) for part in parts)
     title = f"Run {'cell' if len(parts) == 1 else 'cells'} {names} of {notebook.path}"
     code = parts[0].text if len(parts) == 1 else "\n\n".join(f"# Cell {part.cell}\n{part.text}" for part in parts)

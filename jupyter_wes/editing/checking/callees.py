@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.editing.checking.findings import Problem, Site, shortened, statement_at
+from jupyter_wes.editing.checking.findings import Problem, Site, quoted, statement_at
 from jupyter_wes.editing.checking.signatures import (
     Arguments,
     Function,
@@ -86,7 +86,7 @@ class State:
         return self._lines[file, cell]
 
     def code(self, site: Site) -> str:
-        return statement_at(self.lines(site.file, site.cell), site.line)
+        return " ".join(map(str.strip, statement_at(self.lines(site.file, site.cell), site.line)))
 
     def sites(self, file: int) -> Iterator[Site]:
         facts = self.facts(file)
@@ -107,7 +107,7 @@ class State:
         """At a site, or at a definition."""
         file = file_of(at.owner if isinstance(at, Site) else at)
         where = at if isinstance(at, Site) else self.program.shape(at)
-        code = shortened(statement_at(self.lines(file, where.cell), where.line))
+        code = quoted(statement_at(self.lines(file, where.cell), where.line))
         return Problem(self.paths[file], where.cell, where.line, subject, sentence, code, confirmed)
 
     def _last_name(self, file: int, expr: Expr) -> str:

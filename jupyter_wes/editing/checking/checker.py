@@ -8,7 +8,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 
 from jupyter_wes.base.errors import WesError
@@ -17,12 +17,14 @@ from jupyter_wes.editing.checking.callees import Versions
 from jupyter_wes.editing.checking.calls import CallCheck, OverrideCheck
 from jupyter_wes.editing.checking.comparison import Comparison
 from jupyter_wes.editing.checking.findings import Finding, FindingKind, Findings, Problem
+from jupyter_wes.editing.checking.imports import ImportFinder
 from jupyter_wes.editing.checking.removals import RemovalCheck
 from jupyter_wes.editing.checking.source_errors import has_syntax, new_syntax_errors, newly_undefined
 from jupyter_wes.graph.fact_sources import FactCache
 from jupyter_wes.graph.indexer import STILL_INDEXING, refresh_briefly
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph, open_graph
+from jupyter_wes.graph.sources import Sources
 from jupyter_wes.syntax.document import Document, read_document
 from jupyter_wes.syntax.extract import grammar_of
 from jupyter_wes.syntax.facts import Definition
@@ -33,6 +35,7 @@ _SECOND_WAIT_SECONDS = 0.3
 _LEVELS = 6
 _MOST_VISITED = 3000
 _MOST_TESTS = 200
+_MOST_IMPORTS = 10
 _ASSIGNED = re.compile(r"(?:(?:export|const|let|var)\s+)*(\w+)")
 _NOT_CHECKED = {
     **dict.fromkeys(("typescript", "tsx", "java"), "Calls are checked by the number of arguments, not by their types."),
@@ -47,6 +50,7 @@ _log = logging.getLogger("jupyter_wes")
 class _Found:
     errors: list[Finding] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    undefined: list[Problem] = field(default_factory=list)
     tests: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
@@ -116,7 +120,7 @@ class Checker:
             return
         self._sound[path] = document
         if document and document != original and grammar_of(path, document) == "python":
-            found.problems += newly_undefined(path, original, document)
+            found.undefined += newly_undefined(path, original, document)
 
     def _check_uses(self, unsaved: Mapping[str, Document], found: _Found) -> None:
         delay = refresh_briefly(self._workspace, _SECOND_WAIT_SECONDS if self._is_index_late else None)
@@ -145,13 +149,29 @@ class Checker:
                     if any(problem.confirmed for problem in here):
                         broken.add(site.owner)
             unparsed = {error.path for error in found.errors}
-            found.problems[:0] = (problem for problem in problems if problem.path not in unparsed)
+            found.problems = [problem for problem in problems if problem.path not in unparsed]
+            self._advise_imports(graph, unsaved, found)
             found.notes += calls.notes()
             found.tests = _reaching_tests(comparison, broken)
 
+    def _advise_imports(self, graph: Graph, unsaved: Mapping[str, Document], found: _Found) -> None:
+        """Also for a name that its file has lost: it may have moved to another."""
+        lacking = list(dict.fromkeys((problem.path, problem.subject) for problem in found.undefined))
+        if not lacking:
+            return
+        finder = ImportFinder(graph, Sources(graph, unsaved))
+        for path, name in lacking[:_MOST_IMPORTS]:
+            broken = {problem.path for problem in found.problems if problem.subject == name}
+            document = self._sound[path]
+            if document and (advice := finder.advice(name, path, document, broken)):
+                for problems in (found.problems, found.undefined):
+                    for index, problem in enumerate(problems):
+                        if (problem.path, problem.subject) == (path, name):
+                            problems[index] = replace(problem, sentence=f"{problem.sentence} {advice}")
+
     def _with_earlier_checks(self, found: _Found, summary: str) -> Findings:
         best: dict[tuple[str, int, int, str], Problem] = {}
-        for problem in sorted(found.problems, key=lambda problem: not problem.confirmed):
+        for problem in sorted([*found.problems, *found.undefined], key=lambda problem: not problem.confirmed):
             best.setdefault((problem.path, problem.cell or 0, problem.line, problem.subject), problem)
         items = (*found.errors, *dict.fromkeys(best[place].finding() for place in sorted(best)), *found.tests)
         # Lines move, so a finding is known again by what it says.

@@ -6,8 +6,11 @@ While they run, the checks look at a `Site`, where code uses something, and repo
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import zip_longest
 from typing import NamedTuple
 
+from jupyter_wes.base.text import plural
+from jupyter_wes.editing.checking.runners import command_for
 from jupyter_wes.graph.model import place
 from jupyter_wes.graph.resolve.changes import file_of
 from jupyter_wes.syntax.facts import Expr, Use
@@ -15,9 +18,9 @@ from jupyter_wes.syntax.facts import Expr, Use
 _MOST_NEW = 25
 _MOST_EARLIER = 15
 _MOST_UNSURE = 8
-_MOST_TESTS = 8
+_MOST_TEST_FILES = 3
 _MOST_FILES = 5
-_QUOTED_CHARACTERS = 140
+_QUOTED_CHARACTERS = 500
 _LONGEST_CALL = 40  # In lines.
 
 
@@ -29,7 +32,7 @@ class FindingKind(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    """`text` is one sentence, and on a second line the code that it is about. For a test, it is the test's name."""
+    """`text` is the cause, and from its second line on the code that it is about. For a test, it is the test's name."""
 
     kind: FindingKind
     path: str
@@ -59,29 +62,33 @@ class Findings:
     summary: str = ""
 
     def text(self, test_commands: Sequence[str] = ()) -> str:
+        """One line if all is well. `test_commands` are the project's ways of running all of its tests."""
         problems = [item for item in self.items if item.kind != FindingKind.TEST]
-        sure = [p for p in problems if p.confirmed]
-        unsure = [p for p in problems if not p.confirmed]
+        new = [problem for problem in problems if problem not in self.earlier]
         lines = [
-            *_listed("New problems", [p for p in sure if p not in self.earlier], _MOST_NEW, quoted=True),
-            *_listed("Still open from earlier edits", [p for p in sure if p in self.earlier], _MOST_EARLIER),
-            *_listed("Unconfirmed, so look", [p for p in unsure if p not in self.earlier], _MOST_UNSURE, quoted=True),
+            *_by_cause("To mend", [problem for problem in new if problem.confirmed], _MOST_NEW),
+            *_by_cause("Unconfirmed, so look", [problem for problem in new if not problem.confirmed], _MOST_UNSURE),
         ]
-        if repeated := [p.place for p in unsure if p in self.earlier]:
-            lines.append(f"Unconfirmed, as before: {_joined(repeated, _MOST_UNSURE)}.")
-        if not sure and self.settled and not self.gaps:
-            what = "confirmed problem" if unsure else "problem"
-            lines.insert(0, f"No {what} from this turn's edits remains open.")
-        elif not problems and self.summary:
-            lines.insert(0, self.summary)
-        return "\n".join([*lines, *self.notes, *self.gaps, *self._tests()])
+        for title, is_sure in (("Still open", True), ("Unconfirmed, as before", False)):
+            if places := [p.place for p in problems if p in self.earlier and p.confirmed == is_sure]:
+                lines.append(f"{title}: {_joined(places, _MOST_EARLIER)}.")
+        if self.settled and not self.gaps and not any(problem.confirmed for problem in problems):
+            lines.insert(0, f"No {'confirmed ' if problems else ''}problem remains.")
+        elif not problems:
+            lines.append(self.summary)
+        lines += [*self.notes, *self.gaps, self._tests(test_commands)]
+        return ("\n" if problems else " ").join(filter(None, lines))
 
-    def _tests(self) -> list[str]:
+    def _tests(self, commands: Sequence[str]) -> str:
+        """The nearest files, since the model pays for each word of the command that it writes."""
         tests = [item for item in self.items if item.kind == FindingKind.TEST]
         if self.earlier.issuperset(tests):
-            return []
-        names = [_test_label(test) for test in tests]
-        return [f"Tests that reach the changed code: {_joined(names, _MOST_TESTS)}."]
+            return ""
+        files = list(dict.fromkeys(test.path for test in [test for test in tests if test.confirmed] or tests))
+        if not (command := command_for(files[:_MOST_TEST_FILES], commands)):
+            return f"Tests that reach it: {_joined(files, _MOST_TEST_FILES)}."
+        more = len(files) - _MOST_TEST_FILES
+        return f"Tests: `{command}`" + (f" ({plural(more, 'farther file')} left out)" if more > 0 else "")
 
 
 class Site(NamedTuple):
@@ -126,39 +133,46 @@ class Problem:
         )
 
 
-def statement_at(lines: list[str], line: int) -> str:
+def statement_at(lines: list[str], line: int) -> list[str]:
     """The line, with those that follow until its brackets are closed."""
     taken = []
     depth = 0
     for text in lines[line - 1 : line + _LONGEST_CALL]:
-        taken.append(text.strip())
+        taken.append(text)
         least = 1 if text.rstrip().endswith("(") else 0
         depth = max(depth + text.count("(") - text.count(")"), least)
         if depth == 0:
             break
-    return " ".join(taken)
+    return taken
 
 
-def shortened(code: str) -> str:
-    code = code.strip()
+def quoted(lines: list[str]) -> str:
+    """As the file has them, so that an edit can quote them."""
+    code = "\n".join(lines).rstrip()
     return code if len(code) <= _QUOTED_CHARACTERS else code[: _QUOTED_CHARACTERS - 1] + "…"
 
 
-def _test_label(test: Finding) -> str:
-    name = f"{test.path}::{test.text}" if test.text else test.path
-    return name if test.confirmed else f"{name} (unconfirmed)"
-
-
-def _listed(title: str, findings: list[Finding], most: int, quoted: bool = False) -> list[str]:
+def _by_cause(title: str, findings: list[Finding], most: int) -> list[str]:
+    """Each cause is told once. The room goes to all causes in turn, so that a common one hides no other."""
+    causes: dict[str, list[Finding]] = {}
+    for finding in findings:
+        causes.setdefault(finding.text.partition("\n")[0], []).append(finding)
+    shown = set([finding for row in zip_longest(*causes.values()) for finding in row if finding][:most])
     lines = [f"{title} ({len(findings)}):"] if findings else []
-    for finding in findings[:most]:
-        sentence, _, code = finding.text.partition("\n")
-        lines.append(f"- {finding.place}: {sentence}")
-        if quoted and code:
-            lines.append(f"    {code}")
-    if rest := findings[most:]:
-        lines.append(f"- and {len(rest)} more, in {_joined(list(dict.fromkeys(f.path for f in rest)), _MOST_FILES)}")
+    for cause, some in causes.items():
+        if some[0] in shown:
+            lines.append(f"- {cause}")
+            lines += (_with_code(finding) for finding in some if finding in shown)
+    if rest := [finding.path for finding in findings if finding not in shown]:
+        lines.append(f"- and {len(rest)} more, in {_joined(list(dict.fromkeys(rest)), _MOST_FILES)}")
     return lines
+
+
+def _with_code(finding: Finding) -> str:
+    code = finding.text.partition("\n")[2]
+    if "\n" in code:
+        return f"{finding.place}:\n{code}"
+    return f"{finding.place}: {code}" if code else finding.place
 
 
 def _joined(names: list[str], most: int) -> str:

@@ -8,6 +8,12 @@ function hasModifier(event) {
 function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
 }
+function droppedParts(control) {
+  const work = control.closest(".wes-work");
+  const cleared = [...work?.querySelectorAll("input[data-part]:not(:checked)") ?? []];
+  const comment = work?.querySelector('input[name="comment"]')?.value;
+  return cleared.length ? { dropped: cleared.map((box) => box.dataset.part).join(" "), comment } : {};
+}
 
 // src/chat/completion.ts
 var MAX_CELLS = 20;
@@ -1125,7 +1131,7 @@ var ChatView = class {
       this.composer.field.focus();
       void this.send();
     } else if (data.action) {
-      void this.perform(data);
+      void this.perform({ ...data, ...droppedParts(clicked) });
     }
   }
   /** What needs no kernel. */

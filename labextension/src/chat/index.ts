@@ -4,7 +4,7 @@
  * It is bundled by itself, as `jupyter_wes/widgets/static/chat.js`, and runs wherever anywidget does. The lab extension
  * is one such host.
  */
-import { messageOf } from '../helpers';
+import { droppedParts, messageOf } from '../helpers';
 import { Completer } from './completion';
 import { Composer } from './composer';
 import { copyOrInsert, dataOf, download, fieldsOf, followProvider, isConfirmed } from './controls';
@@ -217,7 +217,7 @@ class ChatView {
       this.composer.field.focus();
       void this.send();
     } else if (data.action) {
-      void this.perform(data as Action);
+      void this.perform({ ...data, ...droppedParts(clicked) } as Action);
     }
   }
 

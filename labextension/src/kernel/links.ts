@@ -11,7 +11,7 @@ import type { Kernel, ServiceManager } from '@jupyterlab/services';
 import { Signal } from '@lumino/signaling';
 import type { ControlData } from '../chat/protocol';
 import type { Editor } from '../editor';
-import { element } from '../helpers';
+import { droppedParts, element } from '../helpers';
 import { requestApi } from '../server';
 import { KernelLink } from './link';
 
@@ -135,10 +135,11 @@ function serveOutputButtons(panel: NotebookPanel, currentLink: () => KernelLink 
   }
 
   panel.addClass('wes-serves-outputs');
+  panel.addClass('wes-drops-parts');
   panel.node.addEventListener('click', event => {
     const button = (event.target as Element).closest<HTMLElement>('button');
     if (button?.matches(CONTROLS)) {
-      void act(button);
+      void act(button, droppedParts(button));
     } else if (button?.matches(UNTRUSTED_CONTROLS)) {
       refuse(event);
     }

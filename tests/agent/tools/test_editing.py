@@ -61,7 +61,7 @@ def test_the_result_names_each_caller_until_none_is_left(session, model, shop):
     turn = ask(session, "add a currency parameter to total")
     open_sites = [{(f.path, f.cell) for f in work.findings if f.kind == "call"} for work in turn.work.values()]
     assert open_sites == [{("shop/orders.py", None), ("a.ipynb", 2)}, {("a.ipynb", 2)}, set()]
-    assert all(place in all_results(model)[0] for place in ("shop/orders.py:9", "a.ipynb cell 2", "test_post_order"))
+    assert all(place in all_results(model)[0] for place in ("shop/orders.py:9", "a.ipynb cell 2", "Tests: `pytest "))
 
 
 def test_one_undo_reverts_files_and_cells_after_a_restart_and_the_model_hears(session, model, shop, workspace):

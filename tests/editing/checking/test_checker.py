@@ -35,11 +35,13 @@ def edit_cells(turn, old, new):
 def test_a_new_parameter_ends_with_no_caller_forgotten(shop):
     first = shop.edit("shop/payments.py", "cents: int)", "cents: int, currency: str)")
     assert places(first) == ["shop/orders.py:15", "shop/payments.py:11", "shop/payments.py:19"]
-    assert "Gateway.pay needs currency.\n    return Order(cents, gateway.pay(cents))" in first.text()
-    assert "tests/test_orders.py::test_checkout_takes_the_money_from_the_gift_card" in first.text()
+    assert (
+        "- Gateway.pay needs currency.\nshop/orders.py:15:     return Order(cents, gateway.pay(cents))" in first.text()
+    )
+    assert "Tests: `pytest tests/test_orders.py`" in first.text()
     shop.edit("shop/payments.py", "cents: int)", "cents: int, currency: str)")
     assert shop.edit("shop/payments.py", "cents: int)", "cents: int, currency: str)").text() == (
-        "Still open from earlier edits (1):\n- shop/orders.py:15: Gateway.pay needs currency."
+        "Still open: shop/orders.py:15."
     )
     assert "currency is not defined" in shop.edit("shop/orders.py", "pay(cents)", "pay(cents, currency)").text()
     callers = shop.edit("shop/orders.py", "Gateway) -> Order", "Gateway, currency) -> Order")
@@ -50,7 +52,7 @@ def test_a_new_parameter_ends_with_no_caller_forgotten(shop):
     shop.edit("shop/orders.py", "'EUR'", "'EUR')")
     shop.edit("sales.ipynb", "CardGateway())", "CardGateway(), 'EUR')")
     last = shop.edit("tests/test_orders.py", ", card)", ", card, 'EUR')")
-    assert last.text() == "No problem from this turn's edits remains open."
+    assert last.text() == "No problem remains."
 
 
 def test_an_optional_parameter_breaks_nothing_and_its_callers_are_counted(shop):
@@ -144,6 +146,59 @@ def test_only_new_syntax_errors_are_listed(turn, path, old, new, line):
     findings = turn.write(path, new)
     assert places(findings, "syntax") == ([f"{path}:{line}"] if line else [])
     assert "SECRET" not in findings.text()
+
+
+def test_a_cause_is_told_once_and_each_statement_as_the_file_has_it(turn):
+    write_files(turn.root, "# --- a.py\ndef f(x): ...\ndef g():\n    f(1)\n    return f(\n        2,\n    )\n")
+    assert turn.edit("a.py", "f(x)", "f(x, y)").text() == (
+        "To mend (2):\n- f needs y.\na.py:3:     f(1)\na.py:4:\n    return f(\n        2,\n    )"
+    )
+
+
+def test_a_clean_result_is_one_line(shop):
+    assert shop.edit("shop/pricing.py", "= 10", "= 12").text(["uv run pytest"]) == (
+        "Syntax, names and calls check out. Tests: `uv run pytest tests/test_orders.py`"
+    )
+
+
+PACKAGE = """\
+# --- src/app/__init__.py
+# --- src/app/a.py
+import re
+# --- src/app/b.py
+import numpy as np
+from pathlib import Path
+from .money import Price
+np, Path, Price
+# --- src/app/money.py
+class Price: ...
+def rounded(): ...
+def twice(): ...
+# --- src/app/web/__init__.py
+def twice(): ...
+# --- src/app/web/views.py
+import re
+"""
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "line"),
+    [
+        ("a.py", "np", "import numpy as np"),
+        ("a.py", "Path", "from pathlib import Path"),
+        ("a.py", "Price", "from .money import Price"),
+        ("web/views.py", "Price", "from app.money import Price"),
+        ("a.py", "rounded", "from app.money import rounded"),
+        ("a.py", "json", "import json"),
+        ("a.py", "twice", None),
+        ("a.py", "nowhere", None),
+    ],
+)
+def test_an_undefined_name_comes_with_its_import(turn, path, name, line):
+    write_files(turn.root, PACKAGE)
+    (finding,) = turn.write(f"src/app/{path}", f"import re\nx = {name}\n").items
+    advice = f" Add `{line}` below `import re`." if line else ""
+    assert finding.text == f"{name} is not defined.{advice}\nx = {name}"
 
 
 def test_a_long_list_is_capped(turn):
