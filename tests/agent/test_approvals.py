@@ -95,9 +95,8 @@ def test_accepting_all_covers_the_edits_of_that_turn_only(session, model):
 def test_an_approved_private_file_is_read_without_the_models_key_and_not_shown(session, model, shop, workspace):
     (shop / ".env").write_text(f"REGION=north-7\nANTHROPIC_API_KEY={model.api_key}\n")
     model.script(
-        Reply(
-            tools=[("read", {"path": ".env"}), edit(".env", "REGION=north-6", ""), edit(".env", "north-7", "south-8")]
-        ),
+        Reply(tools=[("read", {"path": ".env"}), edit(".env", "REGION=north-6", "")]),
+        Reply(tools=[edit(".env", "north-7", "south-8")]),
         "Done.",
     )
 
@@ -107,7 +106,7 @@ def test_an_approved_private_file_is_read_without_the_models_key_and_not_shown(s
         return "accepted"
 
     turn = ask_and_answer(session, "which region?", "always", look_and_accept)
-    assert "north-7" in results(model.requests[-1])[0]
+    assert "north-7" in results(model.requests[-2])[0]
     assert (shop / ".env").read_text() == f"REGION=south-8\nANTHROPIC_API_KEY={model.api_key}\n"
     assert model.api_key not in everything(model.requests[-1])
     assert "north-7" not in str(turn_parts(turn, workspace, running=False, interactive=False))
@@ -195,7 +194,7 @@ def test_a_diff_hides_the_users_secrets_but_nothing_that_the_model_wrote(session
     calls = [edit("Makefile", "NAME = tea", "TOKEN = $(shell first)"), edit("new.mk", "", "TOKEN = $(shell second)")]
     calls += [edit("Makefile", "PASSWORD = [masked]", "DB_PASSWORD = [masked] $(shell third)")]
     model.script(Reply(tools=calls), "No.")
-    turn = ask_and_answer(session, "go", *["rejected"] * 3)
+    turn = ask_and_answer(session, "go", "rejected")
     shown = "".join(turn_parts(turn, workspace, running=False, interactive=True).values())
     assert [word in shown for word in ("shell first", "shell second", "shell third", "hunter2")] == [True] * 3 + [False]
 

@@ -10,7 +10,7 @@ from jupyter_wes.agent.session import Session
 from jupyter_wes.workspace.files import may_start_a_program
 from jupyter_wes.workspace.root import Workspace
 from tests.standin import Reply
-from tests.support.asking import ask, ask_and_answer, edit, everything, results
+from tests.support.asking import ask, ask_and_answer, edit, everything, results, set_settings
 from tests.support.projects import write_files
 
 OBEYED = [
@@ -45,7 +45,8 @@ def test_auto_edit_makes_only_the_ordinary_edits(home, model):
     (home / "innocent.txt").symlink_to(".bashrc")
     session = Session.named(Workspace.find(home), "test")
     session.choose(mode="auto-edit")
-    model.script(Reply(tools=[edit(path, "", "x = 1\n") for path in (*OBEYED, "innocent.txt", *ORDINARY)]), "Done.")
+    set_settings("step_limit = 100")
+    model.script(*(Reply(tools=[edit(path, "", "x = 1\n")]) for path in (*OBEYED, "innocent.txt", *ORDINARY)), "Done.")
     turn = ask(session, "go")
     assert [work.verdict for work in turn.work.values()] == ["unanswered"] * (len(OBEYED) + 1) + ["allowed"] * 7
     assert [path for path in (*OBEYED, *ORDINARY) if (home / path).exists()] == ORDINARY
@@ -54,7 +55,7 @@ def test_auto_edit_makes_only_the_ordinary_edits(home, model):
 def test_not_even_yes_changes_wes_own_state(home, model):
     session = Session.named(Workspace.find(home), "test")
     session.host = Host(yes=True)
-    model.script(Reply(tools=[edit(path, "", "#\n") for path in ("state/settings.toml", ".Rprofile")]), "Done.")
+    model.script(*(Reply(tools=[edit(path, "", "#\n")]) for path in ("state/settings.toml", ".Rprofile")), "Done.")
     assert ask(session, "go").changed_paths == (".Rprofile",)
 
 
@@ -74,7 +75,7 @@ def test_accepting_a_turns_edits_does_not_cover_one_but_always_allowing_it_does(
         edit(".Rprofile", "", "1\n"),
         edit(".Rprofile", "1", "2"),
     ]
-    model.script(Reply(tools=calls), "Done.")
+    model.script(*(Reply(tools=[call]) for call in calls), "Done.")
     works = list(ask_and_answer(session, "go", "turn", "always").work.values())
     assert [work.verdict for work in works] == ["turn", "allowed", "always", "allowed"]
     assert ["run it" in work.proposal.note for work in works] == [False, False, True, True]

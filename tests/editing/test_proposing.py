@@ -34,7 +34,7 @@ def test_an_edit_matches_exactly_or_despite_whitespace(before, old, new, after):
 @pytest.mark.parametrize(
     ("before", "old", "new", "message"),
     [
-        ("a\nb\na\n", "a", "c", "2 places of m.py: line 1; line 3"),
+        ("a\nb\na\n", "a", "c", "2 places of m.py.*\nAt line 1:\na\nAt line 3:\nb\na"),
         ("aaa", "aa", "b", "2 places"),
         ("  a\n  b\n    a\n    b\n", "a\nb", "c", "2 places"),
         ("a\n" * 99, "a", "b", "more than 8 places"),
@@ -65,7 +65,7 @@ def test_a_notebook_is_searched_in_all_cells_or_in_one():
     assert propose_edit(NB, document, "y", "z").cell_id == "b"
     assert texts(applied(document, propose_edit(NB, document, "x", "z", 2))) == ["x", "y\nz", ""]
     assert texts(applied(document, propose_edit(NB, document, "", "z", 3))) == ["x", "y\nx", "z"]
-    with pytest.raises(WesError, match=r"cell 1, line 1; cell 2, line 2\. .* or give `cell`"):
+    with pytest.raises(WesError, match=r"give `cell`.*\nAt cell 1, line 1:\nx\nAt cell 2, line 2:"):
         propose_edit(NB, document, "x", "z")
     for cell in (0, -1, 4):
         with pytest.raises(WesError, match="has 3 cells"):

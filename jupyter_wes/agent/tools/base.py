@@ -17,6 +17,7 @@ from jupyter_wes.llm.messages import Image, ToolCall, ToolSpec
 
 _SCHEMA_KEYS = ("type", "enum", "anyOf", "items", "properties", "required", "description")
 _LARGEST_COUNT = 10**9
+_UNLISTED = ("skip", "run")  # A result tells of the first, and a tool that can run is deferred only without a kernel.
 
 Whole = Annotated[int, Field(ge=0, le=_LARGEST_COUNT)]  # A position, a count or a time.
 
@@ -98,7 +99,9 @@ class Tool:
     def line(self) -> str:
         """What stands for it while it is deferred: its arguments, and its description's first sentence."""
         properties = self.spec.schema.get("properties", {})
-        names = (f"{name}[]" if "items" in schema else name for name, schema in properties.items() if name != "skip")
+        names = (
+            f"{name}[]" if "items" in schema else name for name, schema in properties.items() if name not in _UNLISTED
+        )
         return f"{self.name}({', '.join(names)}) {self.description.partition('. ')[0]}".rstrip(". ")
 
     def checked(self, given: dict[str, Any]) -> Arguments:
@@ -122,7 +125,7 @@ def tool(description: str, offer: Offer = Offer.ALWAYS, *, acts: bool = False) -
 
     def define(run: ToolFunction[_A]) -> Tool:
         hints = get_type_hints(run)
-        return Tool(run.__name__, description, hints["arguments"], run, offer, acts, hints["return"] == list[Edit])
+        return Tool(run.__name__, description, hints["arguments"], run, offer, acts, hints.get("return") == list[Edit])
 
     return define
 

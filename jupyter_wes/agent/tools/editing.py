@@ -63,7 +63,7 @@ class EditArguments(Replacement):
 
 @tool(
     "Replace old by new in a file or notebook. old must occur once, unless all. Without old, write the whole file or "
-    "cell. more: further edits with these keys; path carries over. Cell numbers do not shift within a reply.",
+    "cell. more: further edits; path carries over.",
     acts=True,
 )
 def edit(context: ToolContext, call: ToolCall, arguments: EditArguments) -> list[Edit]:
@@ -137,7 +137,11 @@ class InsertCellsArguments(Arguments):
     run: bool = False
 
 
-@tool("Add cells to the user's notebook, or to a new or other one at path.", Offer.DEFERRED_WITHOUT_KERNEL, acts=True)
+@tool(
+    "Add cells, by default to the user's notebook; numbers shift only after your reply.",
+    Offer.DEFERRED_WITHOUT_KERNEL,
+    acts=True,
+)
 def insert_cells(context: ToolContext, call: ToolCall, arguments: InsertCellsArguments) -> list[Edit]:
     path = context.files.notebook_path(arguments.path)
     sources = [clean_text(source) for source in arguments.sources]
@@ -171,7 +175,7 @@ class DeleteArguments(Arguments):
     first_line: str = ""
 
 
-@tool("Delete a file, or with cell and its first_line a notebook's cell.", Offer.DEFERRED, acts=True)
+@tool("a file, or a cell given with its first_line.", Offer.DEFERRED, acts=True)
 def delete(context: ToolContext, call: ToolCall, arguments: DeleteArguments) -> list[Edit]:
     path = context.files.path_of(arguments.path)
     cell = arguments.cell
