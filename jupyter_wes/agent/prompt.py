@@ -158,7 +158,8 @@ class QuestionLayout:
         """The code, then what varies, what to bear in mind, and the question last."""
         transcript = self.transcript
         turn = transcript.turns[-1]
-        chosen = self.context.slice(turn.question, turn.steering, transcript.seeds, transcript.sent_items)
+        rules = "\n".join(section.text for section in self.rules.sections)
+        chosen = self.context.slice(turn.question, turn.steering, transcript.seeds, transcript.sent_items, rules)
         blocks = [*self._changed_rules(), *code_blocks(chosen, self.notebook, self.index_warning)]
         blocks += map(note, transcript.unheard_edits)
         if self._last_said("<note>Date:") != note(self.surroundings).text:

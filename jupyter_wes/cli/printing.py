@@ -57,7 +57,7 @@ def print_references(references: list[Reference]) -> None:
 
 def print_slice(chosen: "Slice") -> None:
     for item in chosen.items:
-        say(f"# {item_line(item)}\n{item.text}\n")
+        say(f"# {item_line(item)}\n{item.text}\n{item.notes}")
     if not chosen.items and not chosen.omitted:
         say("Nothing in this project matches the question.")
     else:

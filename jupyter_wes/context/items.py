@@ -10,7 +10,7 @@ class Mode(StrEnum):
     """How far a slice reaches."""
 
     GRAPH = "graph"  # Only what the graph confirms.
-    RELATED = "related"  # Also what other evidence ties to that.
+    RELATED = "related"  # Also guessed calls, and what has the question's words.
     FILES = "files"  # The whole files that the slice would come from, to compare with.
 
 
@@ -41,9 +41,10 @@ class Steering:
 
 @dataclass(frozen=True)
 class Item:
-    """One contiguous range. `tokens` includes its label. One that is not `confirmed` is only related.
+    """One contiguous range. `tokens` includes label and notes. One that is not `confirmed` is only related.
 
     `is_whole` says that it is all of its symbol, so that lines added to the symbol later count as a change.
+    The model reads the `label` above the text, and the `notes`, such as pointers, below. The user reads the `reason`.
     """
 
     name: str
@@ -56,6 +57,8 @@ class Item:
     reason: str
     confirmed: bool
     is_whole: bool = False
+    label: str = ""
+    notes: str = ""
 
     @property
     def key(self) -> str:
@@ -68,7 +71,8 @@ class Item:
     @property
     def block(self) -> str:
         """The item as the model sees it."""
-        return f'<code name="{self.name}" at="{self.place}" why="{self.reason}">\n{self.text}\n</code>\n'
+        label = f"{self.label}\n" if self.label else ""
+        return f"@@ {label}{self.text}\n{self.notes}"
 
 
 @dataclass(frozen=True)

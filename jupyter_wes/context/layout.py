@@ -1,9 +1,8 @@
 """The words of a prompt: the system prompts, and the blocks that go with a question."""
 
 from jupyter_wes.context.items import Slice
-from jupyter_wes.context.packing import OVER_BUDGET
+from jupyter_wes.context.packing import OVER_BUDGET, STALE
 from jupyter_wes.context.retrieval.candidates import WARNING
-from jupyter_wes.context.slicer import STALE
 from jupyter_wes.llm.messages import Text
 from jupyter_wes.notebook.live import NotebookView
 
@@ -39,7 +38,8 @@ def code_blocks(chosen: Slice, notebook: NotebookView | None = None, warning: st
             notes.append(f"{heading}: {', '.join(names[:_NAMES_LISTED])}{more}.")
     if warning:
         notes.append(warning)
-    blocks = [Text("".join(item.block for item in chosen.items), "code")] if chosen.items else []
+    code = "".join(item.block for item in chosen.items)
+    blocks = [Text(f"<code>\n{code}</code>\n", "code")] if code else []
     if notes:
         blocks.append(note(" ".join(notes)))
     return blocks

@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.items import Item
-from jupyter_wes.context.retrieval.candidates import NOT_SOURCE, OUTPUT, SCHEMA, SELECTION, VALUES, VARIABLE
+from jupyter_wes.context.retrieval.candidates import NOT_SOURCE, NOTE, OUTPUT, SCHEMA, SELECTION, VALUES, VARIABLE
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.syntax.document import Part
 from jupyter_wes.syntax.sections import shown_lines
@@ -22,6 +22,7 @@ class Sent:
     def __init__(self, sources: Sources, items: Sequence[Item]) -> None:
         self._files: dict[str, _File] = {}
         self._latest = {_slot(item): item for item in items if item.name.startswith(NOT_SOURCE)}
+        self._notes = "".join(item.block if item.name.startswith(NOTE) else item.notes for item in items)
         for item in items:
             if not item.name.startswith(NOT_SOURCE):
                 if item.path not in self._files:
@@ -29,6 +30,8 @@ class Sent:
                 self._files[item.path].lay_over(item)
 
     def holds(self, item: Item) -> bool:
+        if item.name.startswith(NOTE):
+            return item.block in self._notes
         if item.name.startswith(NOT_SOURCE):
             last = self._latest.get(_slot(item))
             return last is not None and (last.path, last.text) == (item.path, item.text)

@@ -7,9 +7,21 @@ from typing import NamedTuple
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.items import Item, Mode, Omitted, Slice, Steering
-from jupyter_wes.context.packing import OVER_BUDGET, Packer, counted, cut_to_fit, without_middle
-from jupyter_wes.context.retrieval import related, wording
-from jupyter_wes.context.retrieval.candidates import NOT_SOURCE, OUTLINE, WARNING, Candidate, cell_symbol, span
+from jupyter_wes.context.packing import STALE, Packer, laid_out, without_middle
+from jupyter_wes.context.retrieval import wording
+from jupyter_wes.context.retrieval.candidates import (
+    DEFINITIONS,
+    KEPT,
+    NOT_SOURCE,
+    NOTE,
+    OUTLINE,
+    WARNING,
+    Candidate,
+    Form,
+    cell_symbol,
+    span,
+)
+from jupyter_wes.context.retrieval.companions import companions
 from jupyter_wes.context.retrieval.mentions import cause_of
 from jupyter_wes.context.retrieval.neighbours import Neighbours
 from jupyter_wes.context.retrieval.seeds import Seeds
@@ -24,9 +36,8 @@ from jupyter_wes.privacy.redactor import WITHHELD, Consent, Redactor
 from jupyter_wes.syntax.document import Document
 
 ALREADY_SENT = "already in the conversation"
-STALE = "changed since it was sent"
 _DROPPED = "dropped by the user"
-_MANY_CALLERS = 10
+_MOST_FOLLOWED = 2
 _MATCHES_KEPT = 2
 _WARNING_SHARE = 0.1
 _TRACEBACK_SHARE = 0.35
@@ -48,8 +59,12 @@ def build_slice(
     earlier: Sequence[str] | None = None,
     sent: Sequence[Item] = (),
     unsaved: Mapping[str, Document] | None = None,
+    rules: str = "",
 ) -> Slice:
-    """`earlier` is the last turn's seeds, or None in a first turn. `sent` is what the model has, oldest first."""
+    """`earlier` is the last turn's seeds, or None in a first turn. `sent` is what the model has, oldest first.
+
+    `rules` are the user's standing instructions, which may ask for tests with every change.
+    """
     steering = steering or Steering()
     open_documents = dict(unsaved or {})
     if notebook:
@@ -61,84 +76,70 @@ def build_slice(
         seeds.find(steering.selection, earlier)
     consent = Consent(graph.workspace.home)
     redactor = Redactor(graph.workspace.home)
-    seeds.targets = [_disclosed(t, consent, redactor) if t.symbol.kind == "output" else t for t in seeds.targets]
-    # Where nothing is named, the files to compare with are those that the search finds.
-    with_related = steering.mode == Mode.RELATED or (steering.mode == Mode.FILES and bool(seeds.matches))
-    confirmed, others = _candidates(graph, sources, seeds, with_related)
+    neighbours = Neighbours(graph, sources, list(open_documents), with_guesses=steering.mode == Mode.RELATED)
+    targets = [_disclosed(c, consent, redactor) for c in seeds.targets]
+    others = [_disclosed(c, consent, redactor) for c in _around(seeds, neighbours, steering.mode, rules)]
     if notebook and seeds.inspection:
-        reached = {c.symbol.path for c in confirmed if c.role in ("target", "callee")} | seeds.inspection.paths
+        subjects = [c.symbol for c in seeds.targets if not c.passed_over]
+        reached = {c.symbol.path for c in (*targets, *others) if c.confirmed} | seeds.inspection.paths
         staleness = Staleness(seeds.inspection.kernel, notebook, seeds.cells, graph.workspace)
-        stale = staleness.of([subject.symbol for subject in seeds.subjects], reached)
-        confirmed = [*map(_warning, stale), *confirmed]
-    pinned = _pinned(seeds, steering, [*confirmed, *others])
-    packer = Packer(sources, count, budget)
-    packer.add_whole(_steered(pinned, steering, ()))
-    packer.add_confirmed(_steered(confirmed, steering, steering.pinned))
-    packer.add_related(_steered(others, steering, steering.pinned))
+        targets = [*map(_warning, staleness.of(subjects, reached)), *targets]
+    pinned = _pinned(seeds, steering, [*targets, *others])
+    has = Sent(sources, sent)
+    packer = Packer(sources, count, budget, has.has_other_text)
+    packer.add_in_turn(_steered(pinned, steering, ()))
+    packer.add(_steered(targets, steering, steering.pinned), _steered(others, steering, steering.pinned))
     chosen = packer.packed()
     if steering.mode == Mode.FILES:
-        packer = Packer(sources, count, budget)
-        packer.add_whole(_steered(_whole_files(chosen, sources, [*pinned, *confirmed]), steering, ()))
+        packer = Packer(sources, count, budget, has.has_other_text)
+        packer.add_in_turn(_steered(_whole_files(chosen, sources, [*pinned, *targets]), steering, ()))
         chosen = packer.packed()
     keys = tuple(earlier or ()) if is_small_talk else _keys_to_keep(seeds, steering)
-    chosen = Slice(chosen.items, (*seeds.omitted, *chosen.omitted), keys)
-    return _against_sent(chosen, Sent(sources, sent), count, budget)
+    return _against_sent(Slice(chosen.items, (*seeds.omitted, *chosen.omitted), keys), has, count)
 
 
-def _candidates(
-    graph: Graph, sources: Sources, seeds: Seeds, with_related: bool
-) -> tuple[list[Candidate], list[Candidate]]:
-    """The confirmed ones and the others, each best first."""
-    near = Neighbours.of(graph, seeds.around)
-    ties = related.Related(graph, sources, seeds.around, near, seeds.terms, with_related)
-    needs_little = seeds.is_only_a_cell or wording.only_asks(seeds.prose)
-    around = near.confirmed(graph, ties.relevance, wording.asked_roles(seeds.prose), needs_little)
-    confirmed = _once([*(_with_count(target, near) for target in seeds.targets), *around])
-    known = {candidate.key for candidate in confirmed}
-    guessed = [guess for guess in near.guessed(ties.relevance, with_related) if guess.key not in known]
-    if not with_related:
-        return confirmed, guessed
-    tied = ties.candidates(related.ENOUGH_FOR_A_QUESTION if needs_little else related.ENOUGH_FOR_A_CHANGE)
-    targets = {target.key for target in seeds.targets}
-    return confirmed, [c for c in (*_once(seeds.matches), *guessed, *tied) if c.key not in targets]
-
-
-def _once(candidates: list[Candidate]) -> list[Candidate]:
-    """Each symbol for its first reason, unless that one keeps it out."""
-    unique: dict[tuple[str, int | None, int], Candidate] = {}
-    for candidate in candidates:
-        place = (candidate.key, candidate.symbol.cell, candidate.symbol.line)
-        if place not in unique or (unique[place].passed_over and not candidate.passed_over):
-            unique.pop(place, None)
-            unique[place] = candidate
-    return list(unique.values())
-
-
-def _with_count(target: Candidate, near: Neighbours) -> Candidate:
-    """The model must know that the callers it sees may not be all."""
-    callers = near.caller_counts.get(target.symbol.id, 0)
-    return replace(target, reason=f"{target.reason}; has {callers:,} callers") if callers > _MANY_CALLERS else target
+def _around(seeds: Seeds, neighbours: Neighbours, mode: Mode, rules: str) -> list[Candidate]:
+    """All but the targets, the confirmed ones first."""
+    kinds = (*DEFINITIONS, "variable") if seeds.intent.is_about_uses else DEFINITIONS
+    named = [c for c in seeds.targets if not c.passed_over and c.symbol.id > 0 and c.symbol.kind in kinds]
+    wants_family = wording.asks_for_family(seeds.prose)
+    # What the last turn needed around its symbols has been sent.
+    wants_more = seeds.intent.is_about_uses or wants_family or wording.asks_for_callees(seeds.prose)
+    followed = list(dict.fromkeys(c.symbol for c in named if wants_more or c.reason != KEPT))
+    found = list(seeds.support)
+    for symbol in followed if wants_more else followed[:_MOST_FOLLOWED]:
+        found += neighbours.around(symbol, seeds.intent, wants_family)
+    found += seeds.matches
+    found += companions(seeds, neighbours, [c.symbol for c in named], rules)
+    if mode == Mode.GRAPH:
+        found = [c for c in found if c.confirmed or (c.passed_over and c not in seeds.matches)]
+    return sorted(found, key=lambda candidate: not candidate.confirmed)
 
 
 def _warning(stale: Stale) -> Candidate:
     """As an item, it is sent and shown only once."""
     symbol = span(stale.path, f"{WARNING}{stale.name}>", "warning", stale.cell, 1, 1)
-    return Candidate(symbol, "target", "the kernel's state when this was asked", text=stale.text, share=_WARNING_SHARE)
+    return Candidate(symbol, "the kernel's state when this was asked", text=stale.text, share=_WARNING_SHARE)
 
 
 def _pinned(seeds: Seeds, steering: Steering, candidates: list[Candidate]) -> list[Candidate]:
     found = []
     for key in dict.fromkeys(steering.pinned):
-        known = _once([candidate for candidate in candidates if candidate.key == key])
-        if known:
-            found += [replace(c, passed_over="", reason=f"{c.reason}; pinned") for c in known]
+        if known := {c.symbol: c for c in reversed(candidates) if c.key == key}.values():
+            found += [_in_full(candidate) for candidate in known]
             continue
         try:
-            found += [Candidate(symbol, "target", "pinned") for symbol in seeds.mentions.keyed(key)]
+            found += [Candidate(symbol, "pinned", Form.VERBATIM) for symbol in seeds.mentions.keyed(key)]
         except WesError as error:
             path, _, name = key.partition("::")
             seeds.omitted.append(Omitted(name, path, f"{cause_of(error)}; pinned"))
     return found
+
+
+def _in_full(candidate: Candidate) -> Candidate:
+    reason = candidate.reason.removesuffix("; signature only")
+    form = candidate.form if candidate.symbol.kind in ("module", "constant") else Form.VERBATIM
+    return replace(candidate, form=form, passed_over="", reason=f"{reason}; pinned")
 
 
 def _steered(candidates: list[Candidate], steering: Steering, placed: Sequence[str]) -> list[Candidate]:
@@ -154,45 +155,31 @@ def _whole_files(chosen: Slice, sources: Sources, candidates: list[Candidate]) -
     for path in dict.fromkeys(paths):
         for part in sources.document(path).parts:
             symbol = cell_symbol(path, part) if part.cell else span(path, path, "file", None, 1, 1)
-            found.append(Candidate(symbol, "target", "the whole file"))
+            found.append(Candidate(symbol, "the whole file", Form.VERBATIM))
     return found
 
 
 def _keys_to_keep(seeds: Seeds, steering: Steering) -> tuple[str, ...]:
     """What a follow-up starts from. A cell's name is its position, which may be another cell's by then."""
-    targets = [c for c in seeds.targets if not c.passed_over and c.text is None and c.role == "target"]
+    targets = [c for c in seeds.targets if not c.passed_over and c.text is None]
     named = [c for c in targets if not c.symbol.name.startswith("<")]
-    matches = [c for c in seeds.matches if c.symbol.kind in ("function", "method", "class")][:_MATCHES_KEPT]
+    matches = [c for c in seeds.matches if c.symbol.kind in DEFINITIONS and not c.passed_over][:_MATCHES_KEPT]
     return tuple(dict.fromkeys(c.key for c in named or matches if c.key not in steering.dropped))
 
 
-def _against_sent(chosen: Slice, sent: Sent, count: Count, budget: int) -> Slice:
+def _against_sent(chosen: Slice, sent: Sent, count: Count) -> Slice:
     """Last, so that what is held back frees no room for lesser items."""
-    items = []
-    held = []
-    crowded_out = []
-    for item in chosen.items:
-        if sent.holds(item):
-            held.append(item)
-        else:
-            is_changed = sent.has_other_text(item)
-            items.append(counted(replace(item, reason=f"{item.reason}; {STALE}"), count) if is_changed else item)
-    while (excess := sum(item.tokens for item in items) - budget) > 0:  # The marks take room too.
-        last = items.pop()
-        crowded_out.append(last)
-        if not last.name.startswith(NOT_SOURCE) and (shorter := cut_to_fit(last, last.tokens - excess, count)):
-            items.append(shorter)
+    items = [item for item in chosen.items if not sent.holds(item)]
     omitted: dict[str, Omitted] = {}
     for item, is_there in sent.stale(items):
         fate = "not sent again" if is_there else "no longer there"
         omitted[item.key] = Omitted(item.name, item.path, f"{STALE}; {fate}")
     keys = {item.key for item in items}
-    for why, some in ((ALREADY_SENT, held), (OVER_BUDGET, crowded_out)):
-        for item in some:
-            if item.key not in keys:
-                omitted.setdefault(item.key, Omitted(item.name, item.path, f"{why}; {item.reason}"))
+    for item in chosen.items:
+        if item.key not in keys and not item.name.startswith(NOTE):
+            omitted.setdefault(item.key, Omitted(item.name, item.path, f"{ALREADY_SENT}; {item.reason}"))
     rest = (o for o in chosen.omitted if o.key not in omitted or o.reason.startswith(_DROPPED))
-    return Slice(tuple(items), (*omitted.values(), *rest), chosen.seeds)
+    return Slice(tuple(laid_out(items, count)), (*omitted.values(), *rest), chosen.seeds)
 
 
 # Outputs of cells
@@ -211,6 +198,8 @@ class _Block(NamedTuple):
 
 def _disclosed(output: Candidate, consent: Consent, redactor: Redactor) -> Candidate:
     """A cell's output as it is sent: withheld, or capped. A long traceback loses its libraries' frames first."""
+    if output.symbol.kind != "output":
+        return output
     if not consent.to_outputs:
         return replace(output, text=WITHHELD, reason=f"{output.reason}; withheld by send_outputs")
     text = redactor.output(without_middle(output.text or "", _READ_CHARACTERS))

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 
-from jupyter_wes.graph.lookup import SYMBOL_COLUMNS, Lookup, file_range
+from jupyter_wes.graph.lookup import SYMBOL_COLUMNS, Lookup
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.store import TOKENIZER, open_store
-from jupyter_wes.syntax.words import searchable, unsplit
+from jupyter_wes.syntax.words import searchable
 from jupyter_wes.workspace.root import Workspace
 
 _CANDIDATES = 200
@@ -36,7 +36,7 @@ class Search:
         """An index in memory, for text that is not saved. The symbols' ids must differ."""
         with closing(sqlite3.connect(":memory:")) as db:
             db.execute(f"CREATE TABLE symbols ({SYMBOL_COLUMNS.replace('s.', '')}, PRIMARY KEY (id))")
-            db.execute(f"CREATE VIRTUAL TABLE search USING fts5 (words, tokenize='{TOKENIZER}')")
+            db.execute(f"CREATE VIRTUAL TABLE search USING fts5 (words, names, tokenize='{TOKENIZER}')")
             db.executemany(
                 "INSERT INTO symbols VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", [(*vars(s).values(),) for s in texts]
             )
@@ -48,33 +48,31 @@ class Search:
     def size(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM search_docsize").fetchone()[0])
 
-    def holders(self, term: str, at_most: int) -> set[int] | None:
-        """The ids of the texts that have a word in any inflection, or an identifier's words. None if too many do."""
-        rows = self._db.execute("SELECT rowid FROM search WHERE search MATCH ? LIMIT ?", [_phrase(term), at_most + 1])
-        found = {row[0] for row in rows}
-        return found if len(found) <= at_most else None
+    def holders(self, term: str) -> list[tuple[int, float, bool]]:
+        """The texts that have a word in any inflection, or a phrase: each id, its BM25, and whether its name has it."""
+        query = "SELECT rowid, -bm25(search, 1, 0), bm25(search, 0, 1) < 0 FROM search WHERE search MATCH ?"
+        return self._db.execute(query, [_phrase(term)]).fetchall()
 
-    def best(
-        self, terms: Sequence[str], limit: int, within: Symbol | None = None, kinds: Sequence[str] = ()
-    ) -> dict[Symbol, float]:
-        """The texts that match any term best, with their BM25 scores. `within` narrows it to that symbol's file."""
-        first, last = file_range(within.id) if within else (0, 2**63 - 1)
-        of_kinds = f"AND s.kind IN ({','.join('?' * len(kinds))})" if kinds else ""
+    def best(self, terms: Sequence[str], limit: int) -> dict[Symbol, float]:
+        """The texts that match any term best, with their plain BM25 scores."""
         rows = self._db.execute(
             f"""SELECT {SYMBOL_COLUMNS}, -round(rank, 9) AS score FROM search JOIN symbols s ON s.id = search.rowid
-                WHERE search MATCH ? AND search.rowid BETWEEN ? AND ? {of_kinds}
-                ORDER BY score DESC, s.path, s.cell, s.line, s.name LIMIT ?""",
-            [" OR ".join(map(_phrase, terms)) or '""', first, last, *kinds, limit],
+                WHERE search MATCH ? ORDER BY score DESC, s.path, s.cell, s.line, s.name LIMIT ?""",
+            [" OR ".join(map(_phrase, terms)) or '""', limit],
         )
         return {Symbol(*row): score for *row, score in rows}
 
-    def texts(self, ids: Collection[int]) -> dict[Symbol, str]:
-        """Each symbol with its own lines, run together."""
-        rows = self._db.execute(
-            f"""SELECT {SYMBOL_COLUMNS}, t.words FROM symbols s JOIN texts t ON t.id = s.id
-                WHERE s.id IN ({",".join(map(str, ids))}) ORDER BY s.path, s.cell, s.line, s.name"""
-        )
-        return {Symbol(*row): unsplit(words) for *row, words in rows}
+    def symbols(self, ids: Collection[int]) -> list[Symbol]:
+        return self._where(f"s.id IN ({','.join(map(str, ids))})", [])
+
+    def spelled_like(self, name: str) -> list[Symbol]:
+        """The definitions whose own names differ from `name` at most in case and underscores."""
+        where = "replace(lower(s.short_name), '_', '') = ? AND s.kind IN ('function', 'method', 'class', 'interface')"
+        return self._where(where, [name.lower().replace("_", "")])
+
+    def _where(self, condition: str, arguments: list[str]) -> list[Symbol]:
+        query = f"SELECT {SYMBOL_COLUMNS} FROM symbols s WHERE {condition} ORDER BY s.path, s.cell, s.line, s.name"
+        return [Symbol(*row) for row in self._db.execute(query, arguments)]
 
 
 def _phrase(term: str) -> str:

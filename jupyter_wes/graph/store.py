@@ -11,7 +11,7 @@ from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.storage import explained
 
 # Raise this whenever facts, edges or the schema change. A graph is rebuilt, never migrated.
-FORMAT = 5
+FORMAT = 6
 TOKENIZER = "porter unicode61"
 
 # The id of a symbol, a text or an edge starts with that of its file, so a file's rows are one range.
@@ -29,8 +29,8 @@ _SCHEMA = (
     "CREATE INDEX symbols_by_name ON symbols (short_name)",
     """CREATE TABLE edges (id INTEGER PRIMARY KEY, owner INTEGER, kind TEXT, src INTEGER, line INTEGER, dst INTEGER,
                            confidence TEXT, receiver INTEGER)""",
-    "CREATE TABLE texts (id INTEGER PRIMARY KEY, words TEXT)",
-    f"CREATE VIRTUAL TABLE search USING fts5 (words, content=texts, content_rowid=id, tokenize='{TOKENIZER}')",
+    "CREATE TABLE texts (id INTEGER PRIMARY KEY, words TEXT, names TEXT)",
+    f"CREATE VIRTUAL TABLE search USING fts5 (words, names, content=texts, content_rowid=id, tokenize='{TOKENIZER}')",
 )
 EDGE_INDEXES = {"edges_by_src": "src", "edges_by_dst": "dst"}  # Made once the first edges are in.
 

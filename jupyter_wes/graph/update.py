@@ -114,17 +114,17 @@ class Update:
             )
             sql.executemany("INSERT INTO mentions VALUES (?, ?)", [(m, number) for m in reading.mentions - before])
 
-    def _store_words(self, file: int, words: Sequence[tuple[int, str]]) -> None:
+    def _store_words(self, file: int, words: Sequence[tuple[int, str, str]]) -> None:
         sql = self._sql
-        old = set(sql.execute("SELECT id, words FROM texts WHERE id BETWEEN ? AND ?", [file, file | KEY_MASK]))
-        new = [(file | key, text) for key, text in words]
+        old = set(sql.execute("SELECT * FROM texts WHERE id BETWEEN ? AND ?", [file, file | KEY_MASK]))
+        new = [(file | key, text, names) for key, text, names in words]
         gone = sorted(old.difference(new))
         added = [row for row in new if row not in old]
         sql.executemany("DELETE FROM texts WHERE id = ?", [row[:1] for row in gone])
-        sql.executemany("INSERT INTO texts VALUES (?, ?)", added)
+        sql.executemany("INSERT INTO texts VALUES (?, ?, ?)", added)
         if not self._is_first:
-            sql.executemany("INSERT INTO search (search, rowid, words) VALUES ('delete', ?, ?)", gone)
-            sql.executemany("INSERT INTO search (rowid, words) VALUES (?, ?)", added)
+            sql.executemany("INSERT INTO search (search, rowid, words, names) VALUES ('delete', ?, ?, ?)", gone)
+            sql.executemany("INSERT INTO search (rowid, words, names) VALUES (?, ?, ?)", added)
 
     def _begin_first_index(self) -> None:
         """What is much quicker in bulk, done while the workers resolve."""

@@ -32,11 +32,12 @@ from jupyter_wes.syntax.document import (
 from jupyter_wes.syntax.extract import extract, is_indexed
 from jupyter_wes.syntax.facts import MODULE, Definition
 from jupyter_wes.syntax.sections import MAX_BYTES, section_words, sections
-from jupyter_wes.syntax.words import definition_words
+from jupyter_wes.syntax.words import definition_words, name_words
 from jupyter_wes.workspace.platforms import NO_WINDOW
 
 # Rows of edges, each behind its definition's key; what the file has read; and the same for each definition.
 Resolution = tuple[list[tuple[Any, ...]], bytes, bytes]
+_Words = tuple[int, str, str]  # A key, the words of its text, and those of its name.
 _BYTES_PER_WORKER = 200_000  # Less is read sooner than a process starts.
 _MAX_WORKERS = 6
 _BATCH = 12
@@ -50,7 +51,7 @@ class Reading(NamedTuple):
     facts: bytes | None = None
     mentions: frozenset[str] = frozenset()
     symbols: Sequence[tuple[Any, ...]] = ()
-    words: Sequence[tuple[int, str]] = ()
+    words: Sequence[_Words] = ()
     sections: Sequence[tuple[Any, ...]] | None = None
 
 
@@ -75,7 +76,7 @@ def read_file(path: str, real_path: str, old_digest: str | None) -> Reading:
             return Reading(digest, None, facts.to_bytes())
         symbols = sorted(map(_symbol_row, facts.definitions.values()))
         rows, words = _sections(path, document, set(facts.definitions)) if is_notebook(path) else ([], [])
-        words = sorted([*definition_words(facts, document).items(), *words])
+        words = sorted([*definition_words(path, facts, document), *words])
         return Reading(digest, None, facts.to_bytes(), frozenset(mentions_of(facts)), symbols, words, rows)
     except UnreadableError as error:
         return Reading(skipped=str(error))
@@ -88,7 +89,7 @@ def _symbol_row(d: Definition) -> tuple[Any, ...]:
     return (d.key, max(d.parent, MODULE), d.name, d.short_name, d.kind, d.cell, *lines)
 
 
-def _sections(path: str, document: Document, taken: set[int]) -> tuple[list[tuple[Any, ...]], list[tuple[int, str]]]:
+def _sections(path: str, document: Document, taken: set[int]) -> tuple[list[tuple[Any, ...]], list[_Words]]:
     """Their rows and their words, under keys that no definition has."""
     found = sections(path, document)
     rows = []
@@ -99,7 +100,7 @@ def _sections(path: str, document: Document, taken: set[int]) -> tuple[list[tupl
             key = (key + 1) & KEY_MASK
         taken.add(key)
         rows.append((key, key, name, None, "section", cell, start, start, start, end))
-        words.append((key, text))
+        words.append((key, text, name_words(path, name)))
     return rows, words
 
 

@@ -21,20 +21,19 @@ from jupyter_wes.context.items import Selection
 from jupyter_wes.context.surroundings import ShellCommand
 from jupyter_wes.kernel.inspection.kernel import ThisKernel
 from jupyter_wes.kernel.places import HELPER_VARIABLE, from_server, mended, sources_run
-from jupyter_wes.notebook.live import LiveKernel, NotebookView
+from jupyter_wes.notebook.live import LiveKernel, NotebookView, has_content
 from jupyter_wes.syntax.document import Document, Part, UnreadableError, notebook_document, output_text, read_document
 from jupyter_wes.workspace.root import Workspace
 
 _SYSTEM_CALL = re.compile(r"""^\s*get_ipython\(\)\.system\(('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)$""", re.MULTILINE)
 _COMMAND_CELLS = 20  # How far back a `!command` is looked for.
-_OUR_OWN = re.compile(r"\s*%%wes\b.*|(?:\s*(?:%wes\b[^\n]*|%(?:re)?load_ext[ \t]+jupyter_wes)(?=\s|$))*\s*", re.DOTALL)
 _HISTORY_CELLS = 200
 
 
 def focus(path: str, document: Document, position: int) -> NotebookView:
     """The cell that "this" means is the nearest one, from `position` up, that is neither empty nor `%wes`."""
     cells = (part for part in reversed(document.parts) if (part.cell or 0) <= position)
-    active = next((part.cell for part in cells if not _OUR_OWN.fullmatch(part.text)), None)
+    active = next((part.cell for part in cells if has_content(part)), None)
     return NotebookView(path, document, active, live_kernel())
 
 

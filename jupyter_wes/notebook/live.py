@@ -1,5 +1,6 @@
 """What the notebook's own kernel can tell about itself."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -8,6 +9,12 @@ from typing import Protocol
 from jupyter_wes.syntax.document import Document, Part
 
 NO_KERNEL = "Wes does not run in this notebook's kernel, so it cannot see variables"
+_OUR_OWN = re.compile(r"\s*%%wes\b.*|(?:\s*(?:%wes\b[^\n]*|%(?:re)?load_ext[ \t]+jupyter_wes)(?=\s|$))*\s*", re.DOTALL)
+
+
+def has_content(cell: Part) -> bool:
+    """Whether it is neither empty nor only a question to Wes."""
+    return _OUR_OWN.fullmatch(cell.text) is None
 
 
 class ObjectKind(StrEnum):

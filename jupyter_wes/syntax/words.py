@@ -1,6 +1,7 @@
 """Text as the search index sees it: identifiers split into words, and Chinese and Japanese into pairs."""
 
 import re
+from posixpath import basename, splitext
 
 from jupyter_wes.syntax.document import Document
 from jupyter_wes.syntax.facts import FileFacts
@@ -10,32 +11,33 @@ _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{2,}")
 # The shape of Anthropic's, OpenAI's and DeepSeek's keys. The index is stored, and does not know the user's own.
 _MODEL_KEY = re.compile(r"sk-(?<![\w-]sk-)[A-Za-z0-9_-]{20,}")
 MAX_CHARACTERS = 50_000
-_SPLIT = "\x01"  # The tokenizer takes it for a space, and `unsplit` can take it out again.
 
 
 def searchable(text: str) -> str:
-    text = _INNER_CAPITAL.sub(lambda match: _SPLIT + match[1], _MODEL_KEY.sub("", text))
+    text = _INNER_CAPITAL.sub(lambda match: " " + match[1], _MODEL_KEY.sub("", text))
     if text.isascii():
         return text
     # Many Chinese words have two characters, which a trigram index cannot find.
     return _UNSPACED.sub(lambda run: f" {' '.join(run[0][i : i + 2] for i in range(len(run[0]) - 1))} ", text)
 
 
-def unsplit(words: str) -> str:
-    """Searchable text with its identifiers whole again."""
-    return words.replace(_SPLIT, "")
+def name_words(path: str, name: str) -> str:
+    """A method is also found by its class's name, and by its module's."""
+    module = splitext(basename(path.removesuffix("/__init__.py")))[0]
+    return searchable(module if name.startswith("<") else f"{module} {name}")
 
 
-def definition_words(facts: FileFacts, document: Document) -> dict[int, str]:
-    """Each definition's own lines, without those of the definitions inside it."""
+def definition_words(path: str, facts: FileFacts, document: Document) -> list[tuple[int, str, str]]:
+    """Each definition's key, its own lines without those of the definitions inside it, and its name."""
     lines = {part.cell: searchable(part.text).split("\n") for part in document.parts}
     inner_first = sorted(
         facts.definitions.values(), key=lambda d: (d.end_line - d.start_line, d.kind in ("module", "cell"))
     )
-    words = {}
+    words = []
     for d in inner_first:
         if d.kind != "variable" and d.cell in lines:
             own = lines[d.cell][d.start_line - 1 : d.end_line]
             lines[d.cell][d.start_line - 1 : d.end_line] = [""] * len(own)
-            words[d.key] = " ".join(filter(None, map(str.strip, own)))[:MAX_CHARACTERS]
+            text = " ".join(filter(None, map(str.strip, own)))[:MAX_CHARACTERS]
+            words.append((d.key, text, name_words(path, d.name)))
     return words

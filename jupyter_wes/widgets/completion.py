@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from jupyter_wes.base.errors import WesError
+from jupyter_wes.context.retrieval.mentions import BARE_MENTION
 from jupyter_wes.graph.model import is_test_path
 from jupyter_wes.graph.search import symbols_like
 from jupyter_wes.workspace.files import NEVER_ENTERED, Files
@@ -23,7 +24,7 @@ _LIST_SECONDS = 10  # For how long a list of the files is used.
 _DATA_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".parquet", ".pq")
 _DATA_ENTRIES = 5000
 # Anything else is quoted, or the question's reader would take it for a cell, or stop short of its end.
-_BARE = re.compile(r"(?!cell(?::?\d+)?(?![A-Za-z0-9_/]|\.\w))[\w./~][\w./:~+#-]*(?<![.:#-])")
+_BARE = re.compile(rf"(?!cell(?::?\d+)?(?![A-Za-z0-9_/]|\.\w))(?!.*\\){BARE_MENTION}(?<![.:#-])")
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def test_the_request_carries_the_slice_and_the_bill_is_the_reported_usage(shop, 
     code, question = texts(model.requests[0])
     assert question == "what breaks if I change `checkout`?"
     assert "def checkout" in code
-    assert "def post_order" in code
+    assert "post_order\n    return checkout(" in code
     assert "UNRELATED" not in code
     assert answer.answer == "Looking.\n\nTwo callers."
     usage = billed(model)

@@ -10,10 +10,10 @@ from jupyter_wes.llm.estimate import estimate_tokens
 def choose(wes, workspace):
     """The slice for a question on the files as they are now. Other keywords steer it."""
 
-    def run(question, notebook=None, *, budget=4000, earlier=None, sent=(), **steering):
+    def run(question, notebook=None, *, budget=4000, earlier=None, sent=(), rules="", **steering):
         wes.index()
         with open_graph(workspace) as graph:
-            options = {"steering": Steering(**steering), "earlier": earlier, "sent": sent}
+            options = {"steering": Steering(**steering), "earlier": earlier, "sent": sent, "rules": rules}
             chosen = build_slice(graph, question, budget, estimate_tokens, notebook, **options)
         assert sum(estimate_tokens(item.block) for item in chosen.items) == chosen.tokens <= budget
         assert all(item.confirmed != item.reason.startswith("related:") for item in chosen.items)

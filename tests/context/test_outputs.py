@@ -22,7 +22,7 @@ def test_three_hundred_cells_and_twenty_megabytes(root, choose):
     write_notebook(root / "big.ipynb", *cells)
     assert (root / "big.ipynb").stat().st_size > 20_000_000
     chosen = choose("how are outliers removed?", NotebookView("big.ipynb", read_document(root / "big.ipynb")))
-    assert names(chosen) == ["<cell 201>", "<outline>", "<cell 202>", "<cell 203>", "<cell 204>"]
+    assert names(chosen) == ["<cell 201>", "<cell 202>", "<cell 203>", "<cell 204>"]
     assert chosen.tokens < 1000
 
 

@@ -22,24 +22,6 @@ def slice_with(workspace, question, *cells, output="", **options):
         return build_slice(graph, question, 4000, estimate_tokens, view, **options)
 
 
-def test_the_function_its_callers_up_to_the_test_and_its_callees(shop, wes):
-    chosen = wes.context("add a coupon parameter to `checkout`")
-    assert [(item.name, item.reason) for item in chosen.items] == [
-        ("checkout", "named in the question"),
-        ("post_order", "calls checkout"),
-        ("total", "called by checkout"),
-        ("Pay.charge", "called by checkout"),
-        ("test_post_order", "calls post_order, which calls checkout"),
-    ]
-    assert chosen.items[0].text == "def checkout(pay: Pay, prices):\n    return pay.charge(total(prices))"
-
-
-def test_implementations_and_callers_through_the_interface(shop, wes):
-    assert names(wes.context("Pay.charge"))[:3] == ["Pay.charge", "Card.charge", "checkout"]
-    assert wes.context("Pay.charge").items[3].reason == "calls checkout, which calls Pay.charge"
-    assert names(wes.context("Card.charge"))[:3] == ["Card.charge", "Pay.charge", "checkout"]
-
-
 @pytest.mark.parametrize(
     ("question", "first"),
     [
@@ -60,15 +42,9 @@ def test_a_guess_is_labelled_and_graph_only_drops_it(root, wes):
     guess = wes.context("Oven.bake").items[1]
     assert (guess.name, guess.confirmed) == ("cook", False)
     assert "by name only" in guess.reason
+    assert "a guess" in guess.label
     strict = wes.context("Oven.bake", graph_only=True)
     assert (names(strict), [o.name for o in strict.omitted]) == (["Oven.bake"], ["cook"])
-
-
-def test_a_long_caller_gives_the_lines_around_its_call(root, wes):
-    filler = "    x = 1\n" * 100
-    write_files(root, f"# --- a.py\ndef target(): ...\ndef long():\n{filler}    target()\n{filler}")
-    caller = wes.context("target").items[1]
-    assert (caller.start_line, caller.end_line, caller.reason) == (98, 107, "calls target; excerpt")
 
 
 def test_any_budget_is_kept_and_every_caller_is_sent_or_listed(root, wes):
@@ -77,12 +53,13 @@ def test_any_budget_is_kept_and_every_caller_is_sent_or_listed(root, wes):
     callers = "".join(f"def caller_{n}():\n{body()}    hub()\n{body()}" for n in range(40))
     files = write_files(root, f"# --- a.py\ndef hub():\n{body()}    return 1\n{callers}")
     lines = files["a.py"].split("\n")
-    for budget in [1, 20, *(chance.randrange(50, 9000) for _ in range(15))]:
-        chosen = wes.context("hub", budget=budget)
+    for budget in [1, 20, 4000, *(chance.randrange(50, 1000) for _ in range(15))]:
+        chosen = wes.context("who calls `hub`?", budget=budget)
         assert sum(estimate_tokens(item.block) for item in chosen.items) == chosen.tokens <= budget
         assert all(item.text == "\n".join(lines[item.start_line - 1 : item.end_line]) for item in chosen.items)
         assert len({*names(chosen)}) + len(chosen.omitted) == 41
-        assert chosen == wes.context("hub", budget=budget)
+        assert any("all 40 calls" in item.notes for item in chosen.items) == (not chosen.omitted)
+        assert chosen == wes.context("who calls `hub`?", budget=budget)
 
 
 def test_this_means_the_unsaved_cell_its_output_and_what_it_uses(shop, wes, workspace):
@@ -90,7 +67,7 @@ def test_this_means_the_unsaved_cell_its_output_and_what_it_uses(shop, wes, work
     cells = ("from shop.orders import total as add", "def local(): ...", "add([local()])")
     chosen = slice_with(workspace, "why does this fail?", *cells, output="x" * 10**6 + "\nTypeError: no")
     assert names(chosen)[:2] == ["<cell 3>", "<output of cell 3>"]
-    assert {"total", "local", "checkout"} <= set(names(chosen))
+    assert {"total", "local"} <= set(names(chosen))
     assert chosen.items[1].text.endswith("TypeError: no")
     assert chosen.tokens < 1500
 

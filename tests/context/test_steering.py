@@ -25,7 +25,8 @@ def test_pins_come_first_and_drops_stay_out(shop, choose):
     write_files(shop, "# --- .env\nHIDDEN\n")
     pinned = ("shop/orders.py::archive", "shop/orders.py::total", "shop/orders.py::gone", ".env::.env")
     chosen = choose("`checkout`", pinned=pinned, dropped=("shop/routes.py::post_order",))
-    assert names(chosen) == ["archive", "total", "checkout", "Pay.charge", "test_post_order"]
+    assert names(chosen) == ["archive", "total", "checkout", "Pay.charge"]
+    assert "not all shown" in text(chosen)
     assert why_out(chosen) == {
         "gone": "no longer there",
         ".env": "may hold secrets",
@@ -87,7 +88,7 @@ def test_what_changed_and_is_not_in_this_slice_is_listed(shop, choose):
 
 def test_the_same_text_under_another_name_is_other_code(root, choose):
     write_files(root, "# --- a.py\nclass A:\n    def close(self): ...\nclass B:\n    def close(self): ...\n")
-    assert names(choose("`B.close`", sent=choose("`A.close`").items[:1])) == ["B.close"]
+    assert names(choose("explain `B.close`", sent=choose("`A.close`").items[:1])) == ["B.close"]
 
 
 def test_a_cell_is_known_after_it_moved_and_its_new_output_is_sent(choose):
@@ -108,9 +109,9 @@ def test_the_mark_of_a_change_does_not_push_the_target_out(root, choose):
 def test_what_is_held_back_frees_no_room(root, choose):
     callers = "".join(f"def caller_{n}():\n    hub()\n" for n in range(20))
     write_files(root, f"# --- a.py\ndef hub(): ...\n{callers}")
-    first = choose("`hub`", budget=300)
+    first = choose("who calls `hub`?", budget=200)
     assert first.omitted
-    assert choose("`hub`", budget=300, sent=first.items).items == ()
+    assert choose("who calls `hub`?", budget=200, sent=first.items).items == ()
 
 
 def test_the_model_always_ends_up_with_the_current_text_and_never_gets_it_twice(root, choose):
@@ -126,7 +127,7 @@ def test_the_model_always_ends_up_with_the_current_text_and_never_gets_it_twice(
         texts = {name: "\n".join([f"def {name}():", *lines]) for name, lines in bodies.items()}
         write_files(root, "# --- a.py\n" + "\n" * chance.randrange(9) + "\n\n".join(texts.values()))
         name = chance.choice(sorted(bodies))
-        items = choose(f"`{name}`", sent=sent, mode="graph").items
+        items = choose(f"explain `{name}`", sent=sent, mode="graph").items
         assert [item.text for item in items] == ([] if has.get(name) == texts[name] else [texts[name]])
         sent += items
         has[name] = texts[name]

@@ -89,16 +89,16 @@ def test_fix(notebook):
     notebook.add("later = 2", run=False)
 
     sent = fix("report(sales)")
-    has(sent, "KeyError: 'amount'", '<code name="net"', '<code name="report"', 'why="calls net"', making, schema)
+    has(sent, "KeyError: 'amount'", "def net(", "def report(", making, schema)
     assert "unrelated" not in sent
     sent = fix("how = {'Amount': 'meen'}\nsales.groupby('who').agg(how)")
     has(sent, "library frames left out]\nAttributeError", making, schema, "how: dict, 1 item", "DataFrame.groupby(")
-    has(fix("later + 1"), "NameError", 'why="defines later, which the kernel lacked">\nlater = 2')
+    has(fix("later + 1"), "NameError", "\nlater = 2")
     has(fix("sale.head()"), "NameError", schema)
     has(fix("forgotten()"), "NameError", "def forgotten")
     has(fix("total = sales['Amount'].sum(\nprint(total)"), "Error: ", schema)
     has(fix("import broken"), "SyntaxError", 'at="broken.py:1')
-    has(fix("load('x')"), "KeyError: 'x'", "ValueError: no such table", '<code name="find"', '<code name="load"')
+    has(fix("load('x')"), "KeyError: 'x'", "ValueError: no such table", "def find(", "def load(")
 
 
 @pytest.mark.spawns

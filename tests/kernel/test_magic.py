@@ -73,7 +73,7 @@ def test_without_the_extension_the_cell_above_is_the_saved_one_as_it_last_ran(sh
         )
         kernel.client.shell_channel.send(request)
     kernel.run("pass")  # It waits behind the three.
-    assert 'at="a.ipynb cell 1:1" why="the current cell">\nedited = 1' in last_blocks(model)[0]
+    assert "@@ a.ipynb cell 1\nedited = 1" in last_blocks(model)[0]
 
 
 def test_options(kernel, model):
@@ -111,7 +111,7 @@ def test_model_effort_budget_limits_and_the_ledger(kernel, model):
     assert "Agreed." in kernel.text("%wes --continue")
     (request,) = model.requests
     assert (request["model"], request["output_config"]) == ("claude-haiku-5-5", {"effort": "low"})
-    assert last_blocks(model)[0].count("<code") == 1
+    assert last_blocks(model)[0].count("@@ ") == 1
     assert kernel.text("%wes --cost model").split("\n")[1].startswith("claude-haiku-5-5")
 
 

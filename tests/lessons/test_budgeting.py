@@ -6,13 +6,13 @@ import subprocess
 import pytest
 
 from jupyter_wes import Usage, WesError
-from jupyter_wes.graph.history import recent_commits
 from jupyter_wes.lessons import budgeting as lesson
 from jupyter_wes.lessons.budgeting import curves
 from jupyter_wes.lessons.budgeting.costs import Cache, Sizes, conversation, month
 from jupyter_wes.lessons.budgeting.curves import Question, about_commits
 from jupyter_wes.lessons.kit.counting import Tariff
 from jupyter_wes.lessons.kit.exercises import RIGHT, WRONG
+from jupyter_wes.lessons.kit.history import recent_commits
 from jupyter_wes.lessons.kit.project import Span
 from jupyter_wes.workspace.root import wes_home
 from jupyter_wes.workspace.settings import load_settings

@@ -70,7 +70,9 @@ class ToolContext:
         context._may_ask = False
         return context
 
-    def slice(self, text: str, steering: Steering, earlier: Sequence[str] | None, sent: Sequence[Item]) -> Slice:
+    def slice(
+        self, text: str, steering: Steering, earlier: Sequence[str] | None, sent: Sequence[Item], rules: str = ""
+    ) -> Slice:
         """The code for a question, from the files as this turn has left them."""
         wanted = WHOLE_FILE_TOKENS if steering.mode == "files" else steering.budget or self.client.settings.budget
         room = self.client.budget.share(wanted)
@@ -87,10 +89,11 @@ class ToolContext:
                 earlier=earlier,
                 sent=sent,
                 unsaved=unsaved,
+                rules=rules,
             )
-        return replace(
-            chosen, items=tuple(replace(item, text=self.redactor.source(item.text)) for item in chosen.items)
-        )
+        redact = self.redactor.source
+        items = (replace(item, text=redact(item.text), notes=redact(item.notes)) for item in chosen.items)
+        return replace(chosen, items=tuple(items))
 
     def missing_imports(self, chosen: Slice) -> list[str]:
         """Of the user's notebook and the slice's files. Nothing is known of a kernel in another environment."""

@@ -5,17 +5,21 @@ A notebook gives its cells, outputs and outline. A data file gives its schema, a
 
 import re
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import NamedTuple
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.data_files import describe_file, is_data_file
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.sources import NO_ROW, Sources
+from jupyter_wes.notebook.live import has_content
 from jupyter_wes.privacy.redactor import Consent, Redactor
 from jupyter_wes.syntax.document import Document, Part
 from jupyter_wes.workspace.root import Workspace
 
 ONE_OF_MANY = "one of many"
+POINTED_AT = "only pointed at"
+RELATED = "related: "
 MENTIONED = "mentioned in the question"
 NAMED = "named in the question"
 IN_SELECTION = "named in the selection"
@@ -29,8 +33,10 @@ VALUES = "<values of "
 SCHEMA = "<schema of "
 LIBRARY = "<library "
 WARNING = "<warning: "
+NOTE = "<note: "
 # How the names begin of items that are not lines of a file.
-NOT_SOURCE = (SELECTION, OUTLINE, OUTPUT, VARIABLE, VALUES, SCHEMA, LIBRARY, WARNING)
+NOT_SOURCE = (SELECTION, OUTLINE, OUTPUT, VARIABLE, VALUES, SCHEMA, LIBRARY, WARNING, NOTE)
+DEFINITIONS = ("function", "method", "class", "interface")
 _CELL_SHARE = 0.35
 _OUTPUT_SHARE = 0.15
 _OUTLINE_SHARE = 0.2
@@ -39,24 +45,44 @@ _ROW_CHARACTERS = 70
 _HEADING = re.compile(r"(?m)^ {0,3}(#{1,6})[ \t]+(\S.*)")
 _FENCED = re.compile(r"(?ms)^```.*?(?:^```|\Z)")
 _SHARE = 0.25
+_SIDE_FOLDERS = re.compile(
+    r"(?i)(?:^|/)(?:examples?|samples?|demos?|docs?|benchmarks?|performance|vendor|third_party)/"
+)
+
+Line = tuple[str, int | None, int]  # A path, a cell and a line's number.
+
+
+class Form(StrEnum):
+    """How much of a symbol is sent."""
+
+    VERBATIM = "verbatim"
+    WHOLE = "whole"  # Without its overloads and long docstrings.
+    BODY = "body"  # Without even short docstrings; of a very long one, the lines around its sites.
+    EXCERPT = "excerpt"  # The lines around its sites.
+    STATEMENTS = "statements"  # Those at its sites. At its own line, that is its signature.
 
 
 @dataclass
 class Candidate:
-    """`role` is target, implementation, base, caller, test, value, callee, match or related.
+    """`sites` are the lines that matter most, such as calls. `text` stands in for the symbol's lines.
 
-    `sites` are the lines that matter most, such as calls. `text` stands in for the symbol's lines.
+    A text that vouches for a list `needs` the list's lines in the slice. Without them, `otherwise` is sent.
     """
 
     symbol: Symbol
-    role: str
     reason: str
-    confirmed: bool = True
+    form: Form = Form.WHOLE
     sites: list[int] = field(default_factory=list)
+    hint: str = ""  # What the model must know of the reason.
     passed_over: str = ""  # Why it stays out even if there is room.
     text: str | None = None
     share: float = 1.0  # Of the budget, at most.
-    is_brief: bool = False  # It is never widened to the whole symbol.
+    needs: frozenset[Line] = frozenset()
+    otherwise: str = ""
+
+    @property
+    def confirmed(self) -> bool:
+        return not self.reason.startswith(RELATED)
 
     @property
     def key(self) -> str:
@@ -68,6 +94,33 @@ def span(path: str, name: str, kind: str, cell: int | None, start: int, end: int
     return Symbol(NO_ROW, path, name, kind, cell, start, start, start, end)
 
 
+def note(about: Symbol, title: str, text: str, reason: str) -> Candidate:
+    """Wes's own words, which do not count as code that was sent."""
+    return Candidate(span(about.path, f"{NOTE}{title}>", "note", None, 1, 1), reason, text=text)
+
+
+def signature(symbol: Symbol, reason: str) -> Candidate:
+    return Candidate(symbol, f"{reason}; signature only", Form.STATEMENTS, [symbol.line])
+
+
+def pointers(symbols: list[Symbol]) -> str:
+    """A line for each file."""
+    files: dict[str, list[str]] = {}
+    for symbol in symbols:
+        where = f" cell {symbol.cell}" if symbol.cell else f":{symbol.line}"
+        files.setdefault(symbol.path, []).append(where if symbol.name.startswith("<") else f"{where} {symbol.name}")
+    return "\n".join(path + ", ".join(places).replace(",  ", ", ") for path, places in files.items())
+
+
+def length(symbol: Symbol) -> int:
+    return symbol.end_line - symbol.line + 1
+
+
+def is_aside(symbol: Symbol) -> bool:
+    """Whether it is a test, an example or the like, which the project's source outranks."""
+    return symbol.is_test or _SIDE_FOLDERS.search(symbol.path) is not None
+
+
 def only_first(count: int, candidates: list[Candidate], why: str = ONE_OF_MANY) -> list[Candidate]:
     return candidates[:count] + [replace(candidate, passed_over=why) for candidate in candidates[count:]]
 
@@ -75,7 +128,7 @@ def only_first(count: int, candidates: list[Candidate], why: str = ONE_OF_MANY) 
 def innermost(symbols: list[Symbol], cell: int | None, line: int) -> Symbol | None:
     """The smallest function or class that holds a line."""
     around = [s for s in symbols if s.cell == cell and s.start_line <= line <= s.end_line]
-    around = [s for s in around if s.kind in ("function", "method", "class", "interface")]
+    around = [s for s in around if s.kind in DEFINITIONS]
     return min(around, key=lambda s: s.end_line - s.start_line, default=None)
 
 
@@ -93,10 +146,10 @@ def cell_symbol(path: str, part: Part) -> Symbol:
 
 def cell_with_output(path: str, part: Part, reason: str, shown_by: str) -> list[Candidate]:
     symbol = cell_symbol(path, part)
-    found = [Candidate(symbol, "target", reason, share=_CELL_SHARE)]
+    found = [Candidate(symbol, reason, share=_CELL_SHARE)]
     if part.output.strip():
         output = span(path, f"{OUTPUT}cell {part.cell}>", "output", part.cell, 1, symbol.end_line)
-        found.append(Candidate(output, "target", f"what {shown_by} showed", text=part.output, share=_OUTPUT_SHARE))
+        found.append(Candidate(output, f"what {shown_by} showed", text=part.output, share=_OUTPUT_SHARE))
     return found
 
 
@@ -120,18 +173,18 @@ def under_heading(document: Document, cell: int) -> list[Part]:
     return [part for part in document.parts[cell : next(ends, len(document.parts) + 1) - 1] if part.text.strip()]
 
 
-def outline(path: str, document: Document, reason: str, confirmed: bool, near: int = 1) -> Candidate:
+def outline(path: str, document: Document, reason: str, near: int = 1) -> Candidate:
     """The headings, or without any the cells' first lines. Of many, the highest and those closest to `near`."""
     rows = [Heading(h.cell, h.level, f"{'#' * h.level} {h.title}") for h in headings(document)]
     rows = rows or [
-        Heading(p.cell or 0, 1, p.text.strip().partition("\n")[0]) for p in document.parts if p.text.strip()
+        Heading(p.cell or 0, 1, p.text.strip().partition("\n")[0]) for p in document.parts if has_content(p)
     ]
     kept = set(sorted(rows, key=lambda h: (h.cell != near, h.level, abs(h.cell - near)))[:_OUTLINE_ROWS])
     lines = [f"{len(document.parts)} cells", *(f"{h.cell}: {h.title[:_ROW_CHARACTERS]}" for h in rows if h in kept)]
     if len(rows) > _OUTLINE_ROWS:
         lines.append(f"[{len(rows) - _OUTLINE_ROWS} more]")
     symbol = span(path, f"{OUTLINE}>", "outline", None, 1, 1)
-    return Candidate(symbol, "target", reason, confirmed, text="\n".join(lines), share=_OUTLINE_SHARE)
+    return Candidate(symbol, reason, text="\n".join(lines), share=_OUTLINE_SHARE)
 
 
 class DataFiles:
@@ -171,4 +224,4 @@ def _without_rows(file: Candidate) -> Candidate:
 
 
 def _text(path: str, name: str, text: str, reason: str) -> Candidate:
-    return Candidate(span(path, name, "schema", None, 1, 1), "target", reason, text=text, share=_SHARE)
+    return Candidate(span(path, name, "schema", None, 1, 1), reason, text=text, share=_SHARE)

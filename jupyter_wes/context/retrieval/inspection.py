@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.context.retrieval.candidates import LIBRARY, VALUES, VARIABLE, Candidate, span
+from jupyter_wes.context.retrieval.candidates import LIBRARY, VALUES, VARIABLE, Candidate, signature, span
 from jupyter_wes.context.retrieval.wording import EVERYDAY, both_ends, column_words, without_name
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
@@ -51,7 +51,7 @@ class Inspection:
         if not seen.is_data:
             return self._code(name, seen, reason)
         found = self._data(name, seen, reason, with_values) + self.definitions(name.partition(".")[0])
-        return found + [Candidate(s, "callee", f"the class of {name}") for s in self._symbols(seen.origin)]
+        return found + [signature(s, f"the class of {name}") for s in self._symbols(seen.origin)]
 
     def in_modules(self, name: str, reason: str) -> list[Candidate]:
         seen = self.kernel.look_in_modules(name)
@@ -91,6 +91,7 @@ class Inspection:
         names = list(dict.fromkeys(name.partition(".")[0] for name in names_in(code)))[:_MAX_NAMES]
         looked = [(name, self._look(name, brief=True)) for name in names if name not in self._described]
         tables = [(name, seen) for name, seen in looked if seen and seen.kind == ObjectKind.TABLE][:_MAX_TABLES]
+        self._described.update(name for name, _ in tables)
         return [self._text(VARIABLE, name, seen.text, reason, _BRIEF_SHARE) for name, seen in tables]
 
     def calls_in_code(self, code: str, reason: str, brief: bool) -> list[Candidate]:
@@ -113,7 +114,7 @@ class Inspection:
         """Its latest changes, and where it began."""
         found = self._cells.defining(self._notebook.path, variable)
         kept = dict.fromkeys([*reversed(found[-_LATEST_DEFINITIONS:]), *found[:1]])
-        return [Candidate(symbol, "target", f"defines {variable}") for symbol in kept]
+        return [Candidate(symbol, f"defines {variable}") for symbol in kept]
 
     def _look(self, name: str, brief: bool = False) -> Seen | None:
         if not all(part.isidentifier() for part in name.split(".")):
@@ -133,7 +134,7 @@ class Inspection:
     def _code(self, name: str, seen: Seen, reason: str) -> list[Candidate]:
         self._described.add(name)
         if symbols := self._symbols(seen.origin):
-            return [Candidate(symbol, "target", f"what {name} is in the kernel, {reason}") for symbol in symbols]
+            return [Candidate(symbol, f"what {name} is in the kernel, {reason}") for symbol in symbols]
         source = seen.origin.source if seen.origin else ""  # Its cell is gone.
         return [self._text(VARIABLE if seen.origin else LIBRARY, name, f"{seen.text}\n{source}".rstrip(), reason)]
 
@@ -158,4 +159,4 @@ class Inspection:
 
     def _text(self, kind: str, name: str, text: str, reason: str, share: float = _SHARE) -> Candidate:
         symbol = span(self._notebook.path, f"{kind}{name}>", "live", None, 1, 1)
-        return Candidate(symbol, "target", reason, text=self._redactor.output(text), share=share)
+        return Candidate(symbol, reason, text=self._redactor.output(text), share=share)

@@ -33,9 +33,14 @@ from jupyter_wes.workspace.files import Files
 _MAX_MENTIONS = 20
 _MAX_FILES_OF_FOLDER = 12
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+# Brackets belong to a mention where they are part of a path, as in `app/(cart)/[id].tsx`, and not where they call.
+_BRACKETS = r"(?:\([\w.-]{1,60}\)|\[{1,2}[\w.=-]{1,60}\]{1,2})"
+_IN_PATH = rf"(?<=[/\\]){_BRACKETS}|{_BRACKETS}(?=[/\\]|\.[a-z]{{1,6}}\b(?!\())"
+BARE_MENTION = rf"(?:[\w./\\~]|{_IN_PATH})(?:[\w./\\:~+#-]|{_IN_PATH}){{0,300}}"
 _MENTION = re.compile(
     rf"(?<![^\W{_UNSPACED}])(?<![@.+/)\]-])@(?:(?P<cell>cell(?:[ :]?(?P<number>\d{{1,6}}))?)(?![A-Za-z0-9_/]|\.\w)"
-    r'|"(?P<quoted>[^"\n]{1,300})"(?P<lines>:values|:\d{1,7}(?:-\d{1,7})?)?|(?P<bare>[\w./\\~][\w./\\:~+#-]{0,300}))'
+    r'|"(?P<quoted>[^"\n]{1,300})"(?P<lines>:values|:\d{1,7}(?:-\d{1,7})?)?'
+    rf"|(?P<bare>{BARE_MENTION}))"
 )
 _DECORATES = re.compile(
     r"(?:\((?:.|\n(?=[ \t)]))*?)?[ \t]*(?:#.*)?\r?\n\s*(?:(?:async |export )?(?:def|class)\s|public |private )"
@@ -103,7 +108,7 @@ class Mentions:
         if (self._graph.workspace.root / path).is_dir():
             inside = [p for p in self._all_paths() if p.startswith(f"{path}/")]
             inside = sorted(inside or data_files(self._graph.workspace, path), key=lambda p: p.count("/"))
-            files = [Candidate(span(p, p, "file", None, 1, 1), "target", f"in {path}/, {reason}") for p in inside]
+            files = [Candidate(span(p, p, "file", None, 1, 1), f"in {path}/, {reason}") for p in inside]
             return self._data.in_place_of(only_first(_MAX_FILES_OF_FOLDER, files), with_values)
         if is_data_file(path) and not lines:
             return self._data.schema(path, reason, with_values)
@@ -111,20 +116,18 @@ class Mentions:
         if is_notebook(path):
             if lines:
                 return self._cell(lines[2], NotebookView(path, document))
-            return [outline(path, document, reason, True)]
+            return [outline(path, document, reason)]
         length = len(self._sources.lines(path, None))
         if not lines:
-            return [Candidate(span(path, path, "file", None, 1, length), "target", reason)]
+            return [Candidate(span(path, path, "file", None, 1, length), reason)]
         start, end = sorted((max(int(lines[2]), 1), max(int(lines[3] or lines[2]), 1)))
         if start > length:
             raise UnreadableError(f"it has {length} lines")
         if is_data_file(path):
             return [self._data.lines(path, start, min(end, length), reason)]
         if not lines[3] and (around := innermost(self._sources.symbols(path), None, start)):
-            return [Candidate(around, "target", f"holds line {start}, {reason}", sites=[start])]
-        return [
-            Candidate(span(path, f"{path}:{start}-{end}", "range", None, start, min(end, length)), "target", reason)
-        ]
+            return [Candidate(around, f"holds line {start}, {reason}", sites=[start])]
+        return [Candidate(span(path, f"{path}:{start}-{end}", "range", None, start, min(end, length)), reason)]
 
     def keyed(self, key: str) -> list[Symbol]:
         """What `path::name` is now. A file may define a name twice."""
@@ -143,7 +146,8 @@ class Mentions:
     def _longest(self, written: str) -> tuple[list[Candidate], str]:
         """Chinese and Japanese go on after a name with no space, and may also be part of it."""
         ends = [run.start() for run in re.finditer(f"(?<![{_UNSPACED}])[{_UNSPACED}]", written) if run.start()]
-        for name in (written, *(written[:end] for end in reversed(ends[:5]))):
+        ends += [bracket.start() for bracket in re.finditer(r"(?<=\w)[(\[]", written)]  # As in `@rows[0].name`.
+        for name in (written, *(written[:end] for end in reversed(sorted(ends)[:5]))):
             if targets := self._meant(name.removesuffix(WITH_VALUES), name.endswith(WITH_VALUES)):
                 return targets, name
         if self._inspection:
@@ -158,8 +162,8 @@ class Mentions:
             return targets
         if symbols := [] if "/" in name and "::" not in name else meanings(self._graph, name, "", self._open_path):
             kept = first_meanings(symbols)
-            others = [Candidate(s, "target", MENTIONED) for s in symbols if s not in kept]
-            return [Candidate(s, "target", MENTIONED) for s in kept] + only_first(0, others, "another meaning")
+            others = [Candidate(s, MENTIONED) for s in symbols if s not in kept]
+            return [Candidate(s, MENTIONED) for s in kept] + only_first(0, others, "another meaning")
         if "::" not in name and (targets := self.file(name, MENTIONED, with_values)):
             return targets
         if (
@@ -173,7 +177,7 @@ class Mentions:
     def _unsaved_variable(self, name: str) -> list[Candidate]:
         symbols = self._sources.symbols(self._open_path) if self._open_path else []
         found = [symbol for symbol in symbols if (symbol.name, symbol.kind) == (name.partition(".")[0], "variable")]
-        return [Candidate(symbol, "target", MENTIONED) for symbol in first_meanings(found)]
+        return [Candidate(symbol, MENTIONED) for symbol in first_meanings(found)]
 
     def _why_unseen(self, targets: list[Candidate]) -> str:
         """For a variable of which only the cell was found."""

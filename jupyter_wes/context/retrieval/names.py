@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from jupyter_wes.context.retrieval.wording import EVERYDAY, both_ends, terms
+from jupyter_wes.context.retrieval.candidates import is_aside
+from jupyter_wes.context.retrieval.wording import EVERYDAY, both_ends
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.scanner import may_be_read
@@ -12,59 +13,59 @@ from jupyter_wes.syntax.extract import is_indexed
 _MAX_NAMES = 200  # A pasted log has thousands of words, and the question's own come first or last.
 _MAX_MEANINGS = 3
 _MAX_SEEDS = 8
-_TERSE_WORDS = 2  # In a longer question, some plain word is bound to be the name of some method.
 # Chinese and Japanese put no spaces around a name, so their characters end one unless it is in backticks.
 _LETTER = r"[^\W\u3040-\u30ff\u3400-\u9fff]"
-_QUOTED = re.compile(r"`([^`\n]{1,300})`")
-_NAME = re.compile(rf"(?:[\w./\\-]{{1,200}}::)?{_LETTER}+(?:\.{_LETTER}+)*\(?")
+_QUOTED = re.compile(r"`{1,2}([^`\n]{1,300})`{1,2}")
+_NAME = re.compile(rf"(?:[\w./\\-]{{1,200}}::)?{_LETTER}+(?:[.-]{_LETTER}+)*\(?")
 _ANY_SCRIPT_NAME = re.compile(r"(?:[^`\n]*\.\w+::)?\w+(?:\.\w+)*")
-_PLACED = re.compile(r"\b(\w+) (?:in|of|from) `?[\w./-]+\.[A-Za-z]")
+_SAID_TO_BE_CODE = re.compile(r"\b(\w+) (?:in|of|from) `?[\w./-]+\.[A-Za-z]|\b[Tt]he (\w+) (?:function|method|class)\b")
+# A parameter, or the name that something is to get.
+_NO_SYMBOL = re.compile(
+    r"(?i)(?<![\w.])(\w+)`* (?:keyword )?(?:param(?:eter)?|arg(?:ument)?|kwarg)\b|\b(?:parameter|argument) `+(\w+)`"
+    r"|\brename\b.{1,200}?\w.{0,80}? to `*(\w+)"
+)
 _PATH = re.compile(r"(?<![@A-Za-z0-9_./\\-])[A-Za-z0-9_./\\-]{3,300}(?::\d{1,7}(?:-\d{1,7})?)?")
 
 
-class Named(NamedTuple):
-    """`passed_over` are further meanings of a name. `at` is where the first name stands in the question."""
+class Name(NamedTuple):
+    """A word of a question, where it stands, and what it can mean. A plain word may be just a word."""
 
-    symbols: list[Symbol]
-    passed_over: list[Symbol]
-    is_plain: bool
+    word: str
     at: int
+    meanings: list[Symbol]
+    is_plain: bool = False
+    is_misspelled: bool = False
 
 
-def named_symbols(graph: Graph, question: str, notebook: str | None, plain_words: bool = True) -> Named:
-    """A plain word counts only where nothing is written as code, and only if it has few meanings.
-
-    In a notebook, a variable is that notebook's.
-    """
+def names_in_question(graph: Graph, question: str, notebook: str | None) -> list[Name]:
+    """In their order. In a notebook, a variable is that notebook's."""
     question = both_ends(question)
-    quoted = [name for span in _QUOTED.findall(question) for name in _ANY_SCRIPT_NAME.findall(span)]
-    words = list(dict.fromkeys(_NAME.findall(question)))
+    quoted = [name for span in _QUOTED.findall(question) for name in _ANY_SCRIPT_NAME.findall(span)][:_MAX_NAMES]
+    words = [word for word in dict.fromkeys(_NAME.findall(question)) if "-" not in word.rpartition("::")[2]]
     if len(words) > _MAX_NAMES:
         words = words[: _MAX_NAMES // 2] + words[-_MAX_NAMES // 2 :]
-    as_code = {*quoted[:_MAX_NAMES], *(word.removesuffix("(") for word in words if _looks_like_code(word))}
-    found = {name: m for name in sorted(as_code) if (m := meanings(graph, name, question, notebook))}
-    is_plain = not found
-    if plain_words:
-        # "Change parse in cli.py" names `parse`, whatever else is written as code.
-        placed = _PLACED.findall(question)
-        is_terse = len(terms(question)) <= _TERSE_WORDS
-        plain = [
-            w for w in words if w in placed or (is_plain and w.lower() not in EVERYDAY and not _looks_like_code(w))
-        ]
-        for word in plain:
-            m = meanings(graph, word, question, notebook)
-            if word not in placed:
-                m = [s for s in m if not s.is_test and ("." not in s.name or (s.kind == "method" and is_terse))]
-            elif word.lower() in EVERYDAY or not is_plain:
-                m = [s for s in m if s.path.rpartition("/")[2] in question]
-            if 0 < len({s.full_name for s in m}) <= _MAX_MEANINGS:
-                found[word] = m
-                is_plain = is_plain and word not in placed
-    places = {name: _place(question, name) for name in found}
-    names = sorted(found, key=places.__getitem__)
-    chosen = list(dict.fromkeys(symbol for name in names for symbol in first_meanings(found[name])))[:_MAX_SEEDS]
-    passed_over = dict.fromkeys(symbol for name in names for symbol in found[name] if symbol not in chosen)
-    return Named(chosen, list(passed_over), is_plain, min(places.values(), default=len(question)))
+    as_code = {*quoted, *(word.removesuffix("(") for word in words if _looks_like_code(word))}
+    said = {placed or called for placed, called in _SAID_TO_BE_CODE.findall(question)} - EVERYDAY
+    plain = {word for word in words if word.lower() not in EVERYDAY and not _looks_like_code(word)}
+    others = {word for groups in _NO_SYMBOL.findall(question) for word in groups}
+    found = []
+    guesses = _MAX_SEEDS
+    for word in sorted((as_code | plain) - others):
+        if symbols := meanings(graph, word, question, notebook):
+            found.append(Name(word, _place(question, word), symbols, word not in as_code and word not in said))
+        elif word in as_code and guesses and (symbols := _nearly_named(graph, word)):
+            found.append(Name(word, _place(question, word), symbols, is_misspelled=True))
+        guesses = max(guesses - (word in as_code and not symbols), 0)  # Each reads all the names.
+    return sorted(found, key=lambda name: name.at)
+
+
+def _nearly_named(graph: Graph, word: str) -> list[Symbol]:
+    """A single word in another case, such as `path` for `Path`, is more likely a variable."""
+    owner, _, name = word.rpartition(".")
+    alike = [s for s in graph.search.spelled_like(name) if s.short_name != name and not is_aside(s)]
+    if owner:
+        return [s for s in alike if s.name.lower().startswith(f"{owner.lower()}.")]
+    return [s for s in alike if _looks_like_code(name) or s.short_name.removeprefix("_") == name]
 
 
 def _place(question: str, name: str) -> int:
@@ -86,7 +87,9 @@ def first_meanings(found: list[Symbol]) -> list[Symbol]:
 
 
 def _looks_like_code(word: str) -> bool:
-    return any(mark in word for mark in "._(:") or any(letter.isupper() for letter in word[1:])
+    """An abbreviation such as URL or URLs is prose."""
+    has_inner_capital = any(letter.isupper() for letter in word[1:]) and not word.removesuffix("s").isupper()
+    return has_inner_capital or any(mark in word for mark in "._(:")
 
 
 def meanings(graph: Graph, name: str, question: str, notebook: str | None) -> list[Symbol]:
@@ -98,7 +101,7 @@ def meanings(graph: Graph, name: str, question: str, notebook: str | None) -> li
     ]
     found = [s for s in in_named_file if s.name == name] or in_named_file or found
     found = [symbol for symbol in found if symbol.kind != "variable" or notebook in (None, symbol.path)]
-    return [symbol for symbol in found if not symbol.is_test] or found
+    return [symbol for symbol in found if not is_aside(symbol)] or found
 
 
 def _through_an_object(graph: Graph, owner: str, attribute: str) -> list[Symbol]:

@@ -1,139 +1,299 @@
-"""What the graph confirms around the starting symbols, best first."""
+"""What the graph adds around the symbols that a question is about. How much depends on what the question wants."""
 
-from collections.abc import Callable
+import re
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
 
-from jupyter_wes.context.retrieval.candidates import ONE_OF_MANY, Candidate, only_first
-from jupyter_wes.graph.model import Link, Role, Symbol
-from jupyter_wes.graph.queries import Graph
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.text import plural
+from jupyter_wes.context.retrieval.candidates import (
+    RELATED,
+    Candidate,
+    Form,
+    Line,
+    is_aside,
+    length,
+    note,
+    only_first,
+    pointers,
+    signature,
+    span,
+)
+from jupyter_wes.context.retrieval.excerpts import statement_at
+from jupyter_wes.context.retrieval.occurrences import occurrences
+from jupyter_wes.context.retrieval.wording import Intent
+from jupyter_wes.graph.model import Link, Role, Symbol, is_test_path, place
+from jupyter_wes.graph.queries import Graph, best_of
+from jupyter_wes.graph.sources import Sources
+from jupyter_wes.syntax.extract import is_indexed
 
+_CALLS_SHOWN = {Intent.EXPLAIN: 2, Intent.CHANGE: 4, Intent.ADD: 2}
+_ALL_CALLS = 80
+_MOST_CALLEES = 6
+_MOST_RELATIVES = 30
+_MOST_CONSTANTS = 3
+_MOST_OTHER_PLACES = 12
+_FEW_PLACES = 3
+_MOST_FILES = 10
+_MOST_NAMESAKES = 20
+_MOST_IMPACT = 200
 _LEVELS_TO_TESTS = 4
-_FIRST_FEW = 6  # Of each kind, before any kind gets more: a hundred callers must not crowd out the callees.
-_AT_MOST = {"implementation": 30, "caller": 30, "test": 4, "callee": 12, "value": 6}
-_AT_MOST_IF_ASKED = 60
-_FEW_TO_EXPLAIN = 4
-_MAX_GUESSES = 4
-_INDIRECT_TESTS = 3
-_MAX_FRONTIER = 20
-_MAX_IMPLEMENTATIONS_FOLLOWED = 20
+_MOST_FOLLOWED = 20
+_SHORT_LINES = 3
+_ROW_CHARACTERS = 120
+_CONSTANT = re.compile(r"(?<![.\w])_?[A-Z][A-Z0-9_]{2,}\b|(?<![.\w])_[a-z]\w+\b(?!\()")
+_CONSTRUCTORS = ("__init__", "__new__", "constructor")
+_IMPORT = re.compile(r"\s*(?:from \S+ )?import\b")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Neighbours:
-    """The graph's links from and to some symbols."""
+    """`unsaved` are the paths of the open documents. Without `with_guesses`, only the graph's sure edges count."""
 
-    family: list[Link]
-    callers: list[Link]
-    values: list[Link]
-    callees: list[Link]
-    changing: list[Symbol]
-    caller_counts: dict[int, int]  # By the id of what they call.
+    graph: Graph
+    sources: Sources
+    unsaved: list[str]
+    with_guesses: bool
 
-    @classmethod
-    def of(cls, graph: Graph, seeds: list[Symbol]) -> "Neighbours":
-        family = [link for seed in seeds for link in (*graph.implementations(seed), *graph.overridden(seed))]
-        overrides = [k.symbol for k in family if k.relation == "implementation" and k.symbol.kind == "method"]
-        changing = [*seeds, *overrides[:_MAX_IMPLEMENTATIONS_FOLLOWED]]
-        callers = {symbol.id: graph.callers(symbol) for symbol in changing}
-        return cls(
-            family,
-            _by_turns(list(callers.values())),
-            _by_turns([graph.uses_as_value(symbol) for symbol in changing]),
-            _by_turns([[k for k in graph.callees(seed) if _is_worth_showing(graph, k.symbol)] for seed in seeds]),
-            changing,
-            {id_: len({k.symbol.id for k in links if k.confidence != "guess"}) for id_, links in callers.items()},
-        )
-
-    def confirmed(
-        self, graph: Graph, relevance: Callable[[Symbol], float], asked: list[str], only_few: bool
-    ) -> list[Candidate]:
-        """`asked` are the roles that the question asks for. With `only_few`, nothing is to change, so a few do."""
-
-        def best_first(links: list[Link]) -> list[Candidate]:
-            sure = _merged([link for link in links if link.confidence != "guess"])
-            return sorted(sure, key=lambda c: (c.symbol.is_test, -relevance(c.symbol)))
-
-        callers = best_first(self.callers)
-        tests = [replace(c, role="test") for c in callers if c.symbol.is_test]
-        groups = {
-            "implementation": best_first(self.family),
-            "caller": [c for c in callers if not c.symbol.is_test],
-            "test": tests,
-            "callee": best_first(self.callees),
-            "value": best_first(self.values),
-        }
-        ways = []
-        if len(tests) < _INDIRECT_TESTS:
-            direct = [link for link in self.callers if link.confidence != "guess"]
-            direct.sort(key=lambda link: -relevance(link.symbol))
-            ways = _merged(_ways_to_tests(graph, direct, set(self.changing), _INDIRECT_TESTS - len(tests)))
-        if "test" in asked:
-            groups["test"] = tests + sorted(ways, key=lambda c: not c.symbol.is_test)
-            ways = []
-        for role, group in groups.items():
-            limit = _FEW_TO_EXPLAIN if only_few and role in ("caller", "value") else _AT_MOST[role]
-            limit = _AT_MOST_IF_ASKED if role in asked else limit
-            groups[role] = only_first(
-                limit, group[:_FIRST_FEW] + [replace(c, is_brief=True) for c in group[_FIRST_FEW:]]
-            )
-        others = [group for role, group in groups.items() if role not in asked]
-        return [
-            *chain.from_iterable(groups[role] for role in asked),
-            *chain.from_iterable(group[:_FIRST_FEW] for group in others),
-            *ways,
-            *chain.from_iterable(group[_FIRST_FEW:] for group in others),
+    def around(self, target: Symbol, intent: Intent, wants_family: bool) -> list[Candidate]:
+        family = self.graph.overridden(target) + self.graph.implementations(target)
+        family = [link for link in family if link.confidence != "guess"]
+        if intent == Intent.RENAME:
+            return self._namesakes(target, family)
+        found = [] if intent.is_about_uses else [*self._constants(target), *self._callees(target)]
+        if intent.is_about_uses or wants_family or (target.kind == "method" and len(family) <= 2):
+            found += only_first(_MOST_RELATIVES, [self._brief(link.symbol, link.reason) for link in family])
+        elif family and target.kind == "method":
+            others = [link.symbol for link in family if not link.symbol.is_test]
+            more = f"\nand {len(others) - _MOST_FILES} more" if len(others) > _MOST_FILES else ""
+            text = f"Bases and overrides of {target.name}:\n{pointers(others[:_MOST_FILES])}{more}"
+            found += [note(target, f"family of {target.name}", text, "from the graph")] if others else []
+        # A signature changes in the whole family, but what a method does changes only there and below.
+        called = [
+            k.symbol
+            for k in family
+            if target.kind == "method" and (intent == Intent.SIGNATURE or k.relation != Role.BASE)
         ]
+        return found + self._uses(target, [target, *called[:_MOST_RELATIVES]], intent)
 
-    def guessed(self, relevance: Callable[[Symbol], float], are_wanted: bool) -> list[Candidate]:
-        links = [link for link in (*self.family, *self.callers, *self.callees) if link.confidence == "guess"]
-        guesses = sorted(_merged(links), key=lambda c: (c.symbol.is_test, -relevance(c.symbol)))
-        return only_first(_MAX_GUESSES, guesses, ONE_OF_MANY) if are_wanted else only_first(0, guesses, "a guess")
+    def tests_of(self, symbols: list[Symbol]) -> list[Link]:
+        """The calls in the nearest tests that reach these, those of the likeliest test file first."""
+        reached = set(symbols)
+        frontier = symbols
+        for _ in range(_LEVELS_TO_TESTS):
+            links = [k for s in frontier[:_MOST_FOLLOWED] for k in self.graph.callers(s) if k.confidence != "guess"]
+            if tests := [link for link in links if link.symbol.is_test]:
+                files = Counter(link.symbol.path for link in tests)
+                return sorted(tests, key=lambda link: (-files[link.symbol.path], link.symbol.path))
+            frontier = [symbol for symbol in dict.fromkeys(link.symbol for link in links) if symbol not in reached]
+            reached.update(frontier)
+        return []
+
+    def _brief(self, symbol: Symbol, reason: str) -> Candidate:
+        """A body of a line or two says more than it costs."""
+        return Candidate(symbol, reason) if length(symbol) <= _SHORT_LINES else signature(symbol, reason)
+
+    def _callees(self, target: Symbol) -> list[Candidate]:
+        """A constructor says more than its class, and a module's first line says nothing."""
+        links = [
+            link
+            for link in self.graph.callees(target)
+            if link.confidence != "guess" and link.symbol.kind != "module" and link.symbol != target
+            if not (link.symbol.kind == "class" and self.graph.constructors(link.symbol))
+        ]
+        links.sort(key=lambda link: link.symbol.path != target.path)
+        return only_first(_MOST_CALLEES, [self._brief(link.symbol, link.reason) for link in links])
+
+    def _constants(self, target: Symbol) -> list[Candidate]:
+        """Where its own file sets those that it uses."""
+        found = []
+        with suppress(WesError):
+            now = self.sources.current(target)
+            lines = self.sources.lines(target.path, None)
+            names = set(_CONSTANT.findall("\n".join(lines[now.line - 1 : now.end_line])))
+            for number, line in enumerate(lines if names else [], 1):
+                name = _CONSTANT.match(line.removeprefix("export ").removeprefix("const "))
+                if name and name[0] in names and re.match(r"\s*(?:[:=]|<-)", name.string[name.end() :]):
+                    symbol = span(target.path, name[0], "constant", None, number, number)
+                    found.append(Candidate(symbol, f"used by {target.name}", Form.STATEMENTS, [number]))
+        return found[:_MOST_CONSTANTS]
+
+    def _namesakes(self, target: Symbol, family: list[Link]) -> list[Candidate]:
+        own = {target.full_name, *(link.symbol.full_name for link in family)}
+        others = [s for s in self.graph.matching(target.short_name) if s.full_name not in own]
+        text = f"The symbol is {target.full_name}"
+        if family and target.kind == "method":
+            text += f", with {plural(len(family), 'override')}"
+        if others:
+            more = f"\nand {len(others) - _MOST_FILES} more" if len(others) > _MOST_FILES else ""
+            text += f". Namesakes, which are other symbols:\n{pointers(others[:_MOST_FILES])}{more}"
+        else:
+            text += ". Nothing else is defined under that name."
+        return [note(target, f"namesakes of {target.name}", text, "from the graph")]
+
+    def _uses(self, target: Symbol, family: list[Symbol], intent: Intent) -> list[Candidate]:
+        """The statements that call it or pass it on, under a note that says whether they are all."""
+        name = target.name.split(".")[-2] if _is_constructor(target) else target.short_name
+        links = best_of(k for s in family for k in (*self.graph.callers(s), *self.graph.uses_as_value(s)))
+        links = [now for link in links if (now := self._now(link, name))]
+        if not intent.is_about_uses and target.kind not in ("function", "method"):
+            return []
+        sure = [link for link in links if link.confidence != "guess"]
+        guesses = [link for link in links if link.confidence == "guess"]
+        listed = sorted(sure, key=lambda link: is_aside(link.symbol)) + (guesses if self.with_guesses else [])
+        most = _CALLS_SHOWN.get(intent, _ALL_CALLS)
+        if len(listed) > most and not intent.is_about_uses:
+            shown = [link for link in listed[: most // 2] if not is_aside(link.symbol) and link in sure]
+        else:
+            shown = listed[:most]
+        rest = [link for link in links if link not in shown]
+        found = [
+            *_statements(shown, intent == Intent.IMPACT),
+            *only_first(0, _statements([k for k in rest if k in sure])),
+        ]
+        found += only_first(0, _statements([link for link in rest if link in guesses]), "a guess")
+        uses = plural(len(listed), "call" if all(link.relation == Role.CALLER for link in listed) else "use")
+        partial = f"{target.name} has {uses} in the graph, not all shown"
+        if len(shown) < len(listed):
+            where = f". The rest: {_by_file([_line(link) for link in rest])}" if intent.is_about_uses else ""
+            return [note(target, f"calls of {target.name}", partial + where, "from the graph"), *found]
+        if intent == Intent.EXPLAIN:
+            return found
+        others = self._other_places(name, family, shown, intent.is_about_uses)
+        if others is None:
+            text = f"{target.name} has {uses} in the graph; there may be others"
+        else:
+            text = f"{target.name}: {'all ' if len(listed) > 1 else ''}{uses}{others}"
+        heading = note(target, f"calls of {target.name}", text, "from the graph, and a search for the name")
+        found.insert(0, replace(heading, needs=frozenset(map(_line, shown)), otherwise=partial))
+        return found + (self._further(target, shown) if intent == Intent.IMPACT else [])
+
+    def _now(self, link: Link, name: str) -> Link | None:
+        """With today's lines. A call that an edit has moved within its function is left to the search by name."""
+        with suppress(WesError):
+            symbol = self.sources.current(link.symbol)
+            line = link.line + symbol.line - link.symbol.line
+            if symbol is link.symbol or name in "".join(self.sources.lines(symbol.path, symbol.cell)[line - 1 : line]):
+                return replace(link, symbol=symbol, line=line)
+        return None
+
+    def _other_places(self, name: str, family: list[Symbol], shown: list[Link], in_full: bool) -> str | None:
+        """The end of a sentence that says where else the name is. None if that is unknown, or says nothing."""
+        is_implicit = name.startswith("__") and name.endswith("__")
+        places = None if is_implicit else occurrences(self.graph.workspace, self.sources, self.unsaved, name)
+        if places is None:
+            return None
+        known = {line for link in shown for line in self._statement(link.symbol, link.line)}
+        namesakes = [s for s in self.graph.matching(name) if s not in family and s.kind != "variable"]
+        for symbol in (*family, *namesakes):
+            with suppress(WesError):
+                now = self.sources.current(symbol)
+                known.update((now.path, now.cell, number) for number in range(now.start_line, now.line + 1))
+        if _is_constructor(family[0]):
+            namesakes = []
+        theirs = (self._now(k, name) for s in namesakes[:_MOST_NAMESAKES] for k in self.graph.callers(s))
+        known.update(_line(link) for link in theirs if link and link.confidence == "exact")
+        places = [line for line in places if line not in known]
+        imports = [line for line in places if self._is_plain_import(line, name)]
+        places = sorted(set(places) - set(imports), key=lambda at: (not is_indexed(at[0]), at[0], at[1] or 0, at[2]))
+        apart = ["imports"] if imports else []
+        if namesakes:
+            apart.append(f"the unrelated {', '.join(list(dict.fromkeys(s.full_name for s in namesakes))[:3])}")
+            apart[-1] += " and others" if len(namesakes) > 3 else ""
+        but = f", apart from {' and '.join(apart)}" if apart else ""
+        if not places:
+            return f"; the name occurs nowhere else{but}"
+        if len(places) > _FEW_PLACES and not in_full:
+            return None
+        # Of many, those that look like calls are worth their lines.
+        calls = [
+            line for line in places if re.search(rf"{re.escape(name)}(?:\(|['\"]\)| as )", self._excerpt(line, name))
+        ]
+        listed = places if len(places) <= _MOST_OTHER_PLACES else calls[:_MOST_OTHER_PLACES]
+        rows = [f"{place(*line)}: {self._excerpt(line, name)}" for line in listed]
+        if rest := [line for line in places if line not in listed]:
+            rows.append(f"{'more in' if len(calls) > len(listed) else 'not called, in'} {_by_file(rest)}")
+        return "\n".join([f" that the graph knows. The name's only other places{but}:", *rows])
+
+    def _statement(self, symbol: Symbol, line: int) -> list[Line]:
+        piece = statement_at(self.sources.lines(symbol.path, symbol.cell), line, symbol.line)
+        return [(symbol.path, symbol.cell, number) for number in range(piece.start, piece.end + 1)]
+
+    def _is_plain_import(self, line: Line, name: str) -> bool:
+        """Under another name, it could be called unseen."""
+        path, cell, number = line
+        lines = self.sources.lines(path, cell)
+        start = number
+        while start > 1 and re.fullmatch(r"\s+[\w ,]+", lines[start - 1]) and not _IMPORT.match(lines[start - 1]):
+            start -= 1
+        is_renamed = re.search(rf"{re.escape(name)} as (?!{re.escape(name)}\b)|;.", lines[number - 1]) is not None
+        return is_indexed(path) and _IMPORT.match(lines[start - 1]) is not None and not is_renamed
+
+    def _excerpt(self, line: Line, name: str) -> str:
+        text = self.sources.lines(line[0], line[1])[line[2] - 1].strip()
+        start = max(text.find(name) - _ROW_CHARACTERS // 2, 0) if len(text) > _ROW_CHARACTERS else 0
+        return text[start : start + _ROW_CHARACTERS]
+
+    def _further(self, target: Symbol, direct: list[Link]) -> list[Candidate]:
+        """The callers' callers, down to the cells that only use a result.
+
+        A guess is not followed, nor is a call of a base's method: it may well land on another override.
+        """
+        reached = list(direct)
+        followed = {target}
+        for link in reached:
+            if link.symbol not in followed and len(followed) < _MOST_IMPACT and not _is_doubtful(link):
+                followed.add(link.symbol)
+                reached += self.graph.callers(link.symbol)
+        links = [link for link in best_of(reached) if _line(link) not in set(map(_line, direct))]
+        guesses = [link for link in links if link.confidence == "guess"]
+        tests = [link for link in links if link.symbol.is_test and link.confidence != "guess"]
+        sure = [link for link in links if link.confidence != "guess" and not link.symbol.is_test]
+        results = [link for link in sure if link.reason.startswith("uses ")]
+        calls = [link for link in sure if not link.reason.startswith("uses ")]
+        shown = [now for link in calls[:_ALL_CALLS] if (now := self._now(link, "("))]
+        rows = [
+            f"{title}: {_by_file([_line(link) for link in some])}"
+            for title, some in (("More calls", calls[_ALL_CALLS:]), ("Tests", tests), ("Guessed by name only", guesses))
+            if some
+        ]
+        if cells := dict.fromkeys(span(k.symbol.path, "<cell>", "cell", k.symbol.cell, 1, 1) for k in results):
+            rows.append(f"Cells that use the results:\n{pointers(list(cells))}")
+        if len(followed) == _MOST_IMPACT:
+            rows.append("It reaches further than was followed.")
+        rows.append(f"Calls that reach {target.name} indirectly{':' if shown else ': none that the graph is sure of'}")
+        heading = note(target, f"impact of {target.name}", "\n".join(rows), "from the graph")
+        return [heading, *_statements(shown, marks_dispatch=True)] if direct else []
 
 
-def _is_worth_showing(graph: Graph, callee: Symbol) -> bool:
-    """A constructor says more than its class, and a module's first line says nothing."""
-    return callee.kind != "module" and not (callee.kind == "class" and graph.constructors(callee))
+def _is_doubtful(link: Link) -> bool:
+    return link.confidence == "guess" or " through " in link.reason
 
 
-def _by_turns(lists: list[list[Link]]) -> list[Link]:
-    return [link for row in zip_longest(*lists) for link in row if link]
-
-
-def _merged(links: list[Link]) -> list[Candidate]:
-    """One candidate for each symbol, with all of its call sites."""
-    merged: dict[Symbol, Candidate] = {}
+def _statements(links: list[Link], marks_dispatch: bool = False) -> list[Candidate]:
+    """One candidate for each symbol, with all of its sites."""
+    merged: dict[tuple[Symbol, bool], Candidate] = {}
     for link in links:
         is_guess = link.confidence == "guess"
-        reason = f"related: possibly {link.reason} (matched by name only)" if is_guess else link.reason
-        candidate = merged.setdefault(link.symbol, Candidate(link.symbol, link.relation, reason, not is_guess))
-        if link.relation in ("caller", "value"):
-            candidate.sites.append(link.line)
+        reason = f"{RELATED}possibly {link.reason} (matched by name only)" if is_guess else link.reason
+        hint = "a guess by name" if is_guess else ""
+        if marks_dispatch and _is_doubtful(link) and not is_guess:
+            hint = "depends on the object's class"
+        candidate = Candidate(link.symbol, reason, Form.STATEMENTS, hint=hint)
+        merged.setdefault((link.symbol, is_guess), candidate).sites.append(link.line)
     return list(merged.values())
 
 
-def _ways_to_tests(graph: Graph, direct: list[Link], known: set[Symbol], wanted: int) -> list[Link]:
-    """The shortest ways from the callers up to a few tests."""
-    paths: dict[Symbol, list[Link]] = {}
-    for link in direct:
-        paths.setdefault(link.symbol, [link])
-    frontier = list(paths)
-    to_tests = []
-    for _ in range(1, _LEVELS_TO_TESTS):
-        reached = []
-        for callee in [symbol for symbol in frontier if not symbol.is_test][:_MAX_FRONTIER]:
-            for link in graph.callers(callee):
-                if link.confidence == "guess" or link.symbol in paths or link.symbol in known:
-                    continue
-                reason = f"{link.reason}, which {paths[callee][-1].reason}"
-                paths[link.symbol] = [
-                    *paths[callee],
-                    Link(link.symbol, link.line, reason, link.confidence, Role.CALLER),
-                ]
-                reached.append(link.symbol)
-                if link.symbol.is_test:
-                    to_tests.append(paths[link.symbol][1:])
-        if to_tests:
-            break
-        frontier = reached
-    return [*chain.from_iterable(to_tests[:wanted])]
+def _is_constructor(symbol: Symbol) -> bool:
+    return symbol.short_name in _CONSTRUCTORS and "." in symbol.name
+
+
+def _line(link: Link) -> Line:
+    return link.symbol.path, link.symbol.cell, link.line
+
+
+def _by_file(lines: list[Line]) -> str:
+    counts = sorted(Counter(path for path, _, _ in lines).items(), key=lambda one: (is_test_path(one[0]), -one[1]))
+    more = f" and {plural(len(counts) - _MOST_FILES, 'more file')}" if len(counts) > _MOST_FILES else ""
+    return ", ".join(f"{path} ({count})" for path, count in counts[:_MOST_FILES]) + more

@@ -1,13 +1,9 @@
-"""Where a question starts: its mentions, selection, tracebacks and names, the current cell, or the last turn.
+"""Where a question starts: its mentions, selection, tracebacks, names and words, the cursor, or the last turn."""
 
-The variables that it or a failed cell involves come along: where they come from, and what they are now.
-"""
-
-import difflib
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
@@ -15,131 +11,85 @@ from jupyter_wes.context.items import Omitted, Selection
 from jupyter_wes.context.retrieval import wording
 from jupyter_wes.context.retrieval.candidates import (
     CURRENT,
+    DEFINITIONS,
     IN_SELECTION,
     KEPT,
     MENTIONED,
     NAMED,
     OUTLINE,
+    RELATED,
     SELECTION,
     Candidate,
+    Form,
     cell_symbol,
-    cell_with_output,
     innermost,
-    only_first,
+    is_aside,
+    length,
     outline,
+    signature,
     span,
 )
 from jupyter_wes.context.retrieval.inspection import Inspection
-from jupyter_wes.context.retrieval.matches import matching_text, matching_within
+from jupyter_wes.context.retrieval.matches import Hit, best_matches, matched, search_cells, search_project, sibling
 from jupyter_wes.context.retrieval.mentions import Mentions, cause_of
-from jupyter_wes.context.retrieval.names import file_names, first_meanings, meanings, named_symbols
+from jupyter_wes.context.retrieval.names import Name, file_names, first_meanings, names_in_question
+from jupyter_wes.context.retrieval.open_notebook import OpenNotebook, used_by
 from jupyter_wes.context.retrieval.tracebacks import frame_targets, read_frames
+from jupyter_wes.context.retrieval.wording import Intent
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
-from jupyter_wes.notebook.cells import Cells, names_in
-from jupyter_wes.notebook.live import NotebookView
-from jupyter_wes.syntax.document import Part
+from jupyter_wes.notebook.cells import Cells
+from jupyter_wes.notebook.live import NotebookView, has_content
+from jupyter_wes.syntax.document import Part, is_notebook
 from jupyter_wes.syntax.sections import shown_lines
 
-_FAILING = "on the line that failed"
-_MAX_DEFINITIONS = 8
-_END_CHARACTERS = 2000
-_UNDEFINED = re.compile(r"(?m)^NameError: name '(\w+)' is not defined")
 _SELECTED = "selected by the user"
-_FROM_CELL = "used by the current cell"
 _DATA = ("live", "variable", "schema")
-_MAX_CELL_SEEDS = 6
+_MOST_NAMED = 8
 _MAX_IN_RANGE = 4
+_TERSE_WORDS = 2  # In a longer question, some plain word is bound to be the name of something.
+_LIKELY_HITS = 3
+_MATCHED_LINES = 220  # What the matches may take in all.
+_LINES_BESIDE_NAMED = 100
+_MOST_OF_QUESTION = 0.6
 _SELECTION_SHARE = 0.4
 _CONTENTS_SHARE = 0.2
 _SHORT_FILE_LINES = 150
-
-
-def definitions_involved(graph: Graph, cells: Cells, path: str, cell: Part) -> list[Candidate]:
-    """A missing name may be defined further down, or in a file that was never imported."""
-    found = []
-    if name := _undefined(cell):
-        symbols = cells.defining(path, name)[:1] or first_meanings(meanings(graph, name, "", path))
-        found += [Candidate(symbol, "target", f"defines {name}, which the kernel lacked") for symbol in symbols]
-    names = {name.partition(".")[0] for name in names_in(_failing_lines(cell))}
-    used = [s for s in cells.used_by(path, cell.cell or 0) if s.kind == "variable" and s.name in names]
-    return found + [Candidate(s, "target", f"defines {s.name}, {_FAILING}") for s in used[:_MAX_DEFINITIONS]]
-
-
-def live_targets(
-    inspection: Inspection, notebook: NotebookView, subjects: list[Candidate], prose: str, selection: Selection | None
-) -> list[Candidate]:
-    """What the variables and methods are that the question, the selection and the cells at issue use."""
-    found = inspection.variables_in_prose(prose, NAMED)
-    if selection and selection.path == notebook.path:
-        found += inspection.variables_in_code(selection.text, IN_SELECTION)
-        found += inspection.calls_in_code(selection.text, IN_SELECTION, brief=False)
-    for symbol, reason in [(c.symbol, c.reason) for c in subjects if c.symbol.path == notebook.path]:
-        if symbol.kind == "variable" and reason == KEPT:
-            found += inspection.variable(symbol.name, KEPT)
-        elif symbol.kind == "cell" and reason in (CURRENT, MENTIONED) and (cell := notebook.document.part(symbol.cell)):
-            found += _live_in_cell(inspection, cell)
-    return found
-
-
-def _live_in_cell(inspection: Inspection, cell: Part) -> list[Candidate]:
-    """For a failure every variable, and else only the tables."""
-    reason = f"used by cell {cell.cell}"
-    found = []
-    if failing := _failing_lines(cell):
-        found += inspection.variables_in_code(f"{failing}\n{cell.text}", reason)
-        found += inspection.calls_in_code(failing, _FAILING, brief=False)
-        if name := _undefined(cell):
-            for alike in difflib.get_close_matches(name, [known for known, _ in inspection.kernel.variables()], 2):
-                found += inspection.variable(alike, f"named like {name}")
-    found += inspection.tables_in_code(cell.text, reason)
-    return found + inspection.calls_in_code(cell.text, reason, brief=True)
-
-
-def _failing_lines(cell: Part) -> str:
-    frames = read_frames(cell.output)[0]
-    return "\n".join(frame.code for frame in frames if frame.is_in_cell and frame.code and frame.code in cell.text)
-
-
-def _undefined(cell: Part) -> str:
-    return found[1] if (found := _UNDEFINED.search(cell.output[-_END_CHARACTERS:])) else ""
+_SHORT_CLASS_LINES = 60
 
 
 class Seeds:
-    """`targets` are confirmed and `matches` only have the question's words. Neighbours are sought `around` some."""
+    """`targets` are what the question points at, and `matches` only have its words. `support` serves the targets."""
 
     def __init__(self, graph: Graph, sources: Sources, notebook: NotebookView | None, question: str) -> None:
         self.targets: list[Candidate] = []
+        self.support: list[Candidate] = []
         self.matches: list[Candidate] = []
         self.omitted: list[Omitted] = []
-        self.terms: list[str] = []
         self.prose = ""  # The question without its mentions and tracebacks.
-        self.is_only_a_cell = False
+        self.intent = Intent.EXPLAIN
         self.cells = Cells(graph, sources)
         self.inspection = None
         if notebook and notebook.kernel:
             self.inspection = Inspection(notebook.kernel, notebook, question, graph, sources, self.cells)
         self.mentions = Mentions(graph, sources, notebook, self.inspection)
         self._question = question
-        self._bystanders: list[Candidate] = []  # The current cell, where the question is about something else.
         self._graph = graph
         self._sources = sources
         self._notebook = notebook
+        self._open = OpenNotebook(notebook, graph, sources, self.cells) if notebook else None
 
-    @property
-    def around(self) -> list[Symbol]:
-        kept = (target.symbol for target in self.targets if not target.passed_over)
-        return list({s.id: s for s in kept if s.id > 0 and s.kind != "section"}.values())
-
-    @property
-    def subjects(self) -> list[Candidate]:
-        return [t for t in self.targets if not t.passed_over and t not in self._bystanders]
+    @cached_property
+    def hits(self) -> list[Hit]:
+        """All that has the question's words, tests included."""
+        return search_project(self._graph, self._terms)
 
     def find(self, selection: Selection | None, earlier: Sequence[str] | None) -> None:
         frames, text = read_frames(clean_text(self._question))
         mentioned = self.mentions.read(text)
         self.prose = wording.both_ends(mentioned.rest)
+        self.intent = wording.intent_of(wording.both_ends(text))
         self.omitted = mentioned.omitted
         if selection and selection.text.strip():
             self.targets += self._selected(selection)
@@ -148,44 +98,108 @@ class Seeds:
             self.targets += frame_targets(frames, self._graph.paths(), self._sources, self._notebook)
         is_pointed = bool(self.targets)
         # "Why does this fail on @df?" is still about the cell.
-        is_elsewhere = is_pointed and any(t.symbol.kind not in _DATA and t.role == "target" for t in self.targets)
+        is_elsewhere = any(t.symbol.kind not in _DATA and t.form == Form.WHOLE for t in self.targets)
         if self.inspection:
             self._resolve_live(self.inspection)
-        named = named_symbols(self._graph, self.prose, self._open_path, plain_words=not self.targets)
-        self.targets += [Candidate(symbol, "target", NAMED) for symbol in named.symbols]
-        self.omitted += [Omitted(s.name, s.path, f"another meaning; {NAMED}") for s in named.passed_over]
+        first_name = self._add_named()
         if not self.targets:
             self._add_named_files()
-        self.terms = self._own_terms()
-        is_vague = not self.targets or (named.is_plain and bool(named.symbols))
         at_cell = wording.points_at_cell(self.prose) and bool(self._notebook and self._notebook.active_cell)
-        if is_vague and not (at_cell and len(self.terms) < 2):
-            terms = wording.terms(self.prose, with_everyday=True)
-            if self.terms or (len(terms) > 1 and not named.symbols):
-                self.matches = matching_text(self._graph.search, self._sources, terms, self._notebook)
-        wants_cell = not is_elsewhere and (at_cell or not self.targets)
-        if earlier and not at_cell and self._follows_up(earlier, named.at, is_pointed) and self._keep(earlier):
-            # "And its tests?" is about the last answer, wherever the cursor happens to be.
-            wants_cell = wants_cell and not wording.asked_roles(self.prose)
-        if wants_cell:
-            self._add_current_cell(is_subject=at_cell or (earlier is None and not self.matches))
+        is_kept = bool(earlier and not at_cell and self._follows_up(earlier, first_name, is_pointed))
+        is_kept = is_kept and self._keep(earlier or ())
+        if not is_pointed and not is_kept:
+            self._add_matches(at_cell, is_first=earlier is None)
+        if self._open and not is_elsewhere and (at_cell or not (self.targets or wording.is_general(self.prose))):
+            self._add_cells(self._open, is_subject=at_cell or (earlier is None and not self.matches))
         self._look_inside()
-        if self.inspection and self._notebook:
-            # Ahead of what the cell merely uses, since these are short and say the most.
-            at = next((n for n, target in enumerate(self.targets) if target.reason == _FROM_CELL), len(self.targets))
-            self.targets[at:at] = live_targets(self.inspection, self._notebook, self.subjects, self.prose, selection)
+        if self._open and wording.asks_for_dependents(self.prose):
+            own = [c.symbol for c in (*self.targets, *self.matches) if c.symbol.path == self._open_path]
+            self.support += self._open.dependents([s.cell for s in own if s.cell and s.kind != "section"])
+        if self._open and self.inspection:
+            subjects = [c for c in (*self.targets, *self.matches, *self.support) if not c.passed_over]
+            self.targets += self._open.live(self.inspection, subjects, self.prose, selection)
 
     @property
     def _open_path(self) -> str | None:
         return self._notebook.path if self._notebook else None
 
+    @cached_property
+    def _terms(self) -> dict[str, float]:
+        return wording.weighted_terms(self.prose)
+
     def _own_terms(self) -> list[str]:
-        """Without the words of the targets' names, which would bring in whatever has a like name."""
+        """What the question says beyond its targets' names."""
         text = self.prose
         for symbol in (target.symbol for target in self.targets):
             text = text.replace(symbol.path, " ").replace(symbol.path.rpartition("/")[2], " ")
             text = wording.without_name(wording.without_name(text, symbol.name), symbol.short_name)
         return wording.terms(text)
+
+    def _add_named(self) -> int:
+        """Returns where the first name stands. A plain word counts only where nothing is written as code."""
+        names = names_in_question(self._graph, self.prose, self._open_path)
+        if self.targets or not all(name.is_plain for name in names) or wording.is_general(self.prose):
+            names = [name for name in names if not name.is_plain]
+        first = len(self.prose)
+        for name in names[:_MOST_NAMED]:
+            meant = self._meant(name)
+            first = min(first, name.at) if meant else first
+            reason = f"nearly {NAMED}, as {name.word}" if name.is_misspelled else NAMED
+            hint = f"nothing is named {name.word}; this is the nearest" if name.is_misspelled else ""
+            self.targets += [Candidate(symbol, reason, hint=hint) for symbol in meant]
+            others = [symbol for symbol in name.meanings if meant and symbol not in meant]
+            self.omitted += [Omitted(s.name, s.path, f"another meaning; {NAMED}") for s in others]
+        return first
+
+    def _meant(self, name: Name) -> list[Symbol]:
+        """Where a name leaves doubt, the question's other words decide."""
+        symbols = name.meanings
+        is_terse = len(wording.terms(wording.without_name(self.prose, name.word))) < _TERSE_WORDS
+        if name.is_plain:
+            symbols = [s for s in symbols if not is_aside(s) and (s.cell is None or self._open_path in (None, s.path))]
+        if self.intent.is_about_uses:  # An override comes with its base.
+            symbols = [s for s in symbols if not any(k.symbol in symbols for k in self._graph.overridden(s))] or symbols
+        # A short word in backticks may as well be a keyword or a parameter as some class's method.
+        is_sure = not name.is_plain and not (name.word.isalpha() and name.word.islower() and "." in symbols[0].name)
+        if len({symbol.full_name for symbol in symbols}) <= 1 and (is_terse or is_sure):
+            return first_meanings(symbols)
+        ranks = {hit.symbol.full_name: rank for rank, hit in enumerate(h for h in self.hits if not h.symbol.is_test)}
+        symbols = sorted(symbols, key=lambda s: (s.path != self._open_path, ranks.get(s.full_name, len(ranks))))
+        likely = [s for s in symbols if ranks.get(s.full_name, _LIKELY_HITS) < _LIKELY_HITS]
+        if is_terse or (self.intent.is_about_uses and not name.is_plain):
+            return first_meanings(likely if likely and len(symbols) > _LIKELY_HITS else symbols)
+        return first_meanings([s for s in likely if not name.is_plain or "." not in s.name])
+
+    def _add_matches(self, at_cell: bool, is_first: bool) -> None:
+        """The open notebook comes first. From there, only most of the question's words lead elsewhere."""
+        own_terms = self._own_terms()
+        symbols = [target.symbol for target in self.targets]
+        has_function = any(symbol.kind in ("function", "method") for symbol in symbols)
+        if has_function and (self.intent != Intent.CHANGE or len(own_terms) <= _TERSE_WORDS):
+            return
+        if (symbols and self.intent.is_about_uses) or not (own_terms or (len(self._terms) > 1 and not symbols)):
+            return
+        is_general = wording.is_general(self.prose)
+        if self._open and not is_general and not (at_cell and len(own_terms) < _TERSE_WORDS):
+            self.matches = self._open.matching(
+                search_cells(self._open.view.path, self._open.view.document, self._terms)
+            )
+        hits = [hit for hit in self.hits if hit.symbol.path != self._open_path and hit.is_evidence]
+        hits = [hit for hit in hits if not hit.symbol.is_test] or hits
+        if self._notebook and self._notebook.active_cell and not wording.points_at_other_notebooks(self.prose):
+            hits = [] if at_cell else [hit for hit in hits if not is_notebook(hit.symbol.path)]
+            hits = [hit for hit in hits if hit.share >= _MOST_OF_QUESTION] if self.matches else hits
+        if is_general:
+            hits = [hit for hit in hits if hit.share > 0.99 and wording.has_any(hit.symbol.name, hit.words)][:1]
+        kind = wording.kind_to_add(self.prose) if self.intent == Intent.ADD and not symbols else []
+        if kind and (pattern := sibling(self._graph, self._sources, hits, kind)):
+            self.matches.append(pattern)
+            return
+        whole = [s for s in symbols if s.kind != "class" or length(s) <= _SHORT_CLASS_LINES]
+        room = _LINES_BESIDE_NAMED if has_function else _MATCHED_LINES
+        if not is_first and hits and hits[0].share < _MOST_OF_QUESTION:
+            room = 0  # The conversation may well hold what is meant.
+        self.matches += best_matches(hits, self._sources, room, whole)
 
     def _resolve_live(self, inspection: Inspection) -> None:
         """The kernel knows which method `model.fit` is, so the graph and the search need not guess."""
@@ -209,18 +223,21 @@ class Seeds:
             return []
         text = "\n".join(shown_lines(path, Part(clean_text(selection.text))))
         marked = span(path, SELECTION, "selection", cell, selection.start_line, selection.end_line)
-        found = [Candidate(marked, "target", _SELECTED, text=text, share=_SELECTION_SHARE)]
+        found = [Candidate(marked, _SELECTED, text=text, share=_SELECTION_SHARE)]
         with suppress(WesError):
             around = self._definitions_in(marked)
             part = self._sources.document(path).part(cell) if cell and not around else None
             found += [
-                Candidate(symbol, "target", "holds the selection", sites=[max(marked.line, symbol.line)])
+                Candidate(symbol, "holds the selection", sites=[max(marked.line, symbol.line)])
                 for symbol in ([cell_symbol(path, part)] if part else around)
             ]
         word = text.strip()
         text = self.inspection.without_known(text) if self.inspection and path == self._open_path else text
-        named = named_symbols(self._graph, f"`{word}`" if word.isidentifier() else text, self._open_path, False)
-        return found + [Candidate(symbol, "target", IN_SELECTION) for symbol in named.symbols[:_MAX_IN_RANGE]]
+        names = names_in_question(self._graph, f"`{word}`" if word.isidentifier() else text, self._open_path)
+        named = [
+            s for name in names if not (name.is_plain or name.is_misspelled) for s in first_meanings(name.meanings)
+        ]
+        return found + [Candidate(symbol, IN_SELECTION) for symbol in named[:_MAX_IN_RANGE]]
 
     def _definitions_in(self, lines: Symbol) -> list[Symbol]:
         symbols = self._sources.symbols(lines.path)
@@ -234,68 +251,77 @@ class Seeds:
             return True
         if self.targets or self.omitted:
             return False
-        if self.matches:
-            return self.matches[0].key in earlier
-        return len(self.terms) <= 1 or wording.goes_on(self.prose) or wording.points_at_cell(self.prose)
+        if best := next((hit for hit in self.hits if hit.is_evidence and not hit.symbol.is_test), None):
+            return best.symbol.full_name in earlier or not self._own_terms()
+        is_short = len(self._own_terms()) <= 1 and not wording.is_general(self.prose)
+        return is_short or wording.goes_on(self.prose) or wording.points_at_cell(self.prose)
 
     def _keep(self, earlier: Sequence[str]) -> bool:
-        kept = []
+        before = len(self.targets)
         for key in earlier:
             with suppress(WesError):
-                kept += [Candidate(symbol, "target", KEPT) for symbol in self.mentions.keyed(key)]
-        if kept:
-            self.targets = self.targets + kept
-            self.matches = []
-        return bool(kept)
+                self.targets += [Candidate(symbol, KEPT) for symbol in self.mentions.keyed(key)]
+        return len(self.targets) > before
 
-    def _add_current_cell(self, is_subject: bool) -> None:
-        notebook = self._notebook
-        if notebook and wording.points_at_notebook(self.prose):
-            near = next((m.symbol.cell for m in self.matches if m.symbol.path == notebook.path), None)
-            self.targets.append(outline(notebook.path, notebook.document, "the open notebook", True, near or 1))
-        if notebook is None or (cell := notebook.active_cell) is None:
-            return
-        current = cell_with_output(notebook.path, cell, CURRENT, CURRENT)
-        frames = read_frames(cell.output)[0]
-        raised = frame_targets(frames, self._graph.paths(), self._sources, notebook) if frames else []
-        current[0].sites = [line for frame in raised if frame.key == current[0].key for line in frame.sites]
-        raised = [frame for frame in raised if frame.key != current[0].key]
-        if not is_subject:
-            self._bystanders = current + raised
-            self.targets += self._bystanders
-            return
-        self.is_only_a_cell = not self.targets
-        involved = definitions_involved(self._graph, self.cells, notebook.path, cell) if frames else []
-        self.targets = current + self.targets + raised + involved + self._used_by(current[0].symbol, _FROM_CELL)
-
-    def _used_by(self, cell: Symbol, reason: str) -> list[Candidate]:
-        used = self.cells.used_by(cell.path, cell.cell or 0)
-        return only_first(_MAX_CELL_SEEDS, [Candidate(symbol, "target", reason) for symbol in used])
+    def _add_cells(self, notebook: OpenNotebook, is_subject: bool) -> None:
+        """Where the question is about something else, the current cell comes without its output and what it uses."""
+        view = notebook.view
+        if wording.points_at_notebook(self.prose) and not wording.points_at_other_notebooks(self.prose):
+            near = next((m.symbol.cell for m in self.matches if m.symbol.path == view.path), None)
+            self.targets.append(outline(view.path, view.document, "the open notebook", near or 1))
+        current = notebook.current()
+        wants_cell = wording.asks_for_cell(self.prose)
+        if current and is_subject:
+            self.targets = current + self.targets
+            self.support += used_by(self.cells, current[0].symbol, f"used by {CURRENT}", not wants_cell)
+        else:
+            self.support += current if view.active_cell and view.active_cell.has_failed else current[:1]
+        if wants_cell or wording.points_above(self.prose):
+            self.support += notebook.above()
+        if wants_cell:
+            self.support += notebook.imports()
 
     def _look_inside(self) -> None:
         """What a mentioned cell uses, the functions of mentioned lines, and the parts of a file that matter."""
         found: list[Candidate] = []
-        has_function = any(target.symbol.kind in ("function", "method") for target in self.targets)
         for target in self.targets:
             symbol = target.symbol
             before = []
             after = []
             with suppress(WesError):
-                if target.passed_over or target.reason == CURRENT:
+                if target.passed_over or target.form != Form.WHOLE:
                     pass
-                elif symbol.kind == "cell" and symbol.id < 0:
-                    after = self._used_by(symbol, f"used by cell {symbol.cell}")
+                elif symbol.kind == "cell" and target.reason in (MENTIONED, "holds the selection"):
+                    self.support += used_by(self.cells, symbol, f"used by cell {symbol.cell}", with_bodies=True)
                 elif symbol.kind == "range":
                     reason = "holds the mentioned lines"
-                    after = [Candidate(s, "target", reason, sites=[symbol.line]) for s in self._definitions_in(symbol)]
+                    after = [Candidate(s, reason, sites=[symbol.line]) for s in self._definitions_in(symbol)]
                 elif symbol.kind == "outline" and not self.matches:
                     after = self._parts_of(symbol.path, or_all=True)
                 elif symbol.kind == "file" and symbol.end_line > _SHORT_FILE_LINES:
                     before = self._parts_of(symbol.path, or_all=False) or self._contents(symbol)
-                elif symbol.kind == "class" and symbol.end_line - symbol.line > _SHORT_FILE_LINES and not has_function:
-                    before = self._contents(symbol)
+                elif symbol.kind in DEFINITIONS:
+                    target, *after = self._shaped(target)
             found += [*before, target, *after]
         self.targets = found
+
+    def _shaped(self, target: Candidate) -> list[Candidate]:
+        """As much of a definition as the question needs."""
+        symbol = target.symbol
+        brief = replace(signature(symbol, target.reason), hint=target.hint)
+        is_class = symbol.kind in ("class", "interface")
+        if self.intent in (Intent.RENAME, Intent.CALLERS):
+            return [brief]
+        if wording.is_about_docstrings(self.prose) or (self.intent == Intent.SIGNATURE and not is_class):
+            return [replace(target, form=Form.VERBATIM)]
+        if not is_class or length(symbol) <= _SHORT_CLASS_LINES:
+            return [target]
+        if self.intent == Intent.SIGNATURE and (constructors := self._graph.constructors(symbol)):
+            return [brief, *(Candidate(method, f"constructs {symbol.name}") for method in constructors)]
+        # Beside a named or a matching method, a long class is only where that is.
+        if any(c.symbol.kind in ("function", "method") for c in (*self.targets, *self.matches)):
+            return [brief]
+        return [target] if length(symbol) <= _SHORT_FILE_LINES else [*self._contents(symbol), target]
 
     def _contents(self, outer: Symbol) -> list[Candidate]:
         """The names in a file or class that may be too long to send."""
@@ -304,13 +330,17 @@ class Seeds:
         direct = [s for s in inner if s.kind == "section" or "." not in s.name.removeprefix(prefix)]
         text = "\n".join(f"{s.line}: {s.name.removeprefix(prefix)}" for s in direct)
         symbol = span(outer.path, f"{OUTLINE} of {outer.name}>", "contents", outer.cell, outer.line, outer.line)
-        return [Candidate(symbol, "target", "what it holds, by line", text=text, share=_CONTENTS_SHARE)] if text else []
+        return [Candidate(symbol, "what it holds, by line", text=text, share=_CONTENTS_SHARE)] if text else []
 
     def _parts_of(self, path: str, or_all: bool) -> list[Candidate]:
         document = self._sources.document(path)
-        parts = matching_within(self._graph.search, self._sources, self.terms, path, document)
-        parts = [replace(p, confirmed=True, reason=p.reason.removeprefix("related: ")) for p in parts]
+        terms = dict.fromkeys(self._own_terms(), 1.0)
+        if document.part(None):
+            hits = [hit for hit in search_project(self._graph, terms) if hit.symbol.path == path]
+        else:
+            hits = search_cells(path, document, terms)
+        parts = [matched(hit, self._sources) for hit in hits[:_MAX_IN_RANGE] if hit.is_evidence]
         if parts or not or_all:
-            return parts
-        cells = [cell_symbol(path, part) for part in document.parts if part.text.strip()]
-        return [Candidate(cell, "match", "a cell of that notebook") for cell in cells]
+            return [replace(part, reason=part.reason.removeprefix(RELATED)) for part in parts]
+        cells = [cell_symbol(path, part) for part in document.parts if has_content(part)]
+        return [Candidate(cell, "a cell of that notebook", Form.BODY) for cell in cells]

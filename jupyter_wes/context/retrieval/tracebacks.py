@@ -138,7 +138,7 @@ def _in_file(frame: Frame, namesakes: list[str], sources: Sources) -> Candidate 
     length = len(sources.lines(path, None))
     if symbol is None and 0 < line <= length:
         symbol = span(path, "<module>", "range", None, max(line - 5, 1), min(line + 4, length))
-    return Candidate(symbol, "target", f"in the traceback, at line {frame.line}", sites=[line]) if symbol else None
+    return Candidate(symbol, f"in the traceback, at line {frame.line}", sites=[line]) if symbol else None
 
 
 def _in_cell(frame: Frame, sources: Sources, notebook: NotebookView) -> Candidate | None:
@@ -149,4 +149,4 @@ def _in_cell(frame: Frame, sources: Sources, notebook: NotebookView) -> Candidat
         return None
     part, line = min(places, key=lambda at: (at[1] != frame.line, abs((at[0].cell or 0) - (notebook.active or 0))))
     symbol = innermost(sources.symbols(notebook.path), part.cell, line) or cell_symbol(notebook.path, part)
-    return Candidate(symbol, "target", f"in the traceback, at line {line}", sites=[line])
+    return Candidate(symbol, f"in the traceback, at line {line}", sites=[line])

@@ -1,39 +1,67 @@
 """What a question's plain words say, in English and Chinese."""
 
 import re
+from enum import StrEnum
 from functools import lru_cache
+from itertools import pairwise
 
 from jupyter_wes.syntax.words import searchable
 
-_MAX_TERMS = 24
+_MAX_TERMS = 32
+_EVERYDAY_WEIGHT = 0.5
+_CODE_WEIGHT = 1.3
+_PAIR_WEIGHT = 0.3
 _READ_CHARACTERS = 4000  # Of each end: a pasted log is long, and the question's own words come first or last.
+
+
+class Intent(StrEnum):
+    """What a question wants, which decides what goes with it."""
+
+    EXPLAIN = "explain"
+    CHANGE = "change"
+    ADD = "add"  # Something new, like what there is.
+    CALLERS = "callers"  # To know them.
+    SIGNATURE = "signature"  # A change that every caller has to follow.
+    RENAME = "rename"
+    IMPACT = "impact"
+
+    @property
+    def is_about_uses(self) -> bool:
+        return self in (Intent.CALLERS, Intent.SIGNATURE, Intent.RENAME, Intent.IMPACT)
 
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Words of a question about code, which are also common names of functions.
-EVERYDAY = _words(
-    """a about above add after again all also an and any anything are argument arguments as at be because been before
-    being below break breaks but by call called callee callees caller callers calls can cell cells change changes check
-    class code could data defined did do does doing done each else error explain fail file files find fix for from
-    function functions get give go goes had happen happens has have help here how i if implement implementation
-    implementations implemented in instead into is it its just let like list look make many me mean means method module
-    more much my name need new next no not now of on one only or other our out output parameter parameters please
-    project read remove rename return run same say see set should show so some something such tell test tested tests
-    than that the their them then there these they this those to too type up update us use used uses using value very
-    want was we were what when where whether which who why will with work works would write you your""",
+# Words that say nothing of what a question is about.
+_FILLERS = _words(
+    """a about above actually after again all also always am an and another any anything are aren as at be because
+    been before being below both but by can cannot cause could did didn do does doesn doing don done each either else
+    even ever every everywhere exactly explain few fine fix fixed fixes for from give gives go goes got had happen
+    happens has have here how however i if in instead into is isn issue it its just let like ll longer look make many
+    may me mean means might more most much must my need no nor not now of on once one ones only or other others our
+    out own please pls properly re really same say says see seen should since so some something still such tell than
+    that the their them then there these they thing things this those though to too unless until up us use used uses
+    using ve very want was way we were what whatever when where whether which while who why will with without won work
+    works would you your bug correctly change changes"""
 )
-# Those of them that can still be what a question is about, as in "how do I run the tests?"
-_MAY_MATTER = _words("add check error fail file files list name output read remove rename run test tests update write")
+# Words of any question about code, which are also common names of functions.
+EVERYDAY = _FILLERS | _words(
+    """add argument arguments break breaks call called callee callees caller callers calls cell cells notebook
+    notebooks take takes check class code data defined error fail file files find function functions get help
+    implement implementation implementations implemented list method module name new next output parameter parameters
+    project read remove rename return run set show test tested tests type update value write"""
+)
+# With these alone, a message greets, thanks, or says to go on.
 _SMALL_TALK = _words(
     """a afternoon again all amazing awesome bye cheers cool day evening excellent fine good goodbye got great hello
     helped helpful helps hey hi it job lot makes many morning much nice night no nope now ok okay perfect see sense
-    so sorry sure thank thanks that there thx very was well wes worked works yeah yep yes you s"""
+    so sorry sure thank thanks that there thx very was well wes worked works yeah yep yes you s
+    ahead carry continue do finish go going keep next on please proceed resume retry sounds try"""
 )
 _CHINESE_SMALL_TALK = re.compile(
-    "你好|您好|谢谢|多谢|感谢|非常|再见|好的|明白|懂了|收到|辛苦|早上好|晚上好|太好|很好|不错|你是谁|[你您了啦啊呀哦嗯吗嗨]"
+    "你好|您好|谢谢|多谢|感谢|非常|再见|好的|明白|懂了|收到|辛苦|早上好|晚上好|太好|很好|不错|你是谁|继续|接着|重试|[你您了啦啊呀哦嗯吗嗨]"
 )
 # Taken out before the rest is cut into pairs, which would otherwise straddle them.
 _CHINESE_EVERYDAY = re.compile(
@@ -52,34 +80,78 @@ _REFERS_BACK = re.compile(
 )
 _GOES_ON = re.compile(r"(?i)\s*(?:(?:now|and|also|then|but|ok|okay|(?:what|how) about)\b|再|还|那|然后|现在|继续)")
 _ASKS = re.compile(
-    r"(?i)^\W*(?:what|who|where|which|how|why|explain|describe|show|list|does|is|are)\b|[?？吗呢]\s*$|解释"
+    r"(?i)(?:^|[.!?:,]\s)\W*(?:what|who|where|which|how|why|explain|describe|summari[sz]e|show|list|does|is|are)\b"
+    r"|[?？吗呢]\s*$|解释"
 )
-_CHANGES = re.compile(
-    r"(?i)\b(?:add|chang|break|fix|remov|renam|refactor|rewrit|replac|delet|mov|mak|updat|support|affect|impact|depend)"
-    r"(?:e?[sd]?|ing)\b|[改加删修换]|重构|影响"
+_ORDERS = re.compile(
+    r"(?i)(?:^|[.!?:;,\n]\s*|\b(?:please|pls|you|and|now|to|let's) )(?:add|change|fix|remove|rename|refactor|rewrite"
+    r"|replace|delete|move|make|update|support|implement|write|create|plot|convert|drop)\b|[改加删修换]|重构"
 )
+_PARAMETER = r"(?:param(?:eter)?s?|arg(?:ument)?s?|kwargs?)"
+# The first that matches holds.
+_INTENTS = {
+    Intent.IMPACT: r"\b(?:what|which|who|anything)\b[^.?!]{0,80}\b(?:breaks?|affect(?:s|ed)?|depends? on"
+    r"|would (?:\w+ )?(?:change|differ\w*|fail))\b"
+    r"|\bimpact\b|\bsafe(?:ly)? (?:to )?(?:change|remove|delete)|影响|会怎样",
+    Intent.SIGNATURE: rf"\b(?:add|remove|drop|rename|reorder|swap|make|give|change)\b[^.?!:]{{0,50}}\b{_PARAMETER}\b"
+    r"|\bsignature of|\b(?:its|the|'s) signature|\b(?:keyword|positional)-only|\breturn type"
+    r"|\b(?:fix|update)\b[^.?!]{0,20}"
+    r"\b(?:callers|calls|call sites|usages)\b|^\W*(?:delete|remove|inline|move) (?:the )?[`@]|[加删改].{0,9}参数",
+    Intent.RENAME: r"(?:^|[.!?:,]\s*|\b(?:please|pls|you|and|now|to|let's) )rename\b|重命名|改名",
+    Intent.CALLERS: r"\b(?:callers?|call sites?|usages of|(?:who|what|which \w+)(?: else)? (?:calls?|uses?)"
+    r"|where\b.{1,99}\b(?:used|called))\b|调用[者方]|谁.{0,2}调用",
+    Intent.ADD: r"\b(?:add|write|create|need|implement)\b[^.?!]{0,20}\b(?:new|another)\b"
+    r"|\b(?:add|write|create|implement)\b.{0,80}\b(?:like|similar to|modell?ed on|alongside|next to)\b|仿照|类似",
+}
+_IS_GENERAL = re.compile(
+    r"(?i)^\W*(?:how (?:do|can|would|should) (?:i|you|one)|how to|what(?:'s| is) (?:an?|the (?:difference|best way)))\b"
+    r"(?!.*\b(?:our|we|my|this|these|here|project|repo)\b)"
+)
+_WANTS_TESTS = re.compile(
+    r"(?i)\b(?:add|write|with|gets?|needs?|have|has|include|update|its|their|which|what|any)\b(?: [\w-]+){0,2} tests?\b"
+    r"(?! client)|\btests? (?:for|of|too|included)\b|\b(?:tested|covered)\b|测试|单测"
+)
+_AS_CODE = re.compile(r"`+([^`\n]{1,80})`{1,2}|(\w+(?:[._-]\w+)+|[A-Za-z][a-z0-9]+[A-Z]\w*)", re.ASCII)
 _IN_QUOTES = re.compile(r"""(["'`])(.{1,80}?)\1""")
 _ENDING = re.compile(r"(?:ations?|ing|ies|ied|ed|es|[esy])$")
-_ASKS_FOR = {
-    "test": re.compile(r"(?i)\b(?:tests?|tested|covered)\b|测试|单测"),
-    "caller": re.compile(
-        r"(?i)\b(?:callers?|call sites?|usages?|(?:who|what)(?: else)? (?:calls|uses)|where\b.{1,99}\b(?:used|called))"
-        r"\b|调用[者方]|谁.{0,2}调用"
-    ),
-    "callee": re.compile(r"(?i)\b(?:callees?|does \S+ call)\b|调用了"),
-    "implementation": re.compile(r"(?i)\b(?:implementations|overrides|subclasses)\b|子类|实现类|重写"),
-}
+_ASKS_FOR_CALLEES = re.compile(r"(?i)\b(?:callees?|does \S+ call)\b|调用了(?!它)")
+_ASKS_FOR_FAMILY = re.compile(r"(?i)\b(?:implementations|implements|overrides?|subclass(?:es)?)\b|子类|实现类|重写")
 
 
 def both_ends(text: str) -> str:
     return text if len(text) <= 2 * _READ_CHARACTERS else f"{text[:_READ_CHARACTERS]}\n{text[-_READ_CHARACTERS:]}"
 
 
-def terms(text: str, with_everyday: bool = False) -> list[str]:
+def terms(text: str) -> list[str]:
     """The words that say what a text is about."""
-    words = re.findall(r"[^\W_]+", searchable(_CHINESE_EVERYDAY.sub(" ", both_ends(text))).lower())
-    left_out = EVERYDAY - _MAY_MATTER if with_everyday else EVERYDAY
-    found = list(dict.fromkeys(w for w in words if len(w) > 1 and w not in left_out and not w.isdigit()))
+    return _first_and_last([word for word in _split(text) if _is_telling(word) and word not in EVERYDAY])
+
+
+def weighted_terms(text: str) -> dict[str, float]:
+    """What to search for: words, and as phrases the identifiers and the words that stand side by side."""
+    words = _split(text)
+    weights = {
+        word: _EVERYDAY_WEIGHT if word in EVERYDAY else 1 for word in _first_and_last([*filter(_is_telling, words)])
+    }
+    pairs = [f"{one} {other}" for one, other in pairwise(words) if one in weights and other in weights]
+    weights |= dict.fromkeys(_first_and_last([pair for pair in pairs if pair.isascii()]), _PAIR_WEIGHT)
+    for code in _first_and_last([quoted or bare for quoted, bare in _AS_CODE.findall(both_ends(text))]):
+        for name in re.findall(r"[\w-]+", code):
+            if len(phrase := " ".join(_split(name))) > 1 and not phrase.isdigit():
+                weights[phrase] = _CODE_WEIGHT
+    return weights
+
+
+def _split(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", searchable(_CHINESE_EVERYDAY.sub(" ", both_ends(text))).lower())
+
+
+def _is_telling(word: str) -> bool:
+    return len(word) > (2 if word.isdigit() else 1) and word not in _FILLERS
+
+
+def _first_and_last(words: list[str]) -> list[str]:
+    found = list(dict.fromkeys(words))
     return found if len(found) <= _MAX_TERMS else found[: _MAX_TERMS // 2] + found[-_MAX_TERMS // 2 :]
 
 
@@ -128,11 +200,77 @@ def goes_on(text: str) -> bool:
     return _GOES_ON.match(text) is not None
 
 
-def only_asks(text: str) -> bool:
-    """Whether it wants code explained or found, and nothing changed."""
-    return _ASKS.search(text) is not None and _CHANGES.search(text) is None
+def intent_of(text: str) -> Intent:
+    only_asks = _ASKS.search(text) is not None and _ORDERS.search(text) is None
+    for intent, pattern in _INTENTS.items():
+        if re.search(pattern, text, re.IGNORECASE) and not asks_for_callees(text):
+            return intent
+    return Intent.EXPLAIN if only_asks else Intent.CHANGE
 
 
-def asked_roles(text: str) -> list[str]:
-    """The kinds of neighbour that a question asks for."""
-    return [role for role, pattern in _ASKS_FOR.items() if pattern.search(text)]
+def kind_to_add(text: str) -> list[str]:
+    """The words for what a new thing is to be."""
+    found = re.search(r"(?i)\b(?:new|another|existing|other)((?: [\w-]+){1,3})", text)
+    return terms(found[1]) if found else []
+
+
+def asks_for_callees(text: str) -> bool:
+    return _ASKS_FOR_CALLEES.search(text) is not None
+
+
+def is_general(text: str) -> bool:
+    """Whether it might be asked in any project, as "how do I merge two frames?" might."""
+    return _IS_GENERAL.search(text) is not None
+
+
+def wants_tests(text: str) -> bool:
+    return _WANTS_TESTS.search(text) is not None
+
+
+def requires_tests(rules: str) -> bool:
+    """Whether standing rules want a test with each change. Most only say how to run them."""
+    pattern = (
+        r"(?i)\b(?:add|write|gets?|needs?|include|comes? with|must have)\b(?: [\w-]+){0,2} tests?\b|[写加].{0,4}测试"
+    )
+    return re.search(pattern, rules) is not None
+
+
+def asks_for_family(text: str) -> bool:
+    return _ASKS_FOR_FAMILY.search(text) is not None
+
+
+def asks_for_cell(text: str) -> bool:
+    """Whether new code is wanted in the notebook."""
+    return bool(
+        re.search(
+            r"(?i)\b(?:add|insert|new|another)\b[^.?!]{0,20}\bcells?\b|\b(?:plot|chart|draw)\b|加.{0,4}单元格|画", text
+        )
+    )
+
+
+def asks_for_dependents(text: str) -> bool:
+    return bool(
+        re.search(
+            r"(?i)\bre-?run|\bdepend|\bdownstream|\baffect|\b(?:cells|everything) (?:below|after)|依赖|重新运行", text
+        )
+    )
+
+
+def points_above(text: str) -> bool:
+    return bool(re.search(r"(?i)\b(?:above|previous|earlier|preceding|so far)\b|上面|前面", text))
+
+
+def points_at_other_notebooks(text: str) -> bool:
+    return bool(
+        re.search(
+            r"(?i)\b(?:an)?other notebook|\bwhich notebook|\bnotebooks\b|\b(?:chapter|project)\b|[他哪]个?笔记本", text
+        )
+    )
+
+
+def is_about_docstrings(text: str) -> bool:
+    return bool(re.search(r"(?i)\bdoc(?:s|strings?|ument\w*)\b|\boverloads?\b|文档|注释", text))
+
+
+def has_any(text: str, words: list[str]) -> bool:
+    return any(has_word(text, word) for word in words)

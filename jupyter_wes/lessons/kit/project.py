@@ -22,12 +22,12 @@ from jupyter_wes.context.guidance import SKILL_TOKENS, find_skills, skill_sectio
 from jupyter_wes.context.items import Mode, Steering
 from jupyter_wes.context.retrieval.wording import terms
 from jupyter_wes.context.slicer import build_slice
-from jupyter_wes.graph.history import Change, recent_commits
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.model import Symbol, is_test_path, place
 from jupyter_wes.graph.queries import Graph, open_graph
 from jupyter_wes.graph.search import Search
 from jupyter_wes.lessons.kit.counting import Count
+from jupyter_wes.lessons.kit.history import Change, recent_commits
 from jupyter_wes.syntax.document import is_notebook, read_document
 from jupyter_wes.syntax.extract import is_config, is_indexed
 from jupyter_wes.workspace.files import Files

@@ -141,7 +141,7 @@ def test_steps_keep_the_request_and_the_selection_that_the_plan_serves(session, 
     assert [step.outcome for step in turn.plan.steps] == ["First.", None]
     sent = everything(model.requests[-1])
     assert all(part in sent for part in ("mind the ZEBRA", "B, and skip the rest", "UNRELATED BATTERY", "-> First."))
-    assert "the whole file" not in sent
+    assert "class Card(Pay)" not in sent
 
 
 def test_a_limit_pauses_an_exploration_which_then_goes_on_where_it_was(session, model):

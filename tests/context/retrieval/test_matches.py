@@ -135,8 +135,7 @@ def test_one_heading_of_three_hundred_cells(root, choose, is_open):
         kinds = ({"cell_type": "markdown", "source": source} if source[0] == "#" else source for source in cells)
         write_notebook(root / "saved.ipynb", *kinds)
     chosen = choose("how are outliers removed?", view(*cells) if is_open else None)
-    assert names(chosen) == ["<cell 201>", "<outline>", "<cell 202>", "<cell 203>", "<cell 204>"]
-    assert "197: ## Step 49\n201: ## Removing outliers" in chosen.items[1].text
+    assert names(chosen) == ["<cell 201>", "<cell 202>", "<cell 203>", "<cell 204>"]
     assert chosen.tokens < 1000
 
 
@@ -165,3 +164,61 @@ def test_a_secret_value_is_masked(setting):
     shown = masked(lines)
     assert "HIDDEN" not in "".join(shown)
     assert (len(shown), shown[:4], shown[-4:]) == (len(lines), harmless, harmless)
+
+
+UPLOADS = """
+# --- app/parsing.py
+def read_boundary(stream):
+    return stream.split("--")
+def limit_size(upload):
+    raise ValueError("the upload is too large")
+class URL:
+    def get(self): ...
+def cookie(): ...
+def merge(left, right): ...
+def _clean_up(): ...
+# --- examples/upload.py
+def limit_upload_size(upload):
+    raise ValueError("the upload is too large")
+# --- CHANGES.md
+# 1.0
+Limit the size of an upload that is too large.
+# --- tests/test_parsing.py
+from app.parsing import read_boundary
+def test_carriage_return_at_chunk_end():
+    read_boundary("x")
+"""
+
+
+@pytest.mark.parametrize(
+    ("question", "first"),
+    [
+        ("a large upload gives the wrong size limit", "limit_size"),
+        ("fix the carriage return at a chunk's end", "read_boundary"),
+        ("why does `clean_up` fail?", "_clean_up"),
+        ("explain limitSize", "limit_size"),
+        ("how do I merge two frames?", None),
+        ("whatever, continue", None),
+    ],
+)
+def test_what_comes_first(root, choose, question, first):
+    write_files(root, UPLOADS)
+    assert next(iter(names(choose(question))), None) == first
+
+
+def test_prose_names_no_symbol_and_a_near_name_is_said_to_be_so(root, choose):
+    write_files(root, UPLOADS)
+    chosen = choose("a GET of that URL with a Set-Cookie header and a cookie-jar makes the large upload fail")
+    assert not [item.name for item in chosen.items if item.confirmed]
+    assert "nothing is named clean_up; this is the nearest" in text(choose("explain `clean_up`"))
+
+
+def test_the_next_best_are_pointed_at_and_do_not_count_as_sent(root, choose):
+    steps = "".join(f"def step_{n:02}(order):\n    return order.discount * order.voucher\n" for n in range(30))
+    write_files(root, f"# --- a.py\n{steps}")
+    chosen = choose("the voucher's discount on an order is wrong")
+    pointed = [omitted for omitted in chosen.omitted if omitted.reason.startswith("only pointed at")]
+    assert (len(chosen.items), len(pointed)) == (6, 10)
+    assert "not shown:\na.py:13 step_06, :15 step_07" in chosen.items[-1].notes
+    assert names(choose("explain `step_06`", sent=chosen.items)) == ["step_06"]
+    assert names(choose("the voucher's discount is wrong", pinned=(pointed[3].key,)))[0] == "step_09"

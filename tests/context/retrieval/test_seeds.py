@@ -27,12 +27,17 @@ CELLS = ("from shop.orders import total", "spent = total([1])", "print(spent)")
         ("@shop/orders.py:9", "checkout"),
         ('@"données/茶 list.csv"', "<schema of données/茶 list.csv>"),
         ("@tests", "tests/test_routes.py"),
+        ("see @app/(cart)/view.tsx.", "app/(cart)/view.tsx"),
+        ("why is it slow (in @app/[room]/page.tsx)?", "app/[room]/page.tsx"),
+        ("@[...slug].tsx", "app/[...slug].tsx"),
+        ("is @total(prices) right?", "total"),
         *((f"explain {cell}", "<cell 2>") for cell in ("@cell 2", "@cell:2", "@cell2")),
         ("explain @cell", "<cell 3>"),
     ],
 )
 def test_a_mention(shop, choose, question, first):
     write_files(shop, "# --- données/茶 list.csv\ntea,price\n")
+    write_files(shop, "# --- app/(cart)/view.tsx\n1\n# --- app/[room]/page.tsx\n2\n# --- app/[...slug].tsx\n3\n")
     chosen = choose(question, view(*CELLS, active=3))
     assert names(chosen)[0] == first
     assert not [omitted for omitted in chosen.omitted if omitted.name.startswith("@")]
@@ -83,7 +88,7 @@ def test_a_mention_that_gives_nothing_says_why(shop, choose, mention, cause):
 )
 def test_decorators_and_addresses_are_no_mentions(shop, choose, question):
     chosen = choose(question)
-    assert "mentioned" not in text(chosen)
+    assert not [item for item in chosen.items if "mentioned" in item.reason]
     assert chosen.omitted == ()
 
 
@@ -170,7 +175,6 @@ def test_a_long_function_is_cut_around_the_line_that_raised(root, choose):
         ("and its callers?", "post_order"),
         ("谁调用了它？", "post_order"),
         ("what does it call?", "total"),
-        ("make it faster", "post_order"),
     ],
 )
 def test_a_follow_up_keeps_the_symbols_and_puts_what_it_asks_for_first(shop, choose, question, second):

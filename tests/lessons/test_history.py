@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from jupyter_wes.graph.history import recent_commits
+from jupyter_wes.lessons.kit.history import recent_commits
 
 pytestmark = [pytest.mark.spawns, pytest.mark.skipif(os.name == "nt", reason="The traps are shell scripts.")]
 
@@ -114,7 +114,7 @@ TRAPS = (fsmonitor, textconv, external_diff, filters, hooks, signature, include,
 
 @pytest.mark.parametrize("trap", [*TRAPS, lazy_fetch])
 def test_history_is_read_and_nothing_is_started(clone, program, monkeypatch, trap):
-    monkeypatch.setattr("jupyter_wes.graph.history.SECONDS", 60)
+    monkeypatch.setattr("jupyter_wes.lessons.kit.history.SECONDS", 60)
     root, command = trap(clone, program)
     commits = recent_commits(root, (clone / "lib/a.py").relative_to(root).as_posix())
     assert [change.name for commit in commits for change in commit] == ["rate"] * 2
@@ -125,7 +125,7 @@ def test_history_is_read_and_nothing_is_started(clone, program, monkeypatch, tra
 
 def test_no_pager_is_started_at_a_terminal(clone, program):
     configure(clone, core_pager=program)
-    ours = f"from jupyter_wes.graph.history import *; recent_commits(Path({str(clone)!r}), 'lib/a.py')"
+    ours = f"from jupyter_wes.lessons.kit.history import *; recent_commits(Path({str(clone)!r}), 'lib/a.py')"
     terminal, its_end = os.openpty()
     try:
         for command, fires in (([sys.executable, "-c", ours], False), (["git", "log"], True)):

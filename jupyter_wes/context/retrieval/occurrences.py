@@ -1,0 +1,66 @@
+"""Every line that holds a name, in any file or cell. It is what lets a list from the graph be called complete."""
+
+import codecs
+import re
+from pathlib import Path
+
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.context.data_files import is_data_file
+from jupyter_wes.context.retrieval.candidates import Line
+from jupyter_wes.graph.sources import Sources
+from jupyter_wes.notebook.live import has_content
+from jupyter_wes.privacy.files import may_hold_secrets
+from jupyter_wes.syntax.document import MAX_NOTEBOOK_BYTES, MAX_TEXT_BYTES, is_notebook
+from jupyter_wes.syntax.extract import is_indexed
+from jupyter_wes.workspace.files import Files
+from jupyter_wes.workspace.root import Workspace
+
+_MOST_BYTES = 400_000_000
+_MOST_FILES = 500
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+
+
+def occurrences(workspace: Workspace, sources: Sources, unsaved: list[str], name: str) -> list[Line] | None:
+    """None if that cannot be known: there is too much to read, or code that cannot be read. Data is not searched."""
+    try:
+        paths = _files_with(workspace, name)
+    except (WesError, OSError):
+        return None
+    if paths is None or len(paths) > _MOST_FILES:
+        return None
+    word = re.compile(rf"(?<![A-Za-z0-9_]){re.escape(name)}(?![A-Za-z0-9_])")
+    found = []
+    for path in sorted({*paths, *unsaved}):
+        try:
+            parts = sources.document(path).parts
+        except WesError:
+            if is_indexed(path):
+                return None
+            continue
+        for part in parts:
+            if name in part.text and (part.cell is None or has_content(part)):
+                lines = enumerate(sources.lines(path, part.cell), 1)
+                found += [(path, part.cell, number) for number, line in lines if name in line and word.search(line)]
+    return found
+
+
+def _files_with(workspace: Workspace, name: str) -> list[str] | None:
+    """Those that may hold it, by their bytes."""
+    needle = max(re.findall(r"[ -~]*", name), key=len).encode()  # Other characters depend on the encoding.
+    paths = []
+    room = _MOST_BYTES
+    for path, entry in Files(workspace).walk():
+        if not entry.is_file(follow_symlinks=False) or is_data_file(path):
+            continue
+        size = entry.stat().st_size
+        if size > (MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_TEXT_BYTES):
+            if is_indexed(path):
+                return None
+            continue
+        room -= size
+        if room < 0:
+            return None
+        data = Path(entry.path).read_bytes()
+        if (needle in data or data.startswith(_WIDE_MARKS)) and not may_hold_secrets(path):
+            paths.append(path)
+    return paths

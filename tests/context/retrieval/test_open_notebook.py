@@ -1,0 +1,51 @@
+"""Questions that are asked with the cursor at a cell."""
+
+import pytest
+
+from tests.context.slices import names, text, view
+from tests.support.projects import write_notebook
+
+CELLS = (
+    "import pandas as pd",
+    "sales = pd.read_csv('sales.csv')",
+    "recent = sales.query('year == 2019')",
+    "%wes why is the year 2019 missing from the sales?",
+    "other = 1",
+    "ranking = recent.sort_values('amount')",
+    "ranking.tail()",
+    "print(other)",
+)
+
+
+@pytest.mark.parametrize(
+    ("question", "active", "cells"),
+    [
+        ("use the year 2021 and not 2019, and rerun what depends on it", 7, {3, 6, 7}),
+        ("add a cell here that plots it", 3, {1, 2, 3}),
+        ("what do the cells above do?", 5, {1, 2, 3, 5}),
+        ("Continue", 7, set()),
+        ("ok, go on please", 7, set()),
+        ("how do I merge two frames?", 7, set()),
+    ],
+)
+def test_the_cells_that_are_sent_and_none_of_another_notebook(root, choose, question, active, cells):
+    write_notebook(root / "other.ipynb", "# continue to merge the frames, and plot the year 2019 and 2021\nx = 1")
+    chosen = choose(question, view(*CELLS, active=active))
+    assert {(item.path, item.cell) for item in chosen.items} == {("open.ipynb", cell) for cell in cells}
+
+
+def test_the_question_may_lead_to_another_notebook(root, choose):
+    write_notebook(root / "other.ipynb", "smooth = rolling_mean(prices)")
+    assert "other.ipynb" in text(choose("which notebook takes a rolling mean?", view(*CELLS, active=7)))
+
+
+@pytest.mark.parametrize("steering", [{}, {"mode": "files"}, {"pinned": ("open.ipynb::open.ipynb",)}])
+def test_a_question_to_wes_is_never_code(choose, steering):
+    chosen = choose("summarise this notebook: why is 2019 missing?", view(*CELLS, active=3), **steering)
+    assert chosen.items
+    assert "%wes" not in text(chosen)
+
+
+def test_a_missing_name_leads_to_the_cell_that_imports_it(choose):
+    output = "Cell In[1], line 1\n----> 1 sales = pd.read_csv('sales.csv')\n\nNameError: name 'pd' is not defined"
+    assert "<cell 1>" in names(choose("fix this", view(*CELLS, active=2, output=output)))
