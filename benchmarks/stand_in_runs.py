@@ -16,7 +16,7 @@ sys.path.append(str(Path(__file__).resolve().parent.parent))
 from tests.standin import Fail, Reply, StandIn
 from tests.support.asking import SETTLEMENT, SUMMARY
 
-__all__ = ["SETTLEMENT", "SUMMARY", "Fail", "Reply", "StandIn", "connected", "usage_of"]
+__all__ = ["SETTLEMENT", "SUMMARY", "Fail", "Reply", "connected", "usage_of"]
 
 
 @contextmanager

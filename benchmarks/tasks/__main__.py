@@ -12,11 +12,12 @@ from pathlib import Path
 import click
 import genai_prices
 
-from benchmarks.tasks.agents import AGENTS, MODEL
-from benchmarks.tasks.catalogue import Task, load_tasks
-from benchmarks.tasks.checkout import Cache, Checkout, live_kernel, why_unsolved
-from benchmarks.tasks.relay import Endpoint, Mailbox, Player, Relay, readable
 from jupyter_wes import Usage
+
+from .agents import AGENTS, MODEL
+from .catalogue import Task, load_tasks
+from .checkout import Cache, Checkout, live_kernel, why_unsolved
+from .relay import Endpoint, Mailbox, Player, Relay, readable
 
 _KEY_VARIABLE = "TASKS_API_KEY"  # A name of its own, so that no key is spent by accident.
 

@@ -8,7 +8,7 @@ from typing import Any
 import anthropic
 import nbformat
 
-from benchmarks.tasks.checkout import Checkout, Kernel, output_text, read_notebook, write_notebook
+from .checkout import Checkout, Kernel, output_text, read_notebook, write_notebook
 
 MODEL = "claude-sonnet-5-6"  # Wes's default. It sets the prices, whoever writes the replies.
 _SYSTEM = (

@@ -19,7 +19,7 @@ from filelock import FileLock
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
-from benchmarks.tasks.catalogue import FOLDER, Repository, Task
+from .catalogue import FOLDER, Repository, Task
 
 _SECONDS = 3600  # For a turn, which includes a relay's waits.
 _OUTPUTS = ("stream", "display_data", "execute_result", "error")

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import anthropic
 
-from benchmarks.stand_in_runs import Reply, StandIn
+from tests.standin import Reply, StandIn
 
 _POLL_SECONDS = 0.1
 
