@@ -1,6 +1,6 @@
 /** Wes's commands, and the "Fix with Wes" button. `schema/plugin.json` puts them in menus and gives the shortcut. */
 import type { JupyterFrontEnd } from '@jupyterlab/application';
-import type { ICommandPalette } from '@jupyterlab/apputils';
+import { InputDialog, Notification, type ICommandPalette } from '@jupyterlab/apputils';
 import { CodeCell } from '@jupyterlab/cells';
 import type { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
 import type { ReadonlyPartialJSONObject } from '@lumino/coreutils';
@@ -10,13 +10,15 @@ import { hasFailed, snapshot } from './content';
 import { element } from './helpers';
 import { wesIcon } from './icon';
 import { isNotebook7, openSettingsInTab } from './notebook7';
-import { codeIn, definitionAt, offsetIn, paragraphAt, selectionIn, wordAt, type Code, type Pointer } from './selection';
+import { codeIn, definitionAt, offsetIn, paragraphAt, selectionIn, wordAt, wordColumn } from './selection';
+import type { Code, Pointer } from './selection';
 import type { Preferences } from './settings';
 import type { WesPanel } from './sidebar/panel';
 
 const OPEN_SETTINGS = 'settingeditor:open';
 
 type Arguments = ReadonlyPartialJSONObject;
+type ActionAt = (code: Code, offset: number) => Action | Promise<Action | null>;
 
 export class Commands {
   private pointer: Pointer | null = null;
@@ -65,6 +67,7 @@ export class Commands {
     add('fix', 'Fix with Wes', () => canFix() && this.fix(tracker.currentWidget!), canFix);
     add('explain', 'Explain with Wes', args => this.atCode(args, explain), hasCode);
     add('impact', 'Show Impact with Wes', args => this.atCode(args, impact), hasCode);
+    add('rename', 'Rename with Wes…', args => this.atCode(args, renaming), hasCode);
     add('settings', 'Wes Settings', () => this.openSettings(), hasSettings);
   }
 
@@ -96,7 +99,7 @@ export class Commands {
   }
 
   /** Performs an action on the code under the pointer, or else at the cursor. */
-  private atCode(args: Arguments, action: (code: Code, offset: number) => Action): void {
+  private async atCode(args: Arguments, actionAt: ActionAt): Promise<void> {
     const pointer = args.atPointer ? this.pointer : null;
     // A right click on one of several selected cells leaves another the active one.
     const notebook = this.tracker.currentWidget?.content;
@@ -105,8 +108,9 @@ export class Commands {
       notebook.activeCellIndex = clicked;
     }
     const code = codeIn(this.app.shell.currentWidget);
-    if (code) {
-      this.perform(action(code, offsetIn(code, pointer)));
+    const action = code && (await actionAt(code, offsetIn(code, pointer)));
+    if (action) {
+      this.perform(action);
     }
   }
 
@@ -136,6 +140,24 @@ export class Commands {
       openSettingsInTab(this.app);
     }
   }
+}
+
+/** Asks for the new name. Null if the user gives none. */
+async function renaming(code: Code, offset: number): Promise<Action | null> {
+  const at = wordAt(code, offset);
+  const column = wordColumn(code, offset);
+  if (!at.word) {
+    Notification.info('Point at the name that you want to rename.', { autoClose: 4000 });
+    return null;
+  }
+  const { value } = await InputDialog.getText({
+    title: `Rename ${at.word}`,
+    label: 'New name, in all files and notebooks',
+    text: at.word,
+    okLabel: 'Rename'
+  });
+  const name = value?.trim();
+  return name && name !== at.word ? { action: 'rename', at, column, name } : null;
 }
 
 /** A button belongs to its cell's widget, so nothing of it is saved in the notebook. */

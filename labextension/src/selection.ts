@@ -54,11 +54,18 @@ export function offsetIn(code: Code, pointer: Pointer | null): number {
 
 export function wordAt(code: Code, offset: number): WordAt {
   const line = viewOf(code).state.doc.lineAt(offset);
-  const column = offset - line.from;
-  const word = [...line.text.matchAll(WORD)].find(
-    match => match.index <= column && column <= match.index + match[0].length
-  );
+  const word = matchAround(line.text, offset - line.from);
   return { path: code.path, cell: code.cell, line: line.number, word: word?.[0] ?? '' };
+}
+
+/** Where that word starts, from 1. It counts whole characters, as Python does. */
+export function wordColumn(code: Code, offset: number): number {
+  const line = viewOf(code).state.doc.lineAt(offset);
+  return [...line.text.slice(0, matchAround(line.text, offset - line.from)?.index)].length + 1;
+}
+
+function matchAround(text: string, column: number): RegExpExecArray | undefined {
+  return [...text.matchAll(WORD)].find(match => match.index <= column && column <= match.index + match[0].length);
 }
 
 /** As it is in the editor, saved or not. Null outside any definition, and in a language that the editor does not parse. */

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.standin import Reply
 from tests.support.asking import everything, set_settings
 from tests.support.jupyter import wait_for
+from tests.support.lab_work import accept, proposal
 from tests.support.projects import write_notebook
 
 SHORTCUT = "ControlOrMeta+Shift+Space"
@@ -180,3 +181,25 @@ def test_the_settings_editor_and_the_mode_picker(shop, start_lab, workspace):
     assert lab.sidebar.evaluate("node => [node.offsetWidth, node.scrollWidth]") == [320, 320]
     lab.page.get_by_label("on failed cells").uncheck()
     expect(lab.page.locator(".wes-fix")).to_have_count(0)
+
+
+def test_rename_from_the_menu_needs_no_model(shop, start_lab, model, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    write_notebook(shop / "a.ipynb", "from shop.orders import total", "n = 1")
+    before = (shop / "shop/orders.py").read_text()
+    lab = start_lab().open("a.ipynb")
+    lab.type_cell(2, '# the total\n"😀" and total')
+    lab.choose_in_menu(lab.cells.nth(1).locator(".cm-line").last, "Rename with Wes…")
+    lab.page.get_by_role("dialog").get_by_role("textbox").fill("amount")
+    lab.page.keyboard.press("Enter")
+    expect(proposal(lab.sidebar, "Rename total to amount")).to_contain_text(
+        "Unsure, so left unchanged: a.ipynb cell 2:1"
+    )
+    accept(lab.sidebar, "Rename total to amount")
+    expect(lab.turns.first).to_contain_text("4 places in a.ipynb, shop/orders.py")
+    assert lab.sources() == ["from shop.orders import amount", '# the total\n"😀" and amount']
+    assert (shop / "shop/orders.py").read_text() == before.replace("total", "amount")
+    lab.command("wes:undo")
+    wait_for(lambda: lab.sources()[0] == "from shop.orders import total")
+    wait_for(lambda: (shop / "shop/orders.py").read_text() == before)
+    assert model.requests == []

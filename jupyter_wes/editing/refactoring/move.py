@@ -138,7 +138,7 @@ class _Mover:
         """The changes to the old place, and the import that they leave there."""
         setup, module = self._way_to_module()
         document = self._document
-        changes = []
+        changes: list[Change] = []
         for part in dict.fromkeys(piece.part for piece in pieces):
             own = [piece for piece in pieces if piece.part == part]
             statement = f"{'' if changes else setup}from {module} import {', '.join(piece.name for piece in own)}"

@@ -102,7 +102,7 @@ def plan_rename(
 
 def plan_unsure(documents: Mapping[str, Document], old: str, new: str, chosen: Sequence[Unsure]) -> tuple[Change, ...]:
     """The changes that take places along after their rename. A line that has moved since is found again."""
-    edits = {}
+    edits: dict[Spot, str] = {}
     for one in chosen:
         part = documents[one.path].part(one.cell)
         numbers = [number for number, text in enumerate(part.lines if part else (), 1) if text == one.text]

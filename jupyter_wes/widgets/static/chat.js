@@ -1011,13 +1011,14 @@ var ChatView = class {
       this.drawStarters();
       return;
     }
-    if (action === "chat" || action === "new" || action === "ask") {
+    const startsTurn = action === "ask" || action === "rename";
+    if (action === "chat" || action === "new" || startsTurn) {
       this.showPage("");
       this.setText(".wes-refusal");
     }
     if (action === "new") {
       this.preview.steer("reset");
-    } else if (action === "sync" || action === "ask") {
+    } else if (action === "sync" || startsTurn) {
       this.transcript.toEnd();
     }
     if (action !== "chat") {

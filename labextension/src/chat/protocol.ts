@@ -7,7 +7,7 @@ export const PERFORM = 'wes:perform';
 export const OPEN_SOURCE = 'wes:open-source';
 
 /** The host adds a `NotebookContext` to these actions, unless they bring their own. */
-export const NEEDS_NOTEBOOK: Action['action'][] = ['ask', 'retry', 'preview', 'undo', 'graph'];
+export const NEEDS_NOTEBOOK: Action['action'][] = ['ask', 'rename', 'retry', 'preview', 'undo', 'graph'];
 
 export type ApprovalMode = 'read-only' | 'ask' | 'auto-edit' | 'auto';
 
@@ -150,6 +150,7 @@ export type Action =
   | { action: 'choose'; mode?: ApprovalMode; model?: string; effort?: string }
   | { action: 'itemise'; index: number }
   | { action: 'graph'; at?: WordAt }
+  | { action: 'rename'; at: WordAt; column: number; name: string }
   | { action: 'sync' | 'warm_up' | 'new' | 'stop' | 'retry' | 'undo' | 'connect_form' }
   // These two never leave the page.
   | { action: 'chat' | 'notebook_changed' };
