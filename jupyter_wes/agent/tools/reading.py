@@ -120,7 +120,7 @@ def _read_symbols(context: ToolContext, arguments: ReadArguments) -> ToolOutput:
     with open_graph(context.workspace) as opened:
         sources = Sources(opened, context.files.unsaved)
         names = [arguments.symbol] if opened.matching(arguments.symbol) else arguments.symbol.split(",")
-        found = []
+        found: list[Symbol] = []
         faults = []
         for name in names:
             try:

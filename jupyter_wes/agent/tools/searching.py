@@ -68,7 +68,7 @@ def search(context: ToolContext, call: ToolCall, arguments: SearchArguments) -> 
     wanted = matches[arguments.skip :][:_MATCHES_SHOWN]
     with open_graph(context.workspace) as graph:
         rows = list(_rows(wanted, min(arguments.context, _MOST_CONTEXT), Sources(graph, context.files.unsaved)))
-    shown = []
+    shown: list[str] = []
     room = context.limit.tokens
     for row in rows:
         room -= context.client.count(row)
