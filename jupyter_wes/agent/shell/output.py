@@ -12,7 +12,20 @@ _REDRAWN = re.compile(r"(?m)^.*\r(?=[^\r\n])")
 _RETURNS = re.compile(r"\r+(\n?)")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_PROGRESS = r"(?:\S+\.py )?[.sxXFEu]+ +\[ *\d+%\]|[.sxXFEu]{40,}"
+_CARETS = r" +~*\^[~^]*"
+_LIBRARY_FRAME = r"\S*/(?:site-packages|lib/python[\d.]+)/\S+:\d+: in \S+(?:\n    .*)*"
+_NOISE = re.compile(rf"(?m)^(?:{_PROGRESS}|{_CARETS}|{_LIBRARY_FRAME})\n")
+_RULE = re.compile(r"(?m)^([=_-])\1{5,}(?:( .* )\1{5,})?$")
+_TEST_TOTALS = re.compile(r"(?m)^(?:=* ?\d+ (?:passed|failed|errors?)\b.* in [\d.]+s|Ran \d+ tests? in [\d.]+s)")
 _PIECE_CHARACTERS = 65_536
+
+
+def without_test_noise(output: str) -> str:
+    """A run of pytest or unittest without its rows of dots, its rules and its libraries' frames. Other text stays."""
+    if not _TEST_TOTALS.search(output):
+        return output
+    return _RULE.sub(lambda rule: rule[1] * 3 + (rule[2] or "").rstrip(), _NOISE.sub("", output))
 
 
 class CappedText:

@@ -193,6 +193,8 @@ def _environment(path_first: str | None) -> dict[str, str]:
             environment[name] = value
     if path_first:
         environment["PATH"] = path_first + os.pathsep + (environment.get("PATH") or os.defpath)
+    # pytest's default prints each frame's whole function. A command's own option still wins.
+    environment.setdefault("PYTEST_ADDOPTS", "--tb=short --no-header")
     return environment | _UNATTENDED | _WINDOWS
 
 

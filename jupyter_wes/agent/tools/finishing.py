@@ -10,33 +10,28 @@ from jupyter_wes.agent.tools.running import exit_code_tells_all
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
 from jupyter_wes.conversation.events import ProposalKind, RunState, Work
-from jupyter_wes.conversation.transcript import Transcript
+from jupyter_wes.conversation.transcript import Transcript, Turn
 from jupyter_wes.editing.checking.findings import FindingKind
 from jupyter_wes.llm.messages import ToolCall
 
+_IF_IT_HOLDS = "If the message still holds, call finish without one."
+
 
 class FinishArguments(Arguments):
-    message: str
+    message: str = ""
 
 
 @tool("Your answer, sent with your last edits and runs. It is shown only if they all succeed.", acts=True)
 def finish(context: ToolContext, call: ToolCall, arguments: FinishArguments) -> str:
     transcript = context.conversation.transcript
-    turn = transcript.turns[-1]
-    if not arguments.message.strip():
+    if not _message(transcript.turns[-1], call):
         raise WesError("The message is empty.")
     if len(transcript.unanswered_calls) > 1:
         raise WesError("Not shown: finish must be the last call.")
     if context.kept:
         raise WesError("Not shown: your kept edits are not written.")
-    earlier = [each for each in transcript.calls_before(call) if each.id not in turn.shared]
-    if any(each.id not in turn.work or turn.work[each.id].proposal.kind == ProposalKind.PRIVATE for each in earlier):
-        raise WesError("Not shown: read the results first.")
-    if any(leaves_unsure_code(turn, each) for each in earlier):
-        raise WesError("Not shown: decide about the unsure places first.")
-    works = [turn.work[each.id] for each in earlier]
-    if doubt := next(filter(None, map(_doubt_about_run, works)), "") or _doubt_about_edits(works):
-        raise WesError(f"Not shown: {doubt}.")
+    if doubt := _doubt(transcript.turns[-1], transcript.calls_before(call)):
+        raise WesError(f"Not shown: {doubt}. {_IF_IT_HOLDS}")
     return "Shown."
 
 
@@ -47,8 +42,26 @@ def final_message(transcript: Transcript) -> str:
     if isinstance(last, ToolCall) and last.meant.name == finish.name:
         result = turn.results.get(last.id)
         if result and not result.is_error:
-            return clean_text(last.meant.arguments["message"])
+            return _message(turn, last)
     return ""
+
+
+def _message(turn: Turn, call: ToolCall) -> str:
+    """Its own, or else the latest one that was held back, which would cost more to write again than to keep."""
+    calls = [step for step in turn.steps if isinstance(step, ToolCall) and step.meant.name == finish.name]
+    held = [each for each in calls if each.id in turn.results and turn.results[each.id].is_error]
+    messages = (each.meant.arguments.get("message") for each in (call, *reversed(held)))
+    return next((clean_text(text) for text in messages if isinstance(text, str) and text.strip()), "")
+
+
+def _doubt(turn: Turn, calls: list[ToolCall]) -> str:
+    calls = [call for call in calls if call.id not in turn.shared]
+    if any(call.id not in turn.work or turn.work[call.id].proposal.kind == ProposalKind.PRIVATE for call in calls):
+        return "read the results first"
+    if any(leaves_unsure_code(turn, call) for call in calls):
+        return "decide about the unsure places first"
+    works = [turn.work[call.id] for call in calls]
+    return next(filter(None, map(_doubt_about_run, works)), "") or _doubt_about_edits(works)
 
 
 def _doubt_about_run(work: Work) -> str:

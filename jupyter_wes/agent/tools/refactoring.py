@@ -32,9 +32,7 @@ class RenameArguments(Arguments):
     also: list[int | str] = Field([], description="unsure places: numbers, paths, guess, string, text, comment or doc")
 
 
-@tool(
-    "Rename a symbol or func.param everywhere. Namesakes stay, and unsure places are listed.", Offer.DEFERRED, acts=True
-)
+@tool("a symbol or func.param everywhere, listing all that it leaves. Namesakes stay.", Offer.DEFERRED, acts=True)
 async def rename(context: ToolContext, call: ToolCall, arguments: RenameArguments) -> str:
     also = {str(each) for each in arguments.also}
     turn = context.conversation.transcript.turns[-1]

@@ -14,6 +14,7 @@ from pydantic import Field
 from tree_sitter import Node
 
 from jupyter_wes.agent.host import Run, Runner
+from jupyter_wes.agent.shell.output import without_test_noise
 from jupyter_wes.agent.shell.running import require_runnable, run_command
 from jupyter_wes.agent.tools.base import Arguments, Offer, ToolOutput, Whole, tool
 from jupyter_wes.agent.tools.context import ToolContext
@@ -295,7 +296,7 @@ async def shell(context: ToolContext, call: ToolCall, arguments: ShellArguments)
     ending = f"Killed after {seconds} s." if ran.timed_out else f"Exit code {ran.exit_code}."
     if ran.left_running:
         ending += f" {_LEFT_RUNNING}"
-    return f"{ending}\n{_capped(context, ran.output)}".strip()
+    return f"{ending}\n{_capped(context, without_test_noise(ran.output))}".strip()
 
 
 def exit_code_tells_all(command: str) -> bool:

@@ -36,6 +36,23 @@ def test_the_message_is_not_shown_if_the_model_has_something_to_see(session, mod
     assert ask_and_answer(session, "Do it", *verdicts).answer == "It is not done."
 
 
+def test_a_message_that_was_held_back_need_not_be_written_again(session, model):
+    bare = Reply(tools=[("finish", {})])
+    model.script(Reply(tools=[("search", {"text": "total"}), FINISH]), bare, bare, "There was none.")
+    assert ask(session, "Look for it").answer == "It is done."
+    assert ask(session, "And now?").answer == "There was none."
+
+
+@pytest.mark.spawns
+def test_a_failed_test_is_told_without_the_noise(shop, session, model):
+    (shop / "test_it.py").write_text("import json\n\ndef test_it():\n    unrelated = 1\n    json.loads('{')\n")
+    model.script(Reply(tools=[("shell", {"command": "python -m pytest test_it.py"})]), "It fails.")
+    ask_and_answer(session, "Run it", "accepted")
+    (told,) = results(model.requests[1])
+    assert "___ test_it\ntest_it.py:5: in test_it\n    json.loads('{')\nE   json.decoder.JSONDecodeError" in told
+    assert not any(noise in told for noise in ("100%", "unrelated", "====", "decoder.py"))
+
+
 @pytest.mark.spawns
 def test_nothing_is_changed_or_run_after_a_failure_but_reading_goes_on(shop, session, model):
     calls = [
