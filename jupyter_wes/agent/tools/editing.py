@@ -138,7 +138,7 @@ class InsertCellsArguments(Arguments):
 
 
 @tool(
-    "Add cells, by default to the user's notebook; numbers shift only after your reply.",
+    "Add cells. By default to the user's notebook. Numbers shift only after your reply.",
     Offer.DEFERRED_WITHOUT_KERNEL,
     acts=True,
 )
@@ -175,7 +175,7 @@ class DeleteArguments(Arguments):
     first_line: str = ""
 
 
-@tool("a file, or a cell given with its first_line.", Offer.DEFERRED, acts=True)
+@tool("a file or cell. A cell needs its first_line.", Offer.DEFERRED, acts=True)
 def delete(context: ToolContext, call: ToolCall, arguments: DeleteArguments) -> list[Edit]:
     path = context.files.path_of(arguments.path)
     cell = arguments.cell

@@ -36,7 +36,7 @@ class GraphArguments(Arguments):
     skip: Whole = 0
 
 
-@tool("relation is callers, callees, implementations or impact.", Offer.DEFERRED)
+@tool("callers, callees, implementations or impact.", Offer.DEFERRED)
 def graph(context: ToolContext, call: ToolCall, arguments: GraphArguments) -> str:
     with open_graph(context.workspace) as opened:
         found = opened.related(arguments.relation, arguments.symbol)
@@ -175,7 +175,7 @@ class InspectArguments(Arguments):
     name: str = ""
 
 
-@tool("Describe a data file, a live variable or a library's function.", Offer.DEFERRED_WITHOUT_KERNEL)
+@tool("Describe a data file. Or a live variable, or a library's function.", Offer.DEFERRED_WITHOUT_KERNEL)
 async def inspect(context: ToolContext, call: ToolCall, arguments: InspectArguments) -> str:
     return await context.reading(call, lambda: describe(context, arguments.name))
 

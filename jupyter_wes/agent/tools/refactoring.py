@@ -129,7 +129,7 @@ class MoveArguments(Arguments):
     path: str = Field(description="a new or existing .py file")
 
 
-@tool("Move to a module, with imports. An import is left in its place.", Offer.DEFERRED, acts=True)
+@tool("to a module. Its imports go with it. An import is left in its place.", Offer.DEFERRED, acts=True)
 async def move(context: ToolContext, call: ToolCall, arguments: MoveArguments) -> str:
     symbols = [symbol.strip() for symbol in arguments.symbol.split(",") if symbol.strip()]
     path = context.files.path_of(arguments.path)

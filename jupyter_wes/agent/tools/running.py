@@ -273,7 +273,7 @@ class ShellArguments(Arguments):
     seconds: Whole = _SHELL_SECONDS
 
 
-@tool(f"Run a {_SHELL} command in the project's root. Long output is cut, so use no pipe for that.", acts=True)
+@tool(f"Run a {_SHELL} command in the project's root. Long output is cut: use no pipe.", acts=True)
 async def shell(context: ToolContext, call: ToolCall, arguments: ShellArguments) -> str:
     command = clean_text(arguments.command).strip()
     seconds = min(arguments.seconds, _MOST_SECONDS) or _SHELL_SECONDS
