@@ -8,6 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from jupyter_wes.editing.checking.callees import State
+from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.resolve.changes import KEY_BITS
 from jupyter_wes.graph.resolve.values import Values
@@ -36,7 +37,7 @@ class Meaning(StrEnum):
 
 @dataclass(frozen=True, order=True)
 class Spot:
-    """Where a word starts. `line` counts from 1, and `column` in characters from 0."""
+    """Where a word starts. `line` counts from 1, and `column` in characters from 0; -1 is a line without the word."""
 
     path: str
     cell: int | None
@@ -45,7 +46,10 @@ class Spot:
 
 
 class Project:
-    """`documents` holds each file with one of `words` in it. Private and ignored files are never read."""
+    """`documents` holds each file with one of `words` in it. Private and ignored files are never read.
+
+    `newer` are those of them that differ from what the stored graph knows.
+    """
 
     def __init__(self, graph: Graph, unsaved: Mapping[str, Document], words: Sequence[str]) -> None:
         self.graph = graph
@@ -67,6 +71,10 @@ class Project:
     def line(self, spot: Spot) -> str:
         """With the secrets of a configuration file masked."""
         return self._sources.lines(spot.path, spot.cell)[spot.line - 1]
+
+    def current(self, symbol: Symbol) -> Symbol:
+        """With the lines that it has now."""
+        return self._sources.current(symbol)
 
     def facts(self, path: str) -> FileFacts | None:
         return self.state.facts(self.files[path]) if path in self.files else None

@@ -7,7 +7,7 @@ changed, listed, or counted as a namesake's.
 import keyword
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from posixpath import basename, splitext
 
@@ -192,7 +192,15 @@ def _meanings(project: Project, family: Family, names: PythonNames | OtherNames)
             found[spot] = meaning
     if isinstance(names, PythonNames):
         found |= dict.fromkeys(names.spread_calls, Meaning.GUESS)
-    return found
+    return found | dict.fromkeys(_visitors(project, family), Meaning.GUESS)
+
+
+def _visitors(project: Project, family: Family) -> Iterator[Spot]:
+    """A method such as `visit_Block` is found by the name of the class `Block`."""
+    own = family.methods_of(family.target.holder, family.target.name)
+    if any(project.state.program.shape(ref).kind == "class" for ref in own):
+        for symbol in project.graph.matching(f"visit_{family.target.name}"):
+            yield Spot(symbol.path, symbol.cell, project.current(symbol).line, -1)
 
 
 def _outside_code(project: Project, spot: Spot, has_code: bool) -> Meaning:
