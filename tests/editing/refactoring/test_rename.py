@@ -331,7 +331,9 @@ def test_a_call_with_a_dictionary_is_listed(refactor):
 
 
 def test_a_visitor_of_a_class_is_listed(refactor):
-    renaming, _ = refactor("# --- m.py\nclass Old: ...\nclass V:\n    def visit_Old(self): ...\n", plan_rename, "Old", "N")
+    renaming, _ = refactor(
+        "# --- m.py\nclass Old: ...\nclass V:\n    def visit_Old(self): ...\n", plan_rename, "Old", "N"
+    )
     assert [(one.line, one.is_code) for one in renaming.unsure] == [(3, True)]
 
 
