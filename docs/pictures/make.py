@@ -84,7 +84,7 @@ def ask_for_a_change(lab, model):
     model.script(Reply(tools=SIGNATURE), Reply(tools=CALLERS), "`checkout` takes a currency, and all callers pass one.")
     lab.ask("Add a required `currency` parameter to `checkout`. We sell in euros.")
     accept(lab.sidebar, "Edit shop/orders.py")
-    waiting = proposal(lab.sidebar, "Edit cell 2 of sales.ipynb")
+    waiting = proposal(lab.sidebar, "Change 3 files")
     lab.turns.last.get_by_text("places to mend").click()
     waiting.scroll_into_view_if_needed()
     return waiting
@@ -95,7 +95,7 @@ def edit_and_undo(lab, model):
     turn = lab.turns.last
     save("approve", turn.locator(".wes-work").first, waiting)
 
-    accept(lab.sidebar, "Edit cell 2 of sales.ipynb", "Accept all in this turn")
+    accept(lab.sidebar, "Change 3 files", "Accept all in this turn")
     expect(turn).to_contain_text("all callers pass one")
     expect(lab.button("Undo")).to_be_visible()
     save("undo", turn.locator(".wes-answer").last, turn.locator(".wes-changed"))

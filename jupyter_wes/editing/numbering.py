@@ -10,7 +10,7 @@ from itertools import groupby
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.editing.applying import applied, find_again
 from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError
-from jupyter_wes.syntax.document import Document, Part
+from jupyter_wes.syntax.document import Document, Part, source_digest
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,9 @@ class Numbering:
         document = document or Document(())
         count = len(document.parts)
         return cls(path, document, tuple(range(1, count + 1)), count)
+
+    def agrees_with(self, other: "Numbering") -> bool:
+        return self.numbers == other.numbers and source_digest(self.known) == source_digest(other.known)
 
     def known_cell(self, number: int) -> Part:
         """A number beyond those that there were can only count the new cells too."""

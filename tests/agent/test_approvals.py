@@ -66,10 +66,10 @@ def test_what_each_mode_does_where_nobody_can_answer(session, model, shop, mode,
 @pytest.mark.spawns
 def test_the_model_hears_what_was_rejected_and_why(session, model, shop):
     model.script(Reply(tools=[CREATE, TOUCH]), "All right.")
-    ask_and_answer(session, "go", ("rejected", "call it other.py"), "accepted")
+    ask_and_answer(session, "go", ("rejected", "call it other.py"))
     assert results(model.requests[-1]) == [
         "The user rejected this (Create made.py), so it was not done. They said: call it other.py",
-        "Exit code 0.",
+        "Not run, since an earlier change or run of this reply did not succeed.",
     ]
     assert not (shop / "made.py").exists()
 

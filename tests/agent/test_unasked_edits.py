@@ -10,7 +10,7 @@ from jupyter_wes.agent.session import Session
 from jupyter_wes.workspace.files import may_start_a_program
 from jupyter_wes.workspace.root import Workspace
 from tests.standin import Reply
-from tests.support.asking import ask, ask_and_answer, edit, everything, results, set_settings
+from tests.support.asking import ask, ask_and_answer, edit, everything, results
 from tests.support.projects import write_files
 
 OBEYED = [
@@ -45,10 +45,12 @@ def test_auto_edit_makes_only_the_ordinary_edits(home, model):
     (home / "innocent.txt").symlink_to(".bashrc")
     session = Session.named(Workspace.find(home), "test")
     session.choose(mode="auto-edit")
-    set_settings("step_limit = 100")
-    model.script(*(Reply(tools=[edit(path, "", "x = 1\n")]) for path in (*OBEYED, "innocent.txt", *ORDINARY)), "Done.")
-    turn = ask(session, "go")
-    assert [work.verdict for work in turn.work.values()] == ["unanswered"] * (len(OBEYED) + 1) + ["allowed"] * 7
+    paths = (*OBEYED, "innocent.txt", *ORDINARY)
+    verdicts = []
+    for start in range(0, len(paths), 20):  # Each in a reply of its own, within a turn's limit.
+        model.script(*(Reply(tools=[edit(path, "", "x = 1\n")]) for path in paths[start : start + 20]), "Done.")
+        verdicts += (work.verdict for work in ask(session, "go").work.values())
+    assert verdicts == ["unanswered"] * (len(OBEYED) + 1) + ["allowed"] * 7
     assert [path for path in (*OBEYED, *ORDINARY) if (home / path).exists()] == ORDINARY
 
 

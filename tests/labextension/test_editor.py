@@ -55,7 +55,7 @@ def test_currency_across_a_module_its_callers_and_an_open_notebook(teas, start_l
     expect(both).to_contain_text("saves it, with any unsaved text")
     both.get_by_role("checkbox", name="shop/orders.py").uncheck()
     both.get_by_role("textbox").fill("we sell in euros")
-    accept(lab.sidebar, "Change 2 files")
+    accept(lab.sidebar, "Change 2 files", "Accept the rest")
     accept(lab.sidebar, "Edit shop/orders.py")
     accept(lab.sidebar, "Run cell 1", "Run")
     expect(lab.turns.first).to_contain_text("Changed 3 files")
@@ -164,7 +164,7 @@ def test_a_part_is_dropped_inside_a_blocking_magic(root, start_lab, model):
     model.script(Reply(tools=[edit("a.ipynb", "x = 1", "x = 2"), edit("b.py", "", "y = 1")]), "Done.")
     lab.run_cell(2)
     proposal(lab.output(2), "Change 2 files").get_by_role("checkbox", name="b.py").uncheck()
-    accept(lab.output(2), "Change 2 files")
+    accept(lab.output(2), "Change 2 files", "Accept the rest")
     expect(lab.output(2)).to_contain_text("Applied in part")
     assert live(lab, "a.ipynb")[0] == "x = 2"
     assert not (root / "b.py").exists()

@@ -15,13 +15,14 @@ from jupyter_wes.base.errors import LimitError, WesError
 from jupyter_wes.base.text import clean_text, plural
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.conversation.events import CONFLICT, RunState, ToolAnswered
-from jupyter_wes.editing.changes import ConflictError
+from jupyter_wes.editing.changes import ChangeAction, ConflictError
 from jupyter_wes.llm.messages import CALL_TOOL, ToolCall, ToolResult
 
 BATCH_TOKENS = 12_000
 _ERROR_CHARACTERS = 6000  # An error may quote an argument of any length.
 _NO_ROOM = "Not run: the results of this reply are already long. Call it again if you still need it."
 _AFTER_FAILURE = "Not run, since an earlier change or run of this reply did not succeed."
+_AFTER_PAUSE = "Not run: the turn paused after cells had moved. Call it again, with the numbers as they are now."
 _KEPT = (
     "Nothing is written yet. The edits that fit are kept for this turn, and are made with your next one: "
     "send only what failed, or if that is needless, repeat one."
@@ -35,9 +36,12 @@ async def run_calls(
     """Until their results have used `room` tokens. The caller emits each answer before it takes the next."""
     redact = context.redactor.source
     context.files.start_reply()
+    has_lost_count = bool(calls) and _has_moved_cells(context, calls[0])
     for batch in _batches(tools, calls):
         if room <= 0:
             answers = [_failed(call, _NO_ROOM) for call in batch]
+        elif _acts(tools, batch[0]) and has_lost_count:
+            answers = _ending_in(batch, _failed(batch[-1], _AFTER_PAUSE))
         elif _acts(tools, batch[0]) and _has_one_failed(tools, context, batch[0]):
             answers = _ending_in(batch, _failed(batch[-1], _AFTER_FAILURE))
         else:
@@ -148,6 +152,8 @@ async def _run_edits(tools: Mapping[str, Tool], context: ToolContext, calls: lis
     faults[last.id] += (f"A kept edit no longer fits: {unfit[edit]}" for edit in kept if edit in unfit)
     context.kept = [edit for edit in (*kept, *new) if edit not in unfit]
     if context.kept:
+        for call_id in faults.keys() - sent.keys():
+            faults[call_id].append("Nothing of this call is kept.")
         faults[last.id].append(_KEPT)
     return [_failed(call, "\n".join(faults[call.id]) or "Kept.") for call in calls]
 
@@ -181,6 +187,15 @@ def _has_one_failed(tools: Mapping[str, Tool], context: ToolContext, call: ToolC
         ):
             return True
     return False
+
+
+def _has_moved_cells(context: ToolContext, call: ToolCall) -> bool:
+    """Whether its reply has added or deleted cells before it. The old numbers do not outlast a pause."""
+    transcript = context.conversation.transcript
+    works = (transcript.turns[-1].work.get(earlier.id) for earlier in transcript.calls_before(call))
+    return any(
+        change.cell and change.action != ChangeAction.REPLACE for work in works if work for change in work.changes
+    )
 
 
 def _explained(error: Exception, opening: str = "") -> str:

@@ -112,7 +112,10 @@ class _Draft:
         path = edit.path
         _require_same_name(self._context, path)
         document = self.change_set.document(path)
-        numbering = self._numberings.get(path) or self._context.files.numbering(path, document)
+        of_reply = self._context.files.numbering(path, document)
+        if edit.counted_in and not edit.counted_in.agrees_with(of_reply):
+            raise WesError(f"It names a cell of {path}, whose cells have changed since. Send it again.")
+        numbering = self._numberings.get(path, of_reply)
         changes, remark = edit.propose(document, numbering)
         for change in changes:
             _require_no_key(self._context, change)

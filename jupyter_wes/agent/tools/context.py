@@ -263,6 +263,7 @@ class Edit:
     target: Hashable
     propose: Callable[[Document | None, Numbering], tuple[Sequence[Change], str]]
     runs: bool = False
+    counted_in: Numbering | None = None  # If it names a cell. An edit that is kept may outlast that numbering.
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, Literal, NoReturn, Self
 
 from pydantic import Field
 
@@ -51,28 +51,33 @@ class EditArguments(Replacement):
             given = {**more[0], "path": more[0].get("path") or given.get("path"), "more": more[1:]}
         return super().checked(given)
 
-    def replacements(self) -> list[Replacement]:
-        found: list[Replacement] = [self]
-        for number, given in enumerate(self.more, 2):
-            try:
-                found.append(Replacement.checked({**given, "path": given.get("path") or found[-1].path}))
-            except WesError as error:
-                raise WesError(f"Edit {number}: {error} Send this whole call again.") from None
-        return found
-
 
 @tool(
-    "Replace old by new in a file or notebook. old must occur once, unless all. Without old, write the whole file or "
-    "cell. more: further edits; path carries over.",
+    "Replace old by new in a file or notebook. old must occur once, unless all. Without old, write a whole file or "
+    "cell. more: other edits; path carries over.",
     acts=True,
 )
 def edit(context: ToolContext, call: ToolCall, arguments: EditArguments) -> list[Edit]:
-    edits = []
-    for each in arguments.replacements():
-        path = context.files.path_of(each.path)
-        target = ("replace", each.old, each.cell if is_notebook(path) else None)
-        edits.append(Edit(path, target, partial(_replace, context, path, each)))
+    edits = [_drafted(context, arguments)]
+    path = arguments.path
+    for given in arguments.more:
+        path = given.get("path") or path
+        try:
+            edits.append(_drafted(context, Replacement.checked({**given, "path": path})))
+        except WesError as error:  # It fails alone, so that the others can be kept.
+            edits.append(Edit(edits[0].path, error, partial(_refuse, error)))
     return edits
+
+
+def _drafted(context: ToolContext, asked: Replacement) -> Edit:
+    path = context.files.path_of(asked.path)
+    cell = asked.cell if is_notebook(path) else None
+    counted_in = None if cell is None else context.files.numberings.get(path)
+    return Edit(path, ("replace", asked.old, cell), partial(_replace, context, path, asked), counted_in=counted_in)
+
+
+def _refuse(error: WesError, document: Document | None, numbering: Numbering) -> NoReturn:
+    raise error
 
 
 def _replace(
@@ -160,7 +165,7 @@ def insert_cells(context: ToolContext, call: ToolCall, arguments: InsertCellsArg
         kernel = None if document else _users_kernel(context)
         return propose_insert(path, document, after, sources, arguments.kind, kernel), ""
 
-    return [Edit(path, ("insert", arguments.after, arguments.kind), propose, runs)]
+    return [Edit(path, ("insert", arguments.after, arguments.kind), propose, runs, context.files.numberings.get(path))]
 
 
 def _users_kernel(context: ToolContext) -> dict[str, str] | None:
@@ -205,7 +210,7 @@ def delete(context: ToolContext, call: ToolCall, arguments: DeleteArguments) -> 
             raise WesError(f"Not deleted: the first_line of cell {cell} is {_first_line(part.text)[:100]!r}.{hint}")
         return [propose_delete(path, document, part.cell)], ""
 
-    return [Edit(path, ("delete", cell), propose)]
+    return [Edit(path, ("delete", cell), propose, counted_in=context.files.numberings.get(path))]
 
 
 def _differs_from_sent(context: ToolContext, path: str, document: Document) -> bool:

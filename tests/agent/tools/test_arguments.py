@@ -9,7 +9,7 @@ from jupyter_wes.agent.tools.base import Offer
 from jupyter_wes.agent.tools.registry import TOOLS
 from jupyter_wes.memory.store import Memories
 from tests.standin import Reply
-from tests.support.asking import ask, edit
+from tests.support.asking import SUMMARY, ask, edit
 from tests.support.projects import write_notebook
 
 SAMPLES = {"string": "shop/orders.py", "integer": 1, "boolean": True, "array": ["x = 1"], "object": {}}
@@ -48,7 +48,9 @@ def malformed(schema):
         for kind in sorted(SAMPLES.keys() - {field["type"]}):
             yield good | {name: SAMPLES[kind]}, f"{name} must be of type {field['type']}"
         for value, words in [("other", "must be one of")] if "enum" in field else BAD_VALUES.get(field["type"], ()):
-            yield good | {name: value}, words
+            items = field.get("items", {"type": "string"})
+            if items.get("type") == "string" or ("type" in items and value == [None]):
+                yield good | {name: value}, words
 
 
 def files(root):
@@ -68,6 +70,7 @@ def results_of(session, model):
     """Each call's result, from one turn that then goes on to its answer."""
 
     def run(calls, **options):
+        model.whenever(SUMMARY, "A summary.")
         model.script(*(Reply(tools=calls[at : at + 100], **options) for at in range(0, len(calls), 100)), "Done.")
         turn = ask(session, "go")
         assert (turn.end.outcome, turn.answer, len(turn.results)) == ("answered", "Done.", len(calls))

@@ -233,6 +233,16 @@ def test_a_number_keeps_its_cell_all_through_a_reply(in_notebook, calls, ran, ce
     assert in_notebook("abc", calls) == (list(ran), list(cells))
 
 
+def test_a_kept_edit_does_not_outlast_the_numbers_that_it_used(session, model, shop):
+    write_notebook(shop / "n.ipynb", *"ab")
+    session.host = Host(yes=True)
+    first = [insert(0, "X"), ("read", {"path": "n.ipynb"}), insert(1, "Y"), edit("n.ipynb", "nothing", "B")]
+    model.script(Reply(tools=first), Reply(tools=[edit("n.ipynb", "b", "B")]), "Done.")
+    ask(session, "go", notebook=focus("n.ipynb", read_document(shop / "n.ipynb"), 1))
+    assert "A kept edit no longer fits" in all_results(model)[-1]
+    assert [part.text for part in read_document(shop / "n.ipynb").parts] == list("Xab")
+
+
 def test_results_say_how_the_numbers_stand(in_notebook, model):
     in_notebook("abcd", [insert(1, "X", "Y"), run(2)])
     inserted, refused = all_results(model)
