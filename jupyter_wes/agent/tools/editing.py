@@ -98,7 +98,7 @@ def _replace(
         if not asked.all:
             return [propose_edit(path, document, old, new, cell)], ""
         changes, count = propose_everywhere(path, document, old, new, cell)
-        return changes, f"Replaced {count} in {path}."
+        return changes, f"`all` matched {count} in {path}."
     except NoMatchError as error:
         if not numbering.is_changed and _was_there(context, path, old, cell):
             raise ConflictError(f"that text of {path} has changed since you read it. {error}") from error

@@ -13,6 +13,8 @@ from jupyter_wes.agent.tools.searching import list_files, search
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.data_files import describe_file, is_data_file
 from jupyter_wes.context.items import Item
+from jupyter_wes.context.retrieval.candidates import Candidate, Form
+from jupyter_wes.context.retrieval.excerpts import Piece, pieces_of
 from jupyter_wes.graph.model import Relation, Symbol, place
 from jupyter_wes.graph.queries import Graph, open_graph
 from jupyter_wes.graph.sources import Sources
@@ -116,35 +118,51 @@ def _meanings(graph: Graph, name: str, path: str) -> list[Symbol]:
 
 
 def _read_symbols(context: ToolContext, arguments: ReadArguments) -> ToolOutput:
-    start, end = arguments.start_line, arguments.end_line
-    with open_graph(context.workspace) as opened:
-        sources = Sources(opened, context.files.unsaved)
-        names = [arguments.symbol] if opened.matching(arguments.symbol) else arguments.symbol.split(",")
+    with open_graph(context.workspace) as graph:
+        sources = Sources(graph, context.files.unsaved)
+        names = [arguments.symbol] if graph.matching(arguments.symbol) else arguments.symbol.split(",")
         found: list[Symbol] = []
         faults = []
         for name in names:
             try:
-                found += map(sources.current, _meanings(opened, name.strip(), arguments.path))
+                found += map(sources.current, _meanings(graph, name.strip(), arguments.path))
             except WesError as error:
                 faults.append(str(error))
         if not found:
             raise WesError("\n".join(faults))
-        spans = [(s, max(start, s.start_line), min(end or s.end_line, s.end_line)) for s in found]
-        spans = [span for span in spans if span[1] <= span[2]] or [(s, s.start_line, s.end_line) for s in found]
-        ranges = []
+        outputs = []
         room = context.limit.tokens
-        for left, (s, *lines) in zip(range(len(spans), 0, -1), spans, strict=True):
-            share = replace(context.limit, tokens=room // min(left, 2))
-            ranges.append(_range(share, s.name, s.path, s.cell, sources.lines(s.path, s.cell), *lines))
-            room -= context.limit.count(ranges[-1].text)
-    extents = {(s.cell, s.start_line, s.end_line) for s in found}
-    items = tuple(
-        replace(item, is_whole=(item.cell, item.start_line, item.end_line) in extents)
-        for output in ranges
-        for item in output.items
-        if item.path not in context.files.approved
-    )
-    return ToolOutput("\n\n".join([*(output.text for output in ranges), *faults]), items)
+        for symbol in found:
+            share = replace(context.limit, tokens=room if symbol is found[-1] else room // 2)
+            outputs.append(_symbol(share, symbol, sources.lines(symbol.path, symbol.cell), arguments))
+            room -= context.limit.count(outputs[-1].text)
+    items = tuple(item for output in outputs for item in output.items if item.path not in context.files.approved)
+    return ToolOutput("\n\n".join([*(output.text for output in outputs), *faults]), items)
+
+
+def _symbol(limit: ResultLimit, symbol: Symbol, lines: list[str], arguments: ReadArguments) -> ToolOutput:
+    """Without its overloads and the rest of a long docstring, unless lines of it are asked for."""
+    start = max(arguments.start_line, symbol.start_line)
+    end = min(arguments.end_line or symbol.end_line, symbol.end_line)
+    is_ranged = start <= end and not arguments.model_fields_set.isdisjoint(("start_line", "end_line"))
+    pieces = [Piece(start, end)] if is_ranged else pieces_of(Candidate(symbol, _READ, Form.WHOLE), lines)
+    texts: list[str] = []
+    items: list[Item] = []
+    for piece in pieces:
+        if limit.tokens <= 0 and texts:
+            texts.append(f"[cut; read on with start_line={piece.start}]")
+            break
+        output = _range(limit, symbol.name, symbol.path, symbol.cell, lines, piece.start, piece.end)
+        heading, _, text = output.text.partition("\n")
+        if texts:
+            heading = f"[from line {piece.start}, {piece.mark}]"
+        texts += [heading, text]
+        items += output.items
+        if not output.items or output.items[0].end_line < piece.end:
+            break
+        limit = replace(limit, tokens=limit.tokens - limit.count(output.text))
+    whole = (symbol.start_line, symbol.end_line)
+    return ToolOutput("\n".join(texts), tuple(replace(i, is_whole=(i.start_line, i.end_line) == whole) for i in items))
 
 
 def _range(

@@ -4,7 +4,8 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import groupby
+from dataclasses import replace
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 import regex
@@ -24,6 +25,7 @@ from jupyter_wes.syntax.sections import shown_lines
 
 SEARCH_SECONDS = 10.0
 _MATCHES_SHOWN = 40
+_FEW = 10  # Of more matches, only the first in each file or cell has its path.
 _MOST_MATCHES = 5000
 _MOST_CONTEXT = 30
 _FILES_NAMED = 8
@@ -59,32 +61,45 @@ class _Match(NamedTuple):
     span: tuple[int, int]
     lines: list[str]
 
+    @property
+    def line(self) -> str:
+        return self.lines[self.number - 1]
 
-@tool("Search files and cells, ignoring case unless word. path may be a glob.")
+
+@tool("Search files and cells. Lower case matches any case. path may be a glob.")
 def search(context: ToolContext, call: ToolCall, arguments: SearchArguments) -> str:
-    matches, unsearched = _matches(context, _pattern(arguments), arguments.path)
+    matches, unsearched = _matches(context, _pattern(arguments, regex.IGNORECASE), arguments.path)
+    remarks = []
+    if not arguments.text.islower():
+        exactly = _pattern(arguments)
+        exact = [match for match in matches if exactly.search(match.line, timeout=SEARCH_SECONDS)]
+        if 0 < len(exact) < len(matches):
+            remarks.append(f"{len(matches) - len(exact):,} more in another case")
+            matches = exact
     if arguments.skip >= max(len(matches), 1):
         raise WesError(f"Cannot skip {arguments.skip} matches: there are {len(matches)}.")
     wanted = matches[arguments.skip :][:_MATCHES_SHOWN]
+    limit = replace(context.limit, tokens=context.limit.tokens // 2)
     with open_graph(context.workspace) as graph:
-        rows = list(_rows(wanted, min(arguments.context, _MOST_CONTEXT), Sources(graph, context.files.unsaved)))
-    shown: list[str] = []
-    room = context.limit.tokens
-    for row in rows:
-        room -= context.client.count(row)
-        if room < 0 and shown:
-            break
-        shown.append(row)
+        sources = Sources(graph, context.files.unsaved)
+        rows = list(_rows(wanted, min(arguments.context, _MOST_CONTEXT), sources))
+        if arguments.context and len(wanted) > _FEW and limit.count("\n".join(rows)) > limit.tokens:
+            remarks.append("too many for context")
+            rows = list(_rows(wanted, 0, sources))
+    used = accumulate(map(limit.count, rows))
+    shown = rows[: max(sum(tokens <= limit.tokens for tokens in used), 1)]
     end = arguments.skip + len(shown)
     if rest := Counter(match.path for match in matches[end:]):
         files = ", ".join(f"{path} ({count})" for path, count in rest.most_common(_FILES_NAMED))
         others = " and others" if len(rest) > _FILES_NAMED else ""
-        shown.append(f"[{rest.total():,} more in {files}{others}; read on with skip={end}]")
+        remarks.append(f"{rest.total():,} more in {files}{others}; read on with skip={end}")
     if unsearched:
-        shown.append(f"[stopped at {unsearched}; narrow the search]")
+        remarks.append(f"stopped at {unsearched}; narrow the search")
+    elif not matches:
+        return _nothing_found(arguments)
     elif not rest:
-        shown.append(f"[{plural(len(matches), 'line')} in all]" if matches else _nothing_found(arguments))
-    return "\n".join(shown)
+        remarks.insert(0, f"{plural(len(matches), 'line')} in all")
+    return "\n".join([*shown, f"[{'; '.join(remarks)}]"])
 
 
 def _nothing_found(arguments: SearchArguments) -> str:
@@ -92,13 +107,11 @@ def _nothing_found(arguments: SearchArguments) -> str:
     return "No matches. The text was taken literally; a pattern needs regex." if looks_like_pattern else "No matches."
 
 
-def _pattern(arguments: SearchArguments) -> "regex.Pattern[str]":
+def _pattern(arguments: SearchArguments, flags: int = 0) -> "regex.Pattern[str]":
     """The regex package can be given a time limit, which `re` cannot."""
     text = arguments.text if arguments.regex else regex.escape(arguments.text)
     try:
-        if arguments.word:
-            return regex.compile(rf"(?<!\w)(?:{text})(?!\w)", regex.MULTILINE)
-        return regex.compile(text, regex.MULTILINE | regex.IGNORECASE)
+        return regex.compile(rf"(?<!\w)(?:{text})(?!\w)" if arguments.word else text, regex.MULTILINE | flags)
     except regex.error as error:
         raise WesError(f"That is not a valid regular expression: {error}.") from error
 
@@ -140,8 +153,9 @@ def _rows(matches: list[_Match], around: int, sources: Sources) -> Iterator[str]
         shown_to = 0
         for match, following in zip(here, [*here[1:], None], strict=True):
             start, end = match.span
-            line = match.lines[match.number - 1][max(start - _CHARACTERS_AROUND, 0) : end + _CHARACTERS_AROUND]
-            row = f"{place(path, cell, match.number)}: {line if around else line.strip()}"
+            line = match.line[max(start - _CHARACTERS_AROUND, 0) : end + _CHARACTERS_AROUND]
+            where = place(path, cell, match.number) if match is here[0] or len(matches) <= _FEW else f":{match.number}"
+            row = f"{where}: {line if around else line.strip()}"
             symbol = innermost(symbols, cell, match.number)
             if symbol and symbol != named and symbol.name not in line:
                 row += f"  [in {symbol.name}]"

@@ -31,6 +31,7 @@ from jupyter_wes.syntax.facts import Definition
 from jupyter_wes.workspace.root import Workspace
 
 CHECK_SECONDS = 8.0  # Of CPU time.
+_WAIT_SECONDS = 10.0  # For the index. A check with a gap costs the model a request, which takes longer.
 _SECOND_WAIT_SECONDS = 0.3
 _LEVELS = 6
 _MOST_VISITED = 3000
@@ -123,7 +124,7 @@ class Checker:
             found.undefined += newly_undefined(path, original, document)
 
     def _check_uses(self, unsaved: Mapping[str, Document], found: _Found) -> None:
-        delay = refresh_briefly(self._workspace, _SECOND_WAIT_SECONDS if self._is_index_late else None)
+        delay = refresh_briefly(self._workspace, _SECOND_WAIT_SECONDS if self._is_index_late else _WAIT_SECONDS)
         self._is_index_late = delay == STILL_INDEXING
         if delay:
             cause = "The project is still being indexed." if self._is_index_late else delay

@@ -82,6 +82,17 @@ def test_several_symbols_and_a_few_namesakes_are_read_at_once(call):
     assert "is named nothing_like_it" in text
 
 
+def test_a_long_docstring_is_left_out_unless_its_lines_are_asked_for(shop, call, wes):
+    (shop / "long.py").write_text('def told():\n    """Tell.\n' + "    More.\n" * 20 + '    """\n    return 1\n')
+    wes.index()
+    assert call("read", symbol="told").text.split("\n")[2:] == [
+        '    """Tell.',
+        "[from line 24, after the docstring]",
+        "    return 1",
+    ]
+    assert call("read", symbol="told", start_line=1).text.count("More.") == 20
+
+
 def test_a_mistake_in_a_deferred_call_is_answered_with_the_schema(call):
     text = call("call_tool", name="graph", arguments={"symbol": "total"}).text
     assert text.startswith("The argument relation is missing.")

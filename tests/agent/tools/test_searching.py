@@ -38,10 +38,12 @@ def test_source_comes_first_and_each_symbol_is_named_once(search):
     *source, test, prose, total = search(text="load", word=True).text.split("\n")
     assert sorted(source) == [
         "app/[room]/page.py:1: def load():",
+        "app/r/page.py:1: LOAD = reload = 1",
         "lib.py:4: load()  [in Store.open]",
         "lib.py:6: load()",
     ]
-    assert (test, prose, total) == ("tests/test_lib.py:1: load()", "README.md:1: Call load first.", "[5 lines in all]")
+    assert (test, prose, total) == ("tests/test_lib.py:1: load()", "README.md:1: Call load first.", "[6 lines in all]")
+    assert search(text="oad", word=True).text == "No matches."
 
 
 def test_context_shows_no_line_twice_and_keeps_indentation(search):
@@ -52,6 +54,17 @@ def test_context_shows_no_line_twice_and_keeps_indentation(search):
         "lib.py:6:         load()",
         "[2 lines in all]",
     ]
+
+
+def test_a_capital_letter_prefers_its_own_case(search):
+    assert search(text="LOAD").text == "app/r/page.py:1: LOAD = reload = 1\n[1 line in all; 5 more in another case]"
+    assert search(text="STORE").text.startswith("lib.py:1: class Store:")
+
+
+def test_many_matches_lose_their_context_and_repeat_no_path(root, search):
+    (root / "many.txt").write_text("".join(f"needle\n{'some other words ' * 10}\n" * 30))
+    rows = search(text="needle", context=3).text.split("\n")
+    assert rows[:2] + rows[-1:] == ["many.txt:1: needle", ":3: needle", "[30 lines in all; too many for context]"]
 
 
 def test_a_pattern_needs_regex(search):

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from jupyter_wes.editing.checking import checker
-from jupyter_wes.graph import indexer
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.store import graph_file
 from jupyter_wes.syntax.document import Document, Part
@@ -211,7 +210,7 @@ def test_a_long_list_is_capped(turn):
 def test_a_check_that_is_incomplete_never_says_that_all_is_well(shop, monkeypatch):
     release = threading.Event()
     with monkeypatch.context() as patch:
-        patch.setattr(indexer, "WAIT_SECONDS", 0.01)
+        patch.setattr(checker, "_WAIT_SECONDS", 0.01)
         patch.setattr(Index, "update", lambda self: release.wait())
         late = shop.edit("shop/pricing.py", "= 10", "= 12").text()
         release.set()
