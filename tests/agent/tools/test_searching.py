@@ -62,7 +62,7 @@ def test_a_capital_letter_prefers_its_own_case(search):
 
 
 def test_many_matches_lose_their_context_and_repeat_no_path(root, search):
-    (root / "many.txt").write_text("".join(f"needle\n{'some other words ' * 10}\n" * 30))
+    (root / "many.txt").write_text("".join(f"needle\n{'a b c d e ' * 20}\n" * 30))
     rows = search(text="needle", context=3).text.split("\n")
     assert rows[:2] + rows[-1:] == ["many.txt:1: needle", ":3: needle", "[30 lines in all; too many for context]"]
 
