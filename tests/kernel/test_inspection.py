@@ -97,7 +97,7 @@ def test_fix(notebook):
     has(fix("sale.head()"), "NameError", schema)
     has(fix("forgotten()"), "NameError", "def forgotten")
     has(fix("total = sales['Amount'].sum(\nprint(total)"), "Error: ", schema)
-    has(fix("import broken"), "SyntaxError", 'at="broken.py:1')
+    has(fix("import broken"), "SyntaxError", "@@ broken.py:1")
     has(fix("load('x')"), "KeyError: 'x'", "ValueError: no such table", "def find(", "def load(")
 
 

@@ -28,6 +28,7 @@ from jupyter_wes.graph.search import Search
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.notebook.live import has_content
 from jupyter_wes.syntax.document import Document
+from jupyter_wes.syntax.sections import text_format
 
 # The weights were chosen with benchmarks/slice_described.py.
 _IN_NAME = 0.6  # What a word in the name adds. One in the text gives about 1.
@@ -36,7 +37,7 @@ _FROM_CLASS = 0.3
 _FROM_TEST = 0.15
 _ASIDE = 0.5
 _NO_FUNCTION = 0.6
-_CLOSE_TO_BEST = 0.5
+_CLOSE_TO_BEST = 0.45
 _WORTH_POINTING = 0.35
 # A text is evidence if it has three of the question's words, or two or one that make up this much of the question.
 _ENOUGH_WORDS = 3
@@ -126,7 +127,9 @@ def _hits(search: Search, terms: dict[str, float]) -> list[Hit]:
     return sorted(hits, key=_best_first)
 
 
-def best_matches(hits: list[Hit], sources: Sources, most_lines: int, known: list[Symbol]) -> list[Candidate]:
+def best_matches(
+    hits: list[Hit], sources: Sources, most_lines: int, known: list[Symbol], with_prose: bool
+) -> list[Candidate]:
     """Those close to the best, while their lines last, and then pointers. `known` are sent anyway."""
     sent: list[Candidate] = []
     pointed: list[Candidate] = []
@@ -142,7 +145,8 @@ def best_matches(hits: list[Hit], sources: Sources, most_lines: int, known: list
             candidate = matched(hit, sources)
             size = _lines_sent(candidate, sources)
             is_close = hit.score >= _CLOSE_TO_BEST * best and len(sent) < _MOST_SENT
-            if is_close and (size <= most_lines or not (sent or known)) and most_lines > 0:
+            is_wanted = is_close and (with_prose or text_format(hit.symbol.path) not in ("markdown", "prose"))
+            if is_wanted and (size <= most_lines or (most_lines > 0 and not sent and not known)):
                 sent.append(candidate)
                 most_lines -= size
                 if len(sent) == 1:
@@ -169,8 +173,11 @@ def sibling(graph: Graph, sources: Sources, hits: list[Hit], kind: list[str]) ->
     short = [hit for hit in short if hit.symbol.kind in ("function", "class") and "." not in hit.symbol.name]
     # A base of the others is no pattern for one more.
     short = [hit for hit in short if len(graph.implementations(hit.symbol)) <= 1]
-    scores = {hit.symbol.name.partition(".")[0]: hit.score for hit in reversed(hits) if hit.symbol.path == path}
-    best = max(short, key=lambda hit: scores.get(hit.symbol.name, 0) / math.sqrt(length(hit.symbol)), default=None)
+    words: dict[str, set[str]] = defaultdict(set)
+    for hit in hits:
+        if hit.symbol.path == path:
+            words[hit.symbol.name.partition(".")[0]].update(hit.words)
+    best = max(short, key=lambda hit: (1 + len(words[hit.symbol.name])) / length(hit.symbol), default=None)
     return best and replace(matched(best, sources), form=Form.WHOLE, hint="a pattern")
 
 

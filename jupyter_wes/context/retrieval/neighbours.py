@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import plural
@@ -155,9 +156,10 @@ class Neighbours:
         found += only_first(0, _statements([link for link in rest if link in guesses]), "a guess")
         uses = plural(len(listed), "call" if all(link.relation == Role.CALLER for link in listed) else "use")
         partial = f"{target.name} has {uses} in the graph, not all shown"
+        further = self._further(target, shown) if intent == Intent.IMPACT else []
         if len(shown) < len(listed):
             where = f". The rest: {_by_file([_line(link) for link in rest])}" if intent.is_about_uses else ""
-            return [note(target, f"calls of {target.name}", partial + where, "from the graph"), *found]
+            return [note(target, f"calls of {target.name}", partial + where, "from the graph"), *found, *further]
         if intent == Intent.EXPLAIN:
             return found
         others = self._other_places(name, family, shown, intent.is_about_uses)
@@ -167,7 +169,7 @@ class Neighbours:
             text = f"{target.name}: {'all ' if len(listed) > 1 else ''}{uses}{others}"
         heading = note(target, f"calls of {target.name}", text, "from the graph, and a search for the name")
         found.insert(0, replace(heading, needs=frozenset(map(_line, shown)), otherwise=partial))
-        return found + (self._further(target, shown) if intent == Intent.IMPACT else [])
+        return found + further
 
     def _now(self, link: Link, name: str) -> Link | None:
         """With today's lines. A call that an edit has moved within its function is left to the search by name."""
@@ -193,10 +195,10 @@ class Neighbours:
         if _is_constructor(family[0]):
             namesakes = []
         theirs = (self._now(k, name) for s in namesakes[:_MOST_NAMESAKES] for k in self.graph.callers(s))
-        known.update(_line(link) for link in theirs if link and link.confidence == "exact")
+        known.update(_line(link) for link in theirs if link and link.confidence != "guess")
         places = [line for line in places if line not in known]
         imports = [line for line in places if self._is_plain_import(line, name)]
-        places = sorted(set(places) - set(imports), key=lambda at: (not is_indexed(at[0]), at[0], at[1] or 0, at[2]))
+        places = sorted(set(places) - set(imports), key=_source_first)
         apart = ["imports"] if imports else []
         if namesakes:
             apart.append(f"the unrelated {', '.join(list(dict.fromkeys(s.full_name for s in namesakes))[:3])}")
@@ -238,33 +240,38 @@ class Neighbours:
     def _further(self, target: Symbol, direct: list[Link]) -> list[Candidate]:
         """The callers' callers, down to the cells that only use a result.
 
-        A guess is not followed, nor is a call of a base's method: it may well land on another override.
+        A guess is not followed. Nor, further up, is a call of a base's method: it may well land on another override.
         """
-        reached = list(direct)
-        followed = {target}
-        for link in reached:
-            if link.symbol not in followed and len(followed) < _MOST_IMPACT and not _is_doubtful(link):
-                followed.add(link.symbol)
-                reached += self.graph.callers(link.symbol)
-        links = [link for link in best_of(reached) if _line(link) not in set(map(_line, direct))]
+        reached = {_line(link): link for link in direct}
+        pending = [link.symbol for link in direct if link.confidence != "guess"]
+        for symbol in islice(pending, _MOST_IMPACT):
+            for link in self.graph.callers(symbol):
+                reached.setdefault(_line(link), link)
+                if not _is_doubtful(link) and link.symbol not in pending:
+                    pending.append(link.symbol)
+        links = [link for link in reached.values() if link not in direct]
         guesses = [link for link in links if link.confidence == "guess"]
-        tests = [link for link in links if link.symbol.is_test and link.confidence != "guess"]
-        sure = [link for link in links if link.confidence != "guess" and not link.symbol.is_test]
-        results = [link for link in sure if link.reason.startswith("uses ")]
+        sure = [link for link in links if link.confidence != "guess"]
+        results = best_of(link for link in sure if link.reason.startswith("uses "))
         calls = [link for link in sure if not link.reason.startswith("uses ")]
-        shown = [now for link in calls[:_ALL_CALLS] if (now := self._now(link, "("))]
+        in_cells = [link for link in calls if link.symbol.cell]
+        in_files = [link for link in calls if not link.symbol.cell and not is_aside(link.symbol)]
+        nearest = best_of([*in_cells[:_ALL_CALLS], *in_files[:_MOST_FOLLOWED]])
+        shown = [now for link in nearest if (now := self._now(link, "("))]
+        rest = [link for link in calls if link not in nearest]
         rows = [
             f"{title}: {_by_file([_line(link) for link in some])}"
-            for title, some in (("More calls", calls[_ALL_CALLS:]), ("Tests", tests), ("Guessed by name only", guesses))
+            for title, some in (("Also reached, not shown", rest), ("Guessed by name only", guesses))
             if some
         ]
         if cells := dict.fromkeys(span(k.symbol.path, "<cell>", "cell", k.symbol.cell, 1, 1) for k in results):
             rows.append(f"Cells that use the results:\n{pointers(list(cells))}")
-        if len(followed) == _MOST_IMPACT:
+        if len(pending) > _MOST_IMPACT:
             rows.append("It reaches further than was followed.")
-        rows.append(f"Calls that reach {target.name} indirectly{':' if shown else ': none that the graph is sure of'}")
+        if shown:
+            rows.append(f"Calls that reach {target.name} indirectly:")
         heading = note(target, f"impact of {target.name}", "\n".join(rows), "from the graph")
-        return [heading, *_statements(shown, marks_dispatch=True)] if direct else []
+        return [heading, *_statements(shown, marks_dispatch=True)] if rows else []
 
 
 def _is_doubtful(link: Link) -> bool:
@@ -293,7 +300,15 @@ def _line(link: Link) -> Line:
     return link.symbol.path, link.symbol.cell, link.line
 
 
+def _source_first(line: Line) -> tuple[bool, bool, str, int, int]:
+    path, cell, number = line
+    return not is_indexed(path), is_test_path(path), path, cell or 0, number
+
+
 def _by_file(lines: list[Line]) -> str:
+    """A few by their places, and more as a count for each file."""
+    if len(lines) <= _FEW_PLACES:
+        return ", ".join(place(*line) for line in lines)
     counts = sorted(Counter(path for path, _, _ in lines).items(), key=lambda one: (is_test_path(one[0]), -one[1]))
     more = f" and {plural(len(counts) - _MOST_FILES, 'more file')}" if len(counts) > _MOST_FILES else ""
     return ", ".join(f"{path} ({count})" for path, count in counts[:_MOST_FILES]) + more

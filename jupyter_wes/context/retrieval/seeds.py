@@ -30,7 +30,14 @@ from jupyter_wes.context.retrieval.candidates import (
     span,
 )
 from jupyter_wes.context.retrieval.inspection import Inspection
-from jupyter_wes.context.retrieval.matches import Hit, best_matches, matched, search_cells, search_project, sibling
+from jupyter_wes.context.retrieval.matches import (
+    Hit,
+    best_matches,
+    matched,
+    search_cells,
+    search_project,
+    sibling,
+)
 from jupyter_wes.context.retrieval.mentions import Mentions, cause_of
 from jupyter_wes.context.retrieval.names import Name, file_names, first_meanings, names_in_question
 from jupyter_wes.context.retrieval.open_notebook import OpenNotebook, used_by
@@ -51,7 +58,7 @@ _MAX_IN_RANGE = 4
 _TERSE_WORDS = 2  # In a longer question, some plain word is bound to be the name of something.
 _LIKELY_HITS = 3
 _MATCHED_LINES = 220  # What the matches may take in all.
-_LINES_BESIDE_NAMED = 100
+_LINES_BESIDE_NAMED = 140
 _MOST_OF_QUESTION = 0.6
 _SELECTION_SHARE = 0.4
 _CONTENTS_SHARE = 0.2
@@ -197,9 +204,13 @@ class Seeds:
             return
         whole = [s for s in symbols if s.kind != "class" or length(s) <= _SHORT_CLASS_LINES]
         room = _LINES_BESIDE_NAMED if has_function else _MATCHED_LINES
-        if not is_first and hits and hits[0].share < _MOST_OF_QUESTION:
+        share = max((hit.share for hit in hits[:_LIKELY_HITS]), default=0) / _MOST_OF_QUESTION
+        if share < 1 and not is_first:
             room = 0  # The conversation may well hold what is meant.
-        self.matches += best_matches(hits, self._sources, room, whole)
+        elif share < 1 and wording.is_story(self.prose):
+            room = int(room * share**2)  # A symptom's words are often not its cause's, so pointers are the better bet.
+        with_prose = self.intent == Intent.EXPLAIN or wording.is_about_documents(self.prose)
+        self.matches += best_matches(hits, self._sources, room, whole, with_prose)
 
     def _resolve_live(self, inspection: Inspection) -> None:
         """The kernel knows which method `model.fit` is, so the graph and the search need not guess."""
@@ -312,7 +323,7 @@ class Seeds:
         is_class = symbol.kind in ("class", "interface")
         if self.intent in (Intent.RENAME, Intent.CALLERS):
             return [brief]
-        if wording.is_about_docstrings(self.prose) or (self.intent == Intent.SIGNATURE and not is_class):
+        if wording.is_about_documents(self.prose) or (self.intent == Intent.SIGNATURE and not is_class):
             return [replace(target, form=Form.VERBATIM)]
         if not is_class or length(symbol) <= _SHORT_CLASS_LINES:
             return [target]

@@ -75,7 +75,8 @@ _POINTS_AT_CELL = re.compile(
 )
 _POINTS_AT_NOTEBOOK = re.compile(r"(?i)\b(?:notebook|section|heading)\b|笔记本|章节|[一这那]节")
 _REFERS_BACK = re.compile(
-    r"(?i)\b(?:it(?! \w+ to\b)|its|them|they|their|those|same|that (?:function|method|class|one))\b"
+    r"(?i)\b(?:it(?! \w+ to\b)|its|them|they|their|those|same|that (?:function|method|class|one)"
+    r"|(?:last|next|another) one)\b"
     r"|它|其中|(?<!应)该|那个"
 )
 _GOES_ON = re.compile(r"(?i)\s*(?:(?:now|and|also|then|but|ok|okay|(?:what|how) about)\b|再|还|那|然后|现在|继续)")
@@ -218,6 +219,11 @@ def asks_for_callees(text: str) -> bool:
     return _ASKS_FOR_CALLEES.search(text) is not None
 
 
+def is_story(text: str) -> bool:
+    """Whether it tells what its writer saw, rather than what the code should do."""
+    return re.search(r"\b(?:I|[Mm]y|me)\b|我", text) is not None
+
+
 def is_general(text: str) -> bool:
     """Whether it might be asked in any project, as "how do I merge two frames?" might."""
     return _IS_GENERAL.search(text) is not None
@@ -268,8 +274,8 @@ def points_at_other_notebooks(text: str) -> bool:
     )
 
 
-def is_about_docstrings(text: str) -> bool:
-    return bool(re.search(r"(?i)\bdoc(?:s|strings?|ument\w*)\b|\boverloads?\b|文档|注释", text))
+def is_about_documents(text: str) -> bool:
+    return bool(re.search(r"(?i)\bdoc(?:s|strings?|ument\w*)\b|\b(?:overloads?|readme|manual|guide)\b|文档|注释", text))
 
 
 def has_any(text: str, words: list[str]) -> bool:
