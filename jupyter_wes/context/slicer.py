@@ -9,6 +9,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.items import Item, Mode, Omitted, Slice, Steering
 from jupyter_wes.context.packing import STALE, Packer, laid_out, without_middle
 from jupyter_wes.context.retrieval import wording
+from jupyter_wes.context.retrieval.calls import Calls
 from jupyter_wes.context.retrieval.candidates import (
     DEFINITIONS,
     KEPT,
@@ -23,9 +24,10 @@ from jupyter_wes.context.retrieval.candidates import (
 )
 from jupyter_wes.context.retrieval.companions import companions
 from jupyter_wes.context.retrieval.mentions import cause_of
-from jupyter_wes.context.retrieval.neighbours import Neighbours
+from jupyter_wes.context.retrieval.neighbours import around
 from jupyter_wes.context.retrieval.seeds import Seeds
 from jupyter_wes.context.retrieval.tracebacks import Frame, frame_begun_by, is_marked
+from jupyter_wes.context.retrieval.wording import Cue
 from jupyter_wes.context.sent import Sent
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
@@ -76,9 +78,9 @@ def build_slice(
         seeds.find(steering.selection, earlier)
     consent = Consent(graph.workspace.home)
     redactor = Redactor(graph.workspace.home)
-    neighbours = Neighbours(graph, sources, list(open_documents), with_guesses=steering.mode == Mode.RELATED)
+    calls = Calls(graph, sources, list(open_documents), with_guesses=steering.mode == Mode.RELATED)
     targets = [_disclosed(c, consent, redactor) for c in seeds.targets]
-    others = [_disclosed(c, consent, redactor) for c in _around(seeds, neighbours, steering.mode, rules)]
+    others = [_disclosed(c, consent, redactor) for c in _beside_targets(seeds, calls, steering.mode, rules)]
     if notebook and seeds.inspection:
         subjects = [c.symbol for c in seeds.targets if not c.passed_over]
         reached = {c.symbol.path for c in (*targets, *others) if c.confirmed} | seeds.inspection.paths
@@ -98,19 +100,19 @@ def build_slice(
     return _against_sent(Slice(chosen.items, (*seeds.omitted, *chosen.omitted), keys), has, count)
 
 
-def _around(seeds: Seeds, neighbours: Neighbours, mode: Mode, rules: str) -> list[Candidate]:
+def _beside_targets(seeds: Seeds, calls: Calls, mode: Mode, rules: str) -> list[Candidate]:
     """All but the targets, the confirmed ones first."""
     kinds = (*DEFINITIONS, "variable") if seeds.intent.is_about_uses else DEFINITIONS
     named = [c for c in seeds.targets if not c.passed_over and c.symbol.id > 0 and c.symbol.kind in kinds]
-    wants_family = wording.asks_for_family(seeds.prose)
+    wants_family = Cue.FAMILY.is_in(seeds.prose)
     # What the last turn needed around its symbols has been sent.
-    wants_more = seeds.intent.is_about_uses or wants_family or wording.asks_for_callees(seeds.prose)
+    wants_more = seeds.intent.is_about_uses or wants_family or Cue.CALLEES.is_in(seeds.prose)
     followed = list(dict.fromkeys(c.symbol for c in named if wants_more or c.reason != KEPT))
     found = list(seeds.support)
     for symbol in followed if wants_more else followed[:_MOST_FOLLOWED]:
-        found += neighbours.around(symbol, seeds.intent, wants_family)
+        found += around(calls, symbol, seeds.intent, wants_family)
     found += seeds.matches
-    found += companions(seeds, neighbours, [c.symbol for c in named], rules)
+    found += companions(calls.graph, calls.sources, seeds, [c.symbol for c in named], rules)
     if mode == Mode.GRAPH:
         found = [c for c in found if c.confirmed or (c.passed_over and c not in seeds.matches)]
     return sorted(found, key=lambda candidate: not candidate.confirmed)

@@ -48,8 +48,8 @@ def test_look_ups(run):
 
 
 def test_context(run):
-    chosen = as_json(run("context", "explain checkout", "--budget", "90", "--graph-only", "--json"))
-    assert 0 < chosen["tokens"] <= 90
+    chosen = as_json(run("context", "explain checkout", "--budget", "50", "--graph-only", "--json"))
+    assert 0 < chosen["tokens"] <= 50
     assert set(chosen["omitted"][0]) == {"name", "path", "reason"}
     assert set(chosen["items"][0]) >= {
         "name",

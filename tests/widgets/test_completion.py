@@ -49,3 +49,8 @@ def test_ignored_files_are_offered_only_if_they_are_data(complete):
 )
 def test_a_question_understands_what_was_completed(complete, wes, typed, expected):
     assert {text: wes.context(f"{text} please").items[0].path for text in complete(typed)} == expected
+
+
+def test_a_path_with_brackets_needs_no_quotes(shop, complete):
+    write_files(shop, "# --- app/(cart)/[room]/view.tsx\n")
+    assert complete("app/(cart)/[ro") == ["@app/(cart)/[room]/view.tsx"]

@@ -14,7 +14,7 @@ from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.sources import NO_ROW, Sources
 from jupyter_wes.notebook.live import has_content
 from jupyter_wes.privacy.redactor import Consent, Redactor
-from jupyter_wes.syntax.document import Document, Part
+from jupyter_wes.syntax.document import Document, Part, is_notebook
 from jupyter_wes.workspace.root import Workspace
 
 ONE_OF_MANY = "one of many"
@@ -103,13 +103,14 @@ def signature(symbol: Symbol, reason: str) -> Candidate:
     return Candidate(symbol, f"{reason}; signature only", Form.STATEMENTS, [symbol.line])
 
 
-def pointers(symbols: list[Symbol]) -> str:
+def pointers(symbols: list[Symbol], most: int = 200) -> str:
     """A line for each file."""
     files: dict[str, list[str]] = {}
-    for symbol in symbols:
-        where = f" cell {symbol.cell}" if symbol.cell else f":{symbol.line}"
+    for symbol in symbols[:most]:
+        where = f"cell {symbol.cell}" if symbol.cell else f":{symbol.line}"
         files.setdefault(symbol.path, []).append(where if symbol.name.startswith("<") else f"{where} {symbol.name}")
-    return "\n".join(path + ", ".join(places).replace(",  ", ", ") for path, places in files.items())
+    rows = [f"{path}{' ' if is_notebook(path) else ''}{', '.join(places)}" for path, places in files.items()]
+    return "\n".join([*rows, f"and {len(symbols) - most} more"] if len(symbols) > most else rows)
 
 
 def length(symbol: Symbol) -> int:

@@ -1,18 +1,14 @@
 """What the graph adds around the symbols that a question is about. How much depends on what the question wants."""
 
 import re
-from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import islice
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import plural
+from jupyter_wes.context.retrieval.calls import Calls
 from jupyter_wes.context.retrieval.candidates import (
-    RELATED,
     Candidate,
     Form,
-    Line,
     is_aside,
     length,
     note,
@@ -21,294 +17,93 @@ from jupyter_wes.context.retrieval.candidates import (
     signature,
     span,
 )
-from jupyter_wes.context.retrieval.excerpts import statement_at
-from jupyter_wes.context.retrieval.occurrences import occurrences
 from jupyter_wes.context.retrieval.wording import Intent
-from jupyter_wes.graph.model import Link, Role, Symbol, is_test_path, place
-from jupyter_wes.graph.queries import Graph, best_of
+from jupyter_wes.graph.model import Link, Role, Symbol
+from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
-from jupyter_wes.syntax.extract import is_indexed
 
-_CALLS_SHOWN = {Intent.EXPLAIN: 2, Intent.CHANGE: 4, Intent.ADD: 2}
-_ALL_CALLS = 80
 _MOST_CALLEES = 6
 _MOST_RELATIVES = 30
+_FEW_RELATIVES = 2
+_MOST_POINTERS = 10
 _MOST_CONSTANTS = 3
-_MOST_OTHER_PLACES = 12
-_FEW_PLACES = 3
-_MOST_FILES = 10
-_MOST_NAMESAKES = 20
-_MOST_IMPACT = 200
-_LEVELS_TO_TESTS = 4
-_MOST_FOLLOWED = 20
 _SHORT_LINES = 3
-_ROW_CHARACTERS = 120
 _CONSTANT = re.compile(r"(?<![.\w])_?[A-Z][A-Z0-9_]{2,}\b|(?<![.\w])_[a-z]\w+\b(?!\()")
-_CONSTRUCTORS = ("__init__", "__new__", "constructor")
-_IMPORT = re.compile(r"\s*(?:from \S+ )?import\b")
 
 
-@dataclass(frozen=True)
-class Neighbours:
-    """`unsaved` are the paths of the open documents. Without `with_guesses`, only the graph's sure edges count."""
-
-    graph: Graph
-    sources: Sources
-    unsaved: list[str]
-    with_guesses: bool
-
-    def around(self, target: Symbol, intent: Intent, wants_family: bool) -> list[Candidate]:
-        family = self.graph.overridden(target) + self.graph.implementations(target)
-        family = [link for link in family if link.confidence != "guess"]
-        if intent == Intent.RENAME:
-            return self._namesakes(target, family)
-        found = [] if intent.is_about_uses else [*self._constants(target), *self._callees(target)]
-        if intent.is_about_uses or wants_family or (target.kind == "method" and len(family) <= 2):
-            found += only_first(_MOST_RELATIVES, [self._brief(link.symbol, link.reason) for link in family])
-        elif family and target.kind == "method":
-            others = [link.symbol for link in family if not link.symbol.is_test]
-            more = f"\nand {len(others) - _MOST_FILES} more" if len(others) > _MOST_FILES else ""
-            text = f"Bases and overrides of {target.name}:\n{pointers(others[:_MOST_FILES])}{more}"
-            found += [note(target, f"family of {target.name}", text, "from the graph")] if others else []
+def around(calls: Calls, target: Symbol, intent: Intent, wants_family: bool) -> list[Candidate]:
+    graph = calls.graph
+    family = _family(graph, target, with_siblings=intent in (Intent.SIGNATURE, Intent.RENAME))
+    if intent == Intent.RENAME:
+        return [_namesakes(graph, target, family)]
+    found = [] if intent.is_about_uses else [*_constants(calls.sources, target), *_callees(graph, target)]
+    is_method = target.kind == "method"
+    most = (
+        _MOST_RELATIVES if intent.is_about_uses or wants_family or (is_method and len(family) <= _FEW_RELATIVES) else 0
+    )
+    found += only_first(most, [_brief(link.symbol, link.reason) for link in family])
+    if (unseen := [link.symbol for link in family[most:]]) and (is_method or most):
+        text = (
+            f"{'More bases' if most else 'Bases'} and overrides of {target.name}:\n{pointers(unseen, _MOST_POINTERS)}"
+        )
+        found.append(note(target, f"family of {target.name}", text, "from the graph"))
+    if intent.is_about_uses or target.kind in ("function", "method"):
         # A signature changes in the whole family, but what a method does changes only there and below.
-        called = [
-            k.symbol
-            for k in family
-            if target.kind == "method" and (intent == Intent.SIGNATURE or k.relation != Role.BASE)
-        ]
-        return found + self._uses(target, [target, *called[:_MOST_RELATIVES]], intent)
-
-    def tests_of(self, symbols: list[Symbol]) -> list[Link]:
-        """The calls in the nearest tests that reach these, those of the likeliest test file first."""
-        reached = set(symbols)
-        frontier = symbols
-        for _ in range(_LEVELS_TO_TESTS):
-            links = [k for s in frontier[:_MOST_FOLLOWED] for k in self.graph.callers(s) if k.confidence != "guess"]
-            if tests := [link for link in links if link.symbol.is_test]:
-                files = Counter(link.symbol.path for link in tests)
-                return sorted(tests, key=lambda link: (-files[link.symbol.path], link.symbol.path))
-            frontier = [symbol for symbol in dict.fromkeys(link.symbol for link in links) if symbol not in reached]
-            reached.update(frontier)
-        return []
-
-    def _brief(self, symbol: Symbol, reason: str) -> Candidate:
-        """A body of a line or two says more than it costs."""
-        return Candidate(symbol, reason) if length(symbol) <= _SHORT_LINES else signature(symbol, reason)
-
-    def _callees(self, target: Symbol) -> list[Candidate]:
-        """A constructor says more than its class, and a module's first line says nothing."""
-        links = [
-            link
-            for link in self.graph.callees(target)
-            if link.confidence != "guess" and link.symbol.kind != "module" and link.symbol != target
-            if not (link.symbol.kind == "class" and self.graph.constructors(link.symbol))
-        ]
-        links.sort(key=lambda link: link.symbol.path != target.path)
-        return only_first(_MOST_CALLEES, [self._brief(link.symbol, link.reason) for link in links])
-
-    def _constants(self, target: Symbol) -> list[Candidate]:
-        """Where its own file sets those that it uses."""
-        found = []
-        with suppress(WesError):
-            now = self.sources.current(target)
-            lines = self.sources.lines(target.path, None)
-            names = set(_CONSTANT.findall("\n".join(lines[now.line - 1 : now.end_line])))
-            for number, line in enumerate(lines if names else [], 1):
-                name = _CONSTANT.match(line.removeprefix("export ").removeprefix("const "))
-                if name and name[0] in names and re.match(r"\s*(?:[:=]|<-)", name.string[name.end() :]):
-                    symbol = span(target.path, name[0], "constant", None, number, number)
-                    found.append(Candidate(symbol, f"used by {target.name}", Form.STATEMENTS, [number]))
-        return found[:_MOST_CONSTANTS]
-
-    def _namesakes(self, target: Symbol, family: list[Link]) -> list[Candidate]:
-        own = {target.full_name, *(link.symbol.full_name for link in family)}
-        others = [s for s in self.graph.matching(target.short_name) if s.full_name not in own]
-        text = f"The symbol is {target.full_name}"
-        if family and target.kind == "method":
-            text += f", with {plural(len(family), 'override')}"
-        if others:
-            more = f"\nand {len(others) - _MOST_FILES} more" if len(others) > _MOST_FILES else ""
-            text += f". Namesakes, which are other symbols:\n{pointers(others[:_MOST_FILES])}{more}"
-        else:
-            text += ". Nothing else is defined under that name."
-        return [note(target, f"namesakes of {target.name}", text, "from the graph")]
-
-    def _uses(self, target: Symbol, family: list[Symbol], intent: Intent) -> list[Candidate]:
-        """The statements that call it or pass it on, under a note that says whether they are all."""
-        name = target.name.split(".")[-2] if _is_constructor(target) else target.short_name
-        links = best_of(k for s in family for k in (*self.graph.callers(s), *self.graph.uses_as_value(s)))
-        links = [now for link in links if (now := self._now(link, name))]
-        if not intent.is_about_uses and target.kind not in ("function", "method"):
-            return []
-        sure = [link for link in links if link.confidence != "guess"]
-        guesses = [link for link in links if link.confidence == "guess"]
-        listed = sorted(sure, key=lambda link: is_aside(link.symbol)) + (guesses if self.with_guesses else [])
-        most = _CALLS_SHOWN.get(intent, _ALL_CALLS)
-        if len(listed) > most and not intent.is_about_uses:
-            shown = [link for link in listed[: most // 2] if not is_aside(link.symbol) and link in sure]
-        else:
-            shown = listed[:most]
-        rest = [link for link in links if link not in shown]
-        found = [
-            *_statements(shown, intent == Intent.IMPACT),
-            *only_first(0, _statements([k for k in rest if k in sure])),
-        ]
-        found += only_first(0, _statements([link for link in rest if link in guesses]), "a guess")
-        uses = plural(len(listed), "call" if all(link.relation == Role.CALLER for link in listed) else "use")
-        partial = f"{target.name} has {uses} in the graph, not all shown"
-        further = self._further(target, shown) if intent == Intent.IMPACT else []
-        if len(shown) < len(listed):
-            where = f". The rest: {_by_file([_line(link) for link in rest])}" if intent.is_about_uses else ""
-            return [note(target, f"calls of {target.name}", partial + where, "from the graph"), *found, *further]
-        if intent == Intent.EXPLAIN:
-            return found
-        others = self._other_places(name, family, shown, intent.is_about_uses)
-        if others is None:
-            text = f"{target.name} has {uses} in the graph; there may be others"
-        else:
-            text = f"{target.name}: {'all ' if len(listed) > 1 else ''}{uses}{others}"
-        heading = note(target, f"calls of {target.name}", text, "from the graph, and a search for the name")
-        found.insert(0, replace(heading, needs=frozenset(map(_line, shown)), otherwise=partial))
-        return found + further
-
-    def _now(self, link: Link, name: str) -> Link | None:
-        """With today's lines. A call that an edit has moved within its function is left to the search by name."""
-        with suppress(WesError):
-            symbol = self.sources.current(link.symbol)
-            line = link.line + symbol.line - link.symbol.line
-            if symbol is link.symbol or name in "".join(self.sources.lines(symbol.path, symbol.cell)[line - 1 : line]):
-                return replace(link, symbol=symbol, line=line)
-        return None
-
-    def _other_places(self, name: str, family: list[Symbol], shown: list[Link], in_full: bool) -> str | None:
-        """The end of a sentence that says where else the name is. None if that is unknown, or says nothing."""
-        is_implicit = name.startswith("__") and name.endswith("__")
-        places = None if is_implicit else occurrences(self.graph.workspace, self.sources, self.unsaved, name)
-        if places is None:
-            return None
-        known = {line for link in shown for line in self._statement(link.symbol, link.line)}
-        namesakes = [s for s in self.graph.matching(name) if s not in family and s.kind != "variable"]
-        for symbol in (*family, *namesakes):
-            with suppress(WesError):
-                now = self.sources.current(symbol)
-                known.update((now.path, now.cell, number) for number in range(now.start_line, now.line + 1))
-        if _is_constructor(family[0]):
-            namesakes = []
-        theirs = (self._now(k, name) for s in namesakes[:_MOST_NAMESAKES] for k in self.graph.callers(s))
-        known.update(_line(link) for link in theirs if link and link.confidence != "guess")
-        places = [line for line in places if line not in known]
-        imports = [line for line in places if self._is_plain_import(line, name)]
-        places = sorted(set(places) - set(imports), key=_source_first)
-        apart = ["imports"] if imports else []
-        if namesakes:
-            apart.append(f"the unrelated {', '.join(list(dict.fromkeys(s.full_name for s in namesakes))[:3])}")
-            apart[-1] += " and others" if len(namesakes) > 3 else ""
-        but = f", apart from {' and '.join(apart)}" if apart else ""
-        if not places:
-            return f"; the name occurs nowhere else{but}"
-        if len(places) > _FEW_PLACES and not in_full:
-            return None
-        # Of many, those that look like calls are worth their lines.
-        calls = [
-            line for line in places if re.search(rf"{re.escape(name)}(?:\(|['\"]\)| as )", self._excerpt(line, name))
-        ]
-        listed = places if len(places) <= _MOST_OTHER_PLACES else calls[:_MOST_OTHER_PLACES]
-        rows = [f"{place(*line)}: {self._excerpt(line, name)}" for line in listed]
-        if rest := [line for line in places if line not in listed]:
-            rows.append(f"{'more in' if len(calls) > len(listed) else 'not called, in'} {_by_file(rest)}")
-        return "\n".join([f" that the graph knows. The name's only other places{but}:", *rows])
-
-    def _statement(self, symbol: Symbol, line: int) -> list[Line]:
-        piece = statement_at(self.sources.lines(symbol.path, symbol.cell), line, symbol.line)
-        return [(symbol.path, symbol.cell, number) for number in range(piece.start, piece.end + 1)]
-
-    def _is_plain_import(self, line: Line, name: str) -> bool:
-        """Under another name, it could be called unseen."""
-        path, cell, number = line
-        lines = self.sources.lines(path, cell)
-        start = number
-        while start > 1 and re.fullmatch(r"\s+[\w ,]+", lines[start - 1]) and not _IMPORT.match(lines[start - 1]):
-            start -= 1
-        is_renamed = re.search(rf"{re.escape(name)} as (?!{re.escape(name)}\b)|;.", lines[number - 1]) is not None
-        return is_indexed(path) and _IMPORT.match(lines[start - 1]) is not None and not is_renamed
-
-    def _excerpt(self, line: Line, name: str) -> str:
-        text = self.sources.lines(line[0], line[1])[line[2] - 1].strip()
-        start = max(text.find(name) - _ROW_CHARACTERS // 2, 0) if len(text) > _ROW_CHARACTERS else 0
-        return text[start : start + _ROW_CHARACTERS]
-
-    def _further(self, target: Symbol, direct: list[Link]) -> list[Candidate]:
-        """The callers' callers, down to the cells that only use a result.
-
-        A guess is not followed. Nor, further up, is a call of a base's method: it may well land on another override.
-        """
-        reached = {_line(link): link for link in direct}
-        pending = [link.symbol for link in direct if link.confidence != "guess"]
-        for symbol in islice(pending, _MOST_IMPACT):
-            for link in self.graph.callers(symbol):
-                reached.setdefault(_line(link), link)
-                if not _is_doubtful(link) and link.symbol not in pending:
-                    pending.append(link.symbol)
-        links = [link for link in reached.values() if link not in direct]
-        guesses = [link for link in links if link.confidence == "guess"]
-        sure = [link for link in links if link.confidence != "guess"]
-        results = best_of(link for link in sure if link.reason.startswith("uses "))
-        calls = [link for link in sure if not link.reason.startswith("uses ")]
-        in_cells = [link for link in calls if link.symbol.cell]
-        in_files = [link for link in calls if not link.symbol.cell and not is_aside(link.symbol)]
-        nearest = best_of([*in_cells[:_ALL_CALLS], *in_files[:_MOST_FOLLOWED]])
-        shown = [now for link in nearest if (now := self._now(link, "("))]
-        rest = [link for link in calls if link not in nearest]
-        rows = [
-            f"{title}: {_by_file([_line(link) for link in some])}"
-            for title, some in (("Also reached, not shown", rest), ("Guessed by name only", guesses))
-            if some
-        ]
-        if cells := dict.fromkeys(span(k.symbol.path, "<cell>", "cell", k.symbol.cell, 1, 1) for k in results):
-            rows.append(f"Cells that use the results:\n{pointers(list(cells))}")
-        if len(pending) > _MOST_IMPACT:
-            rows.append("It reaches further than was followed.")
-        if shown:
-            rows.append(f"Calls that reach {target.name} indirectly:")
-        heading = note(target, f"impact of {target.name}", "\n".join(rows), "from the graph")
-        return [heading, *_statements(shown, marks_dispatch=True)] if rows else []
+        called = [k.symbol for k in family if is_method and (intent == Intent.SIGNATURE or k.relation != Role.BASE)]
+        found += calls.of([target, *called], intent)
+    return found
 
 
-def _is_doubtful(link: Link) -> bool:
-    return link.confidence == "guess" or " through " in link.reason
+def _family(graph: Graph, target: Symbol, with_siblings: bool) -> list[Link]:
+    """What it overrides, and what overrides or extends it. Its siblings override the same methods."""
+    bases = [link for link in graph.overridden(target) if link.confidence != "guess"]
+    roots = [target, *(link.symbol for link in bases if with_siblings)]
+    links = {link.symbol: link for root in reversed(roots) for link in graph.implementations(root)}
+    links = {link.symbol: link for link in bases} | links
+    return sorted(
+        (k for k in links.values() if k.confidence != "guess" and k.symbol != target), key=lambda k: is_aside(k.symbol)
+    )
 
 
-def _statements(links: list[Link], marks_dispatch: bool = False) -> list[Candidate]:
-    """One candidate for each symbol, with all of its sites."""
-    merged: dict[tuple[Symbol, bool], Candidate] = {}
-    for link in links:
-        is_guess = link.confidence == "guess"
-        reason = f"{RELATED}possibly {link.reason} (matched by name only)" if is_guess else link.reason
-        hint = "a guess by name" if is_guess else ""
-        if marks_dispatch and _is_doubtful(link) and not is_guess:
-            hint = "depends on the object's class"
-        candidate = Candidate(link.symbol, reason, Form.STATEMENTS, hint=hint)
-        merged.setdefault((link.symbol, is_guess), candidate).sites.append(link.line)
-    return list(merged.values())
+def _brief(symbol: Symbol, reason: str) -> Candidate:
+    """A body of a line or two says more than it costs."""
+    return Candidate(symbol, reason) if length(symbol) <= _SHORT_LINES else signature(symbol, reason)
 
 
-def _is_constructor(symbol: Symbol) -> bool:
-    return symbol.short_name in _CONSTRUCTORS and "." in symbol.name
+def _callees(graph: Graph, target: Symbol) -> list[Candidate]:
+    """A constructor says more than its class, and a module's first line says nothing."""
+    links = [
+        link
+        for link in graph.callees(target)
+        if link.confidence != "guess" and link.symbol.kind != "module" and link.symbol != target
+        if not (link.symbol.kind == "class" and graph.constructors(link.symbol))
+    ]
+    links.sort(key=lambda link: link.symbol.path != target.path)
+    return only_first(_MOST_CALLEES, [_brief(link.symbol, link.reason) for link in links])
 
 
-def _line(link: Link) -> Line:
-    return link.symbol.path, link.symbol.cell, link.line
+def _constants(sources: Sources, target: Symbol) -> list[Candidate]:
+    """Where its own file sets those that it uses."""
+    found = []
+    with suppress(WesError):
+        now = sources.current(target)
+        lines = sources.lines(target.path, None)
+        names = set(_CONSTANT.findall("\n".join(lines[now.line - 1 : now.end_line])))
+        for number, line in enumerate(lines if names else [], 1):
+            name = _CONSTANT.match(line.removeprefix("export ").removeprefix("const "))
+            if name and name[0] in names and re.match(r"\s*(?:[:=]|<-)", name.string[name.end() :]):
+                symbol = span(target.path, name[0], "constant", None, number, number)
+                found.append(Candidate(symbol, f"used by {target.name}", Form.STATEMENTS, [number]))
+    return found[:_MOST_CONSTANTS]
 
 
-def _source_first(line: Line) -> tuple[bool, bool, str, int, int]:
-    path, cell, number = line
-    return not is_indexed(path), is_test_path(path), path, cell or 0, number
-
-
-def _by_file(lines: list[Line]) -> str:
-    """A few by their places, and more as a count for each file."""
-    if len(lines) <= _FEW_PLACES:
-        return ", ".join(place(*line) for line in lines)
-    counts = sorted(Counter(path for path, _, _ in lines).items(), key=lambda one: (is_test_path(one[0]), -one[1]))
-    more = f" and {plural(len(counts) - _MOST_FILES, 'more file')}" if len(counts) > _MOST_FILES else ""
-    return ", ".join(f"{path} ({count})" for path, count in counts[:_MOST_FILES]) + more
+def _namesakes(graph: Graph, target: Symbol, family: list[Link]) -> Candidate:
+    own = {target.full_name, *(link.symbol.full_name for link in family)}
+    text = f"The symbol is {target.full_name}"
+    if family and target.kind == "method":
+        text += f", with {plural(len(family), 'override')}"
+    if others := [symbol for symbol in graph.matching(target.short_name) if symbol.full_name not in own]:
+        text += f". Namesakes, which are other symbols:\n{pointers(others, _MOST_POINTERS)}"
+    else:
+        text += ". Nothing else is defined under that name."
+    return note(target, f"namesakes of {target.name}", text, "from the graph")

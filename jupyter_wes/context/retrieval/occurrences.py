@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from pathlib import Path
+from io import FileIO
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.data_files import is_data_file
@@ -17,6 +17,7 @@ from jupyter_wes.workspace.root import Workspace
 
 _MOST_BYTES = 400_000_000
 _MOST_FILES = 500
+_BINARY = (".mo", ".png", ".jpg", ".gif", ".pdf", ".wav", ".zip", ".gz", ".npy", ".pkl", ".so", ".woff2")
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
@@ -50,7 +51,7 @@ def _files_with(workspace: Workspace, name: str) -> list[str] | None:
     paths = []
     room = _MOST_BYTES
     for path, entry in Files(workspace).walk():
-        if not entry.is_file(follow_symlinks=False) or is_data_file(path):
+        if not entry.is_file(follow_symlinks=False) or is_data_file(path) or path.endswith(_BINARY):
             continue
         size = entry.stat().st_size
         if size > (MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_TEXT_BYTES):
@@ -60,7 +61,8 @@ def _files_with(workspace: Workspace, name: str) -> list[str] | None:
         room -= size
         if room < 0:
             return None
-        data = Path(entry.path).read_bytes()
+        with FileIO(entry.path) as file:
+            data = file.read(size)
         if (needle in data or data.startswith(_WIDE_MARKS)) and not may_hold_secrets(path):
             paths.append(path)
     return paths

@@ -42,7 +42,7 @@ from jupyter_wes.context.retrieval.mentions import Mentions, cause_of
 from jupyter_wes.context.retrieval.names import Name, file_names, first_meanings, names_in_question
 from jupyter_wes.context.retrieval.open_notebook import OpenNotebook, used_by
 from jupyter_wes.context.retrieval.tracebacks import frame_targets, read_frames
-from jupyter_wes.context.retrieval.wording import Intent
+from jupyter_wes.context.retrieval.wording import Cue, Intent
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
@@ -64,6 +64,7 @@ _SELECTION_SHARE = 0.4
 _CONTENTS_SHARE = 0.2
 _SHORT_FILE_LINES = 150
 _SHORT_CLASS_LINES = 60
+_SHORT_LINES = 30
 
 
 class Seeds:
@@ -111,15 +112,15 @@ class Seeds:
         first_name = self._add_named()
         if not self.targets:
             self._add_named_files()
-        at_cell = wording.points_at_cell(self.prose) and bool(self._notebook and self._notebook.active_cell)
+        at_cell = Cue.THIS_CELL.is_in(self.prose) and bool(self._notebook and self._notebook.active_cell)
         is_kept = bool(earlier and not at_cell and self._follows_up(earlier, first_name, is_pointed))
         is_kept = is_kept and self._keep(earlier or ())
         if not is_pointed and not is_kept:
             self._add_matches(at_cell, is_first=earlier is None)
-        if self._open and not is_elsewhere and (at_cell or not (self.targets or wording.is_general(self.prose))):
+        if self._open and not is_elsewhere and (at_cell or not (self.targets or Cue.GENERAL.is_in(self.prose))):
             self._add_cells(self._open, is_subject=at_cell or (earlier is None and not self.matches))
         self._look_inside()
-        if self._open and wording.asks_for_dependents(self.prose):
+        if self._open and Cue.DEPENDENTS.is_in(self.prose):
             own = [c.symbol for c in (*self.targets, *self.matches) if c.symbol.path == self._open_path]
             self.support += self._open.dependents([s.cell for s in own if s.cell and s.kind != "section"])
         if self._open and self.inspection:
@@ -145,7 +146,7 @@ class Seeds:
     def _add_named(self) -> int:
         """Returns where the first name stands. A plain word counts only where nothing is written as code."""
         names = names_in_question(self._graph, self.prose, self._open_path)
-        if self.targets or not all(name.is_plain for name in names) or wording.is_general(self.prose):
+        if self.targets or not all(name.is_plain for name in names) or Cue.GENERAL.is_in(self.prose):
             names = [name for name in names if not name.is_plain]
         first = len(self.prose)
         for name in names[:_MOST_NAMED]:
@@ -186,18 +187,18 @@ class Seeds:
             return
         if (symbols and self.intent.is_about_uses) or not (own_terms or (len(self._terms) > 1 and not symbols)):
             return
-        is_general = wording.is_general(self.prose)
+        is_general = Cue.GENERAL.is_in(self.prose)
         if self._open and not is_general and not (at_cell and len(own_terms) < _TERSE_WORDS):
             self.matches = self._open.matching(
                 search_cells(self._open.view.path, self._open.view.document, self._terms)
             )
         hits = [hit for hit in self.hits if hit.symbol.path != self._open_path and hit.is_evidence]
         hits = [hit for hit in hits if not hit.symbol.is_test] or hits
-        if self._notebook and self._notebook.active_cell and not wording.points_at_other_notebooks(self.prose):
+        if self._notebook and self._notebook.active_cell and not Cue.OTHER_NOTEBOOKS.is_in(self.prose):
             hits = [] if at_cell else [hit for hit in hits if not is_notebook(hit.symbol.path)]
             hits = [hit for hit in hits if hit.share >= _MOST_OF_QUESTION] if self.matches else hits
         if is_general:
-            hits = [hit for hit in hits if hit.share > 0.99 and wording.has_any(hit.symbol.name, hit.words)][:1]
+            hits = [hit for hit in hits if hit.share > 0.99 and _has_in_name(hit)][:1]
         kind = wording.kind_to_add(self.prose) if self.intent == Intent.ADD and not symbols else []
         if kind and (pattern := sibling(self._graph, self._sources, hits, kind)):
             self.matches.append(pattern)
@@ -207,9 +208,9 @@ class Seeds:
         share = max((hit.share for hit in hits[:_LIKELY_HITS]), default=0) / _MOST_OF_QUESTION
         if share < 1 and not is_first:
             room = 0  # The conversation may well hold what is meant.
-        elif share < 1 and wording.is_story(self.prose):
+        elif share < 1 and Cue.STORY.is_in(self.prose):
             room = int(room * share**2)  # A symptom's words are often not its cause's, so pointers are the better bet.
-        with_prose = self.intent == Intent.EXPLAIN or wording.is_about_documents(self.prose)
+        with_prose = self.intent == Intent.EXPLAIN or Cue.DOCUMENTS.is_in(self.prose)
         self.matches += best_matches(hits, self._sources, room, whole, with_prose)
 
     def _resolve_live(self, inspection: Inspection) -> None:
@@ -264,8 +265,8 @@ class Seeds:
             return False
         if best := next((hit for hit in self.hits if hit.is_evidence and not hit.symbol.is_test), None):
             return best.symbol.full_name in earlier or not self._own_terms()
-        is_short = len(self._own_terms()) <= 1 and not wording.is_general(self.prose)
-        return is_short or wording.goes_on(self.prose) or wording.points_at_cell(self.prose)
+        is_short = len(self._own_terms()) <= 1 and not Cue.GENERAL.is_in(self.prose)
+        return is_short or Cue.SEQUEL.is_in(self.prose) or Cue.THIS_CELL.is_in(self.prose)
 
     def _keep(self, earlier: Sequence[str]) -> bool:
         before = len(self.targets)
@@ -277,17 +278,17 @@ class Seeds:
     def _add_cells(self, notebook: OpenNotebook, is_subject: bool) -> None:
         """Where the question is about something else, the current cell comes without its output and what it uses."""
         view = notebook.view
-        if wording.points_at_notebook(self.prose) and not wording.points_at_other_notebooks(self.prose):
+        if Cue.THIS_NOTEBOOK.is_in(self.prose) and not Cue.OTHER_NOTEBOOKS.is_in(self.prose):
             near = next((m.symbol.cell for m in self.matches if m.symbol.path == view.path), None)
             self.targets.append(outline(view.path, view.document, "the open notebook", near or 1))
         current = notebook.current()
-        wants_cell = wording.asks_for_cell(self.prose)
+        wants_cell = Cue.NEW_CELL.is_in(self.prose)
         if current and is_subject:
             self.targets = current + self.targets
             self.support += used_by(self.cells, current[0].symbol, f"used by {CURRENT}", not wants_cell)
         else:
             self.support += current if view.active_cell and view.active_cell.has_failed else current[:1]
-        if wants_cell or wording.points_above(self.prose):
+        if wants_cell or Cue.CELLS_ABOVE.is_in(self.prose):
             self.support += notebook.above()
         if wants_cell:
             self.support += notebook.imports()
@@ -321,9 +322,9 @@ class Seeds:
         symbol = target.symbol
         brief = replace(signature(symbol, target.reason), hint=target.hint)
         is_class = symbol.kind in ("class", "interface")
-        if self.intent in (Intent.RENAME, Intent.CALLERS):
+        if self.intent == Intent.RENAME or (self.intent == Intent.CALLERS and length(symbol) > _SHORT_LINES):
             return [brief]
-        if wording.is_about_documents(self.prose) or (self.intent == Intent.SIGNATURE and not is_class):
+        if Cue.DOCUMENTS.is_in(self.prose) or (self.intent == Intent.SIGNATURE and not is_class):
             return [replace(target, form=Form.VERBATIM)]
         if not is_class or length(symbol) <= _SHORT_CLASS_LINES:
             return [target]
@@ -355,3 +356,7 @@ class Seeds:
             return [replace(part, reason=part.reason.removeprefix(RELATED)) for part in parts]
         cells = [cell_symbol(path, part) for part in document.parts if has_content(part)]
         return [Candidate(cell, "a cell of that notebook", Form.BODY) for cell in cells]
+
+
+def _has_in_name(hit: Hit) -> bool:
+    return any(wording.has_word(hit.symbol.name, word) for word in hit.words)

@@ -30,6 +30,49 @@ class Intent(StrEnum):
         return self in (Intent.CALLERS, Intent.SIGNATURE, Intent.RENAME, Intent.IMPACT)
 
 
+_BEFORE_ORDER = r"(?:^|[.!?:;,\n]\s*|\b(?:please|pls|you|and|now|to|let's) )"
+
+
+class Cue(StrEnum):
+    """Something that a text may point at or ask for, as the pattern of the words that show it."""
+
+    QUESTION = (
+        r"(?:^|[.!?:,]\s)\W*(?:what|who|where|which|how|why|explain|describe|summari[sz]e|show|list|does|is|are)\b"
+        r"|[?？吗呢]\s*$|解释"
+    )
+    ORDER = (
+        rf"{_BEFORE_ORDER}(?:add|change|fix|remove|rename|refactor|rewrite|replace|delete|move|make|update|support"
+        r"|implement|write|create|plot|convert|drop)\b|[改加删修换]|重构"
+    )
+    # It might be asked in any project, as "how do I merge two frames?" might.
+    GENERAL = (
+        r"^\W*(?:how (?:do|can|would|should) (?:i|you|one)|how to|what(?:'s| is) (?:an?|the (?:difference|best way)))\b"
+        r"(?!.*\b(?:our|we|my|this|these|here|project|repo)\b)"
+    )
+    STORY = r"\b(?:(?-i:I)|my|me)\b|我"  # It tells what its writer saw, rather than what the code should do.
+    SEQUEL = r"^\s*(?:(?:now|and|also|then|but|ok|okay|(?:what|how) about)\b|再|还|那|然后|现在|继续)"
+    THIS_CELL = (
+        r"\b(?:this(?! (?:project|repo|package|library|codebase|workspace))|these|here|above|cell|error|output"
+        r"|traceback)\b|这(?!个?项目)|此|上面|报错"
+    )
+    CELLS_ABOVE = r"\b(?:above|previous|earlier|preceding|so far)\b|上面|前面"
+    NEW_CELL = r"\b(?:add|insert|new|another)\b[^.?!]{0,20}\bcells?\b|\b(?:plot|chart|draw)\b|加.{0,4}单元格|画"
+    DEPENDENTS = r"\bre-?run|\bdepend|\bdownstream|\baffect|\b(?:cells|everything) (?:below|after)|依赖|重新运行"
+    THIS_NOTEBOOK = r"\b(?:notebook|section|heading)\b|笔记本|章节|[一这那]节"
+    OTHER_NOTEBOOKS = r"\b(?:another|other|which) notebook|\b(?:notebooks|chapter|project)\b|[他哪]个?笔记本"
+    CALLEES = r"\b(?:callees?|does \S+ call)\b|调用了(?!它)"
+    FAMILY = r"\b(?:implementations|implements|overrides?|subclass(?:es)?)\b|子类|实现类|重写"
+    DOCUMENTS = r"\b(?:docs?|docstrings?|document\w*|overloads?|readme|manual|guide)\b|文档|注释"
+    CHANGELOG = r"\bchange ?log|\brelease notes|\bCHANGES\.\w"
+    TESTS = r"\b(?:with|have|has|update|its|their|which|what|any)\b(?: [\w-]+){0,2} tests\b|\btested\b|测试|单测"
+    NEW_TEST = (
+        r"\b(?:add|write|gets?|needs?|include|with|must have)\b(?: [\w-]+){0,2} tests?\b(?! client)|[写加].{0,4}测试"
+    )
+
+    def is_in(self, text: str) -> bool:
+        return re.search(self, text, re.IGNORECASE) is not None
+
+
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
@@ -69,24 +112,10 @@ _CHINESE_EVERYDAY = re.compile(
     "这个|那个|这些|那些|这里|这段|一下|一个|现在|然后|还有|可以|应该|需要|是否|请问|帮我|给我|看看|解释|代码|函数|方法|"
     "项目|文件|测试|调用|实现|地方|[的了吗呢吧啊是在它我你请把和与谁]"
 )
-_POINTS_AT_CELL = re.compile(
-    r"(?i)\b(?:this(?! (?:project|repo|package|library|codebase|workspace))|these|here|above|cell|error|output"
-    r"|traceback)\b|这(?!个?项目)|此|上面|报错"
-)
-_POINTS_AT_NOTEBOOK = re.compile(r"(?i)\b(?:notebook|section|heading)\b|笔记本|章节|[一这那]节")
 _REFERS_BACK = re.compile(
     r"(?i)\b(?:it(?! \w+ to\b)|its|them|they|their|those|same|that (?:function|method|class|one)"
     r"|(?:last|next|another) one)\b"
     r"|它|其中|(?<!应)该|那个"
-)
-_GOES_ON = re.compile(r"(?i)\s*(?:(?:now|and|also|then|but|ok|okay|(?:what|how) about)\b|再|还|那|然后|现在|继续)")
-_ASKS = re.compile(
-    r"(?i)(?:^|[.!?:,]\s)\W*(?:what|who|where|which|how|why|explain|describe|summari[sz]e|show|list|does|is|are)\b"
-    r"|[?？吗呢]\s*$|解释"
-)
-_ORDERS = re.compile(
-    r"(?i)(?:^|[.!?:;,\n]\s*|\b(?:please|pls|you|and|now|to|let's) )(?:add|change|fix|remove|rename|refactor|rewrite"
-    r"|replace|delete|move|make|update|support|implement|write|create|plot|convert|drop)\b|[改加删修换]|重构"
 )
 _PARAMETER = r"(?:param(?:eter)?s?|arg(?:ument)?s?|kwargs?)"
 # The first that matches holds.
@@ -98,25 +127,15 @@ _INTENTS = {
     r"|\bsignature of|\b(?:its|the|'s) signature|\b(?:keyword|positional)-only|\breturn type"
     r"|\b(?:fix|update)\b[^.?!]{0,20}"
     r"\b(?:callers|calls|call sites|usages)\b|^\W*(?:delete|remove|inline|move) (?:the )?[`@]|[加删改].{0,9}参数",
-    Intent.RENAME: r"(?:^|[.!?:,]\s*|\b(?:please|pls|you|and|now|to|let's) )rename\b|重命名|改名",
-    Intent.CALLERS: r"\b(?:callers?|call sites?|usages of|(?:who|what|which \w+)(?: else)? (?:calls?|uses?)"
+    Intent.RENAME: rf"{_BEFORE_ORDER}rename\b(?!.{{0,40}}\b(?:variable|local|column|key|field)s?\b)|重命名|改名",
+    Intent.CALLERS: r"\b(?:callers|call sites|usages of|(?:who|what|which \w+)(?: else)? (?:calls?|uses?)"
     r"|where\b.{1,99}\b(?:used|called))\b|调用[者方]|谁.{0,2}调用",
     Intent.ADD: r"\b(?:add|write|create|need|implement)\b[^.?!]{0,20}\b(?:new|another)\b"
     r"|\b(?:add|write|create|implement)\b.{0,80}\b(?:like|similar to|modell?ed on|alongside|next to)\b|仿照|类似",
 }
-_IS_GENERAL = re.compile(
-    r"(?i)^\W*(?:how (?:do|can|would|should) (?:i|you|one)|how to|what(?:'s| is) (?:an?|the (?:difference|best way)))\b"
-    r"(?!.*\b(?:our|we|my|this|these|here|project|repo)\b)"
-)
-_WANTS_TESTS = re.compile(
-    r"(?i)\b(?:add|write|with|gets?|needs?|have|has|include|update|its|their|which|what|any)\b(?: [\w-]+){0,2} tests?\b"
-    r"(?! client)|\btests? (?:for|of|too|included)\b|\b(?:tested|covered)\b|测试|单测"
-)
 _AS_CODE = re.compile(r"`+([^`\n]{1,80})`{1,2}|(\w+(?:[._-]\w+)+|[A-Za-z][a-z0-9]+[A-Z]\w*)", re.ASCII)
 _IN_QUOTES = re.compile(r"""(["'`])(.{1,80}?)\1""")
 _ENDING = re.compile(r"(?:ations?|ing|ies|ied|ed|es|[esy])$")
-_ASKS_FOR_CALLEES = re.compile(r"(?i)\b(?:callees?|does \S+ call)\b|调用了(?!它)")
-_ASKS_FOR_FAMILY = re.compile(r"(?i)\b(?:implementations|implements|overrides?|subclass(?:es)?)\b|子类|实现类|重写")
 
 
 def both_ends(text: str) -> str:
@@ -168,14 +187,6 @@ def is_small_talk(text: str) -> bool:
     return bool(words) and _SMALL_TALK.issuperset(words)
 
 
-def points_at_cell(text: str) -> bool:
-    return _POINTS_AT_CELL.search(text) is not None
-
-
-def points_at_notebook(text: str) -> bool:
-    return _POINTS_AT_NOTEBOOK.search(text) is not None
-
-
 def has_word(text: str, word: str) -> bool:
     """Roughly what the index's stemmer would say."""
     return _stem(word) in text.lower()
@@ -197,86 +208,15 @@ def refers_back(text: str, first_name: int) -> bool:
     return pronoun is not None and (len(terms(text[: pronoun.start()])) <= 1 or not terms(text[pronoun.end() :]))
 
 
-def goes_on(text: str) -> bool:
-    return _GOES_ON.match(text) is not None
-
-
 def intent_of(text: str) -> Intent:
-    only_asks = _ASKS.search(text) is not None and _ORDERS.search(text) is None
-    for intent, pattern in _INTENTS.items():
-        if re.search(pattern, text, re.IGNORECASE) and not asks_for_callees(text):
-            return intent
-    return Intent.EXPLAIN if only_asks else Intent.CHANGE
+    if not Cue.CALLEES.is_in(text):
+        for intent, pattern in _INTENTS.items():
+            if re.search(pattern, text, re.IGNORECASE):
+                return intent
+    return Intent.EXPLAIN if Cue.QUESTION.is_in(text) and not Cue.ORDER.is_in(text) else Intent.CHANGE
 
 
 def kind_to_add(text: str) -> list[str]:
     """The words for what a new thing is to be."""
     found = re.search(r"(?i)\b(?:new|another|existing|other)((?: [\w-]+){1,3})", text)
     return terms(found[1]) if found else []
-
-
-def asks_for_callees(text: str) -> bool:
-    return _ASKS_FOR_CALLEES.search(text) is not None
-
-
-def is_story(text: str) -> bool:
-    """Whether it tells what its writer saw, rather than what the code should do."""
-    return re.search(r"\b(?:I|[Mm]y|me)\b|我", text) is not None
-
-
-def is_general(text: str) -> bool:
-    """Whether it might be asked in any project, as "how do I merge two frames?" might."""
-    return _IS_GENERAL.search(text) is not None
-
-
-def wants_tests(text: str) -> bool:
-    return _WANTS_TESTS.search(text) is not None
-
-
-def requires_tests(rules: str) -> bool:
-    """Whether standing rules want a test with each change. Most only say how to run them."""
-    pattern = (
-        r"(?i)\b(?:add|write|gets?|needs?|include|comes? with|must have)\b(?: [\w-]+){0,2} tests?\b|[写加].{0,4}测试"
-    )
-    return re.search(pattern, rules) is not None
-
-
-def asks_for_family(text: str) -> bool:
-    return _ASKS_FOR_FAMILY.search(text) is not None
-
-
-def asks_for_cell(text: str) -> bool:
-    """Whether new code is wanted in the notebook."""
-    return bool(
-        re.search(
-            r"(?i)\b(?:add|insert|new|another)\b[^.?!]{0,20}\bcells?\b|\b(?:plot|chart|draw)\b|加.{0,4}单元格|画", text
-        )
-    )
-
-
-def asks_for_dependents(text: str) -> bool:
-    return bool(
-        re.search(
-            r"(?i)\bre-?run|\bdepend|\bdownstream|\baffect|\b(?:cells|everything) (?:below|after)|依赖|重新运行", text
-        )
-    )
-
-
-def points_above(text: str) -> bool:
-    return bool(re.search(r"(?i)\b(?:above|previous|earlier|preceding|so far)\b|上面|前面", text))
-
-
-def points_at_other_notebooks(text: str) -> bool:
-    return bool(
-        re.search(
-            r"(?i)\b(?:an)?other notebook|\bwhich notebook|\bnotebooks\b|\b(?:chapter|project)\b|[他哪]个?笔记本", text
-        )
-    )
-
-
-def is_about_documents(text: str) -> bool:
-    return bool(re.search(r"(?i)\bdoc(?:s|strings?|ument\w*)\b|\b(?:overloads?|readme|manual|guide)\b|文档|注释", text))
-
-
-def has_any(text: str, words: list[str]) -> bool:
-    return any(has_word(text, word) for word in words)

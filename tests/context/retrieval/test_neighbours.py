@@ -38,6 +38,7 @@ def tip(price):
         ("add a country parameter to `vat`", Intent.SIGNATURE),
         ("rename the price argument of `vat`", Intent.SIGNATURE),
         ("please rename `vat` to `tax`", Intent.RENAME),
+        ("rename the variable x in `vat`", Intent.CHANGE),
         ("what breaks if I rename `vat`?", Intent.IMPACT),
         ("add an exporter like the one for CSV", Intent.ADD),
     ],
@@ -92,9 +93,12 @@ def test_a_list_is_not_called_complete_when_it_may_not_be(root, choose, monkeypa
 
 
 def test_a_method_comes_with_its_family_and_without_its_namesakes(shop, choose):
+    write_files(
+        shop, "# --- cash.py\nfrom shop.payments import Pay\nclass Cash(Pay):\n    def charge(self, amount): ...\n"
+    )
     chosen = choose("add a currency parameter to `Card.charge`")
-    assert names(chosen) == ["Card.charge", "Pay.charge", "checkout"]
-    assert f"{COMPLETE}, apart from the unrelated shop/payments.py::Battery.charge" in text(chosen)
+    assert names(chosen) == ["Card.charge", "Pay.charge", "Cash.charge", "checkout"]
+    assert f"{COMPLETE}, apart from its namesake shop/payments.py::Battery.charge" in text(chosen)
 
 
 def test_a_rename_gets_the_first_line_and_the_namesakes(shop, choose):
