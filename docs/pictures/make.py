@@ -93,7 +93,7 @@ def ask_for_a_change(lab, model):
 def edit_and_undo(lab, model):
     waiting = ask_for_a_change(lab, model)
     turn = lab.turns.last
-    save("approve", turn.locator(".wes-work").first, waiting)
+    save("approve", waiting)
 
     accept(lab.sidebar, "Change 3 files", "Accept all in this turn")
     expect(turn).to_contain_text("all callers pass one")

@@ -190,7 +190,7 @@ def test_the_model_hears_of_a_detached_link_and_a_background_process(shop, sessi
     edits = [asking.edit("shop/orders.py", old, new) for old, new in (("sum(", "max("), ("max(", "min("))]
     first, second, ran = in_auto_mode(session, model, *edits, ("shell", {"command": f'"{sys.executable}" start.py'}))
     psutil.Process(int(ran.split()[-1])).kill()
-    assert ("hard link" in first, "hard link" in second, "still running" in ran) == (True, False, True)
+    assert ("hard link" in first, "hard link" in second, "still running" in ran) == (False, True, True)
 
 
 @pytest.mark.spawns

@@ -160,7 +160,7 @@ class Checker:
         lacking = list(dict.fromkeys((problem.path, problem.subject) for problem in found.undefined))
         if not lacking:
             return
-        finder = ImportFinder(graph, Sources(graph, unsaved))
+        finder = ImportFinder(graph, Sources(graph, dict(unsaved)))
         for path, name in lacking[:_MOST_IMPORTS]:
             broken = {problem.path for problem in found.problems if problem.subject == name}
             document = self._sound[path]
