@@ -13,7 +13,7 @@ from functools import partial
 from jupyter_wes.agent.tools.context import Edit, FileAccess, ToolContext
 from jupyter_wes.agent.tools.running import require_runnable_code, run_cells
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.base.text import plural
+from jupyter_wes.base.text import first_few, plural
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.conversation import events
 from jupyter_wes.conversation.events import Proposal, ProposalKind, Work
@@ -47,16 +47,17 @@ class UnfitEditsError(WesError):
 
 
 async def make_changes(
-    context: ToolContext, call: ToolCall, changes: Sequence[Change], title: str = "", note: str = ""
+    context: ToolContext, call: ToolCall, changes: Sequence[Change], title: str = "", unsure: Sequence[str] = ()
 ) -> str:
     """Propose the changes as one, write what the user approves, and check it.
 
     Returns what the model is to hear: the parts that the user dropped, and what the check found. Raises `WesError` if
     nothing was written. Build each change from `Documents.current`, or from the text that the earlier ones leave.
+    `unsure` are places that the changes leave for a decision. The caller quotes their code, so the check does not.
     """
     await _admit(context, call, (change.path for change in changes))
     change_set = await off_loop("propose", lambda: ChangeSet(_documents(context), changes))
-    return await _carry_out(context, call, change_set, title, note=note)
+    return await _carry_out(context, call, change_set, title, unsure=unsure)
 
 
 async def make_edits(
@@ -144,13 +145,15 @@ async def _carry_out(
     title: str,
     others: Sequence[ToolCall] = (),
     runs: int = 0,
-    note: str = "",
+    unsure: Sequence[str] = (),
 ) -> str:
     files = context.files
     if not change_set.changes:
         raise WesError("Nothing would change.")
     proposal, run_later = await off_loop("look", lambda: _proposal(context, change_set, title, runs))
-    proposal = replace(proposal, note=f"{note} {proposal.note}".strip())
+    if unsure:
+        note = f"Unsure, so left unchanged: {first_few(unsure)}. {proposal.note}"
+        proposal = replace(proposal, note=note.strip())
     await context.approvals.approve(call, proposal, run_later=run_later, others=others)
     work = context.work_of(call)
     if work.dropped:
@@ -168,6 +171,7 @@ async def _carry_out(
     kernel = context.host.notebook.kernel if context.host.notebook else None
     if kernel and (stale := await off_loop("look", lambda: kernel.stale_modules(list(after)))):
         remarks.append(f"The kernel still has the old {', '.join(stale)}: reload it before a run.")
+    findings = replace(findings, earlier=findings.earlier | {f for f in findings.items if f.place in unsure})
     checked = await off_loop("memory", lambda: findings.text(_test_commands(context)))
     return "\n".join(filter(None, [_dropped(work), checked, *remarks]))
 

@@ -10,7 +10,7 @@ from jupyter_wes.agent.tools.base import Arguments, Offer, tool
 from jupyter_wes.agent.tools.changing import make_changes
 from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.base.text import plural
+from jupyter_wes.base.text import first_few, plural
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.editing.changes import Change
@@ -21,7 +21,6 @@ from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.syntax.document import Document
 
-_NAMED = 8
 _LISTED_TOKENS = 1200
 _HOW_TO_TAKE = 'Unsure, so unchanged. To rename any, repeat the call with also: numbers, kinds ("guess") or paths.'
 
@@ -45,9 +44,8 @@ async def rename(context: ToolContext, call: ToolCall, arguments: RenameArgument
             return plan_rename(graph, _unsaved(context), arguments.symbol, arguments.new, also)
 
     renaming = turn.renamings[call.id] = await off_loop("rename", plan)
-    places = _some([one.place for one in renaming.unsure])
-    note = f"Unsure, so left unchanged: {places}." if places else ""
-    report = await make_changes(context, call, renaming.changes, f"Rename {renaming.old} to {renaming.new}", note)
+    places = [one.place for one in renaming.unsure]
+    report = await make_changes(context, call, renaming.changes, f"Rename {renaming.old} to {renaming.new}", places)
     rows = await off_loop("look", lambda: _rows(context, renaming.unsure))
     return "\n".join(filter(None, [_summary(context, call), _HOW_TO_TAKE if rows else "", *rows, report]))
 
@@ -99,7 +97,7 @@ def _summary(context: ToolContext, call: ToolCall) -> str:
     done = f"Renamed `{renaming.old}` to `{renaming.new}`"
     if context.work_of(call).dropped:
         return f"{done}, but for the parts that were dropped."
-    paths = _some(list(dict.fromkeys(change.path for change in renaming.changes)))
+    paths = first_few(list(dict.fromkeys(change.path for change in renaming.changes)))
     rest = "" if renaming.unsure else " The name occurs nowhere else."
     if renaming.namesakes:
         rest = (
@@ -119,7 +117,7 @@ def _rows(context: ToolContext, unsure: Sequence[Unsure]) -> list[str]:
         if room < 0:
             rest = unsure[len(rows) :]
             kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(each.kind for each in rest).items())
-            return [*rows, f"and {kinds}, in {_some(list(dict.fromkeys(each.path for each in rest)))}"]
+            return [*rows, f"and {kinds}, in {first_few(list(dict.fromkeys(each.path for each in rest)))}"]
         rows.append(row)
     return rows
 
@@ -153,7 +151,3 @@ def _unsaved(context: ToolContext) -> dict[str, Document]:
     """Only an editor's text can be changed in place. Without one, a change is made to the saved file."""
     unsaved = context.host.editor.unsaved() if context.host.editor else None
     return {path: document for path, document in (unsaved or {}).items() if not context.files.why_private(path)}
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")

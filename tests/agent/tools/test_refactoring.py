@@ -48,6 +48,7 @@ def test_unsure_code_is_seen_and_can_be_taken_along_by_its_number(shop, session,
     listed, finish, mistaken = all_results(model)
     assert "Left 1 namesake." in listed
     assert "1 guess loose.py:2: return thing.charge(1)  # charge once" in listed
+    assert listed.count("thing.charge(1)") == 1
     assert "unsure places" in finish
     assert "is called 7" in mistaken
     assert (shop / "loose.py").read_text().count("debit") == 2
