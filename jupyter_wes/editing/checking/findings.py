@@ -9,7 +9,7 @@ from enum import StrEnum
 from itertools import zip_longest
 from typing import NamedTuple
 
-from jupyter_wes.base.text import plural
+from jupyter_wes.base.text import first_few, plural
 from jupyter_wes.editing.checking.runners import command_for
 from jupyter_wes.graph.model import place
 from jupyter_wes.graph.resolve.changes import file_of
@@ -71,7 +71,7 @@ class Findings:
         ]
         for title, is_sure in (("Still open", True), ("Unconfirmed, as before", False)):
             if places := [p.place for p in problems if p in self.earlier and p.confirmed == is_sure]:
-                lines.append(f"{title}: {_joined(places, _MOST_EARLIER)}.")
+                lines.append(f"{title}: {first_few(places, _MOST_EARLIER)}.")
         if self.settled and not self.gaps and not any(problem.confirmed for problem in problems):
             lines.insert(0, f"No {'confirmed ' if problems else ''}problem remains.")
         elif not problems:
@@ -86,7 +86,7 @@ class Findings:
             return ""
         files = list(dict.fromkeys(test.path for test in [test for test in tests if test.confirmed] or tests))
         if not (command := command_for(files[:_MOST_TEST_FILES], commands)):
-            return f"Tests that reach it: {_joined(files, _MOST_TEST_FILES)}."
+            return f"Tests that reach it: {first_few(files, _MOST_TEST_FILES)}."
         more = len(files) - _MOST_TEST_FILES
         return f"Tests: `{command}`" + (f" ({plural(more, 'farther file')} left out)" if more > 0 else "")
 
@@ -164,7 +164,7 @@ def _by_cause(title: str, findings: list[Finding], most: int) -> list[str]:
             lines.append(f"- {cause}")
             lines += (_with_code(finding) for finding in some if finding in shown)
     if rest := [finding.path for finding in findings if finding not in shown]:
-        lines.append(f"- and {len(rest)} more, in {_joined(list(dict.fromkeys(rest)), _MOST_FILES)}")
+        lines.append(f"- and {len(rest)} more, in {first_few(list(dict.fromkeys(rest)), _MOST_FILES)}")
     return lines
 
 
@@ -173,7 +173,3 @@ def _with_code(finding: Finding) -> str:
     if "\n" in code:
         return f"{finding.place}:\n{code}"
     return f"{finding.place}: {code}" if code else finding.place
-
-
-def _joined(names: list[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

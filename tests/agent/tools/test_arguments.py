@@ -60,6 +60,7 @@ def files(root):
 @pytest.fixture
 def tools(session, workspace, model, monkeypatch):
     monkeypatch.setenv("WES_MODE", "auto")
+    monkeypatch.setenv("WES_COMPACT_AT", "500000")  # A compaction would take a scripted reply.
     monkeypatch.setattr(calls, "_has_one_failed", lambda *_: False)  # Each call is a case of its own.
     write_notebook(workspace.root / "n.ipynb", "x = 1")
     return TOOLS
