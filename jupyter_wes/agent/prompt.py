@@ -161,7 +161,7 @@ class QuestionLayout:
         rules = "\n".join(section.text for section in self.rules.sections)
         chosen = self.context.slice(turn.question, turn.steering, transcript.seeds, transcript.sent_items, rules)
         blocks = [*self._changed_rules(), *code_blocks(chosen, self.notebook, self.index_warning)]
-        blocks += map(note, transcript.unheard_edits)
+        blocks += map(note, [*transcript.unheard_edits, *self._moved_cells()])
         if self._last_said("<note>Date:") != note(self.surroundings).text:
             blocks.append(note(self.surroundings))
         if missing := self.context.missing_imports(chosen):
@@ -200,6 +200,17 @@ class QuestionLayout:
             Text(f"Carry out step {number} of {len(plan.steps)}: {title}\n{_THEN_REPORT}"),
         ]
         return events.StepStarted(number, title, preamble, record, Message("user", tuple(blocks)), chosen)
+
+    def _moved_cells(self) -> list[str]:
+        """The model would go on from the cell that it last wrote, under the number that it had then."""
+        earlier = self.transcript.turns[-2:-1]
+        if not (self.notebook and earlier):
+            return []
+        written = [change for change in earlier[0].changes if change.path == self.notebook.path and change.cell_id]
+        for part in self.notebook.document.parts if written else ():
+            if part.id == written[-1].cell_id and part.cell != written[-1].cell:
+                return [f"The user has added or moved cells: your cell {written[-1].cell} is now cell {part.cell}."]
+        return []
 
     def _reminders(self, subject: str, chosen: Slice, before: int) -> list[Text]:
         """A model reads the end of its window better than the middle."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from jupyter_wes.base.errors import WesError
+from jupyter_wes.editing.lines import split_lines
 from jupyter_wes.syntax.document import Document, is_notebook
 
 MAX_TEXT_CHARACTERS = 1_000_000
@@ -66,6 +67,13 @@ def file_digest(path: str, document: Document) -> str:
     if is_notebook(path):
         return text_digest("".join(f"{part.kind}\0{part.text}\0" for part in document.parts))
     return text_digest(document.parts[0].text)
+
+
+def is_latest(change: Change, text: str) -> bool:
+    """Whether a file's `text` is just as the replacement `change` left it."""
+    above = "".join(split_lines(text)[: change.line - 1])
+    rest = text[len(above) :]
+    return rest.startswith(change.new) and text_digest(above + change.old + rest[len(change.new) :]) == change.digest
 
 
 def within_limits(change: Change) -> Change:

@@ -87,6 +87,32 @@ def propose_everywhere(
     raise NoMatchError(f"`old` is not in {_scope(path, parts)}. {_advice(path, texts, old)}")
 
 
+def propose_addition(path: str, document: Document | None, old: str, new: str, cell: int | None = None) -> Change:
+    """`new` goes below the last line of `old`, or without that at the end of the file or cell."""
+    old, new = _cleaned(path, old, new)
+    if document is None or (is_notebook(path) and cell is None and not old):
+        return propose_edit(path, document, old, new, cell)
+    parts = document.parts if cell is None else (_cell(path, document, cell),)
+    part, kept = _last_line_of(path, parts, old) if old else (parts[0], len(split_lines(parts[0].text)))
+    lines = split_lines(part.text)
+    above, below = "".join(lines[:kept]), "".join(lines[kept:])
+    has_open_end = not above.endswith("\n") and bool(above)  # As a cell has, and it stays so.
+    added = new.removesuffix("\n")
+    text = f"{above}\n{added}" if has_open_end else f"{above}{added}\n{below}"
+    _require_no_new_mask(path, Text(path, part.text), text)
+    return _replacement(path, document, part, text, text)
+
+
+def _last_line_of(path: str, parts: Sequence[Part], old: str) -> tuple[Part, int]:
+    texts = {part: Text(path, part.text) for part in parts}
+    views = {part: "\n".join(text.shown) for part, text in texts.items()}
+    for matcher in MATCHERS:
+        if found := _only_match(path, texts, views, old, matcher):
+            part, match = found
+            return part, views[part].count("\n", 0, match.end - 1) + 1
+    raise NoMatchError(f"`old` is not in {_scope(path, parts)}. {_advice(path, texts, old)}")
+
+
 def _cleaned(path: str, old: str, new: str) -> tuple[str, str]:
     within_limits(Change(path, ChangeAction.REPLACE, old, new))
     if "\0" in new:

@@ -16,9 +16,12 @@ from jupyter_wes.agent.tools.registry import TOOLS
 from jupyter_wes.context.items import Steering
 from jupyter_wes.graph import indexer
 from jupyter_wes.graph.store import graph_file
+from jupyter_wes.notebook.live import NotebookView
+from jupyter_wes.syntax.document import read_document
 from tests.standin import Fail, Reply
-from tests.support.asking import ask, billed, texts
+from tests.support.asking import ask, ask_and_answer, billed, texts
 from tests.support.jupyter import wait_for
+from tests.support.projects import write_notebook
 
 READ = ("read", {"symbol": "archive"})
 
@@ -58,6 +61,32 @@ def test_changed_code_is_sent_again(shop, session, model):
     assert [item.name for item in ask(session, "`total`").chosen.items] == ["total"]
     file.write_text(file.read_text().replace("max(prices)", "sum(prices)"))
     assert "sum(prices)" in ask(session, "`total`").chosen.items[0].text
+
+
+@pytest.mark.parametrize("by_the_user", ["", "# Theirs\n"])
+def test_the_model_is_told_of_the_users_changes_but_not_of_its_own(shop, session, model, by_the_user):
+    change = ("edit", {"path": "shop/orders.py", "old": "def total", "new": "    prices = list(prices)", "add": True})
+    model.script(Reply(tools=[change]), "Done.", "You are welcome.")
+    ask_and_answer(session, "Make `total` take any iterable", "accepted")
+    file = shop / "shop/orders.py"
+    assert "def total(prices):\n    prices = list(prices)\n    return" in file.read_text()
+    file.write_text(file.read_text() + by_the_user)
+    ask(session, "Thanks")
+    assert ("Changed since you saw it: total" in json.dumps(model.requests[-1])) == bool(by_the_user)
+
+
+def test_the_model_is_told_where_its_last_cell_has_gone(shop, session, model):
+    def view():
+        return NotebookView("n.ipynb", read_document(shop / "n.ipynb"))
+
+    write_notebook(shop / "n.ipynb", "a = 1")
+    model.script(Reply(tools=[("insert_cells", {"after": 1, "sources": ["b = a"]})]), "Done.", "Fine.")
+    ask_and_answer(session, "Copy it", "accepted", notebook=view())
+    saved = json.loads((shop / "n.ipynb").read_text())
+    saved["cells"].insert(0, saved["cells"][0] | {"id": "theirs", "source": "c = 3"})
+    (shop / "n.ipynb").write_text(json.dumps(saved))
+    ask(session, "And again", notebook=view())
+    assert "your cell 2 is now cell 3" in json.dumps(model.requests[-1])
 
 
 def test_the_prompt_is_replayed_after_an_upgrade_and_thinking_dropped_after_a_model_switch(session, model, monkeypatch):

@@ -7,7 +7,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.editing.applying import applied, located
 from jupyter_wes.editing.changes import MAX_TEXT_CHARACTERS, ConflictError
 from jupyter_wes.editing.diffs import diff_rows, line_counts
-from jupyter_wes.editing.proposing import NoMatchError, propose_delete, propose_edit, propose_insert
+from jupyter_wes.editing.proposing import NoMatchError, propose_addition, propose_delete, propose_edit, propose_insert
 from tests.editing.documents import NB, cells, edited, jupyter, notebook, text, texts
 
 
@@ -147,6 +147,20 @@ def test_the_second_cell_is_found_again_or_is_a_conflict(then, today, position):
         else:
             with pytest.raises(ConflictError):
                 applied(cells(*today), change)
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "after"),
+    [
+        ("a = f(1)\nb\n", "a = f", "c", "a = f(1)\nc\nb\n"),
+        ("a\nb\nc\n", "a\nb\n", "\nd\n", "a\nb\n\nd\nc\n"),
+        ("a\n", "", "b", "a\nb\n"),
+        ("a", "", "b\n", "a\nb"),
+        ("", "", "b", "b\n"),
+    ],
+)
+def test_an_addition_goes_on_lines_of_its_own(before, old, new, after):
+    assert applied(text(before), propose_addition("a.py", text(before), old, new)) == text(after)
 
 
 def test_a_file_that_changed_or_vanished_is_a_conflict():

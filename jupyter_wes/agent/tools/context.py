@@ -19,11 +19,12 @@ from jupyter_wes.base.threads import off_loop
 from jupyter_wes.context.data_files import is_data_file
 from jupyter_wes.context.guidance import find_skills
 from jupyter_wes.context.items import Item, Slice, Steering
+from jupyter_wes.context.packing import STALE
 from jupyter_wes.context.slicer import build_slice
 from jupyter_wes.context.surroundings import missing_imports
 from jupyter_wes.conversation.events import Proposal, ProposalKind, Work
 from jupyter_wes.conversation.transcript import Conversation
-from jupyter_wes.editing.changes import Change
+from jupyter_wes.editing.changes import Change, is_latest
 from jupyter_wes.editing.checking.checker import Checker
 from jupyter_wes.editing.numbering import Numbering
 from jupyter_wes.graph.model import is_test_path
@@ -93,7 +94,19 @@ class ToolContext:
             )
         redact = self.redactor.source
         items = (replace(item, text=redact(item.text), notes=redact(item.notes)) for item in chosen.items)
-        return replace(chosen, items=tuple(items))
+        omitted = (each for each in chosen.omitted if not (each.reason.startswith(STALE) and self._is_own(each.path)))
+        return replace(chosen, items=tuple(items), omitted=tuple(omitted))
+
+    def _is_own(self, path: str) -> bool:
+        """Whether the model made the file's latest change. Told that it has changed, the model would read it again."""
+        turns = (turn for turn in reversed(self.conversation.transcript.turns) if turn.counts)
+        last = next((change for turn in turns for change in reversed(turn.changes) if change.path == path), None)
+        if last is None or is_notebook(path):
+            return False
+        with suppress(WesError):
+            document = self.files.unsaved.get(path) or read_document(self.workspace.locate(path))
+            return is_latest(last, document.parts[0].text)
+        return False
 
     def missing_imports(self, chosen: Slice) -> list[str]:
         """Of the user's notebook and the slice's files. Nothing is known of a kernel in another environment."""

@@ -17,6 +17,7 @@ from jupyter_wes.editing.numbering import Numbering
 from jupyter_wes.editing.proposing import (
     MismatchError,
     NoMatchError,
+    propose_addition,
     propose_delete,
     propose_edit,
     propose_everywhere,
@@ -38,6 +39,7 @@ class Replacement(Arguments):
     new: str
     cell: Whole | None = None
     all: bool = False
+    add: bool = False
 
 
 class EditArguments(Replacement):
@@ -53,8 +55,8 @@ class EditArguments(Replacement):
 
 
 @tool(
-    "Replace old by new in a file or notebook. old must occur once, unless all. Without old, write a whole file or "
-    "cell. more: other edits; path carries over.",
+    "Replace old by new in a file or cell: once, or all. No old: the whole text. "
+    "add: put new below old, or at the end. more: other edits; path carries over.",
     acts=True,
 )
 def edit(context: ToolContext, call: ToolCall, arguments: EditArguments) -> list[Edit]:
@@ -73,7 +75,9 @@ def _drafted(context: ToolContext, asked: Replacement) -> Edit:
     path = context.files.path_of(asked.path)
     cell = asked.cell if is_notebook(path) else None
     counted_in = None if cell is None else context.files.numberings.get(path)
-    return Edit(path, ("replace", asked.old, cell), partial(_replace, context, path, asked), counted_in=counted_in)
+    return Edit(
+        path, ("replace", asked.old, cell, asked.add), partial(_replace, context, path, asked), counted_in=counted_in
+    )
 
 
 def _refuse(error: WesError, document: Document | None, numbering: Numbering) -> NoReturn:
@@ -89,6 +93,10 @@ def _replace(
         if not old:
             numbering.require_one_meaning(cell)
         cell = numbering.cell(document, cell).cell
+    if asked.add:
+        if asked.all or not new:
+            raise WesError("`add` needs `new`, and does not go with `all`.")
+        return [propose_addition(path, document, old, new, cell)], ""
     if not old:
         change = propose_edit(path, document, old, new, cell)
         if document and (part := document.part(cell)):
@@ -98,7 +106,7 @@ def _replace(
         if not asked.all:
             return [propose_edit(path, document, old, new, cell)], ""
         changes, count = propose_everywhere(path, document, old, new, cell)
-        return changes, f"`all` matched {count} in {path}."
+        return changes, f"Matched {count}."
     except NoMatchError as error:
         if not numbering.is_changed and _was_there(context, path, old, cell):
             raise ConflictError(f"that text of {path} has changed since you read it. {error}") from error
@@ -143,7 +151,7 @@ class InsertCellsArguments(Arguments):
 
 
 @tool(
-    "Add cells. By default to the user's notebook. Numbers shift only after your reply.",
+    "Numbers shift only after your reply. Adds cells, by default to the user's notebook.",
     Offer.DEFERRED_WITHOUT_KERNEL,
     acts=True,
 )

@@ -21,7 +21,7 @@ class FinishArguments(Arguments):
     message: str = ""
 
 
-@tool("Your answer, sent with your last edits and runs. It is shown only if they all succeed.", acts=True)
+@tool("Your answer, sent with your last edits and runs. Shown only if all succeed.", acts=True)
 def finish(context: ToolContext, call: ToolCall, arguments: FinishArguments) -> str:
     transcript = context.conversation.transcript
     if not _message(transcript.turns[-1], call):

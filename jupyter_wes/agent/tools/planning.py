@@ -33,7 +33,7 @@ class PlanArguments(Arguments):
 
 
 @tool(
-    "for a very large change. Each step then starts afresh, with the plan, the outcomes "
+    "for a huge change. Each step then starts afresh, with the plan, the outcomes "
     "so far and the code that it names. Give steps to set the open steps, and done to finish the current one.",
     Offer.DEFERRED,
     acts=True,

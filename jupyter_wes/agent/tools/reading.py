@@ -19,7 +19,7 @@ from jupyter_wes.graph.model import Relation, Symbol, place
 from jupyter_wes.graph.queries import Graph, open_graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.messages import ToolCall
-from jupyter_wes.notebook.live import NO_KERNEL, LiveKernel, Origin
+from jupyter_wes.notebook.live import NO_KERNEL, LiveKernel, Origin, has_content
 from jupyter_wes.privacy.redactor import WITH_VALUES, Consent
 from jupyter_wes.syntax.document import Document, Part, UnreadableError
 from jupyter_wes.syntax.sections import shown_lines
@@ -57,7 +57,7 @@ class ReadArguments(Arguments):
     skip: Whole = 0
 
 
-@tool("Read symbols (f, Class.method, path::g), lines or cells.")
+@tool('Read symbols ("f, Class.g, path::h"), lines or cells.')
 async def read(context: ToolContext, call: ToolCall, arguments: ReadArguments) -> ToolOutput:
     if not (arguments.symbol or arguments.path or arguments.cell):
         raise WesError("Give a symbol or a path.")
@@ -70,7 +70,7 @@ def _read_file(context: ToolContext, arguments: ReadArguments) -> ToolOutput:
     part = document.part(None) or document.part(arguments.cell)
     if part is None and arguments.cell is None:
         cells = _cells(context, path, document.parts)
-        is_short = len(cells.items) == sum(bool(part.text.strip()) for part in document.parts) > 0
+        is_short = len(cells.items) == sum(map(has_content, document.parts)) > 0
         return (
             cells if is_short and not arguments.skip else ToolOutput(_outline(context, path, document, arguments.skip))
         )
@@ -95,7 +95,7 @@ def _cells(context: ToolContext, path: str, parts: Sequence[Part]) -> ToolOutput
     texts = [path]
     items = []
     room = context.limit.tokens
-    for part in (part for part in parts if part.text.strip()):
+    for part in filter(has_content, parts):
         lines = shown_lines(path, part)
         text = "\n".join(lines)
         tokens = context.limit.count(text)

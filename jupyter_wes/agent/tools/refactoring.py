@@ -98,12 +98,12 @@ def _summary(context: ToolContext, call: ToolCall) -> str:
     if context.work_of(call).dropped:
         return f"{done}, but for the parts that were dropped."
     paths = first_few(list(dict.fromkeys(change.path for change in renaming.changes)))
-    rest = "" if renaming.unsure else " The name occurs nowhere else."
-    if renaming.namesakes:
-        rest = (
-            f" Left {plural(renaming.namesakes, 'namesake')}{'.' if renaming.unsure else '; it occurs nowhere else.'}"
-        )
-    return f"{done}: {plural(renaming.places, 'place')} in {paths}.{rest}"
+    sentences = [f"{done}: {plural(renaming.places, 'place')} in {paths}."]
+    if namesakes := renaming.namesakes:
+        where = first_few(list(dict.fromkeys(namesakes)))
+        sentences.append(f"Left {plural(len(namesakes), 'use')} of other symbols, in {where}.")
+    sentences.append("All files were searched." if renaming.unsure else "The name occurs nowhere else.")
+    return " ".join(sentences)
 
 
 def _rows(context: ToolContext, unsure: Sequence[Unsure]) -> list[str]:

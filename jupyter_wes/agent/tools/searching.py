@@ -20,6 +20,7 @@ from jupyter_wes.graph.model import Symbol, place
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.messages import ToolCall
+from jupyter_wes.notebook.live import has_content
 from jupyter_wes.syntax.document import Document
 from jupyter_wes.syntax.sections import shown_lines
 
@@ -66,7 +67,7 @@ class _Match(NamedTuple):
         return self.lines[self.number - 1]
 
 
-@tool("Search files and cells. Lower case matches any case. path may be a glob.")
+@tool("Search files and cells. path may be a glob.")
 def search(context: ToolContext, call: ToolCall, arguments: SearchArguments) -> str:
     matches, unsearched = _matches(context, _pattern(arguments, regex.IGNORECASE), arguments.path)
     remarks = []
@@ -135,7 +136,7 @@ def _matches_in(path: str, document: Document, pattern: "regex.Pattern[str]", de
         return pattern.search(text, timeout=max(deadline - time.monotonic(), 0.001))
 
     for part in document.parts:
-        if find(part.text):
+        if has_content(part) and find(part.text):
             lines = shown_lines(path, part)  # What is masked must not be found.
             for number, line in enumerate(lines, 1):
                 if match := find(line):

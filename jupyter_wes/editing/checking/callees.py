@@ -1,6 +1,7 @@
 """One state of the workspace, what a call reaches in it, and the signatures that the callee has there."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -158,13 +159,15 @@ class Callees:
             return []
         # The resolver passes over an overload that does not fit, and that is what we look for.
         asked = ("call", call[1], _ANY_ARGUMENTS, ()) if family == "java" else call
-        found = [one for target in self._state.types.calls.targets(site.file, asked) for one in self._reached(target)]
+        found = [
+            one for target in self._state.types.calls.targets(site.file, asked) for one in self._reached(target, site)
+        ]
         return [callee for callee in dict.fromkeys(found) if callee.signatures]
 
     def named(self, ref: int) -> Callee:
         return Callee(ref, self._shape(ref).name, self.signatures(ref))
 
-    def _reached(self, target: Target) -> list[Callee]:
+    def _reached(self, target: Target, site: Site) -> list[Callee]:
         value, owner, is_method = target
         if value[0] in CLASSES:
             return [self.named(value[1])]
@@ -188,11 +191,16 @@ class Callees:
             if shape.kind == "function" and on_instance:
                 signatures = tuple(one.bound() for one in signatures)
             elif shape.kind == "method" and (not on_instance or shape.short_name == "__new__"):
-                # A method that a variable holds may or may not be bound.
+                # A method that a variable holds may or may not be bound, and so may one of a class that it holds.
                 unbound = tuple(one.unbound() for one in signatures)
-                signatures = unbound if is_method else signatures + unbound
+                signatures = unbound if is_method and self._names_a_class(site) else signatures + unbound
         receiver = owner[1] if owner and is_method and owner[0] in INSTANCES else None
         return [callee._replace(signatures=signatures, receiver=receiver)]
+
+    def _names_a_class(self, site: Site) -> bool:
+        """`widget.render()` is most often called on an instance, even where `widget` is first set to a class."""
+        line = self._state.lines(site.file, site.cell)[site.line - 1]
+        return re.search(rf"\b(?!cls\b)[a-z][a-z0-9_]*\.{re.escape(site.name)}\(", line) is None
 
     def _signatures(self, ref: int) -> tuple[Signature, ...]:
         """A function's, or those of a class's constructor. Empty if they are not known."""

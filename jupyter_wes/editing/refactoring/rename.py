@@ -63,7 +63,7 @@ class Unsure:
 
 @dataclass(frozen=True)
 class Renaming:
-    """`places` counts the occurrences that change, and `namesakes` those that mean something else."""
+    """`places` counts the occurrences that change. `namesakes` has the path of each that means something else."""
 
     symbol: str
     old: str
@@ -71,7 +71,7 @@ class Renaming:
     changes: tuple[Change, ...]
     unsure: tuple[Unsure, ...]
     places: int
-    namesakes: int
+    namesakes: tuple[str, ...]
 
 
 def plan_rename(
@@ -96,7 +96,7 @@ def plan_rename(
     aliased = names.foreign_imports() if isinstance(names, PythonNames) else set()
     edits = {s: f"{old} as {new}" if s in aliased else new for s, m in meanings.items() if m == Meaning.TARGET}
     changes = _changes({path: project.document(path) for path in {spot.path for spot in edits}}, old, edits)
-    namesakes = sum(meaning == Meaning.NAMESAKE for meaning in meanings.values())
+    namesakes = tuple(spot.path for spot, meaning in meanings.items() if meaning == Meaning.NAMESAKE)
     return Renaming(symbol, old, new, changes, _unsure(project, old, meanings, edits), len(edits), namesakes)
 
 

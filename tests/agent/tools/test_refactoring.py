@@ -46,7 +46,7 @@ def test_unsure_code_is_seen_and_can_be_taken_along_by_its_number(shop, session,
     )
     assert ask_and_answer(session, "Rename it", "accepted", "accepted").answer == "It is done."
     listed, finish, mistaken = all_results(model)
-    assert "Left 1 namesake." in listed
+    assert "Left 1 use of other symbols, in " in listed
     assert "1 guess loose.py:2: return thing.charge(1)  # charge once" in listed
     assert listed.count("thing.charge(1)") == 1
     assert "unsure places" in finish

@@ -32,6 +32,20 @@ CASES = {
         pay(1)
         """,
     ),
+    "a variable that holds a class, and later an instance": (
+        ("lib.py", "(self, size)", "(self, *, size)"),
+        """
+        # --- lib.py
+        class Box:
+            def draw(self, size): ...
+        class Field:
+            widget = Box
+            def show(self):
+                widget = self.widget
+                widget.draw(size=1)
+                Box.draw(self, 1)  # ! positional
+        """,
+    ),
     "a shift": (
         ("lib.py", "cents, note=None", "cents, currency='EUR', note=None"),
         """
