@@ -107,7 +107,7 @@ def test_warnings_come_once_and_only_where_they_matter(root, own_notebook):
 
     def warnings(question="explain this", active=4):
         sent = notebook.ask(question, active=active)
-        assert sent.count('name="<warning') == len(notebook.notices)
+        assert sent.count(" (at ") == len(notebook.notices)
         has(sent, *notebook.notices)
         return [notice.partition(" (at ")[0] for notice in notebook.notices]
 

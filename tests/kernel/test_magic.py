@@ -111,7 +111,7 @@ def test_model_effort_budget_limits_and_the_ledger(kernel, model):
     assert "Agreed." in kernel.text("%wes --continue")
     (request,) = model.requests
     assert (request["model"], request["output_config"]) == ("claude-haiku-5-5", {"effort": "low"})
-    assert last_blocks(model)[0].count("@@ ") == 1
+    assert last_blocks(model)[0].count("@@ ") == 2
     assert kernel.text("%wes --cost model").split("\n")[1].startswith("claude-haiku-5-5")
 
 

@@ -27,7 +27,7 @@ from jupyter_wes.graph.queries import Graph, best_of
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.syntax.extract import is_indexed
 
-_CALLS_SHOWN = {Intent.EXPLAIN: 2, Intent.CHANGE: 4, Intent.ADD: 2}
+_CALLS_SHOWN = {Intent.EXPLAIN: 2, Intent.CHANGE: 6, Intent.ADD: 2}
 _ALL_CALLS = 80
 _SAMPLE = 15
 _MOST_OTHER_PLACES = 12
@@ -63,7 +63,7 @@ class Calls:
             rest = [link for link in links if link.confidence == "guess" and not self.with_guesses]
         else:
             # A list that cannot be whole is a sample, and the source's calls are the ones to see.
-            most = sum(not is_aside(link.symbol) for link in listed[: min(most // 2, _SAMPLE)])
+            most = sum(not is_aside(link.symbol) for link in listed[: min((most + 1) // 3, _SAMPLE)])
             shown = [now for link in listed[:most] if (now := self._now(link, name))]
             rest = links[most:]
         found = _statements(shown, marks_dispatch=intent == Intent.IMPACT)
@@ -120,13 +120,14 @@ class Calls:
         but = f", apart from {' and '.join(apart)}" if apart else ""
         if not places:
             return f"; the name occurs nowhere else{but}"
-        if len(places) > _FEW_PLACES and not in_full:
-            return None
         # Of many, those that look like calls are worth their lines.
         calls = [
             line for line in places if re.search(rf"{re.escape(name)}(?:\(|['\"]\)| as )", self._excerpt(line, name))
         ]
-        listed = places if len(places) <= _MOST_OTHER_PLACES else calls[:_MOST_OTHER_PLACES]
+        most = _MOST_OTHER_PLACES if in_full else _FEW_PLACES
+        if len(calls) > most and not in_full:
+            return None
+        listed = places if len(places) <= most else calls[:most]
         rows = [f"{place(*line)}: {self._excerpt(line, name)}" for line in listed]
         if rest := [line for line in places if line not in listed]:
             rows.append(f"{'more in' if len(calls) > len(listed) else 'not called, in'} {_by_file(rest)}")

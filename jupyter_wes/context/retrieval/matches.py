@@ -146,6 +146,7 @@ def best_matches(
             size = _lines_sent(candidate, sources)
             is_close = hit.score >= _CLOSE_TO_BEST * best and len(sent) < _MOST_SENT
             is_wanted = is_close and (with_prose or text_format(hit.symbol.path) not in ("markdown", "prose"))
+            is_wanted = is_wanted and (not is_aside(hit.symbol) or hit is hits[0])
             if is_wanted and (size <= most_lines or (most_lines > 0 and not sent and not known)):
                 sent.append(candidate)
                 most_lines -= size

@@ -17,6 +17,7 @@ from jupyter_wes.context.retrieval.candidates import (
     MENTIONED,
     NAMED,
     OUTLINE,
+    POINTED_AT,
     RELATED,
     SELECTION,
     Candidate,
@@ -112,6 +113,7 @@ class Seeds:
         first_name = self._add_named()
         if not self.targets:
             self._add_named_files()
+            is_pointed = bool(self.targets)
         at_cell = Cue.THIS_CELL.is_in(self.prose) and bool(self._notebook and self._notebook.active_cell)
         is_kept = bool(earlier and not at_cell and self._follows_up(earlier, first_name, is_pointed))
         is_kept = is_kept and self._keep(earlier or ())
@@ -164,6 +166,7 @@ class Seeds:
         symbols = name.meanings
         is_terse = len(wording.terms(wording.without_name(self.prose, name.word))) < _TERSE_WORDS
         if name.is_plain:
+            is_terse = is_terse and not self.prose[: name.at].lower().endswith(("the ", "this ", "my ", " a "))
             symbols = [s for s in symbols if not is_aside(s) and (s.cell is None or self._open_path in (None, s.path))]
         if self.intent.is_about_uses:  # An override comes with its base.
             symbols = [s for s in symbols if not any(k.symbol in symbols for k in self._graph.overridden(s))] or symbols
@@ -176,6 +179,8 @@ class Seeds:
         likely = [s for s in symbols if ranks.get(s.full_name, _LIKELY_HITS) < _LIKELY_HITS]
         if is_terse or (self.intent.is_about_uses and not name.is_plain):
             return first_meanings(likely if likely and len(symbols) > _LIKELY_HITS else symbols)
+        if is_sure and symbols[0].path == self._open_path:
+            return symbols[:1]
         return first_meanings([s for s in likely if not name.is_plain or "." not in s.name])
 
     def _add_matches(self, at_cell: bool, is_first: bool) -> None:
@@ -206,8 +211,8 @@ class Seeds:
         whole = [s for s in symbols if s.kind != "class" or length(s) <= _SHORT_CLASS_LINES]
         room = _LINES_BESIDE_NAMED if has_function else _MATCHED_LINES
         share = max((hit.share for hit in hits[:_LIKELY_HITS]), default=0) / _MOST_OF_QUESTION
-        if share < 1 and not is_first:
-            room = 0  # The conversation may well hold what is meant.
+        if (share < 1 and not is_first) or (self.matches and self.intent != Intent.EXPLAIN):
+            room = 0  # The conversation, or the notebook, may well hold what is meant.
         elif share < 1 and Cue.STORY.is_in(self.prose):
             room = int(room * share**2)  # A symptom's words are often not its cause's, so pointers are the better bet.
         with_prose = self.intent == Intent.EXPLAIN or Cue.DOCUMENTS.is_in(self.prose)
@@ -312,6 +317,8 @@ class Seeds:
                     after = self._parts_of(symbol.path, or_all=True)
                 elif symbol.kind == "file" and symbol.end_line > _SHORT_FILE_LINES:
                     before = self._parts_of(symbol.path, or_all=False) or self._contents(symbol)
+                    if before and target.reason == NAMED:  # Without an @, it only says where to look.
+                        target = replace(target, passed_over=POINTED_AT)
                 elif symbol.kind in DEFINITIONS:
                     target, *after = self._shaped(target)
             found += [*before, target, *after]

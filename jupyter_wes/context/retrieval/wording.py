@@ -56,7 +56,10 @@ class Cue(StrEnum):
         r"|traceback)\b|这(?!个?项目)|此|上面|报错"
     )
     CELLS_ABOVE = r"\b(?:above|previous|earlier|preceding|so far)\b|上面|前面"
-    NEW_CELL = r"\b(?:add|insert|new|another)\b[^.?!]{0,20}\bcells?\b|\b(?:plot|chart|draw)\b|加.{0,4}单元格|画"
+    NEW_CELL = (
+        r"\b(?:add|insert|new|another)\b[^.?!]{0,20}\bcells?\b|(?<!the )(?<!this )\b(?:plot|chart|draw)\b"
+        r"|加.{0,4}单元格|画"
+    )
     DEPENDENTS = r"\bre-?run|\bdepend|\bdownstream|\baffect|\b(?:cells|everything) (?:below|after)|依赖|重新运行"
     THIS_NOTEBOOK = r"\b(?:notebook|section|heading)\b|笔记本|章节|[一这那]节"
     OTHER_NOTEBOOKS = r"\b(?:another|other|which) notebook|\b(?:notebooks|chapter|project)\b|[他哪]个?笔记本"
@@ -125,11 +128,13 @@ _INTENTS = {
     r"|\bimpact\b|\bsafe(?:ly)? (?:to )?(?:change|remove|delete)|影响|会怎样",
     Intent.SIGNATURE: rf"\b(?:add|remove|drop|rename|reorder|swap|make|give|change)\b[^.?!:]{{0,50}}\b{_PARAMETER}\b"
     r"|\bsignature of|\b(?:its|the|'s) signature|\b(?:keyword|positional)-only|\breturn type"
+    r"|\b(?:should|to) (?:take|accept)\b|\b(?:swap|change|reverse) the order of"
+    r"|\brename\b.{1,99}\band (?:make|add|let)\b"
     r"|\b(?:fix|update)\b[^.?!]{0,20}"
     r"\b(?:callers|calls|call sites|usages)\b|^\W*(?:delete|remove|inline|move) (?:the )?[`@]|[加删改].{0,9}参数",
     Intent.RENAME: rf"{_BEFORE_ORDER}rename\b(?!.{{0,40}}\b(?:variable|local|column|key|field)s?\b)|重命名|改名",
     Intent.CALLERS: r"\b(?:callers|call sites|usages of|(?:who|what|which \w+)(?: else)? (?:calls?|uses?)"
-    r"|where\b.{1,99}\b(?:used|called))\b|调用[者方]|谁.{0,2}调用",
+    r"|where\b.{1,99}\b(?:used|called)|still (?:used|called)|unused)\b|调用[者方]|谁.{0,2}调用",
     Intent.ADD: r"\b(?:add|write|create|need|implement)\b[^.?!]{0,20}\b(?:new|another)\b"
     r"|\b(?:add|write|create|implement)\b.{0,80}\b(?:like|similar to|modell?ed on|alongside|next to)\b|仿照|类似",
 }

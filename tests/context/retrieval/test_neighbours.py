@@ -38,6 +38,8 @@ def tip(price):
         ("add a country parameter to `vat`", Intent.SIGNATURE),
         ("rename the price argument of `vat`", Intent.SIGNATURE),
         ("please rename `vat` to `tax`", Intent.RENAME),
+        ("`vat` should take a country", Intent.SIGNATURE),
+        ("is `vat` still used?", Intent.CALLERS),
         ("rename the variable x in `vat`", Intent.CHANGE),
         ("what breaks if I rename `vat`?", Intent.IMPACT),
         ("add an exporter like the one for CSV", Intent.ADD),

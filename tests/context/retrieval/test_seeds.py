@@ -96,6 +96,7 @@ def test_of_a_long_file_the_part_with_the_questions_words_comes_first(root, choo
     filler = "".join(f"def step_{n}(x):\n    return x + {n}\n" for n in range(900))
     write_files(root, f"# --- long.py\n{filler}def last():\n    return 'rounding of cents'\n")
     assert names(choose("how does @long.py do rounding?")) == ["last", "long.py"]
+    assert names(choose("how does long.py do rounding?")) == ["last"]
 
 
 def test_a_class_too_long_to_send_comes_with_a_list_of_its_methods(root, choose):
