@@ -155,11 +155,20 @@ def _run(
 
 @main.command()
 @click.argument("folders", nargs=-1, type=Path, required=True)
-def report(folders: tuple[Path, ...]) -> None:
+@click.option("--save", type=Path, help="Also write the results to this file, as the course keeps them.")
+def report(folders: tuple[Path, ...], save: Path | None) -> None:
     """Compare the agents on the tasks that both have done. A later folder's result replaces an earlier one's."""
     results = [Result(**json.loads(file.read_text())) for folder in folders for file in folder.glob("*.json")]
     found = {(result.task, result.agent): result for result in results}
     tasks = [task for task in load_tasks().values() if all((task.id, agent) in found for agent in AGENTS)]
+    if save:
+        rows = [
+            {**asdict(found[task.id, agent]), "kind": task.kind, "size": task.size, "is_held_out": task.is_held_out}
+            for task in tasks
+            for agent in AGENTS
+        ]
+        made_by = "python -m benchmarks.tasks report FOLDERS --save FILE"
+        save.write_text(json.dumps({"made_by": made_by, "priced_as": MODEL, "runs": rows}, indent=1) + "\n")
     groups = {task.id: [task] for task in tasks}
     for size in ("small", "large"):
         groups[f"{size} tasks"] = [task for task in tasks if task.size == size]

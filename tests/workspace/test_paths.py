@@ -62,22 +62,24 @@ def ways_out(outside):
 
 def tools_that_take_a_path():
     """By their schemas, so that a new tool is covered."""
-    for spec in (tool.spec for tool in TOOLS.values() if tool.name not in ("call_tool", "describe_tool")):
+    for spec in (tool.spec for tool in TOOLS.values()):
         for argument in sorted({"path", "file", "symbol", "name"} & spec.schema["properties"].keys()):
             yield pytest.param(spec, argument, id=f"{spec.name}-{argument}")
 
 
 @pytest.mark.parametrize(("spec", "argument"), list(tools_that_take_a_path()))
-def test_a_tool_stays_inside(shop, outside, session, model, spec, argument):
+def test_a_tool_stays_inside(shop, outside, session, model, monkeypatch, spec, argument):
     write_files(shop, "# --- .agents/skills/own/SKILL.md\nMine\n")
     for name in ("door", "loop.py", *FILES):
         shutil.copy(shop / name, shop / ".agents/skills/own" / name, follow_symlinks=False)
     others = {"text": "privat", "relation": "callers", "after": 0, "sources": ["x"], "new": "x", "name": "own"}
     others |= {"cell": 1} if spec.name == "output" else {}
+    others |= {"symbol": "total", "path": "moved.py"} if spec.name == "move" else {}
     given = {name: value for name, value in others.items() if name in spec.schema["properties"]}
     values = [f"{path}::far" if argument == "symbol" else path for path in ways_out(outside)]
     session.host = Host(yes=True)
     calls = [("call_tool", {"name": spec.name, "arguments": {**given, argument: value}}) for value in values]
+    monkeypatch.setattr("jupyter_wes.agent.tools.calls._has_one_failed", lambda *_: False)  # Each is a case.
     model.script(Reply(tools=calls), "Done.")
     turn = ask(session, "go")
     for value, result in zip(values, turn.results.values(), strict=True):
