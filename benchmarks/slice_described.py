@@ -138,3 +138,7 @@ def _docstring_lines(function: Function) -> set[int]:
         return set()
     first, last = (function.first + function.text.count("\n", 0, offset) for offset in found.span(1))
     return set(range(first, last + 1))
+
+
+if __name__ == "__main__":
+    main()
