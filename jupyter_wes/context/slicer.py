@@ -11,6 +11,7 @@ from jupyter_wes.context.packing import STALE, Packer, laid_out, without_middle
 from jupyter_wes.context.retrieval import wording
 from jupyter_wes.context.retrieval.calls import Calls
 from jupyter_wes.context.retrieval.candidates import (
+    CURRENT,
     DEFINITIONS,
     KEPT,
     NOT_SOURCE,
@@ -27,7 +28,7 @@ from jupyter_wes.context.retrieval.mentions import cause_of
 from jupyter_wes.context.retrieval.neighbours import around
 from jupyter_wes.context.retrieval.seeds import Seeds
 from jupyter_wes.context.retrieval.tracebacks import Frame, frame_begun_by, is_marked
-from jupyter_wes.context.retrieval.wording import Cue
+from jupyter_wes.context.retrieval.wording import Cue, Intent
 from jupyter_wes.context.sent import Sent
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
@@ -102,7 +103,10 @@ def build_slice(
 
 def _beside_targets(seeds: Seeds, calls: Calls, mode: Mode, rules: str) -> list[Candidate]:
     """All but the targets, the confirmed ones first."""
-    kinds = (*DEFINITIONS, "variable") if seeds.intent.is_about_uses else DEFINITIONS
+    is_about_cell = any(target.reason == CURRENT for target in seeds.targets)
+    # A variable that a cell merely involves is not what is to change.
+    changes_variable = seeds.intent.is_about_uses or (seeds.intent == Intent.CHANGE and not is_about_cell)
+    kinds = (*DEFINITIONS, "variable") if changes_variable else DEFINITIONS
     named = [c for c in seeds.targets if not c.passed_over and c.symbol.id > 0 and c.symbol.kind in kinds]
     wants_family = Cue.FAMILY.is_in(seeds.prose)
     # What the last turn needed around its symbols has been sent.

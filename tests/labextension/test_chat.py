@@ -59,7 +59,7 @@ def test_the_story_on_clicks_source(root, start_lab, model, wes):
 
     turn.locator(".wes-context > summary").click()
     turn.get_by_role("button", name="Context.forward", exact=True).click()
-    line = wes.context("Context.forward").items[0].start_line
+    line = next(call.line for call in wes.callers("Context.invoke") if call.name == "Context.forward")
     expect(lab.page.locator("#jp-main-statusbar")).to_contain_text(f"Ln {line}, Col 1")
     expect(lab.page.locator(".jp-FileEditor")).to_contain_text("def forward")
 

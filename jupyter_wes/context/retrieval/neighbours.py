@@ -47,7 +47,7 @@ def around(calls: Calls, target: Symbol, intent: Intent, wants_family: bool) -> 
             f"{'More bases' if most else 'Bases'} and overrides of {target.name}:\n{pointers(unseen, _MOST_POINTERS)}"
         )
         found.append(note(target, f"family of {target.name}", text, "from the graph"))
-    if intent.is_about_uses or target.kind in ("function", "method"):
+    if intent.is_about_uses or target.kind in ("function", "method", "variable"):
         # A signature changes in the whole family, but what a method does changes only there and below.
         called = [k.symbol for k in family if is_method and (intent == Intent.SIGNATURE or k.relation != Role.BASE)]
         found += calls.of([target, *called], intent)
