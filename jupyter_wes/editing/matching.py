@@ -10,7 +10,9 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.editing.lines import differences
 
 _SPACE = r"[ \t]*+"
-_GUTTER = re.compile(r"^(?:\S+\.\w+(?::| cell \d+:)\d+: |\d+- )")  # As a search or a check puts it before a line.
+_GUTTER = re.compile(
+    r"^(?:\S+\.\w+(?::| cell \d+:)\d+[:-] |:\d+: |\d+- )"
+)  # As a search or a check puts it before a line.
 _ENCLOSING = re.compile(r"  \[in \S+\]$")
 _COMPARED_LINES = 5000
 _COMPARED_CHARACTERS = 200

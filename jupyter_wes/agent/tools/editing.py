@@ -56,7 +56,7 @@ class EditArguments(Replacement):
 
 @tool(
     "Replace old by new in a file or cell: once, or all. No old: the whole text. "
-    "add: put new below old, or at the end. more: other edits; path carries over.",
+    "add: put new below old, or at the end. more: edits with these keys; path carries over.",
     acts=True,
 )
 def edit(context: ToolContext, call: ToolCall, arguments: EditArguments) -> list[Edit]:

@@ -164,4 +164,6 @@ def _rows(matches: list[_Match], around: int, sources: Sources) -> Iterator[str]
             first = max(match.number - around, shown_to + 1)
             shown_to = min(match.number + around, following.number - 1 if following else len(match.lines))
             numbered = {n: f"{n}- {match.lines[n - 1][: 2 * _CHARACTERS_AROUND]}" for n in range(first, shown_to + 1)}
+            if match is here[0] and first < match.number:
+                numbered[first] = place(path, cell, first) + numbered[first].removeprefix(str(first))
             yield "\n".join((numbered | {match.number: row[: 10 * _CHARACTERS_AROUND]}).values())

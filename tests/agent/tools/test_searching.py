@@ -48,7 +48,7 @@ def test_source_comes_first_and_each_symbol_is_named_once(search):
 
 def test_context_shows_no_line_twice_and_keeps_indentation(search):
     assert search(text="load()", path="lib.py", context=1).text.split("\n") == [
-        "3-         first = 1",
+        "lib.py:3-         first = 1",
         "lib.py:4:         load()  [in Store.open]",
         "5-         second = 2",
         "lib.py:6:         load()",
