@@ -113,8 +113,10 @@ def _beside_targets(seeds: Seeds, calls: Calls, mode: Mode, rules: str) -> list[
     wants_more = seeds.intent.is_about_uses or wants_family or Cue.CALLEES.is_in(seeds.prose)
     followed = list(dict.fromkeys(c.symbol for c in named if wants_more or c.reason != KEPT))
     found = list(seeds.support)
-    for symbol in followed if wants_more else followed[:_MOST_FOLLOWED]:
-        found += around(calls, symbol, seeds.intent, wants_family)
+    first = list(dict.fromkeys(symbol.full_name for symbol in followed))[:_MOST_FOLLOWED]
+    for symbol in followed:
+        if wants_more or symbol.full_name in first:
+            found += around(calls, symbol, seeds.intent, wants_family)
     found += seeds.matches
     found += companions(calls.graph, calls.sources, seeds, [c.symbol for c in named], rules)
     if mode == Mode.GRAPH:

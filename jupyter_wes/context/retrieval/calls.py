@@ -100,6 +100,11 @@ class Calls:
         places = None if is_implicit else occurrences(self.graph.workspace, self.sources, self.unsaved, name)
         if places is None:
             return None
+        where = ""
+        if family[0].kind == "variable" and family[0].cell:  # Another notebook's variable is another variable.
+            reach = {family[0].path, *(link.symbol.path for link in shown)}
+            where = " in its notebook" if any(path not in reach for path, _, _ in places) else ""
+            places = [line for line in places if line[0] in reach]
         known = {line for link in shown for line in self._statement(link.symbol, link.line)}
         namesakes = [s for s in self.graph.matching(name) if s not in family and s.kind != "variable"]
         for symbol in (*family, *namesakes):
@@ -119,7 +124,7 @@ class Calls:
             apart.append(f"its namesake {others[0]}" if len(others) == 1 else f"{len(others)} namesakes")
         but = f", apart from {' and '.join(apart)}" if apart else ""
         if not places:
-            return f"; the name occurs nowhere else{but}"
+            return f"; the name occurs nowhere else{where}{but}"
         # Of many, those that look like calls are worth their lines.
         calls = [
             line for line in places if re.search(rf"{re.escape(name)}(?:\(|['\"]\)| as )", self._excerpt(line, name))
@@ -131,7 +136,7 @@ class Calls:
         rows = [f"{place(*line)}: {self._excerpt(line, name)}" for line in listed]
         if rest := [line for line in places if line not in listed]:
             rows.append(f"{'more in' if len(calls) > len(listed) else 'not called, in'} {_by_file(rest)}")
-        return "\n".join([f" that the graph knows. The name's only other places{but}:", *rows])
+        return "\n".join([f" that the graph knows. The name's only other places{where}{but}:", *rows])
 
     def _statement(self, symbol: Symbol, line: int) -> list[Line]:
         piece = statement_at(self.sources.lines(symbol.path, symbol.cell), line, symbol.line)
@@ -166,6 +171,7 @@ class Calls:
                 if not _is_doubtful(link) and link.symbol not in pending:
                     pending.append(link.symbol)
         links = [link for link in reached.values() if _line(link) not in first]
+        links += (link for symbol in pending[:_MOST_IMPACT] for link in self._constructions(symbol))
         guesses = [link for link in links if link.confidence == "guess"]
         sure = [link for link in links if link.confidence != "guess"]
         results = best_of(link for link in sure if link.reason.startswith("uses "))
@@ -188,6 +194,13 @@ class Calls:
             rows.append(f"Calls that reach {target.name} indirectly:")
         heading = note(target, f"impact of {target.name}", "\n".join(rows), "from the graph")
         return [heading, *_statements(shown, marks_dispatch=True)] if rows else []
+
+    def _constructions(self, method: Symbol) -> list[Link]:
+        """Where an override's class is made. That tells which of the calls through its base can reach it."""
+        if _is_constructor(method) or not self.graph.overridden(method):
+            return []
+        classes = self.graph.matching(method.full_name.rpartition(".")[0])
+        return [link for cls in classes for link in self.graph.callers(cls) if link.confidence != "guess"]
 
 
 def _is_doubtful(link: Link) -> bool:

@@ -118,6 +118,33 @@ def test_impact_goes_down_to_the_cells(root, choose):
     assert "Cells that use the results:\na.ipynb cell 3\n" in sent
 
 
+def test_impact_through_an_override_shows_where_its_class_is_made(root, choose):
+    source = """
+    # --- a.py
+    def tint(): ...
+    class Noise:
+        def make(self): ...
+    class Pink(Noise):
+        def make(self): tint()
+    def play(noise: Noise): noise.make()
+    def main():
+        one = Noise()
+        print()
+        other = Pink()
+    """
+    write_files(root, source)
+    sent = text(choose("what is affected if I change `tint`?"))
+    assert ("other = Pink()" in sent, "one = Noise()" in sent) == (True, False)
+
+
+def test_a_variables_other_places_are_in_its_own_notebook(root, choose):
+    write_notebook(root / "a.ipynb", "density = 1", "print(density)")
+    (root / "notes.md").write_text("On density.\n")
+    sent = text(choose("what is affected if I change `density`?"))
+    assert "the name occurs nowhere else in its notebook" in sent
+    assert "notes.md" not in sent
+
+
 def test_of_hundreds_of_callers_a_change_gets_two_and_the_count(root, choose):
     callers = "".join(f"def caller_{n}():\n    hub()\n" for n in range(300))
     write_files(root, f"# --- a.py\ndef hub(): ...\n{callers}")
