@@ -1,9 +1,9 @@
-"""A ten-turn refactoring of click: slices against stuffing whole files, and against search with ranged reads.
+"""A ten-turn refactoring of click: Wes against stuffing whole files, which benchmarks/tasks does not measure.
 
     python benchmarks/refactoring.py CLICK
 
-Each turn renames a function in the path of a parameter's value. The scripted answer is the real diff, which is applied
-before the next turn. A script stands in for the model: it reads whatever line the diff needs and it has not seen.
+Each turn renames a function in the path of a parameter's value. A script stands in for the model. With Wes it calls
+the rename tool, whose result is checked. With stuffing it answers with the real diff, which is then applied.
 """
 
 import difflib
@@ -13,18 +13,16 @@ import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.request import Request, urlopen
 
-from stand_in_runs import SETTLEMENT, SUMMARY, Reply, connected, usage_of
+from stand_in_runs import Reply, connected, usage_of
 
 from jupyter_wes import Assistant, Usage
-from jupyter_wes.agent.session import Session
 from jupyter_wes.context.layout import SYSTEM_PROMPT
 from jupyter_wes.llm.prices import model_card
-from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import Settings
 
 RENAMES = {
@@ -40,23 +38,20 @@ RENAMES = {
     "iter_params_for_processing": "params_in_order",
 }
 STUFFED_TOKENS = 60_000
-_LINES_AROUND = 20
+_UNSURE = ["guess", "string", "text", "comment", "doc"]  # The diff changes the name in all of these too.
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 
 
 @dataclass
 class Step:
-    name: str
-    question: str
-    answer: str
-    lines: dict[str, list[int]]  # Those that change, by path.
+    symbol: str
+    new: str
+    diff: str
+    after: dict[str, str]  # The files that change, by path.
 
-
-@dataclass
-class Run:
-    usages: list[Usage] = field(default_factory=list)
-    needed: int = 0
-    given: int = 0  # Of the needed lines, those that the model had without asking.
+    @property
+    def question(self) -> str:
+        return f"Rename `{self.symbol}` to `{self.new}` everywhere."
 
 
 def steps(source: Path, root: Path) -> Iterator[Step]:
@@ -70,8 +65,7 @@ def steps(source: Path, root: Path) -> Iterator[Step]:
         diff = "\n".join(
             line for p, pair in pairs.items() for line in difflib.unified_diff(*pair, p, p, n=1, lineterm="")
         )
-        lines = {p: [n for n, (a, b) in enumerate(zip(*pair, strict=True), 1) if a != b] for p, pair in pairs.items()}
-        yield Step(name, f"Rename `{symbol}` to `{new}` everywhere.", f"```diff\n{diff}\n```", lines)
+        yield Step(symbol, new, f"```diff\n{diff}\n```", after)
         for path, text in after.items():
             (root / path).write_text(text, "utf-8")
 
@@ -81,53 +75,27 @@ def sources(root: Path) -> dict[str, str]:
     return {file.relative_to(root).as_posix(): file.read_text("utf-8") for file in files}
 
 
-def reads(lines: dict[str, list[int]]) -> list[tuple[str, dict[str, Any]]]:
-    ranges: list[dict[str, Any]] = []
-    for path, numbers in lines.items():
-        for number in numbers:
-            if not (ranges and ranges[-1]["path"] == path and number - _LINES_AROUND <= ranges[-1]["end_line"]):
-                ranges.append({"path": path, "start_line": max(number - _LINES_AROUND, 1)})
-            ranges[-1]["end_line"] = number + _LINES_AROUND
-    return [("read", arguments) for arguments in ranges]
-
-
-def with_wes(source: Path, *, slices: bool) -> Run:
-    """Without slices it is the same agent, which searches for the name and reads around each place that changes."""
-    run = Run()
-    with connected("" if slices else "budget = 1") as (model, scratch):
+def with_wes(source: Path) -> list[Usage]:
+    """One request calls the tool, and a second reads its result and answers."""
+    with connected() as (model, scratch):
         root = scratch / "project"
-        model.whenever(SUMMARY, "Several functions were renamed, and each of those requests is finished. " * 20)
-        model.whenever(SETTLEMENT, '{"entries": []}')
         for step in steps(source, root):
-            Assistant(root).index()
-            session, texts = Session.named(Workspace.find(root), "refactoring"), sources(root)
-            prompt = session.preview(step.question).prompt
-            items = [item for entry in prompt.entries for item in entry.items] if prompt and slices else []
-            seen = {(item.path, line) for item in items for line in item.text.split("\n")}
-            unseen = {
-                path: [n for n in numbers if (path, texts[path].split("\n")[n - 1]) not in seen]
-                for path, numbers in step.lines.items()
-            }
-            run.needed += sum(map(len, step.lines.values()))
-            run.given += sum(map(len, step.lines.values())) - sum(map(len, unseen.values()))
-            if any(unseen.values()):
-                model.script(Reply(tools=[("search", {"text": step.name})]), Reply(tools=reads(unseen)))
-            model.script(step.answer)
-            if session.finish(session.ask(step.question)).answer != step.answer:
-                raise SystemExit(f"The turn failed: {session.transcript.turns[-1].end}")
-        run.usages = list(map(usage_of, model.usages))
-    return run
+            rename = {"name": "rename", "arguments": {"symbol": step.symbol, "new": step.new, "also": _UNSURE}}
+            model.script(Reply(tools=[("call_tool", rename)]), f"`{step.symbol}` is now `{step.new}` everywhere.")
+            Assistant(root).ask(step.question, conversation="refactoring", yes=True)
+            if wrong := [path for path, text in step.after.items() if (root / path).read_text("utf-8") != text]:
+                raise SystemExit(f"The rename of {step.symbol} differs from the diff in {', '.join(wrong)}.")
+        return list(map(usage_of, model.usages))
 
 
-def with_stuffing(source: Path, *, for_the_cache: bool) -> Run:
+def with_stuffing(source: Path, *, for_the_cache: bool) -> list[Usage]:
     """The files, as they are at each turn, stand once ahead of the history.
 
     Arranged for the cache with foresight, those that change least come first, and the two spare markers go before the
     last two files.
     """
-    run = Run()
     with connected() as (model, scratch):
-        edited = Counter(path for step in steps(source, scratch / "rehearsal") for path in step.lines)
+        edited = Counter(path for step in steps(source, scratch / "rehearsal") for path in step.after)
         texts, paths, room = sources(source), [], STUFFED_TOKENS * 4
         for path in sorted(texts, key=lambda path: (-edited[path], path)):
             if len(texts[path].encode()) <= room:
@@ -142,15 +110,12 @@ def with_stuffing(source: Path, *, for_the_cache: bool) -> Run:
                 blocks[marked] |= _CACHED
             messages = [*history, {"role": "user", "content": [text_block(step.question) | _CACHED]}]
             body = {"model": Settings().model_name, "max_tokens": 16_000, "system": blocks, "messages": messages}
-            model.script(step.answer)
+            model.script(step.diff)
             data, headers = json.dumps({**body, "stream": True}).encode(), {"x-api-key": model.api_key}
             with urlopen(Request(f"{model.url}/v1/messages", data, headers)) as response:
                 response.read()
-            history += [{"role": "user", "content": step.question}, {"role": "assistant", "content": step.answer}]
-            run.needed += sum(map(len, step.lines.values()))
-            run.given += sum(len(numbers) for path, numbers in step.lines.items() if path in paths)
-        run.usages = list(map(usage_of, model.usages))
-    return run
+            history += [{"role": "user", "content": step.question}, {"role": "assistant", "content": step.diff}]
+        return list(map(usage_of, model.usages))
 
 
 def text_block(text: str) -> dict[str, Any]:
@@ -160,21 +125,19 @@ def text_block(text: str) -> dict[str, Any]:
 def main() -> None:
     source, card = Path(sys.argv[1]), model_card(Settings())
     runs = {
-        "Wes": with_wes(source, slices=True),
-        "search and ranged reads": with_wes(source, slices=False),
+        "Wes": with_wes(source),
         "stuffing": with_stuffing(source, for_the_cache=False),
         "stuffing, arranged for the cache": with_stuffing(source, for_the_cache=True),
     }
-    cached = {name: sum(card.cost(usage) or 0 for usage in run.usages) for name, run in runs.items()}
-    plain = {name: sum(card.cost(Usage(usage.prompt)) or 0 for usage in run.usages) for name, run in runs.items()}
+    cached = {name: sum(card.cost(usage) or 0 for usage in run) for name, run in runs.items()}
+    plain = {name: sum(card.cost(Usage(usage.prompt)) or 0 for usage in run) for name, run in runs.items()}
     for name, run in runs.items():
         print(
-            f"{name}: {len(run.usages)} requests, {sum(run.usages, Usage()).prompt:,} input tokens, "
-            f"{sum(run.usages[1:], Usage()).cache_hit_rate:.0%} cached after the first\n"
+            f"{name}: {len(run)} requests, {sum(run, Usage()).prompt:,} input tokens, "
+            f"{sum(run[1:], Usage()).cache_hit_rate:.0%} cached after the first\n"
             f"  with caching ${cached[name]:.3f} ({cached[name] / cached['Wes']:.1f}), "
             f"without ${plain[name]:.3f} ({plain[name] / plain['Wes']:.1f})\n"
-            f"  lines to change that it had without a tool: {run.given} of {run.needed}\n"
-            f"  requests: {', '.join(f'{usage.prompt:,}' for usage in run.usages)}"
+            f"  requests: {', '.join(f'{usage.prompt:,}' for usage in run)}"
         )
 
 

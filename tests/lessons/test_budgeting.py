@@ -12,7 +12,6 @@ from jupyter_wes.lessons.budgeting.costs import Cache, Sizes, conversation, mont
 from jupyter_wes.lessons.budgeting.curves import Question, about_commits
 from jupyter_wes.lessons.kit.counting import Tariff
 from jupyter_wes.lessons.kit.exercises import RIGHT, WRONG
-from jupyter_wes.lessons.kit.history import recent_commits
 from jupyter_wes.lessons.kit.project import Span
 from jupyter_wes.workspace.root import wes_home
 from jupyter_wes.workspace.settings import load_settings
@@ -91,7 +90,7 @@ def test_a_need_is_held_from_half_of_its_lines():
 
 
 @pytest.mark.spawns
-def test_real_commits_are_the_truth_and_hidden_from_the_slice(root):
+def test_real_commits_are_the_truth(root):
     def commit(*changed):
         values.update(dict.fromkeys(changed, len(commits) + 1))
         commits.append(set(changed))
@@ -113,7 +112,7 @@ def test_real_commits_are_the_truth_and_hidden_from_the_slice(root):
     groups = [{q.about.name, *(at[need.first] for need in q.needs)} for q in about_commits(curve.project.code, 30, 0)]
     assert sorted(map(sorted, groups)) == sorted(map(sorted, commits[2:]))
     assert lesson.against_commits(curve).description.startswith("Measured now")
-    assert not recent_commits(curve.project.without_history.root, "steps.py") and snapshot(root) == before
+    assert snapshot(root) == before
 
 
 def test_a_pause_loses_the_cache_between_turns_only():

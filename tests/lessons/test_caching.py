@@ -79,7 +79,9 @@ def test_the_lifetimes_are_those_that_wes_assumes(vendor):
 
 def test_each_round_adds_about_2000_tokens_and_is_priced_by_kind():
     billed = bill(agent(), "anthropic")
-    assert [usage.cache_write for usage in billed.usages] == pytest.approx([2000] * 15, rel=0.1)
+    first, *later = billed.usages
+    assert first.cache_write == first.prompt
+    assert [usage.cache_write for usage in later] == pytest.approx([2000] * 14, rel=0.1)
     usage, rate = billed.usage, billed.vendor.rate
     by_kind = usage.cache_read * rate("cache_read") + usage.cache_write * rate("cache_write")
     assert sum(billed.costs) == pytest.approx(by_kind / 1e6)

@@ -44,6 +44,12 @@ def test_small_contexts_miss_calls_and_large_ones_do_not(change):
     assert sliced.tokens <= 1500 and reads.tokens < files.tokens / 5
 
 
+def test_a_search_keeps_the_hits_that_do_not_repeat_their_path(change):
+    hits = {(hit.path, hit.first) for hit in lesson.search_and_read(change).pieces[0].ranges}
+    lines = [(path, n, text) for path, texts in change.code.lines.items() for n, text in enumerate(texts, 1)]
+    assert hits == {(path, n) for path, n, text in lines if "invoke(" in text.lower()}
+
+
 def test_a_read_that_is_cut_goes_on(change):
     reads = lesson.search_and_read(change, around=5000)
     lines = [(r.path, n) for piece in reads.pieces[1:] for r in piece.ranges for n in range(r.first, r.last + 1)]
@@ -85,8 +91,8 @@ def test_searching_takes_three_requests_a_turn():
 
 
 def test_text_finds_the_near_copies_that_the_graph_does_not():
-    graph, chunks, related = (int(row[-1].split()[0]) for row in lesson.find_similar().rows)
-    assert graph == 0 < min(chunks, related)
+    graph, chunks = (int(row[-1].split()[0]) for row in lesson.find_similar().rows)
+    assert graph == 0 < chunks
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_the_tables_and_the_reserve_agree_with_the_meter():
     assert "the last with 7 tokens to spare" in _draw_room(turn, exactly + 7, 1000).description
     sliders = lesson.room_for_output(turn)
     assert "Every request fits" in sliders.picture.description
-    sliders.controls["window"].value = 8192
+    sliders.controls["window"].value = 4096
     assert "first without that much room" in sliders.picture.description
 
 

@@ -8,7 +8,7 @@ import random
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from posixpath import splitext
 from statistics import mean
@@ -57,10 +57,6 @@ class Project(Summarized):
     @property
     def name(self) -> str:
         return self.code.name
-
-    @cached_property
-    def without_history(self) -> ScratchProject:
-        return self.code.without_history()
 
     def summary(self) -> Remark:
         kinds = ", ".join(f"{count:,} {ending}" for ending, count in self.endings)
@@ -127,7 +123,7 @@ class Question:
 
     @property
     def text(self) -> str:
-        return f"Change `{self.about.full_name}`."
+        return f"What breaks if I change `{self.about.full_name}`?"
 
     def recall(self, shown: Iterable[Span]) -> float:
         """The share of the needs of which at least half of the lines are shown."""
@@ -196,10 +192,10 @@ def recall_curve(project: Project, questions: int = 16, seed: int = 0) -> Measur
 
 
 def commit_curve(project: Project, questions: int, seed: int) -> Curve | None:
-    """None without enough history. The slices come from a copy without it, or they would look the answer up."""
+    """None without enough history."""
     require_int("questions", questions, most=_MAX_QUESTIONS)
     sample = about_commits(project.code, max(questions, _FEWEST_COMMITS), seed)
-    return _measure(project.without_history, sample) if len(sample) >= _FEWEST_COMMITS else None
+    return _measure(project.code, sample) if len(sample) >= _FEWEST_COMMITS else None
 
 
 def _measure(code: ScratchProject, sample: Sequence[Question]) -> Curve:

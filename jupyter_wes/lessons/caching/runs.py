@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
 
-from jupyter_wes.lessons.kit.counting import Count, Tokenizer
+from jupyter_wes.lessons.kit.counting import DEFAULT_BUDGET, Count, Tokenizer
 from jupyter_wes.lessons.kit.display import Remark, Summarized
 from jupyter_wes.lessons.kit.exercises import NotYetError, checked, expect, within
 from jupyter_wes.lessons.kit.project import Span, click_project
@@ -17,7 +17,6 @@ from jupyter_wes.lessons.kit.requests import Round
 _SECONDS_A_ROUND = 10
 _MOST_ROUNDS = 40
 _READ_TOKENS = 1950  # With its call, a round then adds about 2,000.
-_SLICE_TOKENS = 350  # And so does the first request.
 _QUESTION = "Read through this package, and list the places where an error message could be clearer."
 _LONGEST_PAUSE = 7 * 24 * 60
 
@@ -55,7 +54,7 @@ def reading_agent(rounds: int = 30) -> Run:
     rounds = within("rounds", rounds, 3, _MOST_ROUNDS)
     tokenizer = Tokenizer.at_hand()
     calls = list(islice(_reads(tokenizer.count), rounds - 1))
-    requests = rehearse_turn(click_project(), _QUESTION, calls, _SLICE_TOKENS, tokenizer.count)
+    requests = rehearse_turn(click_project(), _QUESTION, calls, DEFAULT_BUDGET, tokenizer.count)
     timed = tuple(Round(request, index * _SECONDS_A_ROUND) for index, request in enumerate(requests))
     return Run("Append only", timed, tokenizer)
 

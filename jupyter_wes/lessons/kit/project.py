@@ -19,7 +19,6 @@ from typing import NamedTuple
 
 from jupyter_wes import IndexSummary, Slice, WesError
 from jupyter_wes.context.guidance import SKILL_TOKENS, find_skills, skill_sections
-from jupyter_wes.context.items import Mode, Steering
 from jupyter_wes.context.retrieval.wording import terms
 from jupyter_wes.context.slicer import build_slice
 from jupyter_wes.graph.indexer import Index
@@ -107,10 +106,9 @@ class ScratchProject:
         """By cell. Those of a plain file are under None."""
         return {part.cell: part.lines for part in read_document(self.root / path).parts}
 
-    def slice(self, question: str, budget: int, count: Count, *, graph_only: bool = False) -> Slice:
-        steering = Steering(Mode.GRAPH if graph_only else Mode.RELATED)
+    def slice(self, question: str, budget: int, count: Count) -> Slice:
         with open_graph(self.workspace) as graph:
-            return build_slice(graph, question, budget, count, steering=steering)
+            return build_slice(graph, question, budget, count)
 
     def definitions(self) -> list[Definition]:
         with open_graph(self.workspace) as graph:
@@ -136,17 +134,6 @@ class ScratchProject:
             largest = sorted((path for path in sizes if sizes[path]), key=lambda path: -sizes[path])
             commits = (commit for path in largest[:_FILES_WITH_HISTORY] for commit in recent_commits(self.root, path))
             return list(dict.fromkeys(_changed_functions(graph, commit) for commit in commits))
-
-    def without_history(self) -> "ScratchProject":
-        """An indexed copy of the indexed files, where a slice cannot consult git."""
-        copy = ScratchProject(scratch_folder() / (self.root.name or "project"))
-        with open_graph(self.workspace) as graph:
-            for path in graph.paths():
-                with suppress(OSError):
-                    (copy.root / path).parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(self.root / path, copy.root / path)
-        copy.index()
-        return copy
 
     def skill_sizes(self, count: Count) -> tuple[list[SkillSize], int]:
         """The project's own skills, and the tokens that announce them all, with their heading."""

@@ -39,7 +39,7 @@ from jupyter_wes.workspace.settings import Settings
 
 READING_TOOLS = ("graph", "list_files", "read", "search")
 _CARD = ModelCard("lesson", 1_000_000, False, None)  # So large that nothing is cut to fit it.
-_HIT = re.compile(r"(?m)^(\S+):(\d+): ")
+_HIT = re.compile(r"(?m)^(\S*):(\d+): ")  # One without a path is in the same file as the last.
 _MORE_HITS = re.compile(r"read on with skip=(\d+)\]$")
 _HANG_UP_SECONDS = 2
 _T = TypeVar("_T")
@@ -107,8 +107,10 @@ class Reader:
         result = self._run("search", {"text": text}).text
         while more := _MORE_HITS.search(result):
             result += "\n" + self._run("search", {"text": text, "skip": int(more[1])}).text
-        hits = tuple(Span(path, None, int(line), int(line)) for path, line in _HIT.findall(result))
-        return ToolUse(self._count(f"search {json.dumps({'text': text})}\n{result}"), hits)
+        hits: list[Span] = []
+        for path, line in _HIT.findall(result):
+            hits.append(Span(path or hits[-1].path, None, int(line), int(line)))
+        return ToolUse(self._count(f"search {json.dumps({'text': text})}\n{result}"), tuple(hits))
 
     def read(self, lines: Span) -> list[ToolUse]:
         """A long result is cut, so it may take several calls."""
@@ -134,9 +136,9 @@ class ToolTokens(NamedTuple):
 
 
 def own_tools() -> dict[str, bool]:
-    """Whether Wes defers each of the tools that it announces beside a kernel, by name. The loader is not among them."""
-    offered = {spec.name: False for spec in offered_specs(has_kernel=True) if spec != LOADER}
-    return offered | {tool.name: True for tool in deferred_tools(has_kernel=True)}
+    """Whether Wes defers each tool that it announces without a kernel, by name. The loader is not among them."""
+    offered = {spec.name: False for spec in offered_specs(has_kernel=False) if spec != LOADER}
+    return offered | {tool.name: True for tool in deferred_tools(has_kernel=False)}
 
 
 def tool_tokens(deferred: Collection[str], count: Count) -> ToolTokens:

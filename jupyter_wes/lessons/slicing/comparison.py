@@ -35,7 +35,7 @@ from jupyter_wes.lessons.slicing.change import Codebase, Function, Range, Signat
 from jupyter_wes.lessons.slicing.ways import Context, Way, all_ways, best_chunks, graph_slice, sliced, top_chunks
 
 _KS = (1, 2, 3, 5, 10, 15, 20, 30, 50, 75)
-_BUDGETS = (250, 500, 750, 1000, 1500, 2000, 4000, 8000)
+_BUDGETS = (100, 150, 200, 250, 300, 500, 1000, 2000, 4000)
 _LABELLED_SHARE = 0.07  # A narrower file has no room for its name.
 _ALIKE = 0.75
 
@@ -224,9 +224,8 @@ def find_similar(name: str = "BashComplete.get_completion_args", k: int = 4, bud
         raise WesError(f"No function of {code.title} is at least {_ALIKE:.0%} like {name}. Try get_text_stdin.")
     question = f"Find code like `{function.range.path}::{name}`."
     contexts = {
-        "The graph alone": sliced(code, question, budget, graph_only=True),
+        "Graph slice": sliced(code, question, budget),
         "Chunks, with the function's text as the query": best_chunks(code, code.text(function.range), k),
-        "The graph and related code (Wes's default)": sliced(code, question, budget),
     }
 
     def row(way: str, context: Context) -> list[object]:
@@ -276,10 +275,8 @@ def check_smallest_k(answer: Any, change: SignatureChange) -> Remark:
         expect(not missed(change, chunks), f"With k = {k} a call is still missed.")
         expect(k == 1 or missed(change, top_chunks(change, k - 1)), "That finds every call, but so does a smaller k.")
         told = f"That takes {chunks.tokens:,} tokens."
-        for budget in range(250, 4001, 250):
-            if not missed(change, graph_slice(change, budget)):
-                return f"{told} The slice has every call within a budget of {budget:,}."
-        return told
+        rival = graph_slice(change)
+        return told if missed(change, rival) else f"{told} The slice has every call in {rival.tokens:,}."
 
     return checked(answer, test)
 
@@ -290,8 +287,10 @@ def check_last_request(answer: Any) -> Remark:
         fixed, ways = _conversations(10, 10, 4000)
         files = billed(requests(ways[Way.FILES], fixed, edits=True), cached=False)[-1].prompt
         slices = billed(requests(ways[Way.SLICE], fixed, edits=True), cached=False)[-1].prompt
-        expect(ratio <= files / slices * _NEAR, "Too high. What has become of the first nine slices?")
-        expect(ratio >= files / slices / _NEAR, "Too low. Ten slices are at most ten budgets; how large are files?")
+        expect(
+            ratio <= files / slices * _NEAR, "Too high. What else does the tenth request carry, besides its own slice?"
+        )
+        expect(ratio >= files / slices / _NEAR, "Too low. How large are ten slices, and how large are the files?")
         return f"It has {files:,} tokens with whole files and {slices:,} with slices: {files / slices:.1f} times."
 
     return checked(answer, test)

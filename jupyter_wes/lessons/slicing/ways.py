@@ -97,9 +97,9 @@ def what_was_sent(context: Context, rows: int = 8) -> Table:
     return Table(["Sent", "Tokens", "Why"], list(map(row, shown)), caption)
 
 
-def sliced(code: Codebase, question: str, budget: int, *, graph_only: bool = False) -> Context:
+def sliced(code: Codebase, question: str, budget: int) -> Context:
     require_int("budget", budget)
-    items = code.project.slice(question, budget, code.count, graph_only=graph_only).items
+    items = code.project.slice(question, budget, code.count).items
     pieces = (Piece((Range(item.path, item.start_line, item.end_line),), item.tokens, item.reason) for item in items)
     return Context(Way.SLICE, tuple(pieces))
 

@@ -17,7 +17,7 @@ _MOST_CALLS = 60
 _LARGEST_BUDGET = 100_000
 _MOST_ITEMS = 1000
 _LEAST_LABELLED = 0.04  # Of the tallest bar. Thinner layers have no room for a label.
-_WINDOWS = (8_192, 16_384, 24_576, 32_768, 65_536, 131_072, 200_000, 1_000_000)
+_WINDOWS = (4_096, 8_192, 12_288, 16_384, 24_576, 32_768, 65_536, 131_072, 200_000, 1_000_000)
 _OUTPUTS = (500, 1_000, 2_000, 3_000, 4_000, 8_000, 16_000, 32_000)
 
 # For the exercises: the window, the reserve, the first request, and what a round adds.
@@ -131,7 +131,7 @@ def growth(turn: Rehearsal) -> Picture:
 def room_for_output(turn: Rehearsal) -> Sliders:
     return Sliders(
         partial(_draw_room, turn),
-        window=Slider("Window", _WINDOWS, 16_384),
+        window=Slider("Window", _WINDOWS, 12_288),
         max_output=Slider("Longest answer wanted", _OUTPUTS, 3_000),
     )
 
