@@ -104,9 +104,9 @@ def build_slice(
 def _beside_targets(seeds: Seeds, calls: Calls, mode: Mode, rules: str) -> list[Candidate]:
     """All but the targets, the confirmed ones first."""
     is_about_cell = any(target.reason == CURRENT for target in seeds.targets)
-    # A variable that a cell merely involves is not what is to change.
-    changes_variable = seeds.intent.is_about_uses or (seeds.intent == Intent.CHANGE and not is_about_cell)
-    kinds = (*DEFINITIONS, "variable") if changes_variable else DEFINITIONS
+    # A variable that a cell merely involves is not what the question is about.
+    is_about_variable = seeds.intent.is_about_uses or not (is_about_cell or seeds.intent == Intent.ADD)
+    kinds = (*DEFINITIONS, "variable") if is_about_variable else DEFINITIONS
     named = [c for c in seeds.targets if not c.passed_over and c.symbol.id > 0 and c.symbol.kind in kinds]
     wants_family = Cue.FAMILY.is_in(seeds.prose)
     # What the last turn needed around its symbols has been sent.

@@ -1,8 +1,10 @@
 """The tools that only read: `read`, `graph` and `inspect`. A sub-agent has these, and those of searching.py."""
 
+import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 from pydantic import Field
@@ -13,7 +15,7 @@ from jupyter_wes.agent.tools.searching import list_files, search
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.data_files import describe_file, is_data_file
 from jupyter_wes.context.items import Item
-from jupyter_wes.context.retrieval.candidates import Candidate, Form
+from jupyter_wes.context.retrieval.candidates import DEFINITIONS, Candidate, Form
 from jupyter_wes.context.retrieval.excerpts import Piece, pieces_of
 from jupyter_wes.graph.model import Relation, Symbol, place
 from jupyter_wes.graph.queries import Graph, open_graph
@@ -29,6 +31,9 @@ SYMBOL = "name, Class.method or path::Class.method"
 _OUTLINE_CHARACTERS = 100
 _MEANINGS_READ = 3
 _LABEL_TOKENS = 5
+_RANGE = ("start_line", "end_line")
+_MOSTLY = 0.8  # Less of a source file than this is seldom the part that was wanted.
+_FEWEST_DEFINITIONS = 3
 _READ = "read by the model"
 
 
@@ -70,10 +75,9 @@ def _read_file(context: ToolContext, arguments: ReadArguments) -> ToolOutput:
     part = document.part(None) or document.part(arguments.cell)
     if part is None and arguments.cell is None:
         cells = _cells(context, path, document.parts)
-        is_short = len(cells.items) == sum(map(has_content, document.parts)) > 0
-        return (
-            cells if is_short and not arguments.skip else ToolOutput(_outline(context, path, document, arguments.skip))
-        )
+        if len(cells.items) == sum(map(has_content, document.parts)) > 0 and not arguments.skip:
+            return cells
+        return ToolOutput(_outline(context, path, document, arguments.skip))
     if part is None:
         raise WesError(f"{path} has {len(document.parts)} cells.")
     if part.cell and (arguments.end_cell or 0) > part.cell:
@@ -86,8 +90,29 @@ def _read_file(context: ToolContext, arguments: ReadArguments) -> ToolOutput:
     if start == end and len(lines[start - 1]) > LINE_CHARACTERS:
         pieces = context.limit.listing(context.limit.wrapped([lines[start - 1]]), arguments.skip)
         return ToolOutput(f"{place(path, part.cell, start)}, wrapped at {LINE_CHARACTERS} characters\n{pieces}")
+    is_ranged = part.cell or not arguments.model_fields_set.isdisjoint(_RANGE)
+    if (
+        not is_ranged
+        and len(context.limit.fitting(lines)) < len(lines) * _MOSTLY
+        and (rows := _definitions(context, path))
+    ):
+        listing = context.limit.listing(rows, arguments.skip)
+        return ToolOutput(f"{path} has {len(lines)} lines, too many for one read. It defines, by line:\n{listing}")
     output = _range(context.limit, path, path, part.cell, lines, start, end)
     return replace(output, items=()) if path in context.files.approved else output
+
+
+def _definitions(context: ToolContext, path: str) -> list[str]:
+    """A row for each function or class, with its members. None of a file that has hardly any, or is private."""
+    with suppress(UnreadableError), open_graph(context.workspace) as graph:
+        symbols = Sources(graph, context.files.unsaved).symbols(path)
+        named = [s for s in symbols if s.kind in DEFINITIONS and s.name.count(".") <= 1]
+        rows = []
+        for owner, group in groupby(named, lambda symbol: symbol.name.partition(".")[0]):
+            names = [f"{symbol.line} {symbol.name.removeprefix(owner) or owner}" for symbol in group]
+            rows += textwrap.wrap(", ".join(names), LINE_CHARACTERS)
+        return rows if len(named) >= _FEWEST_DEFINITIONS else []
+    return []
 
 
 def _cells(context: ToolContext, path: str, parts: Sequence[Part]) -> ToolOutput:
@@ -144,7 +169,7 @@ def _symbol(limit: ResultLimit, symbol: Symbol, lines: list[str], arguments: Rea
     """Without its overloads and the rest of a long docstring, unless lines of it are asked for."""
     start = max(arguments.start_line, symbol.start_line)
     end = min(arguments.end_line or symbol.end_line, symbol.end_line)
-    is_ranged = start <= end and not arguments.model_fields_set.isdisjoint(("start_line", "end_line"))
+    is_ranged = start <= end and not arguments.model_fields_set.isdisjoint(_RANGE)
     pieces = [Piece(start, end)] if is_ranged else pieces_of(Candidate(symbol, _READ, Form.WHOLE), lines)
     texts: list[str] = []
     items: list[Item] = []

@@ -82,6 +82,13 @@ def test_several_symbols_and_a_few_namesakes_are_read_at_once(call):
     assert "is named nothing_like_it" in text
 
 
+def test_a_long_source_file_gives_its_definitions_unless_lines_are_asked_for(shop, call):
+    body = "        value = compute(1, 2, 3)\n" * 300
+    (shop / "long.py").write_text(f"class A:\n    def b(self):\n{body}    def c(self):\n{body}def d(): ...\n")
+    assert call("read", path="long.py").text.split("\n")[1:] == ["1 A, 2 .b, 303 .c", "604 d"]
+    assert call("read", path="long.py", start_line=1).text.split("\n")[1] == "class A:"
+
+
 def test_a_long_docstring_is_left_out_unless_its_lines_are_asked_for(shop, call, wes):
     (shop / "long.py").write_text('def told():\n    """Tell.\n' + "    More.\n" * 20 + '    """\n    return 1\n')
     wes.index()
