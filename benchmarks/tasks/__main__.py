@@ -139,13 +139,12 @@ def _run(
             for question in task.asks:
                 agent.ask(question, kernel)
             release()
-            last = relay.replies[-1]
-            answer = "\n".join([last.text, *(str(given.get("message", "")) for _, given in last.tools)])
-            fault = why_unsolved(checkout, kernel, answer)
+            fault = why_unsolved(checkout, kernel, relay.last_answer)
     fields = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
     usage = Usage(*(sum(each[field] for each in relay.usages) for field in fields))
     result = Result(task.id, name, not fault, len(relay.usages), usage.to_json())
     (out / f"{task.id}.{name}.json").write_text(json.dumps(asdict(result)) + "\n")
+    last = relay.replies[-1]
     ending = [f"=== LAST REPLY\n{last.text}\n{json.dumps(last.tools)}", f"=== CHECK\n{fault[-3000:] or 'passed'}"]
     (out / f"{task.id}.{name}.txt").write_text("\n\n".join([*readable(relay.requests[-1]), *ending]), "utf-8")
     click.echo(

@@ -22,6 +22,13 @@ class Relay(StandIn):  # type: ignore[misc]
         self.replies: list[Any] = []
         self._player = player
 
+    @property
+    def last_answer(self) -> str:
+        """The last reply's text, or the message of Wes's `finish`, which may have come a reply earlier."""
+        calls = [call for reply in self.replies for call in reply.tools]
+        messages = [given["message"] for name, given in calls if name == "finish" and given.get("message")]
+        return str(messages[-1] if messages and self.replies[-1].tools else self.replies[-1].text)
+
     def _answer(self, raw: bytes, is_chat: bool) -> Any:
         body = json.loads(raw)
         if "messages" in body:

@@ -43,6 +43,7 @@ def test_an_agent_is_checked_and_billed_with_replies_from_an_endpoint(tmp_path, 
         model.script(*REPLIES[agent])
         AGENTS[agent](checkout, relay.url, relay.api_key).ask(task.asks[0], None)
     assert why_unsolved(checkout, None, "") == ""
+    assert relay.last_answer == "Done."
     assert len(relay.usages) == len(REPLIES[agent])
     assert relay.usages[0]["cache_read_input_tokens"] == 0
     assert readable(relay.requests[0])[-1].endswith("Mend add")
