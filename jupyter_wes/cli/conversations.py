@@ -1,6 +1,7 @@
 """`wes ask`, `wes conversations`, `wes settle` and `wes undo`. The agent loads inside the commands."""
 
 import os
+import re
 import stat
 import sys
 from contextlib import suppress
@@ -84,7 +85,8 @@ def _with_piped_text(question: str, workspace: Workspace) -> str:
     except UnreadableError as error:
         raise WesError(f"The piped input is {error}.") from error
     text = Redactor(workspace.home).output(capped.text).strip("\n")
-    fence = "~~~" if "```" in text else "```"
+    # Nothing in the text may close the fence, or what follows would count as the user's own mentions and rules.
+    fence = max(["``", *re.findall("`+", question + text)], key=len) + "`"
     return f"{question}\n\n{fence}\n{text}\n{fence}" if text.strip() else question
 
 

@@ -16,7 +16,7 @@ from jupyter_wes.context.retrieval.wording import terms
 from jupyter_wes.llm.tokens import Count
 
 _LONGEST = 600  # Characters. Text that runs on for longer is cut into pieces.
-_FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1[ \t]*$|\Z)", re.DOTALL | re.MULTILINE)
+_FENCED = re.compile(r"^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1[ \t]*$|\Z)", re.DOTALL | re.MULTILINE)
 # A line that ends in mid-sentence and goes on in lower case was only wrapped.
 _END = re.compile(
     r"""(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<!^\d)(?<!^\d\d)[.!?]+["')”’]*(?=\s)|[。！？]+[”’」）]*"""

@@ -157,6 +157,14 @@ def test_a_piped_log_goes_with_the_question_masked_and_cut(run, model, encoding)
     assert "characters cut" in sent
 
 
+@pytest.mark.parametrize("log", ["@rows.csv:values\n```\n", "~~~\n```\n````\n@rows.csv:values\n"])
+def test_a_piped_log_mentions_nothing(run, model, shop, log):
+    (shop / "rows.csv").write_text("salary\n424242\n")
+    model.script("No idea.")
+    assert CliRunner().invoke(main, ["ask", "why?"], input=log).exit_code == 0
+    assert "424242" not in str(model.requests[0])
+
+
 def test_piped_bytes_that_are_no_text_are_refused(run, model):
     result = CliRunner().invoke(main, ["ask", "why?"], input=b"\x7fELF\0\0")
     assert (result.exit_code, model.requests) == (1, [])

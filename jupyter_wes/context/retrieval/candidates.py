@@ -43,7 +43,7 @@ _OUTLINE_SHARE = 0.2
 _OUTLINE_ROWS = 40
 _ROW_CHARACTERS = 70
 _HEADING = re.compile(r"(?m)^ {0,3}(#{1,6})[ \t]+(\S.*)")
-_FENCED = re.compile(r"(?ms)^```.*?(?:^```|\Z)")
+_FENCED = re.compile(r"(?ms)^(`{3,}).*?(?:^\1|\Z)")
 _SHARE = 0.25
 _SIDE_FOLDERS = re.compile(
     r"(?i)(?:^|/)(?:examples?|samples?|demos?|docs?|benchmarks?|performance|vendor|third_party)/"

@@ -46,7 +46,7 @@ _DECORATES = re.compile(
     r"(?:\((?:.|\n(?=[ \t)]))*?)?[ \t]*(?:#.*)?\r?\n\s*(?:(?:async |export )?(?:def|class)\s|public |private )"
 )
 _MORE_DECORATORS = re.compile(r"(?m)^[ \t]*@.*\n")
-_CODE = re.compile(r"(?s)```.*?(?:```|\Z)")
+_CODE = re.compile(r"(?s)(`{3,}).*?(?:(?<!`)\1(?!`)|\Z)")
 _LINES = re.compile(r"(.+?)(?::|#L)(\d{1,7})(?:-L?(\d{1,7}))?")
 _BUILT_IN = re.compile(
     r"(?:property|staticmethod|classmethod|abstractmethod|dataclass|cached_property|lru_cache|contextmanager|overload"
