@@ -20,6 +20,7 @@ from jupyter_wes.workspace.settings import Settings, load_settings
 WITH_VALUES = ":values"  # After a mention, it opts in for that one.
 WITHHELD = "[Withheld: the user's setting send_outputs is off.]"
 _SHORTEST = 8  # Local servers are given keys such as "none" or "ollama", which are also words.
+_PIECE = 20  # Longer than what all keys of a provider start with.
 _BREAK = r"(?:[\s\"',>|#]|\\+[rn])"  # Between a key's lines, also in JSON, a repr or a quotation.
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
@@ -47,8 +48,13 @@ class Redactor:
         return _without_spans(text, chain(known, _private_keys(text), shaped_secrets(text), named_secrets(text)))
 
     def source(self, text: str) -> str:
-        """Code, or any text that an edit may quote, without the user's keys to models."""
-        return _without_spans(text, _occurrences(_own_keys(self.home), text))
+        """Code, or any text that an edit may quote, without the user's keys to models.
+
+        A long line may have been cut in the middle of a key, so a long piece of one counts too.
+        """
+        keys = _own_keys(self.home)
+        pieces = {key[start : start + _PIECE] for key in keys for start in range(len(key) - _PIECE + 1)}
+        return _without_spans(text, _occurrences(keys | pieces, text))
 
 
 class Consent:

@@ -186,15 +186,17 @@ class FileAccess:
             if not entry.is_symlink() and not may_hold_secrets(path) and (not wanted or wanted.match_file(path)):
                 yield path
 
-    def documents(self, pattern: str) -> Iterator[tuple[str, Document]]:
-        """Those of `paths` that are readable text and no data: source first, then tests, then the rest."""
+    def documents(self, pattern: str) -> Iterator[tuple[str, Document | None]]:
+        """Those of `paths` that are no data: source first, then tests, then the rest. None if one cannot be read."""
         unsaved = self.unsaved
         paths = [path for path in self.paths(pattern) if not self.withholds(path)]
         if pattern and not paths:
             raise WesError(f"No file that may be read is in {pattern}.")
         for path in sorted(paths, key=lambda path: (not is_indexed(path), is_test_path(path))):
-            with suppress(UnreadableError):
+            try:
                 yield path, unsaved.get(path) or read_document(self.workspace.root / path)
+            except UnreadableError:
+                yield path, None
 
     def path_of(self, given: str) -> str:
         return self.workspace.locate(given).relative_to(self.workspace.root).as_posix()
@@ -269,7 +271,8 @@ class Edit:
     """What a call asks of one file.
 
     `propose` gives its changes for the file's text by then, and anything to tell the model of them. An edit that is
-    sent again has the same `target`, even if its new text differs. With `runs`, the cells that it adds are run.
+    sent again has the same `target`: for a replacement its old text, and for an addition its place and its new text,
+    since several may go to one place. With `runs`, the cells that it adds are run.
     """
 
     path: str

@@ -14,7 +14,7 @@ from pydantic import Field
 from jupyter_wes.agent.tools.base import Arguments, Offer, Whole, tool
 from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.base.text import plural
+from jupyter_wes.base.text import first_few, plural
 from jupyter_wes.context.retrieval.candidates import innermost
 from jupyter_wes.graph.model import Symbol, place
 from jupyter_wes.graph.queries import open_graph
@@ -22,6 +22,7 @@ from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.notebook.live import has_content
 from jupyter_wes.syntax.document import Document
+from jupyter_wes.syntax.extract import is_indexed
 from jupyter_wes.syntax.sections import shown_lines
 
 SEARCH_SECONDS = 10.0
@@ -69,8 +70,10 @@ class _Match(NamedTuple):
 
 @tool("Search files and cells. path may be a glob.")
 def search(context: ToolContext, call: ToolCall, arguments: SearchArguments) -> str:
-    matches, unsearched = _matches(context, _pattern(arguments, regex.IGNORECASE), arguments.path)
-    remarks = []
+    if "\n" in arguments.text:
+        raise WesError("Each line is searched by itself. Search for one, with context.")
+    matches, unsearched, unread = _matches(context, _pattern(arguments, regex.IGNORECASE), arguments.path)
+    remarks = [f"could not read {first_few(unread)}"] if unread else []
     if not arguments.text.islower():
         exactly = _pattern(arguments)
         exact = [match for match in matches if exactly.search(match.line, timeout=SEARCH_SECONDS)]
@@ -94,16 +97,28 @@ def search(context: ToolContext, call: ToolCall, arguments: SearchArguments) -> 
         files = ", ".join(f"{path} ({count})" for path, count in rest.most_common(_FILES_NAMED))
         others = " and others" if len(rest) > _FILES_NAMED else ""
         remarks.append(f"{rest.total():,} more in {files}{others}; read on with skip={end}")
+    if moved := [match.path for match in wanted if _is_new_to_model(context, match)]:
+        remarks.append(f"{first_few(list(dict.fromkeys(moved)))} has changed: read it before you name a cell")
     if unsearched:
         remarks.append(f"stopped at {unsearched}; narrow the search")
-    elif not matches:
+    elif not matches and not unread:
         return _nothing_found(arguments)
     elif not rest:
         remarks.insert(0, f"{plural(len(matches), 'line')} in all")
     return "\n".join([*shown, f"[{'; '.join(remarks)}]"])
 
 
+def _is_new_to_model(context: ToolContext, match: _Match) -> bool:
+    """A match has today's number of its cell, but the other tools count the cells as the model last read them."""
+    if match.cell is None or match.path not in context.files.seen:
+        return False
+    part = context.files.seen[match.path].part(match.cell)
+    return part is None or shown_lines(match.path, part) != match.lines
+
+
 def _nothing_found(arguments: SearchArguments) -> str:
+    if arguments.regex and "\\n" in arguments.text:
+        return "No matches. Each line is searched by itself."
     looks_like_pattern = not arguments.regex and any(mark in arguments.text for mark in ("|", "\\", ".*"))
     return "No matches. The text was taken literally; a pattern needs regex." if looks_like_pattern else "No matches."
 
@@ -117,18 +132,22 @@ def _pattern(arguments: SearchArguments, flags: int = 0) -> "regex.Pattern[str]"
         raise WesError(f"That is not a valid regular expression: {error}.") from error
 
 
-def _matches(context: ToolContext, pattern: "regex.Pattern[str]", within: str) -> tuple[list[_Match], str]:
-    """Also the file at which a limit ended the search, if one did."""
+def _matches(context: ToolContext, pattern: "regex.Pattern[str]", within: str) -> tuple[list[_Match], str, list[str]]:
+    """Also the file at which a limit ended the search, if one did, and the code that could not be read."""
     deadline = time.monotonic() + SEARCH_SECONDS
     found: list[_Match] = []
+    unread: list[str] = []
     for path, document in context.files.documents(within):
         if len(found) >= _MOST_MATCHES or time.monotonic() > deadline:
-            return found, path
+            return found, path, unread
         try:
-            found += _matches_in(path, document, pattern, deadline)
+            if document:
+                found += _matches_in(path, document, pattern, deadline)
+            elif is_indexed(path):
+                unread.append(path)
         except TimeoutError:
-            return found, path
-    return found, ""
+            return found, path, unread
+    return found, "", unread
 
 
 def _matches_in(path: str, document: Document, pattern: "regex.Pattern[str]", deadline: float) -> Iterator[_Match]:

@@ -5,7 +5,7 @@ import pytest
 
 from jupyter_wes.agent.tools import searching
 from tests.support.asking import call_tool, tool_context
-from tests.support.projects import write_files
+from tests.support.projects import write_files, write_notebook
 
 FILES = """\
 # --- README.md
@@ -100,3 +100,30 @@ def test_a_pattern_that_would_never_end_is_stopped(root, search, monkeypatch):
     assert (
         search(text=r"(a|aa|a?a)+\1b?$", regex=True, path="long.txt").text == "[stopped at long.txt; narrow the search]"
     )
+
+
+@pytest.mark.parametrize("arguments", [{"text": "1\n        load"}, {"text": r"1\n\s+load", "regex": True}])
+def test_text_of_several_lines_is_not_said_to_be_absent(search, arguments):
+    assert "Each line is searched by itself" in search(**arguments).text
+
+
+def test_code_that_cannot_be_read_is_named(search, root):
+    (root / "merged.ipynb").write_text('<<<<<<< HEAD\n{"cells": ["absent"]}')
+    (root / "logo.png").write_bytes(b"\0")
+    assert search(text="absent").text == "[0 lines in all; could not read merged.ipynb]"
+
+
+def test_a_key_is_masked_where_a_long_line_is_cut(search, root, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", key := "sk-ant-0a1b2c3d4e5f6g7h8i9j0k1l2m3n")
+    (root / "long.py").write_text(f"start = '{'-' * 65}{key}'\n")
+    assert search(text="start").text.startswith(f"long.py:1: start = '{'-' * 65}[masked]")
+
+
+def test_cell_numbers_that_the_model_does_not_know_are_marked(root, wes, workspace):
+    write_notebook(root / "n.ipynb", "a", "wanted")
+    wes.index()
+    context = tool_context(workspace)
+    call_tool(context, "read", path="n.ipynb")
+    assert "has changed" not in call_tool(context, "search", text="wanted").text
+    write_notebook(root / "n.ipynb", "wanted", "a")
+    assert "n.ipynb has changed" in call_tool(context, "search", text="wanted").text
