@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 from jupyter_wes.editing.checking.callees import State
@@ -48,12 +49,15 @@ class Spot:
 class Project:
     """`documents` holds each file with one of `words` in it. Private and ignored files are never read.
 
-    `newer` are those of them that differ from what the stored graph knows.
+    `newer` are those of them that differ from what the stored graph knows. `unread` says of each file of code that
+    holds the first word, but cannot be read, why not.
     """
 
     def __init__(self, graph: Graph, unsaved: Mapping[str, Document], words: Sequence[str]) -> None:
         self.graph = graph
-        self.documents = dict(sorted({**dict(_saved_with(graph, words)), **unsaved}.items()))
+        saved, unread = _saved_with(graph, words)
+        self.documents = dict(sorted({**saved, **unsaved}.items()))
+        self.unread = {path: why for path, why in unread.items() if path not in unsaved}
         self._sources = Sources(graph, self.documents)
         self.newer = newer = {
             path: document
@@ -105,12 +109,27 @@ def word_pattern(word: str) -> re.Pattern[str]:
     return re.compile(rf"(?:(?<!\w)|(?<=\\[nt])){re.escape(word)}(?!\w)")
 
 
-def _saved_with(graph: Graph, words: Sequence[str]) -> Iterator[tuple[str, Document]]:
+def _saved_with(graph: Graph, words: Sequence[str]) -> tuple[dict[str, Document], dict[str, str]]:
     """Few files hold a word, so their bytes are searched first. Only ASCII is spelt the same in most encodings."""
     encoded = [word.encode() if word.isascii() else b"" for word in words]
+    documents = {}
+    unread = {}
     for path, entry in Files(graph.workspace).walk():
         if not entry.is_symlink() and not may_hold_secrets(path):
-            with suppress(UnreadableError):
+            try:
                 data = read_bytes(Path(entry))
                 if data.startswith(_WIDE_MARKS) or any(word in data for word in encoded):
-                    yield path, parse_document(path, data)
+                    documents[path] = parse_document(path, data)
+            except UnreadableError as error:
+                if is_indexed(path) and _may_hold(Path(entry), encoded[0]):
+                    unread[path] = str(error)
+    return documents, unread
+
+
+def _may_hold(file: Path, word: bytes) -> bool:
+    """Of a file of any size."""
+    if not file.is_file():
+        return False
+    with suppress(OSError, ValueError), file.open("rb") as opened, mmap(opened.fileno(), 0, access=ACCESS_READ) as data:
+        return data.find(word) >= 0
+    return True

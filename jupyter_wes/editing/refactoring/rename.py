@@ -282,6 +282,7 @@ def _unsure(project: Project, old: str, meanings: dict[Spot, Meaning], edits: di
             found.append(
                 Unsure(0, start.path, start.cell, start.line, text, min(kinds, key=_UNSURE.index), (*columns,))
             )
+    found += (Unsure(0, path, None, 1, f"(not read: {why})", Meaning.GUESS, ()) for path, why in project.unread.items())
     found.sort(key=lambda one: _UNSURE.index(one.kind))
     return tuple(replace(one, number=number) for number, one in enumerate(found, 1))
 

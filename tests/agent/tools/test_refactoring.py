@@ -1,6 +1,7 @@
 import pytest
 
 from jupyter_wes.agent.session import Session
+from jupyter_wes.syntax.document import MAX_TEXT_BYTES
 from tests.standin import Reply
 from tests.support.asking import all_results, ask, ask_and_answer, everything
 from tests.support.projects import write_files, write_notebook
@@ -97,3 +98,14 @@ def test_the_command_sends_nothing_and_the_chat_goes_on(shop, workspace, session
     assert model.requests == []
     model.script("Yes.")
     assert ask(Session.named(workspace, "test"), "Is it done?").answer == "Yes."
+
+
+def test_code_that_holds_the_name_and_cannot_be_read_is_listed(shop, session, model):
+    (shop / "merged.ipynb").write_text('<<<<<<< HEAD\n{"cells": ["total(1)"]}')
+    (shop / "huge.py").write_text("#" * (MAX_TEXT_BYTES + 1) + "\ntotal(1)\n")
+    (shop / "other.ipynb").write_text("{")
+    model.script(Reply(tools=[rename("total", "amount"), FINISH]), "Two files are left.")
+    assert ask_and_answer(session, "Rename total to amount", "accepted").answer == "Two files are left."
+    told = all_results(model)[0]
+    assert "merged.ipynb:1: (not read: not valid" in told and "huge.py:1: (not read: larger" in told
+    assert "other.ipynb" not in told and "nowhere else" not in told
