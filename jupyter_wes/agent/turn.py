@@ -16,6 +16,7 @@ from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.agent.tools.finishing import final_message
 from jupyter_wes.agent.tools.registry import TOOLS, deferred_section, deferred_tools, offered_specs
 from jupyter_wes.base.errors import LimitError, WesError
+from jupyter_wes.base.text import first_few
 from jupyter_wes.base.threads import in_thread, off_loop
 from jupyter_wes.context.guidance import RULE_TOKENS, SKILL_TOKENS, load_rules, skill_sections
 from jupyter_wes.context.layout import SYSTEM_PROMPT
@@ -106,6 +107,9 @@ class TurnRun:
             if reply.stop_reason in CUT_SHORT:
                 self._emit(events.Noticed(CUT_SHORT[reply.stop_reason]))
             if not message.tool_calls:
+                if kept := setup.context.kept:  # The answer may well speak of them as made.
+                    paths = first_few(list(dict.fromkeys(edit.path for edit in kept)))
+                    self._emit(events.Noticed(f"The last edits to {paths} were not made: one beside them did not fit."))
                 return
 
     async def _reply(self, setup: "TurnSetup") -> Reply:

@@ -90,7 +90,7 @@ def substituted(text: str, match: Match, old: str, new: str) -> str:
     lines = found.split("\n")
     wanted = new.split("\n")
     for run in reversed(differences(old.split("\n"), wanted)):
-        lines[run.old_start : run.old_end] = (_shifted(line, match) for line in wanted[run.new_start : run.new_end])
+        lines[run.old_start : run.old_end] = (shifted(line, match) for line in wanted[run.new_start : run.new_end])
     result = text[: match.start] + "\n".join(lines) + text[match.end :]
     return result.removesuffix("\n") if lacks_line_end else result
 
@@ -152,7 +152,8 @@ def _shift(real: str, quoted: str) -> tuple[str, str]:
     return real, quoted
 
 
-def _shifted(line: str, match: Match) -> str:
+def shifted(line: str, match: Match) -> str:
+    """A new line, indented as the text is where the quoted lines were not."""
     if not line.strip():
         return line
     if not line.startswith(match.outdent):

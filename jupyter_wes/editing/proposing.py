@@ -23,6 +23,7 @@ from jupyter_wes.editing.matching import (
     apart,
     despite_indentation,
     nearest,
+    shifted,
     substituted,
     without_gutters,
 )
@@ -90,10 +91,16 @@ def propose_everywhere(
 def propose_addition(path: str, document: Document | None, old: str, new: str, cell: int | None = None) -> Change:
     """`new` goes below the last line of `old`, or without that at the end of the file or cell."""
     old, new = _cleaned(path, old, new)
-    if document is None or (is_notebook(path) and cell is None and not old):
+    if document is None:
+        raise WesError(f"{path} does not exist. To create it, leave out `old` and `add`.")
+    if is_notebook(path) and cell is None and not old:
         return propose_edit(path, document, old, new, cell)
     parts = document.parts if cell is None else (_cell(path, document, cell),)
-    part, kept = _last_line_of(path, parts, old) if old else (parts[0], len(split_lines(parts[0].text)))
+    part = parts[0]
+    kept = len(split_lines(part.text))
+    if old:
+        part, kept, match = _last_line_of(path, parts, old)
+        new = "\n".join(shifted(line, match) for line in new.split("\n"))
     lines = split_lines(part.text)
     above, below = "".join(lines[:kept]), "".join(lines[kept:])
     has_open_end = not above.endswith("\n") and bool(above)  # As a cell has, and it stays so.
@@ -103,13 +110,13 @@ def propose_addition(path: str, document: Document | None, old: str, new: str, c
     return _replacement(path, document, part, text, text)
 
 
-def _last_line_of(path: str, parts: Sequence[Part], old: str) -> tuple[Part, int]:
+def _last_line_of(path: str, parts: Sequence[Part], old: str) -> tuple[Part, int, Match]:
     texts = {part: Text(path, part.text) for part in parts}
     views = {part: "\n".join(text.shown) for part, text in texts.items()}
     for matcher in MATCHERS:
         if found := _only_match(path, texts, views, old, matcher):
             part, match = found
-            return part, views[part].count("\n", 0, match.end - 1) + 1
+            return part, views[part].count("\n", 0, match.end - 1) + 1, match
     raise NoMatchError(f"`old` is not in {_scope(path, parts)}. {_advice(path, texts, old)}")
 
 

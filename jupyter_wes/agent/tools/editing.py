@@ -75,9 +75,8 @@ def _drafted(context: ToolContext, asked: Replacement) -> Edit:
     path = context.files.path_of(asked.path)
     cell = asked.cell if is_notebook(path) else None
     counted_in = None if cell is None else context.files.numberings.get(path)
-    return Edit(
-        path, ("replace", asked.old, cell, asked.add), partial(_replace, context, path, asked), counted_in=counted_in
-    )
+    target = ("replace", asked.old, cell, asked.new.strip() if asked.add else None)
+    return Edit(path, target, partial(_replace, context, path, asked), counted_in=counted_in)
 
 
 def _refuse(error: WesError, document: Document | None, numbering: Numbering) -> NoReturn:
@@ -100,6 +99,7 @@ def _replace(
     if not old:
         change = propose_edit(path, document, old, new, cell)
         if document and (part := document.part(cell)):
+            _require_unchanged(path, part, asked.cell, numbering)
             _require_seen(context, path, part, new, numbering)
         return [change], ""
     try:
@@ -119,6 +119,13 @@ def _was_there(context: ToolContext, path: str, old: str, cell: int | None) -> b
             return bool(propose_edit(path, context.files.seen[path], old, "", cell))
         return False
     return any(item.path == path and old in item.text for item in context.conversation.transcript.sent_items)
+
+
+def _require_unchanged(path: str, part: Part, number: int | None, numbering: Numbering) -> None:
+    """A whole text that was written from an older one would take back what the user has done since."""
+    known = numbering.known_cell(number) if part.cell and number else numbering.known.part(None)
+    if known and known.text != part.text:
+        raise ConflictError(f"that text of {path} has changed since you read it. Read it again, or give `old`.")
 
 
 def _require_seen(context: ToolContext, path: str, part: Part, new: str, numbering: Numbering) -> None:
@@ -173,7 +180,7 @@ def insert_cells(context: ToolContext, call: ToolCall, arguments: InsertCellsArg
         kernel = None if document else _users_kernel(context)
         return propose_insert(path, document, after, sources, arguments.kind, kernel), ""
 
-    return [Edit(path, ("insert", arguments.after, arguments.kind), propose, runs, context.files.numberings.get(path))]
+    return [Edit(path, ("insert", arguments.after, *sources), propose, runs, context.files.numberings.get(path))]
 
 
 def _users_kernel(context: ToolContext) -> dict[str, str] | None:

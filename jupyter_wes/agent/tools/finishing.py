@@ -3,6 +3,8 @@
 Its message is written before the results exist, so it is shown only if they hold nothing that the model should see.
 """
 
+import re
+
 from jupyter_wes.agent.tools.base import Arguments, tool
 from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.agent.tools.refactoring import leaves_unsure_code
@@ -15,6 +17,11 @@ from jupyter_wes.editing.checking.findings import FindingKind
 from jupyter_wes.llm.messages import ToolCall
 
 _IF_IT_HOLDS = "If the message still holds, call finish without one."
+# These print a failure or return it, and the cell still ends well.
+_RUNS_A_COMMAND = re.compile(
+    r"(?m)^[ \t]*(?:[\w, ]+= *)?(?:!(?!=)|%%?(?:sx|system|pip|conda|run)\b)"
+    r"|\b(?:os\.system|subprocess\.(?:run|call)|(?:pytest|unittest)\.main)\("
+)
 
 
 class FinishArguments(Arguments):
@@ -30,7 +37,8 @@ def finish(context: ToolContext, call: ToolCall, arguments: FinishArguments) -> 
         raise WesError("Not shown: finish must be the last call.")
     if context.kept:
         raise WesError("Not shown: your kept edits are not written.")
-    if doubt := _doubt(transcript.turns[-1], transcript.calls_before(call)):
+    calls = transcript.calls_before(call)
+    if doubt := _doubt(transcript.turns[-1], calls) or _doubt_about_kernel(context, calls):
         raise WesError(f"Not shown: {doubt}. {_IF_IT_HOLDS}")
     return "Shown."
 
@@ -69,7 +77,20 @@ def _doubt_about_run(work: Work) -> str:
         return "a run has not finished well"
     if work.proposal.kind == ProposalKind.SHELL and not exit_code_tells_all(work.proposal.code):
         return "the exit code of a pipe or of several commands may hide a failure, so read the output"
+    code = "\n".join([work.proposal.code, *(change.new for change in work.changes if change.cell)])
+    if work.proposal.kind == ProposalKind.RUN and _RUNS_A_COMMAND.search(code):
+        return "a cell does not fail when its command does, so read the output"
     return ""
+
+
+def _doubt_about_kernel(context: ToolContext, calls: list[ToolCall]) -> str:
+    """A run says nothing of an edit to a module that the kernel has not loaded again."""
+    turn = context.conversation.transcript.turns[-1]
+    works = [turn.work[call.id] for call in calls if call.id in turn.work]
+    paths = [change.path for work in works for change in work.changes]
+    kernel = context.host.notebook.kernel if context.host.notebook else None
+    has_run = any(work.proposal.kind == ProposalKind.RUN for work in works)
+    return "the kernel ran the old code" if kernel and has_run and paths and kernel.stale_modules(paths) else ""
 
 
 def _doubt_about_edits(works: list[Work]) -> str:

@@ -1,20 +1,27 @@
 """The edits of one reply as one change: approved, dropped in part, mended and run."""
 
+import asyncio
 import json
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from jupyter_wes.agent.commands import run_command
 from jupyter_wes.agent.host import Host, Run
+from jupyter_wes.agent.tools.calls import BATCH_TOKENS, run_calls
 from jupyter_wes.agent.tools.editing import edit as edit_tool
-from jupyter_wes.conversation.events import RunState
+from jupyter_wes.agent.tools.registry import TOOLS
+from jupyter_wes.conversation.events import MessageAdded, RunState
 from jupyter_wes.editing.checking import checker
 from jupyter_wes.kernel.notebooks import focus
+from jupyter_wes.llm.messages import Message, ToolCall
+from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.syntax.document import read_document
 from jupyter_wes.widgets.html import turn_parts
 from jupyter_wes.widgets.terminal import answer_proposal
 from tests.standin import Reply
-from tests.support.asking import all_results, ask, ask_and_answer, edit, results, set_settings
+from tests.support.asking import all_results, ask, ask_and_answer, call_tool, edit, results, set_settings, tool_context
 from tests.support.projects import write_notebook
 
 A, B, C = (edit(f"{name}.txt", "one", name.upper()) for name in "abc")
@@ -157,6 +164,37 @@ def test_when_one_edit_does_not_fit_nothing_is_written_and_the_rest_are_kept(ses
     assert "from line 1:\none" in failed and "Nothing is written" in last and "kept edits" in finish
 
 
+def test_a_kept_addition_is_not_lost_to_another_at_its_place_nor_made_twice(session, model, shop, read):
+    first, second = (edit("a.txt", "", new, add=True) for new in "XY")
+    other = edit("b.txt", "", "Z", add=True)
+    session.host = Host(yes=True)
+    model.script(Reply(tools=[first, other, edit("a.txt", "no", "Y", add=True)]), Reply(tools=[other, second]), "Done.")
+    ask(session, "go")
+    assert [(shop / f"{name}.txt").read_text().split()[3:] for name in "ab"] == [["X", "Y"], ["Z"]]
+
+
+def test_an_addition_is_indented_like_the_text_and_needs_its_file(reply, shop):
+    (shop / "a.yml").write_text("a:\n    b: 1\n    c: 1\n")
+    reply(edit("a.yml", "b: 1\nc: 1", "d: 1", add=True))
+    assert (shop / "a.yml").read_text() == "a:\n    b: 1\n    c: 1\n    d: 1\n"
+    assert "does not exist" in reply(edit("a.yaml", "", "e: 1", add=True))[0]
+
+
+def test_a_whole_text_does_not_take_back_what_the_user_did_since_it_was_read(shop, workspace):
+    set_settings('mode = "auto-edit"')
+    (shop / "a.txt").write_text("size = 10\n")
+    context = tool_context(workspace)
+    call_tool(context, "read", path="a.txt")
+    (shop / "a.txt").write_text("size = 1\n")
+    assert "has changed" in call_tool(context, "edit", path="a.txt", new="size = 10\nmore = 2\n").text
+    assert (shop / "a.txt").read_text() == "size = 1\n"
+
+
+def test_the_user_hears_of_kept_edits_that_the_turn_ends_without(reply, read, session):
+    reply(A, edit("b.txt", "onne", "B"))
+    assert "edits to a.txt were not made" in str(session.transcript.turns[-1].steps[-1])
+
+
 def test_kept_edits_that_a_pause_has_lost_are_asked_for_again(session, model, read):
     set_settings("step_limit = 1")
     session.host = Host(yes=True)
@@ -247,6 +285,33 @@ def test_results_say_how_the_numbers_stand(in_notebook, model):
     in_notebook("abcd", [insert(1, "X", "Y"), run(2)])
     inserted, refused = all_results(model)
     assert "2-3 new, 4-6 were 2-4" in inserted and "2-3 new, 4-6 were 2-4" in refused
+
+
+@pytest.mark.parametrize(
+    ("code", "is_shown"), [("1 != 2", True), ("!pytest", False), ("x = 1\n%run a.py", False), ("pytest.main()", False)]
+)
+def test_a_cell_that_runs_a_command_may_have_failed_unseen(in_notebook, session, code, is_shown):
+    in_notebook([code], [run(1), FINISH])
+    assert (session.transcript.turns[-1].answer == "All done.") == is_shown
+
+
+def test_a_run_of_the_old_code_does_not_finish(shop, workspace):
+    set_settings('mode = "auto"')
+    write_notebook(shop / "n.ipynb", "1")
+    live = SimpleNamespace(stale_modules=lambda paths: ["shop.orders"])
+    notebook = NotebookView("n.ipynb", read_document(shop / "n.ipynb"), kernel=live)
+    context = tool_context(workspace, notebook)
+    context.host = replace(context.host, runner=Kernel())
+    sent = [edit("shop/orders.py", "sum(prices)", "sum(prices, 0)"), run(1), FINISH]
+    calls = [ToolCall(name, name, arguments) for name, arguments in sent]
+    context.conversation.emit(MessageAdded(Message("assistant", tuple(calls))))
+
+    async def answer():
+        async for answered in run_calls(TOOLS, context, calls, BATCH_TOKENS):
+            context.conversation.emit(answered)
+
+    asyncio.run(answer())
+    assert "ran the old code" in context.conversation.transcript.turns[-1].results["finish"].text
 
 
 def test_several_cells_have_one_approval_and_stop_at_an_error(in_notebook, model):
