@@ -23,6 +23,7 @@ _ERROR_CHARACTERS = 6000  # An error may quote an argument of any length.
 _NO_ROOM = "Not run: the results of this reply are already long. Call it again if you still need it."
 _AFTER_FAILURE = "Not run, since an earlier change or run of this reply did not succeed."
 _AFTER_PAUSE = "Not run: the turn paused after cells had moved. Call it again, with the numbers as they are now."
+_SEE_BELOW = "See below."
 _KEPT = (
     "Nothing is written yet. The edits that fit are kept for this turn, and are made with your next one: "
     "send only what failed, or if that is needless, repeat one."
@@ -143,7 +144,7 @@ async def _run_edits(tools: Mapping[str, Tool], context: ToolContext, calls: lis
         if kept:
             report = f"With the {plural(len(kept), 'kept edit')}: {report}"
         is_whole = not context.work_of(last).dropped
-        return _ending_in(calls, _answered(last, ToolOutput(report)), "Done." if is_whole else "See below.")
+        return _ending_in(calls, _answered(last, ToolOutput(report)), "Done." if is_whole else _SEE_BELOW)
 
     for call_id, edits in sent.items():
         for number, edit in enumerate(edits, 1):
@@ -162,8 +163,9 @@ def _was_told_of_kept_edits(tools: Mapping[str, Tool], context: ToolContext) -> 
     """They do not outlast a pause or a crash, and the mended edit alone would be half a change."""
     turn = context.conversation.transcript.turns[-1]
     calls = [step for step in turn.steps if isinstance(step, ToolCall) and _drafts(tools, step)]
-    results = [turn.results[call.id] for call in calls if call.id in turn.results]
-    return bool(results) and results[-1].text.endswith(_KEPT)
+    texts = [turn.results[call.id].text for call in calls if call.id in turn.results]
+    tried = [text for text in texts if text not in (_NO_ROOM, _AFTER_FAILURE, _AFTER_PAUSE, _SEE_BELOW)]
+    return bool(tried) and tried[-1].endswith(_KEPT)
 
 
 def _drafts(tools: Mapping[str, Tool], call: ToolCall) -> bool:
@@ -204,7 +206,7 @@ def _explained(error: Exception, opening: str = "") -> str:
     return f"{opening}{error}" if isinstance(error, WesError) else f"The tool failed: {error!r}"
 
 
-def _ending_in(calls: list[ToolCall], last: ToolAnswered, word: str = "See below.") -> list[ToolAnswered]:
+def _ending_in(calls: list[ToolCall], last: ToolAnswered, word: str = _SEE_BELOW) -> list[ToolAnswered]:
     """Each call needs a result, and the last one's speaks for all."""
     return [*(ToolAnswered(ToolResult(call.id, word, is_error=last.result.is_error)) for call in calls[:-1]), last]
 

@@ -47,10 +47,12 @@ class EditArguments(Replacement):
 
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self:
-        """A model may well put all of its edits into `more`."""
+        """A model may well put all of its edits into `more`. What it gives beside that then goes for each."""
         more = given.get("more")
         if isinstance(more, list) and more and isinstance(more[0], dict) and not (given.get("old") or given.get("new")):
-            given = {**more[0], "path": more[0].get("path") or given.get("path"), "more": more[1:]}
+            shared = {name: given[name] for name in ("cell", "all", "add") if name in given}
+            first, *rest = (shared | each if isinstance(each, dict) else each for each in more)
+            given = {**first, "path": first.get("path") or given.get("path"), "more": rest}
         return super().checked(given)
 
 

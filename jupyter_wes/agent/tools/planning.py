@@ -42,6 +42,9 @@ async def plan(context: ToolContext, call: ToolCall, arguments: PlanArguments) -
     transcript = context.conversation.transcript
     if arguments.done is None and arguments.steps is None:
         raise WesError("Give steps, or done.")
+    if arguments.done is not None and context.kept:  # The next step would make them without knowing of them.
+        context.kept = []
+        raise WesError("Not done: your kept edits were never written, and are dropped. Send again any that you need.")
     revised = transcript.plan
     if arguments.done is not None:
         if transcript.turns[-1].step_is_due:

@@ -195,10 +195,11 @@ def test_the_user_hears_of_kept_edits_that_the_turn_ends_without(reply, read, se
     assert "edits to a.txt were not made" in str(session.transcript.turns[-1].steps[-1])
 
 
-def test_kept_edits_that_a_pause_has_lost_are_asked_for_again(session, model, read):
+@pytest.mark.parametrize("later", [[], [("search", {"text": "x"}), C, C]])
+def test_kept_edits_that_a_pause_has_lost_are_asked_for_again(session, model, read, later):
     set_settings("step_limit = 1")
     session.host = Host(yes=True)
-    model.script(Reply(tools=[A, edit("b.txt", "onne", "B")]), Reply(tools=[B]))
+    model.script(Reply(tools=[A, edit("b.txt", "onne", "B"), *later]), Reply(tools=[B]))
     assert ask(session, "go").end.outcome == "paused"
     turn = session.finish(session.retry())
     assert "were lost" in list(turn.results.values())[-1].text
@@ -279,6 +280,21 @@ def test_a_kept_edit_does_not_outlast_the_numbers_that_it_used(session, model, s
     ask(session, "go", notebook=focus("n.ipynb", read_document(shop / "n.ipynb"), 1))
     assert "A kept edit no longer fits" in all_results(model)[-1]
     assert [part.text for part in read_document(shop / "n.ipynb").parts] == list("Xab")
+
+
+def test_a_cell_that_is_named_beside_more_alone_goes_for_each_edit(in_notebook):
+    more = [{"old": "a", "new": "A", "all": True}, {"old": "b", "new": "B", "all": True}]
+    assert in_notebook(["ab", "ab"], [("edit", {"path": "n.ipynb", "cell": 2, "more": more})])[1] == ["ab", "AB"]
+
+
+def test_a_step_does_not_end_with_kept_edits(session, model, read):
+    session.host = Host(yes=True)
+    steps, done = (("call_tool", {"name": "plan", "arguments": a}) for a in ({"steps": ["1", "2"]}, {"done": "ok"}))
+    replies = [[steps], [A, edit("b.txt", "onne", "B")], [done], [C]]
+    model.script(*(Reply(tools=calls) for calls in replies), "Done.")
+    ask(session, "go")
+    assert "never written" in all_results(model)[-2]
+    assert read() == ["one", "one", "C"]
 
 
 def test_results_say_how_the_numbers_stand(in_notebook, model):
