@@ -187,7 +187,7 @@ def test_stop_ends_a_silent_request_and_meanwhile_the_conversation_is_busy(sessi
 def test_after_a_crash_in_a_tool_the_conversation_goes_on(shop, session, model):
     crash = (
         "import os, jupyter_wes, jupyter_wes.agent.tools.reading as reading\n"
-        "reading._read_file = reading._read_symbol = lambda *a, **k: os._exit(9)\n"
+        "reading._read_file = reading._read_symbols = lambda *a, **k: os._exit(9)\n"
         "jupyter_wes.Assistant().ask('first', conversation='test')"
     )
     model.script(Reply(tools=[READ], thinking="hm"), "Recovered.")
