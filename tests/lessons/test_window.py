@@ -22,7 +22,7 @@ from tests.standin import Reply
 from tests.support.projects import write_files
 
 QUESTION = "What breaks if I add a parameter to Context.invoke?"
-CALLS = [("search", {"text": "invoke"}), ("read", {"path": "click/decorators.py"})]
+CALLS = [("search", {"text": "invoke"}), ("read", {"path": "click/decorators.py", "start_line": 1})]
 SKILL = """\
 # --- .claude/skills/bread/SKILL.md
 ---
