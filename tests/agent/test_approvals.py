@@ -141,9 +141,9 @@ def test_a_command_gets_no_key_and_its_output_is_masked_and_capped(session, mode
     session.host = Host(yes=True)
     calls = [python("import os; print(os.environ.get('ANTHROPIC_API_KEY', 'absent'))")]
     calls += [python("print(open('settings.txt').read())"), python("print('start', 'x ' * 10**7, 'end'); exit(3)")]
-    model.script(Reply(tools=[*calls, python("import time; time.sleep(60)", seconds=1)]), "Done.")
+    model.script(Reply(tools=calls), Reply(tools=[python("import time; time.sleep(60)", seconds=1)]), "Done.")
     ask(session, "go")
-    absent, masked, huge, slow = results(model.requests[-1])
+    absent, masked, huge, slow = results(model.requests[1]) + results(model.requests[2])
     assert absent.endswith("absent")
     assert masked.count("[masked]") == 2
     assert huge.startswith("Exit code 3.\nstart") and huge.endswith("end") and "cut" in huge and len(huge) < 20_000

@@ -63,7 +63,7 @@ def test_eight_kernels_and_two_servers(shop, workspace, model, tmp_path):
 
     for n in KERNELS:  # Each edit is there, or its model was told that another came first.
         (result,) = reopened(workspace, f"k{n}").transcript.turns[0].results.values()
-        assert result.text.startswith("Conflict: " if f"'empty {n}'" in slots.read_text() else "Changed ")
+        assert result.text.startswith("Conflict: " if f"'empty {n}'" in slots.read_text() else "Done. ")
     spent = Assistant(shop).cost()
     assert (spent.requests, spent.incomplete, spent.usage) == (len(model.requests), 0, billed(model))
     sessions = [reopened(workspace, conversation.id) for conversation in ConversationStore(workspace).listed()]

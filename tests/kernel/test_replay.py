@@ -154,7 +154,7 @@ def test_fix_is_about_the_nearest_failed_cell_or_the_last_error(shop, kernel, mo
     run("c3", "%wes --fix")
     code, question = asked()
     assert question == "Fix the error in this cell."
-    assert all(part in code for part in ('at="a.ipynb cell 1', "TypeError", "def total"))
+    assert all(part in code for part in ("@@ a.ipynb cell 1", "TypeError", "def total"))
     assert run("c3", "%wes --fix").startswith("Two.")
     run("c1", "mended = 1")
     run("c3", "%%wes --fix Keep it\nshort.")

@@ -96,7 +96,7 @@ def test_the_keyboard_completion_code_blocks_and_resending(shop, start_lab, mode
     expect(composer).to_have_value("Write a test for @tidy and run it")
 
     composer.fill("/re")
-    expect(lab.options).to_have_text(["/remember"])
+    expect(lab.options).to_have_text(["/remember", "/rename"])
     keys.press("Escape")
     expect(lab.options).to_have_count(0)
     composer.fill("mail bob@check")

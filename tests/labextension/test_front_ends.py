@@ -205,14 +205,13 @@ def test_two_people_share_one_notebook(shop, collaborate, model):
 
     delete = ("call_tool", {"name": "delete", "arguments": {"path": "a.ipynb", "cell": 2, "first_line": "b"}})
     calls = [edit("a.ipynb", "[1, 2]", "[1, 2, 4]"), ("run", {"cell": 1}), delete]
-    model.script(Reply(tools=[*calls, ("insert_cells", {"after": 3, "sources": ["total()"]})]), "Done.")
+    model.script(Reply(tools=[*calls, ("insert_cells", {"after": 4, "sources": ["total()"]})]), "Done.")
     ann.ask("go")
     accept(ann.sidebar, "Edit cell 1")
     proposal(bob.sidebar, "Run cell 1")
     expect_everywhere([TOTAL.replace("2]", "2, 4]"), *cells[1:]])
     accept(bob.sidebar, "Run cell 1", "Run")
-    accept(ann.sidebar, "Delete cell 2")
-    accept(bob.sidebar, "Add ")
+    accept(ann.sidebar, "Edit a.ipynb")
     expect(ann.turns.first).to_contain_text("Done.")
     expect_everywhere([TOTAL.replace("2]", "2, 4]"), *cells[2:], "total()"])
     _, ran, _, checked = all_results(model)

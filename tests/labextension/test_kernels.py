@@ -130,8 +130,7 @@ def test_ask_edit_run_fix_stop_and_undo(root, start_lab, model, kernel, project,
     calls = [edit(file, "+ 0", "+ 100"), edit(notebook, "1, 2", "1, 2, 4"), ("run", {"cell": 1}), ("run", {"cell": 2})]
     model.script(Reply(tools=[*calls, ("output", {"cell": 2, "images": True}), ("run", {"code": "6 * 7"})]), "Ran.")
     lab.ask("change and run it")
-    accept(lab.sidebar, f"Edit {file}")
-    accept(lab.sidebar, "Edit cell 1")
+    accept(lab.sidebar, "Change 2 files")
     for title in ("Run cell 1", "Run cell 2", "Run code"):
         accept(lab.sidebar, title, "Run")
     expect(lab.turns.nth(1)).to_contain_text("Ran.")
@@ -145,7 +144,7 @@ def test_ask_edit_run_fix_stop_and_undo(root, start_lab, model, kernel, project,
     lab.run_cell(3)
     lab.cells.nth(2).get_by_role("button", name="Fix with Wes").click()
     proposal(lab.sidebar, "Run cell 3")
-    assert "no tea" in question_sent(model) and 'name=\\"strict\\"' in everything(model.requests[-1])
+    assert "no tea" in question_sent(model) and re.search(r"@@ \S+ strict\b", question_sent(model))
     accept(lab.sidebar, "Run cell 3", "Run")
     expect(lab.turns.nth(2)).to_contain_text("It always fails.")
     assert all_results(model)[-1].startswith("Failed.") and "no tea" in all_results(model)[-1]
@@ -206,7 +205,7 @@ def test_one_conversation_across_kernels(root, start_lab, model):
     add_kernel("broken", "import sys; sys.modules['jupyter_wes.base.threads'] = None")
     write_notebook(root / "a.ipynb", "x = 1", kernel="plain")
     lab = start_lab().open("a.ipynb").open_sidebar()
-    model.script(Reply(tools=[("run", {"code": "x = 1"}), edit("a.ipynb", "x = 1", "x = 2")]), "Edited.")
+    model.script(Reply(tools=[("run", {"code": "x = 1"})]), Reply(tools=[edit("a.ipynb", "x = 1", "x = 2")]), "Edited.")
     lab.ask("written for Python")
     proposal(lab.sidebar, "Run code")
     switch(lab, "r")
@@ -222,7 +221,7 @@ def test_one_conversation_across_kernels(root, start_lab, model):
 
     set_settings('mode = "auto"')
     assert ask_and_wait(lab, model, "in its own kernel", ("run", {"cell": 1}), ("inspect", {}))[1] == "x: int"
-    assert "kernel: Python</note>" in everything(model.requests[-1]["messages"][-3])
+    assert "kernel: Python, live" in everything(model.requests[-1]["messages"][-3])
     switch(lab, "r")
     expect(note(lab)).to_contain_text("runs R cells")
     ran, seen = ask_and_wait(lab, model, "in R", ("run", {"code": "cat(R.version$language)"}), ("inspect", {}))

@@ -26,8 +26,8 @@ def test_the_preview_is_what_is_sent(shop, start_lab, model):
     drawer.get_by_role("button", name="Graph only").click()
     lab.button("Drop total").click()
     expect(drawer).to_contain_text("1 dropped")
-    lab.button("Pin test_post_order").click()
-    expect(listed.first).to_have_text("test_post_order")
+    lab.button("Pin post_order").click()
+    expect(listed.first).to_have_text("post_order")
     drawer.get_by_role("slider").fill("500")
     expect(lab.sidebar.locator(".wes-steered")).to_contain_text("graph only, a budget of 500, 1 pinned, 1 dropped")
     expect(drawer).to_have_attribute("aria-busy", "false")
@@ -86,7 +86,7 @@ def test_from_the_first_run_to_the_ledger(shop, start_lab, model, monkeypatch, w
     for text in ("Conversation:", "Tool definitions", "1 turn", "1. =rework it", "Request 1:"):
         total.locator("summary").filter(has_text=text).first.click()
     expect(total.get_by_text("Two steps.")).to_be_visible()
-    expect(total.locator(".wes-piece").filter(has_text="describe_tool")).to_be_visible()
+    expect(total.locator(".wes-piece").filter(has_text="call_tool")).to_be_visible()
     expect(total.get_by_role("img", name="Cost by turn")).to_be_visible()
 
     lab.button("Ledger").click()
