@@ -49,10 +49,17 @@ class Numbering:
         """The cell of today's `document` that the number means."""
         return self._found(document, self.known_cell(number).cell or 0)
 
+    def has_two_meanings(self, number: int) -> bool:
+        return 0 < number <= min(self.count, len(self.numbers)) and self.numbers[number - 1] is None
+
     def require_one_meaning(self, number: int) -> None:
         """For what would do harm to the wrong cell: a model may well have counted its new cells."""
-        if 0 < number <= min(self.count, len(self.numbers)) and self.numbers[number - 1] is None:
+        if self.has_two_meanings(number):
             raise WesError(f"Cell {number} could mean your new cell, or the one that had that number.")
+
+    def new_cell(self, document: Document, number: int) -> Part:
+        """The other meaning of a number that has two."""
+        return self._found(document, number)
 
     def anchor(self, document: Document, number: int) -> int:
         """Today's position of what a cell inserted after `number` follows: the new cells already there come first."""

@@ -160,7 +160,7 @@ def test_fix_is_about_the_nearest_failed_cell_or_the_last_error(shop, kernel, mo
     run("c3", "%%wes --fix Keep it\nshort.")
     code, question = asked()
     assert question == "Fix the error in this cell. Keep it\nshort."
-    assert all(part in code for part in ('at="a.ipynb cell 4', "ZeroDivisionError"))
+    assert all(part in code for part in ("@@ a.ipynb cell 4", "ZeroDivisionError"))
     run("c4", "1 / 1")
     assert "There is nothing to fix" in run("c3", "%wes --fix")
     run("unsaved", "{}['tea']")

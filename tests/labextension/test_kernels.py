@@ -144,7 +144,7 @@ def test_ask_edit_run_fix_stop_and_undo(root, start_lab, model, kernel, project,
     lab.run_cell(3)
     lab.cells.nth(2).get_by_role("button", name="Fix with Wes").click()
     proposal(lab.sidebar, "Run cell 3")
-    assert "no tea" in question_sent(model) and re.search(r"@@ \S+ strict\b", question_sent(model))
+    assert "no tea" in question_sent(model) and re.search(r"def strict\(|strict <- ", everything(model.requests[-1]))
     accept(lab.sidebar, "Run cell 3", "Run")
     expect(lab.turns.nth(2)).to_contain_text("It always fails.")
     assert all_results(model)[-1].startswith("Failed.") and "no tea" in all_results(model)[-1]

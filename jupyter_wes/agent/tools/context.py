@@ -35,7 +35,7 @@ from jupyter_wes.llm.tokens import Count, shortened
 from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.privacy.redactor import Consent, Redactor
-from jupyter_wes.syntax.document import Document, Part, UnreadableError, is_notebook, read_document
+from jupyter_wes.syntax.document import Document, UnreadableError, is_notebook, read_document
 from jupyter_wes.syntax.extract import is_indexed
 from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
@@ -261,9 +261,6 @@ class FileAccess:
     def numbering(self, path: str, document: Document | None) -> Numbering:
         """That of the reply under way. `document` serves for a file that the turn has not met."""
         return self.numberings.get(path) or Numbering.of(path, self.seen.get(path, document))
-
-    def meant_cell(self, path: str, document: Document, number: int) -> Part:
-        return self.numbering(path, document).cell(document, number)
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,6 +31,7 @@ SYMBOL = "name, Class.method or path::Class.method"
 _OUTLINE_CHARACTERS = 100
 _MEANINGS_READ = 3
 _LABEL_TOKENS = 5
+_SEVERAL = 2  # Several symbols may take the room of so many results.
 _RANGE = ("start_line", "end_line")
 _MOSTLY = 0.8  # Less of a source file than this is seldom the part that was wanted.
 _FEWEST_DEFINITIONS = 3
@@ -156,9 +157,12 @@ def _read_symbols(context: ToolContext, arguments: ReadArguments) -> ToolOutput:
         if not found:
             raise WesError("\n".join(faults))
         outputs = []
-        room = context.limit.tokens
+        room = context.limit.tokens * _SEVERAL
         for symbol in found:
-            share = replace(context.limit, tokens=room if symbol is found[-1] else room // 2)
+            if room < context.limit.tokens // 2:
+                faults.append(f"No room is left for {symbol.name}: read it in another call.")
+                continue
+            share = replace(context.limit, tokens=min(room, context.limit.tokens))
             outputs.append(_symbol(share, symbol, sources.lines(symbol.path, symbol.cell), arguments))
             room -= context.limit.count(outputs[-1].text)
     items = tuple(item for output in outputs for item in output.items if item.path not in context.files.approved)

@@ -234,7 +234,9 @@ async def output(context: ToolContext, call: ToolCall, arguments: OutputArgument
     else:
         files = context.files
         notebook, document = await off_loop("look", lambda: files.current_notebook(files.notebook_path(arguments.path)))
-        part = files.meant_cell(notebook, document, arguments.cell)
+        numbering = files.numbering(notebook, document)
+        is_new = numbering.has_two_meanings(arguments.cell)  # Nobody adds a cell to look at the one that it displaced.
+        part = (numbering.new_cell if is_new else numbering.cell)(document, arguments.cell)
         if (
             files.is_asked_in(notebook)
             and part.id
@@ -246,6 +248,8 @@ async def output(context: ToolContext, call: ToolCall, arguments: OutputArgument
             outputs = await off_loop("look", lambda: _shown_by(context, notebook, part))
             shown = _capped(context, output_text(outputs)) or "It shows nothing."
             text = shown if context.client.settings.send_outputs else WITHHELD
+        if is_new:
+            text = f"[your new cell]\n{text}"
     if not (arguments.images and context.client.settings.send_outputs):
         return ToolOutput(text)
     found, notes = await off_loop("images", lambda: images_in(outputs))

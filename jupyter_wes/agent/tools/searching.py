@@ -28,6 +28,7 @@ from jupyter_wes.syntax.sections import shown_lines
 SEARCH_SECONDS = 10.0
 _MATCHES_SHOWN = 40
 _FEW = 10  # Of more matches, only the first in each file or cell has its path.
+_SLACK = 1.3  # The last few matches cost less than the request that would fetch them.
 _MOST_MATCHES = 5000
 _MOST_CONTEXT = 30
 _FILES_NAMED = 8
@@ -90,8 +91,9 @@ def search(context: ToolContext, call: ToolCall, arguments: SearchArguments) -> 
         if arguments.context and len(wanted) > _FEW and limit.count("\n".join(rows)) > limit.tokens:
             remarks.append("too many for context")
             rows = list(_rows(wanted, 0, sources))
-    used = accumulate(map(limit.count, rows))
-    shown = rows[: max(sum(tokens <= limit.tokens for tokens in used), 1)]
+    used = list(accumulate(map(limit.count, rows)))
+    is_nearly_all = not used or used[-1] <= limit.tokens * _SLACK
+    shown = rows if is_nearly_all else rows[: max(sum(tokens <= limit.tokens for tokens in used), 1)]
     end = arguments.skip + len(shown)
     if rest := Counter(match.path for match in matches[end:]):
         files = ", ".join(f"{path} ({count})" for path, count in rest.most_common(_FILES_NAMED))

@@ -266,3 +266,13 @@ def test_a_new_notebook_gets_the_kernel_of_the_one_that_asks(session, model, sho
     model.script(Reply(tools=[insert(0, "y <- 2", path="new.ipynb")]), "Done.")
     ask(session, "go", notebook=focus("r.ipynb", read_document(shop / "r.ipynb"), 1))
     assert json.loads((shop / "new.ipynb").read_text())["metadata"]["kernelspec"]["name"] == "ir"
+
+
+def test_the_output_of_a_cell_that_the_reply_has_just_added_is_that_cells(shop, session, model):
+    old = {"source": "print('old')", "outputs": [{"output_type": "stream", "name": "stdout", "text": "old"}]}
+    write_notebook(shop / "n.ipynb", "a = 1", old)
+    insert = ("insert_cells", {"path": "n.ipynb", "after": 1, "sources": ["b = a"]})
+    model.script(Reply(tools=[insert, ("output", {"path": "n.ipynb", "cell": 2})]), "Done.")
+    session.host = Host(yes=True)
+    ask(session, "Add a cell")
+    assert all_results(model)[-1] == "[your new cell]\nIt shows nothing."

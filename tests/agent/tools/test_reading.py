@@ -82,6 +82,15 @@ def test_several_symbols_and_a_few_namesakes_are_read_at_once(call):
     assert "is named nothing_like_it" in text
 
 
+def test_each_of_several_symbols_is_whole_or_left_out(shop, call, wes):
+    body = "    value = compute(1, 2, 3)\n" * 150
+    (shop / "long.py").write_text("".join(f"def f{n}():\n{body}" for n in range(6)))
+    wes.index()
+    text = call("read", symbol="f0, f1, f2, f3, f4, f5").text
+    assert text.count("value =") == 150 * text.count("def f") >= 300
+    assert "No room is left for f5" in text
+
+
 def test_a_long_source_file_gives_its_definitions_unless_lines_are_asked_for(shop, call):
     body = "        value = compute(1, 2, 3)\n" * 300
     (shop / "long.py").write_text(f"class A:\n    def b(self):\n{body}    def c(self):\n{body}def d(): ...\n")
