@@ -52,8 +52,8 @@ class Cache:
     def packages(self, repository: Repository) -> Path:
         with self._making(f"{repository.name}-packages") as (folder, is_missing):
             if is_missing and repository.packages:
-                _pip("install", "--target", str(folder), *repository.packages)
-        return folder
+                _pip("install", "--target", str(folder / "site-packages"), *repository.packages)
+        return folder / "site-packages"
 
     def _clone(self, repository: Repository) -> Path:
         with self._making(repository.name) as (folder, is_missing):

@@ -299,8 +299,12 @@ class Transcript:
 
     @property
     def seeds(self) -> tuple[str, ...] | None:
-        """What the question before the last was about."""
-        return next((turn.chosen.seeds for turn in reversed(self.turns[:-1]) if turn.counts and turn.chosen), None)
+        """What the question before the last was about. Nothing, if that was a guess and its turn worked elsewhere."""
+        turn = next((turn for turn in reversed(self.turns[:-1]) if turn.counts and turn.chosen), None)
+        if turn is None or turn.chosen is None:
+            return None
+        guessed = {item.key for item in turn.chosen.items if not item.confirmed and item.path not in turn.changed_paths}
+        return tuple(key for key in turn.chosen.seeds if not (turn.changes and key in guessed))
 
     @property
     def unheard_edits(self) -> list[str]:

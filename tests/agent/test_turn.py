@@ -75,6 +75,14 @@ def test_the_model_is_told_of_the_users_changes_but_not_of_its_own(shop, session
     assert ("Changed since you saw it: total" in json.dumps(model.requests[-1])) == bool(by_the_user)
 
 
+def test_a_follow_up_does_not_keep_a_guess_that_the_turn_passed_over(shop, session, model):
+    (shop / "sync.py").write_text("def retry_failed_upload(): ...\n")
+    model.script(Reply(tools=[("edit", {"path": "new.py", "new": "x = 1"})]), "Done.", "Done again.")
+    first = ask_and_answer(session, "Retry each failed upload twice", "accepted")
+    assert first.chosen.seeds == ("sync.py::retry_failed_upload",)
+    assert ask(session, "same for downloads").chosen.seeds == ()
+
+
 def test_the_model_is_told_where_its_last_cell_has_gone(shop, session, model):
     def view():
         return NotebookView("n.ipynb", read_document(shop / "n.ipynb"))

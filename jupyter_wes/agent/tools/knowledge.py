@@ -75,8 +75,8 @@ class RememberArguments(Arguments):
 
 
 @tool(
-    "a lesson. Without symbol, it is a note on open work, which takes the place of this conversation's last, and "
-    "expires. The user's rules and preferences are kept by other means.",
+    "a lesson on code. Without symbol, it is a note on open work, which takes the place of this conversation's last, "
+    "and expires. The user's rules and preferences are kept by other means.",
     Offer.DEFERRED,
 )
 def remember(context: ToolContext, call: ToolCall, arguments: RememberArguments) -> str:

@@ -291,6 +291,8 @@ class Seeds:
         if current and is_subject:
             self.targets = current + self.targets
             self.support += used_by(self.cells, current[0].symbol, f"used by {CURRENT}", not wants_cell)
+            if not wants_cell:
+                self.support += notebook.upstream()
         else:
             self.support += current if view.active_cell and view.active_cell.has_failed else current[:1]
         if wants_cell or Cue.CELLS_ABOVE.is_in(self.prose):

@@ -34,6 +34,12 @@ def test_the_cells_that_are_sent_and_none_of_another_notebook(root, choose, ques
     assert {(item.path, item.cell) for item in chosen.items} == {("open.ipynb", cell) for cell in cells}
 
 
+def test_a_wrong_value_is_traced_back_through_its_variables(choose):
+    chosen = choose("why is this empty?", view(*CELLS, active=7))
+    assert {item.cell for item in chosen.items} >= {2, 3, 6, 7}
+    assert "other" not in text(chosen)
+
+
 def test_the_question_may_lead_to_another_notebook(root, choose):
     write_notebook(root / "other.ipynb", "smooth = rolling_mean(prices)")
     assert "other.ipynb" in text(choose("which notebook takes a rolling mean?", view(*CELLS, active=7)))
