@@ -164,6 +164,8 @@ class QuestionLayout:
         blocks += map(note, [*transcript.unheard_edits, *self._moved_cells()])
         if self._last_said("<note>Date:") != note(self.surroundings).text:
             blocks.append(note(self.surroundings))
+        if (cursor := turn.steering.selection) and not cursor.text.strip():
+            blocks.append(note(f"The file in front is {cursor.path}."))
         if missing := self.context.missing_imports(chosen):
             said = note(f"{_NOT_INSTALLED}{', '.join(missing)}")
             if self._last_said(f"<note>{_NOT_INSTALLED}") != said.text:

@@ -19,7 +19,10 @@ MODES = tuple(Mode)
 
 @dataclass(frozen=True)
 class Selection:
-    """Text that the user has marked in a cell or an editor. It need not be saved."""
+    """Text that the user has marked in a cell or an editor. It need not be saved.
+
+    Without text, it is the cursor in the file that is in front.
+    """
 
     path: str
     cell: int | None

@@ -51,6 +51,14 @@ def test_the_selection_in_an_editor_goes_with_the_question(shop, start_lab, mode
     expect(lab.turns.first).to_contain_text("A string.")
     assert "UNRELATED BATTERY" in everything(model.requests[0])
 
+    lab.command("docmanager:open", path="shop/orders.py")
+    expect(lab.page.locator(".jp-FileEditor .cm-line").filter(has_text="def total")).to_be_visible()
+    model.script("It takes orders.")
+    lab.ask("what does this file do?")
+    expect(lab.turns.nth(1)).to_contain_text("It takes orders.")
+    sent = everything(model.requests[1]["messages"][-1])
+    assert "The file in front is shop/orders.py." in sent and "def checkout" in sent
+
 
 def test_from_the_first_run_to_the_ledger(shop, start_lab, model, monkeypatch, workspace):
     monkeypatch.delenv("ANTHROPIC_API_KEY")

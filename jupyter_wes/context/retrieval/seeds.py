@@ -52,6 +52,7 @@ from jupyter_wes.notebook.live import NotebookView, has_content
 from jupyter_wes.syntax.document import Part, is_notebook
 from jupyter_wes.syntax.sections import shown_lines
 
+_IN_FRONT = "the file in front"
 _SELECTED = "selected by the user"
 _DATA = ("live", "variable", "schema")
 _MOST_NAMED = 8
@@ -114,6 +115,9 @@ class Seeds:
         if not self.targets:
             self._add_named_files()
             is_pointed = bool(self.targets)
+        if selection and not selection.text.strip() and not self.targets and Cue.THIS_FILE.is_in(self.prose):
+            self.targets += self._in_front(selection)
+            is_pointed = is_elsewhere = True
         at_cell = Cue.THIS_CELL.is_in(self.prose) and bool(self._notebook and self._notebook.active_cell)
         is_kept = bool(earlier and not at_cell and self._follows_up(earlier, first_name, is_pointed))
         is_kept = is_kept and self._keep(earlier or ())
@@ -228,6 +232,17 @@ class Seeds:
         for name in file_names(self.prose):
             with suppress(WesError):
                 self.targets += self.mentions.file(name, NAMED)
+
+    def _in_front(self, cursor: Selection) -> list[Candidate]:
+        """The definition around the cursor, unless the question says that it means the file."""
+        try:
+            around = innermost(self._sources.symbols(cursor.path), None, cursor.start_line)
+            if around and not Cue.WHOLE_FILE.is_in(self.prose):
+                return [Candidate(around, "holds the cursor")]
+            return self.mentions.file(cursor.path, _IN_FRONT)
+        except WesError as error:
+            self.omitted.append(Omitted(cursor.path, cursor.path, f"{cause_of(error)}; {_IN_FRONT}"))
+            return []
 
     def _selected(self, selection: Selection) -> list[Candidate]:
         path = selection.path

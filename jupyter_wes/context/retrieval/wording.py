@@ -55,6 +55,10 @@ class Cue(StrEnum):
         r"\b(?:this(?! (?:project|repo|package|library|codebase|workspace))|these|here|above|cell|error|output"
         r"|traceback)\b|这(?!个?项目)|此|上面|报错"
     )
+    THIS_FILE = (
+        r"\b(?:this(?! (?:project|repo|package|library|codebase|workspace|cell|notebook))|here)\b|这(?!个?项目)|此"
+    )
+    WHOLE_FILE = r"\b(?:file|module|script)\b|文件|模块|脚本"
     CELLS_ABOVE = r"\b(?:above|previous|earlier|preceding|so far)\b|上面|前面"
     NEW_CELL = (
         r"\b(?:add|insert|new|another)\b[^.?!]{0,20}\bcells?\b|(?<!the )(?<!this )\b(?:plot|chart|draw)\b"

@@ -113,6 +113,22 @@ def test_a_mentioned_notebook_is_its_outline_and_cells_never_its_json(root, choo
     assert [item.text for item in chosen.items] == ["2 cells\n1: # Sales", "# Sales", "x = 1"]
 
 
+@pytest.mark.parametrize(
+    ("question", "path", "sent"),
+    [
+        ("is this right?", "shop/orders.py", ["checkout"]),
+        ("what does this file do?", "shop/orders.py", ["shop/orders.py"]),
+        ("what does this file do?", ".env", []),
+        ("what does this cell do?", "shop/orders.py", ["<cell 1>"]),
+    ],
+)
+def test_this_means_the_file_in_front_and_not_a_hidden_notebook(shop, choose, question, path, sent):
+    (shop / ".env").write_text("KEY=HIDDEN\n")
+    chosen = choose(question, view("hidden = 1", active=1), selection=Selection(path, None, 9, 9, ""))
+    assert names(chosen)[:1] == sent
+    assert ("<cell 1>" in names(chosen)) == ("cell" in question)
+
+
 def test_the_selection_its_function_and_the_callers(shop, choose):
     marked = Selection("shop/orders.py", None, 9, 9, "pay.charge(unsaved)")
     chosen = choose("is this right?", selection=marked)
