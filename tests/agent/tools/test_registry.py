@@ -13,6 +13,6 @@ from tests.support.asking import system
 def test_the_system_prompt_and_the_tools_stay_small(session, has_kernel, most):
     session.host = replace(session.host, runner=object() if has_kernel else None)
     body = session.preview("hello", NotebookView("a.ipynb", Document(()))).preview.body
-    text = system(body) + json.dumps(body["tools"])
+    text = system(body).partition("<memory id")[0] + json.dumps(body["tools"])  # Memory is the project's own.
     assert max(len(text) / 4, estimate_tokens(text)) < most
     assert ("run" in [tool["name"] for tool in body["tools"]]) == has_kernel
