@@ -13,7 +13,7 @@ import { Editor } from './editor';
 import { wesIcon } from './icon';
 import { Links } from './kernel/links';
 import { addSidebarButton, folderOfTab, isNotebook7, keepOpenAcrossReloads, serveOtherTabs } from './notebook7';
-import { selectionIn } from './selection';
+import { cursorIn, selectionIn } from './selection';
 import { IndexStatus } from './server';
 import { PLUGIN_ID, Preferences, SettingsForm } from './settings';
 import { WesPanel } from './sidebar/panel';
@@ -54,7 +54,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
       ready: app.restored,
       folder,
       lab: createLab(app.shell, tracker, preferences, () => panel.title),
-      selection: () => selectionIn(app.shell.currentWidget),
+      selection: () => selectionIn(app.shell.currentWidget) ?? cursorIn(app.shell.currentWidget),
       openSource: (root, place) => void openSource(app, documents, root, place)
     });
     panel.title.icon = wesIcon;

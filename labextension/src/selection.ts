@@ -36,17 +36,23 @@ export function codeIn(widget: Widget | null): Code | null {
   return editor ? { path: widget.context.localPath, cell, editor } : null;
 }
 
-/** In a file with nothing selected, it has no text, and only tells which file is in front. */
 export function selectionIn(widget: Widget | null): Excerpt | null {
   const code = codeIn(widget);
   if (!code) {
     return null;
   }
   const { from, to } = viewOf(code).state.selection.main;
-  const line = viewOf(code).state.doc.lineAt(from).number;
-  const cursor =
-    code.cell === null ? { path: code.path, cell: null, start_line: line, end_line: line, text: '' } : null;
-  return excerpt(code, from, to) ?? cursor;
+  return excerpt(code, from, to);
+}
+
+/** It has no text, and only tells which file is in front. Null for a notebook. */
+export function cursorIn(widget: Widget | null): Excerpt | null {
+  const code = codeIn(widget);
+  if (code?.cell !== null) {
+    return null;
+  }
+  const { line } = wordAt(code, offsetIn(code, null));
+  return { path: code.path, cell: null, start_line: line, end_line: line, text: '' };
 }
 
 /** Where the pointer is, if that is over the code; otherwise the cursor. */
