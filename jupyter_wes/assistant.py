@@ -101,10 +101,13 @@ class Assistant:
 
         Nobody is asked for approval: `yes` approves edits and commands, and otherwise the mode decides.
         """
+        from jupyter_wes.agent.commands import is_command
         from jupyter_wes.agent.host import Host
         from jupyter_wes.agent.session import Session
         from jupyter_wes.conversation.events import Outcome
 
+        if is_command(text):
+            raise WesError(f"{text.split()[0]} is no question. Chat commands are for the sidebar, %wes and `wes ask`.")
         self.index()
         session = Session.named(self._workspace, conversation)
         session.host = Host(yes=yes)

@@ -3,8 +3,10 @@
 Each returns what to tell the user. The sidebar's completion and `%wes --help` list what is registered here.
 """
 
+import difflib
 import re
 from enum import Enum, auto
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from jupyter_wes.agent.approvals import Permissions
@@ -21,7 +23,8 @@ from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.workspace.root import Workspace
 
 SLASH_COMMANDS = Commands("/")
-_TYPED = re.compile(r"\s*/(\w+)(?:\s+(.*))?", re.DOTALL)
+_TYPED = re.compile(r"\s*/([\w-]+[.:;!?]*)(?:\s+(.*))?", re.DOTALL)
+_LIKENESS = 0.7
 _IN_LAYER = re.compile(rf"({'|'.join(LAYERS)})[:：]\s*(.*)", re.DOTALL)
 _NO_SUCH_TURN = "/undo takes a turn's number, or nothing for the last turn that edited."
 
@@ -36,7 +39,8 @@ class _Context(NamedTuple):
 
 
 def is_command(text: str) -> bool:
-    return _parse(text) is not None
+    """A misspelt one too, which `run_command` refuses, so that it is not billed as a question."""
+    return _parse(text) is not None or _misspelling(text) is not None
 
 
 def only_shows(text: str) -> bool:
@@ -49,6 +53,8 @@ def only_shows(text: str) -> bool:
 
 def run_command(session: Session, text: str, notebook: NotebookView | None = None) -> str:
     """Blocks, and returns what to tell the user."""
+    if fault := _misspelling(text):
+        raise WesError(fault)
     parsed = _parse(clean_text(text))
     assert parsed
     command, argument = parsed
@@ -61,6 +67,20 @@ def _parse(text: str) -> tuple[Command, str] | None:
     if match is None or match[1] not in SLASH_COMMANDS or match[1] in DIRECT_COMMANDS:
         return None
     return SLASH_COMMANDS[match[1]], (match[2] or "").strip()
+
+
+def _misspelling(text: str) -> str | None:
+    """What to say of a /word that stands alone or is like a command. A question may start with a path or a route."""
+    match = _TYPED.fullmatch(text)
+    if match is None or match[1] in SLASH_COMMANDS:
+        return None
+    word, is_alone = match[1], not (match[2] or "").strip()
+    close = difflib.get_close_matches(word.lower(), SLASH_COMMANDS, 1, _LIKENESS)
+    if not is_alone and (not close or Path("/", word).exists()):
+        return None
+    labels = ", ".join(command.label for command in SLASH_COMMANDS.values())
+    advice = f"Did you mean /{close[0]}?" if close else f"The commands are {labels}."
+    return f"There is no command /{word}, and nothing was sent. {advice} To ask about it, put it in backticks."
 
 
 @SLASH_COMMANDS.add(help="Take back the last turn’s edits", misuse=_NO_SUCH_TURN)
