@@ -14,6 +14,7 @@ from jupyter_wes.conversation.store import now
 from jupyter_wes.llm.usage import Spending, Usage
 from jupyter_wes.workspace.database import open_user_data, timestamp
 from jupyter_wes.workspace.root import Workspace, private_folder
+from jupyter_wes.workspace.storage import keep_spare_room, using_spare_room
 
 _migrations = Migrations("ledger")
 _COUNTS = [field.name for field in fields(Usage)]
@@ -64,6 +65,7 @@ class Ledger:
         """Log a request before it is sent. It stays incomplete unless `finish` says otherwise."""
         _write_owed(self._home)  # Or the day's limit would not see it.
         with _open(self._home) as db:
+            keep_spare_room(self._home)
             query = """INSERT INTO requests (at, workspace, conversation, turn, model, purpose, cost)
                        VALUES (?, ?, ?, ?, ?, ?, ?)"""
             return db.execute(query, [now(), self._root, conversation, turn, model, purpose, cost]).lastrowid or 0
@@ -73,7 +75,8 @@ class Ledger:
         with _owing:
             values = {**asdict(usage), "cost": cost, "complete": complete, "estimate": estimate, "id": request}
             _owed.setdefault(self._home, {})[request] = values
-        self.catch_up()
+        with suppress(WesError):
+            using_spare_room(self._home, lambda: _write_owed(self._home))
 
     def catch_up(self) -> None:
         with suppress(WesError):

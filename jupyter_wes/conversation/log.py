@@ -10,7 +10,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.conversation import events
 from jupyter_wes.conversation.store import ConversationStore, replay
 from jupyter_wes.conversation.transcript import Transcript
-from jupyter_wes.workspace.storage import NewerStateError
+from jupyter_wes.workspace.storage import NewerStateError, using_spare_room
 
 Listener = Callable[[events.Event | None], None]  # None: the transcript was read again from the log.
 _ANNOUNCING = (
@@ -25,7 +25,10 @@ _ANNOUNCING = (
 
 
 class EventLog:
-    """What is about to be done must be stored first. What has been paid for or done waits here until there is room."""
+    """What is about to be done must be stored first.
+
+    What has been paid for or done gets the spare room, and if even that fails it waits here.
+    """
 
     def __init__(self, store: ConversationStore, conversation: str | None) -> None:
         self.lock = threading.RLock()
@@ -101,13 +104,14 @@ class EventLog:
         return notice
 
     def _add(self, event: events.Event) -> None:
-        try:
+        if self._announces(event):
             self._save()
             self._last_event = self._store.append(self.conversation or "", event)
+            return
+        self._unsaved.append(event)
+        try:
+            using_spare_room(self._store.home, self._save)
         except WesError as error:
-            if self._announces(event):
-                raise
-            self._unsaved.append(event)
             self.warning = f"The end of this conversation is not saved. {error}"
 
     def _announces(self, event: events.Event) -> bool:

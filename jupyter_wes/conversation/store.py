@@ -86,6 +86,7 @@ class ConversationStore:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self.home = workspace.home
 
     def named(self, name: str | None) -> str:
         """The conversation with that name or id, created if need be. Without a name, a one-off."""

@@ -4,7 +4,7 @@ import errno
 import os
 import sqlite3
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +21,8 @@ _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _UNWRITABLE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")
 _TRIAL_BYTES = 256 * 1024  # More than a failed transaction gives back.
+_SPARE = "spare-room"
+_SPARE_BYTES = 2 * 1024 * 1024  # The longest answers have about half a megabyte.
 WITHOUT_LIMIT = -1  # As the seconds to wait for a lock.
 
 
@@ -134,6 +136,33 @@ def try_writing(folder: Path, size: int = _TRIAL_BYTES) -> OSError | None:
         with suppress(OSError):
             trial.unlink()
     return None
+
+
+def keep_spare_room(home: Path) -> None:
+    """Hold disk space for an answer, before it is paid for."""
+    file = home / _SPARE
+    with suppress(FileNotFoundError):
+        if file.stat().st_size >= _SPARE_BYTES:
+            return
+    try:
+        with open(file, "w", opener=open_private) as stream:
+            stream.write(os.urandom(_SPARE_BYTES // 2).hex())  # Zeros take no room on a disk that compresses.
+    except OSError as error:
+        with suppress(OSError):
+            file.unlink()
+        raise explained(file, error) from error
+
+
+def using_spare_room(home: Path, write: Callable[[], object]) -> None:
+    """For what has been paid for or done: if `write` finds the disk full, it gets the room that was held."""
+    try:
+        write()
+    except StorageError as error:
+        if not is_unwritable(error):
+            raise
+        with suppress(OSError):
+            (home / _SPARE).unlink()
+        write()
 
 
 def lacks_locks(error: OSError) -> bool:

@@ -240,6 +240,8 @@ def test_a_real_disk_with_ever_more_room(model, tmp_path, request):
     private = ["unshare", "-Urm", "sh", "-c", 'mount -t tmpfs -o size=8m none "$0" && exec "$@"', disk]
     if not shutil.which("unshare") or subprocess.run([*private, "true"]).returncode:
         pytest.skip("No private mount is allowed here.")
+    long = "A costly answer. " * 2000 + "The end."
+    model.whenever("At length", long)
     for phrase, step in {"Go on.": "Going on.", "tool_result": "All done.", "": Reply("First", [EDIT])}.items():
         model.whenever(phrase, step)
     command = [*private, sys.executable, "-m", "tests.support.disks", disk, str(52 * 1024)]
@@ -251,4 +253,5 @@ def test_a_real_disk_with_ever_more_room(model, tmp_path, request):
         assert "unexpectedly" not in str(each)
         assert ([result["code"] for result in each["roomy"]], each["is_undone"]) == ([0, 0], True)
     assert {each["tight"][0]["code"] for each in report["rounds"]} == {0, 1}
+    assert [long in result["out"] for result in report["last"]] == [True, True]
     assert (report["cost"]["usage"]["output"], report["cost"]["incomplete"]) == (billed(model).output, 0)

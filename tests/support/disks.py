@@ -14,6 +14,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from jupyter_wes.cli import main
+from jupyter_wes.llm.sdk_provider import SdkProvider
 from tests.support.projects import SHOP, write_files
 
 _CAPABILITIES_V3 = 0x20080522
@@ -86,6 +87,20 @@ def _sweep(disk, step):
         yield {"tight": tight, "roomy": roomy, "is_undone": _texts(project) == before}
 
 
+def _fill_during_an_answer(disk):
+    """The disk stays full, so the export shows only what was written."""
+    stream = SdkProvider.stream
+
+    async def filling(*arguments):
+        space = os.statvfs(disk)
+        (disk / "filler").write_bytes(bytes(space.f_bavail * space.f_frsize))
+        await stream(*arguments)
+
+    SdkProvider.stream = filling
+    return [_run("ask", "At length, please.", "--conversation", "long"), _run("conversations", "export", "long")]
+
+
 if __name__ == "__main__":
     rounds = list(_sweep(Path(sys.argv[1]), int(sys.argv[2])))
-    print(json.dumps({"rounds": rounds, "cost": json.loads(_run("cost", "--json")["out"])}))
+    last = _fill_during_an_answer(Path(sys.argv[1]))
+    print(json.dumps({"rounds": rounds, "last": last, "cost": json.loads(_run("cost", "--json")["out"])}))
