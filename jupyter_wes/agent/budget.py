@@ -1,6 +1,6 @@
 """How much of the model's window a prompt takes, and how much of it the cache should serve."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from jupyter_wes.context.accounting import WindowUse, count_categories
 from jupyter_wes.context.window import Prompt
@@ -11,7 +11,7 @@ from jupyter_wes.llm.tokens import Count
 from jupyter_wes.workspace.settings import Settings
 
 _OWN_PROMPT_TOKENS = 2000
-_CORRECTIONS = (0.8, 2.0)  # Beyond these, the report is more likely wrong than the estimate.
+_CORRECTIONS = (0.8, 2.0)  # How far a tokenizer may differ from ours. A smaller report is of a prompt that was cut.
 _TOLERANCE = 256  # Tokens. Automatic caches store whole blocks, and so lose a prompt's tail.
 _LARGEST_MINIMUM = 4096  # No provider is known to need a longer prompt before it caches.
 
@@ -37,15 +37,38 @@ class TokenBudget:
         return min(usable * 3 // 4, limit, transcript.ceilings.get(self.settings.prefixed_model, limit))
 
     def measure(self, prompt: Prompt, transcript: Transcript) -> WindowUse:
-        """An estimate, corrected by how this model's provider counted the transcript's last prompt."""
-        tokens = count_categories(prompt, self.count)
+        """What the provider counted of the transcript's last prompt, and an estimate for the rest."""
         last = transcript.last_billed
         if last and last.prompt.preamble.model == self.settings.prefixed_model:
-            ratio = last.request.usage.prompt / sum(count_categories(last.prompt, self.count).values())
-            ratio = min(max(ratio, _CORRECTIONS[0]), _CORRECTIONS[1])
-            tokens = {category: round(estimate * ratio) for category, estimate in tokens.items()}
+            tokens = self._anchored(prompt, last.prompt, last.request.usage.prompt)
+        else:
+            tokens = count_categories(prompt, self.count)
         compact_at = self.compact_at(transcript)
         return WindowUse(tokens, self.max_output, self.card.window, self.card.window_is_assumed, compact_at=compact_at)
+
+    def as_billed(self, prompt: Prompt, estimate: WindowUse, billed: int) -> WindowUse:
+        """Its parts add up to exactly `billed`, if the provider has said."""
+        if not billed:
+            return estimate
+        return replace(estimate, tokens=self._anchored(prompt, prompt, billed)).scaled_to(billed)
+
+    def _anchored(self, prompt: Prompt, known: Prompt, billed: int) -> dict[str, int]:
+        """`prompt` by category, given that `known` was counted as `billed` tokens."""
+        text, thinking = self._parts(known)
+        ratio = min(max((billed - thinking) / sum(text.values()), _CORRECTIONS[0]), _CORRECTIONS[1])
+        unexplained = max(billed - thinking - round(ratio * sum(text.values())), 0) if prompt.extends(known) else 0
+        if not known.thoughts:
+            ratio += unexplained / sum(self._parts(prompt)[0].values())
+        text, thinking = self._parts(prompt)
+        tokens = {category: round(estimate * ratio) for category, estimate in text.items()}
+        tokens["other"] += thinking + (unexplained if known.thoughts else 0)
+        return tokens
+
+    def _parts(self, prompt: Prompt) -> tuple[dict[str, int], int]:
+        """What is estimated, by category, and the thinking whose size the provider gave."""
+        tokens = count_categories(prompt, self.count)
+        thinking = sum(block.tokens for block in prompt.thoughts)
+        return tokens | {"other": tokens["other"] - thinking}, thinking
 
 
 def expected_cached(last: Billed | None, prompt: Prompt, now: RequestReported, lifetime: float | None) -> int:

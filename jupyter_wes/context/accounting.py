@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from jupyter_wes.context.window import Entry, Prompt
 from jupyter_wes.llm.images import image_tokens, sees_images
-from jupyter_wes.llm.messages import Text, Thinking, ToolCall, ToolResult
+from jupyter_wes.llm.messages import Text, ToolCall, ToolResult
 from jupyter_wes.llm.tokens import Count
 
 CATEGORIES = {
@@ -20,6 +20,7 @@ CATEGORIES = {
     "tool_results": "Tool results",
     "other": "Other",
 }
+THINKING = "Thinking"
 _FRAMING_TOKENS = 4  # Each message's role and delimiters.
 _LABEL_CHARACTERS = 200
 _BULKY = ("old", "new", "sources")  # The arguments that a diff shows.
@@ -94,12 +95,19 @@ def itemize(prompt: Prompt, count: Count) -> list[Piece]:
     calls = {call.id: call for entry in prompt.entries for call in entry.message.tool_calls}
     for entry in prompt.entries:
         pieces += _pieces_of(entry, calls, count, prompt.preamble.model)
+    if prompt.thoughts:
+        pieces.append(Piece("other", THINKING, _thinking_tokens(prompt.entries, count)))
     return [*pieces, Piece("other", "Message framing", _FRAMING_TOKENS * len(prompt.entries))]
 
 
 def tokens_of(entries: Sequence[Entry], count: Count) -> int:
     calls = {call.id: call for entry in entries for call in entry.message.tool_calls}
-    return sum(_FRAMING_TOKENS + sum(piece.tokens for piece in _pieces_of(e, calls, count)) for e in entries)
+    said = sum(piece.tokens for entry in entries for piece in _pieces_of(entry, calls, count))
+    return said + _thinking_tokens(entries, count) + _FRAMING_TOKENS * len(entries)
+
+
+def _thinking_tokens(entries: Sequence[Entry], count: Count) -> int:
+    return sum(block.tokens or _counted(count, block.text) for entry in entries for block in entry.message.thoughts)
 
 
 def call_line(call: ToolCall) -> str:
@@ -126,8 +134,6 @@ def _pieces_of(entry: Entry, calls: dict[str, ToolCall], count: Count, model: st
                     yield replace(code, path=item.path, cell=item.cell, line=item.start_line)
             case Text(text, category):
                 yield piece(category, _text_label(entry, block), text)
-            case Thinking():
-                yield piece("other", "Thinking", block.text)
             case ToolCall():
                 arguments = json.dumps(block.arguments, ensure_ascii=False)
                 yield piece("messages", f"Call: {call_line(block)}", f"{block.name} {arguments}")

@@ -62,6 +62,13 @@ class Prompt:
     preamble: Preamble
     entries: tuple[Entry, ...]
 
+    @property
+    def thoughts(self) -> list[Thinking]:
+        return [block for entry in self.entries for block in entry.message.thoughts]
+
+    def without_thinking(self) -> "Prompt":
+        return replace(self, entries=tuple(entry.without_thinking() for entry in self.entries))
+
     def extends(self, earlier: "Prompt") -> bool:
         return self.preamble == earlier.preamble and self.entries[: len(earlier.entries)] == earlier.entries
 

@@ -11,7 +11,7 @@ from jupyter_wes.context.window import Entry, Plan, Preamble, Prompt
 from jupyter_wes.conversation import events
 from jupyter_wes.conversation.events import Outcome, Purpose, Work
 from jupyter_wes.editing.changes import Change
-from jupyter_wes.llm.messages import Message, Text, Thinking, ToolCall, ToolResult
+from jupyter_wes.llm.messages import Message, Text, ToolCall, ToolResult
 from jupyter_wes.llm.usage import Spending
 from jupyter_wes.workspace.database import timestamp
 
@@ -137,7 +137,7 @@ class Turn:
                 self.has_reply = True
                 self.is_answered = not message.tool_calls
                 self.steps += [block for block in message.blocks if isinstance(block, Text | ToolCall)]
-                if thoughts := [block.text for block in message.blocks if isinstance(block, Thinking)]:
+                if thoughts := [block.text for block in message.thoughts]:
                     self.thinking[len(self.requests) - 1] = "\n\n".join(filter(None, thoughts))
             case events.ToolAnswered(result, items):
                 self.items += items
@@ -243,6 +243,8 @@ class Transcript:
             case events.TurnResumed() if not self.turns[-1].has_reply:
                 self._drop_last_question()
             case events.EpochStarted(preamble, withdrawn):  # Thinking is bound to the prompt that it was made under.
+                if preamble == self.preamble and self.prompt.thoughts:
+                    self.history_replaced_by = "leaving out refused thinking"
                 self.preamble = preamble
                 self.history = [entry.without_thinking().without_memories(withdrawn) for entry in self.history]
                 if withdrawn:

@@ -23,9 +23,13 @@ class Text:
 
 @dataclass(frozen=True)
 class Thinking:
-    """A provider's own block, replayed unaltered within its epoch. `text` is empty where the provider hides it."""
+    """A provider's own block, replayed unaltered within its epoch.
+
+    `text` is empty, or only a summary, where the provider hides it. It is billed at its full length, `tokens`.
+    """
 
     block: dict[str, Any]
+    tokens: int = 0
 
     @property
     def text(self) -> str:
@@ -80,6 +84,10 @@ class Message:
     @property
     def tool_calls(self) -> list[ToolCall]:
         return [block for block in self.blocks if isinstance(block, ToolCall)]
+
+    @property
+    def thoughts(self) -> list[Thinking]:
+        return [block for block in self.blocks if isinstance(block, Thinking)]
 
     @property
     def images(self) -> list[Image]:
@@ -137,6 +145,10 @@ class ProviderError(WesError):
         self.transient = transient
         self.retry_after = retry_after
         self.too_long = too_long
+
+
+class ThinkingRefusedError(ProviderError):
+    """The provider does not take back thinking that is in the prompt, as when the account has changed."""
 
 
 class SilentEndpointError(ProviderError):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import mean
 
-from jupyter_wes.context.accounting import CATEGORIES, Piece, WindowUse, apportion, itemize
+from jupyter_wes.context.accounting import CATEGORIES, THINKING, Piece, WindowUse, apportion, itemize
 from jupyter_wes.context.window import Prompt
 from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.llm.estimate import estimate_tokens
@@ -32,7 +32,7 @@ _TIPS = {
     "code": f"Drop it in the preview, or name a smaller symbol. {_STAYS}",
     "tool_results": f"Name the symbol, or ask Wes to explore, which keeps only the conclusion. {_STAYS}",
     "messages": f"For long text, save a file and mention it with @. {_STAYS}",
-    "other": "A lower effort makes the model think less.",
+    "other": f"A lower effort makes the model think less. {_STAYS}",
 }
 
 
@@ -56,6 +56,8 @@ class Breakdown:
     @classmethod
     def of(cls, prompt: Prompt, window: WindowUse) -> "Breakdown":
         estimated = itemize(prompt, estimate_tokens)
+        unseen = max(window.tokens.get("other", 0) - sum(p.tokens for p in estimated if p.category == "other"), 0)
+        estimated = [replace(p, tokens=p.tokens + unseen) if p.label == THINKING else p for p in estimated]
         pieces = []
         for category in CATEGORIES:
             own = [piece for piece in estimated if piece.category == category]

@@ -114,7 +114,7 @@ def _signatures(model, parts):
     for index, (_, block, _) in enumerate(parts):
         if block.get("type") == "thinking":
             require(
-                block["signature"] == sign(model, parts[:index], block["thinking"]),
+                block["signature"].partition(".")[0] == sign(model, parts[:index], block["thinking"]),
                 "Invalid signature in thinking block: the block, the model or what precedes it has changed",
             )
 

@@ -53,6 +53,8 @@ def tokens(block):
             return 3 + image_tokens(block)
         case "tool_result":
             return 3 + sum(map(tokens, block.get("content", [])))
+        case "thinking" if hidden := block["signature"].partition(".")[2]:
+            return 3 + int(hidden)
         case "text" | "thinking" as kind:
             text = block[kind]
         case _:

@@ -31,7 +31,7 @@ class Reply:
     # These two strike half-way through the last block.
     cut: str | None = None
     error: str | None = None
-    # The part of the output that is reported as thinking.
+    # The part of the output that is reported as thinking. With an empty `thinking`, the hidden size of that.
     thinking_tokens: int = 0
     # For Chat Completions only: raw deltas that follow the rest, and a server that never sends usage.
     deltas: Sequence[dict] = ()
@@ -60,6 +60,8 @@ def content_of(reply, body, signed=True):
     content = []
     if reply.thinking is not None:
         signature = sign(body["model"], flatten(body), reply.thinking) if signed else ""
+        if reply.thinking_tokens and not reply.thinking:  # As with Claude, the signature carries what is hidden.
+            signature += f".{reply.thinking_tokens}"
         content.append({"type": "thinking", "thinking": reply.thinking, "signature": signature})
     if reply.text:
         content.append({"type": "text", "text": reply.text})
