@@ -88,6 +88,8 @@ def model(monkeypatch):
     with StandIn(api_key="sk-ant-sentinel-0123456789") as standin:
         monkeypatch.setenv("WES_BASE_URL", standin.url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", standin.api_key)
+        for provider in ("ANTHROPIC", "OPENAI", "DEEPSEEK"):  # So that it gets a key variable for any model's name.
+            monkeypatch.setenv(f"{provider}_BASE_URL", standin.url)
         standin.whenever(SETTLEMENT, notes())  # A new chat settles the last one, at a moment of its own.
         yield standin
     assert standin.rejections == []

@@ -3,10 +3,10 @@
 import threading
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from dataclasses import replace
 
+from jupyter_wes.agent.destination import settling_client
 from jupyter_wes.agent.session import Session
-from jupyter_wes.base.errors import BusyError, LimitError, NoModelError, StoppedError, WesError
+from jupyter_wes.base.errors import BusyError, ElsewhereError, LimitError, NoModelError, StoppedError, WesError
 from jupyter_wes.base.threads import in_thread
 from jupyter_wes.conversation.events import Noticed, Settled
 from jupyter_wes.conversation.ledger import Ledger
@@ -62,9 +62,21 @@ class BackgroundSettler:
         store = ConversationStore(self._workspace)
         due = store.due(settings.settle_after * 60, self._restarted) if settings.settle else []
         done = []
-        for conversation in [each for each in due if each != but and each not in self._too_new][:_AT_A_TIME]:
+        tries = 0
+        for conversation in [each for each in due if each != but and each not in self._too_new]:
+            if tries == _AT_A_TIME:
+                break
+            tries += 1
             try:
                 done.append(self._settle(conversation, store))
+            except ElsewhereError as error:
+                # It stays due: another process, or this one later, may have the endpoint.
+                tries -= 1
+                notice = Noticed(f"Nothing was remembered yet. {error}")
+                if notice in store.transcript(conversation).turns[-1].steps:
+                    continue
+                with suppress(StorageError):
+                    store.append(conversation, notice)
             except (BusyError, StoppedError, NoModelError, LimitError):
                 continue  # No fault of the settlement's; it is still due.
             except NewerStateError:
@@ -85,11 +97,9 @@ class BackgroundSettler:
     def _settle(self, conversation: str, store: ConversationStore) -> Settled | None:
         session = Session(self._workspace, conversation=conversation)
         session.refresh()
-        if _would_go_elsewhere(session):
-            store.exempt(conversation)
-            return None
+        settling_client(self._workspace, session.transcript, asked=False)  # It may refuse, which needs no lock.
         with self._guard:
-            pending = session.settle()
+            pending = session.settle(asked=False)
             self._current = (session, pending)
         try:
             settled = session.finish(pending)
@@ -104,13 +114,3 @@ class BackgroundSettler:
             with self._sweeping, suppress(WesError):  # The next turn reports a faulty setting or file.
                 self._wake.clear()
                 self.settle_due()
-
-
-def _would_go_elsewhere(session: Session) -> bool:
-    """The default model may have changed since, and what was said to a local one must not leave unasked."""
-    now = session.settings
-    preamble = session.transcript.preamble
-    if preamble is None or session.transcript.choice.model == now.prefixed_model:
-        return False
-    then = replace(now, model=preamble.model)
-    return (then.provider, then.model_facts.get("local", False)) != (now.provider, now.model_facts.get("local", False))

@@ -1,12 +1,13 @@
 """Sends one request to a model: within the limits, on the ledger, and again if it fails in passing."""
 
 import asyncio
+import math
 import time
 from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from jupyter_wes.agent.budget import TokenBudget, expected_cached, why_missed
-from jupyter_wes.agent.limits import check_limits
+from jupyter_wes.agent.limits import assumed_price, check_limits
 from jupyter_wes.base.errors import NoModelError, WesError
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.context.window import Prompt
@@ -14,6 +15,7 @@ from jupyter_wes.conversation import events
 from jupyter_wes.conversation.events import Purpose
 from jupyter_wes.conversation.ledger import Ledger
 from jupyter_wes.conversation.transcript import Conversation, Transcript, Turn
+from jupyter_wes.llm.endpoints import Endpoint
 from jupyter_wes.llm.images import without_base64
 from jupyter_wes.llm.messages import (
     Message,
@@ -27,7 +29,7 @@ from jupyter_wes.llm.messages import (
     ToolCall,
     new_call_id,
 )
-from jupyter_wes.llm.prices import ModelCard, model_card
+from jupyter_wes.llm.prices import ModelCard, is_billed, model_card
 from jupyter_wes.llm.providers import choose_provider
 from jupyter_wes.llm.refusals import duration
 from jupyter_wes.llm.tokens import Count, token_counter
@@ -54,11 +56,13 @@ class ModelClient:
     card: ModelCard
     count: Count
     ledger: Ledger
+    endpoint: Endpoint | None = None  # None for a model that is no server.
 
     @classmethod
     def of(cls, workspace: Workspace, settings: Settings) -> "ModelClient":
         provider = choose_provider(settings, workspace.home)
-        return cls(settings, provider, model_card(settings), token_counter(workspace.home).count, Ledger(workspace))
+        count = token_counter(workspace.home).count
+        return cls(settings, provider, model_card(settings), count, Ledger(workspace), provider.endpoint)
 
     @property
     def name(self) -> str:
@@ -89,10 +93,14 @@ class ModelClient:
         waits = iter(RETRY_WAITS)
         while True:
             unsent = self._unsent(prompt, purpose, transcript)
-            cost = self.card.cost(self._estimate(prompt, unsent, transcript))
+            estimate = self._estimate(prompt, unsent, transcript)
             is_open = transcript.turns and not transcript.turns[-1].end
             turn = transcript.turns[-1] if is_open else Turn("")  # Outside a turn, only the day's limit holds.
-            check_limits(self.settings, self.ledger, turn, window.used, cost)
+            check_limits(
+                self.settings, self.ledger, turn, window.used, self.card.cost(estimate), self._day_cost(estimate)
+            )
+            if is_open and self._is_price_newly_assumed(transcript):
+                conversation.emit(events.Noticed(assumed_price(self.settings)))
             try:
                 return await self._send(prompt, unsent, conversation)
             except ProviderError as error:
@@ -140,7 +148,7 @@ class ModelClient:
             # An answer that came without any usage was not free: its cost is unknown.
             is_unpriced = self.card.price is None and bool(streamed)
             cost = None if is_unpriced or (reply.stop_reason and not has_usage) else self.card.cost(reported)
-            guess = 0.0
+            guess = self._day_cost(reported) if cost is None else 0.0
             if not has_usage and (streamed or reply.stop_reason):
                 guess = self._guessed_cost(self._estimate(prompt, unsent, transcript), reply, streamed)
             self.ledger.finish(row, reported, cost, complete, guess)
@@ -179,6 +187,8 @@ class ModelClient:
             at=time.time(),
             purpose=purpose,
             effort=self.settings.effort,
+            provider=self.settings.provider,
+            endpoint=self.endpoint.fingerprint if self.endpoint else "",
         )
 
     def _estimate(self, prompt: Prompt, unsent: events.RequestReported, transcript: Transcript) -> Usage:
@@ -188,7 +198,19 @@ class ModelClient:
     def _guessed_cost(self, estimate: Usage, reply: Reply, streamed: list[str]) -> float:
         calls = (str(block.arguments) for block in reply.blocks if isinstance(block, ToolCall))
         output = self.count("".join([*streamed, *calls]))
-        return self.card.cost(replace(estimate, output=output)) or 0
+        return self._day_cost(replace(estimate, output=output))
+
+    def _day_cost(self, usage: Usage) -> float:
+        """What counts against the daily limit."""
+        return self.card.assumed_cost(usage) if self._is_price_assumed else self.card.cost(usage) or 0.0
+
+    @property
+    def _is_price_assumed(self) -> bool:
+        return self.card.price is None and self.endpoint is not None and is_billed(self.settings, self.endpoint)
+
+    def _is_price_newly_assumed(self, transcript: Transcript) -> bool:
+        models = (request.model for turn in transcript.turns for request in turn.requests)
+        return self._is_price_assumed and self.settings.day_limit < math.inf and self.card.name not in models
 
 
 def kept_message(reply: Reply, taken_ids: Container[str] = ()) -> Message:

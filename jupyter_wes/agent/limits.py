@@ -6,12 +6,15 @@ from jupyter_wes.context.window import MAX_PLAN_STEPS
 from jupyter_wes.conversation.events import Purpose, RequestReported
 from jupyter_wes.conversation.ledger import Ledger
 from jupyter_wes.conversation.transcript import Turn, spending_of
+from jupyter_wes.llm.prices import ASSUMED_RATES
 from jupyter_wes.llm.usage import dollars
 from jupyter_wes.workspace.settings import Settings
 
 
-def check_limits(settings: Settings, ledger: Ledger, turn: Turn, tokens: int, cost: float | None) -> None:
-    """`tokens` and `cost` are estimates for the next request's input.
+def check_limits(
+    settings: Settings, ledger: Ledger, turn: Turn, tokens: int, cost: float | None, day_cost: float
+) -> None:
+    """`tokens` and `cost` are estimates for the next request's input. `day_cost` assumes a price if none is known.
 
     A limit that the user has passed counts anew from there; the day's is passed for the rest of the turn.
     """
@@ -33,8 +36,8 @@ def check_limits(settings: Settings, ledger: Ledger, turn: Turn, tokens: int, co
         since = _since_passed(turn, "turn_limit")
         if since is not None and spending_of(since).priced + cost > settings.turn_limit:
             reached["turn_limit"] = _over("This turn has", turn.spending.priced, cost, settings.turn_limit)
-        if "day_limit" not in turn.passed and (over := _over_today(ledger, cost, settings.day_limit)):
-            reached["day_limit"] = over
+    if day_cost and "day_limit" not in turn.passed and (over := _over_today(ledger, day_cost, settings.day_limit)):
+        reached["day_limit"] = over if cost else f"{assumed_price(settings)} {over}"
     if reached:
         raise LimitError(" ".join(f"{text} ({name})." for name, text in reached.items()), tuple(reached))
 
@@ -46,6 +49,14 @@ def _check_policy(settings: Settings, ledger: Ledger, cost: float | None) -> Non
         raise LimitError(unpriced_under_limit(settings))
     if limit is not None and cost and (over := _over_today(ledger, cost, limit)):
         raise LimitError(f"{over}, which your administrator has set. It starts anew at the server's midnight.")
+
+
+def assumed_price(settings: Settings) -> str:
+    rates = f"${ASSUMED_RATES['input']:g} for a million tokens in and ${ASSUMED_RATES['output']:g} out"
+    return (
+        f"{settings.model_name} has no known price, so the daily limit counts it at {rates}. "
+        "To change that, give its price in the settings (0 if it is free)."
+    )
 
 
 def unpriced_under_limit(settings: Settings) -> str:

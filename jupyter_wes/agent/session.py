@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Protocol, TypeVar
 
+from jupyter_wes.agent.destination import settling_client
 from jupyter_wes.agent.host import Host
 from jupyter_wes.agent.settlement import settle_now
 from jupyter_wes.agent.turn import TurnRun, TurnSetup, client_for, close_open_calls, open_turn, settings_for
@@ -169,10 +170,10 @@ class Session:
         with self._claimed() as claim:
             return self._worker.start_chore(Activity.COMPACTION, claim, partial(self._compact, notebook))
 
-    def settle(self) -> "Future[events.Settled | None]":
-        """None if there was nothing new."""
+    def settle(self, *, asked: bool = True) -> "Future[events.Settled | None]":
+        """None if there was nothing new. `asked` is off where the user did not name this conversation."""
         with self._claimed() as claim:
-            return self._worker.start_chore(Activity.SETTLEMENT, claim, self._settle)
+            return self._worker.start_chore(Activity.SETTLEMENT, claim, partial(self._settle, asked))
 
     def undo(self, turn: int | None = None) -> "Future[events.Undone]":
         """It cannot be stopped half-way."""
@@ -291,9 +292,9 @@ class Session:
         setup = await off_loop("setup", lambda: TurnSetup.of(self.workspace, client, self._current, Host(notebook)))
         return await setup.prompts.compact_on_request()
 
-    async def _settle(self) -> events.Settled | None:
-        client = await off_loop("client", lambda: client_for(self.workspace, self.transcript))
-        return await settle_now(self.workspace, client, self._current)
+    async def _settle(self, asked: bool) -> events.Settled | None:
+        client = await off_loop("client", lambda: settling_client(self.workspace, self.transcript, asked=asked))
+        return await settle_now(self.workspace, client, self._current) if client else None
 
     @property
     def _current(self) -> Conversation:

@@ -21,6 +21,10 @@ class NoModelError(WesError):
     """No model is connected. The message says how to connect one."""
 
 
+class ElsewhereError(WesError):
+    """A conversation cannot be settled, since the settings no longer lead to where it was held."""
+
+
 class LimitError(WesError):
     """A turn is paused before a request that would pass a limit.
 

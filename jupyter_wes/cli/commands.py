@@ -31,7 +31,7 @@ from jupyter_wes.cli.renaming import rename
 from jupyter_wes.graph.model import Reference
 from jupyter_wes.graph.queries import IMPACT_DEPTH
 from jupyter_wes.widgets.text import index_line, ledger_lines, spending_line
-from jupyter_wes.workspace.providers import DEFAULT_PROVIDER, PROVIDERS
+from jupyter_wes.workspace.providers import PROVIDERS
 from jupyter_wes.workspace.root import Workspace, wes_home
 from jupyter_wes.workspace.settings import load_settings
 
@@ -181,16 +181,19 @@ def cost(by: str | None, here: bool, csv_file: str | None, as_json: bool) -> Non
 
 
 @wes.command()
-@click.argument("provider", type=click.Choice(list(PROVIDERS)), default=DEFAULT_PROVIDER)
-@click.option("--model", default="", metavar="NAME", help="[default: the provider's, or the endpoint's only one]")
+@click.argument("provider", type=click.Choice(list(PROVIDERS)), required=False)
+@click.option("--model", default="", metavar="NAME", help="[default: the present one, the only one, or the provider's]")
 @click.option("--base-url", metavar="URL", help="A gateway or a local server.  [default: the saved one]")
 @click.option("--key-stdin", is_flag=True, help="Read the key from standard input.")
 @click.option("--forget", is_flag=True, help="Delete the provider's stored key instead.")
 @json_option
-def connect(provider: str, model: str, base_url: str | None, key_stdin: bool, forget: bool, as_json: bool) -> None:
+def connect(
+    provider: str | None, model: str, base_url: str | None, key_stdin: bool, forget: bool, as_json: bool
+) -> None:
     """Test a model's endpoint, and save it with its key. Ollama and llama.cpp are the provider openai."""
     from jupyter_wes.llm import connecting
 
+    provider = provider or load_settings(wes_home()).provider
     if forget:
         message = "The key is deleted." if connecting.forget_key(wes_home(), provider) else "No key was stored."
     else:

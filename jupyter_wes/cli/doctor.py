@@ -329,7 +329,7 @@ def _check_index(workspace: Workspace) -> Iterator[Check]:
 def _check_model(workspace: Workspace) -> Iterator[Check]:
     from jupyter_wes.agent.limits import unpriced_under_limit
     from jupyter_wes.llm.endpoints import Endpoint, endpoint_for
-    from jupyter_wes.llm.prices import model_card
+    from jupyter_wes.llm.prices import is_billed, model_card
 
     try:
         settings = load_settings(workspace.home)
@@ -343,9 +343,9 @@ def _check_model(workspace: Workspace) -> Iterator[Check]:
         yield Check(Status.OK, f"Your administrator has fixed {json.dumps(shown, ensure_ascii=False)}.")
     if variables := overriding_variables():
         yield Check(Status.OK, f"These variables override your settings: {', '.join(variables.values())}.")
-    endpoint = endpoint_for(settings.provider, settings, workspace.home)
+    endpoint = endpoint_for(settings, workspace.home)
     if endpoint.lacks_key_for(settings.model_name):
-        remedy = f"Run `wes connect`, use the sidebar's Connect form, or set {endpoint.service.key_variables[0]}."
+        remedy = f"Run `wes connect`, or use the sidebar's Connect form. {endpoint.variable_advice}"
         yield Check(Status.FAILED, f"{settings.prefixed_model} at {endpoint.host} has no key.", remedy)
         return
     yield from _connection(endpoint, settings)
@@ -354,11 +354,13 @@ def _check_model(workspace: Workspace) -> Iterator[Check]:
             yield Check(Status.FAILED, unpriced_under_limit(settings))
         else:
             remedy = f'Give [prices."{settings.model_name}"] an input and an output in {settings_file(workspace.home)}.'
-            yield Check(Status.NOTE, "Its price is unknown, so the limits in dollars do not count it.", remedy)
+            how = "at an assumed price" if is_billed(settings, endpoint) else "as free, since it runs locally"
+            yield Check(Status.NOTE, f"Its price is unknown. The daily limit counts it {how}.", remedy)
 
 
 def _connection(endpoint: "Endpoint", settings: Settings) -> Iterator[Check]:
     from jupyter_wes.llm.connecting import try_endpoint
+    from jupyter_wes.llm.endpoints import is_providers_own
     from jupyter_wes.llm.prices import model_card
 
     again = f"wes connect {settings.provider} --model {settings.model_name}"
@@ -366,7 +368,7 @@ def _connection(endpoint: "Endpoint", settings: Settings) -> Iterator[Check]:
         found, said = try_endpoint(endpoint, settings.model_name)
     except WesError as error:
         remedy = "Tell your administrator." if settings.policy.base_url else "`wes connect` saves another model or key."
-        if endpoint.key_variable:
+        if endpoint.key_variable and is_providers_own(endpoint):
             remedy += f" {endpoint.key_variable} wins over a saved key until you unset it."
         yield Check(Status.FAILED, str(error), remedy)
         return

@@ -303,6 +303,7 @@ class RequestReported:
     """A copy of the ledger's row for the request under way, with where the tokens went.
 
     `at` is when it was sent, in Unix time. `cache_miss` says why the cache did not serve the last request's prompt.
+    `endpoint` is the fingerprint of where it went. Before 0.3, neither that nor `provider` was stored.
     """
 
     model: str
@@ -314,6 +315,8 @@ class RequestReported:
     purpose: Purpose = Purpose.ANSWER
     effort: str | None = None
     cache_miss: str = ""
+    provider: str = ""
+    endpoint: str = ""
 
 
 @dataclass(frozen=True)

@@ -268,7 +268,7 @@ def _settle_now(session: Session) -> str:
     if not (session.settings.settle and session.transcript.turns):
         return ""
     try:
-        settled = session.finish(session.settle())
+        settled = session.finish(session.settle(asked=False))
         return settlement_text(session.workspace, settled) if settled and settled.batch else ""
     except BusyError:
         raise

@@ -1,7 +1,6 @@
 """OpenAI's Chat Completions API, and servers that speak it: DeepSeek, llama.cpp, Ollama and gateways."""
 
 import json
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,7 +19,7 @@ from jupyter_wes.llm.messages import (
     ToolResult,
 )
 from jupyter_wes.llm.refusals import Refusal
-from jupyter_wes.llm.sdk_provider import NO_KEY, SdkProvider, StreamReader
+from jupyter_wes.llm.sdk_provider import NO_KEY, SdkProvider, StreamReader, headers_named_in
 from jupyter_wes.llm.usage import Usage
 from jupyter_wes.workspace.providers import ProviderSpec
 from jupyter_wes.workspace.values import Effort
@@ -206,11 +205,8 @@ class ChatCompletions(SdkProvider):
         import openai
 
         headers: dict[str, Any] = {}
-        if not self.endpoint.service.owns_sdk_variables:
-            # The SDK takes these from OpenAI's variables, and they may hold a key.
-            lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
-            custom = [line.partition(":")[0].strip() for line in lines]
-            names = ["OpenAI-Organization", "OpenAI-Project", *filter(None, custom)]
+        if not (self.endpoint.takes_variables and self.endpoint.service.owns_sdk_variables):
+            names = ["OpenAI-Organization", "OpenAI-Project", *headers_named_in("OPENAI_CUSTOM_HEADERS")]
             headers = {name: openai.omit for name in names if name.lower() != "authorization"}
             headers["Authorization"] = f"Bearer {key or NO_KEY}"
         return openai.AsyncOpenAI(api_key=key or NO_KEY, admin_api_key="", default_headers=headers, **options)

@@ -7,7 +7,7 @@ from typing import Any
 
 from jupyter_wes.llm.messages import Block, Reply, Request, Text, Thinking, ToolCall, ToolResult
 from jupyter_wes.llm.refusals import effort_refused
-from jupyter_wes.llm.sdk_provider import NO_KEY, SIGNED_THINKING, SdkProvider, StreamReader
+from jupyter_wes.llm.sdk_provider import NO_KEY, SIGNED_THINKING, SdkProvider, StreamReader, headers_named_in
 from jupyter_wes.workspace.values import Effort
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
@@ -105,6 +105,11 @@ class Claude(SdkProvider):
     def _client(self, key: str, **options: Any) -> Any:
         import anthropic
 
+        if not (self.endpoint.takes_variables and self.endpoint.service.owns_sdk_variables):
+            names = headers_named_in("ANTHROPIC_CUSTOM_HEADERS")
+            options["default_headers"] = {
+                name: (key or NO_KEY) if name.lower() == "x-api-key" else anthropic.omit for name in names
+            }
         variable = self.endpoint.key_variable
         if variable and variable == self.endpoint.service.bearer_variable:
             return anthropic.AsyncAnthropic(auth_token=key, **options)

@@ -4,7 +4,7 @@ import asyncio
 import importlib
 import os
 import re
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,13 @@ from urllib.parse import quote, urlsplit
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import guarded
 from jupyter_wes.base.threads import in_thread
-from jupyter_wes.llm.endpoints import Endpoint, default_url, endpoint_at, key_variable_in_use, normal_url
+from jupyter_wes.llm.endpoints import Endpoint, default_url, endpoint_at, normal_url, url_for
 from jupyter_wes.llm.providers import provider_at, remember_listing
 from jupyter_wes.llm.refusals import Refusal
-from jupyter_wes.workspace.config_files import editing_settings, settings_file
-from jupyter_wes.workspace.keys import forget_keys, key_file, storing_key
+from jupyter_wes.workspace.config_files import editing_settings, read_toml, settings_file
+from jupyter_wes.workspace.keys import find_key, forget_keys, key_file, storing_key
 from jupyter_wes.workspace.providers import PROVIDERS, provider_prefix
-from jupyter_wes.workspace.settings import Settings, load_settings
+from jupyter_wes.workspace.settings import Settings, load_settings, overriding_variables
 from jupyter_wes.workspace.values import checked
 
 ANSWER_SECONDS = 10.0
@@ -40,6 +40,7 @@ class Connection:
     base_url: str
     window: int | None
     message: str
+    is_chosen: bool  # Whether `model` takes the place of the one that was in use.
 
 
 @dataclass(frozen=True)
@@ -63,34 +64,51 @@ class _UnreachableError(WesError):
 
 
 @guarded()
-def connect(home: Path, *, provider: str, model: str, base_url: str | None, key: str | None) -> Connection:
-    """Blocks. An empty `base_url` is the one that binds every provider, if any does, else the provider's own."""
+def connect(
+    home: Path, *, provider: str, model: str, base_url: str | None, key: str | None, in_use: str | None = None
+) -> Connection:
+    """Blocks. An empty `base_url` is the one that binds every provider, if any does, else the provider's own.
+
+    With no `model`, a key for the present endpoint leaves the model as it is. `in_use` is a conversation's own choice.
+    """
     _check_provider(provider)
     settings = load_settings(home)
+    present = settings.resuming(in_use, None, None)
     base_url = (base_url or "").strip()
     key = (key or "").strip()
     name = _model_name(provider, model.strip())
     url = _url(provider, base_url, settings, home)
-    name = _allowed_name(provider, name, settings)
-    endpoint = Endpoint(provider, url, key) if key else endpoint_at(provider, url, home)
-    _check_key(endpoint, name)
-    found = _discover(endpoint, name)
-    _check_key(endpoint, found.chosen.name)
+    is_same_place = not name and _is_present_url(provider, url, settings)
+    usual = present.model_name if is_same_place and provider == present.provider and _was_chosen(present, home) else ""
+    is_renewal = bool(is_same_place and key and provider != present.provider and find_key(home, provider, url))
+    if not usual:
+        name = _allowed_name(provider, name, settings)
+    endpoint = _endpoint(replace(settings, model=f"{provider}:{name or usual}"), url, key, home)
+    _check_key(endpoint, name or usual)
+    found = _discover(endpoint, name, usual)
+    prefixed = f"{provider}:{found.chosen.name}"
+    settings.policy.require_model(prefixed)
+    _check_key(_endpoint(replace(settings, model=prefixed), url, key, home), found.chosen.name)
 
     if settings.policy.base_url:
         saved_url = settings.endpoints.get(provider)  # The user's own holds again where the policy does not.
     else:
         saved_url = url if base_url or settings.base_url else None
+    is_chosen = not is_renewal and found.chosen.name != usual
     key_saving = storing_key(home, provider, url, key) if key else nullcontext()
     with key_saving as stored:
-        _save(home, provider, found, saved_url)
+        _save(home, provider, found, saved_url, is_chosen)
     remember_listing(home, endpoint, (listed.name for listed in found.listed))
     if stored:
         endpoint = replace(endpoint, stored_key=stored)
-    prefixed = f"{provider}:{found.chosen.name}"
-    sentences = [_what_was_checked(endpoint, found), _where_the_key_is(endpoint, home)]
-    sentences += _overrides(endpoint, prefixed, found.chosen.window, load_settings(home))
-    return Connection(prefixed, url, found.chosen.window, " ".join(sentences))
+    sentences = [_what_was_checked(endpoint, found)]
+    if not is_chosen:
+        sentences.append(f"The model stays {present.prefixed_model}.")
+    elif prefixed != present.prefixed_model:
+        sentences.append(f"The model is now {prefixed}, in place of {present.prefixed_model}.")
+    connection = Connection(prefixed, url, found.chosen.window, "", is_chosen)
+    sentences += [_where_the_key_is(endpoint, home), *_overrides(endpoint, connection, home)]
+    return replace(connection, message=" ".join(sentences))
 
 
 def try_endpoint(endpoint: Endpoint, model: str) -> tuple[ServedModel, str]:
@@ -140,15 +158,37 @@ def _url(provider: str, given: str, settings: Settings, home: Path) -> str:
     return url
 
 
+def _is_present_url(provider: str, url: str, settings: Settings) -> bool:
+    with suppress(WesError):  # A faulty variable names none.
+        return url == url_for(provider, settings)
+    return False
+
+
+def _was_chosen(settings: Settings, home: Path) -> bool:
+    """The default model may be nobody's choice. It then gives way to what the endpoint serves."""
+    is_default = settings.prefixed_model == Settings().prefixed_model
+    return not is_default or "model" in overriding_variables() or "model" in read_toml(settings_file(home))
+
+
+def _endpoint(settings: Settings, url: str, key: str, home: Path) -> Endpoint:
+    """For the model that the settings name, with the key that the user has entered, if any."""
+    is_local = settings.model_facts.get("local", False)
+    endpoint = endpoint_at(settings.provider, url, home, settings.model_name, is_local)
+    return replace(endpoint, given_key=key, key_variable=None, stored_key=None) if key else endpoint
+
+
 def _check_key(endpoint: Endpoint, model: str) -> None:
     if endpoint.lacks_key_for(model):
         advice = "" if endpoint.operator else " If this gateway checks none, any word will do."
+        if not endpoint.takes_variables:
+            advice += f" {endpoint.variable_advice}"
         raise WesError(f"{model or endpoint.host} needs a key, and none is known for this endpoint.{advice}")
 
 
-def _save(home: Path, provider: str, found: _Discovery, url: str | None) -> None:
+def _save(home: Path, provider: str, found: _Discovery, url: str | None, is_chosen: bool) -> None:
     with editing_settings(home) as document:
-        document["model"] = f"{provider}:{found.chosen.name}"
+        if is_chosen:
+            document["model"] = f"{provider}:{found.chosen.name}"
         if url:
             document.setdefault("endpoints", {})[provider] = url
         elif provider in document.get("endpoints", {}):
@@ -188,14 +228,16 @@ def _where_the_key_is(endpoint: Endpoint, home: Path) -> str:
     return f"With no usable system keyring, the key is kept in {key_file(home)}, which only you can read."
 
 
-def _overrides(endpoint: Endpoint, model: str, window: int | None, settings: Settings) -> list[str]:
+def _overrides(endpoint: Endpoint, connection: Connection, home: Path) -> list[str]:
+    settings = load_settings(home)
+    window = connection.window
     notes = []
-    if settings.prefixed_model != model:
+    if connection.is_chosen and settings.prefixed_model != connection.model:
         notes.append("WES_MODEL overrides the saved model until you unset it.")
     if settings.base_url and normal_url(endpoint.provider, settings.base_url) != endpoint.url:
         notes.append("WES_BASE_URL overrides the saved endpoint until you unset it.")
-    variable = key_variable_in_use(endpoint.provider)
-    if variable and os.environ[variable].strip() != endpoint.given_key:
+    later = endpoint_at(endpoint.provider, endpoint.url, home)
+    if (variable := later.key_variable) and later.given_key != endpoint.given_key:
         notes.append(f"{variable} overrides the saved key, and is sent to this endpoint until you unset it.")
     if window and settings.context_window not in (None, window):
         where = "WES_CONTEXT_WINDOW" if os.environ.get("WES_CONTEXT_WINDOW", "").strip() else "context_window"
@@ -203,13 +245,13 @@ def _overrides(endpoint: Endpoint, model: str, window: int | None, settings: Set
     return notes
 
 
-def _discover(endpoint: Endpoint, model: str) -> _Discovery:
-    """Check the endpoint, the key and `model`. An empty name picks the only model, or the provider's default."""
+def _discover(endpoint: Endpoint, model: str, usual: str = "") -> _Discovery:
+    """Check the endpoint, the key and `model`. An empty name picks the only model, else `usual` or the default."""
 
     async def in_time() -> _Discovery:
         try:
             async with asyncio.timeout(_DEADLINE_SECONDS):
-                return await _Prober(endpoint).discover(model)
+                return await _Prober(endpoint).discover(model, usual)
         except TimeoutError:
             raise WesError(f"{endpoint.host} did not answer in time.") from None
 
@@ -226,10 +268,10 @@ class _Prober:
         self._ollama_api = f"{endpoint.url.removesuffix('/v1')}/api"
         self._client = self._provider.client(self._key, ANSWER_SECONDS)
 
-    async def discover(self, model: str) -> _Discovery:
+    async def discover(self, model: str, usual: str) -> _Discovery:
         async with self._client:
             listed = await self._list_models()
-            chosen = await self._pick(model, listed)
+            chosen = await self._pick(model, usual, listed)
             await self._check_protocol(chosen.name)
             if listed and await self._is_ollama():
                 listed = [_as_ollamas(other) for other in listed]
@@ -245,9 +287,10 @@ class _Prober:
         served = filter(None, map(_served_model, _entries(answer, "data")))
         return [model for model in served if not _NOT_FOR_CHAT.search(model.name)]
 
-    async def _pick(self, name: str, listed: list[ServedModel]) -> ServedModel:
+    async def _pick(self, name: str, usual: str, listed: list[ServedModel]) -> ServedModel:
         if not name and len(listed) == 1:
             return listed[0]
+        name = name or usual
         wanted = name or self._endpoint.service.main_models[0]
         for model in listed:
             if model.name in (wanted, f"{wanted}:latest"):

@@ -1,10 +1,11 @@
 """A model's price and window: from the user's settings, else from genai-prices."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
+from jupyter_wes.llm.endpoints import Endpoint
 from jupyter_wes.llm.usage import Usage
 from jupyter_wes.workspace.providers import PROVIDERS
 from jupyter_wes.workspace.settings import Settings
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelPrice
 
 _ASSUMED_WINDOW = 200_000
+# US dollars for a million tokens, near those of the dearer hosted models.
+ASSUMED_RATES = {"input": 5.0, "cache_read": 0.5, "output": 25.0}
 
 # genai-prices matches some open weights, and Ollama tags of them, to a price that only a host would charge.
 _SELF_HOSTED = re.compile(r"^gpt-oss|^deepseek-r1|\.gguf$|^(?!ft:)[^:]+:[\w.-]+$", re.IGNORECASE)
@@ -43,6 +46,16 @@ class ModelCard:
             output_tokens=usage.output,
         )
         return float(self.price.calc_price(reported)["total_price"])
+
+    def assumed_cost(self, usage: Usage) -> float:
+        """At its price, or else at `ASSUMED_RATES`."""
+        return replace(self, price=self.price or _users_price(ASSUMED_RATES)).cost(usage) or 0.0
+
+
+def is_billed(settings: Settings, endpoint: Endpoint) -> bool:
+    """False only where the model is known to run on a server of the user's own."""
+    looks_local = bool(_SELF_HOSTED.search(settings.model_name)) and not endpoint.is_hosted
+    return not settings.model_facts.get("local", looks_local and not settings.model_name.endswith("cloud"))
 
 
 def model_card(settings: Settings) -> ModelCard:

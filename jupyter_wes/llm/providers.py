@@ -8,8 +8,7 @@ from pathlib import Path
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.llm.chat_completions import ChatCompletions
 from jupyter_wes.llm.claude import Claude
-from jupyter_wes.llm.endpoints import Endpoint, endpoint_for
-from jupyter_wes.llm.messages import Provider
+from jupyter_wes.llm.endpoints import Endpoint, endpoint_at, endpoint_for, url_for
 from jupyter_wes.llm.sdk_provider import SdkProvider
 from jupyter_wes.workspace.config_files import write_private
 from jupyter_wes.workspace.providers import PROVIDERS, Api
@@ -18,9 +17,9 @@ from jupyter_wes.workspace.settings import Settings
 _ADAPTERS: dict[Api, type[SdkProvider]] = {Api.MESSAGES: Claude, Api.CHAT_COMPLETIONS: ChatCompletions}
 
 
-def choose_provider(settings: Settings, home: Path) -> Provider:
+def choose_provider(settings: Settings, home: Path) -> SdkProvider:
     """Quick: neither an SDK nor the keyring is touched before a request is sent."""
-    return provider_at(endpoint_for(settings.provider, settings, home), settings.model_name)
+    return provider_at(endpoint_for(settings, home), settings.model_name)
 
 
 def provider_at(endpoint: Endpoint, model: str) -> SdkProvider:
@@ -35,7 +34,8 @@ def known_models(settings: Settings, home: Path) -> list[str]:
     listings = _read_listings(home)
     for provider in dict.fromkeys([settings.provider, *PROVIDERS]):
         with suppress(WesError):  # A faulty variable or key file is reported when that provider is used.
-            endpoint = endpoint_for(provider, settings, home)
+            # The names cost no request, so the key that counts is the one that its own models would get.
+            endpoint = endpoint_at(provider, url_for(provider, settings), home, PROVIDERS[provider].main_models[0])
             listed = listings.get(_label(endpoint), [])
             names += [f"{provider}:{name}" for name in _offered(endpoint, listed) if not endpoint.lacks_key_for(name)]
     return list(dict.fromkeys(names))

@@ -143,4 +143,4 @@ def _about_the_key(endpoint: Endpoint) -> str:
     how = "in the sidebar's Connect form or with `wes connect`"
     if endpoint.stored_key:
         return f"{endpoint.host} refused the stored key. Give a new one {how}."
-    return f"{endpoint.host} needs a key. Give one {how}, or set {endpoint.service.key_variables[0]}."
+    return f"{endpoint.host} needs a key. Give one {how}. {endpoint.variable_advice}"

@@ -68,7 +68,7 @@ class SdkProvider(ABC):
             return None
         return (
             "No model is connected. Use the sidebar's Connect form or `wes connect`, for a hosted model or a local "
-            f"server. Set {self.endpoint.service.key_variables[0]} before you start Jupyter if you want no key stored."
+            f"server. {self.endpoint.variable_advice}"
         )
 
     @property
@@ -95,6 +95,7 @@ class SdkProvider(ABC):
         else:
             trusted = _certificates(*map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR")))
             http = importlib.import_module(self.sdk_name).DefaultAsyncHttpxClient(verify=trusted)
+        http.event_hooks["request"].append(self._bare_if_redirected)
         return self._client(
             key,
             base_url=self.endpoint.url,
@@ -102,6 +103,16 @@ class SdkProvider(ABC):
             max_retries=0,  # The loop retries, so that every request is on the ledger.
             http_client=http,
         )
+
+    async def _bare_if_redirected(self, request: Any) -> None:
+        """The HTTP client would take any key but `Authorization` along to another server."""
+        import httpx2
+
+        own = httpx2.URL(self.endpoint.url)
+        is_downgrade = (own.scheme, request.url.scheme) == ("https", "http")
+        if (request.url.host, request.url.port) != (own.host, own.port) or is_downgrade:
+            for name in set(request.headers) - {"host", "accept", "content-type", "content-length"}:
+                del request.headers[name]
 
     async def stream(self, request: Request, reply: Reply, on_text: Callable[[str], None]) -> None:
         try:
@@ -218,6 +229,12 @@ class StreamReader(ABC):
         portable_name = re.sub(r"[^A-Za-z0-9_-]", "_", str(name or "unnamed"))[:64]
         parsed, fault = _parse_arguments(arguments)
         return ToolCall(call_id, portable_name, parsed, fault)
+
+
+def headers_named_in(variable: str) -> list[str]:
+    """Those that an SDK adds from this variable of its own. They may hold a key."""
+    names = (line.partition(":")[0].strip() for line in os.environ.get(variable, "").split("\n"))
+    return [name for name in names if name]
 
 
 def _parse_arguments(text: str) -> tuple[dict[str, Any], str]:

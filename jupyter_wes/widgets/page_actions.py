@@ -288,8 +288,9 @@ def _connect(chat: Chat, provider: str = "", model: str = "", base_url: str = ""
         model=model.strip(),
         base_url=base_url.strip() or None,
         key=key.strip() or None,
+        in_use=chat.session.transcript.choice.model,
     )
-    if chat.session.transcript.choice.model:
+    if connection.is_chosen and chat.session.transcript.choice.model:
         chat.session.choose("default")
     chat.session.refresh()
     return {"page": "", "notice": connection.message}

@@ -9,6 +9,7 @@ from datetime import date
 import pytest
 
 from jupyter_wes import Assistant, LimitError, WesError
+from jupyter_wes.conversation.events import Noticed
 from jupyter_wes.widgets.meter import Meter
 from tests.standin import Fail, Reply
 from tests.support.asking import ask, billed, set_settings, sizes
@@ -133,3 +134,22 @@ def test_an_unpriced_request_is_unknown_from_the_moment_it_is_sent(session, wes,
     assert (wes.cost().cost, session.transcript.spending.cost) == (None, None)
     session.stop()
     pending.result(10)
+
+
+@pytest.mark.parametrize("reports_usage", [True, False])
+def test_the_days_limit_counts_an_unknown_price_as_an_assumed_one(session, wes, model, use_model, reports_usage):
+    use_model("openai:mystery")
+    set_settings("day_limit = 0.015")
+    model.whenever("", Reply("Yes.", reports_usage=reports_usage))
+    turns = [ask(session, f"Is {number} a number?") for number in range(12)]
+    said = [step.text for turn in turns for step in turn.steps if isinstance(step, Noticed)]
+    assert [text.startswith("mystery has no known price") for text in said] == [True]
+    assert (turns[0].answer, turns[-1].end.limits, wes.cost().cost) == ("Yes.", ("day_limit",), None)
+    assert "no known price" in turns[-1].end.message
+
+
+@pytest.mark.parametrize("setting", ['model = "qwen3:8b"', 'model = "mine"\nmodels.mine.local = true'])
+def test_the_days_limit_does_not_count_a_local_model(session, model, setting):
+    set_settings(f"day_limit = 0.0001\n{setting}")
+    model.script("Yes.")
+    assert [step.text for step in ask(session, "Is it free?").steps] == ["Yes."]

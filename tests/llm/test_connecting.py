@@ -166,7 +166,7 @@ def test_a_stored_key_goes_only_to_its_provider_and_endpoint(shop, wes, server, 
 
 def test_a_key_from_the_environment_is_used_and_not_stored(home, connect, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    assert connect(key=None).message.endswith("The key comes from OPENAI_API_KEY and was not stored.")
+    assert connect(model="gpt-5.4", key=None).message.endswith("The key comes from OPENAI_API_KEY and was not stored.")
     assert holders(home) == []
 
 
@@ -179,10 +179,11 @@ def test_a_key_from_the_environment_is_used_and_not_stored(home, connect, monkey
         ("WES_CONTEXT_WINDOW", "9"),
     ],
 )
-def test_a_variable_that_overrides_what_was_saved_is_named(connect, monkeypatch, variable, value):
+def test_a_variable_that_overrides_what_was_saved_is_named(server, connect, monkeypatch, variable, value):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
     assert " overrides " not in connect(provider="anthropic").message
     monkeypatch.setenv(variable, value)
-    assert f"{variable} overrides" in connect(provider="anthropic").message
+    assert f"{variable} overrides" in connect(provider="anthropic", model="claude-sonnet-5-6").message
 
 
 @pytest.mark.parametrize(
@@ -364,3 +365,31 @@ def test_the_picker_offers_what_can_be_reached(home, server, connect, monkeypatc
     assert known_models(load_settings(home), home) == ["openai:b", "openai:a", *deepseek]
     monkeypatch.setenv("WES_BASE_URL", NOTHING_LISTENS)
     assert "openai:a" not in known_models(load_settings(home), home)
+
+
+def test_a_new_key_leaves_the_model_as_it_is(home, server, connect, run):
+    server.models = ["gpt-5.4", "gpt-5.4-mini"]
+    assert "now openai:gpt-5.4-mini, in place of anthropic:" in connect(model="gpt-5.4-mini").message
+    server.api_key = "newer-key"
+    assert "The model stays openai:gpt-5.4-mini." in connect(key="newer-key").message
+    assert "serves gpt-5.4-mini" in run("connect").output
+    chosen = connect(key="newer-key", in_use="openai:gpt-5.4")
+    assert (chosen.model, chosen.is_chosen) == ("openai:gpt-5.4", False)
+    assert load_settings(home).model == "openai:gpt-5.4-mini"
+
+
+def test_renewing_another_providers_key_does_not_switch_to_it(home, connect):
+    connect(provider="anthropic")
+    assert "now openai:gpt-5.4, in place of anthropic:claude-sonnet-5-6" in connect().message
+    assert "The model stays openai:gpt-5.4." in connect(provider="anthropic").message
+    assert load_settings(home).model == "openai:gpt-5.4"
+
+
+def test_a_model_that_is_gone_is_replaced_only_by_the_only_one(server, connect):
+    server.models = ["gpt-5.4-mini"]
+    connect(model="gpt-5.4-mini")
+    server.models = ["gpt-5.4", "other"]
+    with pytest.raises(WesError, match=r"has no model gpt-5\.4-mini"):
+        connect()
+    server.models = ["other"]
+    assert "now openai:other, in place of openai:gpt-5.4-mini" in connect().message

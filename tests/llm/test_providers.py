@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from jupyter_wes import NoModelError, WesError
-from jupyter_wes.llm.endpoints import endpoint_for
+from jupyter_wes.llm.endpoints import url_for
 from jupyter_wes.llm.providers import choose_provider
 from jupyter_wes.workspace.providers import PROVIDERS
 from jupyter_wes.workspace.settings import Settings
@@ -36,11 +36,9 @@ def test_a_faulty_choice_is_named(model, effort, message):
         Settings().choosing(model, effort)
 
 
-def test_the_order_of_endpoints(home, monkeypatch):
+def test_the_order_of_endpoints(monkeypatch):
     def urls(**settings):
-        return [
-            endpoint_for(provider, Settings(**settings), home).url for provider in ("anthropic", "openai", "deepseek")
-        ]
+        return [url_for(provider, Settings(**settings)) for provider in ("anthropic", "openai", "deepseek")]
 
     assert urls() == ["https://api.anthropic.com", "https://api.openai.com/v1", "https://api.deepseek.com/v1"]
     monkeypatch.setenv("OPENAI_BASE_URL", "http://localhost:1/sdk/")

@@ -122,16 +122,16 @@ def test_replies_without_usage_count_by_an_estimate(session, wes, model, use_mod
     assert wes.cost().priced == 0
 
 
-@pytest.mark.parametrize("by", ["the policy", "the user's new default"])
-def test_a_conversation_is_not_settled_unasked_at_another_provider(session, workspace, model, fix, monkeypatch, by):
+def test_a_conversation_is_not_settled_by_the_model_that_replaces_its_own(session, workspace, model, fix, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", model.api_key)
     set_settings('model = "openai:gpt-5.4"')
     model.script("Noted.")
     ask(session, "This is for my own server.")
-    fix(models=[SONNET]) if by == "the policy" else set_settings("")
+    fix(models=[SONNET])
     assert BackgroundSettler(workspace, restarted=now()).settle_due() == []
+    with pytest.raises(WesError, match=r"held with openai:gpt-5\.4"):
+        session.finish(session.settle())
     assert len(model.requests) == 1
-    assert session.finish(session.settle()).up_to == 1
 
 
 def test_a_model_without_a_price_does_not_slip_under_the_limit(shop, wes, model, fix):
