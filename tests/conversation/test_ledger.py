@@ -139,9 +139,9 @@ def test_an_unpriced_request_is_unknown_from_the_moment_it_is_sent(session, wes,
 @pytest.mark.parametrize("reports_usage", [True, False])
 def test_the_days_limit_counts_an_unknown_price_as_an_assumed_one(session, wes, model, use_model, reports_usage):
     use_model("openai:mystery")
-    set_settings("day_limit = 0.015")
+    set_settings("day_limit = 0.01")
     model.whenever("", Reply("Yes.", reports_usage=reports_usage))
-    turns = [ask(session, f"Is {number} a number?") for number in range(12)]
+    turns = [ask(session, f"Is {number} a number?") for number in range(16)]
     said = [step.text for turn in turns for step in turn.steps if isinstance(step, Noticed)]
     assert [text.startswith("mystery has no known price") for text in said] == [True]
     assert (turns[0].answer, turns[-1].end.limits, wes.cost().cost) == ("Yes.", ("day_limit",), None)
