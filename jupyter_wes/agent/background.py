@@ -7,7 +7,7 @@ from contextlib import suppress
 from jupyter_wes.agent.destination import settling_client
 from jupyter_wes.agent.session import Session
 from jupyter_wes.base.errors import BusyError, ElsewhereError, LimitError, NoModelError, StoppedError, WesError
-from jupyter_wes.base.threads import in_thread
+from jupyter_wes.base.threads import fair_share, in_thread
 from jupyter_wes.conversation.events import Noticed, Settled
 from jupyter_wes.conversation.ledger import Ledger
 from jupyter_wes.conversation.store import ConversationStore
@@ -38,7 +38,7 @@ class BackgroundSettler:
         self._sessions.append(session)
         if len(self._sessions) == 1:
             self._wake.set()
-            in_thread("settler", self._keep)
+            in_thread("settler", self._keep, is_lasting=True)
 
     def look(self) -> None:
         self._wake.set()
@@ -111,6 +111,6 @@ class BackgroundSettler:
     def _keep(self) -> None:
         while True:
             self._wake.wait(LOOK_SECONDS)
-            with self._sweeping, suppress(WesError):  # The next turn reports a faulty setting or file.
+            with self._sweeping, fair_share(), suppress(WesError):  # The next turn reports a faulty setting or file.
                 self._wake.clear()
                 self.settle_due()

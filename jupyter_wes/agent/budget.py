@@ -29,7 +29,8 @@ class TokenBudget:
 
     @property
     def max_output(self) -> int:
-        return self.share(self.settings.max_output)
+        """Thinking comes out of it, so a low one can buy a reply with no answer in it."""
+        return self.share(self.settings.max_output or self.card.max_output)
 
     def compact_at(self, transcript: Transcript) -> int:
         usable = self.card.window - self.max_output

@@ -16,8 +16,10 @@ from jupyter_wes.conversation.events import Purpose
 from jupyter_wes.conversation.ledger import Ledger
 from jupyter_wes.conversation.transcript import Conversation, Transcript, Turn
 from jupyter_wes.llm.endpoints import Endpoint
+from jupyter_wes.llm.estimate import estimate_tokens
 from jupyter_wes.llm.images import without_base64
 from jupyter_wes.llm.messages import (
+    Block,
     Message,
     Provider,
     ProviderError,
@@ -26,12 +28,16 @@ from jupyter_wes.llm.messages import (
     SilentEndpointError,
     StopReason,
     Text,
+    Thinking,
+    ThinkingRefusedError,
     ToolCall,
     new_call_id,
 )
 from jupyter_wes.llm.prices import ModelCard, is_billed, model_card
 from jupyter_wes.llm.providers import choose_provider
 from jupyter_wes.llm.refusals import duration
+from jupyter_wes.llm.sdk_provider import SIGNED_THINKING
+from jupyter_wes.llm.served import knowing, served_model
 from jupyter_wes.llm.tokens import Count, token_counter
 from jupyter_wes.llm.usage import Usage
 from jupyter_wes.workspace.root import Workspace
@@ -43,6 +49,10 @@ CUT_SHORT: dict[str, str] = {
     StopReason.MAX_TOKENS: "The answer reached the output limit and was cut off.",
     StopReason.WINDOW_EXCEEDED: "The answer filled the model's window and was cut off.",
 }
+_ONLY_THOUGHT = (
+    "The model reached the output limit while it was still thinking. "
+    "Choose a lower effort, or raise max_output or the window if you have set them."
+)
 _DISCARDED: dict[str, str] = {
     StopReason.REFUSAL: "The model declined to answer.",
     StopReason.MALFORMED: "The model's reply was malformed.",
@@ -59,8 +69,12 @@ class ModelClient:
     endpoint: Endpoint | None = None  # None for a model that is no server.
 
     @classmethod
-    def of(cls, workspace: Workspace, settings: Settings) -> "ModelClient":
+    def of(cls, workspace: Workspace, settings: Settings, *, may_ask: bool = False) -> "ModelClient":
+        """With `may_ask` it may block, to ask the server about the model. Otherwise the last answer holds."""
         provider = choose_provider(settings, workspace.home)
+        may_ask = may_ask and not provider.missing_setup
+        served = served_model(workspace.home, provider.endpoint, settings.model_name, may_ask=may_ask)
+        settings = knowing(settings, served)
         count = token_counter(workspace.home).count
         return cls(settings, provider, model_card(settings), count, Ledger(workspace), provider.endpoint)
 
@@ -103,6 +117,11 @@ class ModelClient:
                 conversation.emit(events.Noticed(assumed_price(self.settings)))
             try:
                 return await self._send(prompt, unsent, conversation)
+            except ThinkingRefusedError:
+                prompt = prompt.without_thinking()  # So this cannot happen twice.
+                if purpose == Purpose.ANSWER and transcript.history:
+                    conversation.emit(events.EpochStarted(prompt.preamble))
+                    conversation.emit(events.Noticed("The provider refused the earlier thinking, so that is left out."))
             except ProviderError as error:
                 wait = next(waits, None)
                 cause = str(error).removesuffix(".")
@@ -152,7 +171,7 @@ class ModelClient:
             if not has_usage and (streamed or reply.stop_reason):
                 guess = self._guessed_cost(self._estimate(prompt, unsent, transcript), reply, streamed)
             self.ledger.finish(row, reported, cost, complete, guess)
-            window = unsent.window.scaled_to(reported.prompt)
+            window = self.budget.as_billed(prompt, unsent.window, reported.prompt)
             sent = replace(unsent, usage=reported, cost=cost, complete=complete, window=window)
             cache_miss = why_missed(last, prompt, sent, self.provider.cache_seconds, replaced_by)
             conversation.emit(replace(sent, cache_miss=cache_miss))
@@ -223,9 +242,22 @@ def kept_message(reply: Reply, taken_ids: Container[str] = ()) -> Message:
     # Under any other stop reason a call's arguments may be cut short.
     blocks = tuple(b for b in reply.blocks if reply.stop_reason == StopReason.TOOL_USE or not isinstance(b, ToolCall))
     if not any(isinstance(block, Text | ToolCall) for block in blocks):
+        if reply.stop_reason == StopReason.MAX_TOKENS and not any(isinstance(b, ToolCall) for b in reply.blocks):
+            raise WesError(_ONLY_THOUGHT)
         raise WesError(CUT_SHORT.get(reply.stop_reason or "", "The model sent an empty answer."))
     own = (replace(b, id=new_call_id()) if isinstance(b, ToolCall) and b.id in taken_ids else b for b in blocks)
-    return Message("assistant", tuple(own))
+    return Message("assistant", _with_thinking_sized(tuple(own), reply.usage))
+
+
+def _with_thinking_sized(blocks: tuple[Block, ...], usage: Usage) -> tuple[Block, ...]:
+    """Signed thinking is billed again in each request, at a length that its text need not show."""
+    signed = next((b for b in blocks if isinstance(b, Thinking) and b.block.get("type") in SIGNED_THINKING), None)
+    if signed is None:
+        return blocks
+    said = [block.text for block in blocks if isinstance(block, Text)]
+    said += [str(block.arguments) for block in blocks if isinstance(block, ToolCall)]
+    tokens = usage.thinking or max(usage.output - estimate_tokens("".join(said)), 0)
+    return tuple(replace(signed, tokens=tokens) if block is signed else block for block in blocks)
 
 
 def text_of(message: Message) -> str:

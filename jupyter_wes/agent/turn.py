@@ -123,7 +123,7 @@ class TurnRun:
         return await setup.client.reply_to(conversation.transcript.prompt, Purpose.ANSWER, conversation)
 
     def _set_up(self, will_send: bool) -> "TurnSetup":
-        client = client_for(self._workspace, self._conversation.transcript)
+        client = client_for(self._workspace, self._conversation.transcript, may_ask=will_send)
         if not client.provider.missing_setup and will_send and client.provider.is_hosted:
             vocabulary.fetch_in_background(self._workspace.home, offline=client.settings.offline)
         return TurnSetup.of(self._workspace, client, self._conversation, self._host)
@@ -209,8 +209,8 @@ def settings_for(workspace: Workspace, transcript: Transcript) -> Settings:
     return load_settings(workspace.home).resuming(choice.model, choice.effort, choice.mode)
 
 
-def client_for(workspace: Workspace, transcript: Transcript) -> ModelClient:
-    return ModelClient.of(workspace, settings_for(workspace, transcript))
+def client_for(workspace: Workspace, transcript: Transcript, *, may_ask: bool = False) -> ModelClient:
+    return ModelClient.of(workspace, settings_for(workspace, transcript), may_ask=may_ask)
 
 
 def open_turn(conversation: Conversation, start: events.TurnStarted | events.TurnResumed) -> None:

@@ -59,7 +59,8 @@ class ChunkReader(StreamReader):
         self._declined = False
         self._finish_reason: str | None = None
 
-    def take(self, event: dict[str, Any]) -> None:
+    def take(self, event: dict[str, Any]) -> bool:
+        before = self._size
         if usage := event.get("usage"):
             self._reply.usage = _usage(usage)
         if event.get("choices") and self._finish_reason is None:
@@ -67,6 +68,11 @@ class ChunkReader(StreamReader):
             self._add(choice.get("delta") or {})
             if reason := choice.get("finish_reason"):
                 self._finish(reason)
+        return self._size > before
+
+    @property
+    def _size(self) -> int:
+        return len(self._content) + len(self._reasoning) + sum(1 + len(call.arguments) for call in self._calls)
 
     def _add(self, delta: dict[str, Any]) -> None:
         if field := next((name for name in _REASONING_FIELDS if delta.get(name)), None):
@@ -132,6 +138,7 @@ class ChatCompletions(SdkProvider):
         return [spec for spec in (self.endpoint.service, self.endpoint.operator) if spec]
 
     def body(self, request: Request) -> dict[str, Any]:
+        request = self._as_seen(request)
         body: dict[str, Any] = {"model": request.model, self._limit_field(request.model): request.max_output}
         if request.effort == Effort.NONE and any(spec.has_thinking_switch for spec in self._specs):
             body["thinking"] = {"type": "disabled"}
@@ -159,7 +166,7 @@ class ChatCompletions(SdkProvider):
 
     def _messages(self, request: Request) -> list[dict[str, Any]]:
         wire: list[dict[str, Any]] = [{"role": "system", "content": request.system}] if request.system else []
-        for message in self._as_seen(request).messages:
+        for message in request.messages:
             if message.role == "assistant":
                 wire.append(self._assistant_message(message))
                 continue

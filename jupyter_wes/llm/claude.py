@@ -12,6 +12,7 @@ from jupyter_wes.workspace.values import Effort
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _CACHE_SECONDS = 300
+_STREAMED_FIELDS = ("text", "thinking", "signature", "partial_json")
 _USAGE_FIELDS = {
     "input": "input_tokens",
     "cache_read": "cache_read_input_tokens",
@@ -25,24 +26,29 @@ class _EventReader(StreamReader):
         super().__init__(request, reply, on_text)
         self._blocks: dict[int, dict[str, Any]] = {}
 
-    def take(self, event: dict[str, Any]) -> None:
+    def take(self, event: dict[str, Any]) -> bool:
         if event["type"] == "message_start":
             self._count(event["message"].get("usage") or {})
         elif event["type"] == "content_block_start":
             self._blocks[event["index"]] = dict(event["content_block"])
+            self.is_thinking = event["content_block"]["type"] in SIGNED_THINKING
             self._on_text(event["content_block"].get("text") or "")
         elif event["type"] == "content_block_delta":
             block = self._blocks[event["index"]]
             delta = event["delta"]
-            for key in ("text", "thinking", "signature", "partial_json"):
+            for key in _STREAMED_FIELDS:
                 if key in delta:
                     block[key] = (block.get(key) or "") + delta[key]
             self._on_text(delta.get("text") or "")
+            return any(delta.get(key) for key in _STREAMED_FIELDS)
+        elif event["type"] == "content_block_stop":
+            self.is_thinking = False
         elif event["type"] == "message_delta":
             self._count(event.get("usage") or {})
             if self._reply.stop_reason is None and event["delta"].get("stop_reason"):
                 self._reply.blocks = list(filter(None, map(self._neutral_block, self._blocks.values())))
                 self._reply.stop_reason = event["delta"]["stop_reason"]
+        return event["type"] in ("content_block_start", "content_block_stop")
 
     def _count(self, usage: dict[str, Any]) -> None:
         """Later counts are running totals, and only the first has the split by lifetime."""

@@ -1,35 +1,21 @@
 """Connects a model: tests the endpoint and the key with requests that are never billed, and only then saves them."""
 
-import asyncio
-import importlib
 import os
-import re
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import guarded
-from jupyter_wes.base.threads import in_thread
 from jupyter_wes.llm.endpoints import Endpoint, default_url, endpoint_at, normal_url, url_for
-from jupyter_wes.llm.providers import provider_at, remember_listing
-from jupyter_wes.llm.refusals import Refusal
+from jupyter_wes.llm.probing import Discovery, ServedModel, discover
+from jupyter_wes.llm.providers import remember_listing
 from jupyter_wes.workspace.config_files import editing_settings, read_toml, settings_file
 from jupyter_wes.workspace.keys import find_key, forget_keys, key_file, storing_key
 from jupyter_wes.workspace.providers import PROVIDERS, provider_prefix
 from jupyter_wes.workspace.settings import Settings, load_settings, overriding_variables
 from jupyter_wes.workspace.values import checked
-
-ANSWER_SECONDS = 10.0
-_LOADING_SECONDS = 30.0
-_DEADLINE_SECONDS = 90  # For a server that trickles its answer, and so never meets a request's own timeout.
-_OLLAMA_SMALLEST_WINDOW = 4096
-_NAMES_SHOWN = 8
-# Of Anthropic, vLLM, OpenRouter and Groq.
-_WINDOW_FIELDS = ("max_input_tokens", "max_model_len", "context_length", "context_window")
-_NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|tts|dall-e|moderation|transcribe|realtime|audio|image|sora")
 
 
 @dataclass(frozen=True)
@@ -41,26 +27,6 @@ class Connection:
     window: int | None
     message: str
     is_chosen: bool  # Whether `model` takes the place of the one that was in use.
-
-
-@dataclass(frozen=True)
-class ServedModel:
-    name: str
-    window: int | None = None
-    is_local: bool = False
-    window_is_assumed: bool = False
-
-
-@dataclass(frozen=True)
-class _Discovery:
-    """`listed` is empty if the endpoint has no list of models."""
-
-    chosen: ServedModel
-    listed: tuple[ServedModel, ...]
-
-
-class _UnreachableError(WesError):
-    pass
 
 
 @guarded()
@@ -85,7 +51,7 @@ def connect(
         name = _allowed_name(provider, name, settings)
     endpoint = _endpoint(replace(settings, model=f"{provider}:{name or usual}"), url, key, home)
     _check_key(endpoint, name or usual)
-    found = _discover(endpoint, name, usual)
+    found = discover(endpoint, name, usual)
     prefixed = f"{provider}:{found.chosen.name}"
     settings.policy.require_model(prefixed)
     _check_key(_endpoint(replace(settings, model=prefixed), url, key, home), found.chosen.name)
@@ -113,7 +79,7 @@ def connect(
 
 def try_endpoint(endpoint: Endpoint, model: str) -> tuple[ServedModel, str]:
     """Tests as `connect` does, and saves nothing. The text says what was checked."""
-    found = _discover(endpoint, model)
+    found = discover(endpoint, model)
     return found.chosen, _what_was_checked(endpoint, found)
 
 
@@ -185,7 +151,7 @@ def _check_key(endpoint: Endpoint, model: str) -> None:
         raise WesError(f"{model or endpoint.host} needs a key, and none is known for this endpoint.{advice}")
 
 
-def _save(home: Path, provider: str, found: _Discovery, url: str | None, is_chosen: bool) -> None:
+def _save(home: Path, provider: str, found: Discovery, url: str | None, is_chosen: bool) -> None:
     with editing_settings(home) as document:
         if is_chosen:
             document["model"] = f"{provider}:{found.chosen.name}"
@@ -209,7 +175,7 @@ def _facts(model: ServedModel) -> dict[str, int]:
     return {name: value for name, value in (("window", model.window), ("local", model.is_local)) if value}
 
 
-def _what_was_checked(endpoint: Endpoint, found: _Discovery) -> str:
+def _what_was_checked(endpoint: Endpoint, found: Discovery) -> str:
     model = found.chosen
     if not found.listed:
         return f"{endpoint.host} answers, but lists no models, so the name {model.name} is unchecked."
@@ -243,157 +209,3 @@ def _overrides(endpoint: Endpoint, connection: Connection, home: Path) -> list[s
         where = "WES_CONTEXT_WINDOW" if os.environ.get("WES_CONTEXT_WINDOW", "").strip() else "context_window"
         notes.append(f"{where} overrides the window with {settings.context_window:,}.")
     return notes
-
-
-def _discover(endpoint: Endpoint, model: str, usual: str = "") -> _Discovery:
-    """Check the endpoint, the key and `model`. An empty name picks the only model, else `usual` or the default."""
-
-    async def in_time() -> _Discovery:
-        try:
-            async with asyncio.timeout(_DEADLINE_SECONDS):
-                return await _Prober(endpoint).discover(model, usual)
-        except TimeoutError:
-            raise WesError(f"{endpoint.host} did not answer in time.") from None
-
-    return in_thread("connect", lambda: asyncio.run(in_time())).result()
-
-
-class _Prober:
-    """Asks an endpoint what it serves."""
-
-    def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint = endpoint
-        self._provider = provider_at(endpoint, "")
-        self._key = endpoint.read_key()
-        self._ollama_api = f"{endpoint.url.removesuffix('/v1')}/api"
-        self._client = self._provider.client(self._key, ANSWER_SECONDS)
-
-    async def discover(self, model: str, usual: str) -> _Discovery:
-        async with self._client:
-            listed = await self._list_models()
-            chosen = await self._pick(model, usual, listed)
-            await self._check_protocol(chosen.name)
-            if listed and await self._is_ollama():
-                listed = [_as_ollamas(other) for other in listed]
-                chosen = await self._ask_ollama(_as_ollamas(chosen))
-        return _Discovery(chosen, tuple(listed))
-
-    async def _list_models(self) -> list[ServedModel]:
-        answer = await self._call(self._provider.models_path + self._provider.models_query)
-        if isinstance(answer, Refusal):
-            if answer.status in (401, 408, 429, 502, 503, 504, 529):
-                raise answer.explained(self._endpoint, "")
-            return []  # A gateway may have no list, and a restricted key may not read it.
-        served = filter(None, map(_served_model, _entries(answer, "data")))
-        return [model for model in served if not _NOT_FOR_CHAT.search(model.name)]
-
-    async def _pick(self, name: str, usual: str, listed: list[ServedModel]) -> ServedModel:
-        if not name and len(listed) == 1:
-            return listed[0]
-        name = name or usual
-        wanted = name or self._endpoint.service.main_models[0]
-        for model in listed:
-            if model.name in (wanted, f"{wanted}:latest"):
-                return model
-        if not listed:
-            return ServedModel(wanted)
-        # An alias is not listed, but can be looked up.
-        answer = await self._call(f"{self._provider.models_path}/{quote(wanted, safe='')}")
-        if not isinstance(answer, Refusal) and (aliased := _served_model(answer)):
-            return replace(aliased, name=wanted)
-        problem = f"has no model {name}" if name else "has several models"
-        more = f" and {len(listed) - _NAMES_SHOWN} more" if len(listed) > _NAMES_SHOWN else ""
-        names = ", ".join(model.name for model in listed[:_NAMES_SHOWN])
-        raise WesError(f"{self._endpoint.host} {problem}. Choose one of: {names}{more}.")
-
-    async def _check_protocol(self, model: str) -> None:
-        """Send a request without messages, which no server can run.
-
-        How it is turned down shows that the server speaks the protocol and takes the key. A list of models shows
-        neither: llama.cpp's is open to all.
-        """
-        answer = await self._call(self._provider.request_path, {"model": model})
-        if not isinstance(answer, Refusal):
-            if "error" in answer:
-                return
-        elif answer.is_about_money:
-            raise answer.explained(self._endpoint, model)
-        elif answer.status in (400, 422) or (answer.status == 500 and "messages" in answer.said):  # llama.cpp's way.
-            if "HTTPS" not in answer.said:  # Any web server gives a 400 for http:// on its HTTPS port.
-                return
-        elif answer.status not in (405, 501):
-            raise answer.explained(self._endpoint, model)
-        raise WesError(f"{self._endpoint.url} does not speak {self._provider.api_name}. Check the URL and provider.")
-
-    async def _is_ollama(self) -> bool:
-        return not self._endpoint.operator and "version" in await self._call_ollama("version")
-
-    async def _ask_ollama(self, model: ServedModel) -> ServedModel:
-        """Ollama silently cuts a prompt to the window that it loaded the model with, and only then tells its size."""
-        shown = await self._call_ollama("show", {"model": model.name})
-        if "tools" not in (shown.get("capabilities") or ["tools"]):
-            raise WesError(f"Ollama's {model.name} cannot call tools, which Wes needs. Choose a model that can.")
-        if shown.get("remote_host"):
-            return ServedModel(model.name)
-        await self._call_ollama("generate", {"model": model.name}, _LOADING_SECONDS)  # With no prompt, it only loads.
-        for loaded in _entries(await self._call_ollama("ps"), "models"):
-            if loaded.get("name") == model.name and (window := _window(loaded)):
-                return ServedModel(model.name, window, is_local=True)
-        own = re.search(r"^num_ctx\s+([1-9]\d*)", str(shown.get("parameters")), re.MULTILINE)
-        return ServedModel(model.name, int(own[1]), is_local=True) if own else model
-
-    async def _call_ollama(self, route: str, body: object = None, seconds: float | None = None) -> dict[str, Any]:
-        try:
-            answer = await self._call(f"{self._ollama_api}/{route}", body, seconds)
-        except _UnreachableError:
-            return {}
-        return {} if isinstance(answer, Refusal) else answer
-
-    async def _call(self, path: str, body: object = None, seconds: float | None = None) -> dict[str, Any] | Refusal:
-        """GET, or POST with a body. An answer that is no JSON object reads as an empty one."""
-        import httpx2
-
-        sdk = importlib.import_module(self._provider.sdk_name)
-        host = self._endpoint.host
-        how = {"cast_to": httpx2.Response, "options": {"timeout": seconds or ANSWER_SECONDS}}
-        try:
-            if body:
-                response = await self._client.post(path, body=body, **how)
-            else:
-                response = await self._client.get(path, **how)
-            answer = response.json()
-            return answer if isinstance(answer, dict) else {}
-        except sdk.APITimeoutError:
-            problem = f"{host} did not answer in time."
-        except (sdk.APIConnectionError, httpx2.HTTPError) as error:
-            is_certificate = "CERTIFICATE" in str(error.__cause__)
-            problem = f"Cannot reach {host}" + (": its certificate is not trusted." if is_certificate else ".")
-        except sdk.APIError as error:
-            return Refusal.of(error, self._key)
-        except ValueError:
-            return {}
-        raise _UnreachableError(f"{problem} Check the URL, and that the server is running.")
-
-
-def _entries(answer: dict[str, Any], field: str) -> list[dict[str, Any]]:
-    entries = answer.get(field)
-    return [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
-
-
-def _served_model(entry: dict[str, Any]) -> ServedModel | None:
-    name = entry.get("id")
-    if not (isinstance(name, str) and name.isprintable() and name.rpartition(":")[2].strip()):
-        return None
-    return ServedModel(name, _window(entry), is_local=entry.get("owned_by") in ("llamacpp", "vllm"))
-
-
-def _window(entry: dict[str, Any]) -> int | None:
-    meta = entry.get("meta")
-    sizes = [meta.get("n_ctx") if isinstance(meta, dict) else None, *map(entry.get, _WINDOW_FIELDS)]
-    return next((size for size in sizes if type(size) is int and size > 0), None)
-
-
-def _as_ollamas(model: ServedModel) -> ServedModel:
-    if model.name.endswith("cloud"):
-        return model
-    return ServedModel(model.name, _OLLAMA_SMALLEST_WINDOW, is_local=True, window_is_assumed=True)

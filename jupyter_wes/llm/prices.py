@@ -1,4 +1,4 @@
-"""A model's price and window: from the user's settings, else from genai-prices."""
+"""A model's price, window and longest reply: from the user's settings, else from genai-prices."""
 
 import re
 from dataclasses import dataclass, replace
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelPrice
 
 _ASSUMED_WINDOW = 200_000
+_USUAL_OUTPUT = 64_000  # A model that allows less says so, for nothing, and is asked again.
+_CAUTIOUS_OUTPUT = 16_000  # In a window of unknown size, more could leave no room for the prompt.
 # US dollars for a million tokens, near those of the dearer hosted models.
 ASSUMED_RATES = {"input": 5.0, "cache_read": 0.5, "output": 25.0}
 
@@ -29,6 +31,7 @@ class ModelCard:
     window: int
     window_is_assumed: bool
     price: "ModelPrice | None"
+    max_output: int = _USUAL_OUTPUT
 
     def cost(self, usage: Usage) -> float | None:
         """US dollars for one request, or None if the price is unknown."""
@@ -66,7 +69,9 @@ def model_card(settings: Settings) -> ModelCard:
     if rates := settings.prices.get(settings.prefixed_model) or settings.prices.get(name):
         price = _users_price(rates)
     window = settings.context_window or settings.model_facts.get("window") or window
-    return ModelCard(name, window or _ASSUMED_WINDOW, window is None, price)
+    listed = next((spec.max_output for spec in PROVIDERS.values() if name in spec.main_models), None)
+    max_output = settings.model_facts.get("max_output") or listed or (_USUAL_OUTPUT if window else _CAUTIOUS_OUTPUT)
+    return ModelCard(name, window or _ASSUMED_WINDOW, window is None, price, max_output)
 
 
 def _listed(provider: str, name: str) -> tuple["ModelPrice | None", int | None]:

@@ -26,6 +26,9 @@ _TOO_LONG = re.compile(
 _PAGE = re.compile(r"\s*<(?:!doctype|html|head|body|\?xml|!--)", re.IGNORECASE)
 _HEADLINE = re.compile(r"<(?:title|h1)\b[^<>]*>\s*+([^<]+)", re.IGNORECASE)
 _ABOUT_IMAGES = re.compile(r"\b(?:image|vision|multi-?modal)", re.IGNORECASE)
+_ABOUT_THINKING = re.compile(r"signature|thinking", re.IGNORECASE)
+_ABOUT_OUTPUT = re.compile(r"max_?(?:completion_|output_?|new_)?tokens", re.IGNORECASE)
+_COUNT = re.compile(r"(?<![\w.,-])(?:\d{1,3},\d{3}|\d{4,6})(?![\w-])")  # Not a part of a model's name.
 _ABOUT_EFFORT = re.compile(r"effort|output_config|reasoning value|not support thinking", re.IGNORECASE)
 
 
@@ -57,6 +60,18 @@ class Refusal:
     @property
     def is_about_money(self) -> bool:
         return self.status == 402 or "spend" in self.codes or "insufficient_quota" in self.codes
+
+    @property
+    def is_about_thinking(self) -> bool:
+        words = f"{self.codes} {self.said}"
+        return self.status in (400, 422) and bool(_ABOUT_THINKING.search(words)) and not _ABOUT_EFFORT.search(words)
+
+    def output_allowed(self, asked: int) -> int | None:
+        """The limit on a reply's length, if that is the complaint. Servers give it only in words."""
+        if self.status not in (400, 422) or not _ABOUT_OUTPUT.search(self.said) or _TOO_LONG.search(self.said):
+            return None
+        numbers = (int(digits.replace(",", "")) for digits in _COUNT.findall(self.said))
+        return max((number for number in numbers if number < asked), default=None)
 
     @property
     def may_be_about_images(self) -> bool:

@@ -28,6 +28,7 @@ from jupyter_wes.llm.messages import (
     SilentEndpointError,
     Text,
     Thinking,
+    ThinkingRefusedError,
     ToolCall,
     ToolResult,
     new_call_id,
@@ -36,6 +37,7 @@ from jupyter_wes.llm.refusals import Refusal, duration
 
 _CONNECT_SECONDS = 10
 SILENCE_SECONDS = 600  # A local model may read a long prompt for minutes before its first byte.
+_THINKING_PATIENCE = 6  # Times as long, while the model thinks unseen. Its longest reply takes most of an hour.
 SIGNED_THINKING = ("thinking", "redacted_thinking")
 NO_KEY = "none"  # Both SDKs insist on a key, and would otherwise look for one themselves.
 # Anthropic limits the characters and OpenAI the length. A shorter id is a counter, which will come again.
@@ -45,6 +47,8 @@ _TOO_DEEP = f"The arguments are nested over {_DEEPEST} levels deep."
 
 # The URL, the model and the image's hash, for each image of a request that a server has refused in this process.
 _refused_images: set[tuple[str, str, int]] = set()
+# By the URL and the model, the longest reply that a server has said it allows.
+_output_limits: dict[tuple[str, str], int] = {}
 
 
 class SdkProvider(ABC):
@@ -85,7 +89,7 @@ class SdkProvider(ABC):
     @abstractmethod
     def body(self, request: Request) -> dict[str, Any]: ...
 
-    def client(self, key: str, silence_seconds: float) -> Any:
+    def client(self, key: str, silence_seconds: float | None) -> Any:
         import httpx2
 
         # A proxy cannot reach this machine's loopback, and should not see what was meant to stay here.
@@ -99,7 +103,7 @@ class SdkProvider(ABC):
         return self._client(
             key,
             base_url=self.endpoint.url,
-            timeout=httpx2.Timeout(silence_seconds, connect=min(_CONNECT_SECONDS, silence_seconds)),
+            timeout=httpx2.Timeout(silence_seconds, connect=min(_CONNECT_SECONDS, silence_seconds or _CONNECT_SECONDS)),
             max_retries=0,  # The loop retries, so that every request is on the ledger.
             http_client=http,
         )
@@ -135,18 +139,22 @@ class SdkProvider(ABC):
         host = self.endpoint.host
         reader = self._reader(request, reply, on_text)
         started = False
+        patience = SILENCE_SECONDS
         try:
             async with (
-                self.client(key, SILENCE_SECONDS) as client,
+                asyncio.timeout(patience) as deadline,  # A read timeout would be reset by every ping.
+                self.client(key, None) as client,
                 await self._create(client, self.body(request)) as events,
             ):
                 async for event in events:
                     started = True
-                    reader.take(event.to_dict(warnings=False))
-        except (sdk.APIConnectionError, httpx2.HTTPError) as error:
-            is_silence = any(isinstance(each, httpx2.ReadTimeout) for each in (error, error.__cause__))
-            if is_silence and reply.stop_reason is None:
-                return SilentEndpointError(f"{host} sent nothing for {duration(SILENCE_SECONDS)}.", transient=True)
+                    if reader.take(event.to_dict(warnings=False)):
+                        patience = SILENCE_SECONDS * (_THINKING_PATIENCE if reader.is_thinking else 1)
+                        deadline.reschedule(asyncio.get_running_loop().time() + patience)
+        except TimeoutError:
+            if reply.stop_reason is None:
+                return SilentEndpointError(f"{host} sent nothing new for {duration(patience)}.", transient=True)
+        except (sdk.APIConnectionError, httpx2.HTTPError):
             if not started:
                 return ProviderError(f"Cannot reach the model at {host}.", transient=True)
         except sdk.APIError as error:
@@ -169,7 +177,16 @@ class SdkProvider(ABC):
         """Raise for a request that the protocol cannot express."""
 
     def _explain(self, refusal: Refusal, request: Request, reply: Reply) -> ProviderError:
-        images = [image for message in self._as_seen(request).messages for image in message.images]
+        request = self._as_seen(request)
+        if allowed := refusal.output_allowed(request.max_output):
+            _output_limits[self.endpoint.url, request.model] = allowed
+            reply.was_refused = True
+            said = f"{request.model} allows replies of at most {allowed:,} tokens."
+            return ProviderError(said, transient=True, retry_after=0)
+        if refusal.is_about_thinking and any(message.thoughts for message in request.messages):
+            reply.was_refused = True
+            return ThinkingRefusedError(refusal.said)
+        images = [image for message in request.messages for image in message.images]
         if images and refusal.may_be_about_images:
             _refused_images.update((self.endpoint.url, request.model, hash(image)) for image in images)
             reply.was_refused = True
@@ -178,7 +195,7 @@ class SdkProvider(ABC):
         return refusal.explained(self.endpoint, request.model, request.effort)
 
     def _as_seen(self, request: Request) -> Request:
-        """With a note in place of each image that this model cannot be sent."""
+        """Within the model's limit on a reply, and with a note in place of each image that it cannot be sent."""
         can_see = sees_images(request.model)
         was_altered = False
         why = "the model's server refused it" if can_see else "this model does not see images"
@@ -197,7 +214,8 @@ class SdkProvider(ABC):
                 if not (was_altered and isinstance(block, Thinking) and block.block.get("type") in SIGNED_THINKING):
                     blocks.append(block)
             messages.append(replace(message, blocks=tuple(blocks)))
-        return replace(request, messages=tuple(messages))
+        allowed = _output_limits.get((self.endpoint.url, request.model), request.max_output)
+        return replace(request, messages=tuple(messages), max_output=min(request.max_output, allowed))
 
     @abstractmethod
     def _client(self, key: str, **options: Any) -> Any: ...
@@ -211,12 +229,14 @@ class StreamReader(ABC):
 
     def __init__(self, request: Request, reply: Reply, on_text: Callable[[str], None]) -> None:
         self.failure: ProviderError | None = None
+        self.is_thinking = False  # The server has said so, and may send only pings until that ends.
         self._reply = reply
         self._on_text = on_text
         self._taken_ids = {call.id for message in request.messages for call in message.tool_calls}
 
     @abstractmethod
-    def take(self, event: dict[str, Any]) -> None: ...
+    def take(self, event: dict[str, Any]) -> bool:
+        """Whether it brought the reply any further."""
 
     @staticmethod
     def _text(text: str) -> Text | None:

@@ -25,6 +25,7 @@ class ProviderSpec:
     key_variables: tuple[str, ...]  # The first that is set holds the key.
     priced_as: str  # Its id in genai-prices.
     main_models: tuple[str, ...]  # The first is its default.
+    max_output: int | None = None  # Tokens in a reply of those, for an endpoint that does not say.
     family: str | None = None  # The first word of its own models' names, by which a name without a prefix finds it.
     own_names: str = ""  # A pattern for the names of the models that it hosts, without open weights named like them.
 
@@ -54,6 +55,7 @@ PROVIDERS = {
         key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         priced_as="anthropic",
         main_models=("claude-sonnet-5-6", "claude-opus-5-6", "claude-fable-5-2", "claude-haiku-5-5"),
+        max_output=128_000,
         family="claude",
         own_names=r"(?:[\w-]+\.)*claude-[\w.@-]+(?::\d)?",  # Bedrock's are like us.anthropic.claude-NAME-v1:0.
         family_is_hosted_only=True,
@@ -69,6 +71,7 @@ PROVIDERS = {
         priced_as="openai",
         # Through Chat Completions, the models from 5.6 on take tools only with the effort "none", or not at all.
         main_models=("gpt-5.4", "gpt-5.4-mini"),
+        max_output=128_000,
         family="gpt",
         own_names=r"(?:gpt-[3-9]|o\d\b|chatgpt-)[a-z\d.-]*|ft:gpt-.+",
         owns_sdk_variables=True,
@@ -83,6 +86,7 @@ PROVIDERS = {
         key_variables=("DEEPSEEK_API_KEY",),
         priced_as="deepseek",
         main_models=("deepseek-flash", "deepseek-v4-pro"),
+        max_output=384_000,
         family="deepseek",
         own_names=r"deepseek-(?:chat|reasoner|(?:v[\d.]+-)?(?:flash|pro))",
         has_thinking_switch=True,

@@ -22,7 +22,7 @@ class Settings:
     base_url: str | None = None
     context_window: int | None = None
     budget: int = 4000
-    max_output: int = 16_000
+    max_output: int | None = None
     effort: Effort | None = None
     mode: ApprovalMode = ApprovalMode.ASK
     send_outputs: bool = True

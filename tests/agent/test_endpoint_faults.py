@@ -20,6 +20,7 @@ SILENCES = {
     "before the headers": Fail(500, hold=NEVER),
     "in the text": Reply("One half and the other half.", hold=NEVER),
     "in a call": Reply(tools=[CREATE], hold=NEVER),
+    "with pings": Reply("One half and the other half.", hold=NEVER, pings=True),
 }
 
 
@@ -120,12 +121,19 @@ def test_stop_ends_a_wait(session, model, nothing_is_lost):
 @pytest.mark.parametrize("silence", SILENCES.values(), ids=SILENCES)
 def test_a_silence_ends_the_turn_and_is_not_sat_through_again(session, model, monkeypatch, nothing_is_lost, silence):
     model.script(silence)
-    client = sdk_provider.SdkProvider.client
     with monkeypatch.context() as patch:
-        patch.setattr(sdk_provider.SdkProvider, "client", lambda self, key, seconds: client(self, key, seconds / 800))
+        patch.setattr(sdk_provider, "SILENCE_SECONDS", 1.5)
         turn = ask(session, "the first question")
-    assert turn.end.message == f"{model.url.removeprefix('http://')} sent nothing for 10 minutes."
+    assert turn.end.message == f"{model.url.removeprefix('http://')} sent nothing new for 2 seconds."
     nothing_is_lost(tries=1)
+
+
+def test_hidden_thinking_is_waited_for_longer_but_not_for_ever(session, model, monkeypatch, use_model):
+    use_model("anthropic:claude-sonnet-5-6")
+    monkeypatch.setattr(sdk_provider, "SILENCE_SECONDS", 1)
+    monkeypatch.setattr(sdk_provider, "_THINKING_PATIENCE", 2)
+    model.script(Reply(thinking="", hold=NEVER, pings=True))
+    assert ask(session, "hello").end.message.endswith("sent nothing new for 2 seconds.")
 
 
 @pytest.mark.parametrize("silence", SILENCES.values(), ids=SILENCES)

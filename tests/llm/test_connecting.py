@@ -11,7 +11,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from jupyter_wes import WesError
-from jupyter_wes.llm import connecting
+from jupyter_wes.llm import connecting, probing
 from jupyter_wes.llm.connecting import forget_key
 from jupyter_wes.llm.prices import model_card
 from jupyter_wes.llm.providers import choose_provider, known_models
@@ -219,7 +219,7 @@ def test_a_web_server_that_is_no_model(home, root, connect):
 
 
 def test_a_server_that_never_answers(connect, monkeypatch):
-    monkeypatch.setattr(connecting, "ANSWER_SECONDS", 0.1)
+    monkeypatch.setattr(probing, "ANSWER_SECONDS", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(WesError, match="did not answer in time"):
         connect(base_url=f"http://127.0.0.1:{silent.getsockname()[1]}")
 

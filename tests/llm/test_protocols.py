@@ -246,7 +246,7 @@ def test_a_field_that_the_server_does_not_know_is_left_out_from_then_on(
     model.script(Fail(400, "invalid_request_error", said), "One.", "Two.")
     assert [wes.ask("hi").answer, wes.ask("hi").answer] == ["One.", "Two."]
     assert [before in request for request in model.requests] == [True, False, False]
-    assert model.requests[-1][after] == 16_000
+    assert model.requests[-1][after] == (model.requests[0].get("max_tokens") or model.requests[0][before])
     assert wes.cost().requests == 3
 
 

@@ -28,6 +28,8 @@ class Reply:
     delay: float = 0.0
     # Pauses half-way through the text, or through the last block if there is no text.
     hold: Event | None = None
+    # While it pauses, it keeps the connection alive in every way that says nothing.
+    pings: bool = False
     # These two strike half-way through the last block.
     cut: str | None = None
     error: str | None = None

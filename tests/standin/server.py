@@ -31,6 +31,7 @@ class StandIn:
         self.window = window
         self.server = server
         self.models = models
+        self.max_tokens = None  # As its list of models gives it.
         # Ollama's.
         self.capabilities = ("completion", "tools")
         self.can_load = True
@@ -117,11 +118,13 @@ class StandIn:
                 return step, chunks(step, body, content, usage, self.server)
             return step, events(step, body["model"], content, usage)
 
-    def _wait(self, hold):
+    def _wait(self, hold, meanwhile=None):
         deadline = time.monotonic() + HOLD_LIMIT
         while hold and not self._closed.is_set() and time.monotonic() < deadline:
             if hold.wait(POLL):
                 return
+            if meanwhile:
+                meanwhile()
 
 
 def _json(raw):
@@ -203,7 +206,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._start(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
         for event in stream:
             if event is HOLD:
-                model._wait(reply.hold)
+                model._wait(reply.hold, self._ping if reply.pings else None)
             elif event is DELAY:
                 model._closed.wait(reply.delay)
             elif self.is_anthropic:
@@ -213,6 +216,11 @@ class _Handler(BaseHTTPRequestHandler):
         # Closing without the final, empty chunk is how a dropped connection looks.
         if reply.cut != "drop":
             self._chunk(b"")
+
+    def _ping(self):
+        empty = {"object": "chat.completion.chunk", "choices": [{"index": 0, "delta": {"content": ""}}]}
+        event = 'event: ping\ndata: {"type": "ping"}' if self.is_anthropic else f"data: {json.dumps(empty)}"
+        self._chunk(f": alive\n\n{event}\n\n".encode())
 
     def _chunk(self, data):
         self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
@@ -237,7 +245,7 @@ def _model_entry(standin, name, is_anthropic):
     if standin.server == "llama.cpp":
         return {"id": name, "owned_by": "llamacpp", "meta": {"n_ctx": standin.window, "n_ctx_train": 131_072}}
     if standin.server == "hosted" and is_anthropic:
-        return {"id": name, "type": "model", "max_input_tokens": standin.window}
+        return {"id": name, "type": "model", "max_input_tokens": standin.window, "max_tokens": standin.max_tokens}
     return {"id": name, "object": "model", "owned_by": "library"}
 
 

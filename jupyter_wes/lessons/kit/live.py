@@ -32,8 +32,9 @@ class LiveModel:
     def __init__(self, lesson: str, max_output: int, *, for_summaries: bool = False) -> None:
         settings = load_settings(wes_home()).resuming(None, None, None)
         if for_summaries:
-            max_output = min(max_output, settings.max_output)
-        client = ModelClient.of(Workspace(scratch_folder(), wes_home()), replace(settings, max_output=max_output))
+            max_output = min(max_output, settings.max_output or max_output)
+        workspace = Workspace(scratch_folder(), wes_home())
+        client = ModelClient.of(workspace, replace(settings, max_output=max_output), may_ask=True)
         if client.provider.missing_setup:
             raise NoModelError(client.provider.missing_setup)
         self._client = client

@@ -14,7 +14,7 @@ from jupyter_wes.conversation.transcript import Billed
 from jupyter_wes.lessons.kit.counting import Count
 from jupyter_wes.llm import messages
 from jupyter_wes.llm.endpoints import Endpoint
-from jupyter_wes.llm.prices import ModelCard
+from jupyter_wes.llm.prices import ModelCard, model_card
 from jupyter_wes.llm.providers import provider_at
 from jupyter_wes.widgets.meter import COLOURS
 from jupyter_wes.workspace.providers import PROVIDERS
@@ -72,7 +72,8 @@ class Request:
         settings = Settings(model)
         preamble = self._prompt.preamble
         history = tuple(entry.message for entry in self._prompt.entries)
-        request = messages.Request(settings.model_name, preamble.system, preamble.tools, history, settings.max_output)
+        max_output = TokenBudget(settings, model_card(settings), len).max_output
+        request = messages.Request(settings.model_name, preamble.system, preamble.tools, history, max_output)
         return _keyless_provider(settings).body(request)
 
     def with_first_section(self, label: str, text: str) -> "Request":
