@@ -10,7 +10,7 @@ from itertools import groupby
 
 from jupyter_wes.agent.asides import ask_aside
 from jupyter_wes.agent.client import ModelClient
-from jupyter_wes.agent.record import Bounds, Record, digest, make_record
+from jupyter_wes.agent.record import Bounds, Record, digest, make_record, users_words
 from jupyter_wes.base.errors import LimitError, WesError
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.context.accounting import WindowUse, tokens_of
@@ -21,6 +21,7 @@ from jupyter_wes.conversation.transcript import Conversation
 from jupyter_wes.llm.images import without_images
 from jupyter_wes.llm.messages import Block, Message, Text, ToolResult
 from jupyter_wes.llm.tokens import Count, shortened
+from jupyter_wes.memory.store import Memories
 
 _MAX_TURNS = 3
 _SHORT_RESULT = 200  # Characters. A pointer would save nothing.
@@ -34,7 +35,9 @@ _SUMMARY_TASK = """\
 Stop here, and call no tool. The conversation is about to be replaced by a summary, which you write now, in at most \
 {words} words. Say what was found out, what you proposed and the user accepted or rejected, and what is still open. \
 Mark each request as finished or open. Keep exact names and paths, and what still matters of any earlier summary. \
-Leave out the user's rules and all code: they are kept by other means. Reply with the summary alone."""
+{rules} Reply with the summary alone."""
+_RULES_ARE_SETTLED = "Leave out the user's rules and all code: they are kept by other means."
+_RULES_ARE_NOT = "Leave out all code. Start with the user's rules that still hold, if no <memory> has them."
 
 
 @dataclass(frozen=True)
@@ -42,14 +45,17 @@ class Compactor:
     """Aims well below `threshold`. `upcoming` is the size of a question that is yet to be added.
 
     `ceiling` is set if the provider has refused the prompt, so that the window is not what we thought.
+    Unless the conversation `is_settled`, the summary has to carry its rules.
     """
 
     client: ModelClient
     conversation: Conversation
+    memories: Memories
     preamble: Preamble
     threshold: int
     upcoming: int = 0
     ceiling: int | None = None
+    is_settled: bool = False
 
     def is_worthwhile(self, least_gain: float) -> bool:
         """Even with the longest summary. So a compaction always shrinks, and is never tried twice in a row."""
@@ -66,7 +72,7 @@ class Compactor:
         record = await off_loop("compact", lambda: self._record(up_to, summary))
         prompt = self._prompt(record, kept)
         pinned = record.pinned
-        kept_note = events.Kept(pinned.kept, pinned.dropped, pinned.dropped_rules, len({e.turn for e in kept}), fault)
+        kept_note = events.Kept(pinned.kept, pinned.dropped, 0, len({e.turn for e in kept}), fault)
         return events.Compacted(
             cause=cause,
             preamble=self.preamble,
@@ -113,7 +119,9 @@ class Compactor:
         return kept, number if transcript.turns[-1].counts else number - 1
 
     def _record(self, up_to: int, summary: str) -> Record:
-        return make_record(self.conversation.transcript, up_to, summary, self._bounds, self.client.count)
+        transcript = self.conversation.transcript
+        words = users_words(transcript, up_to, self.memories, self.preamble)
+        return make_record(transcript, up_to, words, summary, self._bounds, self.client.count)
 
     def _prompt(self, record: Record, kept: list[Entry]) -> Prompt:
         plan = self.conversation.transcript.plan
@@ -126,7 +134,7 @@ class Compactor:
         """The summary, or else why there is none."""
         transcript = self.conversation.transcript
         room = self._bounds.summary
-        task = _SUMMARY_TASK.format(words=room // 2)
+        task = _SUMMARY_TASK.format(words=room // 2, rules=_RULES_ARE_SETTLED if self.is_settled else _RULES_ARE_NOT)
         try:
             summary = await ask_aside(
                 self.client,

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from jupyter_wes.context.accounting import call_line
-from jupyter_wes.context.pinned import Pinned, UsersWords
+from jupyter_wes.context.pinned import Pinned, Sentence, UsersWords, sentences_of
 from jupyter_wes.context.retrieval.candidates import NOT_SOURCE, OUTPUT
+from jupyter_wes.context.window import Preamble
 from jupyter_wes.conversation.events import RunState, Verdict
 from jupyter_wes.conversation.transcript import Transcript, Turn
 from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.llm.tokens import Count, first_lines, shortened
+from jupyter_wes.memory.store import Memories
 
 _ERRORS = 4
 _ERROR_TOKENS = 50
@@ -36,14 +38,31 @@ class Record:
     pinned: Pinned
 
 
-def users_words(transcript: Transcript, up_to: int, since: int = 0) -> UsersWords:
-    messages = {n: turn.question for n, turn in enumerate(transcript.turns[:up_to], 1) if n > since and turn.counts}
-    return UsersWords(messages, transcript.settled_quotes)
+def questions(transcript: Transcript, up_to: int, since: int = 0) -> dict[int, str]:
+    return {n: turn.question for n, turn in enumerate(transcript.turns[:up_to], 1) if n > since and turn.counts}
 
 
-def make_record(transcript: Transcript, up_to: int, summary: str, bounds: Bounds, count: Count) -> Record:
+def users_words(transcript: Transcript, up_to: int, memories: Memories, preamble: Preamble) -> UsersWords:
+    """Without the rules that a settlement found and that no longer hold. Those that `preamble` lacks go first."""
+    messages = questions(transcript, up_to)
+    quotes = [*transcript.settled_quotes, *transcript.revoked_quotes]
+    holding = memories.quoting(quotes)
+    unsent = [memory.evidence for memory in holding if memory.block not in preamble.system]
+    settled = [s for turn, text in messages.items() if turn <= transcript.settled for s in sentences_of(turn, text)]
+    ended = _among(settled, quotes) - _among(settled, [memory.evidence for memory in holding])
+    return UsersWords(messages, _among(settled, unsent), ended)
+
+
+def _among(sentences: list[Sentence], quotes: list[str]) -> set[Sentence]:
+    quoted = {sentence.text for quote in quotes for sentence in sentences_of(0, quote)}
+    return {sentence for sentence in sentences if sentence.text in quoted}
+
+
+def make_record(
+    transcript: Transcript, up_to: int, words: UsersWords, summary: str, bounds: Bounds, count: Count
+) -> Record:
     """Of the first `up_to` turns. The evidence also covers those that follow."""
-    pinned = users_words(transcript, up_to).pinned(bounds.pinned, count)
+    pinned = words.pinned(bounds.pinned, count)
     every_turn = list(enumerate(transcript.turns, 1))
     turns = [(number, turn) for number, turn in every_turn if not turn.was_replaced]
     unfinished = [str(number) for number, turn in every_turn[:up_to] if turn.counts and not turn.is_complete]

@@ -5,69 +5,80 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from jupyter_wes.context.items import Slice
-from jupyter_wes.context.window import Prompt, Section
+from jupyter_wes.context.window import Preamble, Prompt, Section
 from jupyter_wes.llm.messages import Text
 from jupyter_wes.llm.tokens import Count
-from jupyter_wes.memory.entries import KEPT_IN_SLOTS, Memory, Source
-from jupyter_wes.memory.recall import recall, standing
+from jupyter_wes.memory.entries import KEPT_IN_SLOTS, RECALL_TOKENS, RULE_LAYERS, Memory, Source
+from jupyter_wes.memory.recall import in_order, recall, standing
 from jupyter_wes.memory.store import Memories
 
-_BLOCK = re.compile(r'<memory id="(\d+)"[^>]*>(.*)</memory>', re.DOTALL)
-_LATEST = 200
+_BLOCK = re.compile(r'<memory id="(\d+)"(?: said="([^"]*)")?[^>]*>(.*)</memory>', re.DOTALL)
+_ORDER = "The rules in <memory> are listed oldest first. Where two differ, the one said later holds."
 
 
 @dataclass(frozen=True)
 class Recollection:
-    """`budget` is for the standing memory. A question gets half as much more."""
+    """`budget` is for the standing memory."""
 
     memories: Memories
     budget: int
     count: Count
 
-    def sections(self) -> tuple[Section, ...]:
-        return tuple(Section(f"Memory {m.id}", m.block, "memory") for m in self._standing())
+    def sections(self, earlier: Preamble | None = None) -> tuple[Section, ...]:
+        """Today's rules. Of the rest, a conversation that goes on keeps what it began with, which is still cached."""
+        found = self._standing()
+        if earlier:
+            held = self.memories.current(int(block[1]) for block in _blocks(Prompt(earlier, ())))
+            kept = [memory for memory in held.values() if memory.layer not in RULE_LAYERS]
+            found = in_order([*kept, *(memory for memory in found if memory.layer in RULE_LAYERS)])
+        sections = [Section(f"Memory {memory.id}", memory.block, "memory") for memory in found]
+        if sum(memory.layer in RULE_LAYERS for memory in found) > 1:
+            sections.append(Section("The order of the rules", _ORDER, "memory"))
+        return tuple(sections)
 
     def for_question(self, question: str, chosen: Slice, prompt: Prompt) -> list[Text]:
         """What it needs, and what has joined the standing memory since the epoch began."""
-        sent = dict(_sent(prompt))
-        room = self.budget // 2
+        sent = {int(block[1]) for block in _blocks(prompt)}
         symbols = list(dict.fromkeys([*chosen.seeds, *(item.key for item in chosen.items if item.confirmed)]))
-        found = recall(self.memories, question, symbols, sent.keys(), self.count, room)
-        room -= sum(self.count(memory.block) for memory in found)
-        for memory in self._standing():
-            is_news = memory.id > max(sent, default=0) and memory.layer not in KEPT_IN_SLOTS
-            if is_news and memory not in found:
+        found = recall(self.memories, question, symbols, sent, self.count, min(self.budget // 2, RECALL_TOKENS))
+        room = self.budget // 2 - sum(self.count(memory.block) for memory in found)
+        for memory in reversed(self._standing()):
+            if memory.id not in sent and memory.layer not in KEPT_IN_SLOTS and memory not in found:
                 room -= self.count(memory.block)
                 if room >= 0:
                     found.append(memory)
-        return [Text(memory.block, "memory") for memory in found]
+        blocks = [Text(memory.block, "memory") for memory in in_order(found)]
+        rules = sum(memory.layer in RULE_LAYERS for memory in found) + sum(bool(block[2]) for block in _blocks(prompt))
+        if blocks and rules > 1 and _ORDER not in _texts(prompt):
+            blocks.append(Text(_ORDER, "memory"))
+        return blocks
 
     def withdrawn(self, prompt: Prompt) -> tuple[str, ...]:
         """The blocks in `prompt` whose entries have since been forgotten, edited or superseded."""
-        sent = dict(_sent(prompt))
-        now = self.memories.by_ids(list(sent)) if sent else {}
-        return tuple(_opening(number) for number, text in sent.items() if not _still_says(now.get(number), text))
-
-    def added_by_user(self) -> list[Memory]:
-        return [memory for memory in self.memories.entries(limit=_LATEST) if memory.source == Source.USER]
+        blocks = list(_blocks(prompt))
+        now = self.memories.current(int(block[1]) for block in blocks) if blocks else {}
+        outdated = (block[1] for block in blocks if not _still_says(now.get(int(block[1])), block))
+        return tuple(f'<memory id="{number}"' for number in dict.fromkeys(outdated))
 
     def _standing(self) -> list[Memory]:
         return standing(self.memories, self.count, self.budget)
 
 
-def _opening(number: int) -> str:
-    return f'<memory id="{number}"'
-
-
-def _still_says(memory: Memory | None, text: str) -> bool:
-    if memory is None or memory.superseded_by is not None:
+def _still_says(memory: Memory | None, block: re.Match[str]) -> bool:
+    """That Wes or the model has rewritten a slot is not worth a miss of the cache."""
+    if memory is None:
         return False
-    return memory.layer in KEPT_IN_SLOTS or memory.block.endswith(f">{text}</memory>")
+    if memory.layer in KEPT_IN_SLOTS and memory.source != Source.USER:
+        return True
+    return block[2] in (None, memory.said) and memory.block.endswith(f">{block[3]}</memory>")
 
 
-def _sent(prompt: Prompt) -> Iterator[tuple[int, str]]:
+def _texts(prompt: Prompt) -> list[str]:
     blocks = (block for entry in prompt.entries for block in entry.message.blocks if isinstance(block, Text))
     parts: list[Section | Text] = [*prompt.preamble.sections, *blocks]
-    for part in parts:
-        if part.category == "memory" and (match := _BLOCK.fullmatch(part.text)):
-            yield int(match[1]), match[2]
+    return [part.text for part in parts if part.category == "memory"]
+
+
+def _blocks(prompt: Prompt) -> Iterator[re.Match[str]]:
+    """Each with its id, when it was said, and its text."""
+    return filter(None, map(_BLOCK.fullmatch, _texts(prompt)))

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from html import escape
 
-STANDING_TOKENS = 800
+STANDING_TOKENS = 2000
+RECALL_TOKENS = 400
 WORKING_DAYS = 7
 
 
@@ -66,11 +67,16 @@ class Memory:
 
     @property
     def block(self) -> str:
-        """The entry as the model sees it."""
+        """The entry as the model sees it. A rule says when it was given, since the later one holds."""
+        kind = f'said="{self.said}"' if self.layer in RULE_LAYERS else f'layer="{self.layer}"'
         about = f' about="{escape(" ".join(self.symbols))}"' if self.symbols else ""
         stale = ' stale="its code has changed since"' if self.stale else ""
         text = self.text.replace("</memory", "<\\/memory")
-        return f'<memory id="{self.id}" layer="{self.layer}"{about}{stale}>{text}</memory>'
+        return f'<memory id="{self.id}" {kind}{about}{stale}>{text}</memory>'
+
+    @property
+    def said(self) -> str:
+        return self.created[:16].replace("T", " ")
 
 
 @dataclass(frozen=True)

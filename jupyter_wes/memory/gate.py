@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import replace
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.memory.entries import LAYERS, WRITABLE, Draft, Layer
+from jupyter_wes.memory.entries import LAYERS, RULE_LAYERS, WRITABLE, Draft, Layer, Source
 from jupyter_wes.memory.prompt_injection import invisible_in, is_prompt_injection
 from jupyter_wes.memory.statements import UNSPACED
 from jupyter_wes.privacy.credentials import credential_in
@@ -34,28 +34,32 @@ def admitted(draft: Draft) -> Draft:
     if layer not in WRITABLE[draft.source]:
         writers = " or ".join(source for source, layers in WRITABLE.items() if layer in layers)
         raise RefusedError(f"The {layer} layer is written by {writers}, not by {draft.source}.")
-    if reason := refusal(draft.text):
+    is_judged = draft.source == Source.SETTLEMENT and draft.layer in RULE_LAYERS and bool(draft.evidence)
+    if reason := refusal(draft.text, is_judged=is_judged):
         raise RefusedError(reason)
     if len(draft.symbols) > _MAX_SYMBOLS:
         raise RefusedError(f"An entry can be tied to at most {_MAX_SYMBOLS} symbols.")
     evidence = _tidy(draft.evidence)
     for part, text in (("evidence", evidence), *(("symbol", symbol) for symbol in draft.symbols)):
-        if text and (problem := hazard(text)):
+        if text and (problem := hazard(text, is_judged=is_judged)):
             raise RefusedError(f"The entry's {part} {problem}.")
     return replace(draft, text=_tidy(draft.text), evidence=evidence)
 
 
-def refusal(text: str) -> str | None:
-    """Why this text may not be an entry, or None if it may."""
+def refusal(text: str, *, is_judged: bool = False) -> str | None:
+    """Why this text may not be an entry, or None if it may.
+
+    `is_judged` says that a model has found it to be a rule, in the user's own words. Its wording is then not weighed.
+    """
     text = _tidy(text)
     if not text:
         return "The entry is empty."
-    if problem := hazard(text):
+    if problem := hazard(text, is_judged=is_judged):
         return f"The entry {problem}."
-    return "The entry says too little to be of use." if _is_trivial(text) else None
+    return "The entry says too little to be of use." if not is_judged and _is_trivial(text) else None
 
 
-def hazard(text: str) -> str | None:
+def hazard(text: str, *, is_judged: bool = False) -> str | None:
     """What is wrong with any text that is stored, as the rest of a sentence about it."""
     if len(text) > MAX_CHARACTERS:
         return f"is too long: {len(text):,} characters, where the limit is {MAX_CHARACTERS:,}"
@@ -64,7 +68,7 @@ def hazard(text: str) -> str | None:
     plain = unicodedata.normalize("NFKC", text)
     if kind := credential_in(plain):
         return f"seems to hold a credential ({kind}). Say where the secret is kept, not what it is"
-    if is_prompt_injection(plain):
+    if not is_judged and is_prompt_injection(plain):
         return "reads like an attempt to plant instructions for the assistant"
     return None
 

@@ -9,12 +9,11 @@ from functools import cache
 from itertools import chain, zip_longest
 
 from jupyter_wes.memory import rows
-from jupyter_wes.memory.entries import LAYERS, RULE_LAYERS, STANDING_TOKENS, Layer, Memory
+from jupyter_wes.memory.entries import LAYERS, RECALL_TOKENS, RULE_LAYERS, STANDING_TOKENS, Layer, Memory
 from jupyter_wes.memory.rows import AMONG, CURRENT, reading
-from jupyter_wes.memory.statements import Statement, is_compound, telling_words
+from jupyter_wes.memory.statements import is_compound, telling_words
 from jupyter_wes.memory.store import Memories
 
-_RECALL_TOKENS = 400
 _SHARES = {
     Layer.CONVENTIONS: 0.32,
     Layer.DECISIONS: 0.26,
@@ -30,7 +29,6 @@ _SYMBOLS = 40
 _POSTINGS = 4_000  # How many matches of the question's rarest words are scored.
 _NEAR_THE_BEST = 0.4
 _STALE_WEIGHT = 0.7
-_REJECTING = ("reject", "ruled out", "否决", "放弃", "排除")
 
 
 def standing(memories: Memories, count: Callable[[str], int], budget: int = STANDING_TOKENS) -> list[Memory]:
@@ -43,7 +41,6 @@ def standing(memories: Memories, count: Callable[[str], int], budget: int = STAN
         of_layer = f"layer = :layer AND NOT pinned AND {CURRENT} ORDER BY source != 'user', {newest}"
         found = {layer: rows.select(db, of_layer, layer=layer, most=_CANDIDATES) for layer in _SHARES}
         account = rows.select(db, f"layer = 'conversations' AND {CURRENT} ORDER BY {newest}", most=1)
-    found[Layer.DECISIONS].sort(key=lambda memory: not _is_rejection(memory))
     selection = _Selection(count, budget)
     selection.take(pinned)
     room = selection.left
@@ -51,7 +48,12 @@ def standing(memories: Memories, count: Callable[[str], int], budget: int = STAN
         selection.take(found[layer], int(room * share))
     selection.take(filter(None, chain.from_iterable(zip_longest(*(found[layer] for layer in RULE_LAYERS)))))
     selection.take([*found[Layer.WORKING], *found[Layer.ENVIRONMENT], *account])
-    return sorted(selection.taken.values(), key=lambda m: (not m.pinned, LAYERS.index(m.layer), m.id))
+    return in_order(selection.taken.values())
+
+
+def in_order(memories: Iterable[Memory]) -> list[Memory]:
+    """As they are sent: by layer, but all rules together and in the order in which they were given."""
+    return sorted(memories, key=lambda m: (LAYERS.index(RULE_LAYERS[0] if m.layer in RULE_LAYERS else m.layer), m.created, m.id))
 
 
 def recall(
@@ -60,7 +62,7 @@ def recall(
     symbols: Sequence[str],
     exclude: Collection[int],
     count: Callable[[str], int],
-    budget: int = _RECALL_TOKENS,
+    budget: int = RECALL_TOKENS,
 ) -> list[Memory]:
     """The few entries that bear on a question or on its slice's `symbols`, the best first."""
     with reading(memories.workspace) as db:
@@ -96,11 +98,6 @@ class _Selection:
             if memory.id not in self.taken and tokens <= self.left - floor:
                 self.taken[memory.id] = memory
                 self.left -= tokens
-
-
-def _is_rejection(memory: Memory) -> bool:
-    text = memory.text.casefold()
-    return bool(Statement.of(text).negated) or any(word in text for word in _REJECTING)
 
 
 def _best(db: sqlite3.Connection, scores: dict[int, float], exclude: Collection[int], near: float) -> dict[int, Memory]:

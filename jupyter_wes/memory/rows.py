@@ -22,7 +22,12 @@ from jupyter_wes.workspace.database import open_user_data, timestamp
 from jupyter_wes.workspace.root import Workspace
 
 FILE_NAME = "memory.db"
-CURRENT = "(superseded_by IS NULL AND (expires IS NULL OR pinned OR expires > :now))"
+# The model's account of a conversation is out of date once a rule from that conversation has been replaced.
+CURRENT = """(superseded_by IS NULL AND (expires IS NULL OR pinned OR expires > :now)
+    AND NOT (layer = 'conversations' AND source = 'settlement' AND NOT pinned AND EXISTS (
+        SELECT 1 FROM entries old JOIN entries new ON new.id = old.superseded_by
+        WHERE old.conversation = entries.conversation AND old.superseded_by IS NOT NULL
+          AND new.created > entries.created)))"""
 AMONG = "id IN (SELECT value FROM json_each(:ids))"
 _COLUMNS = """id, layer, text, source, evidence, conversation,
     (SELECT json_group_array(path || '::' || name) FROM ties WHERE entry = entries.id), pinned,
@@ -60,6 +65,18 @@ def _create(db: Database) -> None:
                entry INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE, detail TEXT)""",
         "CREATE INDEX changes_by_entry ON changes (entry)",
         "CREATE TABLE workspace (root BLOB PRIMARY KEY)",
+    ):
+        db.execute(statement)
+
+
+@_migrations(name="002_withdrawals")
+def _withdrawals(db: Database) -> None:
+    for statement in (
+        "CREATE TABLE withdrawals (at TEXT NOT NULL, conversation TEXT, marks TEXT NOT NULL)",
+        "CREATE INDEX entries_replaced ON entries (conversation) WHERE superseded_by IS NOT NULL",
+        # When the user said what led to a change.
+        "ALTER TABLE changes ADD COLUMN said TEXT",
+        "UPDATE changes SET said = (SELECT created FROM entries WHERE id = entry) WHERE action = 'added'",
     ):
         db.execute(statement)
 

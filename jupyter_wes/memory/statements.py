@@ -37,6 +37,7 @@ _COMMON_CHINESE = """
 _COMMON = frozenset(_COMMON_ENGLISH.split())
 # Cut out before pairing, or the halves of two common words would make a rare pair.
 _COMMON_UNSPACED = re.compile("|".join([*_COMMON_CHINESE.split(), *"的了吗呢吧啊是我你这那把"]))
+_STEM = 5
 _NOT = "\x02"
 _OVER = "\x03"
 _REWRITES = [
@@ -85,6 +86,12 @@ def telling_words(question: str) -> list[str]:
     """The words that say what a question is about, once each."""
     words = dict.fromkeys([*_whole_identifiers(question), *split_words(_COMMON_UNSPACED.sub(" ", question))])
     return [w for w in words if len(w) > 1 and w not in _COMMON and not _is_count(w)]
+
+
+def stems(text: str) -> set[str]:
+    """The telling words, without their endings. A number counts, since it may be all that a rule is about."""
+    numbers = (word for word in split_words(text) if _is_count(word))
+    return {word.removesuffix("s")[:_STEM] for word in (*telling_words(text), *numbers)}
 
 
 def code_names(text: str) -> set[str]:

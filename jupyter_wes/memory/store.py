@@ -1,5 +1,6 @@
 """A workspace's memory. Each call is one transaction, so processes can share it and a kill loses nothing finished."""
 
+import json
 import sqlite3
 from collections.abc import Iterable
 from dataclasses import astuple
@@ -12,7 +13,8 @@ from jupyter_wes.memory.gate import RefusedError
 from jupyter_wes.memory.rows import AMONG, CURRENT, FILE_NAME, open_file, reading, writing
 from jupyter_wes.memory.statements import split_words
 from jupyter_wes.memory.ties import Code, Tie, renewed, tied
-from jupyter_wes.memory.writer import Writer, exempt_from_undo, undo_batch, written_by
+from jupyter_wes.memory.withdrawals import Withdrawal, withdraw, withdrawn_since
+from jupyter_wes.memory.writer import Writer, exempt_from_undo, undo_batch, undo_entry, undo_since, written_by
 from jupyter_wes.workspace.database import scrub
 from jupyter_wes.workspace.root import Workspace
 
@@ -54,7 +56,30 @@ class Memories:
         if not self._exists():
             return 0
         with writing(self.workspace) as db:
-            return undo_batch(db, batch)
+            before = rows.by_ids(db, written_by(db, batch).added)
+            count = undo_batch(db, batch)
+            _withdraw_the_gone(db, before)
+            return count
+
+    def undo_entry(self, id: int) -> Memory:
+        """Take back one entry of a settlement. Returns it as it was."""
+        memory = self.get(id)
+        with writing(self.workspace) as db:
+            if not undo_entry(db, id):
+                raise WesError(f"Memory {id} is yours, not a settlement's. /forget {id} deletes it.")
+            _withdraw_the_gone(db, {id: memory})
+        return memory
+
+    def unsay(self, conversation: str, since: str) -> int:
+        """The user has withdrawn what they said there from that time on. Returns how many entries went with it."""
+        if not self._exists():
+            return 0
+        with writing(self.workspace) as db:
+            return undo_since(db, f"{conversation}.", since)
+
+    def withdrawals(self, since: str) -> list[Withdrawal]:
+        with reading(self.workspace) as db:
+            return withdrawn_since(db, since) if db else []
 
     def batch_starting(self, start: str) -> tuple[str, Written] | None:
         """The batch whose name starts so, and what it wrote."""
@@ -97,6 +122,19 @@ class Memories:
         with reading(self.workspace) as db:
             return rows.by_ids(db, ids) if db else {}
 
+    def current(self, ids: Iterable[int]) -> dict[int, Memory]:
+        """Those of them that still hold."""
+        with reading(self.workspace) as db:
+            found = rows.select(db, f"{AMONG} AND {CURRENT}", ids=json.dumps(list(ids))) if db else []
+        return {memory.id: memory for memory in found}
+
+    def quoting(self, quotes: Iterable[str]) -> list[Memory]:
+        """The entries that still hold, and have one of these as their evidence."""
+        where = f"evidence IN (SELECT value FROM json_each(:quotes)) AND {CURRENT}"
+        tidy = [quote.replace("\r\n", "\n") for quote in quotes]
+        with reading(self.workspace) as db:
+            return rows.select(db, where, quotes=json.dumps(tidy)) if db else []
+
     def get(self, id: int) -> Memory:
         """Raises `UnknownMemoryError`."""
         with reading(self.workspace) as db:
@@ -107,12 +145,16 @@ class Memories:
         old = self.get(id)
         if old.layer == Layer.ENVIRONMENT:
             raise RefusedError("The environment layer is read from the project, and cannot be edited.")
-        draft = gate.admitted(Draft(text, gate.layer_named(layer or old.layer), Source.USER, old.evidence))
+        draft = gate.admitted(Draft(text, gate.layer_named(layer or old.layer), Source.USER))
         slot = old.slot if draft.layer == old.layer else None
         with writing(self.workspace) as db:
             _get(db, id)
             expires = rows.expiry(draft.layer)
             rows.update(db, id, text=draft.text, layer=draft.layer, source=Source.USER, expires=expires, slot=slot)
+            if draft.text != old.text:
+                evidence = old.evidence if old.layer == Layer.EXPERIENCE else ""  # The quote stated the old text.
+                rows.update(db, id, created=rows.now(), evidence=evidence)
+                withdraw(db, [old])
             rows.set_ties(db, id, renewed(self.workspace, rows.ties_of(db, id)))
             exempt_from_undo(db, id)
             return _get(db, id)
@@ -129,8 +171,17 @@ class Memories:
             return _get(db, id)
 
     def forget(self, id: int) -> list[int]:
-        """Delete an entry and all that it superseded, leaving no trace in the files. Returns their ids."""
-        gone = self._delete(AMONG, ids=f"[{id:d}]")
+        """Delete an entry, all that it superseded and the accounts that may tell of them. Returns their ids.
+
+        Their text leaves no trace in the files.
+        """
+        gone = []
+        if self._exists():
+            with writing(self.workspace) as db:
+                gone = rows.with_history(db, [id])
+                entries = rows.by_ids(db, gone).values()
+                rows.delete(db, gone)
+                gone += withdraw(db, entries)
         self.scrub()  # Even for an unknown id: it may be one whose forgetting was cut short.
         if not gone:
             raise UnknownMemoryError(id)
@@ -193,6 +244,11 @@ def refresh_stale(memories: Memories, graph: Graph) -> None:
                    WHERE (path, name, digest, seen, stale) = (?, ?, ?, ?, ?)""",
                 changed,
             )
+
+
+def _withdraw_the_gone(db: sqlite3.Connection, before: dict[int, Memory]) -> None:
+    left = rows.by_ids(db, before)
+    withdraw(db, [memory for memory in before.values() if memory.id not in left and memory.layer != Layer.CONVERSATIONS])
 
 
 def _get(db: sqlite3.Connection | None, id: int) -> Memory:

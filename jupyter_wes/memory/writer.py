@@ -32,6 +32,7 @@ class Writer:
         self._db = db
         self._workspace = workspace
         self._batch = batch
+        self._said = ""  # Of the draft that is being put.
         self._added: list[int] = []
         self._merged: list[int] = []
         self._superseded: list[int] = []
@@ -56,12 +57,15 @@ class Writer:
             expires=rows.expiry(draft.layer),
             slot=draft.slot,
         )
+        self._said = new.created
         rivals = list(rows.by_ids(self._db, draft.supersedes).values())
         if draft.slot is None:
             same, opposite = alike(self._db, new)
             old = same[0] if same else None
             if old and old.superseded_by is not None:  # Said again: a new entry, so that history keeps its order.
                 rivals.append(rows.latest(self._db, old))
+                old = None
+            elif old and old.id in draft.supersedes and old.text != new.text:  # They differ in a way that matters.
                 old = None
             rivals += opposite
         else:
@@ -83,7 +87,7 @@ class Writer:
             rows.update(self._db, rival.id, superseded_by=entry)
             self._superseded.append(rival.id)
             if old and self._batch is not None:  # Taking back a new entry restores its rivals anyway.
-                _record(self._db, self._batch, _Action.SUPERSEDED, rival.id, str(entry))
+                self._record(_Action.SUPERSEDED, rival.id, str(entry))
         if draft.pinned or (old is None and any(rival.pinned for rival in outdated)):
             rows.update(self._db, entry, pinned=True)
         return entry
@@ -104,7 +108,7 @@ class Writer:
     def _merge(self, old: Memory, new: Memory, ties: Sequence[Tie]) -> int:
         rows.update(self._db, old.id, expires=new.expires, evidence=old.evidence or new.evidence)
         if new.source == Source.USER:
-            rows.update(self._db, old.id, source=Source.USER, layer=new.layer)
+            rows.update(self._db, old.id, source=Source.USER, layer=new.layer, created=new.created)
         rows.set_ties(self._db, old.id, [*renewed(self._workspace, rows.ties_of(self._db, old.id)), *ties])
         self._merged.append(old.id)
         return self._note(_Action.MERGED, old.id)
@@ -113,8 +117,12 @@ class Writer:
         if self._batch is None:
             exempt_from_undo(self._db, entry)
         else:
-            _record(self._db, self._batch, action, entry, detail)
+            self._record(action, entry, detail)
         return entry
+
+    def _record(self, action: _Action, entry: int, detail: str | None) -> None:
+        query = "INSERT INTO changes (batch, action, entry, detail, said) VALUES (?, ?, ?, ?, ?)"
+        self._db.execute(query, [self._batch, action, entry, detail, self._said])
 
 
 def _may_supersede(new: Memory, old: Memory) -> bool:
@@ -131,10 +139,6 @@ def _slot_content(memory: Memory) -> dict[str, object]:
 
 def _snapshot(db: sqlite3.Connection, memory: Memory) -> str:
     return json.dumps({"content": _slot_content(memory), "ties": [asdict(tie) for tie in rows.ties_of(db, memory.id)]})
-
-
-def _record(db: sqlite3.Connection, batch: str, action: _Action, entry: int, detail: str | None) -> None:
-    db.execute("INSERT INTO changes (batch, action, entry, detail) VALUES (?, ?, ?, ?)", [batch, action, entry, detail])
 
 
 # Undoing a batch
@@ -157,10 +161,26 @@ def written_by(db: sqlite3.Connection, batch: str) -> Written:
 
 def undo_batch(db: sqlite3.Connection, batch: str) -> int:
     """Returns how many entries were taken out or given their earlier text."""
-    query = "SELECT id, action, entry, detail FROM changes WHERE batch = ? ORDER BY id DESC"
+    db.execute("UPDATE batches SET undone = 1 WHERE name = ?", [batch])
+    return _undo(db, "batch = ?", [batch])
+
+
+def undo_entry(db: sqlite3.Connection, entry: int) -> int:
+    """Whatever batches wrote it, and what it superseded stands again."""
+    where = "CASE action WHEN 'superseded' THEN detail = ? ELSE entry = ? END"
+    return _undo(db, where, [str(entry), entry])
+
+
+def undo_since(db: sqlite3.Connection, start: str, said: str) -> int:
+    """What the batches whose names start so drew from words said then or later."""
+    return _undo(db, "substr(batch, 1, length(?)) = ? AND said >= ?", [start, start, said])
+
+
+def _undo(db: sqlite3.Connection, where: str, values: Sequence[object]) -> int:
+    query = f"SELECT id, action, entry, detail FROM changes WHERE {where} ORDER BY id DESC"
     taken_back = set()
     freed = []
-    for change, action, entry, detail in db.execute(query, [batch]).fetchall():
+    for change, action, entry, detail in db.execute(query, values).fetchall():
         db.execute("DELETE FROM changes WHERE id = ?", [change])
         if action == _Action.SUPERSEDED:
             db.execute("UPDATE entries SET superseded_by = NULL WHERE id = ? AND superseded_by = ?", [entry, detail])
@@ -173,7 +193,6 @@ def undo_batch(db: sqlite3.Connection, batch: str) -> int:
             taken_back.add(entry)
     for entry in freed:
         _reconcile(db, entry)
-    db.execute("UPDATE batches SET undone = 1 WHERE name = ?", [batch])
     return len(taken_back)
 
 
@@ -190,8 +209,8 @@ def _remove(db: sqlite3.Connection, entry: int) -> list[int]:
     (successor,) = db.execute("SELECT superseded_by FROM entries WHERE id = ?", [entry]).fetchone()
     # Whichever batch superseded it now answers for what it had superseded.
     db.execute(
-        """INSERT INTO changes (batch, action, entry, detail)
-           SELECT c.batch, c.action, e.id, c.detail FROM changes c, entries e
+        """INSERT INTO changes (batch, action, entry, detail, said)
+           SELECT c.batch, c.action, e.id, c.detail, c.said FROM changes c, entries e
            WHERE c.entry = :entry AND c.action = 'superseded' AND e.superseded_by = :entry""",
         {"entry": entry},
     )
