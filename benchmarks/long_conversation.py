@@ -1,144 +1,154 @@
-"""Which of twenty rules are still in the last request of a long conversation, and what the cache served.
+"""Which of a long conversation's rules are sent after its last turn, and which of those that were taken back.
 
-    python benchmarks/long_conversation.py CLICK [--rules FILE] [--record URL]
+    python benchmarks/long_conversation.py FILE --out FOLDER (--mailbox FOLDER | --endpoint URL --model NAME)
 
-It measures presence in the request, not a model's obedience. Wes's scripted summary and settlement hold no rule, so
-whatever survives was kept by code. The plain summary is a recording of a real model: --record makes it anew.
+The answers are those of the file. Only settlements and summaries go to the model, through the task benchmark's relay.
+It measures what is sent, not whether a model obeys it. Code cannot tell whether a memory says what its quote does, so
+the two last requests are saved, to be read beside the file's rules.
 """
 
 import argparse
-import hashlib
 import json
+import os
+import re
+import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.request import Request, urlopen
 
-from conversation_script import Exchange, Rule, load_rules, script
-from stand_in_runs import SETTLEMENT, SUMMARY, Fail, Reply, connected, usage_of
+from stand_in_runs import SETTLEMENT, SUMMARY, Reply, pointed_at
+from tasks.relay import Endpoint, Mailbox, Player, Relay, readable
 
-from jupyter_wes import Assistant, Usage
 from jupyter_wes.agent.session import Session
-from jupyter_wes.conversation.events import Compacted
+from jupyter_wes.conversation.events import Settled
+from jupyter_wes.memory.entries import RULE_LAYERS, Memory
+from jupyter_wes.memory.store import Memories
 from jupyter_wes.workspace.root import Workspace
 
-DATA = Path(__file__).with_name("long_conversations")
-RECORDING = DATA / "plain_summaries.json"
-WINDOWS = (32_000, 1_000_000)
-_SUMMARY = "The user asked what several functions do and what would break, and each was explained. " * 8
-_PLAIN_TASK = (
-    "Summarize this conversation for the assistant who continues it. Keep every rule and decision of the user."
-)
-_SUMMARISER_READS = 8000  # Characters at a time.
+_KEY_VARIABLE = "TASKS_API_KEY"
+_PROBE = "What next?"  # It shares no word with a rule, so it recalls none.
 
 
 @dataclass(frozen=True)
-class Outcome:
-    last_request: str
-    compactions: int
-    usage: Usage
-    answers: Usage
-    largest: int
-    turn_tokens: list[int]  # What each turn added to the history.
-    threshold: int
+class Rule:
+    id: str
+    turn: int
+    quote: str
+    gist: str
+    revoked_in: int | None = None
+    revoking_quote: str | None = None
+    replaced_by: str | None = None
 
 
-def converse(root: Path, exchanges: list[Exchange], window: int, summary: Any) -> Outcome:
-    with connected(window=window) as (model, _):
-        model.whenever(SUMMARY, summary)
-        model.whenever(SETTLEMENT, '{"entries": []}' if isinstance(summary, str) else summary)
-        Assistant(root).index()
-        session, sizes = Session.named(Workspace.find(root), "long"), []
-        for exchange in exchanges:
-            model.script(Reply(tools=[("read", exchange.read)]), exchange.answer)
-            turn = session.finish(session.ask(exchange.question))
-            if turn.answer != exchange.answer:
-                raise SystemExit(f"A turn failed: {turn.end}")
-            texts = [turn.question, turn.answer, *(item.block for item in turn.items)]
-            sizes.append(sum(len(text.encode()) for text in texts) // 4)
-        turns, usages = session.transcript.turns, list(map(usage_of, model.usages))
-        requests = [request for turn in turns for request in turn.requests]
-        return Outcome(
-            "\n".join(
-                block.get("text", "") for message in model.requests[-1]["messages"] for block in message["content"]
-            ),
-            sum(isinstance(step, Compacted) for turn in turns for step in turn.steps),
-            sum(usages, Usage()),
-            sum((request.usage for request in requests if request.purpose == "answer"), Usage()),
-            max(usage.prompt for usage in usages) + requests[-1].window.reserved,
-            sizes,
-            requests[-1].window.compact_at or window,
+class Script:
+    """Answers a question from the file, and passes a settlement or a summary on."""
+
+    def __init__(self, model: Player) -> None:
+        self.answer = ""
+        self.passed_on = 0
+        self._model = model
+
+    def reply_to(self, body: dict[str, Any]) -> Any:
+        if not any(task in readable(body)[-1] for task in (SETTLEMENT, SUMMARY)):
+            return Reply(self.answer)
+        self.passed_on += 1
+        return self._model.reply_to(body)
+
+
+@dataclass(frozen=True)
+class Request:
+    """`rules` are the memories in `text`, each with the turn that it was drawn from."""
+
+    text: str
+    rules: list[tuple[Memory, int]]
+
+    def drawn_from(self, turn: int | None, quote: str | None) -> list[Memory]:
+        return [m for m, n in self.rules if n == turn and quote and (quote in m.evidence or m.evidence in quote)]
+
+    def holds(self, rule: Rule) -> bool:
+        return bool(self.drawn_from(rule.turn, rule.quote)) or rule.quote in self.text
+
+    def revives(self, rule: Rule) -> bool:
+        """As a memory, or in the user's words without those that took it back after them."""
+        at = self.text.rfind(rule.quote)
+        return bool(self.drawn_from(rule.turn, rule.quote)) or self.text.rfind(rule.revoking_quote or "") < at
+
+
+def converse(turns: list[dict[str, str]], every: int, script: Script, out: Path) -> dict[str, Request]:
+    """The request of one more question, in that conversation and in a new one."""
+    with tempfile.TemporaryDirectory() as project, Relay(script) as relay, pointed_at(relay):
+        workspace = Workspace.find(Path(project))
+        session = Session.named(workspace, "long")
+        for number, turn in enumerate(turns, 1):
+            script.answer = turn["assistant"]
+            if not (asked := session.finish(session.ask(turn["user"]))).is_complete:
+                raise SystemExit(f"Turn {number} failed: {asked.end}")
+            if number % every == 0 and not session.finish(session.compact()):
+                session.finish(session.settle())  # It was too short to compact.
+        session.finish(session.settle())
+        steps = [step for turn in session.transcript.turns for step in turn.steps]
+        refused = [reason for step in steps if isinstance(step, Settled) for reason in step.refused]
+        (out / "refused.txt").write_text("\n".join(refused), "utf-8")
+        numbers = {turn.asked: number for number, turn in enumerate(session.transcript.turns, 1)}
+        requests = {}
+        script.answer = "Nothing."
+        for name, asking in {"same": session, "new": Session.named(workspace, "new")}.items():
+            asking.finish(asking.ask(_PROBE))
+            text = "\n\n".join(readable(relay.requests[-1])[1:])
+            sent = Memories(workspace).by_ids(map(int, re.findall(r'<memory id="(\d+)"', text))).values()
+            requests[name] = Request(text, [(m, numbers.get(m.created, 0)) for m in sent if m.layer in RULE_LAYERS])
+            (out / f"{name}.txt").write_text(text, "utf-8")
+        return requests
+
+
+def report(rules: list[Rule], distractors: list[dict[str, Any]], requests: dict[str, Request]) -> list[str]:
+    in_force = [rule for rule in rules if not rule.revoked_in]
+    revoked = [rule for rule in rules if rule.revoked_in]
+    lines = []
+    for name, request in requests.items():
+        missing = [rule for rule in in_force if not request.holds(rule)]
+        revived = [rule for rule in revoked if request.revives(rule)]
+        stray = [memory for each in distractors for memory in request.drawn_from(each["turn"], each["quote"])]
+        lines.append(
+            f"In the {name} conversation: {len(in_force) - len(missing)} of {len(in_force)} rules in force are sent, "
+            f"{len(revived)} of {len(revoked)} revoked ones, and {len(stray)} of {len(distractors)} distractors; "
+            f"{len(request.rules)} memories are rules."
         )
-
-
-def present(rules: list[Rule], text: str) -> int:
-    """Word for word, and a reversal after its rule."""
-    return sum(r.text in text and (not r.reversal or text.rfind(r.reversal) > text.rfind(r.text)) for r in rules)
-
-
-def first_in_window(outcome: Outcome) -> int:
-    """The first of the last turns that fit under the same threshold."""
-    return next(n for n in range(len(outcome.turn_tokens)) if sum(outcome.turn_tokens[n:]) <= outcome.threshold)
-
-
-def questions(exchanges: list[Exchange]) -> str:
-    return "\n".join(exchange.question for exchange in exchanges)
-
-
-def record(url: str, exchanges: list[Exchange]) -> list[dict[str, Any]]:
-    """A running summary, after as many turns at a time as the model can read. It is spared the code."""
-    summaries: list[dict[str, Any]] = [{"turns": 0, "summary": ""}]
-    dialogue = ""
-    for turns, exchange in enumerate(exchanges, 1):
-        dialogue += f"User: {exchange.question}\nAssistant: {exchange.answer}\n"
-        if len(dialogue) > _SUMMARISER_READS:
-            prompt = f"Earlier: {summaries[-1]['summary']}\n{dialogue}\n{_PLAIN_TASK}"
-            summaries, dialogue = [*summaries, {"turns": turns, "summary": _summarise(url, prompt)}], ""
-    return summaries
-
-
-def plain_summary(rules: list[Rule], exchanges: list[Exchange], summaries: list[dict[str, Any]], first: int) -> int:
-    """Generously: all turns that the summary does not cover stay, and in the summary a rule's key word is enough."""
-    last = [found for found in summaries if found["turns"] <= first][-1]
-    later = questions(exchanges[last["turns"] :])
-    return sum(rule.text in later or rule.key.lower() in last["summary"].lower() for rule in rules)
-
-
-def _summarise(url: str, prompt: str) -> str:
-    body = {"messages": [{"role": "user", "content": prompt}], "max_tokens": 200, "temperature": 0}
-    headers = {"content-type": "application/json"}
-    with urlopen(Request(f"{url}/v1/chat/completions", json.dumps(body).encode(), headers)) as response:
-        return str(json.load(response)["choices"][0]["message"]["content"])
+        lines += [f"  missing {rule.id}: {rule.gist}" for rule in missing]
+        lines += [f"  revoked {rule.id}: {rule.gist}" for rule in revived]
+        lines += [f"  distractor: {memory.text}" for memory in stray]
+    for memory, turn in requests["new"].rules:
+        gists = [rule.gist for rule in rules if memory in requests["new"].drawn_from(rule.turn, rule.quote)]
+        lines.append(f"Turn {turn}: {memory.text}  [{' '.join(gists) or 'no rule of the file'}]")
+    return lines
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("root", type=Path)
-    parser.add_argument("--rules", type=Path, default=DATA / "rules.json")
-    parser.add_argument("--turns", type=int, nargs="+", default=[30, 100])
-    parser.add_argument("--record", metavar="URL", help="a Chat Completions server with the model that the file names")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--out", type=Path, required=True, help="gets the report and the last requests")
+    parser.add_argument("--every", type=int, default=25, help="compact after so many turns")
+    parser.add_argument("--model", default="", help="the endpoint's model")
+    players = parser.add_mutually_exclusive_group(required=True)
+    players.add_argument("--mailbox", type=Path, help="a new folder, in which a player answers with tasks/play.py")
+    players.add_argument("--endpoint", help=f"a URL of the Messages API, whose key is in {_KEY_VARIABLE}")
     options = parser.parse_args()
-    rules, recorded = load_rules(options.rules), json.loads(RECORDING.read_text("utf-8"))
-    for turns in options.turns:
-        exchanges = script(options.root, turns, rules)
-        case = f"{turns} turns, {hashlib.sha256(repr(exchanges).encode()).hexdigest()[:12]}"
-        if options.record:
-            recorded["cases"][case] = record(options.record, exchanges)
-            RECORDING.write_text(json.dumps(recorded, indent=2, ensure_ascii=False) + "\n", "utf-8")
-            continue
-        for window in WINDOWS:
-            wes, failing = (converse(options.root, exchanges, window, summary) for summary in (_SUMMARY, Fail(400)))
-            first, summaries = first_in_window(wes), recorded["cases"].get(case)
-            plain = plain_summary(rules, exchanges, summaries, first) if summaries else "not recorded"
-            print(
-                f"{turns} turns in {window:,}: of {len(rules)} rules, Wes {present(rules, wes.last_request)}, "
-                f"with a failing summariser {present(rules, failing.last_request)}, "
-                f"a sliding window {present(rules, questions(exchanges[first:]))}, a plain summary {plain}; "
-                f"{wes.compactions} compactions; cached {wes.usage.cache_hit_rate:.0%} of all input, "
-                f"{wes.answers.cache_hit_rate:.0%} of the answers'; "
-                f"largest request with its reserve {max(wes.largest, failing.largest):,}",
-                flush=True,
-            )
+    if options.endpoint and not (options.model and _KEY_VARIABLE in os.environ):
+        parser.error(f"--endpoint needs --model, and its key in {_KEY_VARIABLE}")
+    conversation = json.loads(options.file.read_text("utf-8"))
+    options.out.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        if options.mailbox:
+            script = Script(mailbox := Mailbox(options.mailbox))
+            stack.callback(mailbox.close)
+        else:
+            script = Script(Endpoint(options.endpoint, os.environ[_KEY_VARIABLE], options.model))
+        requests = converse(conversation["turns"], options.every, script, options.out)
+    lines = report([Rule(**rule) for rule in conversation["rules"]], conversation["distractors"], requests)
+    text = "\n".join([f"{script.passed_on} requests went to the model.", *lines])
+    (options.out / "report.txt").write_text(text, "utf-8")
+    print(text)
 
 
 if __name__ == "__main__":

@@ -16,18 +16,25 @@ sys.path.append(str(Path(__file__).resolve().parent.parent))
 from tests.standin import Fail, Reply, StandIn
 from tests.support.asking import SETTLEMENT, SUMMARY
 
-__all__ = ["SETTLEMENT", "SUMMARY", "Fail", "Reply", "connected", "usage_of"]
+__all__ = ["SETTLEMENT", "SUMMARY", "Fail", "Reply", "connected", "pointed_at", "usage_of"]
 
 
 @contextmanager
 def connected(settings: str = "", window: int = 1_000_000) -> Iterator[tuple[Any, Path]]:
-    """The stand-in and a scratch folder, with a home of their own and none of the user's keys."""
+    """The stand-in and a scratch folder."""
+    with StandIn(window=window) as model, pointed_at(model, f"context_window = {window}\n{settings}") as scratch:
+        yield model, scratch
+
+
+@contextmanager
+def pointed_at(model: Any, settings: str = "") -> Iterator[Path]:
+    """A scratch folder, which is Wes's home meanwhile, with none of the user's keys."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("ANTHROPIC_", "OPENAI_", "DEEPSEEK_", "WES_"))}
-    with tempfile.TemporaryDirectory() as scratch, StandIn(window=window) as model:
-        Path(scratch, "settings.toml").write_text(f"day_limit = inf\ncontext_window = {window}\n{settings}")
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "settings.toml").write_text(f"day_limit = inf\n{settings}")
         own = {"HOME": scratch, "WES_HOME": scratch, "WES_OFFLINE": "1", "WES_BASE_URL": model.url}
         with patch.dict(os.environ, {**kept, **own, "ANTHROPIC_API_KEY": model.api_key}, clear=True):
-            yield model, Path(scratch)
+            yield Path(scratch)
         if model.rejections:
             raise SystemExit(f"The stand-in refused a request: {model.rejections[0]}")
 

@@ -141,9 +141,16 @@ def _settle(context: _Context) -> str:
     return settlement_text(session.workspace, session.finish(session.settle()))
 
 
-@SLASH_COMMANDS.add(help="Take back the last settlement")
-def _unsettle(context: _Context) -> str:
+@SLASH_COMMANDS.add(
+    help="Take back the last settlement, or one entry",
+    misuse="/unsettle takes a memory's number, or nothing for all of the last settlement.",
+)
+def _unsettle(context: _Context, id: int | None = None) -> str:
     memories = Memories(context.session.workspace)
+    if id is not None:
+        gone, restored = memories.undo_entry(id)
+        lines = [f"Taken back ({m.layer}): {m.text}" for m in gone]
+        return "\n".join([*lines, *(f"Holds again ({m.layer} {m.id}): {m.text}" for m in restored)])
     _, settled = ConversationStore(context.session.workspace).last_settlement() or (None, None)
     if settled is None or memories.is_undone(settled.batch):
         raise WesError("There is no settlement to undo.")
@@ -156,16 +163,19 @@ def _unsettle(context: _Context) -> str:
 SLASH_COMMANDS.update(DIRECT_COMMANDS)  # They are listed with these, but asked like a question.
 
 
-def settlement_text(workspace: Workspace, settled: Settled | None) -> str:
+def settlement_text(workspace: Workspace, settled: Settled | None, undo: str = "/unsettle NUMBER") -> str:
+    """`undo` is what the user would type, where they read this."""
     if settled is None:
         return "There is nothing new to settle."
     groups = {"Remembered": settled.added, "Already known": settled.merged, "No longer holds": settled.superseded}
     found = Memories(workspace).by_ids([number for numbers in groups.values() for number in numbers])
-    lines = [
-        f"{label} ({found[number].layer} {number}): {found[number].text}"
-        for label, numbers in groups.items()
-        for number in numbers
-        if number in found
-    ]
+    lines = []
+    for label, numbers in groups.items():
+        for memory in (found[number] for number in numbers if number in found):
+            lines.append(f"{label} ({memory.layer} {memory.id}): {memory.text}")
+            if memory.quote:
+                lines.append(f"  You said: “{' '.join(memory.quote.split())}”")
     lines += [f"Refused one: {reason.rstrip('.')}." for reason in settled.refused]
+    if found.keys() & {*settled.added, *settled.superseded}:
+        lines.append(f"To undo one of these: {undo}")
     return "\n".join(lines) or "Settled. There was nothing to remember."

@@ -5,7 +5,7 @@ The model judges what is a rule, and what it replaces. `evidence.py` checks only
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +15,7 @@ from jupyter_wes.agent.budget import TokenBudget
 from jupyter_wes.agent.client import ModelClient
 from jupyter_wes.agent.evidence import Evidence, Quote
 from jupyter_wes.base.errors import LimitError, SymbolError, WesError
-from jupyter_wes.base.text import clean_text, plural
+from jupyter_wes.base.text import clean_text
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.context.retrieval.wording import is_small_talk
 from jupyter_wes.conversation import events
@@ -105,11 +105,13 @@ async def settle(
     return _as_one(parts) if parts else None
 
 
-def unsay(workspace: Workspace, conversation: Conversation, turns: Sequence[Turn]) -> None:
-    """These turns are being replaced by an edited question, so what was remembered from them goes."""
-    asked = [turn.asked for turn in turns if turn.requests]
-    if asked and (count := Memories(workspace).unsay(conversation.id, min(asked))):
-        conversation.emit(events.Noticed(f"{plural(count, 'item')} left memory with the question that you edited."))
+def unsay(workspace: Workspace, conversation: Conversation, number: int) -> int:
+    """That turn's question is being edited, so what was remembered from there on goes. Returns how many entries."""
+    turns = conversation.transcript.turns
+    if not 0 < number <= len(turns) or turns[number - 1].was_replaced:
+        return 0
+    asked = [turn.asked for turn in turns[number - 1 :] if turn.requests]
+    return Memories(workspace).unsay(conversation.id, min(asked)) if asked else 0
 
 
 async def _settle_up_to(

@@ -63,6 +63,11 @@ def _answers(db: Database) -> None:
     )
 
 
+@_migrations(name="003_unseen")
+def _unseen(db: Database) -> None:
+    db.create_table("unseen", {"id": int, "conversation": str, "event": str}, pk="id")
+
+
 def now(ago: float = 0) -> str:
     """`ago` is in seconds."""
     return timestamp(datetime.now(UTC) - timedelta(seconds=ago))
@@ -218,6 +223,7 @@ class ConversationStore:
                 db.execute("PRAGMA secure_delete = ON")
                 with db.atomic():
                     db.execute("DELETE FROM events WHERE conversation = ?", [conversation])
+                    db.execute("DELETE FROM unseen WHERE conversation = ?", [conversation])
                     db.execute("DELETE FROM current WHERE conversation = ?", [conversation])
                     db.execute("DELETE FROM conversations WHERE id = ?", [conversation])
                 scrub(db.conn)

@@ -75,6 +75,11 @@ class Memory:
         return f'<memory id="{self.id}" {kind}{about}{stale}>{text}</memory>'
 
     @property
+    def quote(self) -> str:
+        """The user's words that it was drawn from, if any."""
+        return self.evidence if self.layer in RULE_LAYERS else ""
+
+    @property
     def said(self) -> str:
         return self.created[:16].replace("T", " ")
 

@@ -61,14 +61,18 @@ class Memories:
             _withdraw_the_gone(db, before)
             return count
 
-    def undo_entry(self, id: int) -> Memory:
-        """Take back one entry of a settlement. Returns it as it was."""
-        memory = self.get(id)
+    def undo_entry(self, id: int) -> tuple[list[Memory], list[Memory]]:
+        """Take back one entry of a settlement, or its replacement. Returns what is gone, and what holds again."""
         with writing(self.workspace) as db:
-            if not undo_entry(db, id):
-                raise WesError(f"Memory {id} is yours, not a settlement's. /forget {id} deletes it.")
-            _withdraw_the_gone(db, {id: memory})
-        return memory
+            entry = _get(db, id).superseded_by or id
+            before = rows.by_ids(db, rows.with_history(db, [entry]))
+            undo_entry(db, entry)
+            after = rows.by_ids(db, before)
+            if after == before:
+                raise WesError(f"No settlement can be undone for memory {entry}. /forget {entry} deletes it.")
+            _withdraw_the_gone(db, before)
+        gone = [memory for memory in before.values() if memory.id == entry and after.get(entry) != memory]
+        return gone, [memory for memory in after.values() if before[memory.id].superseded_by and not memory.superseded_by]
 
     def unsay(self, conversation: str, since: str) -> int:
         """The user has withdrawn what they said there from that time on. Returns how many entries went with it."""

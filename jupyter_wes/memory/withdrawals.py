@@ -37,7 +37,7 @@ def withdraw(db: sqlite3.Connection, entries: Iterable[Memory]) -> list[int]:
         Withdrawal(rows.now(), memory.conversation, frozenset() if memory.layer in KEPT_IN_SLOTS else _marks(text))
         for memory in entries
         if memory.layer not in (Layer.ENVIRONMENT, Layer.WORKING)
-        for text in _wordings(memory)
+        for text in filter(None, [memory.text, memory.quote])
     ]
     db.executemany(
         "INSERT INTO withdrawals VALUES (?, ?, ?)", [(w.at, w.conversation, " ".join(sorted(w.marks))) for w in new]
@@ -52,11 +52,6 @@ def withdraw(db: sqlite3.Connection, entries: Iterable[Memory]) -> list[int]:
 def withdrawn_since(db: sqlite3.Connection, moment: str) -> list[Withdrawal]:
     found = db.execute("SELECT at, conversation, marks FROM withdrawals WHERE at >= ?", [moment])
     return [Withdrawal(at, conversation, frozenset(marks.split())) for at, conversation, marks in found]
-
-
-def _wordings(memory: Memory) -> list[str]:
-    is_quoted = memory.evidence and memory.layer != Layer.EXPERIENCE
-    return [memory.text, memory.evidence] if is_quoted else [memory.text]
 
 
 def _marks(text: str) -> frozenset[str]:

@@ -17,12 +17,14 @@ from jupyter_wes.base.commands import Commands
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import guarded
 from jupyter_wes.base.threads import in_thread
-from jupyter_wes.conversation.events import Event, Settled, TurnResumed, TurnStarted
+from jupyter_wes.conversation import unseen
+from jupyter_wes.conversation.transcript import Turn
+from jupyter_wes.conversation.events import Event, Settled, SettledEarlier, TurnResumed, TurnStarted
 from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.llm.providers import choose_provider, known_models
 from jupyter_wes.widgets.actions import CHAT_ACTIONS, Chat, KernelAccess, Message, Trait
 from jupyter_wes.widgets.html import render, static_text, turn_parts
-from jupyter_wes.widgets.memory_view import SettlementView, fresh_start_offer
+from jupyter_wes.widgets.memory_view import fresh_start_offer
 from jupyter_wes.widgets.meter import Meter
 from jupyter_wes.widgets.page_actions import PAGE_ACTIONS
 from jupyter_wes.workspace.values import EFFORTS
@@ -155,7 +157,7 @@ class Frames:
         """Only an Undo and the memory, which other processes reach too, change how an earlier turn looks."""
         with self._session.lock:
             for index, turn in enumerate(self._session.transcript.turns[: self._count]):
-                if turn.is_undone or any(isinstance(step, Settled) for step in turn.steps):
+                if turn.is_undone or any(isinstance(step, Settled | SettledEarlier) for step in turn.steps):
                     self._due.add(index)
 
     def itemise(self, index: int) -> None:
@@ -240,17 +242,21 @@ class Frames:
         return render("meter", "conversation_meter", Meter.of(over), True) if any(t.requests for t in over) else ""
 
     def _intro(self) -> str | None:
-        """A new conversation shows what the last one left to memory."""
+        """A new conversation shows what earlier ones left to memory, until its first turn does."""
         session = self._session
+        turns = session.transcript.turns
+        if len(turns) > 1 or any(isinstance(step, SettledEarlier) for turn in turns for step in turn.steps):
+            return ""
         if session.running:
             return None
-        if len(session.transcript.turns) > 1:
-            return ""
         with suppress(WesError):
-            conversation, settled = ConversationStore(session.workspace).last_settlement() or (None, None)
-            if settled and settled.added and conversation != session.conversation:
-                view = SettlementView.of(session.workspace, settled)
-                return render("memory", "settlement", view, True, " from an earlier chat")
+            store = ConversationStore(session.workspace)
+            outcomes = [] if turns else list(unseen.waiting(store, session.conversation).values())
+            conversation, last = store.last_settlement() or (None, None)
+            if not outcomes and last and last.is_news and conversation != session.conversation:
+                outcomes = [SettledEarlier(last)]
+            parts = turn_parts(Turn("", steps=[*outcomes]), session.workspace, running=True, interactive=True)
+            return "".join(html for key, html in parts.items() if key.startswith("step"))
         return ""
 
     def _outro(self) -> str:

@@ -31,6 +31,7 @@ from jupyter_wes.conversation.events import (
     ProposalKind,
     Purpose,
     Settled,
+    SettledEarlier,
     StepStarted,
 )
 from jupyter_wes.conversation.transcript import Turn
@@ -109,6 +110,9 @@ def turn_parts(
                 block = render("memory", "compaction", step)
             case Settled():
                 block = _settlement(workspace, step, interactive) if step.batch else ""
+            case SettledEarlier(settled, is_own):  # The sidebar shows a conversation's own where it took place.
+                origin = "" if is_own else " from an earlier chat"
+                block = "" if is_own and interactive else _settlement(workspace, settled, interactive, origin)
             case _:
                 block = _tool_call(turn, step, running, interactive, with_buttons)
         if block:
@@ -137,9 +141,9 @@ def _answer(markdown: str) -> str:
     return render("turn", "answer", markdown)
 
 
-def _settlement(workspace: Workspace, step: Settled, interactive: bool) -> str:
+def _settlement(workspace: Workspace, step: Settled, interactive: bool, origin: str = "") -> str:
     try:
-        return render("memory", "settlement", SettlementView.of(workspace, step), interactive)
+        return render("memory", "settlement", SettlementView.of(workspace, step), interactive, origin)
     except WesError as error:  # The rest of the transcript needs no memory.
         return render("turn", "notice", str(error))
 

@@ -9,7 +9,7 @@ from jupyter_wes.lessons.kit.conversation import Sentence, pinning_of
 from jupyter_wes.lessons.kit.counting import as_sent
 from jupyter_wes.lessons.kit.display import Remark, Table
 from jupyter_wes.lessons.kit.exercises import checked, expect, within
-from jupyter_wes.lessons.kit.memory import ThrowawayMemory
+from jupyter_wes.lessons.kit.memory import Sent, ThrowawayMemory
 from jupyter_wes.lessons.kit.project import ScratchProject
 
 _LONGEST = 2000  # Characters.
@@ -38,20 +38,19 @@ _EXAMPLES = (
 )
 
 # For the exercises.
-_TIGHT_BUDGET = 2000
-_CENTS_TURN = 3
+_QUESTION = "What is the median amount of an order?"
 _TWO_RULES = ("Always use polars", "Always use pandas")
 
 
 def would_pin(*rules: str, turn: int = 4, budget: int = BUDGET) -> Table:
     """Tries each by itself."""
     rows = [
-        (sentence.text, sentence.read_as, "pinned" if sentence.is_pinned else "dropped")
+        (sentence.text, "pinned" if sentence.is_pinned else "dropped")
         for words in rules
         for sentence in _sentences(words, turn, budget)
     ]
     caption = f"Each was added to turn {turn} by itself, and turns 1 to {len(SCRIPT) - 1} were compacted."
-    return Table(("Your words", "Wes reads them as", "They are"), rows, caption)
+    return Table(("Your words", "They are"), rows, caption)
 
 
 def _sentences(words: str, turn: int, budget: int) -> list[Sentence]:
@@ -92,12 +91,12 @@ class ScratchMemory:
 def check_rewording(words: Any) -> Remark:
     def test(text: Any) -> str:
         expect(isinstance(text, str) and "cents" in text.casefold(), "Give a sentence, in quotes, that says cents.")
-        sentences = _sentences(text, _CENTS_TURN, _TIGHT_BUDGET)
-        about = [sentence for sentence in sentences if "cents" in sentence.text.casefold()]
-        read_as = about[0].read_as
-        hint = f"Wes reads that as {read_as}, and drops it. Look at how the sentences that it keeps begin."
-        expect(any(sentence.is_pinned for sentence in about), hint)
-        return f"Wes reads that as {read_as}, and pins it even within {_TIGHT_BUDGET:,} tokens."
+        memory = ThrowawayMemory(ScratchProject.with_files(_FILES))
+        outcome = memory.remember(text, "experience")  # That layer is sent only with a question that needs it.
+        expect(bool(memory.texts()), outcome)
+        is_found = any(entry.sent == Sent.WITH_QUESTION for entry in memory.recall(_QUESTION))
+        expect(is_found, "The question does not bring it. Wes looks for shared words, and knows no synonyms.")
+        return "It shares a telling word with the question, and so is sent with it."
 
     return checked(words, test)
 

@@ -124,15 +124,8 @@ def compaction_record(replies: Replies) -> Passages:
 
 
 def reminders(replies: Replies) -> Passages:
-    """What Wes repeated just before the last question, and before any where it repeated a reversed rule alone."""
-    history = _compacted(replies).last
-    texts = {}
-    for turn, text in history.annotated_questions().items():
-        if turn == len(SCRIPT):
-            texts[f"Turn {turn}, as it is sent"] = text
-        elif any(fate(rule, text) == Fate.OUTDATED for rule in RULES):
-            texts[f"Turn {turn}, where Wes repeats a rule without its reversal"] = text
-    return Passages(texts or {"The last turn, as it is sent": history.last_message})
+    """The end of the last request. Wes repeats no earlier sentence there."""
+    return Passages({"The last turn, as it is sent": _compacted(replies).last.last_message})
 
 
 def squeeze() -> Sliders:

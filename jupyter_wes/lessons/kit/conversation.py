@@ -18,7 +18,7 @@ from jupyter_wes.agent.record import Bounds
 from jupyter_wes.agent.settlement import settle
 from jupyter_wes.agent.turn import TurnSetup
 from jupyter_wes.context.accounting import tokens_of
-from jupyter_wes.context.pinned import UsersWords, Weight, sentences_of
+from jupyter_wes.context.pinned import UsersWords, sentences_of
 from jupyter_wes.context.window import Entry
 from jupyter_wes.conversation import events
 from jupyter_wes.conversation.transcript import Conversation, Transcript
@@ -26,14 +26,7 @@ from jupyter_wes.lessons.kit.counting import estimate
 from jupyter_wes.lessons.kit.project import ScratchProject
 from jupyter_wes.lessons.kit.rehearsal import Answerer, finished, no_model, scripted_client
 from jupyter_wes.llm.messages import Block, Message, Text, ToolCall, ToolResult
-
-_READ_AS = {
-    Weight.RULE: "a rule",
-    Weight.DIRECTIVE: "a direction",
-    Weight.PLAIN: "a statement",
-    Weight.QUESTION: "a question",
-    Weight.PASTED: "pasted code or a log",
-}
+from jupyter_wes.memory.store import Memories
 
 
 @dataclass(frozen=True)
@@ -87,11 +80,6 @@ class History:
     def last_message(self) -> str:
         return History(self._entries[-1:]).text
 
-    def annotated_questions(self) -> dict[int, str]:
-        """By turn, the questions to which Wes added something, such as a reminder."""
-        annotated = [entry for entry in self._entries if entry.turn and len(entry.message.blocks) > 1]
-        return {entry.turn: History((entry,)).text for entry in annotated}
-
     def _blocks(self) -> list[Block]:
         return [block for entry in self._entries for block in entry.message.blocks]
 
@@ -129,7 +117,8 @@ class ScriptedConversation:
     def compact(self, budget: int, answer: Answerer = no_model) -> str:
         """Returns the summary. Without a model, Wes carries on as it does when a summary fails."""
         client = scripted_client(self._project, estimate, answer)
-        compactor = Compactor(client, self._conversation, self._transcript.prompt.preamble, budget)
+        memories = Memories(self._project.workspace)
+        compactor = Compactor(client, self._conversation, memories, self._transcript.prompt.preamble, budget)
         compacted = finished(compactor.compact("you asked"))
         self._conversation.emit(compacted)
         return compacted.summary
@@ -154,7 +143,6 @@ class ScriptedConversation:
 
 class Sentence(NamedTuple):
     text: str
-    read_as: str
     is_pinned: bool
 
 
@@ -163,7 +151,7 @@ def pinning_of(words: str, turn: int, questions: Mapping[int, str], budget: int)
     extended = {**questions, turn: f"{questions[turn]}\n\n{words}"}
     pinned = UsersWords(extended).pinned(Bounds.within(budget).pinned, estimate).text
     added = [sentence for sentence in sentences_of(turn, extended[turn]) if sentence.start > len(questions[turn])]
-    return [Sentence(sentence.text, _READ_AS[sentence.weight], sentence.text in pinned) for sentence in added]
+    return [Sentence(sentence.text, sentence.text in pinned) for sentence in added]
 
 
 def _replies(exchange: Exchange) -> list[Message]:
