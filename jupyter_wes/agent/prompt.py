@@ -9,11 +9,10 @@ from jupyter_wes.agent.record import Bounds, digest, make_record, users_words
 from jupyter_wes.agent.settlement import settle_before_compaction
 from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.base.threads import off_loop
-from jupyter_wes.context.accounting import WindowUse, tokens_of
+from jupyter_wes.context.accounting import WindowUse
 from jupyter_wes.context.guidance import Rules
 from jupyter_wes.context.items import Mode, Slice
 from jupyter_wes.context.layout import code_blocks, note, notices
-from jupyter_wes.context.pinned import topics_of
 from jupyter_wes.context.recollection import Recollection
 from jupyter_wes.context.window import Entry, Preamble, Prompt
 from jupyter_wes.conversation import events
@@ -27,7 +26,6 @@ _SHARE_OF_REFUSED = 0.6
 _WILL_COMPACT = "The conversation will be compacted first, so the request will be smaller than this."
 _STEP_THRESHOLD = 12_000
 _OUTCOME_TOKENS = 1200
-_NEAR_TOKENS = 2000  # What was said within this much of the question needs no repeating.
 _NOT_INSTALLED = "Imported, but not installed: "
 _THEN_REPORT = "Then call the deferred tool plan with done: the outcome, and all that later steps need to know."
 _CHANGED_RULES = "These rules have changed, and now read:\n"
@@ -103,11 +101,13 @@ class PromptBuilder:
         self, threshold: int, cause: str, upcoming: int = 0, least_gain: float = 0, ceiling: int | None = None
     ) -> bool:
         preamble = await off_loop("memory", self._preamble_to_go_on)
-        compactor = Compactor(self.client, self.conversation, preamble, threshold, upcoming, ceiling)
+        compactor = Compactor(self.client, self.conversation, self.recollection.memories, preamble, threshold, upcoming, ceiling)
         if not await off_loop("compact", lambda: compactor.is_worthwhile(least_gain)):
             return False
-        await settle_before_compaction(self.workspace, self.client, self.conversation, alone=ceiling is not None)
-        self.conversation.emit(await compactor.compact(cause))
+        alone = ceiling is not None
+        is_settled = await settle_before_compaction(self.workspace, self.client, self.conversation, alone=alone)
+        preamble = await off_loop("memory", self._preamble_to_go_on)  # Now with the rules of these turns.
+        self.conversation.emit(await replace(compactor, preamble=preamble, is_settled=is_settled).compact(cause))
         await self.start_epoch_if_due()  # The settlement may have superseded a memory.
         return True
 
@@ -127,10 +127,7 @@ class PromptBuilder:
         return None
 
     def _preamble_to_go_on(self) -> Preamble:
-        """Today's, with the memory that the conversation began with: unchanged, it is still cached."""
-        prompt = self.conversation.transcript.prompt
-        withdrawn = self.recollection.withdrawn(prompt)
-        memory = (s for s in prompt.preamble.sections if s.category == "memory" and not s.text.startswith(withdrawn))
+        memory = self.recollection.sections(self.conversation.transcript.prompt.preamble)
         return replace(self.preamble, sections=(*self.preamble.sections, *memory))
 
     @property
@@ -171,7 +168,6 @@ class QuestionLayout:
             if self._last_said(f"<note>{_NOT_INSTALLED}") != said.text:
                 blocks.append(said)
         blocks += self.recollection.for_question(turn.question, chosen, transcript.prompt)
-        blocks += self._reminders(turn.question, chosen, self._first_near_turn(chosen))
         return events.MessageAdded(Message("user", (*blocks, Text(turn.question))), chosen)
 
     def step(self, preamble: Preamble) -> events.StepStarted:
@@ -189,7 +185,8 @@ class QuestionLayout:
         chosen = self.context.slice(title, steering, origin.chosen.seeds if origin.chosen else (), ())
         bounds = Bounds.within(min(self.budget.compact_at(transcript), _STEP_THRESHOLD))
         answers = digest(transcript, earlier, 2 * bounds.summary, count)
-        record = make_record(transcript, earlier, answers, bounds, count).text if earlier else ""
+        words = users_words(transcript, earlier, self.recollection.memories, preamble)
+        record = make_record(transcript, earlier, words, answers, bounds, count).text if earlier else ""
         request = f"The user's request, which you are working on:\n{origin.question}"
         if turn is not origin:
             request += f"\n\nThe user's latest words:\n{turn.question}"
@@ -198,7 +195,6 @@ class QuestionLayout:
             *code_blocks(chosen),
             note(self.surroundings),
             *self.recollection.for_question(title, chosen, Prompt(preamble, ())),
-            *self._reminders(title, chosen, earlier + 1),
             Text(f"Carry out step {number} of {len(plan.steps)}: {title}\n{_THEN_REPORT}"),
         ]
         return events.StepStarted(number, title, preamble, record, Message("user", tuple(blocks)), chosen)
@@ -213,32 +209,6 @@ class QuestionLayout:
             if part.id == written[-1].cell_id and part.cell != written[-1].cell:
                 return [f"The user has added or moved cells: your cell {written[-1].cell} is now cell {part.cell}."]
         return []
-
-    def _reminders(self, subject: str, chosen: Slice, before: int) -> list[Text]:
-        """A model reads the end of its window better than the middle."""
-        transcript = self.transcript
-        names = " ".join(seed.rpartition("::")[2] for seed in chosen.seeds)
-        words = users_words(transcript, len(transcript.turns) - 1)
-        found = words.reminders(f"{subject} {names}", before, self.budget.count)
-        # The user may have reversed a rule in memory rather than in words.
-        added = self.recollection.added_by_user() if found else []
-        lines = [
-            f"Turn {s.turn}: {s.text}"
-            for s in found
-            if not any(m.created > transcript.turns[s.turn - 1].asked and s.topics & topics_of(m.text) for m in added)
-        ]
-        return [note("\n".join(["The user said earlier (the later overrides):", *lines]))] if lines else []
-
-    def _first_near_turn(self, chosen: Slice) -> int:
-        transcript = self.transcript
-        distance = chosen.tokens
-        first = len(transcript.turns)
-        for entry in reversed(transcript.history):
-            distance += tokens_of([entry], self.budget.count)
-            if distance > _NEAR_TOKENS or not entry.turn:
-                return entry.turn + 1 if entry.turn else first
-            first = entry.turn
-        return 0
 
     def _changed_rules(self) -> list[Text]:
         """The system prompt is frozen, so an edited rules file follows the history instead."""

@@ -12,15 +12,15 @@ from typing import Protocol, TypeVar
 
 from jupyter_wes.agent.destination import settling_client
 from jupyter_wes.agent.host import Host
-from jupyter_wes.agent.settlement import settle_now
+from jupyter_wes.agent.settlement import settle_now, unsay
 from jupyter_wes.agent.turn import TurnRun, TurnSetup, client_for, close_open_calls, open_turn, settings_for
 from jupyter_wes.agent.undo import undo
 from jupyter_wes.agent.worker import Activity, Worker
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.base.text import clean_text
+from jupyter_wes.base.text import clean_text, plural
 from jupyter_wes.base.threads import in_thread, off_loop
 from jupyter_wes.context.items import MODES, Mode, Steering
-from jupyter_wes.conversation import events
+from jupyter_wes.conversation import events, unseen
 from jupyter_wes.conversation.events import Outcome, Verdict, Work
 from jupyter_wes.conversation.log import EventLog
 from jupyter_wes.conversation.store import ConversationStore
@@ -257,7 +257,11 @@ class Session:
 
     def _begin(self, start: events.TurnStarted | events.TurnResumed, notebook: NotebookView | None) -> "Future[Turn]":
         with self._claimed() as claim:
+            replaces = start.replaces if isinstance(start, events.TurnStarted) else None
+            unsaid = unsay(self.workspace, self._current, replaces) if replaces else 0
             open_turn(self._current, start)
+            if unsaid:
+                self._log.emit(events.Noticed(f"{plural(unsaid, 'item')} left memory with the question you edited."))
             return self._worker.start(Activity.TURN, claim, partial(self._turn, replace(self.host, notebook=notebook)))
 
     async def _turn(self, host: Host) -> Turn:
@@ -265,6 +269,7 @@ class Session:
         try:
             if not self.transcript.history:
                 await self._worker.until_stopped(self._wait_for_settlement())
+            self._show_earlier_settlements()
             end = await self._worker.until_stopped(run.run())
         except asyncio.CancelledError:
             end = events.TurnEnded(Outcome.STOPPED)
@@ -282,6 +287,13 @@ class Session:
         deadline = time.monotonic() + _SETTLEMENT_WAIT
         while self.background and self.background.is_settling() and time.monotonic() < deadline:
             await asyncio.sleep(0.05)
+
+    def _show_earlier_settlements(self) -> None:
+        """A script has no listener, and leaves them for a person."""
+        with suppress(WesError):  # The turn tells of a faulty disk.
+            for number, event in unseen.waiting(self._store, self.conversation).items() if self.listeners else ():
+                self._log.emit(event)
+                unseen.mark_shown(self._store, number)
 
     async def _compact(self, notebook: NotebookView | None) -> bool:
         client = await off_loop("client", lambda: client_for(self.workspace, self.transcript))

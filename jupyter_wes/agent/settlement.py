@@ -78,7 +78,7 @@ async def settle_before_compaction(
     except LimitError:
         raise
     except WesError as error:
-        conversation.emit(events.NotSettled(f"Nothing could be remembered yet; that is tried again later. {error}"))
+        conversation.emit(events.Noticed(f"Nothing could be remembered yet; that is tried again later. {error}"))
         return False
     return True
 

@@ -25,6 +25,7 @@ _TYPES: dict[str, Any] = {
     "compacted": events.Compacted,
     "kept": events.Kept,
     "settled": events.Settled,
+    "settled_earlier": events.SettledEarlier,
     "plan_changed": events.PlanChanged,
     "step_started": events.StepStarted,
     "tool_answered": events.ToolAnswered,

@@ -142,7 +142,10 @@ class EpochStarted:
 
 @dataclass(frozen=True)
 class Kept:
-    """How many of the user's sentences a compaction pinned and dropped, and how many turns stayed."""
+    """How many of the user's sentences a compaction pinned and dropped, and how many turns stayed.
+
+    `dropped_rules` is 0, except in what earlier versions stored.
+    """
 
     sentences: int
     dropped: int
@@ -175,7 +178,10 @@ class Compacted:
 
 @dataclass(frozen=True)
 class Settled:
-    """Memory was drawn from the turns `up_to` that one. Only ids are logged, so that an entry can be forgotten."""
+    """Memory was drawn from the turns `up_to` that one. Only ids are logged, so that an entry can be forgotten.
+
+    `quotes` are the user's words that the model found to be rules, and `revoked` those that it found taken back.
+    """
 
     up_to: int
     batch: str = ""
@@ -184,6 +190,19 @@ class Settled:
     superseded: tuple[int, ...] = ()
     refused: tuple[str, ...] = ()
     quotes: tuple[str, ...] = ()
+    revoked: tuple[str, ...] = ()
+
+    @property
+    def is_news(self) -> bool:
+        return bool(self.added or self.superseded or self.refused)
+
+
+@dataclass(frozen=True)
+class SettledEarlier:
+    """Shows a settlement that took place in the background. `is_own` if it was of this conversation."""
+
+    settled: Settled
+    is_own: bool = False
 
 
 @dataclass(frozen=True)
@@ -363,6 +382,7 @@ Event = (
     | EpochStarted
     | Compacted
     | Settled
+    | SettledEarlier
     | PlanChanged
     | StepStarted
     | Noticed

@@ -18,7 +18,8 @@ from jupyter_wes.workspace.database import timestamp
 if TYPE_CHECKING:
     from jupyter_wes.editing.refactoring.rename import Renaming
 
-Step = Text | ToolCall | events.Noticed | events.AnswerCut | events.StepStarted | events.Compacted | events.Settled
+_Lasting = events.Compacted | events.Settled | events.SettledEarlier  # Even when a question is laid out anew.
+Step = Text | ToolCall | events.Noticed | events.AnswerCut | events.StepStarted | _Lasting
 
 
 @dataclass
@@ -121,7 +122,7 @@ class Turn:
                 self.passed |= dict.fromkeys(self.end.limits if self.end else (), len(self.requests))
                 self.end = self.preview = None
                 if not self.has_reply:
-                    self.steps = [s for s in self.steps if isinstance(s, events.Compacted | events.Settled)]
+                    self.steps = [s for s in self.steps if isinstance(s, _Lasting)]
                     self.chosen = None
                     self.items = []
             case events.Noticed():
@@ -170,7 +171,7 @@ class Turn:
                 self.requests.append(request)
             case events.RequestReported():
                 self.requests[-1] = event
-            case events.AnswerCut() | events.Compacted() | events.Settled():
+            case events.AnswerCut() | events.Compacted() | events.Settled() | events.SettledEarlier():
                 self.steps.append(event)
             case events.Previewed():
                 self.preview = event
@@ -214,7 +215,7 @@ class Transcript:
     summary: str = ""
     summarised: int = 0  # The last turn that `summary` covers.
     ceilings: dict[str, int] = field(default_factory=dict)  # By model, where its provider refused a prompt.
-    settled: int = 0
+    settlements: tuple[events.Settled, ...] = ()  # Without those that an edited question has outdated.
     settled_quotes: tuple[str, ...] = ()
     undone_since: dict[int, tuple[events.Undone, ...]] = field(default_factory=dict)  # By the turn before the undo.
     checkpoints: tuple[_Checkpoint, ...] = ()
@@ -262,7 +263,7 @@ class Transcript:
                 if event.ceiling:
                     self.ceilings = {**self.ceilings, event.preamble.model: event.ceiling}
             case events.Settled():
-                self.settled = event.up_to
+                self.settlements += (event,)
                 self.settled_quotes += event.quotes
             case events.PlanChanged(plan):
                 self.plan = plan
@@ -294,6 +295,15 @@ class Transcript:
     def prompt(self) -> Prompt:
         assert self.preamble, "An epoch starts before anything is sent."
         return Prompt(self.preamble, tuple(self.history))
+
+    @property
+    def settled(self) -> int:
+        """The last turn that memory has been drawn from."""
+        return self.settlements[-1].up_to if self.settlements else 0
+
+    @property
+    def revoked_quotes(self) -> list[str]:
+        return [quote for settlement in self.settlements for quote in settlement.revoked]
 
     @property
     def sent_items(self) -> list[Item]:
@@ -348,6 +358,8 @@ class Transcript:
         self.plan = then.plan
         self.summary, self.summarised = then.summary, then.summarised
         self.history_replaced_by = "a resent question"
+        # The turns that were settled with it are settled again, since it may have taken back a rule of theirs.
+        self.settlements = tuple(settlement for settlement in self.settlements if settlement.up_to < number)
         for turn in self.turns[number - 1 :]:
             turn.was_replaced = True
 

@@ -204,6 +204,11 @@ def _undo_settlement(chat: Chat, batch: str) -> None:
 
 
 @PAGE_ACTIONS.add(Trait.REDRAWS)
+def _undo_entry(chat: Chat, entry: int) -> None:
+    Memories(chat.workspace).undo_entry(entry)
+
+
+@PAGE_ACTIONS.add(Trait.REDRAWS)
 def _settle_and_start_fresh(chat: Chat) -> None:
     chat.session.finish(chat.session.settle())
     chat.session.start_new()
