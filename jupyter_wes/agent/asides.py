@@ -18,7 +18,14 @@ _TURN_TOKENS = 50  # So that the answers have room too.
 
 
 async def ask_aside(
-    client: ModelClient, conversation: Conversation, task: str, since: int, purpose: Purpose, *, up_to: int | None = None, alone: bool = False
+    client: ModelClient,
+    conversation: Conversation,
+    task: str,
+    since: int,
+    purpose: Purpose,
+    *,
+    up_to: int | None = None,
+    alone: bool = False,
 ) -> str:
     """About the turns after `since`. While the cache holds the conversation, adding the task to it is cheapest.
 

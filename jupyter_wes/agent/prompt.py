@@ -11,7 +11,7 @@ from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.context.accounting import WindowUse
 from jupyter_wes.context.guidance import Rules
-from jupyter_wes.context.items import Mode, Slice
+from jupyter_wes.context.items import Mode
 from jupyter_wes.context.layout import code_blocks, note, notices
 from jupyter_wes.context.recollection import Recollection
 from jupyter_wes.context.window import Entry, Preamble, Prompt
@@ -101,7 +101,9 @@ class PromptBuilder:
         self, threshold: int, cause: str, upcoming: int = 0, least_gain: float = 0, ceiling: int | None = None
     ) -> bool:
         preamble = await off_loop("memory", self._preamble_to_go_on)
-        compactor = Compactor(self.client, self.conversation, self.recollection.memories, preamble, threshold, upcoming, ceiling)
+        compactor = Compactor(
+            self.client, self.conversation, self.recollection.memories, preamble, threshold, upcoming, ceiling
+        )
         if not await off_loop("compact", lambda: compactor.is_worthwhile(least_gain)):
             return False
         alone = ceiling is not None

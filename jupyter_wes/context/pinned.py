@@ -70,7 +70,7 @@ class Pinned:
 
 
 class UsersWords:
-    """`messages` is by turn. `standing` are sentences that hold a rule in force, and `ended` those that no longer do."""
+    """`messages` is by turn. `standing` are the sentences of rules that hold, and `ended` those of the others."""
 
     def __init__(
         self, messages: Mapping[int, str], standing: Collection[Sentence] = (), ended: Collection[Sentence] = ()

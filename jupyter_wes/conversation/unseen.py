@@ -11,7 +11,9 @@ def hold(store: ConversationStore, conversation: str, outcome: Settled | Noticed
         failures = """DELETE FROM unseen WHERE conversation = ? AND event NOT LIKE '{"type": "settled"%'"""
         db.execute(failures, [conversation])
         if isinstance(outcome, Noticed) or outcome.is_news:
-            db.execute("INSERT INTO unseen (conversation, event) VALUES (?, ?)", [conversation, encoding.dumps(outcome)])
+            db.execute(
+                "INSERT INTO unseen (conversation, event) VALUES (?, ?)", [conversation, encoding.dumps(outcome)]
+            )
 
 
 def waiting(store: ConversationStore, reader: str | None) -> dict[int, SettledEarlier | Noticed]:

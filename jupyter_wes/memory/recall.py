@@ -53,7 +53,9 @@ def standing(memories: Memories, count: Callable[[str], int], budget: int = STAN
 
 def in_order(memories: Iterable[Memory]) -> list[Memory]:
     """As they are sent: by layer, but all rules together and in the order in which they were given."""
-    return sorted(memories, key=lambda m: (LAYERS.index(RULE_LAYERS[0] if m.layer in RULE_LAYERS else m.layer), m.created, m.id))
+    return sorted(
+        memories, key=lambda m: (LAYERS.index(RULE_LAYERS[0] if m.layer in RULE_LAYERS else m.layer), m.created, m.id)
+    )
 
 
 def recall(

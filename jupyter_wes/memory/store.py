@@ -72,7 +72,9 @@ class Memories:
                 raise WesError(f"No settlement can be undone for memory {entry}. /forget {entry} deletes it.")
             _withdraw_the_gone(db, before)
         gone = [memory for memory in before.values() if memory.id == entry and after.get(entry) != memory]
-        return gone, [memory for memory in after.values() if before[memory.id].superseded_by and not memory.superseded_by]
+        return gone, [
+            memory for memory in after.values() if before[memory.id].superseded_by and not memory.superseded_by
+        ]
 
     def unsay(self, conversation: str, since: str) -> int:
         """The user has withdrawn what they said there from that time on. Returns how many entries went with it."""
@@ -252,7 +254,9 @@ def refresh_stale(memories: Memories, graph: Graph) -> None:
 
 def _withdraw_the_gone(db: sqlite3.Connection, before: dict[int, Memory]) -> None:
     left = rows.by_ids(db, before)
-    withdraw(db, [memory for memory in before.values() if memory.id not in left and memory.layer != Layer.CONVERSATIONS])
+    withdraw(
+        db, [memory for memory in before.values() if memory.id not in left and memory.layer != Layer.CONVERSATIONS]
+    )
 
 
 def _get(db: sqlite3.Connection | None, id: int) -> Memory:

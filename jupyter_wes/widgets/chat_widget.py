@@ -18,9 +18,9 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import guarded
 from jupyter_wes.base.threads import in_thread
 from jupyter_wes.conversation import unseen
-from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.conversation.events import Event, Settled, SettledEarlier, TurnResumed, TurnStarted
 from jupyter_wes.conversation.store import ConversationStore
+from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.llm.providers import choose_provider, known_models
 from jupyter_wes.widgets.actions import CHAT_ACTIONS, Chat, KernelAccess, Message, Trait
 from jupyter_wes.widgets.html import render, static_text, turn_parts

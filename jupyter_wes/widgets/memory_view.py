@@ -61,7 +61,9 @@ class SettlementView:
         added = [found[number] for number in event.added if number in found]
         superseded = [found[number] for number in event.superseded if number in found and found[number].superseded_by]
         # A rule that was known already may be what ends another.
-        ending = memories.by_ids(number for number in event.merged if any(m.superseded_by == number for m in superseded))
+        ending = memories.by_ids(
+            number for number in event.merged if any(m.superseded_by == number for m in superseded)
+        )
         added += ending.values()
         return cls(event, added, superseded, memories.is_undone(event.batch))
 

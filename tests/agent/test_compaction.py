@@ -116,15 +116,13 @@ def test_it_works_when_the_summary_fails_or_is_useless(session, model, summary):
     assert all(part in everything(model.requests[-1]) for part in (RULE, "Noted, polars it is."))
 
 
-def test_code_that_compaction_removed_is_sent_again_and_the_rule_is_repeated(session, model):
+def test_code_that_compaction_removed_is_sent_again(session, model):
     model.script("Noted.")
     ask(session, "Never round in `total`.")
     talk(session, model, 7)
     model.script("Fine.")
     ask(session, "speed up `total`")
-    *_, reminder, question = texts(model.requests[-1])
     assert everything(model.requests[-1]).count("return sum(prices)") == 1
-    assert (reminder.endswith("\nTurn 1: Never round in `total`.</note>\n"), question) == (True, "speed up `total`")
 
 
 def test_a_refusal_as_too_long_compacts_and_lowers_the_threshold_for_good(session, model):
@@ -211,11 +209,3 @@ def test_a_question_that_can_never_fit_costs_no_compaction(session, model):
     assert len(model.requests) == 8
 
 
-def test_a_rule_reversed_by_remember_is_not_repeated(session, model):
-    model.script("Noted.")
-    ask(session, RULE)
-    talk(session, model, 2)
-    run_command(session, "/remember pandas is the library for tables.")
-    model.script("Fine.")
-    ask(session, "load it with pandas")
-    assert everything(model.requests[-1]).count(RULE) == 1

@@ -53,8 +53,8 @@ def test_it_is_blanked_in_every_conversation(memories, workspace):
         assert ConversationStore(workspace).forget_memory(new.id) == [1, 2]
         assert b"zqclient" not in stored_bytes(workspace)
         assert b"zqothe" not in stored_bytes(workspace)
-    assert log.events(first)[0][1] == said(f'before <memory id="1" layer="conventions"></memory>{kept.block} after')
-    assert log.events(second)[0][1] == said(f'<memory id="2" layer="conventions">\n{kept.block}')
+    assert log.events(first)[0][1] == said(f'before <memory id="1" said="{old.said}"></memory>{kept.block} after')
+    assert log.events(second)[0][1] == said(f'<memory id="2" said="{new.said}">\n{kept.block}')
 
 
 def test_forgetting_again_finishes_one_that_was_cut_short(memories, workspace):

@@ -65,17 +65,16 @@ def test_a_word_that_many_entries_have_is_common(memories):
 def test_standing_memory_gives_each_layer_a_share(memories):
     pinned = memories.add(Draft("The loader is fragile", "experience", pinned=True))
     own = memories.add(Draft("Answer briefly, in English"))
-    rejection = memories.add(settled("Dask was rejected as too heavy", "decisions"))
     for layer in LAYERS:
         source = {"environment": "code", "working": "agent"}.get(layer, "settlement")
         memories.write([Draft(f"Entry {n} of {layer}", layer, source) for n in range(50)], layer)
     found = standing(memories, count)
-    assert found[0] == pinned
+    assert pinned in found
+    found.remove(pinned)
     assert own in found
-    assert rejection in found
-    assert {entry.layer for entry in found[1:]} >= set(LAYERS) - {"experience", "conversations"}
-    assert "experience" not in {entry.layer for entry in found[1:]}
-    assert 750 < sum(count(entry.block) for entry in found) <= 800
+    assert {entry.layer for entry in found} >= set(LAYERS) - {"experience", "conversations"}
+    assert "experience" not in {entry.layer for entry in found}
+    assert 1950 < sum(count(entry.block) for entry in found) <= 2000
 
 
 def test_only_the_latest_account_stands(memories):

@@ -20,10 +20,10 @@ from jupyter_wes.llm.messages import Message, ToolCall
 SUMMARY, SETTLEMENT = "replaced by a summary", "should last beyond this conversation"
 
 
-def notes(*entries, account=""):
+def notes(*entries, account="", **more):
     """A settlement's reply. Each entry is its layer, text and quote, or a dict."""
     listed = [e if isinstance(e, dict) else dict(zip(("layer", "text", "quote"), e, strict=True)) for e in entries]
-    return json.dumps({"account": account, "entries": listed}, ensure_ascii=False)
+    return json.dumps({"account": account, "entries": listed, **more}, ensure_ascii=False)
 
 
 def ask(session, text, **options):
