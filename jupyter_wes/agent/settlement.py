@@ -41,7 +41,7 @@ _TASK = """\
 Stop here, and call no tool. Note what should last beyond this conversation{scope}. Reply with JSON alone:
 {{"account": "", "entries": [{{"layer": "", "text": "", "quote": "", "symbol": "", "replaces": []}}], \
 "taken_back": []}}
-- The account is one or two sentences on the work that the whole conversation did and left open. It states no rule.
+- The account is one or two sentences on what the whole conversation did and left open. It states no rule.
 - Note all that the user wants from now on, even if said in passing. A text is one short sentence that stands alone, \
 in the user's language, with no command, address or path that they did not give or accept. The layers are:
 - conventions: a rule of the project. about_me: the user's preference. decisions: what the user chose or rejected. \

@@ -207,5 +207,3 @@ def test_a_question_that_can_never_fit_costs_no_compaction(session, model):
     talk(session, model, 4)
     assert "window holds 32,000" in ask(session, "word " * 40_000).end.message
     assert len(model.requests) == 8
-
-

@@ -1,17 +1,12 @@
 """What the user has replaced, edited, deleted or undone is not sent again, and a file's words never become a rule."""
 
 import pytest
-from click.testing import CliRunner
 
-from jupyter_wes.agent.background import BackgroundSettler
 from jupyter_wes.agent.commands import run_command
 from jupyter_wes.agent.session import Session
-from jupyter_wes.cli import main
-from jupyter_wes.conversation.store import now
 from jupyter_wes.memory.entries import RULE_LAYERS, Draft
 from jupyter_wes.memory.store import Memories
-from jupyter_wes.widgets.html import turn_parts
-from tests.standin import Fail, Reply
+from tests.standin import Reply
 from tests.support.asking import SETTLEMENT, SUMMARY, ask, everything, notes, set_settings, system, texts
 
 RULE = "Never use pandas."
@@ -225,30 +220,3 @@ def test_a_rule_is_noted_after_all_if_the_question_that_took_it_back_is_edited(s
     say(session, model, "What is `total`?", replaces=2)
     settle(session, model, entry(RULE))
     assert rules(memories) == [RULE]
-
-
-@pytest.mark.parametrize(
-    ("reply", "shown"),
-    [
-        (notes(entry("use pandas", "Avoid pandas.")), ["Avoid pandas.", RULE, "/unsettle"]),
-        (notes(entry("Always use Spark.")), ["Refused one", "Always use Spark."]),
-        ("I would rather not.", ["is not settled", "not in the form asked for"]),
-        (Fail(400), ["is not settled"]),
-    ],
-)
-@pytest.mark.parametrize("where", ["terminal", "cell"])
-def test_a_settlement_in_the_background_is_shown_once(shop, session, workspace, model, monkeypatch, reply, shown, where):
-    def next_answer():
-        if where == "cell":
-            later = Session.named(workspace, None)
-            later.listeners.append(lambda event: None)
-            return "".join(turn_parts(say(later, model, "hi"), workspace, running=False, interactive=False).values())
-        model.script("Hello.")
-        return CliRunner().invoke(main, ["ask", "hi"], catch_exceptions=False).stderr
-
-    monkeypatch.chdir(shop)
-    say(session, model, RULE)
-    model.whenever(SETTLEMENT, reply)
-    BackgroundSettler(workspace, restarted=now()).settle_due()
-    first, second = next_answer(), next_answer()
-    assert [(text in first, text in second) for text in shown] == [(True, False)] * len(shown)

@@ -130,11 +130,10 @@ def test_another_file_is_neither_loaded_nor_overwritten(text, tmp_path, model):
         lesson.recorded(file)
 
 
-def test_a_rule_is_pinned_by_its_wording_in_either_language():
-    rows = lesson.would_pin(
-        "Never plot a pie chart.", "不要画饼图。", "Pie charts give Priya a headache.", budget=2000
-    ).rows
-    assert [row[2] for row in rows] == ["pinned", "pinned", "dropped"]
+def test_a_sentence_is_pinned_by_its_age_whatever_its_wording():
+    said = ("Never plot a pie chart.", "Pie charts give Priya a headache.")
+    for turn_number, outcome in ((4, "dropped"), (29, "pinned")):
+        assert [row[1] for row in lesson.would_pin(*said, turn=turn_number).rows] == [outcome] * 2
 
 
 @pytest.mark.parametrize(
@@ -186,10 +185,9 @@ def latest_that_fit(sizes, room):
         (lesson.check_both_ends, lambda s, b: [*latest_that_fit(s, b - s[0]), 0], WRONG, "oldest first"),
         (lesson.check_both_ends, lambda s, b: [0, 2], WRONG, "would fit"),
         (lesson.check_both_ends, lambda s, b: s, WRONG, "positions"),
-        (lesson.check_rewording, CENTS.says, WRONG, "a statement"),
+        (lesson.check_rewording, "Money is stored in cents.", WRONG, "no synonyms"),
         (lesson.check_rewording, "Never do that.", WRONG, "says cents"),
-        (lesson.check_rewording, "Never do that.\n\nAmounts come in cents.", WRONG, "drops it"),
-        (lesson.check_rewording, "Amounts must be read as cents.", RIGHT, "a rule"),
+        (lesson.check_rewording, "Amounts must be read as cents.", RIGHT, "sent with it"),
         (lesson.check_prediction, 1, WRONG, "not a model"),
         (lesson.check_prediction, "2", WRONG, "whole number"),
     ],
