@@ -14,7 +14,7 @@ from typing import Any
 import nbformat
 from nbclient import NotebookClient
 
-from jupyter_wes.lessons.kit.display import WIDGET_VIEW
+from jupyter_wes.notebook.saving import drop_live_views
 
 LESSONS = sorted(Path(__file__).parent.glob("[0-9]-*.ipynb"))
 _KERNEL = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}
@@ -47,8 +47,7 @@ def refresh(file: Path) -> None:
     with offline_kernel(file.parent) as execute:
         execute(notebook)
     notebook.metadata = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
-    for output in (output for cell in notebook.cells for output in cell.get("outputs", ())):
-        output.get("data", {}).pop(WIDGET_VIEW, None)  # Its picture stays.
+    drop_live_views({"type": "notebook", "content": notebook})
     nbformat.write(notebook, file)  # type: ignore[no-untyped-call]
 
 

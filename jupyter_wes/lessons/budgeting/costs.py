@@ -17,14 +17,14 @@ from jupyter_wes import Usage, WesError
 from jupyter_wes.lessons.budgeting.curves import Measured
 from jupyter_wes.lessons.kit.counting import COMPACT_AT, DEFAULT_BUDGET, DEFAULT_MODEL, Tariff, counting_note
 from jupyter_wes.lessons.kit.display import BLUE, ORANGE, Picture, Remark, Slider, Sliders, Summarized, Table, figure
-from jupyter_wes.lessons.kit.exercises import checked, expect, require_int
+from jupyter_wes.lessons.kit.exercises import checked, expect, expect_near, is_number, is_same, plain, within
 from jupyter_wes.lessons.kit.rehearsal import fixed_tokens
 
 _MOST = {"days_a_month": 31, "turns_a_conversation": 100, "requests_a_turn": 100}
 _HEADROOM = 3  # A turn may cost this many times the dearest that is expected, before it pauses.
 
 # For the exercises.
-_POINTS = 12  # How far off a predicted percentage may be.
+_POINTS = 1  # How far off a predicted percentage may always be.
 _COURSES = (
     ((1200, 20, 10, 2), "Share the dollars among all students and all days of work."),
     ((1000, 30, 10, 2), "Round down to whole cents, or the class can spend more than there is."),
@@ -53,7 +53,8 @@ class Habits:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            require_int(name, value, least=0 if name == "result_tokens" else 1, most=_MOST.get(name, 100_000))
+            whole = within(name, value, least=0 if name == "result_tokens" else 1, most=_MOST.get(name, 100_000))
+            object.__setattr__(self, name, whole)
 
 
 @dataclass(frozen=True, repr=False)
@@ -168,10 +169,11 @@ def class_limits(
     model: str = DEFAULT_MODEL,
 ) -> Limits:
     """Students stop to think, so the cache is taken to expire between questions."""
-    require_int("students", students)
-    require_int("weeks", weeks, most=520)
-    require_int("days_a_week", days_a_week, most=7)
-    if type(dollars) not in (int, float) or not 0 < dollars < 1e12:
+    students = within("students", students)
+    weeks = within("weeks", weeks, most=520)
+    days_a_week = within("days_a_week", days_a_week, most=7)
+    dollars = plain(dollars)
+    if not is_number(dollars) or not 0 < dollars < 1e12:
         raise WesError(f"dollars must be a number above zero, not {dollars!r}.")
     tariff = Tariff.of(model)
     days = weeks * days_a_week
@@ -213,14 +215,14 @@ def _daily_share(dollars: float, students: int, days: int) -> float:
 
 def check_saving(answer: Any, sizes: Sizes) -> Remark:
     def test(percent: Any) -> str:
-        expect(type(percent) in (int, float), "Give a number, such as 80 for 80%.")
-        expect(not 0 < percent < 1, "Give a percentage, such as 80 for 80%.")
+        expect(is_number(percent), "Give a number, such as 80 for 80%.")
         tariff = Tariff.of(DEFAULT_MODEL)
         before, after = (month(sizes, Habits(), budget, Cache.WARM, tariff)[0] for budget in (4000, 2000))
         saved = 100 * (1 - after / before)
-        expect(percent <= saved + _POINTS, "Too high. Which parts of the bill do not depend on the budget?")
-        expect(percent >= saved - _POINTS, "Too low. Look at how much smaller the requests become, in section 4.")
-        return f"The month goes from ${before:,.2f} to ${after:,.2f}, which saves {saved:.0f}%."
+        expect(not 0 < percent < 1 or abs(percent - saved) < percent / 2, "Give a percentage, such as 80 for 80%.")
+        too_low = "Look at how much smaller the requests become, in section 4."
+        expect_near(percent, saved, "Which parts of the bill do not depend on the budget?", too_low, _POINTS)
+        return f"The month goes from ${before:,.2f} to ${after:,.2f}, which saves {saved:.1f}%."
 
     return checked(answer, test)
 
@@ -229,7 +231,7 @@ def check_day_limit(answer: Any) -> Remark:
     def test(day_limit: Any) -> str:
         for (dollars, students, weeks, days_a_week), hint in _COURSES:
             given = day_limit(dollars, students, weeks, days_a_week)
-            holds = abs(float(given) - _daily_share(dollars, students, weeks * days_a_week)) < 1e-9
+            holds = is_same(given, _daily_share(dollars, students, weeks * days_a_week))
             expect(holds, f"{hint} For {dollars, students, weeks, days_a_week} you gave {given}.")
         return "No class that keeps to that limit on those days spends more than there is."
 

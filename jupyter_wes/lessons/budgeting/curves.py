@@ -17,7 +17,7 @@ from typing import Any
 from jupyter_wes import IndexSummary, WesError
 from jupyter_wes.lessons.kit.counting import Count, Tokenizer, counting_note
 from jupyter_wes.lessons.kit.display import BLUE, GREY, Picture, Remark, Summarized, Table, figure, footnote
-from jupyter_wes.lessons.kit.exercises import checked, expect, require_int
+from jupyter_wes.lessons.kit.exercises import checked, expect, plain, within
 from jupyter_wes.lessons.kit.project import Definition, ScratchProject, Span, click_project
 from jupyter_wes.lessons.kit.recordings import Recording
 
@@ -181,8 +181,8 @@ class Measured(Curve):
 
 def recall_curve(project: Project, questions: int = 16, seed: int = 0) -> Measured:
     """The truth is the graph's own callers."""
-    require_int("questions", questions, most=_MAX_QUESTIONS)
-    sample = _about_callers(project.code, questions, seed)
+    questions = within("questions", questions, most=_MAX_QUESTIONS)
+    sample = _about_callers(project.code, questions, plain(seed))
     if not sample:
         raise FolderError(
             f"Outside its tests, {project.name} has no function that other code calls and no variable that another "
@@ -193,8 +193,8 @@ def recall_curve(project: Project, questions: int = 16, seed: int = 0) -> Measur
 
 def commit_curve(project: Project, questions: int, seed: int) -> Curve | None:
     """None without enough history."""
-    require_int("questions", questions, most=_MAX_QUESTIONS)
-    sample = about_commits(project.code, max(questions, _FEWEST_COMMITS), seed)
+    questions = within("questions", questions, most=_MAX_QUESTIONS)
+    sample = about_commits(project.code, max(questions, _FEWEST_COMMITS), plain(seed))
     return _measure(project.code, sample) if len(sample) >= _FEWEST_COMMITS else None
 
 

@@ -5,21 +5,19 @@ The cache follows a provider's documented rules, and sees only request bodies an
 
 import hashlib
 import json
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from enum import Enum, auto
 from functools import cached_property, lru_cache, partial
 from itertools import accumulate
-from numbers import Real
 from typing import Any
 
 from jupyter_wes import Usage, WesError
 from jupyter_wes.lessons.caching.runs import Run
 from jupyter_wes.lessons.kit.counting import Count, Tariff, dollars
 from jupyter_wes.lessons.kit.display import Remark
-from jupyter_wes.lessons.kit.exercises import checked, expect
+from jupyter_wes.lessons.kit.exercises import checked, expect, is_number, is_same
 from jupyter_wes.lessons.kit.requests import cache_misses
 
 LOOK_BACK = 20  # Blocks that Anthropic tries from each marker, the marked one included.
@@ -206,7 +204,7 @@ def _counted(count: Count, text: str) -> int:
 
 def check_slow_agent(answer: Any, run: Run) -> Remark:
     def test(ratio: Any) -> str:
-        expect(isinstance(ratio, Real), "Give a number, such as 0.5 for half the cost.")
+        expect(is_number(ratio), "Give a number, such as 0.5 for half the cost.")
         slow = bill(run.changed("Slow", lambda number, each: replace(each, at=number * _SLOW_SECONDS)), "anthropic")
         cost = sum(slow.costs)
         plain = sum(slow.costs_without_cache)
@@ -227,10 +225,10 @@ def check_input_cost(answer: Any) -> Remark:
                 tokens = {kind: getattr(usage, kind) for kind in prices}
                 given = input_cost(dict(tokens), dict(prices))
                 right = vendor.cost(usage)
-                expect(isinstance(given, Real), "Return a number of dollars.")
-                expect(not math.isclose(given, right * 1e6), "The prices are for a million tokens.")
+                expect(is_number(given), "Return a number of dollars.")
+                expect(not is_same(given, right * 1e6), "The prices are for a million tokens.")
                 said = f"For {tokens} on {vendor.tariff.name} you gave {given:g}."
-                expect(math.isclose(given, right, rel_tol=1e-6), f"{said} {part} is not priced rightly yet.")
+                expect(is_same(given, right), f"{said} {part} is not priced rightly yet.")
         return f"It agrees with Wes's ledger on all {len(VENDORS)} models."
 
     return checked(answer, test)

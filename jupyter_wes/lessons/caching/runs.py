@@ -90,7 +90,7 @@ def with_shuffled_tools(run: Run) -> Run:
 
 def with_edit(run: Run, result: int, before_round: int) -> Run:
     """One word is put in front of the result of round `result`, and stays there from `before_round` on."""
-    within("before_round", before_round, 3, len(run.rounds))
+    before_round = within("before_round", before_round, 3, len(run.rounds))
     result = within("result", result, 1, before_round - 2)
 
     def edit(number: int, each: Round) -> Round:
@@ -103,7 +103,7 @@ def with_edit(run: Run, result: int, before_round: int) -> Run:
 
 
 def with_pause(run: Run, minutes: int, before_round: int) -> Run:
-    within("before_round", before_round, 2, len(run.rounds))
+    before_round = within("before_round", before_round, 2, len(run.rounds))
     seconds = 60 * within("minutes", minutes, 0, _LONGEST_PAUSE)
 
     def delay(number: int, each: Round) -> Round:

@@ -10,9 +10,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from jupyter_wes import WesError
+from jupyter_wes.notebook.saving import LIVE_ONLY
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -152,7 +154,7 @@ class Slider:
 
 
 class Sliders:
-    """`draw` takes a keyword for each slider. Without a kernel, the picture for their starting values stands in."""
+    """`draw` takes a keyword for each slider. A saved notebook keeps only the picture for their starting values."""
 
     def __init__(self, draw: Callable[..., Picture], **sliders: Slider) -> None:
         import ipywidgets
@@ -175,7 +177,7 @@ class Sliders:
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         data, metadata = self.picture._repr_mimebundle_()
-        return {**data, WIDGET_VIEW: self._box._repr_mimebundle_()[WIDGET_VIEW]}, metadata
+        return {**data, WIDGET_VIEW: self._box._repr_mimebundle_()[WIDGET_VIEW]}, {**metadata, LIVE_ONLY: [WIDGET_VIEW]}
 
 
 def _control(slider: Slider) -> Any:
@@ -194,7 +196,7 @@ def _control(slider: Slider) -> Any:
 def _text(value: object) -> str:
     if value is None:
         return ""
-    return f"{value:,}" if type(value) is int else str(value)
+    return f"{value:,}" if isinstance(value, Integral) and not isinstance(value, bool) else str(value)
 
 
 def _is_figure(text: str) -> bool:

@@ -1,6 +1,9 @@
 """Checks of what a student gives: an exercise's answer, which never stops Run All, and a changed argument."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 from jupyter_wes import WesError
@@ -9,6 +12,7 @@ from jupyter_wes.lessons.kit.display import Remark
 RIGHT = "✓ Right."
 WRONG = "✗ Not yet."
 UNTRIED = "○ Not tried yet."
+_NEAR = 0.25  # The share of the truth by which a prediction may be off. Each exercise that uses it says so.
 
 
 class NotYetError(Exception):
@@ -20,6 +24,39 @@ def expect(holds: object, hint: str) -> None:
         raise NotYetError(hint)
 
 
+def expect_near(guess: float, truth: float, too_high: str, too_low: str, at_least: float = 0) -> None:
+    """`at_least` is the room around a truth that is next to nothing."""
+    room = max(abs(truth) * _NEAR, at_least)
+    expect(guess <= truth + room, f"Too high. {too_high}")
+    expect(guess >= truth - room, f"Too low. {too_low}")
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def is_same(given: float, right: float) -> bool:
+    """As far as a 32-bit float can tell."""
+    return math.isclose(given, right, rel_tol=1e-6, abs_tol=1e-12)
+
+
+def plain(value: Any) -> Any:
+    """In Python's own types, from NumPy's, pandas's or a decimal. A whole number becomes an `int`."""
+    if hasattr(value, "to_dict") and hasattr(value, "tolist") and list(value.index) != list(range(len(value))):
+        value = value.to_dict()  # A series with labels.
+    elif hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {plain(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | range):
+        return list(map(plain, value))
+    if isinstance(value, tuple):
+        return tuple(map(plain, value))
+    if isinstance(value, Real | Decimal) and not isinstance(value, int):
+        return int(number) if (number := float(value)).is_integer() else number
+    return value
+
+
 def checked(answer: Any, test: Callable[[Any], str]) -> Remark:
     """`answer` is `...` until it is tried, or a function that gives None. `test` returns what a right one shows."""
 
@@ -27,12 +64,12 @@ def checked(answer: Any, test: Callable[[Any], str]) -> Remark:
         result = answer(*arguments, **keywords)
         if result is None or result is ...:
             raise NotImplementedError
-        return result
+        return plain(result)
 
     try:
         if answer is ...:
             raise NotImplementedError
-        return Remark(f"{RIGHT} {test(watched if callable(answer) else answer)}".strip())
+        return Remark(f"{RIGHT} {test(watched if callable(answer) else plain(answer))}".strip())
     except NotImplementedError:
         return Remark(f"{UNTRIED} Replace the ... in the cell above, and run both cells.")
     except NotYetError as hint:
@@ -41,14 +78,9 @@ def checked(answer: Any, test: Callable[[Any], str]) -> Remark:
         return Remark(f"{WRONG} Checking your answer raised {type(error).__name__}: {error}")
 
 
-def within(name: str, value: int, least: int, most: int) -> int:
-    """`value` as an `int`. NumPy's integers are welcome."""
-    if not hasattr(value, "__index__") or not least <= value <= most:
-        raise WesError(f"{name} must be a whole number from {least:,} to {most:,}.")
-    return int(value)
-
-
-def require_int(name: str, value: object, least: int = 1, most: int = 1_000_000) -> None:
-    """For a value that is used as it was given."""
-    if type(value) is not int or not least <= value <= most:
+def within(name: str, value: object, least: int = 1, most: int = 1_000_000) -> int:
+    """`value` as an `int`."""
+    whole = plain(value)
+    if type(whole) is not int or not least <= whole <= most:
         raise WesError(f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}.")
+    return whole

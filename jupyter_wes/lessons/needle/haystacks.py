@@ -16,7 +16,7 @@ from typing import Any
 from jupyter_wes import WesError
 from jupyter_wes.lessons.kit.counting import estimate
 from jupyter_wes.lessons.kit.display import BLUE, GREEN, ORANGE, Remark
-from jupyter_wes.lessons.kit.exercises import checked, expect
+from jupyter_wes.lessons.kit.exercises import checked, expect, plain
 
 SHORTEST = 300  # Tokens. Any less would be mostly needles.
 POSITIONS = (0, 25, 50, 75, 100)  # Per cent of the way through.
@@ -198,6 +198,7 @@ class Sample:
 
 def sample(length: int = SHORTEST, seed: int = 0) -> Sample:
     """`seed` is the round in which the experiment uses this haystack."""
+    length, seed = plain(length), plain(seed)
     if type(length) is not int or not SHORTEST <= length <= _READABLE or type(seed) is not int:
         raise WesError(f"Give whole numbers, with a length from {SHORTEST} to {_READABLE:,}.")
     return Sample(haystack(length, seed))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from jupyter_wes import NoModelError, Usage, WesError
 from jupyter_wes.lessons.kit.counting import dollars
+from jupyter_wes.lessons.kit.exercises import plain
 from jupyter_wes.lessons.kit.live import LiveModel, is_agreed, without_keys
 from jupyter_wes.lessons.kit.recordings import Recording
 from jupyter_wes.lessons.kit.rehearsal import finished
@@ -106,6 +107,7 @@ class Plan:
 
 def plan(rounds: int, lengths: Sequence[int] | None, max_output: int) -> Plan:
     """Sends nothing."""
+    rounds, lengths, max_output = plain((rounds, lengths, max_output))
     if type(rounds) is not int or not 1 <= rounds <= _MOST_ROUNDS:
         raise WesError(f"rounds must be a whole number from 1 to {_MOST_ROUNDS}.")
     if type(max_output) is not int or max_output < 1:

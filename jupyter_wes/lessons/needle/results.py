@@ -15,7 +15,7 @@ from typing import Any
 from jupyter_wes import WesError
 from jupyter_wes.lessons.kit.counting import without_provider
 from jupyter_wes.lessons.kit.display import Remark, Summarized
-from jupyter_wes.lessons.kit.exercises import checked, expect
+from jupyter_wes.lessons.kit.exercises import checked, expect, expect_near, is_number
 from jupyter_wes.lessons.kit.recordings import Recording
 from jupyter_wes.lessons.needle.haystacks import POSITIONS, Task, Verdict
 
@@ -196,10 +196,11 @@ def _by_haystack(trials: Iterable[Trial]) -> dict[tuple[int, int], float]:
 
 def check_rounds(prediction: Any) -> Remark:
     def test(guess: Any) -> str:
-        expect(isinstance(guess, int | float) and 1 <= guess < math.inf, "Give a number of rounds, such as 12.")
+        expect(is_number(guess) and guess >= 1, "Give a number of rounds, such as 12.")
         needed = next(rounds for rounds in count(1) if wilson(0.5, rounds)[1] - 0.5 <= _MARGIN)
         hint = f"After {guess:,.0f} rounds the interval reaches ±{(wilson(0.5, guess)[1] - 0.5) * 100:.1f} points."
-        expect(needed / 1.5 <= guess <= needed * 1.5, f"{hint} Halving it takes about four times as many.")
+        hint += " Halving it takes about four times as many."
+        expect_near(guess, needed, hint, hint)
         return f"It takes {needed} rounds. The recording has {recorded().rounds}, so trust only its large differences."
 
     return checked(prediction, test)

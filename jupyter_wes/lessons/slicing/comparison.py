@@ -29,7 +29,7 @@ from jupyter_wes.lessons.kit.display import (
     figure,
     footnote,
 )
-from jupyter_wes.lessons.kit.exercises import checked, expect
+from jupyter_wes.lessons.kit.exercises import checked, expect, expect_near, is_number, is_same
 from jupyter_wes.lessons.kit.rehearsal import fixed_tokens
 from jupyter_wes.lessons.slicing.change import Codebase, Function, Range, SignatureChange, click_copy
 from jupyter_wes.lessons.slicing.ways import Context, Way, all_ways, best_chunks, graph_slice, sliced, top_chunks
@@ -61,7 +61,6 @@ _CASES = {
 }
 
 # For the exercises.
-_NEAR = 1.5  # A prediction may be off by this factor.
 _CALLS = [("a.py", 10), ("a.py", 20), ("a.py", 30), ("b.py", 15)]
 _RANGES = {
     "Give the share of the calls, from 0 to 1, that lie in some range.": [("a.py", 25, 35)],
@@ -259,7 +258,7 @@ def check_recall(answer: Any, change: SignatureChange) -> Remark:
         for hint, ranges in _RANGES.items():
             found = {call for call in _CALLS for lines in ranges if Range(*lines).holds(*call)}
             given = recall(list(ranges), list(_CALLS))
-            expect(abs(given - len(found) / len(_CALLS)) < 1e-9, f"{hint} For {ranges} and {_CALLS} you gave {given}.")
+            expect(is_same(given, len(found) / len(_CALLS)), f"{hint} For {ranges} and {_CALLS} you gave {given}.")
         scores = (f"{c.way.lower()} {recall(c.ranges, change.calls):.0%}" for c in all_ways(change, 10, 10, 4000))
         return f"By your function: {', '.join(scores)}."
 
@@ -283,14 +282,12 @@ def check_smallest_k(answer: Any, change: SignatureChange) -> Remark:
 
 def check_last_request(answer: Any) -> Remark:
     def test(ratio: Any) -> str:
-        expect(type(ratio) in (int, float), "Give a number, such as 5 for five times as large.")
+        expect(is_number(ratio), "Give a number, such as 5 for five times as large.")
         fixed, ways = _conversations(10, 10, 4000)
         files = billed(requests(ways[Way.FILES], fixed, edits=True), cached=False)[-1].prompt
         slices = billed(requests(ways[Way.SLICE], fixed, edits=True), cached=False)[-1].prompt
-        expect(
-            ratio <= files / slices * _NEAR, "Too high. What else does the tenth request carry, besides its own slice?"
-        )
-        expect(ratio >= files / slices / _NEAR, "Too low. How large are ten slices, and how large are the files?")
+        too_high = "What else does the tenth request carry, besides its own slice?"
+        expect_near(ratio, files / slices, too_high, "How large are ten slices, and how large are the files?")
         return f"It has {files:,} tokens with whole files and {slices:,} with slices: {files / slices:.1f} times."
 
     return checked(answer, test)

@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cache
 
 from jupyter_wes.lessons.kit.display import Table
-from jupyter_wes.lessons.kit.exercises import require_int
+from jupyter_wes.lessons.kit.exercises import within
 from jupyter_wes.lessons.kit.project import Span, ranked_by_words
 from jupyter_wes.lessons.kit.rehearsal import Reader, ToolUse
 from jupyter_wes.lessons.slicing.change import Codebase, Range, SignatureChange
@@ -66,7 +66,7 @@ def top_chunks(change: SignatureChange, k: int = 10, query: str | None = None) -
 
 def search_and_read(change: SignatureChange, around: int = 10) -> Context:
     """The product's tools under a fixed script: one search, then `around` lines on each side of every hit."""
-    require_int("around", around, least=0)
+    around = within("around", around, least=0)
     code = change.code
     text = f"{change.short_name}("
     found = _search(code, text)
@@ -98,14 +98,14 @@ def what_was_sent(context: Context, rows: int = 8) -> Table:
 
 
 def sliced(code: Codebase, question: str, budget: int) -> Context:
-    require_int("budget", budget)
+    budget = within("budget", budget)
     items = code.project.slice(question, budget, code.count).items
     pieces = (Piece((Range(item.path, item.start_line, item.end_line),), item.tokens, item.reason) for item in items)
     return Context(Way.SLICE, tuple(pieces))
 
 
 def best_chunks(code: Codebase, query: str, k: int) -> Context:
-    require_int("k", k)
+    k = within("k", k)
     best = _ranking(code, query)[:k]
     return Context(Way.CHUNKS, tuple(_labelled(code, lines, f"BM25 score {score:.1f}") for lines, score in best))
 
