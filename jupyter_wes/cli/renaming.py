@@ -24,7 +24,7 @@ def rename(symbol: str, new: str, yes: bool, as_json: bool) -> None:
     """
     from jupyter_wes.agent.host import Host
     from jupyter_wes.agent.session import Session
-    from jupyter_wes.conversation.events import Outcome
+    from jupyter_wes.conversation.events import Outcome, Verdict
     from jupyter_wes.widgets.terminal import TerminalView, finish_in_terminal, has_terminal
 
     if len(new.split()) != 1:
@@ -40,12 +40,18 @@ def rename(symbol: str, new: str, yes: bool, as_json: bool) -> None:
     if turn.end and turn.end.outcome != Outcome.ANSWERED:
         raise WesError(turn.end.message or "Stopped.")
     (renaming,) = turn.renamings.values()
+    if any(work.verdict == Verdict.UNANSWERED for work in turn.work.values()):
+        raise WesError("Nothing was renamed: nobody could be asked. Give --yes, or run it in a terminal.")
+    if not turn.changes:
+        raise WesError("Nothing was renamed.")
+    for gap in renaming.gaps:
+        say(gap, err=True)
     if as_json:
         unsure = [{"path": one.path, "cell": one.cell, "line": one.line, "text": one.text} for one in renaming.unsure]
         print_json({"changed": turn.changed_paths, "unsure": unsure})
         return
     files = plural(len(turn.changed_paths), "file")
-    say(f"Renamed {renaming.old} to {new} in {files}. `wes undo` takes that back." if turn.changes else turn.answer)
+    say(f"Renamed {renaming.old} to {new} in {files}. `wes undo` takes that back.")
     if renaming.unsure:
         say("Unsure, so left for you to decide:")
     for one in renaming.unsure:

@@ -26,13 +26,17 @@ class Node:
 
 @dataclass(frozen=True)
 class Diagram:
-    """The callers hang on `centre`. `left_out` counts the relatives and callees past the limit."""
+    """The callers hang on `centre`. `left_out` counts the relatives and callees past the limit.
+
+    `gaps` say what was not looked at.
+    """
 
     centre: Node
     bases: list[Node]
     implementations: list[Node]
     callees: list[Node]
     left_out: int
+    gaps: tuple[str, ...]
 
 
 def diagram_of(graph: Graph, targets: list[Symbol], depth: int) -> Diagram:
@@ -53,7 +57,9 @@ def diagram_of(graph: Graph, targets: list[Symbol], depth: int) -> Diagram:
     implied = {one for link in called if link.symbol.kind == "class" for one in graph.constructors(link.symbol)}
     sides = [_nodes(above), _nodes(below), _nodes(link for link in called if link.symbol not in implied)]
     bases, implementations, callees = (side[:MOST_NODES] for side in sides)
-    return Diagram(centre, bases, implementations, callees, sum(len(side[MOST_NODES:]) for side in sides))
+    left_out = sum(len(side[MOST_NODES:]) for side in sides)
+    gaps = graph.gaps(targets, graph.impact(targets, depth), depth)
+    return Diagram(centre, bases, implementations, callees, left_out, gaps)
 
 
 def symbol_at(graph: Graph, path: str, cell: int | None, line: int, word: str) -> Symbol | None:

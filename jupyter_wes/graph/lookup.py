@@ -3,15 +3,15 @@
 import difflib
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
 from jupyter_wes.base.errors import SymbolError
 from jupyter_wes.graph.fact_sources import FactCache, StoredFacts
-from jupyter_wes.graph.model import Confidence, Edge, EdgeKind, Symbol, place
+from jupyter_wes.graph.model import Confidence, Edge, EdgeKind, Skipped, Symbol, not_looked_at, place
 from jupyter_wes.graph.resolve.changes import KEY_BITS, KEY_MASK, file_of, mentions_of
 from jupyter_wes.graph.resolve.languages import language_of
-from jupyter_wes.syntax.extract import family_of
+from jupyter_wes.syntax.extract import family_of, is_indexed
 from jupyter_wes.syntax.facts import FileFacts
 from jupyter_wes.workspace.root import Workspace
 
@@ -60,6 +60,8 @@ class Lookup:
             names = [row[0] for row in known]
             close = difflib.get_close_matches(name.rpartition("::")[2], names, 3, 0.75)
             hint = f" Did you mean {' or '.join(close)}?" if close else ""
+            unread = [one for one in self.unread({re.split(r"[.:]", name)[-1]}) if is_indexed(one.path)]
+            hint += "".join(f" {gap}" for gap in not_looked_at(unread))
             raise SymbolError(
                 f"No function, method, class or notebook variable is named {name} in {self.workspace.name}.{hint}"
             )
@@ -68,6 +70,20 @@ class Lookup:
     def digest(self, path: str) -> str | None:
         row = self._db.execute("SELECT digest FROM files WHERE path = ?", [path]).fetchone()
         return row[0] if row else None
+
+    def unread(self, names: Collection[str]) -> list[Skipped]:
+        """The files that were skipped, and those with one of these names in a part that does not parse."""
+        rows = self._db.execute(
+            "SELECT path, skipped, flaw, flawed_words FROM files WHERE coalesce(skipped, flaw) NOT NULL ORDER BY +path"
+        )
+        return [
+            Skipped(path, skipped or flaw)
+            for path, skipped, flaw, words in rows
+            if skipped or any(word in names for word in words.split())
+        ]
+
+    def copy_to(self, other: sqlite3.Connection) -> None:
+        self._db.backup(other)
 
     def members(self, cls: Symbol) -> list[Symbol]:
         return self._symbols("s.id BETWEEN ? AND ? AND s.parent = ? AND s.id != s.parent", *file_range(cls.id), cls.id)

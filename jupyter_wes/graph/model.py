@@ -1,10 +1,13 @@
 """The graph's nodes and edges, as queries return them."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 from typing import Literal, get_args
+
+from jupyter_wes.base.text import first_few
 
 # Literals and not enums: edges pass through `marshal`, which refuses a subclass of `str`.
 EdgeKind = Literal["CALLS", "REFERENCES", "USES", "IMPORTS", "EXTENDS", "IMPLEMENTS", "OVERRIDES", "DEFINES"]
@@ -12,6 +15,7 @@ Confidence = Literal["exact", "inferred", "guess"]
 CONFIDENCES: tuple[Confidence, ...] = get_args(Confidence)  # The surest first.
 # What `Graph.related` can be asked. A tool's schema lists a Literal's values in place.
 Relation = Literal["callers", "callees", "implementations", "impact"]
+MOST_GUESSED_CLASSES = 4  # A method's name that more unrelated classes share says too little.
 
 _TEST_FILE = re.compile(r"^test[_-]|_test\.py$|\.(?:test|spec)\.\w+$|Tests?\.java$")
 
@@ -94,6 +98,17 @@ class Reference:
     confidence: Confidence
 
 
+class References(list[Reference]):
+    """`gaps` are sentences that say what was not looked at. With any, the list may be incomplete."""
+
+    def __init__(self, rows: Iterable[Reference] = (), gaps: Iterable[str] = ()) -> None:
+        super().__init__(rows)
+        self.gaps = tuple(gaps)
+
+    def __repr__(self) -> str:
+        return "\n".join([super().__repr__(), *self.gaps])
+
+
 @dataclass(frozen=True)
 class Edge:
     """For CALLS, `src_line` is the call and `dst_line` the definition."""
@@ -114,6 +129,12 @@ class Edge:
 class Skipped:
     path: str
     reason: str
+
+
+def not_looked_at(files: Iterable[Skipped]) -> tuple[str, ...]:
+    """A sentence, if there are any."""
+    names = list({one.path: f"{one.path} ({one.reason})" for one in files}.values())
+    return (f"Not looked at: {first_few(names)}.",) if names else ()
 
 
 @dataclass(frozen=True)

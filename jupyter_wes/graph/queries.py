@@ -6,9 +6,21 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from jupyter_wes.base.errors import WesError
+from jupyter_wes.graph.gaps import not_followed, not_guessed, unread_around
 from jupyter_wes.graph.indexer import Index, is_damage
 from jupyter_wes.graph.lookup import Lookup
-from jupyter_wes.graph.model import CONFIDENCES, Confidence, EdgeKind, Link, Reference, Relation, Role, Symbol, weakest
+from jupyter_wes.graph.model import (
+    CONFIDENCES,
+    Confidence,
+    EdgeKind,
+    Link,
+    Reference,
+    References,
+    Relation,
+    Role,
+    Symbol,
+    weakest,
+)
 from jupyter_wes.graph.search import Search
 from jupyter_wes.graph.store import graph_file, open_store
 from jupyter_wes.workspace.root import Workspace
@@ -128,7 +140,7 @@ class Graph(Lookup):
                     frontier.append(link)
         return found
 
-    def related(self, relation: Relation, name: str, depth: int = IMPACT_DEPTH) -> list[Reference]:
+    def related(self, relation: Relation, name: str, depth: int = IMPACT_DEPTH) -> References:
         """The rows of one question about the symbol that `name` means."""
         targets = self.find(name)
         if relation == "impact":
@@ -136,7 +148,21 @@ class Graph(Lookup):
         else:
             ask = {"callers": self.callers, "callees": self.callees, "implementations": self.implementations}
             links = best_of(link for target in targets for link in ask[relation](target))
-        return [Reference(k.symbol.name, k.symbol.path, k.symbol.cell, k.line, k.reason, k.confidence) for k in links]
+        rows = (Reference(k.symbol.name, k.symbol.path, k.symbol.cell, k.line, k.reason, k.confidence) for k in links)
+        if relation in ("callees", "implementations"):
+            return References(rows, unread_around(self, targets))
+        return References(rows, self.gaps(targets, links if relation == "impact" else [], depth))
+
+    def gaps(self, targets: list[Symbol], reached: list[Link], depth: int) -> tuple[str, ...]:
+        """What a list of the targets' callers has not looked at. `reached` is all that it found, if it went further."""
+        known = {*targets, *(link.symbol for link in reached)}
+        callers = dict.fromkeys(link.symbol for link in reached if link.relation == Role.CALLER)
+        beyond = [caller for caller in callers if any(link.symbol not in known for link in self.callers(caller))]
+        gaps = unread_around(self, known) + not_followed(beyond, depth)
+        if (method := targets[-1]).kind == "method":
+            namesakes = [s for s in self.matching(method.short_name) if s.kind == "method" and not self.overridden(s)]
+            gaps += not_guessed(method, len(namesakes))
+        return gaps
 
     def _family(self, symbol: Symbol, upward: bool) -> dict[Symbol, Confidence]:
         kinds: tuple[EdgeKind, ...] = ("OVERRIDES",) if symbol.kind == "method" else ("EXTENDS", "IMPLEMENTS")

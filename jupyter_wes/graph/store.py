@@ -11,7 +11,7 @@ from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.storage import explained
 
 # Raise this whenever facts, edges or the schema change. A graph is rebuilt, never migrated.
-FORMAT = 6
+FORMAT = 7
 TOKENIZER = "porter unicode61"
 
 # The id of a symbol, a text or an edge starts with that of its file, so a file's rows are one range.
@@ -19,7 +19,8 @@ TOKENIZER = "porter unicode61"
 # A section of a document is a symbol that is its own parent, has no short name, and is not counted in `files`.
 _SCHEMA = (
     """CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, digest TEXT, skipped TEXT,
-                           is_code INTEGER, symbols INTEGER DEFAULT 0, edges INTEGER DEFAULT 0)""",
+                           is_code INTEGER, symbols INTEGER DEFAULT 0, edges INTEGER DEFAULT 0,
+                           flaw TEXT, flawed_words TEXT)""",
     "CREATE TABLE facts (file INTEGER PRIMARY KEY, facts BLOB)",
     "CREATE TABLE reads (file INTEGER PRIMARY KEY, reads BLOB)",
     "CREATE TABLE definition_reads (file INTEGER PRIMARY KEY, reads BLOB)",

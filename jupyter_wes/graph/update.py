@@ -53,16 +53,26 @@ class Update:
                     self._sql.execute("UPDATE files SET stamp = ? WHERE path = ?", [file.stamp, path])
                 else:
                     self._replace(path, file.stamp, reading)
-            if self._source.files.keys() != self._paths_before:
-                self._changed_facts |= changed_layout(self._paths_before, self._source.files)
-            self._find_readers()
-            paths = [path for path, file in self._source.files.items() if file in self._stale]
-            files = [self._source.files[path] for path in paths]
-            results = self._resolve(files, pool)
-            self._begin_first_index()
-            for done, resolution in enumerate(results):
-                progress(len(files) + done, 2 * len(files))
-                self._store_edges(files[done], *resolution)
+            return self._resolve_stale(pool, progress)
+
+    def overlay(self, readings: dict[str, Reading]) -> None:
+        """For text that is in no file."""
+        for path, reading in readings.items():
+            self._replace(path, "", reading)
+        with Pool(0, 0) as pool:
+            self._resolve_stale(pool, lambda done, total: None)
+
+    def _resolve_stale(self, pool: Pool, progress: Callable[[int, int], None]) -> list[tuple[str, str]]:
+        if self._source.files.keys() != self._paths_before:
+            self._changed_facts |= changed_layout(self._paths_before, self._source.files)
+        self._find_readers()
+        paths = [path for path, file in self._source.files.items() if file in self._stale]
+        files = [self._source.files[path] for path in paths]
+        results = self._resolve(files, pool)
+        self._begin_first_index()
+        for done, resolution in enumerate(results):
+            progress(len(files) + done, 2 * len(files))
+            self._store_edges(files[done], *resolution)
         for name, column in EDGE_INDEXES.items():
             self._sql.execute(f"CREATE INDEX IF NOT EXISTS {name} ON edges ({column})")
         stale = [(path, file, key) for path, file in zip(paths, files, strict=True) for key in self._stale[file]]
@@ -71,10 +81,11 @@ class Update:
     def _replace(self, path: str, stamp: str, reading: Reading) -> None:
         sql = self._sql
         sql.execute(
-            """INSERT INTO files (path, stamp, digest, skipped, is_code, symbols)
-               VALUES (:path, :stamp, :digest, :skipped, :is_code, :n)
+            """INSERT INTO files (path, stamp, digest, skipped, is_code, symbols, flaw, flawed_words)
+               VALUES (:path, :stamp, :digest, :skipped, :is_code, :n, :flaw, :flawed_words)
                ON CONFLICT (path) DO UPDATE SET stamp = :stamp, digest = :digest, skipped = :skipped,
                                                 is_code = :is_code, symbols = :n,
+                                                flaw = :flaw, flawed_words = :flawed_words,
                                                 edges = CASE WHEN :n > 0 THEN edges ELSE 0 END""",
             {
                 "path": path,
@@ -83,6 +94,8 @@ class Update:
                 "skipped": reading.skipped,
                 "is_code": reading.facts is not None,
                 "n": len(reading.symbols),
+                "flaw": reading.flaw,
+                "flawed_words": reading.flawed_words,
             },
         )
         (number,) = sql.execute("SELECT id FROM files WHERE path = ?", [path]).fetchone()

@@ -7,11 +7,12 @@ the project on the child's path.
 import gc
 import marshal
 import os
+import re
 import subprocess
 import sys
 import zlib
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -22,15 +23,17 @@ from jupyter_wes.graph.fact_sources import FreshFacts
 from jupyter_wes.graph.resolve.changes import KEY_MASK, mentions_of
 from jupyter_wes.graph.resolve.edges import Resolver
 from jupyter_wes.syntax.document import (
+    IN_CONFLICT,
     Document,
     UnreadableError,
+    has_conflict_marks,
     is_notebook,
     parse_document,
     read_bytes,
     source_digest,
 )
 from jupyter_wes.syntax.extract import extract, is_indexed
-from jupyter_wes.syntax.facts import MODULE, Definition
+from jupyter_wes.syntax.facts import MODULE, Definition, FileFacts
 from jupyter_wes.syntax.sections import MAX_BYTES, section_words, sections
 from jupyter_wes.syntax.words import definition_words, name_words
 from jupyter_wes.workspace.platforms import NO_WINDOW
@@ -53,35 +56,63 @@ class Reading(NamedTuple):
     symbols: Sequence[tuple[Any, ...]] = ()
     words: Sequence[_Words] = ()
     sections: Sequence[tuple[Any, ...]] | None = None
+    flaw: str | None = None  # Why a part of the code does not parse.
+    flawed_words: str | None = None  # Those of that part, with spaces between them.
 
 
 def read_file(path: str, real_path: str, old_digest: str | None) -> Reading:
-    try:
+    def read() -> Reading:
         if Path(real_path).is_symlink():
             raise UnreadableError("a link; links are not followed")
         if not real_path.replace(os.sep, "/").endswith(path):
             raise UnreadableError("its name is not valid UTF-8")
-        is_code = is_indexed(path)
-        if not is_code and Path(real_path).stat().st_size > MAX_BYTES:
+        if not is_indexed(path) and Path(real_path).stat().st_size > MAX_BYTES:
             raise UnreadableError(f"larger than {MAX_BYTES // 1_000_000} MB, so not searched")
         document = parse_document(path, read_bytes(Path(real_path)))
         digest = source_digest(document)
-        if digest == old_digest:
-            return Reading(digest)
-        if not is_code:
-            rows, words = _sections(path, document, set())
-            return Reading(digest, words=words, sections=rows)
-        facts = extract(path, document)
-        if facts.family == "config":
-            return Reading(digest, None, facts.to_bytes())
-        symbols = sorted(map(_symbol_row, facts.definitions.values()))
-        rows, words = _sections(path, document, set(facts.definitions)) if is_notebook(path) else ([], [])
-        words = sorted([*definition_words(path, facts, document), *words])
-        return Reading(digest, None, facts.to_bytes(), frozenset(mentions_of(facts)), symbols, words, rows)
+        return Reading(digest) if digest == old_digest else _reading(path, document, digest)
+
+    return _or_skipped(read)
+
+
+def read_open_document(path: str, document: Document) -> Reading:
+    return _or_skipped(lambda: _reading(path, document, source_digest(document)))
+
+
+def _or_skipped(read: Callable[[], Reading]) -> Reading:
+    try:
+        return read()
     except UnreadableError as error:
         return Reading(skipped=str(error))
     except Exception as error:  # One odd file must not stop the rest.
         return Reading(skipped=f"could not be read ({error!r})")
+
+
+def _reading(path: str, document: Document, digest: str) -> Reading:
+    if not is_indexed(path):
+        rows, words = _sections(path, document, set())
+        return Reading(digest, words=words, sections=rows)
+    facts = extract(path, document)
+    if facts.family == "config":
+        return Reading(digest, None, facts.to_bytes())
+    symbols = sorted(map(_symbol_row, facts.definitions.values()))
+    rows, words = _sections(path, document, set(facts.definitions)) if is_notebook(path) else ([], [])
+    words = sorted([*definition_words(path, facts, document), *words])
+    mentions = frozenset(mentions_of(facts))
+    return Reading(digest, None, facts.to_bytes(), mentions, symbols, words, rows, *_flaw(document, facts))
+
+
+def _flaw(document: Document, facts: FileFacts) -> tuple[str | None, str | None]:
+    if not facts.unparsed:
+        return None, None
+    if any(has_conflict_marks(part.text) for part in document.parts):
+        why = IN_CONFLICT
+        text = "\n".join(part.text for part in document.parts)  # The marks upset the indentation all around them.
+    else:
+        cell, line, _ = facts.unparsed[0]
+        why = f"the code around a syntax error {f'in cell {cell}' if cell else f'at line {line}'}"
+        text = "\n".join(one.text for one in facts.unparsed)
+    return why, " ".join(sorted(set(re.findall(r"(?<![\w$])(?!\d)[\w$]+", text))))
 
 
 def _symbol_row(d: Definition) -> tuple[Any, ...]:

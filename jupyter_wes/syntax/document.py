@@ -14,6 +14,7 @@ from jupyter_wes.base.text import clean_text
 
 MAX_TEXT_BYTES = 5_000_000
 MAX_NOTEBOOK_BYTES = 100_000_000
+IN_CONFLICT = "in a merge conflict"
 _CODING = re.compile(rb"(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)")
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
@@ -100,7 +101,12 @@ def parse_document(path: str, data: bytes) -> Document:
     try:
         return notebook_document(json.loads(text, strict=False))
     except (ValueError, RecursionError) as error:
-        raise UnreadableError(f"not valid notebook JSON ({error})") from error
+        why = IN_CONFLICT if has_conflict_marks(text) else f"not valid notebook JSON ({error})"
+        raise UnreadableError(why) from error
+
+
+def has_conflict_marks(text: str) -> bool:
+    return re.search(r"(?m)^(?:<{7}|>{7})(?: |\r?$)", text) is not None
 
 
 def decode(data: bytes) -> Decoded:

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from tree_sitter import Node
 
 from jupyter_wes.syntax.document import Document
-from jupyter_wes.syntax.facts import MODULE, NOTHING, Definition, Expr, FileFacts, Use
+from jupyter_wes.syntax.facts import MODULE, NOTHING, Definition, Expr, FileFacts, Unparsed, Use
 from jupyter_wes.syntax.parser import FileParser
 
 _LATEST_CHANGES = 3  # Each change uses the one before, so the chain carries the rest.
@@ -79,6 +79,7 @@ class Extractor:
         """Called once every body has been read."""
 
     def run(self, document: Document, family: str) -> FileFacts:
+        unparsed: list[Unparsed] = []
         for part in document.parts:
             if part.kind != "code" or not part.text.strip():
                 continue
@@ -88,6 +89,7 @@ class Extractor:
             self._source = text if text.isascii() else data
             self._cell = part.cell
             nodes = children(self._parser.parse(data))
+            unparsed += (Unparsed(part.cell, _error_line(node), self.text(node)) for node in nodes if node.has_error)
             if part.cell is not None:
                 self._run_cell(part.cell, 1, lines, nodes)
                 continue
@@ -107,6 +109,7 @@ class Extractor:
         uses = dict(self.uses)
         facts = FileFacts(family, self.definitions, tuple(self.stars), self.settings, marshal.dumps(uses, 4))
         facts.uses = uses
+        facts.unparsed = tuple(unparsed)
         vars(self).clear()  # The handlers make a cycle, which would keep all this until the next collection.
         return facts
 
@@ -321,6 +324,12 @@ def first_arguments(arguments: list[Expr]) -> tuple[Expr, ...]:
 
 def children(node: Node | None) -> list[Node]:
     return [] if node is None else [child for child in node.named_children if not child.is_extra or child.is_error]
+
+
+def _error_line(node: Node) -> int:
+    while not node.is_error and (inner := next((child for child in node.children if child.has_error), None)):
+        node = inner
+    return node.start_point[0] + 1
 
 
 def last_line(node: Node) -> int:

@@ -39,7 +39,7 @@ import marshal
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 Expr = tuple[Any, ...] | None
 NOTHING: Expr = ("either", ())
@@ -89,6 +89,14 @@ class Definition:
         return self.name.rpartition(".")[2]
 
 
+class Unparsed(NamedTuple):
+    """A statement with a syntax error, whose uses may be missing from the facts."""
+
+    cell: int | None
+    line: int
+    text: str
+
+
 @dataclass
 class FileFacts:
     """`stars` are the modules whose names are all imported. `settings` is a package's name, or a config's content."""
@@ -98,6 +106,7 @@ class FileFacts:
     stars: tuple[Expr, ...]
     settings: dict[str, Any]
     packed_uses: bytes  # Most files are loaded only for their definitions.
+    unparsed: tuple[Unparsed, ...] = field(default=(), compare=False)  # It is not packed.
 
     @cached_property
     def uses(self) -> dict[int, list[Use]]:

@@ -61,6 +61,8 @@ class TerminalView:
             for finding in event.findings:
                 if finding.kind != FindingKind.TEST:
                     _tell(f"  {place(finding.path, finding.cell, finding.line)}: {finding.text}")
+            for gap in event.gaps:
+                _tell(gap)
         elif isinstance(event, events.Compacted):
             _tell(event.sentence)
         elif isinstance(event, events.Settled) and event.added:

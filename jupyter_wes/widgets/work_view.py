@@ -58,6 +58,7 @@ class WorkView:
     message: str = ""
     output: str = ""
     findings: tuple[Finding, ...] = ()
+    gaps: tuple[str, ...] = ()
 
     @classmethod
     def waiting(cls, work: Work) -> "WorkView":
@@ -85,12 +86,13 @@ class WorkView:
             return cls(work, Tone.REFUSED, "Undone")
         # Each check covers the whole turn so far, so only the last is still true.
         is_last = work is next((each for each in reversed(turn.work.values()) if each.changes), None)
-        findings = work.findings if is_last else ()
         if work.run_state:
-            return replace(cls._of_run(work, result), findings=findings)
-        if work.dropped:
-            return cls(work, Tone.DONE, "Applied in part", work.comment, findings=findings)
-        return cls(work, Tone.DONE, "Applied" if work.changes else "Read", findings=findings)
+            view = cls._of_run(work, result)
+        elif work.dropped:
+            view = cls(work, Tone.DONE, "Applied in part", work.comment)
+        else:
+            view = cls(work, Tone.DONE, "Applied" if work.changes else "Read")
+        return replace(view, findings=work.findings, gaps=work.gaps) if is_last else view
 
     @classmethod
     def _of_run(cls, work: Work, result: ToolResult) -> "WorkView":

@@ -102,7 +102,7 @@ def _summary(context: ToolContext, call: ToolCall) -> str:
     if namesakes := renaming.namesakes:
         where = first_few(list(dict.fromkeys(namesakes)))
         sentences.append(f"Left {plural(len(namesakes), 'use')} of other symbols, in {where}.")
-    sentences.append("All files were searched." if renaming.unsure else "The name occurs nowhere else.")
+    sentences += renaming.gaps or ["All files were searched." if renaming.unsure else "The name occurs nowhere else."]
     return " ".join(sentences)
 
 

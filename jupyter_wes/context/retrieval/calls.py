@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.base.text import plural
+from jupyter_wes.base.text import first_few, plural
 from jupyter_wes.context.retrieval.candidates import (
     ONE_OF_MANY,
     RELATED,
@@ -22,6 +22,7 @@ from jupyter_wes.context.retrieval.candidates import (
 from jupyter_wes.context.retrieval.excerpts import statement_at
 from jupyter_wes.context.retrieval.occurrences import occurrences
 from jupyter_wes.context.retrieval.wording import Intent
+from jupyter_wes.graph.gaps import unread_around
 from jupyter_wes.graph.model import Link, Role, Symbol, is_test_path, place
 from jupyter_wes.graph.queries import Graph, best_of
 from jupyter_wes.graph.sources import Sources
@@ -71,14 +72,16 @@ class Calls:
         uses = plural(len(listed), "call" if all(link.relation == Role.CALLER for link in listed) else "use")
         partial = f"{target.name} has {uses} in the graph, not all shown"
         further = self._further(target, shown) if intent == Intent.IMPACT else []
+        unread = "".join(f". {gap.removesuffix('.')}" for gap in unread_around(self.graph, family))
+        partial += unread
         if len(shown) < len(listed):
             where = f". The rest: {_by_file([_line(link) for link in rest])}" if intent.is_about_uses else ""
             return [note(target, f"calls of {target.name}", partial + where, "from the graph"), *found, *further]
         if intent == Intent.EXPLAIN:
             return found
-        others = self._other_places(name, family, shown, intent.is_about_uses)
+        others = None if unread else self._other_places(name, family, shown, intent.is_about_uses)
         if others is None:
-            text = f"{target.name} has {uses} in the graph; there may be others"
+            text = f"{target.name} has {uses} in the graph; there may be others{unread}"
         else:
             text = f"{target.name}: {'all ' if len(listed) > 1 else ''}{uses}{others}"
         heading = note(target, f"calls of {target.name}", text, "from the graph, and a search for the name")
@@ -189,7 +192,8 @@ class Calls:
         if cells := dict.fromkeys(span(k.symbol.path, "<cell>", "cell", k.symbol.cell, 1, 1) for k in results):
             rows.append(f"Cells that use the results:\n{pointers(list(cells))}")
         if len(pending) > _MOST_IMPACT:
-            rows.append("It reaches further than was followed.")
+            rows.append(f"Not followed further: the callers of {first_few([s.name for s in pending[_MOST_IMPACT:]])}.")
+        rows += (gap for gap in unread_around(self.graph, pending) if gap not in unread_around(self.graph, [target]))
         if shown:
             rows.append(f"Calls that reach {target.name} indirectly:")
         heading = note(target, f"impact of {target.name}", "\n".join(rows), "from the graph")

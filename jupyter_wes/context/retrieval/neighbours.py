@@ -18,6 +18,7 @@ from jupyter_wes.context.retrieval.candidates import (
     span,
 )
 from jupyter_wes.context.retrieval.wording import Intent
+from jupyter_wes.graph.gaps import unread_around
 from jupyter_wes.graph.model import Link, Role, Symbol
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
@@ -105,5 +106,5 @@ def _namesakes(graph: Graph, target: Symbol, family: list[Link]) -> Candidate:
     if others := [symbol for symbol in graph.matching(target.short_name) if symbol.full_name not in own]:
         text += f". Namesakes, which are other symbols:\n{pointers(others, _MOST_POINTERS)}"
     else:
-        text += ". Nothing else is defined under that name."
+        text += " ".join([". Nothing else is defined under that name.", *unread_around(graph, [target])])
     return note(target, f"namesakes of {target.name}", text, "from the graph")

@@ -187,9 +187,10 @@ class OverrideCheck:
     def problems(self) -> Iterator[Problem]:
         for method, base, is_sure in self.overrides:
             reason, is_certain = _conflict(self._now, self._comparison.callees_now, method, base)
+            former = (self._comparison.predecessor(method), self._comparison.predecessor(base))
             is_old = (method, base) in self._before
-            if is_old:
-                old_reason, was_certain = _conflict(self._then, self._comparison.callees_then, method, base)
+            if is_old or (former != (method, base) and all(map(self._then.definition, former))):
+                old_reason, was_certain = _conflict(self._then, self._comparison.callees_then, *former)
                 if old_reason and (was_certain or not is_certain):  # No news.
                     continue
             if reason and (is_old or (is_certain and is_sure)):

@@ -13,6 +13,7 @@ from difflib import SequenceMatcher
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import guarded
+from jupyter_wes.base.text import first_few
 from jupyter_wes.editing.checking.callees import Versions
 from jupyter_wes.editing.checking.calls import CallCheck, OverrideCheck
 from jupyter_wes.editing.checking.comparison import Comparison
@@ -21,11 +22,12 @@ from jupyter_wes.editing.checking.imports import ImportFinder
 from jupyter_wes.editing.checking.removals import RemovalCheck
 from jupyter_wes.editing.checking.source_errors import has_syntax, new_syntax_errors, newly_undefined
 from jupyter_wes.graph.fact_sources import FactCache
+from jupyter_wes.graph.gaps import unread_code
 from jupyter_wes.graph.indexer import STILL_INDEXING, refresh_briefly
-from jupyter_wes.graph.model import Symbol
+from jupyter_wes.graph.model import Skipped, Symbol, not_looked_at
 from jupyter_wes.graph.queries import Graph, open_graph
 from jupyter_wes.graph.sources import Sources
-from jupyter_wes.syntax.document import Document, read_document
+from jupyter_wes.syntax.document import Document, is_notebook, read_document
 from jupyter_wes.syntax.extract import grammar_of
 from jupyter_wes.syntax.facts import Definition
 from jupyter_wes.workspace.root import Workspace
@@ -137,19 +139,25 @@ class Checker:
             removals = RemovalCheck(comparison)
             calls = CallCheck(comparison, overrides.overrides)
             problems = list(overrides.problems())
+            unread = unread_code(graph, self._original, comparison.names) if comparison.names else []
             for done, file in enumerate(comparison.files):
                 if time.thread_time() > deadline:
-                    found.gaps.append(f"The check ran out of time after {done} of {len(comparison.files)} files.")
+                    left = first_few([comparison.now.paths[file] for file in comparison.files[done:]])
+                    found.gaps.append(f"The check ran out of time, so not looked at: {left}.")
                     break
                 for site in comparison.suspects(file):
                     try:
                         here = [*removals.problems(site)] or [*calls.problems(site)]
                     except RecursionError:  # A chain of hundreds of calls, which the graph passes over too.
+                        unread.append(Skipped(comparison.now.paths[file], "nested too deeply"))
                         continue
                     problems += here
                     if any(problem.confirmed for problem in here):
                         broken.add(site.owner)
             unparsed = {error.path for error in found.errors}
+            # An open notebook was checked as the editor has it, whatever is wrong with its file.
+            read = unparsed | {path for path in unsaved if is_notebook(path) and graph.digest(path) == ""}
+            found.gaps += not_looked_at(one for one in unread if one.path not in read)
             found.problems = [problem for problem in problems if problem.path not in unparsed]
             self._advise_imports(graph, unsaved, found)
             found.notes += calls.notes()

@@ -1,5 +1,6 @@
 """The workspace before the turn's edits and now: what differs, and where that can matter."""
 
+import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 from posixpath import basename, dirname, splitext
@@ -34,6 +35,7 @@ class Comparison:
         self.edited = [numbers[path] for path in old if old[path] != new[path]]
         self._overlaid = set(numbers.values())
         self._former_sites = cache(self._sites_by_code)
+        self.successor = cache(self._successor)
 
     @cached_property
     def changed(self) -> set[int]:
@@ -102,10 +104,18 @@ class Comparison:
         """The same site before the edits, unless its code has been written since."""
         if site.file not in self.edited:
             return site
-        same = self._former_sites(site.file).get((site.kind, site.name, self.now.code(site)), [])
+        sites = self._former_sites(site.file)
+        code = self.now.code(site)
+        as_it_was = re.sub(r"[\w$]+", lambda word: self._former_names.get(word[0], word[0]), code)
+        name = self._former_names.get(site.name, site.name)
+        same = sites.get((site.kind, site.name, code)) or sites.get((site.kind, name, as_it_was), [])
         return min(same, key=lambda one: (one.owner != site.owner, one.use[2] != site.use[2]), default=None)
 
-    def successor(self, holder: int, name: str) -> str | None:
+    def predecessor(self, ref: int) -> int:
+        """The same definition before it, or what holds it, was renamed."""
+        return self._predecessors.get(ref, ref)
+
+    def _successor(self, holder: int, name: str) -> str | None:
         """What a definition seems to have been renamed to: the one new sibling that is like it."""
         old, new = self.then.definitions(file_of(holder)), self.now.definitions(file_of(holder))
         key = holder & KEY_MASK
@@ -114,7 +124,34 @@ class Comparison:
             return None
         added = [d for ref, d in new.items() if ref not in old and (d.parent, d.kind) == (key, was.kind)]
         alike = [d for d in added if _parameter_names(d) == _parameter_names(was) or d.line == was.line]
+        alike = [d for d in alike if (d.cell, d.line) == (was.cell, was.line)] or alike
         return alike[0].short_name if len(alike) == 1 else None
+
+    @cached_property
+    def _predecessors(self) -> dict[int, int]:
+        found: dict[int, int] = {}
+        for file in self.edited:
+            old = self.then.definitions(file)
+            gone = {(file | d.parent, d.short_name): ref for ref, d in old.items() if not self.now.definition(ref)}
+            # Classes come before their members, so a member's holder is already known by its former ref.
+            for ref, definition in sorted(self.now.definitions(file).items(), key=lambda one: one[1].name.count(".")):
+                if ref in old or not gone:
+                    continue
+                holder = found.get(file | definition.parent, file | definition.parent)
+                renamed = (
+                    was
+                    for (parent, name), was in gone.items()
+                    if parent == holder and self.successor(holder, name) == definition.short_name
+                )
+                if was := gone.get((holder, definition.short_name)) or next(renamed, None):
+                    found[ref] = was
+        return found
+
+    @cached_property
+    def _former_names(self) -> dict[str, str]:
+        then, now = self.then.program.shape, self.now.program.shape
+        pairs = ((now(ref).short_name, then(was).short_name) for ref, was in self._predecessors.items())
+        return {new: old for new, old in pairs if new != old}
 
     @cached_property
     def _callers(self) -> set[int]:

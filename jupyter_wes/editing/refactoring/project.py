@@ -1,5 +1,6 @@
 """The workspace as a refactoring sees it, unsaved text included, and the places where a word occurs in it."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -9,7 +10,7 @@ from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 from jupyter_wes.editing.checking.callees import State
-from jupyter_wes.graph.model import Symbol
+from jupyter_wes.graph.model import Skipped, Symbol
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.resolve.changes import KEY_BITS
 from jupyter_wes.graph.resolve.values import Values
@@ -18,6 +19,7 @@ from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.syntax.document import Document, UnreadableError, parse_document, read_bytes, source_digest
 from jupyter_wes.syntax.extract import is_indexed
 from jupyter_wes.syntax.facts import FileFacts
+from jupyter_wes.syntax.sections import is_searched
 from jupyter_wes.workspace.files import Files
 
 _FIRST_UNSTORED = 1 << 30  # The number of a file that the graph does not hold.
@@ -49,15 +51,15 @@ class Spot:
 class Project:
     """`documents` holds each file with one of `words` in it. Private and ignored files are never read.
 
-    `newer` are those of them that differ from what the stored graph knows. `unread` says of each file of code that
-    holds the first word, but cannot be read, why not.
+    `newer` are those of them that differ from what the stored graph knows. `unread` are the files that may hold the
+    first word, but cannot be read.
     """
 
     def __init__(self, graph: Graph, unsaved: Mapping[str, Document], words: Sequence[str]) -> None:
         self.graph = graph
         saved, unread = _saved_with(graph, words)
         self.documents = dict(sorted({**saved, **unsaved}.items()))
-        self.unread = {path: why for path, why in unread.items() if path not in unsaved}
+        self.unread = [one for one in unread if one.path not in unsaved]
         self._sources = Sources(graph, self.documents)
         self.newer = newer = {
             path: document
@@ -109,21 +111,29 @@ def word_pattern(word: str) -> re.Pattern[str]:
     return re.compile(rf"(?:(?<!\w)|(?<=\\[nt])){re.escape(word)}(?!\w)")
 
 
-def _saved_with(graph: Graph, words: Sequence[str]) -> tuple[dict[str, Document], dict[str, str]]:
+def _saved_with(graph: Graph, words: Sequence[str]) -> tuple[dict[str, Document], list[Skipped]]:
     """Few files hold a word, so their bytes are searched first. Only ASCII is spelt the same in most encodings."""
     encoded = [word.encode() if word.isascii() else b"" for word in words]
     documents = {}
-    unread = {}
+    unread = []
     for path, entry in Files(graph.workspace).walk():
-        if not entry.is_symlink() and not may_hold_secrets(path):
+        if entry.is_symlink() or may_hold_secrets(path):
+            if is_indexed(path) and not _leads_into(graph.workspace.root, entry):
+                unread.append(Skipped(path, "a link" if entry.is_symlink() else "may hold secrets"))
+        else:
             try:
                 data = read_bytes(Path(entry))
                 if data.startswith(_WIDE_MARKS) or any(word in data for word in encoded):
                     documents[path] = parse_document(path, data)
             except UnreadableError as error:
-                if is_indexed(path) and _may_hold(Path(entry), encoded[0]):
-                    unread[path] = str(error)
+                if (is_indexed(path) or is_searched(path)) and _may_hold(Path(entry), encoded[0]):
+                    unread.append(Skipped(path, str(error)))
     return documents, unread
+
+
+def _leads_into(root: Path, entry: os.DirEntry[str]) -> bool:
+    """Whether it is another name for a file that is searched anyway."""
+    return entry.is_symlink() and Path(os.path.realpath(entry)).is_relative_to(root)
 
 
 def _may_hold(file: Path, word: bytes) -> bool:

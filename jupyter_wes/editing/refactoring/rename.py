@@ -19,10 +19,10 @@ from jupyter_wes.editing.refactoring.project import Meaning, Project, Spot, word
 from jupyter_wes.editing.refactoring.python_names import PythonFiles, PythonNames
 from jupyter_wes.editing.refactoring.scopes import BINDINGS, READINGS, Role, scope_name
 from jupyter_wes.editing.refactoring.targets import Family, Sort, Target, candidates, find_target, last_name
-from jupyter_wes.graph.model import place
+from jupyter_wes.graph.model import not_looked_at, place
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.syntax.document import Document, is_notebook
-from jupyter_wes.syntax.extract import grammar_of
+from jupyter_wes.syntax.extract import grammar_of, is_indexed
 from jupyter_wes.syntax.parser import FileParser
 
 _AT_CURSOR = re.compile(r"(\w+)@(.+?)(?::(\d+))?:(\d+):(\d+)")  # NAME@PATH[:CELL]:LINE:COLUMN, all from 1.
@@ -63,7 +63,10 @@ class Unsure:
 
 @dataclass(frozen=True)
 class Renaming:
-    """`places` counts the occurrences that change. `namesakes` has the path of each that means something else."""
+    """`places` counts the occurrences that change. `namesakes` has the path of each that means something else.
+
+    `gaps` say which files may hold the name, but were not searched.
+    """
 
     symbol: str
     old: str
@@ -72,6 +75,7 @@ class Renaming:
     unsure: tuple[Unsure, ...]
     places: int
     namesakes: tuple[str, ...]
+    gaps: tuple[str, ...]
 
 
 def plan_rename(
@@ -97,7 +101,8 @@ def plan_rename(
     edits = {s: f"{old} as {new}" if s in aliased else new for s, m in meanings.items() if m == Meaning.TARGET}
     changes = _changes({path: project.document(path) for path in {spot.path for spot in edits}}, old, edits)
     namesakes = tuple(spot.path for spot, meaning in meanings.items() if meaning == Meaning.NAMESAKE)
-    return Renaming(symbol, old, new, changes, _unsure(project, old, meanings, edits), len(edits), namesakes)
+    unsure = _unsure(project, old, meanings, edits)
+    return Renaming(symbol, old, new, changes, unsure, len(edits), namesakes, not_looked_at(project.unread))
 
 
 def plan_unsure(documents: Mapping[str, Document], old: str, new: str, chosen: Sequence[Unsure]) -> tuple[Change, ...]:
@@ -282,7 +287,8 @@ def _unsure(project: Project, old: str, meanings: dict[Spot, Meaning], edits: di
             found.append(
                 Unsure(0, start.path, start.cell, start.line, text, min(kinds, key=_UNSURE.index), (*columns,))
             )
-    found += (Unsure(0, path, None, 1, f"(not read: {why})", Meaning.GUESS, ()) for path, why in project.unread.items())
+    unread_code = (one for one in project.unread if is_indexed(one.path))
+    found += (Unsure(0, one.path, None, 1, f"(not read: {one.reason})", Meaning.GUESS, ()) for one in unread_code)
     found.sort(key=lambda one: _UNSURE.index(one.kind))
     return tuple(replace(one, number=number) for number, one in enumerate(found, 1))
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from jupyter_wes.graph.model import Confidence, is_test_path
+from jupyter_wes.graph.model import MOST_GUESSED_CLASSES, Confidence, is_test_path
 from jupyter_wes.graph.resolve.changes import Mention, file_of
 from jupyter_wes.graph.resolve.languages import language_of
 from jupyter_wes.graph.resolve.names import Names
@@ -14,7 +14,6 @@ from jupyter_wes.graph.resolve.signatures import Call, accepts, outline
 from jupyter_wes.syntax.facts import Expr, Use
 
 _MAX_FILES = 40  # A name that more files define is not even looked at.
-_MAX_FAMILIES = 4  # A name shared by more unrelated classes says too little.
 _MAX_EVIDENCE = 8
 _VISITOR = re.compile(r"(?:visit|enter|leave|exit|handle|on)_?([A-Z]\w+)")
 
@@ -87,7 +86,7 @@ class Guesser:
         if not alike and not is_proven and name in common:
             return [], "guess"
         roots = self._roots(alike or classes)
-        if len(roots) > _MAX_FAMILIES:
+        if len(roots) > MOST_GUESSED_CLASSES:
             return [], "guess"
         return roots, "guess"
 

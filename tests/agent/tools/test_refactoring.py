@@ -107,5 +107,5 @@ def test_code_that_holds_the_name_and_cannot_be_read_is_listed(shop, session, mo
     model.script(Reply(tools=[rename("total", "amount"), FINISH]), "Two files are left.")
     assert ask_and_answer(session, "Rename total to amount", "accepted").answer == "Two files are left."
     told = all_results(model)[0]
-    assert "merged.ipynb:1: (not read: not valid" in told and "huge.py:1: (not read: larger" in told
-    assert "other.ipynb" not in told and "nowhere else" not in told
+    assert "merged.ipynb:1: (not read: in a merge conflict" in told and "huge.py:1: (not read: larger" in told
+    assert "other.ipynb:1" not in told and "nowhere else" not in told
