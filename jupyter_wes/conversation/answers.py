@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.workspace.root import Workspace
 
+_KEY = "substr(key, 1, instr(key || '@', '@') - 1)"  # Without the inputs.
+
 
 class TurnId(NamedTuple):
     conversation: str
@@ -15,30 +17,31 @@ class TurnId(NamedTuple):
 
 
 class CellAnswers:
-    """A cell may go by several names, the surest first."""
+    """A cell may go by several names, the surest first. A question has one answer for each of its `inputs`."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._database = ConversationStore(workspace).database
 
-    def find(self, notebook: str, names: Sequence[str], key: str) -> tuple[Any, TurnId | None] | None:
-        query = "SELECT value, conversation, turn FROM answers WHERE notebook = ? AND cell = ? AND key = ?"
+    def find(self, notebook: str, names: Sequence[str], key: str) -> list[tuple[Any, TurnId | None]]:
+        query = f"SELECT value, conversation, turn FROM answers WHERE notebook = ? AND cell = ? AND {_KEY} = ?"
         with self._database() as db, suppress(ValueError):
             for name in names:
-                for value, conversation, turn in db.execute(query, [notebook, name, key]):
-                    return json.loads(value), TurnId(conversation, turn) if conversation else None
-        return None
+                if rows := db.execute(query, [notebook, name, key]).fetchall():
+                    return [(json.loads(value), TurnId(*turn) if turn[0] else None) for value, *turn in rows]
+        return []
 
-    def keep(self, notebook: str, names: Sequence[str], key: str, value: Any, turn: TurnId | None) -> None:
+    def keep(self, notebook: str, names: Sequence[str], key: str, inputs: str, value: Any, turn: TurnId | None) -> None:
         with self._database() as db, db.atomic():
             for name in names:
-                row = [notebook, name, key, json.dumps(value), *(turn or (None, None))]
+                row = [notebook, name, f"{key}@{inputs}" if inputs else key, json.dumps(value), *(turn or (None, None))]
                 db.execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def held_by(self, notebook: str, name: str) -> set[tuple[str, str]]:
+        query = f"SELECT cell, {_KEY} FROM answers WHERE notebook = ? AND cell = ?"
         with self._database() as db:
-            return set(db.execute("SELECT cell, key FROM answers WHERE notebook = ? AND cell = ?", [notebook, name]))
+            return set(db.execute(query, [notebook, name]))
 
     def forget(self, notebook: str, names_and_keys: Iterable[tuple[str, str]]) -> None:
         with self._database() as db, db.atomic():
             for name, key in names_and_keys:
-                db.execute("DELETE FROM answers WHERE notebook = ? AND cell = ? AND key = ?", [notebook, name, key])
+                db.execute(f"DELETE FROM answers WHERE notebook = ? AND cell = ? AND {_KEY} = ?", [notebook, name, key])

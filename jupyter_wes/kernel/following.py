@@ -31,7 +31,11 @@ _REDRAW_SECONDS = 0.2
 
 
 def follow(
-    session: Session, start: Callable[[NotebookView], "Future[Turn]"], notebook: NotebookView, yes: bool = False
+    session: Session,
+    start: Callable[[NotebookView], "Future[Turn]"],
+    notebook: NotebookView,
+    yes: bool = False,
+    output: "Output | None" = None,
 ) -> Turn:
     """Start a turn, and draw it until it ends. `yes` approves its edits and runs."""
     shell: Any = get_ipython()
@@ -47,13 +51,15 @@ def follow(
     try:
         if request is None:
             return _follow_in_terminal(session, lambda: start(notebook), notebook, runner)
-        return _follow_in_notebook(session, start(notebook), runner, has_buttons=is_watched)
+        output = output or Output(in_notebook=True)
+        return _follow_in_notebook(session, start(notebook), runner, output, has_buttons=is_watched)
     finally:
         session.host = usual
 
 
-def _follow_in_notebook(session: Session, pending: "Future[Turn]", runner: InProcess, has_buttons: bool) -> Turn:
-    output = Output(in_notebook=True)
+def _follow_in_notebook(
+    session: Session, pending: "Future[Turn]", runner: InProcess, output: "Output", has_buttons: bool
+) -> Turn:
     turn = session.transcript.turns[-1]
 
     def draw() -> None:
@@ -137,6 +143,8 @@ class Output:
         self._publish = shell.display_pub.publish  # Kept, since a run's outputs are diverted.
         self._id = uuid.uuid4().hex
         self._shown: str | None = None
+        self._bundle: dict[str, str] = {}
+        self._metadata: dict[str, Any] = {}
         self._notebook = ""
 
     def show_turn(self, session: Session, turn: Turn, running: bool, has_buttons: bool = False) -> None:
@@ -156,6 +164,15 @@ class Output:
         if not self._in_notebook:
             sys.stdout.write(printable(plain) + "\n")
         elif body != self._shown:
-            bundle = {"text/html": html.cell_output(body, self._notebook), "text/plain": printable(plain)}
-            self._publish(bundle, transient={"display_id": self._id}, update=self._shown is not None)
+            self._bundle = {"text/html": html.cell_output(body, self._notebook), "text/plain": printable(plain)}
+            self._draw()
             self._shown = body
+
+    def attach(self, metadata: dict[str, Any]) -> None:
+        """The notebook saves it with this output, and clears it with it."""
+        self._metadata = metadata
+        if self._shown is not None:
+            self._draw()
+
+    def _draw(self) -> None:
+        self._publish(self._bundle, self._metadata, transient={"display_id": self._id}, update=self._shown is not None)

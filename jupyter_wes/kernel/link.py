@@ -56,12 +56,6 @@ def ask_for_notebook(cell_id: str | None) -> Message | None:
     return None
 
 
-def keep_in_cell(cell_id: str | None, value: dict[str, Any]) -> None:
-    """Put `value` into the cell's metadata. `ask_for_notebook` gives it back as `kept`."""
-    if _link and cell_id:
-        _link.send({"type": "keep", "cell_id": cell_id, "value": value})
-
-
 def pages() -> Pages | None:
     return _link.pages if _link else None
 

@@ -5,6 +5,7 @@ IPython is kept from reading a question as code: a final `?`, a backslash or a `
 
 import re
 import tokenize
+from functools import wraps
 from typing import Any
 
 from IPython.core.error import UsageError
@@ -41,6 +42,7 @@ def register(shell: InteractiveShell) -> None:
     remember_start()
     shell.register_magic_function(wes, magic_kind="line_cell")
     _keep_questions_verbatim(shell)
+    _load_again_silently(shell)
     shell.events.register("pre_run_cell", remember_cell)
     shell.events.register("post_run_cell", remember_result)
     shell.events.register("post_run_cell", note_imports)
@@ -51,6 +53,18 @@ def _full_help() -> str:
     from jupyter_wes.kernel.magic_actions import help_text
 
     return help_text()
+
+
+def _load_again_silently(shell: Any) -> None:
+    """A notebook needs its `%load_ext` cell for nbconvert, although in JupyterLab the magic is there already."""
+    usual = shell.find_line_magic("load_ext")
+
+    @wraps(usual)
+    def load_ext(name: str) -> None:
+        if not (name.strip() == "jupyter_wes" and "jupyter_wes" in shell.extension_manager.loaded):
+            usual(name)
+
+    shell.register_magic_function(load_ext, magic_name="load_ext")
 
 
 def _keep_questions_verbatim(shell: InteractiveShell) -> None:

@@ -1,8 +1,7 @@
 """What `%wes` does: it reads its options, and then asks a question or runs one of its actions.
 
 An action such as `--cost` is one function here, from which its parsing and its line of help follow. All that bills or
-acts first offers to replay its stored answer; but `--fix` is about the error of the moment, and `--new` alone is meant
-each time.
+acts first offers to replay its stored answer, but `--new` alone is meant each time.
 """
 
 import re
@@ -26,6 +25,7 @@ from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.kernel import link, notebooks, places
 from jupyter_wes.kernel.following import Output
+from jupyter_wes.kernel.replay.batch import BatchSession, batch_session, is_batch
 from jupyter_wes.kernel.replay.replaying import Call, follow_and_keep, has_turn_to_continue
 from jupyter_wes.kernel.sessions import session_at
 from jupyter_wes.memory.entries import LAYERS
@@ -153,6 +153,13 @@ class _Invocation:
         self._call = Call.of(self.shell, self.session, self.live, self._action, values, text.strip())
         return self._call is not None and not (is_wanted_now or "fresh" in self._options) and self._call.replay()
 
+    def replay_fix(self, text: str, error: str) -> bool:
+        """While an error stands that a turn has already edited for, there is nothing to do but run the cell."""
+        if isinstance(self.session, BatchSession):
+            return self.replay(text)
+        self._call = Call.of(self.shell, self.session, self.live, self._action, text.strip(), error)
+        return self._call is not None and "fresh" not in self._options and self._call.replay(only_an_edit=True)
+
     def replay_question(self, text: str) -> bool:
         return bool(text.strip()) and not only_shows(text) and self.replay(text)
 
@@ -175,9 +182,10 @@ class _Invocation:
         self.apply_choices(announce=not text)
         if is_command(text):
             outcome = run_command(self.session, text, self.notebook)
-            print(printable(outcome))
             if self._call:
-                self._call.keep_printed(outcome)
+                self._call.show_printed(outcome)
+            else:
+                print(printable(outcome))
         elif text:
             self.follow(lambda notebook: self.session.ask(text, notebook, self.steering))
         elif self.steering:
@@ -197,6 +205,9 @@ def _budget(value: str) -> int:
 def _locate(shell: InteractiveShell) -> tuple[Session, NotebookView, dict[str, Any] | None]:
     """The last is what the front end sent, if it answered."""
     parent: dict[str, Any] = shell.get_parent() if hasattr(shell, "get_parent") else {}
+    if is_batch(parent):
+        batch = batch_session()
+        return batch, notebooks.without_front_end(shell, batch.workspace.root, "", None), None
     cell_id = (parent.get("metadata") or {}).get("cellId")
     if live := link.ask_for_notebook(cell_id):
         places.remember_front_end(live["path"])
@@ -211,11 +222,13 @@ def _locate(shell: InteractiveShell) -> tuple[Session, NotebookView, dict[str, A
 def _fix(invocation: _Invocation, text: str = "") -> None:
     root = invocation.session.workspace.root
     failure = notebooks.at_the_failure(invocation.shell, root, invocation.notebook, bool(invocation.live))
-    if failure is None:
+    if failure is None or (cell := failure.active_cell) is None:
         print("There is nothing to fix: no cell above has failed, and this kernel has no error left.")
-        return
-    invocation.notebook = failure
-    invocation.ask(f"{_FIX_QUESTION} {text}".rstrip())
+    elif notebooks.is_mended(cell):
+        print(f"Cell {cell.cell} has been changed since it failed. Run it, to see whether there is still an error.")
+    elif not invocation.replay_fix(text, cell.output):
+        invocation.notebook = failure
+        invocation.ask(f"{_FIX_QUESTION} {text}".rstrip())
 
 
 @ACTIONS.add(

@@ -20,7 +20,7 @@ from jupyter_wes.base.text import clean_text
 from jupyter_wes.context.items import Selection
 from jupyter_wes.context.surroundings import ShellCommand
 from jupyter_wes.kernel.inspection.kernel import ThisKernel
-from jupyter_wes.kernel.places import HELPER_VARIABLE, from_server, mended, sources_run
+from jupyter_wes.kernel.places import HELPER_VARIABLE, failed, from_server, mended, sources_run
 from jupyter_wes.notebook.live import LiveKernel, NotebookView, has_content
 from jupyter_wes.syntax.document import Document, Part, UnreadableError, notebook_document, output_text, read_document
 from jupyter_wes.workspace.root import Workspace
@@ -98,6 +98,8 @@ def at_the_failure(shell: Any, root: Path, view: NotebookView, is_live: bool) ->
         source = part.text.strip()
         if (part.cell or 0) > (view.active or 0):
             continue
+        if is_mended(part):
+            return _with_active(view, part)
         if is_live or source not in ran:  # A saved notebook's errors hold only for the cells that have not run since.
             if part.has_failed:
                 return _with_active(view, part)
@@ -106,10 +108,20 @@ def at_the_failure(shell: Any, root: Path, view: NotebookView, is_live: bool) ->
     if not errors:
         return None
     last = errors[-1]
+    for part in view.document.parts:
+        if is_mended(part) and last.cell in failed[part.id or ""]:
+            return _with_active(view, part)
     cell = next((part for part in view.document.parts if part.text.strip() == last.text.strip()), None)
     if is_a_notebook and cell:
         return _with_active(view, replace(cell, output=last.output, has_failed=True))
     return _with_active(history, last)
+
+
+def is_mended(cell: Part) -> bool:
+    """Whether its last run failed, and its text has been changed since."""
+    if cell.id not in failed or not has_content(cell):
+        return False
+    return clean_text(sources_run.get(cell.id, cell.text)).strip() != cell.text.strip()
 
 
 def _with_active(view: NotebookView, cell: Part) -> NotebookView:

@@ -25,7 +25,7 @@ start = _Start()
 sources_run: dict[str, str] = {}
 times_run: dict[str, float] = {}
 mended: set[int] = set()  # The execution counts of errors that are over, since their cell has run well after them.
-_failed: dict[str, list[int]] = {}  # The counts of the others, by a cell's id or else its source.
+failed: dict[str, list[int]] = {}  # The counts of the others, by a cell's id or else its source.
 
 
 def remember_start() -> None:
@@ -50,9 +50,9 @@ def remember_result(result: Any) -> None:
         return
     cell = getattr(result.info, "cell_id", None) or result.info.raw_cell
     if result.success:
-        mended.update(_failed.pop(cell, []))
+        mended.update(failed.pop(cell, []))
     elif result.execution_count:
-        _failed.setdefault(cell, []).append(result.execution_count)
+        failed.setdefault(cell, []).append(result.execution_count)
 
 
 def remember_front_end(path: str) -> None:

@@ -93,3 +93,11 @@ class NotebookView:
     def active_cell(self) -> Part | None:
         part = self.document.part(self.active) if self.active else None
         return part if part and part.text.strip() else None
+
+    @property
+    def active_code(self) -> Part | None:
+        """The active cell, or where that is prose, the nearest code above it."""
+        if (cell := self.active_cell) is None or cell.kind == "code":
+            return cell
+        above = (part for part in reversed(self.document.parts) if (part.cell or 0) < (cell.cell or 0))
+        return next((part for part in above if part.kind == "code" and has_content(part)), None)

@@ -2,16 +2,14 @@
 import { isCodeCellModel, type ICellModel } from '@jupyterlab/cells';
 import type { DocumentRegistry } from '@jupyterlab/docregistry';
 import { NotebookModel, type NotebookPanel } from '@jupyterlab/notebook';
-import type { JSONValue } from '@lumino/coreutils';
 import type { NotebookSnapshot, PlainOutput } from './chat/protocol';
 import type { Output } from './kernel/protocol';
+import { storedAnswers } from './magic';
 
 const NEAR_CHARACTERS = 20_000;
 const FAR_CHARACTERS = 2_000;
 const MAX_OUTPUTS = 20;
 const NEAR_CELLS = 10; // "This" may lie a few empty or %wes cells above the active one.
-// Not 'jupyter_wes': a cell's metadata goes with its execute request, where that key marks a quiet message.
-const METADATA_KEY = 'wes';
 const WES_OR_BLANK_LINE = /^\s*(?:%wes\b|%(?:re)?load_ext\s+jupyter_wes\b|#|$)/;
 
 export type TextModel = DocumentRegistry.ICodeModel['sharedModel'];
@@ -34,14 +32,9 @@ export function snapshot(panel: NotebookPanel, active = panel.content.activeCell
 
 /** The notebook with the cell above `cellId` as the active one, or null if that cell is not here. */
 export function snapshotAbove(panel: NotebookPanel, cellId: string): NotebookSnapshot | null {
-  const cells = panel.model?.sharedModel.cells ?? [];
-  const index = cells.findIndex(cell => cell.getId() === cellId);
-  return index < 0 ? null : { ...snapshot(panel, index), kept: cells[index].getMetadata(METADATA_KEY) };
-}
-
-/** `snapshotAbove` gives the value back as `kept`. */
-export function keepInCell(panel: NotebookPanel, cellId: string, value: JSONValue): void {
-  panel.model?.sharedModel.cells.find(cell => cell.getId() === cellId)?.setMetadata(METADATA_KEY, value);
+  const cells = [...(panel.model?.cells ?? [])];
+  const index = cells.findIndex(cell => cell.id === cellId);
+  return index < 0 ? null : { ...snapshot(panel, index), answers: storedAnswers(cells[index]) };
 }
 
 /** The kernel's own word comes last: it arrives late, and until then the metadata has that of the kernel before. */

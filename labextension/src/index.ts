@@ -12,6 +12,7 @@ import { Commands, FixButtons } from './commands';
 import { Editor } from './editor';
 import { wesIcon } from './icon';
 import { Links } from './kernel/links';
+import { keepAnswersWithOutputs, offerLoadCell } from './magic';
 import { addSidebarButton, folderOfTab, isNotebook7, keepOpenAcrossReloads, serveOtherTabs } from './notebook7';
 import { cursorIn, selectionIn } from './selection';
 import { IndexStatus } from './server';
@@ -65,6 +66,8 @@ const plugin: JupyterFrontEndPlugin<void> = {
     const commands = new Commands(app, tracker, panel);
     commands.register(palette);
     new FixButtons(tracker, preferences, notebook => commands.fix(notebook));
+    keepAnswersWithOutputs();
+    offerLoadCell(tracker);
     forms?.addRenderer(`${PLUGIN_ID}.assistant`, {
       fieldRenderer: () => createElement(SettingsForm, { server, onSaved: () => panel.catchUp() })
     });

@@ -85,8 +85,16 @@ def test_a_conversation_goes_on_and_its_edit_can_be_undone(release, model):
 
 @pytest.mark.spawns
 @pytest.mark.parametrize("notebook", ["a.ipynb", "shared.ipynb"], ids=["under the home", "in the cell"])
-def test_a_stored_answer_is_shown_again(release, notebook):
-    with start_kernel(release / "shop", notebook) as kernel:
+@pytest.mark.parametrize("is_attended", [True, False], ids=["by hand", "by a runner"])
+def test_a_stored_answer_is_shown_again(release, notebook, is_attended):
+    root = release / "shop"
+    if not is_attended:  # Nothing else tells a runner's kernel which of the two it runs.
+        (root / ({"a.ipynb", "shared.ipynb"} - {notebook}).pop()).unlink()
+        saved = json.loads((root / notebook).read_bytes())
+        saved["cells"][0]["source"] = "%load_ext jupyter_wes"
+        (root / notebook).write_text(json.dumps(saved))
+    with start_kernel(root, notebook) as kernel:
+        kernel.client.allow_stdin = is_attended
         kernel.run("%load_ext jupyter_wes")
         shown = kernel.text(STORED_QUESTION)
     assert shown.startswith("Stored answer") and "sums" in shown

@@ -77,6 +77,8 @@ def test_without_the_extension_the_cell_above_is_the_saved_one_as_it_last_ran(sh
 
 
 def test_options(kernel, model):
+    assert kernel.run("%load_ext jupyter_wes") == []  # Although it is loaded.
+    assert "already loaded" in kernel.text("%load_ext storemagic")
     assert "--context" in kernel.text("%wes --help")
     assert "no option --cots" in kernel.text("%wes --cots")
     model.script("One.", "Two.", "Three.")

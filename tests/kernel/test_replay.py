@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -18,6 +19,7 @@ from tests.support.projects import write_notebook
 
 LOAD = "%load_ext jupyter_wes"
 STORED = "Stored answer from "
+RELEASES = Path(__file__).parents[1] / "compatibility/releases"
 
 
 def edit(old, new, path="shop/orders.py"):
@@ -169,6 +171,42 @@ def test_fix_is_about_the_nearest_failed_cell_or_the_last_error(shop, kernel, mo
     assert "KeyError: 'tea'" in asked()[0]
 
 
+def test_a_second_fix_is_billed_only_after_another_run_or_an_undo(shop, kernel, model):
+    failing = "from shop.orders import total\ntotal(None)"
+    write_notebook(shop / "a.ipynb", failing, "%wes --fix --yes")
+    run = cells_of(kernel)
+    mends = [edit("total(None)", "total([])", "a.ipynb"), edit("sum(prices)", "sum(prices or ())")]
+    for mend in mends:
+        run("c1", failing)
+        for _ in range(2):
+            model.script(mend, "Mended.")
+            assert STORED not in run("c2", "%wes --fix --yes")
+            assert "Nothing is repeated" in run("c2", "%wes --fix --yes")
+            run("undo", "%wes --fresh /undo")
+    assert len(model.requests) == 8
+
+
+def test_a_copy_of_a_notebook_asks_for_itself_once_its_code_differs(shop, restart, model):
+    def run_all(name, region, outputs=()):
+        sources = [f"region = {region!r}", "print(len(region))", "%wes sum this up"]
+        write_notebook(shop / name, *sources[:2], {"source": sources[2], "outputs": list(outputs)})
+        kernel = restart(name)
+        run = cells_of(kernel)
+        run("c1", sources[0])
+        run("c2", sources[1])
+        kernel.client.session.metadata = {"cellId": "c3"}
+        return kernel.run(sources[2])
+
+    model.script("Northern.", "Southern.")
+    north = run_all("north.ipynb", "north")
+    for name, region, expected in (
+        ("south.ipynb", "north", "again.\n\nNorthern."),
+        ("south.ipynb", "south", "Southern."),
+        ("north.ipynb", "other", "Changed since: region in this notebook.\n\nNorthern."),
+    ):
+        assert expected in run_all(name, region, north)[0]["data"]["text/plain"]
+
+
 @pytest.mark.spawns
 def test_vs_code_has_other_ids_each_time_and_a_console_replays_nothing(shop, restart, model):
     write_notebook(shop / "a.ipynb", LOAD, "x = 1", "%wes why?", "y = 2", "%wes why?")
@@ -190,36 +228,29 @@ def nbconvert(file):
     return [output.data for cell in executed.cells for output in cell.get("outputs", []) if "data" in output]
 
 
-@pytest.mark.spawns
-def test_nbconvert_bills_once(shop, model):
-    write_notebook(shop / "a.ipynb", LOAD, "%wes explain `total`", "%wes explain `total`", "%wes --new and now?")
-    model.script("First.", "Second.", "Third.")
-    nbconvert(shop / "a.ipynb")
-    billed = len(model.requests)
-    shown = [output["text/plain"] for output in nbconvert(shop / "a.ipynb")]
-    assert [text.partition("again.\n\n")[2] for text in shown] == ["First.", "Second.", "Third."]
-    assert len(model.requests) == billed
-
-
 @pytest.mark.timeout(480)  # Two servers and four kernels.
 def test_the_answer_travels_in_the_notebook(shop, start_lab, model, monkeypatch, tmp_path):
     file = shop / "a.ipynb"
     code = "from shop.orders import total\ndisplay(total([1, 2]), object())"
-    write_notebook(file, LOAD, code, "%wes what is this?", "%wes --yes add one to `total`", "print('the end')")
+    write_notebook(file, code, "%wes what is this?", "%wes --yes add one to `total`", "print('the end')")
     model.script("A <b>sum</b>, **three**.", edit("def archive", "def attic"), "Done.")
     lab = start_lab().open("a.ipynb")
     lab.command("notebook:run-all-cells")
-    expect(lab.output(5)).to_contain_text("the end", timeout=90_000)
+    expect(lab.output(4)).to_contain_text("the end", timeout=90_000)
+    lab.cells.nth(1).get_by_role("button", name="Add the cell").click()
+    assert lab.sources()[:2] == [LOAD, code]
     lab.command("notebook:restart-run-all")
     lab.page.locator(".jp-Dialog .jp-mod-accept").click()
     expect(lab.output(4)).to_contain_text("It edited shop/orders.py then")
     expect(lab.output(3)).to_contain_text(STORED)
     expect(lab.page.locator(".jp-OutputArea .wes-notice")).to_have_count(0)
+    expect(lab.page.locator(".wes-load-offer")).to_have_count(0)
+    expect(lab.output(1)).to_be_empty()
     lab.command("docmanager:save")
     wait_for(lambda: STORED in file.read_text())
-    kept = [cell["metadata"].get("wes") for cell in json.loads(file.read_text())["cells"]]
-    assert str(tmp_path) not in json.dumps(kept)
-    assert kept[2]["answers"][0]["text"] == "A <b>sum</b>, **three**."
+    assert str(tmp_path) not in file.read_text()
+    kept = json.loads(file.read_text())["cells"][2]["outputs"][0]["metadata"]["wes"]
+    assert kept["answers"][0]["text"] == "A <b>sum</b>, **three**."
 
     monkeypatch.setenv("WES_HOME", str(tmp_path / "colleague"))
     monkeypatch.delenv("ANTHROPIC_API_KEY")
@@ -228,6 +259,7 @@ def test_the_answer_travels_in_the_notebook(shop, start_lab, model, monkeypatch,
     *_, first, second = nbconvert(clone / "renamed.ipynb")
     assert "A &lt;b&gt;sum&lt;/b&gt;, <strong>three</strong>." in first["text/html"]
     assert "Changed" not in first["text/plain"] + second["text/plain"]
+    monkeypatch.setenv("WES_HOME", str(tmp_path / "another colleague"))
     colleague = start_lab().open("a.ipynb")
     colleague.type_cell(2, "print('other')")
     colleague.run_cell(3)
@@ -235,4 +267,44 @@ def test_the_answer_travels_in_the_notebook(shop, start_lab, model, monkeypatch,
     colleague.command("notebook:duplicate-below")
     colleague.run_cell(4)
     expect(colleague.output(4)).to_contain_text("No model is connected")
+    colleague.command("notebook:clear-all-cell-outputs")
+    colleague.save()
+    assert "three" not in file.read_text()
+    colleague.run_cell(3)
+    expect(colleague.output(3)).to_contain_text(STORED)
     assert len(questions(model)) == 3
+
+
+def test_answers_in_a_cell_s_metadata_move_to_the_output_or_are_cleared_with_it(shop, start_lab, model):
+    for release in ("0.1.0", "0.2.0"):
+        shared = json.loads((RELEASES / release / "shop/shared.ipynb").read_bytes())["cells"][1]
+        cell = {"source": shared["source"], "metadata": shared["metadata"]}
+        write_notebook(shop / f"{release}.ipynb", "print('one')", cell)
+    lab = start_lab().open("0.1.0.ipynb")
+    lab.run_cell(2)
+    expect(lab.output(2)).to_contain_text("It sums the prices.")
+    lab.page.get_by_role("button", name="No thanks").click()  # The offer comes when the run has ended.
+    lab.save()
+    saved = json.loads((shop / "0.1.0.ipynb").read_text())["cells"][1]
+    assert "wes" not in saved["metadata"]
+    assert "wes" in saved["outputs"][0]["metadata"]
+    lab.open("0.2.0.ipynb").command("notebook:clear-all-cell-outputs")
+    lab.save()
+    assert "sums" not in (shop / "0.2.0.ipynb").read_text()
+    assert model.requests == []
+
+
+def test_in_lab_markdown_hides_no_error_and_a_mended_cell_is_not_fixed_again(shop, start_lab, model):
+    prose = {"cell_type": "markdown", "source": "That went wrong."}
+    write_notebook(shop / "a.ipynb", "{}['tea']", prose, "%wes why does this fail?", "%wes --fix")
+    model.script("There is no tea.")
+    lab = start_lab().open("a.ipynb")
+    lab.run_cell(1)
+    expect(lab.output(1)).to_contain_text("KeyError")
+    lab.run_cell(3)
+    expect(lab.output(3)).to_contain_text("There is no tea.")
+    assert "KeyError: 'tea'" in everything(model.requests[0])
+    lab.type_cell(1, "{}.get('tea')")
+    lab.run_cell(4)
+    expect(lab.output(4)).to_contain_text("Cell 1 has been changed since it failed.")
+    assert len(model.requests) == 1

@@ -30,7 +30,6 @@ def test_the_tour_runs_without_a_key(tmp_path):
     lessons(tmp_path / "course")
     tour = tmp_path / "course/shop/tour.ipynb"
     notebook = nbformat.read(tour, 4)
-    notebook.cells.insert(0, nbformat.v4.new_code_cell("%load_ext jupyter_wes"))  # As the lab extension does.
     with offline_kernel(tour.parent) as execute:
         execute(notebook)
     shown = json.dumps([cell.get("outputs") for cell in notebook.cells])

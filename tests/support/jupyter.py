@@ -266,7 +266,7 @@ class Kernel:
         def collect(message):
             kind, content = message["msg_type"], message["content"]
             if kind == "update_display_data":
-                shown = next(o for o in outputs if o.get("transient") == content["transient"])
+                shown = next((o for o in outputs if o.get("transient") == content["transient"]), {})  # Or another's.
                 shown.update(content)
             elif kind in ("stream", "display_data", "execute_result", "error"):
                 outputs.append(dict(content))

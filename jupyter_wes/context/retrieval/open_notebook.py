@@ -33,6 +33,7 @@ from jupyter_wes.notebook.cells import Cells, names_in
 from jupyter_wes.notebook.live import NotebookView, has_content
 from jupyter_wes.syntax.document import Part
 
+_BEHIND_PROSE = "the code above the current cell"
 _FAILING = "on the line that failed"
 _MOST_USED = 6
 _USED_LINES = 25  # A longer function goes as its signature.
@@ -58,10 +59,19 @@ class OpenNotebook:
     cells: Cells
 
     def current(self) -> list[Candidate]:
-        """The cell, its output, and after a failure the frames and the definitions that are involved."""
+        """The cell. Prose comes with the code above it, if that showed something; and an error goes first."""
         if (cell := self.view.active_cell) is None:
             return []
-        found = cell_with_output(self.view.path, cell, CURRENT, CURRENT)
+        found = self._with_outcome(cell, CURRENT)
+        code = self.view.active_code
+        if code is None or code is cell or not code.output.strip():
+            return found
+        behind = self._with_outcome(code, _BEHIND_PROSE)
+        return behind + found if code.has_failed else found + behind
+
+    def _with_outcome(self, cell: Part, reason: str) -> list[Candidate]:
+        """A cell, its output, and after a failure the frames and the definitions that are involved."""
+        found = cell_with_output(self.view.path, cell, reason, reason)
         if frames := read_frames(cell.output)[0]:
             raised = frame_targets(frames, self.graph.paths(), self.sources, self.view)
             found[0].sites = [line for frame in raised if frame.key == found[0].key for line in frame.sites]
@@ -82,7 +92,8 @@ class OpenNotebook:
     def upstream(self) -> list[Candidate]:
         """Where the current cell's variables come from, beyond the nearest step. A wrong value often starts there."""
         path = self.view.path
-        cells = [self.view.active or 0]
+        code = self.view.active_code
+        cells = [(code.cell if code and code.output.strip() else self.view.active) or 0]
         found: dict[Symbol, Candidate] = {}
         for cell in islice(cells, _MOST_UPSTREAM):
             for symbol in self.cells.used_by(path, cell):
@@ -156,7 +167,7 @@ class OpenNotebook:
             cell = self.view.document.part(symbol.cell) if symbol.path == self.view.path else None
             if cell and symbol.kind == "variable" and subject.reason == KEPT:
                 found += inspection.variable(symbol.name, KEPT)
-            elif cell and symbol.kind == "cell" and subject.reason in (CURRENT, MENTIONED):
+            elif cell and symbol.kind == "cell" and subject.reason in (CURRENT, _BEHIND_PROSE, MENTIONED):
                 found += _live_in_cell(inspection, cell)
             elif cell and symbol.kind == "cell" and subject.form != Form.STATEMENTS:
                 nearby.append(cell.text)

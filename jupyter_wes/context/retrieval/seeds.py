@@ -10,7 +10,6 @@ from jupyter_wes.base.text import clean_text
 from jupyter_wes.context.items import Omitted, Selection
 from jupyter_wes.context.retrieval import wording
 from jupyter_wes.context.retrieval.candidates import (
-    CURRENT,
     DEFINITIONS,
     IN_SELECTION,
     KEPT,
@@ -305,11 +304,11 @@ class Seeds:
         wants_cell = Cue.NEW_CELL.is_in(self.prose)
         if current and is_subject:
             self.targets = current + self.targets
-            self.support += used_by(self.cells, current[0].symbol, f"used by {CURRENT}", not wants_cell)
+            self.support += used_by(self.cells, current[0].symbol, f"used by {current[0].reason}", not wants_cell)
             if not wants_cell:
                 self.support += notebook.upstream()
         else:
-            self.support += current if view.active_cell and view.active_cell.has_failed else current[:1]
+            self.support += current if view.active_code and view.active_code.has_failed else current[:1]
         if wants_cell or Cue.CELLS_ABOVE.is_in(self.prose):
             self.support += notebook.above()
         if wants_cell:

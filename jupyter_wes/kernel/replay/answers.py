@@ -65,8 +65,23 @@ NO_MARKS = Marks("", "", "", ())
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Who asked: a notebook by its path in the workspace, and a digest of its code down to the question.
+
+    `has_parameters` says that papermill added to that code.
+    """
+
+    notebook: _Name
+    code: _Name
+    has_parameters: bool
+
+
+@dataclass(frozen=True)
 class StoredAnswer:
-    """`key` tells a cell's questions apart. `text` is Markdown, or what a command printed."""
+    """`key` tells a cell's questions apart. `text` is Markdown, or what a command printed.
+
+    `has_acted` says that the question ran a command, or that it edited when it was asked before.
+    """
 
     key: _Name
     kind: AnswerKind
@@ -76,6 +91,12 @@ class StoredAnswer:
     cost: _Dollars | None
     edited: Annotated[tuple[_Name, ...], _SHORTENED]
     marks: Marks
+    origin: Origin | None = None
+    has_acted: bool = False
+
+    @property
+    def must_not_repeat(self) -> bool:
+        return self.has_acted or bool(self.edited)
 
     @property
     def time(self) -> datetime:
@@ -91,7 +112,7 @@ class _Versioned(BaseModel):
     version: StrictInt
 
 
-class _CellMetadata(BaseModel):
+class _Packed(BaseModel):
     cell: _Name
     answers: list[StoredAnswer]
 
@@ -105,7 +126,7 @@ def unpacked(value: Any) -> tuple[str, list[StoredAnswer]]:
     try:
         if _Versioned.model_validate(value).version > _VERSION:
             raise WesError("This cell's stored answer is from a newer jupyter_wes. Upgrade, or ask again with --fresh.")
-        metadata = _CellMetadata.model_validate(value)
+        answers = _Packed.model_validate(value)
     except ValidationError:
         raise WesError("This cell's stored answer is damaged. Ask again with --fresh.") from None
-    return metadata.cell, metadata.answers
+    return answers.cell, answers.answers

@@ -29,7 +29,7 @@ _INCIDENTAL = re.compile(
 
 @dataclass(frozen=True)
 class Scene:
-    """The notebook around the asking cell. `ran` and `shown` are the output of `above`, where they are known."""
+    """The notebook around the asking cell. `ran` and `shown` are the output of the code above, where known."""
 
     workspace: Workspace
     path: str
@@ -51,11 +51,10 @@ def marks_of(turn: Turn, before: Scene, after: Scene) -> Marks:
 
 
 def changes_since(marks: Marks, scene: Scene) -> list[str]:
-    above, ran, shown = _of_the_cell_above(scene)
     changes = []
-    if marks.above and marks.above != above:
+    if marks.above and marks.above != _of_the_cell_above(scene)[0]:
         changes.append("the cell above")
-    elif any(then and now and then != now for then, now in ((marks.ran, ran), (marks.shown, shown))):
+    elif has_other_output(marks, scene):
         changes.append("the output of the cell above")
     files = _Files(scene)
     for path, name, then in marks.code:
@@ -64,9 +63,23 @@ def changes_since(marks: Marks, scene: Scene) -> list[str]:
     return list(dict.fromkeys(changes))
 
 
+def has_other_cell_above(marks: Marks, scene: Scene) -> bool:
+    """Not if there was none then."""
+    return marks.above not in ("", digest(""), _of_the_cell_above(scene)[0])
+
+
+def has_other_output(marks: Marks, scene: Scene) -> bool:
+    _, ran, shown = _of_the_cell_above(scene)
+    return any(then and now and then != now for then, now in ((marks.ran, ran), (marks.shown, shown)))
+
+
+def output_digest(output: str | None) -> str:
+    return "" if output is None else digest(_substance(output))
+
+
 def _of_the_cell_above(scene: Scene) -> tuple[str, str, str]:
-    ran, shown = ("" if output is None else digest(_substance(output)) for output in (scene.ran, scene.shown))
-    return digest(scene.above.text.strip() if scene.above else ""), ran, shown
+    above = digest(scene.above.text.strip() if scene.above else "")
+    return above, output_digest(scene.ran), output_digest(scene.shown)
 
 
 def _substance(output: str) -> str:

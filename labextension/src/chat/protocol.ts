@@ -179,13 +179,13 @@ export interface NotebookContext {
   selection?: Excerpt | null;
 }
 
-/** `active` counts from 1. `kept` is what a `%wes` cell has stored in its metadata. */
+/** `active` counts from 1. `answers` are those that the asking `%wes` cell has stored. */
 export interface NotebookSnapshot {
   path: string;
   active: number;
   cells: { id: string; cell_type: string; source: string; outputs?: PlainOutput[] }[];
   metadata: { language_info: { name: string } };
-  kept?: unknown;
+  answers?: unknown[];
 }
 
 /** An error has `ename` and `traceback`, a stream has `text`, and any other output has `data`. */

@@ -4,7 +4,7 @@ import { KernelMessage, type Kernel } from '@jupyterlab/services';
 import { UUID, type JSONObject } from '@lumino/coreutils';
 import { Signal } from '@lumino/signaling';
 import type { ChatMessage, ControlData } from '../chat/protocol';
-import { keepInCell, snapshotAbove } from '../content';
+import { snapshotAbove } from '../content';
 import { PAGE_ID, type Editor } from '../editor';
 import { attach, hadSubshell, isPackageProblem, lastSupport, type PackageProblem, type Support } from './attach';
 import { FROM_KERNEL, QUIET, TO_KERNEL } from './protocol';
@@ -161,11 +161,6 @@ export class KernelLink {
         break;
       case 'notebook':
         this.answerWithNotebook(message);
-        break;
-      case 'keep':
-        if (this.panel && this.state !== 'mismatched') {
-          keepInCell(this.panel, message.cell_id, message.value);
-        }
         break;
     }
   }

@@ -4,7 +4,6 @@
  * `jupyter_wes/kernel/link.py` is the other end, and `jupyter_wes/kernel/editor.py` asks the questions about documents.
  * Their type on the wire is `desk`.
  */
-import type { JSONValue } from '@lumino/coreutils';
 import type { Action, ChatMessage, ControlData, NotebookSnapshot, PlainOutput } from '../chat/protocol';
 
 export const PROTOCOL_VERSION = 2;
@@ -27,8 +26,7 @@ export type FromKernel =
   | ({ type: 'opened'; request: string } & OpenReply)
   | ({ type: 'acted'; request: string } & ActReply)
   | ({ type: 'desk' } & Question)
-  | ({ type: 'notebook' } & NotebookRequest)
-  | { type: 'keep'; cell_id: string; value: JSONValue };
+  | ({ type: 'notebook' } & NotebookRequest);
 
 /** What a widget sends on a comm of its own. */
 export interface WidgetMessage {

@@ -1,5 +1,7 @@
 """Questions that are asked with the cursor at a cell."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.context.slices import names, text, view
@@ -55,3 +57,18 @@ def test_a_question_to_wes_is_never_code(choose, steering):
 def test_a_missing_name_leads_to_the_cell_that_imports_it(choose):
     output = "Cell In[1], line 1\n----> 1 sales = pd.read_csv('sales.csv')\n\nNameError: name 'pd' is not defined"
     assert "<cell 1>" in names(choose("fix this", view(*CELLS, active=2, output=output)))
+
+
+@pytest.mark.parametrize(
+    ("question", "output", "has_failed"),
+    [
+        ("why does this fail?", "KeyError: 'tea'", True),
+        ("what is wrong?", "KeyError: 'tea'", True),
+        ("what does this output mean?", "0.91", False),
+    ],
+)
+def test_markdown_hides_neither_an_error_nor_a_result(choose, question, output, has_failed):
+    notebook = view("stock = {}", "stock['tea']", "## Notes", "## More notes", active=4)
+    parts = [replace(p, output=output, has_failed=has_failed) if p.cell == 2 else p for p in notebook.document.parts]
+    sent = text(choose(question, replace(notebook, document=replace(notebook.document, parts=tuple(parts)))))
+    assert all(part in sent for part in ("stock['tea']", output, "More notes"))
