@@ -34,6 +34,7 @@ class RunState(StrEnum):
     FAILED = "failed"
     RUNNING = "running"
     QUEUED = "queued"
+    UNKNOWN = "unknown"  # Nothing saw it end.
 
 
 class Outcome(StrEnum):
@@ -54,6 +55,7 @@ class Purpose(StrEnum):
 
 
 CONFLICT = "Conflict: "  # How a result starts if what the model saw has changed since.
+UNDER_WAY = (RunState.RUNNING, RunState.QUEUED)
 YES = (Verdict.ACCEPTED, Verdict.ALWAYS, Verdict.TURN, Verdict.ALLOWED)
 
 
@@ -102,6 +104,7 @@ class Work:
     output: str = ""
     run_id: str = ""
     run_state: RunState | None = None
+    cells_left: tuple[int, ...] = ()
     dropped: tuple[int, ...] = ()
     gaps: tuple[str, ...] = ()
 
@@ -297,11 +300,18 @@ class OutputStreamed:
 
 @dataclass(frozen=True)
 class Ran:
-    """How a run stood when its call returned."""
+    """How a run stood when its call returned. With `turn`, how that turn's run has gone on since.
+
+    `earlier` is the output of the call's earlier cells, and `cells_left` are its later ones, which had not run by then.
+    """
 
     call_id: str
     state: RunState
     run_id: str = ""
+    output: str = ""
+    earlier: str = ""
+    cells_left: tuple[int, ...] = ()
+    turn: int = 0
 
 
 @dataclass(frozen=True)

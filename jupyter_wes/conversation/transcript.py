@@ -1,6 +1,7 @@
 """A conversation's events, folded into its turns and the history that the model is sent."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -42,6 +43,7 @@ class Turn:
     was_replaced: bool = False
     plan: Plan | None = None  # As this turn left it.
     step_is_due: bool = False
+    unsent_step: int = 0  # One that is laid out, and has had no request yet.
     requests: list[events.RequestReported] = field(default_factory=list)
     thinking: dict[int, str] = field(default_factory=dict)  # By the index of its request.
     prompt: Prompt | None = None  # That of `window`, or of `preview`.
@@ -59,8 +61,13 @@ class Turn:
     def counts(self) -> bool:
         """Whether it is part of the conversation. One that was refused, never sent, repeated or replaced is not."""
         was_interrupted = self.end is None or self.was_stopped or self.end.may_pass
-        was_sent = any(request.purpose == Purpose.ANSWER for request in self.requests)
-        return not self.was_replaced and (self.has_reply or (was_interrupted and was_sent and not self.was_repeated))
+        is_pending = was_interrupted and self.was_sent and not self.was_repeated
+        return not self.was_replaced and (self.has_reply or is_pending)
+
+    @property
+    def was_sent(self) -> bool:
+        """Whether the question went to the model, with its code."""
+        return any(request.purpose == Purpose.ANSWER for request in self.requests)
 
     @property
     def asked(self) -> str:
@@ -156,8 +163,12 @@ class Turn:
                 self.work[call_id].gaps = gaps
             case events.OutputStreamed(call_id, text) if call_id in self.work:
                 self.work[call_id].output = text
-            case events.Ran(call_id, state, run_id):
-                self.work[call_id].run_state, self.work[call_id].run_id = state, run_id
+            case events.Ran(call_id) if call_id in self.work:
+                work = self.work[call_id]
+                work.run_state = event.state
+                work.run_id = event.run_id
+                work.cells_left = event.cells_left
+                work.output = event.earlier + event.output or work.output
             case events.PlanChanged(plan):
                 if plan.finished > (self.plan.finished if self.plan else 0):
                     self.milestones.append(len(self.requests))
@@ -165,10 +176,13 @@ class Turn:
                 self.step_is_due = plan.current is not None
             case events.StepStarted():
                 self.step_is_due = False
+                self.unsent_step = event.number
                 self.items += event.chosen.items
                 self.steps.append(event)
             case events.RequestStarted(request):
                 self.requests.append(request)
+                if request.purpose == Purpose.ANSWER:
+                    self.unsent_step = 0
             case events.RequestReported():
                 self.requests[-1] = event
             case events.AnswerCut() | events.Compacted() | events.Settled() | events.SettledEarlier():
@@ -237,6 +251,9 @@ class Transcript:
                 self.checkpoints += (began,)
                 self.turns.append(Turn(question, steering))
                 return
+            case events.Ran(turn=turn) if turn:
+                self.turns[turn - 1].apply(event)
+                return
             case events.Undone():
                 self.turns[event.turn - 1].undone = event
                 self.undone_since[len(self.turns)] = (*self.undone_since.get(len(self.turns), ()), event)
@@ -285,8 +302,9 @@ class Transcript:
 
     def fork(self) -> "Transcript":
         """A copy to try a new turn on."""
+        earlier = map(copy, self.turns[:-1])  # A question that is edited marks them as replaced.
         last = [replace(turn, results=dict(turn.results), items=list(turn.items)) for turn in self.turns[-1:]]
-        return replace(self, turns=[*self.turns[:-1], *last], history=list(self.history))
+        return replace(self, turns=[*earlier, *last], history=list(self.history))
 
     def answered_since(self, number: int) -> list[tuple[int, Turn]]:
         return [(n, turn) for n, turn in enumerate(self.turns, 1) if n > number and turn.answer and turn.counts]

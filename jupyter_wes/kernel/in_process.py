@@ -79,6 +79,9 @@ class InProcess:
     async def rejoin(self, run_id: str, seconds: float, on_change: Callable[[Run], None]) -> None:
         return None
 
+    def look(self, run_id: str) -> None:
+        """Each run ends within its call."""
+
     def interrupt(self, run_id: str) -> bool:
         job, self._current = self._current, None
         if job and hasattr(signal, "pthread_kill"):  # Unlike the other way, this also ends a sleep.

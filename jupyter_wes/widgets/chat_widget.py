@@ -18,7 +18,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import guarded
 from jupyter_wes.base.threads import in_thread
 from jupyter_wes.conversation import unseen
-from jupyter_wes.conversation.events import Event, Settled, SettledEarlier, TurnResumed, TurnStarted
+from jupyter_wes.conversation.events import Event, Ran, Settled, SettledEarlier, TurnResumed, TurnStarted
 from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.llm.providers import choose_provider, known_models
@@ -102,7 +102,7 @@ class ChatWidget(anywidget.AnyWidget):
     def _on_event(self, event: Event | None) -> None:
         if isinstance(event, TurnStarted | TurnResumed):
             self._frames.recheck_shared()
-        elif event is not None and self.session.activity != Activity.TURN:  # Such as an Undo from a cell.
+        elif (isinstance(event, Ran) and event.turn) or (event is not None and self.session.activity != Activity.TURN):
             self._frames.recheck()
         self._invalidate()
 

@@ -105,7 +105,7 @@ def turn_parts(
             case Noticed():
                 block = render("turn", "notice", step.text)
             case StepStarted():
-                block = render("turn", "step", step, interactive)
+                block = render("turn", "step", step, interactive, step.number != turn.unsent_step)
             case Compacted():
                 block = render("memory", "compaction", step)
             case Settled():
@@ -126,7 +126,7 @@ def turn_parts(
     if turn.changes and not running:
         parts["changed"] = render("work", "changed", turn, total_counts(turn.changes), interactive)
     if turn.chosen is not None:
-        parts["context"] = render("turn", "context", turn.chosen, interactive, turn.preview is not None)
+        parts["context"] = render("turn", "context", turn.chosen, interactive, turn.was_sent, turn.preview is not None)
     if turn.preview and turn.prompt:
         breakdown = Breakdown.of(turn.prompt, turn.preview.window)
         parts["preview"] = render("preview", "request", turn.preview, breakdown, interactive)

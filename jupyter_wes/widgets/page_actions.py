@@ -19,12 +19,14 @@ from jupyter_wes.conversation.reports import GROUPINGS, ledger_report
 from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.graph.diagram import diagram_of, symbol_at
 from jupyter_wes.graph.indexer import STILL_INDEXING, refresh_briefly
-from jupyter_wes.graph.model import Symbol
+from jupyter_wes.graph.model import Symbol, not_looked_at
+from jupyter_wes.graph.overlay import open_live_graph
 from jupyter_wes.graph.queries import IMPACT_DEPTH, Graph, open_graph
 from jupyter_wes.memory import transfer
 from jupyter_wes.memory.entries import Draft, Written
 from jupyter_wes.memory.gate import layer_named
 from jupyter_wes.memory.store import Memories, refresh_stale
+from jupyter_wes.syntax.document import Document
 from jupyter_wes.widgets.actions import CHAT_ACTIONS, Chat, Message, Trait
 from jupyter_wes.widgets.graph_view import GraphView, graph_style
 from jupyter_wes.widgets.html import render
@@ -45,13 +47,13 @@ _STILL_INDEXING = "The project is still being indexed, so some code may be missi
 
 
 @PAGE_ACTIONS.add()
-def _graph(chat: Chat, symbol: str = "", at: Any = None, trail: str = "") -> Message:
+def _graph(chat: Chat, symbol: str = "", at: Any = None, trail: str = "", notebook: Message | None = None) -> Message:
     """About a `symbol`, or the place that the user points `at`, or neither. `trail` has a line for each earlier one."""
     delay = refresh_briefly(chat.workspace)
     notice = _STILL_INDEXING if delay == STILL_INDEXING else delay
     query = symbol.strip().strip("`@")[:_LONGEST_NAME]
     visited = trail.splitlines()[-_LONGEST_TRAIL:]
-    with open_graph(chat.workspace) as graph:
+    with open_live_graph(chat.workspace, _unsaved(chat, notebook)) as graph:
         found = graph.matching(query) if query else []
         if at:
             found = [_pointed_at(chat, graph, at)]
@@ -68,6 +70,13 @@ def _graph(chat: Chat, symbol: str = "", at: Any = None, trail: str = "") -> Mes
         "page": render("graph", "page", graph_style(), typed, notice, Markup(body), not found, visited),
         "tab": "graph",
     }
+
+
+def _unsaved(chat: Chat, notebook: Message | None) -> dict[str, Document]:
+    editor = chat.session.host.editor
+    unsaved = (editor.unsaved() if editor else None) or {}
+    view = chat.notebook(notebook)
+    return {**unsaved, view.path: view.document} if view else unsaved
 
 
 @CHAT_ACTIONS.add(Trait.IN_ORDER, Trait.FROM_THE_USER)
@@ -99,12 +108,15 @@ def _pointed_at(chat: Chat, graph: Graph, at: Any) -> Symbol:
     path, cell, line = _place(chat, at)
     if symbol := symbol_at(graph, path, cell, line, str(at.get("word") or "")):
         return symbol
-    raise WesError(f"The graph has no code at that place in {path}. It holds the source files as they were saved.")
+    unread = [one for one in graph.unread(()) if one.path == path]
+    raise WesError(" ".join([f"The graph has no code at that place in {path}.", *not_looked_at(unread)]))
 
 
 def _drawing(chat: Chat, graph: Graph, targets: list[Symbol], trail: list[str]) -> str:
     with chat.session.lock:
-        sent = chat.session.transcript.sent_items
+        transcript = chat.session.transcript
+        heard = (entry for entry in transcript.history if not entry.turn or transcript.turns[entry.turn - 1].was_sent)
+        sent = [item for entry in heard for item in entry.items]
     return render("graph", "drawing", GraphView(diagram_of(graph, targets, IMPACT_DEPTH), sent, trail))
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
-from jupyter_wes.conversation.events import CONFLICT, YES, ProposalKind, RunState, Verdict, Work
+from jupyter_wes.agent.run_watcher import is_watched
+from jupyter_wes.conversation.events import CONFLICT, UNDER_WAY, YES, ProposalKind, RunState, Verdict, Work
 from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.editing.changes import Change, ChangeAction
 from jupyter_wes.editing.checking.findings import Finding
@@ -25,6 +26,7 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060\u2066-\u2069\U000e0000-\U000e007f]"
 )
 _ROWS_ONCE_DECIDED = 60
+_NOT_SEEN = "Wes did not see this run end."
 
 
 class Tone(StrEnum):
@@ -35,6 +37,7 @@ class Tone(StrEnum):
     DONE = "done"
     REFUSED = "refused"
     FAILED = "failed"
+    UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ class WorkView:
             )
         if result.is_error and result.text.startswith(CONFLICT):
             return cls(work, Tone.FAILED, "Conflict", result.text, work.output)
-        if turn.was_stopped and (result.is_error or work.run_state in (RunState.RUNNING, RunState.QUEUED)):
+        if turn.was_stopped and (result.is_error or work.run_state in UNDER_WAY):
             return cls(work, Tone.FAILED, "Stopped", output=work.output)
         if result.is_error:
             return cls(work, Tone.FAILED, "Failed", result.text, work.output)
@@ -97,13 +100,21 @@ class WorkView:
     @classmethod
     def _of_run(cls, work: Work, result: ToolResult) -> "WorkView":
         status, _, output = result.text.partition("\n")
-        output = work.output if work.changes else output or work.output  # The result of both begins with the check.
+        is_shell = work.proposal.kind == ProposalKind.SHELL
+        if work.changes or (work.output and not is_shell):  # The result of an edit with a run begins with the check.
+            output = work.output
+        cells = ", ".join(map(str, work.cells_left))
+        left = f"Not run: {'cells' if len(work.cells_left) > 1 else 'cell'} {cells}." if cells else ""
+        view = cls(work, Tone.DONE, "Done in part" if left else "Done", left, output or work.output)
         if work.run_state == RunState.FINISHED:
-            return cls(work, Tone.DONE, "Done", output=output)
+            return view
         if work.run_state == RunState.FAILED:
-            label = status.rstrip(".") if work.proposal.kind == ProposalKind.SHELL else "Failed"
-            return cls(work, Tone.FAILED, label, output=output)
-        return cls(work, Tone.BUSY, "Queued" if work.run_state == RunState.QUEUED else "Still running", output=output)
+            return replace(view, tone=Tone.FAILED, label=status.rstrip(".") if is_shell else "Failed")
+        if work.run_state in UNDER_WAY and is_watched(result.call_id, work.run_id):
+            return replace(
+                view, tone=Tone.BUSY, label="Queued" if work.run_state == RunState.QUEUED else "Still running"
+            )
+        return replace(view, tone=Tone.UNKNOWN, label="Outcome unknown", message=f"{_NOT_SEEN} {left}".strip())
 
     def for_saving(self) -> "WorkView":
         """A cell's output is saved with the notebook, so it shows no more of a private file than an approval needs."""

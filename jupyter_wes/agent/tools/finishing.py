@@ -73,7 +73,7 @@ def _doubt(turn: Turn, calls: list[ToolCall]) -> str:
 
 
 def _doubt_about_run(work: Work) -> str:
-    if work.run_state not in (None, RunState.FINISHED):
+    if work.run_state not in (None, RunState.FINISHED) or work.cells_left:
         return "a run has not finished well"
     if work.proposal.kind == ProposalKind.SHELL and not exit_code_tells_all(work.proposal.code):
         return "the exit code of a pipe or of several commands may hide a failure, so read the output"

@@ -1,0 +1,71 @@
+"""Follows the runs that outlast their tool call, and logs how they go on, so that their cards stay true."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from jupyter_wes.agent.host import Runner
+from jupyter_wes.agent.worker import Worker
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.threads import fair_share, in_thread
+from jupyter_wes.conversation import events
+from jupyter_wes.conversation.events import UNDER_WAY
+from jupyter_wes.conversation.log import EventLog
+from jupyter_wes.conversation.store import ConversationStore
+from jupyter_wes.privacy.redactor import Redactor
+from jupyter_wes.syntax.document import output_text
+
+LOOK_SECONDS = 0.5
+_watched: set[tuple[str, str]] = set()
+
+
+def is_watched(call_id: str, run_id: str) -> bool:
+    """If not, nothing will say how it ends: the process that began it is gone, or is another."""
+    return (call_id, run_id) in _watched
+
+
+class RunWatcher:
+    """A listener of `log`."""
+
+    def __init__(
+        self, log: EventLog, store: ConversationStore, worker: Worker, runner: Callable[[], Runner | None]
+    ) -> None:
+        self._log = log
+        self._store = store
+        self._worker = worker
+        self._runner = runner
+
+    def __call__(self, event: events.Event | None) -> None:
+        is_left = isinstance(event, events.Ran) and not event.turn and event.state in UNDER_WAY
+        if isinstance(event, events.Ran) and is_left and (runner := self._runner()):
+            _watched.add((event.call_id, event.run_id))
+            ran = replace(event, turn=len(self._log.transcript.turns))
+            in_thread("watch", partial(self._watch, runner, self._log.conversation or "", ran), is_lasting=True)
+
+    def _watch(self, runner: Runner, conversation: str, ran: events.Ran) -> None:
+        try:
+            while ran.state in UNDER_WAY:
+                time.sleep(LOOK_SECONDS)
+                with fair_share():
+                    if (run := runner.look(ran.run_id)) is None:
+                        return
+                    if run.state != ran.state:
+                        shown = Redactor(self._store.home).output(output_text(run.outputs))
+                        ran = replace(ran, state=run.state, output=shown)
+                        self._log_later(conversation, ran)
+        finally:
+            _watched.discard((ran.call_id, ran.run_id))
+            self._log.tell(ran)
+
+    def _log_later(self, conversation: str, ran: events.Ran) -> None:
+        log = self._log
+        with log.lock, suppress(WesError):  # The conversation may be deleted, or the disk full.
+            if self._worker.activity and log.conversation == conversation:
+                log.emit(ran)
+                return
+            self._store.append(conversation, ran)
+            if not self._worker.activity:
+                log.follow(log.conversation)
+        log.tell(ran)
