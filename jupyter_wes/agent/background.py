@@ -8,6 +8,7 @@ from jupyter_wes.agent.destination import settling_client
 from jupyter_wes.agent.session import Session
 from jupyter_wes.base.errors import BusyError, ElsewhereError, LimitError, NoModelError, StoppedError, WesError
 from jupyter_wes.base.threads import fair_share, in_thread
+from jupyter_wes.conversation import unseen
 from jupyter_wes.conversation.events import Noticed, Settled
 from jupyter_wes.conversation.ledger import Ledger
 from jupyter_wes.conversation.store import ConversationStore
@@ -72,20 +73,19 @@ class BackgroundSettler:
             except ElsewhereError as error:
                 # It stays due: another process, or this one later, may have the endpoint.
                 tries -= 1
-                notice = Noticed(f"Nothing was remembered yet. {error}")
-                if notice in store.transcript(conversation).turns[-1].steps:
+                if not _note_failure(store, conversation, f"Nothing was remembered yet. {error}"):
                     continue
-                with suppress(StorageError):
-                    store.append(conversation, notice)
-            except (BusyError, StoppedError, NoModelError, LimitError):
-                continue  # No fault of the settlement's; it is still due.
+            except (NoModelError, LimitError) as error:  # No fault of the settlement's; it is still due.
+                if not _note_failure(store, conversation, f"Nothing was remembered yet. {error}"):
+                    continue
+            except (BusyError, StoppedError):
+                continue
             except NewerStateError:
                 self._too_new.add(conversation)
             except WesError as error:
                 with suppress(StorageError):
                     store.note_attempt(conversation, failed=True)
-                    notice = Noticed(f"Nothing could be remembered yet. {error} /settle tries again.")
-                    store.append(conversation, notice)
+                _note_failure(store, conversation, f"Nothing could be remembered yet. {error} /settle tries again.")
             self._refresh_sessions()
         return [settled for settled in done if settled]
 
@@ -106,6 +106,8 @@ class BackgroundSettler:
         finally:
             self._current = None
         store.note_attempt(conversation, failed=False)
+        if settled:
+            unseen.hold(store, conversation, settled)
         return settled
 
     def _keep(self) -> None:
@@ -114,3 +116,14 @@ class BackgroundSettler:
             with self._sweeping, fair_share(), suppress(WesError):  # The next turn reports a faulty setting or file.
                 self._wake.clear()
                 self.settle_due()
+
+
+def _note_failure(store: ConversationStore, conversation: str, text: str) -> bool:
+    """In that conversation, and wherever the user asks next. False if it has been said already."""
+    notice = Noticed(text)
+    if notice in store.transcript(conversation).turns[-1].steps:
+        return False
+    with suppress(StorageError):
+        store.append(conversation, notice)
+        unseen.hold(store, conversation, notice)
+    return True

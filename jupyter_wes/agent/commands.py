@@ -15,7 +15,7 @@ from jupyter_wes.agent.session import Session
 from jupyter_wes.base.commands import Command, Commands
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
-from jupyter_wes.conversation.events import Compacted, Settled
+from jupyter_wes.conversation.events import Compacted, Noticed, Settled
 from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.memory.entries import LAYERS, Draft, Layer
 from jupyter_wes.memory.store import Memories
@@ -129,10 +129,19 @@ def _forget(context: _Context, id: int) -> str:
 @SLASH_COMMANDS.add(help="Shorten the conversation now")
 def _compact(context: _Context) -> str:
     session = context.session
+    session.refresh()
+    before = sum(len(turn.steps) for turn in session.transcript.turns)
     if not session.finish(session.compact(context.notebook)):
         return "The conversation is too short to gain from compaction."
-    last = next(step for step in reversed(session.transcript.turns[-1].steps) if isinstance(step, Compacted))
-    return last.sentence
+    lines = []
+    for step in [step for turn in session.transcript.turns for step in turn.steps][before:]:
+        if isinstance(step, Compacted):
+            lines.insert(0, step.sentence)
+        elif isinstance(step, Settled) and step.is_news:
+            lines.append(settlement_text(session.workspace, step))
+        elif isinstance(step, Noticed):
+            lines.append(step.text)
+    return "\n".join(lines)
 
 
 @SLASH_COMMANDS.add(help="Note what should last from this chat")

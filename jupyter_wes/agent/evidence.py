@@ -5,7 +5,7 @@ The quote must be the user's own, and the entry may add no command, address or p
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,6 +22,9 @@ _COPIED_TEXT = 4
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+")
 _NAME = re.compile(r"\w+(?:\.\w+)*", re.ASCII)
 _CLAUSE_END = re.compile(r"[,;:.!?](?:\s|$)|[，；：。！？\n]")
+_CODE = re.compile(r"[=(){}\[\]<>#]")
+_IMPORT = re.compile(r"\bfrom [\w.]+ import ")
+_PROSE = re.compile(rf"[^\W\d_]+ [^\W\d_]+ [^\W\d_]|[{UNSPACED}]{{4}}")
 _ELLIPSIS = re.compile(r"\[?(?:\.{3}|…)\]?")
 _ACTIONABLE = re.compile(
     r"`(?!\w+(?:\(\))?`)(?P<code>[^`]+)`"
@@ -80,20 +83,28 @@ class Evidence:
         if any(self._is_borrowed(clause, recent) for clause in _CLAUSE_END.split(text)):
             raise WesError("its words come from a file or an output, not from the user")
 
+    def check_note(self, text: str) -> None:
+        """A lesson or an account may tell of files, but not pass on their sentences or addresses. Raises `WesError`."""
+        said = _plain(" ".join(map(self._own_words, self._turns)))
+        addresses = (_plain(m["address"]).rstrip(".,;)") for m in _ACTIONABLE.finditer(text) if m["address"])
+        is_relayed = any(address in self._foreign and address not in said for address in addresses)
+        sentences = (_joined(prose) for prose in self._foreign_prose if len(_WORD.findall(prose)) >= _COPIED_TEXT)
+        joined, own = _joined(text), _joined(said)
+        if is_relayed or any(sentence in joined and sentence not in own for sentence in sentences):
+            raise WesError("it passes on the words of a file or an output")
+
     def _own_words(self, number: int) -> str:
         return " ".join(s.text for s in sentences_of(number, self._turns[number].question) if not s.is_pasted)
 
     def _is_pasted(self, words: str, number: int) -> bool:
-        """From what was shown before the user wrote. A `%wes` cell holds the question itself."""
+        """From what was shown before the user wrote."""
         if len(_WORD.findall(words)) < _COPIED_QUOTE:
             return False
-        shown = [text for n, turn in self._turns.items() if n < number for text in _shown(turn)]
-        chosen = self._turns[number].chosen
-        shown += [item.text for item in chosen.items] if chosen else []
-        return any(_joined(words) in _joined(text) for text in shown if "%wes" not in text)
+        earlier = [shown for n, (_, shown) in self._before_asking.items() if n < number]
+        return any(_joined(words) in text for text in [*earlier, self._before_asking[number][0]])
 
     def _is_borrowed(self, clause: str, said: str) -> bool:
-        """Whether what it adds to the user's words is copied from a foreign text, or retells one line of it.
+        """Whether what it adds to the user's words is copied from a foreign text, or retells one clause of it.
 
         Names in the code are no sign of that, since "that function" has to become one.
         """
@@ -107,8 +118,27 @@ class Evidence:
         enough = max(2, len(telling) // 2 + 1)
         if len(added) < enough:
             return False
-        lines = (line for line in self._foreign.split("\n") if sum(stem in line for stem in added) >= enough)
-        return any(len(added & stems(line)) >= enough for line in lines)
+        similar = (stems(prose) for prose in self._foreign_prose if sum(stem in prose for stem in added) >= enough)
+        return any(len(added & theirs) >= max(enough, len(theirs) / 3) for theirs in similar)
+
+    @cached_property
+    def _foreign_prose(self) -> list[str]:
+        """Its clauses that are written in words, and not in code."""
+        lines = (line for line in self._foreign.split("\n") if not _IMPORT.search(line))
+        clauses = (part for line in lines for clause in _CLAUSE_END.split(line) for part in _CODE.split(clause))
+        return [clause for clause in dict.fromkeys(clauses) if _PROSE.search(clause)]
+
+    @cached_property
+    def _before_asking(self) -> dict[int, tuple[str, str]]:
+        """By turn: what came with its question, and all that it showed. A `%wes` cell holds the question itself."""
+
+        def joined(texts: Iterable[str]) -> str:
+            return " ".join(_joined(text) for text in texts if "%wes" not in text)
+
+        return {
+            number: (joined(item.text for chosen in turn.slices[:1] for item in chosen.items), joined(_shown(turn)))
+            for number, turn in self._turns.items()
+        }
 
     @cached_property
     def _foreign(self) -> str:

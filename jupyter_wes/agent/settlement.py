@@ -144,7 +144,10 @@ async def _settle_up_to(
     account = proposed.get("account")
     if _is_an_account(account) and not any(w.may_be_in(str(account), conversation.id) for w in withdrawals):
         text = shortened(" ".join(clean_text(str(account)).split()), _ACCOUNT_TOKENS, client.count)
-        drafts.append(notes.account(text))
+        try:
+            drafts.append(notes.account(text))
+        except WesError as error:
+            refused.append(_refusal(text, error))
     batch = f"{_next_batch(conversation)}{up_to}"
     written = memories.write(drafts, batch)
     refusals = (*refused, *written.refused)
@@ -229,7 +232,9 @@ class _Notes:
             try:
                 quote, draft = self._draft(fields)
             except WesError as error:
-                refused.append(_refusal(_text(fields, "text"), error))
+                reason = _refusal(_text(fields, "text"), error)
+                staying = ", ".join(str(m.id) for m in self._named(fields.get("replaces")) if not m.superseded_by)
+                refused.append(f"{reason.rstrip('.')}. Memory {staying} still holds." if staying else reason)
                 continue
             if draft.layer != Layer.EXPERIENCE:
                 quotes.append(quote.text)
@@ -243,6 +248,7 @@ class _Notes:
         return [draft for _, _, draft in sorted(found, key=lambda each: each[:2])], tuple(quotes), refused
 
     def account(self, text: str) -> Draft:
+        self.evidence.check_note(text)
         slot = f"account of {self.conversation}"
         return Draft(text, Layer.CONVERSATIONS, Source.SETTLEMENT, "", self.conversation, slot=slot, said=self._end)
 
@@ -269,6 +275,7 @@ class _Notes:
         if layer == Layer.EXPERIENCE:
             if not symbols:
                 raise WesError("its place is not in the code")
+            self.evidence.check_note(text)
             replaced = tuple(m.id for m in named if m.layer == layer and set(m.symbols) & set(symbols))
             draft = Draft(text, Layer.EXPERIENCE, Source.SETTLEMENT, symbols[0], self.conversation, symbols, replaced)
             return Quote(0, 0, ""), draft

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
+from jupyter_wes.agent.evidence import Evidence
 from jupyter_wes.agent.tools.base import Arguments, Offer, Whole, tool
 from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.agent.tools.reading import SYMBOL
@@ -82,6 +83,11 @@ class RememberArguments(Arguments):
 def remember(context: ToolContext, call: ToolCall, arguments: RememberArguments) -> str:
     conversation = context.conversation.id
     text = clean_text(arguments.text)
+    transcript = context.conversation.transcript
+    try:
+        Evidence(transcript, 0, len(transcript.turns)).check_note(text)
+    except WesError as error:
+        raise WesError(f"Not kept: {error}.") from error
     if arguments.symbol is None:
         draft = Draft(text, Layer.WORKING, Source.AGENT, conversation=conversation, slot=f"note of {conversation}")
     else:
