@@ -46,7 +46,7 @@ def ask(
 ) -> None:
     """Ask the model the question TEXT. What is piped in goes with it."""
     from jupyter_wes.agent.background import BackgroundSettler
-    from jupyter_wes.agent.commands import is_command, run_command, settlement_text
+    from jupyter_wes.agent.commands import is_command, run_command
     from jupyter_wes.agent.host import Host
     from jupyter_wes.agent.session import Session
     from jupyter_wes.widgets.terminal import TerminalView, finish_in_terminal, has_terminal
@@ -61,10 +61,8 @@ def ask(
         print_result(outcome, {"message": outcome}, as_json)
         return
     question = _with_piped_text(text, session.workspace)
-    for settled in BackgroundSettler(session.workspace).settle_due(but=session.conversation):
-        if settled.batch:
-            say(f"From an earlier conversation:\n{settlement_text(session.workspace, settled)}", err=True)
-    session.listeners.append(TerminalView(show_answer=not as_json).draw)
+    BackgroundSettler(session.workspace).settle_due(but=session.conversation)  # The turn tells what came of it.
+    session.listeners.append(TerminalView(session.workspace, show_answer=not as_json).draw)
     _print_ending(finish_in_terminal(session, session.ask(question)), as_json)
 
 
@@ -184,13 +182,14 @@ def settle(name: str, as_json: bool) -> None:
     from jupyter_wes.agent.session import Session
     from jupyter_wes.conversation.transcript import spending_of
     from jupyter_wes.memory.store import Memories
+    from jupyter_wes.widgets.terminal import UNSETTLE
 
     session = Session(Workspace.find(Path()), conversation=_store().find(name))
     session.refresh()
     before = sum(len(turn.requests) for turn in session.transcript.turns)
     settled = session.finish(session.settle())
     if not as_json:
-        say(settlement_text(session.workspace, settled))
+        say(settlement_text(session.workspace, settled, UNSETTLE))
         return
     ids = {key: getattr(settled, key, ()) for key in ("added", "merged", "superseded")}
     found = Memories(session.workspace).by_ids(number for numbers in ids.values() for number in numbers)

@@ -35,7 +35,7 @@ def rename(symbol: str, new: str, yes: bool, as_json: bool) -> None:
     if session.settings.mode != ApprovalMode.READ_ONLY:
         session.choose(mode=ApprovalMode.ASK)
     session.host = Host(is_attended=has_terminal, yes=yes)
-    session.listeners.append(TerminalView(show_answer=False).draw)
+    session.listeners.append(TerminalView(session.workspace, show_answer=False).draw)
     turn = finish_in_terminal(session, session.ask(f"/rename {symbol} {new}"))
     if turn.end and turn.end.outcome != Outcome.ANSWERED:
         raise WesError(turn.end.message or "Stopped.")

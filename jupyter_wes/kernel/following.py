@@ -106,7 +106,7 @@ def _follow_in_terminal(
         if runner.has_work:
             runner.serve()
 
-    view = TerminalView()
+    view = TerminalView(session.workspace, unsettle="%wes /unsettle NUMBER")
     session.listeners.append(view.draw)
     try:
         turn = finish_in_terminal(session, start(), notebook, serve)

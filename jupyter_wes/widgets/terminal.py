@@ -6,9 +6,10 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 
+from jupyter_wes.agent.commands import settlement_text
 from jupyter_wes.agent.session import Session
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.base.text import plural, printable
+from jupyter_wes.base.text import printable
 from jupyter_wes.context.accounting import call_line
 from jupyter_wes.conversation import events
 from jupyter_wes.conversation.events import Verdict, Work
@@ -18,7 +19,9 @@ from jupyter_wes.graph.model import place
 from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.widgets.text import plan_lines
 from jupyter_wes.widgets.work_view import ALWAYS, PROPOSING_TOOLS, WorkView
+from jupyter_wes.workspace.root import Workspace
 
+UNSETTLE = 'wes ask "/unsettle NUMBER"'
 _DRAWN_OTHERWISE = ("plan", "finish", *PROPOSING_TOOLS)
 _UNANSWERED = "Not done: nobody could be asked. --yes approves edits and commands, but never a private file."
 _VERDICTS = {"y": Verdict.ACCEPTED, "yes": Verdict.ACCEPTED, "a": Verdict.ALWAYS, "always": Verdict.ALWAYS}
@@ -26,7 +29,9 @@ _DROP = re.compile(r"d(?:rop)?[ ,]*\d[\d ,]*", re.IGNORECASE)
 
 
 class TerminalView:
-    def __init__(self, show_answer: bool = True) -> None:
+    def __init__(self, workspace: Workspace, show_answer: bool = True, unsettle: str = UNSETTLE) -> None:
+        self._workspace = workspace
+        self._unsettle = unsettle
         self._show_answer = show_answer
         self._in_line = False
         self._output = ""
@@ -65,8 +70,11 @@ class TerminalView:
                 _tell(gap)
         elif isinstance(event, events.Compacted):
             _tell(event.sentence)
-        elif isinstance(event, events.Settled) and event.added:
-            _tell(f"Remembered {plural(len(event.added), 'item')}; `wes memory` lists them.")
+        elif isinstance(event, events.Settled) and event.is_news:
+            _tell(settlement_text(self._workspace, event, self._unsettle))
+        elif isinstance(event, events.SettledEarlier):
+            origin = "earlier in this conversation" if event.is_own else "an earlier conversation"
+            _tell(f"From {origin}:\n{settlement_text(self._workspace, event.settled, self._unsettle)}")
         elif isinstance(event, events.StepStarted):
             _tell(f"Step {event.number}: {event.title}")
 

@@ -1,12 +1,17 @@
 """What the user has replaced, edited, deleted or undone is not sent again, and a file's words never become a rule."""
 
 import pytest
+from click.testing import CliRunner
 
+from jupyter_wes.agent.background import BackgroundSettler
 from jupyter_wes.agent.commands import run_command
 from jupyter_wes.agent.session import Session
+from jupyter_wes.cli import main
+from jupyter_wes.conversation.store import now
 from jupyter_wes.memory.entries import RULE_LAYERS, Draft
 from jupyter_wes.memory.store import Memories
-from tests.standin import Reply
+from jupyter_wes.widgets.html import turn_parts
+from tests.standin import Fail, Reply
 from tests.support.asking import SETTLEMENT, SUMMARY, ask, everything, notes, set_settings, system, texts
 
 RULE = "Never use pandas."
@@ -51,7 +56,8 @@ def compact(session, model):
     for number in range(5):
         say(session, model, f"How long is table {number}?", "It is long. " * 400)
     model.whenever(SUMMARY, GIST)
-    assert (told := run_command(session, "/compact")).startswith("Compacted")
+    told = run_command(session, "/compact")
+    assert told.startswith("Compacted")
     return told
 
 
@@ -138,7 +144,8 @@ def test_nor_does_it_become_a_lesson_a_note_or_an_account(shop, session, memorie
     model.script(Reply(tools=[("read", {"path": "notes.md"})]), Reply(tools=[("remember", {"text": text})]))
     say(session, model, "what do the notes say?")
     settled = settle(session, model, {"layer": "experience", "text": text, "symbol": "total"}, account=text)
-    assert (len(settled.refused), {memory.layer for memory in memories.entries()} - {"environment"}) == (2, set())
+    assert "passes on the words of a file" in settled.refused[0]
+    assert {memory.layer for memory in memories.entries()} <= {"environment"}
 
 
 @pytest.mark.parametrize("is_settled_between", [True, False])
