@@ -26,6 +26,7 @@ from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.kernel import link, notebooks, places
 from jupyter_wes.kernel.following import Output
 from jupyter_wes.kernel.replay.batch import BatchSession, batch_session, is_batch
+from jupyter_wes.kernel.replay.cells import Cell
 from jupyter_wes.kernel.replay.replaying import Call, follow_and_keep, has_turn_to_continue
 from jupyter_wes.kernel.sessions import session_at
 from jupyter_wes.memory.entries import LAYERS
@@ -206,8 +207,7 @@ def _locate(shell: InteractiveShell) -> tuple[Session, NotebookView, dict[str, A
     """The last is what the front end sent, if it answered."""
     parent: dict[str, Any] = shell.get_parent() if hasattr(shell, "get_parent") else {}
     if is_batch(parent):
-        batch = batch_session()
-        return batch, notebooks.without_front_end(shell, batch.workspace.root, "", None), None
+        return batch_session(), Cell(shell, batch_session(), parent).after_what_ran(), None
     cell_id = (parent.get("metadata") or {}).get("cellId")
     if live := link.ask_for_notebook(cell_id):
         places.remember_front_end(live["path"])

@@ -46,21 +46,21 @@ export function keepAnswersWithOutputs(): void {
   NotebookActions.outputCleared.connect((_, { cell }) => forget(cell.model));
 }
 
-/** Under a notebook's first `%wes` cell, once that has run. It belongs to the cell's widget, so it is never saved. */
+/** Under a `%wes` cell that has run. It belongs to the cell's widget, so it is never saved. */
 export function offerLoadCell(tracker: INotebookTracker): void {
   const offers = new WeakMap<NotebookPanel, Widget>();
   const declined = new WeakSet<NotebookPanel>();
 
-  NotebookActions.executed.connect((_, { notebook, cell }) => {
+  NotebookActions.executed.connect((_, { notebook, cell, success }) => {
     const panel = tracker.find(each => each.content === notebook);
-    if (!panel || declined.has(panel)) {
+    if (!panel || panel.model?.readOnly || declined.has(panel)) {
       return;
     }
-    const first = firstToLackTheMagic(panel);
-    if (!first || first === cell.model) {
-      offers.get(panel)?.dispose();
-    }
-    if (first === cell.model && cell instanceof CodeCell && !cell.isPlaceholder() && !panel.model?.readOnly) {
+    const offer = offers.get(panel);
+    const hasAsked = success && cell instanceof CodeCell && ASKS.test(cell.model.sharedModel.getSource());
+    if (!lacksLoadCell(panel)) {
+      offer?.dispose();
+    } else if (hasAsked && !cell.isPlaceholder() && (!offer || offer.isDisposed)) {
       const row = offerRow(
         () => addLoadCell(panel),
         () => declined.add(panel)
@@ -72,22 +72,15 @@ export function offerLoadCell(tracker: INotebookTracker): void {
 }
 
 /** The load must be in an earlier cell: in the same one, IPython takes a question's final `?` as a call for help. */
-function firstToLackTheMagic(panel: NotebookPanel): ICellModel | null {
-  for (const cell of panel.model?.cells ?? []) {
-    const source = cell.type === 'code' ? cell.sharedModel.getSource() : '';
-    if (ASKS.test(source)) {
-      return cell;
-    }
-    if (LOADS.test(source)) {
-      break;
-    }
-  }
-  return null;
+function lacksLoadCell(panel: NotebookPanel): boolean {
+  const code = panel.model?.sharedModel.cells.filter(cell => cell.cell_type === 'code') ?? [];
+  const first = code.map(cell => cell.getSource()).find(source => ASKS.test(source) || LOADS.test(source));
+  return ASKS.test(first ?? '');
 }
 
 function addLoadCell(panel: NotebookPanel): void {
   const notebook = panel.model?.sharedModel;
-  if (notebook && firstToLackTheMagic(panel)) {
+  if (notebook && lacksLoadCell(panel)) {
     const firstCode = notebook.cells.findIndex(cell => cell.cell_type === 'code');
     notebook.insertCell(firstCode, { cell_type: 'code', source: LOAD, metadata: { trusted: true } });
   }

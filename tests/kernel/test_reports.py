@@ -149,6 +149,17 @@ def test_new_data_asks_again_also_behind_markdown_but_not_for_a_colleague(shop, 
     assert execute("a.ipynb")[-1].endswith("Changed since: the output of the cell above.\n\nNorthern.")
 
 
+def test_the_markdown_above_a_question_is_part_of_it(shop, execute, model):
+    model.script("Northern.", "Southern.")
+    for region in ("north", "south"):
+        prose = {"cell_type": "markdown", "source": f"Sales in the {region}."}
+        write_notebook(shop / "a.ipynb", LOAD, "sales = 12", prose, QUESTION)
+        assert execute("a.ipynb")[-1].startswith(f"{region.title()}ern.")
+        assert all(part in everything(model.requests[-1]) for part in ("sales = 12", prose["source"]))
+        assert "Changed" not in execute("a.ipynb")[-1]
+    assert len(model.requests) == 2
+
+
 def test_a_question_added_to_a_report_follows_the_stored_ones(shop, execute, model):
     write_report(shop / "a.ipynb", "north", QUESTION, "%wes --new /remember Money is always Decimal.")
     model.script("First.", "Second.", "Third.")

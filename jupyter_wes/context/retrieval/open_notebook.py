@@ -59,12 +59,12 @@ class OpenNotebook:
     cells: Cells
 
     def current(self) -> list[Candidate]:
-        """The cell. Prose comes with the code above it, if that showed something; and an error goes first."""
+        """The cell. Prose comes with the code above it, and an error there goes first."""
         if (cell := self.view.active_cell) is None:
             return []
         found = self._with_outcome(cell, CURRENT)
         code = self.view.active_code
-        if code is None or code is cell or not code.output.strip():
+        if code is None or code is cell:
             return found
         behind = self._with_outcome(code, _BEHIND_PROSE)
         return behind + found if code.has_failed else found + behind
@@ -92,8 +92,7 @@ class OpenNotebook:
     def upstream(self) -> list[Candidate]:
         """Where the current cell's variables come from, beyond the nearest step. A wrong value often starts there."""
         path = self.view.path
-        code = self.view.active_code
-        cells = [(code.cell if code and code.output.strip() else self.view.active) or 0]
+        cells = [code.cell or 0] if (code := self.view.active_code) else []
         found: dict[Symbol, Candidate] = {}
         for cell in islice(cells, _MOST_UPSTREAM):
             for symbol in self.cells.used_by(path, cell):

@@ -111,6 +111,16 @@ class Cell:
         name = part.id or f"@{twins.index(part)}"
         return [name, f"#{rank}"] if is_in_order else [name]
 
+    def after_what_ran(self) -> NotebookView:
+        """What a runner's question is about: the cells as they ran, and the prose that stands just above it."""
+        history = notebooks.without_front_end(self._shell, self.workspace.root, "", None)
+        view = self._saved_view(was_edited=False)
+        if view is None or (prose := view.active_cell) is None or prose.kind == "code":
+            return history
+        number = self._shell.execution_count
+        parts = (*history.document.parts, replace(prose, cell=number, id=None))
+        return notebooks.focus(history.path, Document(parts), number)
+
     def look(self, live: dict[str, Any] | None, was_edited: bool = False) -> tuple[Scene, Origin]:
         """`was_edited` says that a turn has just changed the notebook, so the file is newer than what ran."""
         history = notebooks.without_front_end(self._shell, self.workspace.root, "", None)

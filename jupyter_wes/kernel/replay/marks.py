@@ -68,6 +68,11 @@ def has_other_cell_above(marks: Marks, scene: Scene) -> bool:
     return marks.above not in ("", digest(""), _of_the_cell_above(scene)[0])
 
 
+def has_other_cells_sent(marks: Marks, scene: Scene) -> bool:
+    now = _Files(scene).pieces("").values()
+    return scene.document is not None and any(not path and then not in now for path, _, then in marks.code)
+
+
 def has_other_output(marks: Marks, scene: Scene) -> bool:
     _, ran, shown = _of_the_cell_above(scene)
     return any(then and now and then != now for then, now in ((marks.ran, ran), (marks.shown, shown)))

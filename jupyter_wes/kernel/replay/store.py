@@ -9,7 +9,14 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.conversation.answers import CellAnswers, TurnId
 from jupyter_wes.kernel.replay.answers import AnswerKind, Origin, StoredAnswer, packed, unpacked
 from jupyter_wes.kernel.replay.cells import Cell
-from jupyter_wes.kernel.replay.marks import Scene, digest, has_other_cell_above, has_other_output, output_digest
+from jupyter_wes.kernel.replay.marks import (
+    Scene,
+    digest,
+    has_other_cell_above,
+    has_other_cells_sent,
+    has_other_output,
+    output_digest,
+)
 
 _last_used: dict[str, set[tuple[str, str]]] = {}  # By a cell's given id, the names and keys of its last run.
 
@@ -105,14 +112,16 @@ class AnswerStore:
         is_batch = self.cell.is_batch
         if answer.kind == AnswerKind.COMMAND:
             return True
-        if then is None:  # Releases up to 0.2.0 noted only the cell above.
+        has_other_above = has_other_cell_above(answer.marks, scene)
+        if then is None:  # Releases up to 0.2.0 noted only the cell above, and what was sent.
             is_copied = had_parameters = False
-            has_other_code = now.has_parameters or has_other_cell_above(answer.marks, scene)
+            has_other_cells = now.has_parameters or has_other_above or has_other_cells_sent(answer.marks, scene)
         else:
             is_copied = self._is_another_notebook(then.notebook)
             had_parameters = then.has_parameters
-            has_other_code = then.code != now.code
-        if has_other_code and (is_batch or is_copied or had_parameters):
+            is_prose_above = scene.above is not None and scene.above.kind != "code"
+            has_other_cells = then.code != now.code or (is_prose_above and has_other_above)
+        if has_other_cells and (is_batch or is_copied or had_parameters):
             return False
         # On a colleague's machine an output often differs, and the answer in the file is still shown.
         is_output_compared = is_copied or (is_batch and found.turn is not None)
