@@ -28,8 +28,8 @@ class Runner(Protocol):
     async def rejoin(self, run_id: str, seconds: float, on_change: Callable[[Run], None]) -> Run | None:
         """Wait for a run, or for the cell of that id. None if it is not under way."""
 
-    def look(self, run_id: str) -> Run | None:
-        """How a run that it began stands now. May block."""
+    def follower(self, run_id: str) -> Callable[[], Run] | None:
+        """For a run that it began, what tells how that stands. It may block."""
 
     def interrupt(self, run_id: str) -> bool:
         """Only if the kernel is at that run, so never another's cell."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from jupyter_wes.agent.host import Runner
+from jupyter_wes.agent.host import Run, Runner
 from jupyter_wes.agent.worker import Worker
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.threads import fair_share, in_thread
@@ -38,20 +38,19 @@ class RunWatcher:
         self._runner = runner
 
     def __call__(self, event: events.Event | None) -> None:
-        is_left = isinstance(event, events.Ran) and not event.turn and event.state in UNDER_WAY
-        if isinstance(event, events.Ran) and is_left and (runner := self._runner()):
+        if not isinstance(event, events.Ran) or event.turn or event.state not in UNDER_WAY:
+            return
+        if (runner := self._runner()) and (look := runner.follower(event.run_id)):
             _watched.add((event.call_id, event.run_id))
             ran = replace(event, turn=len(self._log.transcript.turns))
-            in_thread("watch", partial(self._watch, runner, self._log.conversation or "", ran), is_lasting=True)
+            in_thread("watch", partial(self._watch, look, self._log.conversation or "", ran), is_lasting=True)
 
-    def _watch(self, runner: Runner, conversation: str, ran: events.Ran) -> None:
+    def _watch(self, look: Callable[[], Run], conversation: str, ran: events.Ran) -> None:
         try:
             while ran.state in UNDER_WAY:
                 time.sleep(LOOK_SECONDS)
                 with fair_share():
-                    if (run := runner.look(ran.run_id)) is None:
-                        return
-                    if run.state != ran.state:
+                    if (run := look()).state != ran.state:
                         shown = Redactor(self._store.home).output(output_text(run.outputs))
                         ran = replace(ran, state=run.state, output=shown)
                         self._log_later(conversation, ran)

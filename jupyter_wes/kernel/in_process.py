@@ -79,7 +79,7 @@ class InProcess:
     async def rejoin(self, run_id: str, seconds: float, on_change: Callable[[Run], None]) -> None:
         return None
 
-    def look(self, run_id: str) -> None:
+    def follower(self, run_id: str) -> None:
         """Each run ends within its call."""
 
     def interrupt(self, run_id: str) -> bool:
