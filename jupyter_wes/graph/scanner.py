@@ -6,12 +6,14 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.syntax.extract import is_indexed
 from jupyter_wes.syntax.sections import is_searched, text_format
 from jupyter_wes.workspace.files import Files
+from jupyter_wes.workspace.git import Stamp, stamp_of
 from jupyter_wes.workspace.platforms import listed_name
 from jupyter_wes.workspace.root import Workspace
 
@@ -46,6 +48,13 @@ class Scanner:
         self._lock = threading.Lock()
         self._last: dict[str, Found] | None = None
         self._layout: dict[str, int] = {}  # While these folders and ignore files are unchanged, so is the list.
+        self._rule_files: dict[Path, Stamp] = {}
+        self._has_data_set = False
+
+    @property
+    def has_new_rules(self) -> bool:
+        """Whether what git tracks or ignores may have changed since the last walk."""
+        return any(stamp_of(file) != stamp for file, stamp in self._rule_files.items())
 
     def scan(self) -> dict[str, Found]:
         """By workspace path."""
@@ -59,7 +68,8 @@ class Scanner:
 
     def can_look_at(self, paths: set[str], known: int) -> bool:
         """Near the limit, whether a document is kept depends on the others."""
-        return known + len(paths) <= MAX_DOCUMENTS or all(map(is_indexed, paths))
+        has_room = known + len(paths) <= MAX_DOCUMENTS and not self._has_data_set
+        return has_room or all(map(is_indexed, paths))
 
     def look_at(self, paths: set[str]) -> dict[str, Found]:
         """What `scan` would say of these paths."""
@@ -89,10 +99,13 @@ class Scanner:
                 storable = path.encode("utf-8", "backslashreplace").decode()
                 found[storable] = Found.of(entry.path, entry.stat(follow_symlinks=False))
         self.folders = files.folders
+        self._rule_files = files.rule_files
+        self._has_data_set = bool(files.passed_over)
         # Only a scanner that is used again pays for this. On Windows a listing brings the stamps along, and a FAT
         # folder's time does not follow its entries.
         if self._last is not None and sys.platform != "win32":
-            layout = {place: _changed_at(place) for place in files.consulted()}
+            places = (*files.listed, *map(str, files.rule_files), f"{self._workspace.root}/.wes.toml")
+            layout = {place: _changed_at(place) for place in places}
             # A change within the clock's grain of the walk could leave the time as it was.
             self._layout = layout if max(layout.values()) < began - _CLOCK_GRAIN_NS else {}
         return found

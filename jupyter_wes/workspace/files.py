@@ -3,30 +3,52 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
-from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.workspace.config_files import settings_file
-from jupyter_wes.workspace.platforms import folded, ignores_case, is_junction, real_place
+from jupyter_wes.workspace.git import Stamp
+from jupyter_wes.workspace.ignoring import FolderRules, Patterns, ask_ahead
+from jupyter_wes.workspace.platforms import ignores_case, is_junction, real_place
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import project_excludes
 
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+# Beyond these, files of one ending that are not source, or folders that differ only in a number, are a data set.
+MAX_ALIKE_IN_FOLDER = 2_000
+MAX_ALIKE = 10_000
+MAX_ALIKE_FOLDERS = 5_000
+MAX_FOLDERS = 100_000
+_NAMES_AT_A_TIME = 5_000  # In one question to git.
+SOURCE_ENDINGS = frozenset(
+    {".py", ".ipynb", ".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".java", ".r", ".jl"}
+)
+_SOURCE_CONFIG = re.compile(r"package\.json|[jt]sconfig.*\.json")
+_DIGIT = re.compile(r"[0-9]")
+_NUMBER = re.compile(r"[0-9a-fA-F-]*[0-9][0-9a-fA-F-]*")
 
-MAX_ENTRIES = 200_000
 NEVER_ENTERED = frozenset(
     {".git", ".hg", ".svn", ".ipynb_checkpoints", ".virtual_documents", "node_modules", "site-packages"}
     | {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".cache", ".local", ".tox", ".nox"}
+    | {"dist-packages", "__pypackages__", ".eggs", ".pyenv", ".conda", ".mamba", ".pixi", ".virtualenvs", ".julia"}
+    | {".npm", ".nvm", ".rustup", ".gradle", ".m2", ".vscode-server", ".cursor-server"}
+    | {".trash", ".trashes", "$recycle.bin", "lost+found", ".snapshot", ".snapshots"}
 )
+_TRASH = re.compile(r"\.trash-\d+")  # On a mounted disk, where Jupyter puts what is deleted.
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+# An environment, a cache, Python's own library, and an installed R package.
+_INSTALLED_MARKS = (
+    *((mark,) for mark in (*_ENVIRONMENT_MARKS, "CACHEDIR.TAG")),
+    ("os.py", "site.py", "encodings"),
+    ("DESCRIPTION", "Meta"),
+)
+_HOME_MARKS = (".bashrc", ".bash_history", ".zshrc", ".zsh_history", ".pyenv", ".vscode-server", "NTUSER.DAT")
+# In a home folder, programs also own all that is hidden.
+_PROGRAMS_IN_HOME = {"Library/", "Applications/", "AppData/", "snap/", "google-cloud-sdk/", "go/pkg/", "nltk_data/"}
 _STARTUP_NAME = re.compile(
     r"(?i)(site|user)customize(\..*)?|.*\.(pth|dist-info|egg-info|desktop)|pyvenv\.cfg|conda-meta|kernel\.json"
     r"|(jupyter|ipython)\w*_config\.(py|json|d)|rprofile\.site|startup\.jl|.*profile\.ps1"
@@ -43,49 +65,16 @@ _STARTUP_VARIABLES = (
 )
 
 
-@dataclass(frozen=True)
-class _Rules:
-    """One ignore file. Its patterns see a workspace path without `below`, or with `above` before it.
-
-    Where the file system takes any spelling of a name, so do they, as git's do.
-    """
-
-    spec: "GitIgnoreSpec"
-    below: str
-    above: str
-    folds: bool
-
-    @classmethod
-    def parse(cls, file: Path, lines: Iterable[str], below: str = "", above: str = "") -> list["_Rules"]:
-        patterns = tuple(line for line in lines if line.strip() and not line.startswith("#"))
-        if not patterns:
-            return []
-        folds = ignores_case(file)
-        return [cls(_compiled(tuple(map(folded, patterns)) if folds else patterns), below, above, folds)]
-
-    @classmethod
-    def read(cls, file: Path, below: str = "", above: str = "") -> list["_Rules"]:
-        with suppress(OSError):
-            if file.is_file() and not file.is_symlink():
-                return cls.parse(file, file.read_text("utf-8-sig", "replace").splitlines(), below, above)
-        return []
-
-    def verdict(self, path: str) -> bool | None:
-        seen = self.above + path.removeprefix(self.below)
-        return self.spec.check_file(folded(seen) if self.folds else seen).include
+class _Folder(NamedTuple):
+    path: str  # Empty, or with a slash at its end.
+    rules: FolderRules
+    home: str | None  # The path of the home folder that it is or lies in.
 
 
-@lru_cache(maxsize=256)
-def _compiled(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec
-
-    try:
-        return GitIgnoreSpec.from_lines(patterns)
-    except ValueError:  # Git skips a malformed pattern too.
-        if len(patterns) == 1:
-            return GitIgnoreSpec.from_lines([])
-        middle = len(patterns) // 2
-        return _compiled(patterns[:middle]) + _compiled(patterns[middle:])
+class _Listing(NamedTuple):
+    folder: _Folder
+    files: list[os.DirEntry[str]]
+    folders: list[str]
 
 
 class Files:
@@ -93,48 +82,49 @@ class Files:
 
     def __init__(self, workspace: Workspace) -> None:
         self._root = workspace.root
-        home = real_place(workspace.home)
-        self._home = home.relative_to(self._root).as_posix() if home.is_relative_to(self._root) else None
-        self._excludes = _Rules.parse(self._root / ".wes.toml", project_excludes(self._root))
-        self._rule_files = [self._root / ".wes.toml"]
-        self._outer = _outer_rules(self._root, self._rule_files)
-        self._environments: list[str] = []
-        self.folders: list[str] = []  # Those that `walk` entered.
+        self._state = self._path_of(workspace.home)
+        self._users_home = self._path_of(Path(os.path.expanduser("~")))  # noqa: PTH111 (there may be none)
+        file = self._root / ".wes.toml"
+        lines = tuple(project_excludes(self._root))
+        self._excludes = _compiled(lines, bool(lines) and ignores_case(file))
+        self._root_rules = FolderRules.of_root(self._root)
+        self._project = self._root_rules.top
+        # What the last `walk` found, besides its files.
+        self.folders: list[str] = []  # Those that it entered.
+        self.passed_over: set[str] = set()  # Of each data set, the first file or folder that it left out.
+        self.rule_files: dict[Path, Stamp] = {}  # What its result rests on, apart from listings and `.wes.toml`.
+        self.listed: list[str] = []  # The real places of the folders that it listed.
 
     def walk(self, wanted: Callable[[str], bool] = lambda name: True) -> Iterator[tuple[str, os.DirEntry[str]]]:
-        """Each file with its workspace path, in a stable order."""
-        pending = [("", self._outer)]
-        seen = 0
+        """Each file with its workspace path, in a stable order. Of a data set, only those nearest the root."""
+        pending: deque[tuple[_Folder | None, str]] = deque([(None, "")])
+        found: dict[str, list[os.DirEntry[str]]] = {}
+        endings: Counter[str] = Counter()
         while pending:
-            folder, rules = pending.pop()
-            entries = _sorted_entries(f"{self._root}/{folder}")
-            names = {entry.name for entry in entries}
-            if folder and not names.isdisjoint(_ENVIRONMENT_MARKS):
-                self._environments.append(folder)
-                continue
-            seen += len(entries)
-            if seen > MAX_ENTRIES:
-                raise self.too_many(f"{MAX_ENTRIES:,} files")
-            self.folders.append(folder)
-            if ".gitignore" in names:
-                self._rule_files.append(self._root / folder / ".gitignore")
-                rules = rules + _Rules.read(self._root / folder / ".gitignore", below=folder)
-            inner = []
-            for entry in entries:
-                path = folder + entry.name
-                if entry.is_dir(follow_symlinks=False):
-                    if self._enters(path, rules) and not is_junction(entry):
-                        inner.append((path + "/", rules))
-                elif wanted(entry.name) and not self._ignored(path, rules):
-                    yield path, entry
-            pending.extend(reversed(inner))
+            listings = list(self._next_listings(pending, wanted, endings))
+            ask_ahead([(folder.rules, [*(f.name for f in files), *folders]) for folder, files, folders in listings])
+            for folder, files, folders in listings:
+                found[folder.path] = [file for file in files if self._has(folder, file.name)]
+                endings.update(_data_ending(file.name) for file in found[folder.path])
+                pending += [(folder, name) for name in folders if self._has(folder, name)]
+        self.folders = sorted(found, key=lambda path: path.split("/"))
+        return ((path + file.name, file) for path in self.folders for file in found[path])
 
-    def consulted(self) -> list[str]:
-        """The folders and ignore files that the last walk's result rests on."""
-        return [
-            *(f"{self._root}/{folder}" for folder in self.folders + self._environments),
-            *map(str, self._rule_files),
-        ]
+    def includes(self, path: str) -> bool:
+        """Whether this file belongs to the workspace. It need not exist, and `walk` may pass it over as data."""
+        *folders, name = path.split("/")
+        folder = self._entered(None, "", _MarksOnDisk(f"{self._root}/"))
+        for step in folders:
+            assert folder
+            place = f"{self._root}/{folder.path}{step}"
+            if os.path.islink(place):  # noqa: PTH114 (never raises)
+                return self._has(folder, step)
+            if not self._has(folder, f"{step}/"):
+                return False
+            if (folder := self._entered(folder, f"{step}/", _MarksOnDisk(f"{place}/"))) is None:
+                return False
+        assert folder
+        return not name or self._has(folder, name)
 
     def too_many(self, limit: str) -> WesError:
         return WesError(
@@ -142,57 +132,126 @@ class Files:
             "or ignore the large folders in .gitignore."
         )
 
-    def includes(self, path: str) -> bool:
-        """Whether `walk` would yield this file."""
-        folder = ""
-        rules = self._outer + _Rules.read(self._root / ".gitignore")
-        for name in path.split("/")[:-1]:
-            marked = any((self._root / folder / name / mark).exists() for mark in _ENVIRONMENT_MARKS)
-            if marked or not self._enters(folder + name, rules):
-                return False
-            folder += name + "/"
-            rules = rules + _Rules.read(self._root / folder / ".gitignore", below=folder)
-        return not self._ignored(path, rules)
+    def _next_listings(
+        self, pending: deque[tuple[_Folder | None, str]], wanted: Callable[[str], bool], endings: Counter[str]
+    ) -> Iterator[_Listing]:
+        names = 0
+        while pending and names < _NAMES_AT_A_TIME:
+            parent, name = pending.popleft()
+            path = parent.path + name if parent else ""
+            if len(self.listed) >= MAX_FOLDERS:
+                self.passed_over.add(path)
+                pending.clear()
+                return
+            self.listed.append(f"{self._root}/{path}")
+            entries = _entries(self.listed[-1])
+            if folder := self._entered(parent, name, entries):
+                self._note_rule_files(folder.rules, is_root=parent is None)
+                listing = self._listing(folder, entries, wanted, endings)
+                names += len(listing.files) + len(listing.folders)
+                yield listing
 
-    def _enters(self, folder: str, rules: list[_Rules]) -> bool:
-        return (
-            folder.rpartition("/")[2].lower() not in NEVER_ENTERED
-            and folder != self._home
-            and not self._ignored(folder + "/", rules)
-        )
+    def _listing(
+        self,
+        folder: _Folder,
+        entries: dict[str, os.DirEntry[str]],
+        wanted: Callable[[str], bool],
+        endings: Counter[str],
+    ) -> _Listing:
+        """Data is thinned out before anything slow is asked about it."""
+        kinds: dict[str, list[str]] = {}
+        for name, entry in entries.items():
+            if not entry.is_dir(follow_symlinks=False):
+                kinds.setdefault(_data_ending(name), []).append(name)
+            elif not is_junction(entry):
+                kinds.setdefault(f"{_NUMBER.sub('0', name)}/", []).append(f"{name}/")
+        kept = []
+        for kind, names in kinds.items():
+            if kind.endswith("/"):
+                room = MAX_ALIKE_FOLDERS
+            else:
+                room = min(MAX_ALIKE_IN_FOLDER, max(MAX_ALIKE - endings[kind], 0)) if kind else len(names)
+            if len(names) > room:
+                names.sort()
+                names.sort(key=lambda name: _DIGIT.search(name) is not None)  # A README.txt among the labels stays.
+                if kind.endswith("/") or wanted(names[room]):
+                    self.passed_over.add(folder.path + names[room])
+            kept += names[:room]
+        kept.sort()
+        files = [entries[name] for name in kept if name[-1] != "/" and wanted(name)]
+        return _Listing(folder, files, [name for name in kept if name[-1] == "/"])
 
-    def _ignored(self, path: str, rules: list[_Rules]) -> bool:
-        for file in (*self._excludes, *reversed(rules)):
-            verdict = file.verdict(path)
-            if verdict is not None:
-                return verdict
+    def _entered(self, parent: _Folder | None, name: str, names: Container[str]) -> _Folder | None:
+        """None if it turns out to be something that was installed."""
+        path = parent.path + name if parent else ""
+        if parent and any(all(mark in names for mark in marks) for marks in _INSTALLED_MARKS):
+            return None
+        is_home = path == self._users_home or any(mark in names for mark in _HOME_MARKS)
+        if parent is None:
+            return _Folder(path, self._root_rules, path if is_home else None)
+        is_ignored = _is_a_programs(parent, name) or parent.rules.ignores(name)
+        marks = {"has_git": ".git" in names, "has_file": ".gitignore" in names}
+        rules = parent.rules.inside(name[:-1], is_ignored, self._project, **marks)
+        return _Folder(path, rules, path if is_home else parent.home)
+
+    def _has(self, folder: _Folder, name: str) -> bool:
+        """A subfolder's name ends in a slash."""
+        path = folder.path + name
+        plain = name.removesuffix("/").lower()
+        if plain == ".git" or path == self._state or self._excludes.verdict(path):
+            return False
+        if name[-1] == "/" and (plain in NEVER_ENTERED or _TRASH.fullmatch(plain)):
+            return False
+        return folder.rules.holds_tracked(name) or not (_is_a_programs(folder, name) or folder.rules.ignores(name))
+
+    def _note_rule_files(self, rules: FolderRules, is_root: bool) -> None:
+        is_top = is_root or not rules.folder
+        self.rule_files |= {source.file: source.stamp for source in rules.sources[0 if is_top else -1 :]}
+        if is_top and rules.repository:
+            self.rule_files |= rules.repository.stamps
+
+    def _path_of(self, folder: Path) -> str | None:
+        real = real_place(folder)
+        if not real.is_relative_to(self._root):
+            return None
+        return "".join(f"{name}/" for name in real.relative_to(self._root).parts)
+
+
+class _MarksOnDisk:
+    """Says what a folder holds without listing it, since it may hold a data set."""
+
+    def __init__(self, place: str) -> None:
+        self._place = place
+
+    def __contains__(self, name: object) -> bool:
+        return os.path.lexists(f"{self._place}{name}")
+
+
+def _is_a_programs(folder: _Folder, name: str) -> bool:
+    if folder.home is None:
         return False
+    path = folder.path.removeprefix(folder.home) + name
+    return path.startswith(".") or path in _PROGRAMS_IN_HOME
 
 
-def _sorted_entries(folder: str) -> list[os.DirEntry[str]]:
+def _data_ending(name: str) -> str:
+    """Empty for source, which is never taken for data."""
+    _, dot, ending = name.rpartition(".")
+    ending = f".{ending.lower()}" if dot and not ending.isdecimal() else "."
+    return "" if ending in SOURCE_ENDINGS or (ending == ".json" and _SOURCE_CONFIG.fullmatch(name)) else ending
+
+
+@lru_cache(maxsize=16)
+def _compiled(lines: tuple[str, ...], folds: bool) -> Patterns:
+    return Patterns(lines, folds)
+
+
+def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
-            first = list(islice(entries, MAX_ENTRIES + 1))
+            return {entry.name: entry for entry in entries}
     except OSError:
-        return []
-    return sorted(first, key=attrgetter("name"))
-
-
-def _outer_rules(root: Path, consulted: list[Path]) -> list[_Rules]:
-    """The rules that git applies from outside the root, weakest first."""
-    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
-    if top is None:
-        return []
-    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    files = [(config / "git/ignore", top), (top / ".git/info/exclude", top)]
-    files += [(folder / ".gitignore", folder) for folder in reversed(root.parents) if folder.is_relative_to(top)]
-    consulted += [file for file, _ in files]
-    rules = []
-    for file, base in files:
-        above = "" if base == root else root.relative_to(base).as_posix() + "/"
-        # A rule that hides the whole workspace says nothing about what is inside it.
-        rules += [outer for outer in _Rules.read(file, above=above) if not (above and outer.verdict(""))]
-    return rules
+        return {}
 
 
 def may_start_a_program(workspace: Workspace, path: str) -> bool:

@@ -4,10 +4,8 @@ import os
 
 import pytest
 
-from jupyter_wes import WesError
 from jupyter_wes.graph.store import graph_file
 from jupyter_wes.syntax import document, parser
-from jupyter_wes.workspace import files
 from tests.support.projects import write_files, write_notebook
 
 SOURCE = "def 泡茶():\n    return '茶'\n\n\ndef serve():\n    return 泡茶()\n"
@@ -95,12 +93,6 @@ def test_bad_files_are_skipped_with_a_reason_and_stop_nothing(shop, wes, tmp_pat
         "slow.py": "took more than 0.2 s to parse",
     }
     assert [r.name for r in wes.callers("total")] == ["checkout"]
-
-
-def test_too_many_files_is_a_clear_refusal(shop, wes, monkeypatch):
-    monkeypatch.setattr(files, "MAX_ENTRIES", 3)
-    with pytest.raises(WesError, match=r"more than 3 files. Put an empty \.wes\.toml"):
-        wes.index()
 
 
 def test_an_updated_graph_equals_a_fresh_one(shop, wes, workspace):

@@ -1,4 +1,4 @@
-"""Git is asked for history, and no trap in a repository goes off. Plain git shows that each one is live."""
+"""Git is asked for history and files, and no trap in a repository goes off. Plain git shows that each one is live."""
 
 import os
 import shutil
@@ -8,18 +8,11 @@ import sys
 import pytest
 
 from jupyter_wes.lessons.kit.history import recent_commits
+from jupyter_wes.workspace.files import Files
+from jupyter_wes.workspace.root import Workspace
+from tests.support.projects import configure, git
 
 pytestmark = [pytest.mark.spawns, pytest.mark.skipif(os.name == "nt", reason="The traps are shell scripts.")]
-
-
-def git(folder, *arguments, given=None, check=True):
-    command = ["git", "-c", "user.name=t", "-c", "user.email=t@example.org", *map(str, arguments)]
-    return subprocess.run(command, cwd=folder, input=given, check=check, capture_output=True, text=True).stdout.strip()
-
-
-def configure(folder, **values):
-    for name, value in values.items():
-        git(folder, "config", name.replace("_", "."), value)
 
 
 @pytest.fixture
@@ -113,11 +106,15 @@ TRAPS = (fsmonitor, textconv, external_diff, filters, hooks, signature, include,
 
 
 @pytest.mark.parametrize("trap", [*TRAPS, lazy_fetch])
-def test_history_is_read_and_nothing_is_started(clone, program, monkeypatch, trap):
+def test_history_and_files_are_read_and_nothing_is_started(clone, program, monkeypatch, trap):
     monkeypatch.setattr("jupyter_wes.lessons.kit.history.SECONDS", 60)
     root, command = trap(clone, program)
     commits = recent_commits(root, (clone / "lib/a.py").relative_to(root).as_posix())
     assert [change.name for commit in commits for change in commit] == ["rate"] * 2
+    (root / "new.py").touch()
+    (root / ".gitignore").write_text("a.py\n")  # Only git can know that it is tracked all the same.
+    listed = {path.rpartition("/")[2] for path, _ in Files(Workspace(root, program.parent / "home")).walk()}
+    assert {"a.py", "new.py"} <= listed
     assert not program.with_suffix(".ran").exists()
     git(root, *command.split(), check=False)
     assert program.with_suffix(".ran").exists()

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import textwrap
 
 
@@ -79,3 +80,13 @@ from shop.routes import post_order
 def test_post_order():
     assert post_order([1, 2]) == "card 3"
 """
+
+
+def git(folder, *arguments, given=None, check=True):
+    command = ["git", "-c", "user.name=t", "-c", "user.email=t@example.org", *map(str, arguments)]
+    return subprocess.run(command, cwd=folder, input=given, check=check, capture_output=True, text=True).stdout.strip()
+
+
+def configure(folder, **values):
+    for name, value in values.items():
+        git(folder, "config", name.replace("_", "."), value)

@@ -16,6 +16,7 @@ from pathlib import Path
 from posixpath import splitext
 from typing import NamedTuple
 
+from jupyter_wes.workspace.git import find_git
 from jupyter_wes.workspace.platforms import NO_WINDOW
 
 SECONDS = 2.0
@@ -48,7 +49,7 @@ class _Repository(NamedTuple):
 def recent_commits(root: Path, path: str) -> tuple[tuple[Change, ...], ...]:
     """What each of the latest commits to a file changed, newest first. Nothing, if git cannot say so in time."""
     project = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
-    git = _find_git(project) if project else None
+    git = find_git(project) if project else None
     if project is None or git is None:
         return ()
     try:
@@ -60,16 +61,6 @@ def recent_commits(root: Path, path: str) -> tuple[tuple[Change, ...], ...]:
     is_hash = re.fullmatch(r"[0-9a-f]{40,64}", head)
     prefix = "".join(f"{name}/" for name in root.relative_to(project).parts)
     return _read(_Repository(git, project / folder, prefix, head), path) if is_hash else ()
-
-
-def _find_git(project: Path) -> str | None:
-    """Not `shutil.which`, which on Windows looks in the current folder first."""
-    for folder in map(Path, os.get_exec_path()):
-        file = folder / ("git.exe" if os.name == "nt" else "git")
-        is_outside = not any(place.resolve().is_relative_to(project) for place in (file, folder))
-        if folder.is_absolute() and is_outside and os.access(file, os.X_OK) and not file.is_dir():
-            return str(file)
-    return None
 
 
 @lru_cache(maxsize=128)
