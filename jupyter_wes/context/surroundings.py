@@ -102,7 +102,8 @@ def _missing_in(python: str, names: list[str], root: Path) -> list[str]:
             cwd=Path(python).parent,
             stdin=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            text=True,
+            encoding="utf-8",
+            errors="replace",
             timeout=_ASKING_SECONDS,
             creationflags=NO_WINDOW,
         )

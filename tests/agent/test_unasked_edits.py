@@ -57,8 +57,8 @@ def test_auto_edit_makes_only_the_ordinary_edits(home, model):
 def test_not_even_yes_changes_wes_own_state(home, model):
     session = Session.named(Workspace.find(home), "test")
     session.host = Host(yes=True)
-    model.script(*(Reply(tools=[edit(path, "", "#\n")]) for path in ("state/settings.toml", ".Rprofile")), "Done.")
-    assert ask(session, "go").changed_paths == (".Rprofile",)
+    model.script(*(Reply(tools=[edit(path, "", "#\n")]) for path in ("state/settings.toml", "a/.Rprofile")), "Done.")
+    assert ask(session, "go").changed_paths == ("a/.Rprofile",)
 
 
 def test_the_home_folders_tokens_are_private(home, model):

@@ -216,7 +216,7 @@ def test_a_data_set_is_thinned_out_and_hides_no_source(root, workspace, monkeypa
     paths = [path for path, _ in found.walk()]
     assert {"flat/notes.txt", "cases/tools/load.py", "kinds/z/deep/er/last.py"} <= set(paths)
     assert [sum(path.endswith(ending) for path in paths) for ending in (".py", ".txt", ".png")] == [22, 4, 11]
-    assert {path.split("/")[0] for path in found.passed_over} == {"flat", "cases"}
+    assert {path.split("/")[0] for path in found.passed_over} == {"flat", "cases", "kinds"}
     assert found.includes("flat/9.txt") and "flat/9.txt" not in paths
     assert Assistant(root).index().files == 22
 
