@@ -113,6 +113,8 @@ def _edits(turns: list[tuple[int, Turn]]) -> list[str]:
         facts = []
         if turn.changes:
             undone = ", which the user undid" if turn.is_undone else ""
+            if turn.undone and not turn.undone.is_whole:
+                undone += " in part"
             facts.append(f"changed {', '.join(turn.changed_paths)}{undone}")
         for work in turn.work.values():
             reason = f" ({_one_line(work.comment)[:200]})" if work.comment else ""

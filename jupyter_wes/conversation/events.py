@@ -316,15 +316,35 @@ class Ran:
 
 @dataclass(frozen=True)
 class Undone:
+    """Some edits to the files `left` stay, at the user's word. The files `lost` could not be found."""
+
     turn: int
     paths: tuple[str, ...]
     had_runs: bool = False
+    left: tuple[str, ...] = ()
+    lost: tuple[str, ...] = ()
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.left or self.lost)
+
+    @property
+    def label(self) -> str:
+        if self.is_whole:
+            return "Undone"
+        return "Undone in part" if self.paths else "Not undone"
 
     @property
     def sentence(self) -> str:
+        told = []
+        if self.paths:
+            told.append(f"Took back {'edits' if self.left else 'the edits'} to {', '.join(self.paths)}.")
+        if self.left:
+            told.append(f"Left what could not be taken back in {', '.join(self.left)}.")
+        if self.lost:
+            told.append(f"Not found in the project: {', '.join(self.lost)}.")
         runs = ", as does whatever the turn’s runs did" if self.had_runs else ""
-        done = f"Took back the edits to {', '.join(self.paths)}" if self.paths else "None of its edits was still there"
-        return f"{done}. Kernel state stays as it is{runs}."
+        return f"{' '.join(told) or 'None of its edits was still there.'} Kernel state stays as it is{runs}."
 
 
 @dataclass(frozen=True)

@@ -344,7 +344,9 @@ class Transcript:
         undone = [event for after, some in self.undone_since.items() if after >= heard for event in some if event.paths]
         kept = dict.fromkeys(path for turn in earlier[heard:] if not turn.is_undone for path in turn.changed_paths)
         notes = [
-            f"The user undid your edits of turn {e.turn} to {', '.join(e.paths)}." for e in undone if e.turn <= heard
+            f"The user undid {'some of ' if e.left else ''}your edits of turn {e.turn} to {', '.join(e.paths)}."
+            for e in undone
+            if e.turn <= heard
         ]
         if kept:
             notes.append(f"Edits from an answer that the user withdrew are still in {', '.join(kept)}.")

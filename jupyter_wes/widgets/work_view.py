@@ -85,8 +85,8 @@ class WorkView:
             return cls(work, Tone.FAILED, "Stopped", output=work.output)
         if result.is_error:
             return cls(work, Tone.FAILED, "Failed", result.text, work.output)
-        if work.changes and turn.is_undone:
-            return cls(work, Tone.REFUSED, "Undone")
+        if work.changes and turn.undone:
+            return cls(work, Tone.REFUSED, turn.undone.label)
         # Each check covers the whole turn so far, so only the last is still true.
         is_last = work is next((each for each in reversed(turn.work.values()) if each.changes), None)
         if work.run_state:
