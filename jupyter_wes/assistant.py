@@ -14,7 +14,7 @@ from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.model import Edge, IndexSummary, Reference, Relation
 from jupyter_wes.graph.queries import IMPACT_DEPTH, DamagedGraphError, Graph, open_graph
 from jupyter_wes.llm.usage import Spending, Usage
-from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.conversation.projects import open_project
 from jupyter_wes.workspace.settings import load_settings
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Assistant:
     ) -> None:
         if not Path(path).exists():
             raise WesError(f"There is no file or folder {os.fspath(path)}.")
-        self._workspace = Workspace.find(Path(path))
+        self._workspace = open_project(Path(path))
         self._index = Index.of(self._workspace)
         self._progress = progress
 

@@ -1,7 +1,10 @@
 """Every request to a model, for one user across all workspaces."""
 
 import atexit
+import json
+import re
 import threading
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, fields
 from datetime import datetime
@@ -13,7 +16,8 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.conversation.store import now
 from jupyter_wes.llm.usage import Spending, Usage
 from jupyter_wes.workspace.database import open_user_data, timestamp
-from jupyter_wes.workspace.root import Workspace, private_folder
+from jupyter_wes.workspace.records import read_record
+from jupyter_wes.workspace.root import Workspace, first_key, private_folder
 from jupyter_wes.workspace.storage import keep_spare_room, using_spare_room
 
 _migrations = Migrations("ledger")
@@ -21,7 +25,8 @@ _COUNTS = [field.name for field in fields(Usage)]
 _SUMS = ", ".join(
     [*(f"sum({name})" for name in _COUNTS), "total(cost), count(*), sum(cost IS NULL), sum(NOT complete)"]
 )
-_COLUMNS = {"request": "id", "day": "date(at, 'localtime')"}
+_COLUMNS = {"request": "id", "workspace": "project", "day": "date(at, 'localtime')"}
+_ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
 _OUTCOME = ", ".join(f"{name} = :{name}" for name in (*_COUNTS, "cost", "complete", "estimate"))
 _FINISH = f"UPDATE requests SET {_OUTCOME} WHERE id = :id"
 _owed: dict[Path, dict[int, dict[str, object]]] = {}  # By home and request, the usage that is not written yet.
@@ -47,6 +52,15 @@ def _estimate(db: Database) -> None:
     db.execute("ALTER TABLE requests ADD COLUMN estimate FLOAT NOT NULL DEFAULT 0")
 
 
+@_migrations(name="003_project")
+def _project(db: Database) -> None:
+    """The key of the workspace, which stays when it moves. `workspace` is where it was at the time."""
+    db.execute("ALTER TABLE requests ADD COLUMN project TEXT")
+    for (root,) in db.execute("SELECT DISTINCT workspace FROM requests").fetchall():
+        path = Path(_ESCAPED_BYTE.sub(lambda match: chr(int(match[1], 16)), root))
+        db.execute("UPDATE requests SET project = ? WHERE workspace = ?", [first_key(path), root])
+
+
 @dataclass(frozen=True)
 class Group:
     """The requests that share the values in `key`. `at` is the time of the first."""
@@ -59,16 +73,18 @@ class Group:
 class Ledger:
     def __init__(self, workspace: Workspace) -> None:
         self._home = workspace.home
-        self._root = workspace.root.as_posix().encode("utf-8", "backslashreplace").decode()
+        self._root = _storable(workspace.root)
+        self._project = workspace.key
 
     def begin(self, conversation: str, turn: int, model: str, purpose: str, cost: float | None) -> int:
         """Log a request before it is sent. It stays incomplete unless `finish` says otherwise."""
         _write_owed(self._home)  # Or the day's limit would not see it.
         with _open(self._home) as db:
             keep_spare_room(self._home)
-            query = """INSERT INTO requests (at, workspace, conversation, turn, model, purpose, cost)
-                       VALUES (?, ?, ?, ?, ?, ?, ?)"""
-            return db.execute(query, [now(), self._root, conversation, turn, model, purpose, cost]).lastrowid or 0
+            query = """INSERT INTO requests (at, workspace, project, conversation, turn, model, purpose, cost)
+                       VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
+            row = [now(), self._root, self._project, conversation, turn, model, purpose, cost]
+            return db.execute(query, row).lastrowid or 0
 
     def finish(self, request: int, usage: Usage, cost: float | None, complete: bool, estimate: float = 0) -> None:
         """It never fails, since the answer is paid for by now. What cannot be written is, at the next chance."""
@@ -81,6 +97,20 @@ class Ledger:
     def catch_up(self) -> None:
         with suppress(WesError):
             _write_owed(self._home)
+
+    def take_over(self, source: Workspace, conversations: Sequence[str] | None = None) -> None:
+        """Count the requests of `source`, or those of some of its conversations, as this workspace's."""
+        query = """UPDATE requests SET project = :new WHERE project = :old
+                   AND (:some = 'null' OR conversation IN (SELECT value FROM json_each(:some)))"""
+        with _open(self._home) as db:
+            db.execute(query, {"new": self._project, "old": source.key, "some": json.dumps(conversations)})
+
+    def places(self) -> dict[str, str]:
+        """Where each workspace is now, by its key, which is what a group holds."""
+        with _open(self._home) as db:
+            rows = db.execute("SELECT project, workspace, max(id) FROM requests GROUP BY project").fetchall()
+        records = {key: read_record(self._home, key) for key, *_ in rows}
+        return {key: _storable(record.root) if (record := records[key]) else root for key, root, _ in rows}
 
     def total(self, *, this_workspace: bool = False) -> Spending:
         return sum((group.spending for group in self.grouped(["model"], this_workspace)), Spending())
@@ -100,9 +130,9 @@ class Ledger:
         keys = ", ".join(_COLUMNS.get(name, name) for name in by)
         with _open(self._home) as db:
             rows = db.execute(
-                f"""SELECT {keys}, min(at), {_SUMS} FROM requests WHERE NOT ? OR workspace = ?
+                f"""SELECT {keys}, min(at), {_SUMS} FROM requests WHERE NOT ? OR project = ?
                     GROUP BY {keys} ORDER BY min(id)""",
-                [this_workspace, self._root],
+                [this_workspace, self._project],
             ).fetchall()
         groups = []
         for row in rows:
@@ -110,6 +140,10 @@ class Ledger:
             spending = Spending(Usage(*sums[: len(_COUNTS)]), *sums[len(_COUNTS) :])
             groups.append(Group(dict(zip(by, row, strict=False)), at, spending))
         return groups
+
+
+def _storable(root: Path) -> str:
+    return root.as_posix().encode("utf-8", "backslashreplace").decode()
 
 
 def _write_owed(home: Path) -> None:

@@ -72,18 +72,22 @@ class Report:
 def ledger_report(workspace: Workspace, by: str, this_workspace: bool) -> Report:
     if by not in GROUPINGS:
         raise WesError(f"The ledger has no view by {by}. There are: {', '.join(GROUPINGS)}.")
-    keys, groups = GROUPINGS[by], Ledger(workspace).grouped(GROUPINGS[by], this_workspace)
+    ledger = Ledger(workspace)
+    keys = GROUPINGS[by]
+    groups = ledger.grouped(keys, this_workspace)
     if "conversation" not in keys:
         return Report(by, (*keys, *_FIGURES), tuple({**group.key, **_figures(group)} for group in groups))
     # The ledger holds none of the user's words, so that a deleted conversation leaves none behind.
     titles: dict[tuple[Any, Any], str] = {}
-    for root in {str(group.key["workspace"]) for group in groups}:
+    places = ledger.places()
+    for key in {str(group.key["workspace"]) for group in groups}:
         with suppress(WesError):
-            titles |= ConversationStore(Workspace(Path(root), workspace.home)).titles()
+            titles |= ConversationStore(Workspace(Path(places[key]), workspace.home, key)).titles()
     rows = tuple(
         {
             "at": datetime.fromisoformat(group.at).astimezone().isoformat(" ", "seconds")[:19],
             **group.key,
+            "workspace": places[str(group.key["workspace"])],
             "title": titles.get((group.key["conversation"], group.key.get("turn")), ""),
             **_figures(group),
         }

@@ -1,9 +1,9 @@
 """The only ways in which memory crosses between workspaces: export and import, and following a moved project."""
 
-import os
 import sqlite3
 from collections import defaultdict, deque
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -15,14 +15,16 @@ from jupyter_wes.memory.entries import Draft, Memory, Source, Written
 from jupyter_wes.memory.gate import RefusedError
 from jupyter_wes.memory.rows import CURRENT, FILE_NAME, alike, open_file, reading, writing
 from jupyter_wes.memory.store import Memories
-from jupyter_wes.memory.ties import Tie
+from jupyter_wes.memory.ties import Tie, symbols_of
 from jupyter_wes.memory.writer import exempt_from_undo
-from jupyter_wes.workspace.platforms import real_place
+from jupyter_wes.workspace.identity import is_in_place
+from jupyter_wes.workspace.records import all_records, record_of
 from jupyter_wes.workspace.root import Workspace
 
 MAX_BYTES = 50_000_000
 MAX_ENTRIES = 50_000
 _TRAVELS = "layer != 'environment'"  # That layer is read afresh wherever the project is.
+Rebase = Callable[[str], str]  # From a path in one workspace to the same file's in another.
 
 
 @dataclass(frozen=True)
@@ -67,44 +69,72 @@ def import_text(memories: Memories, data: bytes | str) -> Written:
 
 
 def orphans(workspace: Workspace) -> list[Orphan]:
-    found = []
-    query = f"SELECT count(*) FROM entries WHERE {_TRAVELS} AND {CURRENT}"
-    for file in workspace.home.glob(f"workspaces/*/{FILE_NAME}"):
-        with suppress(WesError), open_file(file) as db:  # One that is damaged or newer cannot be adopted.
-            row = db.execute("SELECT root FROM workspace LIMIT 1").fetchone()
-            root = os.fsdecode(row[0]) if row else None
-            if root and _is_gone(Path(root)):
-                (count,) = db.execute(query, {"now": rows.now()}).fetchone()
-                if count:
-                    found.append(Orphan(root, count))
+    found = [Orphan(str(old.root), count) for old, count in _left_behind(workspace).items()]
     return sorted(found, key=lambda orphan: orphan.root)
 
 
 def adopt(workspace: Workspace, old_root: str | Path) -> Written:
     """Move the memory of a folder that is gone into this workspace. A standing entry that is refused stays behind."""
-    roots = {orphan.root for orphan in orphans(workspace)}
     given = Path(old_root).expanduser().absolute()
-    old = Workspace(given if str(given) in roots else given.resolve(), workspace.home)
-    if str(old.root) not in roots:
-        if not _is_gone(old.root):
-            raise WesError(f"{old.root} is still there. To copy its memory, export it there and import it here.")
-        raise WesError(f"No memory was left behind by {old.root}. `wes memory adopt` lists the folders that left some.")
-    entries = _entries_of(old)
-    successors = {memory.id: memory.superseded_by for memory, _ in entries}
-    written, moved = _receive(Memories(workspace), dict(enumerate(entries, 1)), {}, successors)
+    places = (given, given.resolve())
+    old = next((old for place in places for old in _left_behind(workspace) if old.root == place), None)
+    if old is None:
+        if any(str(place) in record_of(workspace).former_roots for place in places):  # It has come along by itself.
+            return Written((), tuple(memory.id for memory, _ in _entries_of(workspace)), (), ())
+        if given.is_dir():
+            raise WesError(f"{places[1]} is still there. To copy its memory, export it there and import it here.")
+        raise WesError(f"No memory was left behind by {places[1]}. `wes memory adopt` lists the folders that left some.")
+    written, placed = _take(old, workspace, lambda path: path)
     # Only now, so that a kill loses nothing. A copy left behind would outlive forgetting.
     with writing(old) as db:
-        rows.delete(db, rows.with_history(db, moved))
+        rows.delete(db, rows.with_history(db, placed))
     Memories(old).scrub()
     return written
 
 
-def _is_gone(folder: Path) -> bool:
-    """A link left in its place counts, since a workspace is known by its real path."""
-    try:
-        return not folder.is_dir() or real_place(folder) != folder
-    except OSError:
-        return False
+def merge(source: Workspace, target: Workspace, rebased: Rebase) -> tuple[dict[int, int], tuple[str, ...]]:
+    """Copy entries in among the target's own. Returns the id that each has there, and why any was refused."""
+    written, placed = _take(source, target, rebased)
+    return placed, written.refused
+
+
+def copy_whole(source: Workspace, target: Workspace, rebased: Rebase) -> None:
+    """In place of the target's memory, which must hold nothing of the user's. Ids and settlements stay as they are."""
+    if not (source.state / FILE_NAME).exists():
+        return
+    with open_file(source.state / FILE_NAME) as old, closing(sqlite3.connect(":memory:")) as draft:
+        old.backup(draft)
+        with draft:
+            ties = draft.execute("SELECT * FROM ties").fetchall()
+            draft.execute("DELETE FROM ties")
+            for entry, path, *rest in ties:
+                draft.execute("INSERT INTO ties VALUES (?, ?, ?, ?, ?, ?)", [entry, rebased(path), *rest])
+        with open_file(target.state / FILE_NAME) as new:
+            draft.backup(new)
+
+
+def entry_count(workspace: Workspace) -> int:
+    with reading(workspace) as db:
+        query = f"SELECT count(*) FROM entries WHERE {_TRAVELS} AND {CURRENT}"
+        return int(db.execute(query, {"now": rows.now()}).fetchone()[0]) if db else 0
+
+
+def _left_behind(workspace: Workspace) -> dict[Workspace, int]:
+    found = {}
+    for record in all_records(workspace.home):
+        with suppress(WesError):  # One that is damaged or newer cannot be adopted.
+            if record.key != workspace.key and not is_in_place(record) and (count := entry_count(record.workspace)):
+                found[record.workspace] = count
+    return found
+
+
+def _take(source: Workspace, target: Workspace, rebased: Rebase) -> tuple[Written, dict[int, int]]:
+    entries = []
+    for memory, ties in _entries_of(source):
+        moved = [replace(tie, path=rebased(tie.path)) for tie in ties]
+        entries.append(_Carried(replace(memory, symbols=symbols_of(moved)), moved))
+    successors = {memory.id: memory.superseded_by for memory, _ in entries}
+    return _receive(Memories(target), dict(enumerate(entries, 1)), {}, successors)
 
 
 # Taking entries in
@@ -126,8 +156,8 @@ def _entries_of(workspace: Workspace) -> list[_Carried]:
 
 def _receive(
     memories: Memories, entries: dict[int, _Carried], refused: dict[int, str], successors: dict[int, int | None]
-) -> tuple[Written, list[int]]:
-    """Also returns the ids, as they came, of the entries that were taken.
+) -> tuple[Written, dict[int, int]]:
+    """Also returns the id here of each entry that was taken, by the id that it came with.
 
     `entries` and `refused` go by position in the file, and `successors` by id.
     """
@@ -144,7 +174,7 @@ def _receive(
         if entry.memory.id not in importer.placed:
             refused[position] = "The entry was superseded by one that is missing or refused."
     reasons = [f"Number {position}: {refused[position]}" for position in sorted(refused)]
-    return importer.written(reasons), list(importer.placed)
+    return importer.written(reasons), importer.placed
 
 
 def _admitted(entry: _Carried) -> _Carried:

@@ -8,12 +8,14 @@ from typing import Any, TypeVar
 
 from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import APIHandler
+from jupyter_server.services.contents.fileio import FileManagerMixin
 from jupyter_server.utils import url_path_join
 from tornado import web
 
 from jupyter_wes import __version__
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.conversation.store import follow_deletion, follow_move, now
+from jupyter_wes.conversation.moves import follow_deletion, follow_move
+from jupyter_wes.conversation.store import now
 from jupyter_wes.kernel.places import SERVER_ROOT_VARIABLE, SERVER_STARTED_VARIABLE
 from jupyter_wes.server.configuration import publish_policy, read_form, save_form
 from jupyter_wes.server.helper_kernel import HelperKernel
@@ -26,7 +28,9 @@ _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 def _load_jupyter_server_extension(app: Any) -> None:
     publish_policy(app)
-    root = Path(app.root_dir)
+    # A contents manager may serve another folder than the server's. One that keeps no local files has none.
+    contents = app.contents_manager
+    root = Path(contents.root_dir if isinstance(contents, FileManagerMixin) else app.root_dir).absolute()
     os.environ[SERVER_ROOT_VARIABLE] = str(root)
     os.environ[SERVER_STARTED_VARIABLE] = now()
     if os.environ.get("WES_HOME"):  # Kernels start in other folders, where a relative one would differ.

@@ -38,6 +38,8 @@ class Indexes:
     def status(self, workspace: Workspace) -> dict[str, Any]:
         with self._lock:
             follower = self._followers.pop(workspace, None)
+            for moved in [other for other in self._followers if other.key == workspace.key]:
+                self._followers.pop(moved).process.terminate()
             if follower is None or follower.is_due_for_restart:
                 follower = _Follower(workspace)
             self._followers[workspace] = follower
@@ -52,7 +54,8 @@ class _Follower:
         self.status: dict[str, Any] = {"state": IndexState.INDEXING, "done": 0, "total": 0}
         self._started = time.monotonic()
         # -P: nothing is imported from the current folder, which may be a project.
-        command = [sys.executable, "-P", "-m", "jupyter_wes.server.watcher", str(workspace.root), str(workspace.home)]
+        command = [sys.executable, "-P", "-m", "jupyter_wes.server.watcher"]
+        command += [str(workspace.root), str(workspace.home), workspace.key]
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True, creationflags=NO_WINDOW
         )

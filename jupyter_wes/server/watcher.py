@@ -16,6 +16,7 @@ from jupyter_wes.base.threads import in_thread
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.scanner import may_be_read
 from jupyter_wes.server.indexes import IndexState
+from jupyter_wes.workspace.identity import identify
 from jupyter_wes.workspace.root import Workspace
 
 _REPORT_SECONDS = 0.2
@@ -73,6 +74,9 @@ class Watcher:
 
     def _update(self, changed: list[str] | None = None) -> set[Path]:
         self._began = self._reported = time.monotonic()
+        root = self._workspace.root
+        if not root.is_dir() or identify(root, self._workspace.home).key != self._workspace.key:
+            raise WesError("The project has moved.")  # What is there now must not get into its graph.
         summary = self._index.update(self._progress, changed)
         _report(
             IndexState.READY,
@@ -116,4 +120,4 @@ def _exit_with_the_server(pipe: int) -> None:
 if __name__ == "__main__":
     spare_data_frames()
     in_thread("parent", partial(_exit_with_the_server, _take_input()))
-    Watcher(Workspace(Path(sys.argv[1]), Path(sys.argv[2]))).run()
+    Watcher(Workspace(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])).run()

@@ -17,20 +17,27 @@ MARKERS = (".git", "pyproject.toml", ".wes.toml")
 
 @dataclass(frozen=True)
 class Workspace:
+    """`key` names the state folder, and stays when the project moves. Left out, it is that of a new project."""
+
     root: Path
     home: Path
+    key: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "key", self.key or first_key(self.root))
 
     @classmethod
     def find(cls, start: Path) -> "Workspace":
-        """The nearest marked folder at or above `start`, else the folder of `start` itself."""
-        start = start.absolute()
-        folder = real_place(start if start.is_dir() else start.parent)
-        if not folder.is_dir():
-            raise WesError(f"There is no folder {folder}.")
-        for candidate in (folder, *folder.parents):
-            if any(_is_marker(candidate / name) for name in MARKERS):
-                return cls(candidate, wes_home())
-        return cls(folder, wes_home())
+        """The project around a file or folder. A front end calls `open_project`, which also fetches its history."""
+        from jupyter_wes.workspace.bounds import root_of
+        from jupyter_wes.workspace.identity import identify
+
+        folder = folder_of(start)
+        home = wes_home()
+        root = root_of(folder, home)
+        joined = None if root == folder or is_marked(root) else folder
+        notebook = folder / listed_name(folder, start.name) if start.suffix == ".ipynb" and start.is_file() else None
+        return identify(root, home, joined, notebook).workspace
 
     @property
     def name(self) -> str:
@@ -39,10 +46,8 @@ class Workspace:
     @property
     def state(self) -> Path:
         """This workspace's folder under the home, created on first use."""
-        digest = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
-        label = re.sub(r"[^A-Za-z0-9_-]+", "_", self.root.name)[:40]
         workspaces = private_folder(private_folder(self.home) / "workspaces")
-        return private_folder(workspaces / f"{label}-{digest}")
+        return private_folder(workspaces / self.key)
 
     def relative(self, path: Path) -> str:
         """The name of `path` in this workspace. A link counts as being where it is, not where it leads."""
@@ -67,6 +72,25 @@ class Workspace:
         if not real.is_relative_to(self.root):
             raise WesError(f"{path} is outside the workspace.")
         return real
+
+
+def folder_of(start: Path) -> Path:
+    start = start.absolute()
+    folder = real_place(start if start.is_dir() else start.parent)
+    if not folder.is_dir():
+        raise WesError(f"There is no folder {folder}.")
+    return folder
+
+
+def first_key(root: Path) -> str:
+    """That of the first project to be seen at `root`."""
+    digest = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+    label = re.sub(r"[^A-Za-z0-9_-]+", "_", root.name)[:40]
+    return f"{label}-{digest}"
+
+
+def is_marked(folder: Path) -> bool:
+    return any(_is_marker(folder / name) for name in MARKERS)
 
 
 def wes_home() -> Path:

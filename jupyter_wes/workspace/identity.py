@@ -1,0 +1,229 @@
+"""Which stored project a folder is, wherever it has gone.
+
+The evidence is what the file system says of the folder and its files: inodes, times of birth and times of change.
+Nothing that a repository can hold is evidence. Equal names and sizes only ever lead to a question (`offers.py`).
+"""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from posixpath import dirname
+from typing import NamedTuple
+
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.workspace.marks import REPOSITORY, Mark, listing, sample
+from jupyter_wes.workspace.records import Record, all_records, changing_records, read_record
+from jupyter_wes.workspace.root import first_key, is_marked
+
+_MOST_NOTEBOOKS = 300
+_MOST_FORMER_ROOTS = 10
+_keys: dict[tuple[Path, Path], str] = {}  # By home and root, where to look first.
+
+
+class Likeness(NamedTuple):
+    """How many of a record's files a folder has: by name, also by size, and also by time."""
+
+    of: int
+    named: int
+    sized: int
+    unchanged: int
+    has_own: bool  # Among the unchanged is one that no clone or archive could have brought.
+    has_same_file: bool
+    has_same_repository: bool
+    has_other_repository: bool
+
+    @classmethod
+    def between(cls, record: Record, folder: Path) -> "Likeness":
+        found = {name: (then, now) for name, then in record.files.items() if (now := Mark.of(folder / name))}
+        unchanged = {name: then for name, (then, now) in found.items() if then.is_unchanged(now)}
+        return cls(
+            of=len(record.files),
+            named=len(found),
+            sized=sum(then.size == now.size for then, now in found.values()),
+            unchanged=len(unchanged),
+            has_own=any(mark.is_own for mark in unchanged.values()),
+            has_same_file=any(then.is_same_file(now) for then, now in found.values()),
+            has_same_repository=REPOSITORY in unchanged,
+            has_other_repository=REPOSITORY not in unchanged and Mark.of(folder / REPOSITORY) is not None,
+        )
+
+    def is_half(self, count: int) -> bool:
+        return 2 * count >= self.of
+
+
+def identify(root: Path, home: Path, joined: Path | None = None, notebook: Path | None = None) -> Record:
+    """The record of the project at `root`, brought up to date. It is made if the project is new.
+
+    `joined` is a subfolder, and `notebook` a file, that the record is to hold.
+    """
+    known = read_record(home, _keys.get((home, root)) or first_key(root))
+    folder = Mark.of(root)
+    if known and known.root == root and known.folder == folder and not known.is_displaced:
+        seen = _seen(known, root, joined, notebook)
+        if seen == known:
+            return known
+    record = None
+    with suppress(WesError), changing_records(home):  # A full or read-only home can still be read.
+        records = all_records(home, root)
+        record = _seen(record_at(records, root) or _new(records, root, home), root, joined, notebook)
+        for other in records:
+            if other.key != record.key:
+                _keep_up(other, record)
+        record.save()
+    if record is None:
+        records = all_records(home, root)
+        record = _seen(record_at(records, root) or _new(records, root, home), root, joined, notebook)
+    _keys[home, root] = record.key
+    return record
+
+
+def is_in_place(record: Record) -> bool:
+    """Whether the project is still where it was last seen."""
+    return _is_folder_itself(record, record.root) or _has_stayed(record)
+
+
+def is_clearly(record: Record, folder: Path) -> bool:
+    if _is_folder_itself(record, folder):
+        return True
+    return _has_stayed(record) if record.root == folder else _has_come(record, folder)
+
+
+def follow_folder(home: Path, old: Path, new: Path) -> None:
+    """Jupyter has moved a folder, so no evidence is needed for the projects in it."""
+    with changing_records(home):
+        for record in all_records(home, old):
+            if record.root.is_relative_to(old) and not record.is_displaced:
+                root = new / record.root.relative_to(old)
+                if record.folder is None or record.folder.inode == (Mark.of(root) or Mark()).inode:
+                    _seen(record, root).save()
+
+
+def record_at(records: list[Record], root: Path) -> Record | None:
+    """Like `identify`, for a folder that may be no project. Nothing is stored."""
+    inode = (Mark.of(root) or Mark()).inode
+    numbered = [record for record in records if record.folder and record.folder.inode == inode]
+    itself = [record for record in numbered if _is_folder_itself(record, root)]
+    stayed = [record for record in records if record.root == root and _has_stayed(record)]
+    if found := itself or stayed:
+        return min(found, key=lambda record: (record.is_displaced, record.root != root))
+    come = [record for record in records if record.root != root and _has_come(record, root)]
+    return come[0] if len(come) == 1 else None
+
+
+def _keep_up(other: Record, seen: Record) -> None:
+    if other.root == seen.root and not other.is_displaced:
+        was_emptied = other.folder and seen.folder and other.folder.is_same_file(seen.folder)
+        replace(other, is_displaced=True, folder=Mark() if was_emptied else other.folder).save()
+    elif not other.is_stored:  # An earlier release's, which from now on can be followed like any other.
+        (_seen(other, other.root) if _has_stayed(other) else other).save()
+
+
+def _is_folder_itself(record: Record, folder: Path) -> bool:
+    mark = Mark.of(folder)
+    if not (record.folder and mark and record.folder.is_same_file(mark)):
+        return False
+    like = Likeness.between(record, folder)
+    was_emptied_for_a_clone = like.has_other_repository and like.of and not (like.unchanged or like.has_same_file)
+    return not was_emptied_for_a_clone
+
+
+def _has_stayed(record: Record) -> bool:
+    """For a folder whose numbers say nothing: a container or a network gives new ones, and a deletion frees them."""
+    now = Mark.of(record.root)
+    if now is None or record.root.is_symlink():
+        return False
+    then = record.folder
+    like = Likeness.between(record, record.root)
+    if then is None:
+        is_older_than_its_history = 0 < now.born <= record.last_used
+        seems_alike = like.is_half(like.sized) if now.born else like.is_half(like.named)
+        return not record.is_displaced and (is_older_than_its_history or like.has_own or seems_alike)
+    if _is_beside(record):
+        return False
+    if like.has_same_repository or (like.has_own and like.is_half(like.named)) or 0 < like.of == like.unchanged:
+        return True
+    if record.is_displaced or (like.has_other_repository and REPOSITORY in record.files):
+        return False
+    if then.born and now.born:
+        return then.born == now.born and like.is_half(like.named)
+    if then.device != now.device:
+        return like.is_half(like.named) and not like.has_other_repository
+    return then.inode == now.inode and (not record.files or _has_a_file_of(record, like))
+
+
+def _has_a_file_of(record: Record, like: Likeness) -> bool:
+    """One that was only renamed, or only written to."""
+    pairs = product(record.files.items(), sample(record.root).items())
+    return any(
+        then.inode == now.inode and (then.is_unchanged(now) or (old == new and not like.has_other_repository))
+        for (old, then), (new, now) in pairs
+    )
+
+
+def _has_come(record: Record, folder: Path) -> bool:
+    """From another file system, which keeps only the files' times."""
+    if not record.files or _is_at_its_root(record):
+        return False
+    like = Likeness.between(record, folder)
+    is_alike = like.has_own and (like.has_same_repository or like.is_half(like.unchanged))
+    return is_alike and not is_in_place(record) and not _is_beside(record)
+
+
+def _is_at_its_root(record: Record) -> bool:
+    """A quick look, which spares the comparison for most records."""
+    mark = Mark.of(record.root)
+    return bool(mark and record.folder and record.folder.is_same_file(mark))
+
+
+def _is_beside(record: Record) -> bool:
+    """Whether the folder itself was only renamed, so that one with the same files is a copy."""
+    folder = record.folder
+    if folder is None or not folder.born:
+        return False
+    others = (entry for entry in listing(record.root.parent) if entry.name != record.root.name)
+    marks = (Mark.of(Path(entry)) for entry in others if entry.is_dir(follow_symlinks=False))
+    return any(mark and folder.is_same_file(mark) for mark in marks)
+
+
+def _new(records: list[Record], root: Path, home: Path) -> Record:
+    """Processes that cannot store it still agree on its key."""
+    taken = {record.key for record in records}
+    key = first = first_key(root)
+    number = 1
+    while key in taken:
+        number += 1
+        key = f"{first}-{number}"
+    return Record(home, key, root, since=time.time_ns())
+
+
+def _seen(record: Record, root: Path, joined: Path | None = None, notebook: Path | None = None) -> Record:
+    """The record as of now, with the project at `root`."""
+    # An emptied folder keeps its last sample, against which to judge what is put into it next.
+    files = {name: mark.after(record.files.get(name)) for name, mark in sample(root).items()} or record.files
+    subfolders = {name for name in record.joined if (root / name).is_dir()}
+    if joined:
+        subfolders.add(joined.relative_to(root).as_posix())
+    names = [name for name in files if name.endswith(".ipynb")]
+    if not is_marked(root):
+        names = [name for name in names if dirname(name) in ("", *subfolders)]
+    if notebook:
+        names.append(notebook.relative_to(root).as_posix())
+    notebooks = dict(record.notebooks)
+    for name in dict.fromkeys([*record.notebooks, *names]):
+        if mark := files.get(name) or Mark.of(root / name):
+            notebooks[name] = mark.after(record.notebooks.get(name))
+    former = record.former_roots
+    if root != record.root:
+        former = [*(each for each in former if each != str(record.root)), str(record.root)][-_MOST_FORMER_ROOTS:]
+    return replace(
+        record,
+        root=root,
+        folder=Mark.of(root),
+        files=files,
+        notebooks=dict(list(notebooks.items())[-_MOST_NOTEBOOKS:]),
+        joined=sorted(subfolders),
+        former_roots=former,
+        is_displaced=False,
+    )

@@ -1,0 +1,119 @@
+"""The histories that are stored for other folders, and may be this project's."""
+
+import os
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from jupyter_wes.workspace.bounds import root_of
+from jupyter_wes.workspace.identity import Likeness, is_clearly, is_in_place
+from jupyter_wes.workspace.records import Record, all_records, record_of
+from jupyter_wes.workspace.root import Workspace
+
+_MOST_LOOK_ALIKES = 3
+
+
+class Kind(StrEnum):
+    INSIDE = "inside"  # It was a project of its own, and its folder is now part of this one.
+    MOVED = "moved"  # It is gone from where it was.
+    COPIED = "copied"  # It is still there.
+    ORIGIN = "origin"  # A notebook has come from it, with its conversations but without the memory.
+
+
+@dataclass(frozen=True)
+class Offer:
+    """`folder` is where the source's files are in this project."""
+
+    source: Record
+    kind: Kind
+    folder: Path
+    is_clear: bool = False
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A notebook that `source` knows as `old`, and this project as `new`. The two may be one project."""
+
+    source: Record
+    old: str
+    new: str
+
+
+class Surroundings:
+    """One look at all the projects under the home. `start` is the folder of this one that the user is in."""
+
+    def __init__(self, workspace: Workspace, start: Path | None = None) -> None:
+        self._root = root = workspace.root
+        self._home = workspace.home
+        self.own = record_of(workspace)
+        below = [folder for folder in (start, *start.parents) if folder.is_relative_to(root)] if start else []
+        sampled = ((root / name).parent for name in (*self.own.files, *self.own.notebooks) if not name.startswith("."))
+        self._folders = list(dict.fromkeys([root, *below, *(root / name for name in self.own.joined), *sampled]))
+        records = all_records(self._home, *self._folders)
+        self._others = [record for record in records if record.key not in (workspace.key, *self.own.declined)]
+        offers = [offer for record in self._others if (offer := self._offer(record)) and record.has_history]
+        offers.sort(key=lambda offer: -offer.source.last_used)
+        certain = [offer for offer in offers if offer.is_clear or offer.kind == Kind.ORIGIN]
+        self.offers = certain + [offer for offer in offers if offer not in certain][:_MOST_LOOK_ALIKES]
+        self._offered = {offer.source.key for offer in offers if offer.kind != Kind.ORIGIN}
+
+    @property
+    def clear_offer(self) -> Offer | None:
+        """The history to take without asking: it is surely this project's, and there is no other to merge it with."""
+        clear = [offer for offer in self.offers if offer.is_clear]
+        return clear[0] if len(clear) == 1 and not self.own.has_history else None
+
+    def arrivals(self) -> list[Arrival]:
+        here = {name: mark for name, mark in (self.own.files | self.own.notebooks).items() if name.endswith(".ipynb")}
+        found = []
+        for record in (self.own, *(other for other in self._others if other.key not in self._offered)):
+            for old, then in record.notebooks.items():
+                names = [name for name, now in here.items() if then.has_become(now)]
+                names = [name for name in names if self._has_arrived(record, old, name)]
+                if len(names) > 1:  # A checkout gives many files one time.
+                    names = [name for name in names if Path(name).name == Path(old).name]
+                if len(names) == 1 and (record is self.own or (record.state / "conversations.db").exists()):
+                    found.append(Arrival(record, old, names[0]))
+        return found
+
+    def _has_arrived(self, record: Record, old: str, new: str) -> bool:
+        """It may also have stayed, while a marker made its folder a project."""
+        file = self._root / new
+        has_left = record is not self.own if record.root / old == file else not os.path.lexists(record.root / old)
+        return has_left and file.exists() and root_of(file.parent, self._home) == self._root
+
+    def _offer(self, record: Record) -> Offer | None:
+        if record.key in self.own.origins:
+            return Offer(record, Kind.ORIGIN, self._root)
+        is_inside = record.root.is_relative_to(self._root)
+        resembles = not record.files.keys().isdisjoint(self.own.files)
+        if not (is_inside or resembles or record.is_displaced) and record.root.is_dir():
+            return None
+        if not is_in_place(record):
+            return self._of_one_that_is_gone(record)
+        if is_inside and root_of(record.root, self._home) == self._root:
+            return Offer(record, Kind.INSIDE, record.root, is_clear=record.root != self._root)
+        if not is_inside and record.since < self.own.since and _looks_like(record, self._root):
+            return Offer(record, Kind.COPIED, self._root)
+        return None
+
+    def _of_one_that_is_gone(self, record: Record) -> Offer | None:
+        for folder in self._folders:
+            if is_clearly(record, folder) and root_of(folder, self._home) == self._root:
+                return Offer(record, Kind.MOVED, folder, is_clear=True)
+        if record.since > self.own.since:
+            return None
+        like = Likeness.between(record, self._root)
+        has_its_name = record.root == self._root or (record.root.name == self._root.name and like.named > 0)
+        then, now = record.folder, self.own.folder
+        may_be_itself = then and now and not now.born and then.inode == now.inode
+        if (has_its_name and (may_be_itself or like.is_half(like.named))) or _looks_like(record, self._root):
+            return Offer(record, Kind.MOVED, self._root)
+        return None
+
+
+def _looks_like(record: Record, folder: Path) -> bool:
+    """Every repository has a description, and many a project an empty marker."""
+    telling = {name: mark for name, mark in record.files.items() if mark.size and not name.startswith(".")}
+    like = Likeness.between(Record(record.home, record.key, record.root, files=telling), folder)
+    return like.sized > 0 and like.is_half(like.sized)

@@ -1,0 +1,387 @@
+"""A project keeps its history wherever it goes, and no other gets it. Most of this is done as at a terminal."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+
+import pytest
+
+from jupyter_wes import Assistant
+from jupyter_wes.agent.session import Session
+from jupyter_wes.conversation.moves import follow_deletion, follow_move
+from jupyter_wes.conversation.projects import open_project
+from jupyter_wes.conversation.store import ConversationStore
+from jupyter_wes.kernel.sessions import relocate, session_at
+from jupyter_wes.workspace import marks
+from jupyter_wes.workspace.marks import Mark
+from jupyter_wes.workspace.records import FILE_NAME
+from jupyter_wes.workspace.root import Workspace
+from tests.compatibility.views import as_json, wes
+from tests.standin import Reply
+from tests.support.asking import ask, ask_and_answer, edit, everything
+from tests.support.projects import write_notebook
+
+RULE = "Lengths are in metres."
+CODE = "def area(r):\n    return 3 * r * r\n"
+TICK = 0.02  # A file system's clock moves in steps of some milliseconds.
+
+
+def fill(folder, repository=False):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "geom.py").write_text(CODE)
+    write_notebook(folder / "a.ipynb", "x = 1")
+    if repository:
+        init(folder)
+    return folder
+
+
+def init(folder):
+    (folder / ".git").mkdir()
+    (folder / ".git/description").write_text("Unnamed repository")
+
+
+@pytest.fixture
+def used(tmp_path, model):
+    """Makes a project with a rule, and a notebook's conversation that has edited geom.py."""
+
+    def make(name="work/plain", rule=RULE, repository=False):
+        folder = fill(tmp_path / name, repository)
+        wes(folder, "memory", "add", rule)
+        model.script(Reply(tools=[edit("geom.py", "3 *", "3.14 *")]), "Done.")
+        ask_and_answer(chat(folder / "a.ipynb"), "mend `area`", "always")
+        time.sleep(TICK)
+        return folder
+
+    return make
+
+
+def chat(notebook):
+    workspace = open_project(notebook)
+    session = Session(workspace, workspace.relative(notebook))
+    session.refresh()
+    return session
+
+
+def questions(notebook):
+    return [turn.question for turn in chat(notebook).transcript.turns]
+
+
+def rules(folder):
+    return sorted(entry["text"] for entry in as_json(folder, "memory", "list") if entry["layer"] != "environment")
+
+
+def offered(folder):
+    return [offer["kind"] for offer in as_json(folder, "project")["offers"]]
+
+
+def assert_has_everything(folder, notebook="a.ipynb", requests=2):
+    assert questions(folder / notebook) == ["mend `area`"]
+    assert rules(folder) == [RULE]
+    assert offered(folder) == []
+    rows = Assistant(folder).ledger(this_workspace=True).rows
+    assert [(row["title"], row["workspace"]) for row in rows] == [
+        ("mend `area`", Workspace.find(folder).root.as_posix())
+    ] * requests
+    wes(folder, "undo")
+    assert (folder / "geom.py").read_text() == CODE
+
+
+def assert_has_nothing(folder):
+    assert (questions(folder / "a.ipynb"), rules(folder), as_json(folder, "conversations")) == ([], [], [])
+    assert Assistant(folder).cost(this_workspace=True).requests == 0
+    assert "geom.py" not in wes(folder, "ask", "/permissions")
+
+
+def by_copying(old, new):
+    """What `mv` does between file systems."""
+    shutil.copytree(old, new)
+    shutil.rmtree(old)
+    return new
+
+
+@pytest.fixture(params=["with times of birth", "without"])
+def any_disk(request, monkeypatch):
+    if request.param == "without":
+        monkeypatch.setattr(marks, "birth_time", lambda path, status: 0)
+
+
+@pytest.mark.parametrize("repository", [False, True], ids=["plain", "repository"])
+@pytest.mark.parametrize("move", [os.rename, by_copying])
+def test_a_moved_project_keeps_everything_and_its_successor_gets_nothing(used, tmp_path, any_disk, move, repository):
+    old = used(repository=repository)
+    before = sorted(path.name for path in old.rglob("*"))
+    move(old, new := tmp_path / "新 name")
+    fill(old, repository)
+    assert_has_nothing(old)
+    assert_has_everything(new)
+    assert_has_nothing(old)
+    assert offered(old) == []
+    assert sorted(path.name for path in new.rglob("*")) == before
+
+
+def test_a_renamed_project_is_known_though_all_its_files_have_changed(used, tmp_path):
+    new = used().parent.rename(tmp_path / "elsewhere") / "plain"
+    for file in new.iterdir():
+        file.unlink()
+    assert rules(new) == [RULE]
+
+
+def test_two_projects_that_swap_names_keep_their_own(used, tmp_path):
+    one, two = used("one"), used("two", "Use tabs.")
+    one.rename(tmp_path / "aside")
+    two.rename(one)
+    (tmp_path / "aside").rename(two)
+    assert (rules(one), rules(two)) == (["Use tabs."], [RULE])
+
+
+@pytest.mark.parametrize("keeps_birth", [True, False])
+def test_a_project_stays_itself_when_a_mount_gives_it_other_numbers(used, monkeypatch, keeps_birth):
+    folder = used()
+    write_notebook(folder / "a.ipynb", "x = 2")
+    usual = Mark.of
+
+    def remounted(path):
+        mark = usual(path)
+        return mark and mark._replace(device=mark.device + 1, inode=mark.inode + 7, born=mark.born * keeps_birth)
+
+    monkeypatch.setattr(Mark, "of", remounted)
+    assert_has_everything(folder)
+
+
+def test_a_project_that_is_restored_in_place_stays_itself(used, tmp_path):
+    folder = used(repository=True)
+    by_copying(by_copying(folder, tmp_path / "backup"), folder)
+    assert_has_everything(folder)
+
+
+@pytest.mark.parametrize("keeps_the_folder", [True, False])
+def test_a_fresh_clone_in_its_place_gets_only_a_question(used, any_disk, keeps_the_folder):
+    folder = used(repository=True)
+    shutil.rmtree(folder / ".git")
+    for file in folder.iterdir():
+        file.unlink()
+    if not keeps_the_folder:
+        folder.rmdir()  # The next one is likely to get its inode.
+    fill(folder, repository=True)
+    assert_has_nothing(folder)
+    assert offered(folder) == ["moved"]
+    wes(folder, "project", "bring")
+    assert (questions(folder / "a.ipynb"), rules(folder), offered(folder)) == (["mend `area`"], [RULE], [])
+    assert "geom.py" not in wes(folder, "ask", "/permissions")
+
+
+def test_an_unrelated_project_in_its_place_is_not_even_asked(used):
+    shutil.rmtree(folder := used())
+    folder.mkdir()
+    (folder / "other.py").write_text("x = 1\n")
+    assert (rules(folder), offered(folder)) == ([], [])
+
+
+def test_times_that_came_out_of_an_archive_prove_nothing(tmp_path):
+    def unpack(folder):
+        for file in fill(folder).iterdir():
+            os.utime(file, (1_700_000_000, 1_700_000_000))
+        return folder
+
+    wes(first := unpack(tmp_path / "first"), "memory", "add", RULE)
+    second = unpack(tmp_path / "second")
+    shutil.rmtree(first)
+    assert (rules(second), offered(second)) == ([], ["moved"])
+
+
+@pytest.mark.spawns
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_a_clone_cannot_claim_a_history_whatever_it_holds(used, tmp_path):
+    folder = used()
+    shutil.copy(Workspace.find(folder).state / FILE_NAME, folder)
+    for command in ("init", "add .", "-c user.name=a -c user.email=a@example.org commit -m all", "clone . ../clone"):
+        subprocess.run(["git", *command.split()], cwd=folder, check=True, capture_output=True)
+    assert rules(folder) == [RULE]
+    shutil.rmtree(folder)
+    assert_has_nothing(folder.with_name("clone"))
+
+
+def test_a_copy_is_asked_once_and_the_original_keeps_its_own(used, tmp_path, monkeypatch, run):
+    original = used()
+    yes, no = (shutil.copytree(original, tmp_path / name) for name in ("yes", "no"))
+    monkeypatch.chdir(no)
+    listed = run("memory", "list", "--json")
+    assert (listed.stdout, f"a copy of {original}" in listed.stderr) == ("[]\n", True)
+    run("project", "fresh")
+    assert run("memory", "list").stderr == ""
+    assert_has_nothing(no)
+
+    wes(yes, "ask", "/project bring")
+    assert_has_everything(yes, requests=0)
+    wes(yes, "memory", "add", "Only in the copy.")
+    assert_has_everything(original)
+
+
+def test_a_copy_does_not_take_the_place_of_an_original_that_was_renamed(used, tmp_path):
+    original = used()
+    copy = shutil.copytree(original, tmp_path / "copy")
+    renamed = original.rename(original.with_name("renamed"))
+    assert rules(copy) == []
+    assert_has_everything(renamed)
+    assert offered(copy) == ["copied"]
+
+
+def test_a_move_that_was_seen_half_way_is_still_followed(used, tmp_path):
+    new = shutil.copytree(old := used(), tmp_path / "new")
+    assert offered(new) == ["copied"]
+    shutil.rmtree(old)
+    assert_has_everything(new)
+
+
+@pytest.mark.parametrize("is_moved", [False, True], ids=["git init above", "moved into a repository"])
+def test_history_follows_when_the_root_widens(used, tmp_path, is_moved):
+    folder = used()
+    wes(folder, "memory", "add", "It is inexact.", "--layer", "lessons", "--symbol", "area")
+    if is_moved:
+        (tmp_path / "repository").mkdir()
+        folder = folder.rename(tmp_path / "repository/part")
+    init(folder.parent)
+    lesson = as_json(folder.parent, "memory", "list", "--layer", "lessons")[0]
+    assert (lesson["symbols"], lesson["stale"]) == ([f"{folder.name}/geom.py::area"], False)
+    wes(folder, "memory", "forget", str(lesson["id"]))
+    assert_has_everything(folder)
+    assert len(list(Workspace.find(folder).home.rglob("memory.db"))) == 1
+
+
+def test_two_memories_are_merged_only_on_the_users_word(used, model):
+    one, two = used("work/one", "Use zqtabs."), used("work/two")
+    init(top := one.parent)
+    assert (rules(top), offered(top), questions(one / "a.ipynb")) == ([], ["inside", "inside"], [])
+    assert "The memories would be merged." in wes(top, "project")
+    wes(top, "project", "bring")
+    assert (rules(top), offered(top)) == ([RULE, "Use zqtabs."], [])
+    for folder in (one, two):
+        session = chat(folder / "a.ipynb")
+        assert session.finish(session.undo()).paths == (f"{folder.name}/geom.py",)
+    assert Assistant(top).cost(this_workspace=True).requests == 4
+
+    # Both entries had one number, and forgetting goes by number.
+    (number,) = (entry["id"] for entry in as_json(top, "memory", "list") if "zqtabs" in entry["text"])
+    wes(top, "memory", "forget", str(number))
+    logs = [wes(top, "conversations", "export", each["id"], "--json") for each in as_json(top, "conversations")]
+    assert ("zqtabs" in str(logs), RULE in str(logs)) == (False, True)
+    model.script("Fine.")
+    ask(chat(two / "a.ipynb"), "go on")
+    assert "mend `area`" in everything(model.requests[-1])
+
+
+def test_a_project_that_is_moved_into_one_with_a_history_is_asked_about(used):
+    outer = used("outer", "Use tabs.", repository=True)
+    inner = used().rename(outer / "inner")
+    assert (rules(inner), offered(inner)) == (["Use tabs."], ["moved"])
+    wes(outer, "project", "fresh")
+    assert_has_everything(inner.rename(outer.with_name("out again")))
+
+
+def test_nothing_is_moved_under_a_running_turn(used):
+    session = chat((folder := used()) / "a.ipynb")
+    lock = ConversationStore(session.workspace).lock(session.conversation)
+    init(folder.parent)
+    assert rules(folder) == []
+    lock.release()
+    assert_has_everything(folder)
+
+
+@pytest.mark.parametrize("in_jupyter", [False, True], ids=["mv", "in Jupyter"])
+@pytest.mark.parametrize("repository", [False, True], ids=["plain", "repository"])
+def test_a_notebook_that_moves_into_a_subfolder_stays_in_its_project(used, any_disk, repository, in_jupyter):
+    folder = used(repository=repository)
+    (folder / "old/2025").mkdir(parents=True)
+    moved = (folder / "a.ipynb").rename(folder / "old/2025/b.ipynb")
+    if in_jupyter:
+        follow_move(folder / "a.ipynb", moved)
+    assert rules(moved.parent) == [RULE]
+    write_notebook(folder / "a.ipynb", "y = 1")
+    assert questions(folder / "a.ipynb") == []
+    assert_has_everything(folder, "old/2025/b.ipynb")
+
+
+@pytest.mark.parametrize("source", ["user", "work/plain"], ids=["from the home folder", "from another project"])
+def test_a_notebook_takes_its_conversation_to_another_project_but_no_memory(used, source):
+    old, new = used(source), used(f"{source}/other", "Use tabs.")
+    (old / "a.ipynb").rename(new / "b.ipynb")
+    assert (questions(new / "b.ipynb"), as_json(old, "conversations")) == (["mend `area`"], [])
+    assert (rules(new), offered(new)) == (["Use tabs."], ["origin"])
+    session = chat(new / "b.ipynb")
+    with pytest.raises(Exception, match="outside the workspace"):
+        session.finish(session.undo())
+    wes(new, "project", "bring")
+    assert (rules(new), rules(old), offered(new)) == ([RULE, "Use tabs."], [RULE], [])
+
+
+def test_a_subfolder_that_gets_a_marker_keeps_its_notebooks_conversations(used):
+    folder = used(repository=True)
+    (folder / "part").mkdir()
+    notebook = (folder / "a.ipynb").rename(folder / "part/a.ipynb")
+    assert questions(notebook) == ["mend `area`"]
+    (folder / "part/pyproject.toml").touch()
+    assert (questions(notebook), offered(notebook.parent)) == (["mend `area`"], ["origin"])
+
+
+def test_a_kernels_session_follows_its_project(used, tmp_path):
+    session = session_at((folder := used()) / "a.ipynb")
+    init(folder.parent)
+    relocate(session)
+    assert (session.workspace.root, session.notebook) == (folder.parent, "plain/a.ipynb")
+    renamed = folder.parent.rename(tmp_path / "renamed")
+    assert session_at(renamed / "plain/a.ipynb") is session
+    assert session.finish(session.undo()).paths == ("plain/geom.py",)
+
+
+@pytest.mark.parametrize("name", ["v1.2", "old.ipynb", "plain"])
+def test_deleting_a_folder_ends_its_notebooks_conversations(workspace, root, name):
+    store = ConversationStore(workspace)
+    kept = store.start(f"{name}0/a.ipynb")
+    store.start(f"{name}/a.ipynb")
+    follow_deletion(root / name)
+    assert (store.current(f"{name}/a.ipynb"), store.current(f"{name}0/a.ipynb")) == (None, kept)
+
+
+def as_released(folder):
+    """0.1.0 and 0.2.0 kept no record, and their ledger had only paths."""
+    Assistant(folder).index()
+    workspace = Workspace.find(folder)
+    (workspace.state / FILE_NAME).unlink()
+    with closing(sqlite3.connect(workspace.home / "ledger.db")) as db, db:
+        db.execute("ALTER TABLE requests DROP COLUMN project")
+        db.execute("DELETE FROM _sqlite_migrations WHERE name LIKE '%_project'")
+    return folder
+
+
+def test_what_an_earlier_release_stored_follows_a_move_made_before_the_upgrade(used, tmp_path):
+    new = as_released(old := used()).rename(tmp_path / "new")
+    old.mkdir()
+    (old / "other.py").touch()
+    assert rules(old) == []
+    assert_has_everything(new)
+
+
+def test_what_an_earlier_release_stored_follows_a_notebook_into_a_subfolder(used):
+    (as_released(folder := used()) / "sub").mkdir()
+    (folder / "a.ipynb").rename(folder / "sub/a.ipynb")
+    assert questions(folder / "sub/a.ipynb") == ["mend `area`"]
+    assert_has_everything(folder, "sub/a.ipynb")
+
+
+def test_a_folder_that_begins_to_import_from_above_takes_its_history_up(used):
+    folder = used("work/notebooks")
+    (folder.parent / "units.py").write_text("METRE = 1\n")
+    write_notebook(folder / "a.ipynb", "import units")
+    assert Assistant(folder).root == folder.parent
+    assert_has_everything(folder)
+
+
+@pytest.mark.parametrize("damage", [b"", b"[]", b'{"root": 1}', b"\xff\x00"])
+def test_a_damaged_record_loses_nothing(used, tmp_path, damage):
+    folder = used().rename(tmp_path / "new")
+    Assistant(folder).index()
+    (Workspace.find(folder).state / FILE_NAME).write_bytes(damage)
+    assert_has_everything(folder)
