@@ -27,6 +27,7 @@ from jupyter_wes.cli.printing import (
     say,
     spending_json,
 )
+from jupyter_wes.cli.project import open_this_project, project
 from jupyter_wes.cli.renaming import rename
 from jupyter_wes.graph.model import Reference
 from jupyter_wes.graph.queries import IMPACT_DEPTH
@@ -52,7 +53,8 @@ def _assistant() -> Iterator[Assistant]:
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="wes")
-def wes() -> None:
+@click.pass_context
+def wes(context: click.Context) -> None:
     """Ask about the project in the current folder, and see what it costs.
 
     A SYMBOL is a name, Class.method or path::Class.method.
@@ -60,9 +62,11 @@ def wes() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # A legacy console must not fail on a Chinese name.
             stream.reconfigure(errors="backslashreplace")
+    if context.invoked_subcommand not in ("connect", "lessons", "project", "tokenizer"):
+        open_this_project()
 
 
-for command in (ask, conversations, memory, rename, settle, undo):
+for command in (ask, conversations, memory, project, rename, settle, undo):
     wes.add_command(command)
 
 

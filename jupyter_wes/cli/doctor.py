@@ -308,7 +308,7 @@ def _check_index(workspace: Workspace) -> Iterator[Check]:
     summary = Index(workspace).update()
     yield Check(Status.OK, f"{root}: {index_line(summary)}")
     if not any((root / marker).exists() for marker in MARKERS):
-        text = "No project is marked here, so each subfolder's notebooks have an index and a memory of their own."
+        text = "No project is marked here, so a subfolder that imports nothing from here is a project of its own."
         yield Check(Status.NOTE, text, "Put an empty .wes.toml in your project's top folder.")
     elif not summary.files:
         yield Check(Status.NOTE, "Nothing is indexed.", "If there is code here, see .gitignore and .wes.toml.")

@@ -7,7 +7,6 @@ It returns the fields of its reply, if that has any. The sidebar's other pages h
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from enum import Enum, auto
-from functools import cached_property
 from typing import Any, Literal
 
 from jupyter_wes.agent.commands import is_command, run_command
@@ -16,11 +15,13 @@ from jupyter_wes.base.commands import Commands
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.items import MODES, Mode, Selection, Steering
 from jupyter_wes.conversation.events import Verdict
+from jupyter_wes.conversation.projects import answer
 from jupyter_wes.llm.providers import choose_provider
 from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.widgets.completion import Completer
 from jupyter_wes.widgets.html import render
 from jupyter_wes.widgets.meter import Breakdown
+from jupyter_wes.workspace.root import Workspace
 
 Message = dict[str, Any]
 CHAT_ACTIONS = Commands()
@@ -43,6 +44,7 @@ class KernelAccess:
     selection: Callable[[Message], Selection | None] = lambda sent: None
     workspace_path: Callable[[str], str | None] = lambda server_path: None
     variables: Callable[[], list[tuple[str, str]]] = list  # Each with the name of its type.
+    relocate: Callable[[], None] = lambda: None  # Lets the session follow its project.
 
 
 class Chat:
@@ -50,12 +52,18 @@ class Chat:
 
     def __init__(self, session: Session, kernel: KernelAccess | None = None) -> None:
         self.session = session
-        self.workspace = session.workspace
         self.kernel = kernel or KernelAccess()
+        self._completers: dict[Workspace, Completer] = {}
 
-    @cached_property
+    @property
+    def workspace(self) -> Workspace:
+        return self.session.workspace
+
+    @property
     def completer(self) -> Completer:
-        return Completer(self.workspace, self.kernel.variables)
+        if self.workspace not in self._completers:
+            self._completers = {self.workspace: Completer(self.workspace, self.kernel.variables)}
+        return self._completers[self.workspace]
 
     def notebook(self, sent: Message | None) -> NotebookView | None:
         return self.kernel.notebook(sent) if sent else None
@@ -185,6 +193,11 @@ def _undo(chat: Chat, asked: str) -> Message:
         if turn.asked == asked:
             return {"outcome": session.finish(session.undo(number)).sentence}
     raise WesError("That turn is of another conversation. Resume it from History to undo it.")
+
+
+@CHAT_ACTIONS.add(Trait.REDRAWS)
+def _answer_project(chat: Chat, words: str) -> Message:
+    return {"notice": answer(chat.workspace, words, "/project")}
 
 
 @CHAT_ACTIONS.add()
