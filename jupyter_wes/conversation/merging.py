@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from jupyter_wes.conversation.store import BY_NOTEBOOK, ConversationStore
+from jupyter_wes.conversation.store import ConversationStore
 
 _MEMORY_BLOCK = re.compile(r'(?<=<memory id=")\d+(?=")')
 _MEMORY_IDS = ("added", "merged", "superseded")
@@ -92,10 +92,11 @@ def copy_conversations(
             if row["conversation"] in wanted:
                 _insert(new, "events", {**row, "event": translation.event(row["event"])})
         new.execute("DELETE FROM current WHERE conversation IN (SELECT id FROM conversations WHERE NOT turns)")
-        for table in BY_NOTEBOOK:
-            for row in old[table].rows:
-                if notebook in (None, row["notebook"]):
-                    _insert(new, table, _rebased(row, translation))
+        for table in old.tables:
+            if "notebook" in table.columns_dict and table.name != "conversations":
+                for row in table.rows:
+                    if notebook in (None, row["notebook"]):
+                        _insert(new, table.name, _rebased(row, translation))
 
 
 def _rebased(row: dict[str, Any], translation: Translation) -> dict[str, Any]:

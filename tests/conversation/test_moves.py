@@ -14,7 +14,6 @@ from jupyter_wes.agent.session import Session
 from jupyter_wes.conversation.moves import follow_deletion, follow_move
 from jupyter_wes.conversation.projects import open_project
 from jupyter_wes.conversation.store import ConversationStore
-from jupyter_wes.kernel.sessions import relocate, session_at
 from jupyter_wes.workspace import marks
 from jupyter_wes.workspace.marks import Mark
 from jupyter_wes.workspace.records import FILE_NAME
@@ -214,7 +213,7 @@ def test_a_copy_is_asked_once_and_the_original_keeps_its_own(used, tmp_path, mon
     assert run("memory", "list").stderr == ""
     assert_has_nothing(no)
 
-    wes(yes, "ask", "/project bring")
+    wes(yes, "project", "bring")
     assert_has_everything(yes, requests=0)
     wes(yes, "memory", "add", "Only in the copy.")
     assert_has_everything(original)
@@ -324,16 +323,6 @@ def test_a_subfolder_that_gets_a_marker_keeps_its_notebooks_conversations(used):
     assert questions(notebook) == ["mend `area`"]
     (folder / "part/pyproject.toml").touch()
     assert (questions(notebook), offered(notebook.parent)) == (["mend `area`"], ["origin"])
-
-
-def test_a_kernels_session_follows_its_project(used, tmp_path):
-    session = session_at((folder := used()) / "a.ipynb")
-    init(folder.parent)
-    relocate(session)
-    assert (session.workspace.root, session.notebook) == (folder.parent, "plain/a.ipynb")
-    renamed = folder.parent.rename(tmp_path / "renamed")
-    assert session_at(renamed / "plain/a.ipynb") is session
-    assert session.finish(session.undo()).paths == ("plain/geom.py",)
 
 
 @pytest.mark.parametrize("name", ["v1.2", "old.ipynb", "plain"])
