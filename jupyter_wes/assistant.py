@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, TypeVar
 
 from jupyter_wes.base.errors import LimitError, NoModelError, WesError
 from jupyter_wes.base.imports import guarded
+from jupyter_wes.conversation.projects import open_project
 from jupyter_wes.graph.diagram import Diagram, diagram_of
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.model import Edge, IndexSummary, Reference, Relation
 from jupyter_wes.graph.queries import IMPACT_DEPTH, DamagedGraphError, Graph, open_graph
 from jupyter_wes.llm.usage import Spending, Usage
-from jupyter_wes.conversation.projects import open_project
 from jupyter_wes.workspace.settings import load_settings
 
 if TYPE_CHECKING:

@@ -75,7 +75,9 @@ def answer(workspace: Workspace, words: str, command: str) -> str:
     question = open_question(workspace)
     offers = question.offers if question else []
     if not verb:
-        return "\n".join([f"This project is {workspace.root}.", *([question.with_answers(command)] if question else [])])
+        return "\n".join(
+            [f"This project is {workspace.root}.", *([question.with_answers(command)] if question else [])]
+        )
     if folder:
         chosen = [_offer_of(workspace, offers, folder.strip())]
     elif question is None:

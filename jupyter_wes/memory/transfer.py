@@ -83,7 +83,9 @@ def adopt(workspace: Workspace, old_root: str | Path) -> Written:
             return Written((), tuple(memory.id for memory, _ in _entries_of(workspace)), (), ())
         if given.is_dir():
             raise WesError(f"{places[1]} is still there. To copy its memory, export it there and import it here.")
-        raise WesError(f"No memory was left behind by {places[1]}. `wes memory adopt` lists the folders that left some.")
+        raise WesError(
+            f"No memory was left behind by {places[1]}. `wes memory adopt` lists the folders that left some."
+        )
     written, placed = _take(old, workspace, lambda path: path)
     # Only now, so that a kill loses nothing. A copy left behind would outlive forgetting.
     with writing(old) as db:

@@ -50,12 +50,14 @@ class Surroundings:
         sampled = ((root / name).parent for name in (*self.own.files, *self.own.notebooks) if not name.startswith("."))
         self._folders = list(dict.fromkeys([root, *below, *(root / name for name in self.own.joined), *sampled]))
         records = all_records(self._home, *self._folders)
-        self._others = [record for record in records if record.key not in (workspace.key, *self.own.declined)]
+        self._others = [record for record in records if record.key != workspace.key]
         offers = [offer for record in self._others if (offer := self._offer(record)) and record.has_history]
+        # These come whole or not at all, so none of their notebooks arrives alone.
+        self._whole = {offer.source.key for offer in offers if offer.kind in (Kind.INSIDE, Kind.MOVED)}
+        offers = [offer for offer in offers if offer.source.key not in self.own.declined]
         offers.sort(key=lambda offer: -offer.source.last_used)
         certain = [offer for offer in offers if offer.is_clear or offer.kind == Kind.ORIGIN]
         self.offers = certain + [offer for offer in offers if offer not in certain][:_MOST_LOOK_ALIKES]
-        self._offered = {offer.source.key for offer in offers if offer.kind != Kind.ORIGIN}
 
     @property
     def clear_offer(self) -> Offer | None:
@@ -66,7 +68,7 @@ class Surroundings:
     def arrivals(self) -> list[Arrival]:
         here = {name: mark for name, mark in (self.own.files | self.own.notebooks).items() if name.endswith(".ipynb")}
         found = []
-        for record in (self.own, *(other for other in self._others if other.key not in self._offered)):
+        for record in (self.own, *(other for other in self._others if other.key not in self._whole)):
             for old, then in record.notebooks.items():
                 names = [name for name, now in here.items() if then.has_become(now)]
                 names = [name for name in names if self._has_arrived(record, old, name)]
@@ -116,4 +118,4 @@ def _looks_like(record: Record, folder: Path) -> bool:
     """Every repository has a description, and many a project an empty marker."""
     telling = {name: mark for name, mark in record.files.items() if mark.size and not name.startswith(".")}
     like = Likeness.between(Record(record.home, record.key, record.root, files=telling), folder)
-    return like.sized > 0 and like.is_half(like.sized)
+    return 2 * like.sized > like.of or (like.has_own and like.is_half(like.named))

@@ -1,6 +1,5 @@
 """What each state folder knows of its project: where it was last seen, and how to know it again."""
 
-import hashlib
 import json
 import os
 import sqlite3

@@ -1,5 +1,6 @@
 """A project keeps its history wherever it goes, and no other gets it. Most of this is done as at a terminal."""
 
+import itertools
 import os
 import shutil
 import sqlite3
@@ -45,9 +46,11 @@ def init(folder):
 @pytest.fixture
 def used(tmp_path, model):
     """Makes a project with a rule, and a notebook's conversation that has edited geom.py."""
+    sizes = itertools.count(2)
 
     def make(name="work/plain", rule=RULE, repository=False):
         folder = fill(tmp_path / name, repository)
+        write_notebook(folder / "a.ipynb", f"x = {'1' * next(sizes)}")  # Or all would look like copies.
         wes(folder, "memory", "add", rule)
         model.script(Reply(tools=[edit("geom.py", "3 *", "3.14 *")]), "Done.")
         ask_and_answer(chat(folder / "a.ipynb"), "mend `area`", "always")
@@ -238,7 +241,7 @@ def test_a_move_that_was_seen_half_way_is_still_followed(used, tmp_path):
 @pytest.mark.parametrize("is_moved", [False, True], ids=["git init above", "moved into a repository"])
 def test_history_follows_when_the_root_widens(used, tmp_path, is_moved):
     folder = used()
-    wes(folder, "memory", "add", "It is inexact.", "--layer", "lessons", "--symbol", "area")
+    wes(folder, "memory", "add", "It is inexact.", "--layer", "lessons", "--about", "area")
     if is_moved:
         (tmp_path / "repository").mkdir()
         folder = folder.rename(tmp_path / "repository/part")
