@@ -35,7 +35,11 @@ class BackgroundSettler:
         self._current: tuple[Session, Future[Settled | None]] | None = None
 
     def watch(self, session: Session) -> None:
+        """Also again, when its project has moved."""
+        self._workspace = session.workspace
         session.background = self
+        if session in self._sessions:
+            return
         self._sessions.append(session)
         if len(self._sessions) == 1:
             self._wake.set()

@@ -90,8 +90,11 @@ class ConversationStore:
     """A notebook is named by its workspace path; "" stands for no notebook."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self.home = workspace.home
+        self.workspace = workspace
+
+    @property
+    def home(self) -> Path:
+        return self.workspace.home
 
     def named(self, name: str | None) -> str:
         """The conversation with that name or id, created if need be. Without a name, a one-off."""
@@ -169,7 +172,7 @@ class ConversationStore:
 
     def lock(self, conversation: str) -> BaseFileLock:
         """Held for a turn, and released by the system if the process dies."""
-        file = private_folder(self._workspace.state / "locks") / conversation
+        file = private_folder(self.workspace.state / "locks") / conversation
         return acquire(file, 0.2, _BUSY)  # Long enough to outlast another process's `is_busy`.
 
     def is_busy(self, conversation: str) -> bool:
@@ -180,7 +183,7 @@ class ConversationStore:
         return False
 
     def database(self) -> AbstractContextManager[Database]:
-        return open_user_data(self._workspace.state / "conversations.db", _migrations)
+        return open_user_data(self.workspace.state / "conversations.db", _migrations)
 
     def listed(self) -> list[ConversationInfo]:
         """Those with a turn, the latest first."""
@@ -199,7 +202,7 @@ class ConversationStore:
             query = "SELECT id FROM conversations WHERE ? IN (name, id) ORDER BY name IS NULL"
             row = db.execute(query, [clean_text(name)]).fetchone()
         if row is None:
-            raise WesError(f"{self._workspace.name} has no conversation {name}. `wes conversations` lists them.")
+            raise WesError(f"{self.workspace.name} has no conversation {name}. `wes conversations` lists them.")
         return str(row[0])
 
     def rename(self, name: str, new_name: str) -> None:
@@ -218,7 +221,7 @@ class ConversationStore:
         conversation = self.find(name)
         lock = self.lock(conversation)
         try:
-            self._blank(Memories(self._workspace).forget_conversation(conversation))
+            self._blank(Memories(self.workspace).forget_conversation(conversation))
             with self.database() as db:
                 db.execute("PRAGMA secure_delete = ON")
                 with db.atomic():
@@ -264,7 +267,8 @@ class ConversationStore:
             rows = db.execute(
                 """SELECT conversation, (SELECT count(*) FROM events t WHERE t.conversation = e.conversation
                                          AND t.id < e.id AND t.event LIKE '{"type": "turn_started"%') AS turn
-                   FROM events e WHERE event LIKE '{"type": "changing"%' GROUP BY 1, 2 ORDER BY max(id) DESC"""
+                   FROM events e WHERE event LIKE '{"type": "changing"%'
+                   GROUP BY 1, 2 ORDER BY max(at) DESC, max(id) DESC"""
             ).fetchall()
         transcript = cache(self.transcript)
         for conversation, number in rows:
@@ -287,7 +291,7 @@ class ConversationStore:
     def forget_memory(self, id: int) -> list[int]:
         """Deletes it in the memory and in each log. Returns the ids that are gone: its own, and its history's."""
         try:
-            gone = Memories(self._workspace).forget(id)
+            gone = Memories(self.workspace).forget(id)
         except UnknownMemoryError:
             self._blank([id])  # It may be one whose forgetting was cut short.
             raise
@@ -296,7 +300,7 @@ class ConversationStore:
 
     def _blank(self, ids: Sequence[int]) -> None:
         """Empty these memories' blocks in every conversation. A block that was cut off ends with its line."""
-        if not ids or not (self._workspace.state / "conversations.db").exists():
+        if not ids or not (self.workspace.state / "conversations.db").exists():
             return
         opening = rf'<memory id=\\*"(?:{"|".join(map(str, ids))})\\*"[^>]*>'
         block = re.compile(rf"({opening})(?:(?:(?!<memory id=).)*?(?=</memory>)|[^\n]*)", re.DOTALL)
@@ -315,20 +319,6 @@ def _insert(db: Database, name: str | None, notebook: str | None, settles: bool)
     query = "INSERT OR IGNORE INTO conversations (id, name, created, notebook, unsettled) VALUES (?, ?, ?, ?, ?)"
     db.execute(query, [new, name, now(), notebook, 0 if settles else None])
     return new
-
-
-def follow_move(old: Path, new: Path) -> None:
-    """A notebook keeps its conversation when it, or its folder, is renamed within a workspace."""
-    if (new.is_dir() or new.suffix == ".ipynb") and (not old.exists() or old.samefile(new)):
-        workspace = Workspace.find(new.parent)
-        if Workspace.find(next(folder for folder in old.parents if folder.is_dir())) == workspace:
-            ConversationStore(workspace).follow_rename(workspace.former(old), workspace.relative(new))
-
-
-def follow_deletion(gone: Path) -> None:
-    if gone.suffix in ("", ".ipynb") and gone.parent.is_dir() and not gone.exists():
-        workspace = Workspace.find(gone.parent)
-        ConversationStore(workspace).release(workspace.relative(gone))
 
 
 def replay(stored: Iterable[Event], transcript: Transcript) -> None:

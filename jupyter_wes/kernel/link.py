@@ -147,7 +147,7 @@ class _Link:
         in_thread("action", press)
 
     def _chat_for(self, path: str, previous: str | None) -> Message:
-        from jupyter_wes.conversation.store import follow_move
+        from jupyter_wes.conversation.moves import follow_move
         from jupyter_wes.kernel.installing import install_command
         from jupyter_wes.kernel.sessions import move_session, session_at
 

@@ -20,6 +20,7 @@ from jupyter_wes.base.errors import BusyError, WesError
 from jupyter_wes.base.text import printable
 from jupyter_wes.context.items import Steering
 from jupyter_wes.conversation.ledger import Ledger
+from jupyter_wes.conversation.projects import open_question
 from jupyter_wes.conversation.reports import ledger_report
 from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.conversation.transcript import Turn
@@ -80,13 +81,17 @@ def run_magic(shell: InteractiveShell, line: str, cell: str | None) -> None:
     if action in HELP_FLAGS or not (action or options or text.strip()):
         print(help_text())
     elif action:
-        ACTIONS[action.removeprefix("--")].run_with_text(_Invocation(shell, action, options), text)
+        invocation = _Invocation(shell, action, options)
+        ACTIONS[action.removeprefix("--")].run_with_text(invocation, text)
+        invocation.put_open_question()
     elif not text and not any(options.values()):
         raise WesError(f"--{next(iter(options))} goes with a question.")
     else:
         invocation = _Invocation(shell, None, options)
         if not invocation.replay_question(text):
             invocation.ask(text)
+        if text.strip() != "/project":
+            invocation.put_open_question()
 
 
 def _parse(line: str, cell: str | None) -> tuple[str | None, dict[str, str], str]:
@@ -163,6 +168,11 @@ class _Invocation:
 
     def replay_question(self, text: str) -> bool:
         return bool(text.strip()) and not only_shows(text) and self.replay(text)
+
+    def put_open_question(self) -> None:
+        """Under a runner nobody could answer, and it would end up in the report."""
+        if not isinstance(self.session, BatchSession) and (question := open_question(self.session.workspace)):
+            print(printable(question.with_answers("%wes /project")))
 
     def check_choices(self) -> None:
         self.session.settings.choosing(*self._choices)

@@ -135,6 +135,11 @@ def _take(source: Workspace, target: Workspace, rebased: Rebase) -> tuple[Writte
     for memory, ties in _entries_of(source):
         moved = [replace(tie, path=rebased(tie.path)) for tie in ties]
         entries.append(_Carried(replace(memory, symbols=symbols_of(moved)), moved))
+    with reading(source) as old:
+        withdrawals = old.execute("SELECT * FROM withdrawals").fetchall() if old else []
+    with writing(target) as new:  # Or a conversation that comes along could bring back what was deleted.
+        known = set(new.execute("SELECT * FROM withdrawals"))
+        new.executemany("INSERT INTO withdrawals VALUES (?, ?, ?)", [row for row in withdrawals if row not in known])
     successors = {memory.id: memory.superseded_by for memory, _ in entries}
     return _receive(Memories(target), dict(enumerate(entries, 1)), {}, successors)
 

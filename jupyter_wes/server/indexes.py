@@ -54,8 +54,7 @@ class _Follower:
         self.status: dict[str, Any] = {"state": IndexState.INDEXING, "done": 0, "total": 0}
         self._started = time.monotonic()
         # -P: nothing is imported from the current folder, which may be a project.
-        command = [sys.executable, "-P", "-m", "jupyter_wes.server.watcher"]
-        command += [str(workspace.root), str(workspace.home), workspace.key]
+        command = [sys.executable, "-P", "-m", "jupyter_wes.server.watcher", str(workspace.root), str(workspace.home)]
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True, creationflags=NO_WINDOW
         )

@@ -120,4 +120,4 @@ def _exit_with_the_server(pipe: int) -> None:
 if __name__ == "__main__":
     spare_data_frames()
     in_thread("parent", partial(_exit_with_the_server, _take_input()))
-    Watcher(Workspace(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])).run()
+    Watcher(identify(Path(sys.argv[1]), Path(sys.argv[2])).workspace).run()

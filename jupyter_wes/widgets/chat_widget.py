@@ -19,6 +19,7 @@ from jupyter_wes.base.imports import guarded
 from jupyter_wes.base.threads import in_thread
 from jupyter_wes.conversation import unseen
 from jupyter_wes.conversation.events import Event, Ran, Settled, SettledEarlier, TurnResumed, TurnStarted
+from jupyter_wes.conversation.projects import open_question
 from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.llm.providers import choose_provider, known_models
@@ -42,7 +43,7 @@ class ChatWidget(anywidget.AnyWidget):
     draft_key = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, session: Session, kernel: KernelAccess | None = None) -> None:
-        super().__init__(draft_key=f"{session.workspace.state.name}/{session.notebook}")
+        super().__init__(draft_key=f"{session.workspace.key}/{session.notebook}")
         self.session = session
         self._frames = Frames(session)
         self._chat = Chat(session, kernel)
@@ -81,6 +82,8 @@ class ChatWidget(anywidget.AnyWidget):
     def _act(self, name: str, message: Message) -> Message | None:
         if name not in self._actions:
             raise WesError(f"This kernel's jupyter_wes has no action {name}. If it was upgraded, restart the kernel.")
+        if name in ("sync", "ask", "preview") or self._has_trait(name, Trait.REDRAWS):
+            self._follow_the_project()
         try:
             reply: Message | None = self._actions[name].run(self if name in _VIEW_ACTIONS else self._chat, message)
             return reply
@@ -88,6 +91,13 @@ class ChatWidget(anywidget.AnyWidget):
             if self._has_trait(name, Trait.REDRAWS):
                 self._frames.recheck()
                 self.session.refresh()
+
+    def _follow_the_project(self) -> None:
+        before = self.session.workspace
+        self._chat.kernel.relocate()
+        if self.session.workspace != before:
+            self._frames.start_again()
+            self.session.refresh()
 
     @_VIEW_ACTIONS.add(Trait.IN_ORDER)
     def _sync(self) -> None:
@@ -138,6 +148,7 @@ class Frames:
         self._itemised: set[int] = set()
         self._totalled: tuple[int, int] | None = None
         self._is_whole = True
+        self._question: str | None = None  # About the project's history. None while it has to be looked up.
 
     @property
     def is_behind(self) -> bool:
@@ -146,11 +157,13 @@ class Frames:
     def start_again(self) -> None:
         """A view has come that has nothing yet."""
         with self._session.lock:
+            self._question = None
             self._is_whole = True
 
     def recheck(self) -> None:
         """Any turn may have changed."""
         with self._session.lock:
+            self._question = None
             self._due.update(range(self._count))
 
     def recheck_shared(self) -> None:
@@ -266,10 +279,19 @@ class Frames:
             return ""
         if activity:
             return render("turn", "working", f"The {activity} is under way…")
+        if question := self._open_question():
+            return question
         with suppress(WesError):
             if offer := fresh_start_offer(session.transcript, session.settings):
                 return render("memory", "offer", offer, True)
         return ""
+
+    def _open_question(self) -> str:
+        with self._session.lock:
+            if self._question is None:
+                question = open_question(self._session.workspace)
+                self._question = render("project", "question", question) if question else ""
+            return self._question
 
     def _setup(self) -> dict[str, Any] | None:
         with suppress(WesError):  # The next turn reports a faulty setting in full.

@@ -17,6 +17,7 @@ import { addSidebarButton, folderOfTab, isNotebook7, keepOpenAcrossReloads, serv
 import { cursorIn, selectionIn } from './selection';
 import { IndexStatus } from './server';
 import { PLUGIN_ID, Preferences, SettingsForm } from './settings';
+import { ChatFolder } from './sidebar/folder';
 import { WesPanel } from './sidebar/panel';
 import { createLab } from './sidebar/widget-host';
 import { openSource, outputLinksPlugin } from './source-links';
@@ -48,7 +49,8 @@ const plugin: JupyterFrontEndPlugin<void> = {
   ) {
     const server = app.serviceManager.serverSettings;
     const preferences = new Preferences(registry);
-    const folder = () => (isNotebook7() ? folderOfTab(app.shell) : null) ?? browser?.model.path ?? '';
+    const chatFolder = new ChatFolder(app, documents, () => browser?.model.path ?? '');
+    const folder = () => (isNotebook7() ? folderOfTab(app.shell) : null) ?? chatFolder.path;
     const panel: WesPanel = new WesPanel({
       links: new Links(app.serviceManager, tracker, new Editor(app)),
       tracker,
@@ -84,7 +86,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
       statusBar?.registerStatusItem('jupyter-wes:index', { item: status, align: 'left', rank: 10 });
     }
     tracker.currentChanged.connect(() => status.refresh());
-    browser?.model.pathChanged.connect(() => {
+    chatFolder.changed.connect(() => {
       panel.update();
       status.refresh();
     });

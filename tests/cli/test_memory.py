@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from click.testing import CliRunner
@@ -74,6 +75,11 @@ def test_export_import_and_adopt(run, shop, monkeypatch, tmp_path):
     assert run("import", str(file)).stdout == "0 added, 1 already known, 0 superseded, 0 refused.\n"
     monkeypatch.chdir(tmp_path)
     monkeypatch.chdir(shop.rename(tmp_path / "renamed"))
-    assert as_json(run("adopt", "--json")) == [{"root": str(shop), "entries": 1}]
-    assert as_json(run("adopt", "../project", "--json"))["added"] == [1]
+    assert as_json(run("adopt", "--json")) == []
+    assert as_json(run("adopt", "../project", "--json"))["merged"] == [1]  # It has come by itself.
+    (tmp_path / "other").mkdir()
+    monkeypatch.chdir(tmp_path / "other")
+    shutil.rmtree(tmp_path / "renamed")
+    assert as_json(run("adopt", "--json")) == [{"root": str(tmp_path / "renamed"), "entries": 1}]
+    assert as_json(run("adopt", "../renamed", "--json"))["added"] == [1]
     assert "金额用 Decimal" in run().stdout

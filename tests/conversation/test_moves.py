@@ -15,6 +15,7 @@ from jupyter_wes.agent.session import Session
 from jupyter_wes.conversation.moves import follow_deletion, follow_move
 from jupyter_wes.conversation.projects import open_project
 from jupyter_wes.conversation.store import ConversationStore
+from jupyter_wes.memory.store import Memories
 from jupyter_wes.workspace import marks
 from jupyter_wes.workspace.marks import Mark
 from jupyter_wes.workspace.records import FILE_NAME
@@ -23,6 +24,7 @@ from tests.compatibility.views import as_json, wes
 from tests.standin import Reply
 from tests.support.asking import ask, ask_and_answer, edit, everything
 from tests.support.projects import write_notebook
+from tests.support.state import lesson
 
 RULE = "Lengths are in metres."
 CODE = "def area(r):\n    return 3 * r * r\n"
@@ -241,14 +243,14 @@ def test_a_move_that_was_seen_half_way_is_still_followed(used, tmp_path):
 @pytest.mark.parametrize("is_moved", [False, True], ids=["git init above", "moved into a repository"])
 def test_history_follows_when_the_root_widens(used, tmp_path, is_moved):
     folder = used()
-    wes(folder, "memory", "add", "It is inexact.", "--layer", "lessons", "--about", "area")
+    Memories(Workspace.find(folder)).add(lesson("It is inexact.", "geom.py::area"))
     if is_moved:
         (tmp_path / "repository").mkdir()
         folder = folder.rename(tmp_path / "repository/part")
     init(folder.parent)
-    lesson = as_json(folder.parent, "memory", "list", "--layer", "lessons")[0]
-    assert (lesson["symbols"], lesson["stale"]) == ([f"{folder.name}/geom.py::area"], False)
-    wes(folder, "memory", "forget", str(lesson["id"]))
+    (tied,) = as_json(folder.parent, "memory", "list", "--layer", "experience")
+    assert (tied["symbols"], tied["stale"]) == ([f"{folder.name}/geom.py::area"], False)
+    wes(folder, "memory", "forget", str(tied["id"]))
     assert_has_everything(folder)
     assert len(list(Workspace.find(folder).home.rglob("memory.db"))) == 1
 

@@ -11,7 +11,8 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from jupyter_wes.conversation.store import ConversationStore, follow_move
+from jupyter_wes.conversation.moves import follow_move
+from jupyter_wes.conversation.store import ConversationStore
 from tests.standin import Fail, Reply
 from tests.support.asking import SETTLEMENT, everything, set_settings
 from tests.support.jupyter import wait_for

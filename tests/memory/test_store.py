@@ -23,7 +23,7 @@ def test_reading_creates_nothing(memories, workspace):
     memories.clear_slot("plan")
     memories.forget_conversation("c")
     export_text(memories)
-    assert list(workspace.state.iterdir()) == []
+    assert [file.name for file in workspace.state.iterdir()] == ["project.json"]
 
 
 def test_nothing_crosses_workspaces(memories, tmp_path):

@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 
 import pytest
 
@@ -140,7 +141,7 @@ def test_a_bad_file_changes_nothing(memories, data, message):
     assert memories.entries() == []
 
 
-def test_a_moved_project_takes_its_memory_along(shop, memories, workspace, other):
+def test_the_memory_of_a_folder_that_is_gone_is_adopted(shop, memories, workspace, other):
     memories.write([settled("Use zqpandas"), settled("Never use zqpandas")], "b")
     memories.add(lesson("It is not idempotent", "shop/payments.py::Card.charge"))
     memories.add(Draft("Languages: Python.", "environment", "code"))
@@ -148,7 +149,8 @@ def test_a_moved_project_takes_its_memory_along(shop, memories, workspace, other
     assert orphans(other.workspace) == []
     with pytest.raises(WesError, match="still there"):
         adopt(other.workspace, shop)
-    moved = Memories(Workspace.find(shop.rename(shop.with_name("新 name"))))
+    moved = Memories(Workspace.find(shutil.copytree(shop, shop.with_name("新 name"))))
+    shutil.rmtree(shop)
     assert orphans(moved.workspace) == [Orphan(str(shop), 2)]
     assert len(adopt(moved.workspace, str(shop)).added) == 3
     assert outline(moved) == before

@@ -14,7 +14,8 @@ import pytest
 from jupyter_wes.agent.shell.running import run_command
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import guarded
-from jupyter_wes.conversation.store import ConversationStore, follow_move
+from jupyter_wes.conversation.moves import follow_move
+from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.editing.changes import ConflictError
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.queries import open_graph

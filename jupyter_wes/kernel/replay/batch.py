@@ -11,6 +11,7 @@ from jupyter_wes.agent.session import Session
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.conversation.answers import TurnId
 from jupyter_wes.conversation.events import ModelChosen
+from jupyter_wes.conversation.projects import open_project
 from jupyter_wes.kernel import link, places
 from jupyter_wes.kernel.notebooks import last_command
 from jupyter_wes.kernel.replay.saved import SavedNotebook, notebooks_being_run
@@ -73,4 +74,4 @@ class BatchSession(Session):
 @cache
 def batch_session() -> BatchSession:
     """A runner that was started from a notebook passes that notebook's name on, so only the folder is believed."""
-    return BatchSession(Workspace.find(places.start.folder or Path()))
+    return BatchSession(open_project(places.start.folder or Path()))
