@@ -12,7 +12,7 @@ from jupyter_wes.base.imports import guarded
 from jupyter_wes.conversation.projects import open_project
 from jupyter_wes.graph.diagram import Diagram, diagram_of
 from jupyter_wes.graph.indexer import Index
-from jupyter_wes.graph.model import Edge, IndexSummary, Reference, Relation
+from jupyter_wes.graph.model import Edge, IndexSummary, Reference, References, Relation
 from jupyter_wes.graph.queries import IMPACT_DEPTH, DamagedGraphError, Graph, open_graph
 from jupyter_wes.llm.usage import Spending, Usage
 from jupyter_wes.workspace.settings import load_settings
@@ -62,14 +62,14 @@ class Assistant:
         """Every edge of the graph, sorted."""
         return iter(self._query(lambda graph: list(graph.edges())))
 
-    def callers(self, symbol: str) -> list[Reference]:
+    def callers(self, symbol: str) -> References:
         """Each call of `symbol`: a name, `Class.method` or `path::Class.method`."""
         return self._related("callers", symbol)
 
-    def callees(self, symbol: str) -> list[Reference]:
+    def callees(self, symbol: str) -> References:
         return self._related("callees", symbol)
 
-    def impact(self, symbol: str, *, depth: int = IMPACT_DEPTH) -> list[Reference]:
+    def impact(self, symbol: str, *, depth: int = IMPACT_DEPTH) -> References:
         """Implementations, uses as a value, and callers up to `depth` levels. A notebook draws the list as a graph."""
         if depth < 1:
             raise WesError("The depth must be at least 1.")
@@ -136,7 +136,7 @@ class Assistant:
 
         return ledger_report(self._workspace, by, this_workspace)
 
-    def _related(self, relation: Relation, symbol: str) -> list[Reference]:
+    def _related(self, relation: Relation, symbol: str) -> References:
         return self._query(lambda graph: graph.related(relation, symbol))
 
     def _query(self, question: Callable[[Graph], _T]) -> _T:
@@ -151,13 +151,13 @@ class Assistant:
             return attempt()
 
 
-class _Impact(list[Reference]):
+class _Impact(References):
     """A list that a notebook draws as a graph."""
 
     def __init__(
         self, references: Iterable[Reference] = (), diagram: Diagram | None = None, root: Path = Path()
     ) -> None:
-        super().__init__(references)
+        super().__init__(references, diagram.gaps if diagram else ())
         self._drawn = list(self)
         self._diagram = diagram
         self._root = root

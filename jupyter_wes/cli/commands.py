@@ -29,7 +29,7 @@ from jupyter_wes.cli.printing import (
 )
 from jupyter_wes.cli.project import open_this_project, project
 from jupyter_wes.cli.renaming import rename
-from jupyter_wes.graph.model import Reference
+from jupyter_wes.graph.model import References
 from jupyter_wes.graph.queries import IMPACT_DEPTH
 from jupyter_wes.widgets.text import index_line, ledger_lines, spending_line
 from jupyter_wes.workspace.providers import PROVIDERS
@@ -98,7 +98,7 @@ def export() -> None:
     sys.stdout.writelines(json.dumps(vars(edge)) + "\n" for edge in edges)
 
 
-def _look_up(query: Callable[[Assistant], list[Reference]], as_json: bool, nothing: str) -> None:
+def _look_up(query: Callable[[Assistant], References], as_json: bool, nothing: str) -> None:
     with _assistant() as assistant:
         found = query(assistant)
     if as_json:
@@ -106,7 +106,9 @@ def _look_up(query: Callable[[Assistant], list[Reference]], as_json: bool, nothi
     elif found:
         print_references(found)
     else:
-        say(nothing)
+        say("None found, but the search was not complete." if found.gaps else nothing)
+    for gap in found.gaps:
+        say(gap, err=True)
 
 
 @wes.command()

@@ -17,6 +17,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.conversation.moves import follow_deletion, follow_move
 from jupyter_wes.conversation.store import now
 from jupyter_wes.kernel.places import SERVER_ROOT_VARIABLE, SERVER_STARTED_VARIABLE
+from jupyter_wes.notebook.saving import drop_live_views
 from jupyter_wes.server.configuration import publish_policy, read_form, save_form
 from jupyter_wes.server.helper_kernel import HelperKernel
 from jupyter_wes.server.indexes import Indexes, IndexState, NotServedError, served_workspace, without_places
@@ -53,6 +54,7 @@ def _load_jupyter_server_extension(app: Any) -> None:
             source = root / data["source_path"].lstrip("/")
             await asyncio.to_thread(follow_move, source, root / data["path"].lstrip("/"))
 
+    app.contents_manager.register_pre_save_hook(drop_live_views)
     app.event_logger.add_listener(schema_id=app.contents_manager.event_schema_id, listener=on_contents_event)
 
 

@@ -1,3 +1,4 @@
+import json
 import sys
 
 import psutil
@@ -5,6 +6,7 @@ import pytest
 
 from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.graph.queries import open_graph
+from jupyter_wes.lessons.kit.display import Picture, Slider, Sliders
 from tests.support.jupyter import Server, wait_for
 from tests.support.projects import write_files, write_notebook
 
@@ -51,6 +53,16 @@ def test_there_is_one_helper_kernel_outside_the_project_and_nothing_outlives_the
         (kernel,) = [child for child in children if "ipykernel_launcher" in child.cmdline()]
         assert (kernel.cmdline()[0], kernel.cwd()) == (sys.executable, str(workspace.home))
     wait_for(lambda: not any(child.is_running() and child.status() != "zombie" for child in children))
+
+
+def test_a_lessons_sliders_are_saved_as_their_picture(server, shop):
+    data, metadata = Sliders(lambda n: Picture(b"png", 1, "A bar."), n=Slider("n", [1, 2], 1))._repr_mimebundle_()
+    own = {"output_type": "display_data", "data": data, "metadata": {}}
+    write_notebook(shop / "a.ipynb", {"source": "", "outputs": [{**own, "metadata": metadata}, own]})
+    content = json.loads((shop / "a.ipynb").read_text())
+    server.request("api/contents/a.ipynb", "PUT", {"type": "notebook", "content": content})
+    outputs = json.loads((shop / "a.ipynb").read_text())["cells"][0]["outputs"]
+    assert [set(output["data"]) for output in outputs] == [{"image/png", "text/plain"}, set(data)]
 
 
 def test_a_renamed_notebook_or_folder_keeps_its_conversation(server, shop, workspace):
