@@ -21,7 +21,7 @@ from jupyter_wes.workspace.root import Workspace
 
 _REPORT_SECONDS = 0.2
 _POLL_SECONDS = 5  # Where the system cannot watch.
-_RETRY_SECONDS = 60  # After a long try, such as listing a refused folder's 200,000 files. A full disk fails at once.
+_RETRY_SECONDS = 60  # After a long try, such as listing a folder that is then refused. A full disk fails at once.
 _RULE_FILES = (".gitignore", ".wes.toml", "pyvenv.cfg")
 
 
@@ -63,11 +63,11 @@ class Watcher:
         )
         for number, changes in enumerate(batches):
             paths = [Path(name) for _, name in changes]
-            is_first = number == 0
-            if paths and not is_first and all(_is_source_file(path, folders) for path in paths):
+            # The first round catches what changed before the watch began. Git's own files are not watched.
+            is_due = number == 0 or self._index.scanner.has_new_rules
+            if paths and not is_due and all(_is_source_file(path, folders) for path in paths):
                 self._update([path.relative_to(self._workspace.root).as_posix() for path in paths])
-            # The first round catches what changed before the watch began.
-            elif (paths or is_first) and self._update() != folders:
+            elif (paths or is_due) and self._update() != folders:
                 return
             if any(Path(name) in folders and change != watchfiles.Change.modified for change, name in changes):
                 return  # A folder that was made anew has lost its watch.

@@ -145,7 +145,7 @@ def keep_spare_room(home: Path) -> None:
         if file.stat().st_size >= _SPARE_BYTES:
             return
     try:
-        with open(file, "w", opener=open_private) as stream:
+        with open(file, "w", encoding="ascii", opener=open_private) as stream:
             stream.write(os.urandom(_SPARE_BYTES // 2).hex())  # Zeros take no room on a disk that compresses.
     except OSError as error:
         with suppress(OSError):

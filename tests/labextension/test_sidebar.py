@@ -77,6 +77,11 @@ def test_from_the_first_run_to_the_ledger(shop, start_lab, model, monkeypatch, w
     assert model.api_key not in lab.page.content()
 
     lab.sidebar.get_by_label("Model", exact=True).select_option("anthropic:claude-opus-5-6")
+    expect(lab.sidebar.get_by_label("Model", exact=True)).to_have_value("anthropic:claude-opus-5-6")
+    lab.sidebar.get_by_label("Model", exact=True).select_option("connect_form")
+    lab.sidebar.get_by_label("API key").fill(model.api_key)
+    lab.button("Test and save").click()
+    expect(lab.sidebar.locator(".wes-said")).to_contain_text("The model stays anthropic:claude-opus-5-6.")
     lab.sidebar.get_by_label("Effort").select_option("high")
     plan, done = ("plan", {"steps": ["change `total`", "change <b>x</b>"]}), ("plan", {"done": "Changed."})
     model.script(Reply(tools=[plan], thinking="Two steps."), Reply(tools=[("read", {"symbol": "archive"})]))

@@ -8,7 +8,7 @@ from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.lessons.kit.display import Picture, Slider, Sliders
 from tests.support.jupyter import Server, wait_for
-from tests.support.projects import write_files, write_notebook
+from tests.support.projects import git, write_files, write_notebook
 
 pytestmark = pytest.mark.spawns
 
@@ -39,6 +39,11 @@ def test_the_index_is_built_in_the_background_and_follows_changes(server, shop, 
     (shop / "moved/deep/a.py").write_text("def edited(): ...")
     wait_for(lambda: indexed(workspace, "edited"))
     (shop / ".gitignore").write_text("moved/")
+    wait_for(lambda: not indexed(workspace, "edited"))
+    git(shop, "init", "-q")
+    git(shop, "add", "-f", "moved")
+    wait_for(lambda: indexed(workspace, "edited"))
+    git(shop, "rm", "-rq", "--cached", "moved")
     wait_for(lambda: not indexed(workspace, "edited"))
 
 
