@@ -2,15 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from markupsafe import Markup
 
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.items import Item
 from jupyter_wes.graph.diagram import Diagram, Node
 from jupyter_wes.graph.model import Symbol, place
+from jupyter_wes.syntax.document import Document, read_document
 from jupyter_wes.widgets.html import render, static_text
 from jupyter_wes.workspace.platforms import real_place
 
@@ -21,10 +24,20 @@ _OF_ALL_CALLERS = 10
 
 
 class GraphView:
-    """`trail` holds the earlier centres. It is None where the centre cannot move."""
+    """`trail` holds the earlier centres. It is None where the centre cannot move.
 
-    def __init__(self, diagram: Diagram, sent: Sequence[Item] = (), trail: Sequence[str] | None = None) -> None:
+    `read` gives a notebook as the graph has it.
+    """
+
+    def __init__(
+        self,
+        diagram: Diagram,
+        read: Callable[[str], Document],
+        sent: Sequence[Item] = (),
+        trail: Sequence[str] | None = None,
+    ) -> None:
         self.diagram = diagram
+        self._read = cache(read)
         self.trail = trail
         self._sent = sent
         self.family = [*diagram.bases, *diagram.implementations]
@@ -50,6 +63,13 @@ class GraphView:
 
     def callers_of(self, node: Node) -> tuple[list[Node], list[tuple[Node, Node | None]]]:
         return self.split(node.callers, self._drawn.get(id(node), 0))
+
+    def cell_id(self, symbol: Symbol) -> str:
+        """By which a link finds its cell, even once that has moved."""
+        with suppress(WesError):
+            if symbol.cell and (part := self._read(symbol.path).part(symbol.cell)):
+                return part.id or ""
+        return ""
 
     def is_sent(self, symbol: Symbol) -> bool:
         return any(
@@ -77,7 +97,8 @@ def graph_style() -> Markup:
 
 
 def graph_in_cell(diagram: Diagram, root: Path) -> str:
-    return render("graph", "output", GraphView(diagram), graph_style(), _from_notebook(root))
+    view = GraphView(diagram, lambda path: read_document(root / path))
+    return render("graph", "output", view, graph_style(), _from_notebook(root))
 
 
 def _from_notebook(root: Path) -> str:

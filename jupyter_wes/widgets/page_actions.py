@@ -22,6 +22,7 @@ from jupyter_wes.graph.indexer import STILL_INDEXING, refresh_briefly
 from jupyter_wes.graph.model import Symbol, not_looked_at
 from jupyter_wes.graph.overlay import open_live_graph
 from jupyter_wes.graph.queries import IMPACT_DEPTH, Graph, open_graph
+from jupyter_wes.graph.sources import Sources
 from jupyter_wes.memory import transfer
 from jupyter_wes.memory.entries import Draft, Written
 from jupyter_wes.memory.gate import layer_named
@@ -53,13 +54,14 @@ def _graph(chat: Chat, symbol: str = "", at: Any = None, trail: str = "", notebo
     notice = _STILL_INDEXING if delay == STILL_INDEXING else delay
     query = symbol.strip().strip("`@")[:_LONGEST_NAME]
     visited = trail.splitlines()[-_LONGEST_TRAIL:]
-    with open_live_graph(chat.workspace, _unsaved(chat, notebook)) as graph:
+    unsaved = _unsaved(chat, notebook)
+    with open_live_graph(chat.workspace, unsaved) as graph:
         found = graph.matching(query) if query else []
         if at:
             found = [_pointed_at(chat, graph, at)]
         if len({each.full_name for each in found}) == 1:
             earlier = [name for name in visited if name != found[0].full_name]
-            body = _drawing(chat, graph, found, earlier)
+            body = _drawing(chat, graph, Sources(graph, unsaved), found, earlier)
             visited = [*earlier, found[0].full_name]
         elif query:
             body = _choices(graph, query, found)
@@ -112,12 +114,14 @@ def _pointed_at(chat: Chat, graph: Graph, at: Any) -> Symbol:
     raise WesError(" ".join([f"The graph has no code at that place in {path}.", *not_looked_at(unread)]))
 
 
-def _drawing(chat: Chat, graph: Graph, targets: list[Symbol], trail: list[str]) -> str:
+def _drawing(chat: Chat, graph: Graph, sources: Sources, targets: list[Symbol], trail: list[str]) -> str:
     with chat.session.lock:
         transcript = chat.session.transcript
         heard = (entry for entry in transcript.history if not entry.turn or transcript.turns[entry.turn - 1].was_sent)
         sent = [item for entry in heard for item in entry.items]
-    return render("graph", "drawing", GraphView(diagram_of(graph, targets, IMPACT_DEPTH), sent, trail))
+    return render(
+        "graph", "drawing", GraphView(diagram_of(graph, targets, IMPACT_DEPTH), sources.document, sent, trail)
+    )
 
 
 def _choices(graph: Graph, query: str, found: list[Symbol]) -> str:
