@@ -1,4 +1,4 @@
-"""Data files: which they are, where they are, and the schema that is sent in their place.
+"""Data files: where they are, and the schema that is sent in their place.
 
 A text file's schema comes from its start, and a Parquet file's from its footer. Live tables are put in the same words.
 """
@@ -22,7 +22,8 @@ from typing import Any
 from jupyter_wes.base.text import plural
 from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.privacy.redactor import Redactor
-from jupyter_wes.syntax.document import UnreadableError, parse_document
+from jupyter_wes.syntax.document import UnreadableError, parse_document, read_document
+from jupyter_wes.syntax.file_kinds import holds_data, is_table, start_of
 from jupyter_wes.workspace.files import NEVER_ENTERED
 from jupyter_wes.workspace.platforms import is_junction
 from jupyter_wes.workspace.root import Workspace
@@ -58,6 +59,7 @@ _NEVER_A_NAME = re.compile(r"\S+@\S+\.\w+|\w+://.*")
 _JSON_TYPES = {bool: "boolean", int: "integer", float: "float", str: "text", list: "list", dict: "object"}
 _ENDING = re.compile(r"(?i)(?<=.)\.(?:(?P<delimited>csv|tsv)|(?P<json>jsonl|ndjson))(?:\.gz)?$|(?<=.)\.(?:parquet|pq)$")
 _SEARCHED_ENTRIES = 50_000
+_UNDESCRIBED = "data, which read shows once the user approves"
 
 Column = tuple[object, str]  # A name and a type.
 
@@ -72,6 +74,7 @@ class _Schema:
 
 
 def is_data_file(path: str) -> bool:
+    """By an ending that only tables have. `syntax/file_kinds.py` says which other files hold data."""
     return _ENDING.search(path) is not None
 
 
@@ -96,9 +99,11 @@ def describe_file(workspace: Workspace, path: str, with_rows: bool, words: Colle
         raise UnreadableError("may hold secrets")
     try:
         ending = _ENDING.search(real)
-        if ending is None or not file.is_file():
+        if not file.is_file() or not (ending or holds_data(workspace.root, real)):
             raise UnreadableError("not a data file")
-        if ending["delimited"]:
+        if ending is None:
+            schema = _other_schema(file)
+        elif ending["delimited"]:
             schema = _delimited_schema(file)
         elif ending["json"]:
             schema = _json_lines_schema(file)
@@ -107,6 +112,8 @@ def describe_file(workspace: Workspace, path: str, with_rows: bool, words: Colle
         size = _size(file.stat().st_size)
     except OSError as error:
         raise UnreadableError(error.strerror or str(error)) from error
+    if not schema.columns:
+        return f"{path}: {size}, {schema.summary}", ""
     text = f"{path}: {size}, {schema.summary}\nColumns: {columns_text(schema.columns, words=words)}"
     rows = rows_text([name for name, _ in schema.columns], schema.rows) if with_rows else ""
     redactor = Redactor(workspace.home)
@@ -192,7 +199,32 @@ def _parquet_size(rows: int, columns: int) -> str:
     return f"{plural(rows, 'row')} × {plural(columns, 'column')}"
 
 
-# CSV, TSV and JSON lines
+# CSV, TSV and JSON
+
+
+def _other_schema(file: Path) -> _Schema:
+    """Of a file whose name does not tell its format."""
+    start = start_of(file)
+    if not start.strip():
+        return _Schema("no text", ())
+    with suppress(UnreadableError, ValueError, RecursionError):
+        if start.lstrip().startswith(("[", "{")):
+            return _json_schema(file)
+        if is_table(start) and any(_evenness(start, mark)[0] for mark in _SEPARATORS):
+            return _delimited_schema(file)
+    return _Schema(_UNDESCRIBED, ())
+
+
+def _json_schema(file: Path) -> _Schema:
+    """An object's own keys may be values, such as names, so only those of a list's records are given."""
+    try:
+        content = json.loads(read_document(file).parts[0].text)
+    except ValueError:
+        return _json_lines_schema(file)
+    lists = [each for each in (content.values() if isinstance(content, dict) else [content]) if isinstance(each, list)]
+    rows = max(lists, key=len, default=[])
+    records = [row for row in rows[:_TYPED_ROWS] if isinstance(row, dict)]
+    return _records_schema(records, plural(len(rows), "row")) if records else _Schema(_UNDESCRIBED, ())
 
 
 def _delimited_schema(file: Path) -> _Schema:
@@ -232,12 +264,16 @@ def _json_lines_schema(file: Path) -> _Schema:
                 records.append(record)
     if not records:
         raise UnreadableError("none of its first lines is a JSON object")
+    return _records_schema(records, _how_many(len(lines), share))
+
+
+def _records_schema(records: list[dict[str, Any]], size: str) -> _Schema:
     kinds: dict[str, set[str]] = {}
     for record in records:
         for key, value in record.items():
             kinds.setdefault(key, set()).add(_JSON_TYPES.get(type(value), "null"))
     columns: list[Column] = [(key, " or ".join(sorted(found))) for key, found in kinds.items()]
-    summary = f"{_how_many(len(lines), share)}; keys and types from {plural(len(records), 'row')}"
+    summary = f"{size}; keys and types from {plural(len(records), 'row')}"
     return _Schema(summary, columns, [[record.get(key) for key in kinds] for record in records[:SAMPLE_ROWS]])
 
 

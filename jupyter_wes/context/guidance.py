@@ -15,13 +15,12 @@ import yaml
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
-from jupyter_wes.context.data_files import is_data_file
 from jupyter_wes.context.window import Section
 from jupyter_wes.llm.tokens import Count, first_lines, shortened
 from jupyter_wes.privacy.files import may_hold_secrets
-from jupyter_wes.privacy.redactor import Redactor
-from jupyter_wes.syntax.document import Part, UnreadableError, read_document
-from jupyter_wes.syntax.sections import shown_lines
+from jupyter_wes.syntax.document import UnreadableError, read_document
+from jupyter_wes.syntax.file_kinds import holds_data, is_sentences, start_of
+from jupyter_wes.syntax.shown import shown_text
 from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.platforms import require_ordinary
 from jupyter_wes.workspace.root import Workspace
@@ -91,7 +90,7 @@ def _distinct_files(workspace: Workspace, folder: str, warnings: list[str]) -> I
             if file in files:
                 continue
             files.add(file)
-            text = _read_masked(workspace, file).rstrip()
+            text = _read_masked(file).rstrip()
         except (WesError, OSError) as error:
             warnings.append(f"The rules in {name} are not used: {str(error).rstrip('.')}.")
             continue
@@ -200,13 +199,11 @@ def _require_public(workspace: Workspace, path: str) -> None:
     """A link or an include must not bring what the `read` tool would ask for."""
     if not Files(workspace).includes(path):
         raise UnreadableError("it leads to a file that the project ignores")
-    if is_data_file(path):
+    file = workspace.root / path
+    is_document = file.suffix.lower() in ("", ".txt") and is_sentences(start_of(file))
+    if holds_data(workspace.root, path) and not is_document:
         raise UnreadableError("it leads to a data file")
 
 
-def _read_masked(workspace: Workspace, file: Path) -> str:
-    def shown(part: Part) -> str:
-        text = "\n".join(shown_lines(file.name, part))
-        return f"{text}\n" if part.text.endswith("\n") else text
-
-    return Redactor(workspace.home).source("\n".join(map(shown, read_document(file).parts)))
+def _read_masked(file: Path) -> str:
+    return "\n".join(shown_text(file.name, part) for part in read_document(file).parts)

@@ -5,6 +5,7 @@ from jupyter_wes.context.packing import OVER_BUDGET, STALE
 from jupyter_wes.context.retrieval.candidates import WARNING
 from jupyter_wes.llm.messages import Text
 from jupyter_wes.notebook.live import NotebookView
+from jupyter_wes.syntax.shown import shown_text
 
 # Every request carries this and the tools, and a test bounds their size.
 SYSTEM_PROMPT = """\
@@ -29,7 +30,7 @@ def code_blocks(chosen: Slice, notebook: NotebookView | None = None, warning: st
     notes = [f"The user's notebook is {notebook.path}."] if notebook else []
     if notebook and (cell := notebook.active_cell):  # Its block may be further up, and under an earlier number.
         is_here = any((item.path, item.cell) == (notebook.path, cell.cell) for item in chosen.items)
-        begins = "" if is_here else f", which begins {cell.text.strip()[:40]!r}"
+        begins = "" if is_here else f", which begins {shown_text(notebook.path, cell).strip()[:40]!r}"
         notes.append(f"The current cell is cell {cell.cell}{begins}.")
     notes += _failed_mentions(chosen)
     for why, heading in ((OVER_BUDGET, "Left out for space"), (STALE, "Changed since you saw it")):

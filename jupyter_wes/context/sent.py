@@ -11,8 +11,6 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.items import Item
 from jupyter_wes.context.retrieval.candidates import NOT_SOURCE, NOTE, OUTPUT, SCHEMA, SELECTION, VALUES, VARIABLE
 from jupyter_wes.graph.sources import Sources
-from jupyter_wes.syntax.document import Part
-from jupyter_wes.syntax.sections import shown_lines
 
 _SLACK_LINES = 20
 _TELLING_CHARACTERS = 12  # A shorter line, such as `else:`, is found anywhere.
@@ -80,8 +78,6 @@ class _File:
 
     def lay_over(self, item: Item) -> None:
         old = item.text.split("\n")
-        if item.cell is None:  # The `read` tool may have shown what a slice masks.
-            old = shown_lines(item.path, Part(item.text + "\n"))
         was_at = self._cells.get(item.cell, range(0)).start + item.start_line - 1
         own = self._own_lines(item, was_at)
         start = self._find(old, was_at, own)

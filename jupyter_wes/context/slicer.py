@@ -1,7 +1,8 @@
 """From a question to its slice: finding the candidates, steering and packing them, and leaving out what was sent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from jupyter_wes.context.retrieval.candidates import (
     NOT_SOURCE,
     NOTE,
     OUTLINE,
+    VALUES,
     WARNING,
     Candidate,
     Form,
@@ -35,6 +37,7 @@ from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.tokens import Count
 from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.notebook.staleness import Stale, Staleness
+from jupyter_wes.privacy.known import output_redactor
 from jupyter_wes.privacy.redactor import WITHHELD, Consent, Redactor
 from jupyter_wes.syntax.document import Document
 
@@ -78,7 +81,8 @@ def build_slice(
     if not is_small_talk:
         seeds.find(steering.selection, earlier)
     consent = Consent(graph.workspace.home)
-    redactor = Redactor(graph.workspace.home)
+    cells = [part.text for part in notebook.document.parts] if notebook else []
+    redactor = cache(lambda: output_redactor(graph.workspace, cells))
     calls = Calls(graph, sources, list(open_documents), with_guesses=steering.mode == Mode.RELATED)
     targets = [_disclosed(c, consent, redactor) for c in seeds.targets]
     others = [_disclosed(c, consent, redactor) for c in _beside_targets(seeds, calls, steering.mode, rules)]
@@ -204,13 +208,15 @@ class _Block(NamedTuple):
         return self.frame is not None and self.frame.is_library
 
 
-def _disclosed(output: Candidate, consent: Consent, redactor: Redactor) -> Candidate:
+def _disclosed(output: Candidate, consent: Consent, redactor: Callable[[], Redactor]) -> Candidate:
     """A cell's output as it is sent: withheld, or capped. A long traceback loses its libraries' frames first."""
+    if output.symbol.name.startswith(VALUES):
+        return replace(output, text=redactor().output(output.text or ""))
     if output.symbol.kind != "output":
         return output
     if not consent.to_outputs:
         return replace(output, text=WITHHELD, reason=f"{output.reason}; withheld by send_outputs")
-    text = redactor.output(without_middle(output.text or "", _READ_CHARACTERS))
+    text = redactor().output(without_middle(output.text or "", _READ_CHARACTERS))
     blocks = _blocks(text)
     if not any(block.frame for block in blocks):
         return replace(output, text=text)

@@ -20,8 +20,9 @@ from jupyter_wes.base.text import clean_text
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.notebook.live import LiveKernel, NotebookView
-from jupyter_wes.privacy.files import masked
+from jupyter_wes.privacy.redactor import Redactor
 from jupyter_wes.workspace.platforms import NO_WINDOW
+from jupyter_wes.workspace.root import wes_home
 from jupyter_wes.workspace.values import ApprovalMode
 
 KERNEL_FACT = "The notebook's kernel: "
@@ -59,7 +60,8 @@ def describe_surroundings(
     if mode == ApprovalMode.READ_ONLY:
         facts.append("Read-only mode: you cannot edit or run anything")
     if last_command:
-        command = " ".join(masked(last_command.text.split("\n")))[:_COMMAND_CHARACTERS]
+        redactor = Redactor(wes_home())
+        command = redactor.output(redactor.configuration(last_command.text)).replace("\n", " ")[:_COMMAND_CHARACTERS]
         facts.append(f"Last command: `{command}`, exit code {last_command.exit_code}")
     return clean_text("; ".join(facts))
 

@@ -8,8 +8,11 @@ from filelock import BaseFileLock
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.conversation import events
+from jupyter_wes.conversation.redacting import redacted
 from jupyter_wes.conversation.store import ConversationStore, replay
 from jupyter_wes.conversation.transcript import Transcript
+from jupyter_wes.privacy.redactor import Redactor
+from jupyter_wes.workspace.root import wes_home
 from jupyter_wes.workspace.storage import NewerStateError, using_spare_room
 
 Listener = Callable[[events.Event | None], None]  # None: the transcript was read again from the log.
@@ -79,6 +82,7 @@ class EventLog:
         self._held = None
 
     def emit(self, event: events.Event) -> None:
+        event = redacted(event, Redactor(wes_home()))
         is_proposal = isinstance(event, events.Proposed)
         with self.lock:
             if not isinstance(event, events.NOT_STORED):

@@ -81,7 +81,7 @@ def replacement(path: str, document: Document, part: Part, text: str) -> Change:
         path, ChangeAction.REPLACE, "".join(old[head:old_end]), "".join(new[head:new_end]), head + 1, kind=part.kind
     )
     within_limits(replace(change, cell=part.cell))
-    before, after = hunks.Text(path, part.text), hunks.Text(path, text)
+    before, after = hunks.Text(path, part.text, part.kind), hunks.Text(path, text, part.kind)
     shown = (_joined(before.shown, head, old_end), _joined(after.shown, head, new_end))
     change = replace(
         change,

@@ -1,13 +1,14 @@
 """A change as the rows of a diff."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from jupyter_wes.editing.applying import created_document
 from jupyter_wes.editing.changes import Change, ChangeAction
 from jupyter_wes.editing.lines import Difference, bare_lines, differences, split_lines
+from jupyter_wes.editing.new_notebooks import notebook_text
 from jupyter_wes.syntax.document import Part, is_notebook
-from jupyter_wes.syntax.sections import shown_lines
+from jupyter_wes.syntax.shown import shown_document, shown_text
 
 _CONTEXT_LINES = 3
 
@@ -37,6 +38,18 @@ def diff_rows(change: Change) -> list[Row]:
         rows += _rows("+", change.line + run.new_start, new[run.new_start : run.new_end])
         done = run.new_end
     return rows + _rows(" ", change.line + done, (new[done:] + below)[:_CONTEXT_LINES])
+
+
+def as_shown(change: Change) -> Change:
+    """For a proposal, which is logged and drawn but never applied. It keeps none of the user's secrets."""
+    if change.action == ChangeAction.DELETE:
+        if change.cell is None and is_notebook(change.path):
+            old = notebook_text(shown_document(change.path, created_document(change.path, change.old)).parts)
+        else:
+            old = shown_text(change.path, Part(change.old, kind=change.kind))
+        return replace(change, old=old, original="")
+    old, new = change.masked or (change.old, change.new)
+    return replace(change, old=old, new=new, masked=(old, new), original="")
 
 
 def line_counts(change: Change) -> tuple[int, int]:
@@ -71,7 +84,7 @@ def _whole(change: Change) -> list[Row]:
 
 
 def _masked(path: str, text: str) -> str:
-    return "\n".join(shown_lines(path, Part(text + "\n")))
+    return shown_text(path, Part(text))
 
 
 def _rows(sign: Literal[" ", "+", "-"], first: int, lines: list[str]) -> list[Row]:

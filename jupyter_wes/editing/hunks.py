@@ -13,7 +13,7 @@ from typing import NamedTuple
 from jupyter_wes.editing.changes import Change, ConflictError
 from jupyter_wes.editing.lines import Difference, bare_lines, differences
 from jupyter_wes.syntax.document import Part
-from jupyter_wes.syntax.sections import shown_lines
+from jupyter_wes.syntax.shown import shown_lines
 
 CONTEXT_LINES = 6
 _CONTEXT_CHARACTERS = 300
@@ -23,9 +23,10 @@ _MAX_HUNKS = 20
 class Text:
     """`lines` ends with an empty one after a final line end. `shown` has secrets masked, and `context` is clipped."""
 
-    def __init__(self, path: str, text: str) -> None:
+    def __init__(self, path: str, text: str, kind: str = "code") -> None:
+        self.kind = kind
         self.lines = text.split("\n")
-        self.shown = shown_lines(path, Part(text + "\n"))
+        self.shown = shown_lines(path, Part(text + "\n", kind=kind))
         self.context = [line[:_CONTEXT_CHARACTERS] for line in self.shown]
 
 

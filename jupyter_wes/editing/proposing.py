@@ -1,12 +1,9 @@
 """Turns a model's request into changes, or into an error that tells it how to mend the request.
 
-The model sees a configuration with its secrets masked, so its edit is matched against that view, and the real values
-are put back afterwards.
+The model sees a text with its secrets masked, so its edit is matched against that view.
 """
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -15,7 +12,7 @@ from jupyter_wes.base.text import clean_text
 from jupyter_wes.editing.applying import applied, cell_deletion, file_deletion, placed, replacement
 from jupyter_wes.editing.changes import MAX_TEXT_CHARACTERS, Change, ChangeAction, within_limits
 from jupyter_wes.editing.hunks import Text
-from jupyter_wes.editing.lines import differences, split_lines
+from jupyter_wes.editing.lines import split_lines
 from jupyter_wes.editing.matching import (
     MATCHERS,
     Match,
@@ -28,7 +25,8 @@ from jupyter_wes.editing.matching import (
     without_gutters,
 )
 from jupyter_wes.editing.new_notebooks import KINDS, fresh_id, notebook_text, valid_notebook_text
-from jupyter_wes.privacy.files import MASK
+from jupyter_wes.editing.unmasking import outside_masks, require_no_mask, require_no_new_mask, unmasked
+from jupyter_wes.privacy.masks import MASK
 from jupyter_wes.syntax.document import Document, Part, is_notebook
 
 _MAX_INSERTED_CELLS = 100
@@ -36,7 +34,6 @@ _LISTED_PLACES = 8
 _NEAREST_LINES = 12
 _LINES_AROUND = 3
 _NEAREST_CHARACTERS = 300
-_Name = tuple[tuple[str, ...], str]  # The headings that a value stands under, and what precedes it in its line.
 
 
 class MismatchError(WesError):
@@ -54,6 +51,7 @@ def propose_edit(path: str, document: Document | None, old: str, new: str, cell:
         if old or cell is not None:
             raise WesError(f"{path} does not exist. To create it, leave `old` empty and name no cell.")
         new = new.removeprefix("\ufeff")
+        require_no_mask(path, new)
         return Change(path, ChangeAction.CREATE, new=valid_notebook_text(path, new) if is_notebook(path) else new)
     if old == new:
         raise WesError("`old` and `new` are the same, so nothing would change.")
@@ -62,8 +60,7 @@ def propose_edit(path: str, document: Document | None, old: str, new: str, cell:
         return _replacement(path, document, *_edited(path, parts, old, new))
     if is_notebook(path) and cell is None:
         raise WesError(f"{path} exists, and its JSON is never overwritten. Edit a cell's text, or insert cells.")
-    before = Text(path, parts[0].text)
-    text = new if before.shown == before.lines else _unmasked(path, before, new.split("\n"), 0, 0)
+    text = unmasked(path, Text(path, parts[0].text, parts[0].kind), new.split("\n"), 0, 0)
     return _replacement(path, document, parts[0], text, new)
 
 
@@ -75,10 +72,12 @@ def propose_everywhere(
     if document is None or not old or old == new:
         return [propose_edit(path, document, old, new, cell)], 1
     parts = document.parts if cell is None else (_cell(path, document, cell),)
-    texts = {part: Text(path, part.text) for part in parts}
+    texts = {part: Text(path, part.text, part.kind) for part in parts}
     views = {part: "\n".join(text.shown) for part, text in texts.items()}
     for matcher in MATCHERS:
-        found = {part: matches for part, view in views.items() if (matches := apart(matcher(view, old)))}
+        found = {
+            part: matches for part, view in views.items() if (matches := apart(outside_masks(view, matcher(view, old))))
+        }
         if found:
             changes = [
                 _replacement(path, document, part, *_substituted(path, texts[part], matches, old, new))
@@ -101,17 +100,22 @@ def propose_addition(path: str, document: Document | None, old: str, new: str, c
     if old:
         part, kept, match = _last_line_of(path, parts, old)
         new = "\n".join(shifted(line, match) for line in new.split("\n"))
-    lines = split_lines(part.text)
+    before = Text(path, part.text, part.kind)
+    text = _with_lines_below(part.text, kept, new)
+    require_no_new_mask(path, before, text)
+    return _replacement(path, document, part, text, _with_lines_below("\n".join(before.shown), kept, new))
+
+
+def _with_lines_below(text: str, kept: int, new: str) -> str:
+    lines = split_lines(text)
     above, below = "".join(lines[:kept]), "".join(lines[kept:])
     has_open_end = not above.endswith("\n") and bool(above)  # As a cell has, and it stays so.
     added = new.removesuffix("\n")
-    text = f"{above}\n{added}" if has_open_end else f"{above}{added}\n{below}"
-    _require_no_new_mask(path, Text(path, part.text), text)
-    return _replacement(path, document, part, text, text)
+    return f"{above}\n{added}" if has_open_end else f"{above}{added}\n{below}"
 
 
 def _last_line_of(path: str, parts: Sequence[Part], old: str) -> tuple[Part, int, Match]:
-    texts = {part: Text(path, part.text) for part in parts}
+    texts = {part: Text(path, part.text, part.kind) for part in parts}
     views = {part: "\n".join(text.shown) for part, text in texts.items()}
     for matcher in MATCHERS:
         if found := _only_match(path, texts, views, old, matcher):
@@ -156,6 +160,7 @@ def propose_insert(
         raise WesError("Give a list with the text of each new cell.")
     if len(sources) > _MAX_INSERTED_CELLS or sum(map(len, sources)) > MAX_TEXT_CHARACTERS:
         raise WesError(f"Insert at most {_MAX_INSERTED_CELLS} cells and {MAX_TEXT_CHARACTERS:,} characters at once.")
+    require_no_mask(path, "\n".join(sources))
     changes = [] if document else [Change(path, ChangeAction.CREATE, new=notebook_text(kernel=kernel))]
     document = document or Document(())
     if not 0 <= after <= len(document.parts):
@@ -186,7 +191,7 @@ def _cell(path: str, document: Document, cell: int) -> Part:
 
 def _edited(path: str, parts: Sequence[Part], old: str, new: str) -> tuple[Part, str, str]:
     """The part, its new text, and that text with the masks that the model left in it."""
-    texts = {part: Text(path, part.text) for part in parts}
+    texts = {part: Text(path, part.text, part.kind) for part in parts}
     views = {part: "\n".join(text.shown) for part, text in texts.items()}
     for matcher in MATCHERS:
         if found := _only_match(path, texts, views, old, matcher):
@@ -197,7 +202,7 @@ def _edited(path: str, parts: Sequence[Part], old: str, new: str) -> tuple[Part,
     if found := _only_match(path, texts, hidden, old, despite_indentation):
         part, match = found
         edited = substituted(part.text, match, old, new)
-        _require_no_new_mask(path, texts[part], edited)
+        require_no_new_mask(path, texts[part], edited)
         return part, edited, edited
     if bare := without_gutters(old, new):
         return _edited(path, parts, *bare)
@@ -209,18 +214,16 @@ def _substituted(path: str, before: Text, matches: list[Match], old: str, new: s
     view = edited = "\n".join(before.shown)
     for match in reversed(matches):
         edited = substituted(edited, match, old, new)
-    if before.shown == before.lines:
-        return edited, edited
     start = view.count("\n", 0, matches[0].start)
     tail = view.count("\n", matches[-1].end)
     lines = edited.split("\n")
-    return _unmasked(path, before, lines, min(start, len(lines) - tail), tail), edited
+    return unmasked(path, before, lines, min(start, len(lines) - tail), tail, MASK not in old + new), edited
 
 
 def _only_match(
     path: str, texts: dict[Part, Text], views: dict[Part, str], old: str, matcher: Matcher
 ) -> tuple[Part, Match] | None:
-    matches = ((part, match) for part, view in views.items() for match in matcher(view, old))
+    matches = ((part, match) for part, view in views.items() for match in outside_masks(view, matcher(view, old)))
     found = list(islice(matches, _LISTED_PLACES + 1))
     if len(found) <= 1:
         return found[0] if found else None
@@ -281,84 +284,3 @@ def _scope(path: str, parts: Sequence[Part]) -> str:
 
 def _place(part: Part, line: int) -> str:
     return f"line {line}" if part.cell is None else f"cell {part.cell}, line {line}"
-
-
-# Putting secrets back
-
-
-def _unmasked(path: str, before: Text, edited: list[str], start: int, tail: int) -> str:
-    """`edited` is the masked view after the edit, which left its first `start` and last `tail` lines alone."""
-    old_end, new_end = len(before.lines) - tail, len(edited) - tail
-    known: defaultdict[_Name, list[str]] = defaultdict(list)
-    for number in range(start, old_end):
-        values = _values(before.shown[number], before.lines[number])
-        for name, value in zip(_names(before.shown, number), values, strict=False):
-            known[name].append(value)
-    wanted = [name for number in range(start, new_end) for name in _names(edited, number)]
-    restored = iter(_matched(path, known, wanted))
-    middle = [re.sub(re.escape(MASK), lambda _: next(restored), line) for line in edited[start:new_end]]
-    text = "\n".join([*before.lines[:start], *middle, *before.lines[old_end:]])
-    after = Text(path, text)
-    for line, shown, real in zip(edited, after.shown, after.lines, strict=True):
-        if real != line and not all(piece in line for piece in shown.split(MASK)):
-            raise WesError(f"That edit would expose a secret of {path}. Leave the key of a {MASK} value as it is.")
-    return text
-
-
-def _require_no_new_mask(path: str, before: Text, text: str) -> None:
-    """For an edit that quotes the real lines."""
-    lines = text.split("\n")
-    for run in differences(before.lines, lines):
-        old, new = before.lines[run.old_start : run.old_end], lines[run.new_start : run.new_end]
-        if "".join(new).count(MASK) > "".join(old).count(MASK):
-            raise _unclear(path)
-
-
-def _matched(path: str, known: dict[_Name, list[str]], wanted: list[_Name]) -> Iterator[str]:
-    """A value for each mask: by its full name, else by its key, else the only one that is left over."""
-    in_order = {name: iter(values) for name, values in known.items() if wanted.count(name) == len(values)}
-    spare = {name: values for name, values in known.items() if name not in in_order}
-    for name in wanted:
-        if name in in_order:
-            yield next(in_order[name])
-            continue
-        same_key = {value for other, values in (spare or known).items() if other[1] == name[1] for value in values}
-        is_renamed = not same_key and sum(other not in in_order for other in wanted) == 1
-        choices = {value for values in spare.values() for value in values} if is_renamed else same_key
-        if len(choices) != 1:
-            raise _unclear(path)
-        yield choices.pop()
-
-
-def _unclear(path: str) -> WesError:
-    return WesError(
-        f"{MASK} stands for a secret of {path}, and it is unclear which one `new` means. "
-        "Edit the lines around it, or keep its line as it is in both `old` and `new`."
-    )
-
-
-def _values(shown: str, real: str) -> tuple[str, ...]:
-    found = re.fullmatch("(.*)".join(map(re.escape, shown.split(MASK))), real)
-    return found.groups() if found else ()
-
-
-def _names(lines: list[str], number: int) -> list[_Name]:
-    keys = lines[number].split(MASK)[:-1]
-    headings = tuple(_headings(lines, number)) if keys else ()
-    return [(headings, key.strip(" \t#;")) for key in keys]
-
-
-def _headings(lines: list[str], number: int) -> Iterator[str]:
-    depth = _depth(lines[number])
-    for above in reversed(range(number)):
-        line = lines[above]
-        if line.startswith("[") and not line.startswith(MASK):
-            yield line
-            return
-        if line.strip() and _depth(line) < depth:
-            depth = _depth(line)
-            yield line.strip()
-
-
-def _depth(line: str) -> int:
-    return len(line) - len(line.lstrip())

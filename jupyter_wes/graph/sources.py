@@ -8,9 +8,12 @@ from pathlib import Path
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.privacy.files import may_hold_secrets
+from jupyter_wes.privacy.redactor import Consent
 from jupyter_wes.syntax.document import Document, UnreadableError, read_document, source_digest
 from jupyter_wes.syntax.extract import extract, is_indexed
-from jupyter_wes.syntax.sections import is_searched, sections, shown_lines
+from jupyter_wes.syntax.file_kinds import holds_data
+from jupyter_wes.syntax.sections import is_searched, sections
+from jupyter_wes.syntax.shown import shown_lines
 from jupyter_wes.workspace.files import Files
 
 NO_ROW = -1  # The id of a symbol that the graph does not hold.
@@ -43,12 +46,17 @@ class Sources:
         return file
 
     def document(self, path: str) -> Document:
+        """With its secrets, so what is quoted comes from `lines`. Data is refused unless the user sends values."""
         if path not in self._documents:
-            self._documents[path] = read_document(self.allowed(path))
+            file = self.allowed(path)
+            workspace = self._graph.workspace
+            if holds_data(workspace.root, path) and not Consent(workspace.home).to_values:
+                raise UnreadableError("holds data")
+            self._documents[path] = read_document(file)
         return self._documents[path]
 
     def lines(self, path: str, cell: int | None) -> list[str]:
-        """With the secrets of a configuration file masked."""
+        """With their secrets masked."""
         if (path, cell) not in self._lines:
             part = self.document(path).part(cell)
             self._lines[path, cell] = shown_lines(path, part) if part else []

@@ -14,8 +14,7 @@ from importlib import import_module
 from typing import Any
 
 from jupyter_wes.base.imports import guarded
-
-Span = tuple[int, int]
+from jupyter_wes.privacy.masks import Span
 
 # Of detect-secrets. Left out: the entropy and keyword detectors, which flag plain sentences; public addresses,
 # which are no secret; and basic_auth, which takes a placeholder for a password.
@@ -30,27 +29,43 @@ _KEY_PREFIX = (
 _KEY_SHAPE = re.compile(rf"(?<![A-Za-z0-9])(?:{_KEY_PREFIX})([\w-]{{16,}})", re.ASCII)
 # With the commonest shapes of the plugins, which are too slow for streamed output. A key may follow a colour code.
 _TOKEN = re.compile(
-    rf"(?<![A-Za-ln-z0-9])(?:(?<!m)|(?<=[\d\[]m))(?:(?:{_KEY_PREFIX}|gh[pousr]_|glpat-|xox[a-z]-|pypi-|[sr]k_live_|SG\."
-    r"|eyJ(?=[\w-]{8,400}+\.eyJ)|(?<=Bearer )|(?<=hooks\.slack\.com/services/)\w+/\w+/)"
+    rf"(?:(?<![A-Za-z0-9])|(?<=[\d\[]m|\\[nt]))(?:(?:{_KEY_PREFIX}|gh[pousr]_|glpat-|xox[a-z]-|pypi-|[sr]k_live_|SG\."
+    r"|eyJ(?=[\w-]{8,400}+\.eyJ)|(?<=Bearer )|(?<=hooks\.slack\.com/services/)\w+/\w+/"
+    r"|(?<=/api/webhooks/)\d+/)"
     r"(?P<random>[\w-]{16,}+(?:\.[\w-]{16,}+)*+)|A[KS]IA[A-Z0-9]{16}\b)",
     re.ASCII,
 )
+# Every token starts with one of these. Looking for them is far quicker than trying each place.
+_TOKEN_SIGNS = """
+    sk- xai- pplx- nvapi- tvly- GOCSPX- xapp- hf_ gsk_ r8_ npm_ whsec_ lsv2_ github_pat_ sk_ rk_ shpat_ dop_v1 dckr_pat
+    AIza dapi LTAI AKI ASIA ya29. hvs. ghp_ gho_ ghu_ ghs_ ghr_ glpat- xox pypi- SG. eyJ
+""".split()  # noqa: SIM905
+_BEFORE_TOKENS = ("Bearer ", "hooks.slack.com/services/", "/api/webhooks/")
+# What is no word in any language, so that the rest need not look random.
+_SURE_TOKEN = re.compile(
+    r"(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|[sr]k_live_|AIza|sk-(?=.*[A-Z\d])|hf_(?!.*_)).{20}"
+)
+_NO_TOKEN = re.compile(r"(?i)xxxxx|your")
 _PRIVATE_KEY = re.compile(r"BEGIN [A-Z ]{0,20}PRIVATE KEY")
 _VALUE = r"""(?P<quote>["'`“‘「]?)(?P<value>[!#-&(-_a-~]{3,})"""
+# Each pattern comes after what a line must hold for it to match.
 _CONNECTIONS = [
-    re.compile(pattern, re.ASCII)
-    for pattern in (
-        r"://[^\s/:@]{0,100}:(?P<value>[^\s/]{1,200})@",
-        r"\b\w{1,40}:(?P<value>[^\s:@]{1,100})@(?:tcp|unix)\(",
-        r"(?:jdbc:oracle:\w+:|sqlplus )\w+/(?P<value>[^\s@]{1,100})@",
-        r"(?i);\s*(?:password|pwd)=(?P<value>[^;\s]+)",
-        r"\b(?:mysql\w*|mariadb)\b.{0,100} -p(?P<value>\S{4,})",
-        r"\b(?:sshpass -p|redis-cli\b.{0,100} -a|docker login\b.{0,100} -p) ?(?P<value>\S{4,})",
-        r"\bcurl\b.{0,200} (?:-u|--user) ?[^\s:]+:(?P<value>\S{3,})",
+    (signs, re.compile(pattern, re.ASCII))
+    for signs, pattern in (
+        (("://",), r"://[^\s/:@]{0,100}:(?P<value>[^\s/]{1,200})@"),
+        (("://",), r"(?<!http)(?<!https)://[\w.-]{1,100}:(?!\d+/)(?P<value>[^\s@\"']{1,200})@"),
+        (("://",), r"://(?P<value>[0-9a-f]{32,100})@"),
+        (("@tcp(", "@unix("), r"\b\w{1,40}:(?P<value>[^\s:@]{1,100})@(?:tcp|unix)\("),
+        (("jdbc:oracle:", "sqlplus "), r"(?:jdbc:oracle:\w+:|sqlplus )\w+/(?P<value>[^\s@]{1,100})@"),
+        (("assword=", "ASSWORD=", "wd=", "WD="), r"(?i);\s*(?:password|pwd)=(?P<value>[^;\s\"']+)"),
+        (("mysql", "mariadb"), r"\b(?:mysql\w*|mariadb)\b.{0,100} -p(?P<value>\S{4,})"),
+        (
+            ("sshpass ", "redis-cli", "docker login"),
+            r"\b(?:sshpass -p|redis-cli\b.{0,100} -a|docker login\b.{0,100} -p) ?(?P<value>\S{4,})",
+        ),
+        (("curl",), r"\bcurl\b.{0,200} (?:-u|--user) ?[^\s:]+:(?P<value>\S{3,})"),
     )
 ]
-# Each of those needs one of these. Most outputs have none, and looking for them is far quicker.
-_CONNECTION_SIGNS = ("@", "password=", "pwd=", " -p", " -a", " -u", "--user")
 
 # For sentences.
 _PASSWORD = (
@@ -101,11 +116,15 @@ _PLACEHOLDER = re.compile(
     r"(?i)(?:[<{\[(]|[$%][{(]).*|[$%][a-z_:]+\d?%?|.*(?:\.\.\.|…|xxx|\*\*\*|your|example|placeholder|redacted|masked).*"
     r"|(?:my|the|db)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token|none|null|true|false|str|string)"
 )
+_NO_PASSWORD = re.compile(
+    r"(?i)|<.*>|\[.*\]|.*\{.*\}|[$%]\(.*|\$(?-i:[A-Z_]+|[a-z_]+)|%\w+%|%s|.*(?:\.\.\.|…|xxx|\*\*\*|your|\]\+).*"
+    r"|(?:my|the|db)?[_-]?(?:pass(?:word|wd)?|secret|token|none|null)|(?-i:[A-Z]+_(?:PASS|PASSWORD|TOKEN))"
+)
 _REFERENCE = re.compile(
     r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[A-Za-z_][\w.]*[(\[].*|(?:~|\.{0,2})/[\w./-]*|\w+://.*|--?[a-z-]+"
     r"|[._]*(?:[A-Za-z]+\d{0,2}[./:_-]+)+[A-Za-z]+\d?[/_]*|\.\w+"
 )
-_TECHNICAL = re.compile(
+TECHNICAL = re.compile(
     r"(?i)(?:(?:sha|md|aes|rsa|utf|base|argon|pbkdf|oauth|ed|x|hs|rs|es|blake|ipv|u?int|float|latin|pkcs|rfc|iso|tls|ssl"
     r"|python|sqlite|ansi|cp|chacha|fido)[-_#]?v?\d+[a-z]{0,2}|1password|\d+(?:-[a-z]+|[a-z]{1,2}))(?:[-_/.+][a-z\d]+)*"
     r"|v?\d+(?:[.-]\d+)+\+?"
@@ -153,16 +172,16 @@ def credential_in(text: str) -> str | None:
     """The kind of credential that the text seems to hold."""
     if _PRIVATE_KEY.search(text):
         return "a private key"
-    if any(_is_random(match[1], 16) for match in _KEY_SHAPE.finditer(text)):
+    if any(is_random(match[1], 16) for match in _KEY_SHAPE.finditer(text)):
         return "an API key"
-    passwords = (match["value"].strip("\"'`") for pattern in _CONNECTIONS for match in pattern.finditer(text))
+    passwords = (match["value"].strip("\"'`") for _, pattern in _CONNECTIONS for match in pattern.finditer(text))
     if not all(map(_is_placeholder, passwords)):
         return "a password in a connection string"
     if _holds_password(text):
         return "a password"
-    if any(_is_random(value, 16) and not _is_reference(value) for value in _values(_NAMED_KEYS, text)):
+    if any(is_random(value, 16) and not _is_reference(value) for value in _values(_NAMED_KEYS, text)):
         return "a key or token"
-    if not _PUBLIC.search(text) and any(_is_random(run, 24) for run in _UNLABELLED.findall(text)):
+    if not _PUBLIC.search(text) and any(is_random(run, 24) for run in _UNLABELLED.findall(text)):
         return "a long random string, which may be a key"
     # `analyze_string` only matches patterns. It is `analyze_line` that may ask a service whether a key works.
     return next((str(detector.secret_type) for detector in _detectors() if any(detector.analyze_string(text))), None)
@@ -170,17 +189,31 @@ def credential_in(text: str) -> str | None:
 
 def shaped_secrets(text: str) -> Iterator[Span]:
     """Where the text has a token of a known shape, or a password in a connection string."""
-    yield from (match.span() for match in _TOKEN.finditer(text) if not match[1] or _is_random(match[1], 16))
-    lowered = text.lower()
-    if not any(sign in lowered for sign in _CONNECTION_SIGNS):
-        return
-    for pattern in _CONNECTIONS:
-        for match in pattern.finditer(text):
+    starts = [start for sign in _TOKEN_SIGNS for start in _places(sign, text)]
+    starts += (start + len(sign) for sign in _BEFORE_TOKENS for start in _places(sign, text))
+    for start in starts:
+        if (token := _TOKEN.match(text, start)) and _is_token(token):
+            yield token.span()
+    for signs, pattern in _CONNECTIONS:
+        for match in pattern.finditer(text) if any(sign in text for sign in signs) else ():
             value = match["value"].strip("\"'`")
             # A quote within it shows that the match ran from a port to an address further on.
-            if not _is_placeholder(value) and not re.search(r"[\"'],", value):
+            if not _NO_PASSWORD.fullmatch(value) and not re.search(r"[\"'],|[\"'] ?\+", match["value"]):
                 start = match.start("value") + match["value"].index(value)
                 yield start, start + len(value)
+
+
+def _places(sign: str, text: str) -> Iterator[int]:
+    start = text.find(sign)
+    while start >= 0:
+        yield start
+        start = text.find(sign, start + 1)
+
+
+def _is_token(match: re.Match[str]) -> bool:
+    if not match["random"] or is_random(match["random"], 16):
+        return True
+    return _SURE_TOKEN.match(match[0]) is not None and not _NO_TOKEN.search(match[0])
 
 
 def named_secrets(text: str) -> Iterator[Span]:
@@ -205,6 +238,10 @@ def is_secret_variable(name: str) -> bool:
     return _secrecy(name.upper()) is _Secrecy.SURE
 
 
+def words_of(name: str) -> str:
+    return " ".join(_WORDS.findall(name)).lower()
+
+
 def _holds_password(text: str) -> bool:
     phrases = (match[1].split()[0] for match in _PASSPHRASE.finditer(text))
     if _CODE.search(text) or any(not _DESCRIBING.fullmatch(word) for word in phrases):
@@ -224,12 +261,12 @@ def _values(patterns: list[re.Pattern[str]], text: str) -> Iterator[str]:
 
 
 def _is_password(value: str) -> bool:
-    if len(value) < 6 or _is_reference(value) or _TECHNICAL.fullmatch(value) or "=" in value.rstrip("="):
+    if len(value) < 6 or _is_reference(value) or TECHNICAL.fullmatch(value) or "=" in value.rstrip("="):
         return False
     return re.search(r"\d|\w[!@#$%^&*+]+\w|[a-z][A-Z]{3,}[a-z]", value) is not None
 
 
-def _is_random(value: str, length: int) -> bool:
+def is_random(value: str, length: int) -> bool:
     """Whether some stretch is neither a word nor a number."""
     if re.fullmatch(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", value):
         return True
@@ -262,7 +299,7 @@ def _detectors() -> list[Any]:
 
 @lru_cache(maxsize=4096)
 def _secrecy(name: str) -> _Secrecy | None:
-    words = " ".join(_WORDS.findall(name)).lower()
+    words = words_of(name)
     if _EVERYDAY.search(words) or name in ("PASS", "PWD"):
         return None
     if _SURE.search(words):
@@ -287,7 +324,7 @@ def _unquoted(text: str, named: re.Match[str], secrecy: _Secrecy) -> tuple[int, 
     if _EXPRESSION.fullmatch(value) and not re.search(r"\d\)*$", value):
         return start, end, False
     value = value.rstrip(")}]")
-    if _IDENTIFIER.fullmatch(value) and not _is_random(value, 16):  # A variable or a word, unless this is a setting.
+    if _IDENTIFIER.fullmatch(value) and not is_random(value, 16):  # A variable or a word, unless this is a setting.
         if named["sign"] == ":":
             is_setting = bool(_STARTS_LINE.search(before)) and text[end : end + 1] in "\r\n"
         else:
@@ -300,4 +337,4 @@ def _unquoted(text: str, named: re.Match[str], secrecy: _Secrecy) -> tuple[int, 
 def _may_be_secret(value: str, secrecy: _Secrecy) -> bool:
     if _NO_SECRET.fullmatch(value) or _is_placeholder(value):
         return False
-    return secrecy is _Secrecy.SURE or (value.count(" ") <= 1 and _is_random(value, 16))
+    return secrecy is _Secrecy.SURE or (value.count(" ") <= 1 and is_random(value, 16))

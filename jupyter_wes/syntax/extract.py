@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from jupyter_wes.syntax.document import Document, UnreadableError, is_notebook
 from jupyter_wes.syntax.facts import FileFacts
+from jupyter_wes.syntax.shown import shown_document
 
 
 class _Grammar(NamedTuple):
@@ -36,7 +37,7 @@ _MINIFIED_LINE = 400
 
 
 def extract(path: str, document: Document) -> FileFacts:
-    """A pure function of its arguments. Broken code gives partial facts."""
+    """A pure function of its arguments. Broken code gives partial facts. They are stored, so they hold no secret."""
     if is_config(path):
         from jupyter_wes.syntax.script.config import config_facts
 
@@ -50,9 +51,10 @@ def extract(path: str, document: Document) -> FileFacts:
             raise UnreadableError("minified")
         if grammar == "javascript" and "/vendor/" in f"/{path}":  # What node_modules is, for a site without npm.
             raise UnreadableError("a library's copy, in a vendor folder")
+    shown = shown_document(path, document)
     module, _, name = extractor.partition(":")
     try:
-        facts: FileFacts = getattr(import_module(f"{__package__}.{module}"), name)(grammar).run(document, family)
+        facts: FileFacts = getattr(import_module(f"{__package__}.{module}"), name)(grammar).run(shown, family)
     except (RecursionError, ValueError) as error:  # marshal raises the second.
         raise UnreadableError("nested too deeply") from error
     return facts

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from posixpath import basename, splitext
 from typing import NamedTuple
 
-from jupyter_wes.privacy.files import masked
-from jupyter_wes.syntax.document import Document, Part
+from jupyter_wes.syntax.document import Document
+from jupyter_wes.syntax.file_kinds import is_data, kind_by_name
+from jupyter_wes.syntax.shown import shown_lines
 from jupyter_wes.syntax.words import MAX_CHARACTERS, searchable
 
 _ENDINGS = {
@@ -26,9 +27,7 @@ _STEMS = {
     **dict.fromkeys(("dockerfile", "containerfile", "procfile"), "plain"),
 }
 _NOT_WORTH_READING = re.compile(r"(?:^|[.-])lock\.|^(?:licen[cs]e|copying|notice|authors)\b|^\.wes\.toml$")
-_DOCUMENT_FOLDERS = frozenset({"doc", "docs", "documentation", "notes", "manual", "requirements"})
 _DATA_FOLDERS = frozenset({"data", "dataset", "datasets", "fixtures", "testdata", "cassettes", "mlruns", "wandb"})
-_DOCUMENT_NAMES = ("readme", "requirements", "changes", "changelog", "notes", "todo", "install", "cmakelists")
 _ALL_ENDINGS = tuple(_FORMATS)
 _ALL_STEMS = tuple(_STEMS)
 MAX_BYTES = 1_000_000
@@ -36,7 +35,6 @@ _LONG_LINES = 60
 _LONG_CHARACTERS = 3000
 _SHORT_LINES = 8
 _TITLE_CHARACTERS = 60
-_OTHER_CONFIGURATION = (".json", ".jsonc", ".xml", ".tf", ".sh", ".example", ".sample", ".template")
 # What begins a section, with its title as the last group that matches.
 _STARTS = {
     "markdown": re.compile(r" {0,3}#{1,6}[ \t]+(.+)"),
@@ -71,9 +69,7 @@ def is_searched(path: str) -> bool:
     *folders, name = path.lower().split("/")
     if kind is None or _NOT_WORTH_READING.search(name) or any(f.endswith(".egg-info") for f in folders):
         return False
-    if name.endswith(".txt") and not name.startswith(_DOCUMENT_NAMES):
-        return not folders or not _DOCUMENT_FOLDERS.isdisjoint(folders)
-    return kind != "yaml" or _DATA_FOLDERS.isdisjoint(folders)
+    return kind_by_name(path) is not None and (kind != "yaml" or _DATA_FOLDERS.isdisjoint(folders))
 
 
 class Section(NamedTuple):
@@ -83,21 +79,15 @@ class Section(NamedTuple):
     end_line: int
 
 
-def shown_lines(path: str, part: Part) -> list[str]:
-    """The lines that may be indexed and sent."""
-    is_configuration = text_format(path) not in (None, "markdown", "prose") or path.endswith(_OTHER_CONFIGURATION)
-    return masked(part.lines) if is_configuration or basename(path).startswith("requirements") else part.lines
-
-
 def sections(path: str, document: Document) -> list[Section]:
     """Those of a searched file, or a notebook's Markdown cells. Their names differ."""
     kind = text_format(path)
     if kind is None:
         cells = (part for part in document.parts if part.kind == "markdown" and part.text.strip())
         return [Section(f"<cell {part.cell}>", part.cell, 1, len(part.lines)) for part in cells]
-    lines = shown_lines(path, document.parts[0])
-    if _is_data(kind, document.parts[0].text):
+    if is_data(path, document.parts[0].text) or _is_mostly_numbers(kind, document.parts[0].text):
         return []
+    lines = shown_lines(path, document.parts[0])
     starts = {0: basename(path), **dict(_titles(kind, lines))}
     found: list[Section] = []
     seen: Counter[str] = Counter()
@@ -111,7 +101,8 @@ def sections(path: str, document: Document) -> list[Section]:
 
 def section_words(path: str, document: Document, found: list[Section]) -> list[str]:
     """Each section's lines, after its title and the file's name, which say what a later piece of it is about."""
-    lines = {part.cell: shown_lines(path, part) for part in document.parts} if found else {}
+    cells = {section.cell for section in found}
+    lines = {part.cell: shown_lines(path, part) for part in document.parts if part.cell in cells}
     texts = []
     for name, cell, start, end in found:
         about = [] if cell else [splitext(basename(path))[0], name]
@@ -119,7 +110,7 @@ def section_words(path: str, document: Document, found: list[Section]) -> list[s
     return texts
 
 
-def _is_data(kind: str, text: str) -> bool:
+def _is_mostly_numbers(kind: str, text: str) -> bool:
     sample = text[:5000]
     return kind != "markdown" and len(sample) > 500 and sum(map(str.isdigit, sample)) > sum(map(str.isalpha, sample))
 

@@ -5,16 +5,15 @@ from posixpath import basename, splitext
 
 from jupyter_wes.syntax.document import Document
 from jupyter_wes.syntax.facts import FileFacts
+from jupyter_wes.syntax.shown import shown_text
 
 _INNER_CAPITAL = re.compile(r"([A-Z])(?<=[a-z0-9].)")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{2,}")
-# The shape of Anthropic's, OpenAI's and DeepSeek's keys. The index is stored, and does not know the user's own.
-_MODEL_KEY = re.compile(r"sk-(?<![\w-]sk-)[A-Za-z0-9_-]{20,}")
 MAX_CHARACTERS = 50_000
 
 
 def searchable(text: str) -> str:
-    text = _INNER_CAPITAL.sub(lambda match: " " + match[1], _MODEL_KEY.sub("", text))
+    text = _INNER_CAPITAL.sub(lambda match: " " + match[1], text)
     if text.isascii():
         return text
     # Many Chinese words have two characters, which a trigram index cannot find.
@@ -29,7 +28,7 @@ def name_words(path: str, name: str) -> str:
 
 def definition_words(path: str, facts: FileFacts, document: Document) -> list[tuple[int, str, str]]:
     """Each definition's key, its own lines without those of the definitions inside it, and its name."""
-    lines = {part.cell: searchable(part.text).split("\n") for part in document.parts}
+    lines = {part.cell: searchable(shown_text(path, part)).split("\n") for part in document.parts}
     inner_first = sorted(
         facts.definitions.values(), key=lambda d: (d.end_line - d.start_line, d.kind in ("module", "cell"))
     )

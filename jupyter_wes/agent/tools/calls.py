@@ -35,7 +35,6 @@ async def run_calls(
     tools: Mapping[str, Tool], context: ToolContext, calls: list[ToolCall], room: int
 ) -> AsyncIterator[ToolAnswered]:
     """Until their results have used `room` tokens. The caller emits each answer before it takes the next."""
-    redact = context.redactor.source
     context.files.start_reply()
     has_lost_count = bool(calls) and _has_moved_cells(context, calls[0])
     for batch in _batches(tools, calls):
@@ -48,12 +47,11 @@ async def run_calls(
         else:
             answers = await _run_batch(tools, context, batch)
         for answer in answers:
-            text = redact(answer.result.text)
+            text = context.redactor.source(answer.result.text)  # Before it is cut.
             if answer.result.is_error and len(text) > _ERROR_CHARACTERS:
                 text = f"{text[: _ERROR_CHARACTERS // 2]} […] {text[-_ERROR_CHARACTERS // 2 :]}"
             room -= context.client.count(text)
-            items = tuple(replace(item, text=redact(item.text)) for item in answer.items)
-            yield ToolAnswered(replace(answer.result, text=text), items)
+            yield ToolAnswered(replace(answer.result, text=text), answer.items)
 
 
 async def run_tool(tools: Mapping[str, Tool], context: ToolContext, call: ToolCall) -> ToolAnswered:

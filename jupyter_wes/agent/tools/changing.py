@@ -20,6 +20,7 @@ from jupyter_wes.conversation.events import Proposal, ProposalKind, Work
 from jupyter_wes.editing.applying import applied
 from jupyter_wes.editing.change_sets import ChangeSet
 from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError
+from jupyter_wes.editing.diffs import as_shown
 from jupyter_wes.editing.disk import has_other_names
 from jupyter_wes.editing.documents import Documents
 from jupyter_wes.editing.numbering import Numbering
@@ -119,8 +120,6 @@ class _Draft:
         numbering = self._numberings.get(path, of_reply)
         changes, remark = edit.propose(document, numbering)
         for change in changes:
-            _require_no_key(self._context, change)
-        for change in changes:
             document = self.change_set.document(path)
             numbering = self._numberings[path] = numbering.after(document, self.change_set.add(change))
             if edit.runs and change.cell_id:
@@ -198,8 +197,6 @@ def _proposal(context: ToolContext, change_set: ChangeSet, title: str, runs: int
     """With the files that may run later. The set is as strict as its strictest file."""
     changes = change_set.changes
     paths = list(change_set.after)
-    for change in changes:
-        _require_no_key(context, change)
     private = {path: why for path in paths if (why := _why_private(context, path))}
     run_later = [path for path in paths if may_start_a_program(context.workspace, path)]
     notes = []
@@ -222,7 +219,7 @@ def _proposal(context: ToolContext, change_set: ChangeSet, title: str, runs: int
         title += f", and run {'the new cell' if runs == 1 else f'{runs} new cells'}"
         if max(change_set.parts) > 1:
             notes.append("If you drop a part, nothing is run.")
-    shown = tuple(_without_keys(context, change) for change in changes)
+    shown = tuple(map(as_shown, changes))
     kind = ProposalKind.PRIVATE if private else kind
     return Proposal(kind, title, subject, " ".join(notes), shown, parts=change_set.parts), run_later
 
@@ -262,20 +259,6 @@ def _require_same_name(context: ToolContext, path: str) -> None:
         raise WesError(f"Not done: the user has renamed {path} to {now}. Do it again with that path.")
 
 
-def _require_no_key(context: ToolContext, change: Change) -> None:
-    """A change is shown and stored, and a model's key never is."""
-    if any(context.redactor.source(text) != text for text in (change.old, change.new)):
-        raise WesError(f"Those lines of {change.path} hold the user's API key, so they must change them by hand.")
-
-
-def _without_keys(context: ToolContext, change: Change) -> Change:
-    masked = context.redactor.source
-    around = change.above + change.below
-    if masked(around) != around:
-        change = replace(change, above="", below="")
-    return replace(change, original=masked(change.original)) if change.cell else change
-
-
 # Once they have answered
 
 
@@ -283,7 +266,7 @@ async def _write_to_the_end(context: ToolContext, call: ToolCall, change_set: Ch
     """Stop waits for it, or it would land in a later turn, unknown to the model."""
 
     def log(made: Sequence[Change]) -> None:
-        context.conversation.emit(events.Changing(call.id, tuple(_without_keys(context, each) for each in made)))
+        context.conversation.emit(events.Changing(call.id, tuple(made)))
 
     writing = asyncio.ensure_future(off_loop("edit", lambda: change_set.write(log)))
     try:

@@ -16,7 +16,6 @@ from jupyter_wes.agent.client import ModelClient
 from jupyter_wes.agent.host import Host, Run
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.threads import off_loop
-from jupyter_wes.context.data_files import is_data_file
 from jupyter_wes.context.guidance import find_skills
 from jupyter_wes.context.items import Item, Slice, Steering
 from jupyter_wes.context.packing import STALE
@@ -34,9 +33,11 @@ from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.llm.tokens import Count, shortened
 from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.privacy.files import may_hold_secrets
+from jupyter_wes.privacy.known import output_redactor
 from jupyter_wes.privacy.redactor import Consent, Redactor
 from jupyter_wes.syntax.document import Document, UnreadableError, is_notebook, read_document
 from jupyter_wes.syntax.extract import is_indexed
+from jupyter_wes.syntax.file_kinds import holds_data
 from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
 
@@ -64,6 +65,13 @@ class ToolContext:
         if host.notebook:
             self.files.seen[host.notebook.path] = host.notebook.document
 
+    def output_redactor(self, command: str = "") -> Redactor:
+        """It reads the project's secret files, so it may block."""
+        notebook = self.files.notebook_now()
+        return output_redactor(
+            self.workspace, [part.text for part in notebook.document.parts] if notebook else [], command
+        )
+
     def for_sub_agent(self) -> "ToolContext":
         """What a sub-agent reads, the model has not seen. It cannot ask for a private file."""
         context = copy(self)
@@ -78,7 +86,11 @@ class ToolContext:
         wanted = WHOLE_FILE_TOKENS if steering.mode == "files" else steering.budget or self.client.settings.budget
         room = self.client.budget.share(wanted)
         notebook = self.files.notebook_now()
-        unsaved = {path: document for path, document in self.files.unsaved.items() if not self.files.why_private(path)}
+        unsaved = {
+            path: document
+            for path, document in self.files.unsaved.items()
+            if not (self.files.why_private(path) or self.files.withholds(path))
+        }
         with open_graph(self.workspace) as graph:
             chosen = build_slice(
                 graph,
@@ -92,10 +104,8 @@ class ToolContext:
                 unsaved=unsaved,
                 rules=rules,
             )
-        redact = self.redactor.source
-        items = (replace(item, text=redact(item.text), notes=redact(item.notes)) for item in chosen.items)
         omitted = (each for each in chosen.omitted if not (each.reason.startswith(STALE) and self._is_own(each.path)))
-        return replace(chosen, items=tuple(items), omitted=tuple(omitted))
+        return replace(chosen, omitted=tuple(omitted))
 
     def _is_own(self, path: str) -> bool:
         """Whether the model made the file's latest change. Told that it has changed, the model would read it again."""
@@ -186,12 +196,18 @@ class FileAccess:
             if not entry.is_symlink() and not may_hold_secrets(path) and (not wanted or wanted.match_file(path)):
                 yield path
 
-    def documents(self, pattern: str) -> Iterator[tuple[str, Document | None]]:
-        """Those of `paths` that are no data: source first, then tests, then the rest. None if one cannot be read."""
+    def documents(self, pattern: str, withheld: list[str]) -> Iterator[tuple[str, Document | None]]:
+        """Those of `paths` that are no data: source first, then tests, then the rest. None if one cannot be read.
+
+        The others are added to `withheld`.
+        """
         unsaved = self.unsaved
-        paths = [path for path in self.paths(pattern) if not self.withholds(path)]
+        paths: list[str] = []
+        for path in self.paths(pattern):
+            (withheld if self.withholds(path) else paths).append(path)
         if pattern and not paths:
-            raise WesError(f"No file that may be read is in {pattern}.")
+            advice = " Data is not searched; read asks the user for it." if withheld else ""
+            raise WesError(f"No file that may be read is in {pattern}.{advice}")
         for path in sorted(paths, key=lambda path: (not is_indexed(path), is_test_path(path))):
             try:
                 yield path, unsaved.get(path) or read_document(self.workspace.root / path)
@@ -216,7 +232,7 @@ class FileAccess:
 
     def withholds(self, path: str) -> bool:
         """A data file's rows are values, which go only by the user's choice."""
-        return is_data_file(path) and not self._consent.to_values
+        return not self._consent.to_values and holds_data(self.workspace.root, path)
 
     @cached_property
     def _consent(self) -> Consent:

@@ -25,7 +25,7 @@ from jupyter_wes.editing.proposing import (
 )
 from jupyter_wes.llm.messages import ToolCall, ToolResult
 from jupyter_wes.syntax.document import Document, Part, is_notebook, source_digest
-from jupyter_wes.syntax.sections import shown_lines
+from jupyter_wes.syntax.shown import shown_lines, shown_text
 
 _UNSEEN_LINES = 12
 _UNSEEN_CHARACTERS = 200
@@ -220,11 +220,14 @@ def delete(context: ToolContext, call: ToolCall, arguments: DeleteArguments) -> 
         if part.text != numbering.known_cell(cell).text:
             raise ConflictError(f"cell {cell} of {path} has changed since you saw it.")
         wanted = _first_line(arguments.first_line)
-        if _first_line(part.text) != wanted:
+        first_line = _first_line(shown_text(path, part))
+        if first_line != wanted:
             cells = zip(numbering.numbers, numbering.known.parts, strict=True)
-            others = [str(number) for number, other in cells if number and _first_line(other.text) == wanted]
+            others = [
+                str(number) for number, other in cells if number and _first_line(shown_text(path, other)) == wanted
+            ]
             hint = f" That line begins cell {' and '.join(others[:5])}." if others and wanted else ""
-            raise WesError(f"Not deleted: the first_line of cell {cell} is {_first_line(part.text)[:100]!r}.{hint}")
+            raise WesError(f"Not deleted: the first_line of cell {cell} is {first_line[:100]!r}.{hint}")
         return [propose_delete(path, document, part.cell)], ""
 
     return [Edit(path, ("delete", cell), propose, counted_in=context.files.numberings.get(path))]

@@ -22,9 +22,12 @@ from jupyter_wes.graph.queries import Graph, open_graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.notebook.live import NO_KERNEL, LiveKernel, Origin, has_content
+from jupyter_wes.privacy.literals import is_secret_name
+from jupyter_wes.privacy.masks import MASK
 from jupyter_wes.privacy.redactor import WITH_VALUES, Consent
 from jupyter_wes.syntax.document import Document, Part, UnreadableError
-from jupyter_wes.syntax.sections import shown_lines
+from jupyter_wes.syntax.file_kinds import kind_by_name
+from jupyter_wes.syntax.shown import shown_lines, shown_text
 from jupyter_wes.workspace.files import Files
 
 SYMBOL = "name, Class.method or path::Class.method"
@@ -212,7 +215,7 @@ def _range(
 
 def _outline(context: ToolContext, path: str, document: Document, skip: int) -> str:
     rows = [
-        f"cell {part.cell} ({part.kind}, {len(part.lines)} lines): {part.text.strip()[:_OUTLINE_CHARACTERS]!r}"
+        f"cell {part.cell} ({part.kind}, {len(part.lines)} lines): {shown_text(path, part).strip()[:_OUTLINE_CHARACTERS]!r}"
         for part in document.parts
     ]
     return f"{path}: {len(rows)} cells\n{context.limit.listing(rows, skip)}"
@@ -230,7 +233,8 @@ async def inspect(context: ToolContext, call: ToolCall, arguments: InspectArgume
 def describe(context: ToolContext, name: str) -> str:
     name = name.strip().removeprefix("@").removesuffix(WITH_VALUES).removesuffix("()")  # Only the user can opt in.
     kernel = context.host.notebook.kernel if context.host.notebook else None
-    if is_data_file(name) and (path := _existing(context, name)):
+    is_file = is_data_file(name) or ("." in name and not (kernel and kernel.look(name)) and kind_by_name(name) is None)
+    if is_file and (path := _existing(context, name)):
         text = _describe_file(context, path)
     elif is_data_file(name) and not (kernel and kernel.look(name)):
         raise WesError(f"There is no file {name}.")
@@ -283,10 +287,10 @@ def _describe_object(context: ToolContext, kernel: LiveKernel, name: str) -> str
         raise WesError(f"The kernel has no {name}. Nothing is imported, and no property is evaluated, to find it.")
     lines = [seen.text, _whereabouts(context, seen.origin) if seen.origin else ""]
     if seen.is_data and Consent(context.workspace.home).to_values:
-        lines.append(kernel.values(name))
+        lines.append(MASK if is_secret_name(name.rpartition(".")[2]) else kernel.values(name))
     elif seen.is_data:
         lines.append(f"Values are withheld. The user can send them by writing @{name}{WITH_VALUES}.")
-    return context.redactor.output("\n".join(filter(None, lines)))
+    return context.output_redactor().output("\n".join(filter(None, lines)))
 
 
 def _whereabouts(context: ToolContext, origin: Origin) -> str:

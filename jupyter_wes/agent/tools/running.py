@@ -30,9 +30,11 @@ from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.memory.environment import note_passed_command
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.notebook.live import NotebookView
+from jupyter_wes.privacy.masks import MASK, count_masks
 from jupyter_wes.privacy.redactor import WITHHELD
 from jupyter_wes.syntax.document import Outputs, Part, output_text, saved_outputs
 from jupyter_wes.syntax.parser import FileParser
+from jupyter_wes.syntax.shown import shown_text
 
 _WAIT_SECONDS = 30
 _SHELL_SECONDS = 120
@@ -86,9 +88,8 @@ async def run(context: ToolContext, call: ToolCall, arguments: RunArguments) -> 
     if arguments.code:
         code = clean_text(arguments.code)
         require_runnable_code(code)
-        proposal = Proposal(
-            ProposalKind.RUN, "Run code in the kernel", notebook.path, code=context.redactor.source(code)
-        )
+        _require_no_mask(code)
+        proposal = Proposal(ProposalKind.RUN, "Run code in the kernel", notebook.path, code=context.redactor.keys(code))
         await context.approvals.approve(call, proposal)
         return _run_result(context, await _run_one(context, call, code, None, seconds))
 
@@ -113,8 +114,9 @@ async def run(context: ToolContext, call: ToolCall, arguments: RunArguments) -> 
             return f"It was already under way, so it was not run again. {result}"
     names = ", ".join(str(part.cell) for part in parts)
     title = f"Run {'cell' if len(parts) == 1 else 'cells'} {names} of {notebook.path}"
-    code = parts[0].text if len(parts) == 1 else "\n\n".join(f"# Cell {part.cell}\n{part.text}" for part in parts)
-    proposal = Proposal(ProposalKind.RUN, title, notebook.path, code=context.redactor.source(code))
+    texts = {part.cell: shown_text(notebook.path, part) for part in parts}
+    code = "\n\n".join(text if len(parts) == 1 else f"# Cell {cell}\n{text}" for cell, text in texts.items())
+    proposal = Proposal(ProposalKind.RUN, title, notebook.path, code=code)
     await context.approvals.approve(call, proposal)
     return await run_cells(context, call, {at: part.text for at, part in zip(positions, parts, strict=True)}, seconds)
 
@@ -128,6 +130,11 @@ def require_kernel(context: ToolContext) -> tuple[Runner, NotebookView]:
 def require_runnable_code(code: str) -> None:
     if _ASKS_WES.search(code):
         raise WesError("That would ask Wes again, so it is not run.")
+
+
+def _require_no_mask(code: str) -> None:
+    if count_masks(code):
+        raise WesError(f"Not run: {MASK} only stands for a secret. Use the variable that holds it, or run its cell.")
 
 
 async def run_cells(context: ToolContext, call: ToolCall, cells: dict[int, str], seconds: int = _WAIT_SECONDS) -> str:
@@ -282,15 +289,17 @@ async def shell(context: ToolContext, call: ToolCall, arguments: ShellArguments)
     command = clean_text(arguments.command).strip()
     seconds = min(arguments.seconds, _MOST_SECONDS) or _SHELL_SECONDS
     emit = context.conversation.emit
+    _require_no_mask(command)
     if _IS_CMD:
         require_runnable(command)  # Before the user is asked in vain.
     note = f"It runs in {context.workspace.name}, with your rights. Undo does not take back what it does."
     await context.approvals.approve(call, Proposal(ProposalKind.SHELL, "Run a command", command, note, code=command))
+    redactor = await off_loop("look", partial(context.output_redactor, command))
     ran = await run_command(
         command,
         context.workspace.root,
         seconds=seconds,
-        on_output=lambda text: emit(events.OutputStreamed(call.id, context.redactor.output(text))),
+        on_output=lambda text: emit(events.OutputStreamed(call.id, redactor.output(text))),
         path_first=_own_programs() if context.host.is_own_kernel else None,  # `pytest` is the notebook's.
     )
     emit(events.Ran(call.id, RunState.FINISHED if ran.exit_code == 0 else RunState.FAILED))
@@ -300,7 +309,7 @@ async def shell(context: ToolContext, call: ToolCall, arguments: ShellArguments)
     ending = f"Killed after {seconds} s." if ran.timed_out else f"Exit code {ran.exit_code}."
     if ran.left_running:
         ending += f" {_LEFT_RUNNING}"
-    return f"{ending}\n{_capped(context, without_test_noise(ran.output))}".strip()
+    return f"{ending}\n{context.limit.start_and_end(redactor.output(without_test_noise(ran.output)))}".strip()
 
 
 def exit_code_tells_all(command: str) -> bool:
@@ -328,4 +337,4 @@ def _run_result(context: ToolContext, outcome: Run, remark: str = "", output: st
 
 
 def _capped(context: ToolContext, text: str) -> str:
-    return context.limit.start_and_end(context.redactor.output(text))
+    return context.limit.start_and_end(context.output_redactor().output(text))

@@ -23,7 +23,8 @@ from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.notebook.live import has_content
 from jupyter_wes.syntax.document import Document
 from jupyter_wes.syntax.extract import is_indexed
-from jupyter_wes.syntax.sections import shown_lines
+from jupyter_wes.syntax.file_kinds import start_of
+from jupyter_wes.syntax.shown import shown_lines
 
 SEARCH_SECONDS = 10.0
 _MATCHES_SHOWN = 40
@@ -32,6 +33,7 @@ _SLACK = 1.3  # The last few matches cost less than the request that would fetch
 _MOST_MATCHES = 5000
 _MOST_CONTEXT = 30
 _FILES_NAMED = 8
+_DATA_LOOKED_AT = 200
 _CHARACTERS_AROUND = 100
 
 
@@ -73,7 +75,8 @@ class _Match(NamedTuple):
 def search(context: ToolContext, call: ToolCall, arguments: SearchArguments) -> str:
     if "\n" in arguments.text:
         raise WesError("Each line is searched by itself. Search for one, with context.")
-    matches, unsearched, unread = _matches(context, _pattern(arguments, regex.IGNORECASE), arguments.path)
+    data: list[str] = []
+    matches, unsearched, unread = _matches(context, _pattern(arguments, regex.IGNORECASE), arguments.path, data)
     remarks = [f"could not read {first_few(unread)}"] if unread else []
     if not arguments.text.islower():
         exactly = _pattern(arguments)
@@ -104,7 +107,8 @@ def search(context: ToolContext, call: ToolCall, arguments: SearchArguments) -> 
     if unsearched:
         remarks.append(f"stopped at {unsearched}; narrow the search")
     elif not matches and not unread:
-        return _nothing_found(arguments)
+        texts = [path for path in data[:_DATA_LOOKED_AT] if start_of(context.workspace.root / path)]
+        return _nothing_found(arguments) + (f" Data is not searched: {first_few(texts, 3)}." if texts else "")
     elif not rest:
         remarks.insert(0, f"{plural(len(matches), 'line')} in all")
     return "\n".join([*shown, f"[{'; '.join(remarks)}]"])
@@ -134,12 +138,14 @@ def _pattern(arguments: SearchArguments, flags: int = 0) -> "regex.Pattern[str]"
         raise WesError(f"That is not a valid regular expression: {error}.") from error
 
 
-def _matches(context: ToolContext, pattern: "regex.Pattern[str]", within: str) -> tuple[list[_Match], str, list[str]]:
+def _matches(
+    context: ToolContext, pattern: "regex.Pattern[str]", within: str, data: list[str]
+) -> tuple[list[_Match], str, list[str]]:
     """Also the file at which a limit ended the search, if one did, and the code that could not be read."""
     deadline = time.monotonic() + SEARCH_SECONDS
     found: list[_Match] = []
     unread: list[str] = []
-    for path, document in context.files.documents(within):
+    for path, document in context.files.documents(within, data):
         if len(found) >= _MOST_MATCHES or time.monotonic() > deadline:
             return found, path, unread
         try:

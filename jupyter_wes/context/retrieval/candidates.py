@@ -14,7 +14,9 @@ from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.sources import NO_ROW, Sources
 from jupyter_wes.notebook.live import has_content
 from jupyter_wes.privacy.redactor import Consent, Redactor
-from jupyter_wes.syntax.document import Document, Part, is_notebook
+from jupyter_wes.syntax.document import Document, Part, UnreadableError, is_notebook, read_document
+from jupyter_wes.syntax.file_kinds import holds_data, is_sentences, start_of
+from jupyter_wes.syntax.shown import shown_document, shown_lines
 from jupyter_wes.workspace.root import Workspace
 
 ONE_OF_MANY = "one of many"
@@ -45,6 +47,7 @@ _ROW_CHARACTERS = 70
 _HEADING = re.compile(r"(?m)^ {0,3}(#{1,6})[ \t]+(\S.*)")
 _FENCED = re.compile(r"(?ms)^(`{3,}).*?(?:^\1|\Z)")
 _SHARE = 0.25
+_LOGS = (".log", ".out", ".err", ".diff", ".patch")
 _SIDE_FOLDERS = re.compile(
     r"(?i)(?:^|/)(?:examples?|samples?|demos?|docs?|benchmarks?|performance|vendor|third_party)/"
 )
@@ -176,6 +179,7 @@ def under_heading(document: Document, cell: int) -> list[Part]:
 
 def outline(path: str, document: Document, reason: str, near: int = 1) -> Candidate:
     """The headings, or without any the cells' first lines. Of many, the highest and those closest to `near`."""
+    document = shown_document(path, document)
     rows = [Heading(h.cell, h.level, f"{'#' * h.level} {h.title}") for h in headings(document)]
     rows = rows or [
         Heading(p.cell or 0, 1, p.text.strip().partition("\n")[0]) for p in document.parts if has_content(p)
@@ -196,26 +200,39 @@ class DataFiles:
         self._consent = Consent(workspace.home)
         self._redactor = Redactor(workspace.home)
 
+    def holds(self, path: str) -> bool:
+        return holds_data(self._workspace.root, path)
+
     def schema(self, path: str, reason: str, with_values: bool) -> list[Candidate]:
-        schema, rows = describe_file(self._workspace, path, with_values or self._consent.to_values, self.words)
+        """To mention a log, or a text that is made of sentences, is to opt in."""
+        with_values = with_values or self._consent.to_values
+        if not is_data_file(path):
+            start = start_of(self._sources.allowed(path))
+            is_to_read = reason == MENTIONED and (path.lower().endswith(_LOGS) or is_sentences(start))
+            if with_values or is_to_read or not start:
+                return [replace(self.lines(path, 1, None, reason), share=1.0)]
+        schema, rows = describe_file(self._workspace, path, with_values, self.words)
         found = [_text(path, f"{SCHEMA}{path}>", schema, reason)]
         return [*found, _text(path, f"{VALUES}{path}>", rows, f"{reason}; values by opt-in")] if rows else found
 
-    def lines(self, path: str, start: int, end: int, reason: str) -> Candidate:
+    def lines(self, path: str, start: int, end: int | None, reason: str) -> Candidate:
         """To name a file's lines is to opt in."""
-        rows = self._redactor.output("\n".join(self._sources.lines(path, None)[start - 1 : end]))
-        return _text(path, f"{VALUES}{path}:{start}-{end}>", rows, reason)
+        lines = shown_lines(path, read_document(self._sources.allowed(path)).parts[0])
+        if start > len(lines):
+            raise UnreadableError(f"it has {len(lines)} lines")
+        place = f"{path}:{start}-{min(end, len(lines))}" if end else path
+        return _text(path, f"{VALUES}{place}>", self._redactor.output("\n".join(lines[start - 1 : end])), reason)
 
     def in_place_of(self, files: list[Candidate], with_values: bool) -> list[Candidate]:
         """A folder's files, with a schema for each data file."""
         found = []
         for file in files:
             try:
-                is_data = is_data_file(file.symbol.path) and not file.passed_over
+                is_data = not file.passed_over and self.holds(file.symbol.path)
                 found += self.schema(file.symbol.path, file.reason, with_values) if is_data else [file]
             except WesError as error:
                 found.append(replace(file, passed_over=str(error)))
-        return [_without_rows(file) if file.passed_over and is_data_file(file.symbol.path) else file for file in found]
+        return [_without_rows(file) if file.passed_over and self.holds(file.symbol.path) else file for file in found]
 
 
 def _without_rows(file: Candidate) -> Candidate:

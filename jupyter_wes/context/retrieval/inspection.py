@@ -12,6 +12,8 @@ from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.notebook.cells import Cells, names_in
 from jupyter_wes.notebook.live import LiveKernel, NotebookView, ObjectKind, Origin, Seen
+from jupyter_wes.privacy.literals import is_secret_name
+from jupyter_wes.privacy.masks import MASK
 from jupyter_wes.privacy.redactor import Consent, Redactor
 
 _SHARE = 0.25
@@ -128,6 +130,7 @@ class Inspection:
         self._described.add(name)
         found = [self._text(VARIABLE, name, seen.text, reason)]
         if (with_values or self._consent.to_values) and (values := self.kernel.values(name)):
+            values = MASK if is_secret_name(name.rpartition(".")[2]) else values
             found.append(self._text(VALUES, name, values, f"{reason}; values by opt-in"))
         return found
 
@@ -144,7 +147,9 @@ class Inspection:
             return []
         if origin.file is None:
             found = [s for s in self._cells.defining(self._notebook.path, origin.name) if s.kind != "variable"]
-            ran = [s for s in found if origin.source in "\n".join(self._sources.lines(s.path, s.cell))]
+            ran = [
+                s for s in found if (part := self._sources.document(s.path).part(s.cell)) and origin.source in part.text
+            ]
             return (ran or found)[-1:]
         with suppress(WesError):
             if path := self._path(origin):

@@ -110,8 +110,11 @@ class Mentions:
             inside = sorted(inside or data_files(self._graph.workspace, path), key=lambda p: p.count("/"))
             files = [Candidate(span(p, p, "file", None, 1, 1), f"in {path}/, {reason}") for p in inside]
             return self._data.in_place_of(only_first(_MAX_FILES_OF_FOLDER, files), with_values)
-        if is_data_file(path) and not lines:
-            return self._data.schema(path, reason, with_values)
+        start, end = sorted((max(int(lines[2]), 1), max(int(lines[3] or lines[2]), 1))) if lines else (1, 1)
+        if self._data.holds(path):
+            return (
+                [self._data.lines(path, start, end, reason)] if lines else self._data.schema(path, reason, with_values)
+            )
         document = self._sources.document(path)
         if is_notebook(path):
             if lines:
@@ -120,11 +123,8 @@ class Mentions:
         length = len(self._sources.lines(path, None))
         if not lines:
             return [Candidate(span(path, path, "file", None, 1, length), reason)]
-        start, end = sorted((max(int(lines[2]), 1), max(int(lines[3] or lines[2]), 1)))
         if start > length:
             raise UnreadableError(f"it has {length} lines")
-        if is_data_file(path):
-            return [self._data.lines(path, start, min(end, length), reason)]
         if not lines[3] and (around := innermost(self._sources.symbols(path), None, start)):
             return [Candidate(around, f"holds line {start}, {reason}", sites=[start])]
         return [Candidate(span(path, f"{path}:{start}-{end}", "range", None, start, min(end, length)), reason)]

@@ -5,19 +5,18 @@ import re
 from io import FileIO
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.context.data_files import is_data_file
 from jupyter_wes.context.retrieval.candidates import Line
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.notebook.live import has_content
 from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.syntax.document import MAX_NOTEBOOK_BYTES, MAX_TEXT_BYTES, is_notebook
 from jupyter_wes.syntax.extract import is_indexed
+from jupyter_wes.syntax.file_kinds import holds_data
 from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
 
 _MOST_BYTES = 400_000_000
 _MOST_FILES = 500
-_BINARY = (".mo", ".png", ".jpg", ".gif", ".pdf", ".wav", ".zip", ".gz", ".npy", ".pkl", ".so", ".woff2")
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
@@ -51,7 +50,7 @@ def _files_with(workspace: Workspace, name: str) -> list[str] | None:
     paths = []
     room = _MOST_BYTES
     for path, entry in Files(workspace).walk():
-        if not entry.is_file(follow_symlinks=False) or is_data_file(path) or path.endswith(_BINARY):
+        if not entry.is_file(follow_symlinks=False) or holds_data(workspace.root, path):
             continue
         size = entry.stat().st_size
         if size > (MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_TEXT_BYTES):

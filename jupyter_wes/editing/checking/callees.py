@@ -29,6 +29,7 @@ from jupyter_wes.graph.sources import Sources
 from jupyter_wes.syntax.document import Document, Part, UnreadableError
 from jupyter_wes.syntax.extract import extract, is_indexed
 from jupyter_wes.syntax.facts import TYPE_KINDS, Definition, Expr, FileFacts
+from jupyter_wes.syntax.shown import shown_lines
 
 Versions = Mapping[str, Document | None]  # None is a file that does not exist.
 _CHECKED_FAMILIES = ("python", "script", "java")
@@ -83,7 +84,7 @@ class State:
     def lines(self, file: int, cell: int | None) -> list[str]:
         if (file, cell) not in self._lines:
             part = self.part(file, cell)
-            self._lines[file, cell] = part.lines if part else []
+            self._lines[file, cell] = shown_lines(self.paths[file], part) if part else []
         return self._lines[file, cell]
 
     def code(self, site: Site) -> str:

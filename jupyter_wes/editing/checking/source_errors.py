@@ -19,6 +19,7 @@ from jupyter_wes.syntax.cell_magics import cell_as_python
 from jupyter_wes.syntax.document import Document, Part, is_notebook
 from jupyter_wes.syntax.extract import grammar_of
 from jupyter_wes.syntax.parser import FileParser
+from jupyter_wes.syntax.shown import shown_lines
 
 _FILE_NAME = "wes-check"
 _PROMPT = re.compile(r"^(?:>>>|\.\.\.|In \[\d+\]:| *\.\.\.:)(?: |$)", re.MULTILINE)
@@ -62,8 +63,7 @@ def new_syntax_errors(path: str, old: Document | None, new: Document) -> list[Fi
         if read is _python and broken and _line(part, errors[0].line) in known:
             errors = _by_grammar("python", part) if part.cell is None else []
         for line, message in [error for error in errors if _line(part, error.line) not in known][:_MOST_ERRORS]:
-            # A line of configuration may hold a secret.
-            code = quoted([part.lines[min(line, len(part.lines)) - 1]]) if grammar_of(path, new) else ""
+            code = quoted([shown_lines(path, part)[min(line, len(part.lines)) - 1]]) if grammar_of(path, new) else ""
             found.append(
                 Finding(FindingKind.SYNTAX, path, part.cell, line, f"Syntax error: {message}.\n{code}".rstrip())
             )
@@ -85,7 +85,7 @@ def newly_undefined(path: str, old: Document | None, new: Document) -> Iterator[
         # A kernel may hold what no cell defines.
         is_sure = not _DEFINES_UNSEEN.search(code) and (name in old_words or not is_notebook(path))
         sentence = f"No cell above defines {name}." if is_notebook(path) else f"{name} is not defined."
-        yield Problem(path, part.cell, line, name, sentence, quoted([part.lines[line - 1]]), is_sure)
+        yield Problem(path, part.cell, line, name, sentence, quoted([shown_lines(path, part)[line - 1]]), is_sure)
 
 
 def python_tree(part: Part) -> ast.Module | SyntaxError:

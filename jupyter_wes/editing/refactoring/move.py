@@ -27,6 +27,7 @@ from jupyter_wes.graph.model import place
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.syntax.cell_magics import cell_as_python
 from jupyter_wes.syntax.document import Document, Part, is_notebook
+from jupyter_wes.syntax.shown import shown_text
 
 _OF_IPYTHON = {"display": "from IPython.display import display", "get_ipython": "from IPython import get_ipython"}
 _IMPORTS = (Role.IMPORT, Role.ALIAS, Role.STAR)
@@ -76,9 +77,14 @@ def plan_move(graph: Graph, unsaved: Mapping[str, Document], symbols: Sequence[s
     pieces = sorted(map(mover.piece, {target.name for target in targets}), key=lambda p: (p.part.cell, p.start))
     imports = mover.imports_for(pieces)
     text = _with_code(_with_imports(path, module.parts[0].text, imports), path, [piece.text for piece in pieces])
-    first = replacement(path, module, module.parts[0], text) if exists else Change(path, ChangeAction.CREATE, new=text)
+    first = replacement(path, module, module.parts[0], text) if exists else _creation(path, text)
     changes, left = mover.leave(pieces)
     return Move(source, (first, *changes), tuple(imports), left)
+
+
+def _creation(path: str, text: str) -> Change:
+    shown = shown_text(path, Part(text))
+    return Change(path, ChangeAction.CREATE, new=text, masked=() if shown == text else ("", shown))
 
 
 class _Mover:

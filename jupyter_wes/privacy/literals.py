@@ -1,0 +1,272 @@
+"""Finds the secrets that are written out in code, comments and prose, in any language.
+
+Masking ordinary code would mislead the model, so a name alone is never enough: the value must be a literal, and the
+less the name says, the more the value must look like a secret. All indexed text passes here, so only the places
+that have a telling word are looked at.
+"""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import lru_cache
+
+from jupyter_wes.privacy.credentials import TECHNICAL, is_random, shaped_secrets, words_of
+from jupyter_wes.privacy.masks import MASK, Span
+
+_NAME_SIGNS = [
+    re.compile(sign.encode() + rb"[\w-]{0,60}+(?=[\\\"'`\]*]{0,3}(?:[ \t]|[:=(,>?|]|<-|<<-))")
+    for sign in ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie")
+]
+_NAME_START = re.compile(r"[A-Za-z0-9_-]{0,60}")
+_SURE = re.compile(
+    r"(?:pass(?:word|wd|phrase|code)|secret|\b(?:pwd|pw)|\w pass|(?:api|access|secret|private|account|signing|encryption"
+    r"|master|license|subscription) ?key|(?:api|access|auth|refresh|session|bearer|bot) ?token)"
+    r"(?: (?:prod|production|dev|test|staging|local|old|new|base|value|str))?$"
+)
+_LIKELY = re.compile(
+    r"pass(?:word|wd)|secret|api ?key|token$|\b(?:pass|auth|authorization|creds?|credentials?|cookie)$"
+)
+_ABOUT_ONE = re.compile(
+    r"\b(?:file|path|dir|url|uri|name|field|env|var|label|prompt|id|arn|type|length|len|pattern|regex|re|format|version"
+    r"|algorithm|hashers?|header|error|message|text|chars)s?$|^(?:has|is|use|show|ask|need|require)s? "
+    r"|\b(?:[beu]os|pad|unk|sep|cls|mask|page|next|start|end|special) token$|\b(?:public|cache|idempotency) key$"
+    r"|\b(?:first|second|last|one|two|single|multi|low|high|band|all|forward|backward|render|num|n) pass$"
+)
+
+# What may stand between a name and its value.
+_CLOSE = r"""(?P<closed>\\?["'`])?\]{0,2}"""
+_TYPE = r"(?:[ \t]*::?[ \t]*[\w.\[\]|&?<> ]{1,40}?(?==|[ \t]=))?"
+_WRAPPER = r"(?:[(\[]\s*|\\\n\s*|(?:c|Secret\w*|Field|field|new String)\((?:default=)?)?"
+_ASSIGNS = re.compile(
+    rf"{_CLOSE}(?:{_TYPE}[ \t]*(?:=>|:=|<<?-|[=!]==?|=)\s*|(?P<colon>[ \t]*:)(?(closed)\s*|[ \t]*)){_WRAPPER}"
+)
+_FOLLOWS = re.compile(
+    r"""\(|["'],\s*(?:(?:default|unset) ?= ?)?|(?P<otherwise>(?:["'][)\]])? *(?:or|\|\||\?\?) *|["'] value=)| +"""
+)
+_GIVES_DEFAULT = re.compile(r"""(?i)(?:get|env|default|put|set|option|config|property|header)\w*\(["']$|env $""")
+_SETTER = re.compile(r"(?:set|with)_?[A-Za-z]")
+_TARGETS = re.compile(r"\s*(?:[\w.]+, )+")
+_APOSTROPHE = re.compile(r"\\.|(?<=[A-Za-z])'(?=(?:s|t|ll|re|ve) )")
+_LITERAL = re.compile(
+    r"""(?:[bBrRuUfF]{1,2}|raw)?(?:(?P<three>"{3}|'{3})(?P<long>(?s:.{0,5000}?))(?P=three)"""
+    r"""|(?P<one>["'`])(?P<short>(?:(?!(?P=one))[^\\\n]|\\.)*+)(?:(?P=one)|$)|\\"(?P<escaped>[^\\\n]*+)\\")""",
+    re.MULTILINE,
+)
+_JOINED = re.compile(r"[ \t]*(?:[+*]\s*|\\\n\s*)")
+_JOINED_IN_BRACKETS = re.compile(r"\s*[+,]?\s*")
+_BARE = re.compile(
+    r"""(?P<link>\**[ \t]*(?:=|:(?![:/])|\|)\**[ \t]*|>|[ \t]+(?:(?:(?:for|of|to) [\w .-]{1,30}? )?is:? )?)`?"""
+    r"""(?:(?i:bearer|basic|token) )?(?P<value>[^\s"'`,;&<>\\=][^\s"'`,;&<>\\]*+)"""
+)
+_COMMAND = re.compile(r"\s*(?:[%!]|\$ |export |set |ENV )")
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|--) ")
+_SCHEME = re.compile(r"(?i)(?:bearer|basic|token) ")
+_LOOK_BACK = 200
+
+# Secrets that no name announces, each with a word that it cannot be without.
+_PAIR = r"""\s*(["'])[^"'\n]*\1,\s*(["'])(?P<value>[^"'\n]+)\2\s*[)\]]"""
+_UNNAMED = [
+    (sign, re.compile(pattern))
+    for sign, pattern in (
+        (b"auth", rf"(?:auth ?[=:] ?[(\[]|(?:Basic|Digest)Auth\(|Authentication\(|authenticate\(){_PAIR}"),
+        (b"login(", rf"login\({_PAIR}"),
+        (b"getconnection(", rf"getConnection\([^,\n]+,{_PAIR}"),
+        (b"identified ", r"""(?i)(?:user|grant) .{1,100} identified (?:with \w+ )?by ["'](?P<value>[^"'\n]+)"""),
+        (b"password '", r"(?i)(?:with|login|encrypted) password '(?P<value>[^'\n]+)"),
+        (b"machine ", r"machine \S+\s+login \S+\s+password (?P<value>\S+)"),
+        (b"sig=", r"[?&]sig=(?P<value>[\w%+/=]{20,})"),
+    )
+]
+_IN_CHINESE = re.compile(r"""(?:密码|密钥|口令)["']? ?[:：=是为] ?["'`“]?(?P<value>[!#-&(-_a-~]{4,})""")
+_BREAK = r"(?:[\s\"',>|#]|\\+[rn\n]|\+(?=[\s\"])|\bb(?=[\"']))"  # Between a key's lines, also in code or a quotation.
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
+    rf"(?P<lines>(?:{_BREAK}*+(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{1,80}}|[A-Za-z0-9+/=]{{16,}}+))++"
+    rf"(?:(?:{_BREAK}*+[A-Za-z0-9+/=]{{1,15}}+){{1,2}}(?={_BREAK}*+-----END))?)(?:{_BREAK}*+-----END [A-Z ]{{1,40}}-----)?"
+)
+_KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/][A-Za-z0-9+/=]{2,}+(?:\\+n[A-Za-z0-9+/=]++)*+|(?<=\\n)[A-Za-z0-9+/=]{3,}+")
+# Its start may have been cut off, as by `tail`.
+_KEY_END = re.compile(r"-----END [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----")
+_KEY_LINES_BACKWARDS = re.compile(r"\s*+[A-Za-z0-9+/=]++(?:\s++[A-Za-z0-9+/=]{40,}+)++")
+
+_STANDS_IN = re.compile(
+    r"(?i)<.*>|\[.*\]|\(.*\)|.*(?:\{[^{}]*\}|\$\(.*\)|%[sd]|\[\^|\(\?|\]\+|%\(\w+\)s|\.\.\.|…|xxx|\*\*\*|\byour|your[_-]|placeholder"
+    r"|redacted).*|\$(?-i:[A-Z_]+|[a-z_]+)|%\w+%|[\W_]*|(?:~|\.{0,2})/[a-z_./-]*|\w+://[^@]*|--?[a-z-]+"
+    r"|none|null|nil|true|false|yes|no|on|off|str|string|bytes|text|required|optional|empty|dummy|n/a|todo|auto|default|string\?"
+)
+_CODE = re.compile(
+    r"[\W\d]*|.*[(\[{].*|[\w$]+(?:(?:\.|::|\$|->|[-+*/|])[A-Za-z_]\w*)*[)\]}:]+|[A-Za-z_]\w*(?:(?:\.|::|\$)[A-Za-z_]\w*)+"
+    r"|(?i:\w*(?:pass|pw|secret|token|key|auth|cred)[a-z_]*\d?)|(?:[A-Z][a-z]+\d*){2,}|[a-z]{1,4}_?\d|[*&_]\w+"
+)
+
+
+class _Secrecy(IntEnum):
+    """What a name asks of a value, for that to be a secret."""
+
+    POSSIBLE = 1  # That it is random.
+    LIKELY = 2  # That it is no word.
+    SURE = 3  # Only that it is written out.
+
+
+@lru_cache(maxsize=8)  # Indexing asks twice of each file, and an edit several times.
+def written_secrets(text: str, is_prose: bool = False) -> tuple[Span, ...]:
+    """The spans may overlap. In prose a plain word can be a password; in code it would be a variable or a type."""
+    return tuple(_secrets(text, is_prose))
+
+
+def _secrets(text: str, is_prose: bool) -> Iterator[Span]:
+    lowered = text.encode("ascii", "replace").lower()  # Unlike `text.lower()`, it keeps each character's place.
+    yield from shaped_secrets(text)
+    for end in {match.end() for sign in _NAME_SIGNS for match in sign.finditer(lowered)}:
+        backwards = _NAME_START.match(text[max(end - _LOOK_BACK, 0) : end][::-1])
+        name = backwards[0][::-1] if backwards else ""
+        if secrecy := _secrecy(name):
+            before = text[max(end - _LOOK_BACK, 0) : end - len(name)].rpartition("\n")[2]
+            yield from _quoted(text, before, name, end, secrecy) or _bare(text, before, name, end, secrecy, is_prose)
+    patterns = [pattern for sign, pattern in _UNNAMED if sign in lowered]
+    for pattern in patterns if text.isascii() else [*patterns, _IN_CHINESE]:
+        yield from (
+            m.span("value") for m in pattern.finditer(text) if _is_secret("password", m["value"], _Secrecy.SURE)
+        )
+    if b"private key" in lowered:
+        for start, end in private_keys(text, whole=False):
+            yield from (line.span() for line in _KEY_LINE.finditer(text, start, end))
+
+
+def private_keys(text: str, whole: bool) -> Iterator[Span]:
+    """`whole` takes in the lines that begin and end each."""
+    yield from (match.span(0 if whole else "lines") for match in _PRIVATE_KEY.finditer(text))
+    previous = 0
+    for end in _KEY_END.finditer(text):
+        if lines := _KEY_LINES_BACKWARDS.match(text[previous : end.start()][::-1]):
+            yield end.start() - lines.end(), end.end() if whole else end.start()
+        previous = end.end()
+
+
+def all_literals(text: str) -> Iterator[Span]:
+    """For a module that is there to hold secrets. Keys, and the names of variables to look up, stay."""
+    for literal in _LITERAL.finditer(text):
+        start, end = _content(literal)
+        if not text.startswith(":", literal.end()) and not re.fullmatch(r"[A-Z_]*", text[start:end]):
+            yield start, end
+
+
+def is_secret_name(name: str) -> bool:
+    return _secrecy(name) == _Secrecy.SURE
+
+
+@lru_cache(maxsize=4096)
+def _secrecy(name: str) -> _Secrecy | None:
+    words = words_of(name)
+    if _ABOUT_ONE.search(words) or name in ("PASS", "PWD"):
+        return None
+    if _SURE.search(words):
+        return _Secrecy.SURE
+    if _LIKELY.search(words):
+        return _Secrecy.LIKELY
+    return _Secrecy.POSSIBLE if re.search(r"\b(?:keys?|tokens)$", words) else None
+
+
+def _quoted(text: str, before: str, name: str, end: int, secrecy: _Secrecy) -> list[Span]:
+    """The string that is given to the name which ends at `end`, and those that are joined to it."""
+    if link := _ASSIGNS.match(text, end):
+        if link["colon"] and ("->" in before or (link["colon"] != ":" and "?" in before)):  # `a ? "password" : "text"`
+            return []
+    elif link := _FOLLOWS.match(text, end):
+        is_given = name.startswith("--") or _GIVES_DEFAULT.search(before) or (link[0] == "(" and _SETTER.match(name))
+        if not (is_given or link["otherwise"]):
+            secrecy = min(secrecy, _Secrecy.LIKELY if link[0] == "(" else _Secrecy.POSSIBLE)
+    if not link or not (literal := _LITERAL.match(text, link.end())):
+        return []
+    if link[0][0] not in "\"'`\\" and _ends_a_string(before, text[link.end()]):
+        return []
+    if link[0] == "(" and not text.startswith(")", literal.end()):
+        return []
+    if link[0] == " = " and (targets := _TARGETS.fullmatch(before)):
+        row = list(_LITERAL.finditer(text, link.end(), text.find("\n", link.end()) % (len(text) + 1)))
+        literal = row[min(targets[0].count(","), len(row) - 1)] if row else literal
+    joint = _JOINED_IN_BRACKETS if link[0].rstrip().endswith(("(", "[")) else _JOINED
+    spans = [_content(literal)]
+    while (joined := joint.match(text, literal.end())) and (following := _LITERAL.match(text, joined.end())):
+        literal = following
+        spans.append(_content(literal))
+    if scheme := _SCHEME.match(text, *spans[0]):
+        spans[0] = scheme.end(), spans[0][1]
+        secrecy = _Secrecy.SURE
+    values = [text[start:stop].strip() for start, stop in spans]
+    is_list = link[0].rstrip().endswith(("[", "c("))
+    return spans if any(_is_secret(name, each, secrecy) for each in (values if is_list else ["".join(values)])) else []
+
+
+def _ends_a_string(before: str, quote: str) -> bool:
+    """As in `input("Password: ")` or `"password=" + given`, where the quote opens nothing."""
+    return quote in "\"'`" and _APOSTROPHE.sub("", before).count(quote) % 2 == 1
+
+
+def _content(literal: re.Match[str]) -> Span:
+    return next(literal.span(group) for group in ("long", "short", "escaped") if literal[group] is not None)
+
+
+def _bare(text: str, before: str, name: str, end: int, secrecy: _Secrecy, is_prose: bool) -> list[Span]:
+    """A value without quotes: in a command, a connection string, a comment or a sentence."""
+    if not (found := _BARE.match(text, end)):
+        return []
+    link = found["link"]
+    value = found["value"].rstrip(".")
+    after = text[found.end() : found.end() + 1]
+    is_command = _COMMAND.match(before) is not None
+    if link == ">":
+        is_setting = before.endswith("<") and after == "<"
+        if not is_setting:
+            return []
+    elif not link.strip():
+        is_setting = before.strip() in ("%env", "%set_env", "ENV") or (name.startswith("--") and is_command)
+        if not (is_setting or name.startswith("--") or is_prose):
+            return []
+    elif link == "=":
+        is_in_string = before.count('"') % 2 or before.count("'") % 2
+        is_setting = is_command or before.endswith((";", "?", "&")) or bool(is_in_string and after in " ;&\"'")
+        is_setting = is_setting or (name.isupper() and not before.strip("#/ ") and after in "\n" and value.islower())
+    else:
+        is_setting = False
+    if link.strip() in ("=", ":", ":**") and after in "\n`" and (is_prose or _COMMENT.search(before)):
+        is_setting = True
+    if is_setting and not re.search(r"^\$|[(\[{]|\)$|^(?:self|os|process|settings|config)\.", value):
+        if name.isupper() and secrecy == _Secrecy.LIKELY:
+            secrecy = _Secrecy.SURE
+    else:
+        value = value.rstrip(")]}") if re.search(r"\d{2}|\d[A-Za-z]|[a-z]{5}\d", value) else value
+        if (_CODE.fullmatch(value) and not (value.isalnum() and is_noise(value, 20))) or not is_no_word(value, 6):
+            return []
+    start = found.start("value")
+    return [(start, start + len(value))] if _is_secret(name, value, secrecy) else []
+
+
+def _is_secret(name: str, value: str, secrecy: _Secrecy) -> bool:
+    if len(value) < 3 or MASK in value or _STANDS_IN.fullmatch(value):
+        return False
+    if secrecy == _Secrecy.POSSIBLE:
+        is_encoded = re.fullmatch(r"[\w+/=-]+", value) is not None
+        return is_encoded and is_noise(value, 32 if name.lower() in ("key", "keys") else 20)
+    if secrecy == _Secrecy.LIKELY:
+        is_phrase = re.fullmatch(r"[a-z]{20,}|[a-z]{2,}(?:-[a-z]+){2,}", value) is not None
+        return is_phrase or is_no_word(value, 8) or (value.isalpha() and is_noise(value, 16))
+    own, its = words_of(name).split(), words_of(value).split()
+    is_like_name = set(its) <= {*own, "password", "secret", "token", "my"} or (len(own) > 1 and its[-2:] == own[-2:])
+    is_a_name = is_like_name and re.fullmatch(r"[A-Za-z_. -]+:? ?", value)
+    is_a_variable = re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value) and name.isupper() and its[-1] == own[-1]
+    is_a_sentence = " " in value and (own[-1] in its or value.endswith((".", ":", "?")) or len(its) > 8)
+    return not (is_a_name or is_a_variable or (is_a_sentence and not re.search(r"[A-Za-z]\d", value)))
+
+
+def is_no_word(value: str, length: int) -> bool:
+    """Whether it mixes letters with digits or signs, as no word, path or version does."""
+    if len(value) < length or re.search(r"\s|^[./~]|\.[a-z]{2,5}$", value) or TECHNICAL.fullmatch(value):
+        return False
+    return bool(re.search(r"[A-Za-z]", value) and re.search(r"\d|\w[!@#$%^&*]+\w|\w!$", value))
+
+
+def is_noise(value: str, length: int) -> bool:
+    """Unlike a long identifier, it is not mostly made of words."""
+    in_words = sum(map(len, re.findall(r"[A-Z]?[a-z]{3,}|(?<![A-Za-z\d])[A-Z]{3,}(?![A-Za-z\d])", value)))
+    return is_random(value, length) and 2 * in_words <= len(value)
