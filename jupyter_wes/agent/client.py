@@ -14,6 +14,7 @@ from jupyter_wes.context.window import Prompt
 from jupyter_wes.conversation import events
 from jupyter_wes.conversation.events import Purpose
 from jupyter_wes.conversation.ledger import Ledger
+from jupyter_wes.conversation.redacting import redacted
 from jupyter_wes.conversation.transcript import Conversation, Transcript, Turn
 from jupyter_wes.llm.endpoints import Endpoint
 from jupyter_wes.llm.estimate import estimate_tokens
@@ -40,7 +41,8 @@ from jupyter_wes.llm.sdk_provider import SIGNED_THINKING
 from jupyter_wes.llm.served import knowing, served_model
 from jupyter_wes.llm.tokens import Count, token_counter
 from jupyter_wes.llm.usage import Usage
-from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.privacy.redactor import Redactor
+from jupyter_wes.workspace.root import Workspace, wes_home
 from jupyter_wes.workspace.settings import Settings
 
 RETRY_WAITS = (0.5, 2.0)
@@ -193,7 +195,8 @@ class ModelClient:
         preamble = prompt.preamble
         messages = tuple(entry.message for entry in prompt.entries)
         max_output = self.budget.max_output
-        return Request(self.card.name, preamble.system, preamble.tools, messages, max_output, self.settings.effort)
+        request = Request(self.card.name, preamble.system, preamble.tools, messages, max_output, self.settings.effort)
+        return redacted(request, Redactor(wes_home()))
 
     def _unsent(self, prompt: Prompt, purpose: Purpose, transcript: Transcript) -> events.RequestReported:
         """What stays on record if the process dies."""

@@ -159,7 +159,7 @@ class Session:
         replaces: int | None = None,
     ) -> "Future[Turn]":
         """Store the question and start its turn. Raises `WesError` at once if it cannot be taken."""
-        return self._begin(replace(_started(question, steering), replaces=replaces), notebook)
+        return self._begin(replace(self._started(question, notebook, steering), replaces=replaces), notebook)
 
     def retry(self, notebook: NotebookView | None = None) -> "Future[Turn]":
         """Take up the last turn again. That is also the user's yes to the limits that paused it."""
@@ -230,7 +230,7 @@ class Session:
             self._catch_up()
             scratch = self.transcript.fork()
         conversation = Conversation.unstored(scratch)
-        open_turn(conversation, _started(question, steering))
+        open_turn(conversation, self._started(question, notebook, steering))
         run = TurnRun(self.workspace, conversation, replace(self.host, notebook=notebook), send=False)
 
         def preview() -> Turn:
@@ -312,8 +312,10 @@ class Session:
     def _current(self) -> Conversation:
         return Conversation(self.conversation or "", self.transcript, self._log.emit)
 
-
-def _started(question: str, steering: Steering | None) -> events.TurnStarted:
-    if not question.strip():
-        raise WesError("The question is empty.")
-    return events.TurnStarted(clean_text(question), steering or Steering())
+    def _started(self, question: str, notebook: NotebookView | None, steering: Steering | None) -> events.TurnStarted:
+        if not question.strip():
+            raise WesError("The question is empty.")
+        steering = steering or Steering()
+        if steering.selection:
+            steering = replace(steering, selection=shown_selection(self.workspace, notebook, steering.selection))
+        return events.TurnStarted(Redactor(self.workspace.home).prose(clean_text(question)), steering)

@@ -113,7 +113,7 @@ class Skill:
 
     def read(self, name: str = "SKILL.md") -> str:
         """One of the skill's own files."""
-        return _read_masked(self.workspace, self._locate(name))
+        return _read_masked(self._locate(name))
 
     def other_files(self) -> list[str]:
         """Those that `read` would give."""

@@ -114,7 +114,7 @@ def test_an_approved_private_file_is_read_without_the_models_key_and_not_shown(s
     assert "Nothing else" in run_command(session, "/permissions")
 
 
-def test_a_key_in_the_users_own_code_is_neither_sent_nor_logged(session, model, shop, workspace):
+def test_a_key_in_the_users_own_code_is_not_sent_and_undo_brings_it_back(session, model, shop):
     (shop / "conf.py").write_text(f"def key():\n    return '{model.api_key}'\n")
     write_notebook(shop / "a.ipynb", {"source": "key()", "outputs": [{"output_type": "stream", "text": model.api_key}]})
     session.host = Host(yes=True)
@@ -122,9 +122,8 @@ def test_a_key_in_the_users_own_code_is_neither_sent_nor_logged(session, model, 
     model.script(Reply(tools=[("read", {"path": "conf.py"}), delete]), "Done.")
     assert ask(session, "see @conf.py").changes
     assert model.api_key not in everything(model.requests[-1])
-    assert not any(model.api_key.encode() in file.read_bytes() for file in workspace.state.glob("conversations*"))
     run_command(session, "/undo")
-    assert "key()" in (shop / "a.ipynb").read_text()
+    assert model.api_key in (shop / "a.ipynb").read_text()
 
 
 def test_auto_edit_cannot_unhide_an_ignored_file(session, model, shop):

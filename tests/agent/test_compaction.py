@@ -29,11 +29,11 @@ RULE = "Never use pandas, because it was too slow."
 
 def read(page, thinking="bound to this epoch"):
     lines = {"start_line": page * 150 + 1, "end_line": page * 150 + 150}
-    return Reply(tools=[("read", {"path": "log.txt", **lines})], thinking=thinking)
+    return Reply(tools=[("read", {"path": "log.md", **lines})], thinking=thinking)
 
 
 def write_log(shop, pages):
-    (shop / "log.txt").write_text("".join(f"entry {n:05} of the log was written\n" for n in range(pages * 150)))
+    (shop / "log.md").write_text("".join(f"entry {n:05} of the log was written\n" for n in range(pages * 150)))
 
 
 @pytest.fixture(autouse=True)
@@ -75,13 +75,13 @@ def test_it_keeps_by_kind_breaks_the_cache_once_and_is_on_the_ledger(session, we
 
 def test_recall_gives_the_original_even_after_the_file_has_changed(shop, session, model):
     talk(session, model, 7)
-    (shop / "log.txt").write_text("gone")
+    (shop / "log.md").write_text("gone")
     calls = [{"turn": 1, "text": "read log"}, {"text": "entry 00007"}, {"turn": 99}]
     model.script(Reply(tools=[("call_tool", {"name": "recall", "arguments": each}) for each in calls]), "There.")
     ask(session, "what was on the first page?")
     whole, found, missing = results(model.requests[-1])
     assert all(f"entry {n:05} of" in whole for n in range(150))
-    assert found == "Turn 1, read log.txt start_line=1 end_line=150: entry 00007 of the log was written"
+    assert found == "Turn 1, read log.md start_line=1 end_line=150: entry 00007 of the log was written"
     assert missing == "There are turns 1 to 8."
 
 
@@ -102,7 +102,7 @@ def test_one_long_turn_is_compacted_between_its_calls(session, model):
         "I'm sorry, but I cannot summarise this conversation.",
         "OK.",
         "and " * 3000,
-        Reply(tools=[("read", {"path": "log.txt"})]),
+        Reply(tools=[("read", {"path": "log.md"})]),
     ],
 )
 def test_it_works_when_the_summary_fails_or_is_useless(session, model, summary):

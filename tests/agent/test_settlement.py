@@ -73,7 +73,7 @@ def test_a_later_conversation_knows_what_was_ruled_out_and_another_workspace_doe
             {"layer": "experience", "text": "It rounds halves down.", "symbol": "shop/orders.py::nothing"},
             "not in the code",
         ),
-        (("conventions", "The admin password is Xk29!vmq7z", "The admin password is Xk29!vmq7z"), "password"),
+        (("conventions", "The admin password is Xk29!vmq7z", "The admin password is [masked]"), "password"),
         ({"layer": ["x"], "text": 3, "replaces": {}}, "no text"),
     ],
 )

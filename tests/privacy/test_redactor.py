@@ -104,7 +104,7 @@ def test_own_keys_come_from_variables_the_file_and_what_was_read_from_the_keyrin
         monkeypatch.setattr(keyring.core, "_keyring_backend", MemoryKeyring())
     with storing_key(home, "openai", url, "from-the-keyring"):
         text = "from-a-variable from-the-file from-the-keyring none PASSWORD='hunter2'"
-    mask = Redactor(home).source
+    mask = Redactor(home).keys
     assert mask(text) == "[masked] [masked] from-the-keyring none PASSWORD='hunter2'"
     endpoint_at("openai", url, home).read_key()
     assert mask(text) == "[masked] [masked] [masked] none PASSWORD='hunter2'"

@@ -174,7 +174,7 @@ class FileAccess:
         if path not in self.approved:
             if why := self.why_private(path):
                 raise PrivateFileError(path, why)
-            if self.withholds(path):
+            if self.withholds(path) and not (self.workspace.root / path).is_dir():
                 raise PrivateFileError(path, "holds data")
         try:
             self.seen[path] = unsaved.get(path) or read_document(self.workspace.root / path)

@@ -27,7 +27,7 @@ from jupyter_wes.privacy.masks import MASK
 from jupyter_wes.privacy.redactor import WITH_VALUES, Consent
 from jupyter_wes.syntax.document import Document, Part, UnreadableError
 from jupyter_wes.syntax.file_kinds import kind_by_name
-from jupyter_wes.syntax.shown import shown_lines, shown_text
+from jupyter_wes.syntax.shown import shown_document, shown_lines
 from jupyter_wes.workspace.files import Files
 
 SYMBOL = "name, Class.method or path::Class.method"
@@ -215,8 +215,8 @@ def _range(
 
 def _outline(context: ToolContext, path: str, document: Document, skip: int) -> str:
     rows = [
-        f"cell {part.cell} ({part.kind}, {len(part.lines)} lines): {shown_text(path, part).strip()[:_OUTLINE_CHARACTERS]!r}"
-        for part in document.parts
+        f"cell {part.cell} ({part.kind}, {len(part.lines)} lines): {part.text.strip()[:_OUTLINE_CHARACTERS]!r}"
+        for part in shown_document(path, document).parts
     ]
     return f"{path}: {len(rows)} cells\n{context.limit.listing(rows, skip)}"
 

@@ -24,7 +24,7 @@ from tests.standin import Reply
 from tests.support.asking import all_results, ask, ask_and_answer, call_tool, edit, results, set_settings, tool_context
 from tests.support.projects import write_notebook
 
-A, B, C = (edit(f"{name}.txt", "one", name.upper()) for name in "abc")
+A, B, C = (edit(f"{name}.md", "one", name.upper()) for name in "abc")
 FINISH = ("finish", {"message": "All done."})
 
 
@@ -46,8 +46,8 @@ class Kernel:
 @pytest.fixture
 def read(shop):
     for name in "abc":
-        (shop / f"{name}.txt").write_text("one\ntwo\ntwo\n")
-    return lambda: [(shop / f"{name}.txt").read_text().split()[0] for name in "abc"]
+        (shop / f"{name}.md").write_text("one\ntwo\ntwo\n")
+    return lambda: [(shop / f"{name}.md").read_text().split()[0] for name in "abc"]
 
 
 @pytest.fixture
@@ -107,9 +107,9 @@ def test_a_check_with_a_gap_does_not_finish(reply, monkeypatch):
 def test_a_dropped_part_is_not_written_and_stops_what_follows(session, model, read):
     model.script(Reply(tools=[A, B, C, ("shell", {"command": "echo"}), FINISH]), "I see.")
     turn = ask_and_answer(session, "go", ("accepted", "b is frozen", [2]))
-    assert (read(), turn.changed_paths) == (["A", "one", "C"], ("a.txt", "c.txt"))
+    assert (read(), turn.changed_paths) == (["A", "one", "C"], ("a.md", "c.md"))
     *_, told, shell, finish = all_results(model)
-    assert told.endswith("They said: b is frozen\n- Edit b.txt: B")
+    assert told.endswith("They said: b is frozen\n- Edit b.md: B")
     assert shell.startswith("Not run") and finish.startswith("Not run")
     run_command(session, "/undo")
     assert read() == ["one"] * 3
@@ -136,7 +136,7 @@ def test_always_covers_the_files_that_were_not_dropped(session, model, read):
     model.script(Reply(tools=[A, B, C]), "Done.")
     ask_and_answer(session, "go", ("always", "", [2]))
     allowed = run_command(session, "/permissions")
-    assert [f"{name}.txt" in allowed for name in "abc"] == [True, False, True]
+    assert [f"{name}.md" in allowed for name in "abc"] == [True, False, True]
 
 
 @pytest.mark.parametrize("path", [".env", ".Rprofile", ".gitignore"])
@@ -150,14 +150,14 @@ def test_a_set_is_as_strict_as_its_strictest_file(session, model, shop, read, pa
 
 @pytest.mark.parametrize(
     ("again", "left"),
-    [([B], "A B C"), ([A, B, C], "A B C"), ([A], "A one C"), ([edit("a.txt", "one", "other"), B], "other B C")],
+    [([B], "A B C"), ([A, B, C], "A B C"), ([A], "A one C"), ([edit("a.md", "one", "other"), B], "other B C")],
 )
 def test_when_one_edit_does_not_fit_nothing_is_written_and_the_rest_are_kept(session, model, read, again, left):
     def accept():
         assert read() == ["one"] * 3
         return "accepted"
 
-    model.script(Reply(tools=[A, edit("b.txt", "onne", "B"), C]), Reply(tools=[FINISH]), Reply(tools=again), "Done.")
+    model.script(Reply(tools=[A, edit("b.md", "onne", "B"), C]), Reply(tools=[FINISH]), Reply(tools=again), "Done.")
     ask_and_answer(session, "go", accept)
     first, failed, last, finish, *_ = all_results(model)
     assert (first, read()) == ("Kept.", left.split())
@@ -165,12 +165,12 @@ def test_when_one_edit_does_not_fit_nothing_is_written_and_the_rest_are_kept(ses
 
 
 def test_a_kept_addition_is_not_lost_to_another_at_its_place_nor_made_twice(session, model, shop, read):
-    first, second = (edit("a.txt", "", new, add=True) for new in "XY")
-    other = edit("b.txt", "", "Z", add=True)
+    first, second = (edit("a.md", "", new, add=True) for new in "XY")
+    other = edit("b.md", "", "Z", add=True)
     session.host = Host(yes=True)
-    model.script(Reply(tools=[first, other, edit("a.txt", "no", "Y", add=True)]), Reply(tools=[other, second]), "Done.")
+    model.script(Reply(tools=[first, other, edit("a.md", "no", "Y", add=True)]), Reply(tools=[other, second]), "Done.")
     ask(session, "go")
-    assert [(shop / f"{name}.txt").read_text().split()[3:] for name in "ab"] == [["X", "Y"], ["Z"]]
+    assert [(shop / f"{name}.md").read_text().split()[3:] for name in "ab"] == [["X", "Y"], ["Z"]]
 
 
 def test_an_addition_is_indented_like_the_text_and_needs_its_file(reply, shop):
@@ -182,24 +182,24 @@ def test_an_addition_is_indented_like_the_text_and_needs_its_file(reply, shop):
 
 def test_a_whole_text_does_not_take_back_what_the_user_did_since_it_was_read(shop, workspace):
     set_settings('mode = "auto-edit"')
-    (shop / "a.txt").write_text("size = 10\n")
+    (shop / "a.md").write_text("size = 10\n")
     context = tool_context(workspace)
-    call_tool(context, "read", path="a.txt")
-    (shop / "a.txt").write_text("size = 1\n")
-    assert "has changed" in call_tool(context, "edit", path="a.txt", new="size = 10\nmore = 2\n").text
-    assert (shop / "a.txt").read_text() == "size = 1\n"
+    call_tool(context, "read", path="a.md")
+    (shop / "a.md").write_text("size = 1\n")
+    assert "has changed" in call_tool(context, "edit", path="a.md", new="size = 10\nmore = 2\n").text
+    assert (shop / "a.md").read_text() == "size = 1\n"
 
 
 def test_the_user_hears_of_kept_edits_that_the_turn_ends_without(reply, read, session):
-    reply(A, edit("b.txt", "onne", "B"))
-    assert "edits to a.txt were not made" in str(session.transcript.turns[-1].steps[-1])
+    reply(A, edit("b.md", "onne", "B"))
+    assert "edits to a.md were not made" in str(session.transcript.turns[-1].steps[-1])
 
 
 @pytest.mark.parametrize("later", [[], [("search", {"text": "x"}), C, C]])
 def test_kept_edits_that_a_pause_has_lost_are_asked_for_again(session, model, read, later):
     set_settings("step_limit = 1")
     session.host = Host(yes=True)
-    model.script(Reply(tools=[A, edit("b.txt", "onne", "B"), *later]), Reply(tools=[B]))
+    model.script(Reply(tools=[A, edit("b.md", "onne", "B"), *later]), Reply(tools=[B]))
     assert ask(session, "go").end.outcome == "paused"
     turn = session.finish(session.retry())
     assert "were lost" in list(turn.results.values())[-1].text
@@ -212,13 +212,13 @@ def test_kept_edits_that_a_pause_has_lost_are_asked_for_again(session, model, re
         ({"old": "one\n", "new": ""}, "two two", "one two two"),
         ({"old": "two", "new": "2", "all": True}, "one 2 2", "one two two"),
         ({"old": "one", "new": "1", "more": [{"old": "1\ntwo", "new": "3"}]}, "3 two", "one two two"),
-        ({"more": [{"path": "b.txt", "old": "one", "new": "1"}, {"old": "1", "new": "2"}]}, "one two two", "2 two two"),
-        ({"old": "a.txt:1: one  [in f]\n2- two", "new": "1\n2"}, "1 2 two", "one two two"),
+        ({"more": [{"path": "b.md", "old": "one", "new": "1"}, {"old": "1", "new": "2"}]}, "one two two", "2 two two"),
+        ({"old": "a.md:1: one  [in f]\n2- two", "new": "1\n2"}, "1 2 two", "one two two"),
     ],
 )
 def test_the_forms_of_edit(reply, read, shop, arguments, a, b):
-    assert reply(("edit", {"path": "a.txt", **arguments}))[0].startswith("Done.")
-    assert [(shop / name).read_text().split() for name in ("a.txt", "b.txt")] == [a.split(), b.split()]
+    assert reply(("edit", {"path": "a.md", **arguments}))[0].startswith("Done.")
+    assert [(shop / name).read_text().split() for name in ("a.md", "b.md")] == [a.split(), b.split()]
 
 
 @pytest.mark.parametrize(
@@ -232,7 +232,7 @@ def test_the_forms_of_edit(reply, read, shop, arguments, a, b):
     ],
 )
 def test_an_unclear_edit_changes_nothing(reply, read, arguments, words):
-    assert words in reply(("edit", {"path": "a.txt", **arguments}))[0]
+    assert words in reply(("edit", {"path": "a.md", **arguments}))[0]
     assert read() == ["one"] * 3
 
 
@@ -245,8 +245,8 @@ def test_a_whole_file_is_written_once_it_has_been_seen_and_keeps_its_secrets(rep
 
 def test_a_long_quote_is_answered_with_the_place_where_it_goes_wrong(reply, shop):
     text = "".join(f"line {number}\n" for number in range(60))
-    (shop / "long.txt").write_text(text)
-    assert "line 39\nline 40\nline 41" in reply(edit("long.txt", text.replace("line 40", "forty"), ""))[0]
+    (shop / "long.md").write_text(text)
+    assert "line 39\nline 40\nline 41" in reply(edit("long.md", text.replace("line 40", "forty"), ""))[0]
 
 
 def test_the_schema_of_edit_is_small():
@@ -290,7 +290,7 @@ def test_a_cell_that_is_named_beside_more_alone_goes_for_each_edit(in_notebook):
 def test_a_step_does_not_end_with_kept_edits(session, model, read):
     session.host = Host(yes=True)
     steps, done = (("call_tool", {"name": "plan", "arguments": a}) for a in ({"steps": ["1", "2"]}, {"done": "ok"}))
-    replies = [[steps], [A, edit("b.txt", "onne", "B")], [done], [C]]
+    replies = [[steps], [A, edit("b.md", "onne", "B")], [done], [C]]
     model.script(*(Reply(tools=calls) for calls in replies), "Done.")
     ask(session, "go")
     assert "never written" in all_results(model)[-2]

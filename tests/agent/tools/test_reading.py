@@ -21,13 +21,13 @@ def call(shop, wes, workspace):
     ("name", "arguments", "last"),
     [
         ("graph", {"relation": "callers", "symbol": "total"}, "f1499 at many.py:1500"),
-        ("read", {"path": "wide.txt"}, "9999"),
+        ("read", {"path": "wide.md"}, "9999"),
     ],
 )
 def test_reading_on_gives_all_of_a_capped_result(shop, call, wes, name, arguments, last):
     source = "".join(f"def f{n}(): total()\n" for n in range(1500))
     (shop / "many.py").write_text(f"{source}from shop.orders import total\n")
-    (shop / "wide.txt").write_text(" ".join(map(str, range(10_000))))
+    (shop / "wide.md").write_text(" ".join(map(str, range(10_000))))
     wes.index()
     pages = [call(name, **arguments).text]
     while more := re.search(r"read on with skip=(\d+)", pages[-1]):
@@ -38,8 +38,8 @@ def test_reading_on_gives_all_of_a_capped_result(shop, call, wes, name, argument
 
 
 def test_many_calls_at_once_cannot_flood_the_window(shop, session, model):
-    (shop / "long.txt").write_text("".join(f"line {n}\n" for n in range(9000)))
-    model.script(Reply(tools=[("read", {"path": "long.txt"})] * 20), "Fine.")
+    (shop / "long.md").write_text("".join(f"line {n}\n" for n in range(9000)))
+    model.script(Reply(tools=[("read", {"path": "long.md"})] * 20), "Fine.")
     ask(session, "hello")
     assert sum(map(estimate_tokens, results(model.requests[1]))) < BATCH_TOKENS + RESULT_TOKENS + 500
     assert results(model.requests[1])[-1].startswith("Not run")
@@ -52,8 +52,8 @@ def test_read_a_symbol_or_a_range(call):
 
 
 def test_a_long_read_is_cut_and_says_how_to_go_on(shop, call):
-    (shop / "long.txt").write_text("".join(f"line {n}\n" for n in range(1, 9001)))
-    *_, last, hint = (text := call("read", path="long.txt").text).split("\n")
+    (shop / "long.md").write_text("".join(f"line {n}\n" for n in range(1, 9001)))
+    *_, last, hint = (text := call("read", path="long.md").text).split("\n")
     assert hint == f"[cut; read on with start_line={int(last.split()[1]) + 1}, end_line=9000]"
     assert estimate_tokens(text) < RESULT_TOKENS * 1.1
 

@@ -62,9 +62,9 @@ def test_a_capital_letter_prefers_its_own_case(search):
 
 
 def test_many_matches_lose_their_context_and_repeat_no_path(root, search):
-    (root / "many.txt").write_text("".join(f"needle\n{'a b c d e ' * 20}\n" * 30))
+    (root / "many.md").write_text("".join(f"needle\n{'a b c d e ' * 20}\n" * 30))
     rows = search(text="needle", context=3).text.split("\n")
-    assert rows[:2] + rows[-1:] == ["many.txt:1: needle", ":3: needle", "[30 lines in all; too many for context]"]
+    assert rows[:2] + rows[-1:] == ["many.md:1: needle", ":3: needle", "[30 lines in all; too many for context]"]
 
 
 def test_a_pattern_needs_regex(search):
@@ -86,9 +86,9 @@ def test_a_path_that_holds_nothing_is_not_taken_for_no_matches(search):
 
 
 def test_many_matches_are_counted_by_file_and_can_be_read_on(root, search):
-    (root / "many.txt").write_text("".join(f"needle {n}\n" for n in range(100)))
+    (root / "many.md").write_text("".join(f"needle {n}\n" for n in range(100)))
     pages = [search(text="needle").text]
-    assert pages[0].endswith("[60 more in many.txt (60); read on with skip=40]")
+    assert pages[0].endswith("[60 more in many.md (60); read on with skip=40]")
     while more := re.search(r"skip=(\d+)", pages[-1]):
         pages.append(search(text="needle", skip=int(more[1])).text)
     assert re.findall(r"needle (\d+)", "".join(pages)) == [str(n) for n in range(100)]
@@ -96,9 +96,9 @@ def test_many_matches_are_counted_by_file_and_can_be_read_on(root, search):
 
 def test_a_pattern_that_would_never_end_is_stopped(root, search, monkeypatch):
     monkeypatch.setattr(searching, "SEARCH_SECONDS", 0.2)
-    (root / "long.txt").write_text("a" * 60 + "!")
+    (root / "long.md").write_text("a" * 60 + "!")
     assert (
-        search(text=r"(a|aa|a?a)+\1b?$", regex=True, path="long.txt").text == "[stopped at long.txt; narrow the search]"
+        search(text=r"(a|aa|a?a)+\1b?$", regex=True, path="long.md").text == "[stopped at long.md; narrow the search]"
     )
 
 
