@@ -20,6 +20,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text, plural
 from jupyter_wes.base.threads import in_thread, off_loop
 from jupyter_wes.context.items import MODES, Mode, Steering
+from jupyter_wes.context.selection import shown_selection
 from jupyter_wes.conversation import events, unseen
 from jupyter_wes.conversation.events import Outcome, Verdict, Work
 from jupyter_wes.conversation.log import EventLog
@@ -27,6 +28,7 @@ from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.conversation.transcript import Conversation, Transcript, Turn
 from jupyter_wes.editing.documents import Documents, remove_dead_drafts
 from jupyter_wes.notebook.live import NotebookView
+from jupyter_wes.privacy.redactor import Redactor
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import Settings
 from jupyter_wes.workspace.storage import NewerStateError
@@ -318,4 +320,4 @@ class Session:
         steering = steering or Steering()
         if steering.selection:
             steering = replace(steering, selection=shown_selection(self.workspace, notebook, steering.selection))
-        return events.TurnStarted(Redactor(self.workspace.home).prose(clean_text(question)), steering)
+        return events.TurnStarted(Redactor(self.workspace.home).source(clean_text(question)), steering)

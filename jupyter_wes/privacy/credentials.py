@@ -53,7 +53,7 @@ _CONNECTIONS = [
     (signs, re.compile(pattern, re.ASCII))
     for signs, pattern in (
         (("://",), r"://[^\s/:@]{0,100}:(?P<value>[^\s/]{1,200})@"),
-        (("://",), r"(?<!http)(?<!https)://[\w.-]{1,100}:(?!\d+/)(?P<value>[^\s@\"']{1,200})@"),
+        (("://",), r"(?<!http)(?<!https)://[\w.-]{0,100}:(?!\d+/)(?P<value>[^\s@\"']{1,200})@"),
         (("://",), r"://(?P<value>[0-9a-f]{32,100})@"),
         (("@tcp(", "@unix("), r"\b\w{1,40}:(?P<value>[^\s:@]{1,100})@(?:tcp|unix)\("),
         (("jdbc:oracle:", "sqlplus "), r"(?:jdbc:oracle:\w+:|sqlplus )\w+/(?P<value>[^\s@]{1,100})@"),

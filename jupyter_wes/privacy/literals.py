@@ -14,17 +14,17 @@ from jupyter_wes.privacy.credentials import TECHNICAL, is_random, shaped_secrets
 from jupyter_wes.privacy.masks import MASK, Span
 
 _NAME_SIGNS = [
-    re.compile(sign.encode() + rb"[\w-]{0,60}+(?=[\\\"'`\]*]{0,3}(?:[ \t]|[:=(,>?|]|<-|<<-))")
-    for sign in ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie")
+    re.compile(sign.encode() + rb"[\w-]{0,60}+(?=[\\\"'`\])*]{0,3}(?:[ \t]|[:=(,>?|]|<-|<<-))")
+    for sign in ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "_pat")
 ]
 _NAME_START = re.compile(r"[A-Za-z0-9_-]{0,60}")
 _SURE = re.compile(
-    r"(?:pass(?:word|wd|phrase|code)|secret|\b(?:pwd|pw)|\w pass|(?:api|access|secret|private|account|signing|encryption"
-    r"|master|license|subscription) ?key|(?:api|access|auth|refresh|session|bearer|bot) ?token)"
+    r"(?:pass(?:word|wd|phrase|code)|secret|\b(?:pwd|pw)|\w pass|(?:api|access|secret|private|account|signing"
+    r"|encryption|master|license|subscription) ?key|(?:api|access|auth|refresh|session|bearer|bot) ?token)"
     r"(?: (?:prod|production|dev|test|staging|local|old|new|base|value|str))?$"
 )
 _LIKELY = re.compile(
-    r"pass(?:word|wd)|secret|api ?key|token$|\b(?:pass|auth|authorization|creds?|credentials?|cookie)$"
+    r"pass(?:word|wd)|secret|api ?key|token$|\b(?:pass|pat|auth|authorization|creds?|credentials?|cookie)$"
 )
 _ABOUT_ONE = re.compile(
     r"\b(?:file|path|dir|url|uri|name|field|env|var|label|prompt|id|arn|type|length|len|pattern|regex|re|format|version"
@@ -82,7 +82,8 @@ _BREAK = r"(?:[\s\"',>|#]|\\+[rn\n]|\+(?=[\s\"])|\bb(?=[\"']))"  # Between a key
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
     rf"(?P<lines>(?:{_BREAK}*+(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{1,80}}|[A-Za-z0-9+/=]{{16,}}+))++"
-    rf"(?:(?:{_BREAK}*+[A-Za-z0-9+/=]{{1,15}}+){{1,2}}(?={_BREAK}*+-----END))?)(?:{_BREAK}*+-----END [A-Z ]{{1,40}}-----)?"
+    rf"(?:(?:{_BREAK}*+[A-Za-z0-9+/=]{{1,15}}+){{1,2}}(?={_BREAK}*+-----END))?)"
+    rf"(?:{_BREAK}*+-----END [A-Z ]{{1,40}}-----)?"
 )
 _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/][A-Za-z0-9+/=]{2,}+(?:\\+n[A-Za-z0-9+/=]++)*+|(?<=\\n)[A-Za-z0-9+/=]{3,}+")
 # Its start may have been cut off, as by `tail`.

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 MASK = "[masked]"
-# `values[masked]` is code. So no mask is put right after a name, except for a password that follows its option.
-MASKS = re.compile(r"(?:(?<![A-Za-z0-9_\])])|(?<= -p))\[masked\]")
+# `values[masked]` is code. So no mask is put right after a name, except after an option or an escape.
+MASKS = re.compile(r"(?:(?<![A-Za-z0-9_\])])|(?<= -p)|(?<=\\n))\[masked\]")
 _NAME_END = re.compile(r"[A-Za-z0-9_\])]")
 _VARIABLE = re.compile(r"\bmasked(?:, \w+)* (?:=|in) ")
 _QUOTED_MASK = re.compile(r"""["':]\[masked\]|\[masked\]["'@]""")
@@ -27,7 +27,7 @@ def line_by_line(text: str, spans: Iterable[Span]) -> str:
     """Without the spans, but with every line still there and indented as it was, so that it can be edited."""
     pieces = []
     for start, end in spans:
-        while start and _NAME_END.match(text, start - 1) and not text.endswith(" -p", 0, start):
+        while start and _NAME_END.match(text, start - 1) and not text.endswith((" -p", "\\n"), 0, start):
             start -= 1
         pieces += [line.span() for line in re.compile(r"\S(?:[^\n]*\S)?").finditer(text, start, end)]
     return without_spans(text, pieces) if pieces else text

@@ -24,8 +24,8 @@ _ENDINGS = {
         v sv vhd sol stan jags bugs sas do ado sps nf wdl cwl proto thrift graphql gql prisma glsl wgsl hlsl j2 jinja
         jinja2 mako ejs hbs mustache twig liquid pug jsp tpl tmpl xsl xslt xsd lark g4 pyt sage qml awk vim feature""",
     FileKind.CONFIGURATION: """
-        toml ini cfg conf config cnf properties yaml yml jsonc json5 jsonnet hcl tf nix bzl bazel cmake mk mak make in ac
-        am dockerfile service spec lock mod cff rc gin mplstyle rproj csproj sln plist cabal gemspec example sample
+        toml ini cfg conf config cnf properties yaml yml jsonc json5 jsonnet hcl tf nix bzl bazel cmake mk mak make in
+        ac am dockerfile service spec lock mod cff rc gin mplstyle rproj csproj sln plist cabal gemspec example sample
         template dist env sh bash zsh fish ksh ps1 psm1 bat cmd slurm sbatch pbs sql ddl""",
     FileKind.PROSE: "md markdown mdx mdc qmd rmd rnw rd rst adoc asciidoc org tex sty cls bib typ",
 }

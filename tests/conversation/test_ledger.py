@@ -55,8 +55,8 @@ def test_text_stays_text_in_a_spreadsheet_and_a_page(shop, wes, model, monkeypat
 
 def test_the_meter_traces_every_token_and_tips_on_the_largest_item(shop, session, model):
     (shop / "AGENTS.md").write_text("Use tabs.")
-    (shop / "log.txt").write_text("a line of the log, with some words\n" * 2000)
-    model.script(Reply(tools=[("read", {"path": "log.txt"})], thinking="Let me see."), "Done.")
+    (shop / "log.md").write_text("a line of the log, with some words\n" * 2000)
+    model.script(Reply(tools=[("read", {"path": "log.md"})], thinking="Let me see."), "Done.")
     turn = ask(session, "explain `checkout`")
     breakdown = Meter.of([turn]).breakdown
     fixed, growing = (
@@ -65,8 +65,8 @@ def test_the_meter_traces_every_token_and_tips_on_the_largest_item(shop, session
     assert sum(piece.tokens for piece in fixed + growing) == sizes(model)[-1]
     assert {("system", "AGENTS.md"), ("tools", "read")} <= {(piece.category, piece.label) for piece in fixed}
     assert ("checkout", "shop/orders.py", 8) in {(piece.label, piece.path, piece.line) for piece in growing}
-    assert {"read log.txt", "Thinking", "Question: explain `checkout`"} <= {piece.label for piece in growing}
-    assert breakdown.tip.startswith("“read log.txt” is ")
+    assert {"read log.md", "Thinking", "Question: explain `checkout`"} <= {piece.label for piece in growing}
+    assert breakdown.tip.startswith("“read log.md” is ")
     assert turn.thinking == {0: "Let me see."}
 
 

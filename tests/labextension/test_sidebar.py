@@ -116,13 +116,13 @@ def test_from_the_first_run_to_the_ledger(shop, start_lab, model, monkeypatch, w
 
 def test_compaction_settlement_and_the_memory_centre(shop, start_lab, model):
     write_notebook(shop / "a.ipynb", "")
-    (shop / "log.txt").write_text("an entry of the log\n" * 900)
+    (shop / "log.md").write_text("an entry of the log\n" * 900)
     rule = "Never use <b>pandas</b> here."
     model.whenever(SUMMARY, "The user set a rule and had the log read. Both are finished.")
     model.whenever(SETTLEMENT, notes(("conventions", rule, rule)))
     lab = start_lab().open("a.ipynb").open_sidebar()
     for number in range(12):
-        model.script(*[Reply(tools=[("read", {"path": "log.txt"})])] * (number < 3), f"Answer {number}.")
+        model.script(*[Reply(tools=[("read", {"path": "log.md"})])] * (number < 3), f"Answer {number}.")
         lab.ask(f"page {number}" if number else rule)
         expect(lab.turns.nth(number).locator(".wes-meter")).to_be_visible()
         if number == 4:

@@ -72,10 +72,10 @@ def test_the_newest_turns_come_first_and_an_undo_sends_only_what_changed(session
 @pytest.mark.parametrize("restarts", [False, True])
 @pytest.mark.parametrize("number", [1, 3, 7])
 def test_a_resent_question_takes_the_history_back(session, shop, workspace, model, number, restarts):
-    (shop / "log.txt").write_text("an entry of the log\n" * 900)
+    (shop / "log.md").write_text("an entry of the log\n" * 900)
     model.whenever(SUMMARY, "THE SUMMARY: the user had the log read page by page, and each request is finished.")
     for turn in range(1, 8):
-        reads = [Reply(tools=[("read", {"path": "log.txt"})], thinking="Read it.")] * (turn < 4)
+        reads = [Reply(tools=[("read", {"path": "log.md"})], thinking="Read it.")] * (turn < 4)
         model.script(*reads, Reply(f"Answer {turn}.", thinking="Hm."))
         ask(session, f"page {turn}")
         if turn == 5:
