@@ -47,7 +47,7 @@ def rename(symbol: str, new: str, yes: bool, as_json: bool) -> None:
     for gap in renaming.gaps:
         say(gap, err=True)
     if as_json:
-        unsure = [{"path": one.path, "cell": one.cell, "line": one.line, "text": one.text} for one in renaming.unsure]
+        unsure = [{"path": one.path, "cell": one.cell, "line": one.line, "text": one.shown} for one in renaming.unsure]
         print_json({"changed": turn.changed_paths, "unsure": unsure})
         return
     files = plural(len(turn.changed_paths), "file")

@@ -35,6 +35,7 @@ from jupyter_wes.syntax.document import (
 from jupyter_wes.syntax.extract import extract, is_indexed
 from jupyter_wes.syntax.facts import MODULE, Definition, FileFacts
 from jupyter_wes.syntax.sections import MAX_BYTES, section_words, sections
+from jupyter_wes.syntax.shown import shown_text
 from jupyter_wes.syntax.words import definition_words, name_words
 from jupyter_wes.workspace.platforms import NO_WINDOW
 
@@ -99,15 +100,16 @@ def _reading(path: str, document: Document, digest: str) -> Reading:
     rows, words = _sections(path, document, set(facts.definitions)) if is_notebook(path) else ([], [])
     words = sorted([*definition_words(path, facts, document), *words])
     mentions = frozenset(mentions_of(facts))
-    return Reading(digest, None, facts.to_bytes(), mentions, symbols, words, rows, *_flaw(document, facts))
+    return Reading(digest, None, facts.to_bytes(), mentions, symbols, words, rows, *_flaw(path, document, facts))
 
 
-def _flaw(document: Document, facts: FileFacts) -> tuple[str | None, str | None]:
+def _flaw(path: str, document: Document, facts: FileFacts) -> tuple[str | None, str | None]:
     if not facts.unparsed:
         return None, None
     if any(has_conflict_marks(part.text) for part in document.parts):
         why = IN_CONFLICT
-        text = "\n".join(part.text for part in document.parts)  # The marks upset the indentation all around them.
+        # The marks upset the indentation all around them.
+        text = "\n".join(shown_text(path, part) for part in document.parts)
     else:
         cell, line, _ = facts.unparsed[0]
         why = f"the code around a syntax error {f'in cell {cell}' if cell else f'at line {line}'}"

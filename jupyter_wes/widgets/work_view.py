@@ -12,7 +12,7 @@ from jupyter_wes.editing.changes import Change, ChangeAction
 from jupyter_wes.editing.checking.findings import Finding
 from jupyter_wes.editing.diffs import Row, diff_rows, line_counts
 from jupyter_wes.llm.messages import ToolResult
-from jupyter_wes.privacy.files import MASK
+from jupyter_wes.privacy.masks import MASK
 from jupyter_wes.privacy.redactor import Redactor
 from jupyter_wes.workspace.root import wes_home
 

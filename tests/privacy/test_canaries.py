@@ -42,6 +42,12 @@ def ledger(password="zq7default"):
 
 def audit():
     return connect(api_key="zq7moved")
+# --- merged.py
+{"<" * 7} HEAD
+password = "zq7ours"
+{"=" * 7}
+password = "zq7theirs"
+{">" * 7} other
 # --- billing.ts
 export function ledger() {{ return {{ apiKey: "zq7script" }}; }}
 # --- ledger.yaml

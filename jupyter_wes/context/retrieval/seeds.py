@@ -49,7 +49,7 @@ from jupyter_wes.graph.sources import Sources
 from jupyter_wes.notebook.cells import Cells
 from jupyter_wes.notebook.live import NotebookView, has_content
 from jupyter_wes.syntax.document import Part, is_notebook
-from jupyter_wes.syntax.sections import shown_lines
+from jupyter_wes.syntax.shown import shown_lines
 
 _IN_FRONT = "the file in front"
 _SELECTED = "selected by the user"

@@ -16,6 +16,7 @@ from jupyter_wes.graph.resolve.changes import KEY_BITS
 from jupyter_wes.graph.resolve.values import Values
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.privacy.files import may_hold_secrets
+from jupyter_wes.privacy.masks import Span, hidden
 from jupyter_wes.syntax.document import Document, UnreadableError, parse_document, read_bytes, source_digest
 from jupyter_wes.syntax.extract import is_indexed
 from jupyter_wes.syntax.facts import FileFacts
@@ -61,6 +62,7 @@ class Project:
         self.documents = dict(sorted({**saved, **unsaved}.items()))
         self.unread = [one for one in unread if one.path not in unsaved]
         self._sources = Sources(graph, self.documents)
+        self._lines: dict[tuple[str, int | None], list[str]] = {}
         self.newer = newer = {
             path: document
             for path, document in self.documents.items()
@@ -75,8 +77,15 @@ class Project:
         return self._sources.document(path)
 
     def line(self, spot: Spot) -> str:
-        """With the secrets of a configuration file masked."""
-        return self._sources.lines(spot.path, spot.cell)[spot.line - 1]
+        """As the file has it, with any secret."""
+        if (spot.path, spot.cell) not in self._lines:
+            self._lines[spot.path, spot.cell] = self.document(spot.path).parts[(spot.cell or 1) - 1].lines
+        return self._lines[spot.path, spot.cell][spot.line - 1]
+
+    def secrets(self, spot: Spot) -> list[Span]:
+        """Where its line has any."""
+        shown, real = self._sources.lines(spot.path, spot.cell)[spot.line - 1], self.line(spot)
+        return hidden(shown, real) if shown != real else []
 
     def current(self, symbol: Symbol) -> Symbol:
         """With the lines that it has now."""
@@ -96,10 +105,11 @@ class Project:
     def spots(self, path: str, word: str) -> Iterator[Spot]:
         pattern = word_pattern(word)
         for part in self.document(path).parts:
-            lines = self._sources.lines(path, part.cell) if word in part.text else []
-            for number, line in enumerate(lines, 1):
-                if word in line:
-                    yield from (Spot(path, part.cell, number, match.start()) for match in pattern.finditer(line))
+            for number, line in enumerate(part.lines if word in part.text else (), 1):
+                for match in pattern.finditer(line) if word in line else ():
+                    spot = Spot(path, part.cell, number, match.start())
+                    if not any(start <= spot.column < end for start, end in self.secrets(spot)):
+                        yield spot
 
     def imported(self, path: str, specifier: str) -> Values:
         """The module that an import in that file means."""

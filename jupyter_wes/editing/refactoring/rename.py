@@ -14,13 +14,16 @@ from posixpath import basename, splitext
 from jupyter_wes.base.errors import SymbolError, WesError
 from jupyter_wes.editing.applying import applied, replacement
 from jupyter_wes.editing.changes import Change, ConflictError
+from jupyter_wes.editing.hunks import Text
 from jupyter_wes.editing.refactoring.other_names import OtherNames
 from jupyter_wes.editing.refactoring.project import Meaning, Project, Spot, word_pattern
 from jupyter_wes.editing.refactoring.python_names import PythonFiles, PythonNames
 from jupyter_wes.editing.refactoring.scopes import BINDINGS, READINGS, Role, scope_name
 from jupyter_wes.editing.refactoring.targets import Family, Sort, Target, candidates, find_target, last_name
+from jupyter_wes.editing.unmasking import require_still_masked
 from jupyter_wes.graph.model import not_looked_at, place
 from jupyter_wes.graph.queries import Graph
+from jupyter_wes.privacy.masks import MASK, Span, without_spans
 from jupyter_wes.syntax.document import Document, is_notebook
 from jupyter_wes.syntax.extract import grammar_of, is_indexed
 from jupyter_wes.syntax.parser import FileParser
@@ -44,6 +47,11 @@ class Unsure:
     text: str
     kind: Meaning
     columns: tuple[int, ...]
+    secrets: tuple[Span, ...] = ()
+
+    @property
+    def shown(self) -> str:
+        return without_spans(self.text, self.secrets)
 
     @property
     def place(self) -> str:
@@ -52,9 +60,11 @@ class Unsure:
     @property
     def excerpt(self) -> str:
         """The line, or what is around the name in a long one."""
-        is_long = len(self.text) > _LINE_CHARACTERS and self.columns
-        start = max(self.columns[0] - _LINE_CHARACTERS // 2, 0) if is_long else 0
-        return self.text[start : start + _LINE_CHARACTERS].strip()
+        shown = self.shown
+        column = self.columns[0] if len(shown) > _LINE_CHARACTERS and self.columns else 0
+        column -= sum(end - start - len(MASK) for start, end in self.secrets if start < column)
+        start = max(column - _LINE_CHARACTERS // 2, 0)
+        return shown[start : start + _LINE_CHARACTERS].strip()
 
     @property
     def is_code(self) -> bool:
@@ -260,10 +270,10 @@ def _changes(documents: Mapping[str, Document], old: str, edits: Mapping[Spot, s
         part = current[path].parts[(cell or 1) - 1]
         lines = part.text.split("\n")
         for spot in reversed(own):
-            if not lines[spot.line - 1].startswith(old, spot.column):  # It was found in a masked line.
-                raise WesError(f"{place(path, cell, spot.line)} holds a secret. Leave it out, and edit it by hand.")
             lines[spot.line - 1] = _with_word(lines[spot.line - 1], spot.column, old, edits[spot])
-        changes.append(replacement(path, current[path], part, "\n".join(lines)))
+        text = "\n".join(lines)
+        require_still_masked(path, Text(path, part.text, part.kind), Text(path, text, part.kind))
+        changes.append(replacement(path, current[path], part, text))
         current[path] = applied(current[path], changes[-1]) or current[path]
     return tuple(changes)
 
@@ -278,15 +288,17 @@ def _unsure(project: Project, old: str, meanings: dict[Spot, Meaning], edits: di
             text = project.line(start)
             shift = 0
             columns = []
+            secrets = project.secrets(start)
             for spot in spots:
                 if spot in edits:
                     text = _with_word(text, spot.column + shift, old, edits[spot])
-                    shift += len(edits[spot]) - len(old)
+                    growth = len(edits[spot]) - len(old)
+                    secrets = [(a + growth, b + growth) if a > spot.column + shift else (a, b) for a, b in secrets]
+                    shift += growth
                 elif meanings[spot] in _UNSURE and spot.column >= 0:
                     columns.append(spot.column + shift)
-            found.append(
-                Unsure(0, start.path, start.cell, start.line, text, min(kinds, key=_UNSURE.index), (*columns,))
-            )
+            kind = min(kinds, key=_UNSURE.index)
+            found.append(Unsure(0, start.path, start.cell, start.line, text, kind, (*columns,), (*secrets,)))
     unread_code = (one for one in project.unread if is_indexed(one.path))
     found += (Unsure(0, one.path, None, 1, f"(not read: {one.reason})", Meaning.GUESS, ()) for one in unread_code)
     found.sort(key=lambda one: _UNSURE.index(one.kind))
