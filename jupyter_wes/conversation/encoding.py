@@ -35,6 +35,7 @@ _TYPES: dict[str, Any] = {
     "checked": events.Checked,
     "ran": events.Ran,
     "undone": events.Undone,
+    "rerooted": events.Rerooted,
     "proposal": Proposal,
     "change": Change,
     "finding": Finding,

@@ -348,6 +348,13 @@ class Undone:
 
 
 @dataclass(frozen=True)
+class Rerooted:
+    """The conversation has come to a project with another root. `former` is the old root, seen from the new."""
+
+    former: str
+
+
+@dataclass(frozen=True)
 class RequestReported:
     """A copy of the ledger's row for the request under way, with where the tokens went.
 
@@ -426,6 +433,7 @@ Event = (
     | OutputStreamed
     | Ran
     | Undone
+    | Rerooted
     | RequestReported
     | RequestStarted
     | AnswerCut

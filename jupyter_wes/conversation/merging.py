@@ -9,7 +9,9 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from jupyter_wes.conversation.store import ConversationStore
+from jupyter_wes.conversation import encoding
+from jupyter_wes.conversation.events import Rerooted
+from jupyter_wes.conversation.store import ConversationStore, now
 
 _MEMORY_BLOCK = re.compile(r'(?<=<memory id=")\d+(?=")')
 _MEMORY_IDS = ("added", "merged", "superseded")
@@ -91,6 +93,10 @@ def copy_conversations(
         for row in old.query("SELECT conversation, at, event FROM events ORDER BY id"):
             if row["conversation"] in wanted:
                 _insert(new, "events", {**row, "event": translation.event(row["event"])})
+        if (former := translation.path(".")) != ".":
+            event = encoding.dumps(Rerooted(former))
+            for conversation in sorted(wanted):
+                _insert(new, "events", {"conversation": conversation, "at": now(), "event": event})
         new.execute("DELETE FROM current WHERE conversation IN (SELECT id FROM conversations WHERE NOT turns)")
         for table in old.tables:
             if "notebook" in table.columns_dict and table.name != "conversations":

@@ -13,6 +13,7 @@ from jupyter_wes.workspace.offers import Kind, Offer, Surroundings
 from jupyter_wes.workspace.records import all_records
 from jupyter_wes.workspace.root import Workspace, folder_of
 
+_STAY_APART = "With an empty .wes.toml, a folder inside is a project of its own again, with its history."
 _MISUSE = "It takes bring, bring FOLDER, fresh, or nothing."
 
 
@@ -84,7 +85,8 @@ def answer(workspace: Workspace, words: str, command: str) -> str:
         raise WesError(f"No history waits for an answer here. `{command} bring FOLDER` fetches that of any folder.")
     elif verb == "fresh":
         moves.decline(workspace, offers)
-        return f"This project keeps to its own history. `{command} bring FOLDER` can still fetch another."
+        advice = f" {_STAY_APART}" if any(offer.kind == Kind.INSIDE for offer in offers) else ""
+        return f"This project keeps to its own history. `{command} bring FOLDER` can still fetch another.{advice}"
     elif question.needs_a_choice:
         raise WesError(question.with_answers(command))
     else:

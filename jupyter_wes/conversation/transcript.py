@@ -232,6 +232,7 @@ class Transcript:
     settlements: tuple[events.Settled, ...] = ()  # Without those that an edited question has outdated.
     settled_quotes: tuple[str, ...] = ()
     undone_since: dict[int, tuple[events.Undone, ...]] = field(default_factory=dict)  # By the turn before the undo.
+    rerooted: tuple[tuple[int, str], ...] = ()  # The turn before each change of root, and the former root.
     checkpoints: tuple[_Checkpoint, ...] = ()
 
     def apply(self, event: events.Event) -> None:
@@ -253,6 +254,9 @@ class Transcript:
                 return
             case events.Ran(turn=turn) if turn:
                 self.turns[turn - 1].apply(event)
+                return
+            case events.Rerooted(former):
+                self.rerooted += ((number, former),)
                 return
             case events.Undone():
                 self.turns[event.turn - 1].undone = event
@@ -347,6 +351,11 @@ class Transcript:
             f"The user undid {'some of ' if e.left else ''}your edits of turn {e.turn} to {', '.join(e.paths)}."
             for e in undone
             if e.turn <= heard
+        ]
+        notes += [
+            f"The workspace's root has changed. Paths in earlier turns are relative to {former}/."
+            for after, former in self.rerooted
+            if after >= heard
         ]
         if kept:
             notes.append(f"Edits from an answer that the user withdrew are still in {', '.join(kept)}.")

@@ -23,11 +23,12 @@ from jupyter_wes.workspace.root import is_marked
 
 _MOST_LEVELS = 3
 _MOST_READ = 40  # Files of one folder.
-_MOST_BYTES = 50_000_000
+_MOST_BYTES = 200_000_000  # Of them all.
 _CODE = (".ipynb", ".py", ".R", ".r", ".jl")
 _GENERAL_FOLDERS = ("desktop", "documents", "downloads", "dropbox", "onedrive")  # In the home folder.
 _IMPORT = re.compile(r"(?m)(?:^|;)[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import[ \t(]+(\w*)|import[ \t]+([\w., \t]+))")
 _RUN = re.compile(r"""(?m)^[ \t]*(?:%run[ \t]+(?:-\w[ \t]+)*|(?:source|include)\()["']?((?:\.\./)+)([^\s"')]+)""")
+_SOURCE = re.compile(r'"source"\s*:\s*')
 _CHANGES_THE_PATH = re.compile(r"sys\.path|addsitedir|chdir|%cd\b")
 
 
@@ -107,9 +108,13 @@ def _imports_from(folder: Path, parent: Path, level: int) -> bool:
     """Further up than one level, a namesake is likelier than the module, unless the code says where to look."""
     files = [entry for entry in listing(folder) if entry.name.endswith(_CODE) and not entry.name.startswith(".")]
     files.sort(key=lambda entry: not entry.name.endswith(".ipynb"))
+    room = _MOST_BYTES
     for entry in files[:_MOST_READ]:
         mark = Mark.of(Path(entry))
-        needs = _needs(entry.path, mark) if mark and entry.is_file() and mark.size <= _MOST_BYTES else _Needs()
+        if mark is None or not entry.is_file(follow_symlinks=False) or mark.size > room:
+            continue
+        room -= mark.size
+        needs = _needs(entry.path, mark)
         modules = needs.modules if level == 1 or needs.changes_the_path else ()
         places = (parent, *(parent / name for name in ("src", "lib") if needs.changes_the_path))
         is_imported = any(
@@ -130,7 +135,7 @@ def _needs(file: str, mark: Mark) -> _Needs:
     """`mark` makes a changed file miss the cache. The graph cannot be asked, since it needs the root."""
     try:
         code = _code_in(Path(file))
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except OSError:
         return _Needs()
     modules = []
     for package, member, plain in _IMPORT.findall(code):
@@ -145,8 +150,13 @@ def _needs(file: str, mark: Mark) -> _Needs:
 
 
 def _code_in(file: Path) -> str:
+    """Only a notebook's sources are parsed, which is quick beside large outputs and survives a merge conflict."""
     data = file.read_bytes()
+    text = data.decode(json.detect_encoding(data), "replace")
     if file.suffix != ".ipynb":
-        return data.decode(json.detect_encoding(data), "replace")
-    cells = json.loads(data)["cells"]
-    return "\n".join("".join(cell.get("source", "")) for cell in cells if cell.get("cell_type") == "code")
+        return text
+    cells = []
+    for match in _SOURCE.finditer(text):
+        with suppress(ValueError, TypeError, RecursionError):
+            cells.append("".join(json.JSONDecoder().raw_decode(text, match.end())[0]))
+    return "\n".join(cells)

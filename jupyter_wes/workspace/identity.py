@@ -4,6 +4,7 @@ The evidence is what the file system says of the folder and its files: inodes, t
 Nothing that a repository can hold is evidence. Equal names and sizes only ever lead to a question (`offers.py`).
 """
 
+import os
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -36,7 +37,8 @@ class Likeness(NamedTuple):
 
     @classmethod
     def between(cls, record: Record, folder: Path) -> "Likeness":
-        found = {name: (then, now) for name, then in record.files.items() if (now := Mark.of(folder / name))}
+        present = [name for name in record.files if os.access(f"{folder}/{name}", os.F_OK)]  # Quick where few are.
+        found = {name: (record.files[name], now) for name in present if (now := Mark.of(folder / name))}
         unchanged = {name: then for name, (then, now) in found.items() if then.is_unchanged(now)}
         return cls(
             of=len(record.files),
@@ -108,7 +110,10 @@ def record_at(records: list[Record], root: Path) -> Record | None:
     stayed = [record for record in records if record.root == root and _has_stayed(record)]
     if found := itself or stayed:
         return min(found, key=lambda record: (record.is_displaced, record.root != root))
-    come = [record for record in records if record.root != root and _has_come(record, root)]
+    # Whatever has come has a file whose time is known, and a look at the folder finds that for all records at once.
+    times = {mark.modified for mark in sample(root).values()}
+    timed = [record for record in records if any(mark.modified in times for mark in record.files.values())]
+    come = [record for record in timed if record.root != root and _has_come(record, root)]
     return come[0] if len(come) == 1 else None
 
 
@@ -124,8 +129,11 @@ def _is_folder_itself(record: Record, folder: Path) -> bool:
     mark = Mark.of(folder)
     if not (record.folder and mark and record.folder.is_same_file(mark)):
         return False
+    then, now = record.files.get(REPOSITORY), Mark.of(folder / REPOSITORY)
+    if now is None or (then and then.is_unchanged(now)):
+        return True
     like = Likeness.between(record, folder)
-    was_emptied_for_a_clone = like.has_other_repository and like.of and not (like.unchanged or like.has_same_file)
+    was_emptied_for_a_clone = like.of and not (like.unchanged or like.has_same_file)
     return not was_emptied_for_a_clone
 
 

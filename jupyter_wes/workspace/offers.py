@@ -7,6 +7,7 @@ from pathlib import Path
 
 from jupyter_wes.workspace.bounds import root_of
 from jupyter_wes.workspace.identity import Likeness, is_clearly, is_in_place
+from jupyter_wes.workspace.marks import Mark
 from jupyter_wes.workspace.records import Record, all_records, record_of
 from jupyter_wes.workspace.root import Workspace
 
@@ -49,9 +50,12 @@ class Surroundings:
         below = [folder for folder in (start, *start.parents) if folder.is_relative_to(root)] if start else []
         sampled = ((root / name).parent for name in (*self.own.files, *self.own.notebooks) if not name.startswith("."))
         self._folders = list(dict.fromkeys([root, *below, *(root / name for name in self.own.joined), *sampled]))
+        self._inodes = {mark.inode for folder in self._folders if (mark := Mark.of(folder))}
+        self._times = {mark.modified for mark in (self.own.files | self.own.notebooks).values()}
+        self._sizes = {(name, mark.size) for name, mark in self.own.files.items()}
         records = all_records(self._home, *self._folders)
         self._others = [record for record in records if record.key != workspace.key]
-        offers = [offer for record in self._others if (offer := self._offer(record)) and record.has_history]
+        offers = [offer for record in self._others if (offer := self._offer(record))]
         # These come whole or not at all, so none of their notebooks arrives alone.
         self._whole = {offer.source.key for offer in offers if offer.kind in (Kind.INSIDE, Kind.MOVED)}
         offers = [offer for offer in offers if offer.source.key not in self.own.declined]
@@ -67,9 +71,12 @@ class Surroundings:
 
     def arrivals(self) -> list[Arrival]:
         here = {name: mark for name, mark in (self.own.files | self.own.notebooks).items() if name.endswith(".ipynb")}
+        inodes = {mark.inode for mark in here.values()}
         found = []
         for record in (self.own, *(other for other in self._others if other.key not in self._whole)):
             for old, then in record.notebooks.items():
+                if then.inode not in inodes and then.modified not in self._times:
+                    continue
                 names = [name for name, now in here.items() if then.has_become(now)]
                 names = [name for name in names if self._has_arrived(record, old, name)]
                 if len(names) > 1:  # A checkout gives many files one time.
@@ -85,11 +92,10 @@ class Surroundings:
         return has_left and file.exists() and root_of(file.parent, self._home) == self._root
 
     def _offer(self, record: Record) -> Offer | None:
-        if record.key in self.own.origins:
+        if record.key in self.own.origins and record.has_history:
             return Offer(record, Kind.ORIGIN, self._root)
         is_inside = record.root.is_relative_to(self._root)
-        resembles = not record.files.keys().isdisjoint(self.own.files)
-        if not (is_inside or resembles or record.is_displaced) and record.root.is_dir():
+        if not ((is_inside or self._has_anything_of(record)) and record.has_history):
             return None
         if not is_in_place(record):
             return self._of_one_that_is_gone(record)
@@ -98,6 +104,15 @@ class Surroundings:
         if not is_inside and record.since < self.own.since and _looks_like(record, self._root):
             return Offer(record, Kind.COPIED, self._root)
         return None
+
+    def _has_anything_of(self, record: Record) -> bool:
+        """A quick look, without the disk, that rules out most records."""
+        return (
+            (record.folder is not None and record.folder.inode in self._inodes)
+            or (record.root.name == self._root.name and not record.files.keys().isdisjoint(self.own.files))
+            or any(mark.modified in self._times for mark in record.files.values())
+            or 4 * sum((name, mark.size) in self._sizes for name, mark in record.files.items()) > len(record.files)
+        )
 
     def _of_one_that_is_gone(self, record: Record) -> Offer | None:
         for folder in self._folders:

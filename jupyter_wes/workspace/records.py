@@ -5,7 +5,9 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -71,17 +73,23 @@ class Record:
 
 
 def read_record(home: Path, key: str) -> Record | None:
-    """A damaged one is as good as none, since it can be made again."""
+    """It is shared, so change only a copy. A damaged one is as good as none, since it can be made again."""
     try:
-        stored = json.loads((home / "workspaces" / key / FILE_NAME).read_bytes())
-        known = {name: value for name, value in stored.items() if name in Record.__dataclass_fields__}
-        known["root"] = Path(stored["root"])
-        known["folder"] = stored["folder"] and Mark(*stored["folder"])
-        for name in ("files", "notebooks"):
-            known[name] = {path: Mark(*mark) for path, mark in stored[name].items()}
-        return Record(home, key, **known)
+        with open(f"{home}/workspaces/{key}/{FILE_NAME}", "rb") as stream:  # noqa: PTH123 (there may be hundreds)
+            return _parsed(home, key, stream.read())
     except (OSError, ValueError, TypeError, LookupError, AttributeError):
         return None
+
+
+@lru_cache(maxsize=512)
+def _parsed(home: Path, key: str, data: bytes) -> Record:
+    stored = json.loads(data)
+    known = {name: value for name, value in stored.items() if name in Record.__dataclass_fields__}
+    known["root"] = Path(stored["root"])
+    known["folder"] = stored["folder"] and Mark(*stored["folder"])
+    for name in ("files", "notebooks"):
+        known[name] = {path: Mark(*mark) for path, mark in stored[name].items()}
+    return Record(home, key, **known)
 
 
 def record_of(workspace: Workspace) -> Record:
@@ -115,7 +123,7 @@ def changing_records(home: Path) -> Iterator[None]:
 @contextmanager
 def editing_record(workspace: Workspace) -> Iterator[Record]:
     with changing_records(workspace.home):
-        record = record_of(workspace)
+        record = deepcopy(record_of(workspace))
         yield record
         record.save()
 

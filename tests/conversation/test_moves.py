@@ -274,7 +274,16 @@ def test_two_memories_are_merged_only_on_the_users_word(used, model):
     assert ("zqtabs" in str(logs), RULE in str(logs)) == (False, True)
     model.script("Fine.")
     ask(chat(two / "a.ipynb"), "go on")
-    assert "mend `area`" in everything(model.requests[-1])
+    assert all(text in everything(model.requests[-1]) for text in ("mend `area`", "relative to two/."))
+
+
+def test_projects_that_are_kept_apart_get_their_history_back_with_a_marker(used):
+    one = used("work/one")
+    init(used("work/two").parent)
+    assert ".wes.toml" in wes(one, "project", "fresh")
+    assert_has_nothing(one)
+    (one / ".wes.toml").touch()
+    assert_has_everything(one)
 
 
 def test_a_project_that_is_moved_into_one_with_a_history_is_asked_about(used):
