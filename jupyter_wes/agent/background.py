@@ -89,7 +89,9 @@ class BackgroundSettler:
             except WesError as error:
                 with suppress(StorageError):
                     store.note_attempt(conversation, failed=True)
-                _note_failure(store, conversation, f"Nothing could be remembered yet. {error} /settle tries again.")
+                _note_failure(
+                    store, conversation, f"Nothing was remembered yet. {error} /settle in that chat tries again."
+                )
             self._refresh_sessions()
         return [settled for settled in done if settled]
 

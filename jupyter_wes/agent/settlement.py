@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from jupyter_wes.agent.asides import ask_aside, last_that_fits
@@ -21,14 +22,14 @@ from jupyter_wes.context.retrieval.wording import is_small_talk
 from jupyter_wes.conversation import events
 from jupyter_wes.conversation.events import Purpose
 from jupyter_wes.conversation.store import ConversationStore
-from jupyter_wes.conversation.transcript import Conversation, Turn
+from jupyter_wes.conversation.transcript import Conversation, Transcript, Turn
 from jupyter_wes.graph.indexer import refresh_briefly
 from jupyter_wes.graph.queries import Graph, open_graph
 from jupyter_wes.llm.tokens import first_lines, shortened
 from jupyter_wes.memory.entries import KEPT_IN_SLOTS, RULE_LAYERS, Draft, Layer, Memory, Source
 from jupyter_wes.memory.gate import refusal
 from jupyter_wes.memory.recall import in_order, recall, standing
-from jupyter_wes.memory.store import Memories
+from jupyter_wes.memory.store import Memories, UnsaidMemories
 from jupyter_wes.memory.withdrawals import Withdrawal
 from jupyter_wes.workspace.root import Workspace
 
@@ -112,6 +113,17 @@ def unsay(workspace: Workspace, conversation: Conversation, number: int) -> int:
         return 0
     asked = [turn.asked for turn in turns[number - 1 :] if turn.requests]
     return Memories(workspace).unsay(conversation.id, min(asked)) if asked else 0
+
+
+def memories_for_preview(workspace: Workspace, transcript: Transcript) -> Memories:
+    """As they would be, if the last turn is an edited question."""
+    replaced = list(takewhile(lambda turn: turn.was_replaced, reversed(transcript.turns[:-1])))
+    steps = (step for turn in replaced for step in turn.steps)
+    batch = next((step.batch for step in steps if isinstance(step, events.Settled) and step.batch), None)
+    if batch is None:
+        return Memories(workspace)
+    since = min(turn.asked for turn in replaced if turn.requests)
+    return UnsaidMemories(workspace, batch.partition(".")[0], since)
 
 
 async def _settle_up_to(

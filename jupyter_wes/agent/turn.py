@@ -11,6 +11,7 @@ from jupyter_wes.agent.client import CUT_SHORT, ModelClient, kept_message
 from jupyter_wes.agent.direct import answer_directly, direct_call
 from jupyter_wes.agent.host import Host
 from jupyter_wes.agent.prompt import PromptBuilder, QuestionLayout
+from jupyter_wes.agent.settlement import memories_for_preview
 from jupyter_wes.agent.tools.calls import BATCH_TOKENS, run_calls
 from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.agent.tools.finishing import final_message
@@ -196,6 +197,8 @@ class TurnSetup:
         preamble = Preamble(client.name, sections, offered_specs(has_kernel))
         surroundings = _surroundings(workspace, client.settings, host)
         memories = _fresh_memories(workspace, transcript, host)
+        if not conversation.id:
+            memories = memories_for_preview(workspace, transcript)
         recollection = Recollection(memories, budget.share(2 * STANDING_TOKENS) // 2, budget.count)
         layout = QuestionLayout(
             budget, transcript, context, recollection, rules, host.notebook, surroundings, index_warning

@@ -10,7 +10,7 @@ from itertools import chain, zip_longest
 
 from jupyter_wes.memory import rows
 from jupyter_wes.memory.entries import LAYERS, RECALL_TOKENS, RULE_LAYERS, STANDING_TOKENS, Layer, Memory
-from jupyter_wes.memory.rows import AMONG, CURRENT, reading
+from jupyter_wes.memory.rows import AMONG, CURRENT
 from jupyter_wes.memory.statements import is_compound, telling_words
 from jupyter_wes.memory.store import Memories
 
@@ -33,7 +33,7 @@ _STALE_WEIGHT = 0.7
 
 def standing(memories: Memories, count: Callable[[str], int], budget: int = STANDING_TOKENS) -> list[Memory]:
     """The pinned, then each layer's share, then more rules and the latest conversation while there is room."""
-    with reading(memories.workspace) as db:
+    with memories.reading() as db:
         if db is None:
             return []
         newest = "created DESC, id DESC LIMIT :most"
@@ -67,7 +67,7 @@ def recall(
     budget: int = RECALL_TOKENS,
 ) -> list[Memory]:
     """The few entries that bear on a question or on its slice's `symbols`, the best first."""
-    with reading(memories.workspace) as db:
+    with memories.reading() as db:
         if db is None:
             return []
         by_text = _text_scores(db, question)

@@ -2,7 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import astuple
 
 from jupyter_wes.base.errors import SymbolError, WesError
@@ -29,6 +30,9 @@ class UnknownMemoryError(WesError):
 class Memories:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+
+    def reading(self) -> AbstractContextManager[sqlite3.Connection | None]:
+        return reading(self.workspace)
 
     def add(self, draft: Draft) -> Memory:
         """The new entry, or the one that already says so. Raises `RefusedError`."""
@@ -84,18 +88,18 @@ class Memories:
             return undo_since(db, f"{conversation}.", since)
 
     def withdrawals(self, since: str) -> list[Withdrawal]:
-        with reading(self.workspace) as db:
+        with self.reading() as db:
             return withdrawn_since(db, since) if db else []
 
     def batch_starting(self, start: str) -> tuple[str, Written] | None:
         """The batch whose name starts so, and what it wrote."""
         query = "SELECT name FROM batches WHERE substr(name, 1, length(:start)) = :start"
-        with reading(self.workspace) as db:
+        with self.reading() as db:
             row = db.execute(query, {"start": start}).fetchone() if db else None
             return (row[0], written_by(db, row[0])) if db and row else None
 
     def is_undone(self, batch: str) -> bool:
-        with reading(self.workspace) as db:
+        with self.reading() as db:
             return bool(db and db.execute("SELECT 1 FROM batches WHERE name = ? AND undone", [batch]).fetchone())
 
     def entries(
@@ -114,23 +118,23 @@ class Memories:
             where.append(f"(instr(lower(text), lower(:query)) {by_symbol} {by_words})")
         clause = f"{' AND '.join(where)} ORDER BY pinned DESC, created DESC, id DESC LIMIT :limit"
         most = -1 if limit is None else max(limit, 0)
-        with reading(self.workspace) as db:
+        with self.reading() as db:
             return rows.select(db, clause, layer=layer, query=query, match=match, limit=most) if db else []
 
     def counts(self) -> dict[str, int]:
         """The current entries of every layer."""
         query = f"SELECT layer, count(*) FROM entries WHERE {CURRENT} GROUP BY layer"
-        with reading(self.workspace) as db:
+        with self.reading() as db:
             return dict.fromkeys(LAYERS, 0) | dict(db.execute(query, {"now": rows.now()}).fetchall() if db else ())
 
     def by_ids(self, ids: Iterable[int]) -> dict[int, Memory]:
         """Superseded and expired entries too."""
-        with reading(self.workspace) as db:
+        with self.reading() as db:
             return rows.by_ids(db, ids) if db else {}
 
     def current(self, ids: Iterable[int]) -> dict[int, Memory]:
         """Those of them that still hold."""
-        with reading(self.workspace) as db:
+        with self.reading() as db:
             found = rows.select(db, f"{AMONG} AND {CURRENT}", ids=json.dumps(list(ids))) if db else []
         return {memory.id: memory for memory in found}
 
@@ -138,12 +142,12 @@ class Memories:
         """The entries that still hold, and have one of these as their evidence."""
         where = f"evidence IN (SELECT value FROM json_each(:quotes)) AND {CURRENT}"
         tidy = [quote.replace("\r\n", "\n") for quote in quotes]
-        with reading(self.workspace) as db:
+        with self.reading() as db:
             return rows.select(db, where, quotes=json.dumps(tidy)) if db else []
 
     def get(self, id: int) -> Memory:
         """Raises `UnknownMemoryError`."""
-        with reading(self.workspace) as db:
+        with self.reading() as db:
             return _get(db, id)
 
     def edit(self, id: int, text: str, layer: str | None = None) -> Memory:
@@ -227,6 +231,21 @@ class Memories:
             gone = rows.with_history(db, [memory.id for memory in rows.select(db, where, **values)])
             rows.delete(db, gone)
             return gone
+
+
+class UnsaidMemories(Memories):
+    """Reads as it would after `unsay`, and keeps none of that. It is for the preview of an edited question."""
+
+    def __init__(self, workspace: Workspace, conversation: str, since: str) -> None:
+        super().__init__(workspace)
+        self._unsaid = (f"{conversation}.", since)
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection | None]:
+        with writing(self.workspace) as db:
+            undo_since(db, *self._unsaid)
+            yield db
+            db.rollback()
 
 
 def refresh_stale(memories: Memories, graph: Graph) -> None:
