@@ -34,6 +34,7 @@ from jupyter_wes.memory.withdrawals import Withdrawal
 from jupyter_wes.workspace.root import Workspace
 
 _PLACE = re.compile(r"(.+?):(\d+)(?:-\d+)?")
+_ID = re.compile(r"(?i)\W*(?:memory|id)?\W*(\d{1,18})\W*")
 _MOST_ENTRIES = 100
 _SHOWN_CHARACTERS = 200
 _KNOWN_TOKENS = 4000
@@ -307,8 +308,10 @@ class _Notes:
         return any(withdrawal.is_restated_by(text) for withdrawal in later for text in texts)
 
     def _named(self, ids: Any) -> list[Memory]:
-        numbers = (str(number) for number in (ids if isinstance(ids, list) else [ids]))
-        found = self.memories.by_ids(int(number) for number in numbers if number.isdecimal()).values()
+        """A model may write [3], "3" or ["memory 3"]."""
+        given = [str(each) for each in (ids if isinstance(ids, list) else [ids])]
+        numbers = (match[1] for each in given if (match := _ID.fullmatch(each)))
+        found = self.memories.by_ids(map(int, numbers)).values()
         return [memory for memory in found if memory.layer not in KEPT_IN_SLOTS]
 
     def _symbols(self, place: str) -> tuple[str, ...]:

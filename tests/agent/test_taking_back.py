@@ -155,7 +155,10 @@ def test_after_compaction_only_the_rule_that_holds_is_sent(session, model, is_se
     replaced = settle(session, model, entry(old)).added if is_settled_between else ()
     say(session, model, new)
     taken_back = [] if is_settled_between else [old]
-    model.whenever(SETTLEMENT, notes(entry(new, "Indent with four spaces.", replaced), taken_back=taken_back))
+    model.whenever(
+        SETTLEMENT,
+        notes(entry(new, "Indent with four spaces.", [f"memory {n}" for n in replaced]), taken_back=taken_back),
+    )
     assert f"Indent with four spaces.\n  You said: “{new}”" in compact(session, model)
     say(session, model, "fix the tabs in `total`")
     assert "Indent with four spaces." in system(model.requests[-1])
