@@ -26,7 +26,8 @@ SLASH_COMMANDS = Commands("/")
 _TYPED = re.compile(r"\s*/([\w-]+[.:;!?]*)(?:\s+(.*))?", re.DOTALL)
 _LIKENESS = 0.7
 _IN_LAYER = re.compile(rf"({'|'.join(LAYERS)})[:：]\s*(.*)", re.DOTALL)
-_NO_SUCH_TURN = "/undo takes a turn's number, or nothing for the last turn that edited."
+_UNDO = re.compile(r"(?P<number>0*[1-9]\d{0,8})?\s*(?P<rest>rest)?", re.IGNORECASE)
+_NO_SUCH_TURN = "/undo takes a turn's number, or nothing for the last turn that edited, and then perhaps `rest`."
 
 
 class _Trait(Enum):
@@ -83,11 +84,12 @@ def _misspelling(text: str) -> str | None:
     return f"There is no command /{word}, and nothing was sent. {advice} To ask about it, put it in backticks."
 
 
-@SLASH_COMMANDS.add(help="Take back the last turn’s edits", misuse=_NO_SUCH_TURN)
-def _undo(context: _Context, turn: int | None = None) -> str:
-    if turn == 0:
+@SLASH_COMMANDS.add(help="Take back the last turn’s edits")
+def _undo(context: _Context, turn: str = "") -> str:
+    if not (words := _UNDO.fullmatch(turn)):
         raise WesError(_NO_SUCH_TURN)
-    return context.session.finish(context.session.undo(turn)).sentence
+    number = int(words["number"]) if words["number"] else None
+    return context.session.finish(context.session.undo(number, rest=bool(words["rest"]))).sentence
 
 
 @SLASH_COMMANDS.add(

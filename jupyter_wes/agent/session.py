@@ -177,12 +177,12 @@ class Session:
         with self._claimed() as claim:
             return self._worker.start_chore(Activity.SETTLEMENT, claim, partial(self._settle, asked))
 
-    def undo(self, turn: int | None = None) -> "Future[events.Undone]":
+    def undo(self, turn: int | None = None, *, rest: bool = False) -> "Future[events.Undone]":
         """It cannot be stopped half-way."""
         documents = Documents(self.workspace, self.host.editor)
 
         async def take_back() -> events.Undone:
-            self._log.emit(undone := undo(self.transcript, documents, turn))
+            self._log.emit(undone := undo(self.transcript, documents, turn, rest=rest))
             return undone
 
         with self._claimed() as claim:

@@ -1,27 +1,79 @@
-"""Takes back all that one turn changed, in cells and in files."""
+"""Takes back all that one turn changed, in cells and in files, wherever those are by now."""
+
+from dataclasses import replace
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.conversation.events import Undone
-from jupyter_wes.conversation.transcript import Transcript
-from jupyter_wes.editing.changes import ConflictError
-from jupyter_wes.editing.documents import Documents
+from jupyter_wes.conversation.transcript import Transcript, Turn
+from jupyter_wes.editing.changes import Change, ConflictError
+from jupyter_wes.editing.documents import Conflict, Documents
+from jupyter_wes.editing.moved_files import MovedFiles
+from jupyter_wes.workspace.root import Workspace
+
+_REASONS_SHOWN = 3
 
 
-def undo(transcript: Transcript, documents: Documents, number: int | None) -> Undone:
-    """Without a number, the last turn whose changes stand. A conflict anywhere leaves every file as it is."""
+def undo(transcript: Transcript, documents: Documents, number: int | None, *, rest: bool = False) -> Undone:
+    """Without a number, the last turn whose changes stand.
+
+    A conflict anywhere leaves every file as it is, unless the user has asked for the `rest`.
+    """
     standing = [n for n, turn in enumerate(transcript.turns, 1) if turn.changes and not turn.is_undone]
-    if not standing or (number and number not in standing):
+    in_part = [n for n, turn in enumerate(transcript.turns, 1) if turn.undone and not turn.undone.is_whole]
+    if not (number in standing + in_part if number else standing):
         subject = f"Turn {number}" if number else "This conversation"
         raise WesError(f"{subject} has no edits to undo.")
     number = number or standing[-1]
     turn = transcript.turns[number - 1]
-    try:
-        reversals = documents.reversals(turn.changes)
-    except ConflictError as error:
-        advice = "Undo the later turns first, or take" if number < standing[-1] else "Take"
-        raise ConflictError(f"Nothing was undone. {error} {advice} that edit back by hand and try again.") from error
+    changes, unclear = _followed(documents.workspace, turn)
+    reversals, conflicts = documents.reversals(changes)
+    conflicts = unclear + conflicts
+    if conflicts and not rest:
+        raise _refusal(conflicts, number, has_later_turns=number < max(standing, default=0))
+    left = tuple(dict.fromkeys(conflict.path for conflict in conflicts))
+    lost = tuple(path for path in _missing(documents.workspace, changes) if path not in left)
     try:
         paths = tuple(documents.change(reversals))
     except WesError as error:
         raise WesError(f"The undo failed. {error} Undo again once that is mended.") from error
-    return Undone(number, paths, any(work.run_state for work in turn.work.values()))
+    return Undone(number, paths, any(work.run_state for work in turn.work.values()), left, lost)
+
+
+def _followed(workspace: Workspace, turn: Turn) -> tuple[list[Change], list[Conflict]]:
+    """The changes that are yet to be taken back, under their files' names of today."""
+    moved = MovedFiles(workspace, turn.changes, turn.requests[0].at if turn.requests else 0)
+    places = {}
+    unclear = []
+    for path in turn.changed_paths:
+        try:
+            places[path] = moved.place(path)
+        except ConflictError as error:
+            unclear.append(Conflict(path, str(error)))
+    if turn.undone:
+        remaining = {*turn.undone.left, *turn.undone.lost}
+        places = {path: place for path, place in places.items() if remaining & {path, place}}
+        unclear = [conflict for conflict in unclear if conflict.path in remaining]
+    changes = [_at(places[change.path], change) for change in turn.changes if change.path in places]
+    return changes, unclear
+
+
+def _at(path: str, change: Change) -> Change:
+    """The folders around a moved file are the user's."""
+    return change if path == change.path else replace(change, path=path, new_folders=0)
+
+
+def _missing(workspace: Workspace, changes: list[Change]) -> list[str]:
+    """Files that the turn left behind, and that have been deleted or taken out of the project."""
+    last = {change.path: change for change in changes}
+    return [path for path, change in last.items() if not change.deletes_file and not workspace.locate(path).exists()]
+
+
+def _refusal(conflicts: list[Conflict], number: int, has_later_turns: bool) -> ConflictError:
+    reasons = list(dict.fromkeys(conflict.reason for conflict in conflicts))
+    if len(reasons) > _REASONS_SHOWN:
+        reasons[_REASONS_SHOWN:] = [f"There are {len(reasons)} such places in all."]
+    later = " If a later turn did that, undo it first." if has_later_turns else ""
+    return ConflictError(
+        f"Nothing was undone. {' '.join(reasons)}{later} To leave that as it is and take back the rest, "
+        f"type `/undo {number} rest`, or in a terminal `wes undo --rest`."
+    )

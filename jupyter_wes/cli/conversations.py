@@ -200,8 +200,9 @@ def settle(name: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("name", required=False)
+@click.option("--rest", is_flag=True, help="Leave the edits that cannot be taken back, and undo the others.")
 @json_option
-def undo(name: str | None, as_json: bool) -> None:
+def undo(name: str | None, rest: bool, as_json: bool) -> None:
     """Take back the latest turn that edited files, or the latest of the conversation NAME."""
     from jupyter_wes.agent.session import Session
 
@@ -213,8 +214,9 @@ def undo(name: str | None, as_json: bool) -> None:
     else:
         raise WesError("There are no edits to undo.")
     session = Session(Workspace.find(Path()), conversation=conversation)
-    undone = session.finish(session.undo(turn))
-    print_result(undone.sentence, {"undone": undone.paths}, as_json)
+    undone = session.finish(session.undo(turn, rest=rest))
+    not_undone = undone.left + undone.lost
+    print_result(undone.sentence, {"undone": undone.paths, **({"left": not_undone} if not_undone else {})}, as_json)
 
 
 def _store() -> "ConversationStore":

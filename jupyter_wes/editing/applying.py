@@ -20,7 +20,7 @@ def applied(document: Document | None, change: Change) -> Document | None:
     change = located(document, change)
     if document is None:
         return created_document(change.path, change.new)
-    if change.action == ChangeAction.DELETE and change.cell is None:
+    if change.deletes_file:
         return None
     parts = list(document.parts)
     index = (change.cell or 1) - 1
@@ -29,7 +29,8 @@ def applied(document: Document | None, change: Change) -> Document | None:
     elif change.action == ChangeAction.DELETE:
         del parts[index]
     else:
-        parts[index] = replace(parts[index], text=with_lines(parts[index].text, change.line, change.old, change.new))
+        text = with_lines(parts[index].text, change.line, change.old, change.new)
+        parts[index] = replace(parts[index], text=text, output="", has_failed=False)
     if change.cell is not None:
         parts = [replace(part, cell=position) for position, part in enumerate(parts, 1)]
     return replace(document, parts=tuple(parts))
@@ -37,7 +38,7 @@ def applied(document: Document | None, change: Change) -> Document | None:
 
 def located(document: Document | None, change: Change) -> Change:
     """The same change with today's `cell` and `cell_id`, or a `ConflictError`."""
-    if change.action == ChangeAction.CREATE and change.cell is None:
+    if change.creates_file:
         if document is not None:
             raise ConflictError(f"{change.path} has been created meanwhile. Read it, then edit it.")
         return change
@@ -89,8 +90,8 @@ def replacement(path: str, document: Document, part: Part, text: str) -> Change:
         below=_joined(after.context, new_end, new_end + hunks.CONTEXT_LINES),
         digest=text_digest(part.text),
         masked=() if shown == (change.old, change.new) else shown,
+        fingerprint=hunks.fingerprint(text),
     )
-    change = replace(change, rivals=hunks.rivals(change, before, after))
     return placed(change, document, part.cell) if part.cell else change
 
 

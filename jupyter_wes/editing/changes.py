@@ -1,6 +1,8 @@
 """One change to a file or a cell. Its fields are stored in conversations."""
 
+import base64
 import hashlib
+import zlib
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -9,7 +11,6 @@ from jupyter_wes.editing.lines import split_lines
 from jupyter_wes.syntax.document import Document, is_notebook
 
 MAX_TEXT_CHARACTERS = 1_000_000
-MAX_ORIGINAL_CHARACTERS = 10_000_000
 
 
 class ChangeAction(StrEnum):
@@ -28,7 +29,8 @@ class Change:
 
     `old` and `new` are whole lines with Unix line ends, from `line` on; `above` and `below` are a few that stay,
     masked and clipped. `digest` is of the cell's or file's text beforehand. `original` is what an exact undo needs
-    beyond `old`; for a deleted cell, its JSON. A reversal carries the `original` of the change that it takes back.
+    beyond `old`; for a deleted cell, its JSON. A reversal carries the `original` and `results` of the change that it
+    takes back.
     """
 
     path: str
@@ -47,15 +49,27 @@ class Change:
     next_id: str | None = None
     outline: str = ""  # A short digest of each cell beforehand, to know cells that have no id.
     masked: tuple[str, ...] = ()  # `old` and `new` as they may be shown, if they hold secrets.
-    rivals: tuple[int, ...] = ()  # How well other places resembled each changed one; see `hunks`.
+    fingerprint: str = ""  # Of the text that a replacement left; see `hunks`.
+    rivals: tuple[int, ...] = ()  # Up to 0.2.0, in its place: how many neighbours a look-alike shared with each run.
+    results: str = ""  # The JSON of an edited cell whose outputs were cleared, packed.
+    was_trusted: bool = False  # Whether an open notebook trusted the cell's outputs.
     spacing: tuple[str, ...] = ()  # The JSON text around a cell on disk.
     mode: int | None = None  # A deleted file's permissions.
     new_folders: int = 0  # How many were made for a new file.
+    file_id: str = ""  # By which a moved file is found, or a deleted one's folder; see `moved_files`.
     is_reversal: bool = False
 
     @property
     def place(self) -> str:
         return self.path if self.cell is None else f"{self.path}, cell {self.cell}"
+
+    @property
+    def creates_file(self) -> bool:
+        return self.action == ChangeAction.CREATE and self.cell is None
+
+    @property
+    def deletes_file(self) -> bool:
+        return self.action == ChangeAction.DELETE and self.cell is None
 
 
 def text_digest(text: str) -> str:
@@ -77,10 +91,18 @@ def is_latest(change: Change, text: str) -> bool:
 
 
 def within_limits(change: Change) -> Change:
-    for size, limit, what in (
-        (len(change.old) + len(change.new), MAX_TEXT_CHARACTERS, "the lines that change"),
-        (len(change.original), MAX_ORIGINAL_CHARACTERS, "the copy that Undo needs"),
-    ):
-        if size > limit:
-            raise WesError(f"{change.place}: {what} would take {size:,} characters, and a change holds {limit:,}.")
+    if (size := len(change.old) + len(change.new)) > MAX_TEXT_CHARACTERS:
+        raise WesError(
+            f"{change.place}: the lines that change would take {size:,} characters, "
+            f"and a change holds {MAX_TEXT_CHARACTERS:,}."
+        )
     return change
+
+
+def packed(data: bytes) -> str:
+    """Bytes as a change holds them."""
+    return base64.b64encode(zlib.compress(data)).decode()
+
+
+def unpacked(text: str) -> bytes:
+    return zlib.decompress(base64.b64decode(text))

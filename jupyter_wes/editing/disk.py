@@ -11,9 +11,9 @@ from pathlib import Path
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.editing.applying import applied, located
-from jupyter_wes.editing.changes import Change, ConflictError, file_digest, within_limits
+from jupyter_wes.editing.changes import Change, ConflictError, file_digest, packed, within_limits
 from jupyter_wes.editing.notebook_bytes import NotebookText
-from jupyter_wes.editing.text_bytes import new_file, packed, with_replacement
+from jupyter_wes.editing.text_bytes import new_file, with_replacement
 from jupyter_wes.syntax.document import Document, UnreadableError, parse_document, read_bytes
 from jupyter_wes.workspace.platforms import LONGEST_FOLDER, is_in_use, patiently
 

@@ -3,19 +3,31 @@
 A workspace has one edit on disk at a time, so that none undoes another and a killed one can be tidied after.
 """
 
+import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.editing.applying import applied
-from jupyter_wes.editing.changes import Change
+from jupyter_wes.editing.changes import Change, ConflictError
 from jupyter_wes.editing.disk import DRAFTS, prepare
+from jupyter_wes.editing.moved_files import FileIds
+from jupyter_wes.editing.results import later_work
 from jupyter_wes.editing.reversing import reversal
-from jupyter_wes.syntax.document import Document, Outputs, Part, UnreadableError, read_document
+from jupyter_wes.syntax.document import (
+    Document,
+    Outputs,
+    Part,
+    UnreadableError,
+    decode,
+    is_notebook,
+    read_bytes,
+    read_document,
+)
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.storage import holding, open_private
 
@@ -24,6 +36,18 @@ Log = Callable[[Sequence[Change]], None]
 
 class UncertainError(WesError):
     """A change may have been made."""
+
+
+class Conflict(NamedTuple):
+    path: str
+    reason: str
+
+
+class Ready(NamedTuple):
+    """Changes that are about to be made, with what an undo needs."""
+
+    changes: tuple[Change, ...]
+    write: Callable[[], None]
 
 
 class Editor(Protocol):
@@ -35,8 +59,11 @@ class Editor(Protocol):
     def look(self, path: str) -> Document | None:
         """Its text, if it is open."""
 
-    def change(self, path: str, document: Document, changes: Sequence[Change]) -> Sequence[Change]:
-        """Change the open `document` and save it. Returns the changes with what an undo needs."""
+    def prepare(self, path: str, document: Document, changes: Sequence[Change]) -> Ready:
+        """Writing changes the open `document` and saves it."""
+
+    def notebook(self, path: str) -> dict[str, Any]:
+        """All of an open one, as it would be saved."""
 
     def written(self, path: str, is_deleted: bool) -> None:
         """The file has changed on disk."""
@@ -54,6 +81,7 @@ class _FileChange:
     before: Document | None
     after: Document | None
     is_open: bool
+    known_by: Path  # The file, or the folder that a deleted one would come back to.
     is_written: bool = False
     is_uncertain: bool = False
 
@@ -62,12 +90,12 @@ class Documents:
     """Every method blocks."""
 
     def __init__(self, workspace: Workspace, editor: Editor | None) -> None:
-        self._workspace = workspace
+        self.workspace = workspace
         self._editor = editor
 
     def current(self, path: str) -> tuple[Document | None, bool]:
         """None if there is no such file; and whether it is open."""
-        file = self._workspace.locate(path)
+        file = self.workspace.locate(path)
         if not file.exists():
             return None, False
         if self._editor and (live := self._editor.look(path)):
@@ -80,10 +108,11 @@ class Documents:
     def change(self, changes: Sequence[Change], log: Log = lambda changes: None) -> dict[str, Document | None]:
         """Make all of the changes or none, and return each file's new text.
 
-        `log` hears of them before they are made, so that a crash leaves none that cannot be undone. It hears again
-        when more is known: after a failure, of those that may still stand.
+        `log` hears of them before they are made, so that a crash leaves none that cannot be undone. After a
+        failure it hears again, of those that may still stand.
         """
-        files = [self._plan(path, some) for path, some in _by_path(changes).items()]
+        ids = FileIds(self.workspace)
+        files = [self._plan(path, some, ids) for path, some in _by_path(changes).items()]
         try:
             self._write(files, log)
         except WesError as error:
@@ -97,63 +126,93 @@ class Documents:
             if len(files) > 1:
                 raise type(error)(f"{error} No other file was changed.") from error
             raise
+        if files:
+            FileIds(self.workspace).keep({file.changes[0].file_id: file.known_by for file in files})
         return {file.path: file.after for file in files}
 
-    def reversals(self, changes: Sequence[Change]) -> list[Change]:
-        """What takes back those of the changes that are still there. Raises `ConflictError` if one was edited since."""
+    def reversals(self, changes: Sequence[Change]) -> tuple[list[Change], list[Conflict]]:
+        """What takes back those of the changes that are still there, and why the others cannot be taken back."""
         found = []
+        conflicts = []
         for path, some in _by_path(changes).items():
-            document, _ = self.current(path)
+            try:
+                document, is_open = self.current(path)
+                if document:
+                    self._require_no_later_work(some, is_open)
+                elif any(change.creates_file for change in some) and not some[-1].deletes_file:
+                    some = some[: next(n for n, change in enumerate(some) if change.creates_file)]
+            except WesError as error:
+                conflicts.append(Conflict(path, str(error)))
+                continue
             for change in reversed(some):
-                if back := reversal(document, change):
-                    document = applied(document, back)
-                    found.append(back)
-        return found
+                try:
+                    if back := reversal(document, change):
+                        document = applied(document, back)
+                        found.append(back)
+                except ConflictError as error:
+                    conflicts.append(Conflict(path, str(error)))
+        return found, conflicts
 
-    def _plan(self, path: str, changes: Sequence[Change]) -> _FileChange:
+    def _require_no_later_work(self, changes: Sequence[Change], is_open: bool) -> None:
+        """What has been added to a notebook since it was made would go with it."""
+        path = changes[0].path
+        creation = next((change for change in reversed(changes) if change.creates_file), None)
+        if creation is None or creation.is_reversal or not is_notebook(path):
+            return
+        if self._editor and is_open:
+            today = self._editor.notebook(path)
+        else:
+            today = json.loads(decode(read_bytes(self.workspace.locate(path))).text, strict=False)
+        if kinds := later_work(json.loads(creation.new), today):
+            raise ConflictError(f"Wes made {path}, and deleting it would lose the {' and '.join(kinds)} added since.")
+
+    def _plan(self, path: str, changes: Sequence[Change], ids: FileIds) -> _FileChange:
         before, is_open = self.current(path)
-        return _FileChange(path, tuple(changes), before, after_all(before, changes), is_open)
+        after = after_all(before, changes)
+        file = self.workspace.locate(path)
+        known_by = file if after else file.parent
+        file_id = ids.id_of(known_by)
+        named = tuple(replace(change, file_id=file_id) for change in changes)
+        return _FileChange(path, named, before, after, is_open, known_by)
 
     def _write(self, files: list[_FileChange], log: Log) -> None:
         """The disk comes first: it shows most faults before anything is written, and is the surer to take back."""
-
-        def tell() -> None:
-            log([change for file in files for change in file.changes])
-
         editor = self._editor
-        on_disk = [file for file in files if not (file.is_open and file.after)]
-        for file in on_disk:
+        in_editor: dict[_FileChange, Ready] = {}
+        for file in files:
             if editor and file.is_open and file.before:
-                editor.change(file.path, file.before, ())  # Saved first, so that an undo brings back unsaved text too.
-        with _edit_lock(self._workspace) if on_disk else nullcontext():
-            ready = [prepare(self._workspace.locate(file.path), file.changes) for file in on_disk]
+                if file.after:
+                    in_editor[file] = editor.prepare(file.path, file.before, file.changes)
+                    file.changes = in_editor[file].changes
+                else:  # Saved first, so that an undo brings back unsaved text too.
+                    editor.prepare(file.path, file.before, ()).write()
+        on_disk = [file for file in files if file not in in_editor]
+        with _edit_lock(self.workspace) if on_disk else nullcontext():
+            ready = [prepare(self.workspace.locate(file.path), file.changes) for file in on_disk]
             for file, prepared in zip(on_disk, ready, strict=True):
                 file.changes = prepared.changes
-            tell()
+            log([change for file in files for change in file.changes])
             for file, prepared in zip(on_disk, ready, strict=True):
-                with _noted(self._workspace, prepared.file):
+                with _noted(self.workspace, prepared.file):
                     prepared.write()
                 file.is_written = True
-        if editor is None:
-            return
-        for file in files:
-            if file.is_open and file.before and file.after:
-                try:
-                    made = tuple(editor.change(file.path, file.before, file.changes))
-                except UncertainError:
-                    file.is_uncertain = True
-                    raise
-                file.is_written = True
-                if made != file.changes:
-                    file.changes = made
-                    tell()
-        for file in on_disk:
-            editor.written(file.path, is_deleted=file.after is None)
+        for file, edit in in_editor.items():
+            try:
+                edit.write()
+            except UncertainError:
+                file.is_uncertain = True
+                raise
+            file.is_written = True
+        if editor:
+            for file in on_disk:
+                editor.written(file.path, is_deleted=file.after is None)
 
     def _take_back(self, file: _FileChange) -> bool:
+        changes, conflicts = self.reversals(file.changes)
+        if conflicts:
+            return False
         try:
-            if changes := self.reversals(file.changes):
-                self.change(changes)
+            self.change(changes)
         except WesError:
             return False
         return True

@@ -1,23 +1,19 @@
-"""Finds a change's lines again in text that was edited since.
+"""Takes a change's lines out of text that was edited since, one run of lines at a time. `tracing` finds each."""
 
-A place scores a point for each neighbouring line that is as it was. When the change is made, the best score of any
-other place is stored as its rival, and only a place that beats the rival counts later. So a look-alike is never taken
-for lines that the user has rewritten.
-"""
-
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from jupyter_wes.editing.changes import Change, ConflictError
-from jupyter_wes.editing.lines import Difference, bare_lines, differences
+from jupyter_wes.editing.changes import Change, ConflictError, packed, unpacked
+from jupyter_wes.editing.lines import Difference, bare_lines, differences, shared_ends
+from jupyter_wes.editing.tracing import UNKNOWN, Trace, mark, resembles
 from jupyter_wes.syntax.document import Part
 from jupyter_wes.syntax.shown import shown_lines
 
 CONTEXT_LINES = 6
 _CONTEXT_CHARACTERS = 300
-_MAX_HUNKS = 20
+_MAX_HUNKS = 200
 
 
 class Text:
@@ -30,105 +26,121 @@ class Text:
         self.context = [line[:_CONTEXT_CHARACTERS] for line in self.shown]
 
 
-class _Place(NamedTuple):
-    score: int
-    start: int
+class _Hunk(NamedTuple):
+    """A run of changed lines, with where it started in the text before and after the change."""
+
+    old_start: int
+    old: list[str]
+    new_start: int
+    new: list[str]
 
 
-@dataclass(frozen=True)
-class _Hunk:
-    start: int
-    above: list[str]
-    lines: list[str]
-    below: list[str]
-
-    def places(self, text: Text) -> Iterator[tuple[int, int, int]]:
-        """Each start of the lines, with the points from above and from below."""
-        size = len(self.lines)
-        context = text.context
-        upwards = self.above[::-1]
-        for start in self._starts(text):
-            above = context[max(start - CONTEXT_LINES, 0) : start]
-            below = context[start + size : start + size + CONTEXT_LINES]
-            yield start, _points(upwards, above[::-1]), _points(self.below, below)
-
-    def _starts(self, text: Text) -> Iterable[int]:
-        """An empty hunk fits anywhere, so only the places that can score are given."""
-        if self.lines:
-            firsts = (n for n, line in enumerate(text.lines) if line == self.lines[0])
-            return (n for n in firsts if text.lines[n : n + len(self.lines)] == self.lines)
-        above, below = (self.above or [""])[-1], (self.below or [""])[0]
-        starts = {n + 1 for n, line in enumerate(text.context) if line == above}
-        return starts | {n for n, line in enumerate(text.context) if line == below} | {0, len(text.lines)}
-
-    def rival(self, text: Text) -> int:
-        scores = (up + down for start, up, down in self.places(text) if start != self.start)
-        return max(scores, default=-1 if self.lines else 0)
-
-    def find(self, text: Text, rival: int, *, needs_both_sides: bool = False) -> _Place | None:
-        """The one place that is this hunk."""
-        found = sorted(
-            _Place(up + down, start)
-            for start, up, down in self.places(text)
-            if up + down > rival and (not needs_both_sides or (up and down))
-        )
-        # Two places for removed lines mean that something else now stands between their neighbours.
-        is_unclear = len(found) > 1 and (not self.lines or found[-1].score == found[-2].score)
-        return found[-1] if found and not is_unclear else None
+def fingerprint(text: str) -> str:
+    """A mark for each line, which tells nothing of the text."""
+    return packed(" ".join(map(mark, text.split("\n"))).encode())
 
 
-def rivals(change: Change, before: Text, after: Text) -> tuple[int, ...]:
-    return tuple(score for old, new in _hunks(change) for score in (old.rival(before), new.rival(after)))
+def marks_after(change: Change) -> tuple[list[str], int]:
+    """Those of the text that a replacement left, and the index of its own first line.
+
+    Releases up to 0.2.0 stored only a few lines on either side.
+    """
+    if change.fingerprint:
+        return unpacked(change.fingerprint).decode().split(), change.line - 1
+    above = [mark(line) for line in bare_lines(change.above)]
+    if len(above) < change.line - 1:
+        above.insert(0, UNKNOWN)
+    below = [] if _reaches_end(change) else [mark(line) for line in change.below.split("\n")]
+    if len(below) > CONTEXT_LINES:
+        below[-1] = UNKNOWN
+    return [*above, *map(mark, _lines(change, change.new)), *below], len(above)
+
+
+def shares_lines(change: Change, text: str) -> bool:
+    """Whether `text` has half of the lines that a replacement left, or of those that it found."""
+    today = set(map(mark, text.split("\n")))
+    after = set(marks_after(change)[0]) - {UNKNOWN, mark("")}
+    before = after.difference(map(mark, bare_lines(change.new))).union(map(mark, bare_lines(change.old)))
+    return any(marks and 2 * len(marks & today) >= len(marks) for marks in (after, before))
 
 
 def taken_back(change: Change, today: str) -> str:
     """`today` without the change, or without what is left of it."""
-    text = Text(change.path, today)
-    hunks = _hunks(change)
-    scores = change.rivals if len(change.rivals) == 2 * len(hunks) else (0, 0) * len(hunks)
-    conflict = ConflictError(f"{change.place}: the lines that were changed have been edited since.")
+    lines = today.split("\n")
+    marks = [mark(line) for line in lines]
+    old, new = _lines(change, change.old), _lines(change, change.new)
+    after, first = marks_after(change)
+    before = [*after[:first], *map(mark, old), *after[first + len(new) :]]
+    from_before, from_after = Trace(before, lines), Trace(after, lines)
+    hunks = _hunks(old, new, first)
+    # Lines that the change only put in another order are best judged together.
+    whole = _Hunk(first, old, first, new)
+    if len(hunks) > 1 and from_after.find(first, new, old) is None and _is_unmade(whole, [], from_before):
+        return today
+    rivals = change.rivals[1::2] if len(change.rivals) == 2 * len(hunks) else (-1,) * len(hunks)
     edits = []
-    for (old, new), old_rival, new_rival in zip(hunks, scores[::2], scores[1::2], strict=True):
-        unmade = old.find(text, old_rival, needs_both_sides=not old.lines)
-        made = new.find(text, new_rival)
-        if made and (not unmade or (made.score, len(new.lines)) > (unmade.score, len(old.lines))):
-            edits.append((made.start, made.start + len(new.lines), old.lines))
-        elif not unmade:
-            raise conflict
+    for hunk, rival in zip(hunks, rivals, strict=True):
+        made = from_after.find(hunk.new_start, hunk.new, hunk.old)
+        if made is not None and _neighbours_kept(after, hunk, marks, made) <= rival:
+            made = None
+        if made is not None and not _is_back(hunk, from_before, from_after):
+            edits.append((made, made + len(hunk.new), hunk.old))
+        elif (made is not None and hunk.new) or not _is_unmade(hunk, hunks, from_before):
+            raise _conflict(change, change.line + hunk.new_start - first)
+    edits.sort()
     if any(end > next_start for (_, end, _), (next_start, _, _) in pairwise(edits)):
-        raise conflict
-    for start, end, lines in reversed(edits):
-        text.lines[start:end] = lines
-    return "\n".join(text.lines)
+        raise _conflict(change, change.line)
+    for start, end, restored in reversed(edits):
+        lines[start:end] = restored
+    return "\n".join(lines)
 
 
-def _hunks(change: Change) -> list[tuple[_Hunk, _Hunk]]:
-    """Each run of changed lines, as it was and as it became."""
-    is_last = any(text and not text.endswith("\n") for text in (change.old, change.new))
-    old, new, shown_old, shown_new = (
-        text.split("\n") if is_last else text.split("\n")[:-1]
-        for text in (change.old, change.new, *(change.masked or (change.old, change.new)))
+def _conflict(change: Change, line: int) -> ConflictError:
+    return ConflictError(
+        f"{change.place}: what Wes changed at line {line} has been edited since, or cannot be told from a copy."
     )
-    above, below = bare_lines(change.above), bare_lines(change.below)
 
-    def hunk(lines: list[str], shown: list[str], start: int, end: int) -> _Hunk:
-        context = [line[:_CONTEXT_CHARACTERS] for line in shown]
-        before, after = (above + context[:start])[-CONTEXT_LINES:], (context[end:] + below)[:CONTEXT_LINES]
-        return _Hunk(change.line - 1 + start, before, lines[start:end], after)
 
+def _reaches_end(change: Change) -> bool:
+    return any(text and not text.endswith("\n") for text in (change.old, change.new))
+
+
+def _lines(change: Change, text: str) -> list[str]:
+    return text.split("\n") if _reaches_end(change) else text.split("\n")[:-1]
+
+
+def _hunks(old: list[str], new: list[str], first: int) -> list[_Hunk]:
     runs = differences(old, new)
     if len(runs) > _MAX_HUNKS:
         runs = [Difference(0, len(old), 0, len(new))]
-    return [(hunk(old, shown_old, *run[:2]), hunk(new, shown_new, *run[2:])) for run in runs]
+    return [_Hunk(first + a, old[a:a_end], first + b, new[b:b_end]) for a, a_end, b, b_end in runs]
 
 
-def _points(expected: list[str], found: list[str]) -> int:
-    """Both lead away from the hunk. Where no line is expected, the text's edge is the neighbour."""
-    if not expected:
-        return 0 if any(found) else 1
-    points = 0
-    for line, other in zip(expected, found, strict=False):
-        if line != other:
-            break
-        points += 1
-    return points
+def _is_back(hunk: _Hunk, from_before: Trace, from_after: Trace) -> bool:
+    """Whether the old lines are there too. Those that the change only moved are not, while their gap is closed."""
+    if not hunk.old or from_before.find(hunk.old_start, hunk.old, hunk.new) is None:
+        return False
+    is_removal = not hunk.new and any(line.strip() for line in hunk.old)
+    if not is_removal or not from_after.added(hunk.new_start, hunk.old).keys().isdisjoint(hunk.old):
+        return True
+    return from_after.find(hunk.new_start, [], hunk.old, is_strict=True) is None
+
+
+def _is_unmade(hunk: _Hunk, hunks: list[_Hunk], from_before: Trace) -> bool:
+    """The old lines are in their place, and nothing has turned up that may be the new ones, edited or moved."""
+    if from_before.find(hunk.old_start, hunk.old, hunk.new, is_strict=True) is None:
+        return False
+    added = from_before.added(hunk.old_start, hunk.old + hunk.new if hunk.old else [])
+    of_others = Counter(line for other in hunks if other is not hunk for line in other.new)
+    return not resembles(hunk.new, added - of_others)
+
+
+def _neighbours_kept(then: Sequence[str], hunk: _Hunk, today: Sequence[str], found: int) -> int:
+    """What `Change.rivals` counts. The edge of the text is a neighbour too."""
+
+    def kept(one: Sequence[str], other: Sequence[str]) -> int:
+        return shared_ends([*one[:CONTEXT_LINES], ""], [*other[:CONTEXT_LINES], ""])[0]
+
+    size = len(hunk.new)
+    above = kept(then[: hunk.new_start][::-1], today[:found][::-1])
+    return above + kept(then[hunk.new_start + size :], today[found + size :])

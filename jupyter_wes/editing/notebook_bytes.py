@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
-from jupyter_wes.editing.changes import Change, ChangeAction
+from jupyter_wes.editing.changes import Change, ChangeAction, packed
 from jupyter_wes.editing.lines import StoredLine, spliced, split_lines
 from jupyter_wes.editing.new_notebooks import FIRST_MINOR_WITH_IDS, cell_json, fresh_id
+from jupyter_wes.editing.results import RESULT_KEYS, has_results, in_format_4, kept_cell
 from jupyter_wes.syntax.document import decode
 
 _CELL_DEPTH = 2
@@ -130,8 +131,29 @@ class NotebookText:
             result = change.original
         else:
             result = _with_source_lines(source, change.line, change.old, change.new, self._layout, as_list=as_list)
-        self.cells[index] = cell[: span.start] + result + cell[span.end :]
+        self.cells[index] = self._with_results(cell[: span.start] + result + cell[span.end :], kept_cell(change))
+        had_results = has_results(json.loads(cell, strict=False))
+        results = packed(cell.encode(errors="surrogatepass")) if had_results else ""
+        change = replace(change, results=results, was_trusted=False)
         return change if change.is_reversal else replace(change, original=source)
+
+    def _with_results(self, cell: str, kept: str) -> str:
+        """With the outputs and the count of the cell `kept`, or with none."""
+        values = self._results_of(kept) if kept else {}
+        for key, span in reversed(_members(cell).items()):
+            if key in values or (key in RESULT_KEYS and _value_at(cell, span) not in (None, [])):
+                value = values.get(key, "[]" if key == "outputs" else "null")
+                cell = cell[: span.start] + value + cell[span.end :]
+        return cell
+
+    def _results_of(self, kept: str) -> dict[str, str]:
+        """As they were spelt, if they come from a file like this one."""
+        members = _members(kept)
+        is_same_format = ("input" in members) == self._is_format_3
+        if is_same_format and (self._is_format_3 or self._layout.newline in kept):
+            return {key: kept[span.start : span.end] for key, span in members.items() if key in RESULT_KEYS}
+        results = {} if self._is_format_3 else in_format_4(kept)
+        return {key: self._layout.dumps(value, self._layout.cell_depth + 1) for key, value in results.items()}
 
     def _insert(self, index: int, change: Change) -> Change:
         gap = self.gaps[index]
@@ -156,7 +178,7 @@ class NotebookText:
         around = self.gaps[index : index + 2]
         emptied = change.spacing[0] if len(change.spacing) == 1 else ""
         self.gaps[index : index + 2] = [_kept_gap(around, index) if self.cells else emptied]
-        return replace(change, original=cell, spacing=tuple(around))
+        return replace(change, original=cell, spacing=tuple(around), was_trusted=False)
 
     def _fits_as_it_was(self, index: int, change: Change) -> bool:
         """Whether a deleted cell's text came from this file, and the file is still laid out that way."""

@@ -1,5 +1,6 @@
 """The change that takes another back, whatever has happened to the document since."""
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 
@@ -19,7 +20,8 @@ from jupyter_wes.editing.applying import (
     with_lines,
 )
 from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError, file_digest, text_digest
-from jupyter_wes.editing.hunks import taken_back
+from jupyter_wes.editing.hunks import shares_lines, taken_back
+from jupyter_wes.editing.tracing import resembles
 from jupyter_wes.syntax.document import Document, Part
 
 
@@ -43,15 +45,15 @@ def reversal(document: Document | None, change: Change) -> Change | None:
     )
     original = change.original if has_original else ""
     undo = replace(undo, spacing=change.spacing, mode=change.mode, new_folders=change.new_folders)
-    return replace(undo, original=original, is_reversal=True)
+    return replace(undo, original=original, was_trusted=change.was_trusted, is_reversal=True)
 
 
 def _of_missing_file(change: Change) -> Change | None:
-    if change.action == ChangeAction.CREATE:
+    if change.creates_file:
         return None
-    if change.action == ChangeAction.DELETE and change.cell is None:
+    if change.deletes_file:
         return Change(change.path, ChangeAction.CREATE, new=change.old)
-    raise ConflictError(f"{change.path} no longer exists.")
+    raise ConflictError(f"{change.path} is no longer in the project.")
 
 
 def _of_whole_file(document: Document, change: Change) -> Change | None:
@@ -67,10 +69,20 @@ def _of_whole_file(document: Document, change: Change) -> Change | None:
 
 def _of_replacement(document: Document, change: Change) -> Change | None:
     part = document.parts[0] if change.cell is None else _edited_cell(document, change, change.cell)
-    if part is None or text_digest(part.text) == change.digest:
+    if part is None:
         return None
-    text = _exactly_back(change, part) if _is_as_left(change, part) else taken_back(change, part.text)
-    return None if text == part.text else replacement(change.path, document, part, text)
+    if text_digest(part.text) == change.digest:
+        text = part.text
+    else:
+        text = _exactly_back(change, part) if _is_as_left(change, part) else taken_back(change, part.text)
+    if text == part.text:
+        newcomers = _newcomers(document, change.outline.split()) if change.cell else []
+        if _may_hold(change, [other for other in newcomers if not resembles(part.lines, other.lines)]):
+            raise _unclear(change)
+        return None
+    undo = replacement(change.path, document, part, text)
+    is_same_code = text_digest(text) == change.digest
+    return replace(undo, results=change.results) if is_same_code else undo
 
 
 def _exactly_back(change: Change, part: Part) -> str:
@@ -85,21 +97,37 @@ def _is_as_left(change: Change, part: Part) -> bool:
 def _edited_cell(document: Document, change: Change, position: int) -> Part | None:
     if part := by_id(document, change.cell_id):
         return part
+    if _is_known_by_id(document, change):
+        raise ConflictError(f"{change.place} has been deleted since.")
     outline = change.outline.split()
-    if _is_still_there(document, change):
-        return None
+    others = outline[: position - 1] + outline[position:]
     same = [part for part in document.parts if _is_as_left(change, part)]
-    after = [*outline[: position - 1], "", *outline[position:]]
-    if part := _newcomer(document, same, outline, after):
+    if part := _newcomer(document, change, same, others):
         return part
-    fitting = []
-    for part in successors(document, outline, position):
+    newcomers = _newcomers(document, others)
+    made = []
+    unmade = [part for part in newcomers if text_digest(part.text) == change.digest]
+    run = aligned(document, outline, position)
+    near = document.parts[run.new_start : run.new_end]
+    if run.old_end - run.old_start > 1:  # Its neighbours have changed too, and are told apart only by their order.
+        near = near[position - 1 - run.old_start :][:1] if len(near) == run.old_end - run.old_start else ()
+    for part in (part for part in near if part in newcomers):
         with suppress(ConflictError):
-            fitting.append((taken_back(change, part.text) != part.text, part))
-    made = [part for is_made, part in fitting if is_made]
-    if len(made) > 1 or not fitting:
-        raise ConflictError(f"{change.place}: the lines that were changed have been edited since, or are gone.")
-    return made[0] if made else None
+            if taken_back(change, part.text) != part.text:
+                made.append(part)
+            elif len(near) == 1:
+                unmade.append(part)
+    has_rival = any(shares_lines(change, part.text) for part in newcomers if part not in made)
+    if len(made) == 1 and not has_rival and not _has_look_alike(made[0], newcomers):
+        return made[0]
+    if made or not unmade or _may_hold(change, [part for part in newcomers if part not in unmade]):
+        raise _unclear(change)
+    return None
+
+
+def _is_known_by_id(document: Document, change: Change) -> bool:
+    """Whether a cell with another id is another cell. JupyterLab gives a new one to text that is cut and pasted."""
+    return bool(change.cell_id) and change.kind == "code" and ids_still_hold(document, change)
 
 
 def _is_still_there(document: Document, change: Change) -> bool:
@@ -108,30 +136,57 @@ def _is_still_there(document: Document, change: Change) -> bool:
     return sum(change.digest.startswith(cell) for cell in outline_of(document)) >= max(then, 1)
 
 
-def _newcomer(document: Document, same: list[Part], before: list[str], after: list[str]) -> Part | None:
-    """Which of the cells of equal text a change has made, if any. Its place in the outline `after` is left empty."""
-    if not same:
+def _newcomer(document: Document, change: Change, same: list[Part], others: list[str]) -> Part | None:
+    """Which of the cells of equal text the change has made, if any. `others` is the outline without that cell."""
+    own = cell_digest(same[0].text) if same else ""
+    if len(same) <= others.count(own):
         return None
-    own = cell_digest(same[0].text)
-    if len(same) <= before.count(own):
-        return None
-    if len(same) == 1:
-        return same[0]
-    near = successors(document, [other or own for other in after], after.index("") + 1)
-    return next((part for part in near if part in same), None)
+    index = (change.cell or 1) - 1
+    near = same if len(same) == 1 else successors(document, [*others[:index], own, *others[index:]], index + 1)
+    found = [part for part in near if part in same]
+    strangers = [part for part in _newcomers(document, others) if part not in same]
+    if len(found) != 1 or len(same) > others.count(own) + 1 or _has_look_alike(found[0], strangers):
+        raise _unclear(change)
+    return found[0]
+
+
+def _newcomers(document: Document, others: list[str]) -> list[Part]:
+    """The cells whose text is more frequent than in the outline `others`."""
+    today = outline_of(document)
+    more = Counter(today) - Counter(others)
+    return [part for part, digest in zip(document.parts, today, strict=True) if digest in more]
+
+
+def _has_look_alike(part: Part, newcomers: list[Part]) -> bool:
+    """Without ids, either could be the copy."""
+    return any(resembles(part.lines, other.lines) for other in newcomers if other != part)
+
+
+def _may_hold(change: Change, cells: list[Part]) -> bool:
+    """Whether the lines that the change wrote may have got into one of these cells, as by a split or a merge."""
+    return any(resembles(change.new.split("\n"), part.lines) for part in cells)
+
+
+def _unclear(change: Change) -> ConflictError:
+    return ConflictError(f"{change.place} has been edited or deleted since, or cannot be told from a copy.")
 
 
 def _of_new_cell(document: Document, change: Change, position: int) -> Change | None:
     outline = change.outline.split()
-    after = [*outline[: position - 1], "", *outline[position - 1 :]]
-    same = [part for part in document.parts if part.text == change.new]
-    part = by_id(document, change.cell_id) or _newcomer(document, same, outline, after)
+    part = by_id(document, change.cell_id)
+    if part is None:
+        same = [part for part in document.parts if part.text == change.new]
+        part = _newcomer(document, change, same, outline)
+        if part and part.id and _is_known_by_id(document, change):
+            raise _unclear(change)
     if part and part.text == change.new:
         return cell_deletion(change.path, document, part)
-    run = aligned(document, after, position)
+    run = aligned(document, [*outline[: position - 1], "", *outline[position - 1 :]], position)
     is_place_taken = run.new_end - run.new_start >= run.old_end - run.old_start and len(document.parts) > len(outline)
     if part or (is_place_taken and not ids_still_hold(document, change)):
         raise ConflictError(f"{change.place} has been edited since it was inserted.")
+    if _may_hold(change, _newcomers(document, outline)):
+        raise _unclear(change)
     return None
 
 

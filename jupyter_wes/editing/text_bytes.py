@@ -1,14 +1,12 @@
 """Changes the lines of a plain file within its bytes, whatever its encoding and line ends."""
 
-import base64
 import re
-import zlib
 from contextlib import suppress
 from dataclasses import replace
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
-from jupyter_wes.editing.changes import Change
+from jupyter_wes.editing.changes import Change, packed, unpacked
 from jupyter_wes.editing.lines import StoredLine, shared_ends, spliced, split_lines
 from jupyter_wes.syntax.document import declared_encoding, decode
 
@@ -17,7 +15,7 @@ _UNDECODED = "\ufffd"
 
 def new_file(change: Change) -> bytes:
     if change.original:
-        return _unpacked(change.original)
+        return unpacked(change.original)
     encoding = declared_encoding(change.new[:1024].encode()) or "utf-8"
     try:
         return change.new.encode(encoding)
@@ -33,7 +31,7 @@ def with_replacement(data: bytes, change: Change, expected: str) -> tuple[bytes,
     start = change.line - 1
     count = len(split_lines(change.old))
     if change.is_reversal and change.original:
-        restored = file.with_bytes(start, start + count, _unpacked(change.original))
+        restored = file.with_bytes(start, start + count, unpacked(change.original))
         if _reads_as(restored, expected):
             return restored, change
     result = file.with_lines(change)
@@ -48,15 +46,6 @@ def with_replacement(data: bytes, change: Change, expected: str) -> tuple[bytes,
         if _File(result).with_lines(replace(change, old=change.new, new=change.old)) == data:
             return result, replace(change, original="")
     return result, replace(change, original=packed(b"".join(file.lines[start : start + count])))
-
-
-def packed(data: bytes) -> str:
-    """Bytes as a change's `original` holds them."""
-    return base64.b64encode(zlib.compress(data)).decode()
-
-
-def _unpacked(text: str) -> bytes:
-    return zlib.decompress(base64.b64decode(text))
 
 
 class _File:

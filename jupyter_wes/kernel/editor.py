@@ -3,9 +3,10 @@
 import asyncio
 import json
 import time
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -16,14 +17,17 @@ from jupyter_wes.base.threads import off_loop
 from jupyter_wes.conversation.events import RunState
 from jupyter_wes.editing.applying import applied, located
 from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError
-from jupyter_wes.editing.documents import UncertainError
+from jupyter_wes.editing.documents import Ready, UncertainError
+from jupyter_wes.editing.open_documents import mixes_line_ends, touched_cells, with_cells, with_line_ends
+from jupyter_wes.editing.results import in_format_4, kept_cell
 from jupyter_wes.kernel.pages import ANSWER_SECONDS, Pages, SilenceError
 from jupyter_wes.kernel.places import from_server
-from jupyter_wes.syntax.document import Document, Outputs, Part, notebook_document
+from jupyter_wes.syntax.document import Document, Outputs, Part, is_notebook, notebook_document, read_bytes
 from jupyter_wes.workspace.platforms import real_place
 from jupyter_wes.workspace.root import Workspace
 
 _CHANGE_SECONDS = 45  # Time for a dropped websocket to come back, and for a large notebook to be saved.
+_PIECE_CHARACTERS = 1_000_000
 _POLL_SECONDS = 0.25
 _QUICK_SECONDS = 1.5
 
@@ -45,6 +49,7 @@ class LabEditor:
         self._workspace = workspace
         self._pages = pages
         self._looked_at: dict[str, _OpenDocument] = {}
+        self._shared_texts: dict[str, str | None] = {}  # Of collaborative files, with their line ends.
 
     def is_attended(self) -> bool:
         return bool(self._pages.ask_all("list"))
@@ -70,27 +75,51 @@ class LabEditor:
             raise ConflictError(
                 f"{path} has unsaved text, and has also changed on disk. The user must save or reload it."
             )
+        self._shared_texts[path] = read.get("source", read.get("text")) if read.get("is_shared") else None
         return _document(read)
 
-    def change(self, path: str, document: Document, changes: Sequence[Change]) -> Sequence[Change]:
+    def prepare(self, path: str, document: Document, changes: Sequence[Change]) -> Ready:
         where = self._looked_at[path]
-        steps = []
-        for change in changes:
-            after = applied(document, change)
-            assert after, "A file is deleted on disk."
-            steps.append(_step(located(document, change), document, after))
-            document = after
+        edit: dict[str, Any] = {"steps": _steps(document, changes)}
+        if is_notebook(path):
+            ids = touched_cells(document, changes)
+            cells = self._stored(where, list(filter(None, ids)))["cells"] if any(ids) else []
+            recorded = with_cells(changes, ids, cells)
+        else:
+            shared = self._shared_texts.get(path)
+            data = read_bytes(self._workspace.locate(path)) if shared is None else shared.encode(errors="replace")
+            exact, recorded = with_line_ends(path, data, document.parts[0].text, changes)
+            # JupyterLab keeps one kind of line end by itself, but not in a collaborative document.
+            if exact is not None and (shared is not None or mixes_line_ends(data, exact.encode())):
+                edit["exact"] = exact
+        return Ready(tuple(recorded), partial(self._write, where, edit))
+
+    def notebook(self, path: str) -> dict[str, Any]:
+        return self._stored(self._looked_at[path], None)
+
+    def _stored(self, where: _OpenDocument, ids: list[str] | None) -> dict[str, Any]:
+        """The notebook's JSON with those cells, or with all. It comes in pieces, which the websocket lets through."""
+        ask = partial(self._pages.ask, where.page, "stored", _CHANGE_SECONDS, path=where.name, ids=ids)
+        parcel = uuid.uuid4().hex
+        first = ask(parcel=parcel, index=0)
+        others = [ask(parcel=parcel, index=index)["text"] for index in range(1, first["pieces"])]
+        notebook: dict[str, Any] = json.loads("".join([first["text"], *others]))
+        return notebook
+
+    def _write(self, where: _OpenDocument, edit: dict[str, Any]) -> None:
+        """A large edit is sent ahead in pieces, since a question is repeated for as long as its answer takes."""
+        ask = partial(self._pages.ask, where.page, seconds=_CHANGE_SECONDS, path=where.name, parcel=uuid.uuid4().hex)
+        text = json.dumps(edit)
+        *ahead, last = (text[start : start + _PIECE_CHARACTERS] for start in range(0, len(text), _PIECE_CHARACTERS))
+        for index, piece in enumerate(ahead):
+            ask("hold", index=index, text=piece)
         try:
-            done = self._pages.ask(where.page, "change", _CHANGE_SECONDS, path=where.name, steps=steps)
+            done = ask("change", index=len(ahead), text=last)
         except SilenceError:
-            raise UncertainError(f"The browser did not answer, so {path} may or may not have changed.") from None
+            raise UncertainError(f"The browser did not answer, so {where.path} may or may not have changed.") from None
         if done.get("unsaved"):
-            raise UncertainError(f"{path} was changed in its editor, but could not be saved: {done['unsaved']}")
+            raise UncertainError(f"{where.path} was changed in its editor, but could not be saved: {done['unsaved']}")
         self._pages.tell("written", path=where.name, by=where.page)
-        return [
-            replace(change, original=json.dumps(cell)) if cell else change
-            for change, cell in zip(changes, done["deleted"], strict=True)
-        ]
 
     def written(self, path: str, is_deleted: bool) -> None:
         if is_deleted and (where := self._looked_at.pop(path, None)):
@@ -117,6 +146,16 @@ def _document(read: dict[str, Any]) -> Document:
     return notebook_document(read["notebook"]) if "notebook" in read else Document((Part(clean_text(read["text"])),))
 
 
+def _steps(document: Document, changes: Sequence[Change]) -> list[dict[str, Any]]:
+    steps = []
+    for change in changes:
+        after = applied(document, change)
+        assert after, "A file is deleted on disk."
+        steps.append(_step(located(document, change), document, after))
+        document = after
+    return steps
+
+
 def _step(change: Change, before: Document, after: Document) -> dict[str, Any]:
     """The page checks once more that the text is `before`."""
     if change.cell is None:
@@ -127,8 +166,13 @@ def _step(change: Change, before: Document, after: Document) -> dict[str, Any]:
         step["before"] = before.parts[index].text
     if change.action != ChangeAction.DELETE:
         step["after"] = after.parts[index].text
+    if kept := kept_cell(change):
+        # Only the page can say that it trusted them: a file's own word for it counts for nothing.
+        step["results"] = in_format_4(kept) | {"trusted": change.was_trusted}
     if change.action == ChangeAction.CREATE:
         restored = json.loads(change.original) if change.original else {}
+        if restored.get("outputs"):
+            restored["metadata"] = {**(restored.get("metadata") or {}), "trusted": change.was_trusted}
         step["cell"] = {"id": after.parts[index].id, **restored, "cell_type": change.kind, "source": step["after"]}
     return step
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from jupyter_wes.agent.session import Session
     from jupyter_wes.widgets.chat_widget import ChatWidget
 
-PROTOCOL = 2
+PROTOCOL = 3
 TO_KERNEL = "jupyter-wes-to-kernel"
 FROM_KERNEL = "jupyter-wes-from-kernel"
 _ANSWER_SECONDS = 2

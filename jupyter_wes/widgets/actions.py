@@ -191,7 +191,8 @@ def _undo(chat: Chat, asked: str) -> Message:
     session.refresh()
     for number, turn in enumerate(session.transcript.turns, 1):
         if turn.asked == asked:
-            return {"outcome": session.finish(session.undo(number)).sentence}
+            undone = session.finish(session.undo(number))
+            return {"outcome": undone.sentence, "label": undone.label}
     raise WesError("That turn is of another conversation. Resume it from History to undo it.")
 
 

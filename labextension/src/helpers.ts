@@ -11,6 +11,23 @@ export function hasModifier(event: KeyboardEvent): boolean {
   return event.shiftKey || event.ctrlKey || event.metaKey || event.altKey;
 }
 
+/**
+ * Lets a double click, or a key that is held down, press a button once.
+ *
+ * The second press would confirm what the first has asked, or land on the next proposal or row in the same place.
+ */
+export function ignoreRepeats(root: HTMLElement, buttons: string, signal?: AbortSignal): void {
+  const ignoreIf = (event: Event, isRepeat: boolean) => {
+    if (isRepeat && (event.target as Element).closest(buttons)) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  };
+  const options = { capture: true, signal };
+  root.addEventListener('click', event => ignoreIf(event, event.detail > 1), options);
+  root.addEventListener('keydown', event => ignoreIf(event, event.repeat && event.key === 'Enter'), options);
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

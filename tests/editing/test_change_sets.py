@@ -8,7 +8,7 @@ from jupyter_wes import WesError
 from jupyter_wes.editing.change_sets import ChangeSet
 from jupyter_wes.editing.changes import ConflictError
 from jupyter_wes.editing.disk import Prepared
-from jupyter_wes.editing.documents import Documents, UncertainError, after_all
+from jupyter_wes.editing.documents import Documents, Ready, UncertainError, after_all
 from jupyter_wes.editing.proposing import propose_delete, propose_edit, propose_insert
 from jupyter_wes.syntax.document import Document, Part
 from tests.support.projects import write_notebook
@@ -25,11 +25,13 @@ class OpenFiles:
     def look(self, path):
         return self.documents.get(path)
 
-    def change(self, path, document, changes):
-        if path in self.faults:
-            raise self.faults[path]
-        self.documents[path] = after_all(document, changes)
-        return changes
+    def prepare(self, path, document, changes):
+        def write():
+            if path in self.faults:
+                raise self.faults[path]
+            self.documents[path] = after_all(document, changes)
+
+        return Ready(tuple(changes), write)
 
     def written(self, path, is_deleted):
         pass

@@ -8,7 +8,6 @@ import nbformat
 import pytest
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.editing import changes
 from jupyter_wes.editing.changes import ConflictError
 from jupyter_wes.editing.disk import prepare
 from jupyter_wes.editing.proposing import propose_delete, propose_edit, propose_insert
@@ -76,6 +75,8 @@ def test_a_notebook_is_changed_as_its_own_writer_would(root, writer, minor, as_l
     content["cells"][0]["source"] = source('import os\n总额 = "二"\nprint(总额)')
     content["cells"][2]["source"] = source("a\nb")
     del content["cells"][1]
+    for cell in content["cells"]:
+        cell.update(outputs=[], execution_count=None)
     cell_id = {"id": inserted.cell_id} if minor == 5 else {}
     content["cells"].append({"cell_type": "markdown", **cell_id, "source": source("# 茶\ntea"), "metadata": {}})
     assert file.read_bytes() == WRITERS[writer](content)
@@ -151,14 +152,6 @@ def test_a_notebook_of_format_3_is_edited_and_stays_one(root, writer, first_shee
     nbformat.validate(json.loads(file.read_bytes()))
     undo(file, made)
     assert file.read_bytes() == before
-
-
-def test_a_cell_too_large_to_keep_is_refused(root, monkeypatch):
-    file = root / NB
-    file.write_bytes(jupyter(notebook()))
-    monkeypatch.setattr(changes, "MAX_ORIGINAL_CHARACTERS", 100)
-    with pytest.raises(WesError, match="the copy that Undo needs"):
-        make(file, propose_delete(NB, on_disk(file), 1))
 
 
 def test_a_save_between_preparing_and_writing_is_a_conflict(file):

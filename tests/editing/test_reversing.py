@@ -36,7 +36,7 @@ def outcome(today, change):
         ("f x g y", "f y g y", "f mine g y", CONFLICT),
         ("f x g x", "f y g x", "f mine g x", CONFLICT),
         ("a b c", "a B c", "a b c", NOTHING),
-        ("a b c", "a B c", "B a b c", NOTHING),
+        ("a b c", "a B c", "B a b c", CONFLICT),
         ("a c", "a b c", "mine a c", NOTHING),
         ("a b c", "a c", "a b c mine", NOTHING),
     ],

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from tests.standin import Reply
 from tests.support.asking import all_results, edit, set_settings
 from tests.support.jupyter import Lab, wait_for
-from tests.support.lab_work import accept, live, proposal, saved
+from tests.support.lab_work import accept, live, proposal, saved, saved_cells
 from tests.support.projects import write_notebook
 
 EXAMPLE = Path(__file__).parents[2] / "notebooks/shop"
@@ -116,6 +116,51 @@ def test_two_tabs_a_conflict_a_dropped_websocket_and_a_deleted_cell(root, start_
     lab.button("Undo").click()
     expect(lab.output(2)).to_contain_text("kept output")
     wait_for(lambda: saved(root / "a.ipynb") == ["a = 1  # mine", "b", "c"])
+
+
+def test_undo_brings_back_outputs_and_line_ends_after_renames(root, start_lab, model):
+    failed = {"output_type": "error", "ename": "NameError", "evalue": "y", "traceback": ["NameError: y"]}
+    # More than a websocket's message holds, and not drawn.
+    large = {"output_type": "display_data", "metadata": {}, "data": {"text/plain": "plot", "x/y": "茶" * 2_000_000}}
+    cells = [{"source": "print(y)", "outputs": [failed], "execution_count": 7}, {"source": "b", "outputs": [large]}]
+    write_notebook(root / "a.ipynb", *cells)
+    mixed = b"a = 1\r\nb = 2\nc = 3\r\r\nd = 4\re = 5\n"
+    (root / "m.py").write_bytes(mixed)
+    lab = start_lab().open("a.ipynb").open_sidebar()
+    lab.command("docmanager:open", path="m.py", options={"mode": "split-bottom"})
+    lab.page.locator(".jp-FileEditor .cm-content").press("Control+Home")
+    lab.page.keyboard.insert_text("# mine\n")
+    lab.cells.first.click()
+    delete = ("call_tool", {"name": "delete", "arguments": {"path": "a.ipynb", "cell": 2, "first_line": "b"}})
+    model.script(Reply(tools=[edit("a.ipynb", "print(y)", "print(42)")]), Reply(tools=[delete]))
+    model.script(Reply(tools=[edit("m.py", "b = 2", "b = 20")]), "Done.")
+    lab.ask("go")
+    first = proposal(lab.sidebar, "Edit cell 1")
+    expect(first).to_contain_text("output is cleared")
+    first.get_by_role("button", name="Accept", exact=True).click()
+    # The second half of a double click, which lands on the next proposal.
+    proposal(lab.sidebar, "Delete cell 2").get_by_role("button", name="Accept", exact=True).hover()
+    lab.page.mouse.down(click_count=2)
+    lab.page.mouse.up(click_count=2)
+    expect(lab.output(1)).to_be_empty()
+    assert saved_cells(root / "a.ipynb")[0]["outputs"] == []
+    lab.run_cell(1)
+    expect(lab.output(1)).to_have_text("42")
+    accept(lab.sidebar, "Delete cell 2")
+    accept(lab.sidebar, "Edit m.py")
+    expect(lab.turns.first).to_contain_text("Changed 2 files")
+    assert (root / "m.py").read_bytes() == b"# mine\r\n" + mixed.replace(b"2", b"20")
+
+    for old, new in (("a.ipynb", "b.ipynb"), ("m.py", "n.py")):
+        lab.page.evaluate("names => jupyterapp.serviceManager.contents.rename(...names)", [old, new])
+    lab.button("Undo").click()
+    expect(lab.turns.first).to_contain_text("Took back the edits to b.ipynb, n.py")
+    expect(lab.output(1)).to_contain_text("NameError")
+    mended, restored = saved_cells(root / "b.ipynb")
+    assert (mended["source"], mended["outputs"], mended["execution_count"]) == (["print(y)"], [failed], 7)
+    assert restored["outputs"][0]["data"]["x/y"] == large["data"]["x/y"]
+    assert (root / "n.py").read_bytes() == b"# mine\r\n" + mixed
+    expect(lab.page.locator(".jp-Dialog")).to_have_count(0)
 
 
 def test_a_long_cell_goes_on_while_the_chat_works_and_stop_interrupts_it(root, start_lab, model):

@@ -169,7 +169,7 @@ def test_compaction_settlement_and_the_memory_centre(shop, start_lab, model):
     lab.button("Resume The log").click()
     expect(lab.turns).to_have_count(12)
     lab.button("History").click()
-    lab.button("Delete The log").click()
+    lab.button("Delete The log").dblclick()
     lab.button("Delete for good?").click()
     expect(page).to_contain_text("no conversations yet")
     expect(lab.turns).to_have_count(0)

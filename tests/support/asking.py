@@ -107,7 +107,7 @@ def tool_context(workspace, notebook=None):
 
 def call_tool(context, name, /, **arguments):
     """The result as the model would get it, with its `text` and `is_error`."""
-    call = ToolCall(f"call_{len(context.conversation.transcript.history)}", name, arguments)
+    call = ToolCall(f"call_{len(context.conversation.transcript.turns[-1].steps)}", name, arguments)
     context.conversation.emit(events.MessageAdded(Message("assistant", (call,))))
     return asyncio.run(_first(run_calls(TOOLS, context, [call], BATCH_TOKENS))).result
 

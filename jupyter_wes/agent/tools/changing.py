@@ -19,7 +19,7 @@ from jupyter_wes.conversation import events
 from jupyter_wes.conversation.events import Proposal, ProposalKind, Work
 from jupyter_wes.editing.applying import applied
 from jupyter_wes.editing.change_sets import ChangeSet
-from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError
+from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError, text_digest
 from jupyter_wes.editing.diffs import as_shown
 from jupyter_wes.editing.disk import has_other_names
 from jupyter_wes.editing.documents import Documents
@@ -210,6 +210,8 @@ def _proposal(context: ToolContext, change_set: ChangeSet, title: str, runs: int
             notes.append(f"{name} {_OPEN}")
         elif context.files.is_asked_in(path):
             notes.append(_MAYBE_OPEN)
+    if any(_clears_output(change_set, change) for change in changes):
+        notes.append("An edited cell’s output is cleared, and Undo brings it back.")
     title = title or _title(changes)
     kind = ProposalKind.EDIT
     subject = paths[0]
@@ -219,9 +221,15 @@ def _proposal(context: ToolContext, change_set: ChangeSet, title: str, runs: int
         title += f", and run {'the new cell' if runs == 1 else f'{runs} new cells'}"
         if max(change_set.parts) > 1:
             notes.append("If you drop a part, nothing is run.")
-    shown = tuple(map(as_shown, changes))
+    shown = tuple(as_shown(replace(change, fingerprint="")) for change in changes)
     kind = ProposalKind.PRIVATE if private else kind
     return Proposal(kind, title, subject, " ".join(notes), shown, parts=change_set.parts), run_later
+
+
+def _clears_output(change_set: ChangeSet, change: Change) -> bool:
+    before = change_set.before[change.path]
+    cells = before.parts if before and change.action == ChangeAction.REPLACE else ()
+    return any(part.output and text_digest(part.text) == change.digest for part in cells)
 
 
 def _title(changes: Sequence[Change]) -> str:

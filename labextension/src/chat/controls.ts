@@ -4,6 +4,7 @@ import type { ControlData, Lab } from './protocol';
 
 const MAX_FILE_BYTES = 7_000_000; // In base64, just under what a Jupyter server lets through a websocket.
 const FEEDBACK_MS = 1500;
+const READING_MS = 600;
 const CODE_BAR = `<span></span>
 <button type="button" class="wes-small" data-do="copy" aria-label="Copy code">Copy</button>
 <button type="button" class="wes-small" data-do="insert" aria-label="Insert code" title="Insert below the active cell, or at the editor’s cursor">Insert</button>`;
@@ -13,14 +14,15 @@ export function dataOf(control: HTMLElement): DOMStringMap {
   return { ...control.closest<HTMLElement>('.wes-page > *')?.dataset, ...control.dataset };
 }
 
-/** A button that asks first acts on its second click. */
+/** A button that asks first acts on its second click, once there has been time to read the question. */
 export function isConfirmed(button: HTMLButtonElement): boolean {
   const { confirm } = button.dataset;
   if (!confirm || button.textContent === confirm) {
-    return true;
+    return button.ariaDisabled !== 'true';
   }
   const { textContent, ariaLabel } = button;
-  Object.assign(button, { textContent: confirm, ariaLabel: confirm });
+  Object.assign(button, { textContent: confirm, ariaLabel: confirm, ariaDisabled: 'true' });
+  setTimeout(() => (button.ariaDisabled = null), READING_MS);
   button.addEventListener('blur', () => Object.assign(button, { textContent, ariaLabel }), { once: true });
   return false;
 }

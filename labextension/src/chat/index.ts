@@ -4,7 +4,7 @@
  * It is bundled by itself, as `jupyter_wes/widgets/static/chat.js`, and runs wherever anywidget does. The lab extension
  * is one such host.
  */
-import { droppedParts, messageOf } from '../helpers';
+import { droppedParts, ignoreRepeats, messageOf } from '../helpers';
 import { Completer } from './completion';
 import { Composer } from './composer';
 import { copyOrInsert, dataOf, download, fieldsOf, followProvider, isConfirmed } from './controls';
@@ -75,6 +75,7 @@ class ChatView {
     field.addEventListener('focus', () => this.preview.refresh(), { signal });
     find('.wes-choices').addEventListener('change', event => void this.onChoice(event), { signal });
     find('.wes-page').addEventListener('change', followProvider, { signal });
+    ignoreRepeats(el, 'button:not([data-steer])', signal);
     el.addEventListener('click', event => this.onClick(event), { signal });
     el.addEventListener('submit', event => void this.onSubmit(event), { signal });
     el.addEventListener('toggle', event => this.onToggle(event), { signal, capture: true });

@@ -1,16 +1,17 @@
 /** Finds, reads and changes the notebooks and text files that this page has open. */
 import type { JupyterFrontEnd } from '@jupyterlab/application';
+import type { CodeEditor } from '@jupyterlab/codeeditor';
 import { DocumentWidget, type DocumentRegistry } from '@jupyterlab/docregistry';
-import { NotebookPanel } from '@jupyterlab/notebook';
+import { NotebookPanel, type Notebook } from '@jupyterlab/notebook';
 import type { Widget } from '@lumino/widgets';
-import { isNotebookPath, notebookIn, requireWritable, snapshot, textIn } from '../content';
+import { isNotebookPath, normalized, notebookIn, requireWritable, snapshot } from '../content';
 import type { SharedNotebook, TextModel } from '../content';
 import { messageOf } from '../helpers';
-import type { CellStep, ChangeResult, ListedDocument, ReadResult, TextStep } from '../kernel/protocol';
+import type { CellStep, ChangeResult, Edit, ListedDocument, ReadResult, TextStep } from '../kernel/protocol';
+import { clearResults, restoreResults } from './results';
 import { RoomFile } from './rooms';
 
 const MAX_ANSWER_BYTES = 5_000_000; // A larger answer would close the websocket.
-const MAX_CELL_CHARACTERS = 1_000_000; // Beyond this, a deleted cell is kept for Undo without its outputs.
 
 /** A document's widget. A collaborator's document has none here, only a context. */
 interface OpenDocument {
@@ -69,21 +70,33 @@ export class OpenDocuments {
     return read;
   }
 
+  /** A notebook's JSON with the cells that have these ids, or with all. */
+  stored({ context }: OpenDocument, ids: string[] | null): object {
+    const notebook = notebookIn(context);
+    const cells = notebook?.cells.filter(cell => ids?.includes(cell.getId()) ?? true) ?? [];
+    return { cells: cells.map(cell => cell.toJSON()), metadata: notebook?.getMetadata() };
+  }
+
   /** Changes the live model, and saves it. */
-  async change(open: OpenDocument, steps: TextStep[] | CellStep[]): Promise<ChangeResult> {
+  async change(open: OpenDocument, { steps, exact }: Edit): Promise<ChangeResult> {
     const { context } = open;
     requireWritable(context);
     const room = context.model.collaborative ? new RoomFile(this.app.serviceManager.contents, context) : null;
+    if (exact !== undefined && !room) {
+      return this.changeExactly(open, steps as TextStep[], exact);
+    }
     const before = room?.live() ?? '';
     const notebook = notebookIn(context);
-    const deleted = notebook
-      ? changeCells(open, notebook, steps as CellStep[])
-      : changeText(context, steps as TextStep[]);
+    if (notebook) {
+      changeCells(open, notebook, steps as CellStep[]);
+    } else {
+      changeText(context, steps as TextStep[], exact);
+    }
     try {
       await (room ? room.save(before) : context.save());
-      return { deleted };
+      return {};
     } catch (error) {
-      return { deleted, unsaved: messageOf(error) };
+      return { unsaved: messageOf(error) };
     }
   }
 
@@ -99,6 +112,43 @@ export class OpenDocuments {
     this.all()
       .filter(({ context }) => context.localPath === path && !context.model.dirty)
       .forEach(widget => widget.close());
+  }
+
+  /** JupyterLab's own save gives every line the same end. So the file is saved past the editor, which then loads it. */
+  private async changeExactly(open: OpenDocument, steps: TextStep[], content: string): Promise<ChangeResult> {
+    const { context } = open;
+    const isBehind = await this.isBehind(context);
+    const before = shownText(context);
+    expectUnchanged(!isBehind && before === (steps[0]?.before ?? before), context.localPath);
+    try {
+      await this.app.serviceManager.contents.save(context.path, { type: 'file', format: 'text', content });
+    } catch (error) {
+      throw new Error(`${context.localPath} could not be saved: ${messageOf(error)}`, { cause: error });
+    }
+    // What was typed just now must not go. JupyterLab will ask which version to keep.
+    if (shownText(context) === before) {
+      await this.reload(open).catch(() => undefined); // The file is saved all the same.
+    }
+    return {};
+  }
+
+  private async reload(open: OpenDocument): Promise<void> {
+    const { context } = open;
+    if ((context.model.sharedModel as TextModel).getSource().includes('\r\n')) {
+      // The editor counts such a pair as one character and its model as two, so that it cannot load anew.
+      const { path } = context;
+      this.all()
+        .filter(widget => widget.context === context)
+        .forEach(widget => widget.dispose());
+      await this.app.commands.execute('docmanager:open', { path, options: { activate: false } });
+      return;
+    }
+    const editor = (open as { content?: { editor?: CodeEditor.IEditor } }).content?.editor;
+    const cursor = editor?.getCursorPosition();
+    await context.revert();
+    if (editor && cursor && cursor.line < editor.lineCount) {
+      editor.setCursorPosition({ ...cursor, column: Math.min(cursor.column, editor.getLine(cursor.line)!.length) });
+    }
   }
 
   private all(): DocumentWidget[] {
@@ -138,36 +188,43 @@ function isNotebookOrText(widget: Widget): widget is DocumentWidget {
   return context.contentsModel?.format !== 'base64' && 'getSource' in context.model.sharedModel;
 }
 
+/** JupyterLab has taken the carriage return off each pair on loading, so one that is left ended a line of its own. */
+function shownText({ model }: DocumentRegistry.Context): string {
+  const source = (model.sharedModel as TextModel).getSource();
+  return normalized(model.collaborative ? source : source.replaceAll('\r', '\n'));
+}
+
 function contentOf(open: OpenDocument): ReadResult {
   if (open instanceof NotebookPanel) {
     return { notebook: snapshot(open) };
   }
   const notebook = notebookIn(open.context);
   if (!notebook) {
-    return { text: textIn(open.context) };
+    const text = shownText(open.context);
+    const source = (open.context.model.sharedModel as TextModel).getSource();
+    return open.context.model.collaborative ? { text, is_shared: true, ...(source !== text && { source }) } : { text };
   }
   const cells = notebook.cells.map(cell => ({ id: cell.getId(), cell_type: cell.cell_type, source: cell.getSource() }));
   return { notebook: { cells, metadata: { language_info: { name: open.context.model.defaultKernelLanguage } } } };
 }
 
-function changeText(context: DocumentRegistry.Context, steps: TextStep[]): null[] {
-  for (const { before, after } of steps) {
-    expectUnchanged(textIn(context) === before, context.localPath);
-    replaceSource(context.model.sharedModel as TextModel, after);
+/** A collaborative document holds its own line ends, so it takes the `exact` result. */
+function changeText(context: DocumentRegistry.Context, steps: TextStep[], exact: string | undefined): void {
+  if (steps.length) {
+    expectUnchanged(shownText(context) === steps[0].before, context.localPath);
+    replaceSource(context.model.sharedModel as TextModel, exact?.replace(/^\uFEFF/, '') ?? steps.at(-1)!.after);
   }
-  return steps.map(() => null);
 }
 
-/** All steps or none, and the active cell stays so. Returns each cell that a step deleted. */
-function changeCells(open: OpenDocument, notebook: SharedNotebook, steps: CellStep[]): (object | null)[] {
+/** All steps or none, and the active cell stays so. */
+function changeCells(open: OpenDocument, notebook: SharedNotebook, steps: CellStep[]): void {
   checkSteps(notebook, open.context.localPath, steps);
   const view = open instanceof NotebookPanel ? open.content : null;
   const wasActive = view?.activeCell;
-  const deleted = steps.map(step => applyStep(notebook, step));
+  steps.forEach(step => applyStep(notebook, view, step));
   if (wasActive && !wasActive.isDisposed) {
     view.activeCellIndex = view.widgets.indexOf(wasActive);
   }
-  return deleted;
 }
 
 /** Tries the steps on a draft of the notebook, and throws if one of them does not fit. */
@@ -195,20 +252,23 @@ function checkSteps(notebook: SharedNotebook, path: string, steps: CellStep[]): 
   }
 }
 
-function applyStep(notebook: SharedNotebook, step: CellStep): object | null {
+function applyStep(notebook: SharedNotebook, view: Notebook | null, step: CellStep): void {
   switch (step.action) {
-    case 'replace':
-      replaceSource(notebook.cells[step.index], step.after);
-      return null;
+    case 'replace': {
+      const cell = notebook.cells[step.index];
+      const widget = view?.widgets[step.index];
+      clearResults(cell, widget);
+      replaceSource(cell, step.after);
+      if (step.results) {
+        restoreResults(cell, widget, step.results);
+      }
+      return;
+    }
     case 'create':
       notebook.insertCell(step.index, step.cell);
-      return null;
-    case 'delete': {
-      const cell = notebook.cells[step.index].toJSON();
+      return;
+    case 'delete':
       notebook.deleteCell(step.index);
-      const isTooLarge = JSON.stringify(cell).length > MAX_CELL_CHARACTERS;
-      return isTooLarge && 'outputs' in cell ? { ...cell, outputs: [] } : cell;
-    }
   }
 }
 

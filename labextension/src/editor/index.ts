@@ -5,6 +5,7 @@ import { keepNewest, messageOf } from '../helpers';
 import type { Answer, DocumentOperation, ListedDocument, Operation, Question } from '../kernel/protocol';
 import { OpenDocuments } from './documents';
 import { OtherTabs } from './other-tabs';
+import { Parcels } from './parcels';
 import { Rooms } from './rooms';
 import { Runs } from './runs';
 
@@ -16,6 +17,7 @@ const NOTIFICATIONS: Operation['op'][] = ['written', 'deleted']; // For every pa
 export class Editor {
   readonly runs = new Runs();
   private readonly documents: OpenDocuments;
+  private readonly parcels = new Parcels();
   private readonly tabs: OtherTabs;
   private readonly rooms: Rooms;
   private readonly answers = new Map<string, Promise<Answer>>();
@@ -69,14 +71,20 @@ export class Editor {
 
   /** On this page's own documents. */
   private async perform(operation: Operation): Promise<unknown> {
-    const { documents, runs } = this;
+    const { documents, parcels, runs } = this;
     switch (operation.op) {
       case 'list':
         return documents.list();
       case 'read':
         return documents.read(documents.at(operation.path), operation.catch_up);
       case 'change':
-        return documents.change(documents.at(operation.path), operation.steps);
+        return documents.change(documents.at(operation.path), parcels.receive(operation));
+      case 'hold':
+        return parcels.hold(operation);
+      case 'stored':
+        return parcels.send(operation.parcel, operation.index, () =>
+          documents.stored(documents.at(operation.path), operation.ids)
+        );
       case 'written':
         return documents.reloadIfSaved(operation.path);
       case 'deleted':
@@ -96,12 +104,16 @@ export class Editor {
 
   /** On a document that only a collaborator has open. */
   private async performInRoom(operation: DocumentOperation): Promise<unknown> {
-    const { documents, rooms } = this;
+    const { documents, parcels, rooms } = this;
     switch (operation.op) {
       case 'read':
         return rooms.visit(operation.path, context => documents.read({ context }, operation.catch_up));
       case 'change':
-        return rooms.visit(operation.path, context => documents.change({ context }, operation.steps));
+        return rooms.visit(operation.path, context => documents.change({ context }, parcels.receive(operation)));
+      case 'stored':
+        return rooms.visit(operation.path, async context =>
+          parcels.send(operation.parcel, operation.index, () => documents.stored({ context }, operation.ids))
+        );
       case 'outputs':
         return null; // It stands for the saved outputs.
       default:

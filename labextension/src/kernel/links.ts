@@ -11,7 +11,7 @@ import type { Kernel, ServiceManager } from '@jupyterlab/services';
 import { Signal } from '@lumino/signaling';
 import type { ControlData } from '../chat/protocol';
 import type { Editor } from '../editor';
-import { droppedParts, element } from '../helpers';
+import { droppedParts, element, ignoreRepeats } from '../helpers';
 import { requestApi } from '../server';
 import { KernelLink } from './link';
 
@@ -119,11 +119,11 @@ function serveOutputButtons(panel: NotebookPanel, currentLink: () => KernelLink 
       Notification.error('This needs a running kernel that has jupyter_wes.', { autoClose: 10_000 });
       return;
     }
-    const { error, outcome } = await link.act({ ...control.dataset, ...typed });
+    const { error, outcome, label = '' } = await link.act({ ...control.dataset, ...typed });
     if (error) {
       Notification.error(error, { autoClose: 10_000 });
     } else if (outcome) {
-      showUndone(panel, control.dataset.asked ?? '', outcome);
+      showUndone(panel, control.dataset.asked ?? '', outcome, label);
     }
   }
 
@@ -136,6 +136,7 @@ function serveOutputButtons(panel: NotebookPanel, currentLink: () => KernelLink 
 
   panel.addClass('wes-serves-outputs');
   panel.addClass('wes-drops-parts');
+  ignoreRepeats(panel.node, '.jp-OutputArea .wes-turn button');
   panel.node.addEventListener('click', event => {
     const button = (event.target as Element).closest<HTMLElement>('button');
     if (button?.matches(CONTROLS)) {
@@ -164,7 +165,7 @@ function serveOutputButtons(panel: NotebookPanel, currentLink: () => KernelLink 
 }
 
 /** In the output's model, so that the saved notebook says it too. */
-function showUndone(panel: NotebookPanel, asked: string, outcome: string): void {
+function showUndone(panel: NotebookPanel, asked: string, outcome: string, label: string): void {
   for (const cell of panel.content.widgets.filter(each => each instanceof CodeCell)) {
     for (let index = 0; index < cell.model.outputs.length; index++) {
       const output = cell.model.outputs.get(index);
@@ -173,7 +174,7 @@ function showUndone(panel: NotebookPanel, asked: string, outcome: string): void 
         const template = element('template', { innerHTML: html });
         template.content.querySelector('.wes-changed')?.replaceChildren(outcome);
         for (const state of template.content.querySelectorAll('.wes-done:has(.wes-diff) .wes-state')) {
-          state.textContent = 'Undone';
+          state.textContent = label;
         }
         cell.model.outputs.set(index, {
           ...output.toJSON(),

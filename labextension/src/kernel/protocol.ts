@@ -6,7 +6,7 @@
  */
 import type { Action, ChatMessage, ControlData, NotebookSnapshot, PlainOutput } from '../chat/protocol';
 
-export const PROTOCOL_VERSION = 2;
+export const PROTOCOL_VERSION = 3;
 
 // The ids of the two comms.
 export const TO_KERNEL = 'jupyter-wes-to-kernel';
@@ -49,10 +49,11 @@ export interface OpenedChat {
   install_command?: string;
 }
 
-/** `outcome` says what an Undo did. */
+/** `outcome` says what an Undo did, and `label` is for the turn's diffs. */
 export interface ActReply {
   error?: string;
   outcome?: string;
+  label?: string;
 }
 
 /** A `%wes` cell asks for the notebook that it is in. `session` is the client that ran it. */
@@ -70,12 +71,26 @@ export type Operation = { op: 'list' } | DocumentOperation;
 /** An `id` is that of a cell or of a run. */
 export type DocumentOperation = { path: string } & (
   | { op: 'read'; catch_up?: boolean }
-  | { op: 'change'; steps: TextStep[] | CellStep[] }
+  | { op: 'stored'; ids: string[] | null; parcel: string; index: number }
+  | ({ op: 'hold' | 'change' } & Piece)
   | { op: 'written' | 'deleted' }
   | { op: 'start'; id: string | null; code: string }
   | { op: 'poll' | 'outputs' | 'interrupt'; id: string }
   | { op: 'show'; id: string; outputs: Output[] }
 );
+
+/** Part of an `Edit`'s JSON. The last piece comes with `change`. */
+export interface Piece {
+  parcel: string;
+  index: number;
+  text: string;
+}
+
+/** `exact` is a text file's result with its own line ends, where JupyterLab would not keep those. */
+export interface Edit {
+  steps: TextStep[] | CellStep[];
+  exact?: string;
+}
 
 export type Answer<Result = unknown> = { result: Result } | { error: string };
 
@@ -85,8 +100,11 @@ export interface ListedDocument {
   unsaved: boolean;
 }
 
+/** A collaborative text `is_shared`, and has a `source` if its line ends are not Unix's. */
 export type ReadResult =
-  { text: string } | { notebook: Pick<NotebookSnapshot, 'cells' | 'metadata'> } | { has_diverged: true };
+  | { text: string; is_shared?: true; source?: string }
+  | { notebook: Pick<NotebookSnapshot, 'cells' | 'metadata'> }
+  | { has_diverged: true };
 
 export interface TextStep {
   action: 'replace';
@@ -96,14 +114,19 @@ export interface TextStep {
 
 /** `cells` is how many the notebook has beforehand. */
 export type CellStep = { index: number; cells: number } & (
-  | { action: 'replace'; before: string; after: string }
+  | { action: 'replace'; before: string; after: string; results?: Results }
   | { action: 'create'; after: string; cell: { cell_type: string } }
   | { action: 'delete'; before: string }
 );
 
+/** What a cell showed before the edit that is being undone. */
+export interface Results {
+  outputs: Output[];
+  execution_count: number | null;
+  trusted: boolean;
+}
+
 export interface ChangeResult {
-  /** For each step, the cell that it deleted. */
-  deleted: (object | null)[];
   /** Why the changed document could not be saved. */
   unsaved?: string;
 }

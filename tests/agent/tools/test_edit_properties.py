@@ -69,7 +69,9 @@ def test_in_a_file_the_one_match_changes_and_no_other_byte(edit, data, body, new
 
 @examples(100)
 @given(st.data(), notebooks(least=1), writers, pieces)
-def test_in_a_notebook_the_one_match_changes_and_no_byte_outside_its_source(edit, data, notebook, write, new):
+def test_in_a_notebook_the_one_match_changes_and_no_byte_outside_its_source_and_outputs(
+    edit, data, notebook, write, new
+):
     texts, before = [unix(cell["source"]) for cell in notebook["cells"]], write(notebook)
     index = data.draw(st.integers(0, len(texts) - 1))
     old = data.draw(quotes(texts[index]))
@@ -79,6 +81,8 @@ def test_in_a_notebook_the_one_match_changes_and_no_byte_outside_its_source(edit
     if after:
         assert unix(json.loads(after)["cells"][index]["source"]) == texts[index].replace(old, new)
         notebook["cells"][index]["source"] = "@HERE@"
+        if "outputs" in notebook["cells"][index]:
+            notebook["cells"][index].update(outputs=[], execution_count=None)
         encoding = json.detect_encoding(before)
         head, tail = write(notebook).decode(encoding).split('"@HERE@"')
         between = after.decode(encoding).removeprefix(head).removesuffix(tail)

@@ -257,8 +257,8 @@ def test_a_file_that_grew_since_an_earlier_turn_read_it_is_not_deleted(session, 
 def test_undo_names_only_what_it_took_back(session, model, shop):
     model.script(Reply(tools=[edit("n.py", "", "x = 1")]), "Done.")
     ask(session, "go")
-    (shop / "n.py").rename(shop / "m.py")
-    assert run_command(session, "/undo").startswith("None of its edits was still there")
+    (shop / "n.py").unlink()
+    assert run_command(session, "/undo").startswith("Not found in the project: n.py.")
 
 
 def test_a_new_notebook_gets_the_kernel_of_the_one_that_asks(session, model, shop):
