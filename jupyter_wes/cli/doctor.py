@@ -362,6 +362,7 @@ def _connection(endpoint: "Endpoint", settings: Settings) -> Iterator[Check]:
     from jupyter_wes.llm.connecting import try_endpoint
     from jupyter_wes.llm.endpoints import is_providers_own
     from jupyter_wes.llm.prices import model_card
+    from jupyter_wes.llm.served import knowing
 
     again = f"wes connect {settings.provider} --model {settings.model_name}"
     try:
@@ -373,14 +374,14 @@ def _connection(endpoint: "Endpoint", settings: Settings) -> Iterator[Check]:
         yield Check(Status.FAILED, str(error), remedy)
         return
     yield Check(Status.OK, said)
-    card = model_card(settings)
+    card = model_card(knowing(settings, found))
     served = found.window
     if served and served < card.window:
         text = f"Wes would fill a window of {card.window:,} tokens, but the server has {served:,}."
         yield Check(Status.FAILED, text, f"Remove any context_window or WES_CONTEXT_WINDOW, and run: {again}")
     elif card.window_is_assumed:
-        remedy = f"Run: {again}" if served else "Set context_window to the model's."
-        yield Check(Status.NOTE, f"A window of {card.window:,} tokens is only assumed.", remedy)
+        text = f"A window of {card.window:,} tokens is only assumed."
+        yield Check(Status.NOTE, text, "Set context_window to the model's.")
 
 
 AREAS: dict[str, Callable[[Workspace], Iterator[Check]]] = {

@@ -127,7 +127,7 @@ def test_code_that_compaction_removed_is_sent_again(session, model):
 
 def test_a_refusal_as_too_long_compacts_and_lowers_the_threshold_for_good(session, model):
     set_settings("")
-    model.window = 9000
+    model.window, model.models = 9000, None  # It does not tell its window beforehand.
     talk(session, model, 14)
     assert [text.split(":")[0] for text in model.rejections] == ["prompt is too long"]
     assert compactions(session)[0].cause == "the prompt was too long"

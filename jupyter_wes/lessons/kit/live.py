@@ -13,6 +13,7 @@ from jupyter_wes.conversation.transcript import Conversation, Transcript, Turn
 from jupyter_wes.lessons.kit.project import scratch_folder
 from jupyter_wes.llm.messages import Message, Text
 from jupyter_wes.privacy.redactor import Redactor
+from jupyter_wes.workspace.providers import PROVIDERS
 from jupyter_wes.workspace.root import Workspace, wes_home
 from jupyter_wes.workspace.settings import load_settings
 
@@ -24,7 +25,7 @@ class LiveReply(NamedTuple):
 
 
 class LiveModel:
-    """`lesson` names its rows in the ledger. Making one sends nothing.
+    """`lesson` names its rows in the ledger. Making one sends no prompt.
 
     With `for_summaries`, the rows say so, and the student's own `max_output` holds if it is lower.
     """
@@ -34,7 +35,8 @@ class LiveModel:
         if for_summaries:
             max_output = min(max_output, settings.max_output or max_output)
         workspace = Workspace(scratch_folder(), wes_home())
-        client = ModelClient.of(workspace, replace(settings, max_output=max_output), may_ask=True)
+        may_be_local = not PROVIDERS[settings.provider].owns(settings.model_name)  # Only its server knows its window.
+        client = ModelClient.of(workspace, replace(settings, max_output=max_output), may_ask=may_be_local)
         if client.provider.missing_setup:
             raise NoModelError(client.provider.missing_setup)
         self._client = client

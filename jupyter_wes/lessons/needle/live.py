@@ -106,7 +106,7 @@ class Plan:
 
 
 def plan(rounds: int, lengths: Sequence[int] | None, max_output: int) -> Plan:
-    """Sends nothing."""
+    """Sends no prompt."""
     rounds, lengths, max_output = plain((rounds, lengths, max_output))
     if type(rounds) is not int or not 1 <= rounds <= _MOST_ROUNDS:
         raise WesError(f"rounds must be a whole number from 1 to {_MOST_ROUNDS}.")
