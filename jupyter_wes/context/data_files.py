@@ -7,7 +7,6 @@ import csv
 import gzip
 import io
 import json
-import os
 import re
 import zlib
 from collections import Counter
@@ -24,8 +23,7 @@ from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.privacy.redactor import Redactor
 from jupyter_wes.syntax.document import UnreadableError, parse_document, read_document
 from jupyter_wes.syntax.file_kinds import holds_data, is_table, start_of
-from jupyter_wes.workspace.files import NEVER_ENTERED
-from jupyter_wes.workspace.platforms import is_junction
+from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
 
 SAMPLE_ROWS = 5
@@ -58,7 +56,6 @@ _TYPES = {
 _NEVER_A_NAME = re.compile(r"\S+@\S+\.\w+|\w+://.*")
 _JSON_TYPES = {bool: "boolean", int: "integer", float: "float", str: "text", list: "list", dict: "object"}
 _ENDING = re.compile(r"(?i)(?<=.)\.(?:(?P<delimited>csv|tsv)|(?P<json>jsonl|ndjson))(?:\.gz)?$|(?<=.)\.(?:parquet|pq)$")
-_SEARCHED_ENTRIES = 50_000
 _UNDESCRIBED = "data, which read shows once the user approves"
 
 Column = tuple[object, str]  # A name and a type.
@@ -80,15 +77,7 @@ def is_data_file(path: str) -> bool:
 
 def data_files(workspace: Workspace, folder: str = "") -> Iterator[str]:
     """Ignored ones too, as data usually is."""
-    seen = 0
-    for parent, folders, names in os.walk(workspace.root / folder):
-        is_environment = "pyvenv.cfg" in names or "conda-meta" in folders
-        folders[:] = [] if is_environment else sorted(f for f in folders if f not in NEVER_ENTERED and f[0] != ".")
-        folders[:] = [f for f in folders if not is_junction(Path(parent, f))]
-        yield from (Path(parent, n).relative_to(workspace.root).as_posix() for n in sorted(names) if is_data_file(n))
-        seen += len(names) + len(folders)
-        if seen > _SEARCHED_ENTRIES:
-            return
+    return Files(workspace).with_ignored(is_data_file, folder)
 
 
 def describe_file(workspace: Workspace, path: str, with_rows: bool, words: Collection[str] = ()) -> tuple[str, str]:

@@ -15,6 +15,7 @@ import yaml
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
+from jupyter_wes.context.includes import includes_in
 from jupyter_wes.context.window import Section
 from jupyter_wes.llm.tokens import Count, first_lines, shortened
 from jupyter_wes.privacy.files import may_hold_secrets
@@ -22,15 +23,13 @@ from jupyter_wes.syntax.document import UnreadableError, read_document
 from jupyter_wes.syntax.file_kinds import holds_data, is_sentences, start_of
 from jupyter_wes.syntax.shown import shown_text
 from jupyter_wes.workspace.files import Files
-from jupyter_wes.workspace.platforms import require_ordinary
 from jupyter_wes.workspace.root import Workspace
 
 RULE_TOKENS = 4000
 _IN_ANY_FOLDER = ("AGENTS.md", "CLAUDE.md")
 _AT_THE_ROOT = (*_IN_ANY_FOLDER, ".cursorrules", ".github/copilot-instructions.md")
-# `@AGENTS.md` includes a file. A bare name is what git leaves of a symbolic link on Windows.
-_LINK = re.compile(r"(?<!\S)@([\w./-]+\.(?:md|txt))\b|\A(\S+\.md)\s*\Z", re.MULTILINE)
 _MAX_RULE_FILES = 20
+_MAX_WARNINGS = 10
 # People keep rules of their own out of git, so these count though they are ignored.
 _PERSONAL_RULES = re.compile(r"(?:.*/)?(?:AGENTS|CLAUDE)(?:\.\w+)?\.md")
 
@@ -55,6 +54,8 @@ def load_rules(workspace: Workspace, folder: str, budget: int, count: Count) -> 
     """Those of the root, then those of each folder down to `folder`."""
     warnings: list[str] = []
     texts = dict(_distinct_files(workspace, folder, warnings))
+    if more := len(warnings[_MAX_WARNINGS:]):
+        warnings[_MAX_WARNINGS:] = [f"{more:,} more includes are not used either."]
     sections = {}
     # The shortest first, so that each gets its share and what it leaves goes to the longer ones.
     for done, (path, text) in enumerate(sorted(texts.items(), key=lambda pair: len(pair[1]))):
@@ -73,32 +74,44 @@ def load_rules(workspace: Workspace, folder: str, budget: int, count: Count) -> 
 
 def _distinct_files(workspace: Workspace, folder: str, warnings: list[str]) -> Iterator[tuple[str, str]]:
     inner = [f for f in reversed([PurePosixPath(folder), *PurePosixPath(folder).parents]) if f.name]
-    pending = [*_AT_THE_ROOT, *(str(f / name) for f in inner for name in _IN_ANY_FOLDER)]
+    usual = [*_AT_THE_ROOT, *(str(f / name) for f in inner for name in _IN_ANY_FOLDER)]
+    pending = [name for name in usual if os.path.lexists(workspace.root / name)]
     files: set[Path] = set()
     wordings = {""}
     for name in pending:
         try:
-            require_ordinary(workspace.root, name)
-            if len(files) >= _MAX_RULE_FILES or not (workspace.root / name).is_file():
-                continue
-            file = workspace.locate(name)
-            path = file.relative_to(workspace.root).as_posix()
-            if may_hold_secrets(path) or path.startswith(".git/"):
-                raise WesError("it leads to a file that may hold secrets")
-            if not (path in _AT_THE_ROOT or _PERSONAL_RULES.fullmatch(path)):
-                _require_public(workspace, path)
+            file = _rules_file(workspace, name)
             if file in files:
                 continue
+            if len(files) >= _MAX_RULE_FILES:
+                raise WesError(f"only {_MAX_RULE_FILES} files of rules are read")
             files.add(file)
             text = _read_masked(file).rstrip()
         except (WesError, OSError) as error:
-            warnings.append(f"The rules in {name} are not used: {str(error).rstrip('.')}.")
+            warnings.append(f"The rules in {clean_text(name)} are not used: {str(error).rstrip('.')}.")
             continue
-        pending += [str(PurePosixPath(path).parent / (link[1] or link[2])) for link in _LINK.finditer(text)]
-        wording = " ".join(_LINK.sub("", text).split())
-        if wording not in wordings:
+        path = file.relative_to(workspace.root).as_posix()
+        includes = dict(includes_in(workspace, path, text))
+        pending += [name for name in dict.fromkeys(includes.values()) if name not in pending]
+        wording = text
+        for written in includes:
+            wording = wording.replace(written, "")
+        if (wording := " ".join(wording.split())) not in wordings:
             wordings.add(wording)
             yield path, text
+
+
+def _rules_file(workspace: Workspace, name: str) -> Path:
+    """Its real place. Raises `WesError` with the reason if it cannot give rules."""
+    file = workspace.locate(name)
+    path = file.relative_to(workspace.root).as_posix()
+    if not file.is_file():
+        raise WesError("it is a folder; name each file" if file.is_dir() else "there is no such file")
+    if may_hold_secrets(path) or path.startswith(".git/"):
+        raise WesError("it leads to a file that may hold secrets")
+    if not (path in _AT_THE_ROOT or _PERSONAL_RULES.fullmatch(path)):
+        _require_public(workspace, path)
+    return file
 
 
 @dataclass(frozen=True)

@@ -1,28 +1,23 @@
 """What can follow an `@`: the kernel's variables, and the project's symbols and files."""
 
 import heapq
-import os
 import re
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.retrieval.mentions import BARE_MENTION
 from jupyter_wes.graph.model import is_test_path
 from jupyter_wes.graph.search import symbols_like
-from jupyter_wes.workspace.files import NEVER_ENTERED, Files
-from jupyter_wes.workspace.platforms import is_junction
+from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
 
 _MOST = 20
 _LIST_SECONDS = 10  # For how long a list of the files is used.
 _DATA_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".parquet", ".pq")
-_DATA_ENTRIES = 5000
 # Anything else is quoted, or the question's reader would take it for a cell, or stop short of its end.
 _BARE = re.compile(rf"(?!cell(?::?\d+)?(?![A-Za-z0-9_/]|\.\w))(?!.*\\){BARE_MENTION}(?<![.:#-])")
 
@@ -65,10 +60,10 @@ class Completer:
     def _paths(self) -> list[str]:
         with self._lock:
             if self._listed is None or time.monotonic() - self._listed[0] > _LIST_SECONDS:
-                near = islice(_nearest_files(self._workspace), _DATA_ENTRIES)
-                paths = dict.fromkeys(filter(_is_data, near))
-                with suppress(WesError):  # Too many: those that were reached still help.
-                    paths.update((path, None) for path, _ in Files(self._workspace).walk())
+                paths: dict[str, None] = {}
+                with suppress(WesError):  # A faulty .wes.toml is reported by the question.
+                    files = Files(self._workspace)
+                    paths = dict.fromkeys([*files.with_ignored(_is_data), *(path for path, _ in files.walk())])
                 self._listed = time.monotonic(), list(paths)
             return self._listed[1]
 
@@ -86,17 +81,3 @@ def _distance(label: str, lower: str) -> int:
 
 def _is_data(name: str) -> bool:
     return name.lower().endswith(_DATA_SUFFIXES)
-
-
-def _nearest_files(workspace: Workspace) -> Iterator[str]:
-    """Level by level, whatever git ignores: data usually is ignored. A folder is given too, so that it counts."""
-    folders = deque([""])
-    while folders:
-        folder = folders.popleft()
-        yield folder
-        with suppress(OSError), os.scandir(workspace.root / folder) as entries:
-            for entry in entries:
-                if not entry.is_dir(follow_symlinks=False):
-                    yield folder + entry.name
-                elif not (entry.name.startswith(".") or entry.name.lower() in NEVER_ENTERED or is_junction(entry)):
-                    folders.append(f"{folder}{entry.name}/")

@@ -23,6 +23,7 @@ MAX_ALIKE_IN_FOLDER = 2_000
 MAX_ALIKE = 10_000
 MAX_ALIKE_FOLDERS = 5_000
 MAX_FOLDERS = 100_000
+_NEAREST = 10_000  # Folders and files, where ignored ones are looked for too.
 _NAMES_AT_A_TIME = 5_000  # In one question to git.
 SOURCE_ENDINGS = frozenset(
     {".py", ".ipynb", ".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".java", ".r", ".jl"}
@@ -126,6 +127,27 @@ class Files:
         assert folder
         return not name or self._has(folder, name)
 
+    def with_ignored(self, wanted: Callable[[str], bool], start: str = "") -> Iterator[str]:
+        """The nearest files under `start`, whatever git says: data usually is ignored. Hidden folders stay out."""
+        pending = deque([f"{start}/" if start else ""])
+        owned = {self._state}
+        seen = 0
+        while pending and seen < _NEAREST:
+            path = pending.popleft()
+            entries = _entries(f"{self._root}/{path}")
+            if path and _is_installed(entries):
+                continue
+            if self._is_home(path, entries):
+                owned |= {path + name for name in _PROGRAMS_IN_HOME}
+            folders = {name for name, entry in entries.items() if entry.is_dir(follow_symlinks=False)}
+            files = sorted(filter(wanted, entries.keys() - folders))[:MAX_ALIKE_IN_FOLDER]
+            yield from (path + name for name in files)
+            seen += 1 + len(files)
+            for name in sorted(folders):
+                is_open = name[0] != "." and name.lower() not in NEVER_ENTERED and f"{path}{name}/" not in owned
+                if is_open and not is_junction(entries[name]):
+                    pending.append(f"{path}{name}/")
+
     def too_many(self, limit: str) -> WesError:
         return WesError(
             f"{self._root} holds more than {limit}. Put an empty .wes.toml in the folder of your project, "
@@ -184,15 +206,19 @@ class Files:
     def _entered(self, parent: _Folder | None, name: str, names: Container[str]) -> _Folder | None:
         """None if it turns out to be something that was installed."""
         path = parent.path + name if parent else ""
-        if parent and any(all(mark in names for mark in marks) for marks in _INSTALLED_MARKS):
+        if parent and _is_installed(names):
             return None
-        is_home = path == self._users_home or any(mark in names for mark in _HOME_MARKS)
+        is_home = self._is_home(path, names)
         if parent is None:
             return _Folder(path, self._root_rules, path if is_home else None)
         is_ignored = _is_a_programs(parent, name) or parent.rules.ignores(name)
         marks = {"has_git": ".git" in names, "has_file": ".gitignore" in names}
         rules = parent.rules.inside(name[:-1], is_ignored, self._project, **marks)
         return _Folder(path, rules, path if is_home else parent.home)
+
+    def _is_home(self, path: str, names: Container[str]) -> bool:
+        """Also one that is mounted or copied from elsewhere."""
+        return path == self._users_home or any(mark in names for mark in _HOME_MARKS)
 
     def _has(self, folder: _Folder, name: str) -> bool:
         """A subfolder's name ends in a slash."""
@@ -225,6 +251,10 @@ class _MarksOnDisk:
 
     def __contains__(self, name: object) -> bool:
         return os.path.lexists(f"{self._place}{name}")
+
+
+def _is_installed(names: Container[str]) -> bool:
+    return any(all(mark in names for mark in marks) for marks in _INSTALLED_MARKS)
 
 
 def _is_a_programs(folder: _Folder, name: str) -> bool:

@@ -157,3 +157,73 @@ def test_a_deleted_rules_file_is_taken_back(shop, session, model):
     (shop / "AGENTS.md").unlink()
     ask(session, "hello")
     assert texts(model.requests[1])[-2].endswith('now read:\n<rules from="AGENTS.md">\n</rules>')
+
+
+INCLUDED = ["docs/style.md", "docs/style guide (v2).md", "docs/a_b.rst", "Makefile", "ruff.toml", "文档/风格.md"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("({})", "[{}]", "**{}**", "_{}_", "`{}`", '"{}"', "<{}>", "See {}.", "- {}: read it", "{}, and more.md"),
+        *("{}#part", "[{}](https://example.org)", "|{}|", "请看{}的规则。", "> {}!\r\nNext"),
+    ],
+)
+def test_an_include_is_found_however_it_is_written(root, workspace, line):
+    for name in INCLUDED:
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_text(f"Keep to {name} in all that you do.\n", "utf-8")
+    (root / "AGENTS.md").write_text("\n".join(line.format(f"@{name}") for name in INCLUDED), "utf-8")
+    loaded = rules(workspace)
+    assert ({section.path for section in loaded.sections} - {"AGENTS.md"}, loaded.warnings) == (set(INCLUDED), ())
+
+
+@pytest.mark.parametrize(
+    "written", ['"docs/a b.md"', r"docs/a\ b.md", "docs/a%20b.md", r"docs\a b.md", "./docs/a b.md", "/docs/a b.md"]
+)
+def test_a_name_may_be_quoted_escaped_or_start_from_the_root(root, workspace, written):
+    write_files(root, f"# --- .github/copilot-instructions.md\nSee @{written}\n# --- docs/x.md\n")
+    (root / "docs/a b.md").write_text("A rule.")
+    assert "docs/a b.md" in [section.path for section in rules(workspace).sections]
+
+
+@pytest.mark.parametrize(
+    ("written", "why"),
+    [
+        ("**@docs/gone.md**", "docs/gone.md are not used: there is no such file"),
+        ("(@Gone Guide.md)", "Gone Guide.md are not used: there is no such file"),
+        ("@docs/gone guide.md", "docs/gone guide.md are not used: there is no such file"),
+        ("@gone.toml", "there is no such file"),
+        ("@docs/GONE", "there is no such file"),
+        ("@docs/style.md.bak", "there is no such file"),
+        ("@docs/", "it is a folder"),
+        ("@~/rules.md", "outside the workspace"),
+        ("@../rules.md", "outside the workspace"),
+        ("[@.env]", "secrets"),
+        ("@rows.csv", "a data file"),
+        ("@mine.md", "the project ignores"),
+    ],
+)
+def test_an_include_that_is_not_used_says_why(root, workspace, written, why):
+    names = ("docs/style.md", ".env", "rows.csv", "mine.md")
+    write_files(root, "".join(f"# --- {name}\nPRIVATE\n" for name in names) + "# --- .gitignore\nmine.md\n")
+    (root / "AGENTS.md").write_text(f"Read {written} first.")
+    loaded = rules(workspace)
+    assert ([section.path for section in loaded.sections], [why in text for text in loaded.warnings]) == (
+        ["AGENTS.md"],
+        [True],
+    )
+
+
+def test_other_uses_of_the_sign_are_no_includes(root, workspace):
+    text = "Use @pytest.fixture, @app.route('/a.py'), @types/node and a@2.1. Ask @ann about README.md, or me@docs.md."
+    write_files(root, f"# --- AGENTS.md\n{text}\n# --- README.md\nA\n# --- docs.md\nB\n")
+    loaded = rules(workspace)
+    assert (len(loaded.sections), loaded.warnings) == (1, ())
+
+
+def test_includes_beyond_the_limit_are_named(root, workspace):
+    write_files(
+        root, "".join(f"# --- {n}.md\nRule {n}, then @{n + 1}.md\n" for n in range(30)) + "# --- AGENTS.md\n@0.md"
+    )
+    assert rules(workspace).warnings == ("The rules in 19.md are not used: only 20 files of rules are read.",)

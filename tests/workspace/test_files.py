@@ -186,6 +186,9 @@ def test_what_programs_keep_in_a_home_folder_is_left_out():
     own = {"a.py", "work/.github/a.py", "work/Library/a.py", "go/src/a.py"}
     make(home, *theirs, *own)
     assert listed(home) == own
+    assert set(Files(Workspace.find(home)).with_ignored(lambda name: name.endswith(".py"))) == own - {
+        "work/.github/a.py"
+    }
     assert listed(home.parent) >= {f"user/{path}" for path in own}
     assert listed(home.rename(home.with_name("mounted"))) == own  # It is known by what it holds.
 

@@ -11,7 +11,7 @@ from jupyter_wes.notebook.live import has_content
 from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.syntax.document import MAX_NOTEBOOK_BYTES, MAX_TEXT_BYTES, is_notebook
 from jupyter_wes.syntax.extract import is_indexed
-from jupyter_wes.syntax.file_kinds import holds_data
+from jupyter_wes.syntax.file_kinds import holds_data, passed_over_text
 from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
 
@@ -49,7 +49,11 @@ def _files_with(workspace: Workspace, name: str) -> list[str] | None:
     needle = max(re.findall(r"[ -~]*", name), key=len).encode()  # Other characters depend on the encoding.
     paths = []
     room = _MOST_BYTES
-    for path, entry in Files(workspace).walk():
+    files = Files(workspace)
+    found = files.walk()
+    if passed_over_text(files):
+        return None
+    for path, entry in found:
         if not entry.is_file(follow_symlinks=False) or holds_data(workspace.root, path):
             continue
         size = entry.stat().st_size

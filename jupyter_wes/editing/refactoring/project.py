@@ -20,6 +20,7 @@ from jupyter_wes.privacy.masks import Span, hidden
 from jupyter_wes.syntax.document import Document, UnreadableError, parse_document, read_bytes, source_digest
 from jupyter_wes.syntax.extract import is_indexed
 from jupyter_wes.syntax.facts import FileFacts
+from jupyter_wes.syntax.file_kinds import kind_by_name, passed_over_text, start_of
 from jupyter_wes.syntax.sections import is_searched
 from jupyter_wes.workspace.files import Files
 
@@ -125,12 +126,14 @@ def _saved_with(graph: Graph, words: Sequence[str]) -> tuple[dict[str, Document]
     """Few files hold a word, so their bytes are searched first. Only ASCII is spelt the same in most encodings."""
     encoded = [word.encode() if word.isascii() else b"" for word in words]
     documents = {}
-    unread = []
-    for path, entry in Files(graph.workspace).walk():
+    files = Files(graph.workspace)
+    found = files.walk()
+    unread = [Skipped(path, "among too many of its kind, as are others") for path in passed_over_text(files)]
+    for path, entry in found:
         if entry.is_symlink() or may_hold_secrets(path):
             if is_indexed(path) and not _leads_into(graph.workspace.root, entry):
                 unread.append(Skipped(path, "a link" if entry.is_symlink() else "may hold secrets"))
-        else:
+        elif kind_by_name(path) or start_of(Path(entry)):  # An image is not read to its end.
             try:
                 data = read_bytes(Path(entry))
                 if data.startswith(_WIDE_MARKS) or any(word in data for word in encoded):
