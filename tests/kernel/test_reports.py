@@ -115,6 +115,9 @@ def test_each_set_of_parameters_is_asked_once(shop, execute, model, template):
             *_, text = execute(template, region and f"region = {region!r}", region and f"{region}.ipynb")
             assert answer in text
             assert text.startswith(STORED) == is_stored
+    north = everything(model.requests[0])
+    assert "region = 'north'" in north
+    assert "'default'" not in north
 
 
 @pytest.mark.parametrize(
