@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from jupyter_wes.context.surroundings import ShellCommand
-from jupyter_wes.conversation.events import RunState
+from jupyter_wes.conversation.events import Ran, RunState
 from jupyter_wes.editing.documents import Editor
 from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.syntax.document import Outputs, Part
@@ -45,6 +45,7 @@ class Host:
     is_attended: Callable[[], bool] = lambda: False  # Whether anybody could answer a question now. May block.
     yes: bool = False  # The user gave `--yes`.
     notebook_path: Callable[[], str] = lambda: ""  # By now, if that is known: it may be renamed during the turn.
+    watch_run: Callable[[Ran, Callable[[], Ran]], None] = lambda ran, look: None  # One that outlasts its call.
     last_command: Callable[[], ShellCommand | None] = lambda: None
 
     @property

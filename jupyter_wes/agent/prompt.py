@@ -159,10 +159,10 @@ class QuestionLayout:
         turn = transcript.turns[-1]
         rules = "\n".join(section.text for section in self.rules.sections)
         chosen = self.context.slice(turn.question, turn.steering, transcript.seeds, transcript.sent_items, rules)
-        blocks = [*self._changed_rules(), *code_blocks(chosen, self.notebook, self.index_warning)]
+        blocks = [*self._changed_rules(), *code_blocks(chosen, self.notebook, self.index_warning, self.context.dropped)]
         blocks += map(note, [*transcript.unheard_edits, *self._moved_cells()])
-        if self._last_said("<note>Date:") != note(self.surroundings).text:
-            blocks.append(note(self.surroundings))
+        if self._last_said("<note>Date:") != self._surroundings.text:
+            blocks.append(self._surroundings)
         if (cursor := turn.steering.selection) and not cursor.text.strip():
             blocks.append(note(f"The file in front is {cursor.path}."))
         if missing := self.context.missing_imports(chosen):
@@ -195,11 +195,16 @@ class QuestionLayout:
         blocks = [
             Text(f"{request}\n\n{plan.as_text(self.budget.share(_OUTCOME_TOKENS), count)}"),
             *code_blocks(chosen),
-            note(self.surroundings),
+            self._surroundings,
             *self.recollection.for_question(title, chosen, Prompt(preamble, ())),
             Text(f"Carry out step {number} of {len(plan.steps)}: {title}\n{_THEN_REPORT}"),
         ]
         return events.StepStarted(number, title, preamble, record, Message("user", tuple(blocks)), chosen)
+
+    @property
+    def _surroundings(self) -> Text:
+        """The last command may be from a cell that was dropped."""
+        return note(self.context.dropped.hidden_in(self.surroundings))
 
     def _moved_cells(self) -> list[str]:
         """The model would go on from the cell that it last wrote, under the number that it had then."""

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from jupyter_wes.agent.host import Run, Runner
 from jupyter_wes.agent.worker import Worker
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.threads import fair_share, in_thread
@@ -14,8 +13,6 @@ from jupyter_wes.conversation import events
 from jupyter_wes.conversation.events import UNDER_WAY
 from jupyter_wes.conversation.log import EventLog
 from jupyter_wes.conversation.store import ConversationStore
-from jupyter_wes.privacy.redactor import Redactor
-from jupyter_wes.syntax.document import output_text
 
 LOOK_SECONDS = 0.5
 _watched: set[tuple[str, str]] = set()
@@ -27,32 +24,24 @@ def is_watched(call_id: str, run_id: str) -> bool:
 
 
 class RunWatcher:
-    """A listener of `log`."""
-
-    def __init__(
-        self, log: EventLog, store: ConversationStore, worker: Worker, runner: Callable[[], Runner | None]
-    ) -> None:
+    def __init__(self, log: EventLog, store: ConversationStore, worker: Worker) -> None:
         self._log = log
         self._store = store
         self._worker = worker
-        self._runner = runner
 
-    def __call__(self, event: events.Event | None) -> None:
-        if not isinstance(event, events.Ran) or event.turn or event.state not in UNDER_WAY:
-            return
-        if (runner := self._runner()) and (look := runner.follower(event.run_id)):
-            _watched.add((event.call_id, event.run_id))
-            ran = replace(event, turn=len(self._log.transcript.turns))
-            in_thread("watch", partial(self._watch, look, self._log.conversation or "", ran), is_lasting=True)
+    def start(self, ran: events.Ran, look: Callable[[], events.Ran]) -> None:
+        """For a run of the turn under way. `look` tells how it stands by then."""
+        _watched.add((ran.call_id, ran.run_id))
+        ran = replace(ran, turn=len(self._log.transcript.turns))
+        in_thread("watch", partial(self._watch, self._log.conversation or "", ran, look), is_lasting=True)
 
-    def _watch(self, look: Callable[[], Run], conversation: str, ran: events.Ran) -> None:
+    def _watch(self, conversation: str, ran: events.Ran, look: Callable[[], events.Ran]) -> None:
         try:
             while ran.state in UNDER_WAY:
                 time.sleep(LOOK_SECONDS)
                 with fair_share():
-                    if (run := look()).state != ran.state:
-                        shown = Redactor(self._store.home).output(output_text(run.outputs))
-                        ran = replace(ran, state=run.state, output=shown)
+                    if (now := look()).state != ran.state:
+                        ran = replace(now, turn=ran.turn)
                         self._log_later(conversation, ran)
         finally:
             _watched.discard((ran.call_id, ran.run_id))

@@ -1,5 +1,6 @@
 """The words of a prompt: the system prompts, and the blocks that go with a question."""
 
+from jupyter_wes.context.dropping import Dropped
 from jupyter_wes.context.items import Slice
 from jupyter_wes.context.packing import OVER_BUDGET, STALE
 from jupyter_wes.context.retrieval.candidates import WARNING
@@ -25,12 +26,15 @@ and what you could not find out."""
 _NAMES_LISTED = 10
 
 
-def code_blocks(chosen: Slice, notebook: NotebookView | None = None, warning: str | None = None) -> list[Text]:
+def code_blocks(
+    chosen: Slice, notebook: NotebookView | None = None, warning: str | None = None, dropped: Dropped | None = None
+) -> list[Text]:
     """The slice, and what the model should know about it."""
     notes = [f"The user's notebook is {notebook.path}."] if notebook else []
     if notebook and (cell := notebook.active_cell):  # Its block may be further up, and under an earlier number.
         is_here = any((item.path, item.cell) == (notebook.path, cell.cell) for item in chosen.items)
-        begins = "" if is_here else f", which begins {shown_text(notebook.path, cell).strip()[:40]!r}"
+        is_dropped = dropped is not None and dropped.touches(notebook.path, cell.cell)
+        begins = "" if is_here or is_dropped else f", which begins {shown_text(notebook.path, cell).strip()[:40]!r}"
         notes.append(f"The current cell is cell {cell.cell}{begins}.")
     notes += _failed_mentions(chosen)
     for why, heading in ((OVER_BUDGET, "Left out for space"), (STALE, "Changed since you saw it")):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from jupyter_wes.base.errors import WesError
+from jupyter_wes.context.dropping import Dropped
 from jupyter_wes.context.items import Item, Omitted, Slice
 from jupyter_wes.context.retrieval.candidates import (
     DEFINITIONS,
@@ -34,7 +35,10 @@ _LEFT_OUT = re.compile(r"\n\[(\d[\d,]{0,15}) characters left out\]\n")
 class Packer:
     """Candidates are known by their position, which is also their items' order. No line goes in twice."""
 
-    def __init__(self, sources: Sources, count: Count, budget: int, is_stale: Callable[[Item], bool]) -> None:
+    def __init__(
+        self, sources: Sources, count: Count, budget: int, is_stale: Callable[[Item], bool], dropped: Dropped
+    ) -> None:
+        self._dropped = dropped
         self._sources = sources
         self._count = count
         self._budget = budget
@@ -156,11 +160,12 @@ class Packer:
         return is_lesser and any(_contains(new, item) for new in items)
 
     def _items(self, key: int) -> list[Item]:
-        """Those of its lines that other candidates have not brought, not yet counted."""
+        """Those of its lines that are neither dropped nor brought by another candidate, not yet counted."""
         candidate = self._candidates[key]
         symbol = candidate.symbol
         if candidate.text is not None:
-            return [self._item(candidate, Piece(symbol.start_line, symbol.end_line), candidate.text, True)]
+            text = self._dropped.hidden_in(candidate.text)
+            return [self._item(candidate, Piece(symbol.start_line, symbol.end_line), text, True)]
         lines = self._sources.lines(symbol.path, symbol.cell)
         pieces = pieces_of(candidate, lines)
         outlines = [
@@ -174,6 +179,7 @@ class Packer:
             if not self._gives_way(other, item, key, outlines)
             for _, _, number in _lines_of([item])
         }
+        held |= {number for path, cell, number in self._dropped.lines if (path, cell) == (symbol.path, symbol.cell)}
         free = [part for piece in pieces for part in _without(piece, held, lines)]
         return [
             self._item(candidate, piece, "\n".join(lines[piece.start - 1 : piece.end]), piece is free[0])

@@ -1,12 +1,14 @@
 """From a question to its slice: finding the candidates, steering and packing them, and leaving out what was sent."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
 from jupyter_wes.base.errors import WesError
+from jupyter_wes.context.dropping import Dropped
 from jupyter_wes.context.items import Item, Mode, Omitted, Slice, Steering
 from jupyter_wes.context.packing import STALE, Packer, laid_out, without_middle
 from jupyter_wes.context.retrieval import wording
@@ -66,10 +68,12 @@ def build_slice(
     sent: Sequence[Item] = (),
     unsaved: Mapping[str, Document] | None = None,
     rules: str = "",
+    dropped: Dropped | None = None,
 ) -> Slice:
     """`earlier` is the last turn's seeds, or None in a first turn. `sent` is what the model has, oldest first.
 
-    `rules` are the user's standing instructions, which may ask for tests with every change.
+    `rules` are the user's standing instructions, which may ask for tests with every change. What `steering` drops is
+    added to `dropped`.
     """
     steering = steering or Steering()
     open_documents = dict(unsaved or {})
@@ -93,14 +97,18 @@ def build_slice(
         targets = [*map(_warning, staleness.of(subjects, reached)), *targets]
     pinned = _pinned(seeds, steering, [*targets, *others])
     has = Sent(sources, sent)
-    packer = Packer(sources, count, budget, has.has_other_text)
+    dropped = Dropped() if dropped is None else dropped
+    dropped.add(_dropped(seeds, steering, [*targets, *others]), sources)
+    packer = Packer(sources, count, budget, has.has_other_text, dropped)
     packer.add_in_turn(_steered(pinned, steering, ()))
     packer.add(_steered(targets, steering, steering.pinned), _steered(others, steering, steering.pinned))
     chosen = packer.packed()
     if steering.mode == Mode.FILES:
-        packer = Packer(sources, count, budget, has.has_other_text)
+        packer = Packer(sources, count, budget, has.has_other_text, dropped)
         packer.add_in_turn(_steered(_whole_files(chosen, sources, [*pinned, *targets]), steering, ()))
-        chosen = packer.packed()
+        whole = packer.packed()
+        gone = (each for each in chosen.omitted if each.key in steering.dropped)
+        chosen = replace(whole, omitted=tuple({o.key: o for o in (*gone, *whole.omitted)}.values()))
     keys = tuple(earlier or ()) if is_small_talk else _keys_to_keep(seeds, steering)
     return _against_sent(Slice(chosen.items, (*seeds.omitted, *chosen.omitted), keys), has, count)
 
@@ -145,6 +153,15 @@ def _pinned(seeds: Seeds, steering: Steering, candidates: list[Candidate]) -> li
         except WesError as error:
             path, _, name = key.partition("::")
             seeds.omitted.append(Omitted(name, path, f"{cause_of(error)}; pinned"))
+    return found
+
+
+def _dropped(seeds: Seeds, steering: Steering, candidates: list[Candidate]) -> list[Candidate]:
+    """Also those that the question, as it now reads, would not bring."""
+    found = [candidate for candidate in candidates if candidate.key in steering.dropped]
+    for key in set(steering.dropped) - {candidate.key for candidate in found}:
+        with suppress(WesError):
+            found += (Candidate(symbol, _DROPPED) for symbol in seeds.mentions.keyed(key))
     return found
 
 

@@ -28,6 +28,7 @@ _KEPT = (
     "Nothing is written yet. The edits that fit are kept for this turn, and are made with your next one: "
     "send only what failed, or if that is needless, repeat one."
 )
+_DROPPED = "[The user has kept the masked lines out of this question.]"
 _KEPT_ARE_LOST = "The edits that were kept earlier were lost when the turn paused. Send them again."
 
 
@@ -36,6 +37,8 @@ async def run_calls(
 ) -> AsyncIterator[ToolAnswered]:
     """Until their results have used `room` tokens. The caller emits each answer before it takes the next."""
     context.files.start_reply()
+    if calls:
+        await off_loop("slice", context.recall_drops)
     has_lost_count = bool(calls) and _has_moved_cells(context, calls[0])
     for batch in _batches(tools, calls):
         if room <= 0:
@@ -46,12 +49,21 @@ async def run_calls(
             answers = _ending_in(batch, _failed(batch[-1], _AFTER_FAILURE))
         else:
             answers = await _run_batch(tools, context, batch)
-        for answer in answers:
+        for answer in map(partial(_without_dropped, context), answers):
             text = context.redactor.source(answer.result.text)  # Before it is cut.
             if answer.result.is_error and len(text) > _ERROR_CHARACTERS:
                 text = f"{text[: _ERROR_CHARACTERS // 2]} […] {text[-_ERROR_CHARACTERS // 2 :]}"
             room -= context.client.count(text)
             yield ToolAnswered(replace(answer.result, text=text), answer.items)
+
+
+def _without_dropped(context: ToolContext, answer: ToolAnswered) -> ToolAnswered:
+    if not context.dropped:
+        return answer
+    text = context.redactor.source(answer.result.text)  # As the preview had it.
+    if (shown := context.dropped.hidden_in(text)) == text:
+        return answer
+    return ToolAnswered(replace(answer.result, text=f"{shown}\n{_DROPPED}", images=()))
 
 
 async def run_tool(tools: Mapping[str, Tool], context: ToolContext, call: ToolCall) -> ToolAnswered:
@@ -183,7 +195,8 @@ def _has_one_failed(tools: Mapping[str, Tool], context: ToolContext, call: ToolC
     for earlier in transcript.calls_before(call):
         work = turn.work.get(earlier.id)
         if _acts(tools, earlier) and (
-            turn.results[earlier.id].is_error or (work and (work.dropped or work.run_state == RunState.FAILED))
+            turn.results[earlier.id].is_error
+            or (work and (work.dropped or work.run_state in (RunState.FAILED, RunState.UNKNOWN)))
         ):
             return True
     return False

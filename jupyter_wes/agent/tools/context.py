@@ -16,6 +16,7 @@ from jupyter_wes.agent.client import ModelClient
 from jupyter_wes.agent.host import Host, Run
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.threads import off_loop
+from jupyter_wes.context.dropping import Dropped
 from jupyter_wes.context.guidance import find_skills
 from jupyter_wes.context.items import Item, Slice, Steering
 from jupyter_wes.context.packing import STALE
@@ -61,6 +62,7 @@ class ToolContext:
         self.checker = Checker(workspace)
         self.runs: dict[str, Run] = {}  # By id, the latest last.
         self.kept: list[Edit] | None = None  # Those that wait for a failed one to be mended. None before any edit.
+        self.dropped = Dropped()
         self._may_ask = True
         if host.notebook:
             self.files.seen[host.notebook.path] = host.notebook.document
@@ -103,9 +105,17 @@ class ToolContext:
                 sent=sent,
                 unsaved=unsaved,
                 rules=rules,
+                dropped=self.dropped,
             )
         omitted = (each for each in chosen.omitted if not (each.reason.startswith(STALE) and self._is_own(each.path)))
         return replace(chosen, omitted=tuple(omitted))
+
+    def recall_drops(self) -> None:
+        """For a turn that is taken up again, and so has its slice already."""
+        transcript = self.conversation.transcript
+        turn = transcript.turns[-1]
+        if turn.steering.dropped and not self.dropped:
+            self.slice(turn.question, turn.steering, transcript.seeds, ())
 
     def _is_own(self, path: str) -> bool:
         """Whether the model made the file's latest change. Told that it has changed, the model would read it again."""
@@ -126,7 +136,8 @@ class ToolContext:
         documents = {notebook.path: notebook.document} if notebook else {}
         with open_graph(self.workspace) as graph:
             paths = [*documents, *(item.path for item in chosen.items if item.confirmed)]
-            return missing_imports(graph, Sources(graph, documents), paths, self.host.is_own_kernel)
+            missing = missing_imports(graph, Sources(graph, documents), paths, self.host.is_own_kernel)
+        return [name for name in missing if not self.dropped.has_word(name)]
 
     def work_of(self, call: ToolCall) -> Work:
         return self.conversation.transcript.turns[-1].work[call.id]

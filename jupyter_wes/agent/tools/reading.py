@@ -17,7 +17,9 @@ from jupyter_wes.context.data_files import describe_file, is_data_file
 from jupyter_wes.context.items import Item
 from jupyter_wes.context.retrieval.candidates import DEFINITIONS, Candidate, Form
 from jupyter_wes.context.retrieval.excerpts import Piece, pieces_of
+from jupyter_wes.graph.indexer import refresh_briefly
 from jupyter_wes.graph.model import Relation, Symbol, place
+from jupyter_wes.graph.overlay import open_live_graph
 from jupyter_wes.graph.queries import Graph, open_graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.messages import ToolCall
@@ -49,11 +51,13 @@ class GraphArguments(Arguments):
 
 @tool("callers, callees, implementations or impact.", Offer.DEFERRED)
 def graph(context: ToolContext, call: ToolCall, arguments: GraphArguments) -> str:
-    with open_graph(context.workspace) as opened:
+    delay = refresh_briefly(context.workspace)
+    with open_live_graph(context.workspace, context.files.unsaved) as opened:
         found = opened.related(arguments.relation, arguments.symbol)
     found.sort(key=lambda row: row.confidence == "guess")
     rows = [f"{r.name} at {place(r.path, r.cell, r.line)}: {r.reason} ({r.confidence})" for r in found]
-    return context.limit.listing(rows, arguments.skip) or "The graph has none."
+    listing = context.limit.listing(rows, arguments.skip) or "The graph has none."
+    return "\n".join(filter(None, [listing, *found.gaps, delay]))
 
 
 class ReadArguments(Arguments):

@@ -22,7 +22,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.conversation import events
-from jupyter_wes.conversation.events import Proposal, ProposalKind, RunState
+from jupyter_wes.conversation.events import UNDER_WAY, Proposal, ProposalKind, RunState
 from jupyter_wes.editing.changes import ConflictError
 from jupyter_wes.editing.numbering import Numbering
 from jupyter_wes.llm.images import images_in
@@ -61,6 +61,7 @@ _STATES = {
     RunState.RUNNING: "It is still running, and goes on. Do not run it again: the deferred tool output waits for it.",
     RunState.QUEUED: "It is queued behind a running cell. It will run by itself, unless that fails or the user "
     "stops it. Do not run it again.",
+    RunState.UNKNOWN: "How it ended is not known: the page was reloaded or closed.",
 }
 
 
@@ -151,7 +152,7 @@ async def run_cells(context: ToolContext, call: ToolCall, cells: dict[int, str],
             part = await _code_cell(context, position)
             if part.text != cells[position]:
                 raise ConflictError(f"cell {position} was changed after you asked to run it, so it was not run.")
-            outcome = await _run_one(context, call, part.text, part, seconds, shown)
+            outcome = await _run_one(context, call, part.text, part, seconds, shown, tuple(left))
         except WesError as error:
             if position == next(iter(cells)):
                 raise
@@ -169,9 +170,15 @@ async def run_cells(context: ToolContext, call: ToolCall, cells: dict[int, str],
 
 
 async def _run_one(
-    context: ToolContext, call: ToolCall, code: str, part: Part | None, seconds: int, shown: str = ""
+    context: ToolContext,
+    call: ToolCall,
+    code: str,
+    part: Part | None,
+    seconds: int,
+    shown: str = "",
+    left: tuple[int, ...] = (),
 ) -> Run:
-    """`shown` is the output of the call's earlier cells."""
+    """`shown` is the output of the call's earlier cells, and `left` are its later ones."""
     runner, notebook = require_kernel(context)
     latest: Run | None = None
 
@@ -181,16 +188,28 @@ async def _run_one(
             _show(context, call, shown, now)
         latest = now
 
+    def ran(now: Run) -> events.Ran:
+        """The card keeps the output, as much of it as a result would."""
+        output = context.limit.start_and_end(redactor.output(output_text(now.outputs)))
+        return events.Ran(call.id, now.state, now.id, output, earlier, left)
+
+    def report(now: Run) -> None:
+        context.conversation.emit(ran(now))
+        if now.state in UNDER_WAY and (look := runner.follower(now.id)):
+            context.host.watch_run(ran(now), lambda: ran(look()))
+
     await _require_same_language(context, notebook.document.language)
+    redactor = await off_loop("look", context.output_redactor)
+    earlier = context.limit.start_and_end(redactor.output(shown))
     try:
         outcome = await runner.run(code, part, seconds, show)
     except asyncio.CancelledError:
         if latest:  # So that the turn's end interrupts it.
-            context.conversation.emit(events.Ran(call.id, latest.state, latest.id))
+            report(latest)
         raise
     context.runs.pop(outcome.id, None)
     context.runs[outcome.id] = outcome
-    context.conversation.emit(events.Ran(call.id, outcome.state, outcome.id))
+    report(outcome)
     return outcome
 
 

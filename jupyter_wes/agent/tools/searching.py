@@ -23,7 +23,7 @@ from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.notebook.live import has_content
 from jupyter_wes.syntax.document import Document
 from jupyter_wes.syntax.extract import is_indexed
-from jupyter_wes.syntax.file_kinds import start_of
+from jupyter_wes.syntax.file_kinds import FileKind, kind_by_name, start_of
 from jupyter_wes.syntax.shown import shown_lines
 
 SEARCH_SECONDS = 10.0
@@ -141,7 +141,7 @@ def _pattern(arguments: SearchArguments, flags: int = 0) -> "regex.Pattern[str]"
 def _matches(
     context: ToolContext, pattern: "regex.Pattern[str]", within: str, data: list[str]
 ) -> tuple[list[_Match], str, list[str]]:
-    """Also the file at which a limit ended the search, if one did, and the code that could not be read."""
+    """Also the file at which a limit ended the search, if one did, and the code or prose that could not be read."""
     deadline = time.monotonic() + SEARCH_SECONDS
     found: list[_Match] = []
     unread: list[str] = []
@@ -151,7 +151,7 @@ def _matches(
         try:
             if document:
                 found += _matches_in(path, document, pattern, deadline)
-            elif is_indexed(path):
+            elif is_indexed(path) or kind_by_name(path) in (FileKind.SOURCE, FileKind.PROSE):
                 unread.append(path)
         except TimeoutError:
             return found, path, unread
