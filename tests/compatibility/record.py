@@ -83,14 +83,15 @@ def remember(root):
 
 
 def answer_in_a_cell(workspace, model):
-    """Under the home, and in a second notebook's metadata as the lab extension puts it there."""
+    """Under the home, and in a second notebook's output."""
     model.script("It **sums** the prices.")
     with start_kernel(workspace.root, "a.ipynb") as kernel:
         kernel.run("%load_ext jupyter_wes")
         assert "sums" in kernel.text(STORED_QUESTION)
     with closing(sqlite3.connect(workspace.state / "conversations.db")) as db:
         (value,) = db.execute("SELECT value FROM answers").fetchone()
-    cell = {"source": STORED_QUESTION, "metadata": {"wes": json.loads(value) | {"cell": "c2"}}}
+    output = {"output_type": "display_data", "data": {}, "metadata": {"wes": json.loads(value) | {"cell": "c2"}}}
+    cell = {"source": STORED_QUESTION, "outputs": [output]}
     write_notebook(workspace.root / "shared.ipynb", "print('one')", cell)
 
 

@@ -235,7 +235,9 @@ def test_two_people_share_one_notebook(shop, collaborate, model):
     expect(bob.output(4).locator("strong")).to_have_text("divides")
     expect(bob.output(3)).to_have_text("mended")
     expect(bob.page.get_by_role("button", name="Fix with Wes")).to_have_count(0)
-    kept = wait_for(lambda: saved_cells(file)[3]["metadata"].get("wes"))
+    (kept,) = wait_for(
+        lambda: [o["metadata"]["wes"] for o in saved_cells(file)[3]["outputs"] if "wes" in o.get("metadata", ())]
+    )
     assert kept["answers"][0]["text"] == "It **divides**."
     assert kept["answers"][0]["cost"] > 0
     asked = len(model.requests)
