@@ -16,6 +16,7 @@ from jupyter_wes.base.commands import Command, Commands
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
 from jupyter_wes.conversation.events import Compacted, Noticed, Settled
+from jupyter_wes.conversation.projects import answer
 from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.memory.entries import LAYERS, Draft, Layer
 from jupyter_wes.memory.store import Memories
@@ -126,6 +127,13 @@ def _remember(context: _Context, text: str) -> str:
 def _forget(context: _Context, id: int) -> str:
     ConversationStore(context.session.workspace).forget_memory(id)
     return f"Memory {id} is deleted for good."
+
+
+@SLASH_COMMANDS.add(_Trait.ONLY_SHOWS_ALONE, help="Show the project, or bring its history from another folder")
+def _project(context: _Context, words: str = "") -> str:
+    outcome = answer(context.session.workspace, words, "/project")
+    context.session.refresh()
+    return outcome
 
 
 @SLASH_COMMANDS.add(help="Shorten the conversation now")

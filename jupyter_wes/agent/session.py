@@ -93,6 +93,16 @@ class Session:
         """What to tell the user while the transcript holds more than the log."""
         return self._log.warning
 
+    def move_to(self, workspace: Workspace, notebook: str) -> None:
+        """Its notebook or project has moved. Under a running turn, the log stays where it is."""
+        with self.lock:
+            if workspace.key != self.workspace.key:
+                if self.running:
+                    return
+                self._log.follow(None)
+            self.workspace = self._store.workspace = workspace
+            self.notebook = notebook
+
     def refresh(self) -> None:
         """Catch up with what other processes have written."""
         try:

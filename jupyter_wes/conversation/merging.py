@@ -47,7 +47,7 @@ class Translation:
         is_subject = name == "subject" and owner.get("kind") != "shell"
         if value and (name == "path" or is_subject or (name == "name" and value == owner.get("path"))):
             return self.path(value)
-        if name == "paths":
+        if name == "paths" or (owner.get("type") == "undone" and name in ("left", "lost")):
             return [self.path(path) for path in value]
         if name in _ITEM_KEYS and owner["type"] in ("slice", "steering"):
             return [self._item_key(key) for key in value]

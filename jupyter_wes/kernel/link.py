@@ -147,14 +147,12 @@ class _Link:
         in_thread("action", press)
 
     def _chat_for(self, path: str, previous: str | None) -> Message:
-        from jupyter_wes.conversation.moves import follow_move
         from jupyter_wes.kernel.installing import install_command
-        from jupyter_wes.kernel.sessions import move_session, session_at
+        from jupyter_wes.kernel.sessions import follow_rename, session_at
 
         place = places.from_server(path)
-        if previous:  # The server follows a rename too, but perhaps a moment later.
-            follow_move(places.from_server(previous), place)
-            move_session(places.from_server(previous), place)
+        if previous:
+            follow_rename(places.from_server(previous), place)
         session = session_at(place)
         widget = next((w for w in self._widgets.values() if w.session is session and w.comm), None)
         if widget is None:
@@ -175,6 +173,7 @@ class _Link:
 
 def _chat_widget(session: "Session") -> "ChatWidget":
     from jupyter_wes.kernel.notebooks import from_front_end, selection_in, variable_names
+    from jupyter_wes.kernel.sessions import relocate
     from jupyter_wes.widgets.actions import KernelAccess
     from jupyter_wes.widgets.chat_widget import ChatWidget
 
@@ -183,6 +182,7 @@ def _chat_widget(session: "Session") -> "ChatWidget":
         selection=lambda sent: selection_in(session.workspace, sent),
         workspace_path=lambda path: session.workspace.relative(places.from_server(path)),
         variables=variable_names,
+        relocate=lambda: relocate(session),
     )
     return ChatWidget(session, kernel)
 

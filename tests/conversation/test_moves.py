@@ -15,6 +15,7 @@ from jupyter_wes.agent.session import Session
 from jupyter_wes.conversation.moves import follow_deletion, follow_move
 from jupyter_wes.conversation.projects import open_project
 from jupyter_wes.conversation.store import ConversationStore
+from jupyter_wes.kernel.sessions import relocate, session_at
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.workspace import marks
 from jupyter_wes.workspace.marks import Mark
@@ -218,7 +219,7 @@ def test_a_copy_is_asked_once_and_the_original_keeps_its_own(used, tmp_path, mon
     assert run("memory", "list").stderr == ""
     assert_has_nothing(no)
 
-    wes(yes, "project", "bring")
+    wes(yes, "ask", "/project bring")
     assert_has_everything(yes, requests=0)
     wes(yes, "memory", "add", "Only in the copy.")
     assert_has_everything(original)
@@ -337,6 +338,24 @@ def test_a_subfolder_that_gets_a_marker_keeps_its_notebooks_conversations(used):
     assert questions(notebook) == ["mend `area`"]
     (folder / "part/pyproject.toml").touch()
     assert (questions(notebook), offered(notebook.parent)) == (["mend `area`"], ["origin"])
+
+
+def test_a_kernels_session_follows_its_project(used, tmp_path):
+    session = session_at((folder := used()) / "a.ipynb")
+    init(folder.parent)
+    relocate(session)
+    assert (session.workspace.root, session.notebook) == (folder.parent, "plain/a.ipynb")
+    renamed = folder.parent.rename(tmp_path / "renamed")
+    assert session_at(renamed / "plain/a.ipynb") is session
+    assert session.finish(session.undo()).paths == ("plain/geom.py",)
+
+
+def test_a_kernel_finds_its_project_after_mv_by_its_current_folder(used, tmp_path, monkeypatch):
+    monkeypatch.chdir(folder := used())
+    session = session_at(folder / "a.ipynb")
+    renamed = folder.rename(tmp_path / "renamed")
+    assert session_at(folder / "a.ipynb") is session
+    assert session.workspace.root == renamed
 
 
 @pytest.mark.parametrize("name", ["v1.2", "old.ipynb", "plain"])
