@@ -140,7 +140,7 @@ def test_a_live_run_shows_the_cost_then_scores_and_reports_the_servers_cache(
 def test_without_a_yes_nothing_is_sent(typed, model, use_model, types, capsys):
     use_model("openai:my-own-model")
     types(typed)
-    assert lesson.run() is None and model.headers == []
+    assert lesson.run() is None and model.requests == []
     assert "Estimated cost: unknown" in capsys.readouterr().out
 
 
