@@ -143,7 +143,7 @@ def _compact(context: _Context) -> str:
     before = sum(len(turn.steps) for turn in session.transcript.turns)
     if not session.finish(session.compact(context.notebook)):
         return "The conversation is too short to gain from compaction."
-    lines = []
+    lines: list[str] = []
     for step in [step for turn in session.transcript.turns for step in turn.steps][before:]:
         if isinstance(step, Compacted):
             lines.insert(0, step.sentence)
