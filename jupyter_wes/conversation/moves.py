@@ -13,6 +13,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.conversation.ledger import Ledger
 from jupyter_wes.conversation.merging import Translation, all_locked, conversations_of, copy_conversations
 from jupyter_wes.conversation.store import ConversationStore
+from jupyter_wes.editing.moved_files import FileIds
 from jupyter_wes.memory import transfer
 from jupyter_wes.workspace.identity import follow_folder
 from jupyter_wes.workspace.marks import Mark
@@ -101,6 +102,7 @@ def _bring(workspace: Workspace, offer: Offer) -> tuple[str, ...]:
         copy_conversations(store, ConversationStore(workspace), translation)
         if offer.kind != Kind.COPIED:
             Ledger(workspace).take_over(source)
+            FileIds(workspace).take_over(source)
             with editing_record(workspace) as record:
                 record.notebooks = {rebased(name): m for name, m in offer.source.notebooks.items()} | record.notebooks
                 record.joined = sorted({*record.joined, *map(rebased, [".", *offer.source.joined])} - {"."})
@@ -126,6 +128,7 @@ def _receive(workspace: Workspace, arrival: Arrival) -> None:
     with all_locked(store, conversations):
         copy_conversations(store, ConversationStore(workspace), Translation(rebased, {}), arrival.old)
         Ledger(workspace).take_over(source, conversations)
+        FileIds(workspace).take_over(source)
     for conversation in conversations:
         store.delete(conversation)
     _release(source, arrival.old)

@@ -52,6 +52,14 @@ class FileIds:
     def keep(self, files: dict[str, Path]) -> None:
         """Note which file each id means from now on."""
         marks = {name: mark for name, file in files.items() if (mark := Mark.of(file)) and mark.inode}
+        self._add(marks)
+
+    def take_over(self, source: Workspace) -> None:
+        """Its files have become part of this workspace."""
+        if marks := FileIds(source)._marks:
+            self._add(marks)
+
+    def _add(self, marks: dict[str, Mark]) -> None:
         earlier = [item for item in self._marks.items() if item[0] not in marks]
         latest = [*earlier, *marks.items()][-_MOST_FILES:]
         with suppress(WesError):

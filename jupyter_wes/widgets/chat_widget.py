@@ -83,7 +83,7 @@ class ChatWidget(anywidget.AnyWidget):
         if name not in self._actions:
             raise WesError(f"This kernel's jupyter_wes has no action {name}. If it was upgraded, restart the kernel.")
         if name in ("sync", "ask", "preview") or self._has_trait(name, Trait.REDRAWS):
-            self._follow_the_project()
+            self._chat.kernel.relocate()
         try:
             reply: Message | None = self._actions[name].run(self if name in _VIEW_ACTIONS else self._chat, message)
             return reply
@@ -91,13 +91,6 @@ class ChatWidget(anywidget.AnyWidget):
             if self._has_trait(name, Trait.REDRAWS):
                 self._frames.recheck()
                 self.session.refresh()
-
-    def _follow_the_project(self) -> None:
-        before = self.session.workspace
-        self._chat.kernel.relocate()
-        if self.session.workspace != before:
-            self._frames.start_again()
-            self.session.refresh()
 
     @_VIEW_ACTIONS.add(Trait.IN_ORDER)
     def _sync(self) -> None:
@@ -141,6 +134,7 @@ class Frames:
 
     def __init__(self, session: Session) -> None:
         self._session = session
+        self._workspace = session.workspace
         self._conversation: str | None = None
         self._count = 0
         self._drawn: dict[int, dict[str, int]] = {}  # Each block's hash: the view has its text.
@@ -186,6 +180,9 @@ class Frames:
         with session.lock:
             turns = session.transcript.turns
             running = session.running
+            if self._workspace != session.workspace:
+                self._workspace = session.workspace
+                self.start_again()
             if self._conversation != session.conversation:
                 self._conversation = session.conversation
                 self._itemised = set()

@@ -171,3 +171,53 @@ def test_without_a_key_all_but_the_answer_works(shop, start_lab, model, monkeypa
     turn.get_by_text(re.compile(r"Not sent: .* an estimated \$0")).click()
     assert json.loads(turn.locator(".wes-preview pre").inner_text())["model"] == "claude-sonnet-5-6"
     assert (turn.locator(".wes-answer").count(), model.requests) == (0, [])
+
+
+def test_the_chat_follows_its_project_and_not_the_file_browser(root, start_lab, model):
+    (root / ".wes.toml").unlink()
+    write_notebook(root / "work/plain/a.ipynb", "x = 1")
+    (root / "work/plain/geom.py").write_text("def area(): ...\n")
+    lab = start_lab().open().open_sidebar()
+    project = lab.sidebar.locator(".wes-title span")
+
+    def browse(path):
+        lab.page.evaluate("path => jupyterapp.commands.execute('filebrowser:go-to-path', {path})", path)
+
+    def rename(old, new):
+        lab.page.evaluate("([a, b]) => jupyterapp.serviceManager.contents.rename(a, b)", [old, new])
+
+    browse("work/plain")
+    model.script("About the top.")
+    lab.ask("where am I?")
+    expect(lab.turns).to_have_text([re.compile("About the top")])
+    expect(project).to_have_text("project")
+
+    lab.command("docmanager:open", path="work/plain/a.ipynb")
+    expect(project).to_have_text("plain")
+    model.script("It is empty.")
+    lab.ask("what is `area`?")
+    expect(lab.turns).to_have_text([re.compile("It is empty")])
+    rename("work/plain", "work/renamed")
+    expect(project).to_have_text("renamed")
+    (root / "work/renamed/sub").mkdir()
+    rename("work/renamed/a.ipynb", "work/renamed/sub/a.ipynb")
+    expect(lab.sidebar.locator(".wes-title b")).to_have_text("sub/a.ipynb")
+    expect(lab.turns).to_have_count(1)
+
+    (root / "work/.git").mkdir()
+    model.script("Still here.")
+    lab.ask("and now?")
+    expect(project).to_have_text("work")
+    expect(lab.turns).to_have_text([re.compile("It is empty"), re.compile("Still here")])
+    lab.turns.first.locator(".wes-context > summary").click()
+    lab.turns.first.locator(".wes-source").first.click()
+    lab.page.wait_for_function("jupyterapp.shell.currentWidget.context.path === 'work/renamed/geom.py'")
+
+    shutil.copytree(root / "work", root / "copy")
+    lab.command("docmanager:open", path="copy/renamed/sub/a.ipynb")
+    question = lab.sidebar.locator(".wes-project-question")
+    expect(question).to_contain_text("This looks like a copy")
+    expect(lab.turns).to_have_count(0)
+    lab.button("Yes, bring it").click()
+    expect(lab.turns).to_have_count(2)
+    expect(question).to_have_count(0)

@@ -81,3 +81,17 @@ def test_a_renamed_notebook_or_folder_keeps_its_conversation(server, shop, works
     assert store.current("nb2/a.ipynb") == other
     server.request("api/contents/done/b.ipynb", "DELETE")
     wait_for(lambda: store.current("done/b.ipynb") is None)
+
+
+def test_the_routes_and_renames_go_by_the_contents_managers_own_root(shop, tmp_path, workspace):
+    (tmp_path / "elsewhere").mkdir()
+    write_notebook(shop / "v1.2/a.ipynb", "")
+    store = ConversationStore(workspace)
+    conversation = store.start("v1.2/a.ipynb")
+    arguments = [f"--FileContentsManager.root_dir={shop}", "--FileContentsManager.always_delete_dir=True"]
+    with Server(tmp_path / "elsewhere", tmp_path, arguments=arguments) as server:
+        assert server.index_status("shop/orders.py")["workspace"] == shop.name
+        server.request("api/contents/v1.2", "PATCH", {"path": "v1.3"})
+        wait_for(lambda: store.current("v1.3/a.ipynb") == conversation)
+        server.request("api/contents/v1.3", "DELETE")
+        wait_for(lambda: store.current("v1.3/a.ipynb") is None)

@@ -69,9 +69,7 @@ export class WesPanel extends Widget {
     super();
     this.id = 'wes-sidebar';
     Object.assign(this.node, { role: 'region', ariaLabel: 'Wes', tabIndex: -1 });
-    this.node.addEventListener(OPEN_SOURCE, event =>
-      options.openSource(this.workspaceRoot, (event as CustomEvent<SourcePlace>).detail)
-    );
+    this.node.addEventListener(OPEN_SOURCE, event => void this.openSource((event as CustomEvent<SourcePlace>).detail));
     options.links.changed.connect(() => this.update());
     options.tracker.currentChanged.connect((_, notebook) => {
       if (this.pending?.notebook !== notebook) {
@@ -206,13 +204,23 @@ export class WesPanel extends Widget {
       this.openedAs.set(notebook, path);
     }
     this.shown = target;
-    this.workspaceRoot = PathExt.join(notebook ? PathExt.dirname(path) : path, chat.root_from_folder);
+    this.workspaceRoot = rootOf(target, chat);
     // Unless the user has meanwhile begun to type elsewhere.
     if (this.wantsFocus && !document.activeElement?.matches('input, textarea, [contenteditable]')) {
       this.onActivateRequest();
     }
     this.wantsFocus = false;
     this.performPending();
+  }
+
+  /** The root may have changed since the chat was opened, as by `git init` above it. */
+  private async openSource(place: SourcePlace): Promise<void> {
+    const { shown } = this;
+    if (shown && !shown.link.waitsForCells) {
+      const chat = await shown.link.open(shown.path, null).catch(() => null);
+      this.workspaceRoot = chat ? rootOf(shown, chat) : this.workspaceRoot;
+    }
+    this.options.openSource(this.workspaceRoot, place);
   }
 
   private mount(module: WidgetModule, link: KernelLink, chat: OpenedChat, notebook: NotebookPanel | null): void {
@@ -268,6 +276,10 @@ export class WesPanel extends Widget {
     };
     this.showStatus(text).append(button);
   }
+}
+
+function rootOf({ notebook, path }: Target, chat: OpenedChat): string {
+  return PathExt.join(notebook ? PathExt.dirname(path) : path, chat.root_from_folder);
 }
 
 function ownKernelNote(own: KernelLink | null): Note | null {
