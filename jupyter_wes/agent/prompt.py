@@ -67,13 +67,13 @@ class PromptBuilder:
 
     async def _add_question(self, will_send: bool) -> None:
         transcript = self.conversation.transcript
-        is_first = not transcript.history
         question = await off_loop("slice", self.layout.question)
         entry = Entry(question.message, 1, question.chosen.items if question.chosen else ())
         if await self._make_room(Prompt(transcript.prompt.preamble, (*transcript.history, entry)), will_send):
             question = await off_loop("slice", self.layout.question)  # Code that counted as sent may be gone now.
         self.conversation.emit(question)
-        warnings = list(self.layout.rules.warnings) if is_first else []
+        steps = [step for turn in transcript.turns if turn.counts for step in turn.steps]
+        warnings = [warning for warning in self.layout.rules.warnings if events.Noticed(warning) not in steps]
         if self.layout.index_warning:
             warnings.append(self.layout.index_warning)
         if question.chosen:

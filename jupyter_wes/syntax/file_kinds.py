@@ -8,7 +8,6 @@ from posixpath import splitext
 
 from jupyter_wes.base.text import clean_text
 from jupyter_wes.syntax.document import UnreadableError, decode
-from jupyter_wes.workspace.files import Files
 
 
 class FileKind(Enum):
@@ -105,9 +104,9 @@ def holds_data(root: Path, path: str) -> bool:
     return is_data(path, start_of(root / path)) if needs_text else not is_known
 
 
-def passed_over_text(files: Files) -> list[str]:
-    """Where the last walk has left out, as too many of a kind, what may not be data: a folder, or text."""
-    return sorted(path for path in files.passed_over if path.endswith("/") or kind_by_name(path))
+def passed_over_text(passed_over: set[str]) -> list[str]:
+    """Of what a walk has left out as too many of a kind, that which may not be data: a folder, or text."""
+    return sorted(path for path in passed_over if path.endswith("/") or kind_by_name(path))
 
 
 def start_of(file: Path) -> str:

@@ -11,14 +11,16 @@ from pathlib import Path
 
 import pytest
 
+from jupyter_wes.agent.background import BackgroundSettler
 from jupyter_wes.agent.session import Session
 from jupyter_wes.conversation.store import ConversationStore
+from jupyter_wes.conversation.store import now as present
 from jupyter_wes.widgets.html import turn_parts
 from jupyter_wes.workspace.keys import stored_keys
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.settings import load_settings
 from tests.compatibility.views import KEY, STORED_QUESTION, as_json, stored_data, wes
-from tests.support.asking import everything
+from tests.support.asking import everything, set_settings
 from tests.support.jupyter import start_kernel
 
 RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
@@ -67,6 +69,13 @@ def test_conversations_memory_ledger_settings_and_keys_read_as_they_did(release,
     session.refresh()
     drawn = str([turn_parts(turn, workspace, running=False, interactive=True) for turn in session.transcript.turns])
     assert all(text in drawn for text in ("金额用分", "It takes a currency.", "not async", "Took back", "half done"))
+
+
+def test_no_stored_conversation_is_sent_unasked_since_its_endpoint_is_unknown(release, model):
+    workspace = Workspace.find(release / "shop")
+    set_settings("")
+    assert ConversationStore(workspace).due(0, present())
+    assert (BackgroundSettler(workspace, restarted=present()).settle_due(), model.headers) == ([], [])
 
 
 def test_a_conversation_goes_on_and_its_edit_can_be_undone(release, model):

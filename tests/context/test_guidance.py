@@ -227,3 +227,12 @@ def test_includes_beyond_the_limit_are_named(root, workspace):
         root, "".join(f"# --- {n}.md\nRule {n}, then @{n + 1}.md\n" for n in range(30)) + "# --- AGENTS.md\n@0.md"
     )
     assert rules(workspace).warnings == ("The rules in 19.md are not used: only 20 files of rules are read.",)
+
+
+def test_an_include_that_breaks_during_a_conversation_is_told_once(shop, session, model):
+    model.whenever("", "Fine.")
+    said = []
+    for text in ("Use tabs.", "Use tabs, as @gone.md says.", "Use tabs, as @gone.md says."):
+        (shop / "AGENTS.md").write_text(text)
+        said.append(sum("gone.md are not used" in step.text for step in ask(session, "hello").steps))
+    assert said == [0, 1, 0]

@@ -225,4 +225,4 @@ def test_a_data_set_is_thinned_out_and_hides_no_source(root, workspace, monkeypa
 
 
 def test_nothing_that_is_indexed_is_taken_for_data():
-    assert set(extract._ENDINGS) == files.SOURCE_ENDINGS
+    assert set(extract._ENDINGS) <= files.SOURCE_ENDINGS

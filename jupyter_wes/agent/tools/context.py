@@ -174,6 +174,7 @@ class FileAccess:
     approved: set[str] = field(default_factory=set)  # The private files that the user has let this turn read.
     seen: dict[str, Document] = field(default_factory=dict)  # Each file as the model last met it in this turn.
     edited: set[str] = field(default_factory=set)
+    passed_over: set[str] = field(default_factory=set)  # By `paths`, as too many of a kind.
     numberings: dict[str, Numbering] = field(default_factory=dict)
 
     def open(self, given: str) -> tuple[str, Document]:
@@ -203,7 +204,10 @@ class FileAccess:
             wanted = GitIgnoreSpec.from_lines([pattern]) if pattern.strip("./") else None
         except ValueError as error:
             raise WesError(f"{pattern} is not a valid pattern.") from error
-        for path, entry in Files(self.workspace).walk():
+        files = Files(self.workspace)
+        found = files.walk()
+        self.passed_over.update(files.passed_over)
+        for path, entry in found:
             if not entry.is_symlink() and not may_hold_secrets(path) and (not wanted or wanted.match_file(path)):
                 yield path
 

@@ -23,7 +23,7 @@ from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.notebook.live import has_content
 from jupyter_wes.syntax.document import Document
 from jupyter_wes.syntax.extract import is_indexed
-from jupyter_wes.syntax.file_kinds import FileKind, kind_by_name, start_of
+from jupyter_wes.syntax.file_kinds import FileKind, kind_by_name, passed_over_text, start_of
 from jupyter_wes.syntax.shown import shown_lines
 
 SEARCH_SECONDS = 10.0
@@ -45,7 +45,10 @@ class ListFilesArguments(Arguments):
 @tool("", Offer.DEFERRED)
 def list_files(context: ToolContext, call: ToolCall, arguments: ListFilesArguments) -> str:
     found = sorted(context.files.paths(arguments.path), key=lambda name: (name.count("/"), name))
-    return context.limit.listing(found, arguments.skip) or "No files match."
+    listing = context.limit.listing(found, arguments.skip) or "No files match."
+    if passed_over := sorted(context.files.passed_over):
+        return f"{listing}\n[not listed: {first_few(passed_over, 3)} and more like it, a data set]"
+    return listing
 
 
 class SearchArguments(Arguments):
@@ -78,6 +81,8 @@ def search(context: ToolContext, call: ToolCall, arguments: SearchArguments) -> 
     data: list[str] = []
     matches, unsearched, unread = _matches(context, _pattern(arguments, regex.IGNORECASE), arguments.path, data)
     remarks = [f"could not read {first_few(unread)}"] if unread else []
+    if passed_over := passed_over_text(context.files.passed_over):
+        remarks.append(f"not searched: {first_few(passed_over, 3)} and more like it")
     if not arguments.text.islower():
         exactly = _pattern(arguments)
         exact = [match for match in matches if exactly.search(match.line, timeout=SEARCH_SECONDS)]
@@ -106,7 +111,7 @@ def search(context: ToolContext, call: ToolCall, arguments: SearchArguments) -> 
         remarks.append(f"{first_few(list(dict.fromkeys(moved)))} has changed: read it before you name a cell")
     if unsearched:
         remarks.append(f"stopped at {unsearched}; narrow the search")
-    elif not matches and not unread:
+    elif not (matches or unread or passed_over):
         texts = [path for path in data[:_DATA_LOOKED_AT] if start_of(context.workspace.root / path)]
         return _nothing_found(arguments) + (f" Data is not searched: {first_few(texts, 3)}." if texts else "")
     elif not rest:

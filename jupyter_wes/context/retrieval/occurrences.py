@@ -51,7 +51,7 @@ def _files_with(workspace: Workspace, name: str) -> list[str] | None:
     room = _MOST_BYTES
     files = Files(workspace)
     found = files.walk()
-    if passed_over_text(files):
+    if passed_over_text(files.passed_over):
         return None
     for path, entry in found:
         if not entry.is_file(follow_symlinks=False) or holds_data(workspace.root, path):

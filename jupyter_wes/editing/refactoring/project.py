@@ -128,7 +128,7 @@ def _saved_with(graph: Graph, words: Sequence[str]) -> tuple[dict[str, Document]
     documents = {}
     files = Files(graph.workspace)
     found = files.walk()
-    unread = [Skipped(path, "among too many of its kind, as are others") for path in passed_over_text(files)]
+    unread = [Skipped(path, "one of too many alike") for path in passed_over_text(files.passed_over)]
     for path, entry in found:
         if entry.is_symlink() or may_hold_secrets(path):
             if is_indexed(path) and not _leads_into(graph.workspace.root, entry):

@@ -127,3 +127,12 @@ def test_cell_numbers_that_the_model_does_not_know_are_marked(root, wes, workspa
     assert "has changed" not in call_tool(context, "search", text="wanted").text
     write_notebook(root / "n.ipynb", "wanted", "a")
     assert "n.ipynb has changed" in call_tool(context, "search", text="wanted").text
+
+
+def test_what_is_left_out_as_too_many_alike_is_named(root, workspace, search, monkeypatch):
+    monkeypatch.setattr("jupyter_wes.workspace.files.MAX_ALIKE_IN_FOLDER", 2)
+    write_files(root, "".join(f"# --- pictures/{n}.png\n" for n in range(4)))
+    assert "not searched" not in search(text="load").text
+    assert "[not listed: pictures/2.png and more" in call_tool(tool_context(workspace), "list_files").text
+    write_files(root, "".join(f"# --- pages/{n}.md\nPage {n}\n" for n in range(4)))
+    assert "not searched: pages/2.md and more like it" in search(text="page 3").text
