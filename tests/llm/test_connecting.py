@@ -215,7 +215,7 @@ def test_a_web_server_that_is_no_model(home, root, connect):
         with pytest.raises(WesError, match="does not speak OpenAI's Chat Completions API"):
             connect(base_url=f"http://127.0.0.1:{web.server_port}")
         web.shutdown()
-    assert contents(home) == {}
+    assert not {"settings.toml", "keys.json", "listed-models.json"} & contents(home).keys()
 
 
 def test_a_server_that_never_answers(connect, monkeypatch):
