@@ -54,7 +54,7 @@ _CONNECTIONS = [
     for signs, pattern in (
         (("://",), r"://[^\s/:@]{0,100}:(?P<value>[^\s/]{1,200})@"),
         (("://",), r"(?<!http)(?<!https)://[\w.-]{0,100}:(?!\d+/)(?P<value>[^\s@\"']{1,200})@"),
-        (("://",), r"://(?P<value>[0-9a-f]{32,100})@"),
+        (("://",), r"://(?P<value>(?=[A-Za-z]*\d)[A-Za-z0-9]{16,100})@"),
         (("@tcp(", "@unix("), r"\b\w{1,40}:(?P<value>[^\s:@]{1,100})@(?:tcp|unix)\("),
         (("jdbc:oracle:", "sqlplus "), r"(?:jdbc:oracle:\w+:|sqlplus )\w+/(?P<value>[^\s@]{1,100})@"),
         (("assword=", "ASSWORD=", "wd=", "WD="), r"(?i);\s*(?:password|pwd)=(?P<value>[^;\s\"']+)"),
@@ -191,9 +191,11 @@ def shaped_secrets(text: str) -> Iterator[Span]:
     """Where the text has a token of a known shape, or a password in a connection string."""
     starts = [start for sign in _TOKEN_SIGNS for start in _places(sign, text)]
     starts += (start + len(sign) for sign in _BEFORE_TOKENS for start in _places(sign, text))
-    for start in starts:
-        if (token := _TOKEN.match(text, start)) and _is_token(token):
-            yield token.span()
+    done = 0
+    for start in sorted(starts):
+        if start >= done and (token := _TOKEN.match(text, start)):
+            done = token.end()
+            yield from [token.span()] if _is_token(token) else ()
     for signs, pattern in _CONNECTIONS:
         for match in pattern.finditer(text) if any(sign in text for sign in signs) else ():
             value = match["value"].strip("\"'`")

@@ -14,8 +14,8 @@ from jupyter_wes.privacy.credentials import TECHNICAL, is_random, shaped_secrets
 from jupyter_wes.privacy.masks import MASK, Span
 
 _NAME_SIGNS = [
-    re.compile(sign.encode() + rb"[\w-]{0,60}+(?=[\\\"'`\])*]{0,3}(?:[ \t]|[:=(,>?|]|<-|<<-))")
-    for sign in ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "_pat")
+    re.compile(sign.encode() + rb"[\w-]{0,60}+(?=[\\\"'`\])*]{0,3}(?:[ \t]|[:=(,>?|\[]|<-|<<-))")
+    for sign in ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "_pat", "salt")
 ]
 _NAME_START = re.compile(r"[A-Za-z0-9_-]{0,60}")
 _SURE = re.compile(
@@ -24,7 +24,7 @@ _SURE = re.compile(
     r"(?: (?:prod|production|dev|test|staging|local|old|new|base|value|str))?$"
 )
 _LIKELY = re.compile(
-    r"pass(?:word|wd)|secret|api ?key|token$|\b(?:pass|pat|auth|authorization|creds?|credentials?|cookie)$"
+    r"pass(?:word|wd)|secret|api ?key|token$|\b(?:pass|git\w+ pat|gh pat|auth|authorization|creds?|credentials?|cookie)$"
 )
 _ABOUT_ONE = re.compile(
     r"\b(?:file|path|dir|url|uri|name|field|env|var|label|prompt|id|arn|type|length|len|pattern|regex|re|format|version"
@@ -34,9 +34,10 @@ _ABOUT_ONE = re.compile(
 )
 
 # What may stand between a name and its value.
-_CLOSE = r"""(?P<closed>\\?["'`])?\]{0,2}"""
+_CLOSE = r"""(?P<closed>\\?["'`])?(?:\[\d*\]|\]{0,2})"""
 _TYPE = r"(?:[ \t]*::?[ \t]*[\w.\[\]|&?<> ]{1,40}?(?==|[ \t]=))?"
-_WRAPPER = r"(?:[(\[]\s*|\\\n\s*|(?:c|Secret\w*|Field|field|new String)\((?:default=)?)?"
+_FALLBACK = r"""[\w.]*get(?:env)?\(["']\w+["'], *(?:default=)?|[\w.]+(?:\(["']\w+["']\))? (?:or|\|\||\?\?) """
+_WRAPPER = rf"(?:[(\[]\s*|\\\n\s*|(?:c|Secret\w*|Field|field|new String)\((?:default=)?|{_FALLBACK})?"
 _ASSIGNS = re.compile(
     rf"{_CLOSE}(?:{_TYPE}[ \t]*(?:=>|:=|<<?-|[=!]==?|=)\s*|(?P<colon>[ \t]*:)(?(closed)\s*|[ \t]*)){_WRAPPER}"
 )
@@ -56,11 +57,12 @@ _JOINED = re.compile(r"[ \t]*(?:[+*]\s*|\\\n\s*)")
 _JOINED_IN_BRACKETS = re.compile(r"\s*[+,]?\s*")
 _BARE = re.compile(
     r"""(?P<link>\**[ \t]*(?:=|:(?![:/])|\|)\**[ \t]*|>|[ \t]+(?:(?:(?:for|of|to) [\w .-]{1,30}? )?is:? )?)`?"""
-    r"""(?:(?i:bearer|basic|token) )?(?P<value>[^\s"'`,;&<>\\=][^\s"'`,;&<>\\]*+)"""
+    r"""(?:(?i:bearer|basic|token) )?(?P<value>[^\s"'`,;&<>\\=][^\s"'`,;&<>\\]{0,300}+)"""
 )
 _COMMAND = re.compile(r"\s*(?:[%!]|\$ |export |set |ENV )")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|--) ")
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token) ")
+_SENTENCE = re.compile(r"[A-Z]\S* [a-z]")
 _LOOK_BACK = 200
 
 # Secrets that no name announces, each with a word that it cannot be without.
@@ -74,6 +76,8 @@ _UNNAMED = [
         (b"identified ", r"""(?i)(?:user|grant) .{1,100} identified (?:with \w+ )?by ["'](?P<value>[^"'\n]+)"""),
         (b"password '", r"(?i)(?:with|login|encrypted) password '(?P<value>[^'\n]+)"),
         (b"machine ", r"machine \S+\s+login \S+\s+password (?P<value>\S+)"),
+        (b"pwd={", r"(?i)pwd=\{(?P<value>[^{}\n]*\d[^{}\n]*)\}"),
+        (b":aa", r"(?<=\d{8}):(?P<value>AA[\w-]{30,})"),  # A Telegram bot's.
         (b"sig=", r"[?&]sig=(?P<value>[\w%+/=]{20,})"),
     )
 ]
@@ -91,13 +95,15 @@ _KEY_END = re.compile(r"-----END [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----")
 _KEY_LINES_BACKWARDS = re.compile(r"\s*+[A-Za-z0-9+/=]++(?:\s++[A-Za-z0-9+/=]{40,}+)++")
 
 _STANDS_IN = re.compile(
-    r"(?i)<.*>|\[.*\]|\(.*\)|.*(?:\{[^{}]*\}|\$\(.*\)|%[sd]|\[\^|\(\?|\]\+|%\(\w+\)s|\.\.\.|…|xxx|\*\*\*|\byour|your[_-]|placeholder"
-    r"|redacted).*|\$(?-i:[A-Z_]+|[a-z_]+)|%\w+%|[\W_]*|(?:~|\.{0,2})/[a-z_./-]*|\w+://[^@]*|--?[a-z-]+"
+    r"(?i)<.*>|\[.*\]|\(.*\)|.*(?:\{[^{}]*\}|\$\(.*\)|%[sd]|\[\^|\(\?|\]\+|%\(\w+\)s|\.\.\.|…|xxxx|\*\*\*"
+    r"|\byour(?!\d)|placeholder"
+    r"|redacted).*|\$(?-i:[A-Z_]+|[a-z_]+)|%\w+%|xxx|[\W_]{0,4}|(?:~|\.{0,2})/[a-z_./-]*|\w+://[^@]*|--?[a-z-]+"
     r"|none|null|nil|true|false|yes|no|on|off|str|string|bytes|text|required|optional|empty|dummy|n/a|todo|auto|default|string\?"
 )
 _CODE = re.compile(
     r"[\W\d]*|.*[(\[{].*|[\w$]+(?:(?:\.|::|\$|->|[-+*/|])[A-Za-z_]\w*)*[)\]}:]+|[A-Za-z_]\w*(?:(?:\.|::|\$)[A-Za-z_]\w*)+"
     r"|(?i:\w*(?:pass|pw|secret|token|key|auth|cred)[a-z_]*\d?)|(?:[A-Z][a-z]+\d*){2,}|[a-z]{1,4}_?\d|[*&_]\w+"
+    r"|\w+\$\d"
 )
 
 
@@ -165,7 +171,7 @@ def _secrecy(name: str) -> _Secrecy | None:
         return _Secrecy.SURE
     if _LIKELY.search(words):
         return _Secrecy.LIKELY
-    return _Secrecy.POSSIBLE if re.search(r"\b(?:keys?|tokens)$", words) else None
+    return _Secrecy.POSSIBLE if re.search(r"\b(?:keys?|tokens|salt)$", words) else None
 
 
 def _quoted(text: str, before: str, name: str, end: int, secrecy: _Secrecy) -> list[Span]:
@@ -176,7 +182,7 @@ def _quoted(text: str, before: str, name: str, end: int, secrecy: _Secrecy) -> l
     elif link := _FOLLOWS.match(text, end):
         is_given = name.startswith("--") or _GIVES_DEFAULT.search(before) or (link[0] == "(" and _SETTER.match(name))
         if not (is_given or link["otherwise"]):
-            secrecy = min(secrecy, _Secrecy.LIKELY if link[0] == "(" else _Secrecy.POSSIBLE)
+            secrecy = _Secrecy.LIKELY if link[0] == "(" and secrecy == _Secrecy.SURE else _Secrecy.POSSIBLE
     if not link or not (literal := _LITERAL.match(text, link.end())):
         return []
     if link[0][0] not in "\"'`\\" and _ends_a_string(before, text[link.end()]):
@@ -222,7 +228,7 @@ def _bare(text: str, before: str, name: str, end: int, secrecy: _Secrecy, is_pro
             return []
     elif not link.strip():
         is_setting = before.strip() in ("%env", "%set_env", "ENV") or (name.startswith("--") and is_command)
-        if not (is_setting or name.startswith("--") or is_prose):
+        if not (is_setting or name.startswith("--") or is_prose or name.lower() == "password"):
             return []
     elif link == "=":
         is_in_string = before.count('"') % 2 or before.count("'") % 2
@@ -232,6 +238,7 @@ def _bare(text: str, before: str, name: str, end: int, secrecy: _Secrecy, is_pro
         is_setting = False
     if link.strip() in ("=", ":", ":**") and after in "\n`" and (is_prose or _COMMENT.search(before)):
         is_setting = True
+    is_setting = is_setting or (value.isdigit() and len(value) > 3 and "pass" in name.lower() and bool(link.strip()))
     if is_setting and not re.search(r"^\$|[(\[{]|\)$|^(?:self|os|process|settings|config)\.", value):
         if name.isupper() and secrecy == _Secrecy.LIKELY:
             secrecy = _Secrecy.SURE
@@ -246,18 +253,24 @@ def _bare(text: str, before: str, name: str, end: int, secrecy: _Secrecy, is_pro
 def _is_secret(name: str, value: str, secrecy: _Secrecy) -> bool:
     if len(value) < 3 or MASK in value or _STANDS_IN.fullmatch(value):
         return False
+    own, its = words_of(name).split(), words_of(value).split()
+    if name.isupper() and re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value) and its[-1] == own[-1]:  # A variable's name.
+        return False
     if secrecy == _Secrecy.POSSIBLE:
+        if name.isupper() and value.isalnum() and is_no_word(value, 10):
+            return True
         is_encoded = re.fullmatch(r"[\w+/=-]+", value) is not None
         return is_encoded and is_noise(value, 32 if name.lower() in ("key", "keys") else 20)
     if secrecy == _Secrecy.LIKELY:
-        is_phrase = re.fullmatch(r"[a-z]{20,}|[a-z]{2,}(?:-[a-z]+){2,}", value) is not None
+        is_phrase = (
+            re.fullmatch(r"[a-z]{16,}|[a-z]{2,}(?:-[a-z]+){2,}|(?i:[a-z_-]{5,}(?:token|secret)[a-z_-]*)", value)
+            is not None
+        )
         return is_phrase or is_no_word(value, 8) or (value.isalpha() and is_noise(value, 16))
-    own, its = words_of(name).split(), words_of(value).split()
-    is_like_name = set(its) <= {*own, "password", "secret", "token", "my"} or (len(own) > 1 and its[-2:] == own[-2:])
+    is_like_name = set(its) <= {*own, "my"} or value.lower() in ("password", "secret", "token")
     is_a_name = is_like_name and re.fullmatch(r"[A-Za-z_. -]+:? ?", value)
-    is_a_variable = re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value) and name.isupper() and its[-1] == own[-1]
-    is_a_sentence = " " in value and (own[-1] in its or value.endswith((".", ":", "?")) or len(its) > 8)
-    return not (is_a_name or is_a_variable or (is_a_sentence and not re.search(r"[A-Za-z]\d", value)))
+    is_a_sentence = _SENTENCE.match(value) and (own[-1] in its or value.endswith((".", ":", "?")) or len(its) > 8)
+    return not (is_a_name or (is_a_sentence and not re.search(r"[A-Za-z]\d", value)))
 
 
 def is_no_word(value: str, length: int) -> bool:

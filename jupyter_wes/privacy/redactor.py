@@ -29,11 +29,12 @@ _PIECE = 20  # Longer than what all keys of a provider start with.
 class Redactor:
     """The way out for text. Each method but `output` keeps the lines as they are, so that an edit can quote them.
 
-    `known` are secrets that were found elsewhere, which an output may show with no name beside them.
+    `known` are secrets that were found elsewhere, which an output may show with no name beside them. Each comes after
+    the text that must precede it to give it away, if any.
     """
 
     home: Path
-    known: frozenset[str] = frozenset()
+    known: frozenset[tuple[str, str]] = frozenset()
 
     def output(self, text: str) -> str:
         """An output, a value or a description of data, without anything that looks like a secret.
@@ -41,7 +42,7 @@ class Redactor:
         For streamed output, pass all the text so far: a secret that is split between two calls is not seen.
         """
         text = clean_text(text)
-        known = _occurrences(_secret_variables() | self.known, text)
+        known = chain(_occurrences(_secret_variables(), text), self._known_in(text))
         found = chain(private_keys(text, whole=True), written_secrets(text), named_secrets(text))
         return without_spans(text, chain(self._keys_in(text), known, found))
 
@@ -62,6 +63,16 @@ class Redactor:
     def keys(self, text: str) -> str:
         """Only without the user's keys to models: for what the model wrote, which the user must see to approve it."""
         return line_by_line(text, self._keys_in(text))
+
+    def _known_in(self, text: str) -> Iterator[Span]:
+        for before, secret in self.known:
+            for start, end in _occurrences([before + secret], text):
+                if before:
+                    is_it = not text[end : end + 1].isalnum()
+                else:
+                    is_it = _is_distinctive(secret) or _is_line(text, start, end)
+                if is_it:
+                    yield start + len(before), end
 
     def _keys_in(self, text: str) -> Iterator[Span]:
         """A long line may have been cut in the middle of a key, so a long piece of one counts too."""
@@ -104,17 +115,23 @@ class Consent:
 
 def _secret_variables() -> set[str]:
     values = (os.environ.get(name, "").strip() for name in list(os.environ) if is_secret_variable(name))
-    return set(filter(is_distinctive, values))
+    return set(filter(_is_distinctive, values))
 
 
 @lru_cache(maxsize=64)
-def is_distinctive(value: str) -> bool:
+def _is_distinctive(value: str) -> bool:
     """A password such as "postgres" is masked only beside its name, and so is the path of a key file."""
     with suppress(OSError, ValueError):
         if Path(value).is_absolute() and Path(value).exists():
             return False
     shortest = _SHORTEST - 2 if re.search(r"[A-Za-z]\d", value) else _SHORTEST
     return len(value) >= shortest and not re.fullmatch(r"[A-Za-z][a-z]{0,11}", value)
+
+
+def _is_line(text: str, start: int, end: int) -> bool:
+    """Whether that is all of a line, as when a cell shows a variable."""
+    above, below = text[max(start - 2, 0) : start], text[end : end + 2]
+    return not (above.rpartition("\n")[2] + below.partition("\n")[0]).strip("\"'")
 
 
 def _occurrences(secrets: Collection[str], text: str) -> Iterator[Span]:

@@ -2,8 +2,15 @@ import pytest
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.editing.applying import applied
-from jupyter_wes.editing.diffs import diff_rows
-from jupyter_wes.editing.proposing import NoMatchError, propose_delete, propose_edit
+from jupyter_wes.editing.diffs import as_shown, diff_rows
+from jupyter_wes.editing.proposing import (
+    NoMatchError,
+    propose_addition,
+    propose_delete,
+    propose_edit,
+    propose_everywhere,
+    propose_insert,
+)
 from jupyter_wes.editing.reversing import reversal
 from tests.editing.documents import edited, text
 
@@ -71,3 +78,51 @@ def test_a_secret_can_be_replaced_but_not_probed():
         edited(CONFIG, "password: ses", "x", PATH)
     assert "password: [masked]" in str(refusal.value)
     assert "sesame" not in str(refusal.value)
+
+
+CODE = """\
+def dev(mask):
+    return connect("a", password="sesame1", mask=mask)
+
+
+def prod(mask):
+    return connect("b", password="sesame2", url="pg://me:sesame3@db")
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('connect("a", password="sesame1", mask=mask)', 'connect(\n        "a",\n        password="sesame1",\n    )'),
+        ('password="sesame2", url', 'password=os.environ.get("DB_PASSWORD", "sesame2"), url'),
+        ("mask=mask)", "mask=values[masked])"),
+        (CODE, CODE.replace("dev", "local").replace("prod", "live")),
+    ],
+)
+@pytest.mark.parametrize("is_whole", [False, True])
+def test_an_edit_of_code_keeps_the_real_values(old, new, is_whole):
+    quoted = ("", shown(CODE.replace(old, new))) if is_whole else (shown(old), shown(new))
+    assert edited(CODE, *quoted, "a.py") == CODE.replace(old, new)
+
+
+@pytest.mark.parametrize(("old", "new"), [("mask", "keep"), ("connect(", "dial(1, "), ("password", "passwd")])
+def test_replacing_everywhere_leaves_masks_alone(old, new):
+    (change,), _ = propose_everywhere("a.py", text(CODE), old, new)
+    assert applied(text(CODE), change) == text(CODE.replace(old, new))
+    assert "sesame" not in repr(as_shown(change))
+
+
+@pytest.mark.parametrize(
+    "propose",
+    [
+        lambda code: propose_edit("new.py", None, "", code),
+        lambda code: propose_edit("a.py", text("x = 1\n"), "x = 1", code),
+        lambda code: propose_edit("a.py", text("x = 1\n"), "", code),
+        lambda code: propose_addition("a.py", text(CODE), "", code),
+        lambda code: propose_insert("a.ipynb", None, 0, [code]),
+    ],
+)
+def test_a_mask_is_not_copied_but_a_variable_may_be_called_masked(propose):
+    with pytest.raises(WesError, match=r"\[masked\]"):
+        propose('password = "[masked]"')
+    assert propose("masked = rows > 0\nkept = join([masked], rows[masked])")

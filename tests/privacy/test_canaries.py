@@ -179,3 +179,24 @@ def test_no_canary_is_sent_indexed_or_logged(session, model, shop, workspace):
     assert b"address" in b"".join(stored(file) for file in databases if file.name.startswith("graph"))
     found = {"requests": sent.encode()} | {file.name: stored(file) for file in databases}
     assert {place: set(leaks) for place, data in found.items() if (leaks := CANARY.findall(data))} == {}
+
+
+def test_a_secret_is_moved_unseen_and_a_mask_is_never_run(session, model, shop):
+    write_files(shop, FILES)
+    (shop / "db.py").write_text('def check(given):\n    password = "zq7moved"\n    return given == password\n')
+    write_notebook(shop / "a.ipynb", CELLS[0])
+    session.host = Host(runner=Kernel(), yes=True)
+    calls = [
+        deferred("move", symbol="db.py::check", path="login.py"),
+        deferred("rename", symbol="a.ipynb::password", new="word"),
+        ("run", {"code": 'dial("db", "[masked]")'}),
+        ("shell", {"command": "psql postgresql://app:[masked]@db"}),
+    ]
+    model.script(*(Reply(tools=[call]) for call in calls), "Fine.")
+    turn = ask(session, "go", notebook=NotebookView("a.ipynb", read_document(shop / "a.ipynb")))
+    moved, renamed, *runs = (result.text for result in turn.results.values())
+    assert moved.startswith("Moved")
+    assert '"zq7moved"' in (shop / "login.py").read_text()
+    assert "would expose a secret" in renamed
+    assert [text[:17] for text in runs] == ["Not run: [masked]"] * 2
+    assert not CANARY.search(repr([model.requests, [work.proposal for work in turn.work.values()]]).encode())

@@ -4,6 +4,7 @@ import keyring
 import pytest
 
 from jupyter_wes.llm.endpoints import endpoint_at
+from jupyter_wes.privacy.known import output_redactor
 from jupyter_wes.privacy.redactor import Redactor
 from jupyter_wes.workspace.keys import key_file, storing_key
 from tests.support.keyrings import MemoryKeyring
@@ -111,3 +112,13 @@ def test_own_keys_come_from_variables_the_file_and_what_was_read_from_the_keyrin
     assert Redactor(home).output(text) == "[masked] [masked] [masked] none PASSWORD='[masked]'"
     key_file(home).write_text(json.dumps({"damaged": 1}))
     assert Redactor(home).output(text).startswith("[masked] from-the-file")
+
+
+def test_an_output_cannot_show_what_a_cell_or_a_secret_file_holds(workspace, root):
+    (root / ".env").write_text("REGION=eu-west-1\nSHOP=swordfish\nTILL='tea42cups'\n")
+    (root / "passwords.txt").write_text("bank: letmein\nann open sesame\n")
+    redact = output_redactor(workspace, ['password = "postgres"']).output
+    marked = """REGION=«eu-west-1»\nSHOP=«swordfish»\nno till «tea42cups» in eu-west-1
+passwords.txt:1:bank: «letmein»\n«ann open sesame»\n'«postgres»'\nno database postgres"""
+    parts = marked.replace("»", "«").split("«")
+    assert redact("".join(parts)) == "[masked]".join(parts[::2])
