@@ -11,6 +11,8 @@ from jupyter_wes.llm.tokens import Count
 from jupyter_wes.memory.entries import KEPT_IN_SLOTS, RECALL_TOKENS, RULE_LAYERS, Memory, Source
 from jupyter_wes.memory.recall import in_order, recall, standing
 from jupyter_wes.memory.store import Memories
+from jupyter_wes.privacy.redactor import Redactor
+from jupyter_wes.workspace.root import wes_home
 
 _BLOCK = re.compile(r'<memory id="(\d+)"(?: said="([^"]*)")?[^>]*>(.*)</memory>', re.DOTALL)
 _ORDER = "The rules in <memory> are listed oldest first. Where two differ, the one said later holds."
@@ -70,7 +72,8 @@ def _still_says(memory: Memory | None, block: re.Match[str]) -> bool:
         return False
     if memory.layer in KEPT_IN_SLOTS and memory.source != Source.USER:
         return True
-    return block[2] in (None, memory.said) and memory.block.endswith(f">{block[3]}</memory>")
+    forms = (memory.block, Redactor(wes_home()).source(memory.block))  # It is sent masked.
+    return block[2] in (None, memory.said) and any(form.endswith(f">{block[3]}</memory>") for form in forms)
 
 
 def _texts(prompt: Prompt) -> list[str]:

@@ -1,5 +1,6 @@
 """Editing beside secrets. The model edits the masked view of a text, and the real values are put back afterwards."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -9,7 +10,7 @@ from jupyter_wes.editing.lines import differences
 from jupyter_wes.editing.matching import Match
 from jupyter_wes.privacy.masks import MASK, MASKS, count_masks, hidden_values
 
-_Name = tuple[tuple[str, ...], str]  # The headings that a value stands under, and what precedes it in its line.
+_Name = tuple[tuple[str, ...], str]  # The headings that a value stands under, and the words before it in its line.
 
 
 def outside_masks(view: str, matches: Iterable[Match]) -> Iterator[Match]:
@@ -75,7 +76,7 @@ def require_still_masked(path: str, before: Text, after: Text) -> None:
 
 
 def _matched(path: str, had: list[tuple[_Name, str]], wanted: list[_Name]) -> Iterator[str]:
-    """A value for each mask: by its full name, else by its key, else the only one that is left over."""
+    """A value for each mask: by its full name, else by its key or its last word, else the only one left over."""
     known: defaultdict[_Name, list[str]] = defaultdict(list)
     for name, value in had:
         known[name].append(value)
@@ -91,6 +92,7 @@ def _matched(path: str, had: list[tuple[_Name, str]], wanted: list[_Name]) -> It
             yield next(as_they_were)
         else:
             same_key = {value for key, value in spare or [(n[1], value) for n, value in had] if key == name[1]}
+            same_key = same_key or {value for key, value in spare if key.split()[-1:] == name[1].split()[-1:]}
             choices = {value for _, value in spare} if not same_key and len(others) == 1 else same_key
             if len(choices) != 1:
                 raise _unclear(path)
@@ -111,7 +113,7 @@ def _exposing(path: str) -> WesError:
 def _names(lines: list[str], number: int) -> list[_Name]:
     keys = MASKS.split(lines[number])[:-1]
     headings = tuple(_headings(lines, number)) if keys else ()
-    return [(headings, key.strip(" \t#;")) for key in keys]
+    return [(headings, " ".join(re.findall(r"\w+", key))) for key in keys]
 
 
 def _headings(lines: list[str], number: int) -> Iterator[str]:

@@ -22,6 +22,7 @@ _CODE = (".py", ".r", ".jl", ".js", ".ts", ".mjs", ".cjs")
 _SETTING = re.compile(r"""(?P<key>(?:export )?["']?[\w.-]+["']?\s*(?:=|: )\s*["']?)(?P<value>.*?)["']?,?""")
 # Such a file is private for what it may hold, but most of its lines are everyday commands.
 _MOSTLY_HARMLESS = re.compile(r"(?i).*(?:history|rc|profile|zshenv|\.html|\.tfstate)|kernel-.*|..server-.*")
+_NAMES_A_THING = re.compile(r"[/:.]|^[a-z]+(?:-\w{1,8})+$")
 _WORD = re.compile(r"[^\s:;,|\"']+")
 _Known = tuple[str, str]  # What precedes a secret, and the secret.
 
@@ -72,9 +73,7 @@ def _stored(name: str, text: str) -> Iterator[_Known]:
             if setting := _SETTING.fullmatch(line.strip()):
                 yield setting["key"], setting["value"]
                 value = setting["value"]
-                if is_noise(value, 12) or (
-                    is_no_word(value, 8) and not re.search(r"[/:.]|^[a-z]+(?:-\w{1,8})+$", value)
-                ):
+                if is_noise(value, 12) or (is_no_word(value, 8) and not _NAMES_A_THING.search(value)):
                     yield "", value
             elif not line.lstrip().startswith(("[", "-----")):
                 yield "", line.strip()

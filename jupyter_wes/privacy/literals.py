@@ -24,7 +24,8 @@ _SURE = re.compile(
     r"(?: (?:prod|production|dev|test|staging|local|old|new|base|value|str))?$"
 )
 _LIKELY = re.compile(
-    r"pass(?:word|wd)|secret|api ?key|token$|\b(?:pass|git\w+ pat|gh pat|auth|authorization|creds?|credentials?|cookie)$"
+    r"pass(?:word|wd)|secret|api ?key|token$"
+    r"|\b(?:pass|git\w+ pat|gh pat|auth|authorization|creds?|credentials?|cookie)$"
 )
 _ABOUT_ONE = re.compile(
     r"\b(?:file|path|dir|url|uri|name|field|env|var|label|prompt|id|arn|type|length|len|pattern|regex|re|format|version"
