@@ -12,6 +12,7 @@ from typing import Protocol, TypeVar
 
 from jupyter_wes.agent.destination import settling_client
 from jupyter_wes.agent.host import Host
+from jupyter_wes.agent.run_watcher import RunWatcher
 from jupyter_wes.agent.settlement import settle_now, unsay
 from jupyter_wes.agent.turn import TurnRun, TurnSetup, client_for, close_open_calls, open_turn, settings_for
 from jupyter_wes.agent.undo import undo
@@ -233,16 +234,20 @@ class Session:
         """The turn up to its request. Nothing is sent or stored."""
         return self._start_preview(question, notebook, steering).result()
 
-    def preview_modes(self, question: str, notebook: NotebookView | None, steering: Steering) -> dict[Mode, Turn]:
-        pending = {mode: self._start_preview(question, notebook, replace(steering, mode=mode)) for mode in MODES}
+    def preview_modes(
+        self, question: str, notebook: NotebookView | None, steering: Steering, replaces: int | None = None
+    ) -> dict[Mode, Turn]:
+        pending = {m: self._start_preview(question, notebook, replace(steering, mode=m), replaces) for m in MODES}
         return {mode: turn.result() for mode, turn in pending.items()}
 
-    def _start_preview(self, question: str, notebook: NotebookView | None, steering: Steering | None) -> "Future[Turn]":
+    def _start_preview(
+        self, question: str, notebook: NotebookView | None, steering: Steering | None, replaces: int | None = None
+    ) -> "Future[Turn]":
         with self.lock:
             self._catch_up()
             scratch = self.transcript.fork()
         conversation = Conversation.unstored(scratch)
-        open_turn(conversation, self._started(question, notebook, steering))
+        open_turn(conversation, replace(self._started(question, notebook, steering), replaces=replaces))
         run = TurnRun(self.workspace, conversation, replace(self.host, notebook=notebook), send=False)
 
         def preview() -> Turn:
@@ -274,7 +279,9 @@ class Session:
             open_turn(self._current, start)
             if unsaid:
                 self._log.emit(events.Noticed(f"{plural(unsaid, 'item')} left memory with the question you edited."))
-            return self._worker.start(Activity.TURN, claim, partial(self._turn, replace(self.host, notebook=notebook)))
+            watcher = RunWatcher(self._log, self._store, self._worker)
+            host = replace(self.host, notebook=notebook, watch_run=watcher.start)
+            return self._worker.start(Activity.TURN, claim, partial(self._turn, host))
 
     async def _turn(self, host: Host) -> Turn:
         run = TurnRun(self.workspace, self._current, host)

@@ -6,14 +6,16 @@ result, loses them by their wording.
 
 import keyword
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.retrieval.candidates import Candidate, Form, Line
 from jupyter_wes.context.retrieval.excerpts import Piece, pieces_of
 from jupyter_wes.graph.sources import Sources
+from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.privacy.masks import Span, without_spans
+from jupyter_wes.syntax.document import Part
 
 _HEAD = 12  # So much of a line's start is enough to know it by, where the rest is cut off.
 _LONG_LINE = 100  # Of a longer one, the middle alone may be quoted.
@@ -63,6 +65,23 @@ class Dropped:
     def hidden_in(self, text: str) -> str:
         """`text`, with a mask for each dropped line or quoted piece of one."""
         return without_spans(text, (span for line in self._texts for span in _quotes(line, text)))
+
+
+def key_by_id(notebook: NotebookView | None, key: str) -> str:
+    """The page remembers a cell's item by this, so that a drop or a pin follows the cell when that moves."""
+    return _with_cell(notebook, key, lambda part: (str(part.cell), f"#{part.id}"))
+
+
+def key_by_position(notebook: NotebookView | None, key: str) -> str:
+    return _with_cell(notebook, key, lambda part: (f"#{part.id}", str(part.cell)))
+
+
+def _with_cell(notebook: NotebookView | None, key: str, names: Callable[[Part], tuple[str, str]]) -> str:
+    parts = notebook.document.parts if notebook and key.startswith(f"{notebook.path}::<") else ()
+    for old, new in (names(part) for part in parts if part.id):
+        if key.endswith(f"cell {old}>"):
+            return f"{key.removesuffix(f'{old}>')}{new}>"
+    return key
 
 
 def _quotes(line: str, text: str) -> Iterator[Span]:

@@ -1,26 +1,21 @@
-"""JupyterLab as a turn's `Editor` and `Runner`: it reads, changes and runs the open documents by asking the pages."""
+"""JupyterLab as a turn's `Editor`: it reads and changes the open documents by asking the pages."""
 
-import asyncio
 import json
-import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from jupyter_wes.agent.host import Run
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
-from jupyter_wes.base.threads import off_loop
-from jupyter_wes.conversation.events import RunState
 from jupyter_wes.editing.applying import applied, located
 from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError
 from jupyter_wes.editing.documents import Ready, UncertainError
 from jupyter_wes.editing.open_documents import mixes_line_ends, touched_cells, with_cells, with_line_ends
 from jupyter_wes.editing.results import in_format_4, kept_cell
-from jupyter_wes.kernel.pages import ANSWER_SECONDS, Pages, SilenceError
+from jupyter_wes.kernel.pages import Pages, SilenceError
 from jupyter_wes.kernel.places import from_server
 from jupyter_wes.syntax.document import Document, Outputs, Part, is_notebook, notebook_document, read_bytes
 from jupyter_wes.workspace.platforms import real_place
@@ -28,12 +23,10 @@ from jupyter_wes.workspace.root import Workspace
 
 _CHANGE_SECONDS = 45  # Time for a dropped websocket to come back, and for a large notebook to be saved.
 _PIECE_CHARACTERS = 1_000_000
-_POLL_SECONDS = 0.25
-_QUICK_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
-class _OpenDocument:
+class OpenDocument:
     """`name` is the server's path, and `path` the workspace's."""
 
     page: str
@@ -48,13 +41,13 @@ class LabEditor:
     def __init__(self, workspace: Workspace, pages: Pages) -> None:
         self._workspace = workspace
         self._pages = pages
-        self._looked_at: dict[str, _OpenDocument] = {}
+        self._looked_at: dict[str, OpenDocument] = {}
         self._shared_texts: dict[str, str | None] = {}  # Of collaborative files, with their line ends.
 
     def is_attended(self) -> bool:
         return bool(self._pages.ask_all("list"))
 
-    def find(self, path: str) -> _OpenDocument | None:
+    def find(self, path: str) -> OpenDocument | None:
         return next((each for each in self._open(self._pages.ask_all("list")) if each.path == path), None)
 
     def unsaved(self) -> dict[str, Document] | None:
@@ -97,7 +90,7 @@ class LabEditor:
     def notebook(self, path: str) -> dict[str, Any]:
         return self._stored(self._looked_at[path], None)
 
-    def _stored(self, where: _OpenDocument, ids: list[str] | None) -> dict[str, Any]:
+    def _stored(self, where: OpenDocument, ids: list[str] | None) -> dict[str, Any]:
         """The notebook's JSON with those cells, or with all. It comes in pieces, which the websocket lets through."""
         ask = partial(self._pages.ask, where.page, "stored", _CHANGE_SECONDS, path=where.name, ids=ids)
         parcel = uuid.uuid4().hex
@@ -106,7 +99,7 @@ class LabEditor:
         notebook: dict[str, Any] = json.loads("".join([first["text"], *others]))
         return notebook
 
-    def _write(self, where: _OpenDocument, edit: dict[str, Any]) -> None:
+    def _write(self, where: OpenDocument, edit: dict[str, Any]) -> None:
         """A large edit is sent ahead in pieces, since a question is repeated for as long as its answer takes."""
         ask = partial(self._pages.ask, where.page, seconds=_CHANGE_SECONDS, path=where.name, parcel=uuid.uuid4().hex)
         text = json.dumps(edit)
@@ -134,12 +127,12 @@ class LabEditor:
         if found := self.find(path):
             self._pages.ask(found.page, "show", path=found.name, id=cell.id, outputs=outputs)
 
-    def _open(self, lists: dict[str, Any]) -> Iterator[_OpenDocument]:
+    def _open(self, lists: dict[str, Any]) -> Iterator[OpenDocument]:
         for page, documents in lists.items():
             for each in documents:
                 with suppress(ValueError, OSError, WesError):  # Another workspace's.
                     path = real_place(from_server(each["path"])).relative_to(self._workspace.root).as_posix()
-                    yield _OpenDocument(page, each["path"], path, each["unsaved"])
+                    yield OpenDocument(page, each["path"], path, each["unsaved"])
 
 
 def _document(read: dict[str, Any]) -> Document:
@@ -175,82 +168,3 @@ def _step(change: Change, before: Document, after: Document) -> dict[str, Any]:
             restored["metadata"] = {**(restored.get("metadata") or {}), "trusted": change.was_trusted}
         step["cell"] = {"id": after.parts[index].id, **restored, "cell_type": change.kind, "source": step["after"]}
     return step
-
-
-class PageRunner:
-    """Runs cells through the front end, in whatever kernel their notebook has."""
-
-    def __init__(self, editor: LabEditor, pages: Pages, notebook: Callable[[], str]) -> None:
-        self._editor = editor
-        self._pages = pages
-        self._notebook = notebook
-        self._where: _OpenDocument | None = None
-
-    async def run(self, code: str, cell: Part | None, seconds: float, on_change: Callable[[Run], None]) -> Run:
-        where = await off_loop("look", self._find)
-        if where is None:
-            raise WesError("The notebook is no longer open, so nothing can be run in it.")
-        start = partial(self._ask, where, "start", code=code, id=cell and cell.id)
-        starting = asyncio.ensure_future(off_loop("run", start))
-        try:
-            run_id = await asyncio.shield(starting)
-        except asyncio.CancelledError:
-            with suppress(WesError):  # It starts all the same, and Stop needs its id to end it.
-                on_change(Run(await starting, RunState.RUNNING))
-            raise
-        run = Run(run_id, RunState.RUNNING)
-        on_change(run)
-        return await self._wait(run, seconds, on_change)
-
-    async def rejoin(self, run_id: str, seconds: float, on_change: Callable[[Run], None]) -> Run | None:
-        if await off_loop("look", self._find) is None:
-            return None
-        run = await off_loop("poll", partial(self._poll, Run(run_id, RunState.RUNNING)))
-        if run.state in (RunState.RUNNING, RunState.QUEUED):
-            return await self._wait(run, seconds, on_change, through_queue=True)
-        return run if run_id.startswith("code:") else None
-
-    def interrupt(self, run_id: str) -> bool:
-        where = self._find()
-        return bool(where and self._ask(where, "interrupt", id=run_id))
-
-    async def _wait(
-        self, run: Run, seconds: float, on_change: Callable[[Run], None], through_queue: bool = False
-    ) -> Run:
-        deadline = time.monotonic() + seconds
-        while True:
-            await asyncio.sleep(_POLL_SECONDS)
-            latest = await off_loop("poll", partial(self._poll, run))
-            if latest != run:
-                run = latest
-                on_change(run)
-            is_under_way = run.state == RunState.RUNNING or (run.state == RunState.QUEUED and through_queue)
-            if time.monotonic() > deadline or not is_under_way:
-                break
-        if run.state in (RunState.FINISHED, RunState.FAILED):
-            with suppress(SilenceError):  # With its images.
-                return Run(run.id, run.state, await off_loop("poll", partial(self._ask_about, run, "outputs")))
-        return run
-
-    def _poll(self, last: Run) -> Run:
-        try:
-            answer = self._ask_about(last, "poll")
-        except SilenceError:
-            return last
-        return Run(last.id, RunState(answer["state"]), answer["outputs"])
-
-    def _ask_about(self, run: Run, op: str) -> Any:
-        """Asks where the notebook was last found. It may since have been renamed, or its page reloaded."""
-        assert self._where
-        try:
-            return self._ask(self._where, op, _QUICK_SECONDS, id=run.id)
-        except WesError:
-            return self._ask(self._find() or self._where, op, id=run.id)
-
-    def _find(self) -> _OpenDocument | None:
-        found = self._editor.find(self._notebook())
-        self._where = found or self._where
-        return found
-
-    def _ask(self, where: _OpenDocument, op: str, seconds: float = ANSWER_SECONDS, **fields: Any) -> Any:
-        return self._pages.ask(where.page, op, seconds, path=where.name, **fields)

@@ -13,8 +13,9 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.conversation.moves import follow_move
 from jupyter_wes.conversation.projects import open_project
 from jupyter_wes.kernel import link, places
-from jupyter_wes.kernel.editor import LabEditor, PageRunner
+from jupyter_wes.kernel.editor import LabEditor
 from jupyter_wes.kernel.notebooks import last_command
+from jupyter_wes.kernel.runner import PageRunner
 from jupyter_wes.workspace.platforms import real_place
 from jupyter_wes.workspace.records import all_records
 from jupyter_wes.workspace.root import Workspace, wes_home

@@ -7,12 +7,14 @@ It returns the fields of its reply, if that has any. The sidebar's other pages h
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from enum import Enum, auto
+from functools import partial
 from typing import Any, Literal
 
 from jupyter_wes.agent.commands import is_command, run_command
 from jupyter_wes.agent.session import Session
 from jupyter_wes.base.commands import Commands
 from jupyter_wes.base.errors import WesError
+from jupyter_wes.context.dropping import key_by_id, key_by_position
 from jupyter_wes.context.items import MODES, Mode, Selection, Steering
 from jupyter_wes.conversation.events import Verdict
 from jupyter_wes.conversation.projects import answer
@@ -68,14 +70,14 @@ class Chat:
     def notebook(self, sent: Message | None) -> NotebookView | None:
         return self.kernel.notebook(sent) if sent else None
 
-    def steering(self, choices: Message | None, selection: Message | None) -> Steering:
+    def steering(self, choices: Message | None, selection: Message | None, notebook: NotebookView | None) -> Steering:
         choices = choices or {}
         mode = choices.get("mode", Mode.RELATED)
         budget = choices.get("budget")
         if mode not in MODES or not (budget is None or (type(budget) is int and budget > 0)):
             raise WesError("The preview's choices are not valid. Reset them.")
-        pinned = tuple(map(str, choices.get("pinned", ())))
-        dropped = tuple(map(str, choices.get("dropped", ())))
+        pinned = tuple(key_by_position(notebook, str(key)) for key in choices.get("pinned", ()))
+        dropped = tuple(key_by_position(notebook, str(key)) for key in choices.get("dropped", ()))
         return Steering(Mode(mode), budget, pinned, dropped, self.kernel.selection(selection) if selection else None)
 
 
@@ -99,12 +101,17 @@ def _ask(
     conversation: str | None = None,
 ) -> None:
     """`replaces` is the number of a turn in `conversation`, whose question has been edited."""
-    chosen = chat.steering(steering, selection)
+    view = chat.notebook(notebook)
+    chosen = chat.steering(steering, selection, view)
     if about_selection and chosen.selection is None:
         raise WesError(f"That file is outside this chat's workspace, {chat.workspace.name}.")
+    _require_own_turn(chat, replaces, conversation)
+    chat.session.ask(text, view, chosen, replaces=replaces)
+
+
+def _require_own_turn(chat: Chat, replaces: int | None, conversation: str | None) -> None:
     if replaces is not None and conversation != chat.session.conversation:
         raise WesError(_QUESTION_IS_GONE)
-    chat.session.ask(text, chat.notebook(notebook), chosen, replaces=replaces)
 
 
 @CHAT_ACTIONS.add(Trait.REDRAWS)
@@ -158,16 +165,22 @@ def _preview(
     notebook: Message | None = None,
     steering: Message | None = None,
     selection: Message | None = None,
+    replaces: int | None = None,
+    conversation: str | None = None,
 ) -> Message:
+    """Of what `ask` would send for the same fields."""
     if is_command(text):
         raise WesError("A command sends no question.")
-    chosen = chat.steering(steering, selection)
-    turns = chat.session.preview_modes(text, chat.notebook(notebook), chosen)
+    view = chat.notebook(notebook)
+    chosen = chat.steering(steering, selection, view)
+    _require_own_turn(chat, replaces, conversation)
+    turns = chat.session.preview_modes(text, view, chosen, replaces)
     turn = turns[chosen.mode]
     if not (turn.preview and turn.prompt):
         raise WesError(turn.end.message if turn.end else "There is no preview.")
     breakdown = Breakdown.of(turn.prompt, turn.preview.window)
-    return {"modes": render("preview", "modes", turns, chosen), "items": render("preview", "items", turn, breakdown)}
+    items = render("preview", "items", turn, breakdown, partial(key_by_id, view))
+    return {"modes": render("preview", "modes", turns, chosen), "items": items}
 
 
 @CHAT_ACTIONS.add(Trait.IN_ORDER, Trait.FROM_THE_USER, Trait.IN_CELL, misuse=_NO_ANSWER)

@@ -112,12 +112,13 @@ export function paragraphAt(code: Code, offset: number): Excerpt | null {
 }
 
 /** Puts the cursor there, once the document has loaded. */
-export async function reveal(widget: IDocumentWidget, { cell, line }: Position): Promise<void> {
+export async function reveal(widget: IDocumentWidget, { cell, line, cellId }: Position): Promise<void> {
   await widget.context.ready;
   await widget.revealed;
   const { content } = widget;
   if (content instanceof Notebook && cell !== null) {
-    content.activeCellIndex = cell - 1;
+    const index = content.widgets.findIndex(({ model }) => model.id === cellId);
+    content.activeCellIndex = index < 0 ? cell - 1 : index;
     await content.scrollToItem(content.activeCellIndex).catch(() => undefined); // A later scroll cancels this one.
     await content.activeCell?.ready;
   }

@@ -27,11 +27,11 @@ export const outputLinksPlugin: JupyterFrontEndPlugin<void> = {
       }
       event.preventDefault();
       event.stopPropagation();
-      const { path = '', cell, line } = link.dataset;
+      const { path = '', cell, line, cellId } = link.dataset;
       const root = link.closest<HTMLElement>('[data-root]')?.dataset.root ?? '.';
       if (root) {
         const folder = PathExt.join(PathExt.dirname(notebook.context.localPath), root);
-        void openSource(app, documents, folder, { path, cell: Number(cell) || null, line: Number(line) || 1 });
+        void openSource(app, documents, folder, { path, cell: Number(cell) || null, line: Number(line) || 1, cellId });
       } else {
         Notification.warning(`${path} is in a workspace far from this notebook.`, { autoClose: 5000 });
       }

@@ -1,5 +1,6 @@
 """Editing and running in real Chromium, through the live documents."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -180,9 +181,9 @@ def test_a_long_cell_goes_on_while_the_chat_works_and_stop_interrupts_it(root, s
     expect(lab.turns.nth(1)).to_contain_text("Yes.")
     lab.button("Withdraw it").click()
     expect(lab.sidebar).to_contain_text("That run was stopped.")
-    lab.button("Withdraw it").click()
-    expect(lab.sidebar).to_contain_text("The kernel is not running that now.")
+    expect(lab.turns.first.locator(".wes-state")).to_have_text(["Still running", "Failed"])
     lab.button("Interrupt it").click()
+    expect(lab.turns.first.locator(".wes-failed").first).to_contain_text("KeyboardInterrupt")
     expect(lab.output(1)).to_contain_text("KeyboardInterrupt")
 
     model.script(Reply(tools=[("run", {"cell": 1, "seconds": 170})]))
@@ -197,10 +198,27 @@ def test_a_long_cell_goes_on_while_the_chat_works_and_stop_interrupts_it(root, s
     lab.page.on("dialog", lambda dialog: dialog.accept())
     lab.save()
     lab.page.reload()
-    expect(lab.turns.nth(3).locator(".wes-output")).to_contain_text("The page was reloaded")
+    expect(lab.turns.nth(3).locator(".wes-output")).to_contain_text("begun")
     lab.button("Stop").click()
     wait_for(lambda: lab.server.request("api/kernels")[1][0]["execution_state"] == "idle")
     assert (root / "runs").read_text() == "xxx"
+
+    raising = "print('before')\nwhile not os.path.exists('go'): time.sleep(0.05)\nprint('after')\n1 / 0"
+    lab.type_cell(2, f"import os\n{raising}")
+    model.script(Reply(tools=[("run", {"cell": 2, "seconds": 170})]), "It raised.")
+    lab.ask("and one that ends while no page is there")
+    expect(lab.turns.nth(4).locator(".wes-output")).to_contain_text("before")
+    lab.save()
+    url = lab.page.url
+    lab.page.goto("about:blank")
+    (root / "go").touch()
+    wait_for(lambda: lab.server.request("api/kernels")[1][0]["execution_state"] == "idle")
+    lab.page.goto(url)
+    expect(lab.turns.nth(4)).to_contain_text("It raised.")
+    expect(lab.turns.nth(4).locator(".wes-state")).to_have_text("Failed")
+    for place in (lab.turns.nth(4).locator(".wes-output"), lab.output(2)):
+        expect(place).to_contain_text(re.compile("before.*after.*ZeroDivisionError", re.DOTALL))
+    assert all_results(model)[-1].startswith("Failed.\nbefore\nafter")
 
 
 def test_a_part_is_dropped_inside_a_blocking_magic(root, start_lab, model):

@@ -266,8 +266,9 @@ def test_a_queued_run_is_withdrawn_by_stop_and_a_reload_does_not_wait_for_a_fore
     lab.page.on("dialog", lambda dialog: dialog.accept())
     lab.save()
     lab.page.reload()
-    expect(lab.turns.nth(2).locator(".wes-output")).to_contain_text("The page was reloaded")
+    expect(lab.turns.nth(2).locator(".wes-output")).to_contain_text("begun")
     lab.button("Stop").click()
+    expect(lab.output(1)).to_contain_text("KeyboardInterrupt")
     wait_for(lambda: lab.server.request("api/sessions")[1][0]["kernel"]["execution_state"] == "idle")
 
     lab.command("docmanager:open", path="notes.py")

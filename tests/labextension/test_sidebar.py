@@ -13,7 +13,7 @@ from tests.support.projects import write_notebook
 
 
 def test_the_preview_is_what_is_sent(shop, start_lab, model):
-    write_notebook(shop / "a.ipynb", "")
+    write_notebook(shop / "a.ipynb", "", "first = 1", "second = 2")
     lab = start_lab().open("a.ipynb").open_sidebar()
     drawer = lab.sidebar.locator(".wes-drawer")
     listed = drawer.locator(".wes-context > ul .wes-source")
@@ -39,6 +39,31 @@ def test_the_preview_is_what_is_sent(shop, start_lab, model):
     assert model.requests == [shown]
     assert "def total" not in everything(shown)
     expect(lab.sidebar.locator(".wes-steered")).to_contain_text("500, 1 pinned.")
+
+    def is_sent_as_shown(answer):
+        expect(drawer).to_have_attribute("aria-busy", "false")
+        shown = json.loads(drawer.locator("pre").text_content())
+        model.script(answer)
+        lab.button("Send").click()
+        expect(lab.turns.last).to_contain_text(answer)
+        return model.requests[-1] == shown
+
+    lab.button("Reset").click()
+    lab.button("Edit question").click()
+    lab.composer.fill("explain this cell")
+    lab.cells.nth(1).click()
+    expect(listed.first).to_have_text("<cell 2>")
+    lab.cells.nth(2).click()
+    expect(listed.first).to_have_text("<cell 3>")
+    assert is_sent_as_shown("Edited.") and "coupon" not in everything(model.requests[-1])
+
+    lab.cells.nth(1).click()
+    lab.composer.fill("explain this cell and `archive`")
+    lab.button("Drop <cell 2>").click()
+    lab.page.evaluate("void jupyterapp.shell.currentWidget.model.sharedModel.insertCell(0, {cell_type: 'code'})")
+    (shop / "shop/orders.py").write_text("def archive():\n    return 'changed on disk'\n")
+    expect(drawer.locator("pre")).to_contain_text("changed on disk")
+    assert is_sent_as_shown("Dropped.") and "first = 1" not in everything(model.requests[-1])
 
 
 def test_the_selection_in_an_editor_goes_with_the_question(shop, start_lab, model):

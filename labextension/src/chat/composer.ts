@@ -41,9 +41,10 @@ export class Composer {
     this.describeKeys();
   }
 
-  /** The fields that make a question replace an earlier one. */
-  get replacing(): Replacing {
-    return this.editing ? { replaces: this.editing.index + 1, conversation: this.editing.conversation } : {};
+  /** As it is both previewed and sent. */
+  get question(): { text: string } & Replacing {
+    const { editing, field } = this;
+    return { text: field.value, ...(editing && { replaces: editing.index + 1, conversation: editing.conversation }) };
   }
 
   /** Puts `text` after whatever is typed. */

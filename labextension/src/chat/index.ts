@@ -65,14 +65,11 @@ class ChatView {
       isRunning: () => this.isRunning,
       signal
     });
-    this.preview = new Preview(find, this.request, storageKey('steering'), signal);
+    this.preview = new Preview(find, this.request, () => this.composer.question, storageKey('steering'), signal);
     this.announcer = new Announcer(find, this.transcript, lab);
 
     field.addEventListener('input', () => this.setText('.wes-said'), { signal });
     field.addEventListener('input', () => model.send({ action: 'warm_up' }), { signal, once: true });
-    // Between two visits to the composer, the cell or the selection may have changed.
-    field.addEventListener('input', () => this.preview.refresh(), { signal });
-    field.addEventListener('focus', () => this.preview.refresh(), { signal });
     find('.wes-choices').addEventListener('change', event => void this.onChoice(event), { signal });
     find('.wes-page').addEventListener('change', followProvider, { signal });
     ignoreRepeats(el, 'button:not([data-steer])', signal);
@@ -88,6 +85,7 @@ class ChatView {
     const { action } = content;
     if (action === 'notebook_changed') {
       this.drawStarters();
+      this.preview.refresh();
       return;
     }
     const startsTurn = action === 'ask' || action === 'rename';
@@ -128,7 +126,7 @@ class ChatView {
     }
     this.setSending(true);
     this.showPage('');
-    const { error } = await this.act({ action: 'ask', text, steering: preview.steering, ...composer.replacing });
+    const { error } = await this.act({ action: 'ask', ...composer.question, steering: preview.steering });
     this.setSending(false);
     if (!error) {
       composer.sent(text);
@@ -210,8 +208,8 @@ class ChatView {
     if (data.do) {
       this.performInPage(data.do as PageButton, clicked);
     } else if (data.path && !clicked.dataset.action) {
-      const { path, cell, line } = data;
-      const detail: SourcePlace = { path, cell: cell ? Number(cell) : null, line: Number(line) };
+      const { path, cell, line, cellId } = data;
+      const detail: SourcePlace = { path, cell: cell ? Number(cell) : null, line: Number(line), cellId };
       this.el.dispatchEvent(new CustomEvent(OPEN_SOURCE, { detail, bubbles: true }));
     } else if (data.steer) {
       this.preview.steer(data.steer as SteeringButton, data.item);

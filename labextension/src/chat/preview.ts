@@ -1,10 +1,12 @@
 /** The drawer that shows what a question would send, and holds what the user chooses there. */
 import { element } from '../helpers';
 import type { Find } from './layout';
-import type { Request, Steering } from './protocol';
+import type { Replacing, Request, Steering } from './protocol';
 import { redraw } from './redraw';
 
 const PAUSE_MS = 300;
+const LOOK_AGAIN_MS = 3000;
+const IDLE_SHARE = 10; // Between two looks, the kernel rests this many times as long as one took.
 const MODE_NAMES: Partial<Record<Steering['mode'], string>> = { graph: 'graph only', files: 'whole files' };
 const DEFAULT_STEERING: Steering = { mode: 'related', budget: null, pinned: [], dropped: [] };
 
@@ -23,6 +25,7 @@ export class Preview {
   constructor(
     private readonly find: Find,
     private readonly request: Request,
+    private readonly question: () => { text: string } & Replacing,
     private readonly storageKey: string,
     signal: AbortSignal
   ) {
@@ -31,7 +34,14 @@ export class Preview {
     this.drawer = find('.wes-drawer');
     this.slider = find('.wes-budget input');
     this.slider.addEventListener('input', () => this.change({ budget: this.slider.valueAsNumber }), { signal });
-    signal.addEventListener('abort', () => clearTimeout(this.timer));
+    // Whatever the user does in the page may change the cell, the selection, the question or a choice.
+    for (const kind of ['selectionchange', 'focusin', 'input', 'keyup', 'click']) {
+      document.addEventListener(kind, event => this.onActivity(event), { signal, capture: true });
+    }
+    signal.addEventListener('abort', () => {
+      clearTimeout(this.timer);
+      this.drawer.hidden = true;
+    });
     this.change({});
   }
 
@@ -72,6 +82,22 @@ export class Preview {
     }
   }
 
+  /** Reading the preview does not change it. */
+  private onActivity({ type, target }: Event): void {
+    const place = type === 'selectionchange' ? document.getSelection()?.anchorNode : target;
+    if (!(place instanceof Node && this.drawer.contains(place))) {
+      this.refresh();
+    }
+  }
+
+  /** Files, variables, outputs and memory change without an event in this page. */
+  private lookAgain(lastTook: number): void {
+    const look = () => (document.hasFocus() && this.drawer.offsetParent ? void this.load() : this.lookAgain(0));
+    if (!this.drawer.hidden) {
+      this.timer = window.setTimeout(look, Math.max(LOOK_AGAIN_MS, IDLE_SHARE * lastTook));
+    }
+  }
+
   private change(changes: Partial<Steering>, pause?: number): void {
     this.steering = { ...this.steering, ...changes };
     const { mode, budget } = this.steering;
@@ -88,15 +114,19 @@ export class Preview {
 
   /** One request at a time, and always one after the last change. */
   private async load(): Promise<void> {
+    this.timer = 0;
     this.isStale = true;
     while (this.isStale && !this.isWaiting) {
-      const text = this.find<HTMLTextAreaElement>('.wes-composer textarea').value;
+      const question = { ...this.question(), steering: this.steering };
+      const began = performance.now();
       this.isStale = false;
       this.isWaiting = true;
-      const reply = text.trim() ? await this.request({ action: 'preview', text, steering: this.steering }) : null;
+      const reply = question.text.trim() ? await this.request({ action: 'preview', ...question }) : null;
       this.isWaiting = false;
-      if (!this.isStale) {
+      // A timer means that something has changed meanwhile.
+      if (!this.isStale && !this.timer) {
         this.draw(reply?.modes ?? '', reply?.items, reply?.error ?? 'Type a question to see what it would send.');
+        this.lookAgain(performance.now() - began);
       }
     }
   }
@@ -114,6 +144,6 @@ function describeChoices({ mode, budget, pinned, dropped }: Steering, tokens: st
     MODE_NAMES[mode] ?? '',
     budget ? `a budget of ${tokens}` : '',
     pinned.length ? `${pinned.length} pinned` : '',
-    dropped.length && mode !== 'files' ? `${dropped.length} dropped` : ''
+    dropped.length ? `${dropped.length} dropped` : ''
   ].filter(Boolean);
 }

@@ -65,6 +65,8 @@ export interface Outline {
 export interface Position {
   cell: number | null;
   line: number;
+  /** Where it is known, it counts before `cell`. */
+  cellId?: string;
 }
 
 /** The path is relative to the workspace. */
@@ -145,7 +147,7 @@ export interface Reply {
  */
 export type Action =
   | ({ action: 'ask'; text: string; steering?: Steering; about_selection?: boolean } & Replacing & NotebookContext)
-  | { action: 'preview'; text: string; steering: Steering }
+  | ({ action: 'preview'; text: string; steering: Steering } & Replacing)
   | { action: 'complete'; text: string }
   | { action: 'choose'; mode?: ApprovalMode; model?: string; effort?: string }
   | { action: 'itemise'; index: number }

@@ -89,6 +89,8 @@ export class Editor {
         return documents.reloadIfSaved(operation.path);
       case 'deleted':
         return documents.closeIfSaved(operation.path);
+      case 'kernel':
+        return documents.notebookAt(operation.path).sessionContext.session?.kernel?.id;
       case 'start':
         return runs.start(documents.notebookAt(operation.path), operation.id, operation.code);
       case 'poll':
@@ -111,8 +113,10 @@ export class Editor {
       case 'change':
         return rooms.visit(operation.path, context => documents.change({ context }, parcels.receive(operation)));
       case 'stored':
-        return rooms.visit(operation.path, async context =>
-          parcels.send(operation.parcel, operation.index, () => documents.stored({ context }, operation.ids))
+        return rooms.visit(operation.path, context =>
+          Promise.resolve(
+            parcels.send(operation.parcel, operation.index, () => documents.stored({ context }, operation.ids))
+          )
         );
       case 'outputs':
         return null; // It stands for the saved outputs.

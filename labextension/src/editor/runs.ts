@@ -16,7 +16,6 @@ const SLOW_KERNEL_MS = 10_000; // One that seemed idle may only be slow to begin
 const RUNS_ON_SERVER = PageConfig.getOption('serverSideExecution') === 'true';
 const CODE_PREFIX = 'code:';
 const STORAGE_KEY = 'jupyter-wes:runs';
-const LOST = 'The page was reloaded during this run, so its output and outcome are not known.';
 const NOT_RUN = 'It did not run: it was withdrawn or edited, an earlier cell failed, or the kernel restarted.';
 const CUT_OFF = 'It did not reach its end: it was interrupted, or the kernel restarted or was changed.';
 const RUNS_KEPT = 20;
@@ -177,8 +176,7 @@ export class Runs {
   private adoptStored(): void {
     const stored = JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? '[]') as [string, Run][];
     for (const [id, run] of stored) {
-      const outputs = run.isOver ? [] : [{ output_type: 'stream', text: LOST }];
-      this.runs.set(id, { ...run, outputs, isAdopted: true });
+      this.runs.set(id, { ...run, isAdopted: true });
     }
   }
 }

@@ -74,6 +74,7 @@ export type DocumentOperation = { path: string } & (
   | { op: 'stored'; ids: string[] | null; parcel: string; index: number }
   | ({ op: 'hold' | 'change' } & Piece)
   | { op: 'written' | 'deleted' }
+  | { op: 'kernel' }
   | { op: 'start'; id: string | null; code: string }
   | { op: 'poll' | 'outputs' | 'interrupt'; id: string }
   | { op: 'show'; id: string; outputs: Output[] }
