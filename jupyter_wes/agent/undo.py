@@ -1,13 +1,17 @@
 """Takes back all that one turn changed, in cells and in files, wherever those are by now."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.conversation.events import Undone
 from jupyter_wes.conversation.transcript import Transcript, Turn
-from jupyter_wes.editing.changes import Change, ConflictError
+from jupyter_wes.editing.applying import by_id
+from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError, packed
 from jupyter_wes.editing.documents import Conflict, Documents
 from jupyter_wes.editing.moved_files import MovedFiles
+from jupyter_wes.editing.notebook_bytes import NotebookText
+from jupyter_wes.syntax.document import read_bytes, read_document
 from jupyter_wes.workspace.root import Workspace
 
 _REASONS_SHOWN = 3
@@ -26,6 +30,7 @@ def undo(transcript: Transcript, documents: Documents, number: int | None, *, re
     number = number or standing[-1]
     turn = transcript.turns[number - 1]
     changes, unclear = _followed(documents.workspace, turn)
+    changes = [_with_old_results(documents.workspace, turn, change) for change in changes]
     reversals, conflicts = documents.reversals(changes)
     conflicts = unclear + conflicts
     if conflicts and not rest:
@@ -36,7 +41,7 @@ def undo(transcript: Transcript, documents: Documents, number: int | None, *, re
         paths = tuple(documents.change(reversals))
     except WesError as error:
         raise WesError(f"The undo failed. {error} Undo again once that is mended.") from error
-    return Undone(number, paths, any(work.run_state for work in turn.work.values()), left, lost)
+    return Undone(number, paths, _had_runs(turn), left, lost)
 
 
 def _followed(workspace: Workspace, turn: Turn) -> tuple[list[Change], list[Conflict]]:
@@ -62,6 +67,27 @@ def _at(path: str, change: Change) -> Change:
     return change if path == change.path else replace(change, path=path, new_folders=0)
 
 
+def _with_old_results(workspace: Workspace, turn: Turn, change: Change) -> Change:
+    """Up to 0.2.0, an edited cell kept its outputs. They are the old code's for sure until the notebook is saved."""
+    is_old = change.cell and change.action == ChangeAction.REPLACE and not change.fingerprint
+    if not is_old or not turn.requests or _had_runs(turn):
+        return change
+    file = workspace.locate(change.path)
+    with suppress(WesError, OSError, LookupError):
+        if file.stat().st_mtime <= turn.requests[-1].at:
+            document = read_document(file)
+            has_shifted = any(other.action != ChangeAction.REPLACE for other in turn.changes)
+            part = by_id(document, change.cell_id) or (None if has_shifted else document.part(change.cell))
+            if part and part.cell:
+                cell = NotebookText(read_bytes(file)).cells[part.cell - 1]
+                return replace(change, results=packed(cell.encode(errors="surrogatepass")))
+    return change
+
+
+def _had_runs(turn: Turn) -> bool:
+    return any(work.run_state for work in turn.work.values())
+
+
 def _missing(workspace: Workspace, changes: list[Change]) -> list[str]:
     """Files that the turn left behind, and that have been deleted or taken out of the project."""
     last = {change.path: change for change in changes}
@@ -74,6 +100,6 @@ def _refusal(conflicts: list[Conflict], number: int, has_later_turns: bool) -> C
         reasons[_REASONS_SHOWN:] = [f"There are {len(reasons)} such places in all."]
     later = " If a later turn did that, undo it first." if has_later_turns else ""
     return ConflictError(
-        f"Nothing was undone. {' '.join(reasons)}{later} To leave that as it is and take back the rest, "
-        f"type `/undo {number} rest`, or in a terminal `wes undo --rest`."
+        f"Nothing was undone. {' '.join(reasons)}{later} Put that back and undo again. "
+        f"Or leave it and take back the rest: type `/undo {number} rest`, or in a terminal `wes undo --rest`."
     )

@@ -20,7 +20,7 @@ _SECTION = re.compile(r'\[+[\w.: "-]+\]+\s*$')
 _DEFINITION = re.compile(r"\s*(?:(?:\w+ )*(?:def|class|function) (\w+)|([\w.]+) *(?:<-|=) *function\b)")
 _COMMENT_MARKS = re.compile(r"^\s*(?:#|//)*\s*|\s+(?:#|//).*")
 _LITERAL = re.compile(r"""(?i)"[^"]*"|'[^']*'|-?\b\d[\w.]*(?:-\d+)?|\b(?:true|false|none|null)\b""")
-_ASSIGNMENT = re.compile(r"([\w.]+) *(?:=(?!=)|<-|: )(.+)")
+_ASSIGNMENT = re.compile(r"""([\w.-]+|"[^"]*"|'[^']*') *(?:=(?!=)|<-|: )(.+)""")
 _WORD = re.compile(r"\w")
 
 
@@ -28,6 +28,9 @@ def mark(line: str) -> str:
     """What is kept of a line: how deep it lies, and a digest."""
     depth = _NO_DEPTH if _ASIDE.match(line) else _own_depth(line)
     return f"{depth}:{zlib.crc32(line.encode()):x}"
+
+
+_BLANK = mark("")
 
 
 def resembles(lines: Iterable[str], others: Iterable[str]) -> bool:
@@ -104,6 +107,8 @@ class _Block:
         end = start + len(own)
         if (named := self._by_name(start, own)) is not None:
             return named if named >= 0 and self.lines[named : named + len(own)] == own else None
+        if own and (titled := self._by_title(start, end)) is not None:
+            return titled
         then, now = self._between_anchors(start, end)
         strays = self._anchors.keys() & set(self.now[now]) - set(self.then[start:end])
         has_moved = now.start > now.stop or bool(strays)  # With the lines above, with those below, or with neither.
@@ -122,6 +127,18 @@ class _Block:
             if name and today is not None and sum(_defined(each) == name for each in self.lines if name in each) == 1:
                 return today - offset
         return None
+
+    def _by_title(self, start: int, end: int) -> int | None:
+        """In a flat script, a comment names the paragraph that it opens. That counts while all of it is as it was."""
+        then = [_BLANK, *self.then, _BLANK]
+        first = next(n for n in reversed(range(start + 1)) if then[n] == _BLANK)
+        stop = next(n for n in range(end + 1, len(then)) if then[n] == _BLANK)
+        paragraph = then[first + 1 : stop]
+        today = self._anchors.get(paragraph[0])
+        if today is None or first == start or not self.lines[today].lstrip().startswith(("#", "//")):
+            return None
+        is_whole = [*self.now, _BLANK][today : today + len(paragraph) + 1] == [*paragraph, _BLANK]
+        return today + start - first if is_whole else None
 
     def _between_anchors(self, start: int, end: int) -> tuple[slice, slice]:
         then, anchors = self.then, self._anchors
@@ -152,7 +169,7 @@ class _Block:
         if run is None:
             return start + self._shift(start)
         has_new_lines = any(line.strip() for line in self.lines[run.new_start : run.new_end])
-        if has_new_lines and (is_strict or run.old_start == run.old_end):
+        if has_new_lines and (is_strict or _growth(run) > 0):
             return None
         if start == run.old_start:
             return run.new_start
@@ -165,14 +182,18 @@ class _Block:
         """Each run of new lines that is long and near enough to be the original, if `found` lies in a copy."""
         for run in self._differences:
             distance = max(run.old_start - end, start - run.old_end)
-            growth = (run.new_end - run.new_start) - (run.old_end - run.old_start)
-            if distance < max(growth, 0):
+            is_unknown = UNKNOWN in self.then[run.old_start : run.old_end]  # So its lines may be old ones.
+            if distance < max(1 if is_unknown else _growth(run), 0):
                 yield [self.lines[n] for n in range(run.new_start, run.new_end) if n not in found]
 
 
 def _occurrences(marks: list[str], wanted: list[str], within: slice) -> list[int]:
     starts = (n for n in range(within.start, within.stop - len(wanted) + 1) if marks[n] == wanted[0])
     return [n for n in starts if marks[n : n + len(wanted)] == wanted]
+
+
+def _growth(run: Difference) -> int:
+    return (run.new_end - run.new_start) - (run.old_end - run.old_start)
 
 
 def _is_worded(line: str) -> bool:

@@ -1,6 +1,7 @@
 """Undo after the user has gone on working, with the files on disk. `tests/labextension/` has the open documents."""
 
 import json
+import os
 import shutil
 from dataclasses import replace
 
@@ -275,6 +276,22 @@ def test_the_output_of_the_new_code_goes_with_it(root, turn, source, expected):
     turn.undo()
     assert saved(file) == [source.replace("2", "1")]
     assert results(file) == [(expected, 1 if expected else None)]
+
+
+@pytest.mark.parametrize("is_saved_since", [False, True])
+def test_an_edit_of_0_2_0_keeps_only_outputs_that_are_surely_older(root, session, model, is_saved_since):
+    file = root / "a.ipynb"
+    write_notebook(file, {"source": "x = 1", "outputs": [PRINTED], "execution_count": 1})
+    data = file.read_bytes()
+    model.script(Reply(tools=[edit("a.ipynb", "x = 1", "x = 2")]), "Done.")
+    turn = ask_and_answer(session, "go", "accepted")
+    for work in turn.work.values():
+        work.changes = tuple(replace(change, fingerprint="", file_id="", results="") for change in work.changes)
+    file.write_bytes(data.replace(b"x = 1", b"x = 2"))
+    os.utime(file, (0, turn.requests[-1].at + (60 if is_saved_since else -0.01)))
+    undo(session.transcript, Documents(session.workspace, None), None)
+    assert saved(file) == ["x = 1"]
+    assert results(file) == [([], None) if is_saved_since else ([PRINTED], 1)]
 
 
 def test_outputs_of_any_size_come_back(root, turn):

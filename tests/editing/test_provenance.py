@@ -100,7 +100,7 @@ def outcome(change, today):
 
 @pytest.mark.parametrize(
     ("heading", "indent", "least_share"),
-    [("def {}():", "    ", 0.9), ("[{}]", "", 0.9), ("# {}", "", 0.4)],
+    [("def {}():", "    ", 0.9), ("[{}]", "", 0.9), ("# {}", "", 0.7)],
     ids=["functions", "sections", "a flat script"],
 )
 def test_only_the_line_that_wes_wrote_is_taken_back(heading, indent, least_share):
