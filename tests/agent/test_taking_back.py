@@ -7,6 +7,7 @@ from jupyter_wes.agent.background import BackgroundSettler
 from jupyter_wes.agent.commands import run_command
 from jupyter_wes.agent.session import Session
 from jupyter_wes.cli import main
+from jupyter_wes.context.items import Mode, Steering
 from jupyter_wes.conversation.store import now
 from jupyter_wes.memory.entries import RULE_LAYERS, Draft
 from jupyter_wes.memory.store import Memories
@@ -228,7 +229,11 @@ def test_a_rule_goes_with_its_question_and_what_it_replaced_holds_again(session,
     say(session, model, "Use four spaces.")
     settle(session, model, entry(RULE), entry("Use four spaces.", replaces=[old]), account="Chose four spaces.")
     say(session, model, "go on")
+    before = rules(memories)
+    preview = session.preview_modes("What is `total`?", None, Steering(), 3)[Mode.RELATED].preview.body
+    assert rules(memories) == before
     turn = say(session, model, "What is `total`?", replaces=3)
+    assert (system(preview), texts(preview)) == (system(model.requests[-1]), texts(model.requests[-1]))
     assert "2 items left memory" in turn.steps[0].text
     assert "four spaces" not in everything(model.requests[-1])
     assert rules(memories) == ["Always use tabs.", RULE]
