@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import APIHandler
-from jupyter_server.services.contents.fileio import FileManagerMixin
+from jupyter_server.services.contents.filemanager import FileContentsManager
 from jupyter_server.utils import url_path_join
 from tornado import web
 
@@ -31,7 +31,7 @@ def _load_jupyter_server_extension(app: Any) -> None:
     publish_policy(app)
     # A contents manager may serve another folder than the server's. One that keeps no local files has none.
     contents = app.contents_manager
-    root = Path(contents.root_dir if isinstance(contents, FileManagerMixin) else app.root_dir).absolute()
+    root = Path(contents.root_dir if isinstance(contents, FileContentsManager) else app.root_dir).absolute()
     os.environ[SERVER_ROOT_VARIABLE] = str(root)
     os.environ[SERVER_STARTED_VARIABLE] = now()
     if os.environ.get("WES_HOME"):  # Kernels start in other folders, where a relative one would differ.

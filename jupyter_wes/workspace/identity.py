@@ -176,7 +176,11 @@ def _has_come(record: Record, folder: Path) -> bool:
         return False
     like = Likeness.between(record, folder)
     is_alike = like.has_own and (like.has_same_repository or like.is_half(like.unchanged))
-    return is_alike and not is_in_place(record) and not _is_beside(record)
+    # Files that were never written here prove less, so all must be as they were, to a fraction of a second.
+    has_fine_times = any(mark.modified % 10**9 for mark in record.files.values())
+    is_other_disk = record.folder and record.folder.device != (Mark.of(folder) or record.folder).device
+    is_whole = bool(is_other_disk) and has_fine_times and like.unchanged == like.of
+    return (is_alike or is_whole) and not is_in_place(record) and not _is_beside(record)
 
 
 def _is_at_its_root(record: Record) -> bool:

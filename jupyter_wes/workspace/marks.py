@@ -21,7 +21,8 @@ MOST_SAMPLED = 64
 _MOST_FOLDERS = 24
 _MOST_ENTRIES = 500
 _NOT_SAMPLED = ("__pycache__", "node_modules", "site-packages")
-_OF_OTHER_PROJECTS = (*MARKERS, "pyvenv.cfg", "conda-meta")
+_OF_OTHER_PROJECTS = (*MARKERS, "pyvenv.cfg", "conda-meta", "workspaces.lock")  # The last is in WES_HOME.
+_SAVING_NS = 500_000_000  # Between writing a draft and renaming it.
 _AT_FDCWD = -100
 _AT_SYMLINK_NOFOLLOW = 0x100
 _STATX_BTIME = 0x800
@@ -49,7 +50,7 @@ class Mark(NamedTuple):
         mark = cls(status.st_dev, status.st_ino, birth_time(path, status))
         if stat.S_ISDIR(status.st_mode):
             return mark
-        is_own = status.st_ctime_ns <= status.st_mtime_ns <= time.time_ns()
+        is_own = status.st_ctime_ns - _SAVING_NS <= status.st_mtime_ns <= time.time_ns()
         return mark._replace(size=status.st_size, modified=status.st_mtime_ns, is_own=is_own)
 
     def is_same_file(self, other: "Mark") -> bool:

@@ -62,6 +62,8 @@ class Workspace:
     def locate(self, path: str) -> Path:
         """The real place of a path that a user or a model gave, which must be inside the workspace."""
         require_ordinary(self.root, path)
+        if not self.root.is_dir():  # A turn that is under way must not make it anew.
+            raise WesError(f"The folder {self.name} has been moved or deleted.")
         try:
             real = real_place(self.root / path, self.root)
             if real.is_relative_to(self.root):

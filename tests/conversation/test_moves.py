@@ -24,6 +24,7 @@ from jupyter_wes.workspace.root import Workspace
 from tests.compatibility.views import as_json, wes
 from tests.standin import Reply
 from tests.support.asking import ask, ask_and_answer, edit, everything
+from tests.support.jupyter import start_kernel
 from tests.support.projects import write_notebook
 from tests.support.state import lesson
 
@@ -195,6 +196,45 @@ def test_times_that_came_out_of_an_archive_prove_nothing(tmp_path):
     second = unpack(tmp_path / "second")
     shutil.rmtree(first)
     assert (rules(second), offered(second)) == ([], ["moved"])
+
+
+def test_files_that_were_never_written_here_are_followed_to_another_disk(tmp_path, monkeypatch):
+    for file in fill(old := tmp_path / "old").iterdir():
+        os.utime(file, ns=(0, 1_700_000_000_123_456_789))
+    wes(old, "memory", "add", RULE)
+    new = by_copying(old, tmp_path / "new")
+    usual = Mark.of
+    monkeypatch.setattr(Mark, "of", lambda path: (mark := usual(path)) and mark._replace(device=-1))
+    assert rules(new) == [RULE]
+
+
+def test_a_turn_does_not_make_a_moved_folder_anew(used, tmp_path, model):
+    session = chat((folder := used()) / "a.ipynb")
+    folder.rename(tmp_path / "new")
+    model.script(Reply(tools=[edit("b.py", "", "x = 1\n")]), "It failed.")
+    ask(session, "make b.py")
+    assert "has been moved or deleted" in everything(model.requests[-1])
+    assert not folder.exists()
+
+
+@pytest.mark.spawns
+def test_a_stored_answer_follows_and_the_magic_asks_about_a_copy(used, tmp_path, model):
+    def run(folder, *cells):
+        with start_kernel(folder, "a.ipynb") as kernel:
+            kernel.run("%load_ext jupyter_wes")
+            kernel.client.session.metadata = {"cellId": "c1"}
+            return [kernel.text(cell) for cell in cells]
+
+    folder = used()
+    model.script("It is a circle's.")
+    run(folder, question := "%wes explain `area`")
+    (tmp_path / "top").mkdir()
+    init(tmp_path / "top")
+    (shown,) = run(folder.rename(tmp_path / "top/part"), question)
+    assert (shown.startswith("Stored answer"), "Changed" in shown) == (True, False)
+    copy = shutil.copytree(tmp_path / "top", tmp_path / "copy")
+    asked, brought = run(copy / "part", "%wes --memory", "%wes /project bring")
+    assert ("`%wes /project bring` for yes" in asked, "for yes" in brought, rules(copy)) == (True, False, [RULE])
 
 
 @pytest.mark.spawns

@@ -43,6 +43,7 @@ def test_every_route_refuses_a_stranger_a_forged_request_and_a_missing_right(sho
     (tmp_path / "importable").mkdir()
     shutil.copy(Path(__file__).with_name("probe.py"), tmp_path / "importable")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "importable"), prepend=os.pathsep)
+    shutil.rmtree(workspace.home)  # A refused request must not make it.
     with Server(shop, tmp_path, arguments=PROBE) as server, httpx2.Client(trust_env=False, timeout=90) as browser:
 
         def send(client, method, route, headers):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.retrieval.candidates import NOT_SOURCE
@@ -58,9 +59,19 @@ def changes_since(marks: Marks, scene: Scene) -> list[str]:
         changes.append("the output of the cell above")
     files = _Files(scene)
     for path, name, then in marks.code:
-        if (path or scene.document) and then not in files.pieces(path).values():
+        if (path or scene.document) and not any(then in files.pieces(p).values() for p in _spellings(path, scene)):
             changes.append(name if name == path else f"{name} in {path or 'this notebook'}")
     return list(dict.fromkeys(changes))
+
+
+def _spellings(path: str, scene: Scene) -> list[str]:
+    """The workspace's root may have been another then, as before `git init` above the project."""
+    if not path:
+        return [path]
+    below = [(folder / path).as_posix() for folder in PurePosixPath(scene.path).parents]
+    parts = path.split("/")
+    above = ["/".join(parts[n:]) for n in range(1, len(parts)) if scene.workspace.root.parts[-n:] == tuple(parts[:n])]
+    return [path, *below, *above]
 
 
 def has_other_cell_above(marks: Marks, scene: Scene) -> bool:
