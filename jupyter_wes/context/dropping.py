@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.context.retrieval.candidates import Candidate, Form, Line
+from jupyter_wes.context.retrieval.candidates import SELECTION, Candidate, Form, Line
 from jupyter_wes.context.retrieval.excerpts import Piece, pieces_of
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.notebook.live import NotebookView
@@ -35,9 +35,9 @@ class Dropped:
         for candidate in candidates:
             if candidate.text is not None:
                 self._add_texts(candidate.text.split("\n"))
-                continue
-            with suppress(WesError):  # What cannot be read is not sent either.
-                self._add_source(candidate, sources)
+            if candidate.text is None or candidate.symbol.name == SELECTION:
+                with suppress(WesError):  # What cannot be read is not sent either.
+                    self._add_source(candidate, sources)
 
     def _add_source(self, candidate: Candidate, sources: Sources) -> None:
         symbol = sources.current(candidate.symbol) if candidate.symbol.id > 0 else candidate.symbol

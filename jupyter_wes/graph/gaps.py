@@ -3,19 +3,19 @@
 from collections.abc import Collection, Iterable
 
 from jupyter_wes.base.text import first_few
-from jupyter_wes.graph.lookup import Lookup
+from jupyter_wes.graph.lookup import Lookup, may_hold_code
 from jupyter_wes.graph.model import MOST_GUESSED_CLASSES, Skipped, Symbol, not_looked_at
 from jupyter_wes.graph.resolve.languages import language_of
-from jupyter_wes.syntax.extract import family_of, is_config, is_indexed
+from jupyter_wes.syntax.extract import family_of, is_config
 
 
 def unread_code(graph: Lookup, paths: Iterable[str], names: Collection[str]) -> list[Skipped]:
-    """The code that could use these names of these files unseen: a skipped file, or a part that does not parse."""
+    """What could use these names of these files unseen: a skipped file or folder, or code that does not parse."""
     families = set(map(family_of, paths))
 
     def could_use_them(path: str) -> bool:
         family = "script" if is_config(path) else family_of(path)
-        return is_indexed(path) and (family is None or family in families)  # A notebook may be in any language.
+        return may_hold_code(path) and (family is None or family in families)  # A notebook may be in any language.
 
     return [one for one in graph.unread(names) if could_use_them(one.path)]
 

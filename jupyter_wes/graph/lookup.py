@@ -60,7 +60,7 @@ class Lookup:
             names = [row[0] for row in known]
             close = difflib.get_close_matches(name.rpartition("::")[2], names, 3, 0.75)
             hint = f" Did you mean {' or '.join(close)}?" if close else ""
-            unread = [one for one in self.unread({re.split(r"[.:]", name)[-1]}) if is_indexed(one.path)]
+            unread = [one for one in self.unread({re.split(r"[.:]", name)[-1]}) if may_hold_code(one.path)]
             hint += "".join(f" {gap}" for gap in not_looked_at(unread))
             raise SymbolError(
                 f"No function, method, class or notebook variable is named {name} in {self.workspace.name}.{hint}"
@@ -194,6 +194,11 @@ class Lookup:
         )
         self._read[key] = [(Symbol(*row), line, confidence, receiver) for *row, line, confidence, receiver in rows]
         return self._read[key]
+
+
+def may_hold_code(path: str) -> bool:
+    """A folder's path ends in a slash."""
+    return is_indexed(path) or path.endswith("/")
 
 
 def file_range(ref: int) -> tuple[int, int]:

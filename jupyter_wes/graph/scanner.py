@@ -98,6 +98,10 @@ class Scanner:
             with suppress(OSError):
                 storable = path.encode("utf-8", "backslashreplace").decode()
                 found[storable] = Found.of(entry.path, entry.stat(follow_symlinks=False))
+        for path in {*files.unreadable, *(path for path in files.passed_over if path.endswith("/"))}:
+            with suppress(OSError):  # It is stored as skipped, since it may hold code.
+                real = f"{self._workspace.root}/{path}"
+                found[path.encode("utf-8", "backslashreplace").decode()] = Found.of(real, os.lstat(real))
         self.folders = files.folders
         self._rule_files = files.rule_files
         self._has_data_set = bool(files.passed_over)

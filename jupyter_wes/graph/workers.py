@@ -63,6 +63,8 @@ class Reading(NamedTuple):
 
 def read_file(path: str, real_path: str, old_digest: str | None) -> Reading:
     def read() -> Reading:
+        if path.endswith("/"):
+            raise UnreadableError(_why_not_entered(real_path))
         if Path(real_path).is_symlink():
             raise UnreadableError("a link; links are not followed")
         if not real_path.replace(os.sep, "/").endswith(path):
@@ -74,6 +76,14 @@ def read_file(path: str, real_path: str, old_digest: str | None) -> Reading:
         return Reading(digest) if digest == old_digest else _reading(path, document, digest)
 
     return _or_skipped(read)
+
+
+def _why_not_entered(folder: str) -> str:
+    try:
+        os.scandir(folder).close()
+    except OSError as error:
+        return error.strerror or str(error)
+    return "the first of too many folders"
 
 
 def read_open_document(path: str, document: Document) -> Reading:

@@ -94,6 +94,7 @@ class Files:
         # What the last `walk` found, besides its files.
         self.folders: list[str] = []  # Those that it entered.
         self.passed_over: set[str] = set()  # Of each data set, the first file or folder that it left out.
+        self.unreadable: dict[str, str] = {}  # The folders that could not be listed, each with the reason.
         self.rule_files: dict[Path, Stamp] = {}  # What its result rests on, apart from listings and `.wes.toml`.
         self.listed: list[str] = []  # The real places of the folders that it listed.
 
@@ -167,7 +168,12 @@ class Files:
                 pending.clear()
                 return
             self.listed.append(f"{self._root}/{path}")
-            entries = _entries(self.listed[-1])
+            try:
+                entries = _scanned(self.listed[-1])
+            except OSError as error:
+                entries = {}
+                if path and not isinstance(error, FileNotFoundError):
+                    self.unreadable[path] = error.strerror or str(error)
             if folder := self._entered(parent, name, entries):
                 self._note_rule_files(folder.rules, is_root=parent is None)
                 listing = self._listing(folder, entries, wanted, endings)
@@ -279,10 +285,14 @@ def _compiled(lines: tuple[str, ...], folds: bool) -> Patterns:
 
 def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
     try:
-        with os.scandir(folder) as entries:
-            return {entry.name: entry for entry in entries}
+        return _scanned(folder)
     except OSError:
         return {}
+
+
+def _scanned(folder: str) -> dict[str, os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        return {entry.name: entry for entry in entries}
 
 
 def may_start_a_program(workspace: Workspace, path: str) -> bool:

@@ -40,6 +40,8 @@ def test_no_other_item_or_note_carries_a_dropped_cell(session, notebook, mode):
     assert all("CANARY" in sent(question) for question in QUESTIONS)
     assert [question for question in QUESTIONS if "CANARY" in sent(question, "a.ipynb::<cell 2>")] == []
     assert "CANARY" not in sent("explain", "a.ipynb::<cell 2>", selection=Selection("a.ipynb", 2, 1, 5, CELL))
+    marked = Selection("a.ipynb", 2, 2, 2, "import CANARY_lib")
+    assert "CANARY_lib" not in sent("explain", "a.ipynb::<selection>", selection=marked)
     beside = sent("why does this fail?", "a.ipynb::load")
     assert "CANARY one" not in beside and "import CANARY_lib" in beside
 
@@ -87,5 +89,5 @@ LONG = "values = [" + ", ".join(str(n * 7919) for n in range(60)) + "]"
 )
 def test_a_quote_is_known_even_when_it_is_cut(line, text, shown):
     dropped = Dropped()
-    dropped.add([Candidate(span("a.py", "<selection>", "selection", None, 1, 1), "", text=line)], None)
+    dropped.add([Candidate(span("a.py", "<output>", "output", None, 1, 1), "", text=line)], None)
     assert dropped.hidden_in(text) == shown

@@ -1,6 +1,8 @@
 """Whatever says "none" or "all" names what it has not looked at."""
 
+import errno
 import json
+import os
 
 import pytest
 
@@ -73,6 +75,20 @@ def test_the_commands_say_it_beside_their_result(root, run):
         "Not looked at: a.ipynb (in a merge conflict).\n",
     )
     assert json.loads(run("impact", "archive", "--json").stdout) == []
+
+
+def test_a_folder_that_cannot_be_listed_is_a_gap(root, wes, workspace, run, monkeypatch):
+    def scandir(folder, scandir=os.scandir):
+        if str(folder).endswith("locked/"):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return scandir(folder)
+
+    write(root, {"tax.py": TAX, "locked/a.py": USE})
+    monkeypatch.setattr(os, "scandir", scandir)
+    gap = "Not looked at: locked/ (Permission denied)."
+    assert wes.callers("vat").gaps == (gap,)
+    assert "could not read locked/" in call_tool(tool_context(workspace), "search", text="vat(1)").text
+    assert gap in run("rename", "vat", "tax", "--yes").stderr
 
 
 def test_what_could_not_use_the_symbol_is_no_gap(root, wes):

@@ -175,6 +175,7 @@ class FileAccess:
     seen: dict[str, Document] = field(default_factory=dict)  # Each file as the model last met it in this turn.
     edited: set[str] = field(default_factory=set)
     passed_over: set[str] = field(default_factory=set)  # By `paths`, as too many of a kind.
+    unreadable: set[str] = field(default_factory=set)  # The folders that `paths` could not list.
     numberings: dict[str, Numbering] = field(default_factory=dict)
 
     def open(self, given: str) -> tuple[str, Document]:
@@ -207,6 +208,7 @@ class FileAccess:
         files = Files(self.workspace)
         found = files.walk()
         self.passed_over.update(files.passed_over)
+        self.unreadable.update(files.unreadable)
         for path, entry in found:
             if not entry.is_symlink() and not may_hold_secrets(path) and (not wanted or wanted.match_file(path)):
                 yield path

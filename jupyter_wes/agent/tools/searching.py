@@ -80,6 +80,7 @@ def search(context: ToolContext, call: ToolCall, arguments: SearchArguments) -> 
         raise WesError("Each line is searched by itself. Search for one, with context.")
     data: list[str] = []
     matches, unsearched, unread = _matches(context, _pattern(arguments, regex.IGNORECASE), arguments.path, data)
+    unread += sorted(context.files.unreadable)
     remarks = [f"could not read {first_few(unread)}"] if unread else []
     if passed_over := passed_over_text(context.files.passed_over):
         remarks.append(f"not searched: {first_few(passed_over, 3)} and more like it")

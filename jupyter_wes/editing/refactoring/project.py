@@ -129,6 +129,7 @@ def _saved_with(graph: Graph, words: Sequence[str]) -> tuple[dict[str, Document]
     files = Files(graph.workspace)
     found = files.walk()
     unread = [Skipped(path, "one of too many alike") for path in passed_over_text(files.passed_over)]
+    unread += (Skipped(path, why) for path, why in files.unreadable.items())
     for path, entry in found:
         if entry.is_symlink() or may_hold_secrets(path):
             if is_indexed(path) and not _leads_into(graph.workspace.root, entry):

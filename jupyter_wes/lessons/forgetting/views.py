@@ -45,7 +45,7 @@ _BY_HAND = "the user types /remember for each rule and /forget for each reversed
 
 def three_ways(budget: int = BUDGET) -> Sliders:
     """`budget` is for the history, in tokens. The slider adds a tool result to the last turn but one."""
-    within("The budget", budget, 500, 100_000)
+    budget = within("The budget", budget, 500, 100_000)
     return Sliders(lambda rows: _strips(budget, rows), rows=Slider("Rows printed at turn 29", range(0, 241, 20), 160))
 
 
