@@ -268,9 +268,9 @@ for line in sys.stdin:
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
 @pytest.mark.spawns
 def test_a_kill_before_any_event_of_a_compacting_turn_loses_nothing(shop, workspace, memories, model):
-    (shop / "log.txt").write_text("an entry of the log was written\n" * 9000)
+    (shop / "log.md").write_text("an entry of the log was written\n" * 9000)
     set_settings("compact_at = 6000")
-    read = Reply(tools=[("read", {"path": "log.txt"})], thinking="hm")
+    read = Reply(tools=[("read", {"path": "log.md"})], thinking="hm")
     for phrase, step in {
         SETTLEMENT: notes(DECISION),
         "a summary": "It was about the log, and is finished. " * 2,
