@@ -5,7 +5,7 @@ field, so a new kind of event or block is covered without anybody thinking of it
 """
 
 from dataclasses import fields, is_dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from jupyter_wes.conversation import events
 from jupyter_wes.llm.messages import Image, Message, ToolSpec
@@ -38,5 +38,5 @@ def redacted(value: _T, redactor: Redactor) -> _T:
     if is_dataclass(value):
         old = {field.name: getattr(value, field.name) for field in fields(value)}
         changed = {name: new for name, each in old.items() if (new := redacted(each, redactor)) is not each}
-        return replace(result, **changed) if changed else result
+        return cast(_T, replace(result, **changed) if changed else result)
     return value

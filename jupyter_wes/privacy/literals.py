@@ -47,7 +47,7 @@ _FOLLOWS = re.compile(
 )
 _GIVES_DEFAULT = re.compile(r"""(?i)(?:get|env|default|put|set|option|config|property|header)\w*\(["']$|env $""")
 _SETTER = re.compile(r"(?:set|with)_?[A-Za-z]")
-_TARGETS = re.compile(r"\s*(?:[\w.]+, )+")
+_TARGETS = re.compile(r"(?:\S+[:-] )?\s*(?:[\w.]+, )+")
 _APOSTROPHE = re.compile(r"\\.|(?<=[A-Za-z])'(?=(?:s|t|ll|re|ve) )")
 _LITERAL = re.compile(
     r"""(?:[bBrRuUfF]{1,2}|raw)?(?:(?P<three>"{3}|'{3})(?P<long>(?s:.{0,5000}?))(?P=three)"""
@@ -186,7 +186,7 @@ def _quoted(text: str, before: str, name: str, end: int, secrecy: _Secrecy) -> l
             secrecy = _Secrecy.LIKELY if link[0] == "(" and secrecy == _Secrecy.SURE else _Secrecy.POSSIBLE
     if not link or not (literal := _LITERAL.match(text, link.end())):
         return []
-    if link[0][0] not in "\"'`\\" and _ends_a_string(before, text[link.end()]):
+    if link[0][0] not in "\"'`\\" and _ends_a_string(before, literal[0].lstrip("bBrRuUfFaw")[0]):
         return []
     if link[0] == "(" and not text.startswith(")", literal.end()):
         return []
