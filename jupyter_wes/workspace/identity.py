@@ -150,7 +150,10 @@ def _has_stayed(record: Record) -> bool:
         return not record.is_displaced and (is_older_than_its_history or like.has_own or seems_alike)
     if _is_beside(record):
         return False
-    if like.has_same_repository or (like.has_own and like.is_half(like.named)) or 0 < like.of == like.unchanged:
+    if like.has_own and (like.has_same_repository or like.is_half(like.named)):
+        return True
+    is_made_anew = then.device == now.device and then.born and now.born  # Perhaps from the same template.
+    if not is_made_anew and (like.has_same_repository or 0 < like.of == like.unchanged):
         return True
     if record.is_displaced or (like.has_other_repository and REPOSITORY in record.files):
         return False

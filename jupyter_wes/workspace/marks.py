@@ -50,7 +50,10 @@ class Mark(NamedTuple):
         mark = cls(status.st_dev, status.st_ino, birth_time(path, status))
         if stat.S_ISDIR(status.st_mode):
             return mark
-        is_own = status.st_ctime_ns - _SAVING_NS <= status.st_mtime_ns <= time.time_ns()
+        # A copy's time is from before its birth, except on macOS, which dates the birth back.
+        earliest = mark.born if mark.born and sys.platform != "darwin" else status.st_ctime_ns - _SAVING_NS
+        latest = time.time_ns() if sys.platform == "win32" else status.st_ctime_ns
+        is_own = earliest <= status.st_mtime_ns <= latest
         return mark._replace(size=status.st_size, modified=status.st_mtime_ns, is_own=is_own)
 
     def is_same_file(self, other: "Mark") -> bool:

@@ -92,6 +92,20 @@ def test_a_conversation_goes_on_and_its_edit_can_be_undone(release, model):
     assert "def total(prices)" in (root / "shop/orders.py").read_text()
 
 
+@pytest.mark.parametrize("is_opened_first", [True, False], ids=["after the upgrade", "before it"])
+def test_it_follows_the_project_to_a_new_root(release, is_opened_first):
+    root, seen = release / "shop", json.loads((release / "seen.json").read_bytes())
+    if is_opened_first:
+        wes(root, "memory")
+        root = root.rename(release / "renamed")
+    (root / "pyproject.toml").rename(release / "pyproject.toml")
+    assert {each["id"] for each in as_json(root, "conversations")} == {each["id"] for each in seen["conversations"]}
+    assert Workspace.find(root).root == release
+    assert "Never use floats for money." in wes(root, "memory")
+    assert ConversationStore(Workspace.find(root)).current(f"{root.name}/a.ipynb")
+    assert as_json(root, "undo") == {"undone": [f"{root.name}/shop/orders.py"]}
+
+
 @pytest.mark.spawns
 @pytest.mark.parametrize("notebook", ["a.ipynb", "shared.ipynb"], ids=["under the home", "in the cell"])
 @pytest.mark.parametrize("is_attended", [True, False], ids=["by hand", "by a runner"])

@@ -53,7 +53,7 @@ def test_eight_kernels_and_two_servers(shop, workspace, model, tmp_path):
             kernel.client.execute(IMPORTS)
         for kernel in kernels:
             kernel.client.execute_interactive("pass", timeout=240)
-        assert not workspace.home.exists()
+        assert not list(workspace.home.rglob("*.db"))
         working = [each.submit(run_quietly, kernels[n], WORK.format(n=n, said=SAID)) for n in KERNELS]
         assert [server.index_status()["state"] for server in servers] == ["indexing"] * 2
         for work in working:

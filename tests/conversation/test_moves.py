@@ -186,6 +186,18 @@ def test_an_unrelated_project_in_its_place_is_not_even_asked(used):
     assert (rules(folder), offered(folder)) == ([], [])
 
 
+@pytest.mark.parametrize("name", ["first", "second"], ids=["in its place", "elsewhere"])
+def test_another_copy_of_the_same_template_gets_only_a_question(tmp_path, name):
+    if not Mark.of(template := fill(tmp_path / "template", repository=True)).born:
+        pytest.skip("needs times of birth")
+    time.sleep(TICK)
+    wes(first := shutil.copytree(template, tmp_path / "first"), "memory", "add", RULE)
+    time.sleep(TICK)
+    shutil.rmtree(first)
+    second = shutil.copytree(template, tmp_path / name)
+    assert (rules(second), offered(second)) == ([], ["moved"])
+
+
 def test_times_that_came_out_of_an_archive_prove_nothing(tmp_path):
     def unpack(folder):
         for file in fill(folder).iterdir():
