@@ -186,7 +186,7 @@ def test_the_chat_follows_its_project_and_not_the_file_browser(root, start_lab, 
     def rename(old, new):
         lab.page.evaluate("([a, b]) => jupyterapp.serviceManager.contents.rename(a, b)", [old, new])
 
-    browse("work/plain")
+    browse("work")
     model.script("About the top.")
     lab.ask("where am I?")
     expect(lab.turns).to_have_text([re.compile("About the top")])
