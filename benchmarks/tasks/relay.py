@@ -70,10 +70,10 @@ class Mailbox:
         parts = readable(body)
         known = len(self._shown)
         is_continued = known and parts[:known] == self._shown
-        # The part after the known ones is the player's own last reply.
-        text = "\n\n".join(
-            ["[The request is the last one, your reply, and then:]", *parts[known + 1 :]] if is_continued else parts
-        )
+        added = parts[known:]
+        if added and added[0].startswith("=== ASSISTANT"):  # The player's own last reply.
+            added[0] = "[Your reply]"
+        text = "\n\n".join(["[The request is the last one, and then:]", *added] if is_continued else parts)
         self._shown = parts
         draft = self._folder / "draft"
         draft.write_text(text, "utf-8")

@@ -223,8 +223,9 @@ class FileAccess:
         for path in self.paths(pattern):
             (withheld if self.withholds(path) else paths).append(path)
         if pattern and not paths:
-            advice = " Data is not searched; read asks the user for it." if withheld else ""
-            raise WesError(f"No file that may be read is in {pattern}.{advice}")
+            if withheld:
+                raise WesError(f"{pattern} is data, which is not searched. read asks the user for it.")
+            raise WesError(f"No file that may be read is in {pattern}.")
         for path in sorted(paths, key=lambda path: (not is_indexed(path), is_test_path(path))):
             try:
                 yield path, unsaved.get(path) or read_document(self.workspace.root / path)

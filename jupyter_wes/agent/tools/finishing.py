@@ -7,6 +7,7 @@ import re
 
 from jupyter_wes.agent.tools.base import Arguments, tool
 from jupyter_wes.agent.tools.context import ToolContext
+from jupyter_wes.agent.tools.knowledge import remember
 from jupyter_wes.agent.tools.refactoring import leaves_unsure_code
 from jupyter_wes.agent.tools.running import exit_code_tells_all
 from jupyter_wes.base.errors import WesError
@@ -63,7 +64,8 @@ def _message(turn: Turn, call: ToolCall) -> str:
 
 
 def _doubt(turn: Turn, calls: list[ToolCall]) -> str:
-    calls = [call for call in calls if call.id not in turn.shared]
+    noted = {call.id for call in calls if call.meant.name == remember.name and not turn.results[call.id].is_error}
+    calls = [call for call in calls if call.id not in turn.shared and call.id not in noted]
     if any(call.id not in turn.work or turn.work[call.id].proposal.kind == ProposalKind.PRIVATE for call in calls):
         return "read the results first"
     if any(leaves_unsure_code(turn, call) for call in calls):

@@ -76,8 +76,8 @@ class RememberArguments(Arguments):
 
 
 @tool(
-    "a lesson on code. Without symbol, it is a note on open work, which takes the place of this conversation's last, "
-    "and expires. The user's rules and preferences are kept by other means.",
+    "a lesson on code; the user's rules are kept without it. Without symbol, it is a note on open work, which takes "
+    "the place of this conversation's last, and expires.",
     Offer.DEFERRED,
 )
 def remember(context: ToolContext, call: ToolCall, arguments: RememberArguments) -> str:

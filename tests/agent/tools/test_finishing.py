@@ -36,6 +36,14 @@ def test_the_message_is_not_shown_if_the_model_has_something_to_see(session, mod
     assert ask_and_answer(session, "Do it", *verdicts).answer == "It is not done."
 
 
+@pytest.mark.parametrize(("symbol", "answer"), [("total", "It is done."), ("no_such_name", "It is not done.")])
+def test_a_note_that_was_kept_needs_no_reading(shop, session, model, symbol, answer):
+    note = ("call_tool", {"name": "remember", "arguments": {"text": "Its prices are in cents.", "symbol": symbol}})
+    model.script(Reply(tools=[note, FINISH]), "It is not done.")
+    assert ask(session, "Note what you learn").answer == answer
+    model.drop_script()
+
+
 def test_a_message_that_was_held_back_need_not_be_written_again(session, model):
     bare = Reply(tools=[("finish", {})])
     model.script(Reply(tools=[("search", {"text": "total"}), FINISH]), bare, bare, "There was none.")
