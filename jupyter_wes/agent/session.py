@@ -115,7 +115,14 @@ class Session:
         with self.lock:
             if not self.running:
                 remove_dead_drafts(self.workspace)
-                self._log.follow(self.conversation if self._is_pinned else self._store.current(self.notebook))
+                self._log.follow(self.conversation if self._is_pinned else self._notebooks_conversation())
+
+    def _notebooks_conversation(self) -> str | None:
+        """A notebook that was moved outside JupyterLab is still open under its old name, and keeps its chat there."""
+        current = self._store.current(self.notebook)
+        if current or not self.conversation or (self.workspace.root / self.notebook).exists():
+            return current
+        return self.conversation if self._store.is_current(self.conversation) else None
 
     @property
     def is_busy_elsewhere(self) -> bool:

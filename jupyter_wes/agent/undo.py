@@ -29,8 +29,9 @@ def undo(transcript: Transcript, documents: Documents, number: int | None, *, re
         raise WesError(f"{subject} has no edits to undo.")
     number = number or standing[-1]
     turn = transcript.turns[number - 1]
-    changes, unclear = _followed(documents.workspace, turn)
-    changes = [_with_old_results(documents.workspace, turn, change) for change in changes]
+    places, unclear = _places(documents.workspace, turn)
+    followed = (_at(places[change.path], change) for change in turn.changes if change.path in places)
+    changes = [_with_old_results(documents.workspace, turn, change) for change in followed]
     reversals, conflicts = documents.reversals(changes)
     conflicts = unclear + conflicts
     if conflicts and not rest:
@@ -41,11 +42,14 @@ def undo(transcript: Transcript, documents: Documents, number: int | None, *, re
         paths = tuple(documents.change(reversals))
     except WesError as error:
         raise WesError(f"The undo failed. {error} Undo again once that is mended.") from error
+    for path, place in places.items():
+        if place != path and path not in places.values():
+            documents.take_back_in_editor([change for change in turn.changes if change.path == path])
     return Undone(number, paths, _had_runs(turn), left, lost)
 
 
-def _followed(workspace: Workspace, turn: Turn) -> tuple[list[Change], list[Conflict]]:
-    """The changes that are yet to be taken back, under their files' names of today."""
+def _places(workspace: Workspace, turn: Turn) -> tuple[dict[str, str], list[Conflict]]:
+    """Today's name of each file whose changes are yet to be taken back."""
     moved = MovedFiles(workspace, turn.changes, turn.requests[0].at if turn.requests else 0)
     places = {}
     unclear = []
@@ -58,8 +62,7 @@ def _followed(workspace: Workspace, turn: Turn) -> tuple[list[Change], list[Conf
         remaining = {*turn.undone.left, *turn.undone.lost}
         places = {path: place for path, place in places.items() if remaining & {path, place}}
         unclear = [conflict for conflict in unclear if conflict.path in remaining]
-    changes = [_at(places[change.path], change) for change in turn.changes if change.path in places]
-    return changes, unclear
+    return places, unclear
 
 
 def _at(path: str, change: Change) -> Change:

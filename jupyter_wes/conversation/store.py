@@ -110,6 +110,10 @@ class ConversationStore:
             row = db.execute("SELECT conversation FROM current WHERE notebook = ?", [notebook]).fetchone()
         return row[0] if row else None
 
+    def is_current(self, conversation: str) -> bool:
+        with self.database() as db:
+            return bool(db.execute("SELECT 1 FROM current WHERE conversation = ?", [conversation]).fetchone())
+
     def start(self, notebook: str) -> str:
         """Give the notebook a new current conversation. The old one stays in the log."""
         with self.database() as db:

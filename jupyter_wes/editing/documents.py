@@ -15,7 +15,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.editing.applying import applied
 from jupyter_wes.editing.changes import Change, ConflictError
 from jupyter_wes.editing.disk import DRAFTS, prepare
-from jupyter_wes.editing.moved_files import FileIds
+from jupyter_wes.editing.moved_files import FileIds, is_akin
 from jupyter_wes.editing.results import later_work
 from jupyter_wes.editing.reversing import reversal
 from jupyter_wes.syntax.document import (
@@ -152,6 +152,22 @@ class Documents:
                 except ConflictError as error:
                     conflicts.append(Conflict(path, str(error)))
         return found, conflicts
+
+    def take_back_in_editor(self, changes: Sequence[Change]) -> None:
+        """A file that was moved outside JupyterLab may still be open under its old name, to be saved there again."""
+        path = changes[0].path
+        within = [change for change in changes if not (change.creates_file or change.deletes_file)]
+        with suppress(WesError):
+            before = document = self._editor.look(path) if self._editor and within else None
+            if not (self._editor and before and is_akin(before, within[-1])):
+                return
+            found = []
+            for change in reversed(within):
+                if back := reversal(document, change):
+                    document = applied(document, back)
+                    found.append(back)
+            if found:
+                self._editor.prepare(path, before, found).write()
 
     def _require_no_later_work(self, changes: Sequence[Change], is_open: bool) -> None:
         """What has been added to a notebook since it was made would go with it."""

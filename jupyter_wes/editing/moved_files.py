@@ -92,9 +92,9 @@ class MovedFiles:
         for other in self._with_mark(mark) if mark else ():
             # Editors keep the old file as a backup, under another ending.
             is_of_kind = _ending(other) == _ending(path) or (not today and is_notebook(other) == is_notebook(path))
-            if is_of_kind and ((mark and mark.born) or self._test(_is_akin, other, change)):
+            if is_of_kind and ((mark and mark.born) or self._test(is_akin, other, change)):
                 return other
-        if today and self._test(_is_akin, path, change):
+        if today and self._test(is_akin, path, change):
             return path
         return self._by_content(change, mark, is_taken=today is not None)
 
@@ -163,7 +163,7 @@ def _ending(path: str) -> str:
     return PurePosixPath(path).suffix.lower()
 
 
-def _is_akin(document: Document, change: Change) -> bool:
+def is_akin(document: Document, change: Change) -> bool:
     """Whether it has half of the lines or cells that the change left."""
     if change.cell is None and change.action == ChangeAction.REPLACE:
         return shares_lines(change, document.parts[0].text)
@@ -186,7 +186,7 @@ def _all_lines(document: Document) -> set[str]:
 
 def _may_hold(document: Document, change: Change) -> bool:
     try:
-        return _is_akin(document, change) and reversal(document, change) is not None
+        return is_akin(document, change) and reversal(document, change) is not None
     except ConflictError:
         return True
 

@@ -42,7 +42,6 @@ class LabEditor:
         self._workspace = workspace
         self._pages = pages
         self._looked_at: dict[str, OpenDocument] = {}
-        self._shared_texts: dict[str, str | None] = {}  # Of collaborative files, with their line ends.
 
     def is_attended(self) -> bool:
         return bool(self._pages.ask_all("list"))
@@ -63,28 +62,26 @@ class LabEditor:
         if (found := self.find(path)) is None:
             return None
         self._looked_at[path] = found
-        read = self._pages.ask(found.page, "read", path=found.name, catch_up=True)
+        read = self._pages.ask(found.page, "read", path=found.name, catch_up=self._workspace.locate(path).exists())
         if read.get("has_diverged"):
             raise ConflictError(
                 f"{path} has unsaved text, and has also changed on disk. The user must save or reload it."
             )
-        self._shared_texts[path] = read.get("source", read.get("text")) if read.get("is_shared") else None
         return _document(read)
 
     def prepare(self, path: str, document: Document, changes: Sequence[Change]) -> Ready:
         where = self._looked_at[path]
-        edit: dict[str, Any] = {"steps": _steps(document, changes)}
+        file = self._workspace.locate(path)
+        edit: dict[str, Any] = {"steps": _steps(document, changes), "has_no_file": not file.exists()}
         if is_notebook(path):
             ids = touched_cells(document, changes)
             cells = self._stored(where, list(filter(None, ids)))["cells"] if any(ids) else []
             recorded = with_cells(changes, ids, cells)
         else:
-            shared = self._shared_texts.get(path)
-            data = read_bytes(self._workspace.locate(path)) if shared is None else shared.encode(errors="replace")
+            data = read_bytes(file) if file.exists() else b""
             exact, recorded = with_line_ends(path, data, document.parts[0].text, changes)
-            # JupyterLab keeps one kind of line end by itself, but not in a collaborative document.
-            if exact is not None and (shared is not None or mixes_line_ends(data, exact.encode())):
-                edit["exact"] = exact
+            if exact is not None and file.exists() and mixes_line_ends(data, exact.encode()):
+                edit["exact"] = exact  # JupyterLab keeps one kind of line end by itself.
         return Ready(tuple(recorded), partial(self._write, where, edit))
 
     def notebook(self, path: str) -> dict[str, Any]:

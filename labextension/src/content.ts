@@ -100,8 +100,9 @@ export function normalized(text: string): string {
   return text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
 }
 
+/** Loading has taken the carriage return off each pair, so one that is left ended a line of its own. */
 export function textIn(context: DocumentRegistry.Context): string {
-  return normalized((context.model.sharedModel as TextModel).getSource());
+  return normalized((context.model.sharedModel as TextModel).getSource().replaceAll('\r', '\n'));
 }
 
 export function requireWritable(context: DocumentRegistry.Context): void {

@@ -161,6 +161,16 @@ def test_undo_brings_back_outputs_and_line_ends_after_renames(root, start_lab, m
     assert (mended["source"], mended["outputs"], mended["execution_count"]) == (["print(y)"], [failed], 7)
     assert restored["outputs"][0]["data"]["x/y"] == large["data"]["x/y"]
     assert (root / "n.py").read_bytes() == b"# mine\r\n" + mixed
+
+    model.script(Reply(tools=[("insert_cells", {"after": 2, "sources": ["z = 1"]})]), "Added.")
+    lab.ask("add a cell")
+    accept(lab.sidebar, "Add a cell")
+    expect(lab.turns.nth(1)).to_contain_text("Changed 1 file")
+    (root / "b.ipynb").rename(root / "c.ipynb")  # JupyterLab does not hear of this one.
+    lab.button("Undo").click()
+    expect(lab.turns.nth(1)).to_contain_text("Took back the edits to c.ipynb")
+    assert saved(root / "c.ipynb") == live(lab, "b.ipynb") == ["print(y)", "b"]
+    assert not (root / "b.ipynb").exists()
     expect(lab.page.locator(".jp-Dialog")).to_have_count(0)
 
 

@@ -256,8 +256,7 @@ def test_rooms_neither_overwrite_an_edit_nor_lose_typed_text(shop, collaborate, 
     write_notebook(shop / "b.ipynb", {"source": "b = 1", "outputs": printed}, "")
     paths = ["shop/orders.py", "shop/routes.py", "shop/payments.py"]
     mine, bobs, closed = paths
-    (shop / mine).write_bytes((shop / mine).read_bytes().replace(b"\n", b"\r\n", 2))
-    texts = {path: (shop / path).read_bytes().decode() for path in paths}
+    texts = {path: (shop / path).read_text() for path in paths}
     ann, bob = collaborate("--YDocExtension.file_poll_interval=0", "--YDocExtension.document_save_delay=3600")
     ann.open("a.ipynb").open_sidebar()
     open_file(ann, closed)
@@ -268,14 +267,14 @@ def test_rooms_neither_overwrite_an_edit_nor_lose_typed_text(shop, collaborate, 
     type_at_the_end(bob, "# typed by Bob\n")
     texts[bobs] += "# typed by Bob\n"
     texts[mine] += "# from another program\n"
-    (shop / mine).write_bytes(texts[mine].encode())
+    (shop / mine).write_text(texts[mine])
 
     edits = [edit(mine, "sum(", "max("), edit(bobs, "Card()", "None"), edit(closed, "BATTERY", "CELL")]
     model.script(Reply(tools=[*edits, edit("b.ipynb", "b = 1", "b = 2")]), "Done.")
     ann.ask("go")
     expect(ann.turns.first).to_contain_text("Changed 4 files", timeout=90_000)
     edited = {e["path"]: texts[e["path"]].replace(e["old"], e["new"]) for _, e in edits}
-    assert {path: (shop / path).read_bytes().decode() for path in paths} == edited
+    assert {path: (shop / path).read_text() for path in paths} == edited
     assert live(ann, mine) == edited[mine]
     wait_for(lambda: live(bob, bobs) == edited[bobs])
     wait_for(lambda: live(bob, "b.ipynb") == saved(shop / "b.ipynb") == ["b = 2", "typed = 'by Bob'"])
@@ -285,7 +284,7 @@ def test_rooms_neither_overwrite_an_edit_nor_lose_typed_text(shop, collaborate, 
     open_file(bob, closed)  # Its room has outlived the editor, and holds the old text.
     ann.button("Undo").click()
     expect(ann.turns.first).to_contain_text("Took back", timeout=90_000)
-    assert {path: (shop / path).read_bytes().decode() for path in paths} == texts
+    assert {path: (shop / path).read_text() for path in paths} == texts
     wait_for(lambda: live(bob, closed) == texts[closed] and live(bob, "b.ipynb")[0] == "b = 1")
     assert "".join(saved_cells(shop / "b.ipynb")[0]["outputs"][0]["text"]) == "1"
     for each in (ann, bob):

@@ -4,7 +4,7 @@ import type { CodeEditor } from '@jupyterlab/codeeditor';
 import { DocumentWidget, type DocumentRegistry } from '@jupyterlab/docregistry';
 import { NotebookPanel, type Notebook } from '@jupyterlab/notebook';
 import type { Widget } from '@lumino/widgets';
-import { isNotebookPath, normalized, notebookIn, requireWritable, snapshot } from '../content';
+import { isNotebookPath, notebookIn, requireWritable, snapshot, textIn } from '../content';
 import type { SharedNotebook, TextModel } from '../content';
 import { messageOf } from '../helpers';
 import type { CellStep, ChangeResult, Edit, ListedDocument, ReadResult, TextStep } from '../kernel/protocol';
@@ -78,19 +78,25 @@ export class OpenDocuments {
   }
 
   /** Changes the live model, and saves it. */
-  async change(open: OpenDocument, { steps, exact }: Edit): Promise<ChangeResult> {
+  async change(open: OpenDocument, { steps, exact, has_no_file }: Edit): Promise<ChangeResult> {
     const { context } = open;
     requireWritable(context);
     const room = context.model.collaborative ? new RoomFile(this.app.serviceManager.contents, context) : null;
+    // A room has given the file Unix line ends when it opened it.
     if (exact !== undefined && !room) {
       return this.changeExactly(open, steps as TextStep[], exact);
     }
+    const wasDirty = context.model.dirty;
     const before = room?.live() ?? '';
     const notebook = notebookIn(context);
     if (notebook) {
       changeCells(open, notebook, steps as CellStep[]);
     } else {
-      changeText(context, steps as TextStep[], exact);
+      changeText(context, steps as TextStep[]);
+    }
+    if (has_no_file) {
+      context.model.dirty = wasDirty;
+      return {};
     }
     try {
       await (room ? room.save(before) : context.save());
@@ -118,7 +124,7 @@ export class OpenDocuments {
   private async changeExactly(open: OpenDocument, steps: TextStep[], content: string): Promise<ChangeResult> {
     const { context } = open;
     const isBehind = await this.isBehind(context);
-    const before = shownText(context);
+    const before = textIn(context);
     expectUnchanged(!isBehind && before === (steps[0]?.before ?? before), context.localPath);
     try {
       await this.app.serviceManager.contents.save(context.path, { type: 'file', format: 'text', content });
@@ -126,7 +132,7 @@ export class OpenDocuments {
       throw new Error(`${context.localPath} could not be saved: ${messageOf(error)}`, { cause: error });
     }
     // What was typed just now must not go. JupyterLab will ask which version to keep.
-    if (shownText(context) === before) {
+    if (textIn(context) === before) {
       await this.reload(open).catch(() => undefined); // The file is saved all the same.
     }
     return {};
@@ -188,31 +194,22 @@ function isNotebookOrText(widget: Widget): widget is DocumentWidget {
   return context.contentsModel?.format !== 'base64' && 'getSource' in context.model.sharedModel;
 }
 
-/** JupyterLab has taken the carriage return off each pair on loading, so one that is left ended a line of its own. */
-function shownText({ model }: DocumentRegistry.Context): string {
-  const source = (model.sharedModel as TextModel).getSource();
-  return normalized(model.collaborative ? source : source.replaceAll('\r', '\n'));
-}
-
 function contentOf(open: OpenDocument): ReadResult {
   if (open instanceof NotebookPanel) {
     return { notebook: snapshot(open) };
   }
   const notebook = notebookIn(open.context);
   if (!notebook) {
-    const text = shownText(open.context);
-    const source = (open.context.model.sharedModel as TextModel).getSource();
-    return open.context.model.collaborative ? { text, is_shared: true, ...(source !== text && { source }) } : { text };
+    return { text: textIn(open.context) };
   }
   const cells = notebook.cells.map(cell => ({ id: cell.getId(), cell_type: cell.cell_type, source: cell.getSource() }));
   return { notebook: { cells, metadata: { language_info: { name: open.context.model.defaultKernelLanguage } } } };
 }
 
-/** A collaborative document holds its own line ends, so it takes the `exact` result. */
-function changeText(context: DocumentRegistry.Context, steps: TextStep[], exact: string | undefined): void {
-  if (steps.length) {
-    expectUnchanged(shownText(context) === steps[0].before, context.localPath);
-    replaceSource(context.model.sharedModel as TextModel, exact?.replace(/^\uFEFF/, '') ?? steps.at(-1)!.after);
+function changeText(context: DocumentRegistry.Context, steps: TextStep[]): void {
+  for (const { before, after } of steps) {
+    expectUnchanged(textIn(context) === before, context.localPath);
+    replaceSource(context.model.sharedModel as TextModel, after);
   }
 }
 

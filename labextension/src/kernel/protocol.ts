@@ -87,10 +87,12 @@ export interface Piece {
   text: string;
 }
 
-/** `exact` is a text file's result with its own line ends, where JupyterLab would not keep those. */
+/** `exact` is a text file's result with its own line ends, if those are or were of several kinds. */
 export interface Edit {
   steps: TextStep[] | CellStep[];
   exact?: string;
+  /** It was moved behind JupyterLab's back, and a save would leave a copy under the old name. */
+  has_no_file: boolean;
 }
 
 export type Answer<Result = unknown> = { result: Result } | { error: string };
@@ -101,11 +103,8 @@ export interface ListedDocument {
   unsaved: boolean;
 }
 
-/** A collaborative text `is_shared`, and has a `source` if its line ends are not Unix's. */
 export type ReadResult =
-  | { text: string; is_shared?: true; source?: string }
-  | { notebook: Pick<NotebookSnapshot, 'cells' | 'metadata'> }
-  | { has_diverged: true };
+  { text: string } | { notebook: Pick<NotebookSnapshot, 'cells' | 'metadata'> } | { has_diverged: true };
 
 export interface TextStep {
   action: 'replace';
