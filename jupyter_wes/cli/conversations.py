@@ -69,7 +69,7 @@ def ask(
 def _with_piped_text(question: str, workspace: Workspace) -> str:
     """As a command's output: the start and the end, with secrets masked."""
     from jupyter_wes.agent.shell.output import CappedText
-    from jupyter_wes.privacy.redactor import Redactor
+    from jupyter_wes.privacy.known import output_redactor
     from jupyter_wes.syntax.document import UnreadableError, decode
 
     if not _is_piped():
@@ -82,7 +82,7 @@ def _with_piped_text(question: str, workspace: Workspace) -> str:
         capped.add(decode(data).text)
     except UnreadableError as error:
         raise WesError(f"The piped input is {error}.") from error
-    text = Redactor(workspace.home).output(capped.text).strip("\n")
+    text = output_redactor(workspace, ()).output(capped.text).strip("\n")
     # Nothing in the text may close the fence, or what follows would count as the user's own mentions and rules.
     fence = max(["``", *re.findall("`+", question + text)], key=len) + "`"
     return f"{question}\n\n{fence}\n{text}\n{fence}" if text.strip() else question

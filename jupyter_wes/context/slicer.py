@@ -41,7 +41,7 @@ from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.notebook.staleness import Stale, Staleness
 from jupyter_wes.privacy.known import output_redactor
 from jupyter_wes.privacy.redactor import WITHHELD, Consent, Redactor
-from jupyter_wes.syntax.document import Document
+from jupyter_wes.syntax.document import Document, is_notebook
 
 ALREADY_SENT = "already in the conversation"
 _DROPPED = "dropped by the user"
@@ -85,8 +85,13 @@ def build_slice(
     if not is_small_talk:
         seeds.find(steering.selection, earlier)
     consent = Consent(graph.workspace.home)
-    cells = [part.text for part in notebook.document.parts] if notebook else []
-    redactor = cache(lambda: output_redactor(graph.workspace, cells))
+
+    @cache
+    def redactor(path: str) -> Redactor:
+        documents = [notebook.document] if notebook else []
+        documents += [sources.document(path)] if is_notebook(path) else []
+        return output_redactor(graph.workspace, [part.text for each in documents for part in each.parts])
+
     calls = Calls(graph, sources, list(open_documents), with_guesses=steering.mode == Mode.RELATED)
     targets = [_disclosed(c, consent, redactor) for c in seeds.targets]
     others = [_disclosed(c, consent, redactor) for c in _beside_targets(seeds, calls, steering.mode, rules)]
@@ -225,15 +230,15 @@ class _Block(NamedTuple):
         return self.frame is not None and self.frame.is_library
 
 
-def _disclosed(output: Candidate, consent: Consent, redactor: Callable[[], Redactor]) -> Candidate:
+def _disclosed(output: Candidate, consent: Consent, redactor: Callable[[str], Redactor]) -> Candidate:
     """A cell's output as it is sent: withheld, or capped. A long traceback loses its libraries' frames first."""
     if output.symbol.name.startswith(VALUES):
-        return replace(output, text=redactor().output(output.text or ""))
+        return replace(output, text=redactor(output.symbol.path).output(output.text or ""))
     if output.symbol.kind != "output":
         return output
     if not consent.to_outputs:
         return replace(output, text=WITHHELD, reason=f"{output.reason}; withheld by send_outputs")
-    text = redactor().output(without_middle(output.text or "", _READ_CHARACTERS))
+    text = redactor(output.symbol.path).output(without_middle(output.text or "", _READ_CHARACTERS))
     blocks = _blocks(text)
     if not any(block.frame for block in blocks):
         return replace(output, text=text)

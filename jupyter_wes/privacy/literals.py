@@ -15,11 +15,12 @@ from jupyter_wes.privacy.masks import MASK, Span
 
 _NAME_SIGNS = [
     re.compile(sign.encode() + rb"[\w-]{0,60}+(?=[\\\"'`\])*]{0,3}(?:[ \t]|[:=(,>?|\[]|<-|<<-))")
-    for sign in ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "_pat", "salt")
+    for sign in ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "_pat", "salt", "senha", "kennwort")
 ]
-_NAME_START = re.compile(r"[A-Za-z0-9_-]{0,60}")
+_NAME_BACKWARDS = re.compile(r"(?:yek\.)?[A-Za-z0-9_-]{0,60}")  # `key` is read with the word before its dot.
 _SURE = re.compile(
-    r"(?:pass(?:word|wd|phrase|code)|secret|\b(?:pwd|pw)|\w pass|(?:api|access|secret|private|account|signing"
+    r"(?:pass(?:wor[dt]|wd|phrase|code)|kennwort|\bsenha|mot de passe|secret|\b(?:pwd|pw)|\w pass"
+    r"|(?:api|access|secret|private|account|signing"
     r"|encryption|master|license|subscription) ?key|(?:api|access|auth|refresh|session|bearer|bot) ?token)"
     r"(?: (?:prod|production|dev|test|staging|local|old|new|base|value|str))?$"
 )
@@ -36,21 +37,26 @@ _ABOUT_ONE = re.compile(
 
 # What may stand between a name and its value.
 _CLOSE = r"""(?P<closed>\\?["'`])?(?:\[\d*\]|\]{0,2})"""
-_TYPE = r"(?:[ \t]*::?[ \t]*[\w.\[\]|&?<> ]{1,40}?(?==|[ \t]=))?"
+_TYPE = r"(?:[ \t]*::?[ \t]*[\w.\[\]|&?<> ]{1,40}?(?==|[ \t]=)| string| \{[ a-z;]+\})?"
 _FALLBACK = r"""[\w.]*get(?:env)?\(["']\w+["'], *(?:default=)?|[\w.]+(?:\(["']\w+["']\))? (?:or|\|\||\?\?) """
-_WRAPPER = rf"(?:[(\[]\s*|\\\n\s*|(?:c|Secret\w*|Field|field|new String)\((?:default=)?|{_FALLBACK})?"
+_MAKES_TEXT = r"c|Secret\w*|Field|field|new String|String::from|\[\]byte|bytes|str|quote(?:_plus)?"
+_WRAPPER = rf"(?:(?:{_MAKES_TEXT})\((?:default=)?|[(\[]\s*|\\\n\s*|{_FALLBACK})?"
 _ASSIGNS = re.compile(
     rf"{_CLOSE}(?:{_TYPE}[ \t]*(?:=>|:=|<<?-|[=!]==?|=)\s*|(?P<colon>[ \t]*:)(?(closed)\s*|[ \t]*)){_WRAPPER}"
 )
 _FOLLOWS = re.compile(
     r"""\(|["'],\s*(?:(?:default|unset) ?= ?)?|(?P<otherwise>(?:["'][)\]])? *(?:or|\|\||\?\?) *|["'] value=)| +"""
 )
-_GIVES_DEFAULT = re.compile(r"""(?i)(?:get|env|default|put|set|option|config|property|header)\w*\(["']$|env $""")
+_GIVES_DEFAULT = re.compile(
+    r"""(?i)(?:get|env|default|put|set|option|config|property|header|define|fill)\w*\(["'][\w.#]*$|(?:env|#define) $"""
+)
+_ENTRIES = re.compile(r"""["']? *[:=] *\{([^{}]{0,2000})\}""")
+_ENTRY = re.compile(r""": *(["'])(?P<value>[^"'\n]+)\1""")
 _SETTER = re.compile(r"(?:set|with)_?[A-Za-z]")
 _TARGETS = re.compile(r"(?:\S+[:-] )?\s*(?:[\w.]+, )+")
 _APOSTROPHE = re.compile(r"\\.|(?<=[A-Za-z])'(?=(?:s|t|ll|re|ve) )")
 _LITERAL = re.compile(
-    r"""(?:[bBrRuUfF]{1,2}|raw)?(?:(?P<three>"{3}|'{3})(?P<long>(?s:.{0,5000}?))(?P=three)"""
+    r"""(?:[bBrRuUfF]{1,2}|raw|@)?(?:(?P<three>"{3}|'{3})(?P<long>(?s:.{0,5000}?))(?P=three)"""
     r"""|(?P<one>["'`])(?P<short>(?:(?!(?P=one))[^\\\n]|\\.)*+)(?:(?P=one)|$)|\\"(?P<escaped>[^\\\n]*+)\\")""",
     re.MULTILINE,
 )
@@ -75,14 +81,28 @@ _UNNAMED = [
         (b"login(", rf"login\({_PAIR}"),
         (b"getconnection(", rf"getConnection\([^,\n]+,{_PAIR}"),
         (b"identified ", r"""(?i)(?:user|grant) .{1,100} identified (?:with \w+ )?by ["'](?P<value>[^"'\n]+)"""),
-        (b"password '", r"(?i)(?:with|login|encrypted) password '(?P<value>[^'\n]+)"),
+        (b"identified ", r"(?i)user \S+ identified by (?P<value>[\w$#]+) *(?:;|\n|$)"),
+        (
+            b"password '",
+            r"(?i)(?:with|login|encrypted|superuser|(?:user|role) \S+|^ *,?) ?password '(?P<value>[^'\n]+)",
+        ),
+        (b"secret '", r"(?m)(?:^ *|, )SECRET '(?P<value>[^'\n]+)"),
+        (b"password is ", r"""(?i)password is:? (["'`])(?P<value>[^\s"'`]+)\1"""),
+        (b".connect(", r"""\.connect\(["']\w+/(?P<value>[^\s@/"']+)@"""),  # Oracle's.
+        (b"send_keys(", r"""(?i)passw.{0,40}\.send_keys\(["'](?P<value>[^"'\n]+)"""),
+        (b"securestring ", r"""(?i)ConvertTo-SecureString (?:-String )?["'](?P<value>[^"'\n]+)"""),
+        (b"--password-stdin", r"""echo ["']?(?P<value>[^\s"']+)["']? *\|.{0,100}--password-stdin"""),
+        (b"wandb login ", r"wandb login (?:--\w+ )*(?P<value>[\w-]{20,})"),
         (b"machine ", r"machine \S+\s+login \S+\s+password (?P<value>\S+)"),
         (b"pwd={", r"(?i)pwd=\{(?P<value>[^{}\n]*\d[^{}\n]*)\}"),
         (b":aa", r"(?<=\d{8}):(?P<value>AA[\w-]{30,})"),  # A Telegram bot's.
         (b"sig=", r"[?&]sig=(?P<value>[\w%+/=]{20,})"),
     )
 ]
-_IN_CHINESE = re.compile(r"""(?:密码|密钥|口令)["']? ?[:：=是为] ?["'`“]?(?P<value>[!#-&(-_a-~]{4,})""")
+_BEYOND_ASCII = re.compile(
+    r"""(?i)(?:密[码碼钥]|口令|パスワード|비밀번호|пароль|contraseña)["']? ?[:：=是为] ?"""
+    r"""(?:["'`“]|(?![\w.]+[(\[]|\w+\.\w))(?P<value>(?a:[!#-&(-_a-~]){4,})"""
+)
 _BREAK = r"(?:[\s\"',>|#]|\\+[rn\n]|\+(?=[\s\"])|\bb(?=[\"']))"  # Between a key's lines, also in code or a quotation.
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
@@ -98,7 +118,8 @@ _KEY_LINES_BACKWARDS = re.compile(r"\s*+[A-Za-z0-9+/=]++(?:\s++[A-Za-z0-9+/=]{40
 _STANDS_IN = re.compile(
     r"(?i)<.*>|\[.*\]|\(.*\)|.*(?:\{[^{}]*\}|\$\(.*\)|%[sd]|\[\^|\(\?|\]\+|%\(\w+\)s|\.\.\.|…|xxxx|\*\*\*"
     r"|\byour(?!\d)|placeholder"
-    r"|redacted).*|\$(?-i:[A-Z_]+|[a-z_]+)|%\w+%|xxx|[\W_]{0,4}|(?:~|\.{0,2})/[a-z_./-]*|\w+://[^@]*|--?[a-z-]+"
+    r"|redacted).*|\$(?-i:[A-Z_]+|[a-z_]+)|%\w+%|xxx|[\W_]{0,4}|(?:~|\.{0,2})/[a-z_./-]*|/(?:home|users|tmp|mnt)/\S*|\w+://[^@]*|--?[a-z-]+"
+    r"|#[0-9a-f]{6}"
     r"|none|null|nil|true|false|yes|no|on|off|str|string|bytes|text|required|optional|empty|dummy|n/a|todo|auto|default|string\?"
 )
 _CODE = re.compile(
@@ -126,19 +147,33 @@ def _secrets(text: str, is_prose: bool) -> Iterator[Span]:
     lowered = text.encode("ascii", "replace").lower()  # Unlike `text.lower()`, it keeps each character's place.
     yield from shaped_secrets(text)
     for end in {match.end() for sign in _NAME_SIGNS for match in sign.finditer(lowered)}:
-        backwards = _NAME_START.match(text[max(end - _LOOK_BACK, 0) : end][::-1])
-        name = backwards[0][::-1] if backwards else ""
-        if secrecy := _secrecy(name):
-            before = text[max(end - _LOOK_BACK, 0) : end - len(name)].rpartition("\n")[2]
-            yield from _quoted(text, before, name, end, secrecy) or _bare(text, before, name, end, secrecy, is_prose)
+        yield from _named(text, end, is_prose)
     patterns = [pattern for sign, pattern in _UNNAMED if sign in lowered]
-    for pattern in patterns if text.isascii() else [*patterns, _IN_CHINESE]:
+    for pattern in patterns if text.isascii() else [*patterns, _BEYOND_ASCII]:
         yield from (
             m.span("value") for m in pattern.finditer(text) if _is_secret("password", m["value"], _Secrecy.SURE)
         )
     if b"private key" in lowered:
         for start, end in private_keys(text, whole=False):
             yield from (line.span() for line in _KEY_LINE.finditer(text, start, end))
+
+
+def _named(text: str, end: int, is_prose: bool) -> list[Span]:
+    """The secrets that are given to the name which ends at `end`."""
+    start = max(end - _LOOK_BACK, 0)
+    backwards = _NAME_BACKWARDS.match(text[start:end][::-1])
+    name = backwards[0][::-1] if backwards else ""
+    before = text[start : end - len(name)].rpartition("\n")[2]
+    # Beside "fail", it is a grade. Without quotes, PASS is a test's result and PWD a folder.
+    is_short = name.lower() in ("pass", "pwd") and "fail" not in text[start : end + _LOOK_BACK].lower()
+    if is_short and (found := _quoted(text, before, name, end, _Secrecy.SURE)):
+        return found
+    if not (secrecy := _secrecy(name)):
+        return []
+    if is_secret_name(name.lower().removesuffix("s")) and name[-1] in "sS" and (entries := _ENTRIES.match(text, end)):
+        values = _ENTRY.finditer(text, *entries.span(1))
+        return [each.span("value") for each in values if _is_secret(name, each["value"], _Secrecy.SURE)]
+    return _quoted(text, before, name, end, secrecy) or _bare(text, before, name, end, secrecy, is_prose)
 
 
 def private_keys(text: str, whole: bool) -> Iterator[Span]:
@@ -186,7 +221,7 @@ def _quoted(text: str, before: str, name: str, end: int, secrecy: _Secrecy) -> l
             secrecy = _Secrecy.LIKELY if link[0] == "(" and secrecy == _Secrecy.SURE else _Secrecy.POSSIBLE
     if not link or not (literal := _LITERAL.match(text, link.end())):
         return []
-    if link[0][0] not in "\"'`\\" and _ends_a_string(before, literal[0].lstrip("bBrRuUfFaw")[0]):
+    if link[0][0] not in "\"'`\\" and _ends_a_string(before, literal[0].lstrip("bBrRuUfFaw@")[0]):
         return []
     if link[0] == "(" and not text.startswith(")", literal.end()):
         return []
@@ -267,7 +302,9 @@ def _is_secret(name: str, value: str, secrecy: _Secrecy) -> bool:
             re.fullmatch(r"[a-z]{16,}|[a-z]{2,}(?:-[a-z]+){2,}|(?i:[a-z_-]{5,}(?:token|secret)[a-z_-]*)", value)
             is not None
         )
-        return is_phrase or is_no_word(value, 8) or (value.isalpha() and is_noise(value, 16))
+        return (
+            is_phrase or is_no_word(value, 6 if own[-1] == "token" else 8) or (value.isalpha() and is_noise(value, 16))
+        )
     is_like_name = set(its) <= {*own, "my"} or value.lower() in ("password", "secret", "token")
     is_a_name = is_like_name and re.fullmatch(r"[A-Za-z_. -]+:? ?", value)
     is_a_sentence = _SENTENCE.match(value) and (own[-1] in its or value.endswith((".", ":", "?")) or len(its) > 8)

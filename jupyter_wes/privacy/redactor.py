@@ -15,6 +15,7 @@ from jupyter_wes.privacy.credentials import is_secret_variable, named_secrets
 from jupyter_wes.privacy.files import masked
 from jupyter_wes.privacy.literals import all_literals, private_keys, written_secrets
 from jupyter_wes.privacy.masks import Span, line_by_line, without_spans
+from jupyter_wes.privacy.tables import secret_cells
 from jupyter_wes.workspace.keys import keys_read, stored_keys
 from jupyter_wes.workspace.providers import PROVIDERS
 from jupyter_wes.workspace.settings import Settings, load_settings
@@ -43,7 +44,7 @@ class Redactor:
         """
         text = clean_text(text)
         known = chain(_occurrences(_secret_variables(), text), self._known_in(text))
-        found = chain(private_keys(text, whole=True), written_secrets(text), named_secrets(text))
+        found = chain(private_keys(text, whole=True), written_secrets(text), named_secrets(text), secret_cells(text))
         return without_spans(text, chain(self._keys_in(text), known, found))
 
     def source(self, text: str) -> str:
@@ -51,7 +52,7 @@ class Redactor:
         return line_by_line(text, chain(self._keys_in(text), written_secrets(text)))
 
     def prose(self, text: str) -> str:
-        return line_by_line(text, chain(self._keys_in(text), written_secrets(text, is_prose=True)))
+        return line_by_line(text, chain(self._keys_in(text), written_secrets(text, is_prose=True), secret_cells(text)))
 
     def configuration(self, text: str) -> str:
         return self.source("\n".join(masked(text.split("\n"))))

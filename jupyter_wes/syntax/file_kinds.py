@@ -7,12 +7,13 @@ from pathlib import Path
 from posixpath import splitext
 
 from jupyter_wes.base.text import clean_text
+from jupyter_wes.privacy.credentials import words_of
 from jupyter_wes.syntax.document import UnreadableError, decode
 
 
 class FileKind(Enum):
     SOURCE = auto()
-    CONFIGURATION = auto()  # Shell scripts and SQL too, whose secrets need no quotes.
+    CONFIGURATION = auto()  # Shell scripts too, whose secrets need no quotes.
     PROSE = auto()
 
 
@@ -22,24 +23,25 @@ _ENDINGS = {
         cts vue svelte astro html htm css scss sass less styl c h cc cpp cxx hh hpp hxx cu cuh cl m mm cs fs vb go rs
         swift zig nim dart rb erb php pl pm lua tcl hs ml mli ex exs erl elm lisp el scm rkt f for f77 f90 f95 f03 asm s
         v sv vhd sol stan jags bugs sas do ado sps nf wdl cwl proto thrift graphql gql prisma glsl wgsl hlsl j2 jinja
-        jinja2 mako ejs hbs mustache twig liquid pug jsp tpl tmpl xsl xslt xsd lark g4 pyt sage qml awk vim feature""",
+        jinja2 mako ejs hbs mustache twig liquid pug jsp tpl tmpl xsl xslt xsd lark g4 pyt sage qml awk vim feature
+        sql ddl hql cql cypher rq sparql dot gv mmd puml ui qss""",
     FileKind.CONFIGURATION: """
         toml ini cfg conf config cnf properties yaml yml jsonc json5 jsonnet hcl tf nix bzl bazel cmake mk mak make in
         ac am dockerfile service spec lock mod cff rc gin mplstyle rproj csproj sln plist cabal gemspec example sample
-        template dist env sh bash zsh fish ksh ps1 psm1 bat cmd slurm sbatch pbs sql ddl""",
+        template dist env sh bash zsh fish ksh ps1 psm1 bat cmd slurm sbatch pbs sge lsf http patch diff""",
     FileKind.PROSE: "md markdown mdx mdc qmd rmd rnw rd rst adoc asciidoc org tex sty cls bib typ",
 }
 _KINDS = {f".{ending}": kind for kind, endings in _ENDINGS.items() for ending in endings.split()}
 _BUILD_FILE = re.compile(
     r"(?:gnumake|make|just|snake|docker|container|proc|pip|gem|rake|jenkins|vagrant|brew|caddy)file(?:\..*)?|build"
-    r"|workspace|description|namespace|codeowners|makevars|configure|py\.typed|\.[\w-]*(?:rc|ignore|config|version)"
+    r"|workspace|description|namespace|codeowners|makevars|configure|crontab|py\.typed|\.[\w-]*(?:rc|ignore|config|version)"
     r"|\.(?:git\w+|flake8|rprofile|lintr|style\.yapf|clang-\w+|mailmap|tool-versions|env[._-].*)"
     r"|(?:.*[._-])?(?:requirements|constraints)(?:[._-].*)?\.txt|(?:cmakelists|robots|runtime|apt|packages)\.txt"
 )
 _DOCUMENT = re.compile(
     r"(?:readme|changes|changelog|history|news|todo|install|licen[cs]e|copying|notice|authors|contributing|version"
     r"|release[_-]?notes)(?:[._-].*)?|notes?|llms|usage|help|instructions|design|plan|spec|roadmap|faq|conventions|style"
-    r"|\.?\w*rules|guidelines|prompt"
+    r"|\.?\w*rules|guidelines|(?:.*[._-])?(?:prompt|template|instructions|guide|todo)(?:[._-]\D*)?"
 )
 _SETTINGS = re.compile(
     r"\..*|.*(?:config|settings|schema|manifest|params|options|openapi|swagger).*|package(?:-lock)?|composer|deno|bower"
@@ -48,6 +50,13 @@ _SETTINGS = re.compile(
     r"|persistence|checkstyle|.*context|(?:docker-)?compose.*|environment.*|mkdocs|dvc|_.*"
 )
 _SETTINGS_FOLDERS = re.compile(r"(?:^|/)(?:\.[^/]+|conf|configs?|settings|schemas?|locales?|i18n)/")
+_SETTING = re.compile(
+    r"\b(?:lr|epochs?|batch|seed|layers?|dropout|optimizer|hidden|dim|depth|threshold|alpha|beta|gamma|decay|steps|model"
+    r"|host|port|url|endpoint|timeout|retries|path|dir|folder|debug|verbose|enabled?|workers|device|schema|version|indent"
+    r"|theme|format|max|min|num|n|use|log|output|input|database|db|learning)\b"
+)
+_JSON_KEY = re.compile(r'"([^"\n]*)"\s*:')
+_SMALL = 2000  # Characters, as of settings that were written by hand.
 _DOCUMENT_FOLDERS = re.compile(r"(?:^|/)(?:docs?|documentation|notes|manual|prompts|templates|\.[^/]+)/")
 _DATA_FOLDERS = re.compile(r"(?:^|/)(?:data|datasets?|fixtures|testdata|cassettes|mlruns|wandb)/")
 _MAY_HOLD_ROWS = (".txt", ".md", ".json", ".yaml", ".yml", ".sql", ".html", ".htm")
@@ -55,6 +64,7 @@ _SAMPLE = 8000  # Characters at the start of a file, by which it is judged.
 _FEWEST_ROWS = 3
 _MOSTLY = 0.8
 _SEPARATORS = tuple(map(re.compile, ("\t", r",(?! )", r";(?! )", r"\|", r"(?<=\S) {2,}(?=\S)")))
+_NUMBER_FIELD = re.compile(r" -?\d[\d.]*(?: |$)")
 _YAML_KEY = re.compile(r"(?m)^[ -]*([\w ]+):")
 _SQL_ROW = re.compile(r"(?im)^\s*(?:insert into\b.*\bvalues\s*\(.*|\((?:\d|').*\)[,;]|.*\t.*\t.*)$")
 _SENTENCE = re.compile(r"\b(?:[^\W\d]++,? ){3}[^\W\d]|^[-*#] |[a-z][.!:]$|[\u3040-\u9fff]{8}")
@@ -80,12 +90,16 @@ def is_data(path: str, text: str) -> bool:
     stem, ending = splitext(path.rpartition("/")[2])
     sample = text[:_SAMPLE]
     kind = kind_by_name(path)
+    if kind is None and ending == ".json":
+        return bool(_DATA_FOLDERS.search(path)) or not _reads_as_settings(text)
     if kind is None:
         return bool(ending) or not sample.startswith("#!")
     if ending in (".yaml", ".yml"):
         return not _is_settings(path, stem) and (bool(_DATA_FOLDERS.search(path)) or _lists_records(sample))
     if ending == ".json":
-        return re.match(r"\s*\[\s*[\[{]", sample) is not None and not path.startswith(".")
+        # Under a name that does not say settings, the list may also stand under a key.
+        rows = r"\s*\[\s*[\[{]" if _SETTINGS.fullmatch(stem) else r'\s*(?:\{\s*"[^"]*":\s*)?\[\s*[\[{]'
+        return re.match(rows, sample) is not None and not path.startswith(".")
     if ending == ".sql":
         rows = _SQL_ROW.findall(sample)
         return len(rows) >= _FEWEST_ROWS and 2 * sum(map(len, rows)) > len(sample)
@@ -93,14 +107,16 @@ def is_data(path: str, text: str) -> bool:
         return sample.count("<tr") > _FEWEST_ROWS and not re.search(r"\{[{%]|<(?:script|form|h1)", sample)
     if ending == ".md" and (_DOCUMENT.fullmatch(stem) or _DOCUMENT_FOLDERS.search(path)):
         return False
-    return ending in _MAY_HOLD_ROWS and kind == FileKind.PROSE and stem != "readme" and is_table(sample)
+    if ending not in _MAY_HOLD_ROWS or kind != FileKind.PROSE or stem == "readme":
+        return False
+    return is_table(sample) or (ending == ".txt" and _is_spaced_table(sample))
 
 
 def holds_data(root: Path, path: str) -> bool:
     """Like `is_data`, for a file that has not been read."""
     ending = splitext(path)[1].lower()
     is_known = kind_by_name(path) is not None
-    needs_text = ending in _MAY_HOLD_ROWS if is_known else not ending
+    needs_text = ending in _MAY_HOLD_ROWS if is_known else ending in ("", ".json")
     return is_data(path, start_of(root / path)) if needs_text else not is_known
 
 
@@ -133,6 +149,13 @@ def is_table(text: str) -> bool:
     return False
 
 
+def _is_spaced_table(text: str) -> bool:
+    """Single spaces cut a sentence too, so each row must also have a number."""
+    lines = [line for line in text.split("\n") if line.strip()]
+    widths = Counter(len(line.split()) for line in lines if _NUMBER_FIELD.search(line) and line[0] not in "-*")
+    return any(width > 2 and rows >= max(_FEWEST_ROWS, _MOSTLY * (len(lines) - 1)) for width, rows in widths.items())
+
+
 def is_sentences(text: str) -> bool:
     """Whether a file that its name makes data reads as a document."""
     lines = [line for line in text[:_SAMPLE].split("\n") if line.strip()]
@@ -146,6 +169,14 @@ def _is_settings(path: str, stem: str) -> bool:
     if _SETTINGS_FOLDERS.search(path):
         return True
     return _SETTINGS.fullmatch(stem) is not None and ("config" in stem or not _DATA_FOLDERS.search(path))
+
+
+def _reads_as_settings(text: str) -> bool:
+    """A small JSON object with no key twice, as records would have, and a good share of the usual names."""
+    keys = _JSON_KEY.findall(text)
+    usual = [key for key in keys if _SETTING.search(words_of(key))]
+    is_small_object = len(text) <= _SMALL and text.lstrip().startswith("{")
+    return is_small_object and len(set(keys)) == len(keys) and 2 * len(usual) >= max(len(keys), 1)
 
 
 def _lists_records(yaml: str) -> bool:

@@ -146,14 +146,15 @@ def test_the_command_does_not_pay_for_pandas(shop):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-def test_a_piped_log_goes_with_the_question_masked_and_cut(run, model, encoding):
+def test_a_piped_log_goes_with_the_question_masked_and_cut(run, model, shop, encoding):
+    (shop / ".env").write_text("TILL=tea42cups\n")
     noise = "".join(f"step {n}\r\n" for n in range(9000))
-    log = f"\x1b[31mdéjà\x1b[0m\r\n{noise}password=hunter2-hunter2\r\nKeyError: 'price'\r\n"
+    log = f"\x1b[31mdéjà\x1b[0m\r\n{noise}password=hunter2-hunter2\r\nKeyError: 'tea42cups'\r\n"
     model.script("The key is missing.")
     assert CliRunner().invoke(main, ["ask", "why?"], input=log.encode(encoding)).exit_code == 0
     sent = model.requests[0]["messages"][-1]["content"][-1]["text"]
     assert sent.startswith("why?\n\n```\ndéjà\nstep 0\n")
-    assert sent.endswith("password=[masked]\nKeyError: 'price'\n```")
+    assert sent.endswith("password=[masked]\nKeyError: '[masked]'\n```")
     assert "characters cut" in sent
 
 

@@ -143,6 +143,8 @@ def stored(file):
 def test_no_canary_is_sent_indexed_or_logged(session, model, shop, workspace):
     write_files(shop, FILES)
     write_notebook(shop / "a.ipynb", *CELLS)
+    printed = [{"output_type": "stream", "text": "zq7other zq7keyword zq7yaml"}]
+    write_notebook(shop / "b.ipynb", {"source": 'password = "zq7other"', "outputs": printed})
     before = {file: file.read_bytes() for file in shop.rglob("*") if file.is_file()}
     view = NotebookView("a.ipynb", read_document(shop / "a.ipynb"), active=5)
     session.host = Host(runner=Kernel(), yes=True, last_command=lambda: ShellCommand(f"gh {TOKEN} --pw zq7last", 0))
@@ -156,11 +158,16 @@ def test_no_canary_is_sent_indexed_or_logged(session, model, shop, workspace):
 
     say("why does this fail?")
     say(f"what is in the ledger? See {', '.join(PRIVATE)}", active=4)
-    say(" ".join(f"@{path}" for path in ("billing.py", "billing.ts", "README.md", "a.ipynb", "deploy", *PRIVATE)))
+    say(
+        " ".join(
+            f"@{path}" for path in ("billing.py", "billing.ts", "README.md", "a.ipynb", "b.ipynb", "deploy", *PRIVATE)
+        )
+    )
     say("`ledger` and @cell 2", mode="files", pinned=tuple(f"{path}::{path}" for path in PRIVATE))
     say(f"is {TOKEN} this?", selection=Selection("a.ipynb", 1, 1, 1, "zq7ce"), active=1)
     say("and this?", selection=Selection("passwords.txt", None, 1, 1, "zq7list"))
     say("look around", *([call] for call in READING))
+    say("and there?", [deferred("output", path="b.ipynb", cell=1)])
     (missed,) = say("try", [edit("billing.py", 'url = "postgresql://app:other@db/ledger"', "url = 1")])
     assert "app:[masked]@db" in missed.text
     assert [result.text for result in say("change it", *([call] for call in ACTING)) if result.is_error] == []

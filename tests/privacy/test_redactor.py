@@ -26,6 +26,9 @@ SECRETS = [
     f"[default]\naws_secret_access_key = «{RANDOM}»\npassword = «swordfish»",
     "db:\n  password: «swordfish»\n  port: 5432",
     "host=db password=«swordfish» user=me",
+    "  user   password  n\n0  ann  «swordfish»  1\n1   bo        «tea»  2\n\nall is well",
+    "┌──────┬──────────┐\n│ user ┆ api_key  │\n│ ---  ┆ ---  │\n│ str ┆ str │\n╞═════╪═════╡\n│ ann ┆ «tea» │",
+    'user,password,n\n"Lee, Ann",«swordfish»,1\nbo,,2',
     "Settings(password=«hunter2»)",
     "Server=db;Pwd=«swordfish»;",
     "postgresql://me:«p@ss:w0rd»@db:5432/shop",
@@ -122,3 +125,15 @@ def test_an_output_cannot_show_what_a_cell_or_a_secret_file_holds(workspace, roo
 passwords.txt:1:bank: «letmein»\n«ann open sesame»\n'«postgres»'\nno database postgres"""
     parts = marked.replace("»", "«").split("«")
     assert redact("".join(parts)) == "[masked]".join(parts[::2])
+
+
+def test_an_output_cannot_show_what_a_module_or_a_configuration_holds(workspace, root):
+    (root / "db.py").write_text('password = "tea42cups"\nURL = "postgresql://app:two-lumps@db"\n')
+    (root / "app.yaml").write_text("db:\n  password: corner_shop\n  secret: milk_first\n  sort_key: created_at\n")
+    (root / "corner_shop.py").touch()
+    (root / "test_db.py").write_text('password = "made_up_one"\n')
+    (root / ".env").write_text("TILL=till42roll\n", "utf-16")
+    text = "tea42cups two-lumps milk_first till42roll created_at corner_shop.py made_up_one sugar99free"
+    assert output_redactor(workspace, []).output(text).split() == ["[masked]"] * 4 + text.split()[4:]
+    (root / "db.py").write_text('password = "sugar99free"\n')
+    assert output_redactor(workspace, []).output("now sugar99free") == "now [masked]"

@@ -47,6 +47,11 @@ SECRETS = {
         '"UID=a;PWD={«hunter2»}", "https://«abc123tokenvalue99»@git.test/a"  # Use password «hunter2» there.',
         'password = "«cut off in the mid»',
         "# 数据库密码：«hunter2»",
+        'DB = {"pass": "«swordfish»"}\nPASS = "«swordfish»"\nPWD = "«swordfish»"\ntoken = "«s3cr3t»"',
+        'PASSWORDS = {"ann": "«swordfish»", "bo": "«tea»"}',
+        'conf.set("fs.s3a.secret.key", "«swordfish»"); oracledb.connect("scott/«tiger»@db")',
+        'passwort = "«swordfish»"; senha = "«swordfish»"; contraseña = "«swordfish»"',
+        'page.fill("#password", "«swordfish»"); find(By.ID, "password").send_keys("«swordfish»")',
     ],
     "credentials.py": ['DB = "«swordfish»"\nLOGINS = {"shop": "«tea»"}\nKEY = os.environ["SHOP"]'],
     "a.ts": [
@@ -61,7 +66,14 @@ SECRETS = {
     ],
     "a.R": ['db.password <- "«swordfish»"\nSys.setenv(GITHUB_PAT = "«tea42cups»", API_KEY = "«abc»")'],
     "a.jl": ['password::String = "«swordfish»"; Dict(:password => "«abc»"); ENV["API_KEY"] = "«abc»"'],
-    "a.go": ['password := "«swordfish»"'],
+    "a.go": ['password := "«swordfish»"', 'var password string = "«swordfish»"; secret := []byte("«abc»")'],
+    "a.rs": ['let password = String::from("«swordfish»");'],
+    "a.c": ['#define WIFI_PASSWORD "«swordfish»"'],
+    "a.cs": ['string Password { get; set; } = @"«swordfish»";'],
+    "a.php": ["define('DB_PASSWORD', '«swordfish»');"],
+    "a.sql": ["CREATE ROLE app PASSWORD '«swordfish»';\nALTER USER app IDENTIFIED BY «swordfish»;"],
+    "main.tf": ['variable "db_password" {\n  default = "«swordfish»"\n}\nvariable "region" {\n  default = "eu"\n}'],
+    "a.sh": ["aws configure set aws_secret_access_key «swordfish»\necho «swordfish» | docker login --password-stdin"],
     "a.ipynb": [
         "%env SHOP_TOKEN=«swordfish»\n%env DB_PASSWORD «swordfish»",
         "!PGPASSWORD=«swordfish» psql\n!tool --password «swordfish» --token=«abc123xyz»",
@@ -74,10 +86,16 @@ SECRETS = {
     "README.md": [
         "Password: «swordfish»\n- **Password:** `«swordfish»`\n| password | «hunter2» |",
         "The password for the staging database is «hunter2».\n\n    export SHOP_TOKEN=«swordfish»",
+        'The admin password is "«swordfish»".',
+        "| user | Password |\n|--|--|\n| ann | `«swordfish»` |\n| bo | «tea» |\n\n| a | b |\n| c | d |",
     ],
     "pom.xml": ['<password>«swordfish»</password>\n<add key="ApiKey" value="«swordfish»"/>'],
-    "app.yaml": [f"github: «ghp_{RANDOM}»\npassword: «two words»"],
-    "run.ps1": ["$password = «'swordfish'»"],
+    "app.yaml": [
+        f"github: «ghp_{RANDOM}»\npassword: «two words»",
+        "api_keys:\n  «- one»\nsort_key: date\nstripe_key: «swordfish»",
+        "kind: Secret\ndata:\n  «url: c3dvcmQ=»\n---\nkind: ConfigMap\ndata:\n  url: here",
+    ],
+    "run.ps1": ["$password = «'swordfish'»", '$p = ConvertTo-SecureString "«swordfish»" -AsPlainText'],
 }
 ORDINARY = """\
 def login(password: str, token: Token | None = None, private_key: Ed25519PrivateKey = None):
@@ -92,11 +110,21 @@ def login(password: str, token: Token | None = None, private_key: Ed25519Private
     fields = ["username", "password", "email"]; __all__ = ["APIKeys", "AsyncAPIKeysWithRawResponse"]
     kind = hidden ? "password" : "text"
     first_pass = "coarse"; values[masked] = 0
+    colours = {"pass": "green", "fail": "red"}; style = {Token: "#d0d0d0"}
+    密码 = input("密码"); 密钥 = os.environ["KEY"]
     if not password:
         "A docstring."
     # The password is checked by the server, and the token is base64.
     commit = "9891f31c0ffee5a1b2c3d4e5f60718293a4b5c6d"; host = "http://localhost:8888/me@home"
 """
+ORDINARY_FILES = {
+    "a.sql": "select * from f join d on f.shop_key = d.shop_key\nwhere token = :token\n  and pass = 1;",
+    "a.yaml": "eos_token: </s>\npad_token_id: 0\nunique_key: order_id\ntoken_limit: 4000\nid-token: write",
+    "a.sh": 'TOKEN=$(cat f)\nAPI_KEY="$1"\nread -p "Password: " pw\nrun -v $PWD:/app --sort-key date --password -x',
+    "requirements.txt": "tiktoken==0.5.1\ngoogle-auth>=2.1,<3",
+    "package.json": '{\n  "jsonwebtoken": "9.0.0",\n  "next-auth": "^4.2.1"\n}',
+    "a.md": "| Field | Meaning |\n|--|--|\n| password | Yours |\n| host | Theirs |",
+}
 
 
 @pytest.mark.parametrize(("path", "marked"), [(path, each) for path, cases in SECRETS.items() for each in cases])
@@ -107,8 +135,9 @@ def test_a_secret_is_masked_and_the_code_around_it_stays(workspace, path, marked
     assert Redactor(workspace.home).source(expected) == expected  # The model sees what its edit is matched against.
 
 
-def test_ordinary_code_is_left_alone():
-    assert shown_text("a.py", Part(ORDINARY)).splitlines() == ORDINARY.splitlines()
+@pytest.mark.parametrize(("path", "text"), {"a.py": ORDINARY, **ORDINARY_FILES}.items())
+def test_ordinary_code_is_left_alone(path, text):
+    assert shown_text(path, Part(text)).splitlines() == text.splitlines()
 
 
 def test_files_that_hold_secrets_by_their_names():
@@ -127,6 +156,9 @@ DATA = {
     "data/visits/7.txt": "She came in with a cough, and was sent home.",
     "patients.json": '{"Ann Lee": 34}',
     "config/patients.json": '[{"name": "Ann Lee"}]',
+    "config/wards.json": '{"all": [{"name": "Ann Lee"}]}',
+    "runs.json": '{"a": {"lr": 1, "seed": 2}, "b": {"lr": 3, "seed": 4}}',
+    "docs/ages.txt": TABLE.replace("\t", " "),
     "patients.xml": "<all><one>Ann Lee</one></all>",
     "patients.yaml": "".join(f"- name: {name}\n  age: {age}\n" for name, age in PEOPLE),
     "patients.md": "".join(f"| {name} | {age} |\n" for name, age in PEOPLE),
@@ -139,6 +171,9 @@ NO_DATA = {
     **dict.fromkeys(["requirements.txt", "dev-requirements.txt", "requirements/a.txt"], "a>=1,<2\nb>=1,<2\nc>=1,<2\n"),
     **dict.fromkeys(["package.json", "tsconfig.app.json", "config.json", ".vscode/launch.json"], '{"a": 1}'),
     **dict.fromkeys(["Makefile", "Dockerfile.dev", ".gitignore", ".env.example", "pom.xml", "a.rs", "data/a.py"], ""),
+    "grid.json": '{"lr": 0.01, "epochs": 5, "layers": [64, 32], "name": "small"}',
+    "prompt_template.txt": "Sum up the visit in {n} words.",
+    "todo.txt": "fix loader\nadd tests\nwrite docs\n",
     "bin/serve": "#!/bin/sh\n",
     "configs/data/mnist.yaml": "size: 28\n",
     "site.yml": "hosts: all\ntasks:\n- name: a\n  apt: x\n- name: b\n  copy: y\n- name: c\n  shell: z\n",

@@ -30,6 +30,7 @@ from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.memory.environment import note_passed_command
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.notebook.live import NotebookView
+from jupyter_wes.privacy.known import output_redactor
 from jupyter_wes.privacy.masks import MASK, count_masks
 from jupyter_wes.privacy.redactor import WITHHELD
 from jupyter_wes.syntax.document import Outputs, Part, output_text, saved_outputs
@@ -272,7 +273,9 @@ async def output(context: ToolContext, call: ToolCall, arguments: OutputArgument
             outputs = waited.outputs
         else:
             outputs = await off_loop("look", lambda: _shown_by(context, notebook, part))
-            shown = _capped(context, output_text(outputs)) or "It shows nothing."
+            cells = [each.text for each in document.parts]
+            redactor = await off_loop("look", partial(output_redactor, context.workspace, cells))
+            shown = context.limit.start_and_end(redactor.output(output_text(outputs))) or "It shows nothing."
             text = shown if context.client.settings.send_outputs else WITHHELD
         if is_new:
             text = f"[your new cell]\n{text}"
@@ -352,8 +355,5 @@ def _run_result(context: ToolContext, outcome: Run, remark: str = "", output: st
     if not context.client.settings.send_outputs:
         error = next((f" It raised {each['ename']}." for each in outcome.outputs if "ename" in each), "")
         return f"{state}{error} {WITHHELD}"
-    return f"{state}\n{_capped(context, output or output_text(outcome.outputs))}".strip()
-
-
-def _capped(context: ToolContext, text: str) -> str:
-    return context.limit.start_and_end(context.output_redactor().output(text))
+    shown = context.output_redactor().output(output or output_text(outcome.outputs))
+    return f"{state}\n{context.limit.start_and_end(shown)}".strip()
