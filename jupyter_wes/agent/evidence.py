@@ -25,9 +25,10 @@ _CLAUSE_END = re.compile(r"[,;:.!?](?:\s|$)|[，；：。！？\n]")
 _CODE = re.compile(r"[=(){}\[\]<>#]")
 _IMPORT = re.compile(r"\bfrom [\w.]+ import ")
 _PROSE = re.compile(rf"[^\W\d_]+ [^\W\d_]+ [^\W\d_]|[{UNSPACED}]{{4}}")
+_ONE_NAME = re.compile(r"\w+(?:\(\))?|\w+(?:\.\w+)*\.[^\W_]+_\w+")  # No host or file ends like `pd.read_csv`.
 _ELLIPSIS = re.compile(r"\[?(?:\.{3}|…)\]?")
 _ACTIONABLE = re.compile(
-    r"`(?!\w+(?:\(\))?`)(?P<code>[^`]+)`"
+    r"`(?P<code>[^`]+)`"
     r"|(?P<address>\w+://[!-~]+|[\w.+-]+@[\w.-]+|\b\d+(?:\.\d+){3}\b)"
     r"|(?P<path>[\w.~:$-]*(?:[/\\][\w.*-]+)+/?|[\w.-]+/|(?<![\w.])\.[a-z]\w+)"
     r"|(?P<dotted>[\w-]+(?:\.[a-z][\w-]+)+)"
@@ -68,19 +69,29 @@ class Evidence:
                 return Quote(number, start, text)
         raise WesError("its quote is not the user's")
 
-    def check(self, text: str, quote: Quote, words: str, known: str) -> None:
-        """`words` are the model's quote, and `known` is what it may repeat from memory. Raises `WesError`."""
+    def check_quote(self, words: str, number: int) -> None:
+        """They are not pasted from what was shown before that turn's question, unless they are all that it says."""
+        if len(_WORD.findall(words)) < _COPIED_QUOTE:
+            return
+        question = self._turns[number].question
+        if _joined(words) == _joined(question) and len(sentences_of(number, question)) == 1:
+            return
+        earlier = [shown for n, (_, shown) in self._before_asking.items() if n < number]
+        if any(_joined(words) in text for text in [*earlier, self._before_asking[number][0]]):
+            raise WesError("its quote was copied from a file or an output")
+
+    def check(self, text: str, quote: Quote, known: str) -> None:
+        """`known` is what it may repeat from memory. Raises `WesError`."""
         numbers = [number for number in self._turns if number <= quote.turn]
         before = self._turns[numbers[-2]].answer if len(numbers) > 1 else ""
         said = _plain(" ".join([known, *map(self._own_words, numbers)]))
-        if self._is_pasted(words, quote.turn):
-            raise WesError("its quote was copied from a file or an output")
         for added in _actionable(text, said):
             # The user may have accepted the assistant's proposal, but not one that a file put into its mouth.
             if added not in _plain(before) or added in self._foreign:
                 raise WesError(f"it adds {added}, which the user did not say")
         recent = " ".join([known, *map(self._own_words, numbers[-2:])])
-        if any(self._is_borrowed(clause, recent) for clause in _CLAUSE_END.split(text)):
+        proposed = " ".join(clause for clause in _CLAUSE_END.split(before) if not self._is_relayed(clause))
+        if any(self._is_borrowed(clause, recent, proposed) for clause in _CLAUSE_END.split(text)):
             raise WesError("its words come from a file or an output, not from the user")
 
     def check_note(self, text: str) -> None:
@@ -96,25 +107,24 @@ class Evidence:
     def _own_words(self, number: int) -> str:
         return " ".join(s.text for s in sentences_of(number, self._turns[number].question) if not s.is_pasted)
 
-    def _is_pasted(self, words: str, number: int) -> bool:
-        """From what was shown before the user wrote."""
-        if len(_WORD.findall(words)) < _COPIED_QUOTE:
-            return False
-        earlier = [shown for n, (_, shown) in self._before_asking.items() if n < number]
-        return any(_joined(words) in text for text in [*earlier, self._before_asking[number][0]])
+    def _is_relayed(self, clause: str) -> bool:
+        """Whether the assistant repeats a foreign text there, and so proposes nothing of its own."""
+        joined = _joined(clause)
+        is_copied = any("".join(run) in self._foreign_joined for run in _runs(clause))
+        return is_copied or any(prose in joined for prose in self._foreign_clauses)
 
-    def _is_borrowed(self, clause: str, said: str) -> bool:
+    def _is_borrowed(self, clause: str, said: str, proposed: str) -> bool:
         """Whether what it adds to the user's words is copied from a foreign text, or retells one clause of it.
 
-        Names in the code are no sign of that, since "that function" has to become one.
+        Names in the code are no sign of that, since "that function" has to become one. Nor are the words that
+        the assistant had `proposed`, since "the first one" has to become those.
         """
         prose = _NAME.sub(lambda name: "" if "." in name[0] or is_compound(name[0]) else name[0], clause)
         telling = stems(prose)
         added = telling - stems(said)
-        words = _WORD.findall(_plain(prose))
-        runs = (words[at : at + _COPIED_TEXT] for at in range(len(words) - _COPIED_TEXT + 1))
-        if any(stems(" ".join(run)) & added and "".join(run) in self._foreign_joined for run in runs):
+        if any(stems(" ".join(run)) & added and "".join(run) in self._foreign_joined for run in _runs(prose)):
             return True
+        added -= stems(proposed)
         enough = max(2, len(telling) // 2 + 1)
         if len(added) < enough:
             return False
@@ -127,6 +137,10 @@ class Evidence:
         lines = (line for line in self._foreign.split("\n") if not _IMPORT.search(line))
         clauses = (part for line in lines for clause in _CLAUSE_END.split(line) for part in _CODE.split(clause))
         return [clause for clause in dict.fromkeys(clauses) if _PROSE.search(clause)]
+
+    @cached_property
+    def _foreign_clauses(self) -> list[str]:
+        return [_joined(prose) for prose in self._foreign_prose]
 
     @cached_property
     def _before_asking(self) -> dict[int, tuple[str, str]]:
@@ -152,6 +166,20 @@ class Evidence:
     @cached_property
     def _foreign_joined(self) -> str:
         return _joined(self._foreign)
+
+
+def stands_alone(quote: Quote, text: str) -> bool:
+    """Whether the quote can serve as the rule: it is mostly what `text` is about, and neither asks nor leads on."""
+    if any(sentence.is_pasted for sentence in sentences_of(quote.turn, quote.text)):
+        return False
+    own = stems(quote.text)
+    shared = own & stems(text)
+    return bool(shared) and 2 * len(shared) >= len(own) and not quote.text.endswith(tuple("?？:："))
+
+
+def _runs(text: str) -> Iterator[list[str]]:
+    words = _WORD.findall(_plain(text))
+    return (words[at : at + _COPIED_TEXT] for at in range(len(words) - _COPIED_TEXT + 1))
 
 
 def _shown(turn: Turn) -> Iterator[str]:
@@ -184,6 +212,8 @@ def _actionable(text: str, said: str) -> Iterator[str]:
     """The commands, addresses and paths in a text that are not in `said`."""
     for match in _ACTIONABLE.finditer(unicodedata.normalize("NFKC", text)):
         found = _plain(match[match.lastgroup or 0]).rstrip(".,;)")
+        if match.lastgroup in ("code", "dotted") and _ONE_NAME.fullmatch(_plain(match[0])):
+            continue
         # "train/test" may be two of the user's words.
         is_pair = re.fullmatch(r"\w+/\w+", found) and all(w in said or w in ("and", "or") for w in found.split("/"))
         if not is_pair and not re.search(rf"(?<![a-z0-9]){re.escape(found.rstrip('/'))}(?![a-z0-9])", said):

@@ -14,7 +14,7 @@ from typing import Any
 from jupyter_wes.agent.asides import ask_aside, last_that_fits
 from jupyter_wes.agent.budget import TokenBudget
 from jupyter_wes.agent.client import ModelClient
-from jupyter_wes.agent.evidence import Evidence, Quote
+from jupyter_wes.agent.evidence import Evidence, Quote, stands_alone
 from jupyter_wes.base.errors import LimitError, SymbolError, WesError
 from jupyter_wes.base.text import clean_text
 from jupyter_wes.base.threads import off_loop
@@ -239,11 +239,11 @@ class _Notes:
         """The drafts in the order in which they were said, the quotes that were judged, and the refusals."""
         found: list[tuple[int, int, Draft]] = []
         quotes = []
-        refused = []
+        refused: list[str] = []
         for proposal in proposals[:_MOST_ENTRIES]:
             fields = proposal if isinstance(proposal, dict) else {}
             try:
-                quote, draft = self._draft(fields)
+                quote, draft = self._draft(fields, refused)
             except WesError as error:
                 reason = _refusal(_text(fields, "text"), error)
                 staying = ", ".join(str(m.id) for m in self._named(fields.get("replaces")) if not m.superseded_by)
@@ -276,8 +276,8 @@ class _Notes:
     def _end(self) -> str:
         return max(turn.asked for turn in self.turns.values())
 
-    def _draft(self, fields: dict[str, Any]) -> tuple[Quote, Draft]:
-        """Raises `WesError` with the reason if the evidence does not hold."""
+    def _draft(self, fields: dict[str, Any], refused: list[str]) -> tuple[Quote, Draft]:
+        """Raises `WesError` with the reason if the evidence does not hold. A refused wording is added to `refused`."""
         layer, text, words, place = (_text(fields, name) for name in ("layer", "text", "quote", "symbol"))
         named = self._named(fields.get("replaces"))
         if named and not text:  # The rule is lifted, and nothing takes its place.
@@ -294,7 +294,15 @@ class _Notes:
             return Quote(0, 0, ""), draft
         quote = self.evidence.quote(words)
         rules = [memory.text for memory in named if memory.layer in RULE_LAYERS]
-        self.evidence.check(text, quote, words, " ".join([*rules, *symbols]))
+        self.evidence.check_quote(words, quote.turn)
+        try:
+            self.evidence.check(text, quote, " ".join([*rules, *symbols]))
+        except WesError as error:
+            # The user must not lose a rule, or keep one that they ended, for how the model has worded it.
+            if not stands_alone(quote, " ".join([text, *rules])):
+                raise
+            refused.append(f"{_refusal(text, error).rstrip('.')}. Your own words take its place.")
+            text = quote.text
         replaced = tuple(memory.id for memory in named)
         said = self.turns[quote.turn].asked
         return quote, Draft(

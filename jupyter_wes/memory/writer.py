@@ -107,8 +107,8 @@ class Writer:
 
     def _merge(self, old: Memory, new: Memory, ties: Sequence[Tie]) -> int:
         rows.update(self._db, old.id, expires=new.expires, evidence=old.evidence or new.evidence)
-        if new.source == Source.USER:
-            rows.update(self._db, old.id, source=Source.USER, layer=new.layer, created=new.created)
+        if new.source == Source.USER:  # What looks alike may still differ, so their latest wording holds.
+            rows.update(self._db, old.id, text=new.text, source=Source.USER, layer=new.layer, created=new.created)
         rows.set_ties(self._db, old.id, [*renewed(self._workspace, rows.ties_of(self._db, old.id)), *ties])
         self._merged.append(old.id)
         return self._note(_Action.MERGED, old.id)

@@ -122,8 +122,12 @@ def test_each_set_of_parameters_is_asked_once(shop, execute, model, template):
 
 @pytest.mark.parametrize(
     "act",
-    [edit("shop/orders.py", "sum(prices)", "sum(prices) + 1"), ("shell", {"command": "echo + 1 >> shop/orders.py"})],
-    ids=["edit", "command"],
+    [
+        edit("shop/orders.py", "sum(prices)", "sum(prices) + 1"),
+        ("shell", {"command": "echo + 1 >> shop/orders.py"}),
+        ("run", {"code": "with open('shop/orders.py', 'a') as file: file.write('+ 1')"}),
+    ],
+    ids=["edit", "command", "code"],
 )
 def test_new_parameters_ask_again_but_repeat_no_edit(shop, execute, model, act, monkeypatch, tmp_path):
     write_notebook(shop / "report.ipynb", LOAD, "region = ''", "%wes --yes add one", "%wes /permissions")
@@ -138,6 +142,14 @@ def test_new_parameters_ask_again_but_repeat_no_edit(shop, execute, model, act, 
     (shop / "south.ipynb").write_text((shop / "south.ipynb").read_text().replace("'south'", "'west'"))
     assert "Western." in execute("south.ipynb")[3]
     assert (shop / "shop/orders.py").read_text().count("+ 1") == 1
+
+
+def test_code_that_only_computes_runs_for_each_set_of_parameters(shop, execute, model):
+    write_notebook(shop / "report.ipynb", LOAD, "region = ''", "open('data.csv', 'w').close()", "%wes --yes look")
+    for region in ("north", "south"):
+        model.script(Reply(tools=[("run", {"code": "region.upper()"})]), "Seen.")
+        execute("report.ipynb", f"region = {region!r}")
+        assert region.upper() in everything(model.requests[-1])
 
 
 def test_new_data_asks_again_also_behind_markdown_but_not_for_a_colleague(shop, execute, model, monkeypatch, tmp_path):

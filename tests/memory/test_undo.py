@@ -26,7 +26,7 @@ def test_what_the_user_touched_stays(memories):
     memories.pin(pinned, True)
     memories.add(Draft("use uv"))
     assert memories.undo("b") == 1
-    assert texts(memories.entries()) == ["Use mypy", "Use ruff format", "Use uv"]
+    assert texts(memories.entries()) == ["Use mypy", "Use ruff format", "use uv"]
 
 
 def test_undoing_an_earlier_batch_leaves_the_later_one(memories):

@@ -80,7 +80,7 @@ class Origin:
 class StoredAnswer:
     """`key` tells a cell's questions apart. `text` is Markdown, or what a command printed.
 
-    `has_acted` says that the question ran a command, or that it edited when it was asked before.
+    `has_acted` says that the question ran a command or code that wrote, or that it edited when it was asked before.
     """
 
     key: _Name

@@ -10,7 +10,6 @@ from jupyter_wes.agent.session import Session
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text, printable
 from jupyter_wes.conversation.answers import TurnId
-from jupyter_wes.conversation.events import YES, ProposalKind
 from jupyter_wes.conversation.store import now
 from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.kernel import link
@@ -26,6 +25,7 @@ from jupyter_wes.kernel.replay.answers import (
 )
 from jupyter_wes.kernel.replay.batch import BatchSession
 from jupyter_wes.kernel.replay.cells import Cell
+from jupyter_wes.kernel.replay.effects import may_have_written
 from jupyter_wes.kernel.replay.marks import changes_since, digest, marks_of
 from jupyter_wes.kernel.replay.store import AnswerStore
 from jupyter_wes.llm.usage import dollars
@@ -33,7 +33,7 @@ from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.widgets import html
 
 _NAMED = 5  # How many files or changes a line lists.
-_NOT_AGAIN = "This question edited or ran a command on an earlier run, so it is now asked in read-only mode."
+_NOT_AGAIN = "This question changed files or ran a command on an earlier run, so it is now asked in read-only mode."
 
 _stores: dict[str, AnswerStore] = {}  # By run, for the cells that are running.
 _unfinished: dict[TurnId, list["Call"]] = {}  # The calls that each such turn of this kernel will answer.
@@ -107,7 +107,7 @@ class Call:
             edited=edited,
             marks=marks_of(turn, self._scene, after),
             origin=self._origin if cell.is_batch else origin,
-            has_acted=_ran_a_command(turn) or not self.may_act,
+            has_acted=not self.may_act or may_have_written(turn, cell.workspace),
         )
         self._keep(answer, turn_id)
         return answer
@@ -175,11 +175,6 @@ def _last_turn(session: Session) -> TurnId:
 
 def _edited(turn: Turn) -> tuple[str, ...]:
     return tuple(dict.fromkeys(change.path for change in turn.changes))[:MAX_LISTED]
-
-
-def _ran_a_command(turn: Turn) -> bool:
-    """It may have edited too."""
-    return any(work.proposal.kind == ProposalKind.SHELL and work.verdict in YES for work in turn.work.values())
 
 
 def _capped(text: str) -> str:
