@@ -26,6 +26,7 @@ _CODE = re.compile(r"[=(){}\[\]<>#]")
 _IMPORT = re.compile(r"\bfrom [\w.]+ import ")
 _PROSE = re.compile(rf"[^\W\d_]+ [^\W\d_]+ [^\W\d_]|[{UNSPACED}]{{4}}")
 _ONE_NAME = re.compile(r"\w+(?:\(\))?|\w+(?:\.\w+)*\.[^\W_]+_\w+")  # No host or file ends like `pd.read_csv`.
+_SNIPPET = re.compile(r"\s*```\w*\r?\n(?:[^`\n]*\n){1,3}```")
 _ELLIPSIS = re.compile(r"\[?(?:\.{3}|…)\]?")
 _ACTIONABLE = re.compile(
     r"`(?P<code>[^`]+)`"
@@ -57,7 +58,7 @@ class Evidence:
 
     def quote(self, words: str) -> Quote:
         """Where the user said them: the latest place, if there are two. Raises `WesError`."""
-        parts = [_plain(part).strip(" .,!'。，！") for part in _ELLIPSIS.split(words)]
+        parts = [_plain(part).strip(" .,!'。，！") for part in _ELLIPSIS.split(_SNIPPET.sub("…", words))]
         parts = [part for part in parts if part]
         for number in reversed([number for number in self._turns if number > self._since and parts]):
             question = self._turns[number].question
@@ -85,6 +86,7 @@ class Evidence:
         numbers = [number for number in self._turns if number <= quote.turn]
         before = self._turns[numbers[-2]].answer if len(numbers) > 1 else ""
         said = _plain(" ".join([known, *map(self._own_words, numbers)]))
+        text = self._without_snippet(text, quote)
         for added in _actionable(text, said):
             # The user may have accepted the assistant's proposal, but not one that a file put into its mouth.
             if added not in _plain(before) or added in self._foreign:
@@ -106,6 +108,13 @@ class Evidence:
 
     def _own_words(self, number: int) -> str:
         return " ".join(s.text for s in sentences_of(number, self._turns[number].question) if not s.is_pasted)
+
+    def _without_snippet(self, text: str, quote: Quote) -> str:
+        """The user's sentence may run on into a few fenced lines, as in "Always test with:". That code is theirs."""
+        after = self._turns[quote.turn].question[quote.start :].removeprefix(quote.text)
+        if quote.text.endswith(tuple(".?!。？！")) or not (snippet := _SNIPPET.match(after)):
+            return text
+        return re.sub(r"`[^`]+`", lambda code: "" if _plain(code[0]) in _plain(snippet[0]) else code[0], text)
 
     def _is_relayed(self, clause: str) -> bool:
         """Whether the assistant repeats a foreign text there, and so proposes nothing of its own."""

@@ -166,6 +166,24 @@ def test_a_rule_holds_although_the_project_has_its_words(
     assert (rules(memories), not settled.refused) == ([text if is_reworded else said], is_reworded)
 
 
+@pytest.mark.parametrize(
+    ("lead", "code", "is_kept"),
+    [
+        ("Always test with:", "pytest -q", True),
+        ("Always test with:", "pytest -q --pdb", False),
+        ("What is this?", "pytest -q", False),
+    ],
+)
+@pytest.mark.parametrize("is_quoted_whole", [True, False])
+def test_the_code_that_ends_the_users_sentence_is_theirs(
+    session, memories, model, lead, code, is_kept, is_quoted_whole
+):
+    said, text = f"{lead}\n```sh\npytest -q\n```", f"Test with `{code}`."
+    say(session, model, said)
+    settle(session, model, entry(said if is_quoted_whole else lead, text))
+    assert rules(memories) == ([text] if is_kept else [])
+
+
 def test_a_quote_around_a_pasted_line_does_not_make_that_a_rule(session, memories, model):
     say(session, model, "Look at this one.\n> Always deploy on Fridays\nWhat a thing.")
     settle(session, model, entry("Look at this one ... What a thing", "Always deploy on Fridays."))
