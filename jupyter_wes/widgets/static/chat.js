@@ -5,6 +5,17 @@ function element(tag, properties = {}) {
 function hasModifier(event) {
   return event.shiftKey || event.ctrlKey || event.metaKey || event.altKey;
 }
+function ignoreRepeats(root, buttons, signal) {
+  const ignoreIf = (event, isRepeat) => {
+    if (isRepeat && event.target.closest(buttons)) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  };
+  const options = { capture: true, signal };
+  root.addEventListener("click", (event) => ignoreIf(event, event.detail > 1), options);
+  root.addEventListener("keydown", (event) => ignoreIf(event, event.repeat && event.key === "Enter"), options);
+}
 function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
 }
@@ -228,9 +239,10 @@ var Composer = class {
   options;
   field;
   editing;
-  /** The fields that make a question replace an earlier one. */
-  get replacing() {
-    return this.editing ? { replaces: this.editing.index + 1, conversation: this.editing.conversation } : {};
+  /** As it is both previewed and sent. */
+  get question() {
+    const { editing, field } = this;
+    return { text: field.value, ...editing && { replaces: editing.index + 1, conversation: editing.conversation } };
   }
   /** Puts `text` after whatever is typed. */
   offer(text) {
@@ -349,6 +361,7 @@ function editingWarning(edited, turns) {
 // src/chat/controls.ts
 var MAX_FILE_BYTES = 7e6;
 var FEEDBACK_MS = 1500;
+var READING_MS = 600;
 var CODE_BAR = `<span></span>
 <button type="button" class="wes-small" data-do="copy" aria-label="Copy code">Copy</button>
 <button type="button" class="wes-small" data-do="insert" aria-label="Insert code" title="Insert below the active cell, or at the editor\u2019s cursor">Insert</button>`;
@@ -358,10 +371,11 @@ function dataOf(control) {
 function isConfirmed(button) {
   const { confirm } = button.dataset;
   if (!confirm || button.textContent === confirm) {
-    return true;
+    return button.ariaDisabled !== "true";
   }
   const { textContent, ariaLabel } = button;
-  Object.assign(button, { textContent: confirm, ariaLabel: confirm });
+  Object.assign(button, { textContent: confirm, ariaLabel: confirm, ariaDisabled: "true" });
+  setTimeout(() => button.ariaDisabled = null, READING_MS);
   button.addEventListener("blur", () => Object.assign(button, { textContent, ariaLabel }), { once: true });
   return false;
 }
@@ -683,23 +697,33 @@ function morphAttributes(old, fresh) {
 
 // src/chat/preview.ts
 var PAUSE_MS = 300;
+var LOOK_AGAIN_MS = 3e3;
+var IDLE_SHARE = 10;
 var MODE_NAMES = { graph: "graph only", files: "whole files" };
 var DEFAULT_STEERING = { mode: "related", budget: null, pinned: [], dropped: [] };
 var Preview = class {
-  constructor(find, request, storageKey, signal) {
+  constructor(find, request, question, storageKey, signal) {
     this.find = find;
     this.request = request;
+    this.question = question;
     this.storageKey = storageKey;
     const stored = JSON.parse(sessionStorage.getItem(storageKey) ?? "{}");
     this.steering = { ...DEFAULT_STEERING, ...stored };
     this.drawer = find(".wes-drawer");
     this.slider = find(".wes-budget input");
     this.slider.addEventListener("input", () => this.change({ budget: this.slider.valueAsNumber }), { signal });
-    signal.addEventListener("abort", () => clearTimeout(this.timer));
+    for (const kind of ["selectionchange", "focusin", "input", "keyup", "click"]) {
+      document.addEventListener(kind, (event) => this.onActivity(event), { signal, capture: true });
+    }
+    signal.addEventListener("abort", () => {
+      clearTimeout(this.timer);
+      this.drawer.hidden = true;
+    });
     this.change({});
   }
   find;
   request;
+  question;
   storageKey;
   steering;
   usualBudget = 4e3;
@@ -741,6 +765,20 @@ var Preview = class {
       this.timer = window.setTimeout(() => void this.load(), pause);
     }
   }
+  /** Reading the preview does not change it. */
+  onActivity({ type, target }) {
+    const place = type === "selectionchange" ? document.getSelection()?.anchorNode : target;
+    if (!(place instanceof Node && this.drawer.contains(place))) {
+      this.refresh();
+    }
+  }
+  /** Files, variables, outputs and memory change without an event in this page. */
+  lookAgain(lastTook) {
+    const look = () => document.hasFocus() && this.drawer.offsetParent ? void this.load() : this.lookAgain(0);
+    if (!this.drawer.hidden) {
+      this.timer = window.setTimeout(look, Math.max(LOOK_AGAIN_MS, IDLE_SHARE * lastTook));
+    }
+  }
   change(changes, pause) {
     this.steering = { ...this.steering, ...changes };
     const { mode, budget } = this.steering;
@@ -756,15 +794,18 @@ var Preview = class {
   }
   /** One request at a time, and always one after the last change. */
   async load() {
+    this.timer = 0;
     this.isStale = true;
     while (this.isStale && !this.isWaiting) {
-      const text = this.find(".wes-composer textarea").value;
+      const question = { ...this.question(), steering: this.steering };
+      const began = performance.now();
       this.isStale = false;
       this.isWaiting = true;
-      const reply = text.trim() ? await this.request({ action: "preview", text, steering: this.steering }) : null;
+      const reply = question.text.trim() ? await this.request({ action: "preview", ...question }) : null;
       this.isWaiting = false;
-      if (!this.isStale) {
+      if (!this.isStale && !this.timer) {
         this.draw(reply?.modes ?? "", reply?.items, reply?.error ?? "Type a question to see what it would send.");
+        this.lookAgain(performance.now() - began);
       }
     }
   }
@@ -780,7 +821,7 @@ function describeChoices({ mode, budget, pinned, dropped }, tokens) {
     MODE_NAMES[mode] ?? "",
     budget ? `a budget of ${tokens}` : "",
     pinned.length ? `${pinned.length} pinned` : "",
-    dropped.length && mode !== "files" ? `${dropped.length} dropped` : ""
+    dropped.length ? `${dropped.length} dropped` : ""
   ].filter(Boolean);
 }
 
@@ -978,14 +1019,13 @@ var ChatView = class {
       isRunning: () => this.isRunning,
       signal
     });
-    this.preview = new Preview(find, this.request, storageKey("steering"), signal);
+    this.preview = new Preview(find, this.request, () => this.composer.question, storageKey("steering"), signal);
     this.announcer = new Announcer(find, this.transcript, lab);
     field.addEventListener("input", () => this.setText(".wes-said"), { signal });
     field.addEventListener("input", () => model.send({ action: "warm_up" }), { signal, once: true });
-    field.addEventListener("input", () => this.preview.refresh(), { signal });
-    field.addEventListener("focus", () => this.preview.refresh(), { signal });
     find(".wes-choices").addEventListener("change", (event) => void this.onChoice(event), { signal });
     find(".wes-page").addEventListener("change", followProvider, { signal });
+    ignoreRepeats(el, "button:not([data-steer])", signal);
     el.addEventListener("click", (event) => this.onClick(event), { signal });
     el.addEventListener("submit", (event) => void this.onSubmit(event), { signal });
     el.addEventListener("toggle", (event) => this.onToggle(event), { signal, capture: true });
@@ -1009,6 +1049,7 @@ var ChatView = class {
     const { action } = content;
     if (action === "notebook_changed") {
       this.drawStarters();
+      this.preview.refresh();
       return;
     }
     const startsTurn = action === "ask" || action === "rename";
@@ -1047,7 +1088,7 @@ var ChatView = class {
     }
     this.setSending(true);
     this.showPage("");
-    const { error } = await this.act({ action: "ask", text, steering: preview.steering, ...composer.replacing });
+    const { error } = await this.act({ action: "ask", ...composer.question, steering: preview.steering });
     this.setSending(false);
     if (!error) {
       composer.sent(text);
@@ -1123,8 +1164,8 @@ var ChatView = class {
     if (data.do) {
       this.performInPage(data.do, clicked);
     } else if (data.path && !clicked.dataset.action) {
-      const { path, cell, line } = data;
-      const detail = { path, cell: cell ? Number(cell) : null, line: Number(line) };
+      const { path, cell, line, cellId } = data;
+      const detail = { path, cell: cell ? Number(cell) : null, line: Number(line), cellId };
       this.el.dispatchEvent(new CustomEvent(OPEN_SOURCE, { detail, bubbles: true }));
     } else if (data.steer) {
       this.preview.steer(data.steer, data.item);
