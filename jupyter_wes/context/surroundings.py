@@ -60,8 +60,7 @@ def describe_surroundings(
     if mode == ApprovalMode.READ_ONLY:
         facts.append("Read-only mode: you cannot edit or run anything")
     if last_command:
-        redactor = Redactor(wes_home())
-        command = redactor.output(redactor.configuration(last_command.text)).replace("\n", " ")[:_COMMAND_CHARACTERS]
+        command = Redactor(wes_home()).command(last_command.text).replace("\n", " ")[:_COMMAND_CHARACTERS]
         facts.append(f"Last command: `{command}`, exit code {last_command.exit_code}")
     return clean_text("; ".join(facts))
 

@@ -59,6 +59,7 @@ _HARMLESS = re.compile(
     r"|\$?\{\{[\w. ]+\}\}|\$\{[\w. ]+\}|\$(?:[A-Z_]+|\d)|\$\((?!echo|printf)[^()]*\)"  # Where to get it.
     r""")?["']?,?\s*"""
 )
+_NEAR = 200  # Characters. A line may be a whole file.
 _PEM_BEGIN = "-----BEGIN"
 _CLOSERS = {'"""': '"""', "'''": "'''", _PEM_BEGIN: "-----END"}
 
@@ -123,14 +124,15 @@ def masked(lines: list[str]) -> list[str]:
 def _first_secret(pattern: re.Pattern[str], line: str) -> re.Match[str] | None:
     """Where the line first gives a value to a name that says it is a secret."""
     for found in pattern.finditer(line):
-        before, value = line[: found.start()], line[found.end() :]
+        before = line[max(found.start() - _NEAR, 0) : found.start()]
+        value = line[found.end() : found.end() + _NEAR]
         start = _NAME_SO_FAR.match(before[::-1])
         name = (start[0][::-1] if start else "") + found[1]
-        ends_a_prompt = value[:2] in ('"', '" ') and line[: found.end()].count('"') % 2 == 1
-        is_about_one = _NO_SECRET.search(words_of(name)) and not is_random(value.strip("\"', "), 16)
+        ends_a_prompt = value[:2] in ('"', '" ') and (before + found[0]).count('"') % 2 == 1
+        is_about_one = _NO_SECRET.search(words_of(name)) and not is_random(value.strip("\"', ").partition(" ")[0], 16)
         is_used = name.startswith("$") and not (
-            before[:-1].strip() == "" and "=" in found[0]
-        )  # PowerShell sets one so.
+            "=" in found[0] and (before + found[1]).lstrip() == name
+        )  # Not PowerShell's.
         if not (ends_a_prompt or is_about_one or is_used):
             return found
     return None

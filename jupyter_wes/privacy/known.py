@@ -13,7 +13,7 @@ from jupyter_wes.base.text import clean_text
 from jupyter_wes.privacy.credentials import named_secrets
 from jupyter_wes.privacy.files import is_store_of_secrets, masked, may_hold_secrets
 from jupyter_wes.privacy.literals import all_literals, is_no_word, is_noise, written_secrets
-from jupyter_wes.privacy.masks import hidden_values
+from jupyter_wes.privacy.masks import hidden, hidden_values
 from jupyter_wes.privacy.redactor import Redactor
 from jupyter_wes.workspace.files import NEVER_ENTERED
 from jupyter_wes.workspace.git import Stamp, stamp_of
@@ -25,17 +25,8 @@ _MOST_FILES = 50
 _MOST_OTHER_FILES = 300
 _MOST_BYTES = 100_000
 _CODE = (".py", ".r", ".jl", ".js", ".ts", ".mjs", ".cjs")
-_CONFIGURATION = (
-    ".yaml",
-    ".yml",
-    ".toml",
-    ".ini",
-    ".cfg",
-    ".conf",
-    ".properties",
-    ".sh",
-    "config.json",
-    "settings.json",
+_CONFIGURATION = re.compile(
+    r"(?i)\.(?:ya?ml|toml|ini|cfg|conf|properties|sh|tf)$|(?:config|settings)\.json$|Dockerfile"
 )
 _TEST = re.compile(r"(?i)(?:^|[/_.])(?:conf)?tests?[/_.]")  # Its passwords are made up, and its failures quote them.
 _SETTINGS_FOLDERS = (".streamlit", ".dlt", ".dbt", ".secrets")
@@ -54,7 +45,7 @@ def output_redactor(workspace: Workspace, cells: Iterable[str], command: str = "
     named = (root / os.path.expanduser(word) for word in _WORD.findall(command) if may_hold_secrets(word))  # noqa: PTH111
     paths = list(_nearest_files(root))
     secret = [*named, *(root / path for path in paths if may_hold_secrets(path))]
-    others = [path for path in paths if path.lower().endswith(_CODE + _CONFIGURATION) and not _TEST.search(path)]
+    others = [path for path in paths if _may_name_one(path)]
     for file in secret[:_MOST_FILES]:
         known |= _in_file(file, stamp_of(file), is_secret=True)
     for path in others[:_MOST_OTHER_FILES]:
@@ -78,8 +69,11 @@ def _in_file(file: Path, stamp: Stamp, is_secret: bool) -> frozenset[_Known]:
     text = clean_text(data.decode("utf-16" if data[:2] in (BOM_UTF16_LE, BOM_UTF16_BE) else "utf-8-sig", "replace"))
     if is_secret or is_store_of_secrets(file.name, text):
         return frozenset(_stored(file.name, text))
-    named = () if file.name.lower().endswith(_CODE) else named_secrets(text)
-    return frozenset([*_written(text), *(("", text[start:end]) for start, end in named)])
+    return frozenset(_written(text) if file.name.lower().endswith(_CODE) else _configured(text))
+
+
+def _may_name_one(path: str) -> bool:
+    return bool(path.lower().endswith(_CODE) or _CONFIGURATION.search(path)) and not _TEST.search(path)
 
 
 def _nearest_files(root: Path) -> Iterator[str]:
@@ -103,6 +97,15 @@ def _nearest_files(root: Path) -> Iterator[str]:
 
 def _written(code: str) -> Iterator[_Known]:
     return (("", code[start:end]) for start, end in written_secrets(code))
+
+
+def _configured(text: str) -> Iterator[_Known]:
+    """What `read` would mask is masked where its line is printed. Anywhere else, only what is sure to be a secret."""
+    yield from _written(text)
+    yield from (("", text[start:end]) for start, end in named_secrets(text))
+    lines = text.split("\n")
+    for line, shown in zip(lines, masked(lines), strict=True):
+        yield from ((line[:start], line[start:end]) for start, end in hidden(shown, line))
 
 
 def _stored(name: str, text: str) -> Iterator[_Known]:

@@ -163,14 +163,17 @@ def _named(text: str, end: int, is_prose: bool) -> list[Span]:
     start = max(end - _LOOK_BACK, 0)
     backwards = _NAME_BACKWARDS.match(text[start:end][::-1])
     name = backwards[0][::-1] if backwards else ""
-    before = text[start : end - len(name)].rpartition("\n")[2]
     # Beside "fail", it is a grade. Without quotes, PASS is a test's result and PWD a folder.
     is_short = name.lower() in ("pass", "pwd") and "fail" not in text[start : end + _LOOK_BACK].lower()
+    secrecy = _secrecy(name)
+    if not (secrecy or is_short):
+        return []
+    before = text[start : end - len(name)].rpartition("\n")[2]
     if is_short and (found := _quoted(text, before, name, end, _Secrecy.SURE)):
         return found
-    if not (secrecy := _secrecy(name)):
+    if not secrecy:
         return []
-    if is_secret_name(name.lower().removesuffix("s")) and name[-1] in "sS" and (entries := _ENTRIES.match(text, end)):
+    if name[-1] in "sS" and is_secret_name(name[:-1]) and (entries := _ENTRIES.match(text, end)):
         values = _ENTRY.finditer(text, *entries.span(1))
         return [each.span("value") for each in values if _is_secret(name, each["value"], _Secrecy.SURE)]
     return _quoted(text, before, name, end, secrecy) or _bare(text, before, name, end, secrecy, is_prose)
@@ -264,7 +267,7 @@ def _bare(text: str, before: str, name: str, end: int, secrecy: _Secrecy, is_pro
             return []
     elif not link.strip():
         is_setting = before.strip() in ("%env", "%set_env", "ENV") or (name.startswith("--") and is_command)
-        if not (is_setting or name.startswith("--") or is_prose or name.lower() == "password"):
+        if not (is_setting or name.startswith("--") or is_prose or is_command or name.lower() == "password"):
             return []
     elif link == "=":
         is_in_string = before.count('"') % 2 or before.count("'") % 2

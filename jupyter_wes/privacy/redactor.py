@@ -13,7 +13,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
 from jupyter_wes.privacy.credentials import is_secret_variable, named_secrets
 from jupyter_wes.privacy.files import masked
-from jupyter_wes.privacy.literals import all_literals, private_keys, written_secrets
+from jupyter_wes.privacy.literals import all_literals, is_noise, private_keys, written_secrets
 from jupyter_wes.privacy.masks import Span, line_by_line, without_spans
 from jupyter_wes.privacy.tables import secret_cells
 from jupyter_wes.workspace.keys import keys_read, stored_keys
@@ -24,11 +24,12 @@ WITH_VALUES = ":values"  # After a mention, it opts in for that one.
 WITHHELD = "[Withheld: the user's setting send_outputs is off.]"
 _SHORTEST = 8  # Local servers are given keys such as "none" or "ollama", which are also words.
 _PIECE = 20  # Longer than what all keys of a provider start with.
+_ARGUMENT = re.compile(r"[\w+-]+")
 
 
 @dataclass(frozen=True)
 class Redactor:
-    """The way out for text. Each method but `output` keeps the lines as they are, so that an edit can quote them.
+    """The way out for text. The methods for files keep the lines as they are, so that an edit can quote them.
 
     `known` are secrets that were found elsewhere, which an output may show with no name beside them. Each comes after
     the text that must precede it to give it away, if any.
@@ -46,6 +47,11 @@ class Redactor:
         known = chain(_occurrences(_secret_variables(), text), self._known_in(text))
         found = chain(private_keys(text, whole=True), written_secrets(text), named_secrets(text), secret_cells(text))
         return without_spans(text, chain(self._keys_in(text), known, found))
+
+    def command(self, text: str) -> str:
+        """One that is sent unasked, and so also without any argument that looks random."""
+        text = self.output(self.configuration(text))
+        return without_spans(text, (word.span() for word in _ARGUMENT.finditer(text) if is_noise(word[0], _PIECE)))
 
     def source(self, text: str) -> str:
         """Code, or text of no known kind. Whatever is sent or logged as a message passes at least this."""

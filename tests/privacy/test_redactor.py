@@ -137,3 +137,14 @@ def test_an_output_cannot_show_what_a_module_or_a_configuration_holds(workspace,
     assert output_redactor(workspace, []).output(text).split() == ["[masked]"] * 4 + text.split()[4:]
     (root / "db.py").write_text('password = "sugar99free"\n')
     assert output_redactor(workspace, []).output("now sugar99free") == "now [masked]"
+
+
+def test_a_printed_configuration_is_masked_as_the_file_is(workspace, root):
+    text = "password: two words\nsecret: |\n  swordfish\nport: 5432"
+    (root / "app.yaml").write_text(text)
+    assert output_redactor(workspace, []).output(text).split("\n")[::2] == ["password: [masked]", "  [masked]"]
+
+
+def test_a_command_loses_a_random_argument_that_nothing_names(workspace):
+    shown = Redactor(workspace.home).command(f"./deploy.sh {RANDOM} results_2026_final_version.csv")
+    assert shown == "./deploy.sh [masked] results_2026_final_version.csv"

@@ -79,6 +79,7 @@ SECRETS = {
         "!PGPASSWORD=«swordfish» psql\n!tool --password «swordfish» --token=«abc123xyz»",
         '!curl -u me:«swordfish» -H "Authorization: Bearer «abc123xyz»" host',
         "!mysql -u me -p«swordfish»\n%sql postgresql://app:«pw»@db",
+        "!ngrok config add-authtoken «2abc9DEF_123»\n!pip install tiktoken httpx2",
         "%%bash\nexport token=«swordfish»",
         "%%writefile conf.yaml\npassword: «swordfish»",
         "%%sql\nCREATE USER app WITH PASSWORD '«swordfish»';",
