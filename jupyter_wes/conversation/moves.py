@@ -7,7 +7,7 @@ import os
 import shutil
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from posixpath import join, normpath
+from posixpath import dirname, join, normpath, relpath
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.conversation.ledger import Ledger
@@ -15,7 +15,7 @@ from jupyter_wes.conversation.merging import Translation, all_locked, conversati
 from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.editing.moved_files import FileIds
 from jupyter_wes.memory import transfer
-from jupyter_wes.workspace.identity import follow_folder
+from jupyter_wes.workspace.identity import EMPTIED, follow_folder
 from jupyter_wes.workspace.marks import Mark
 from jupyter_wes.workspace.offers import Arrival, Kind, Offer, Surroundings
 from jupyter_wes.workspace.platforms import real_place
@@ -107,6 +107,8 @@ def _bring(workspace: Workspace, offer: Offer) -> tuple[str, ...]:
                 record.notebooks = {rebased(name): m for name, m in offer.source.notebooks.items()} | record.notebooks
                 record.joined = sorted({*record.joined, *map(rebased, [".", *offer.source.joined])} - {"."})
                 record.former_roots.append(str(source.root))
+                record.declined = sorted({*record.declined, *offer.source.declined} - {workspace.key})
+                record.is_remade |= source.root == workspace.root and offer.source.folder != EMPTIED
     if offer.kind == Kind.COPIED or refused:
         decline(workspace, [offer])
     else:
@@ -121,7 +123,11 @@ def _receive(workspace: Workspace, arrival: Arrival) -> None:
         return
 
     def rebased(path: str) -> str:
-        return arrival.new if path == arrival.old else _from(source.root / path, workspace)
+        if path == arrival.old:
+            return arrival.new
+        beside = normpath(join(dirname(arrival.new), relpath(f"/{path}", f"/{dirname(arrival.old)}")))
+        has_come_too = not os.path.lexists(source.root / path) and os.path.lexists(workspace.root / beside)
+        return beside if has_come_too else _from(source.root / path, workspace)
 
     store = ConversationStore(source)
     conversations = conversations_of(store, arrival.old)

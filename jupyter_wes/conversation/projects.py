@@ -123,6 +123,8 @@ def _fact(offer: Offer, workspace: Workspace) -> str:
             return f"{root} has a history of its own, and is now part of this project."
         case Kind.COPIED:
             return f"This looks like a copy of {root}, which has a history."
+        case Kind.ORIGIN if root in workspace.root.parents:
+            return f"Files here were part of {root}, whose memory stayed there."
         case Kind.ORIGIN:
             return f"A notebook has come here from {root}, whose memory stayed there."
         case Kind.MOVED if root == workspace.root:

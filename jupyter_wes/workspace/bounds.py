@@ -16,7 +16,8 @@ from pathlib import Path
 from posixpath import dirname
 from typing import NamedTuple
 
-from jupyter_wes.workspace.identity import record_at
+from jupyter_wes.workspace.git import is_repository, repository_at
+from jupyter_wes.workspace.identity import record_at, written_anew
 from jupyter_wes.workspace.marks import Mark, listing
 from jupyter_wes.workspace.records import Record, all_records
 from jupyter_wes.workspace.root import is_marked
@@ -42,7 +43,7 @@ class _Needs(NamedTuple):
 
 def root_of(folder: Path, home: Path) -> Path:
     for candidate in (folder, *folder.parents):
-        if is_marked(candidate):
+        if is_marked(candidate) and _reaches(candidate, folder):
             return candidate
     above = _could_hold(folder)
     records = all_records(home, folder, *above) if above else []
@@ -53,6 +54,20 @@ def root_of(folder: Path, home: Path) -> Path:
         if _imports_from(folder, parent, level):
             return root_of(parent, home)
     return folder
+
+
+def _reaches(marked: Path, folder: Path) -> bool:
+    """A marker in the home folder is usually for dotfiles. On Binder, though, that folder is the project's clone."""
+    if marked == folder or marked != _users_home() or os.path.lexists(marked / ".wes.toml"):
+        return True
+    top = folder.relative_to(marked).parts[0]
+    return is_repository(marked) and f"{top}/" in repository_at(marked, marked).tracked
+
+
+def _users_home() -> Path | None:
+    with suppress(RuntimeError):  # There may be none.
+        return Path(os.path.realpath(Path.home()))
+    return None
 
 
 def _could_hold(folder: Path) -> list[Path]:
@@ -73,8 +88,7 @@ def _is_general(parent: Path, folder: Path) -> bool:
         return True
     if is_shared or parent == parent.parent or parent == Path(os.path.realpath(tempfile.gettempdir())):
         return True
-    with suppress(RuntimeError):  # There may be no home folder.
-        user = Path(os.path.realpath(Path.home()))
+    if user := _users_home():
         return user.is_relative_to(parent) or (parent.parent == user and parent.name.lower() in _GENERAL_FOLDERS)
     return False
 
@@ -97,8 +111,10 @@ def _took_a_notebook(folder: Path, parent: Path, record: Record, records: list[R
         for name, mark in record.notebooks.items()
         if not os.path.lexists(parent / name) and (dirname(name) in members or not (parent / dirname(name)).exists())
     ]
-    here = [Mark.of(Path(entry)) for entry in listing(folder) if entry.name.endswith(".ipynb")] if left else []
-    if not any(now and then.has_become(now) for then in left for now in here):
+    files = [Path(entry) for entry in listing(folder) if entry.name.endswith(".ipynb")] if left else []
+    here = {file.relative_to(parent).as_posix(): mark for file in files if (mark := Mark.of(file))}
+    is_moved = any(then.has_become(now) for then in left for now in here.values())
+    if not (is_moved or written_anew(record, parent, here)):
         return False
     own = record_at(records, folder)
     return record.has_history and not (own and own.has_history) and not _holds_projects(parent)

@@ -1,11 +1,12 @@
 """Which stored project a folder is, wherever it has gone.
 
 The evidence is what the file system says of the folder and its files: inodes, times of birth and times of change.
-Nothing that a repository can hold is evidence. Equal names and sizes only ever lead to a question (`offers.py`).
+Nothing that a repository can hold brings a history to it. Equal names and sizes lead to a question (`offers.py`).
 """
 
 import os
 import time
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
@@ -14,11 +15,11 @@ from posixpath import dirname
 from typing import NamedTuple
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.workspace.marks import REPOSITORY, Mark, listing, sample
-from jupyter_wes.workspace.records import Record, all_records, changing_records, read_record
+from jupyter_wes.workspace.marks import REPOSITORY, WORKTREE, Mark, are_same_cells, cell_ids, listing, sample, visible
+from jupyter_wes.workspace.records import MOST_NOTEBOOKS, Record, all_records, changing_records, read_record
 from jupyter_wes.workspace.root import first_key, is_marked
 
-_MOST_NOTEBOOKS = 300
+EMPTIED = Mark()  # In place of a folder that another project has filled.
 _MOST_FORMER_ROOTS = 10
 _keys: dict[tuple[Path, Path], str] = {}  # By home and root, where to look first.
 
@@ -83,13 +84,26 @@ def identify(root: Path, home: Path, joined: Path | None = None, notebook: Path 
 
 def is_in_place(record: Record) -> bool:
     """Whether the project is still where it was last seen."""
-    return _is_folder_itself(record, record.root) or _has_stayed(record)
+    if _is_folder_itself(record, record.root):
+        return not _has_moved_out(record)
+    return _has_stayed(record)
 
 
 def is_clearly(record: Record, folder: Path) -> bool:
     if _is_folder_itself(record, folder):
         return True
     return _has_stayed(record) if record.root == folder else _has_come(record, folder)
+
+
+def written_anew(record: Record, root: Path, notebooks: dict[str, Mark]) -> dict[str, Mark]:
+    """The record's notebooks that are gone, each with the mark of the one newcomer that has its cells."""
+    gone = [name for name in record.notebooks if record.cells.get(name) and not os.path.lexists(root / name)]
+    come = [name for name in notebooks if name not in record.files and name not in record.notebooks] if gone else []
+    cells = {name: cell_ids(root / name) for name in come}
+    pairs = [(old, new) for old, new in product(gone, come) if are_same_cells(record.cells[old], cells[new])]
+    counts = Counter(name for pair in pairs for name in pair)
+    moved = [old for old in gone if any(record.notebooks[old].has_become(mark) for mark in notebooks.values())]
+    return {old: notebooks[new] for old, new in pairs if counts[old] == counts[new] == 1 and old not in moved}
 
 
 def follow_folder(home: Path, old: Path, new: Path) -> None:
@@ -111,16 +125,19 @@ def record_at(records: list[Record], root: Path) -> Record | None:
     if found := itself or stayed:
         return min(found, key=lambda record: (record.is_displaced, record.root != root))
     # Whatever has come has a file whose time is known, and a look at the folder finds that for all records at once.
-    times = {mark.modified for mark in sample(root).values()}
-    timed = [record for record in records if any(mark.modified in times for mark in record.files.values())]
+    times = {mark.moment for mark in sample(root).values()}
+    timed = [record for record in records if any(mark.moment in times for mark in record.files.values())]
     come = [record for record in timed if record.root != root and _has_come(record, root)]
     return come[0] if len(come) == 1 else None
 
 
 def _keep_up(other: Record, seen: Record) -> None:
     if other.root == seen.root and not other.is_displaced:
-        was_emptied = other.folder and seen.folder and other.folder.is_same_file(seen.folder)
-        replace(other, is_displaced=True, folder=Mark() if was_emptied else other.folder).save()
+        if renamed := _beside(other):
+            _seen(other, renamed).save()
+        else:
+            was_emptied = seen.folder and _was_its_folder(other, seen.folder)
+            replace(other, is_displaced=True, folder=EMPTIED if was_emptied else other.folder).save()
     elif not other.is_stored:  # An earlier release's, which from now on can be followed like any other.
         (_seen(other, other.root) if _has_stayed(other) else other).save()
 
@@ -129,12 +146,63 @@ def _is_folder_itself(record: Record, folder: Path) -> bool:
     mark = Mark.of(folder)
     if not (record.folder and mark and record.folder.is_same_file(mark)):
         return False
-    then, now = record.files.get(REPOSITORY), Mark.of(folder / REPOSITORY)
-    if now is None or (then and then.is_unchanged(now)):
+    return not _was_refilled(record, folder)
+
+
+def _was_its_folder(record: Record, folder: Mark) -> bool:
+    """An earlier release kept no mark, but a folder that is older than the history is the one that it was held in."""
+    return record.folder.is_same_file(folder) if record.folder else 0 < folder.born <= record.last_used
+
+
+def _was_refilled(record: Record, folder: Path) -> bool:
+    """Whether all that the project had has made way for something else. Another branch is the same project."""
+    own = visible(record.files)
+    if not own or _holds_any(record, folder):
+        return False
+    if repository := Mark.of(folder / REPOSITORY):
+        if record.folder is None and repository.born <= record.last_used:
+            return False
+        if REPOSITORY in record.files:  # It is another clone.
+            return True
+    named = [name for name in own if _may_be_the_same(record, folder, name)]
+    are_few = 2 * len(named) < len(own) if record.folder else not named  # An earlier release noted no inodes.
+    return are_few and bool(visible(sample(folder)))
+
+
+def _holds_any(record: Record, folder: Path) -> bool:
+    """Whether the repository is still in the folder, or one of the files under whatever name."""
+    own = {name: mark for name, mark in record.files.items() if name != ".wes.toml"}
+    for name, then in own.items():
+        now = Mark.of(folder / name)
+        if now and (then.is_unchanged(now) or then.is_same_file(now)):
+            return True
+    if WORKTREE in own and os.path.isfile(folder / WORKTREE):  # noqa: PTH113 (git rewrites it after a move)
         return True
-    like = Likeness.between(record, folder)
-    was_emptied_for_a_clone = like.of and not (like.unchanged or like.has_same_file)
-    return not was_emptied_for_a_clone
+    files = visible(sample(folder))
+    if any(then.has_become(now) for then, now in product(own.values(), files.values())):
+        return True
+    if REPOSITORY in own and Mark.of(folder / REPOSITORY):  # Another clone has the same cells.
+        return False
+    cells = [cell_ids(folder / name) for name in files if name.endswith(".ipynb")]
+    return any(are_same_cells(then, now) for then, now in product(record.cells.values(), cells))
+
+
+def _may_be_the_same(record: Record, folder: Path, name: str) -> bool:
+    """Some editors replace a file with each save, which leaves only its name. Any project may have a README."""
+    if ids := record.cells.get(name):
+        return not set(ids).isdisjoint(cell_ids(folder / name))
+    is_telling = not name.lower().startswith("readme") or len(visible(record.files)) == 1
+    return is_telling and os.path.lexists(folder / name)
+
+
+def _has_moved_out(record: Record) -> bool:
+    """As after `mv old/* new`. A notebook that leaves alone takes only its conversations."""
+    own = visible(record.files)
+    return (
+        len(own) > 1
+        and not any(os.path.lexists(record.root / name) for name in own)
+        and not _holds_any(record, record.root)
+    )
 
 
 def _has_stayed(record: Record) -> bool:
@@ -145,10 +213,12 @@ def _has_stayed(record: Record) -> bool:
     then = record.folder
     like = Likeness.between(record, record.root)
     if then is None:
-        is_older_than_its_history = 0 < now.born <= record.last_used
+        is_itself = _was_its_folder(record, now) and not _was_refilled(record, record.root)
         seems_alike = like.is_half(like.sized) if now.born else like.is_half(like.named)
-        return not record.is_displaced and (is_older_than_its_history or like.has_own or seems_alike)
-    if _is_beside(record):
+        return not record.is_displaced and (is_itself or like.has_own or seems_alike)
+    if then.is_same_file(now):
+        return not _was_refilled(record, record.root)
+    if _beside(record):
         return False
     if like.has_own and (like.has_same_repository or like.is_half(like.named)):
         return True
@@ -175,7 +245,7 @@ def _has_a_file_of(record: Record, like: Likeness) -> bool:
 
 def _has_come(record: Record, folder: Path) -> bool:
     """From another file system, which keeps only the files' times."""
-    if not record.files or _is_at_its_root(record):
+    if not record.files or (_is_folder_itself(record, record.root) and not _has_moved_out(record)):
         return False
     like = Likeness.between(record, folder)
     is_alike = like.has_own and (like.has_same_repository or like.is_half(like.unchanged))
@@ -183,23 +253,17 @@ def _has_come(record: Record, folder: Path) -> bool:
     has_fine_times = any(mark.modified % 10**9 for mark in record.files.values())
     is_other_disk = record.folder and record.folder.device != (Mark.of(folder) or record.folder).device
     is_whole = bool(is_other_disk) and has_fine_times and like.unchanged == like.of
-    return (is_alike or is_whole) and not is_in_place(record) and not _is_beside(record)
+    return (is_alike or is_whole) and not is_in_place(record) and not _beside(record)
 
 
-def _is_at_its_root(record: Record) -> bool:
-    """A quick look, which spares the comparison for most records."""
-    mark = Mark.of(record.root)
-    return bool(mark and record.folder and record.folder.is_same_file(mark))
-
-
-def _is_beside(record: Record) -> bool:
-    """Whether the folder itself was only renamed, so that one with the same files is a copy."""
+def _beside(record: Record) -> Path | None:
+    """Where the folder itself is if it was only renamed, so that one with the same files is a copy."""
     folder = record.folder
     if folder is None or not folder.born:
-        return False
+        return None
     others = (entry for entry in listing(record.root.parent) if entry.name != record.root.name)
-    marks = (Mark.of(Path(entry)) for entry in others if entry.is_dir(follow_symlinks=False))
-    return any(mark and folder.is_same_file(mark) for mark in marks)
+    places = (Path(entry) for entry in others if entry.is_dir(follow_symlinks=False))
+    return next((place for place in places if _is_folder_itself(record, place)), None)
 
 
 def _new(records: list[Record], root: Path, home: Path) -> Record:
@@ -215,8 +279,9 @@ def _new(records: list[Record], root: Path, home: Path) -> Record:
 
 def _seen(record: Record, root: Path, joined: Path | None = None, notebook: Path | None = None) -> Record:
     """The record as of now, with the project at `root`."""
-    # An emptied folder keeps its last sample, against which to judge what is put into it next.
-    files = {name: mark.after(record.files.get(name)) for name, mark in sample(root).items()} or record.files
+    files = {name: mark.after(record.files.get(name)) for name, mark in sample(root).items()}
+    if not visible(files):  # An emptied folder keeps its last sample, against which to judge what is put into it next.
+        files = visible(record.files) | files
     subfolders = {name for name in record.joined if (root / name).is_dir()}
     if joined:
         subfolders.add(joined.relative_to(root).as_posix())
@@ -225,10 +290,7 @@ def _seen(record: Record, root: Path, joined: Path | None = None, notebook: Path
         names = [name for name in names if dirname(name) in ("", *subfolders)]
     if notebook:
         names.append(notebook.relative_to(root).as_posix())
-    notebooks = dict(record.notebooks)
-    for name in dict.fromkeys([*record.notebooks, *names]):
-        if mark := files.get(name) or Mark.of(root / name):
-            notebooks[name] = mark.after(record.notebooks.get(name))
+    notebooks, cells = _notebooks_seen(record, root, files, names)
     former = record.former_roots
     if root != record.root:
         former = [*(each for each in former if each != str(record.root)), str(record.root)][-_MOST_FORMER_ROOTS:]
@@ -237,8 +299,23 @@ def _seen(record: Record, root: Path, joined: Path | None = None, notebook: Path
         root=root,
         folder=Mark.of(root),
         files=files,
-        notebooks=dict(list(notebooks.items())[-_MOST_NOTEBOOKS:]),
+        notebooks=notebooks,
+        cells=cells,
         joined=sorted(subfolders),
         former_roots=former,
         is_displaced=False,
     )
+
+
+def _notebooks_seen(
+    record: Record, root: Path, files: dict[str, Mark], names: list[str]
+) -> tuple[dict[str, Mark], dict[str, list[str]]]:
+    """A notebook that was written anew gets its successor's mark, and so is followed like one that was renamed."""
+    marks = {name: files.get(name) or Mark.of(root / name) for name in (*record.notebooks, *names)}
+    present = {name: mark.after(record.notebooks.get(name)) for name, mark in marks.items() if mark}
+    sampled = {name: mark for name, mark in files.items() if name.endswith(".ipynb")}
+    notebooks = record.notebooks | written_anew(record, root, sampled | present) | present
+    notebooks = dict(list(notebooks.items())[-MOST_NOTEBOOKS:])
+    changed = [name for name, mark in present.items() if name not in record.cells or mark != record.notebooks.get(name)]
+    cells = record.cells | {name: cell_ids(root / name) for name in changed}
+    return notebooks, {name: cells[name] for name in notebooks if name in cells}

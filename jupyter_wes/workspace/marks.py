@@ -1,6 +1,7 @@
 """How a file or folder is known again under another name, without writing anything into it."""
 
 import os
+import re
 import stat
 import struct
 import sys
@@ -17,12 +18,17 @@ from jupyter_wes.workspace.root import MARKERS
 
 # Git writes it once, at `init` or `clone`, so it tells one clone from another.
 REPOSITORY = ".git/description"
+WORKTREE = ".git"  # A file there, and in a submodule.
 MOST_SAMPLED = 64
 _MOST_FOLDERS = 24
 _MOST_ENTRIES = 500
 _NOT_SAMPLED = ("__pycache__", "node_modules", "site-packages")
 _OF_OTHER_PROJECTS = (*MARKERS, "pyvenv.cfg", "conda-meta", "workspaces.lock")  # The last is in WES_HOME.
 _SAVING_NS = 500_000_000  # Between writing a draft and renaming it.
+_TIME_STEPS = (1, 100, 10**3, 10**6, 10**7, 10**9, 2 * 10**9)  # Of file systems and archives, in nanoseconds.
+_CELL_ID = re.compile(rb'"id"\s*:\s*"([\w-]{1,64})"')
+_MOST_IDS = 8
+_HEAD_BYTES = 256_000
 _AT_FDCWD = -100
 _AT_SYMLINK_NOFOLLOW = 0x100
 _STATX_BTIME = 0x800
@@ -61,8 +67,14 @@ class Mark(NamedTuple):
         return bool(self.born) and (self.inode, self.born) == (other.inode, other.born)
 
     def is_unchanged(self, other: "Mark") -> bool:
-        """This survives a move to another file system, and also `cp -a`."""
-        return (self.size, self.modified) == (other.size, other.modified)
+        """This survives a move to another file system, `cp -a` and an archive, which may round the time down."""
+        times = (self.modified - self.modified % step for step in _TIME_STEPS)
+        return self.size == other.size and other.modified in times
+
+    @property
+    def moment(self) -> int:
+        """Equal for all that `is_unchanged`, to look a mark up by."""
+        return self.modified // _TIME_STEPS[-1]
 
     def has_become(self, other: "Mark") -> bool:
         """Whether `other` is this file, given that this one is gone."""
@@ -120,8 +132,29 @@ def sample(root: Path) -> dict[str, Mark]:
             elif entry.is_file(follow_symlinks=False):
                 names.append(folder + entry.name)
     names.sort(key=lambda name: not name.endswith((".ipynb", ".py")))
-    marks = {name: Mark.of(root / name) for name in (REPOSITORY, ".wes.toml", *names[:MOST_SAMPLED])}
+    repository = WORKTREE if os.path.isfile(root / WORKTREE) else REPOSITORY  # noqa: PTH113 (never raises)
+    marks = {name: Mark.of(root / name) for name in (repository, ".wes.toml", *names[:MOST_SAMPLED])}
     return {name: mark for name, mark in marks.items() if mark}
+
+
+def visible(files: dict[str, Mark]) -> dict[str, Mark]:
+    """A sample without its markers, which stay behind when a folder is emptied."""
+    return {name: mark for name, mark in files.items() if not name.startswith(".")}
+
+
+def cell_ids(notebook: Path) -> list[str]:
+    """The first few. They outlast git, or an editor, writing the file anew."""
+    with suppress(OSError):
+        if notebook.is_file():
+            with notebook.open("rb") as stream:
+                return [found.decode() for found in _CELL_ID.findall(stream.read(_HEAD_BYTES))[:_MOST_IDS]]
+    return []
+
+
+def are_same_cells(then: list[str], now: list[str]) -> bool:
+    """Notebooks from one template share a few. A program that numbers its cells gives all notebooks the same."""
+    shared = {each for each in then if len(each) >= 8} & set(now)
+    return 2 * len(shared) > len(then)
 
 
 def listing(folder: Path) -> list[os.DirEntry[str]]:

@@ -6,19 +6,20 @@ from enum import StrEnum
 from pathlib import Path
 
 from jupyter_wes.workspace.bounds import root_of
-from jupyter_wes.workspace.identity import Likeness, is_clearly, is_in_place
-from jupyter_wes.workspace.marks import Mark
+from jupyter_wes.workspace.identity import EMPTIED, Likeness, is_clearly, is_in_place
+from jupyter_wes.workspace.marks import Mark, visible
 from jupyter_wes.workspace.records import Record, all_records, record_of
-from jupyter_wes.workspace.root import Workspace
+from jupyter_wes.workspace.root import Workspace, is_marked
 
 _MOST_LOOK_ALIKES = 3
+_BLANK_BYTES = 1000  # A new notebook has fewer.
 
 
 class Kind(StrEnum):
     INSIDE = "inside"  # It was a project of its own, and its folder is now part of this one.
     MOVED = "moved"  # It is gone from where it was.
     COPIED = "copied"  # It is still there.
-    ORIGIN = "origin"  # A notebook has come from it, with its conversations but without the memory.
+    ORIGIN = "origin"  # A notebook or this folder has left it, with the conversations but without the memory.
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Surroundings:
         sampled = ((root / name).parent for name in (*self.own.files, *self.own.notebooks) if not name.startswith("."))
         self._folders = list(dict.fromkeys([root, *below, *(root / name for name in self.own.joined), *sampled]))
         self._inodes = {mark.inode for folder in self._folders if (mark := Mark.of(folder))}
-        self._times = {mark.modified for mark in (self.own.files | self.own.notebooks).values()}
+        self._times = {mark.moment for mark in (self.own.files | self.own.notebooks).values()}
         self._sizes = {(name, mark.size) for name, mark in self.own.files.items()}
         records = all_records(self._home, *self._folders)
         self._others = [record for record in records if record.key != workspace.key]
@@ -75,7 +76,7 @@ class Surroundings:
         found = []
         for record in (self.own, *(other for other in self._others if other.key not in self._whole)):
             for old, then in record.notebooks.items():
-                if then.inode not in inodes and then.modified not in self._times:
+                if then.inode not in inodes and then.moment not in self._times:
                     continue
                 names = [name for name, now in here.items() if then.has_become(now)]
                 names = [name for name in names if self._has_arrived(record, old, name)]
@@ -92,7 +93,7 @@ class Surroundings:
         return has_left and file.exists() and root_of(file.parent, self._home) == self._root
 
     def _offer(self, record: Record) -> Offer | None:
-        if record.key in self.own.origins and record.has_history:
+        if (record.key in self.own.origins and record.has_history) or self._was_part_of(record):
             return Offer(record, Kind.ORIGIN, self._root)
         is_inside = record.root.is_relative_to(self._root)
         if not ((is_inside or self._has_anything_of(record)) and record.has_history):
@@ -105,12 +106,19 @@ class Surroundings:
             return Offer(record, Kind.COPIED, self._root)
         return None
 
+    def _was_part_of(self, record: Record) -> bool:
+        """For 0.1.0 and 0.2.0, a marker in the home folder made one project of all below it."""
+        if record.since or record.root not in self._root.parents or is_marked(self._root):
+            return False
+        born = self.own.folder.born if self.own.folder else 0
+        return is_marked(record.root) and born <= record.last_used and record.has_memory
+
     def _has_anything_of(self, record: Record) -> bool:
         """A quick look, without the disk, that rules out most records."""
         return (
             (record.folder is not None and record.folder.inode in self._inodes)
             or (record.root.name == self._root.name and not record.files.keys().isdisjoint(self.own.files))
-            or any(mark.modified in self._times for mark in record.files.values())
+            or any(mark.moment in self._times for mark in record.files.values())
             or 4 * sum((name, mark.size) in self._sizes for name, mark in record.files.items()) > len(record.files)
         )
 
@@ -123,14 +131,20 @@ class Surroundings:
         like = Likeness.between(record, self._root)
         has_its_name = record.root == self._root or (record.root.name == self._root.name and like.named > 0)
         then, now = record.folder, self.own.folder
-        may_be_itself = then and now and not now.born and then.inode == now.inode
+        may_be_itself = then == EMPTIED or (then and now and not now.born and then.inode == now.inode)
+        if record.is_remade and record.root == self._root and _looks_like(record, self._root):
+            return Offer(record, Kind.MOVED, self._root, is_clear=True)
         if (has_its_name and (may_be_itself or like.is_half(like.named))) or _looks_like(record, self._root):
             return Offer(record, Kind.MOVED, self._root)
         return None
 
 
 def _looks_like(record: Record, folder: Path) -> bool:
-    """Every repository has a description, and many a project an empty marker."""
-    telling = {name: mark for name, mark in record.files.items() if mark.size and not name.startswith(".")}
+    """Every repository has a description, and many a project an empty marker or a new notebook."""
+    telling = {
+        name: mark
+        for name, mark in visible(record.files).items()
+        if mark.size > (_BLANK_BYTES if Path(name).name.lower().startswith("untitled") else 0)
+    }
     like = Likeness.between(Record(record.home, record.key, record.root, files=telling), folder)
     return 2 * like.sized > like.of or (like.has_own and like.is_half(like.named))

@@ -19,6 +19,7 @@ from jupyter_wes.workspace.root import Workspace, first_key, private_folder
 from jupyter_wes.workspace.storage import holding
 
 FILE_NAME = "project.json"
+MOST_NOTEBOOKS = 300
 _HISTORY = {
     "conversations.db": "SELECT 1 FROM conversations WHERE turns > 0 LIMIT 1",
     "memory.db": "SELECT 1 FROM entries WHERE layer != 'environment' LIMIT 1",
@@ -36,9 +37,11 @@ class Record:
     folder: Mark | None = None
     files: dict[str, Mark] = field(default_factory=dict)  # A sample.
     notebooks: dict[str, Mark] = field(default_factory=dict)  # Also those that are gone, and may turn up.
+    cells: dict[str, list[str]] = field(default_factory=dict)  # The ids of the first cells of those notebooks.
     joined: list[str] = field(default_factory=list)  # The subfolders that belong to it though it has no marker.
     former_roots: list[str] = field(default_factory=list)
     is_displaced: bool = False  # Another project has been seen at `root`.
+    is_remade: bool = False  # The user has said that a folder made anew at `root` was this project.
     declined: list[str] = field(default_factory=list)  # The keys of projects about which the user has answered.
     origins: list[str] = field(default_factory=list)  # The keys of those that a notebook has come from.
 
@@ -57,6 +60,10 @@ class Record:
             return any(_rows(self.state / name, query) for name, query in _HISTORY.items())
         except (sqlite3.Error, OSError, WesError):
             return True
+
+    @property
+    def has_memory(self) -> bool:
+        return bool(_rows_if_readable(self.state / "memory.db", _HISTORY["memory.db"]))
 
     @property
     def last_used(self) -> int:
@@ -147,13 +154,14 @@ def _roots_in_memory(home: Path, key: str) -> list[Path]:
 def _from_earlier_release(home: Path, key: str, root: Path) -> Record:
     """Its graph has the times and sizes of the files."""
     record = Record(home, key, root)
-    query = f"SELECT path, stamp FROM files ORDER BY path NOT LIKE '%.ipynb', length(path) LIMIT {MOST_SAMPLED}"
+    query = f"SELECT path, stamp FROM files ORDER BY path NOT LIKE '%.ipynb', length(path) LIMIT {MOST_NOTEBOOKS}"
     for graph in record.state.glob("graph-v*.db"):
         for path, stamp in _rows_if_readable(graph, query):
             with suppress(ValueError):
                 modified, changed, size = map(int, str(stamp).split(":"))
                 record.files[path] = Mark(size=size, modified=modified, is_own=changed <= modified)
     record.notebooks = {path: mark for path, mark in record.files.items() if path.endswith(".ipynb")}
+    record.files = dict(list(record.files.items())[:MOST_SAMPLED])
     return record
 
 

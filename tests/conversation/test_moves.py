@@ -5,7 +5,9 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import tarfile
 import time
+import uuid
 from contextlib import closing
 
 import pytest
@@ -108,6 +110,19 @@ def by_copying(old, new):
     return new
 
 
+def write_anew(old, new):
+    """What git and some editors do."""
+    (draft := old.with_name(".draft")).write_text(old.read_text() + "\n")
+    old.unlink()
+    new.parent.mkdir(exist_ok=True)
+    return draft.rename(new)
+
+
+def own_cells(notebook):
+    write_notebook(notebook, {"id": uuid.uuid4().hex[:8], "source": "x = 1"})
+    return notebook
+
+
 @pytest.fixture(params=["with times of birth", "without"])
 def any_disk(request, monkeypatch):
     if request.param == "without":
@@ -135,12 +150,103 @@ def test_a_renamed_project_is_known_though_all_its_files_have_changed(used, tmp_
     assert rules(new) == [RULE]
 
 
+def empty(folder):
+    for file in folder.iterdir():
+        if not file.name.startswith("."):
+            file.unlink()
+
+
+@pytest.mark.parametrize("how", ["at once", "seen empty", "with a marker", "of an earlier release"])
+def test_a_folder_that_is_emptied_for_another_project_gets_only_a_question(used, how):
+    folder = used()
+    if how == "with a marker":
+        (folder / ".wes.toml").touch()
+    assert rules(folder) == [RULE]
+    if how == "of an earlier release":
+        as_released(folder)
+    empty(folder)
+    if how in ("seen empty", "with a marker"):
+        assert (rules(folder), offered(folder)) == ([RULE], [])
+    (folder / "web.py").write_text("x = 1\n")
+    assert_has_nothing(folder)
+    assert offered(folder) == ["moved"]
+    wes(folder, "project", "bring")
+    assert (rules(folder), offered(folder)) == ([RULE], [])
+
+
+@pytest.mark.parametrize("is_worktree", [False, True])
+def test_a_branch_with_other_files_is_the_same_project(used, is_worktree):
+    folder = used(repository=not is_worktree)
+    if is_worktree:
+        (folder / ".git").write_text("gitdir: ../main/.git/worktrees/plain\n")
+    assert rules(folder) == [RULE]
+    empty(folder)
+    (folder / "index.html").write_text("<p>")
+    assert (rules(folder), offered(folder)) == ([RULE], [])
+
+
+def test_a_project_whose_files_were_all_saved_anew_stays_itself(used):
+    for file in list((folder := used()).iterdir()):
+        write_anew(file, file)
+    assert (rules(folder), offered(folder)) == ([RULE], [])
+
+
+def test_a_project_stays_with_its_one_edited_module_when_its_notebook_leaves(used):
+    ((folder := used()) / "a.ipynb").rename(folder.with_name("a.ipynb"))
+    assert (rules(folder), offered(folder)) == ([RULE], [])
+    assert (questions(folder.with_name("a.ipynb")), offered(folder.parent)) == (["mend `area`"], ["origin"])
+
+
+@pytest.mark.parametrize("is_refilled", [False, True])
+def test_a_project_follows_its_files_out_of_their_folder(used, tmp_path, is_refilled):
+    (new := tmp_path / "new").mkdir()
+    for file in list((old := used()).iterdir()):
+        file.rename(new / file.name)
+    if is_refilled:
+        (old / "web.py").write_text("x = 1\n")
+        assert rules(old) == []
+    assert_has_everything(new)
+    assert (rules(old), offered(old)) == ([], [])
+
+
+@pytest.mark.parametrize("place", ["work", "elsewhere"])
+def test_a_project_comes_back_from_an_archive_that_keeps_whole_seconds(used, tmp_path, place):
+    archive = tmp_path / "all.tar"
+    with tarfile.open(archive, "w", format=tarfile.GNU_FORMAT) as packed:
+        packed.add(folder := used(repository=True), "plain")
+    shutil.rmtree(folder)
+    shutil.unpack_archive(archive, tmp_path / place, **({"filter": "data"} if hasattr(tarfile, "data_filter") else {}))
+    assert_has_everything(tmp_path / place / "plain")
+
+
+def test_files_that_are_laid_down_at_each_start_are_asked_about_once(tmp_path):
+    if not Mark.of(image := fill(tmp_path / "image")).born:
+        pytest.skip("needs times of birth")
+
+    def start():
+        time.sleep(TICK)
+        shutil.rmtree(tmp_path / "app", ignore_errors=True)
+        return shutil.copytree(image, tmp_path / "app")
+
+    wes(start(), "memory", "add", RULE)
+    wes(start(), "project", "bring")
+    for _ in range(2):
+        assert (rules(app := start()), offered(app)) == ([RULE], [])
+
+
+def test_a_new_notebook_makes_no_folder_look_like_a_copy(tmp_path):
+    for name in ("one", "two"):
+        write_notebook(tmp_path / name / "Untitled.ipynb", "")
+    wes(tmp_path / "one", "memory", "add", RULE)
+    assert offered(tmp_path / "two") == []
+
+
 def test_two_projects_that_swap_names_keep_their_own(used, tmp_path):
     one, two = used("one"), used("two", "Use tabs.")
     one.rename(tmp_path / "aside")
     two.rename(one)
     (tmp_path / "aside").rename(two)
-    assert (rules(one), rules(two)) == (["Use tabs."], [RULE])
+    assert (offered(one), rules(one), rules(two)) == ([], ["Use tabs."], [RULE])
 
 
 @pytest.mark.parametrize("keeps_birth", [True, False])
@@ -368,6 +474,52 @@ def test_a_notebook_that_moves_into_a_subfolder_stays_in_its_project(used, any_d
     write_notebook(folder / "a.ipynb", "y = 1")
     assert questions(folder / "a.ipynb") == []
     assert_has_everything(folder, "old/2025/b.ipynb")
+
+
+@pytest.mark.parametrize("name", ["b.ipynb", "sub/b.ipynb"])
+@pytest.mark.parametrize("repository", [False, True], ids=["plain", "repository"])
+def test_a_notebook_that_was_written_anew_is_known_by_its_cells(used, repository, name):
+    notebook = own_cells((folder := used(repository=repository)) / "a.ipynb")
+    assert questions(notebook) == ["mend `area`"]
+    assert questions(write_anew(notebook, folder / name)) == ["mend `area`"]
+    write_anew(folder / name, notebook)
+    assert_has_everything(folder)
+
+
+def test_a_deleted_notebooks_conversation_goes_neither_to_its_copy_nor_to_a_newcomer(used):
+    notebook = own_cells((folder := used()) / "a.ipynb")
+    copy = shutil.copy(notebook, folder / "copy.ipynb")
+    assert questions(notebook) == ["mend `area`"]
+    notebook.unlink()
+    assert (questions(own_cells(folder / "new.ipynb")), questions(copy)) == ([], [])
+
+
+def test_undo_reaches_the_files_that_left_a_project_with_their_notebook(used, tmp_path):
+    init((folder := used()).parent)
+    assert rules(folder) == [RULE]
+    session = chat(folder.rename(tmp_path / "out") / "a.ipynb")
+    assert session.finish(session.undo()).paths == ("geom.py",)
+
+
+def test_a_project_that_dotfiles_had_made_part_of_the_home_folder_keeps_its_conversations(tmp_path):
+    if not Mark.of(tmp_path).born:
+        pytest.skip("needs times of birth")
+    (marker := tmp_path / "user/.wes.toml").touch()
+    init(marker.parent)
+    folder = fill(tmp_path / "user/plain")
+    (scripts := tmp_path / "user/scripts").mkdir()
+    time.sleep(TICK)
+    conversation = ConversationStore(open_project(folder / "a.ipynb")).start("plain/a.ipynb")
+    wes(folder, "memory", "add", RULE)
+    Assistant(folder).index()
+    (Workspace.find(folder).state / FILE_NAME).unlink()
+    marker.unlink()
+    assert ConversationStore(open_project(folder / "a.ipynb")).current("a.ipynb") == conversation
+    assert (rules(folder), offered(folder), offered(scripts)) == ([], ["origin"], ["origin"])
+    wes(scripts, "project", "bring")
+    assert (rules(scripts), rules(marker.parent), offered(scripts)) == ([RULE], [RULE], [])
+    time.sleep(TICK)
+    assert offered(fill(tmp_path / "user/later")) == []
 
 
 @pytest.mark.parametrize("source", ["user", "work/plain"], ids=["from the home folder", "from another project"])

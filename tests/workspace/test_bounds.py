@@ -1,5 +1,9 @@
 """Where a project without a marker begins."""
 
+import shutil
+import subprocess
+from pathlib import Path
+
 import pytest
 
 from jupyter_wes import Assistant
@@ -28,6 +32,8 @@ CASES = [
     ("code/scratch", "import geom", ["code/geom.py", "code/shop/pyproject.toml"], "code/scratch"),
     ("user/notebooks", f"{UP}import geom", ["user/geom.py"], "user/notebooks"),
     ("user/Downloads/p", f"{UP}import geom", ["user/Downloads/geom.py"], "user/Downloads/p"),
+    ("user/p/notebooks", "import geom", ["user/p/geom.py", "user/pyproject.toml"], "user/p"),
+    ("user/p", "x = 1", ["user/.wes.toml"], "user"),
 ]
 
 
@@ -39,6 +45,19 @@ def test_a_folder_is_part_of_the_one_that_it_imports_from(tmp_path, folder, code
     write_notebook(tmp_path / folder / "a.ipynb", code)
     starts = (tmp_path / folder / name for name in ("b.ipynb", "a.ipynb", ""))
     assert {Workspace.find(start).root for start in starts} == {tmp_path / expected}
+
+
+@pytest.mark.spawns
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_a_repository_in_the_home_folder_holds_only_the_folders_that_it_tracks():
+    home = Path.home()
+    for name in ("tracked/a.ipynb", "tracked/new/a.ipynb", "p/a.ipynb"):
+        write_notebook(home / name, "def area(): ...\narea()")
+    (home / ".gitignore").write_text("*\n")
+    for command in ("init", "add -f .gitignore tracked/a.ipynb"):
+        subprocess.run(["git", *command.split()], cwd=home, check=True, capture_output=True)
+    assert [Workspace.find(home / name).root for name in ("", "tracked/new", "p")] == [home, home, home / "p"]
+    assert [call.path for call in Assistant(home / "p").callers("area")] == ["a.ipynb"]
 
 
 def test_it_stays_so_without_the_import_and_its_neighbour_stays_apart(tmp_path):
