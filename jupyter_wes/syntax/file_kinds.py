@@ -98,8 +98,8 @@ def is_data(path: str, text: str) -> bool:
         return not _is_settings(path, stem) and (bool(_DATA_FOLDERS.search(path)) or _lists_records(sample))
     if ending == ".json":
         # Under a name that does not say settings, the list may also stand under a key.
-        rows = r"\s*\[\s*[\[{]" if _SETTINGS.fullmatch(stem) else r'\s*(?:\{\s*"[^"]*":\s*)?\[\s*[\[{]'
-        return re.match(rows, sample) is not None and not path.startswith(".")
+        opening = r"\s*\[\s*[\[{]" if _SETTINGS.fullmatch(stem) else r'\s*(?:\{\s*"[^"]*":\s*)?\[\s*[\[{]'
+        return re.match(opening, sample) is not None and not path.startswith(".")
     if ending == ".sql":
         rows = _SQL_ROW.findall(sample)
         return len(rows) >= _FEWEST_ROWS and 2 * sum(map(len, rows)) > len(sample)
