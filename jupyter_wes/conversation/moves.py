@@ -119,6 +119,7 @@ def _bring(workspace: Workspace, offer: Offer) -> tuple[str, ...]:
 def _receive(workspace: Workspace, arrival: Arrival) -> None:
     source = arrival.source.workspace
     if source.key == workspace.key:
+        Workspace.find(workspace.root / arrival.new)  # Joins its folder, while the old name still shows why.
         _rename(workspace, arrival.old, arrival.new)
         return
 

@@ -17,7 +17,7 @@ from posixpath import dirname
 from typing import NamedTuple
 
 from jupyter_wes.workspace.git import is_repository, repository_at
-from jupyter_wes.workspace.identity import record_at, written_anew
+from jupyter_wes.workspace.identity import has_left, record_at, written_anew
 from jupyter_wes.workspace.marks import Mark, listing
 from jupyter_wes.workspace.records import Record, all_records
 from jupyter_wes.workspace.root import is_marked
@@ -109,7 +109,7 @@ def _took_a_notebook(folder: Path, parent: Path, record: Record, records: list[R
     left = [
         mark
         for name, mark in record.notebooks.items()
-        if not os.path.lexists(parent / name) and (dirname(name) in members or not (parent / dirname(name)).exists())
+        if has_left(record, parent, name) and (dirname(name) in members or not (parent / dirname(name)).exists())
     ]
     files = [Path(entry) for entry in listing(folder) if entry.name.endswith(".ipynb")] if left else []
     here = {file.relative_to(parent).as_posix(): mark for file in files if (mark := Mark.of(file))}

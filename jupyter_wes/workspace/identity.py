@@ -95,6 +95,11 @@ def is_clearly(record: Record, folder: Path) -> bool:
     return _has_stayed(record) if record.root == folder else _has_come(record, folder)
 
 
+def has_left(record: Record, root: Path, name: str) -> bool:
+    """Another notebook may have taken its name."""
+    return not os.path.lexists(root / name) or _is_other_notebook(record, root, name)
+
+
 def written_anew(record: Record, root: Path, notebooks: dict[str, Mark]) -> dict[str, Mark]:
     """The record's notebooks that are gone, each with the mark of the one newcomer that has its cells."""
     gone = [name for name in record.notebooks if record.cells.get(name) and not os.path.lexists(root / name)]
@@ -165,7 +170,8 @@ def _was_refilled(record: Record, folder: Path) -> bool:
         if REPOSITORY in record.files:  # It is another clone.
             return True
     named = [name for name in own if _may_be_the_same(record, folder, name)]
-    are_few = 2 * len(named) < len(own) if record.folder else not named  # An earlier release noted no inodes.
+    others = [name for name in own if _is_other_notebook(record, folder, name)]
+    are_few = 2 * len(named) < len(own) + len(others) if record.folder else not named  # 0.2.0 noted no inodes.
     return are_few and bool(visible(sample(folder)))
 
 
@@ -189,10 +195,15 @@ def _holds_any(record: Record, folder: Path) -> bool:
 
 def _may_be_the_same(record: Record, folder: Path, name: str) -> bool:
     """Some editors replace a file with each save, which leaves only its name. Any project may have a README."""
-    if ids := record.cells.get(name):
-        return not set(ids).isdisjoint(cell_ids(folder / name))
     is_telling = not name.lower().startswith("readme") or len(visible(record.files)) == 1
-    return is_telling and os.path.lexists(folder / name)
+    return is_telling and not has_left(record, folder, name)
+
+
+def _is_other_notebook(record: Record, folder: Path, name: str) -> bool:
+    then, now = record.notebooks.get(name), Mark.of(folder / name)
+    if not (then and now and record.cells.get(name)) or then.has_become(now):
+        return False
+    return set(record.cells[name]).isdisjoint(cell_ids(folder / name))
 
 
 def _has_moved_out(record: Record) -> bool:
@@ -314,6 +325,11 @@ def _notebooks_seen(
     marks = {name: files.get(name) or Mark.of(root / name) for name in (*record.notebooks, *names)}
     present = {name: mark.after(record.notebooks.get(name)) for name, mark in marks.items() if mark}
     sampled = {name: mark for name, mark in files.items() if name.endswith(".ipynb")}
+    for name in [name for name in present if _is_other_notebook(record, root, name)]:
+        then = record.notebooks[name]
+        places = [place for place, now in (sampled | present).items() if then.has_become(now)]
+        if any(then.has_become(record.notebooks.get(place, then)) for place in places):  # Unlike a swap of names.
+            del present[name]  # Its conversation is yet to follow it there.
     notebooks = record.notebooks | written_anew(record, root, sampled | present) | present
     notebooks = dict(list(notebooks.items())[-MOST_NOTEBOOKS:])
     changed = [name for name, mark in present.items() if name not in record.cells or mark != record.notebooks.get(name)]

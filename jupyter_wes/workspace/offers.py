@@ -1,12 +1,11 @@
 """The histories that are stored for other folders, and may be this project's."""
 
-import os
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
 from jupyter_wes.workspace.bounds import root_of
-from jupyter_wes.workspace.identity import EMPTIED, Likeness, is_clearly, is_in_place
+from jupyter_wes.workspace.identity import EMPTIED, Likeness, has_left, is_clearly, is_in_place
 from jupyter_wes.workspace.marks import Mark, visible
 from jupyter_wes.workspace.records import Record, all_records, record_of
 from jupyter_wes.workspace.root import Workspace, is_marked
@@ -89,8 +88,8 @@ class Surroundings:
     def _has_arrived(self, record: Record, old: str, new: str) -> bool:
         """It may also have stayed, while a marker made its folder a project."""
         file = self._root / new
-        has_left = record is not self.own if record.root / old == file else not os.path.lexists(record.root / old)
-        return has_left and file.exists() and root_of(file.parent, self._home) == self._root
+        is_gone = record is not self.own if record.root / old == file else has_left(record, record.root, old)
+        return is_gone and file.exists() and root_of(file.parent, self._home) == self._root
 
     def _offer(self, record: Record) -> Offer | None:
         if (record.key in self.own.origins and record.has_history) or self._was_part_of(record):

@@ -486,6 +486,38 @@ def test_a_notebook_that_was_written_anew_is_known_by_its_cells(used, repository
     assert_has_everything(folder)
 
 
+@pytest.mark.parametrize("name", ["old.ipynb", "archive/a.ipynb"])
+@pytest.mark.parametrize("looks_at_the_new_first", [False, True])
+def test_a_notebook_that_makes_way_for_a_namesake_keeps_its_conversation(used, name, looks_at_the_new_first):
+    notebook = own_cells((folder := used()) / "a.ipynb")
+    assert questions(notebook) == ["mend `area`"]
+    (folder / "archive").mkdir()
+    notebook.rename(folder / name)
+    own_cells(notebook)
+    if looks_at_the_new_first:
+        assert questions(notebook) == []
+    assert_has_everything(folder, name)
+    assert questions(notebook) == []
+
+
+def test_another_project_with_the_same_names_in_an_emptied_folder_gets_only_a_question(used):
+    folder = used()
+    assert questions(own_cells(folder / "a.ipynb")) == ["mend `area`"]
+    empty(folder)
+    time.sleep(TICK)
+    own_cells(fill(folder) / "a.ipynb")
+    assert_has_nothing(folder)
+    assert offered(folder) == ["moved"]
+
+
+def test_a_subfolder_that_took_a_notebook_stays_in_the_project_if_the_top_is_opened_first(used):
+    ((folder := used()) / "sub").mkdir()
+    (folder / "a.ipynb").rename(folder / "sub/a.ipynb")
+    assert rules(folder) == [RULE]
+    assert Workspace.find(folder / "sub") == Workspace.find(folder)
+    assert_has_everything(folder, "sub/a.ipynb")
+
+
 def test_a_deleted_notebooks_conversation_goes_neither_to_its_copy_nor_to_a_newcomer(used):
     notebook = own_cells((folder := used()) / "a.ipynb")
     copy = shutil.copy(notebook, folder / "copy.ipynb")
