@@ -63,8 +63,8 @@ def _on_the_cache(client: ModelClient, transcript: Transcript, task: str) -> Pro
     entries = last.prompt.entries
     if any(entry.message.images for entry in entries):
         return None
-    # The last answer belongs to it; calls would need their results, which are not cached.
-    entries += tuple(e for e in transcript.history[len(entries) :][:1] if not e.message.tool_calls)
+    # The last answer belongs to it. Its thinking is not cached, nor the results that calls would need.
+    entries += tuple(e.without_thinking() for e in transcript.history[len(entries) :][:1] if not e.message.tool_calls)
     prompt = Prompt(last.prompt.preamble, (*entries, Entry(Message("user", (Text(task),)), 0)))
     window = client.budget.measure(prompt, transcript)
     fits = window.free > window.used * _ESTIMATE_ERROR

@@ -54,6 +54,14 @@ def test_hidden_thinking_leads_to_compaction(shop, session, model, reporting):
     assert max(answers) < 50_000
 
 
+def test_a_settlement_does_not_pay_for_the_last_answers_thinking(session, model):
+    model.whenever(SETTLEMENT, notes())
+    model.script(pondered(30_000))
+    ask(session, "Which library should we use for tables?")
+    session.finish(session.settle())
+    assert (len(model.requests), sizes(model)[-1] < 3000) == (2, True)
+
+
 def test_the_billed_size_holds_where_the_thinking_was_stored_without_one(session, model, monkeypatch):
     monkeypatch.setattr(client, "_with_thinking_sized", lambda blocks, usage: blocks)
     model.script(pondered(30_000), "Yes.", "Yes.")
