@@ -103,6 +103,6 @@ def _refusal(conflicts: list[Conflict], number: int, has_later_turns: bool) -> C
         reasons[_REASONS_SHOWN:] = [f"There are {len(reasons)} such places in all."]
     later = " If a later turn did that, undo it first." if has_later_turns else ""
     return ConflictError(
-        f"Nothing was undone. {' '.join(reasons)}{later} Put that back and undo again. "
+        f"Nothing was undone. {' '.join(reasons)}{later} Mend that and undo again. "
         f"Or leave it and take back the rest: type `/undo {number} rest`, or in a terminal `wes undo --rest`."
     )

@@ -30,7 +30,8 @@ def applied(document: Document | None, change: Change) -> Document | None:
         del parts[index]
     else:
         text = with_lines(parts[index].text, change.line, change.old, change.new)
-        parts[index] = replace(parts[index], text=text, output="", has_failed=False)
+        output = parts[index].output if change.keeps_results else ""
+        parts[index] = replace(parts[index], text=text, output=output, has_failed=False)
     if change.cell is not None:
         parts = [replace(part, cell=position) for position, part in enumerate(parts, 1)]
     return replace(document, parts=tuple(parts))
@@ -74,7 +75,8 @@ def with_lines(text: str, line: int, old: str, new: str) -> str:
 # Building changes
 
 
-def replacement(path: str, document: Document, part: Part, text: str) -> Change:
+def replacement(path: str, document: Document, part: Part, text: str, *, does_the_same: bool = False) -> Change:
+    """Code that `does_the_same` keeps its outputs, unless they are an error, which quotes it."""
     old, new = split_lines(part.text), split_lines(text)
     head, tail = shared_ends(old, new)
     old_end, new_end = len(old) - tail, len(new) - tail
@@ -91,6 +93,7 @@ def replacement(path: str, document: Document, part: Part, text: str) -> Change:
         digest=text_digest(part.text),
         masked=() if shown == (change.old, change.new) else shown,
         fingerprint=hunks.fingerprint(text),
+        keeps_results=does_the_same and not part.has_failed,
     )
     return placed(change, document, part.cell) if part.cell else change
 

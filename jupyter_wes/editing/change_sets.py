@@ -152,4 +152,5 @@ def _remade(step: _Step, document: Document, keys: list[int], dropped: set[int])
         return placed(change, document, index + 1)
     part = document.parts[index]
     line = change.line - sum(above.growth for above in step.steps_above if above.group in dropped)
-    return replacement(change.path, document, part, with_lines(part.text, line, change.old, change.new))
+    text = with_lines(part.text, line, change.old, change.new)
+    return replacement(change.path, document, part, text, does_the_same=change.keeps_results)

@@ -51,7 +51,8 @@ class Change:
     masked: tuple[str, ...] = ()  # `old` and `new` as they may be shown, if they hold secrets.
     fingerprint: str = ""  # Of the text that a replacement left; see `hunks`.
     rivals: tuple[int, ...] = ()  # Up to 0.2.0, in its place: how many neighbours a look-alike shared with each run.
-    results: str = ""  # The JSON of an edited cell whose outputs were cleared, packed.
+    results: str = ""  # The JSON of an edited cell with its outputs, packed.
+    keeps_results: bool = False  # The code does the same as before, so its outputs stay.
     was_trusted: bool = False  # Whether an open notebook trusted the cell's outputs.
     spacing: tuple[str, ...] = ()  # The JSON text around a cell on disk.
     mode: int | None = None  # A deleted file's permissions.

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from jupyter_wes.editing.changes import Change, ConflictError, packed, unpacked
+from jupyter_wes.editing.formatting import as_written
 from jupyter_wes.editing.lines import Difference, bare_lines, differences, shared_ends
 from jupyter_wes.editing.tracing import UNKNOWN, Trace, mark, resembles
 from jupyter_wes.syntax.document import Part
@@ -66,13 +67,14 @@ def shares_lines(change: Change, text: str) -> bool:
 
 def taken_back(change: Change, today: str) -> str:
     """`today` without the change, or without what is left of it."""
-    lines = today.split("\n")
-    marks = [mark(line) for line in lines]
     old, new = _lines(change, change.old), _lines(change, change.new)
     after, first = marks_after(change)
     before = [*after[:first], *map(mark, old), *after[first + len(new) :]]
-    from_before, from_after = Trace(before, lines), Trace(after, lines)
     hunks = _hunks(old, new, first)
+    respelt = as_written(change, today.split("\n"), (hunk.new for hunk in hunks))
+    lines = [line.text for line in respelt]
+    marks = [mark(line) for line in lines]
+    from_before, from_after = Trace(before, lines), Trace(after, lines)
     # Lines that the change only put in another order are best judged together.
     whole = _Hunk(first, old, first, new)
     if len(hunks) > 1 and from_after.find(first, new, old) is None and _is_unmade(whole, [], from_before):
@@ -90,9 +92,10 @@ def taken_back(change: Change, today: str) -> str:
     edits.sort()
     if any(end > next_start for (_, end, _), (next_start, _, _) in pairwise(edits)):
         raise _conflict(change, change.line)
+    stored = [line.stored for line in respelt]
     for start, end, restored in reversed(edits):
-        lines[start:end] = restored
-    return "\n".join(lines)
+        stored[start:end] = [restored]
+    return "\n".join(chain.from_iterable(stored))
 
 
 def _conflict(change: Change, line: int) -> ConflictError:

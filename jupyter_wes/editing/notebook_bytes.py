@@ -131,7 +131,8 @@ class NotebookText:
             result = change.original
         else:
             result = _with_source_lines(source, change.line, change.old, change.new, self._layout, as_list=as_list)
-        self.cells[index] = self._with_results(cell[: span.start] + result + cell[span.end :], kept_cell(change))
+        edited = cell[: span.start] + result + cell[span.end :]
+        self.cells[index] = edited if change.keeps_results else self._with_results(edited, kept_cell(change))
         had_results = has_results(json.loads(cell, strict=False))
         results = packed(cell.encode(errors="surrogatepass")) if had_results else ""
         change = replace(change, results=results, was_trusted=False)

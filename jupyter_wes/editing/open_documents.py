@@ -36,7 +36,8 @@ def with_cells(changes: Sequence[Change], ids: list[str | None], cells: list[dic
             change = replace(change, original=json.dumps(cell) if cell else "")
         elif cell and has_results(cell):
             change = replace(change, results=packed(json.dumps(cell).encode()))
-            by_id[cell_id] = cell | {"outputs": [], "execution_count": None}
+            if not change.keeps_results:
+                by_id[cell_id] = cell | {"outputs": [], "execution_count": None}
         else:
             change = replace(change, results="")
         recorded.append(change)

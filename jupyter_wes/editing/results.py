@@ -1,7 +1,7 @@
 """What a notebook holds besides its text.
 
 An output belongs to the code that made it. So an edit clears a cell's outputs and keeps them in `Change.results`, and
-Undo brings them back only with that very code.
+Undo brings them back only with that very code. A rename or a move changes nothing that the code does, and leaves them.
 """
 
 import json
@@ -26,6 +26,12 @@ def has_results(cell: dict[str, Any]) -> bool:
 def kept_cell(change: Change) -> str:
     """The JSON of the cell whose results a reversal brings back, if any."""
     return unpacked(change.results).decode(errors="surrogatepass") if change.is_reversal and change.results else ""
+
+
+def kept_source(change: Change) -> str:
+    """The code that made the change's `results`."""
+    cell = json.loads(unpacked(change.results).decode(errors="surrogatepass"), strict=False)
+    return "".join(cell.get("source") or cell.get("input") or "")
 
 
 def in_format_4(kept: str) -> dict[str, Any]:

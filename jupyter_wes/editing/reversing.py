@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from jupyter_wes.editing.applying import (
     aligned,
@@ -20,7 +21,9 @@ from jupyter_wes.editing.applying import (
     with_lines,
 )
 from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError, file_digest, text_digest
+from jupyter_wes.editing.formatting import is_same_code
 from jupyter_wes.editing.hunks import shares_lines, taken_back
+from jupyter_wes.editing.results import kept_source
 from jupyter_wes.editing.tracing import resembles
 from jupyter_wes.syntax.document import Document, Part
 
@@ -57,14 +60,18 @@ def _of_missing_file(change: Change) -> Change | None:
 
 
 def _of_whole_file(document: Document, change: Change) -> Change | None:
-    digest = file_digest(change.path, document)
     if change.action == ChangeAction.DELETE:
-        if digest != change.digest:
+        if file_digest(change.path, document) != change.digest:
             raise ConflictError(f"{change.path} exists again, with other text.")
         return None
-    if digest != file_digest(change.path, created_document(change.path, change.new)):
+    made = created_document(change.path, change.new).parts
+    if len(made) != len(document.parts) or not all(map(partial(_is_as_made, change), made, document.parts)):
         raise ConflictError(f"{change.path} has been edited since it was created.")
     return file_deletion(change.path, document)
+
+
+def _is_as_made(change: Change, made: Part, part: Part) -> bool:
+    return made.kind == part.kind and is_same_code(replace(change, kind=made.kind), made.text, part.text)
 
 
 def _of_replacement(document: Document, change: Change) -> Change | None:
@@ -80,9 +87,10 @@ def _of_replacement(document: Document, change: Change) -> Change | None:
         if _may_hold(change, [other for other in newcomers if not resembles(part.lines, other.lines)]):
             raise _unclear(change)
         return None
-    undo = replacement(change.path, document, part, text)
-    is_same_code = text_digest(text) == change.digest
-    return replace(undo, results=change.results) if is_same_code else undo
+    undo = replacement(change.path, document, part, text, does_the_same=change.keeps_results)
+    if change.results and (text_digest(text) == change.digest or is_same_code(change, text, kept_source(change))):
+        return replace(undo, results=change.results)
+    return undo
 
 
 def _exactly_back(change: Change, part: Part) -> str:
@@ -117,6 +125,8 @@ def _edited_cell(document: Document, change: Change, position: int) -> Part | No
                 made.append(part)
             elif len(near) == 1:
                 unmade.append(part)
+    if len(made) == 1 and _is_in_place(document, made[0], others, position):
+        return made[0]
     has_rival = any(shares_lines(change, part.text) for part in newcomers if part not in made)
     if len(made) == 1 and not has_rival and not _has_look_alike(made[0], newcomers):
         return made[0]
@@ -142,12 +152,23 @@ def _newcomer(document: Document, change: Change, same: list[Part], others: list
     if len(same) <= others.count(own):
         return None
     index = (change.cell or 1) - 1
+    if _is_in_place(document, same[0], others, index + 1):
+        return same[0]
     near = same if len(same) == 1 else successors(document, [*others[:index], own, *others[index:]], index + 1)
     found = [part for part in near if part in same]
     strangers = [part for part in _newcomers(document, others) if part not in same]
     if len(found) != 1 or len(same) > others.count(own) + 1 or _has_look_alike(found[0], strangers):
         raise _unclear(change)
     return found[0]
+
+
+def _is_in_place(document: Document, part: Part, others: list[str], position: int) -> bool:
+    """Whether it stands right between the two cells that were around `position`, and has no exact twin."""
+    then, today = ["top", *others, "end"], ["top", *outline_of(document), "end"]
+    neighbours = then[position - 1 : position + 1]
+    here = part.cell or 1
+    are_unique = all(then.count(each) == today.count(each) == 1 for each in neighbours)
+    return are_unique and today.count(today[here]) == 1 and neighbours == [today[here - 1], today[here + 1]]
 
 
 def _newcomers(document: Document, others: list[str]) -> list[Part]:
@@ -159,7 +180,8 @@ def _newcomers(document: Document, others: list[str]) -> list[Part]:
 
 def _has_look_alike(part: Part, newcomers: list[Part]) -> bool:
     """Without ids, either could be the copy."""
-    return any(resembles(part.lines, other.lines) for other in newcomers if other != part)
+    others = (other.lines for other in newcomers if other != part)
+    return any(resembles(part.lines, lines) or resembles(lines, part.lines) for lines in others)
 
 
 def _may_hold(change: Change, cells: list[Part]) -> bool:
@@ -176,10 +198,12 @@ def _of_new_cell(document: Document, change: Change, position: int) -> Change | 
     part = by_id(document, change.cell_id)
     if part is None:
         same = [part for part in document.parts if part.text == change.new]
+        if not same and len(document.parts) > len(outline):
+            same = [part for part in _newcomers(document, outline) if is_same_code(change, part.text, change.new)]
         part = _newcomer(document, change, same, outline)
         if part and part.id and _is_known_by_id(document, change):
             raise _unclear(change)
-    if part and part.text == change.new:
+    if part and is_same_code(change, part.text, change.new):
         return cell_deletion(change.path, document, part)
     run = aligned(document, [*outline[: position - 1], "", *outline[position - 1 :]], position)
     is_place_taken = run.new_end - run.new_start >= run.old_end - run.old_start and len(document.parts) > len(outline)

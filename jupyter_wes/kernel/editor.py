@@ -156,7 +156,9 @@ def _step(change: Change, before: Document, after: Document) -> dict[str, Any]:
         step["before"] = before.parts[index].text
     if change.action != ChangeAction.DELETE:
         step["after"] = after.parts[index].text
-    if kept := kept_cell(change):
+    if change.keeps_results:
+        step["keeps_results"] = True
+    elif kept := kept_cell(change):
         # Only the page can say that it trusted them: a file's own word for it counts for nothing.
         step["results"] = in_format_4(kept) | {"trusted": change.was_trusted}
     if change.action == ChangeAction.CREATE:

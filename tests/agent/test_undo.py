@@ -278,6 +278,31 @@ def test_the_output_of_the_new_code_goes_with_it(root, turn, source, expected):
     assert results(file) == [(expected, 1 if expected else None)]
 
 
+def test_an_output_comes_back_after_a_formatter(root, turn):
+    file = root / "a.ipynb"
+    write_notebook(file, {"source": "x=1\nprint('x')", "outputs": [PRINTED], "execution_count": 1})
+    turn.call("edit", path="a.ipynb", old="x=1", new="x=2")
+    rewrite(file, lambda content: content["cells"][0].update(source='x = 2\nprint("x")'))
+    turn.undo()
+    assert (saved(file), results(file)) == (['x=1\nprint("x")'], [([PRINTED], 1)])
+
+
+def test_a_rename_and_its_undo_leave_outputs_that_are_still_right(root, turn):
+    file = root / "a.ipynb"
+    failed = {"output_type": "error", "ename": "NameError", "evalue": "g", "traceback": []}
+    ran = [([PRINTED], 1), ([PRINTED], 2), ([PRINTED], 3), ([failed], 4)]
+    sources = ["def f():\n    print(1)", "f()", "x = f()", "f(y)"]
+    cells = zip(sources, ran, strict=True)
+    write_notebook(file, *({"source": source, "outputs": shown, "execution_count": n} for source, (shown, n) in cells))
+    turn.call("rename", symbol="f", new="g")
+    assert results(file) == [*ran[:3], ([], None)]
+    rewrite(file, lambda content: content["cells"][1].update(source="g()\n# mine", execution_count=5))
+    rewrite(file, lambda content: content["cells"][2].update(outputs=[failed], execution_count=6))
+    turn.undo()
+    assert saved(file) == [sources[0], "f()\n# mine", *sources[2:]]
+    assert results(file) == [ran[0], ([PRINTED], 5), *ran[2:]]
+
+
 @pytest.mark.parametrize("is_saved_since", [False, True])
 def test_an_edit_of_0_2_0_keeps_only_outputs_that_are_surely_older(root, session, model, is_saved_since):
     file = root / "a.ipynb"

@@ -97,6 +97,57 @@ def test_a_deleted_cell_returns_to_its_neighbours(today, expected):
     assert outcome(cells(*today), propose_delete(NB, cells("a=1", "b=2", "c=3"), 2)) == expected
 
 
+@pytest.mark.parametrize(
+    ("written", "today", "expected"),
+    [
+        ("x = f('a',1)", 'x = f("a", 1)', "x = 0"),
+        ("x = f(a, [b])", "x = f(\n    a,\n    [b],\n)", "x = 0"),
+        ("x = f(a,\n      b)  #why", "x = f(a, b)  # why", "x = 0"),
+        ("def g():\n\n    '''It's g.'''", 'def g():\n    """It\'s g."""', "x = 0"),
+        ("x = f('a')", 'x = f("a")\nend()\nx = f(\n    "a"\n)', 'x = 0\nend()\nx = f(\n    "a"\n)'),
+        ("x = f('a b')", 'x = f("ab")', CONFLICT),
+        ("x = f('a')", "x = f(a)", CONFLICT),
+        ("x = f(a, -b)", "x = f(a - b)", CONFLICT),
+        ("x = f(a)", "x = f(a)  # mine", CONFLICT),
+        ("if a:\n    b()\n    c()", "if a:\n    b()\nc()", CONFLICT),
+    ],
+)
+def test_a_formatter_does_not_make_wess_lines_the_users(written, today, expected):
+    def whole(middle):
+        return f"start()\n{middle}\n" + "end()\n" * ("end()" not in middle)
+
+    change = propose_edit("m.py", text(whole("x = 0")), "x = 0", written)
+    assert outcome(text(whole(today)), change) == (CONFLICT if expected == CONFLICT else [whole(expected)])
+
+
+def test_new_files_and_cells_go_after_a_formatter():
+    assert applied(text('f("a")\n'), reversal(text('f("a")\n'), propose_edit("m.py", None, "", "f( 'a' )"))) is None
+    assert outcome(text('echo "$a"\n'), propose_edit("m.sh", None, "", "echo '$a'\n")) == CONFLICT
+    (change,) = propose_insert(NB, cells("1", "2"), 1, ["f('a')\n"])
+    assert outcome(cells("1", f'{change.cell_id}=f("a")', "2"), change) == ["1", "2"]
+    assert outcome(cells("1", 'f("a")', "2"), change) == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("today", "expected"),
+    [
+        ("a fit(2) b fit(2)", CONFLICT),
+        ("fit(3) a fit(2) b", "fit(3) a fit(1) b"),
+        ("a fit(3) b fit(2)", CONFLICT),
+        ("a fit(3) fit(2) b", CONFLICT),
+        ("a fit(2) fit(3) b", CONFLICT),
+    ],
+)
+def test_without_ids_a_cell_between_its_neighbours_is_no_copy(today, expected):
+    change = propose_edit(NB, cells("a", "fit(1)", "b"), "1", "2")
+    assert outcome(cells(*today.split()), change) == (CONFLICT if expected == CONFLICT else expected.split())
+
+
+def test_without_ids_a_copy_that_has_grown_is_not_the_edited_cell():
+    change = propose_edit(NB, cells("fit(1)"), "1", "2")
+    assert outcome(cells("fit(2)\nlog()\nsave()", "fit(3)"), change) == CONFLICT
+
+
 def test_whole_files():
     created, deleted = propose_edit("m.py", None, "", "a\n"), propose_delete("m.py", text("a\n"))
     assert applied(text("a\n"), reversal(text("a\n"), created)) is None

@@ -185,7 +185,8 @@ def test_the_settings_editor_and_the_mode_picker(shop, start_lab, workspace):
 
 def test_rename_from_the_menu_needs_no_model(shop, start_lab, model, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
-    write_notebook(shop / "a.ipynb", "from shop.orders import total", "n = 1")
+    shown = [{"output_type": "stream", "name": "stdout", "text": "still right"}]
+    write_notebook(shop / "a.ipynb", {"source": "from shop.orders import total", "outputs": shown}, "n = 1")
     before = (shop / "shop/orders.py").read_text()
     lab = start_lab().open("a.ipynb")
     lab.type_cell(2, '# the total\n"😀" and total')
@@ -199,7 +200,9 @@ def test_rename_from_the_menu_needs_no_model(shop, start_lab, model, monkeypatch
     expect(lab.turns.first).to_contain_text("4 places in a.ipynb, shop/orders.py")
     assert lab.sources() == ["from shop.orders import amount", '# the total\n"😀" and amount']
     assert (shop / "shop/orders.py").read_text() == before.replace("total", "amount")
+    expect(lab.output(1)).to_have_text("still right")
     lab.command("wes:undo")
     wait_for(lambda: lab.sources()[0] == "from shop.orders import total")
     wait_for(lambda: (shop / "shop/orders.py").read_text() == before)
+    expect(lab.output(1)).to_have_text("still right")
     assert model.requests == []

@@ -228,7 +228,7 @@ def _proposal(context: ToolContext, change_set: ChangeSet, title: str, runs: int
 
 def _clears_output(change_set: ChangeSet, change: Change) -> bool:
     before = change_set.before[change.path]
-    cells = before.parts if before and change.action == ChangeAction.REPLACE else ()
+    cells = before.parts if before and change.action == ChangeAction.REPLACE and not change.keeps_results else ()
     return any(part.output and text_digest(part.text) == change.digest for part in cells)
 
 

@@ -153,7 +153,7 @@ class _Mover:
                 is_kept = piece is own[0] and part.cell is not None
                 _cut(lines, piece, [statement] if is_kept else [])
             text = "\n".join(lines) if part.cell else _with_imports(self._source, "\n".join(lines), [statement])
-            changes.append(replacement(self._source, document, part, text))
+            changes.append(replacement(self._source, document, part, text, does_the_same=True))
             document = applied(document, changes[-1]) or document
         return changes, f"{setup}from {module} import {', '.join(piece.name for piece in pieces)}"
 

@@ -273,7 +273,7 @@ def _changes(documents: Mapping[str, Document], old: str, edits: Mapping[Spot, s
             lines[spot.line - 1] = _with_word(lines[spot.line - 1], spot.column, old, edits[spot])
         text = "\n".join(lines)
         require_still_masked(path, Text(path, part.text, part.kind), Text(path, text, part.kind))
-        changes.append(replacement(path, current[path], part, text))
+        changes.append(replacement(path, current[path], part, text, does_the_same=True))
         current[path] = applied(current[path], changes[-1]) or current[path]
     return tuple(changes)
 

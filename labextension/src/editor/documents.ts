@@ -254,7 +254,9 @@ function applyStep(notebook: SharedNotebook, view: Notebook | null, step: CellSt
     case 'replace': {
       const cell = notebook.cells[step.index];
       const widget = view?.widgets[step.index];
-      clearResults(cell, widget);
+      if (!step.keeps_results) {
+        clearResults(cell, widget);
+      }
       replaceSource(cell, step.after);
       if (step.results) {
         restoreResults(cell, widget, step.results);

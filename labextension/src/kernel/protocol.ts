@@ -114,7 +114,7 @@ export interface TextStep {
 
 /** `cells` is how many the notebook has beforehand. */
 export type CellStep = { index: number; cells: number } & (
-  | { action: 'replace'; before: string; after: string; results?: Results }
+  | { action: 'replace'; before: string; after: string; results?: Results; keeps_results?: boolean }
   | { action: 'create'; after: string; cell: { cell_type: string } }
   | { action: 'delete'; before: string }
 );
