@@ -24,7 +24,7 @@ def test_an_entrys_life(run):
     assert "Nothing is remembered" in run().stdout
     assert run("add", "Use pandas").stdout == "Remembered as 1 in conventions.\n"
     assert run("add", "use pandas.").stdout == "Already remembered as 1 in conventions.\n"
-    assert "It supersedes 1: Use pandas" in run("add", "Never use pandas", "--layer", "decisions", "--pin").stdout
+    assert "It supersedes 1: use pandas." in run("add", "Never use pandas", "--layer", "decisions", "--pin").stdout
     assert run().stdout.startswith("decisions\n  2  Never use pandas  (user, pinned; ")
     assert "superseded by 2" in run("list", "--history").stdout
     assert as_json(run("unpin", "2", "--json"))["pinned"] is False
