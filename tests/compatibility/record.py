@@ -121,7 +121,8 @@ def record(target):
     for file in home.rglob("*.db"):
         with closing(sqlite3.connect(file)) as db:
             db.execute("VACUUM")
-    shutil.copytree(SCRATCH, target, ignore=shutil.ignore_patterns("graph-*", "*.lock", "locks", "__pycache__"))
+    no_data = shutil.ignore_patterns("graph-*", "*.lock", "locks", "__pycache__", "spare-room")
+    shutil.copytree(SCRATCH, target, ignore=no_data)
 
 
 if __name__ == "__main__":
