@@ -64,7 +64,8 @@ def _on_the_cache(client: ModelClient, transcript: Transcript, task: str) -> Pro
     if any(entry.message.images for entry in entries):
         return None
     # The last answer belongs to it. Its thinking is not cached, nor the results that calls would need.
-    entries += tuple(e.without_thinking() for e in transcript.history[len(entries) :][:1] if not e.message.tool_calls)
+    replies = (entry for entry in transcript.history[len(entries) :] if entry.message.role == "assistant")
+    entries += tuple([reply.without_thinking() for reply in replies if not reply.message.tool_calls][:1])
     prompt = Prompt(last.prompt.preamble, (*entries, Entry(Message("user", (Text(task),)), 0)))
     window = client.budget.measure(prompt, transcript)
     fits = window.free > window.used * _ESTIMATE_ERROR

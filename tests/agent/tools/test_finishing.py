@@ -3,7 +3,7 @@ import pytest
 from jupyter_wes.agent.session import Session
 from jupyter_wes.agent.tools.running import exit_code_tells_all
 from tests.standin import Reply
-from tests.support.asking import ask, ask_and_answer, edit, results
+from tests.support.asking import ask, ask_and_answer, edit, notes, results, texts
 
 FINISH = ("finish", {"message": "It is done."})
 HARMLESS = edit("shop/orders.py", "sum(prices)", "sum(prices, 0)")
@@ -42,6 +42,14 @@ def test_a_note_that_was_kept_needs_no_reading(shop, session, model, symbol, ans
     model.script(Reply(tools=[note, FINISH]), "It is not done.")
     assert ask(session, "Note what you learn").answer == answer
     model.drop_script()
+
+
+def test_a_settlement_on_the_cache_is_told_the_message(session, model):
+    model.script(Reply(tools=[HARMLESS, FINISH]), notes())
+    ask_and_answer(session, "Start the sum at 0", "accepted")
+    session.finish(session.settle())
+    assert model.usages[1]["cache_read_input_tokens"]
+    assert texts(model.requests[1])[-2] == "It is done."
 
 
 def test_a_message_that_was_held_back_need_not_be_written_again(session, model):
