@@ -187,6 +187,7 @@ def test_a_second_fix_is_billed_only_after_another_run_or_an_undo(shop, kernel, 
     assert len(model.requests) == 8
 
 
+@pytest.mark.spawns
 def test_a_copy_of_a_notebook_asks_for_itself_once_its_code_differs(shop, restart, model):
     def run_all(name, region, outputs=()):
         sources = [f"region = {region!r}", "print(len(region))", "%wes sum this up"]
