@@ -1,15 +1,18 @@
 """One call of `%wes` in a cell: shows its stored answer, or stores the one that it gets."""
 
 import json
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 from jupyter_wes.agent.session import Session
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text, printable
 from jupyter_wes.conversation.answers import TurnId
+from jupyter_wes.conversation.events import YES, ProposalKind
 from jupyter_wes.conversation.store import now
 from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.kernel import link
@@ -25,13 +28,15 @@ from jupyter_wes.kernel.replay.answers import (
 )
 from jupyter_wes.kernel.replay.batch import BatchSession
 from jupyter_wes.kernel.replay.cells import Cell
-from jupyter_wes.kernel.replay.effects import may_have_written
 from jupyter_wes.kernel.replay.marks import changes_since, digest, marks_of
 from jupyter_wes.kernel.replay.store import AnswerStore
 from jupyter_wes.llm.usage import dollars
 from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.widgets import html
+from jupyter_wes.workspace.files import NEVER_ENTERED
+from jupyter_wes.workspace.root import Workspace
 
+_MOST_ENTRIES = 50_000
 _NAMED = 5  # How many files or changes a line lists.
 _NOT_AGAIN = "This question changed files or ran a command on an earlier run, so it is now asked in read-only mode."
 
@@ -107,7 +112,7 @@ class Call:
             edited=edited,
             marks=marks_of(turn, self._scene, after),
             origin=self._origin if cell.is_batch else origin,
-            has_acted=not self.may_act or may_have_written(turn, cell.workspace),
+            has_acted=not self.may_act or _may_have_written(turn, cell.workspace),
         )
         self._keep(answer, turn_id)
         return answer
@@ -216,3 +221,29 @@ def _show_stored(output: Output, answer: StoredAnswer, changes: list[str]) -> No
 def _listed(names: list[str] | tuple[str, ...]) -> str:
     more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
     return ", ".join(names[:_NAMED]) + more
+
+
+def _may_have_written(turn: Turn, workspace: Workspace) -> bool:
+    """Whether the turn changed the project by other means than an edit, so that asking again must not repeat it.
+
+    It errs towards yes. A library can write unseen by Python, so for code the files are asked.
+    """
+    allowed = {work.proposal.kind for work in turn.work.values() if work.verdict in YES}
+    if ProposalKind.SHELL in allowed:
+        return True
+    if ProposalKind.RUN not in allowed:
+        return False
+    for number, path in enumerate(_entries(workspace.root)):
+        with suppress(OSError):
+            status = path.stat()
+            if number >= _MOST_ENTRIES or max(status.st_mtime, status.st_ctime) >= turn.requests[0].at:
+                return True
+    return False
+
+
+def _entries(root: Path) -> Iterator[Path]:
+    """Ignored data too, and folders, whose time tells of a deletion. Notebooks are saved while they run."""
+    for folder, folders, files in os.walk(root):
+        folders[:] = [name for name in folders if name not in NEVER_ENTERED]
+        yield Path(folder)
+        yield from (Path(folder, name) for name in files if not name.endswith(".ipynb"))
