@@ -74,12 +74,9 @@ class BackgroundSettler:
             tries += 1
             try:
                 done.append(self._settle(conversation, store))
-            except ElsewhereError as error:
-                # It stays due: another process, or this one later, may have the endpoint.
-                tries -= 1
-                if not _note_failure(store, conversation, f"Nothing was remembered yet. {error}"):
-                    continue
-            except (NoModelError, LimitError) as error:  # No fault of the settlement's; it is still due.
+            except (ElsewhereError, NoModelError, LimitError) as error:  # No fault of the settlement's; it stays due.
+                if isinstance(error, ElsewhereError):  # It may wait for good, and must not hold up the others.
+                    tries -= 1
                 if not _note_failure(store, conversation, f"Nothing was remembered yet. {error}"):
                     continue
             except (BusyError, StoppedError):

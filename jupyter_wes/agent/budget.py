@@ -58,9 +58,10 @@ class TokenBudget:
         text, thinking = self._parts(known)
         ratio = min(max((billed - thinking) / sum(text.values()), _CORRECTIONS[0]), _CORRECTIONS[1])
         unexplained = max(billed - thinking - round(ratio * sum(text.values())), 0) if prompt.extends(known) else 0
+        if prompt is not known:
+            text, thinking = self._parts(prompt)
         if not known.thoughts:
-            ratio += unexplained / sum(self._parts(prompt)[0].values())
-        text, thinking = self._parts(prompt)
+            ratio += unexplained / sum(text.values())
         tokens = {category: round(estimate * ratio) for category, estimate in text.items()}
         tokens["other"] += thinking + (unexplained if known.thoughts else 0)
         return tokens

@@ -114,7 +114,7 @@ class EventLog:
             return
         self._unsaved.append(event)
         try:
-            using_spare_room(self._store.home, self._save)
+            using_spare_room(self._store.workspace.home, self._save)
         except WesError as error:
             self.warning = f"The end of this conversation is not saved. {error}"
 

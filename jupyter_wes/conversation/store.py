@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from filelock import BaseFileLock
@@ -91,10 +90,6 @@ class ConversationStore:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-
-    @property
-    def home(self) -> Path:
-        return self.workspace.home
 
     def named(self, name: str | None) -> str:
         """The conversation with that name or id, created if need be. Without a name, a one-off."""
