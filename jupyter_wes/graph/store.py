@@ -11,7 +11,7 @@ from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.storage import explained
 
 # Raise this whenever facts, edges or the schema change. A graph is rebuilt, never migrated.
-FORMAT = 7
+FORMAT = 8
 TOKENIZER = "porter unicode61"
 
 # The id of a symbol, a text or an edge starts with that of its file, so a file's rows are one range.

@@ -1,0 +1,1 @@
+"""Where the columns of frames, and data files, are made and used."""

@@ -1,0 +1,66 @@
+"""The uses of columns and data files, as queries return them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from jupyter_wes.graph.model import Confidence
+
+
+class Site(NamedTuple):
+    """A stretch of one line. `line` counts from 1, in the cell if there is one; `start` and `end` are characters."""
+
+    path: str
+    cell: int | None
+    line: int
+    start: int
+    end: int
+
+
+class Action(StrEnum):
+    LOADED = "loaded"  # Named by the call that loads it, or in its query.
+    MADE = "made"
+    RENAMED = "renamed"  # The old name in a rename. The new one is made.
+    DROPPED = "dropped"
+    READ = "read"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a column begins: the code that names it first, or the call that loads its frame.
+
+    Uses with one origin are of the same column. `source` is the data file that was loaded, if that is known.
+    """
+
+    site: Site
+    is_loaded: bool
+    source: str | None = None
+
+
+@dataclass(frozen=True)
+class ColumnUse:
+    """`site` is where the column is used, and `spelled` where its name is written, which may be a constant far away.
+
+    `spelled` covers the name alone, without quotes; it is None for a computed name. `symbol` holds the site.
+    `origins` is empty where the frame is unknown. `is_missing` says that the frame is known not to have the column here.
+    """
+
+    name: str
+    action: Action
+    site: Site
+    spelled: Site | None
+    symbol: str
+    origins: frozenset[Origin]
+    confidence: Confidence
+    is_missing: bool = False
+
+
+@dataclass(frozen=True)
+class FileUse:
+    """`target` is relative to the root, with `*` for what is computed. `site` covers the whole call's first line."""
+
+    target: str
+    is_write: bool
+    site: Site
+    symbol: str
+    confidence: Confidence
