@@ -1,6 +1,6 @@
 """The uses of columns and data files, as queries return them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -25,16 +25,27 @@ class Action(StrEnum):
     READ = "read"
 
 
+class Spelling(StrEnum):
+    STRING = "string"
+    ATTRIBUTE = "attribute"
+    KEYWORD = "keyword"
+    EMBEDDED = "embedded"  # Within a query, a formula or a chart's shorthand.
+
+
 @dataclass(frozen=True)
 class Origin:
     """Where a column begins: the code that names it first, or the call that loads its frame.
 
     Uses with one origin are of the same column. `source` is the data file that was loaded, if that is known.
+    `renamer` is code that renames the column if it is put at `end`, just after the call that loads. In it `OLD` and
+    `NEW` stand for the quoted names. It is None where the call does not give one plain frame.
     """
 
     site: Site
     is_loaded: bool
     source: str | None = None
+    end: Site | None = field(default=None, compare=False)
+    renamer: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -42,7 +53,7 @@ class ColumnUse:
     """`site` is where the column is used, and `spelled` where its name is written, which may be a constant far away.
 
     `spelled` covers the name alone, without quotes; it is None for a computed name. `symbol` holds the site.
-    `origins` is empty where the frame is unknown. `is_missing` says that the frame is known not to have the column here.
+    `origins` is empty where the frame is unknown. `is_missing` says that the frame is known to lack the column here.
     """
 
     name: str
@@ -53,6 +64,7 @@ class ColumnUse:
     origins: frozenset[Origin]
     confidence: Confidence
     is_missing: bool = False
+    spelling: Spelling = Spelling.STRING
 
 
 @dataclass(frozen=True)
