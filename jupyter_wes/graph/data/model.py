@@ -69,10 +69,25 @@ class ColumnUse:
 
 @dataclass(frozen=True)
 class FileUse:
-    """`target` is relative to the root, with `*` for what is computed. `site` covers the whole call's first line."""
+    """`target` is a path or a pattern, as in paths.py, and `others` are where else it may be.
+
+    `site` covers the call's first line, and `calls` are those that led to it, the outermost first. What a figure
+    shows is not handed to the call that saves it.
+    """
 
     target: str
     is_write: bool
     site: Site
     symbol: str
     confidence: Confidence
+    others: tuple[str, ...] = ()
+    calls: tuple[Site, ...] = ()
+    is_figure: bool = False
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.target, *self.others
+
+    @property
+    def sites(self) -> tuple[Site, ...]:
+        return *self.calls, self.site
