@@ -8,7 +8,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.memory.entries import LAYERS, RULE_LAYERS, WRITABLE, Draft, Layer, Source
 from jupyter_wes.memory.prompt_injection import invisible_in, is_prompt_injection
 from jupyter_wes.memory.statements import UNSPACED
-from jupyter_wes.privacy.credentials import credential_in
+from jupyter_wes.privacy.sentences import credential_in
 
 MAX_CHARACTERS = 2_000
 _MAX_SYMBOLS = 20

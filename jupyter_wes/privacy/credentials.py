@@ -1,35 +1,24 @@
 """Finds credentials in text.
 
-`credential_in` judges a sentence that is about to be remembered. For the `Redactor`, `shaped_secrets` finds tokens and
-connection strings, and `named_secrets` the values that their names give away, in `env` listings, settings, JSON and
-reprs. Outputs also quote code and data, where `token` and `key` are everyday words. So a name is either sure to hold a
-secret, or counts only beside a value that looks random.
+`shaped_secrets` finds tokens and connection strings, and `named_secrets` the values that their names give away, in
+`env` listings, settings, JSON and reprs. Outputs also quote code and data, where `token` and `key` are everyday words.
+So a name is either sure to hold a secret, or counts only beside a value that looks random.
 """
 
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
-from functools import cache, lru_cache
-from importlib import import_module
-from typing import Any
+from functools import lru_cache
 
-from jupyter_wes.base.imports import guarded
 from jupyter_wes.privacy.masks import Span
 
-# Of detect-secrets. Left out: the entropy and keyword detectors, which flag plain sentences; public addresses,
-# which are no secret; and basic_auth, which takes a placeholder for a password.
-_PLUGINS = """
-    artifactory aws azure_storage_key cloudant discord github_token gitlab_token ibm_cloud_iam ibm_cos_hmac jwt
-    mailchimp npm openai private_key pypi_token sendgrid slack softlayer square_oauth stripe telegram_token twilio
-"""
-_KEY_PREFIX = (
+KEY_PREFIX = (
     r"(?:sk|xai|pplx|nvapi|tvly|GOCSPX|xapp)-|(?:hf|gsk|r8|npm|whsec|lsv2|github_pat|[sr]k_test|shpat"
     r"|dop_v1|dckr_pat)_|AIza|dapi|LTAI|AKID|ya29\.|hvs\."
 )
-_KEY_SHAPE = re.compile(rf"(?<![A-Za-z0-9])(?:{_KEY_PREFIX})([\w-]{{16,}})", re.ASCII)
-# With the commonest shapes of the plugins, which are too slow for streamed output. A key may follow a colour code.
+# With the commonest shapes of detect-secrets, which is too slow for streamed output. A key may follow a colour code.
 _TOKEN = re.compile(
-    rf"(?:(?<![A-Za-z0-9])|(?<=[\d\[]m|\\[nt]))(?:(?:{_KEY_PREFIX}|gh[pousr]_|glpat-|xox[a-z]-|pypi-|[sr]k_live_|SG\."
+    rf"(?:(?<![A-Za-z0-9])|(?<=[\d\[]m|\\[nt]))(?:(?:{KEY_PREFIX}|gh[pousr]_|glpat-|xox[a-z]-|pypi-|[sr]k_live_|SG\."
     r"|eyJ(?=[\w-]{8,400}+\.eyJ)|(?<=Bearer )|(?<=hooks\.slack\.com/services/)\w+/\w+/"
     r"|(?<=/api/webhooks/)\d+/)"
     r"(?P<random>[\w-]{16,}+(?:\.[\w-]{16,}+)*+)|A[KS]IA[A-Z0-9]{16}\b)",
@@ -46,10 +35,8 @@ _SURE_TOKEN = re.compile(
     r"(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|[sr]k_live_|AIza|sk-(?=.*[A-Z\d])|hf_(?!.*_)).{20}"
 )
 _NO_TOKEN = re.compile(r"(?i)xxxxx|your")
-_PRIVATE_KEY = re.compile(r"BEGIN [A-Z ]{0,20}PRIVATE KEY")
-_VALUE = r"""(?P<quote>["'`“‘「]?)(?P<value>[!#-&(-_a-~]{3,})"""
 # Each pattern comes after what a line must hold for it to match.
-_CONNECTIONS = [
+CONNECTIONS = [
     (signs, re.compile(pattern, re.ASCII))
     for signs, pattern in (
         (("://",), r"://[^\s/:@]{0,100}:(?P<value>[^\s/]{1,200})@"),
@@ -67,51 +54,6 @@ _CONNECTIONS = [
     )
 ]
 
-# For sentences.
-_PASSWORD = (
-    r"pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd|pw|pin code)(?![a-z])|_pass\b|requirepass|identified by|密码|口令"
-    r"|passwort|kennwort|mot de passe|contraseña|senha|пароль|パスワード|비밀번호"
-)
-_KEY = (
-    r"secret|token(?!s|iz)|credentials?|(?:api|access|account)key|(?<![a-z])(?:key|bearer|sig|auth)(?![a-z])"
-    r"|authorization: basic|密钥|秘钥|令牌|凭证"
-)
-_LINK = (
-    r"(?:\b(?:is|was|are|to|be|as|now|still|remains|ist|est|es|(?:re)?set|changed)\s+)+"
-    r"|(?:=>|:=|[:=]|是|为|成|设置?)[:了\s]*"
-)
-# The value stands right after the word, or after a few more words and a link such as "is".
-_NEXT = r"""["'\]]*\s*"""
-_GAPS = (_NEXT, rf"{_NEXT}(?:{_LINK})", rf"[^\n,;。]{{0,50}}?(?:{_LINK})")
-_NAMED_PASSWORDS = [re.compile(rf"(?:{_PASSWORD})(?={gap}{_VALUE})", re.I | re.A) for gap in _GAPS]
-_NAMED_KEYS = [re.compile(rf"(?:{_KEY})(?={gap}{_VALUE})", re.I | re.A) for gap in _GAPS]
-_ASSIGNED_PASSWORD = _NAMED_PASSWORDS[1]  # With the link right after the word.
-_PASSWORDS = [
-    re.compile(pattern, re.I | re.A)
-    for pattern in (
-        rf"(?<!\S){_VALUE}[\"'`]? (?:is|as) (?:the|my|our|its|your) (?:\w+ ){{0,2}}(?:{_PASSWORD})(?! \w*(?:hash|alg))",
-        rf"\buser(?:name)?:? \S+ pass:? {_VALUE}",
-        rf"(?:\b(?:log ?in|sign in|credentials?)\b|账号|帐号|登录)"
-        rf"[^\n]{{0,40}}?(?<![\w/:.])\w+(?: / |[/:](?!/)){_VALUE}",
-    )
-]
-_PIN = re.compile(r"\bPIN\b[^\n,.;]{0,30}?(?:is|[:=是为]) ?\d{4,8}\b", re.ASCII)
-_QUOTED_PASSWORD = re.compile(
-    rf"""(?i)(?:{_PASSWORD})["'\]]*\s*(?:{_LINK})["'“‘「](?P<value>[^"'”’」\n]{{4,80}})["'”’」]"""
-)
-_BARE_PASSWORD = re.compile(
-    rf"(?i)(?:{_PASSWORD})(?:(?P<sign>=)|: ?| is |(?:设置|[设改])?[是为成] ?)(?P<value>[a-z]{{4,}})"
-    r"(?:[.。]?$|[;&,，]|(?(sign)\s|(?!)))",
-    re.M,
-)
-_PASSPHRASE = re.compile(r"(?i)(?:passphrase|seed phrase|mnemonic)(?: is|:) ((?:[a-z]{4,}[ -]){3,}[a-z]{4,})\.?$", re.M)
-_CODE = re.compile(r"(?i)\b(?:door|access|unlock|recovery|backup|alarm) code(?: is|:) \d{4,}")
-_UNLABELLED = re.compile(r"(?<![\w/+-])[A-Za-z0-9]{24,}(?![\w/+-])", re.ASCII)
-# What else is long and random.
-_PUBLIC = re.compile(
-    r"(?i)commit|revision|\brev\b|sha-?\d*|md5|hash|digest|checksum|fingerprint|\b(?:uu|gu)?id\b|_id\b|\brun\b|pinned"
-    r"|public|\bgit\b|@[0-9a-f]{40}|提交|哈希|校验|版本|编号"
-)
 _PLACEHOLDER = re.compile(
     r"(?i)(?:[<{\[(]|[$%][{(]).*|[$%][a-z_:]+\d?%?|.*(?:\.\.\.|…|xxx|\*\*\*|your|example|placeholder|redacted|masked).*"
     r"|(?:my|the|db)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token|none|null|true|false|str|string)"
@@ -120,19 +62,10 @@ _NO_PASSWORD = re.compile(
     r"(?i)|<.*>|\[.*\]|.*\{.*\}|[$%]\(.*|\$(?-i:[A-Z_]+|[a-z_]+)|%\w+%|%s|.*(?:\.\.\.|…|xxx|\*\*\*|your|\]\+).*"
     r"|(?:my|the|db)?[_-]?(?:pass(?:word|wd)?|secret|token|none|null)|(?-i:[A-Z]+_(?:PASS|PASSWORD|TOKEN))"
 )
-_REFERENCE = re.compile(
-    r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[A-Za-z_][\w.]*[(\[].*|(?:~|\.{0,2})/[\w./-]*|\w+://.*|--?[a-z-]+"
-    r"|[._]*(?:[A-Za-z]+\d{0,2}[./:_-]+)+[A-Za-z]+\d?[/_]*|\.\w+"
-)
 TECHNICAL = re.compile(
     r"(?i)(?:(?:sha|md|aes|rsa|utf|base|argon|pbkdf|oauth|ed|x|hs|rs|es|blake|ipv|u?int|float|latin|pkcs|rfc|iso|tls|ssl"
     r"|python|sqlite|ansi|cp|chacha|fido)[-_#]?v?\d+[a-z]{0,2}|1password|\d+(?:-[a-z]+|[a-z]{1,2}))(?:[-_/.+][a-z\d]+)*"
     r"|v?\d+(?:[.-]\d+)+\+?"
-)
-_WEAK = frozenset(["admin", "root", "postgres", "letmein", "qwerty", "changeme", "swordfish", "guest", "welcome"])
-_DESCRIBING = re.compile(
-    r"(?i)\w+(?:ed|al|ory|ive|ble|ing|less|ly|ent|ary|ect|id)|\w*(?:empty|blank|wrong|weak|strong|long|short|safe|secure"
-    r"|set|hidden|known|given|sent|kept|random|private|unique|here|there|below|above|fine|good|bad|text)"
 )
 
 # For values that their names give away.
@@ -168,25 +101,6 @@ class _Secrecy(Enum):
     LIKELY = auto()
 
 
-def credential_in(text: str) -> str | None:
-    """The kind of credential that the text seems to hold."""
-    if _PRIVATE_KEY.search(text):
-        return "a private key"
-    if any(is_random(match[1], 16) for match in _KEY_SHAPE.finditer(text)):
-        return "an API key"
-    passwords = (match["value"].strip("\"'`") for _, pattern in _CONNECTIONS for match in pattern.finditer(text))
-    if not all(map(_is_placeholder, passwords)):
-        return "a password in a connection string"
-    if _holds_password(text):
-        return "a password"
-    if any(is_random(value, 16) and not _is_reference(value) for value in _values(_NAMED_KEYS, text)):
-        return "a key or token"
-    if not _PUBLIC.search(text) and any(is_random(run, 24) for run in _UNLABELLED.findall(text)):
-        return "a long random string, which may be a key"
-    # `analyze_string` only matches patterns. It is `analyze_line` that may ask a service whether a key works.
-    return next((str(detector.secret_type) for detector in _detectors() if any(detector.analyze_string(text))), None)
-
-
 def shaped_secrets(text: str) -> Iterator[Span]:
     """Where the text has a token of a known shape, or a password in a connection string."""
     starts = [start for sign in _TOKEN_SIGNS for start in _places(sign, text)]
@@ -196,7 +110,7 @@ def shaped_secrets(text: str) -> Iterator[Span]:
         if start >= done and (token := _TOKEN.match(text, start)):
             done = token.end()
             yield from [token.span()] if _is_token(token) else ()
-    for signs, pattern in _CONNECTIONS:
+    for signs, pattern in CONNECTIONS:
         for match in pattern.finditer(text) if any(sign in text for sign in signs) else ():
             value = match["value"].strip("\"'`")
             # A quote within it shows that the match ran from a port to an address further on.
@@ -244,30 +158,6 @@ def words_of(name: str) -> str:
     return " ".join(_WORDS.findall(name)).lower()
 
 
-def _holds_password(text: str) -> bool:
-    phrases = (match[1].split()[0] for match in _PASSPHRASE.finditer(text))
-    if _CODE.search(text) or any(not _DESCRIBING.fullmatch(word) for word in phrases):
-        return True
-    if _PIN.search(text) or any(not _is_placeholder(match["value"]) for match in _QUOTED_PASSWORD.finditer(text)):
-        return True
-    bare = (match["value"] for match in _BARE_PASSWORD.finditer(text))
-    if any(not _is_reference(value) and not _DESCRIBING.fullmatch(value) for value in bare):
-        return True
-    if any(value.lower() in _WEAK for value in _values([_ASSIGNED_PASSWORD], text)):
-        return True
-    return any(map(_is_password, _values([*_NAMED_PASSWORDS, *_PASSWORDS], text)))
-
-
-def _values(patterns: list[re.Pattern[str]], text: str) -> Iterator[str]:
-    return (match["value"].rstrip(".,;:)?").lstrip("=:") for pattern in patterns for match in pattern.finditer(text))
-
-
-def _is_password(value: str) -> bool:
-    if len(value) < 6 or _is_reference(value) or TECHNICAL.fullmatch(value) or "=" in value.rstrip("="):
-        return False
-    return re.search(r"\d|\w[!@#$%^&*+]+\w|[a-z][A-Z]{3,}[a-z]", value) is not None
-
-
 def is_random(value: str, length: int) -> bool:
     """Whether some stretch is neither a word nor a number."""
     if re.fullmatch(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", value):
@@ -278,25 +168,8 @@ def is_random(value: str, length: int) -> bool:
     return len(value) >= length and (changes >= 3 or is_long_run)
 
 
-def _is_placeholder(value: str) -> bool:
+def is_placeholder(value: str) -> bool:
     return _PLACEHOLDER.fullmatch(value) is not None or re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value) is not None
-
-
-def _is_reference(value: str) -> bool:
-    """Whether it says where a secret is: a placeholder, a variable, a call or a path."""
-    return _is_placeholder(value) or _REFERENCE.fullmatch(value) is not None
-
-
-@cache
-@guarded()
-def _detectors() -> list[Any]:
-    modules = [import_module(f"detect_secrets.plugins.{name}") for name in _PLUGINS.split()]
-    return [
-        detector()
-        for module in modules
-        for detector in vars(module).values()
-        if hasattr(detector, "secret_type") and detector.__module__ == module.__name__
-    ]
 
 
 @lru_cache(maxsize=4096)
@@ -337,6 +210,6 @@ def _unquoted(text: str, named: re.Match[str], secrecy: _Secrecy) -> tuple[int, 
 
 
 def _may_be_secret(value: str, secrecy: _Secrecy) -> bool:
-    if _NO_SECRET.fullmatch(value) or _is_placeholder(value):
+    if _NO_SECRET.fullmatch(value) or is_placeholder(value):
         return False
     return secrecy is _Secrecy.SURE or (value.count(" ") <= 1 and is_random(value, 16))
