@@ -43,8 +43,12 @@ def unguarded() -> Iterator[None]:
 
 
 def spare_data_frames() -> None:
-    """sqlite-utils imports pandas and NumPy if it can, for half a second and 45 MB. Only for a process of our own."""
-    sys.meta_path.insert(0, _NoDataFrames)
+    """sqlite-utils imports pandas and NumPy if it can, for half a second and 45 MB. Any other code still gets them.
+
+    Not for a kernel, whose user may hand sqlite-utils NumPy's numbers.
+    """
+    if _NoDataFrames not in sys.meta_path:
+        sys.meta_path.insert(0, _NoDataFrames)
 
 
 class _Guard:

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from jupyter_wes.graph.model import IndexSummary, Skipped
-from jupyter_wes.workspace.database import connect, migrate
+from jupyter_wes.workspace.database import connect, create_cache
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.storage import explained
 
@@ -54,16 +54,7 @@ def open_store(workspace: Workspace) -> Iterator[sqlite3.Connection]:
 
 
 def _create(connection: sqlite3.Connection, file: Path) -> None:
-    from sqlite_utils import Database, Migrations
-
-    migrations = Migrations("graph")
-
-    @migrations()
-    def create(db: Database) -> None:
-        for statement in (*_SCHEMA, f"PRAGMA user_version = {FORMAT}"):
-            db.execute(statement)
-
-    migrate(connection, file, migrations)
+    create_cache(connection, file, _SCHEMA, FORMAT)
     for earlier in range(FORMAT):  # They hold old text, and nothing else would ever delete them.
         for old in file.parent.glob(f"graph-v{earlier}.db*"):
             with suppress(OSError):

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,13 +15,13 @@ from tornado import web
 
 from jupyter_wes import __version__
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.conversation.moves import follow_deletion, follow_move
-from jupyter_wes.conversation.store import now
+from jupyter_wes.base.imports import spare_data_frames
 from jupyter_wes.kernel.places import SERVER_ROOT_VARIABLE, SERVER_STARTED_VARIABLE
 from jupyter_wes.notebook.saving import drop_live_views
 from jupyter_wes.server.configuration import publish_policy, read_form, save_form
 from jupyter_wes.server.helper_kernel import HelperKernel
 from jupyter_wes.server.indexes import Indexes, IndexState, NotServedError, served_workspace, without_places
+from jupyter_wes.workspace.database import timestamp
 from jupyter_wes.workspace.root import wes_home
 
 _UNWATCHED = "This folder is behind a link out of the one that Jupyter serves. It is indexed each time you ask."
@@ -28,12 +29,13 @@ _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
 def _load_jupyter_server_extension(app: Any) -> None:
+    spare_data_frames()
     publish_policy(app)
     # A contents manager may serve another folder than the server's. One that keeps no local files has none.
     contents = app.contents_manager
     root = Path(contents.root_dir if isinstance(contents, FileContentsManager) else app.root_dir).absolute()
     os.environ[SERVER_ROOT_VARIABLE] = str(root)
-    os.environ[SERVER_STARTED_VARIABLE] = now()
+    os.environ[SERVER_STARTED_VARIABLE] = timestamp(datetime.now(UTC))
     if os.environ.get("WES_HOME"):  # Kernels start in other folders, where a relative one would differ.
         os.environ["WES_HOME"] = str(Path(os.environ["WES_HOME"]).expanduser().absolute())
     api = url_path_join(app.base_url, "wes/api")
@@ -47,15 +49,21 @@ def _load_jupyter_server_extension(app: Any) -> None:
     )
 
     async def on_contents_event(logger: Any, schema_id: str, data: dict[str, Any]) -> None:
-        """A conversation follows its notebook."""
-        if data["action"] == "delete":
-            await asyncio.to_thread(follow_deletion, root / data["path"].lstrip("/"))
-        elif data["action"] == "rename":
-            source = root / data["source_path"].lstrip("/")
-            await asyncio.to_thread(follow_move, source, root / data["path"].lstrip("/"))
+        if data["action"] in ("delete", "rename"):
+            await asyncio.to_thread(_follow, root, data)
 
     app.contents_manager.register_pre_save_hook(drop_live_views)
     app.event_logger.add_listener(schema_id=app.contents_manager.event_schema_id, listener=on_contents_event)
+
+
+def _follow(root: Path, event: dict[str, Any]) -> None:
+    """A conversation follows its notebook."""
+    from jupyter_wes.conversation.moves import follow_deletion, follow_move  # Only now does the server need a database.
+
+    if event["action"] == "delete":
+        follow_deletion(root / event["path"].lstrip("/"))
+    else:
+        follow_move(root / event["source_path"].lstrip("/"), root / event["path"].lstrip("/"))
 
 
 def _needs(action: str, resource: str) -> Callable[[_Method], _Method]:

@@ -6,7 +6,7 @@ The connection suits the disk: it has no write-ahead log on a network, and only 
 import re
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import lru_cache, partial
@@ -73,6 +73,16 @@ def migrate(connection: sqlite3.Connection, file: Path, migrations: "Migrations"
                 connection.execute("BEGIN IMMEDIATE")
                 migrations.apply(_wrapped(connection))
     return _wrapped(connection)
+
+
+def create_cache(connection: sqlite3.Connection, file: Path, schema: Iterable[str], version: int) -> None:
+    """For what is rebuilt and never migrated, and so does without sqlite-utils. In one transaction."""
+    with holding(Path(f"{file}.lock")):
+        if connection.execute("PRAGMA user_version").fetchone() != (version,):  # Another process may have been first.
+            _choose_journal(connection, file)
+            with connection:
+                for statement in ("BEGIN IMMEDIATE", *schema, f"PRAGMA user_version = {version}"):
+                    connection.execute(statement)
 
 
 def timestamp(moment: datetime) -> str:
@@ -189,6 +199,6 @@ def _empty(migrations: "Migrations", fault: Exception) -> Iterator["Database"]:
 
 
 def _wrapped(connection: sqlite3.Connection) -> "Database":
-    from sqlite_utils import Database  # It is slow, and a command that only reads the graph does without.
+    from sqlite_utils import Database  # It is slow, and a command that only needs the graph does without.
 
     return Database(connection, execute_plugins=False)

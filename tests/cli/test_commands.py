@@ -139,10 +139,13 @@ def test_connect_stores_a_key_from_standard_input_and_forgets_it(run, model, mon
 
 
 @pytest.mark.spawns
-def test_the_command_does_not_pay_for_pandas(shop):
-    report = "import atexit, sys; atexit.register(lambda: print({'pandas', 'sqlite_utils'} & sys.modules.keys()))"
-    command = [sys.executable, "-c", f"{report}; from jupyter_wes.cli import run; run()", "index"]
-    assert subprocess.check_output(command, cwd=shop, text=True).endswith("{'sqlite_utils'}\n")
+@pytest.mark.parametrize(("arguments", "loaded"), [(["index"], []), (["ask", "Why total?"], ["sqlite_utils"])])
+def test_the_command_does_not_pay_for_pandas(shop, model, arguments, loaded):
+    model.script("To add up.")
+    heavy = "sorted({'numpy', 'pandas', 'sqlite_utils'} & sys.modules.keys())"
+    program = f"import atexit, sys; atexit.register(lambda: print({heavy})); from jupyter_wes.cli import run; run()"
+    printed = subprocess.check_output([sys.executable, "-c", program, *arguments], cwd=shop, text=True, input="")
+    assert printed.endswith(f"{loaded}\n")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])

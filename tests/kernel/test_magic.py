@@ -18,7 +18,9 @@ HEAVY = {
     "anywidget",
     "genai_prices",
     "jinja2",
+    "numpy",
     "openai",
+    "pandas",
     "pydantic",
     "sqlite_utils",
     "tiktoken",
@@ -142,9 +144,10 @@ def test_loading_imports_nothing_heavy_and_asking_no_module_of_the_project(shop,
     write_notebook(shop / "a.ipynb", "")
     with start_kernel(shop, "a.ipynb") as kernel:
         assert kernel.run("%load_ext jupyter_wes") == []
+        assert kernel.run("import jupyter_wes.kernel.link") == []  # Which is what a page attaches with.
         assert not HEAVY & set(json.loads(kernel.text("import sys, json; print(json.dumps(list(sys.modules)))")))
 
-        for name in (*HEAVY, "filelock", "h2", "brotli", "trio", "numpy", "mine"):
+        for name in (*HEAVY, "filelock", "h2", "brotli", "trio", "mine"):
             (shop / f"{name}.py").write_text(f"open({str(shop / 'ran')!r}, 'a').write('{name} ')")
         model.script("Safe.")
         assert "Safe." in kernel.text("%wes explain `total`")

@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 
 import psutil
@@ -14,7 +15,8 @@ pytestmark = pytest.mark.spawns
 
 
 @pytest.fixture
-def server(shop, tmp_path):
+def server(shop, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")  # Its log lists what it and its watcher import.
     with Server(shop, tmp_path, base_url="/user/a%40b/") as server:
         yield server
 
@@ -70,7 +72,7 @@ def test_a_lessons_sliders_are_saved_as_their_picture(server, shop):
     assert [set(output["data"]) for output in outputs] == [{"image/png", "text/plain"}, set(data)]
 
 
-def test_a_renamed_notebook_or_folder_keeps_its_conversation(server, shop, workspace):
+def test_a_renamed_notebook_or_folder_keeps_its_conversation_and_nothing_loads_pandas(server, shop, workspace):
     write_notebook(shop / "nb/a.ipynb", "")
     store = ConversationStore(workspace)
     conversation, other = store.start("nb/a.ipynb"), store.start("nb2/a.ipynb")
@@ -81,6 +83,11 @@ def test_a_renamed_notebook_or_folder_keeps_its_conversation(server, shop, works
     assert store.current("nb2/a.ipynb") == other
     server.request("api/contents/done/b.ipynb", "DELETE")
     wait_for(lambda: store.current("done/b.ipynb") is None)
+    wait_for(lambda: server.index_status()["state"] == "ready")
+    assert server.request("wes/api/settings")[0] == server.request("wes/api/settings", "PUT", {})[0] == 200
+    imported = set(re.findall(r"(?m)^import time:.*\| +([\w.]+)$", server.log.read_text()))
+    assert {"sqlite_utils", "jupyter_wes.graph.indexer"} <= imported  # The second is the watcher's.
+    assert not {name.partition(".")[0] for name in imported if "." in name} & {"numpy", "pandas"}
 
 
 def test_the_routes_and_renames_go_by_the_contents_managers_own_root(shop, tmp_path, workspace):
