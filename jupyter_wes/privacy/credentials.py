@@ -11,6 +11,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from jupyter_wes.privacy.masks import Span
+from jupyter_wes.privacy.signs import Signs
 
 KEY_PREFIX = (
     r"(?:sk|xai|pplx|nvapi|tvly|GOCSPX|xapp)-|(?:hf|gsk|r8|npm|whsec|lsv2|github_pat|[sr]k_test|shpat"
@@ -25,11 +26,12 @@ _TOKEN = re.compile(
     re.ASCII,
 )
 # Every token starts with one of these. Looking for them is far quicker than trying each place.
-_TOKEN_SIGNS = """
+_TOKEN_STARTS = """
     sk- xai- pplx- nvapi- tvly- GOCSPX- xapp- hf_ gsk_ r8_ npm_ whsec_ lsv2_ github_pat_ sk_ rk_ shpat_ dop_v1 dckr_pat
     AIza dapi LTAI AKI ASIA ya29. hvs. ghp_ gho_ ghu_ ghs_ ghr_ glpat- xox pypi- SG. eyJ
 """.split()  # noqa: SIM905
 _BEFORE_TOKENS = ("Bearer ", "hooks.slack.com/services/", "/api/webhooks/")
+_TOKEN_SIGNS = Signs((sign, sign) for sign in (*_TOKEN_STARTS, *_BEFORE_TOKENS))
 # What is no word in any language, so that the rest need not look random.
 _SURE_TOKEN = re.compile(
     r"(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|[sr]k_live_|AIza|sk-(?=.*[A-Z\d])|hf_(?!.*_)).{20}"
@@ -40,7 +42,7 @@ CONNECTIONS = [
     (signs, re.compile(pattern, re.ASCII))
     for signs, pattern in (
         (("://",), r"://[^\s/:@]{0,100}:(?P<value>[^\s/]{1,200})@"),
-        (("://",), r"(?<!http)(?<!https)://[\w.-]{0,100}:(?!\d+/)(?P<value>[^\s@\"']{1,200})@"),
+        (("://",), r"://(?<!http://)(?<!https://)[\w.-]{0,100}:(?!\d+/)(?P<value>[^\s@\"']{1,200})@"),
         (("://",), r"://(?P<value>(?=[A-Za-z]*\d)[A-Za-z0-9]{16,100})@"),
         (("@tcp(", "@unix("), r"\b\w{1,40}:(?P<value>[^\s:@]{1,100})@(?:tcp|unix)\("),
         (("jdbc:oracle:", "sqlplus "), r"(?:jdbc:oracle:\w+:|sqlplus )\w+/(?P<value>[^\s@]{1,100})@"),
@@ -53,6 +55,7 @@ CONNECTIONS = [
         (("curl",), r"\bcurl\b.{0,200} (?:-u|--user) ?[^\s:]+:(?P<value>\S{3,})"),
     )
 ]
+_CONNECTION_SIGNS = Signs((sign, (sign, pattern)) for signs, pattern in CONNECTIONS for sign in signs)
 
 _PLACEHOLDER = re.compile(
     r"(?i)(?:[<{\[(]|[$%][{(]).*|[$%][a-z_:]+\d?%?|.*(?:\.\.\.|…|xxx|\*\*\*|your|example|placeholder|redacted|masked).*"
@@ -101,17 +104,17 @@ class _Secrecy(Enum):
     LIKELY = auto()
 
 
-def shaped_secrets(text: str) -> Iterator[Span]:
+def shaped_secrets(text: str, vocabulary: bytes) -> Iterator[Span]:
     """Where the text has a token of a known shape, or a password in a connection string."""
-    starts = [start for sign in _TOKEN_SIGNS for start in _places(sign, text)]
-    starts += (start + len(sign) for sign in _BEFORE_TOKENS for start in _places(sign, text))
+    signs = _TOKEN_SIGNS.possible(vocabulary)
+    starts = [at + len(sign) if sign in _BEFORE_TOKENS else at for sign in signs for at in _places(sign, text)]
     done = 0
     for start in sorted(starts):
         if start >= done and (token := _TOKEN.match(text, start)):
             done = token.end()
             yield from [token.span()] if _is_token(token) else ()
-    for signs, pattern in CONNECTIONS:
-        for match in pattern.finditer(text) if any(sign in text for sign in signs) else ():
+    for pattern in dict.fromkeys(pattern for sign, pattern in _CONNECTION_SIGNS.possible(vocabulary) if sign in text):
+        for match in pattern.finditer(text):
             value = match["value"].strip("\"'`")
             # A quote within it shows that the match ran from a port to an address further on.
             if not _NO_PASSWORD.fullmatch(value) and not re.search(r"[\"'],|[\"'] ?\+", match["value"]):

@@ -12,11 +12,12 @@ from functools import lru_cache
 
 from jupyter_wes.privacy.credentials import TECHNICAL, is_random, shaped_secrets, words_of
 from jupyter_wes.privacy.masks import MASK, Span
+from jupyter_wes.privacy.signs import Signs, vocabulary_of
 
-_NAME_SIGNS = [
-    re.compile(sign.encode() + rb"[\w-]{0,60}+(?=[\\\"'`\])*]{0,3}(?:[ \t]|[:=(,>?|\[]|<-|<<-))")
+_NAME_SIGNS = Signs(
+    (sign, sign.encode() + rb"[\w-]{0,60}+(?=[\\\"'`\])*]{0,3}(?:[ \t]|[:=(,>?|\[]|<-|<<-))")
     for sign in ("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "_pat", "salt", "senha", "kennwort")
-]
+)
 _NAME_BACKWARDS = re.compile(r"(?:yek\.)?[A-Za-z0-9_-]{0,60}")  # `key` is read with the word before its dot.
 _SURE = re.compile(
     r"(?:pass(?:wor[dt]|wd|phrase|code)|kennwort|\bsenha|mot de passe|secret|\b(?:pwd|pw)|\w pass"
@@ -74,10 +75,11 @@ _LOOK_BACK = 200
 
 # Secrets that no name announces, each with a word that it cannot be without.
 _PAIR = r"""\s*(["'])[^"'\n]*\1,\s*(["'])(?P<value>[^"'\n]+)\2\s*[)\]]"""
-_UNNAMED = [
-    (sign, re.compile(pattern))
+_UNNAMED = Signs(
+    (sign.decode(), (sign, pattern))
     for sign, pattern in (
-        (b"auth", rf"(?:auth ?[=:] ?[(\[]|(?:Basic|Digest)Auth\(|Authentication\(|authenticate\(){_PAIR}"),
+        (b"auth", rf"auth(?: ?[=:] ?[(\[]|enticate\(){_PAIR}"),
+        (b"auth", rf"Auth(?:(?<=BasicAuth)|(?<=DigestAuth)|entication)\({_PAIR}"),
         (b"login(", rf"login\({_PAIR}"),
         (b"getconnection(", rf"getConnection\([^,\n]+,{_PAIR}"),
         (b"identified ", r"""(?i)(?:user|grant) .{1,100} identified (?:with \w+ )?by ["'](?P<value>[^"'\n]+)"""),
@@ -98,11 +100,12 @@ _UNNAMED = [
         (b":aa", r"(?<=\d{8}):(?P<value>AA[\w-]{30,})"),  # A Telegram bot's.
         (b"sig=", r"[?&]sig=(?P<value>[\w%+/=]{20,})"),
     )
-]
+)
 _BEYOND_ASCII = re.compile(
     r"""(?i)(?:密[码碼钥]|口令|パスワード|비밀번호|пароль|contraseña)["']? ?[:：=是为] ?"""
     r"""(?:["'`“]|(?![\w.]+[(\[]|\w+\.\w))(?P<value>(?a:[!#-&(-_a-~]){4,})"""
 )
+_ITS_SIGNS = "密口パ비пПñÑ"
 _BREAK = r"(?:[\s\"',>|#]|\\+[rn\n]|\+(?=[\s\"])|\bb(?=[\"']))"  # Between a key's lines, also in code or a quotation.
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
@@ -145,15 +148,16 @@ def written_secrets(text: str, is_prose: bool = False) -> tuple[Span, ...]:
 
 def _secrets(text: str, is_prose: bool) -> Iterator[Span]:
     lowered = text.encode("ascii", "replace").lower()  # Unlike `text.lower()`, it keeps each character's place.
-    yield from shaped_secrets(text)
-    for end in {match.end() for sign in _NAME_SIGNS for match in sign.finditer(lowered)}:
+    vocabulary = vocabulary_of(text)
+    yield from shaped_secrets(text, vocabulary)
+    for end in {match.end() for name in _NAME_SIGNS.possible(vocabulary) for match in re.finditer(name, lowered)}:
         yield from _named(text, end, is_prose)
-    patterns = [pattern for sign, pattern in _UNNAMED if sign in lowered]
-    for pattern in patterns if text.isascii() else [*patterns, _BEYOND_ASCII]:
+    patterns = [re.compile(pattern) for sign, pattern in _UNNAMED.possible(vocabulary) if sign in lowered]
+    for pattern in [*patterns, _BEYOND_ASCII] if any(sign in text for sign in _ITS_SIGNS) else patterns:
         yield from (
             m.span("value") for m in pattern.finditer(text) if _is_secret("password", m["value"], _Secrecy.SURE)
         )
-    if b"private key" in lowered:
+    if b"private" in vocabulary and b"private key" in lowered:
         for start, end in private_keys(text, whole=False):
             yield from (line.span() for line in _KEY_LINE.finditer(text, start, end))
 
