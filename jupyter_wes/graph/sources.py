@@ -24,6 +24,7 @@ class Sources:
 
     def __init__(self, graph: Graph, unsaved: dict[str, Document]) -> None:
         self._graph = graph
+        self.unsaved = unsaved
         self._documents = dict(unsaved)
         self._lines: dict[tuple[str, int | None], list[str]] = {}
         self._is_fresh: dict[str, bool] = {}

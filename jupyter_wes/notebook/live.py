@@ -70,6 +70,9 @@ class LiveKernel(Protocol):
     def values(self, name: str) -> str:
         """The start of what a variable holds. Only for a user who has opted in."""
 
+    def columns(self) -> Mapping[str, Sequence[str]]:
+        """The names of the columns of each variable that is a table."""
+
     def runs(self) -> Mapping[str, Run]:
         """The last run of each cell, by its id."""
 
@@ -88,6 +91,10 @@ class NotebookView:
     document: Document
     active: int | None = None
     kernel: LiveKernel | None = None
+
+    def live_columns(self, path: str) -> Mapping[str, Sequence[str]]:
+        """Of the notebook at `path`, which only this one's kernel can tell."""
+        return self.kernel.columns() if self.kernel and path == self.path else {}
 
     @property
     def active_cell(self) -> Part | None:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib import metadata
 from pathlib import Path
 from types import BuiltinFunctionType, FrameType, FunctionType, MethodType, ModuleType
@@ -27,6 +27,7 @@ from jupyter_wes.kernel.inspection.objects import (
     MISSING,
     Reached,
     class_attribute,
+    column_names,
     first_rows,
     full_type,
     is_a,
@@ -88,6 +89,14 @@ class ThisKernel:
         except _UnseenError as error:
             return f"Not shown: {error}."
         return clipped(text, _VALUE_CHARACTERS)
+
+    def columns(self) -> Mapping[str, Sequence[str]]:
+        found = {}
+        for name, _ in self.variables():
+            if is_table(thing := self._variable(name)):
+                with suppress(_UnseenError):
+                    found[name] = _carefully(thing, partial(column_names, thing))
+        return {name: columns for name, columns in found.items() if columns}
 
     def runs(self) -> Mapping[str, Run]:
         ran = places.sources_run.copy()

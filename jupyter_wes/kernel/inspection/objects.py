@@ -251,6 +251,15 @@ def table_text(thing: object, brief: bool, words: Collection[str]) -> str:
     return f"{text}\nColumns: {columns_text(columns, most, words)}" if columns else text
 
 
+def column_names(thing: object) -> list[str]:
+    """Those that are text, and can be had without reading anything."""
+    kind, _ = _table_kind(thing)
+    if not kind.endswith((".DataFrame", ".Table")):
+        return []
+    table = _plain(thing)
+    return [name for name in (table.column_names if kind.endswith(".Table") else table.columns) if type(name) is str]
+
+
 def first_rows(thing: object) -> str:
     """Read cell by cell, since the libraries' own displays depend on global options."""
     kind, _ = _table_kind(thing)
