@@ -90,3 +90,62 @@ def git(folder, *arguments, given=None, check=True):
 def configure(folder, **values):
     for name, value in values.items():
         git(folder, "config", name.replace("_", "."), value)
+
+
+WEATHER = """
+# --- pyproject.toml
+# --- data/raw.csv
+day,rain_hours,rides
+1,2,3
+# --- config.py
+from pathlib import Path
+
+DATA = Path(__file__).parent / "data"
+FEATURES = ["rain_hours"]
+# --- prepare.py
+import pandas as pd
+
+from config import DATA
+
+
+def load():
+    return pd.read_csv(DATA / "raw.csv")
+
+
+def save(frame, name):
+    frame.to_parquet(DATA / f"{name}.parquet")
+
+
+if __name__ == "__main__":
+    days = load()
+    days["wet"] = days.rain_hours > 1
+    save(days, "clean")
+    pd.DataFrame({"unit": ["h"]}).to_csv(DATA / "units.csv")
+# --- garden.py
+import pandas as pd
+
+beds = pd.DataFrame({"rain_hours": [1]})
+print(beds["rain_hours"])
+
+
+def loose(thing):
+    return thing["rain_hours"]
+"""
+
+
+def write_weather(root):
+    """A chain of files: raw.csv, clean.parquet, model.pkl, scores.csv."""
+    write_files(root, WEATHER)
+    write_notebook(
+        root / "work/train.ipynb",
+        "import joblib\nimport pandas as pd\nfrom config import FEATURES",
+        "df = pd.read_parquet('../data/clean.parquet')\nunits = pd.read_csv('../data/units.csv')",
+        "model = fit(df[FEATURES], df['wet'])",
+        "joblib.dump(model, 'model.pkl')",
+        "print(units)",
+    )
+    write_notebook(
+        root / "work/score.ipynb",
+        "import joblib\nmodel = joblib.load('model.pkl')",
+        "model.report().to_csv('scores.csv')",
+    )
