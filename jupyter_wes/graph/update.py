@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from jupyter_wes.graph.fact_sources import FactCache, StoredFacts
+from jupyter_wes.graph.pool import Pool
 from jupyter_wes.graph.resolve.changes import (
     KEY_BITS,
     KEY_MASK,
@@ -18,7 +19,7 @@ from jupyter_wes.graph.resolve.changes import (
 from jupyter_wes.graph.resolve.edges import Resolver
 from jupyter_wes.graph.scanner import Found
 from jupyter_wes.graph.store import EDGE_INDEXES
-from jupyter_wes.graph.workers import Pool, Reading, Resolution, resolve
+from jupyter_wes.graph.workers import Reading, Resolution, resolve
 
 _FEW_FACTS = 12  # Up to here, searching the bytes for each fact beats unpacking them.
 
@@ -66,13 +67,13 @@ class Update:
         if self._source.files.keys() != self._paths_before:
             self._changed_facts |= changed_layout(self._paths_before, self._source.files)
         self._find_readers()
-        paths = [path for path, file in self._source.files.items() if file in self._stale]
+        paths = sorted(path for path, file in self._source.files.items() if file in self._stale)
         files = [self._source.files[path] for path in paths]
         results = self._resolve(files, pool)
         self._begin_first_index()
-        for done, resolution in enumerate(results):
+        for done, (file, resolution) in enumerate(results):
             progress(len(files) + done, 2 * len(files))
-            self._store_edges(files[done], *resolution)
+            self._store_edges(file, *resolution)
         for name, column in EDGE_INDEXES.items():
             self._sql.execute(f"CREATE INDEX IF NOT EXISTS {name} ON edges ({column})")
         stale = [(path, file, key) for path, file in zip(paths, files, strict=True) for key in self._stale[file]]
@@ -168,11 +169,12 @@ class Update:
         row = self._sql.execute("SELECT reads FROM definition_reads WHERE file = ?", [file >> KEY_BITS]).fetchone()
         return marshal.loads(row[0]) if row else {}
 
-    def _resolve(self, files: list[int], pool: Pool) -> Iterator[Resolution]:
+    def _resolve(self, files: list[int], pool: Pool) -> Iterator[tuple[int, Resolution]]:
         source = self._source
         if self._is_first:  # Later, the workers would need the uncommitted database.
             pool.prepare("load", source.files, source.packed, source.mentions, self._root_name)
-            return pool.map("resolve", [(file,) for file in files])
+            results = pool.map_in_stretches("resolve", [(file,) for file in files])
+            return ((file, resolution) for (file,), resolution in results)
         resolver = Resolver(source, self._root_name)
 
         def again(file: int) -> Resolution:
@@ -180,14 +182,16 @@ class Update:
             kept = {key: reads for key, reads in self._definition_reads(file).items() if key not in stale}
             return resolve(resolver, file, [key for key in source.facts(file).definitions if key in stale], kept)
 
-        return map(again, files)
+        return ((file, again(file)) for file in files)
 
     def _store_edges(self, file: int, edges: list[tuple[Any, ...]], reads: bytes, definition_reads: bytes) -> None:
         sql = self._sql
         number = file >> KEY_BITS
-        own = f"id BETWEEN {file} AND {file | KEY_MASK}"
-        sql.execute(f"DELETE FROM edges WHERE {own} AND owner IN ({','.join(map(str, self._stale[file]))})")
-        count, last = sql.execute(f"SELECT count(*), coalesce(max(id), {file}) FROM edges WHERE {own}").fetchone()
+        count, last = 0, file
+        if not self._is_first:
+            own = f"id BETWEEN {file} AND {file | KEY_MASK}"
+            sql.execute(f"DELETE FROM edges WHERE {own} AND owner IN ({','.join(map(str, self._stale[file]))})")
+            count, last = sql.execute(f"SELECT count(*), coalesce(max(id), {file}) FROM edges WHERE {own}").fetchone()
         sql.executemany(
             "INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [(n, *e) for n, e in enumerate(edges, last + 1)]
         )

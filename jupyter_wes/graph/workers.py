@@ -1,23 +1,16 @@
-"""The two steps of indexing that need no database, `read_file` and `resolve`, and the `Pool` that runs them.
-
-A large index gets worker processes. They are not multiprocessing's: forking a kernel is unsafe, and spawning would put
-the project on the child's path.
-"""
+"""The two steps of indexing that need no database, `read_file` and `resolve`. As a program, a worker of `Pool`."""
 
 import gc
 import marshal
 import os
 import re
-import subprocess
 import sys
 import zlib
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from queue import SimpleQueue
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from jupyter_wes.graph.fact_sources import FreshFacts
 from jupyter_wes.graph.resolve.changes import KEY_MASK, mentions_of
@@ -37,14 +30,10 @@ from jupyter_wes.syntax.facts import MODULE, Definition, FileFacts
 from jupyter_wes.syntax.sections import MAX_BYTES, section_words, sections
 from jupyter_wes.syntax.shown import shown_text
 from jupyter_wes.syntax.words import definition_words, name_words
-from jupyter_wes.workspace.platforms import NO_WINDOW
 
 # Rows of edges, each behind its definition's key; what the file has read; and the same for each definition.
 Resolution = tuple[list[tuple[Any, ...]], bytes, bytes]
 _Words = tuple[int, str, str]  # A key, the words of its text, and those of its name.
-_BYTES_PER_WORKER = 200_000  # Less is read sooner than a process starts.
-_MAX_WORKERS = 6
-_BATCH = 12
 
 
 class Reading(NamedTuple):
@@ -177,95 +166,6 @@ class Tasks:
 
     def resolve(self, file: int) -> Resolution:
         return resolve(self._resolver, file, self._source.facts(file).definitions, {})
-
-
-class Pool:
-    """Runs the methods of `Tasks`: in workers if there is enough source, else in this process."""
-
-    def __init__(self, files: int, source_bytes: int) -> None:
-        processors = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        count = min(processors, _MAX_WORKERS, source_bytes // _BYTES_PER_WORKER, files // _BATCH)
-        self.is_parallel = count > 1
-        self._workers = [_Worker(self.is_parallel) for _ in range(max(count, 1))]
-        self._threads = ThreadPoolExecutor(len(self._workers))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._threads.shutdown(cancel_futures=True)
-        for worker in self._workers:
-            worker.close()
-
-    def prepare(self, task: str, *arguments: Any) -> None:
-        """Every worker runs this before its next task."""
-        message = marshal.dumps((task, [arguments]))
-        for worker in self._workers:
-            worker.preparation = message
-            worker.is_prepared = False
-
-    def map(self, task: str, jobs: Sequence[tuple[Any, ...]]) -> Iterator[Any]:
-        """The results, in the order of `jobs`. The work starts at once."""
-        if not self.is_parallel:
-            return (self._workers[0].run(task, [job])[0] for job in jobs)
-        idle: SimpleQueue[_Worker] = SimpleQueue()
-        for worker in self._workers:
-            idle.put(worker)
-
-        def run(start: int) -> list[Any]:
-            worker = idle.get()
-            try:
-                return worker.run(task, jobs[start : start + _BATCH])
-            finally:
-                idle.put(worker)
-
-        batches = self._threads.map(run, range(0, len(jobs), _BATCH))
-        return (result for batch in batches for result in batch)
-
-
-class _Worker:
-    """If its process cannot start, or dies, it goes on in this one."""
-
-    def __init__(self, in_process_of_its_own: bool) -> None:
-        self.preparation = b""
-        self.is_prepared = True
-        self._local = Tasks()
-        self._process: subprocess.Popen[bytes] | None = None
-        if in_process_of_its_own:
-            with suppress(OSError):
-                command = [sys.executable, "-P", "-m", __name__]
-                pipe = subprocess.PIPE
-                self._process = subprocess.Popen(
-                    command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, creationflags=NO_WINDOW
-                )
-
-    def run(self, task: str, jobs: Sequence[tuple[Any, ...]]) -> list[Any]:
-        if self._process:
-            try:
-                if not self.is_prepared:
-                    self._send(self.preparation)
-                self.is_prepared = True
-                return self._send(marshal.dumps((task, list(jobs))))
-            except (OSError, EOFError, ValueError):
-                self.close()
-                self.is_prepared = not self.preparation
-        if not self.is_prepared:
-            self._local.run(*marshal.loads(self.preparation))
-            self.is_prepared = True
-        return self._local.run(task, jobs)
-
-    def close(self) -> None:
-        if process := self._process:
-            self._process = None
-            with suppress(OSError), process:
-                process.kill()
-
-    def _send(self, message: bytes) -> list[Any]:
-        assert self._process and self._process.stdin and self._process.stdout
-        marshal.dump(message, self._process.stdin)
-        self._process.stdin.flush()
-        results: list[Any] = marshal.loads(marshal.load(self._process.stdout))
-        return results
 
 
 def _serve() -> None:

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from jupyter_wes import WesError
-from jupyter_wes.graph import scanner, workers
+from jupyter_wes.graph import pool, scanner
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.graph.store import graph_file
@@ -159,7 +159,7 @@ def large(root):
 def test_workers_give_the_same_graph_and_a_failing_one_is_replaced(large, workspace, tmp_path, monkeypatch, python):
     index = Index(workspace)
     with monkeypatch.context() as patch:
-        patch.setattr(workers, "_BYTES_PER_WORKER", 1)
+        patch.setattr(pool, "_BYTES_PER_WORKER", 1)
         patch.setattr(os, "sched_getaffinity", lambda _: {0, 1}, raising=False)
         patch.setattr(sys, "executable", python)
         assert index.update().files == 60
