@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
+from jupyter_wes.syntax.encodings import likely_encodings
 
 MAX_TEXT_BYTES = 5_000_000
 MAX_NOTEBOOK_BYTES = 100_000_000
 IN_CONFLICT = "in a merge conflict"
 _CODING = re.compile(rb"(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)")
+_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{3}|(?:\x83[\x40-\x7e]){2}")  # The second is katakana in Shift-JIS.
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
@@ -120,23 +122,14 @@ def decode(data: bytes) -> Decoded:
             return Decoded(data.decode(encoding), encoding)
         except (ValueError, LookupError):
             continue
-    encoding = _guessed_encoding(data)
+    # A lone accent tells too little, and the guess would change with the next edit.
+    encoding = likely_encodings(data)[0] if _OTHER_SCRIPT.search(data) else "cp1252"
     return Decoded(data.decode(encoding, "replace"), encoding)
 
 
 def declared_encoding(data: bytes) -> str | None:
     declared = _CODING.match(data[:1024])
     return declared[1].decode() if declared else None
-
-
-def _guessed_encoding(data: bytes) -> str:
-    """GBK or Windows-1252. Given more to choose from, the library misreads short samples."""
-    from charset_normalizer import from_bytes
-
-    # Among a program's ASCII a Chinese comment would go unnoticed, and a lone accent passes for half a character.
-    sample = b"\n".join(line for line in data.splitlines() if re.search(rb"[\x80-\xff]{3}", line))
-    best = from_bytes(sample, cp_isolation=["cp1252", "gbk"], threshold=1.0, preemptive_behaviour=False).best()
-    return best.encoding if sample and best else "cp1252"
 
 
 def notebook_document(notebook: Any) -> Document:

@@ -12,12 +12,12 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.retrieval.mentions import BARE_MENTION
 from jupyter_wes.graph.model import is_test_path
 from jupyter_wes.graph.search import symbols_like
+from jupyter_wes.tables.reading import is_data_file
 from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
 
 _MOST = 20
 _LIST_SECONDS = 10  # For how long a list of the files is used.
-_DATA_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".parquet", ".pq")
 # Anything else is quoted, or the question's reader would take it for a cell, or stop short of its end.
 _BARE = re.compile(rf"(?!cell(?::?\d+)?(?![A-Za-z0-9_/]|\.\w))(?!.*\\){BARE_MENTION}(?<![.:#-])")
 
@@ -46,14 +46,20 @@ class Completer:
             found += [_completion(name, symbol.name, symbol.kind, symbol.path) for symbol, name in symbols]
         for path in self._files(lower):
             folder, _, name = path.rpartition("/")
-            found.append(_completion(path, name, "data" if _is_data(name) else "file", folder))
+            found.append(_completion(path, name, "data" if is_data_file(name) else "file", folder))
         found.sort(key=lambda c: (c.text[1:].strip('"') != typed, _distance(c.label, lower)))
         return [c for c in found if '"' not in c.text[2:-1] and c.text.isprintable()][:_MOST]
 
     def _files(self, lower: str) -> list[str]:
         def rank(path: str) -> tuple[object, ...]:
             name = path.rpartition("/")[2]
-            return _distance(name, lower), name.startswith("."), is_test_path(path), path.count("/"), not _is_data(name)
+            return (
+                _distance(name, lower),
+                name.startswith("."),
+                is_test_path(path),
+                path.count("/"),
+                not is_data_file(name),
+            )
 
         return heapq.nsmallest(_MOST, (path for path in self._paths() if lower in path.lower()), key=rank)
 
@@ -63,7 +69,7 @@ class Completer:
                 paths: dict[str, None] = {}
                 with suppress(WesError):  # A faulty .wes.toml is reported by the question.
                     files = Files(self._workspace)
-                    paths = dict.fromkeys([*files.with_ignored(_is_data), *(path for path, _ in files.walk())])
+                    paths = dict.fromkeys([*files.with_ignored(is_data_file), *(path for path, _ in files.walk())])
                 self._listed = time.monotonic(), list(paths)
             return self._listed[1]
 
@@ -77,7 +83,3 @@ def _distance(label: str, lower: str) -> int:
     if label == lower:
         return 0
     return 1 if label.startswith(lower) or label.rpartition(".")[2].startswith(lower) else 2
-
-
-def _is_data(name: str) -> bool:
-    return name.lower().endswith(_DATA_SUFFIXES)

@@ -49,8 +49,8 @@ def test_what_each_mode_does_where_nobody_can_answer(session, model, shop, mode,
     for name in (".env", "private/notes.txt", "people.csv"):
         (shop / name).write_text("PLAIN=hunter2")
     private = [("read", {"path": ".env"}), ("read", {"path": "private/notes.txt"}), edit(".env", "hunter3", "x")]
-    private += [edit(".git/hooks/pre-commit", "", "x"), edit("id_rsa", "", "x"), ("read", {"path": "people.csv"})]
-    private += [edit("people.csv", "PLAIN=hunter3", "x")]
+    private += [edit(".git/hooks/pre-commit", "", "x"), edit("id_rsa", "", "x")]
+    private += [("read", {"path": "people.csv", "start_line": 1}), edit("people.csv", "PLAIN=hunter3", "x")]
     session.choose(mode=mode)
     session.host = Host(yes=yes)
     model.script(

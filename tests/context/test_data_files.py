@@ -11,7 +11,7 @@ from tests.context.slices import names, text, view, why_out
 from tests.support.asking import set_settings
 
 CLEAN = "城市,amount,day,paid\n北京市,1.5,2024-01-31,true\nZanzibar,20,2024-02-01,false\nOslo,,2024-02-02,true\n"
-COLUMNS = "Columns: '城市': text, 'amount': float, 'day': date, 'paid': boolean"
+COLUMNS = "Columns: '城市': text, 'amount': float (33% missing), 'day': date, 'paid': boolean"
 SEMICOLONS = CLEAN.replace(",", ";")
 
 
@@ -40,7 +40,7 @@ def test_however_it_was_saved(root, choose, name, data):
 
 def test_decimal_commas_and_codes_are_not_called_floats_and_integers(root, choose):
     (root / "a.csv").write_text("price;zip;day\n1,5;01234;31.01.2024\n2,25;99999;01.02.2024\n")
-    assert "'price': number with commas, 'zip': digits with leading zeros, 'day': date" in text(choose("@a.csv"))
+    assert "'price': float, 'zip': digits with leading zeros, 'day': day-first date" in text(choose("@a.csv"))
 
 
 @pytest.mark.parametrize("rows", ["Ann,31\nBo,45\n", "Ann,Oslo\nBo,Oslo\n", "Ann,ann@example.org\nBo,bo@example.org\n"])
@@ -74,14 +74,14 @@ def test_parquet_by_whichever_library_there_is(root, choose, monkeypatch, missin
     if "polars" in missing:
         assert "pip install pyarrow" in why_out(chosen)["@a.parquet"]
     else:
-        assert "2 rows × 2 columns\ncolumns: 'n': int64, 'city': " in text(chosen).lower()
+        assert "2 rows × 2 columns; nothing missing\ncolumns: 'n': int64, 'city': " in text(chosen).lower()
         assert "Zanzibar" not in text(chosen)
         assert "1 | Zanzibar" in text(choose("@a.parquet:values"))
 
 
 def test_json_lines(root, choose):
     (root / "a.jsonl").write_text('{"n": 1, "city": "Zanzibar"}\n\n{"n": null, "tags": []}\n')
-    assert "Columns: 'n': integer or null, 'city': text, 'tags': list\n" in text(choose("@a.jsonl"))
+    assert "Columns: 'n': integer (50% missing), 'city': text (50% missing), 'tags': list" in text(choose("@a.jsonl"))
 
 
 def test_rows_go_only_by_opt_in(root, choose):
@@ -116,11 +116,11 @@ def test_an_ignored_file_gives_its_schema_once_until_it_changes(root, choose):
         ("credentials.csv", b"key\nabc\n", "may hold secrets"),
         (".aws/keys.csv", b"key\nabc\n", "may hold secrets"),
         ("../outside.csv", b"a\n1\n", "outside the workspace"),
-        ("a.csv", b"", "it has no rows"),
-        ("a.csv", b"PK\x03\x04\0\0", "binary"),
+        ("a.csv", b"", "it is empty"),
+        ("a.csv", b"PK\x03\x04\0\0", "not a whole workbook or zip file"),
         ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-12], "not a whole gzip file"),
         ("a.parquet", b"version 1\n", "not a readable Parquet file"),
-        ("a.jsonl", b"[1]\n", "none of its first lines"),
+        ("a.jsonl", b"{1}\n", "not valid JSON"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

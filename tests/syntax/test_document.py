@@ -9,6 +9,7 @@ CODE = "def add(a, b):\n    return a + b\n" * 50
 @pytest.mark.parametrize(
     ("comment", "encoding"),
     [(text, "gbk") for text in ("计算订单的总金额", "数据", "你好", "读取data文件")]
+    + [("合計を計算する", "cp932"), ("합계를 계산한다", "cp949"), ("計算總金額", "cp950"), ("Сумма заказа", "cp1251")]
     + [(text, "cp1252") for text in ("déjà vu €", "Größe, Müller", "año", "it’s", "São Paulo", "“été”", "———")],
 )
 def test_an_undeclared_encoding_is_guessed(around, comment, encoding):

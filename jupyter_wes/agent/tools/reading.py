@@ -13,7 +13,7 @@ from jupyter_wes.agent.tools.base import Arguments, Offer, ToolOutput, Whole, to
 from jupyter_wes.agent.tools.context import LINE_CHARACTERS, PrivateFileError, ResultLimit, ToolContext
 from jupyter_wes.agent.tools.searching import list_files, search
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.context.data_files import describe_file, is_data_file
+from jupyter_wes.context.data_files import describe_file, describe_tables
 from jupyter_wes.context.items import Item
 from jupyter_wes.context.retrieval.candidates import DEFINITIONS, Candidate, Form
 from jupyter_wes.context.retrieval.excerpts import Piece, pieces_of
@@ -28,8 +28,9 @@ from jupyter_wes.privacy.literals import is_secret_name
 from jupyter_wes.privacy.masks import MASK
 from jupyter_wes.privacy.redactor import WITH_VALUES, Consent
 from jupyter_wes.syntax.document import Document, Part, UnreadableError
-from jupyter_wes.syntax.file_kinds import kind_by_name
+from jupyter_wes.syntax.file_kinds import holds_data, kind_by_name
 from jupyter_wes.syntax.shown import shown_document, shown_lines
+from jupyter_wes.tables.reading import NoTableError, has_text, is_data_file, is_secret_table
 from jupyter_wes.workspace.files import Files
 
 SYMBOL = "name, Class.method or path::Class.method"
@@ -79,6 +80,8 @@ async def read(context: ToolContext, call: ToolCall, arguments: ReadArguments) -
 
 
 def _read_file(context: ToolContext, arguments: ReadArguments) -> ToolOutput:
+    if schema := _schema(context, arguments):
+        return ToolOutput(schema)
     path, document = context.files.open(arguments.path or context.files.notebook_path(None))
     part = document.part(None) or document.part(arguments.cell)
     if part is None and arguments.cell is None:
@@ -108,6 +111,31 @@ def _read_file(context: ToolContext, arguments: ReadArguments) -> ToolOutput:
         return ToolOutput(f"{path} has {len(lines)} lines, too many for one read. It defines, by line:\n{listing}")
     output = _range(context.limit, path, path, part.cell, lines, start, end)
     return replace(output, items=()) if path in context.files.approved else output
+
+
+def _schema(context: ToolContext, arguments: ReadArguments) -> str:
+    """Of a table, unless its lines are asked for, or may be read, and it has lines to give."""
+    if not arguments.path or arguments.path in context.files.unsaved:
+        return ""
+    path = context.files.path_of(arguments.path)
+    file = context.workspace.root / path
+    if not (file.is_file() and holds_data(context.workspace.root, path)) or is_secret_table(path):
+        return ""
+    if path not in context.files.approved and (why := context.files.why_private(path)):
+        raise PrivateFileError(path, why)
+    has_lines = has_text(file)
+    is_allowed = path in context.files.approved or not context.files.withholds(path)
+    is_ranged = not arguments.model_fields_set.isdisjoint(_RANGE)
+    if has_lines and (is_ranged or (is_allowed and not is_data_file(path))):
+        return ""
+    try:
+        schema, values = describe_tables(context.workspace, path, not context.files.withholds(path))
+    except UnreadableError as error:
+        if has_lines or isinstance(error, NoTableError):
+            return ""
+        raise WesError(f"Cannot read {arguments.path}: {error}.") from error
+    hint = "[for its text, give start_line and end_line; the user may be asked]" if has_lines else ""
+    return _fitted(context, "\n".join(filter(None, [schema, values, hint])))
 
 
 def _definitions(context: ToolContext, path: str) -> list[str]:
@@ -250,6 +278,10 @@ def describe(context: ToolContext, name: str) -> str:
         text = _describe_object(context, kernel, name)
     else:
         text = "\n".join(f"{variable}: {kind}" for variable, kind in kernel.variables()) or "There are no variables."
+    return _fitted(context, text)
+
+
+def _fitted(context: ToolContext, text: str) -> str:
     rows = text.split("\n")
     kept = context.limit.fitting(pieces := context.limit.wrapped(rows))
     return text if len(kept) == len(pieces) else "\n".join([*kept, f"[{len(pieces) - len(kept):,} more lines]"])

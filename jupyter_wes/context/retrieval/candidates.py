@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.context.data_files import describe_file, is_data_file
+from jupyter_wes.context.data_files import describe_file, describe_tables
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.sources import NO_ROW, Sources
 from jupyter_wes.notebook.live import has_content
@@ -17,6 +17,7 @@ from jupyter_wes.privacy.redactor import Consent, Redactor
 from jupyter_wes.syntax.document import Document, Part, UnreadableError, is_notebook, read_document
 from jupyter_wes.syntax.file_kinds import holds_data, is_sentences, start_of
 from jupyter_wes.syntax.shown import shown_document, shown_lines
+from jupyter_wes.tables.reading import NoTableError, is_data_file
 from jupyter_wes.workspace.root import Workspace
 
 ONE_OF_MANY = "one of many"
@@ -47,6 +48,7 @@ _ROW_CHARACTERS = 70
 _HEADING = re.compile(r"(?m)^ {0,3}(#{1,6})[ \t]+(\S.*)")
 _FENCED = re.compile(r"(?ms)^(`{3,}).*?(?:^\1|\Z)")
 _SHARE = 0.25
+_WHOLE_BYTES = 8000  # Of a table under any name, whose text is then the best sample.
 _LOGS = (".log", ".out", ".err", ".diff", ".patch")
 _SIDE_FOLDERS = re.compile(
     r"(?i)(?:^|/)(?:examples?|samples?|demos?|docs?|benchmarks?|performance|vendor|third_party)/"
@@ -206,12 +208,20 @@ class DataFiles:
     def schema(self, path: str, reason: str, with_values: bool) -> list[Candidate]:
         """To mention a log, or a text that is made of sentences, is to opt in."""
         with_values = with_values or self._consent.to_values
+        describe = describe_file
         if not is_data_file(path):
-            start = start_of(self._sources.allowed(path))
+            file = self._sources.allowed(path)
+            start = start_of(file)
             is_to_read = reason == MENTIONED and (path.lower().endswith(_LOGS) or is_sentences(start))
-            if with_values or is_to_read or not start:
+            is_whole = with_values and file.stat().st_size <= _WHOLE_BYTES
+            if is_to_read or (start and is_whole):
                 return [replace(self.lines(path, 1, None, reason), share=1.0)]
-        schema, rows = describe_file(self._workspace, path, with_values, self.words)
+            if with_values or not start:
+                describe = describe_tables
+        try:
+            schema, rows = describe(self._workspace, path, with_values, self.words)
+        except NoTableError:
+            return [replace(self.lines(path, 1, None, reason), share=1.0)]
         found = [_text(path, f"{SCHEMA}{path}>", schema, reason)]
         return [*found, _text(path, f"{VALUES}{path}>", rows, f"{reason}; values by opt-in")] if rows else found
 

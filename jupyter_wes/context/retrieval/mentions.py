@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.context.data_files import data_files, is_data_file
+from jupyter_wes.context.data_files import data_files
 from jupyter_wes.context.items import Omitted
 from jupyter_wes.context.retrieval.candidates import (
     MENTIONED,
@@ -28,6 +28,7 @@ from jupyter_wes.graph.sources import Sources
 from jupyter_wes.notebook.live import NO_KERNEL, NotebookView
 from jupyter_wes.privacy.redactor import WITH_VALUES
 from jupyter_wes.syntax.document import UnreadableError, is_notebook
+from jupyter_wes.tables.reading import is_data_file
 from jupyter_wes.workspace.files import Files
 
 _MAX_MENTIONS = 20

@@ -1,0 +1,65 @@
+"""What a cell's text looks like: missing, a number, a date, or the name of a column."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from jupyter_wes.privacy.credentials import words_of
+
+# What pandas takes for missing, and other marks that it has to be told of.
+MISSING = frozenset(
+    {"", "#N/A", "#N/A N/A", "#NA", "-1.#IND", "-1.#QNAN", "-NaN", "-nan", "1.#IND", "1.#QNAN", "<NA>", "N/A", "NA"}
+    | {"NULL", "NaN", "None", "n/a", "nan", "null"}
+)
+OTHER_MISSING = re.compile(
+    r"(?i)\s*(?:[-–—?*:]{1,3}|\.{1,3}|…|\\N|n[./]?[ad]\.?|k\.\s?a\.|nan|nat|null|nil|none|missing"
+    r"|#(?:DIV/0!|VALUE!|REF!|NUM!|NAME\?|NULL!))?\s*"
+)
+_CURRENCY = r"(?:[$€£¥₹₩₽]|R\$|USD|EUR|GBP|CHF|kr|zł|元|円)"
+_KINDS = re.compile(
+    r"(?P<date>(?:\d{4}[-/.年] ?\d\d?[-/.月] ?\d\d?日?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d{4}-(?:\d\d|Q\d)"
+    r"|\d\d?[- /][^\W\d]{3,9}\.?[- /]\d{2,4}|[^\W\d]{3,9}\.? \d\d?,? \d{4})(?:,?[T ]\d\d?:\d\d.{0,20})?"
+    r"|\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?)"
+    rf"|(?P<number>[-+−(]?{_CURRENCY}?\s?[-+−]?(?:\d[\d.,\s'’]*|[.,]\d+)(?:[eE][-+]?\d+)?\s?(?:%|{_CURRENCY})?[-)]?"
+    r"|[-+]?[Ii]nf)"
+    r"|(?P<boolean>(?i:true|false))"
+    r"|(?P<address>[^\s@]+@\S+\.\w+|\w+://\S*|(?i:[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12})|\+?\d[\d ()./-]{6,})"
+)
+_LONGEST_TYPED = 300
+_ACCOUNT = re.compile(r"\d{5}|\d{4} \d{4}")
+_IDENTIFIER = re.compile(r"_?[a-z][a-zA-Z0-9_]*")
+
+
+def kind_of(cell: str) -> str:
+    """date, number, boolean, address or text. Empty for a missing value."""
+    cell = cell.strip()
+    if len(cell) > _LONGEST_TYPED:
+        return "text"
+    if cell in MISSING or OTHER_MISSING.fullmatch(cell):
+        return ""
+    found = _KINDS.fullmatch(cell)
+    return (found and found.lastgroup) or "text"
+
+
+def has_long_number(cell: str) -> bool:
+    """As an account or a customer has, and few columns."""
+    return _ACCOUNT.search(cell) is not None
+
+
+def is_identifier(cell: str) -> bool:
+    return _IDENTIFIER.fullmatch(cell) is not None and not has_long_number(cell)
+
+
+def is_usual_name(cell: str) -> bool:
+    """Whether it is made of words that columns are named by. Not "Kansas City", but "home_city"."""
+    cell = cell.strip()
+    if len(cell) > 60 or has_long_number(cell) or kind_of(cell) != "text":
+        return False
+    words = words_of(cell).split() if cell.isascii() else re.findall(r"[^\W\d_]+", cell.lower())
+    known = [word in _usual_words() or word.removesuffix("s") in _usual_words() for word in words if word.isalpha()]
+    return bool(known) and (all(known) or (is_identifier(cell) and known[-1]))
+
+
+@cache
+def _usual_words() -> frozenset[str]:
+    return frozenset(Path(__file__).with_name("column_words.txt").read_text(encoding="utf-8").split())

@@ -1,0 +1,85 @@
+"""Rows of cells as a table. A delimited file and a sheet share this, as pandas' options for them do."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from jupyter_wes.base.text import plural
+from jupyter_wes.tables.layout import Layout, Row, filled, find_layout, footer_rows
+from jupyter_wes.tables.model import MOST_CELLS
+
+_PROBED = 300
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`body` has the positions of the rows of data, and `places` those of the columns."""
+
+    layout: Layout
+    body: list[int]
+    places: list[int]
+    names: list[str | int]
+    keys: list[str | int]  # The names as pandas makes them unique.
+    end: int
+    facts: list[str]
+    options: dict[str, object]
+    has_row_names: bool = False
+
+    @property
+    def sample(self) -> list[int]:
+        return self.body[: max(MOST_CELLS // len(self.places), 100)]
+
+
+def find_grid(rows: Sequence[Row], is_whole: bool, unit: str, numbers: Sequence[int]) -> Grid:
+    """`numbers` are those of the rows, as lines of a file or rows of a sheet, which `unit` says."""
+    layout = find_layout(rows)
+    top = layout.start if layout.header is None else layout.header
+    end = len(rows) - (footer_rows(rows[layout.start :]) if is_whole else 0)
+    body = [n for n in range(layout.start, end) if any(map(str.strip, rows[n]))]
+    header = [] if layout.header is None else list(rows[top])
+    widths = Counter(len(rows[n]) for n in body[:_PROBED])
+    is_longer = bool(header) and set(widths) == {len(header) + 1}
+    has_row_names = is_longer and any(rows[n][-1].strip() for n in body[:_PROBED])
+    if has_row_names:
+        header.insert(0, "")
+    width = len(header) or max(len(rows[n]) for n in body)
+    places = [
+        place
+        for place in range(width)
+        if (header and header[place].strip()) or any(place < len(rows[n]) and rows[n][place].strip() for n in body)
+    ]
+    facts = []
+    options: dict[str, object] = {}
+    if layout.has_units:
+        options["skiprows"] = [*range(top), top + 1]
+    elif top:
+        options["skiprows"] = top
+    if layout.is_doubtful:
+        facts.append(f"{unit} {numbers[top]} may be a header or data, so it is withheld and counted as data")
+    else:
+        facts.append(f"header on {unit} {numbers[top]}" if header else f"no header, data from {unit} {numbers[top]}")
+    if not header:
+        options["header"] = None
+    if layout.has_units:
+        facts.append(f"{unit} {numbers[top + 1]} has words above the numbers, such as units, and is skipped")
+    if notes := sum(1 for row in rows[end:] if filled(row)):
+        facts.append(f"{plural(notes, unit)} of notes or totals below the table")
+    if repeats := [n for n in body if header and list(rows[n]) == header]:
+        facts.append(f"the header comes again, first on {unit} {numbers[repeats[0]]}")
+        body = sorted(set(body).difference(repeats))
+    names: list[str | int] = [header[place] if header else place for place in places]
+    return Grid(layout, body, places, names, _keys(names, places), end, facts, options, has_row_names)
+
+
+def _keys(names: list[str | int], places: list[int]) -> list[str | int]:
+    seen: Counter[str | int] = Counter()
+    keys: list[str | int] = []
+    for name, place in zip(names, places, strict=True):
+        keys.append(f"Unnamed: {place}" if name == "" else f"{name}.{seen[name]}" if seen[name] else name)
+        seen[name] += 1
+    return keys
+
+
+def used_columns(places: list[int]) -> Sequence[int]:
+    together = range(places[0], places[-1] + 1)
+    return together if len(together) == len(places) else places

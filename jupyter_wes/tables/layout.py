@@ -1,0 +1,288 @@
+"""Where the table is among a file's or a sheet's rows: below what preamble, with what header, above what footer.
+
+A row that is taken for the header is sent to the model. So it takes evidence, and in doubt there is none.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, zip_longest
+
+from jupyter_wes.tables.cells import has_long_number, is_identifier, is_usual_name, kind_of
+
+Row = Sequence[str]
+_PROBED = 300
+_LONGEST_PREAMBLE = 100
+_LONGEST_FOOTER = 30
+_BELOW = 30  # The rows that tell what a column holds.
+_MOSTLY = 0.7
+_UNLIKELY = 0.02
+_LONGEST_NAME = 300
+_COMMENT = ("#", "//", "%")
+_TOTAL = re.compile(
+    r"(?i)(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|gesamt(?:summe)?|(?:closing|ending) balance|endsaldo"
+    r"|итого|всего|[合总總][计計]|합계)(?: ?:.*| amount| général)?"
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Positions among the rows. `header` is None without one, and `is_doubtful` if the first row might be one."""
+
+    header: int | None
+    start: int
+    is_doubtful: bool = False
+    has_units: bool = False
+
+
+def filled(row: Row) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def find_layout(rows: Sequence[Row]) -> Layout:
+    """At least one of the rows is not blank."""
+    first = next(n for n, row in enumerate(rows) if filled(row))
+    used = [n for n in range(first, min(first + _PROBED, len(rows))) if filled(rows[n])]
+    top = _top(rows, used)
+    below = [rows[n] for n in used if n > top]
+    is_header = _is_header(rows[top], below)
+    if not is_header:
+        return Layout(None, top, is_doubtful=is_header is None)
+    if len(below) > 3 and filled(rows[top + 1]) and _is_units(below[0], below[1:]):
+        return Layout(top, top + 2, has_units=True)
+    return Layout(top, top + 1)
+
+
+def footer_rows(body: Sequence[Row]) -> int:
+    """How many rows at the end are blank, notes or totals."""
+    early = [row for row in body[:-1][:_PROBED] if filled(row)]
+    kinds = _kinds(early)
+    usual = _usual_fill(early)
+    end = len(body)
+    while end and not filled(body[end - 1]):
+        end -= 1
+    for n in reversed(range(max(end - _LONGEST_FOOTER, 1), end)):
+        row = body[n]
+        if not filled(row):
+            is_smaller = sum(1 for each in body[n:end] if filled(each)) <= n
+            if is_smaller and not any(_is_like(each, kinds, usual) for each in body[n:end]):
+                end = n
+        elif n == end - 1 and (_is_total(row, body[:n]) or _is_footnote(row, kinds, usual)):
+            end = n
+    return len(body) - end
+
+
+# The top of the table
+
+
+def _top(rows: Sequence[Row], used: list[int]) -> int:
+    usual = _usual_fill([rows[n] for n in used])
+    after = {n: [rows[m] for m in used[i + 1 : i + 1 + _BELOW]] for i, n in enumerate(used)}
+    top = next((n for n in used if not _is_note(rows[n], after[n], usual)), used[0])
+    for n in used[:_LONGEST_PREAMBLE]:
+        if n <= top or list(rows[n]) == list(rows[top]) or not _could_be_names(rows[n]):
+            continue
+        if _is_note(rows[n], after[n], usual):
+            continue
+        above = [rows[m] for m in used if top <= m < n]
+        kinds = _kinds(after[n])
+        is_after_gap = not filled(rows[n - 1])
+        if not _names_over_values(rows[n], kinds):
+            if is_after_gap and all(map(is_usual_name, filter(str.strip, rows[n]))) and not _is_named(rows[top]):
+                top = n
+            continue
+        block = next((m for m in range(n, used[-1]) if not filled(rows[m])), used[-1] + 1) - n
+        is_apart = is_after_gap and (len(above) > 1 or not _is_named(rows[top])) and block > len(above)
+        is_second_header = all(_could_be_names(row) and not any(map(has_long_number, row)) for row in above)
+        if is_second_header and _is_named(rows[n]) and not _is_named(rows[top]):
+            is_second_header = False
+        is_wider = filled(rows[n]) > max(map(_extent, above))
+        if is_apart or is_wider or not (is_second_header or any(_fits(row, kinds) for row in above)):
+            top = n
+    return top
+
+
+def _usual_fill(rows: Sequence[Row]) -> int:
+    """That of the row which holds the middle cell, so that many short notes do not outvote a few full rows."""
+    counts = sorted(map(filled, rows))
+    half = sum(counts) / 2
+    for count in counts:
+        half -= count
+        if half < 0:
+            return count
+    return 0
+
+
+def _extent(row: Row) -> int:
+    return max((n + 1 for n, cell in enumerate(row) if cell.strip()), default=0)
+
+
+def _is_note(row: Row, below: Sequence[Row], usual: int) -> bool:
+    """A title, a comment or a label with its value, however a spreadsheet pads it."""
+    cells = [cell.strip() for cell in row if cell.strip()]
+    if cells[0].startswith(_COMMENT) and below:
+        is_last = not below[0][0].startswith(_COMMENT)
+        if not is_last or len(row) != len(below[0]) or (len(row) == 1 and " " in cells[0]):
+            return True
+    is_label = cells[0].endswith((":", "：")) and not all(cell.endswith((":", "：")) for cell in cells)
+    if is_label and not (len(cells) > 2 and _is_named(row)):
+        return True
+    kinds = _kinds(below)
+    if len(cells) > 1 and len(row) >= len(kinds) and _fits(row, kinds) and _extent(row) > 2:
+        return False  # A row of data with gaps.
+    if len(cells) == 1 and usual > 1:
+        return bool(row[0].strip()) or usual > 2 or _extent(row) < max(map(_extent, below), default=0)
+    is_short = (
+        usual > 2 and len(cells) < usual and len(row) < Counter(map(len, below or [row])).most_common(1)[0][0] - 1
+    )
+    return len(cells) * 2 <= usual or (is_short and not _is_named(row))
+
+
+def _kinds(rows: Sequence[Row]) -> list[str]:
+    """What each column mostly holds."""
+    kinds = []
+    for cells in zip_longest(*rows[:_BELOW], fillvalue=""):
+        found = Counter(filter(None, map(kind_of, cells)))
+        kind, count = found.most_common(1)[0] if found else ("", 0)
+        kinds.append(kind if count >= _MOSTLY * found.total() else "text")
+    return kinds
+
+
+def _typed(row: Row, kinds: list[str]) -> list[tuple[str, str]]:
+    """The kinds of a row's cells in the columns that hold no text, each beside its column's."""
+    pairs = ((kind_of(cell), kind) for cell, kind in zip(row, kinds, strict=False) if kind not in ("", "text"))
+    return [pair for pair in pairs if pair[0]]
+
+
+def _fits(row: Row, kinds: list[str]) -> bool:
+    pairs = _typed(row, kinds)
+    return 2 * sum(own == kind for own, kind in pairs) > len(pairs)
+
+
+def _names_over_values(row: Row, kinds: list[str]) -> int:
+    return sum(own == "text" for own, _ in _typed(row, kinds))
+
+
+def _could_be_names(row: Row) -> bool:
+    cells = [cell for cell in row if cell.strip()]
+    return all(kind_of(cell) in ("text", "") for cell in cells) and 2 * len(set(cells)) > len(cells)
+
+
+def _is_named(row: Row) -> bool:
+    """By the words alone. Not a label and its value, as in `Name,Ann`."""
+    cells = [cell for cell in row if cell.strip()]
+    return 2 * sum(map(is_usual_name, cells)) > len(cells)
+
+
+# Whether that row is a header
+
+
+def _is_header(row: Row, below: Sequence[Row]) -> bool | None:
+    """None if it cannot be told."""
+    below = [each for each in below if list(each) != list(row)]
+    kinds = _kinds(below)
+    columns = [[each[n] for each in below if n < len(each) and each[n].strip()] for n in range(len(row))]
+    if any(kind_of(cell) == "address" or len(cell) > _LONGEST_NAME for cell in row):
+        return False
+    is_named = _is_named([cell for cell in row if kind_of(cell) == "text"])
+    typed = [
+        (cell.strip(), column) for cell, column in zip(row, columns, strict=True) if kind_of(cell) not in ("", "text")
+    ]
+    over_values = _names_over_values(row, kinds)
+    if typed:
+        alike = sum(own == kind for own, kind in _typed(row, kinds))
+        is_across = not alike and len(_typed(row, kinds)) >= len(typed)  # As dates above numbers are.
+        return _are_labels(typed, is_named or over_values > 0) or is_across or (is_named and over_values > alike)
+    recurring = sum(cell in column for cell, column in zip(row, columns, strict=True))
+    if over_values:
+        # One stray word among numbers, as in `Ann,absent`, makes no header of a row that is otherwise like the rest.
+        is_stray = over_values == 1 and not is_named and (recurring > 0 or _has_other_words(row, kinds, columns))
+        return None if is_stray else True
+    if is_named and 2 * recurring < filled(row):
+        return True
+    if recurring:
+        return False
+    is_lower = all(is_identifier(cell.strip()) for cell in row if cell.strip())
+    if is_lower and columns and all(column and not any(map(is_identifier, column)) for column in columns):
+        return True
+    chances = sorted(_chance(cell, column) for cell, column in zip(row, columns, strict=True) if cell.strip())
+    is_odd = len(chances) > 1 and chances[0] * chances[1] * len(chances) < _UNLIKELY / 10
+    has_name = any(map(is_usual_name, row)) and chances[0] < _UNLIKELY * 5
+    return True if is_odd or has_name else None
+
+
+def _has_other_words(row: Row, kinds: list[str], columns: list[list[str]]) -> bool:
+    return any(
+        kind not in ("", "text") and kind_of(cell) == "text" and not is_usual_name(cell) and cell in column
+        for cell, kind, column in zip(row, kinds, columns, strict=False)
+    )
+
+
+def _are_labels(typed: list[tuple[str, list[str]]], has_names: bool) -> bool:
+    """Positions, years or even steps, as pandas writes them and pivots have them."""
+    try:
+        numbers = [float(cell) for cell, _ in typed]
+    except ValueError:
+        return False
+    steps = {round(after - before, 6) for before, after in pairwise(numbers)}
+    under = [cell.strip() for _, column in typed for cell in column]
+    if all(map(_is_year, (cell for cell, _ in typed))) and 2 * sum(map(_is_year, under)) <= len(under):
+        return has_names or (bool(steps) and (min(steps) > 0 or max(steps) < 0))
+    if [cell for cell, _ in typed] == [str(n) for n in range(len(typed))]:
+        return len(typed) > 1 and (has_names or not all(map(str.isdecimal, under)) or len(typed) > 3)
+    return has_names and len(numbers) > 2 and min(steps) > 0 and (len(steps) == 1 or len(numbers) > 7)
+
+
+def _is_year(cell: str) -> bool:
+    return len(cell) == 4 and cell.isdecimal() and 1800 < int(cell) < 2200
+
+
+def _chance(cell: str, column: list[str]) -> float:
+    """That a value is as unlike the rest of its column as this cell: the share of those that are alone of a kind."""
+    traits: list[Callable[[str], object]] = [str, len, _shape, lambda text: len(text).bit_length()]
+    chances = [1.0]
+    for trait in traits:
+        seen = Counter(map(trait, column))
+        if trait(cell) not in seen:
+            chances.append((sum(count == 1 for count in seen.values()) + 1) / (len(column) + 1))
+    return min(chances)
+
+
+def _shape(text: str) -> tuple[bool, ...]:
+    return text.islower(), text.isupper(), " " in text, "_" in text, any(map(str.isdigit, text))
+
+
+def _is_units(row: Row, below: Sequence[Row]) -> bool:
+    """A second row of the header: words above every column of numbers, and nowhere else in them."""
+    kinds = _kinds(below)
+    pairs = _typed(row, kinds)
+    is_clean = all(own == kind for each in below for own, kind in _typed(each, kinds))
+    return len(pairs) > 1 and all(own == "text" for own, _ in pairs) and is_clean
+
+
+# The end of the table
+
+
+def _is_like(row: Row, kinds: list[str], usual: int) -> bool:
+    if not filled(row) or _is_total(row, ()) or _is_footnote(row, kinds, usual):
+        return False
+    pairs = _typed(row, kinds)
+    return all(own == kind for own, kind in pairs) and (2 * filled(row) > usual or bool(pairs))
+
+
+def _is_total(row: Row, above: Sequence[Row]) -> bool:
+    place, label = next((n, cell) for n, cell in enumerate(row) if cell.strip())
+    if not _TOTAL.fullmatch(label.strip()) or not any(kind_of(cell) == "number" for cell in row):
+        return False
+    return not any(label in each[place : place + 1] for each in above)
+
+
+def _is_footnote(row: Row, kinds: list[str], usual: int) -> bool:
+    first = next(cell.strip() for cell in row if cell.strip())
+    if usual < 2 or kind_of(first) != "text":
+        return False
+    is_in_values = kinds[0] not in ("", "text") and bool(row[0].strip())
+    if filled(row) == 1:
+        return is_in_values or first.startswith((*_COMMENT, "*", "©", "(")) or ":" in first or first.count(" ") > 2
+    return first.endswith(":") or (is_in_values and filled(row) < usual and not _typed(row[1:], kinds[1:]))

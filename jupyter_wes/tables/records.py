@@ -1,0 +1,236 @@
+"""JSON and JSON Lines. A key may be a value, such as a person's name, so it takes evidence to show one."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from pydantic_core import from_json
+
+from jupyter_wes.base.text import plural
+from jupyter_wes.syntax.document import UnreadableError
+from jupyter_wes.tables.cells import has_long_number, is_identifier, is_usual_name, kind_of
+from jupyter_wes.tables.columns import stored_values, type_of_text
+from jupyter_wes.tables.model import FIRST_ROWS, Column, DataFile, Detail, Table, call, estimated, from_sample
+from jupyter_wes.tables.text import Text
+
+_TYPES = {bool: "boolean", int: "integer", float: "float", str: "text", list: "list", dict: "object"}
+_MOST_RECORDS = 10_000
+_MOST_INNER_KEYS = 12
+_DEEPEST = 3
+Record = dict[str, Any]
+
+
+class NotJsonError(UnreadableError):
+    pass
+
+
+def read_json(text: Text, detail: Detail, is_named_lines: bool) -> DataFile:
+    lines = [line for line in text.start.split("\n") if line.strip()]
+    lines = lines if text.is_whole else lines[:-1]
+    if (is_named_lines or len(lines) > 1) and _are_lines(lines, is_named_lines):
+        return DataFile("JSON Lines", [_json_lines(lines, text, detail)])
+    facts = list(text.facts)
+    try:
+        content = from_json(text.start, allow_partial=True)
+    except ValueError as error:
+        place = str(error).rpartition(" at ")[2]
+        raise NotJsonError(f"not valid JSON, at {place}" if place.startswith("line") else "not valid JSON") from error
+    if text.is_whole:
+        try:
+            json.loads(text.start)
+        except json.JSONDecodeError as error:
+            facts.append(f"not valid JSON from line {error.lineno}, perhaps cut short: only what precedes is described")
+    table = _document(content, text, detail)
+    return DataFile("JSON", [replace(table, facts=[*facts, *table.facts])])
+
+
+def _parsed(line: str) -> Any:
+    with suppress(ValueError):
+        return from_json(line)
+    return None
+
+
+def _are_lines(lines: list[str], is_named_lines: bool) -> bool:
+    first = lines[:20]
+    whole = sum(isinstance(_parsed(line), dict | list) for line in first)
+    return lines[:1] != ["["] and 2 * whole > len(first) - is_named_lines and whole > 0 and lines[0].strip() not in "[{"
+
+
+def _json_lines(lines: list[str], text: Text, detail: Detail) -> Table:
+    parsed = [_parsed(line) for line in lines[:_MOST_RECORDS]]
+    rows = [each for each in parsed if each is not None]
+    facts = list(text.facts)
+    if bad := len(parsed) - len(rows):
+        facts.append(
+            f"{plural(bad, 'line')} of invalid JSON, which loading fails on, first in row {parsed.index(None) + 1}"
+        )
+    table = _rows(rows, len(lines) - bad, text, detail)
+    load = call("read_json", text.options | {"lines": True} | _kept_as_text(rows))
+    return replace(table, facts=[*facts, *table.facts], load=load)
+
+
+def _document(content: Any, text: Text, detail: Detail) -> Table:
+    def loaded(table: Table, fact: str, rows: Sequence[Any], **options: object) -> Table:
+        load = call("read_json", text.options | options | _kept_as_text(rows))
+        return replace(table, facts=[*filter(None, [fact]), *table.facts], load=load)
+
+    if isinstance(content, list):
+        return loaded(_rows(content, len(content), text, detail), "", content)
+    if not isinstance(content, dict) or not content:
+        return Table(f"a single {_type(content)}")
+    values = list(content.values())
+    if isinstance(names := content.get("columns"), list) and _all(content.get("data"), list) and _all(names, str):
+        rows = [dict(zip(names, row, strict=False)) for row in content["data"]]
+        table = _rows(rows, len(rows), text, detail, names)
+        return loaded(table, "", rows, orient="split") if set(content) <= {"columns", "index", "data"} else table
+    if (rows := _by_columns(content)) and text.is_whole:
+        return loaded(_rows(rows, len(rows), text, detail, _fields([content], rows[:1])), "a key for each column", rows)
+    if _all(values, dict) and len(values) > 1 and _share_keys(values):
+        table = _rows(values, len(values), text, detail, _fields(values))
+        return loaded(table, "a key for each row", values, orient="index")
+    if len(values) > 1 and all(_all(value, dict) for value in values) and not _fields([content]):
+        rows = [row for value in values for row in value]
+        table = _rows(rows, len(rows), text, detail)
+        return replace(table, facts=[f"in lists under {plural(len(values), 'key')}, which are withheld", *table.facts])
+    if found := _longest_list(content, _DEEPEST):
+        steps, rows = found
+        table = _rows(rows, len(rows), text, detail)
+        encoding = text.options.get("encoding", "utf-8")
+        document = f"json.load(open(path, encoding={encoding!r}))"
+        if None in steps:
+            return replace(table, facts=["in a list under a key that is withheld", *table.facts])
+        place = "".join(f"[{step!r}]" for step in steps)
+        is_packed = any(fact.startswith("packed") for fact in text.facts)
+        load = "" if is_packed else f"pd.DataFrame({document}{place})"
+        return replace(table, facts=[f"in the list at {place}", *table.facts], load=load)
+    size = f"an object of {'' if text.is_whole else 'more than '}{plural(len(content), 'key')}"
+    table = _rows([content], 1, replace(text, is_whole=True), detail)
+    return replace(table, size=size, columns=[replace(column, missing=None) for column in table.columns])
+
+
+def _all(values: Any, kind: type) -> bool:
+    return isinstance(values, list) and bool(values) and all(isinstance(value, kind) for value in values)
+
+
+def _share_keys(records: list[Record]) -> bool:
+    keys = Counter(key for record in records[:100] for key in record)
+    return 2 * max(keys.values(), default=0) > min(len(records), 100) or not _fields([dict(keys)])
+
+
+def _by_columns(content: Record) -> list[Record]:
+    """The rows of an object that has a list for each column, or an object from labels to values, as pandas writes."""
+    columns = list(content.values())
+    if _all(columns, list) and len(set(map(len, columns))) == 1 and not any(_all(each, dict) for each in columns):
+        return [dict(zip(content, row, strict=True)) for row in zip(*columns, strict=True)]
+    if not _all(columns, dict) or any(list(each) != list(columns[0]) for each in columns):
+        return []
+    labels = list(columns[0])
+    is_even = all(len(_kinds(list(each.values()))) <= 1 for each in columns)
+    is_mixed = len(_kinds([value for each in columns for value in each.values()])) > 1
+    is_numbered = all(map(str.isdecimal, labels))
+    is_named = 2 * sum(map(is_usual_name, content)) > len(content)
+    if is_numbered or (is_even and (is_mixed or is_named)):
+        return [{name: column[label] for name, column in content.items()} for label in labels]
+    return []
+
+
+def _longest_list(content: Record, depth: int) -> tuple[list[str | None], list[Any]] | None:
+    """Of records, with the keys that lead to it. None stands for a key that may be a value."""
+    shown = _fields([content])
+    found: list[tuple[list[str | None], list[Any]]] = []
+    for key, value in list(content.items())[:100]:
+        step = key if key in shown else None
+        if _all(value, dict):
+            found.append(([step], value))
+        elif isinstance(value, dict) and depth and (inner := _longest_list(value, depth - 1)):
+            found.append(([step, *inner[0]], inner[1]))
+    return max(found, key=lambda pair: len(pair[1]), default=None)
+
+
+def _rows(rows: list[Any], count: int, text: Text, detail: Detail, names: list[str] | None = None) -> Table:
+    """`names` are the keys that may be shown, if that is known."""
+    size = plural(count, "row") if text.is_whole else estimated(count * text.times)
+    sample = rows[:_MOST_RECORDS]
+    if not text.is_whole and len(sample) == len(rows) > 1:
+        sample.pop()  # It may be cut.
+    facts = (
+        [] if text.is_whole and len(sample) >= count else [from_sample(len(sample), "keys, types and missing shares")]
+    )
+    records: list[dict[Any, Any]] = [row for row in sample if isinstance(row, dict)]
+    keys: Sequence[str | int]
+    if records:
+        keys = _fields(records, are_rows=True) if names is None else names
+        if withheld := len({key for record in records for key in record}.difference(keys)):
+            facts.append(f"{plural(withheld, 'key')} withheld, as keys may be values")
+    else:
+        records = [dict(enumerate(row if isinstance(row, list) else [row])) for row in sample]
+        keys = range(max(map(len, records), default=0))
+    columns = []
+    for key in keys:
+        cells = [record.get(key) for record in records]
+        missing = sum(cell is None or cell != cell for cell in cells) / len(cells)
+        values = stored_values(cells) if detail == Detail.VALUES else None
+        columns.append(Column(key, _column_type(cells, _DEEPEST - 1), missing, values))
+    if detail != Detail.VALUES:
+        return Table(size, columns, facts)
+    if not keys:
+        return Table(
+            size, columns, facts, first_rows=[list(record.items())[:FIRST_ROWS] for record in records[:FIRST_ROWS]]
+        )
+    return Table(
+        size, columns, facts, first_rows=[[record.get(key) for key in keys] for record in records[:FIRST_ROWS]]
+    )
+
+
+def _fields(objects: list[Record], typical: list[Record] | None = None, are_rows: bool = False) -> list[str]:
+    """The keys that name fields. Those of a map, which are values, differ between objects or all hold the same kind."""
+    counts = Counter(key for each in objects for key in each)
+    kinds = _kinds([value for each in (typical or objects)[:100] for value in each.values()])
+    is_named = 2 * sum(map(is_usual_name, list(counts)[:100])) >= min(len(counts), 100)
+    is_small = len(counts) <= 100 or len(objects) > 1
+    is_record = is_named or (len(kinds) > 1 and is_small)
+    is_closed = len(counts) <= 3 * max(map(len, objects))
+
+    def is_field(key: str) -> bool:
+        if kind_of(key) == "address" or len(key) > 100:
+            return False
+        if counts[key] > 1 and 2 * counts[key] > len(objects):
+            return are_rows or (is_record and kind_of(key) == "text" and not has_long_number(key))
+        if is_usual_name(key):
+            return is_record or are_rows
+        return is_record and is_closed and is_identifier(key) and (counts[key] > 1 or len(objects) == 1)
+
+    return list(filter(is_field, counts))
+
+
+def _type(value: object) -> str:
+    return _TYPES.get(type(value), "null")
+
+
+def _kinds(values: list[Any]) -> set[str]:
+    return {_type(value).replace("integer", "float") for value in values} - {"null"}
+
+
+def _column_type(cells: list[Any], depth: int) -> str:
+    cells = [cell for cell in cells if cell is not None]
+    types = sorted(set(map(_type, cells)))
+    if types == ["text"]:
+        typed = type_of_text(set(cells))
+        return f"text of {typed.type}" if typed.type.startswith(("date", "boolean")) else typed.type
+    if types == ["object"] and depth and (keys := _fields(cells)):
+        inner = [
+            f"{key!r}: {_column_type([cell.get(key) for cell in cells], depth - 1)}" for key in keys[:_MOST_INNER_KEYS]
+        ]
+        return f"{{{', '.join(inner)}{', …' if len(keys) > _MOST_INNER_KEYS else ''}}}"
+    if types == ["list"] and depth and (items := [item for cell in cells[:100] for item in cell[:100]]):
+        return f"list of {_column_type(items, depth - 1)}"
+    return "float" if types == ["float", "integer"] else " or ".join(types) or "empty"
+
+
+def _kept_as_text(rows: Sequence[Any]) -> dict[str, object]:
+    """pandas makes numbers of strings of digits, such as postal codes."""
+    cells = (cell for row in rows[:100] if isinstance(row, dict) for cell in row.values())
+    return {"dtype": False} if any(isinstance(cell, str) and cell.isdecimal() for cell in cells) else {}
