@@ -45,7 +45,11 @@ def file_of(ref: int) -> int:
 
 def fact(ref: int, name: str) -> int:
     """A fact's number. Two may share one, which only costs needless work."""
-    return zlib.crc32(name.encode(), (ref ^ (ref >> KEY_BITS) * 0x9E3779B1) & KEY_MASK)
+    return zlib.crc32(name.encode(), fact_seed(ref))
+
+
+def fact_seed(ref: int) -> int:
+    return (ref ^ (ref >> KEY_BITS) * 0x9E3779B1) & KEY_MASK
 
 
 def mentions_of(facts: FileFacts) -> set[str]:

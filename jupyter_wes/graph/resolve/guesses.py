@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from jupyter_wes.graph.model import MOST_GUESSED_CLASSES, Confidence, is_test_path
-from jupyter_wes.graph.resolve.changes import Mention, file_of
+from jupyter_wes.graph.resolve.changes import ABSENT, Mention, file_of
 from jupyter_wes.graph.resolve.languages import language_of
 from jupyter_wes.graph.resolve.names import Names
 from jupyter_wes.graph.resolve.program import Memo, Program
@@ -71,7 +71,7 @@ class Guesser:
                 return self._roots(below), "inferred"
             if any(map(self._names.has_outside_base, within)):
                 return [], "guess"
-        support = {cls: sum(self._has(cls, attribute) for attribute in evidence) for cls in classes} if evidence else {}
+        support = {cls: self._count_attributes(cls, evidence) for cls in classes} if evidence else {}
         best = max(support.values(), default=0)
         is_proven = 0 < best == len(evidence)
         if best:
@@ -118,8 +118,17 @@ class Guesser:
             and (caller.is_test or not is_test_path(self.program.path(ref)))
         ]
 
-    def _has(self, cls: int, attribute: str) -> bool:
-        return bool(self._names.member(cls, attribute)) or self._names.has_field(cls, attribute)
+    def _count_attributes(self, cls: int, names: tuple[str, ...]) -> int:
+        """Most classes have none of them, which their bodies tell without a question for each."""
+        lineage = self._names.lineage(cls)
+        count = 0
+        for name in names:
+            for holder in lineage:
+                in_body, field = self.program.bound(holder, name)
+                if field is not ABSENT or (in_body is not ABSENT and self._names.member(cls, name)):
+                    count += 1
+                    break
+        return count
 
     def _roots(self, classes: dict[int, int]) -> list[int]:
         """One method for each family: a query finds the overrides."""

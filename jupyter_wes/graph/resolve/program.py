@@ -11,6 +11,7 @@ from functools import cache, cached_property
 from itertools import count
 from posixpath import join
 from typing import Any, Protocol, TypeVar
+from zlib import crc32
 
 from jupyter_wes.graph.resolve.changes import (
     ABSENT,
@@ -25,6 +26,7 @@ from jupyter_wes.graph.resolve.changes import (
     SIGNATURE,
     Mention,
     fact,
+    fact_seed,
     file_of,
     folders_of,
 )
@@ -127,16 +129,15 @@ class Program:
         self.paths = {file: path for path, file in source.files.items()}
         self._source = source
         self._facts = cache(source.facts)
-        self._definitions: dict[int, tuple[Definition, int]] = {}
+        self._definition = cache(self._find_definition)
+        self.language: Callable[[int], Language] = cache(lambda ref: language_of(self.family(ref)))
         self._mentioning: dict[str, tuple[list[int], int]] = {}
 
     def shape(self, ref: int) -> Definition:
         """For a definition's name, kind, parent, flags, bases, type parameters and decorators only."""
-        known = self._definitions.get(ref)
-        if known is None:
-            known = self._definitions[ref] = (self._facts(file_of(ref)).definitions[ref & KEY_MASK], fact(ref, SHAPE))
-        self.reads.current.add(known[1])
-        return known[0]
+        definition, shape, _ = self._definition(ref)
+        self.reads.current.add(shape)
+        return definition
 
     def parent(self, ref: int) -> int:
         return file_of(ref) | max(self.shape(ref).parent, MODULE)
@@ -152,9 +153,6 @@ class Program:
         """Part of each definition's shape, so there is nothing more to note."""
         return self._facts(ref & ~KEY_MASK).family
 
-    def language(self, ref: int) -> Language:
-        return language_of(self._facts(ref & ~KEY_MASK).family)
-
     def path(self, ref: int) -> str:
         return self.paths[file_of(ref)]
 
@@ -167,8 +165,8 @@ class Program:
 
     def bound(self, ref: int, name: str) -> tuple[Expr, Expr]:
         """What a body binds `name` to, and the field or export of that name. Either may be `ABSENT`."""
-        self.reads.current.add(fact(ref, name))  # `_read`, spelt out on the hottest path.
-        definition = self._facts(ref & ~KEY_MASK).definitions[ref & KEY_MASK]
+        definition, _, seed = self._definition(ref)  # `_read`, spelt out on the hottest path.
+        self.reads.current.add(crc32(name.encode(), seed))
         return definition.names.get(name, ABSENT), definition.fields.get(name, ABSENT)
 
     def interface_members(self, ref: int) -> list[str]:
@@ -235,8 +233,13 @@ class Program:
         return [] if len(files) > max_files else [(f, call) for f in files for call in self._facts(f).calls[name]]
 
     def _read(self, ref: int, name: str) -> Definition:
-        self.reads.current.add(fact(ref, name))
-        return self._facts(ref & ~KEY_MASK).definitions[ref & KEY_MASK]
+        definition, _, seed = self._definition(ref)
+        self.reads.current.add(crc32(name.encode(), seed))
+        return definition
+
+    def _find_definition(self, ref: int) -> tuple[Definition, int, int]:
+        """With the number of its shape, and what those of its other facts start from."""
+        return self._facts(file_of(ref)).definitions[ref & KEY_MASK], fact(ref, SHAPE), fact_seed(ref)
 
     @cached_property
     def _folders(self) -> set[str]:
