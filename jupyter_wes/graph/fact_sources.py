@@ -37,9 +37,8 @@ class StoredFacts(FreshFacts):
     """The database's facts. What is `put` takes their place."""
 
     def __init__(self, connection: "sqlite3.Connection", cache: FactCache) -> None:
-        rows = connection.execute("SELECT id, path, digest FROM files WHERE is_code").fetchall()
-        super().__init__({path: number << KEY_BITS for number, path, _ in rows}, {}, {})
-        self._stored: dict[int, str] = {number << KEY_BITS: path + digest for number, path, digest in rows}
+        super().__init__(dict(connection.execute(f"SELECT path, id << {KEY_BITS} FROM files WHERE is_code")), {}, {})
+        self._stored = set(self.files.values())
         self._connection = connection
         self._cache = cache
 
@@ -52,7 +51,7 @@ class StoredFacts(FreshFacts):
 
     def remove(self, path: str) -> None:
         file = self.files.pop(path, -1)
-        self._stored.pop(file, None)
+        self._stored.discard(file)
         self._loaded.pop(file, None)
 
     def mentioning(self, mention: str) -> list[int]:
@@ -66,9 +65,9 @@ class StoredFacts(FreshFacts):
     def _load(self, file: int) -> FileFacts:
         if file not in self._stored:
             return super()._load(file)
-        if self._cache.get(file, ("",))[0] != self._stored[file]:
-            (packed,) = self._connection.execute(
-                "SELECT facts FROM facts WHERE file = ?", [file >> KEY_BITS]
-            ).fetchone()
-            self._cache[file] = (self._stored[file], FileFacts.from_bytes(packed))
+        number = [file >> KEY_BITS]
+        (version,) = self._connection.execute("SELECT path || digest FROM files WHERE id = ?", number).fetchone()
+        if self._cache.get(file, ("",))[0] != version:
+            (packed,) = self._connection.execute("SELECT facts FROM facts WHERE file = ?", number).fetchone()
+            self._cache[file] = (version, FileFacts.from_bytes(packed))
         return self._cache[file][1]

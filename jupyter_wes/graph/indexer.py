@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.threads import in_thread
 from jupyter_wes.graph.model import IndexSummary
-from jupyter_wes.graph.scanner import Found, Scanner
+from jupyter_wes.graph.scanner import Found, Scanner, storable
 from jupyter_wes.graph.store import graph_file, open_store, summarize
 from jupyter_wes.workspace import storage
 from jupyter_wes.workspace.database import SIDE_FILES
@@ -64,21 +64,23 @@ class Index:
 
     def _update(self, progress: Progress | None, suspects: set[str] | None) -> IndexSummary:
         with open_store(self.workspace) as db:
-            stamps = _stored_stamps(db)
-            is_enough = stamps and suspects is not None and self.scanner.can_look_at(suspects, len(stamps))
-            differences = self._differences(stamps, suspects if is_enough else None)
+            count = _count_files(db)
+            if not (count and suspects is not None and self.scanner.can_look_at(suspects, count)):
+                suspects = None
+            stamps = _stored_stamps(db, suspects)
+            differences = self._differences(stamps, suspects)
             if not differences:
                 return summarize(db)
         with self._writer_lock(), open_store(self.workspace) as db:
-            if (latest := _stored_stamps(db)) != stamps:  # Another process was first.
-                differences = self._differences(latest, None)
+            if _count_files(db) != count or _stored_stamps(db, suspects) != stamps:  # Another process was first.
+                differences = self._differences(_stored_stamps(db, None), None)
             self._write(db, differences, progress or (lambda done, total: None))
             return summarize(db)
 
     def _differences(self, stamps: dict[str, str], suspects: set[str] | None) -> dict[str, Found | None]:
         """The files whose stamps are not the stored ones. None is one that is gone."""
         found = self.scanner.scan() if suspects is None else self.scanner.look_at(suspects)
-        gone = (stamps.keys() if suspects is None else stamps.keys() & suspects) - found.keys()
+        gone = stamps.keys() - found.keys()
         return {**dict.fromkeys(gone), **{path: file for path, file in found.items() if stamps.get(path) != file.stamp}}
 
     def _write(self, db: sqlite3.Connection, differences: dict[str, Found | None], progress: Progress) -> None:
@@ -109,8 +111,16 @@ def is_damage(error: Exception) -> bool:
     return storage.is_damage(error) or not hasattr(error, "sqlite_errorname")
 
 
-def _stored_stamps(db: sqlite3.Connection) -> dict[str, str]:
-    return dict(db.execute("SELECT path, stamp FROM files"))
+def _count_files(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT count(*) FROM files").fetchone()[0])
+
+
+def _stored_stamps(db: sqlite3.Connection, paths: set[str] | None) -> dict[str, str]:
+    """Of those paths, or else of all."""
+    if paths is None:
+        return dict(db.execute("SELECT path, stamp FROM files"))
+    query = "SELECT path, stamp FROM files WHERE path = ?"
+    return dict(row for path in paths for row in db.execute(query, [storable(path)]))
 
 
 @contextmanager

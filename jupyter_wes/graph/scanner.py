@@ -27,6 +27,11 @@ def may_be_read(name: str) -> bool:
     return is_indexed(name) or text_format(name) is not None
 
 
+def storable(path: str) -> str:
+    """A file's name need not be valid UTF-8."""
+    return path.encode("utf-8", "backslashreplace").decode()
+
+
 def _is_read(path: str) -> bool:
     return (is_indexed(path) or is_searched(path)) and not may_hold_secrets(path)
 
@@ -59,7 +64,7 @@ class Scanner:
     def scan(self) -> dict[str, Found]:
         """By workspace path."""
         with self._lock:
-            if self._last and self._layout and all(_changed_at(place) == at for place, at in self._layout.items()):
+            if self._last and self._layout and list(map(_changed_at, self._layout)) == list(self._layout.values()):
                 with suppress(OSError):
                     return {path: Found.of(real, os.lstat(real)) for path, (real, _, _) in self._last.items()}
             self._layout = {}
@@ -80,7 +85,7 @@ class Scanner:
                 real = self._workspace.root / path
                 is_listed = listed_name(real.parent, real.name) == real.name  # `a.py` still opens once it is `A.py`.
                 if is_listed and not stat.S_ISDIR((status := real.lstat()).st_mode) and files.includes(path):
-                    found[path] = Found.of(str(real), status)
+                    found[storable(path)] = Found.of(str(real), status)
         return found
 
     def _walk(self) -> dict[str, Found]:
@@ -96,12 +101,11 @@ class Scanner:
                 raise files.too_many(f"{MAX_FILES:,} source files")
         for path, entry in code + sorted(documents, key=lambda one: one[0].count("/"))[:MAX_DOCUMENTS]:
             with suppress(OSError):
-                storable = path.encode("utf-8", "backslashreplace").decode()
-                found[storable] = Found.of(entry.path, entry.stat(follow_symlinks=False))
+                found[storable(path)] = Found.of(entry.path, entry.stat(follow_symlinks=False))
         for path in {*files.unreadable, *(path for path in files.passed_over if path.endswith("/"))}:
             with suppress(OSError):  # It is stored as skipped, since it may hold code.
                 real = f"{self._workspace.root}/{path}"
-                found[path.encode("utf-8", "backslashreplace").decode()] = Found.of(real, os.lstat(real))
+                found[storable(path)] = Found.of(real, os.lstat(real))
         self.folders = files.folders
         self._rule_files = files.rule_files
         self._has_data_set = bool(files.passed_over)

@@ -43,9 +43,8 @@ class Update:
             self._sql.execute("DELETE FROM files WHERE path = ?", [path])
         # The largest go first, so that no worker is left alone with one.
         touched = sorted(((path, file) for path, file in differences.items() if file), key=lambda one: -one[1].size)
-        digests = dict(self._sql.execute("SELECT path, digest FROM files"))
         with Pool(len(touched), sum(file.size for _, file in touched)) as pool:
-            readings = pool.map("read", [(path, file.real_path, digests.get(path)) for path, file in touched])
+            readings = pool.map("read", [(path, file.real_path, self._digest(path)) for path, file in touched])
             for done, row in enumerate(readings):
                 progress(done, 2 * len(touched))
                 path, file = touched[done]
@@ -62,6 +61,10 @@ class Update:
             self._replace(path, "", reading)
         with Pool(0, 0) as pool:
             self._resolve_stale(pool, lambda done, total: None)
+
+    def _digest(self, path: str) -> str | None:
+        row = self._sql.execute("SELECT digest FROM files WHERE path = ?", [path]).fetchone()
+        return row[0] if row else None
 
     def _resolve_stale(self, pool: Pool, progress: Callable[[int, int], None]) -> list[tuple[str, str]]:
         if self._source.files.keys() != self._paths_before:
@@ -81,6 +84,8 @@ class Update:
 
     def _replace(self, path: str, stamp: str, reading: Reading) -> None:
         sql = self._sql
+        files = self._source.files
+        old = self._source.facts(files[path]) if path in files else None  # While its row has the old digest.
         sql.execute(
             """INSERT INTO files (path, stamp, digest, skipped, is_code, symbols, flaw, flawed_words)
                VALUES (:path, :stamp, :digest, :skipped, :is_code, :n, :flaw, :flawed_words)
@@ -101,7 +106,6 @@ class Update:
         )
         (number,) = sql.execute("SELECT id FROM files WHERE path = ?", [path]).fetchone()
         file = number << KEY_BITS
-        old = self._source.facts(file) if path in self._source.files else None
         for table in ("symbols", "edges") if old and not reading.facts else ("symbols",):
             sql.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", [file, file | KEY_MASK])
         rows = (*reading.symbols, *(reading.sections or ()))

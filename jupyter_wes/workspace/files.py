@@ -225,7 +225,7 @@ class Files:
 
     def _is_home(self, path: str, names: Container[str]) -> bool:
         """Also one that is mounted or copied from elsewhere."""
-        return path == self._users_home or any(mark in names for mark in _HOME_MARKS)
+        return path == self._users_home or any(map(names.__contains__, _HOME_MARKS))
 
     def _has(self, folder: _Folder, name: str) -> bool:
         """A subfolder's name ends in a slash."""
@@ -261,7 +261,7 @@ class _MarksOnDisk:
 
 
 def _is_installed(names: Container[str]) -> bool:
-    return any(all(mark in names for mark in marks) for marks in _INSTALLED_MARKS)
+    return any(marks[0] in names and all(mark in names for mark in marks) for marks in _INSTALLED_MARKS)
 
 
 def _is_a_programs(folder: _Folder, name: str) -> bool:
