@@ -146,6 +146,13 @@ class Lookup:
             if any(name in facts and any(b + name in facts for b in (n, b"\0", b".", b"/")) for name, n in wanted)
         }
 
+    def imports(self) -> list[tuple[str, str]]:
+        """Each file, with each that it imports from."""
+        query = f"""SELECT a.path, b.path FROM (
+                        SELECT DISTINCT src >> {KEY_BITS} AS src, dst >> {KEY_BITS} AS dst FROM edges
+                        WHERE kind = 'IMPORTS') JOIN files a ON a.id = src JOIN files b ON b.id = dst"""
+        return self._db.execute(query).fetchall()
+
     def used_by_cell(self, path: str, facts: FileFacts, cell: int) -> list[Symbol]:
         """What a cell uses from elsewhere, given its notebook's facts, which need not be saved."""
         from jupyter_wes.graph.resolve.edges import Resolver

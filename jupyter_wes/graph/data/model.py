@@ -65,6 +65,7 @@ class ColumnUse:
     confidence: Confidence
     is_missing: bool = False
     spelling: Spelling = Spelling.STRING
+    reached_from: frozenset[Site] = field(default=frozenset(), compare=False)  # Top-level statements that lead here.
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,114 @@
+"""Python files and cells as syntax trees, and the places in them."""
+
+import ast
+import re
+import warnings
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from jupyter_wes.graph.data.model import Site
+from jupyter_wes.syntax.cell_magics import cell_as_python
+
+_FILE_NAME = "wes-columns"
+_MOST_BROKEN_LINES = 8
+_STRING_START = re.compile(r"""[A-Za-z]{0,2}["']""")
+_FIELD = re.compile(r"\{[^{}]*\}")
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """A file or a cell. `lines` are as the user wrote them, and `python` as they were parsed."""
+
+    path: str
+    cell: int | None
+    lines: list[str]
+    python: list[str]
+    body: list[ast.stmt]
+    is_whole: bool
+
+    def column(self, line: int, offset: int) -> int:
+        """The parser counts bytes, in a line from which a magic may have been cut."""
+        parsed = self.python[line - 1]
+        written = self.lines[line - 1]
+        column = offset if parsed.isascii() else len(parsed.encode()[:offset].decode(errors="ignore"))
+        if written != parsed and written.endswith(parsed[column:]):
+            return column + len(written) - len(parsed)
+        return column
+
+
+class At(NamedTuple):
+    """A node, with the code and the symbol that hold it."""
+
+    unit: Unit
+    node: ast.expr | ast.stmt | ast.keyword | ast.arg
+    symbol: str
+
+    @property
+    def site(self) -> Site:
+        """The node's first line."""
+        unit, line = self.unit, self.node.lineno
+        end = self.end.end if self.node.end_lineno == line else len(unit.lines[line - 1])
+        return Site(unit.path, unit.cell, line, unit.column(line, self.node.col_offset), end)
+
+    @property
+    def end(self) -> Site:
+        line = self.node.end_lineno or self.node.lineno
+        column = self.unit.column(line, self.node.end_col_offset or 0)
+        return Site(self.unit.path, self.unit.cell, line, column, column)
+
+    def holds(self, site: Site) -> bool:
+        first, last = self.site, self.end
+        return site[:2] == first[:2] and (first.line, first.start) <= (site.line, site.start) <= (last.line, last.end)
+
+    def spelling(self, value: str, start: int, end: int) -> Site | None:
+        """Where `value[start:end]` is written, given that `value` is this string, keyword or attribute."""
+        name = value[start:end]
+        first, last = self.site, self.end
+        if isinstance(self.node, ast.keyword):
+            return first._replace(end=first.start + len(name))
+        if isinstance(self.node, ast.Attribute):
+            return last._replace(start=last.end - len(name))
+        lines = self.unit.lines[first.line - 1 : last.line]
+        lines[-1] = lines[-1][: last.end]
+        opening = _STRING_START.match(lines[0], first.start)
+        skipped = opening.end() if opening else first.start
+        source = " " * skipped + "\n".join(lines)[skipped:]
+        if isinstance(self.node, ast.JoinedStr):
+            source = _FIELD.sub(lambda field: re.sub(r".", "\0", field[0]), source)
+        # Escapes and joined literals shift offsets, but the n-th occurrence stays the n-th.
+        pattern = re.compile(f"(?={re.escape(name)})")
+        meant = [match.start() for match in pattern.finditer(value)]
+        written = [match.start() for match in pattern.finditer(source, skipped)]
+        if len(meant) != len(written):
+            return None
+        offset = written[meant.index(start)]
+        column = offset - source.rfind("\n", 0, offset) - 1
+        return first._replace(line=first.line + source.count("\n", 0, offset), start=column, end=column + len(name))
+
+
+@lru_cache(maxsize=8192)
+def parse(path: str, cell: int | None, text: str) -> Unit:
+    """A line that does not parse is passed over, so that the others still count."""
+    # A warning about the code would be printed in whichever cell is running.
+    warnings.filterwarnings("ignore", module=_FILE_NAME)
+    lines = text.split("\n")
+    python = lines.copy() if cell is None else _dedented(cell_as_python(text).split("\n"))
+    for attempt in range(_MOST_BROKEN_LINES):
+        try:
+            return Unit(path, cell, lines, python, ast.parse("\n".join(python), _FILE_NAME).body, attempt == 0)
+        except SyntaxError as error:
+            number = min(error.lineno or 1, len(python)) - 1
+            line = python[number]
+            indent = line[: len(line) - len(line.lstrip())]
+            python[number] = "" if line.strip() == "pass" else indent + ("if _:" if line.endswith(":") else "pass")
+        except (ValueError, RecursionError, MemoryError):
+            break
+    return Unit(path, cell, lines, python, [], False)
+
+
+def _dedented(lines: list[str]) -> list[str]:
+    """As IPython does, by the first line's indent."""
+    first = next((line for line in lines if line.strip()), "")
+    indent = first[: len(first) - len(first.lstrip())]
+    return [line.removeprefix(indent) for line in lines]

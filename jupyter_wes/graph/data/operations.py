@@ -1,0 +1,187 @@
+"""Finds the table's row for a call of a library, and notes the columns that its arguments name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from jupyter_wes.graph.data import plain, table
+from jupyter_wes.graph.data.embedded import LANGUAGES
+from jupyter_wes.graph.data.reshaping import Reshaping, Step
+from jupyter_wes.graph.data.table import Row
+from jupyter_wes.graph.data.values import (
+    NONE,
+    OTHER,
+    Argument,
+    Call,
+    Expression,
+    Frame,
+    Items,
+    Named,
+    Outside,
+    Text,
+    Unknown,
+    Value,
+    concatenated,
+    either,
+    elements,
+    frame_of,
+    is_listed,
+    leaves,
+)
+
+if TYPE_CHECKING:
+    from jupyter_wes.graph.data.run import Run
+
+
+class Operations:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._uses = run.uses
+        self._reshaping = Reshaping(run)
+
+    def starred(self, module: Outside, name: str) -> Outside | None:
+        dotted = f"{module.name}.{name}"
+        return Outside(dotted) if name in table.functions(dotted) else None
+
+    def call(self, call: Call) -> Value:
+        receiver = call.receiver
+        if isinstance(receiver, Unknown):
+            if any(f"{call.name}:{keyword}" in table.words("only_of_frames") for keyword in call.keywords):
+                receiver.as_frame(is_sure=True)
+            receiver = self._run.frames.shown_by(receiver, call.name) or receiver
+        if isinstance(receiver, Frame):
+            row = table.method_row(receiver.library, receiver.kind, call.name)
+            return self._unlisted(call) if row is None else self._follow(row, receiver, call, receiver.library)
+        if isinstance(receiver, Expression):
+            return self._expression_method(receiver, call)
+        rows = table.rows("any") if receiver else table.functions(call.name)
+        row = rows.get(call.name.rpartition(".")[2], rows.get("*"))
+        if row is None:
+            return self._unlisted(call)
+        if row.get("does") == "wait":
+            return self._expression(row, call)
+        return self._follow(row, self._subject(row, call), call, rows.get("library", {}).get("name", ""))
+
+    def _subject(self, row: Row, call: Call) -> Frame | None:
+        """The frame that a function is given. To be given names with it shows that it is one."""
+        for value, _, _ in call.all_given(row.get("frame", "")):
+            value = either(leaves(value, 0)) if not isinstance(value, Frame | Unknown) else value
+            if isinstance(value, Unknown):
+                if row.get("does", "same") != "same" or "gives" in row or any(self._names(row, call)):
+                    return value.as_frame(is_sure=True)
+                return frame_of(value)
+            if isinstance(value, Frame):
+                return value
+        return None
+
+    def _follow(self, row: Row, frame: Frame | None, call: Call, library: str) -> Value:
+        if frame is not None:
+            if call.receiver or frame.kind != "series":
+                self._read(row, frame, call)
+        elif "does" not in row and row.get("gives", "other") == "other":
+            return OTHER
+        if "does" not in row and "gives" not in row and call.receiver is not frame and not frame_of(call.receiver):
+            return OTHER
+        subject = frame or Frame(is_open=True, library=library)
+        result: Value = subject.copy()
+        if "does" in row:
+            result = getattr(self._reshaping, row["does"])(Step(row, subject, call, library))
+        if not isinstance(result, Frame):
+            return result
+        for value, at, key in call.all_given(row.get("makes", "")):
+            for leaf in leaves(key if row["makes"] == "**" else value):
+                if isinstance(leaf, Text):
+                    self._uses.make(result, leaf, at)
+                else:
+                    result.is_open = True
+        if frame and (row.get("is_in_place") or plain.truth(call.given(table.setting("in_place")))):
+            self._run.frames.become(frame, result)
+            return OTHER if row.get("is_in_place") else NONE
+        return self._run.frames.giving(result, row.get("gives"), call.at)
+
+    def _read(self, row: Row, frame: Frame, call: Call) -> None:
+        if frame.kind != "series":
+            for value, at, _ in call.arguments:
+                self._uses.read_all(frame, Items([one for one in leaves(value) if isinstance(one, Expression)]), at)
+        made = set(table.words("not_columns") if "query" in row else ())
+        for named, is_made in self._names(row, call):
+            if is_made:
+                made.add(named.text.value)
+            elif named.text.value not in made or self._uses.find(frame, named.text.value) is not None:
+                self._uses.read(frame, *named)
+        for value, at, _ in call.all_given(row.get("may_read", "")):
+            self._uses.read_known(frame, value, at)
+
+    def _names(self, row: Row, call: Call) -> Iterator[tuple[Named, bool]]:
+        """The names in a call's arguments, each with whether the call makes that column."""
+        for text, at in _strings(call.all_given(row.get("reads", ""))):
+            if not table.pattern("wildcards").fullmatch(text.value):
+                yield Named(text, at), False
+        if row.get("keywords_are_columns"):
+            yield from ((Named(key, at), False) for _, at, key in call.keywords.values() if key)
+        for language, find in LANGUAGES.items():
+            for text, at in _strings(call.all_given(row.get(language, ""))):
+                names = find(text)
+                yield from ((Named(name, at), True) for name in names.made)
+                yield from ((Named(name, at), False) for name in names.reads)
+        for value, at, _ in call.all_given(row.get("steps", "")):
+            steps = [one for one in elements(value).values if isinstance(one, Items)]
+            for step in steps if row.get("is_listed") else [value]:
+                last = [Argument(one, at) for one in elements(step).values[-1:]]
+                yield from ((named, False) for named in _strings(last))
+
+    def _expression(self, row: Row, call: Call, receiver: Expression | None = None) -> Expression:
+        names = list(self._names(row, call))
+        own = tuple(named for named, is_made in names if not is_made)
+        self._uses.wait(own)
+        inner = [receiver] if receiver else []
+        inner += (one for value, _, _ in call.arguments for one in leaves(value) if isinstance(one, Expression))
+        reads = tuple(dict.fromkeys([*own, *(named for one in inner for named in one.reads)]))
+        if made := tuple(named for named, is_made in names if is_made):
+            return Expression(reads, made, True)
+        if receiver or (inner and not own and row.get("is_named")):
+            return replace(inner[0], reads=reads)
+        if row.get("is_named"):
+            given = [argument.value for argument in call.all_given(row.get("reads", ""))]
+            return Expression(reads, own, False, bool(own) and all(map(is_listed, given)))
+        return Expression(reads, is_exact=False)
+
+    def _expression_method(self, receiver: Expression, call: Call) -> Value:
+        row = table.rows("expression").get(call.name, {})
+        result = self._expression(row, call, receiver)
+        if (frame := _first_frame(call)) is not None:  # As in `pipeline.fit(X)`.
+            self._uses.read_all(frame, result, call.at)
+            return result if row.get("gives") == "expression" else Unknown(call.at, frame)
+        if "makes" in row:
+            names = tuple(_strings(call.all_given(row["makes"])))
+            return Expression(result.reads, names, True, bool(names))
+        for affix, at in _strings(call.all_given(row.get("prefix", "") or row.get("suffix", ""))):
+            pairs = [(affix, old) if "prefix" in row else (old, affix) for old, _ in result.results]
+            return replace(result, results=tuple(Named(concatenated(pair), at) for pair in pairs), is_renamed=True)
+        return result
+
+    def _unlisted(self, call: Call) -> Value:
+        """An expression is carried along, as a transformer is by a pipeline, until it meets a frame."""
+        carried = self._expression({}, call)
+        frame = _first_frame(call)
+        if carried.reads and frame is None:
+            return carried
+        if frame:
+            self._uses.read_all(frame, carried, call.at)
+        if call.receiver is None and call.name.partition(".")[0] in table.words("without_frames"):
+            return OTHER
+        if isinstance(call.receiver, Unknown) and call.name in table.words("copies"):
+            return Unknown(frame=call.receiver.as_frame().copy())
+        receiver = call.receiver.like if isinstance(call.receiver, Unknown) else frame_of(call.receiver)
+        return Unknown(call.at, frame or receiver)
+
+
+def _strings(arguments: list[Argument]) -> Iterator[Named]:
+    return (Named(leaf, at) for value, at, _ in arguments for leaf in leaves(value) if isinstance(leaf, Text))
+
+
+def _first_frame(call: Call) -> Frame | None:
+    frames = (frame_of(argument.value) for argument in call.arguments)
+    return next((frame for frame in frames if frame and frame.kind == "frame"), None)

@@ -1,0 +1,156 @@
+"""The project's Python as the runs see it, and which of its files are worth a run."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.graph.data import table
+from jupyter_wes.graph.data.code import Unit, parse
+from jupyter_wes.graph.data.values import Imported, Module
+from jupyter_wes.graph.model import Skipped
+from jupyter_wes.graph.queries import Graph
+from jupyter_wes.graph.resolve.changes import KEY_BITS, KEY_MASK, mentions_of
+from jupyter_wes.graph.resolve.edges import Resolver
+from jupyter_wes.syntax.document import Document, UnreadableError, read_document
+from jupyter_wes.syntax.extract import extract, family_of, grammar_of, is_indexed
+
+_Code = tuple[tuple[int | None, str], ...]  # Each cell's number and text.
+
+
+class Project:
+    """`documents` take the place of their files. None is a file that does not exist."""
+
+    def __init__(self, graph: Graph, documents: Mapping[str, Document | None]) -> None:
+        self._graph = graph
+        self._documents = {path: document for path, document in documents.items() if is_indexed(path)}
+        self._facts = graph.stored_facts({})
+        self._code: dict[str, _Code] = {}
+        self._modules: dict[tuple[str, str], Module | None] = {}
+        self._with_word: dict[str, list[str]] = {}
+        self.skipped: list[Skipped] = []
+        for number, (path, document) in enumerate(self._documents.items()):
+            file = self._facts.files.get(path, ((KEY_MASK >> 1) - number) << KEY_BITS)
+            self._facts.remove(path)
+            with suppress(UnreadableError):
+                if document:
+                    facts = extract(path, document)
+                    self._facts.put(path, file, facts.to_bytes(), mentions_of(facts))
+        self._paths = {file: path for path, file in self._facts.files.items()}
+
+    def units(self, path: str) -> list[Unit]:
+        return [parse(path, cell, text) for cell, text in self.code(path)]
+
+    def code(self, path: str) -> _Code:
+        """Nothing for a file that is not Python, or not in the index."""
+        if path not in self._code:
+            self._code[path] = ()
+            try:
+                if document := self._documents.get(path):
+                    self._code[path] = _python(path, document)
+                elif path in self._facts.files and family_of(path) in (None, "python"):
+                    file = self._graph.workspace.locate(path)
+                    status = file.stat()
+                    self._code[path] = _read(file, path, (status.st_mtime_ns, status.st_ctime_ns, status.st_size))
+            except (WesError, OSError):
+                self.skipped.append(Skipped(path, "could not be read"))
+        return self._code[path]
+
+    def module(self, imported: Imported) -> Module | None:
+        """As the graph resolves the import."""
+        key = (imported.importer, imported.module)
+        if key not in self._modules:
+            file = self._facts.files.get(imported.importer)
+            values = () if file is None else self._resolver.names.resolve(file, ("import", imported.module))
+            found = [self._paths.get(value[1]) for value in values if value and value[0] == "module"]
+            self._modules[key] = Module(found[0], Imported(*key)) if found else None
+        return self._modules[key]
+
+    @cached_property
+    def with_frames(self) -> set[str]:
+        """The files that may handle a frame: by a library that they or their imports name, or by their own words."""
+        direct = self.naming(table.words("libraries"))
+        cells = {path for path in self._facts.files if family_of(path) is None and not path.endswith(".json")}
+        return self.importers(direct) | self.naming(table.words("telling_names")) | cells
+
+    def naming(self, names: Collection[str]) -> set[str]:
+        """The Python files whose facts may hold one of these names, and those that are not as the index has them."""
+        stored = {self._paths[file] for file in self._graph.files_naming(names) if file in self._paths}
+        newer = {path for path in self._documents if any(self.has_word(path, name) for name in names)}
+        return {path for path in stored | newer if family_of(path) in (None, "python")}
+
+    def that_may_use(self, name: str) -> list[str]:
+        """The files with frames that have the name, then those that could build it."""
+        candidates = self.with_frames
+        parts = re.findall(r"[^\W\d_]+", name.lower())
+        holders = [{path for path in self._readable if part in self._lowered(path)} for part in parts]
+        building = candidates.intersection(*map(self.importers, holders)) if parts else set()
+        groups = (self.with_word(name), sorted(building))
+        return list(dict.fromkeys(path for group in groups for path in group))
+
+    def with_word(self, word: str) -> list[str]:
+        """The files with frames whose text has it, then those whose imports' text has."""
+        if word not in self._with_word:
+            spelling = {path for path in self._readable if self.has_word(path, word)}
+            found = self.importers(spelling) & self.with_frames
+            self._with_word[word] = sorted(found, key=lambda path: (path not in spelling, path))
+        return self._with_word[word]
+
+    def has_word(self, path: str, word: str) -> bool:
+        return any(word in text for _, text in self.code(path))
+
+    def importers(self, paths: Iterable[str]) -> set[str]:
+        """These, and all that import them, however indirectly."""
+        found = set(paths)
+        return self._closure(found, self._imported_by) if found else found
+
+    def _lowered(self, path: str) -> str:
+        return "\n".join(text for _, text in self.code(path)).lower()
+
+    def _closure(self, paths: Iterable[str], links: Mapping[str, set[str]]) -> set[str]:
+        pending = list(found := set(paths))
+        for path in pending:
+            pending += (new := links.get(path, set()) - found)
+            found |= new
+        return found
+
+    @cached_property
+    def _readable(self) -> set[str]:
+        return self._closure(self.with_frames, self._imports) if self.with_frames else set()
+
+    @cached_property
+    def _imports(self) -> dict[str, set[str]]:
+        links: dict[str, set[str]] = {}
+        for importer, imported in self._graph.imports():
+            links.setdefault(importer, set()).add(imported)
+        for path in self._documents:
+            if (file := self._facts.files.get(path)) is not None:
+                keys = self._facts.facts(file).definitions
+                edges = [edge for key in keys for edge in self._resolver.edges(file | key)[0] if edge[0] == "IMPORTS"]
+                links.setdefault(path, set()).update(self._paths[edge[3] & ~KEY_MASK] for edge in edges)
+        return links
+
+    @cached_property
+    def _imported_by(self) -> dict[str, set[str]]:
+        links: dict[str, set[str]] = {}
+        for importer, imported in self._imports.items():
+            for path in imported:
+                links.setdefault(path, set()).add(importer)
+        return links
+
+    @cached_property
+    def _resolver(self) -> Resolver:
+        return Resolver(self._facts, self._graph.workspace.root.name)
+
+
+@lru_cache(maxsize=4096)
+def _read(file: Path, path: str, stamp: tuple[int, ...]) -> _Code:
+    return _python(path, read_document(file))
+
+
+def _python(path: str, document: Document) -> _Code:
+    if grammar_of(path, document) != "python":
+        return ()
+    return tuple((part.cell, part.text) for part in document.parts if part.kind == "code" and part.text.strip())

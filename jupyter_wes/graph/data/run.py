@@ -1,0 +1,436 @@
+"""Runs one file or notebook in the abstract: its statements in order, on the values of `values.py`.
+
+Both ways of a branch are taken, a loop over known names is unrolled, and imported modules run when they are first
+used. Nothing is executed.
+"""
+
+from __future__ import annotations
+
+import ast
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from jupyter_wes.graph.data import plain
+from jupyter_wes.graph.data.calls import Calls, inner_symbol
+from jupyter_wes.graph.data.code import At, Unit
+from jupyter_wes.graph.data.expressions import Evaluator
+from jupyter_wes.graph.data.files import FileFlow
+from jupyter_wes.graph.data.frames import Frames
+from jupyter_wes.graph.data.model import Site
+from jupyter_wes.graph.data.operations import Operations
+from jupyter_wes.graph.data.uses import Uses
+from jupyter_wes.graph.data.values import (
+    OTHER,
+    Class,
+    Constant,
+    Frame,
+    Imported,
+    Instance,
+    Items,
+    Module,
+    Outside,
+    Pairs,
+    Scope,
+    Text,
+    Unknown,
+    Value,
+    either,
+    elements,
+    options,
+)
+from jupyter_wes.graph.model import Skipped
+from jupyter_wes.syntax.cell_magics import scripts_run_by
+
+if TYPE_CHECKING:
+    from jupyter_wes.graph.data.flow import DataFlow
+
+# A step is one expression. Past either limit no call is entered and no loop unrolled.
+_STEPS_OF_A_STATEMENT = 60_000
+_STEPS_OF_A_FILE = 600_000
+_MOST_ROUNDS = 200  # Of loops within one another, multiplied.
+_log = logging.getLogger("jupyter_wes")
+
+
+class Run:
+    def __init__(self, flow: DataFlow, path: str) -> None:
+        self.flow = flow
+        self.path = path
+        self.uses = Uses()
+        self.evaluator = Evaluator(self)
+        self.calls = Calls(self)
+        self.frames = Frames(self)
+        self.operations = Operations(self)
+        self.files = FileFlow(self)
+        self.skipped: list[Skipped] = []
+        self.leavings: dict[str, Value] = {}
+        self.steps = 0
+        self.doubts = 0  # How many of the branches around this code may not be taken.
+        self._last_step = 0
+        self._rounds = 1
+        self._modules: dict[str, Scope] = {}
+        self._importing: set[Imported] = set()
+        self._running: list[str] = []
+
+    def start(self) -> None:
+        if scope := self._module(self.path):
+            self.frames.confirm_live(scope)
+            self.calls.enter_the_rest()
+
+    def leave(self, key: str, value: Value) -> None:
+        """For other files' runs, as a frame that is written to a file."""
+        self.leavings[key] = value.copy() if isinstance(value, Frame) else value
+
+    def left(self, key: str, word: str) -> Value | None:
+        """What this run has left under that key, or else the runs of the files whose text has `word`."""
+        found = [self.leavings[key]] if key in self.leavings else self.flow.left(key, word)
+        return either(one.copy() if isinstance(one, Frame) else one for one in found) if found else None
+
+    # Limits
+
+    def has_room(self, is_shallow: bool = True) -> bool:
+        if is_shallow and self.steps < self._last_step:
+            return True
+        self._skip(self.path, "some of its calls and loops, which go too far")
+        return False
+
+    def rounds(self, value: Value) -> Items:
+        """What to run a loop's body with: each item, or one that stands for all."""
+        items = elements(value)
+        count = len(items.values)
+        is_counting = count > 1 and self._rounds > 1 and all(isinstance(one, Constant) for one in items.values)
+        if count > 1 and (is_counting or self._rounds * count > _MOST_ROUNDS or not self.has_room()):
+            return Items([either(items.values)], False)
+        return (
+            Items(list(items.values) or [Unknown()], items.is_exact and count > 0)
+            if count or not items.is_exact
+            else items
+        )
+
+    @contextmanager
+    def looping(self, items: Items) -> Iterator[None]:
+        before = self._rounds, self.doubts
+        self._rounds *= max(len(items.values), 1)
+        self.doubts += not items.is_exact
+        try:
+            yield
+        finally:
+            self._rounds, self.doubts = before
+
+    @contextmanager
+    def guarded(self, is_guard: bool) -> Iterator[None]:
+        self.uses.guards += is_guard
+        try:
+            yield
+        finally:
+            self.uses.guards -= is_guard
+
+    @contextmanager
+    def statement(self, at: At, is_reached: bool = True) -> Iterator[None]:
+        """One at the top of the file. If it cannot be followed, the others still count."""
+        self.uses.top = at.site if is_reached else None
+        self._last_step = min(self.steps + _STEPS_OF_A_STATEMENT, _STEPS_OF_A_FILE)
+        self.doubts = 0
+        try:
+            yield
+        except Exception:  # Such as a chain of a thousand calls.
+            _log.debug("The columns at %s could not be followed", at.site, exc_info=True)
+            self._skip(at.unit.path, "a statement that could not be followed")
+
+    def _skip(self, path: str, reason: str) -> None:
+        if (skipped := Skipped(path, reason)) not in self.skipped:
+            self.skipped.append(skipped)
+
+    # Modules
+
+    def imported(self, imported: Imported) -> Value:
+        module = self.flow.project.module(imported)
+        if module is None:
+            return Outside(".".join(filter(None, (imported.module, imported.name))))
+        if imported.name is None:
+            return module
+        if imported in self._importing:  # `from . import name`, in the package itself.
+            return self._submodule(module, imported.name) or Unknown()
+        self._importing.add(imported)
+        try:
+            return self.exported(module, imported.name)
+        finally:
+            self._importing.discard(imported)
+
+    def exported(self, module: Module, name: str) -> Value:
+        return self._exported(module, name) or self._submodule(module, name) or Unknown()
+
+    def starred(self, scope: Scope, name: str) -> Value | None:
+        """What `from module import *` has given that name."""
+        stars, scope.stars = scope.stars, []  # Two modules may import all of one another.
+        try:
+            modules = [self.imported(star) for star in reversed(stars) if isinstance(star, Imported)]
+            own = (self._exported(module, name) for module in modules if isinstance(module, Module))
+            outside = (self.operations.starred(module, name) for module in modules if isinstance(module, Outside))
+            return next(filter(None, own), None) or next(filter(None, outside), None)
+        finally:
+            scope.stars = stars
+
+    def _exported(self, module: Module, name: str) -> Value | None:
+        scope = self._module(module.path) if module.path else None
+        value = scope and (scope.names.get(name) or self.starred(scope, name))
+        return self.imported(value) if isinstance(value, Imported) else value
+
+    def _submodule(self, module: Module, name: str) -> Module | None:
+        importer, dotted = module.imported.importer, module.imported.module
+        return self.flow.project.module(Imported(importer, dotted + ("" if dotted.endswith(".") else ".") + name))
+
+    def _module(self, path: str) -> Scope | None:
+        if path not in self._modules and (units := self.flow.project.units(path)):
+            scope = self._modules[path] = Scope(units[0], "<module>")
+            scope.names["__name__"] = Text("__main__" if path == self.path else "imported")
+            self._run_file(path, scope)
+        return self._modules.get(path)
+
+    def _run_file(self, path: str, scope: Scope) -> None:
+        if path in self._running:
+            return
+        before = scope.unit, scope.symbol, self.doubts
+        is_top = not self._running and path == self.path
+        self._running.append(path)
+        self.doubts = 0
+        try:
+            for unit in self.flow.project.units(path):
+                scope.unit, scope.symbol = unit, "<module>" if unit.cell is None else f"<cell {unit.cell}>"
+                if not unit.is_whole:
+                    self._skip(path, "lines that do not parse")
+                for step in _in_order(unit):
+                    if isinstance(step, Site):
+                        self._magic(step, scope)
+                    elif is_top:
+                        with self.statement(scope.at(step)):
+                            self._execute(step, scope)
+                    else:
+                        self._execute(step, scope)
+        finally:
+            self._running.pop()
+            scope.unit, scope.symbol, self.doubts = before
+
+    def _magic(self, site: Site, scope: Scope) -> None:
+        line = scope.unit.lines[site.line - 1].strip()
+        with self.statement(scope.at(ast.Pass(lineno=site.line, col_offset=0))):
+            for script in scripts_run_by(line):
+                if (module := self.flow.project.module(Imported(site.path, f"/{script}"))) and module.path:
+                    self._run_file(module.path, scope)
+            self.files.magic(line, site, scope)
+
+    # Statements
+
+    def block(self, body: Sequence[ast.stmt], scope: Scope) -> ast.stmt | None:
+        """Returns the statement that leaves it early, if one surely does."""
+        for statement in body:
+            if (left_by := self._execute(statement, scope)) is not None:
+                return left_by
+        return None
+
+    def test(self, node: ast.expr, scope: Scope) -> tuple[bool | None, bool]:
+        """Whether a condition holds, if that is known; and whether it asks a frame for a column."""
+        before = self.frames.tests
+        return plain.truth(self.evaluator.value(node, scope)), self.frames.tests > before
+
+    def assign(self, target: ast.expr, value: Value, scope: Scope) -> None:
+        if isinstance(target, ast.Name):
+            scope.bind(target.id, self.frames.named(target.id, value, scope))
+        elif isinstance(target, ast.Tuple | ast.List):
+            for one, part in zip(target.elts, _unpacked(value, target.elts), strict=True):
+                self.assign(one.value if isinstance(one, ast.Starred) else one, part, scope)
+        elif isinstance(target, ast.Attribute):
+            holder = self.evaluator.value(target.value, scope)
+            if isinstance(holder, Frame | Unknown):
+                self.frames.set_attribute(holder, target.attr, value, scope.at(target))
+            elif isinstance(holder, Instance | Class):
+                names = holder.attributes if isinstance(holder, Instance) else holder.scope.names
+                value = either([names[target.attr], value]) if self.doubts and target.attr in names else value
+                names[target.attr] = self.frames.named(target.attr, value)
+        elif isinstance(target, ast.Subscript):
+            holder = self.evaluator.value(target.value, scope)
+            keys = self.evaluator.keys(target, scope)
+            if isinstance(holder, Frame | Unknown):
+                self.frames.set_item(holder, keys)
+            elif isinstance(holder, Pairs):
+                holder.put(keys[0].value, value)
+                holder.is_exact &= not self.doubts
+            elif isinstance(holder, Items):
+                holder.values = [*holder.values[-_MOST_ROUNDS:], value]
+                holder.is_exact = False
+
+    def _execute(self, node: ast.stmt, scope: Scope) -> ast.stmt | None:
+        value_of = self.evaluator.value
+        match node:
+            case ast.Expr():
+                value_of(node.value, scope)
+            case ast.Assign():
+                value = value_of(node.value, scope)
+                for target in node.targets:
+                    self.assign(target, value, scope)
+            case ast.AnnAssign(value=ast.expr()):
+                self.assign(node.target, self.frames.annotated(node.annotation, value_of(node.value, scope)), scope)
+            case ast.AugAssign():
+                old = value_of(node.target, scope)
+                new = self.evaluator.operation(node.op, old, value_of(node.value, scope), scope.at(node))
+                self.assign(node.target, new, scope)
+            case ast.Return():
+                scope.returned.append(value_of(node.value, scope))
+                return node
+            case ast.Raise():
+                value_of(node.exc, scope)
+                return node
+            case ast.Break() | ast.Continue():
+                return node
+            case ast.If():
+                return self._if(node, scope)
+            case ast.For() | ast.AsyncFor():
+                self._for(node, scope)
+            case ast.While():
+                value_of(node.test, scope)
+                with self.looping(Items([], False)):
+                    self._branches([node.body, node.orelse], scope)
+            case ast.With() | ast.AsyncWith():
+                for item in node.items:
+                    value = value_of(item.context_expr, scope)
+                    if item.optional_vars:
+                        self.assign(item.optional_vars, value, scope)
+                return self.block(node.body, scope)
+            case ast.Try() | ast.TryStar():
+                with self.guarded(bool(node.handlers)):
+                    left_by = self.block(node.body, scope)
+                rest = [ast.Raise()] if left_by else node.orelse
+                left_by = self._branches([rest, *(handler.body for handler in node.handlers)], scope)
+                return self.block(node.finalbody, scope) or left_by
+            case ast.Match():
+                value_of(node.subject, scope)
+                self._branches([*(case.body for case in node.cases), []], scope)
+            case ast.Assert():
+                value_of(node.test, scope)
+            case ast.Delete():
+                for target in node.targets:
+                    self._delete(target, scope)
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                scope.bind(node.name, self.calls.define(node, scope))
+            case ast.ClassDef():
+                self._class(node, scope)
+            case ast.Import() | ast.ImportFrom():
+                _import(node, scope)
+            case ast.Global() | ast.Nonlocal():
+                scope.outer_names.update(node.names)
+        return None
+
+    def _if(self, node: ast.If, scope: Scope) -> ast.stmt | None:
+        holds, is_guard = self.test(node.test, scope)
+        if holds is None:
+            with self.guarded(is_guard):
+                return self._branches([node.body, node.orelse], scope)
+        taken, other = (node.body, node.orelse) if holds else (node.orelse, node.body)
+        # A flag may be changed, so the code that it turns off counts too. In a loop, other rounds take that way.
+        if other and self._rounds == 1 and scope.unit.path == self.path:
+            returned = list(scope.returned)
+            with self.guarded(True):
+                self._branch(other, scope)
+            scope.returned = returned
+        return self.block(taken, scope)
+
+    def _branches(self, bodies: Sequence[Sequence[ast.stmt]], scope: Scope) -> ast.stmt | None:
+        """Any one of them runs."""
+        ends = [self._branch(body, scope) for body in bodies]
+        skips = [left_by for _, left_by in ends if isinstance(left_by, ast.Break | ast.Continue)]
+        going_on = [bound for bound, left_by in ends if left_by is None or left_by in skips]
+        self.doubts += bool(skips)  # Until the loop's end.
+        for name in dict.fromkeys(name for bound in going_on for name in bound):
+            values = (bound.get(name) or scope.names.get(name) for bound in going_on)
+            scope.bind(name, either(filter(None, values)))
+        return None if any(left_by is None for _, left_by in ends) else [*skips, ends[0][1]][0]
+
+    def _branch(self, body: Sequence[ast.stmt], scope: Scope) -> tuple[dict[str, Value], ast.stmt | None]:
+        """What it binds, which is then taken back."""
+        outer, doubts = scope.journal, self.doubts
+        replaced: dict[str, Value | None] = {}
+        scope.journal = replaced
+        self.doubts += 1
+        try:
+            left_by = self.block(body, scope)
+        finally:
+            scope.journal, self.doubts = outer, doubts
+        bound = {name: scope.names.pop(name) for name in replaced}
+        scope.names.update({name: value for name, value in replaced.items() if value is not None})
+        return bound, left_by
+
+    def _for(self, node: ast.For | ast.AsyncFor, scope: Scope) -> None:
+        items = self.rounds(self.evaluator.value(node.iter, scope))
+        with self.looping(items):
+            for item in items.values:
+                self.assign(node.target, item, scope)
+                if not items.is_exact:
+                    self._branches([node.body, []], scope)
+                elif not isinstance(self.block(node.body, scope), ast.Continue | None):
+                    break
+            if not items.values:  # A list that is filled where we do not see it.
+                self.assign(node.target, Unknown(), scope)
+                self._branch(node.body, scope)
+            self._branches([node.orelse, []], scope)
+
+    def _delete(self, target: ast.expr, scope: Scope) -> None:
+        if isinstance(target, ast.Subscript):
+            holder = self.evaluator.value(target.value, scope)
+            key = self.evaluator.keys(target, scope)[0]
+            if isinstance(holder, Frame | Unknown):
+                self.frames.delete_item(holder, key)
+            elif isinstance(holder, Items | Pairs):
+                holder.is_exact = False
+
+    def _class(self, node: ast.ClassDef, scope: Scope) -> None:
+        bases = [base for one in node.bases if isinstance(base := self.evaluator.value(one, scope), Class)]
+        fields = [
+            one.target.id for one in node.body if isinstance(one, ast.AnnAssign) and isinstance(one.target, ast.Name)
+        ]
+        inner = Scope(scope.unit, inner_symbol(scope, node.name), scope)
+        cls = Class(inner, bases, [name for base in bases for name in base.fields] + fields)
+        for statement in node.body:
+            if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):
+                method = self.calls.define(statement, inner, cls)
+                if not method.decorators & {"setter", "deleter"}:
+                    inner.bind(statement.name, method)
+            else:
+                self._execute(statement, inner)
+        scope.bind(node.name, cls)
+
+
+def _import(node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
+    path = scope.unit.path
+    for alias in node.names:
+        if isinstance(node, ast.Import):
+            module = alias.name if alias.asname else alias.name.partition(".")[0]
+            scope.bind(alias.asname or module, Imported(path, module))
+        elif alias.name == "*":
+            scope.stars.append(Imported(path, "." * node.level + (node.module or "")))
+        else:
+            scope.bind(alias.asname or alias.name, Imported(path, "." * node.level + (node.module or ""), alias.name))
+
+
+def _in_order(unit: Unit) -> list[ast.stmt | Site]:
+    """Its statements, and the lines of its magics."""
+    lines = enumerate(unit.lines, 1) if unit.cell is not None else ()
+    magics = [Site(unit.path, unit.cell, n, 0, len(line)) for n, line in lines if line.lstrip().startswith("%")]
+    steps: list[ast.stmt | Site] = [*magics, *unit.body]
+    return sorted(steps, key=lambda step: step.line if isinstance(step, Site) else step.lineno)
+
+
+def _unpacked(value: Value, targets: list[ast.expr]) -> list[Value]:
+    count = len(targets)
+    star = next((n for n, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
+    ways: list[list[Value]] = []
+    for option in options(value):
+        if isinstance(option, Unknown):
+            ways.append([Unknown(option.made, option.like) for _ in targets])
+        elif isinstance(option, Items) and option.is_exact and star is not None and len(option.values) >= count - 1:
+            end = len(option.values) - (count - star - 1)
+            ways.append([*option.values[:star], Items(option.values[star:end]), *option.values[end:]])
+        elif isinstance(option, Items):
+            is_matched = option.is_exact and len(option.values) == count
+            ways.append(option.values if is_matched else [either(option.values) for _ in targets])
+    return [either(parts) for parts in zip(*ways, strict=True)] if ways else [OTHER] * count

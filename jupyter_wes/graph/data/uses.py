@@ -1,0 +1,161 @@
+"""Notes each use of a column as a run meets it. How sure a use is can be told only once the run is over."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from jupyter_wes.graph.data.code import At
+from jupyter_wes.graph.data.model import Action, ColumnUse, Origin, Site, Spelling
+from jupyter_wes.graph.data.values import HOLE, Evidence, Expression, Frame, Named, Origins, Text, Value, leaves
+from jupyter_wes.graph.model import CONFIDENCES, Confidence
+
+NOWHERE: Origins = frozenset()
+
+
+class _Noted(NamedTuple):
+    named: Named
+    action: Action
+    origins: Origins
+    evidence: Evidence
+    is_missing: bool
+    top: Site | None
+
+
+class Uses:
+    def __init__(self) -> None:
+        self.top: Site | None = None  # The statement of the file being run that led here.
+        self.guards = 0  # Within `try`, or after a test for the column, one that is missing breaks nothing.
+        self.known: set[tuple[Origin, str]] = set()  # Seen to be made, or in a schema.
+        self._assumed: set[tuple[Origin, str]] = set()  # Read from a frame whose columns are not all known.
+        self._noted: list[_Noted] = []
+        self._waiting: dict[Named, bool] = {}  # Named by an expression, and whether that has met no frame yet.
+
+    def find(self, frame: Frame, name: str) -> Origins | None:
+        """Where the column comes from, if anything has shown that the frame has it."""
+        if name in frame.columns:
+            return frame.columns[name]
+        if name in frame.gone:
+            return None
+        shown = [group for group in frame.rest if any((origin, name) in self._assumed for origin in group)]
+        return NOWHERE.union(*shown) if shown else None
+
+    def read(self, frame: Frame, text: Text, at: At, action: Action = Action.READ, may_lack: bool = False) -> Origins:
+        name = text.value
+        if not text.is_known or not name:
+            return NOWHERE
+        origins = self.find(frame, name)
+        if origins is None:
+            origins = next((made for pattern, made in frame.patterns.items() if Text(pattern).could_be(name)), None)
+        is_missing = origins is None and (name in frame.gone or not (frame.rest or frame.is_open))
+        if origins is None:
+            origins = frame.gone.get(name, NOWHERE.union(*frame.rest))
+            if len(frame.rest) == 1 and not is_missing and not may_lack:
+                self._assumed.update((origin, name) for origin in origins)
+        if text.owner is None and not (is_missing and may_lack and not origins):
+            self._note(frame, Named(text, at), action, origins, is_missing and not may_lack and not self.guards)
+        return origins
+
+    def read_all(
+        self, frame: Frame, value: Value | None, at: At, action: Action = Action.READ, may_lack: bool = False
+    ) -> dict[str, Origins]:
+        """The names in a string, a list or a dict's keys, and those that expressions wait with."""
+        found = {}
+        for leaf in leaves(value):
+            if isinstance(leaf, Text) and leaf.is_known:
+                found[leaf.value] = self.read(frame, leaf, at, action, may_lack)
+            elif isinstance(leaf, Expression):
+                for named in leaf.reads:
+                    self._waiting[named] = False
+                    found[named.text.value] = self.read(frame, *named, action, may_lack)
+        return found
+
+    def read_known(self, frame: Frame, value: Value, at: At) -> None:
+        """For strings that may as well be colours or titles."""
+        for leaf in leaves(value):
+            if isinstance(leaf, Text) and (leaf.value in frame.gone or self.find(frame, leaf.value) is not None):
+                self.read(frame, leaf, at)
+
+    def make(self, frame: Frame, text: Text, at: At, is_new: bool = False, may_exist: bool = False) -> None:
+        """A column that is assigned again stays the same column. One that is set in part `may_exist` unseen."""
+        name = text.value
+        if not text.is_known or not name:
+            if name.strip(HOLE):
+                frame.patterns[name] = frozenset({Origin(at.site, False)})
+            elif text.owner is None:
+                frame.is_open = True
+            return
+        origins = None if is_new else self.find(text.owner or frame, name)
+        if not origins:
+            origin = Origin(_site(Named(text, at)), False)
+            self.known.add((origin, name))
+            origins = frozenset({origin}).union(*(frame.rest if may_exist and name not in frame.gone else ()))
+        frame.columns[name] = origins
+        frame.gone.pop(name, None)
+        if text.owner is None:
+            self._note(frame, Named(text, at), Action.MADE, origins, False)
+
+    def wait(self, names: Iterable[Named]) -> None:
+        for named in names:
+            self._waiting.setdefault(named, True)
+
+    def confirm(self, frame: Frame, names: Iterable[str]) -> None:
+        """A schema says that the frame has these."""
+        for name in names:
+            origins = frame.columns.get(name, NOWHERE.union(*frame.rest))
+            self.known.update((origin, name) for origin in origins)
+
+    def finished(self) -> Iterator[ColumnUse]:
+        alone = (named for named, is_waiting in self._waiting.items() if is_waiting and named.text.is_known)
+        unapplied = [_Noted(named, Action.READ, NOWHERE, Evidence(), False, None) for named in alone]
+        for named, action, origins, evidence, is_missing, top in dict.fromkeys([*self._noted, *unapplied]):
+            text, at = named
+            spelling = _spelling(text)
+            confidence: Confidence = "guess"
+            if evidence.is_frame:
+                is_known = is_missing or any((origin, text.value) in self.known for origin in origins)
+                confidence = "exact" if is_known else "inferred"
+            elif spelling == Spelling.ATTRIBUTE:
+                continue
+            else:
+                origins, is_missing = NOWHERE, False
+            tops = frozenset({top} if top else ())
+            site = _site(named)
+            yield ColumnUse(
+                text.value, action, site, text.spelled, at.symbol, origins, confidence, is_missing, spelling, tops
+            )
+
+    def _note(self, frame: Frame, named: Named, action: Action, origins: Origins, is_missing: bool) -> None:
+        self._noted.append(_Noted(named, action, origins, frame.evidence, is_missing, self.top))
+
+
+def merged(uses: Iterable[ColumnUse]) -> list[ColumnUse]:
+    """One for each place, however many calls led there, in the order of the files."""
+    found: dict[tuple[object, ...], list[ColumnUse]] = {}
+    for use in uses:
+        found.setdefault((use.name, use.site, use.action, use.spelled), []).append(use)
+    single = [
+        replace(
+            min(same, key=lambda use: CONFIDENCES.index(use.confidence)),
+            origins=NOWHERE.union(*(use.origins for use in same)),
+            is_missing=any(use.is_missing for use in same),
+            reached_from=frozenset(top for use in same for top in use.reached_from),
+        )
+        for same in found.values()
+    ]
+    return sorted(single, key=lambda use: (use.site.path, use.site.cell or 0, *use.site[2:], use.name, use.action))
+
+
+def _site(named: Named) -> Site:
+    """The name itself where it is written within the use, which may be a list of many lines."""
+    spelled = named.text.spelled
+    return spelled if spelled and named.at.holds(spelled) else named.at.site
+
+
+def _spelling(text: Text) -> Spelling:
+    node = text.pieces[0].at.node if text.pieces else None
+    if isinstance(node, ast.Attribute):
+        return Spelling.ATTRIBUTE
+    if isinstance(node, ast.keyword):
+        return Spelling.KEYWORD
+    return Spelling.EMBEDDED if text.is_embedded else Spelling.STRING
