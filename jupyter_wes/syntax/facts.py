@@ -49,8 +49,9 @@ MODULE = 0  # The key of a file's own definition.
 # "*" (the rest), "**" (other keywords), or "=" and "=?" (by keyword only).
 Parameter = tuple[str, Expr, str, str]
 # A kind, how many lines below its definition's own it is, and what is used. The kind is `call`, `read`,
-# `write`, `import`, `variable` for a name that another cell defines, or `store` for what is put into
-# another object's attribute, written as a call of that attribute.
+# `write`, `import`, `variable` for a name that another cell defines, `store` for what is put into
+# another object's attribute, written as a call of that attribute, `implicit` for a call that Python's syntax makes,
+# or `default` for a call that is a parameter's default.
 Use = tuple[str, int, Expr]
 
 TYPE_KINDS = ("class", "interface")

@@ -64,7 +64,7 @@ def test_impact_has_implementations_and_callers_up_to_the_tests(shop, wes):
 
 
 def test_impact_lists_a_function_passed_as_a_value(root, wes):
-    write_files(root, "# --- a.py\ndef key(x): ...\ndef order(xs):\n    return sorted(xs, key=key)\n")
+    write_files(root, "# --- a.py\ndef key(x): ...\ndef order(xs):\n    return xs.by(key)\n")
     assert [(r.name, r.line, r.reason) for r in wes.impact("key")] == [("order", 3, "uses key as a value")]
     assert wes.callers("key") == []
 

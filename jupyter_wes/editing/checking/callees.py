@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.editing.checking.findings import Problem, Site, quoted, statement_at
+from jupyter_wes.editing.checking.findings import CALLING, Problem, Site, quoted, statement_at
 from jupyter_wes.editing.checking.signatures import (
     Arguments,
     Function,
@@ -21,9 +21,11 @@ from jupyter_wes.editing.checking.signatures import (
 )
 from jupyter_wes.editing.checking.source_errors import python_tree
 from jupyter_wes.graph.fact_sources import StoredFacts
+from jupyter_wes.graph.resolve.callbacks import callbacks
 from jupyter_wes.graph.resolve.calls import CONSTRUCTORS, Target
 from jupyter_wes.graph.resolve.changes import KEY_MASK, file_of, mentions_of
 from jupyter_wes.graph.resolve.edges import Resolver
+from jupyter_wes.graph.resolve.implied import Implied, ImpliedCalls
 from jupyter_wes.graph.resolve.values import CLASSES, INSTANCES
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.syntax.document import Document, Part, UnreadableError
@@ -34,7 +36,6 @@ from jupyter_wes.syntax.shown import shown_lines
 Versions = Mapping[str, Document | None]  # None is a file that does not exist.
 _CHECKED_FAMILIES = ("python", "script", "java")
 _ANY_ARGUMENTS = (("spread", None),)
-_IMPLICIT = ("__enter__", "__exit__", "__aenter__", "__aexit__")  # The facts give `with` no arguments.
 _PLAIN_BASES = (("object",), ("ABC",), ("Generic",), ("Protocol",))
 _JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs")
 
@@ -59,6 +60,7 @@ class State:
         self.resolver = Resolver(stored, root_name)
         self.names = self.resolver.names
         self.types = self.resolver.types
+        self.implied = ImpliedCalls(self.types, is_thorough=True)
         self.program = self.resolver.program
         self.paths = self.program.paths
 
@@ -98,8 +100,8 @@ class State:
             owner = self.program.shape(file | key)
             for use in uses:
                 kind, line_offset, expr = use
-                if expr and kind != "store":
-                    name = self._last_name(file, expr[1] if kind == "call" else expr)
+                if expr and kind not in ("store", "default"):
+                    name = self._last_name(file, expr[1] if kind in CALLING else expr)
                     yield Site(file | key, owner.cell, owner.line + line_offset, use, name)
         for ref, definition in self.definitions(file).items():
             for expr in _declared_types(definition):
@@ -154,7 +156,7 @@ class Callees:
     def at(self, site: Site) -> list[Callee]:
         call = site.use[2]
         family = self._names.family(site.file)
-        if call is None or family not in _CHECKED_FAMILIES or site.name in _IMPLICIT:
+        if call is None or family not in _CHECKED_FAMILIES:
             return []
         if family == "script" and site.name in ("call", "apply", "bind"):
             return []
@@ -164,6 +166,14 @@ class Callees:
             one for target in self._state.types.calls.targets(site.file, asked) for one in self._reached(target, site)
         ]
         return [callee for callee in dict.fromkeys(found) if callee.signatures]
+
+    def implied_at(self, site: Site) -> list[tuple[Callee, Implied]]:
+        """What the site calls without writing the call."""
+        found = self._state.implied.of_use(site.file, site.use)
+        return [(callee, one) for one in found for callee in self.behind(one, site)]
+
+    def behind(self, implied: Implied, site: Site) -> list[Callee]:
+        return [callee for callee in self._reached(implied.target, site) if callee.signatures]
 
     def named(self, ref: int) -> Callee:
         return Callee(ref, self._shape(ref).name, self.signatures(ref))
@@ -175,7 +185,8 @@ class Callees:
         if value[0] == "super":
             return [self.named(base) for base in self._names.lineage(value[1])[1:2]]
         if value[0] in INSTANCES:
-            return [self.named(method) for method in self._state.types.calls.call_methods(value)]
+            callees = map(self.named, self._state.types.calls.call_methods(value))
+            return [_as_its_library_calls_it(callee._replace(receiver=value[1])) for callee in callees]
         if value[0] != "function":
             return []
         callee = self.named(value[1])
@@ -214,7 +225,7 @@ class Callees:
                 return self._python_constructor(ref)
             members = self._names.member(ref, CONSTRUCTORS[family])
             return tuple(one for v in members if v[0] == "function" for one in self.signatures(v[1]))
-        if family == "python" and isinstance(node := self._node(ref), Function):
+        if family == "python" and isinstance(node := self._node(ref), Function | ast.Lambda):
             return (function_signature(node, shape.kind == "method" and "staticmethod" not in shape.flags),)
         modes = [(name, mode) for name, _, mode, _ in shape.parameters]
         parameters = tuple(
@@ -284,7 +295,21 @@ class Callees:
         pending: list[ast.AST] = [tree]
         for node in pending:
             pending += (child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr))
-        return {(node.lineno, node.name): node for node in pending if isinstance(node, Function | ast.ClassDef)}
+        found: dict[tuple[int, str], ast.AST] = {}
+        for node in pending:
+            match node:
+                case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+                    found[node.lineno, name] = node
+                case ast.Assign([*_, ast.Name(name)], ast.Lambda() as function):
+                    found[node.lineno, name] = function
+                case ast.AnnAssign(ast.Name(name), _, ast.Lambda() as function):
+                    found[node.lineno, name] = function
+        return found
+
+
+def _as_its_library_calls_it(callee: Callee) -> Callee:
+    supplied = callbacks().supplied.get(callee.name.rpartition(".")[2], ())
+    return callee._replace(signatures=tuple(one.with_optional(supplied) for one in callee.signatures))
 
 
 def _declared_types(definition: Definition) -> Iterable[Expr]:

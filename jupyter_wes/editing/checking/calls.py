@@ -6,17 +6,19 @@ for its base's before.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from jupyter_wes.base.text import plural
 from jupyter_wes.editing.checking.callees import Callee, Callees, State
 from jupyter_wes.editing.checking.comparison import Comparison
-from jupyter_wes.editing.checking.findings import Problem, Site
+from jupyter_wes.editing.checking.findings import CALLING, Problem, Site
 from jupyter_wes.editing.checking.signatures import Arguments
 from jupyter_wes.graph.model import place
 from jupyter_wes.graph.resolve.changes import file_of
+from jupyter_wes.graph.resolve.implied import Implied, Sureness
+from jupyter_wes.syntax.facts import Expr
 
 # A subclass is free to take other arguments in these.
 _CONSTRUCTOR_NAMES = ("__init__", "__new__", "__init_subclass__", "__post_init__", "constructor", "initialize")
@@ -43,7 +45,10 @@ class CallCheck:
         if site.kind == "read" and site.name in comparison.names:
             yield from self._as_value(site)
         call = site.use[2]
-        if site.kind != "call" or call is None:
+        if site.kind not in CALLING or call is None:
+            return
+        yield from self._implied(site)
+        if site.kind == "implicit":
             return
         given = Arguments.of(call)
         callees = comparison.callees_now.at(site)
@@ -97,6 +102,55 @@ class CallCheck:
             sentence = f"{'' if is_sure else 'If this calls it: '}{name} {reason}."
             yield self._now.problem(site, site.name, sentence, is_sure and is_certain)
 
+    def _implied(self, site: Site) -> Iterator[Problem]:
+        """The calls that Python's syntax or a library makes. Only what an edit has changed is judged."""
+        comparison = self._comparison
+        former = comparison.former(site)
+        for callee, implied in comparison.callees_now.implied_at(site):
+            is_judged = implied.sureness in (Sureness.SURE, Sureness.IF_IT_FITTED)
+            if not is_judged or (
+                former and callee.ref not in comparison.changed and comparison.then.definition(callee.ref)
+            ):
+                continue
+            was = self._implied_before(implied, callee, site)
+            given = _best_fit(implied, callee, was)
+            if self._is_exempt(site, given, callee):
+                continue
+            has_fitted = bool(was and not was.misfit(given))
+            is_trusted = implied.sureness == Sureness.SURE and not callee.doubt
+            reason, is_certain = "", not callee.doubt
+            if misfit := callee.misfit(given):
+                if has_fitted or (is_trusted and not (former and was)):
+                    reason = f"{misfit}, unless {callee.doubt} allows it" if callee.doubt else misfit
+            elif former and was and has_fitted and (warning := _warning(given, callee, was)):
+                reason, is_certain = warning
+            if reason:
+                caller = f"by {implied.by}" if implied.by else "here"
+                sentence = f"{callee.name}, which is called {caller}, {reason}."
+                yield self._now.problem(site, callee.name.rpartition(".")[2], sentence, is_certain)
+
+    def _implied_before(self, implied: Implied, callee: Callee, site: Site) -> Callee | None:
+        """The same callee before the edits, bound as it is now."""
+        then = self._comparison.then
+        if then.definition(callee.ref):
+            with suppress(KeyError, IndexError):  # New code may name what did not exist then.
+                reached = self._comparison.callees_then.behind(implied, self._comparison.former(site) or site)
+                return next((one for one in reached if one.ref == callee.ref), None)
+        return None
+
+    def _is_accounted_for(self, site: Site, ref: int) -> bool:
+        """Whether it is known how the library that is handed the function here calls it."""
+        uses = self._now.program.content(site.owner)[0]
+        # A call is recorded after its arguments.
+        calls = (expr for kind, _, expr in uses[uses.index(site.use) :] if expr and kind == "call")
+        call = next((one for one in calls if _is_among(site.used, (*one[2], *(k[1] for k in one[3])))), None)
+        for implied in self._now.implied.of_argument(site.file, call) if call else ():
+            for callee in self._comparison.callees_now.behind(implied, site):
+                was = self._implied_before(implied, callee, site) if callee.ref == ref else None
+                if was and implied.sureness != Sureness.UNKNOWN and not was.misfit(_best_fit(implied, callee, was)):
+                    return True
+        return False
+
     def _is_exempt(self, site: Site, given: Arguments, callee: Callee) -> bool:
         if self._now.names.family(site.file) != "script":
             above = self._now.lines(site.file, site.cell)[max(site.line - 2, 0) : site.line]
@@ -141,6 +195,8 @@ class CallCheck:
                 continue
             pairs = zip(comparison.callees_now.signatures(ref), comparison.callees_then.signatures(ref), strict=False)
             if comparison.former(site) and any(now.refusal_of(was) for now, was in pairs):
+                if self._is_accounted_for(site, ref):
+                    continue
                 name = self._now.program.shape(ref).name
                 sentence = f"{name} has changed and is passed on here; cannot tell how it is called."
                 yield self._now.problem(site, site.name, sentence, False)
@@ -154,6 +210,21 @@ class CallCheck:
         for name in signature.names:
             if name not in passed and name not in old.names:
                 self._defaulted[callee.name, name][place(self._now.paths[site.file], site.cell, site.line)] = None
+
+
+def _best_fit(implied: Implied, callee: Callee, was: Callee | None) -> Arguments:
+    """Of the ways in which a library may call it, the fullest that fits, or else that did."""
+    choices = [Arguments.of(call) for call in reversed(implied.calls)]
+    fitting = (given for one in (callee, was) if one for given in choices if not one.misfit(given))
+    return next(fitting, choices[0])
+
+
+def _is_among(value: Expr, arguments: Iterable[Expr]) -> bool:
+    """Also inside a display, or as one of several alternatives."""
+    return any(
+        one == value or (one and one[0] in ("list", "tuple", "dict", "either") and _is_among(value, one[-1]))
+        for one in arguments
+    )
 
 
 def _warning(given: Arguments, callee: Callee, was: Callee) -> tuple[str, bool] | None:

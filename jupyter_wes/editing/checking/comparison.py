@@ -87,7 +87,10 @@ class Comparison:
     @cached_property
     def files(self) -> list[int]:
         """Those in which something may have broken, the edited ones first."""
-        named = self.graph.files_naming(self.names - {*CONSTRUCTORS.values()})
+        # No use spells a special method, so look wherever its class is named.
+        paths = (self.now.program.shape(ref).name.split(".") for ref in self.changed)
+        classes = {path[-2] for path in paths if len(path) > 1 and path[-1].startswith("__")}
+        named = self.graph.files_naming((self.names | classes) - {*CONSTRUCTORS.values()})
         others = (named | self._overlaid | set(map(file_of, self._callers))) & self.now.paths.keys()
         return sorted(others, key=lambda file: (file not in self.edited, self.now.paths[file]))
 

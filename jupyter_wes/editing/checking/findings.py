@@ -91,6 +91,9 @@ class Findings:
         return f"Tests: `{command}`" + (f" ({plural(more, 'farther file')} left out)" if more > 0 else "")
 
 
+CALLING = ("call", "implicit")  # The kinds of use whose expression is a call.
+
+
 class Site(NamedTuple):
     """`owner` is the definition that holds it, and `name` the last name in what it uses."""
 
@@ -112,7 +115,7 @@ class Site(NamedTuple):
     def used(self) -> Expr:
         """For a call, its callee."""
         kind, _, expr = self.use
-        return expr[1] if expr and kind == "call" else expr
+        return expr[1] if expr and kind in CALLING else expr
 
 
 @dataclass(frozen=True)

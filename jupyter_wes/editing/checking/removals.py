@@ -12,6 +12,7 @@ from jupyter_wes.graph.resolve.values import ANY, OBJECTS, Value
 from jupyter_wes.syntax.facts import Expr
 
 _DEFINED = ("module", "class", "function", "namespace")
+_HAVE_DEFAULTS = ("__str__", "__repr__", "__format__", "__bool__", "__eq__", "__ne__", "__hash__", "__dir__")
 _Node = tuple[Any, ...]
 
 
@@ -21,9 +22,13 @@ class RemovalCheck:
         self._then = comparison.then
         self._now = comparison.now
         self._gone_names = set().union(*comparison.gone.values())
+        self._has_lost_special_methods = any(name.startswith("__") for name in self._gone_names)
         self._has_lost_files = any(file not in self._now.paths for file in comparison.edited)
 
     def problems(self, site: Site) -> Iterator[Problem]:
+        if site.kind == "implicit":
+            yield from self._lost_special_method(site)
+            return
         used = site.used
         alternatives = used[1] if used and used[0] == "either" else (used,)
         for expr in alternatives:
@@ -32,6 +37,18 @@ class RemovalCheck:
                 if not is_written and (problem := self._lost(site, step)):
                     yield problem
                     return
+
+    def _lost_special_method(self, site: Site) -> Iterator[Problem]:
+        """Python has defaults for some, and tries others in their place."""
+        if not self._has_lost_special_methods or self._now.implied.of_use(site.file, site.use):
+            return
+        former = self._comparison.former(site)
+        for implied in self._then.implied.of_use(former.file, former.use) if former else ():
+            callee, owner, _ = implied.target
+            if callee[0] == "function" and owner and self._now.definition(owner[1]):
+                name = self._then.program.shape(callee[1]).short_name
+                if name not in _HAVE_DEFAULTS and site.name not in _HAVE_DEFAULTS:
+                    yield from filter(None, [self._lost_member(site, owner, name)])
 
     def _lost(self, site: Site, expr: _Node) -> Problem | None:
         if expr[0] == "import":

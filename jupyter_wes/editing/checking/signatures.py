@@ -5,6 +5,7 @@ of a dataclass.
 """
 
 import ast
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -72,6 +73,12 @@ class Signature:
 
     def unbound(self) -> "Signature":
         return replace(self, parameters=(Parameter("self"), *self.parameters))
+
+    def with_optional(self, names: Collection[str]) -> "Signature":
+        """As it is called through a library that passes these keywords only where they are wanted."""
+        own = tuple(p._replace(is_required=False) if p.name in names else p for p in self.parameters)
+        others = tuple(Parameter(name, False, by_position=False) for name in names if name not in self.names)
+        return replace(self, parameters=own + others)
 
     def misfit(self, given: Arguments) -> str:
         """Why the call fails whatever it spreads, to follow the callee's name. Empty if it may fit."""
@@ -141,7 +148,7 @@ class Fields(NamedTuple):
     makes_constructor: bool
 
 
-def function_signature(node: Function, has_self: bool) -> Signature:
+def function_signature(node: Function | ast.Lambda, has_self: bool) -> Signature:
     given = node.args
     positional = [*given.posonlyargs, *given.args]
     required = len(positional) - len(given.defaults)
@@ -152,7 +159,8 @@ def function_signature(node: Function, has_self: bool) -> Signature:
         Parameter(one.arg, default is None, by_position=False)
         for one, default in zip(given.kwonlyargs, given.kw_defaults, strict=True)
     ]
-    signature = Signature(tuple(parameters), given.vararg is not None, given.kwarg is not None, doubt_about(node))
+    doubt = "" if isinstance(node, ast.Lambda) else doubt_about(node)
+    signature = Signature(tuple(parameters), given.vararg is not None, given.kwarg is not None, doubt)
     return signature.bound() if has_self else signature
 
 

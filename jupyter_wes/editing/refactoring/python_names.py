@@ -12,6 +12,7 @@ from jupyter_wes.editing.refactoring.scopes import BINDINGS, READINGS, Name, Rol
 from jupyter_wes.editing.refactoring.targets import Family, Sort, candidates, has_parameter
 from jupyter_wes.graph.model import place
 from jupyter_wes.graph.resolve.changes import file_of
+from jupyter_wes.graph.resolve.implied import Sureness
 from jupyter_wes.graph.resolve.signatures import Call
 from jupyter_wes.graph.resolve.values import ANY, CLASSES, OBJECTS, Value, Values
 from jupyter_wes.syntax.document import is_notebook
@@ -162,6 +163,9 @@ class PythonNames:
         """At the top of a notebook, `for f in files` has nothing to do with a function `f`."""
         if scope is not None or binding.role == Role.DEFINITION:
             return True
+        if self._target.sort == Sort.DEFINITION and binding.role == Role.ASSIGNMENT:
+            value = binding.statement.child_by_field_name("right")
+            return value is not None and value.type == "lambda"
         return self._target.sort == Sort.VARIABLE and binding.role in (Role.ASSIGNMENT, Role.ALIAS)
 
     def _rebinds(self, variables: Variables, binding: Name) -> bool:
@@ -302,6 +306,9 @@ class PythonNames:
                 has_parameter(self._state.program.shape(f), self._word) for f in functions
             ):
                 return found.pop() if len(found) == 1 else Meaning.GUESS
+        for implied in self._state.implied.of_use(file_of(owner), ("call", 0, call)):
+            if self._is_the_function(implied.target.callee) and implied.sureness != Sureness.UNKNOWN:
+                return Meaning.TARGET if self._word in dict(implied.calls[0][3]) else Meaning.NAMESAKE
         given = [self._state.types.objects(file_of(owner), one) for one in (*call[2], *(k[1] for k in call[3]))]
         if passed := [index for index, values in enumerate(given) if any(map(self._is_the_function, values))]:
             return Meaning.TARGET if passed == [0] and callee in ("partial", "partialmethod") else Meaning.GUESS

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jupyter_wes.graph.resolve import library
 from jupyter_wes.graph.resolve.changes import KEY_MASK, file_of
+from jupyter_wes.graph.resolve.frameworks import Frameworks
 from jupyter_wes.graph.resolve.languages import language_of
 from jupyter_wes.graph.resolve.names import container_base
 from jupyter_wes.graph.resolve.signatures import Call, argument_for
@@ -27,6 +28,7 @@ from jupyter_wes.graph.resolve.values import (
 )
 from jupyter_wes.syntax.extract import FAMILIES
 from jupyter_wes.syntax.extractor import is_constant
+from jupyter_wes.syntax.facts import FUNCTION_KINDS
 
 if TYPE_CHECKING:
     from jupyter_wes.graph.resolve.inference import Types
@@ -53,6 +55,7 @@ class Calls:
         self._program = types.program
         self._ask = types.memo.ask
         self._local_results: dict[int, Values] = {}
+        self.frameworks = Frameworks(types)
 
     def forget_local_results(self) -> None:
         self._local_results.clear()
@@ -79,7 +82,10 @@ class Calls:
         return language.best_overloads(self._types, file, found, call)
 
     def call_methods(self, instance: Value) -> list[int]:
-        return [method for name in _CALL_METHODS for method in self._names.methods(instance[1], name)]
+        own = [method for name in _CALL_METHODS for method in self._names.methods(instance[1], name)]
+        if own or not self._program.language(instance[1]).has_implied_calls:
+            return own
+        return self.frameworks.entry_points(instance[1])
 
     def result(self, file: int, call: Call) -> Values:
         # A local variable's call is met at each use of the variable.
@@ -102,6 +108,10 @@ class Calls:
     def decorated(self, function: int) -> Values:
         """The object that decorators have made of a function."""
         return self._ask(self._decorated, (), function) or UNKNOWN
+
+    def wrappers(self, function: int) -> Values:
+        """The functions of the workspace that decorators have put in its place."""
+        return self._ask(self._wrappers, (), function)
 
     def passed(self, function: int, index: int) -> Values:
         """What callers pass for a parameter without a type. Others may pass more."""
@@ -159,6 +169,8 @@ class Calls:
     def _taken_from(self, owner: Value, name: str) -> list[Target]:
         if owner == ANY:
             return [Target(ANY, ANY)]
+        if result := self.frameworks.method_result(owner, name):
+            return [Target(("fn", (), result), owner)]
         if owner[0] in OBJECTS:
             members = self._names.member(owner[1], name, owner[0] == "super")
             if methods := [v for v in members if v[0] == "function" and not self._types.is_property(v[1])]:
@@ -186,7 +198,12 @@ class Calls:
             return union(self.returned(method, callee, file, call) for method in self.call_methods(callee)) or UNKNOWN
         if kind == "fn":
             return tuple(callee[2])
-        if kind in ("outside", "unknown", "foreign") and len(call[2]) == 1 and call[2][0] and is_constant(call[2][0]):
+        if kind == "partial":
+            return self._called(file, Target(callee[1]), ("call", None, (("spread", None),), ()))
+        is_librarys = kind in ("outside", "unknown", "foreign")
+        if is_librarys and (result := self.frameworks.call_result(file, call)):
+            return result
+        if is_librarys and len(call[2]) == 1 and call[2][0] and is_constant(call[2][0]):
             # Given only a function, a library mostly returns a wrapper of it.
             wrapped = tuple(v for v in self._names.resolve(file, call[2][0]) or () if v[0] == "function")
             if wrapped:
@@ -244,6 +261,16 @@ class Calls:
             return ()
         call = ("call", decorators[0], (("def", function & KEY_MASK),), ())
         return tuple(value for value in self._types.objects(file_of(function), call) if value[0] == "instance")
+
+    def _wrappers(self, function: int) -> Values:
+        for decorator in self._program.shape(function).decorators:
+            made = self._types.objects(file_of(function), ("call", decorator, (("def", function & KEY_MASK),), ()))
+            # The outermost is the one that callers reach. A decorator's own function is nested in it.
+            functions = (value for value in made if value[0] == "function" and value[1] != function)
+            shape = self._program.shape
+            if found := tuple(v for v in functions if shape(self._program.parent(v[1])).kind in FUNCTION_KINDS):
+                return found
+        return ()
 
     def _passed(self, function: int, index: int) -> Values:
         shape = self._program.shape(function)

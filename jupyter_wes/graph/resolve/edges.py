@@ -9,9 +9,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from jupyter_wes.graph.model import Confidence, EdgeKind
+from jupyter_wes.graph.resolve.callbacks import callbacks
 from jupyter_wes.graph.resolve.calls import Target
 from jupyter_wes.graph.resolve.changes import Mention, file_of
 from jupyter_wes.graph.resolve.guesses import Evidence, Guesser
+from jupyter_wes.graph.resolve.implied import Implied, ImpliedCalls
 from jupyter_wes.graph.resolve.inference import Types
 from jupyter_wes.graph.resolve.inheritance import Inheritance, Subtyping
 from jupyter_wes.graph.resolve.languages.base import Callees
@@ -25,6 +27,7 @@ from jupyter_wes.syntax.facts import TYPE_KINDS, Expr, Use
 # called, where an override could run instead. The line counts from the source's own.
 Resolved = tuple[EdgeKind, int, int, int, Confidence, int | None]
 _log = logging.getLogger("jupyter_wes")
+_NO_ARGUMENTS: Call = ("call", ("outside", ""), (), ())
 _STATIC_OWNERS = ("module", "namespace", "class", "cls", "self", "super")
 
 
@@ -35,13 +38,15 @@ class Resolver:
         self.types = Types(self.names)
         self.guesser = Guesser(self.names)
         self.inheritance = Inheritance(self.names)
+        self.implied = ImpliedCalls(self.types)
 
     def edges(self, ref: int) -> tuple[list[Resolved], set[int]]:
         """The edges of one definition's own code, and the numbers of the facts that they rest on."""
         reads = self.program.reads.begin()
         self.types.calls.forget_local_results()
-        found = _Edges(self, ref)
+        found = _Edges(self, ref, with_implied=True)
         found.add_inheritance()
+        found.add_injected()
         for use in found.uses:
             try:
                 found.add_use(*use)
@@ -50,7 +55,8 @@ class Resolver:
         return list(found.edges), reads
 
     def edges_of_use(self, ref: int, use: Use) -> list[Resolved]:
-        found = _Edges(self, ref)
+        """Only those that the code writes out. `implied` has the others."""
+        found = _Edges(self, ref, with_implied=False)
         found.add_use(*use)
         return list(found.edges)
 
@@ -58,13 +64,14 @@ class Resolver:
 class _Edges:
     """Gathers the edges of one definition, use by use."""
 
-    def __init__(self, resolver: Resolver, ref: int) -> None:
+    def __init__(self, resolver: Resolver, ref: int, with_implied: bool) -> None:
         self._program = resolver.program
         self._names = resolver.names
         self._types = resolver.types
         self._guesser = resolver.guesser
         self._inheritance = resolver.inheritance
         self._language = self._program.language(ref)
+        self._implied = resolver.implied if with_implied and self._language.has_implied_calls else None
         self._file = file_of(ref)
         self._src = ref
         self._line = 0
@@ -77,12 +84,18 @@ class _Edges:
         if shape.kind in TYPE_KINDS or shape.bases:
             self._add_subtyping(self._inheritance.of_class(self._src, [self._file | key for key in self._methods]))
 
+    def add_injected(self) -> None:
+        if self._implied:
+            self._add_implied(self._implied.injected(self._src))
+
     def add_use(self, kind: str, line: int, expr: Expr) -> None:
         self._line = line
         if expr is None or kind == "store":
             return
         if kind == "call":
             self._call(expr)
+        elif kind in ("implicit", "default"):
+            self._add_implied(self._implied.of_use(self._file, (kind, line, expr)) if self._implied else [])
         elif kind == "import":
             self._import(expr)
         elif kind == "variable":
@@ -98,6 +111,10 @@ class _Edges:
     def _add_calls(self, found: Callees) -> None:
         for target, confidence in found:
             self._add("CALLS", target, confidence)
+
+    def _add_implied(self, found: list[Implied]) -> None:
+        for one in found:
+            self._reach(one.target, _NO_ARGUMENTS, is_certain=False)
 
     def _add_subtyping(self, edges: Iterable[Subtyping]) -> None:
         for kind, src, dst, confidence in edges:
@@ -168,9 +185,12 @@ class _Edges:
             self._add_calls(dispatched)
             return
         is_attribute = callee[0] == "attr"
-        if is_attribute and not _is_cheap(callee[1]) and not self._language.may_call_ours(self._program, callee[2]):
+        is_followed = not is_attribute or _is_cheap(callee[1]) or self._may_call_ours(callee[2])
+        targets = self._types.calls.targets(self._file, call) if is_followed else []
+        if self._implied:
+            self._add_implied(self._implied.by_call(self._file, call, targets))
+        if not is_followed:
             return
-        targets = self._types.calls.targets(self._file, call)
         callees = {target.callee for target in targets if target.callee[0] not in ("unknown", "module", "namespace")}
         is_certain = len(callees) == 1 and callee[0] not in ("param", "call", "item")
         found = [self._reach(target, call, is_certain) for target in targets]
@@ -180,6 +200,12 @@ class _Edges:
             self._other_receivers(callee[2], targets)
         elif not any(found) and callee[0] == "global":
             self._add_calls(self._language.unbound_function(self._guesser, self._file, callee[1], call))
+
+    def _may_call_ours(self, name: str) -> bool:
+        """False spares the work of evaluating the receiver in `receiver.name()`."""
+        if self._language.may_call_ours(self._program, name):
+            return True
+        return name in callbacks().starting or self._types.calls.frameworks.are_in_use()
 
     def _reach(self, target: Target, call: Call, is_certain: bool) -> bool:
         """Add the edges to one target, and return whether it is the workspace's."""

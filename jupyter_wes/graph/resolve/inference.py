@@ -109,6 +109,8 @@ class Types:
         return self.force(self.names.attribute(owner, name)) or UNKNOWN
 
     def iterate(self, value: Value) -> Values:
+        if value[:2] == ("holder", "layer"):
+            return tuple(value[2])
         if value[0] not in INSTANCES:
             return (("instance", value[1], ()),) if value[0] in CLASSES else elements((value,))
         iterators = self.calls.method_result(value, "__iter__", "__aiter__", "[Symbol.iterator]", "iterator")
@@ -228,6 +230,8 @@ class Types:
             if value[0] in INSTANCES:
                 held = self.calls.method_result(value, "__getitem__") or known(self.attribute(value, "[]"))
                 return held or union(item_at(base, index) for base in container_base(self.names, value)) or UNKNOWN
+            if value[0] == "holder":
+                return self.iterate(value)
             if value[0] == "record":
                 return union(values for _, values in value[1]) or UNKNOWN
             return (value,) if value[0] in CLASSES else item_at(value, index)

@@ -28,16 +28,16 @@ ANY_TYPES = words("Any object any unknown Callable Function ParamSpec")
 
 _SAME_ELEMENTS = words(
     """list set frozenset tuple sorted reversed iter deque islice cycle from Set ArrayList LinkedList HashSet TreeSet
-    LinkedHashSet ArrayDeque unmodifiableList unmodifiableSet unmodifiableCollection copyOf stream"""
+    ModuleList LinkedHashSet ArrayDeque unmodifiableList unmodifiableSet unmodifiableCollection copyOf stream"""
 )
-_SAME_VALUE = words("copy deepcopy closing freeze requireNonNull structuredClone partial proxy")
+_SAME_VALUE = words("copy deepcopy closing freeze requireNonNull structuredClone proxy")
 _ANY_RESULT = words("getattr eval loads load import_module __import__ globals locals vars get pop parse create")
 _WRAPPERS = words("Union ClassVar Final Required NotRequired Readonly Partial NonNullable Awaited Awaitable")
 _NARROWERS = words("Annotated Pick Omit Exclude Extract")
 _MAPPINGS = words(
     """dict Dict Mapping MutableMapping defaultdict DefaultDict OrderedDict WeakKeyDictionary WeakValueDictionary Map
     ReadonlyMap WeakMap Record HashMap TreeMap LinkedHashMap ConcurrentMap ConcurrentHashMap SortedMap EnumMap
-    IdentityHashMap NavigableMap"""
+    ModuleDict IdentityHashMap NavigableMap"""
 )
 _ITERABLES = words(
     """list List set Set frozenset FrozenSet deque Deque Sequence MutableSequence Collection Iterable Iterator Generator

@@ -10,6 +10,8 @@
 | `("list", values)`, `("promise", values)` | anything that yields those; a promise, or a Java `Class`, of those |
 | `("tuple", (values, ...))`, `("dict", keys, values)`, `("record", pairs)` | a container |
 | `("fn", (values, ...), values)` | an anonymous function's parameters and result |
+| `("partial", value, call)` | a callable with that call's arguments given already |
+| `("holder", role, values)` | a library's object that keeps those and calls them, such as a pipeline |
 | `("var", name, bound)`, `("type", values)` | a type variable; the class of such values |
 | `("guard", values)` | what a type guard returns: true for these |
 | `("variable", ref, name)` | a binding that only `Types` can follow |

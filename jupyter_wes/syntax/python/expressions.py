@@ -7,23 +7,26 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from jupyter_wes.syntax.extractor import MAX_ITEMS, Extractor, bounded, children, either, first_arguments, first_items
+from jupyter_wes.syntax.extractor import MAX_ITEMS, bounded, children, either, first_arguments, first_items
 from jupyter_wes.syntax.facts import NOTHING, Expr
+from jupyter_wes.syntax.libraries import libraries
+from jupyter_wes.syntax.python.implicit import BUILTINS, UNARY, ImplicitCalls
 
 _BUILTINS = frozenset(dir(builtins)) | {"display", "get_ipython"}
 _STRING = ("outside", "str")
 _NUMBER = ("outside", "int")
 _CONSTANTS: dict[str, Expr] = {"none": NOTHING, "float": _NUMBER, "true": _NUMBER, "false": _NUMBER, "comment": None}
-_PLAIN_RESULTS = frozenset({"concatenated_string", "comparison_operator", "not_operator", "unary_operator"})
 _SEQUENCE_TARGETS = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list"})
+_FOLLOWED_OPERATIONS = 2  # Of a chain. The later ones say little more about its result.
 _SPECIAL_CALLS = ("super", "cast", "TypeVar", "getattr")
 _ADDS_ONE = frozenset({"append", "add", "appendleft", "insert"})
 
 
-class Expressions(Extractor):
+class Expressions(ImplicitCalls):
     def __init__(self, grammar: str) -> None:
         super().__init__(grammar)
         self._narrows_attributes = False
+        self._calling_back = libraries()["callbacks"]["functions"]
         self._expressions: dict[str, Callable[[Node], Expr]] = {
             "identifier": self.read,
             "attribute": self._read_attribute,
@@ -39,9 +42,10 @@ class Expressions(Extractor):
             "yield": self._yield,
             "integer": self._integer,
             "string": self._string,
-            "await": self._inner,
+            "comparison_operator": self._comparison,
+            **dict.fromkeys(("await", "unary_operator", "not_operator"), self._unary),
             "parenthesized_expression": self._inner,
-            "list_splat": lambda node: ("spread", self._inner(node)),
+            "list_splat": lambda node: ("spread", self._iterated(node)),
             **dict.fromkeys(("tuple", "expression_list"), lambda node: ("tuple", self._all(children(node)))),
             **dict.fromkeys(("list", "set"), lambda node: ("list", self._all(children(node)))),
             **dict.fromkeys(
@@ -63,7 +67,7 @@ class Expressions(Extractor):
             return _CONSTANTS[kind]
         for child in node.named_children:
             self.expression(child)
-        return _NUMBER if kind in _PLAIN_RESULTS else None
+        return _STRING if kind == "concatenated_string" else None
 
     def annotation(self, node: Node | None) -> Expr:
         return None if node is None else _annotation_type(self.text(node), self._type_name)
@@ -85,9 +89,10 @@ class Expressions(Extractor):
                 self.scope.names.pop(self.text(target), None)
             self._changes(target.child_by_field_name("object"), None)
         elif kind == "subscript":
-            self.expression(target)
+            self._subscript(target, "__setitem__", None)
             self._changes(target.child_by_field_name("value"), ("dict", (None,), (value,)))
         elif kind in _SEQUENCE_TARGETS:
+            self.implicit(target, value, "__iter__")
             after_star = False
             for index, item in enumerate(children(target)):
                 after_star = after_star or "splat" in item.type
@@ -196,8 +201,10 @@ class Expressions(Extractor):
             keywords[MAX_ITEMS:] = [(keyword, None) for keyword, _ in keywords[MAX_ITEMS:]]
         call = ("call", callee, first_arguments(arguments), tuple(keywords))
         name = callee[-1] if callee else None
-        if not (callee and callee[0] == "outside"):
+        if not (callee and callee[0] == "outside") or name in self._calling_back:
             self.use_at_end("call", function, call)
+        if callee and callee[0] in ("outside", "global") and callee[1] in BUILTINS:
+            self.builtin(function, callee[1], arguments)
         if arguments and isinstance(name, str) and name in _ADDS_ONE:
             self._changes(function.child_by_field_name("object"), ("list", (arguments[-1],)))
         return self._special_call(str(name), nodes, arguments) or call if name in _SPECIAL_CALLS else call
@@ -226,8 +233,35 @@ class Expressions(Extractor):
     def _inner(self, node: Node) -> Expr:
         return next(iter(self._all(children(node))), None)
 
-    def _subscript(self, node: Node) -> Expr:
+    def _iterated(self, node: Node) -> Expr:
+        source = self._inner(node)
+        self.implicit(node, source, "__iter__")
+        return source
+
+    def condition(self, node: Node | None) -> Expr:
+        value = self.expression(node)
+        if node is not None and node.type in ("identifier", "attribute"):
+            self.implicit(node, value, "__bool__")
+        return value
+
+    def _unary(self, node: Node) -> Expr:
+        value = self._inner(node)
+        sign = node.children[0].type if node.child_count else ""
+        if sign in UNARY:
+            self.implicit(node, value, UNARY[sign])
+        return _NUMBER if sign == "not" else value
+
+    def _comparison(self, node: Node) -> Expr:
+        operands = [self.expression(operand) for operand in children(node)]
+        for operator, left, right in zip(
+            node.children_by_field_name("operators"), operands, operands[1:], strict=False
+        ):
+            self.operation(operator, left, right)
+        return _NUMBER
+
+    def _subscript(self, node: Node, method: str = "__getitem__", *stored: Expr) -> Expr:
         value = self.expression(node.child_by_field_name("value"))
+        self.implicit(node, value, method, None, *stored)
         indexes = node.children_by_field_name("subscript")
         items = self._all(indexes)
         if value and value[-1] in ("Union", "Optional"):  # An alias, whose names may be quoted.
@@ -249,7 +283,7 @@ class Expressions(Extractor):
         for clause in node.named_children:
             if clause.type == "for_in_clause":
                 source = self.expression(clause.child_by_field_name("right"))
-                self.assign(clause.child_by_field_name("left"), ("element", source))
+                self.assign(clause.child_by_field_name("left"), self.iteration(clause, source))
             elif clause.type == "if_clause":
                 self.expression(clause)
                 self.scope.names.update(self.narrowings(next(iter(children(clause)), None)))
@@ -274,32 +308,33 @@ class Expressions(Extractor):
         parts = children(node)
         if len(parts) != 3:
             return either(self._all(parts))
-        self.expression(parts[1])
+        self.condition(parts[1])
         sides = ((True, parts[0]), (False, parts[2]))
         return either([self._narrowed(self.narrowings(parts[1], holds), side) for holds, side in sides])
 
     def _boolean(self, node: Node) -> Expr:
         left = node.child_by_field_name("left")
         is_and = self.text(node.child_by_field_name("operator")) == "and"
-        first = self.expression(left)
+        first = self.condition(left)
         second = self._narrowed(self.narrowings(left, is_and), node.child_by_field_name("right"))
         return second if is_and else either([first, second])
 
     def _binary(self, node: Node) -> Expr:
         # A loop, because generated code chains thousands of operands.
-        operands = []
+        operations = []
         left = node
         while left.type == "binary_operator" and len(sides := children(left)) == 2:
+            operations.append((left.child_by_field_name("operator") or left, sides[1]))
             left = sides[0]
-            operands.append(sides[1])
-        if not operands:
+        if not operations:
             return None
-        values = self._all([left, *reversed(operands)])
-        operator = self.text(node.child_by_field_name("operator"))
-        if values[0] and values[0][0] in ("outside", "int") and operator != "|":
-            return _STRING if values[0] == _STRING else _NUMBER
-        # An operator mostly gives the kind of thing that it is given.
-        return either(values[:3]) if operator in ("|", "+") else either([values[0], None])
+        value = self.expression(left)
+        for number, (operator, operand) in enumerate(reversed(operations)):
+            right = self.expression(operand)
+            self.operation(operator, value, right)
+            if number < _FOLLOWED_OPERATIONS:
+                value = _result_of(operator.type, value, right)
+        return value
 
     def _walrus(self, node: Node) -> Expr:
         value = self.expression(node.child_by_field_name("value"))
@@ -313,7 +348,7 @@ class Expressions(Extractor):
         value = self._inner(node)
         if self.scope.returns is not None:
             delegates = any(child.type == "from" for child in node.children)
-            self.scope.returns.append(bounded(("list", (("element", value) if delegates else value,))))
+            self.scope.returns.append(bounded(("list", (self.iteration(node, value) if delegates else value,))))
             if "yields" not in self.scope.owner.flags:
                 self.scope.owner.flags += ("yields",)
         return None
@@ -326,8 +361,21 @@ class Expressions(Extractor):
         if (written := self.text(node))[:1] not in "'\"" and "{" in written:
             for part in node.named_children:
                 if part.type == "interpolation":
-                    self.expression(part)
+                    value, *_ = self._all(children(part)) or (None,)
+                    if conversion := self.text(part.child_by_field_name("type_conversion")):
+                        self.implicit(part, value, "__str__" if conversion == "!s" else "__repr__")
+                    else:
+                        self.implicit(part, value, "__format__", None)
         return _STRING
+
+
+def _result_of(sign: str, left: Expr, right: Expr) -> Expr:
+    """An operator mostly gives the kind of thing that it is given."""
+    if left == _STRING and sign != "|":
+        return _STRING
+    if left and left[0] in ("outside", "int") and sign != "|":
+        return either([_NUMBER, right]) if sign == "*" else _NUMBER
+    return either([left, right if sign in ("|", "+") else None])
 
 
 def _annotation_type(text: str, lookup: Callable[[str], Expr]) -> Expr:
@@ -344,6 +392,9 @@ def _annotation_type(text: str, lookup: Callable[[str], Expr]) -> Expr:
                 if generic and generic[-1] == "Literal":
                     return ("outside", "str")
                 return ("item", generic, tuple(map(convert, index.elts if isinstance(index, ast.Tuple) else [index])))
+            case ast.Call(function, arguments, keywords):  # Among the extras of `Annotated`.
+                named = tuple((keyword.arg or "**", convert(keyword.value)) for keyword in keywords)
+                return ("call", convert(function), tuple(map(convert, arguments)), named)
             case ast.BinOp(left, ast.BitOr(), right):
                 return ("either", (convert(left), convert(right)))
             case ast.Tuple(items):

@@ -29,6 +29,8 @@ class Flow(Expressions):
             "case_pattern": self._case_pattern,
             "assert_statement": self._assert,
             "return_statement": self._return,
+            "raise_statement": self._raise,
+            "delete_statement": self._delete,
             "with_item": self._with_item,
             **dict.fromkeys(("block", "ERROR", "expression_statement", "with_statement", "with_clause"), self.body),
             **dict.fromkeys(("else_clause", "finally_clause", "except_clause", "case_clause"), self.body),
@@ -76,7 +78,7 @@ class Flow(Expressions):
         for clause in clauses:
             condition = clause.child_by_field_name("condition")
             self.scope.names = {**before, **failed} if failed else before
-            self.expression(condition)
+            self.condition(condition)
             facts = {**failed, **self.narrowings(condition)}
             failed |= self.narrowings(condition, holds=False)
             body = clause.child_by_field_name("consequence") or clause.child_by_field_name("body")
@@ -94,13 +96,14 @@ class Flow(Expressions):
 
     def _loop(self, node: Node) -> bool:
         condition = node.child_by_field_name("condition")
-        source = self.expression(condition or node.child_by_field_name("right"))
+        self.condition(condition)
+        element = self.iteration(node, self.expression(node.child_by_field_name("right")))
         before = self.scope.names
         outer_jumps = self._jumps
         self._jumps = []
 
         def iteration() -> bool:
-            self.assign(node.child_by_field_name("left"), ("element", source))
+            self.assign(node.child_by_field_name("left"), element)
             return self.body(node.child_by_field_name("body"))
 
         after = self._branch(before, self.narrowings(condition), iteration)
@@ -162,8 +165,9 @@ class Flow(Expressions):
         if item is None:
             return
         manager = self.expression(item.named_child(0) if item.type == "as_pattern" else item)
-        for method in ("__aenter__", "__aexit__") if self._is_async(node) else ("__enter__", "__exit__"):
-            self.use("call", item, ("call", ("attr", manager, method), (), ()))
+        enter, leave = ("__aenter__", "__aexit__") if self._is_async(node) else ("__enter__", "__exit__")
+        self.use("call", item, ("call", ("attr", manager, enter), (), ()))
+        self.use("call", item, ("call", ("attr", manager, leave), (None, None, None), ()))
         self.assign(item.child_by_field_name("alias"), ("enter", manager))
 
     def _is_async(self, item: Node) -> bool:
@@ -173,6 +177,21 @@ class Flow(Expressions):
     def _assert(self, node: Node) -> None:
         self.expression(node)
         self.scope.names.update(self.narrowings(next(iter(children(node)), None)))
+
+    def _raise(self, node: Node) -> None:
+        """A class that is raised is called without arguments."""
+        for raised in children(node):
+            value = self.expression(raised)
+            if raised.type != "call" and value and value[0] != "outside":
+                self.use("implicit", raised, ("call", value, (), ()))
+
+    def _delete(self, node: Node) -> None:
+        for listed in children(node):
+            for target in children(listed) if listed.type in ("expression_list", "tuple") else [listed]:
+                if target.type == "subscript":
+                    self._subscript(target, "__delitem__")
+                else:
+                    self.expression(target)
 
     def _return(self, node: Node) -> None:
         values = [bounded(self.expression(child)) for child in children(node)]

@@ -2,12 +2,14 @@
 
 import re
 from functools import partial
+from typing import Any
 
 from tree_sitter import Node
 
 from jupyter_wes.syntax.cell_magics import cell_as_python, scripts_run_by
 from jupyter_wes.syntax.extractor import Scope, alternatives, bounded, children, either
 from jupyter_wes.syntax.facts import NOTHING, Definition, Expr
+from jupyter_wes.syntax.libraries import libraries
 from jupyter_wes.syntax.python.flow import Flow
 
 _TAKE_THE_CLASS = ("__new__", "__init_subclass__", "__class_getitem__")
@@ -28,6 +30,7 @@ class PythonExtractor(Flow):
     def __init__(self, grammar: str) -> None:
         super().__init__(grammar)
         self._has_overloads = False
+        self._open_types = libraries()["callbacks"]["open_types"]
         self.handlers |= {
             "assignment": self._assignment,
             "augmented_assignment": self._augmented,
@@ -66,18 +69,31 @@ class PythonExtractor(Flow):
             if label.lower().endswith("property"):
                 definition.flags += ("property",)
             definition.flags += _FLAGS.get(label, ())
-        applied = [self._decorator(decorator, definition) for decorator in decorators]
+        applied = self._decorators(decorators, definition)
         definition.decorators = tuple(d for d, label in zip(applied, labels, strict=True) if label not in _FLAGS)
         around = self._with_type_parameters(node, definition)
         if kind == "class":
             self.within(around, partial(self._class, node, definition, body))
         else:
-            parameters = children(node.child_by_field_name("parameters"))
-            defaults = [self.expression(parameter.child_by_field_name("value")) for parameter in parameters]
-            self.later(around, partial(self._function, node, definition, parameters, defaults))
+            self._head(node, definition, around)
         value: Expr = ("def", definition.key)
         is_accessor = "setter" in definition.flags or "deleter" in definition.flags
         self.bind(name, either([self.scope.names.get(name, NOTHING), value]) if is_accessor else value)
+
+    def _head(self, node: Node, definition: Definition, around: Scope) -> None:
+        """A function's or a lambda's defaults are worked out at once, and its body later."""
+        parameters = children(node.child_by_field_name("parameters"))
+        defaults = [self.expression(parameter.child_by_field_name("value")) for parameter in parameters]
+        self.later(around, partial(self._function, node, definition, parameters, defaults))
+
+    def _named_lambda(self, statement: Node, name: str, function: Node) -> Expr:
+        """It is a definition, as if written with `def`."""
+        definition = self.define(name, "method" if self.scope.kind == "class" else "function", statement)
+        definition.head_line = (function.child_by_field_name("body") or function).start_point[0] + 1
+        definition.flags = ("lambda",)
+        self._head(function, definition, self.scope)
+        self.bind(name, ("def", definition.key))
+        return ("def", definition.key)
 
     def _label(self, decorator: Node) -> str:
         return self.text(decorator.child_by_field_name("function") or decorator).rpartition(".")[2]
@@ -96,12 +112,19 @@ class PythonExtractor(Flow):
             before = before.prev_named_sibling
         return first
 
-    def _decorator(self, decorator: Node, definition: Definition) -> Expr:
-        is_named = decorator.type in ("identifier", "attribute")
-        value = bounded(self._reference(decorator) if is_named else self.expression(decorator))
-        if is_named and not (value and value[-1] in ("setter", "deleter", "getter")):
-            self.use("call", decorator, ("call", value, (("def", definition.key),), ()))
-        return value
+    def _decorators(self, decorators: list[Node], definition: Definition) -> list[Expr]:
+        """Each is called with what the one below it has returned."""
+        values: list[Expr] = []
+        decorated: Expr = ("def", definition.key)
+        for decorator in reversed(decorators):
+            is_named = decorator.type in ("identifier", "attribute")
+            value = bounded(self._reference(decorator) if is_named else self.expression(decorator))
+            values.insert(0, value)
+            if value and value[-1] not in ("setter", "deleter", "getter"):
+                call = ("call", value, (decorated,), ())
+                self.use("call", decorator, call)
+                decorated = bounded(("prefer", call, decorated)) or ("def", definition.key)
+        return values
 
     def _with_type_parameters(self, node: Node, definition: Definition) -> Scope:
         declared = children(node.child_by_field_name("type_parameters"))
@@ -151,15 +174,27 @@ class PythonExtractor(Flow):
                 continue
             declared = self.annotation(parameter.child_by_field_name("type"))
             value = ("typed", declared) if declared else self._passed(definition, name, stars)
+            if declared and declared[-1] in self._open_types:
+                value = either([value, self._passed(definition, name, stars)])
+            if default and default[0] == "call":
+                self.within(scope, partial(self._default, parameter, default, declared))
             if stars:
                 value = ("list", (value,)) if stars == "*" else ("dict", (("outside", "str"),), (value,))
             if declared:
                 scope.declared[name] = value
             scope.names[name] = value if declared or not optional else bounded(either([value, default]))
             definition.parameters += ((name, declared, mode, ""),)
-        self.within(scope, partial(self.body, node.child_by_field_name("body")))
+        body = node.child_by_field_name("body")
+        if node.type == "lambda":
+            scope.returns = [bounded(self.within(scope, partial(self.expression, body)))]
+        else:
+            self.within(scope, partial(self.body, body))
         returned = either(scope.returns or ())
         definition.returns = bounded(("either", alternatives(returned)), 3000)
+
+    def _default(self, parameter: Node, call: tuple[Any, ...], declared: Expr) -> None:
+        """A library may take `who: User = Depends(f)` as an order to call `f`, or else `User`, for this function."""
+        self.use("default", parameter, call if call[2] or call[3] else (*call[:2], (declared,), ()))
 
     def _passed(self, definition: Definition, name: str, stars: str) -> Expr:
         if not stars and (definition.short_name.startswith("test_") or "fixture" in definition.flags):
@@ -168,9 +203,14 @@ class PythonExtractor(Flow):
 
     def _assignment(self, node: Node) -> Expr:
         right = node.child_by_field_name("right")
-        value = self._assignment(right) if right is not None and right.type == "assignment" else self.expression(right)
         target = node.child_by_field_name("left")
         declared = node.child_by_field_name("type")
+        if right is not None and right.type == "lambda" and target is not None and target.type == "identifier":
+            name = self.text(target)
+            is_field = declared is not None and self.scope.kind == "class"
+            if not is_field and name not in self.scope.outer_names:
+                return self._named_lambda(node, name, right)
+        value = self._assignment(right) if right is not None and right.type == "assignment" else self.expression(right)
         label = self._label(declared) if declared is not None else "Final"
         if label == "TypeAlias":
             self.assign(target, self.annotation(right))
@@ -182,8 +222,11 @@ class PythonExtractor(Flow):
 
     def _augmented(self, node: Node) -> None:
         target = node.child_by_field_name("left")
-        self.expression(target)
+        held = self.expression(target)
         added = self.expression(node.child_by_field_name("right"))
+        self.operation(node.child_by_field_name("operator") or node, held, added)
+        if target is not None and held and held[0] == "item":
+            self.implicit(target, held[1], "__setitem__", None, None)
         self._changes(target, added if added and added[0] == "list" else None)
 
     def _type_alias(self, node: Node) -> None:

@@ -25,7 +25,7 @@ CASES = {
             lib.pay(*args)  # ? cannot tell
             lib.pay(1, **options)  # ? cannot tell
             lib.pay(*args, retry=True)  # ! no keyword retry
-            rows.apply(lib.pay)  # ? passed on
+            rows.each(lib.pay)  # ? passed on
             lib.pay(1, 2, 3, 4)
         # --- other.py
         def pay(cents): ...

@@ -38,6 +38,7 @@ class Language:
     # Calls.
     follows_arguments = False  # A parameter without a type holds what its callers pass.
     has_explicit_self = False  # `Class.method(instance)` passes the instance as an argument.
+    has_implied_calls = False  # Syntax and libraries call the workspace's code, as `implied.py` describes.
     has_loose_arity = False  # A call may leave arguments out, and a function may ignore some.
 
     # The standard library.

@@ -32,6 +32,7 @@ class Python(Language):
     has_protocols = True
     follows_arguments = True
     has_explicit_self = True
+    has_implied_calls = True
     common_methods = library.PYTHON_METHODS
 
     def global_name(self, names: Names, file: int, name: str) -> Values:
