@@ -5,6 +5,7 @@ less the name says, the more the value must look like a secret. All indexed text
 that have a telling word are looked at.
 """
 
+import hashlib
 import re
 from collections.abc import Iterator
 from enum import IntEnum
@@ -131,6 +132,10 @@ _CODE = re.compile(
     r"|\w+\$\d"
 )
 
+# By a digest, so that no text is kept. Each request repeats the history, and indexing asks twice of each file.
+_found: dict[tuple[bytes, bool], tuple[Span, ...]] = {}
+_MOST_REMEMBERED = 20_000
+
 
 class _Secrecy(IntEnum):
     """What a name asks of a value, for that to be a secret."""
@@ -140,10 +145,15 @@ class _Secrecy(IntEnum):
     SURE = 3  # Only that it is written out.
 
 
-@lru_cache(maxsize=8)  # Indexing asks twice of each file, and an edit several times.
 def written_secrets(text: str, is_prose: bool = False) -> tuple[Span, ...]:
     """The spans may overlap. In prose a plain word can be a password; in code it would be a variable or a type."""
-    return tuple(_secrets(text, is_prose))
+    key = (hashlib.sha256(text.encode("utf-8", "surrogatepass")).digest(), is_prose)
+    spans = _found.get(key)
+    if spans is None:
+        if len(_found) >= _MOST_REMEMBERED:
+            _found.clear()
+        spans = _found[key] = tuple(_secrets(text, is_prose))
+    return spans
 
 
 def _secrets(text: str, is_prose: bool) -> Iterator[Span]:

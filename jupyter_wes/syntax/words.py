@@ -1,6 +1,7 @@
 """Text as the search index sees it: identifiers split into words, and Chinese and Japanese into pairs."""
 
 import re
+from functools import lru_cache
 from posixpath import basename, splitext
 
 from jupyter_wes.syntax.document import Document
@@ -22,8 +23,12 @@ def searchable(text: str) -> str:
 
 def name_words(path: str, name: str) -> str:
     """A method is also found by its class's name, and by its module's."""
-    module = splitext(basename(path.removesuffix("/__init__.py")))[0]
-    return searchable(module if name.startswith("<") else f"{module} {name}")
+    return _module_words(path) if name.startswith("<") else f"{_module_words(path)} {searchable(name)}"
+
+
+@lru_cache(maxsize=1)
+def _module_words(path: str) -> str:
+    return searchable(splitext(basename(path.removesuffix("/__init__.py")))[0])
 
 
 def definition_words(path: str, facts: FileFacts, document: Document) -> list[tuple[int, str, str]]:
