@@ -9,10 +9,9 @@ from itertools import islice
 from jupyter_wes.base.errors import SymbolError
 from jupyter_wes.graph.fact_sources import FactCache, StoredFacts
 from jupyter_wes.graph.model import Confidence, Edge, EdgeKind, Skipped, Symbol, not_looked_at, place
-from jupyter_wes.graph.resolve.changes import KEY_BITS, KEY_MASK, file_of, mentions_of
+from jupyter_wes.graph.resolve.changes import KEY_BITS, KEY_MASK, file_of
 from jupyter_wes.graph.resolve.languages import language_of
 from jupyter_wes.syntax.extract import family_of, is_indexed
-from jupyter_wes.syntax.facts import FileFacts
 from jupyter_wes.workspace.root import Workspace
 
 SYMBOL_COLUMNS = "s.id, s.path, s.name, s.kind, s.cell, s.line, s.start_line, s.head_line, s.end_line"
@@ -30,6 +29,7 @@ class Lookup:
         self._db = db
         self.workspace = workspace
         self._read: dict[tuple[int, tuple[str, ...], bool], list[_Neighbour]] = {}
+        self._cell_variables: dict[int, dict[int, list[Symbol]]] = {}
 
     def matching(self, name: str) -> list[Symbol]:
         """The symbols that `name`, `Class.method`, `module.function` or `path::Class.method` can mean."""
@@ -153,24 +153,6 @@ class Lookup:
                         WHERE kind = 'IMPORTS') JOIN files a ON a.id = src JOIN files b ON b.id = dst"""
         return self._db.execute(query).fetchall()
 
-    def used_by_cell(self, path: str, facts: FileFacts, cell: int) -> list[Symbol]:
-        """What a cell uses from elsewhere, given its notebook's facts, which need not be saved."""
-        from jupyter_wes.graph.resolve.edges import Resolver
-
-        source = self.stored_facts({})
-        file = source.files.get(path, (KEY_MASK >> 1) << KEY_BITS)
-        source.put(path, file, facts.to_bytes(), mentions_of(facts))
-        resolver = Resolver(source, self.workspace.root.name)
-        edges = [edge for d in facts.definitions.values() if d.cell == cell for edge in resolver.edges(file | d.key)[0]]
-        edges.sort(key=lambda edge: edge[0] != "CALLS")
-        found = []
-        for ref in dict.fromkeys(e[3] for e in edges if e[4] != "guess" and e[0] not in ("IMPLEMENTS", "OVERRIDES")):
-            if file_of(ref) != file:
-                found += self._symbols("s.id = ? AND s.kind != 'module'", ref)
-            elif (d := facts.definitions[ref & KEY_MASK]).cell != cell and d.kind != "cell":
-                found.append(Symbol(ref, path, d.name, d.kind, d.cell, d.line, d.start_line, d.head_line, d.end_line))
-        return found
-
     def edges(self) -> Iterator[Edge]:
         rows = self._db.execute(
             f"""WITH all_edges AS (
@@ -186,6 +168,16 @@ class Lookup:
     def _symbols(self, where: str, *arguments: object) -> list[Symbol]:
         rows = self._db.execute(f"SELECT {SYMBOL_COLUMNS} FROM symbols s WHERE {where} {_IN_ORDER}", arguments)
         return [Symbol(*row) for row in rows]
+
+    def _variables(self, cell: Symbol) -> list[Symbol]:
+        """As `members`, but a notebook's rows are read once for all of its cells."""
+        if (file := file_of(cell.id)) not in self._cell_variables:
+            found = self._cell_variables[file] = {}
+            where = "s.id BETWEEN ? AND ? AND s.kind = 'variable'"
+            query = f"SELECT s.parent, {SYMBOL_COLUMNS} FROM symbols s WHERE {where}"
+            for parent, *row in self._db.execute(query, file_range(file)):
+                found.setdefault(parent, []).append(Symbol(*row))
+        return self._cell_variables[file].get(cell.id, [])
 
     def _neighbours(self, symbol: Symbol, *kinds: EdgeKind, outgoing: bool) -> list[_Neighbour]:
         """The other end of each edge, with the edge's line (if it comes in), confidence and receiver."""

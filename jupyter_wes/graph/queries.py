@@ -27,6 +27,8 @@ from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.storage import explained
 
 IMPACT_DEPTH = 3
+_MOST_REASONS = 5
+_GOES_ON = "depends on more code"
 
 
 class DamagedGraphError(WesError):
@@ -68,10 +70,12 @@ class Graph(Lookup):
         For a module, a cell or a variable, the code in notebooks that uses those variables.
         """
         if target.kind == "module":
-            return self._incoming(target, "USES", Role.CALLER, f"uses a variable of {target.path}")
+            return best_of(
+                Link(user, line, f"{'runs' if is_run else 'uses a variable of'} {target.path}", confidence, Role.CALLER)
+                for user, line, confidence, is_run in self._neighbours(target, "USES", outgoing=False)
+            )
         if target.kind == "cell":
-            holders = [*self.members(target), self._parent(target)]
-            return best_of(link for holder in holders if holder != target for link in self.callers(holder))
+            return best_of([*self._users_of_cell(target), *self.callers(self._parent(target))])
         if target.kind == "variable":
             return self._incoming(target, "USES", Role.CALLER, f"uses {target.name} from {self._parent(target).name}")
         # A subclass's `super(...)` names no class, so a class's callers include its constructors'.
@@ -112,32 +116,41 @@ class Graph(Lookup):
         return [Link(s, s.line, f"overridden by {target.name}", c, Role.BASE) for s, c in above.items()]
 
     def impact(self, targets: list[Symbol], depth: int) -> list[Link]:
-        """What a change to `targets` can break: implementations, uses as a value, and callers `depth` levels up."""
+        """What a change to `targets` can break: implementations, uses as a value, and callers `depth` levels up.
+
+        Code in a notebook takes no level.
+        """
         implementations = [link for target in targets for link in self.implementations(target)]
         frontier = [Link(target, target.line, "", "exact", Role.TARGET) for target in targets] + implementations
         found = implementations + [link for start in frontier for link in self.uses_as_value(start.symbol)]
-        chains: dict[Symbol, str] = {link.symbol: link.reason and f", which {link.reason}" for link in frontier}
+        chains = {link.symbol: [link.reason] if link.reason else [] for link in frontier}
         listed: set[Symbol] = set()
+        files: set[str] = set()
         for level in range(1, depth + 1):
-            reached = best_of(
-                Link(
-                    c.symbol,
-                    c.line,
-                    c.reason + chains[step.symbol],
-                    weakest(c.confidence, step.confidence),
-                    Role.CALLER,
-                )
-                for step in frontier
-                for c in self.callers(step.symbol)
-                if level == 1 or (c.symbol not in listed and c.symbol not in targets)
-            )
-            found += reached
-            listed.update(link.symbol for link in reached)
+            links = [(step, link) for step in frontier for link in self._callers_once(step.symbol, files)]
             frontier = []
-            for link in sorted(reached, key=lambda link: CONFIDENCES.index(link.confidence)):
-                if link.symbol not in chains:
-                    chains[link.symbol] = f", which {link.reason}"
-                    frontier.append(link)
+            # What uses a cell's results is no level further, so a chain of cells is followed to its end.
+            is_first = level == 1
+            while links:
+                reasons = {}
+                for step, link in links:
+                    if is_first or (link.symbol not in listed and link.symbol not in targets):
+                        chain = _shortened([link.reason, *chains[step.symbol]])
+                        confidence = weakest(link.confidence, step.confidence)
+                        reasons[Link(link.symbol, link.line, ", which ".join(chain), confidence, Role.CALLER)] = chain
+                reached = best_of(reasons)
+                found += reached
+                listed.update(link.symbol for link in reached)
+                is_first = False
+                links = []
+                for step in sorted(reached, key=lambda link: CONFIDENCES.index(link.confidence)):
+                    if step.symbol in chains:
+                        continue
+                    chains[step.symbol] = reasons[step]
+                    if step.symbol.kind in ("cell", "module") or step.symbol.cell:
+                        links += [(step, link) for link in self._callers_once(step.symbol, files)]
+                    else:
+                        frontier.append(step)
         return found
 
     def related(self, relation: Relation, name: str, depth: int = IMPACT_DEPTH) -> References:
@@ -157,12 +170,31 @@ class Graph(Lookup):
         """What a list of the targets' callers has not looked at. `reached` is all that it found, if it went further."""
         known = {*targets, *(link.symbol for link in reached)}
         callers = dict.fromkeys(link.symbol for link in reached if link.relation == Role.CALLER)
-        beyond = [caller for caller in callers if any(link.symbol not in known for link in self.callers(caller))]
+        files: set[str] = set()
+        beyond = [one for one in callers if any(k.symbol not in known for k in self._callers_once(one, files))]
         gaps = unread_around(self, known) + not_followed(beyond, depth)
         if (method := targets[-1]).kind == "method":
             namesakes = [s for s in self.matching(method.short_name) if s.kind == "method" and not self.overridden(s)]
             gaps += not_guessed(method, len(namesakes))
         return gaps
+
+    def _users_of_cell(self, cell: Symbol) -> list[Link]:
+        """Those of its variables, and of what it changes through a function or stores. Not those of its imports."""
+        links = [link for variable in self._variables(cell) for link in self.callers(variable)]
+        for user, line, confidence, variable in self._neighbours(cell, "USES", outgoing=False):
+            if variable is not None and (named := self.symbol(variable)):
+                what = named.name if named.kind == "variable" else "what is set"
+                where = cell.name if user.path == cell.path else cell.full_name
+                links.append(Link(user, line, f"uses {what} from {where}", confidence, Role.CALLER))
+        return links
+
+    def _callers_once(self, symbol: Symbol, files: set[str]) -> list[Link]:
+        """The users of a whole notebook are the same for each of its cells, so only the first brings them."""
+        if symbol.kind != "cell":
+            return self.callers(symbol)
+        is_known = symbol.path in files
+        files.add(symbol.path)
+        return self._users_of_cell(symbol) if is_known else self.callers(symbol)
 
     def _family(self, symbol: Symbol, upward: bool) -> dict[Symbol, Confidence]:
         kinds: tuple[EdgeKind, ...] = ("OVERRIDES",) if symbol.kind == "method" else ("EXTENDS", "IMPLEMENTS")
@@ -199,6 +231,11 @@ class Graph(Lookup):
         owner = self._parent(method)
         classes = [owner, *self._family(owner, upward=False)]
         return {relative.id for cls in classes for relative in (cls, *self._family(cls, upward=True))}
+
+
+def _shortened(chain: list[str]) -> list[str]:
+    """A long chain of reasons keeps both of its ends."""
+    return chain if len(chain) <= _MOST_REASONS else [*chain[:2], _GOES_ON, *chain[-2:]]
 
 
 def best_of(links: Iterable[Link]) -> list[Link]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from jupyter_wes.graph.model import Symbol
+from jupyter_wes.graph.notebooks import NotebookGraph, Source
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import NO_ROW, Sources
 from jupyter_wes.syntax.document import UnreadableError, is_notebook
@@ -20,15 +21,25 @@ class Cells:
         self._graph = graph
         self._sources = sources
         self._facts: dict[str, FileFacts | None] = {}
+        self._notebooks: dict[str, NotebookGraph | None] = {}
         self._used: dict[tuple[str, int], list[Symbol]] = {}
+
+    def of(self, path: str) -> NotebookGraph | None:
+        """None for a notebook in a language that is not indexed."""
+        if path not in self._notebooks:
+            facts = self._facts_of(path)
+            self._notebooks[path] = NotebookGraph(self._graph, path, facts) if facts else None
+        return self._notebooks[path]
 
     def used_by(self, path: str, cell: int) -> list[Symbol]:
         if (path, cell) not in self._used:
-            facts = self._facts_of(path)
-            used = self._graph.used_by_cell(path, facts, cell) if facts else []
-            # IPython's history is no file, so its definitions cannot be looked up again.
-            self._used[path, cell] = [s if s.path != path or is_notebook(path) else replace(s, id=NO_ROW) for s in used]
+            used = notebook.used_by(cell) if (notebook := self.of(path)) else []
+            self._used[path, cell] = [_as_stored(symbol, path) for symbol in used]
         return self._used[path, cell]
+
+    def upstream(self, path: str, cell: int) -> list[Source]:
+        sources = notebook.upstream(cell) if (notebook := self.of(path)) else ()
+        return [replace(source, symbol=_as_stored(source.symbol, path)) for source in sources]
 
     def defining(self, path: str, name: str) -> list[Symbol]:
         """The definitions of a name, and for a variable its changes, in the order of the cells."""
@@ -47,6 +58,11 @@ class Cells:
             except UnreadableError:  # Another language: its cells are sent, but lead nowhere.
                 self._facts[path] = None
         return self._facts[path]
+
+
+def _as_stored(symbol: Symbol, path: str) -> Symbol:
+    """IPython's history is no file, so its definitions cannot be looked up again."""
+    return symbol if symbol.path != path or is_notebook(path) else replace(symbol, id=NO_ROW)
 
 
 def names_in(code: str) -> list[str]:

@@ -1,41 +1,178 @@
-"""IPython's syntax as plain Python, with every line left where it was."""
+"""IPython's syntax as plain Python, with every line left where it was, and the commands that this leaves out."""
 
+import ast
 import re
+import warnings
+from posixpath import splitext
+from typing import NamedTuple
 
+SHELL = "!"
 # Magics whose argument or body is Python.
-_PYTHON_LINE = r"%(?:time|timeit|prun|debug)\b(?:\s+-[nrpslT]\s*\S+|\s+-\w+)*\s*"
-_PYTHON_CELLS = ("time", "timeit", "prun", "debug", "capture", "python", "python3")
-_ESCAPED = re.compile(rf"(\s*)([\w.,\s()\[\]]+?=\s*)?(?:{_PYTHON_LINE}(.*)|(?:!(?!=)|%[A-Za-z]).*)")
+_OPTIONS = r"(?:\s+-[nrpslTDvfmui](?:\s+|(?=\d))\S+|\s+--?[a-zA-Z][\w-]*)*\s*"
+_PYTHON_LINE = re.compile(rf"%(?:time|timeit|prun|debug|memit|lprun|mprun)\b{_OPTIONS}")
+_PYTHON_CELLS = ("time", "timeit", "prun", "debug", "memit", "capture", "python", "python3")
+_ESCAPED = re.compile(r"(\s*)([\w.,\s()\[\]*'\"]+?=\s*)?((?:!(?!=)|%[A-Za-z]).*)")
+_COMMAND = re.compile(r"(?s)(?:!+|%+([\w.]+))\s*(.*)")
 _HELP = re.compile(r"(\s*)(?:\?\??[\w.*%]+|[\w.*%]+\?\??)\s*")
-_RUN = re.compile(r"""^%run(?: +-\w+)* +(["']?)([^\n]+?\.(?:py|ipynb))\1(?: |$)""", re.MULTILINE)
+# IPython takes a cell of one line for a magic even without its %.
+_BARE = re.compile(
+    r"\s*(?:pip|conda|mamba|uv|cd|ls|ll|pwd|cat|mkdir|run|store|env|time|timeit|load_ext|matplotlib)"
+    r" +(?!(?:in|is|if|and|or|not) |[-+*/%<>!|&]+=? )[^=(\[#\s].*\s*"
+)
 _TOKENS = re.compile(r"""\\.|\"\"\"|'''|["'#()\[\]{}]""")
+_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\\ |\S)+""")
+_RUN_VALUE = re.compile(r"-[NbslTD]")  # The options of `%run` that take the next word.
+_INTERPRETER = re.compile(r"(?:.*/)?(?:i?python[\d.]*|py|\{[\w.]*executable\})(?:\.exe)?")
+_EXPANDED = re.compile(r"(?<![${])\{([^{}\n]+)\}|(?<!\$)\$([^\W\d]\w*(?:\.[^\W\d]\w*)*)")
+
+
+class Command(NamedTuple):
+    """A magic, or a shell line under the name `SHELL`. Only a cell magic has a `body`."""
+
+    name: str
+    arguments: str
+    body: str = ""
+
+    @property
+    def words(self) -> list[str]:
+        return _words(self.arguments)
+
+    @property
+    def expanded(self) -> list[str]:
+        """The expressions that IPython puts in for `{...}` and `$name`."""
+        return [braced or named for braced, named in _EXPANDED.findall(self.arguments)]
+
+    @property
+    def python(self) -> str:
+        """The code that it runs in the notebook's own namespace."""
+        line = f"%{self.name} {self.arguments}"
+        first = line[found.end() :] if (found := _PYTHON_LINE.match(line)) else ""
+        return f"{first}\n{self.body}" if self.name in _PYTHON_CELLS else first
+
+    @property
+    def modules_run(self) -> list[str]:
+        """The specifiers of what it may run in the notebook, which gets the names. A path's starts with a slash."""
+        return _modules(self.words) if self.name in ("run", "load", "loadpy") else []
+
+    @property
+    def scripts_started(self) -> list[str]:
+        """The same for what it runs in a process of its own."""
+        if self.name in (SHELL, "sx", "system"):
+            lines = self.arguments
+        elif self.name in ("bash", "sh", "script"):
+            lines = self.body
+        else:
+            return []
+        found = []
+        for words in map(_words, re.split(r"[;&|\n]+", lines.replace("\\\n", " "))):
+            start = next((n for n, word in enumerate(words) if _INTERPRETER.fullmatch(word)), None)
+            if start is not None and "-c" not in words:
+                found += _modules(words[start + 1 :])
+            elif words and words[0].endswith(".py"):
+                found += _modules(words)
+        return found
 
 
 def cell_as_python(text: str) -> str:
+    """A command becomes `...`."""
+    return translate(text)[0]
+
+
+def translate(text: str) -> tuple[str, dict[int, Command]]:
+    """The Python, and the commands by their rows."""
     lines = text.split("\n")
-    first = next((i for i, line in enumerate(lines) if line.strip()), 0)
-    if magic := re.match(r"\s*%%(\w+)", lines[first]):
-        if magic[1] not in _PYTHON_CELLS:
-            return ""
-        lines[first] = ""
+    commands: dict[int, Command] = {}
+    is_bare = _BARE.fullmatch(text) is not None
+    is_first = True
     depth = 0
     quote = ""
     continued = False
-    in_command = False
-    for number, line in enumerate(lines):
+    command_row = None
+    for row, line in enumerate(lines):
         starts_statement = not (depth or quote or continued)
         continued = line.endswith("\\")
-        if in_command:
-            lines[number] = ""
+        if is_bare and line.strip():
+            line = "%" + line.lstrip()
+        if command_row is not None:
+            name, arguments, _ = commands[command_row]
+            commands[command_row] = Command(name, f"{arguments[:-1]} {line}")
+            lines[row] = ""
+        elif is_first and re.match(r"\s*%%\w", line):
+            command = _command(line.strip())
+            if command.name not in _PYTHON_CELLS:
+                commands[row] = command._replace(body="\n".join(lines[row + 1 :]))
+                return "\n".join([*lines[:row], "..."]), commands
+            if not (setup := command.python.strip()):
+                commands[row] = command
+            lines[row] = setup or "..."
+            continue
         elif starts_statement and ("%" in line or "!" in line) and (escaped := _ESCAPED.fullmatch(line)):
-            indent, target, python = escaped.groups()
-            lines[number] = indent + (target or "") + (python or "...")
-            in_command = not python
+            indent, target, rest = escaped.groups()
+            while timed := _PYTHON_LINE.match(rest):
+                rest = rest[timed.end() :]
+            if _COMMAND.match(rest):
+                commands[row] = _command(rest)
+                command_row = row
+                rest = ""
+            lines[row] = indent + (target or "") + (rest or "...")
         elif starts_statement and (asked := _HELP.fullmatch(line)):
-            lines[number] = asked[1] + "..."
-        in_command = in_command and continued
-        depth, quote = _scan(lines[number], depth, quote)
-    return "\n".join(lines)
+            lines[row] = asked[1] + "..."
+        is_first = is_first and not line.strip()
+        command_row = command_row if continued else None
+        depth, quote = _scan(lines[row], depth, quote)
+    return "\n".join(lines), commands
+
+
+def command_called(call: str) -> Command | None:
+    """The command that a call such as `get_ipython().run_line_magic("run", "u")` spells out."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            node = ast.parse(call.strip(), mode="eval").body
+    except (SyntaxError, ValueError):
+        return None
+    if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Attribute):
+        return None
+    given = [*node.args, *(keyword.value for keyword in node.keywords)]
+    match node.func.attr, [one.value if isinstance(one, ast.Constant) else None for one in given]:
+        case "run_line_magic", [str(name), str(arguments)]:
+            return Command(name, arguments)
+        case "run_cell_magic", [str(name), str(arguments), str(body)]:
+            return Command(name, arguments, body)
+        case "magic", [str(line)] if line[:1].isalpha() or line[1:2].isalpha():
+            return _command(f"%{line}") if _COMMAND.match(f"%{line}") else None
+        case "system" | "getoutput", [str(line)]:
+            return Command(SHELL, line)
+    return None
+
+
+def modules_run_by(text: str) -> list[str]:
+    """The specifiers of the modules whose names `%run` may bring into the notebook."""
+    if "run" not in text and "load" not in text:
+        return []
+    called = map(command_called, re.findall(r"get_ipython\(\).*", text))
+    return [one for command in (*translate(text)[1].values(), *called) if command for one in command.modules_run]
+
+
+def _command(line: str) -> Command:
+    found = _COMMAND.match(line)
+    assert found
+    return Command(found[1] or SHELL, found[2])
+
+
+def _words(line: str) -> list[str]:
+    """Not shlex: a path of Windows keeps its backslashes, and a stray quote is no error."""
+    return [re.sub(r"""["']|\\(?= )""", "", word) for word in _WORD.findall(re.sub(r"(?:^|\s)#.*", "", line))]
+
+
+def _modules(words: list[str]) -> list[str]:
+    """What the arguments of `%run` or of an interpreter name."""
+    for before, word in zip(["", *words], words, strict=False):
+        if before == "-m":
+            return [word, f"{word}.__main__"] if re.fullmatch(r"\w+(?:\.\w+)*", word) else []
+        if not word.startswith("-") and not _RUN_VALUE.fullmatch(before):
+            path = "/" + word.replace("\\", "/")
+            return [path] if splitext(path)[1] in (".py", ".ipynb") else [f"{path}.py", f"{path}.ipynb"]
+    return []
 
 
 def _scan(line: str, depth: int, quote: str) -> tuple[int, str]:
@@ -52,8 +189,3 @@ def _scan(line: str, depth: int, quote: str) -> tuple[int, str]:
         elif token in ")]}":
             depth = max(depth - 1, 0)
     return depth, quote if len(quote) == 3 else ""
-
-
-def scripts_run_by(text: str) -> list[str]:
-    """The files whose names `%run` brings into the notebook."""
-    return [match[2] for match in _RUN.finditer(text)]

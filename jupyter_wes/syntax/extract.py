@@ -54,7 +54,8 @@ def extract(path: str, document: Document) -> FileFacts:
     shown = shown_document(path, document)
     module, _, name = extractor.partition(":")
     try:
-        facts: FileFacts = getattr(import_module(f"{__package__}.{module}"), name)(grammar).run(shown, family)
+        reader = getattr(import_module(f"{__package__}.{module}"), name).suited_to(shown)
+        facts: FileFacts = reader(grammar).run(shown, family)
     except (RecursionError, ValueError) as error:  # marshal raises the second.
         raise UnreadableError("nested too deeply") from error
     return facts

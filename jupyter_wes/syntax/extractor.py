@@ -1,29 +1,30 @@
 """What the extractors of all languages share: scopes, definitions, uses and cells.
 
 An `Extractor` walks a file once and keeps, for each `Scope`, the expression that each name holds. In a notebook,
-`CellNames` also keeps which cell gave a name its value.
+it also writes down the `steps` from which the resolver learns which cell rests on which.
 """
 
 import marshal
 import re
 import zlib
+from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from tree_sitter import Node
 
 from jupyter_wes.syntax.document import Document
-from jupyter_wes.syntax.facts import MODULE, NOTHING, Definition, Expr, FileFacts, Unparsed, Use
+from jupyter_wes.syntax.facts import FUNCTION_KINDS, MODULE, NOTHING, Definition, Expr, FileFacts, Unparsed, Use
 from jupyter_wes.syntax.parser import FileParser
+from jupyter_wes.syntax.steps import CellValues, Step
 
-_LATEST_CHANGES = 3  # Each change uses the one before, so the chain carries the rest.
 MAX_ITEMS = 12  # A long display or argument list says little more than its start.
 _MAX_EXPRESSION_BYTES = 900
 _LEAVES = frozenset({"def", "outside", "global", "int", "param", "self", "cls", "import"})
-_CELL_MARKER = re.compile(r"^#[ \t]*%%(?!%)", re.MULTILINE)
+CELL_MARKER = re.compile(r"^#[ \t]*%%(?!%)", re.MULTILINE)
 
 
 @dataclass(slots=True)
@@ -65,15 +66,30 @@ class Extractor:
         self._cell: int | None = None
         self._cell_number = 0  # Also in a script, whose locations have no cell.
         self._later: deque[tuple[Callable[[], object], Scope, bytes | str, int | None, int]] = deque()
-        self._cell_names = CellNames()
+        self.cell_values = CellValues()
+        self.records_steps = False
+        self.line_instead = 0  # For code that stands in a string.
+        self._steps: defaultdict[int, list[Step]] = defaultdict(list)
+        self._cell_variables: set[tuple[int, str]] = set()
         self._repeats: dict[str, int] = {}
+
+    @classmethod
+    def suited_to(cls, document: Document) -> "type[Extractor]":
+        return cls
 
     def statements(self, nodes: list[Node]) -> object:
         raise NotImplementedError
 
+    def cell(self, nodes: list[Node]) -> None:
+        self.statements(nodes)
+
     def prepare(self, text: str, in_notebook: bool) -> str:
         """The text to parse, with every line where it was."""
         return text
+
+    def kept_source(self, document: Document) -> str:
+        """As `FileFacts.source`."""
+        return ""
 
     def finish(self) -> None:
         """Called once every body has been read."""
@@ -83,24 +99,29 @@ class Extractor:
         for part in document.parts:
             if part.kind != "code" or not part.text.strip():
                 continue
+            self._cell = part.cell
             text = self.prepare(part.text, part.cell is not None)
             data = text.encode()
             lines = part.text.removesuffix("\n").count("\n") + 1
             self._source = text if text.isascii() else data
-            self._cell = part.cell
             nodes = children(self._parser.parse(data))
             unparsed += (Unparsed(part.cell, _error_line(node), self.text(node)) for node in nodes if node.has_error)
             if part.cell is not None:
                 self._run_cell(part.cell, 1, lines, nodes)
                 continue
             self.module.end_line = lines
-            if self.has_cells and (starts := [text.count("\n", 0, m.start()) + 1 for m in _CELL_MARKER.finditer(text)]):
+            if self.has_cells and CELL_MARKER.search(text):
+                starts = [number for number, line in enumerate(text.split("\n"), 1) if CELL_MARKER.match(line)]
+                rows = [node.start_point[0] + 1 for node in nodes]
                 if nodes and nodes[0].start_point[0] + 1 < starts[0]:  # Code above the first marker is a cell too.
                     starts.insert(0, 1)
                 for number, (start, stop) in enumerate(zip(starts, [*starts[1:], lines + 1], strict=True), 1):
-                    self._run_cell(number, start, stop - 1, [n for n in nodes if start <= n.start_point[0] + 1 < stop])
+                    self._run_cell(number, start, stop - 1, nodes[bisect_left(rows, start) : bisect_left(rows, stop)])
             else:
                 self.statements(nodes)
+        if self._cell_number:
+            self.top.names = dict(self.cell_values.latest)
+            self.uses[MODULE].append(("cells", 0, ("steps",)))
         while self._later:
             work, self.scope, self._source, self._cell, self._cell_number = self._later.popleft()
             work()
@@ -109,6 +130,8 @@ class Extractor:
         uses = dict(self.uses)
         facts = FileFacts(family, self.definitions, tuple(self.stars), self.settings, marshal.dumps(uses, 4))
         facts.uses = uses
+        facts.packed_steps = marshal.dumps(dict(self._steps), 2) if self._steps else b""
+        facts.source = self.kept_source(document)
         facts.unparsed = tuple(unparsed)
         vars(self).clear()  # The handlers make a cycle, which would keep all this until the next collection.
         return facts
@@ -157,15 +180,14 @@ class Extractor:
         return value if not runs_later or is_constant(value) else ("global", name)
 
     def _lookup_in_cells(self, name: str, node: Node | None, runs_later: bool) -> Expr:
-        held: list[Expr] = []
-        origins = self._cell_names.origins.get(name, [])
-        if runs_later:
-            held, origins = self._cell_names.from_cell_on(name, self._cell_number)
-        value = bounded(either([*held, self.top.names[name]]), 3000) if name in self.top.names else self.unbound(name)
+        latest = self.cell_values.latest
+        if name in self.top.names or name in latest:
+            held = self.cell_values.from_cell_on(name, self._cell_number) if runs_later else []
+            value = bounded(either([*held, self.top.names.get(name, latest.get(name))]), 3000)
+        else:
+            value = self.unbound(name)
         if node is not None:
-            for origin in origins:
-                if self.scope.owner.key not in (origin.key, origin.parent):
-                    self.use("variable", node, ("def", origin.key))
+            self.step("read", node, name)
             if value and (value[0] == "global" or (value[0] == "attr" and is_constant(value))):
                 self.use("variable", node, value)  # It may be a variable of another file.
         return value
@@ -185,25 +207,41 @@ class Extractor:
 
     def bind(self, name: str, value: Expr, node: Node | None = None, scope: Scope | None = None) -> None:
         (scope or self.scope).names[name] = bounded(value)
-        if (scope or self.scope) is self.top and self.top.owner.kind == "cell":
-            if node is not None:
-                self.mark_origin(name, node, replaces=not self.branch_depth)
-            elif value and value[0] == "def":
-                self._cell_names.origins.pop(name, None)
-            else:
-                self._cell_names.origins[name] = [self.top.owner]
+        if self.records_steps:
+            self.note_binding(name, value, node, scope or self.scope)
 
-    def mark_origin(self, name: str, node: Node, replaces: bool) -> None:
-        """This cell defines or changes the variable `name`."""
+    def note_binding(self, name: str, value: Expr, node: Node | None, scope: Scope) -> None:
+        """Without `node`, the value is a definition or an import."""
+        if scope is self.top and self.scope.owner.kind == "cell":
+            is_import = node is None and not (value and value[0] == "def")
+            if node is not None:
+                self.variable(name, node)
+            thing = ("imported", value) if is_import else None
+            self.step("bind", node, name, thing, is_import or node is not None, not (node and self.branch_depth))
+
+    def mark_change(self, name: str, node: Node) -> None:
+        """This cell changes what the variable `name` holds."""
+        if self.scope is self.top and self.top.owner.kind == "cell":
+            self.variable(name, node)
+            self.step("change", node, ("name", name), "", None)
+
+    def variable(self, name: str, node: Node) -> None:
+        """Gives the cell a variable, which stands for all that it does to the name."""
         cell = self.top.owner
-        if self.scope is not self.top or cell.kind != "cell":
-            return
-        origins = self._cell_names.origins.get(name, [])
-        variable = next((origin for origin in origins if origin.parent == cell.key), None)
-        if variable is None:
-            line = node.start_point[0] + 1
-            variable = self._add(name, "variable", cell.key, line, cell.start_line, line, cell.end_line)
-        self._cell_names.add_origin(name, variable, replaces)
+        if (cell.key, name) not in self._cell_variables:
+            self._cell_variables.add((cell.key, name))
+            line = self.line_instead or node.start_point[0] + 1
+            self._add(name, "variable", cell.key, line, cell.start_line, line, cell.end_line)
+
+    def step(self, kind: str, node: Node | None, *details: object) -> None:
+        """Writes down one of `steps.py`. The body of a class runs as part of the code around it."""
+        scope = self.scope
+        while scope.parent and scope.owner.kind not in (*FUNCTION_KINDS, "cell"):
+            scope = scope.parent
+        owner = self.scope.owner
+        line = (self.line_instead or node.start_point[0] + 1) - owner.line if node else 0
+        uses = len(self.uses.get(scope.owner.key, ()))
+        self._steps[scope.owner.key].append((kind, owner.key, line, uses, *details))
 
     def use(self, kind: str, node: Node, expr: Expr) -> None:
         if expr is not None:
@@ -242,8 +280,10 @@ class Extractor:
     def _run_cell(self, number: int, start: int, end: int, nodes: list[Node]) -> None:
         self.top.owner = self._add(f"<cell {number}>", "cell", MODULE, start, start, start, end)
         self._cell_number = number
-        self.statements(nodes)
-        self._cell_names.end_cell(number, self.top.names)
+        self.records_steps = True
+        self.cell(nodes)
+        self.step("end", None)
+        self.cell_values.end_cell(number, self.top.names)
 
     def _add(self, name: str, kind: str, parent: int, *lines: int) -> Definition:
         repeat = self._repeats[name] = self._repeats.get(name, 0) + 1
@@ -253,38 +293,6 @@ class Extractor:
         line, start, head, end = lines
         self.definitions[key] = Definition(key, name, kind, parent, self._cell, line, start, head, max(end, head))
         return self.definitions[key]
-
-
-class _State(NamedTuple):
-    cell: int
-    value: Expr
-    origins: list[Definition]
-
-
-class CellNames:
-    """An *origin* is the variable of a cell that defines or changes a name; for an import, the cell itself."""
-
-    def __init__(self) -> None:
-        self.origins: dict[str, list[Definition]] = {}
-        self._history: dict[str, list[_State]] = {}
-
-    def add_origin(self, name: str, variable: Definition, replaces: bool) -> None:
-        earlier = [] if replaces else [origin for origin in self.origins.get(name, ()) if origin is not variable]
-        self.origins[name] = [*earlier[:1], *earlier[1:][1 - _LATEST_CHANGES :], variable]
-
-    def end_cell(self, cell: int, names: dict[str, Expr]) -> None:
-        for name, value in names.items():
-            history = self._history.setdefault(name, [])
-            origins = self.origins.get(name, [])
-            if not history or history[-1].value is not value or history[-1].origins != origins:
-                history.append(_State(cell, value, origins))
-
-    def from_cell_on(self, name: str, cell: int) -> tuple[list[Expr], list[Definition]]:
-        """A function may run at any time after its cell: it sees what the name held then, and all that came later."""
-        history = self._history.get(name, [])
-        states = [state for state in history if state.cell <= cell][-1:] + [s for s in history if s.cell > cell]
-        origins = {origin.key: origin for state in states for origin in state.origins}
-        return [state.value for state in states], list(origins.values())
 
 
 def either(alternatives: Iterable[Expr]) -> Expr:

@@ -49,9 +49,9 @@ MODULE = 0  # The key of a file's own definition.
 # "*" (the rest), "**" (other keywords), or "=" and "=?" (by keyword only).
 Parameter = tuple[str, Expr, str, str]
 # A kind, how many lines below its definition's own it is, and what is used. The kind is `call`, `read`,
-# `write`, `import`, `variable` for a name that another cell defines, `store` for what is put into
+# `write`, `import`, `variable` for a name that a cell may have from another file, `store` for what is put into
 # another object's attribute, written as a call of that attribute, `implicit` for a call that Python's syntax makes,
-# or `default` for a call that is a parameter's default.
+# or `default` for a call that is a parameter's default. A file with cells has one use of the kind `cells`.
 Use = tuple[str, int, Expr]
 
 TYPE_KINDS = ("class", "interface")
@@ -107,6 +107,9 @@ class FileFacts:
     stars: tuple[Expr, ...]
     settings: dict[str, Any]
     packed_uses: bytes  # Most files are loaded only for their definitions.
+    packed_steps: bytes = b""
+    # A Python module's text, in place of its steps. Few modules are ever asked for those, and they take time to make.
+    source: str = ""
     unparsed: tuple[Unparsed, ...] = field(default=(), compare=False)  # It is not packed.
 
     @cached_property
@@ -114,6 +117,11 @@ class FileFacts:
         """By the key of the definition that they are in."""
         uses: dict[int, list[Use]] = marshal.loads(self.packed_uses)
         return uses
+
+    @cached_property
+    def steps(self) -> dict[int, list[tuple[Any, ...]]]:
+        """As `steps.py` describes them, by the key of the cell or function that takes them."""
+        return marshal.loads(self.packed_steps) if self.packed_steps else {}
 
     @cached_property
     def named(self) -> dict[str, list[Definition]]:
@@ -136,7 +144,8 @@ class FileFacts:
 
     def to_bytes(self) -> bytes:
         rows = [[getattr(d, slot) for slot in Definition.__slots__] for d in self.definitions.values()]
-        return marshal.dumps((self.family, rows, self.stars, self.settings, self.packed_uses), 4)
+        rest = (self.stars, self.settings, self.packed_uses, self.packed_steps, self.source)
+        return marshal.dumps((self.family, rows, *rest), 4)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "FileFacts":

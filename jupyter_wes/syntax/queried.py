@@ -297,7 +297,7 @@ class QueryExtractor(Extractor):
                 while node in self._targets:
                     node = self._targets[node].part("name")
                 if node is not None and self._is_name(node):
-                    self.mark_origin(self._name(node), node, replaces=False)
+                    self.mark_change(self._name(node), node)
 
     def _is_name(self, node: Node | None) -> bool:
         if node in self._code and self._code[node].part("name") == node:  # It declares itself, as a loop's variable.
@@ -323,7 +323,7 @@ class QueryExtractor(Extractor):
         if scope is self.scope:
             self.bind(name, value, node)
         elif scope is self.top and node is not None and self.scope.owner.kind == "cell":
-            self.within(scope, partial(self.mark_origin, name, node, False))
+            self.within(scope, partial(self.mark_change, name, node))
         if scope is not self.scope or self.branch_depth:
             scope.names[name] = bounded(either([earlier, value]))
 

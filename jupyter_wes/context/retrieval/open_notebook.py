@@ -4,7 +4,6 @@ import difflib
 import math
 import re
 from dataclasses import dataclass
-from itertools import islice
 
 from jupyter_wes.context.items import Selection
 from jupyter_wes.context.retrieval.candidates import (
@@ -44,7 +43,6 @@ _MATCHED_LINES = 30
 _NEAR_CELLS = 15
 _CLOSE_TO_BEST = 0.5
 _MOST_DEPENDENTS = 10
-_MOST_UPSTREAM = 6
 _MOST_IMPORTS = 8
 _END_CHARACTERS = 2000
 _UNDEFINED = re.compile(r"(?m)^NameError: name '(\w+)' is not defined")
@@ -88,21 +86,6 @@ class OpenNotebook:
                 break
             found.insert(0, Candidate(self._symbol(part), "above the current cell", Form.BODY))
         return found
-
-    def upstream(self) -> list[Candidate]:
-        """Where the current cell's variables come from, beyond the nearest step. A wrong value often starts there."""
-        path = self.view.path
-        cells = [code.cell or 0] if (code := self.view.active_code) else []
-        found: dict[Symbol, Candidate] = {}
-        for cell in islice(cells, _MOST_UPSTREAM):
-            for symbol in self.cells.used_by(path, cell):
-                if symbol.kind == "variable" and symbol.path == path and symbol.cell:
-                    if cell != cells[0]:
-                        reason = f"defines {symbol.name}, which cell {cell} uses"
-                        found.setdefault(symbol, Candidate(symbol, reason, Form.STATEMENTS, [symbol.line]))
-                    if symbol.cell not in cells:
-                        cells.append(symbol.cell)
-        return list(found.values())[:_MOST_UPSTREAM]
 
     def imports(self) -> list[Candidate]:
         """What a new cell can count on."""

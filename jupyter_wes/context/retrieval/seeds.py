@@ -42,6 +42,7 @@ from jupyter_wes.context.retrieval.mentions import Mentions, cause_of
 from jupyter_wes.context.retrieval.names import Name, file_names, first_meanings, names_in_question
 from jupyter_wes.context.retrieval.open_notebook import OpenNotebook, used_by
 from jupyter_wes.context.retrieval.tracebacks import frame_targets, read_frames
+from jupyter_wes.context.retrieval.upstream import upstream
 from jupyter_wes.context.retrieval.wording import Cue, Intent
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
@@ -305,8 +306,8 @@ class Seeds:
         if current and is_subject:
             self.targets = current + self.targets
             self.support += used_by(self.cells, current[0].symbol, f"used by {current[0].reason}", not wants_cell)
-            if not wants_cell:
-                self.support += notebook.upstream()
+            if not wants_cell and (code := view.active_code):
+                self.support += upstream(self.cells, self._sources, view.path, code)
         else:
             self.support += current if view.active_code and view.active_code.has_failed else current[:1]
         if wants_cell or Cue.CELLS_ABOVE.is_in(self.prose):
@@ -317,6 +318,7 @@ class Seeds:
     def _look_inside(self) -> None:
         """What a mentioned cell uses, the functions of mentioned lines, and the parts of a file that matter."""
         found: list[Candidate] = []
+        variables: dict[str, Symbol] = {}  # Of the cells that touch one, the latest comes first.
         for target in self.targets:
             symbol = target.symbol
             before = []
@@ -326,6 +328,9 @@ class Seeds:
                     pass
                 elif symbol.kind == "cell" and target.reason in (MENTIONED, "holds the selection"):
                     self.support += used_by(self.cells, symbol, f"used by cell {symbol.cell}", with_bodies=True)
+                    self._add_upstream(symbol)
+                elif symbol.kind == "variable" and not self.intent.is_about_uses and self.intent != Intent.ADD:
+                    variables.setdefault(symbol.full_name, symbol)
                 elif symbol.kind == "range":
                     reason = "holds the mentioned lines"
                     after = [Candidate(s, reason, sites=[symbol.line]) for s in self._definitions_in(symbol)]
@@ -339,6 +344,13 @@ class Seeds:
                     target, *after = self._shaped(target)
             found += [*before, target, *after]
         self.targets = found
+        for variable in variables.values():
+            self._add_upstream(variable)
+
+    def _add_upstream(self, symbol: Symbol) -> None:
+        with suppress(WesError):
+            if symbol.cell and (part := self._sources.document(symbol.path).part(symbol.cell)):
+                self.support += upstream(self.cells, self._sources, symbol.path, part)
 
     def _shaped(self, target: Candidate) -> list[Candidate]:
         """As much of a definition as the question needs."""

@@ -23,10 +23,6 @@ from jupyter_wes.syntax.shown import shown_lines
 
 _FILE_NAME = "wes-check"
 _PROMPT = re.compile(r"^(?:>>>|\.\.\.|In \[\d+\]:| *\.\.\.:)(?: |$)", re.MULTILINE)
-# IPython takes a cell of one line for a magic even without its %.
-_BARE_MAGIC = re.compile(
-    r"\s*(?:pip|conda|mamba|uv|cd|ls|ll|pwd|cat|mkdir|run|env|time|timeit|load_ext|matplotlib) +[^=(\s].*\s*"
-)
 _MOST_ERRORS = 3  # One mistake often shows as many.
 _ALLOWS_COMMENTS = re.compile(r"(?:^|/)(?:[tj]sconfig[\w.-]*|\.?devcontainer|\.eslintrc|\.vscode/[^/]+)\.json$")
 _IN_A_KERNEL = ("display", "get_ipython", "In", "Out", "exit", "quit", "_", "__", "___")
@@ -181,8 +177,6 @@ def _parsed(text: str, is_cell: bool) -> ast.Module | SyntaxError:
 
 
 def _plain(text: str) -> str:
-    if _BARE_MAGIC.fullmatch(text):
-        return ""
     first = next((line for line in text.split("\n") if line.strip()), "")
     if indent := first[: len(first) - len(first.lstrip())]:
         text = "\n".join(line.removeprefix(indent) for line in text.split("\n"))

@@ -13,7 +13,7 @@ from itertools import takewhile
 from tree_sitter import Node
 
 from jupyter_wes.editing.refactoring.project import Spot, word_pattern
-from jupyter_wes.syntax.cell_magics import scripts_run_by
+from jupyter_wes.syntax.cell_magics import modules_run_by
 from jupyter_wes.syntax.document import Document, Part
 from jupyter_wes.syntax.parser import FileParser
 from jupyter_wes.syntax.python.statements import PythonExtractor
@@ -188,13 +188,13 @@ def _is_within(node: Node, outer: Node | None) -> bool:
 
 
 def _names_in(path: str, part: Part, word: str, parser: FileParser) -> Iterator[Name]:
-    scripts = scripts_run_by(part.text) if part.cell else []
+    scripts = modules_run_by(part.text) if part.cell else []
     if word not in part.text and not scripts and not _STAR.search(part.text.encode()):
         return
     code = PythonExtractor("python").prepare(part.text, part.cell is not None)
     root = parser.parse(code.encode())
     top = Spot(path, part.cell, 1, -1)
-    yield from (Name(top, root, Role.STAR, f"/{script}") for script in scripts)
+    yield from (Name(top, root, Role.STAR, script) for script in scripts)
     for star in _STAR.finditer(code.encode()):
         node = root.named_descendant_for_byte_range(star.end() - 1, star.end())
         if node is not None and node.type == "wildcard_import":

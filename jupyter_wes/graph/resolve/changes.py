@@ -15,13 +15,14 @@ from jupyter_wes.syntax.facts import Definition, Expr, FileFacts
 KEY_BITS = 32
 KEY_MASK = (1 << KEY_BITS) - 1
 ABSENT: Expr = ("absent",)
-# The names of the facts about a definition, besides those that its body binds; and of the one about a file.
+# The names of the facts about a definition, besides those that its body binds; and of the two about a file.
 SHAPE = "<shape>"
 SIGNATURE = "<signature>"
 ANNOTATED = "<annotated>"
 RESULT = "<result>"
 MEMBERS = "<members>"
 FILE = "<file>"
+STEPS = "<steps>"
 # In place of a ref, for the facts that are about no one definition.
 MENTIONS = 0
 LAYOUT = 1
@@ -35,6 +36,7 @@ class Mention(StrEnum):
     DEFINITION = "f"
     CALL = "c"
     QUALIFIED_TYPE = "t"
+    STORED = "s"  # By `%store`.
     PROTOCOL = "p"  # Without a name.
 
 
@@ -73,6 +75,8 @@ def changed_facts(file: int, old: FileFacts | None, new: FileFacts | None) -> se
     before = old.definitions if old else {}
     after = new.definitions if new else {}
     changed = {fact(file, FILE)} if _header(old) != _header(new) else set()
+    if _steps(old) != _steps(new):
+        changed.add(fact(file, STEPS))
     for key in before.keys() | after.keys():
         was = _meaning(old, before.get(key))
         now = _meaning(new, after.get(key))
@@ -83,6 +87,12 @@ def changed_facts(file: int, old: FileFacts | None, new: FileFacts | None) -> se
 
 def _header(facts: FileFacts | None) -> object:
     return facts and (facts.family, facts.stars, facts.settings)
+
+
+def _steps(facts: FileFacts | None) -> object:
+    if facts is None or not facts.packed_steps:
+        return facts and facts.source
+    return facts.packed_steps, facts.uses, [(d.key, d.cell, d.start_line) for d in facts.definitions.values()]
 
 
 def _meaning(facts: FileFacts | None, definition: Definition | None) -> tuple[Any, ...]:
@@ -117,6 +127,8 @@ def _mentioned(facts: FileFacts | None) -> dict[str, Any]:
                 found.setdefault(Mention.PROPERTY + definition.short_name, []).append(key)
         elif mention := language.mention(facts, definition):
             found.setdefault(mention, []).append(key)
+    if facts.packed_steps:
+        found.update((Mention.STORED + name, [cell]) for name, cell in facts.settings.get("stored", {}).items())
     if language.follows_arguments:
         found.update((Mention.CALL + name, calls) for name, calls in facts.calls.items())
     return found

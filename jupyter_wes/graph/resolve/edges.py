@@ -6,11 +6,14 @@ over where a receiver stays unknown. Each asks the file's `Language` about what 
 
 import logging
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 from jupyter_wes.graph.model import Confidence, EdgeKind
 from jupyter_wes.graph.resolve.callbacks import callbacks
 from jupyter_wes.graph.resolve.calls import Target
+from jupyter_wes.graph.resolve.cells import CellFlow
 from jupyter_wes.graph.resolve.changes import Mention, file_of
 from jupyter_wes.graph.resolve.guesses import Evidence, Guesser
 from jupyter_wes.graph.resolve.implied import Implied, ImpliedCalls
@@ -21,10 +24,11 @@ from jupyter_wes.graph.resolve.names import Names
 from jupyter_wes.graph.resolve.program import FactSource, Program
 from jupyter_wes.graph.resolve.signatures import Call, argument_for
 from jupyter_wes.graph.resolve.values import ANY, CLASSES, INSTANCES, OBJECTS, Value, Values, instances_in
-from jupyter_wes.syntax.facts import TYPE_KINDS, Expr, Use
+from jupyter_wes.syntax.facts import FUNCTION_KINDS, TYPE_KINDS, Expr, Use
 
 # A kind, a source, a line, a target, a confidence and a receiver: the class through which a method was
-# called, where an override could run instead. The line counts from the source's own.
+# called, where an override could run instead. The line counts from the source's own. Where a USES edge leads to a cell
+# and not to a variable of it, the receiver is `Origin.variable`.
 Resolved = tuple[EdgeKind, int, int, int, Confidence, int | None]
 _log = logging.getLogger("jupyter_wes")
 _NO_ARGUMENTS: Call = ("call", ("outside", ""), (), ())
@@ -60,11 +64,16 @@ class Resolver:
         found.add_use(*use)
         return list(found.edges)
 
+    def cell_flow(self, file: int) -> CellFlow:
+        finders = cache(partial(_Edges, self))
+        return CellFlow(self.types, file, lambda ref, use: finders(ref).functions_reached(use))
+
 
 class _Edges:
     """Gathers the edges of one definition, use by use."""
 
     def __init__(self, resolver: Resolver, ref: int, with_implied: bool) -> None:
+        self._resolver = resolver
         self._program = resolver.program
         self._names = resolver.names
         self._types = resolver.types
@@ -99,11 +108,22 @@ class _Edges:
         elif kind == "import":
             self._import(expr)
         elif kind == "variable":
-            self._variable(expr)
+            self._other_files_variables(self._names.resolve(self._file, expr) or ())
+        elif kind == "cells":
+            self.edges.update(dict.fromkeys(self._resolver.cell_flow(self._file).edges()))
         elif expr[0] == "attr":
             self._attribute(expr, kind == "write")
         else:
             self._references(self._names.resolve(self._file, expr) or ())
+
+    def functions_reached(self, use: Use) -> list[int]:
+        """Those that one use calls, or passes on to be called."""
+        self.edges = {}
+        if use[0] not in ("import", "variable"):
+            with suppress(RecursionError):
+                self.add_use(*use)
+        found = (e[3] for e in self.edges if e[0] in ("CALLS", "REFERENCES") and e[4] != "guess")
+        return [ref for ref in found if self._program.shape(ref).kind in FUNCTION_KINDS]
 
     def _add(self, kind: EdgeKind, dst: int, confidence: Confidence, receiver: int | None = None) -> None:
         self.edges[kind, self._src, self._line, dst, confidence, receiver] = None
@@ -126,12 +146,6 @@ class _Edges:
         for value in self._language.referenced(values):
             if value[0] in ("function", "class"):
                 self._add("REFERENCES", value[1], "exact")
-
-    def _variable(self, expr: tuple[Any, ...]) -> None:
-        if expr[0] == "def":
-            self._add("USES", self._file | expr[1], "exact")
-        else:
-            self._other_files_variables(self._names.resolve(self._file, expr) or ())
 
     def _other_files_variables(self, values: Values) -> None:
         """A module's variables are no symbols, so a notebook's use of one leads to the module."""

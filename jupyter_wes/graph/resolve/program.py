@@ -24,6 +24,7 @@ from jupyter_wes.graph.resolve.changes import (
     RESULT,
     SHAPE,
     SIGNATURE,
+    STEPS,
     Mention,
     fact,
     fact_seed,
@@ -175,6 +176,11 @@ class Program:
     def header(self, file: int) -> FileFacts:
         """For a file's family, star imports and settings only."""
         self.reads.current.add(fact(file, FILE))
+        return self._facts(file)
+
+    def with_steps(self, file: int) -> FileFacts:
+        """For all that a file's code does."""
+        self.reads.current.add(fact(file, STEPS))
         return self._facts(file)
 
     def content(self, ref: int) -> tuple[list[Use], list[int]]:

@@ -2,12 +2,13 @@
 
 import ast
 import builtins
+import re
 import warnings
 from collections.abc import Callable
 
 from tree_sitter import Node
 
-from jupyter_wes.syntax.extractor import MAX_ITEMS, bounded, children, either, first_arguments, first_items
+from jupyter_wes.syntax.extractor import MAX_ITEMS, bounded, children, either, first_arguments, first_items, is_constant
 from jupyter_wes.syntax.facts import NOTHING, Expr
 from jupyter_wes.syntax.libraries import libraries
 from jupyter_wes.syntax.python.implicit import BUILTINS, UNARY, ImplicitCalls
@@ -18,7 +19,8 @@ _NUMBER = ("outside", "int")
 _CONSTANTS: dict[str, Expr] = {"none": NOTHING, "float": _NUMBER, "true": _NUMBER, "false": _NUMBER, "comment": None}
 _SEQUENCE_TARGETS = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list"})
 _FOLLOWED_OPERATIONS = 2  # Of a chain. The later ones say little more about its result.
-_SPECIAL_CALLS = ("super", "cast", "TypeVar", "getattr")
+_SPECIAL_CALLS = ("super", "cast", "TypeVar", "getattr", "reload", "import_module", "__import__")
+_MODULE_NAME = re.compile(r"""["'](\.*\w[\w.]*)["']""")
 _ADDS_ONE = frozenset({"append", "add", "appendleft", "insert"})
 
 
@@ -159,7 +161,6 @@ class Expressions(ImplicitCalls):
         if container.type == "identifier":
             name = self.text(container)
             held = self.scope.names.get(name)
-            self.mark_origin(name, container, replaces=False)
             if content and held and held[0] in ("list", "dict", "either"):
                 self.scope.names[name] = bounded(either([held, content]))
         elif content and container.type == "attribute":
@@ -213,6 +214,11 @@ class Expressions(ImplicitCalls):
         if name == "super" and self.scope.this:
             named = arguments[0] if arguments and arguments[0] and arguments[0][0] == "def" else self.scope.this
             return ("super", named[1])
+        if name == "reload" and arguments and is_constant(arguments[0]):
+            return arguments[0]
+        if name in ("import_module", "__import__") and nodes and (named := _MODULE_NAME.fullmatch(self.text(nodes[0]))):
+            self.use("import", nodes[0], module := ("import", named[1]))
+            return module if name == "import_module" or nodes[1:] else ("import", named[1].partition(".")[0])
         if name == "cast" and len(nodes) == 2:
             return ("prefer", ("typed", self.annotation(nodes[0])), arguments[-1])
         if name == "TypeVar" and nodes:

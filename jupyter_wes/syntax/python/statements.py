@@ -6,9 +6,10 @@ from typing import Any
 
 from tree_sitter import Node
 
-from jupyter_wes.syntax.cell_magics import cell_as_python, scripts_run_by
-from jupyter_wes.syntax.extractor import Scope, alternatives, bounded, children, either
-from jupyter_wes.syntax.facts import NOTHING, Definition, Expr
+from jupyter_wes.syntax.cell_magics import cell_as_python
+from jupyter_wes.syntax.document import Document, Part
+from jupyter_wes.syntax.extractor import CELL_MARKER, Extractor, Scope, alternatives, bounded, children, either
+from jupyter_wes.syntax.facts import FUNCTION_KINDS, NOTHING, Definition, Expr
 from jupyter_wes.syntax.libraries import libraries
 from jupyter_wes.syntax.python.flow import Flow
 
@@ -40,9 +41,20 @@ class PythonExtractor(Flow):
             **dict.fromkeys(("global_statement", "nonlocal_statement"), self._outer_names),
         }
 
+    @classmethod
+    def suited_to(cls, document: Document) -> type[Extractor]:
+        if not any(map(_is_interactive, document.parts)):
+            return cls
+        from jupyter_wes.syntax.python.recording import RecordingExtractor
+
+        return RecordingExtractor
+
+    def kept_source(self, document: Document) -> str:
+        has_functions = any(d.kind in FUNCTION_KINDS for d in self.definitions.values())
+        return document.parts[0].text if has_functions and not self.records_steps else ""
+
     def prepare(self, text: str, in_notebook: bool) -> str:
         if in_notebook:
-            self.stars += [("import", f"/{path}") for path in scripts_run_by(text)]
             text = cell_as_python(text)
         return _COMMENT_RUN.sub(lambda run: "\n" * run[0].count("\n"), text)
 
@@ -256,3 +268,8 @@ class PythonExtractor(Flow):
                 outer = outer.parent
             if outer and outer is not self.scope:
                 self.scope.outer_names[name] = outer
+
+
+def _is_interactive(part: Part) -> bool:
+    has_markers = "%%" in part.text and CELL_MARKER.search(part.text) is not None
+    return part.cell is not None or has_markers or "get_ipython()" in part.text
