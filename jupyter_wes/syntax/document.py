@@ -65,6 +65,8 @@ class Document:
     language: str = "python"
 
     def part(self, cell: int | None) -> Part | None:
+        if cell and 0 < cell <= len(self.parts) and self.parts[cell - 1].cell == cell:
+            return self.parts[cell - 1]
         return next((part for part in self.parts if part.cell == cell), None)
 
 

@@ -1,6 +1,8 @@
 """Which files are indexed, and by which extractor. A new language starts with a row here."""
 
 import re
+from dataclasses import replace
+from functools import lru_cache
 from importlib import import_module
 from posixpath import basename, splitext
 from typing import NamedTuple
@@ -45,13 +47,20 @@ def extract(path: str, document: Document) -> FileFacts:
     grammar = _by_ending(path) or document.language
     if grammar not in _GRAMMARS:
         raise UnreadableError(f"{document.language} notebooks are not indexed")
-    family, extractor, _ = _GRAMMARS[grammar]
-    if family == "script" and not is_notebook(path):
+    if _GRAMMARS[grammar].family == "script" and not is_notebook(path):
         if _is_minified(document.parts[0].text):
             raise UnreadableError("minified")
         if grammar == "javascript" and "/vendor/" in f"/{path}":  # What node_modules is, for a site without npm.
             raise UnreadableError("a library's copy, in a vendor folder")
     shown = shown_document(path, document)
+    if not is_notebook(path):
+        return _extracted(grammar, shown)
+    parts = tuple(replace(part, id=None, output="", has_failed=False) for part in shown.parts)
+    return _extracted_lately(grammar, replace(shown, parts=parts))
+
+
+def _extracted(grammar: str, shown: Document) -> FileFacts:
+    family, extractor, _ = _GRAMMARS[grammar]
     module, _, name = extractor.partition(":")
     try:
         reader = getattr(import_module(f"{__package__}.{module}"), name).suited_to(shown)
@@ -59,6 +68,10 @@ def extract(path: str, document: Document) -> FileFacts:
     except (RecursionError, ValueError) as error:  # marshal raises the second.
         raise UnreadableError("nested too deeply") from error
     return facts
+
+
+# The index, the slice and the check after an edit each ask for the open notebook's facts.
+_extracted_lately = lru_cache(maxsize=3)(_extracted)
 
 
 def is_indexed(path: str) -> bool:

@@ -15,7 +15,10 @@ _IN_SHELL = re.compile(r"\s*%%(?:bash|sh|script)\b")
 
 
 def shown_text(path: str, part: Part) -> str:
-    redactor = Redactor(wes_home())
+    return _masked(Redactor(wes_home()), path, part)
+
+
+def _masked(redactor: Redactor, path: str, part: Part) -> str:
     if is_notebook(path):
         if part.kind != "code":
             return redactor.prose(part.text)
@@ -39,4 +42,5 @@ def shown_lines(path: str, part: Part) -> list[str]:
 
 def shown_document(path: str, document: Document) -> Document:
     """Outputs stay as they are. They are masked where they are sent."""
-    return replace(document, parts=tuple(replace(part, text=shown_text(path, part)) for part in document.parts))
+    redactor = Redactor(wes_home())
+    return replace(document, parts=tuple(replace(part, text=_masked(redactor, path, part)) for part in document.parts))

@@ -4,7 +4,6 @@ Python is read as CPython reads it, in a file or in a cell, and pyflakes follows
 """
 
 import ast
-import copy
 import json
 import re
 import tomllib
@@ -48,10 +47,12 @@ def new_syntax_errors(path: str, old: Document | None, new: Document) -> list[Fi
     if read is None:
         return []
     before, after = _code(old), _code(new)
-    gone = [part for part in before if part.text not in {other.text for other in after}]
+    texts_before = {part.text for part in before}
+    texts_after = {part.text for part in after}
+    gone = [part for part in before if part.text not in texts_after]
     found = []
     for part in after:
-        if part.text in {other.text for other in before} or not (errors := read(part)):
+        if part.text in texts_before or not (errors := read(part)):
             continue
         # A parser stops at its first error, so in text that was broken already only a new line can be blamed.
         broken = [one for one in gone if read(one) and (None in (one.id, part.id) or one.id == part.id)]
@@ -191,10 +192,12 @@ def _undefined(path: str, document: Document) -> list[tuple[str, Part, int]]:
 
     body: list[ast.stmt] = []
     for number, part in enumerate(document.parts):
-        if part.kind == "code" and isinstance(tree := python_tree(part), ast.Module):
-            if part.cell is not None:
-                tree = ast.increment_lineno(copy.deepcopy(tree), number * _CELL_LINES)
-            body += tree.body
+        if part.kind != "code":
+            continue
+        # A cell's tree is changed here, so it is not the one that others share.
+        tree = python_tree(part) if part.cell is None else _parsed.__wrapped__(part.text, True)
+        if isinstance(tree, ast.Module):
+            body += (tree if part.cell is None else ast.increment_lineno(tree, number * _CELL_LINES)).body
     is_file = document.part(None) is not None
     found = []
     flakes = checker.Checker(ast.Module(body, []), filename=path, builtins=_IN_A_KERNEL, withDoctest=False)

@@ -72,3 +72,44 @@ def test_markdown_hides_neither_an_error_nor_a_result(choose, question, output, 
     parts = [replace(p, output=output, has_failed=has_failed) if p.cell == 2 else p for p in notebook.document.parts]
     sent = text(choose(question, replace(notebook, document=replace(notebook.document, parts=tuple(parts)))))
     assert all(part in sent for part in ("stock['tea']", output, "More notes"))
+
+
+def failed(*cells, error):
+    notebook = view(*cells, active=len(cells))
+    parts = (*notebook.document.parts[:-1], replace(notebook.document.parts[-1], output=error, has_failed=True))
+    return replace(notebook, document=replace(notebook.document, parts=parts))
+
+
+@pytest.mark.parametrize(
+    "culprit",
+    [
+        "df.drop(columns='b', inplace=True)",
+        "other = df\nother.pop('b')",
+        "del df['b']",
+        "df['c'] = 1\n" + "print(1)\n" * 40 + "del df['b']",
+        "def tidy(frame):\n    del frame['b']\ntidy(df)",
+    ],
+)
+def test_a_fix_gets_the_cell_that_changed_the_object(choose, culprit):
+    notebook = failed("df = load()", culprit, "df.head()", "df['b'] + 1", error="KeyError: 'b'")
+    sent = text(choose("Fix the error in this cell.", notebook))
+    assert all(line in sent for line in culprit.split("\n") if "'b'" in line)
+    assert "df.head()" not in sent
+
+
+def test_a_fix_gets_the_function_of_a_module_that_changed_the_object(root, choose):
+    (root / "tidying.py").write_text("def tidy(frame):\n    del frame['b']\n")
+    notebook = failed("from tidying import tidy\ndf = load()", "tidy(df)", "df['b'] + 1", error="KeyError: 'b'")
+    sent = text(choose("Fix the error in this cell.", notebook))
+    assert "tidy(df)" in sent
+    assert "del frame['b']" in sent
+
+
+@pytest.mark.parametrize("length", [30, 600])
+def test_a_fix_gets_both_ends_of_a_long_chain_and_the_cell_that_names_what_is_missing(choose, length):
+    chain = [f"x{n + 1} = x{n}.copy()" for n in range(length)]
+    chain[length // 2] += ".drop(columns='b')"
+    notebook = failed("x0 = load()", *chain, f"x{length}['b']", error="KeyError: 'b'")
+    sent = text(choose("Fix the error in this cell.", notebook))
+    assert all(part in sent for part in ("x0 = load()", "drop(columns='b')", chain[-1]))
+    assert all(cell in sent for cell in chain) or "It also rests on cells" in sent
