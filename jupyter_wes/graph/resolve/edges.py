@@ -65,7 +65,7 @@ class Resolver:
         return list(found.edges)
 
     def cell_flow(self, file: int) -> CellFlow:
-        finders = cache(partial(_Edges, self))
+        finders = cache(partial(_Edges, self, with_implied=True))
         return CellFlow(self.types, file, lambda ref, use: finders(ref).functions_reached(use))
 
 

@@ -32,7 +32,6 @@ class RecordingExtractor(PythonExtractor):
         self.records_steps = True
         self._commands: dict[int | None, dict[int, Command]] = {}
         self._expressions["ellipsis"] = self._ellipsis
-        self.handlers |= {"delete_statement": self._delete}
         self._text = ""
 
     def prepare(self, text: str, in_notebook: bool) -> str:
@@ -88,14 +87,14 @@ class RecordingExtractor(PythonExtractor):
             self.step("star", node, self.stars[0])
 
     def _delete(self, node: Node) -> None:
-        for target in children(node):
+        super()._delete(node)
+        targets = children(node)
+        for target in targets:
             if target.type in (*_SEQUENCES, "parenthesized_expression"):
-                self._delete(target)
-                continue
-            self.expression(target)
-            if target.type == "identifier":
+                targets += children(target)
+            elif target.type == "identifier":
                 self._unbind(self.text(target), target)
-            else:
+            elif target.type in ("attribute", "subscript"):
                 self._change_in(target, None)
 
     def _unbind(self, name: str, node: Node) -> None:
