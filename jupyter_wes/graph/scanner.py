@@ -2,9 +2,7 @@
 
 import os
 import stat
-import sys
 import threading
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,12 +12,12 @@ from jupyter_wes.syntax.extract import is_indexed
 from jupyter_wes.syntax.sections import is_searched, text_format
 from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.git import Stamp, stamp_of
+from jupyter_wes.workspace.layout import Layout
 from jupyter_wes.workspace.platforms import listed_name
 from jupyter_wes.workspace.root import Workspace
 
 MAX_FILES = 50_000
 MAX_DOCUMENTS = 5_000  # Beyond that they are a data set, and those nearest the root are kept.
-_CLOCK_GRAIN_NS = 2_000_000_000
 
 
 def may_be_read(name: str) -> bool:
@@ -52,7 +50,7 @@ class Scanner:
         self._workspace = workspace
         self._lock = threading.Lock()
         self._last: dict[str, Found] | None = None
-        self._layout: dict[str, int] = {}  # While these folders and ignore files are unchanged, so is the list.
+        self._layout = Layout()
         self._rule_files: dict[Path, Stamp] = {}
         self._has_data_set = False
 
@@ -64,10 +62,10 @@ class Scanner:
     def scan(self) -> dict[str, Found]:
         """By workspace path."""
         with self._lock:
-            if self._last and self._layout and list(map(_changed_at, self._layout)) == list(self._layout.values()):
+            if self._last and self._layout.is_unchanged:
                 with suppress(OSError):
                     return {path: Found.of(real, os.lstat(real)) for path, (real, _, _) in self._last.items()}
-            self._layout = {}
+            self._layout = Layout()
             self._last = self._walk()
             return self._last
 
@@ -91,7 +89,6 @@ class Scanner:
     def _walk(self) -> dict[str, Found]:
         files = Files(self._workspace)
         found = {}
-        began = time.time_ns()
         code: list[tuple[str, os.DirEntry[str]]] = []
         documents: list[tuple[str, os.DirEntry[str]]] = []
         for path, entry in files.walk(may_be_read):
@@ -109,19 +106,6 @@ class Scanner:
         self.folders = files.folders
         self._rule_files = files.rule_files
         self._has_data_set = bool(files.passed_over)
-        # Only a scanner that is used again pays for this. On Windows a listing brings the stamps along, and a FAT
-        # folder's time does not follow its entries.
-        if self._last is not None and sys.platform != "win32":
-            places = (*files.listed, *map(str, files.rule_files), f"{self._workspace.root}/.wes.toml")
-            layout = {place: _changed_at(place) for place in places}
-            # A change within the clock's grain of the walk could leave the time as it was.
-            self._layout = layout if max(layout.values()) < began - _CLOCK_GRAIN_NS else {}
+        if self._last is not None:  # Only a scanner that is used again pays for this.
+            self._layout.note(self._workspace, files)
         return found
-
-
-def _changed_at(place: str) -> int:
-    try:
-        status = os.stat(place)  # noqa: PTH116 (thousands of calls)
-    except OSError:
-        return 0
-    return max(status.st_mtime_ns, status.st_ctime_ns)

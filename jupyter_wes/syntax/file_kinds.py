@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from enum import Enum, auto
+from functools import lru_cache
 from pathlib import Path
 from posixpath import splitext
 
@@ -114,10 +115,16 @@ def is_data(path: str, text: str) -> bool:
 
 def holds_data(root: Path, path: str) -> bool:
     """Like `is_data`, for a file that has not been read."""
+    by_name = _is_data_by_name(path)
+    return is_data(path, start_of(root / path)) if by_name is None else by_name
+
+
+@lru_cache(maxsize=50_000)  # A search asks of every file.
+def _is_data_by_name(path: str) -> bool | None:
     ending = splitext(path)[1].lower()
     is_known = kind_by_name(path) is not None
     needs_text = ending in _MAY_HOLD_ROWS if is_known else ending in ("", ".json")
-    return is_data(path, start_of(root / path)) if needs_text else not is_known
+    return None if needs_text else not is_known
 
 
 def passed_over_text(passed_over: set[str]) -> list[str]:

@@ -18,6 +18,7 @@ from jupyter_wes.graph import pool, scanner
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.graph.store import graph_file
+from jupyter_wes.workspace import layout
 from tests.graph.test_languages import GATEWAYS
 from tests.support.projects import SHOP, write_files, write_notebook
 
@@ -135,14 +136,17 @@ def test_an_edit_resolves_only_what_it_must(shop, workspace, tmp_path, old, new,
 
 
 def test_a_remembered_scan_still_sees_every_change(shop, workspace, tmp_path, monkeypatch):
-    monkeypatch.setattr(scanner, "_CLOCK_GRAIN_NS", 20_000_000)
+    monkeypatch.setattr(layout, "_CLOCK_GRAIN_NS", 20_000_000)
     (shop / ".gitignore").write_text("none")
     index = Index(workspace)
+    listing = layout.KeptListing(workspace)
     for path, text in [("shop/routes.py", "def f(): ..."), ("shop/new.py", "def g(): ..."), (".gitignore", "shop/o*")]:
         time.sleep(0.03)
         index.update()
         index.update()
+        assert (listing.current() is listing.current()) == (sys.platform != "win32")
         (shop / path).write_text(text)
+        assert listing.current() == layout.KeptListing(workspace).current()
         assert_fresh(index, tmp_path)
 
 

@@ -1,6 +1,7 @@
 """Every line that holds a name, in any file or cell. It is what lets a list from the graph be called complete."""
 
 import codecs
+import os
 import re
 from io import FileIO
 
@@ -12,7 +13,7 @@ from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.syntax.document import MAX_NOTEBOOK_BYTES, MAX_TEXT_BYTES, is_notebook
 from jupyter_wes.syntax.extract import is_indexed
 from jupyter_wes.syntax.file_kinds import holds_data, passed_over_text
-from jupyter_wes.workspace.files import Files
+from jupyter_wes.workspace.layout import KeptListing
 from jupyter_wes.workspace.root import Workspace
 
 _MOST_BYTES = 400_000_000
@@ -49,14 +50,14 @@ def _files_with(workspace: Workspace, name: str) -> list[str] | None:
     needle = max(re.findall(r"[ -~]*", name), key=len).encode()  # Other characters depend on the encoding.
     paths = []
     room = _MOST_BYTES
-    files = Files(workspace)
-    found = files.walk()
-    if passed_over_text(files.passed_over):
+    listing = KeptListing.of(workspace).current()
+    if passed_over_text(listing.passed_over):
         return None
-    for path, entry in found:
-        if not entry.is_file(follow_symlinks=False) or holds_data(workspace.root, path):
+    for path in listing.paths:
+        if holds_data(workspace.root, path):
             continue
-        size = entry.stat().st_size
+        place = f"{workspace.root}/{path}"
+        size = os.lstat(place).st_size
         if size > (MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_TEXT_BYTES):
             if is_indexed(path):
                 return None
@@ -64,7 +65,7 @@ def _files_with(workspace: Workspace, name: str) -> list[str] | None:
         room -= size
         if room < 0:
             return None
-        with FileIO(entry.path) as file:
+        with FileIO(place) as file:
             data = file.read(size)
         if (needle in data or data.startswith(_WIDE_MARKS)) and not may_hold_secrets(path):
             paths.append(path)
