@@ -44,6 +44,8 @@ class CallCheck:
         comparison = self._comparison
         if site.kind == "read" and site.name in comparison.names:
             yield from self._as_value(site)
+        if site.name in comparison.names:
+            yield from self._as_property(site)
         call = site.use[2]
         if site.kind not in CALLING or call is None:
             return
@@ -142,14 +144,20 @@ class CallCheck:
         """Whether it is known how the library that is handed the function here calls it."""
         uses = self._now.program.content(site.owner)[0]
         # A call is recorded after its arguments.
-        calls = (expr for kind, _, expr in uses[uses.index(site.use) :] if expr and kind == "call")
+        calls = [expr for kind, _, expr in uses[uses.index(site.use) :] if expr and kind == "call"]
         call = next((one for one in calls if _is_among(site.used, (*one[2], *(k[1] for k in one[3])))), None)
+        if call and any(later[1] == call for later in calls) and self._stands_for(site, call, ref):
+            return True  # As in `delayed(f)(x)`, which is judged as a call of its own.
         for implied in self._now.implied.of_argument(site.file, call) if call else ():
             for callee in self._comparison.callees_now.behind(implied, site):
                 was = self._implied_before(implied, callee, site) if callee.ref == ref else None
                 if was and implied.sureness != Sureness.UNKNOWN and not was.misfit(_best_fit(implied, callee, was)):
                     return True
         return False
+
+    def _stands_for(self, site: Site, expr: Expr, function: int) -> bool:
+        values = self._now.types.objects(site.file, expr)
+        return any((value[1] if value[0] == "partial" else value) == ("function", function) for value in values)
 
     def _is_exempt(self, site: Site, given: Arguments, callee: Callee) -> bool:
         if self._now.names.family(site.file) != "script":
@@ -186,6 +194,16 @@ class CallCheck:
         holder = self._now.program.parent
         family = (*self._now.names.lineage(holder(override.method)), holder(override.base))
         return callee.receiver in family and bool(self._comparison.callees_now.signatures(override.method))
+
+    def _as_property(self, site: Site) -> Iterator[Problem]:
+        """Reading one passes nothing, and setting it passes the value."""
+        for kind, _, _, ref, confidence, _ in self._now.resolver.edges_of_use(site.owner, site.use):
+            shape = self._now.program.shape(ref)
+            if kind == "CALLS" and ref in self._comparison.changed and "property" in shape.flags:
+                unfilled = shape.parameters[1:] if "setter" in shape.flags else shape.parameters
+                if needed := [name for name, _, mode, _ in unfilled if mode in ("", "=")]:
+                    sentence = f"{shape.name}, which is called here, needs {', '.join(needed)}."
+                    yield self._now.problem(site, site.name, sentence, confidence != "guess")
 
     def _as_value(self, site: Site) -> Iterator[Problem]:
         """Whoever is handed a function, such as `apply`, calls it as before."""

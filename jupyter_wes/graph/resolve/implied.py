@@ -42,8 +42,8 @@ _REFLECTED = {
 }
 _NEXT = {"__iter__": "__next__", "__aiter__": "__anext__"}
 _AFTER_FIELDS: Methods = {"__attrs_post_init__": 0, "model_post_init": 1}
-# Nearly every line has an operand, and few are ours. So one that takes work to follow is followed only for a special
-# method that some files define, but no more than these.
+# Nearly every line has an operand, and few are ours. So one that takes work to follow is not followed for a special
+# method that more files than these define.
 _MOST_FILES = 12
 _NEVER_CALLED = ("outside", "int", "fn", "import")
 
@@ -105,9 +105,8 @@ class ImpliedCalls:
         return found
 
     def _of_operand(self, file: int, operand: Expr, name: str, count: int) -> list[Implied]:
-        if operand is None:
-            return []
-        if not _is_near(operand) and not 0 < self._names.ask(self._defining_files, 0, name) <= self._most_files:
+        files = self._names.ask(self._defining_files, 0, name) if operand else 0
+        if not files or (files > self._most_files and not _is_near(operand)):
             return []
         return [one for owner in self._types.objects(file, operand) for one in self._special(owner, name, count)]
 
