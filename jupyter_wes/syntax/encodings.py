@@ -4,11 +4,10 @@ import re
 from contextlib import suppress
 
 # Given every encoding there is, the library misreads short samples. The weights say which are more likely.
-_USUAL = {"cp1252": 2.0, "cp850": 0.7, "mac_roman": 0.7} | dict.fromkeys(
-    "cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp1257 cp874 cp866 koi8_r iso8859_2 iso8859_5".split()  # noqa: SIM905
-    + "cp932 euc_jis_2004 cp949 gb18030 big5hkscs cp950".split(),  # noqa: SIM905
-    1.0,
-)
+_LATIN = {"cp1252": 1.4, "cp1250": 1, "cp1254": 1, "cp1257": 0.9, "iso8859_2": 0.8, "cp850": 0.7, "mac_roman": 0.8}
+_ALPHABETS = ("cp1251", "koi8_r", "cp866", "iso8859_5", "cp1253", "cp1255", "cp1256", "cp874")
+_EAST_ASIAN = ("cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs")
+_NOISE = 0.003  # A confidence below this tells nothing.
 _WORD = re.compile(rb"[\x40-\xff]+")  # The second byte of a character may be an ASCII letter.
 _WESTERN_SIGNS = "£€°µ²³’‘“”–—…§©®™±×·«»½¼\xa0".encode("cp1252")
 _MOST_WORDS = 2000
@@ -25,10 +24,12 @@ def likely_encodings(data: bytes) -> list[str]:
     sample = b" ".join([*list(words)[:_MOST_WORDS], b""])
     if sample.translate(None, _WESTERN_SIGNS).isascii() and not re.search(rb"[\x80-\xff]{2}", sample):
         return ["cp1252"]
+    is_among_latin = 2 * len(re.findall(rb"[A-Za-z]", sample)) > len(sample)
+    weights = _LATIN | dict.fromkeys(_ALPHABETS, 0.1 if is_among_latin else 1) | dict.fromkeys(_EAST_ASIAN, 1)
     scores = {"cp1252": 0.0, "latin_1": 0.0}
-    for guess in chardet.detect_all(sample, ignore_threshold=True, include_encodings=_USUAL, compat_names=False):
+    for guess in chardet.detect_all(sample, ignore_threshold=True, include_encodings=weights, compat_names=False):
         if name := (guess["encoding"] or "").replace("-", "_"):
-            scores[name] = guess["confidence"] * _USUAL.get(name, 1)
+            scores[name] = (guess["confidence"] + _NOISE) * weights.get(name, 1)
     readings: dict[str, str] = {}
     for name in sorted(scores, key=lambda name: -scores[name]):
         with suppress(UnicodeDecodeError):

@@ -1,7 +1,7 @@
 """What a cell's text looks like: missing, a number, a date, or the name of a column."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from jupyter_wes.privacy.credentials import words_of
@@ -30,15 +30,18 @@ _ACCOUNT = re.compile(r"\d{5}|\d{4} \d{4}")
 _IDENTIFIER = re.compile(r"_?[a-z][a-zA-Z0-9_]*")
 
 
-def kind_of(cell: str) -> str:
-    """date, number, boolean, address or text. Empty for a missing value."""
-    cell = cell.strip()
-    if len(cell) > _LONGEST_TYPED:
-        return "text"
+@lru_cache(maxsize=4096)  # The same rows are asked about again and again.
+def _kind_of_short(cell: str) -> str:
     if cell in MISSING or OTHER_MISSING.fullmatch(cell):
         return ""
     found = _KINDS.fullmatch(cell)
     return (found and found.lastgroup) or "text"
+
+
+def kind_of(cell: str) -> str:
+    """date, number, boolean, address or text. Empty for a missing value."""
+    cell = cell.strip()
+    return "text" if len(cell) > _LONGEST_TYPED else _kind_of_short(cell)
 
 
 def has_long_number(cell: str) -> bool:

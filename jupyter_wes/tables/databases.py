@@ -117,8 +117,8 @@ def _table(database: sqlite3.Connection, name: str, title: str, detail: Detail) 
     for n, (column, declared) in enumerate(types.items()):
         cells = [row[n] for row in rows]
         present = {cell for cell in cells if cell is not None}
-        if all(isinstance(cell, str) for cell in present) and (held := type_of_text(present).type).startswith("date"):
-            declared = f"{declared} of {held}"
+        if all(isinstance(cell, str) for cell in present) and "date" in (held := type_of_text(present).type):
+            declared = f"{declared} of {held.removeprefix('text of ')}"
         values = stored_values(cells) if detail == Detail.VALUES else None
         columns.append(Column(column, declared, cells.count(None) / len(cells) if cells else None, values))
     size = plural(count, "row") if count <= _COUNTED_ROWS else f"more than {_COUNTED_ROWS:,} rows"

@@ -13,7 +13,7 @@ from jupyter_wes.base.text import plural
 from jupyter_wes.syntax.document import UnreadableError
 from jupyter_wes.tables.cells import kind_of
 from jupyter_wes.tables.columns import profile
-from jupyter_wes.tables.grid import Grid, find_grid, used_columns
+from jupyter_wes.tables.grid import Grid, find_grid
 from jupyter_wes.tables.layout import filled, footer_rows
 from jupyter_wes.tables.model import FIRST_ROWS, Detail, Table, call, estimated, from_sample
 from jupyter_wes.tables.text import Text
@@ -135,7 +135,7 @@ def _sniff(lines: list[str], declared: str | None) -> _Dialect:
         for escape in ("", *("\\" if quote and f"\\{quote}" in sample else ""))
     ]
     # Its pattern score rewards many fields, so commas within fields would beat the tabs between them.
-    even = [each for each in dialects if each.delimiter != "," and _cuts_all(probed, each.delimiter)]
+    even = [each for each in dialects if each.delimiter != "," and _cuts_all(probed, each.delimiter or ",")]
     if even and not _cuts_all(probed, ",", with_text=True):
         dialects = even
     scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
@@ -173,9 +173,9 @@ def _lone_separator(lines: list[str]) -> str:
 def _is_spaced(lines: list[str]) -> bool:
     """Spaces cut a sentence too, so each row must also have a number."""
     rows = list(_Dialect(" ", is_padded=True).reader(lines))
-    widths = {len(row) for row in rows[1:]}
+    width, count = Counter(map(len, rows[1:] or [[]])).most_common(1)[0]
     has_numbers = all(any(kind_of(cell) == "number" for cell in row) for row in rows[1:])
-    return len(widths) == 1 and has_numbers and 1 < len(rows[0]) >= min(widths) - 1 and min(widths) > 1
+    return width > 1 and has_numbers and count >= 0.9 * (len(rows) - 1) and len(rows[0]) >= max(width - 1, 2)
 
 
 def _dialect_options(dialect: _Dialect) -> dict[str, object]:
@@ -267,7 +267,7 @@ def _note_ragged(cut: _Rows, grid: Grid, facts: list[str], options: dict[str, ob
     if grid.layout.header is None and len(rows[top]) < widest:
         options["names"] = range(widest)
     if widest > len(grid.places):
-        options["usecols"] = used_columns(grid.places)
+        options["usecols"] = grid.places
         options["index_col"] = False
 
 
@@ -276,10 +276,10 @@ def _note_end(
 ) -> None:
     if text.is_whole:
         if any(cut.rows[grid.end :]):
-            options["nrows"] = sum(not _is_blank(row) for row in cut.rows[grid.layout.start : grid.end])
+            options["nrows"] = sum(not _is_blank(row) for row in cut.rows[grid.layout.start : grid.end]) - grid.repeats
         last = cut.rows[-1] if grid.end == len(cut.rows) else []
     else:
-        ending = [next(dialect.reader([line]), []) for line in _lines(text.end)]
+        ending: list[list[str]] = [next(dialect.reader([line]), []) for line in _lines(text.end)]
         is_plain = len(cut.rows) == cut.lines[-1]  # Else the end may lie within a field of many lines.
         notes = footer_rows([*(cut.rows[n] for n in grid.body[:100]), *ending]) if ending and is_plain else 0
         if notes and any(map(filled, ending[-notes:])):

@@ -9,6 +9,7 @@ from jupyter_wes.tables.layout import Layout, Row, filled, find_layout, footer_r
 from jupyter_wes.tables.model import MOST_CELLS
 
 _PROBED = 300
+_MOST_SKIPPED = 30
 
 
 @dataclass(frozen=True)
@@ -17,13 +18,14 @@ class Grid:
 
     layout: Layout
     body: list[int]
-    places: list[int]
+    places: range
     names: list[str | int]
     keys: list[str | int]  # The names as pandas makes them unique.
     end: int
     facts: list[str]
     options: dict[str, object]
-    has_row_names: bool = False
+    has_row_names: bool
+    repeats: int  # Of the header, as in files that were joined.
 
     @property
     def sample(self) -> list[int]:
@@ -43,17 +45,18 @@ def find_grid(rows: Sequence[Row], is_whole: bool, unit: str, numbers: Sequence[
     if has_row_names:
         header.insert(0, "")
     width = len(header) or max(len(rows[n]) for n in body)
-    places = [
+    used = [
         place
         for place in range(width)
         if (header and header[place].strip()) or any(place < len(rows[n]) and rows[n][place].strip() for n in body)
     ]
+    places = range(used[0], used[-1] + 1)
+    repeats = [n for n in body if header and list(rows[n]) == header]
+    skipped = [*range(top), *[top + 1] * layout.has_units, *(repeats if is_whole else ())]
     facts = []
     options: dict[str, object] = {}
-    if layout.has_units:
-        options["skiprows"] = [*range(top), top + 1]
-    elif top:
-        options["skiprows"] = top
+    if skipped:
+        options["skiprows"] = top if len(skipped) == top or len(skipped) > top + _MOST_SKIPPED else skipped
     if layout.is_doubtful:
         facts.append(f"{unit} {numbers[top]} may be a header or data, so it is withheld and counted as data")
     else:
@@ -61,25 +64,20 @@ def find_grid(rows: Sequence[Row], is_whole: bool, unit: str, numbers: Sequence[
     if not header:
         options["header"] = None
     if layout.has_units:
-        facts.append(f"{unit} {numbers[top + 1]} has words above the numbers, such as units, and is skipped")
+        facts.append(f"{unit} {numbers[top + 1]} is a second row of the header, such as units, and is skipped")
     if notes := sum(1 for row in rows[end:] if filled(row)):
         facts.append(f"{plural(notes, unit)} of notes or totals below the table")
-    if repeats := [n for n in body if header and list(rows[n]) == header]:
+    if repeats:
         facts.append(f"the header comes again, first on {unit} {numbers[repeats[0]]}")
         body = sorted(set(body).difference(repeats))
     names: list[str | int] = [header[place] if header else place for place in places]
-    return Grid(layout, body, places, names, _keys(names, places), end, facts, options, has_row_names)
+    return Grid(layout, body, places, names, _keys(names, places), end, facts, options, has_row_names, len(repeats))
 
 
-def _keys(names: list[str | int], places: list[int]) -> list[str | int]:
+def _keys(names: list[str | int], places: range) -> list[str | int]:
     seen: Counter[str | int] = Counter()
     keys: list[str | int] = []
     for name, place in zip(names, places, strict=True):
         keys.append(f"Unnamed: {place}" if name == "" else f"{name}.{seen[name]}" if seen[name] else name)
         seen[name] += 1
     return keys
-
-
-def used_columns(places: list[int]) -> Sequence[int]:
-    together = range(places[0], places[-1] + 1)
-    return together if len(together) == len(places) else places

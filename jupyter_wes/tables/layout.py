@@ -20,6 +20,8 @@ _MOSTLY = 0.7
 _UNLIKELY = 0.02
 _LONGEST_NAME = 300
 _COMMENT = ("#", "//", "%")
+_RULE = re.compile(r":?[-=]{3,}:?")
+_UNIT = re.compile(r"\[.*\]|\(.*\)|-|[%°].?|[kmcµ]?[gmsl](?:/\w+)?|EUR|USD|[$€£]")
 _TOTAL = re.compile(
     r"(?i)(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|gesamt(?:summe)?|(?:closing|ending) balance|endsaldo"
     r"|итого|всего|[合总總][计計]|합계)(?: ?:.*| amount| général)?"
@@ -57,19 +59,25 @@ def find_layout(rows: Sequence[Row]) -> Layout:
 def footer_rows(body: Sequence[Row]) -> int:
     """How many rows at the end are blank, notes or totals."""
     early = [row for row in body[:-1][:_PROBED] if filled(row)]
-    kinds = _kinds(early)
+    kinds = _kinds(early[: len(early) // 2 + 2])
     usual = _usual_fill(early)
     end = len(body)
     while end and not filled(body[end - 1]):
         end -= 1
+    above = early[: len(early) // 2]
+    if sum(_is_footnote(row, kinds, usual) for row in above) > 2:
+        return len(body) - end  # The table itself is made of such rows.
     for n in reversed(range(max(end - _LONGEST_FOOTER, 1), end)):
         row = body[n]
         if not filled(row):
             is_smaller = sum(1 for each in body[n:end] if filled(each)) <= n
             if is_smaller and not any(_is_like(each, kinds, usual) for each in body[n:end]):
                 end = n
-        elif n == end - 1 and (_is_total(row, body[:n]) or _is_footnote(row, kinds, usual)):
-            end = n
+        elif _is_total(row, body[:n]) or _is_footnote(row, kinds, usual):
+            is_typed = any(kind not in ("", "text") for kind in kinds)
+            below = body[n + 1 : end]
+            if not below or (is_typed and not any(_fits(each, kinds) or 2 * filled(each) > usual for each in below)):
+                end = n
     return len(body) - end
 
 
@@ -78,6 +86,11 @@ def footer_rows(body: Sequence[Row]) -> int:
 
 def _top(rows: Sequence[Row], used: list[int]) -> int:
     usual = _usual_fill([rows[n] for n in used])
+    right = sorted(_extent(rows[n]) for n in used)[len(used) * 3 // 4]
+    for i, n in enumerate(used[1:_LONGEST_PREAMBLE], 1):
+        # What stands apart above a wider table belongs to none of its columns.
+        if not filled(rows[n - 1]) and max(_extent(rows[m]) for m in used[:i]) < _extent(rows[n]) <= right:
+            return _top(rows, used[i:])
     after = {n: [rows[m] for m in used[i + 1 : i + 1 + _BELOW]] for i, n in enumerate(used)}
     top = next((n for n in used if not _is_note(rows[n], after[n], usual)), used[0])
     for n in used[:_LONGEST_PREAMBLE]:
@@ -95,7 +108,8 @@ def _top(rows: Sequence[Row], used: list[int]) -> int:
         block = next((m for m in range(n, used[-1]) if not filled(rows[m])), used[-1] + 1) - n
         is_apart = is_after_gap and (len(above) > 1 or not _is_named(rows[top])) and block > len(above)
         is_second_header = all(_could_be_names(row) and not any(map(has_long_number, row)) for row in above)
-        if is_second_header and _is_named(rows[n]) and not _is_named(rows[top]):
+        is_better = _is_named(rows[n]) and not _is_named(rows[top])
+        if (is_better or filled(rows[n]) > filled(rows[top]) + 1) and not _is_under_name(rows[n], after[n]):
             is_second_header = False
         is_wider = filled(rows[n]) > max(map(_extent, above))
         if is_apart or is_wider or not (is_second_header or any(_fits(row, kinds) for row in above)):
@@ -129,6 +143,14 @@ def _is_note(row: Row, below: Sequence[Row], usual: int) -> bool:
     if is_label and not (len(cells) > 2 and _is_named(row)):
         return True
     kinds = _kinds(below)
+    if (
+        len(cells) > 2
+        and row[0].strip()
+        and 2 * _extent(row) > len(kinds)
+        and below
+        and _is_under_name(below[0], below[1:])
+    ):
+        return False  # The upper of two rows of a header, as a survey's questions are above its choices.
     if len(cells) > 1 and len(row) >= len(kinds) and _fits(row, kinds) and _extent(row) > 2:
         return False  # A row of data with gaps.
     if len(cells) == 1 and usual > 1:
@@ -183,7 +205,7 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool | None:
     below = [each for each in below if list(each) != list(row)]
     kinds = _kinds(below)
     columns = [[each[n] for each in below if n < len(each) and each[n].strip()] for n in range(len(row))]
-    if any(kind_of(cell) == "address" or len(cell) > _LONGEST_NAME for cell in row):
+    if any(kind_of(cell) == "address" for cell in row):
         return False
     is_named = _is_named([cell for cell in row if kind_of(cell) == "text"])
     typed = [
@@ -192,13 +214,15 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool | None:
     over_values = _names_over_values(row, kinds)
     if typed:
         alike = sum(own == kind for own, kind in _typed(row, kinds))
-        is_across = not alike and len(_typed(row, kinds)) >= len(typed)  # As dates above numbers are.
+        is_across = not alike and len(_typed(row, kinds)) >= len(typed) > (not is_named)  # As dates above numbers are.
         return _are_labels(typed, is_named or over_values > 0) or is_across or (is_named and over_values > alike)
     recurring = sum(cell in column for cell, column in zip(row, columns, strict=True))
     if over_values:
         # One stray word among numbers, as in `Ann,absent`, makes no header of a row that is otherwise like the rest.
         is_stray = over_values == 1 and not is_named and (recurring > 0 or _has_other_words(row, kinds, columns))
         return None if is_stray else True
+    if max(map(len, row)) > _LONGEST_NAME:
+        return None
     if is_named and 2 * recurring < filled(row):
         return True
     if recurring:
@@ -254,11 +278,23 @@ def _shape(text: str) -> tuple[bool, ...]:
 
 
 def _is_units(row: Row, below: Sequence[Row]) -> bool:
-    """A second row of the header: words above every column of numbers, and nowhere else in them."""
+    """A second row of the header: a rule, units, or words above every column of numbers and nowhere else."""
+    cells = [cell.strip() for cell in row if cell.strip()]
+    if all(_RULE.fullmatch(cell) for cell in cells) and len(cells) == len(row):
+        return True
     kinds = _kinds(below)
     pairs = _typed(row, kinds)
+    if pairs and all(_UNIT.fullmatch(cell) and kind_of(cell) != "number" for cell in cells):
+        return True
     is_clean = all(own == kind for each in below for own, kind in _typed(each, kinds))
-    return len(pairs) > 1 and all(own == "text" for own, _ in pairs) and is_clean
+    return (len(pairs) > 1 and all(own == "text" for own, _ in pairs) and is_clean) or _is_under_name(row, below)
+
+
+def _is_under_name(row: Row, below: Sequence[Row]) -> bool:
+    """Only words, and nothing where every other row has its number."""
+    is_numbered = len(below) > 2 and all(kind_of(each[0]) == "number" for each in below)
+    is_words = all(kind_of(cell) in ("", "text") for cell in row)
+    return is_numbered and is_words and not row[0].strip() and 2 * filled(row) > len(row) > 4
 
 
 # The end of the table
@@ -268,7 +304,7 @@ def _is_like(row: Row, kinds: list[str], usual: int) -> bool:
     if not filled(row) or _is_total(row, ()) or _is_footnote(row, kinds, usual):
         return False
     pairs = _typed(row, kinds)
-    return all(own == kind for own, kind in pairs) and (2 * filled(row) > usual or bool(pairs))
+    return all(own == kind for own, kind in pairs) and (2 * filled(row) > usual or len(pairs) > 1)
 
 
 def _is_total(row: Row, above: Sequence[Row]) -> bool:
@@ -284,5 +320,9 @@ def _is_footnote(row: Row, kinds: list[str], usual: int) -> bool:
         return False
     is_in_values = kinds[0] not in ("", "text") and bool(row[0].strip())
     if filled(row) == 1:
-        return is_in_values or first.startswith((*_COMMENT, "*", "©", "(")) or ":" in first or first.count(" ") > 2
-    return first.endswith(":") or (is_in_values and filled(row) < usual and not _typed(row[1:], kinds[1:]))
+        return is_in_values or first.startswith((*_COMMENT, "*", "©", "(", "```")) or ":" in first or first.count(" ") > 2
+    pairs = _typed(row, kinds)
+    is_only_words = (
+        bool(pairs) and all(own == "text" for own, _ in pairs) and (is_in_values or filled(row) * 2 <= usual)
+    )
+    return first.endswith(":") or (is_only_words and filled(row) < usual)

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -13,7 +13,17 @@ from jupyter_wes.base.text import plural
 from jupyter_wes.syntax.document import UnreadableError
 from jupyter_wes.tables.cells import has_long_number, is_identifier, is_usual_name, kind_of
 from jupyter_wes.tables.columns import stored_values, type_of_text
-from jupyter_wes.tables.model import FIRST_ROWS, Column, DataFile, Detail, Table, call, estimated, from_sample
+from jupyter_wes.tables.model import (
+    FIRST_ROWS,
+    MOST_TABLES,
+    Column,
+    DataFile,
+    Detail,
+    Table,
+    call,
+    estimated,
+    from_sample,
+)
 from jupyter_wes.tables.text import Text
 
 _TYPES = {bool: "boolean", int: "integer", float: "float", str: "text", list: "list", dict: "object"}
@@ -43,8 +53,9 @@ def read_json(text: Text, detail: Detail, is_named_lines: bool) -> DataFile:
             json.loads(text.start)
         except json.JSONDecodeError as error:
             facts.append(f"not valid JSON from line {error.lineno}, perhaps cut short: only what precedes is described")
-    table = _document(content, text, detail)
-    return DataFile("JSON", [replace(table, facts=[*facts, *table.facts])])
+    if table := _one_table(content, text, detail):
+        return DataFile("JSON", [replace(table, facts=[*facts, *table.facts])])
+    return DataFile("JSON", _inner_tables(content, text, detail), facts)
 
 
 def _parsed(line: str) -> Any:
@@ -72,43 +83,57 @@ def _json_lines(lines: list[str], text: Text, detail: Detail) -> Table:
     return replace(table, facts=[*facts, *table.facts], load=load)
 
 
-def _document(content: Any, text: Text, detail: Detail) -> Table:
-    def loaded(table: Table, fact: str, rows: Sequence[Any], **options: object) -> Table:
-        load = call("read_json", text.options | options | _kept_as_text(rows))
-        return replace(table, facts=[*filter(None, [fact]), *table.facts], load=load)
+def _one_table(content: Any, text: Text, detail: Detail) -> Table | None:
+    """If the document is a table in one of the shapes that pandas reads."""
+
+    def table(rows: list[Any], fact: str = "", names: list[str] | None = None, **options: object) -> Table:
+        found = _rows(rows, len(rows), text, detail, names)
+        load = call("read_json", text.options | options | ({} if "table" in options.values() else _kept_as_text(rows)))
+        return replace(found, facts=[*filter(None, [fact]), *found.facts], load=load)
 
     if isinstance(content, list):
-        return loaded(_rows(content, len(content), text, detail), "", content)
+        return table(content)
     if not isinstance(content, dict) or not content:
         return Table(f"a single {_type(content)}")
+    data = content.get("data")
+    if set(content) == {"schema", "data"} and _all(data, dict) and "pandas_version" in str(content["schema"]):
+        return table(content["data"], orient="table")
+    if set(content) <= {"columns", "index", "data"} and _all(content.get("columns"), str) and _all(data, list):
+        rows = [dict(zip(content["columns"], row, strict=False)) for row in content["data"]]
+        return table(rows, names=content["columns"], orient="split")
     values = list(content.values())
-    if isinstance(names := content.get("columns"), list) and _all(content.get("data"), list) and _all(names, str):
-        rows = [dict(zip(names, row, strict=False)) for row in content["data"]]
-        table = _rows(rows, len(rows), text, detail, names)
-        return loaded(table, "", rows, orient="split") if set(content) <= {"columns", "index", "data"} else table
-    if (rows := _by_columns(content)) and text.is_whole:
-        return loaded(_rows(rows, len(rows), text, detail, _fields([content], rows[:1])), "a key for each column", rows)
+    if text.is_whole and (rows := _by_columns(content)):
+        is_indexed = isinstance(values[0], dict) and list(values[0]) == list(map(str, range(len(rows))))
+        is_table = is_indexed or len(_kinds(list(rows[0].values()))) > 1
+        names = _fields(rows[:1] * 2, are_rows=True) if is_table else _fields(rows[:1])
+        return table(rows, "a key for each column", names)
     if _all(values, dict) and len(values) > 1 and _share_keys(values):
-        table = _rows(values, len(values), text, detail, _fields(values))
-        return loaded(table, "a key for each row", values, orient="index")
-    if len(values) > 1 and all(_all(value, dict) for value in values) and not _fields([content]):
-        rows = [row for value in values for row in value]
-        table = _rows(rows, len(rows), text, detail)
-        return replace(table, facts=[f"in lists under {plural(len(values), 'key')}, which are withheld", *table.facts])
-    if found := _longest_list(content, _DEEPEST):
-        steps, rows = found
-        table = _rows(rows, len(rows), text, detail)
-        encoding = text.options.get("encoding", "utf-8")
-        document = f"json.load(open(path, encoding={encoding!r}))"
-        if None in steps:
-            return replace(table, facts=["in a list under a key that is withheld", *table.facts])
+        return table(values, "a key for each row", _fields(values), orient="index")
+    return None
+
+
+def _inner_tables(content: Record, text: Text, detail: Detail) -> list[Table]:
+    """The lists of records within an object, or else the object itself."""
+    shown = list(_lists(content, _DEEPEST))
+    withheld = [rows for steps, rows in shown if None in steps]
+    tables = []
+    for steps, rows in [pair for pair in shown if None not in pair[0]][:MOST_TABLES]:
         place = "".join(f"[{step!r}]" for step in steps)
+        load = f"pd.DataFrame(json.load(open(path, encoding={text.options.get('encoding', 'utf-8')!r})){place})"
         is_packed = any(fact.startswith("packed") for fact in text.facts)
-        load = "" if is_packed else f"pd.DataFrame({document}{place})"
-        return replace(table, facts=[f"in the list at {place}", *table.facts], load=load)
+        # Of a large file, only the last list that was reached is cut short.
+        part = text if rows is shown[-1][1] else replace(text, is_whole=True)
+        table = _rows(rows, len(rows), part, detail)
+        tables.append(replace(table, name=f"List at {place}", load="" if is_packed else load))
+    if withheld:
+        rows = [row for each in withheld for row in each]
+        name = f"{plural(len(withheld), 'list')} under withheld keys"
+        tables.append(replace(_rows(rows, len(rows), text, detail), name=name))
+    if tables:
+        return tables
     size = f"an object of {'' if text.is_whole else 'more than '}{plural(len(content), 'key')}"
-    table = _rows([content], 1, replace(text, is_whole=True), detail)
-    return replace(table, size=size, columns=[replace(column, missing=None) for column in table.columns])
+    table = _rows([content], 1, replace(text, is_whole=True), detail, _fields([content]))
+    return [replace(table, size=size, columns=[replace(column, missing=None) for column in table.columns])]
 
 
 def _all(values: Any, kind: type) -> bool:
@@ -137,17 +162,15 @@ def _by_columns(content: Record) -> list[Record]:
     return []
 
 
-def _longest_list(content: Record, depth: int) -> tuple[list[str | None], list[Any]] | None:
-    """Of records, with the keys that lead to it. None stands for a key that may be a value."""
-    shown = _fields([content])
-    found: list[tuple[list[str | None], list[Any]]] = []
-    for key, value in list(content.items())[:100]:
+def _lists(content: Record, depth: int) -> Iterator[tuple[list[str | None], list[Any]]]:
+    """Of records, with the keys that lead to each. None stands for a key that may be a value."""
+    shown = set(_fields([content]))
+    for key, value in content.items():
         step = key if key in shown else None
         if _all(value, dict):
-            found.append(([step], value))
-        elif isinstance(value, dict) and depth and (inner := _longest_list(value, depth - 1)):
-            found.append(([step, *inner[0]], inner[1]))
-    return max(found, key=lambda pair: len(pair[1]), default=None)
+            yield [step], value
+        elif isinstance(value, dict) and value and depth:
+            yield from (([step, *steps], rows) for steps, rows in _lists(value, depth - 1))
 
 
 def _rows(rows: list[Any], count: int, text: Text, detail: Detail, names: list[str] | None = None) -> Table:
@@ -185,10 +208,10 @@ def _rows(rows: list[Any], count: int, text: Text, detail: Detail, names: list[s
     )
 
 
-def _fields(objects: list[Record], typical: list[Record] | None = None, are_rows: bool = False) -> list[str]:
+def _fields(objects: list[Record], are_rows: bool = False) -> list[str]:
     """The keys that name fields. Those of a map, which are values, differ between objects or all hold the same kind."""
     counts = Counter(key for each in objects for key in each)
-    kinds = _kinds([value for each in (typical or objects)[:100] for value in each.values()])
+    kinds = _kinds([value for each in objects[:100] for value in each.values()])
     is_named = 2 * sum(map(is_usual_name, list(counts)[:100])) >= min(len(counts), 100)
     is_small = len(counts) <= 100 or len(objects) > 1
     is_record = is_named or (len(kinds) > 1 and is_small)
@@ -219,7 +242,7 @@ def _column_type(cells: list[Any], depth: int) -> str:
     types = sorted(set(map(_type, cells)))
     if types == ["text"]:
         typed = type_of_text(set(cells))
-        return f"text of {typed.type}" if typed.type.startswith(("date", "boolean")) else typed.type
+        return f"text of {typed.type}" if not typed.type.startswith(("text", "empty")) else typed.type
     if types == ["object"] and depth and (keys := _fields(cells)):
         inner = [
             f"{key!r}: {_column_type([cell.get(key) for cell in cells], depth - 1)}" for key in keys[:_MOST_INNER_KEYS]

@@ -119,7 +119,8 @@ def _scan(stream: IO[bytes], raw: IO[bytes], size: int, detail: Detail) -> _Byte
             break
     if data.is_whole:
         return data
-    data.times = lines / max(_lines(start), 1) * (1 if data.is_scanned else size / raw.tell())
+    data.times = lines / _lines(start) if _lines(start) > 1 else scanned / len(start)
+    data.times *= 1 if data.is_scanned else size / raw.tell()
     if data.is_scanned:
         data.end = last[-_END_BYTES:]
     elif stream is raw:

@@ -16,7 +16,7 @@ from jupyter_wes.base.text import plural
 from jupyter_wes.syntax.document import UnreadableError
 from jupyter_wes.tables.cells import MISSING
 from jupyter_wes.tables.columns import profile, stored_values
-from jupyter_wes.tables.grid import find_grid, used_columns
+from jupyter_wes.tables.grid import find_grid
 from jupyter_wes.tables.layout import filled
 from jupyter_wes.tables.model import (
     FIRST_ROWS,
@@ -32,10 +32,10 @@ from jupyter_wes.tables.model import (
 
 _WHOLE_BYTES = 10_000_000  # Unpacked. Up to this, an xlsx file is read whole.
 _MOST_BYTES = 50_000_000  # Unpacked, of what cannot be read in part.
-_MOST_AREA = 5_000_000
+_MOST_AREA = 10_000_000
 _STREAMED_ROWS = 1000
 _MOST_CELLS = 1_000_000
-_DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
+_PLACE = re.compile(rb' r="([A-Z]+)(\d+)"')
 _TYPES = {bool: "boolean", int: "integer", float: "float", date: "date", datetime: "datetime", time: "time"}
 _TYPES |= {timedelta: "duration", str: "text"}
 
@@ -79,27 +79,29 @@ def read_workbook(file: Path, kind: str, detail: Detail) -> DataFile:
 
 def _is_huge(file: Path, kind: str) -> bool:
     """Raises if it is, and cannot be read in part."""
-    sizes = {"": file.stat().st_size}
-    areas = []
-    if kind != "xls":
-        with zipfile.ZipFile(file) as archive:
-            sizes = {
-                each.filename: each.file_size for each in archive.infolist() if each.filename.endswith(("xml", "bin"))
-            }
-            areas = [_area(archive.open(name).read(4000)) for name in sizes if name.startswith("xl/worksheets/sheet")]
-    needed = sum(size for name, size in sizes.items() if kind != "xlsx" or "sharedStrings" in name)
-    if needed > _MOST_BYTES:
-        what = "its texts take" if kind == "xlsx" else "it takes"
+    if kind == "xls":
+        _check_size(file.stat().st_size, "it takes")
+        return False
+    with zipfile.ZipFile(file) as archive:
+        sizes = {each.filename: each.file_size for each in archive.infolist() if each.filename.endswith(("xml", "bin"))}
+        if kind != "xlsx":
+            _check_size(sum(sizes.values()), "it takes")
+            return False
+        _check_size(sizes.get("xl/sharedStrings.xml", 0), "its texts take")
+        sheets = (archive.read(name) for name in sizes if name.startswith("xl/worksheets/"))
+        return sum(sizes.values()) > _WHOLE_BYTES or any(_area(sheet) > _MOST_AREA for sheet in sheets)
+
+
+def _check_size(size: int, what: str) -> None:
+    if size > _MOST_BYTES:
         raise UnreadableError(f"{what} more than {_MOST_BYTES // 1_000_000} MB unpacked: save the sheet as CSV")
-    return kind == "xlsx" and (sum(sizes.values()) > _WHOLE_BYTES or max(areas, default=0) > _MOST_AREA)
 
 
-def _area(start: bytes) -> int:
-    """With one cell in a far corner, calamine needs more memory than there is, and ends the process."""
-    from openpyxl.utils.cell import column_index_from_string
-
-    found = _DIMENSION.search(start)
-    return column_index_from_string(found[1].decode()) * int(found[2]) if found else 0
+def _area(sheet: bytes) -> int:
+    """At most. With a cell in a far corner, calamine needs more memory than there is, and ends the process."""
+    places = _PLACE.findall(sheet)
+    letters = max((len(column) for column, _ in places), default=0)
+    return int(26**letters * int(places[-1][1])) if places else 0
 
 
 def _whole(file: Path) -> Iterator[_Sheet]:
@@ -112,7 +114,7 @@ def _whole(file: Path) -> Iterator[_Sheet]:
             if n >= MOST_TABLES:
                 yield _Sheet(about.name, is_hidden, None)
                 continue
-            sheet = book.get_sheet_by_name(about.name)
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
             height, width = (place + 1 for place in sheet.end or (0, 0))
             rows = sheet.to_python(skip_empty_area=False, nrows=min(height, _MOST_CELLS // width))
             yield _Sheet(about.name, is_hidden, rows, height, height <= _MOST_CELLS // width)
@@ -158,9 +160,9 @@ def _table(sheet: _Sheet, detail: Detail) -> Table:
     facts = list(grid.facts)
     options = {"sheet_name": sheet.name} | grid.options
     if width > len(grid.places):
-        options["usecols"] = list(used_columns(grid.places))
+        options["usecols"] = grid.places
     if any(map(filled, rows[grid.end :])):
-        options["nrows"] = grid.end - grid.layout.start
+        options["nrows"] = grid.end - grid.layout.start - grid.repeats
     # Numbers and dates that were typed as text are read as those of a CSV file are.
     texts = [n for n, column in enumerate(cells) if all(isinstance(cell, str) for cell in column)]
     found = profile(
