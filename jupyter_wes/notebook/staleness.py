@@ -13,7 +13,6 @@ from jupyter_wes.notebook.live import LiveKernel, NotebookView
 from jupyter_wes.workspace.root import Workspace
 
 _MAX_OF_A_KIND = 3
-_MAX_FOLLOWED = 25
 
 
 class Stale(NamedTuple):
@@ -54,13 +53,15 @@ class Staleness:
             return []
         uses = []
         pending = [(cell, cell) for cell in dict.fromkeys(starts)]
-        for user, cell in islice(pending, _MAX_FOLLOWED):
+        seen = {(cell, True) for cell in starts}
+        for user, cell in pending:
             for used in self._cells.used_by(self._path, cell):
                 if used.path == self._path and used.cell and used.cell < user:
                     uses.append((user, used))
-                    step = (used.cell if used.kind == "variable" else user, used.cell)
-                    if step not in pending:
-                        pending.append(step)
+                    is_variable = used.kind == "variable"
+                    if (used.cell, is_variable) not in seen:
+                        seen.add((used.cell, is_variable))
+                        pending.append((used.cell if is_variable else user, used.cell))
         return uses
 
     def _edit(self, cell: int) -> Stale:

@@ -11,7 +11,7 @@ SHELL = "!"
 _OPTIONS = r"(?:\s+-[nrpslTDvfmui](?:\s+|(?=\d))\S+|\s+--?[a-zA-Z][\w-]*)*\s*"
 _PYTHON_LINE = re.compile(rf"%(?:time|timeit|prun|debug|memit|lprun|mprun)\b{_OPTIONS}")
 _PYTHON_CELLS = ("time", "timeit", "prun", "debug", "memit", "capture", "python", "python3")
-_ESCAPED = re.compile(r"(\s*)([\w.,\s()\[\]*'\"]+?=\s*)?((?:!(?!=)|%[A-Za-z]).*)")
+_ESCAPED = re.compile(r"(\s*)((?:[\w.,\s()*]|\[[^]]*\])+?=\s*)?((?:!(?!=)|%[A-Za-z]).*)")
 _COMMAND = re.compile(r"(?s)(?:!+|%+([\w.]+))\s*(.*)")
 _HELP = re.compile(r"(\s*)(?:\?\??[\w.*%]+|[\w.*%]+\?\??)\s*")
 # IPython takes a cell of one line for a magic even without its %.

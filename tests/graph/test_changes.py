@@ -1,7 +1,10 @@
 """Which cells the last one rests on, where objects are changed in place. Cells are divided by ` | `."""
 
+import random
+
 import pytest
 
+from jupyter_wes import Assistant
 from jupyter_wes.graph.notebooks import NotebookGraph
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.syntax.document import Document, Part
@@ -104,6 +107,8 @@ CHANGES = [
     "x = load() | lib.clean(frame=x) | x",
     "x = load(); y = clean(x) | y['a'] = 1 | x",
     "x = Model() | x.tune() | x",
+    "class M(Model):\n    def go(self): super().tune()\nx = M() | x.go() | x",
+    "class M(Foreign):\n    def go(self): return super().fit()\nx = M() | x.go() | x",
     "x = load(); y = Model(x) | y.wipe() | x",
     "x = 1 | set_rate(2) | price()",
     "x = 1 | lib.RATE = 2 | price()",
@@ -138,6 +143,9 @@ NO_CHANGES = [
     "x = Model() | x.fit() | x",
     "x = load(); y = Model(x) | y.note() | x",
     "x = 1 | set_rate(2) | other()",
+    "def f(rate): rate *= 2\nx = 0.1 | f(x) | x",
+    "x = load(); n = x.size | n *= 2 | x",
+    "def show(): plt.rcParams['a'] = 1 | show() | plt.plot()",
 ]
 
 
@@ -195,3 +203,22 @@ def test_what_the_cells_of_an_unsaved_notebook_do(root, wes, workspace):
         [["count"], ["x", "y"], [], ["clean", "f", "rate", "y"]],
         [["y"], [], ["rate"], ["<random seed>", "random", "rate"]],
     ]
+
+
+def test_an_updated_graph_of_notebooks_equals_a_fresh_one(root, wes, tmp_path):
+    chance = random.Random(3)
+    stock = [cell for case in (*CHANGES, *NO_CHANGES) for cell in case.split(" | ")]
+    stock += ["%store x", "%store -r x", "%store -r", "%run a", "%run lib", "clean(x)", "x.tune()", "price()"] * 12
+    notebooks = {name: [IMPORTS, *chance.sample(stock, 25)] for name in ("a.ipynb", "b.ipynb")}
+    harmless = {'del target["b"]': "pass", "RATE = rate": "print(rate)", "self.k = 1": "pass"}
+    for number in range(12):
+        cells = notebooks[chance.choice(list(notebooks))]
+        at = chance.randrange(1, len(cells))
+        cells[at : at + chance.randrange(2)] = chance.sample(stock, chance.randrange(3))
+        old = chance.choice(list(harmless))
+        fresh = tmp_path / f"fresh{number}"
+        for folder in (root, fresh):
+            write_files(folder, f"# --- .wes.toml{LIBRARY.replace(old, harmless[old])}")
+            for name, sources in notebooks.items():
+                write_notebook(folder / name, *sources)
+        assert list(wes.edges()) == list(Assistant(fresh).edges())

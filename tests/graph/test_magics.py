@@ -97,6 +97,8 @@ def test_a_script_that_is_started_gives_no_names(root, wes, cell):
         "x = 1 | %%R -i x\nx",
         "x = 1 | %%timeit y = x\ny",
         "x = 1 | %store x",
+        "x = {} | x['a'] = !ls",
+        "x = 1 | print('a = %s' % x)",
     ],
 )
 def test_the_second_cell_rests_on_the_first(root, wes, case):

@@ -255,6 +255,8 @@ class CellFlow(Player):
                 self._link(origin, (bound[-1].cell, 0))
             del bound[1:-_LATEST]
         changes = self._latest_changes(self.held[name].seen) if name in self.held else []
+        cells = {origin.cell for origin in bound}
+        changes = [origin for origin in changes if origin.cell not in cells or origin.name not in (name, "")]
         return [*bound, *(o if o.name == name else _at_most(o, "inferred") for o in changes)]
 
     def _latest_changes(self, objects: Iterable[Object]) -> list[Origin]:
@@ -310,9 +312,13 @@ class CellFlow(Player):
                 self.change([subject, Object(subject.root)], None, confidence)
             elif part is None:
                 self._bind(subject, Held(), "defines", is_sure=False)
-            else:
+            elif not self._is_library(subject):  # Else each cell that plots would rest on the last that set a style.
                 thing = ("part", ("name", subject), part) if part else ("name", subject)
                 self.change(self.value(thing).changed, thing, confidence)
+
+    def _is_library(self, name: str) -> bool:
+        is_ours = any(isinstance(one.root, Module) for one in self.value(("name", name)).own)
+        return not is_ours and any(origin.verb == "imports" for origin in self._bound.get(name, ())[-1:])
 
     def _read_at_call(self, name: str) -> None:
         origins = self._origins(name)

@@ -130,7 +130,8 @@ class RecordingExtractor(PythonExtractor):
         is_step = added.type in _KEYS and self.text(operator) in ("+=", "-=") and not (held and held[0] == "call")
         thing = ("name", self._step_name(name))
         self._mark(thing, target)
-        if is_step or _is_plain_value(held):
+        is_field = held is not None and held[0] in ("attr", "item") and added.type != "list"
+        if is_step or is_field or _is_plain_value(held):
             self.step("bind", target, thing[1], None, True, True)
         else:
             self.step("change", target, thing, "", None)
@@ -182,11 +183,11 @@ class RecordingExtractor(PythonExtractor):
         for argument in children(listed) if listed.type == "argument_list" else ():
             if argument.type == "keyword_argument":
                 keyword, *_, value = argument.children
-                keywords.append((self.text(keyword), self._thing(value)))
+                keywords.append((self.text(keyword), self._passed_thing(value)))
                 if value.type not in ("false", "none"):
                     switches.add(self.text(keyword))
             elif argument.type != "dictionary_splat":
-                arguments.append(self._thing(argument))
+                arguments.append(self._passed_thing(argument))
         is_method = function.type == "attribute"
         method = self._field(function) if is_method else ""
         receiver = self._thing(function.named_child(0), is_target=True) if is_method else None
@@ -205,7 +206,7 @@ class RecordingExtractor(PythonExtractor):
         if node is None or kind == "identifier":
             return ("name", self._step_name(self.text(node))) if node else None
         if kind == "call":
-            return ("name", _result(node))
+            return ("name", SELF if self.text(node.named_child(0)) == "super" else _result(node))
         parts = children(node)
         if kind in ("attribute", "subscript"):
             if kind == "subscript" and not is_target and not self._selects_a_part(parts):
@@ -222,6 +223,11 @@ class RecordingExtractor(PythonExtractor):
         if kind in ("conditional_expression", "boolean_operator"):
             return ("any", (self._thing(parts[0]), self._thing(parts[-1])))
         return self._thing(parts[-1]) if parts and kind in (*_WRAPPERS, "named_expression") else None
+
+    def _passed_thing(self, node: Node) -> Thing:
+        """A function that says `rate *= 2` changes an array that it is given, but no number."""
+        held = self.lookup(self.text(node)) if node.type == "identifier" else None
+        return None if held and held[0] in ("int", "outside") else self._thing(node)
 
     def _selects_a_part(self, parts: list[Node]) -> bool:
         if any(index.type == "slice" for index in parts[1:]):
