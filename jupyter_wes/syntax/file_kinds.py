@@ -30,7 +30,7 @@ _ENDINGS = {
         toml ini cfg conf config cnf properties yaml yml jsonc json5 jsonnet hcl tf nix bzl bazel cmake mk mak make in
         ac am dockerfile service spec lock mod cff rc gin mplstyle rproj csproj sln plist cabal gemspec example sample
         template dist env sh bash zsh fish ksh ps1 psm1 bat cmd slurm sbatch pbs sge lsf http patch diff""",
-    FileKind.PROSE: "md markdown mdx mdc qmd rmd rnw rd rst adoc asciidoc org tex sty cls bib typ",
+    FileKind.PROSE: "md markdown mdx mdc myst mnb qmd rmd rnw rd rst adoc asciidoc org tex sty cls bib typ",
 }
 _KINDS = {f".{ending}": kind for kind, endings in _ENDINGS.items() for ending in endings.split()}
 _BUILD_FILE = re.compile(

@@ -12,7 +12,7 @@ from jupyter_wes.syntax.shown import shown_lines
 from jupyter_wes.syntax.words import MAX_CHARACTERS, searchable
 
 _ENDINGS = {
-    "markdown": ".md .markdown .mdx .qmd .rmd",
+    "markdown": ".md .markdown .mdx .qmd .rmd .myst .mnb",
     "prose": ".rst .txt .adoc",
     "sql": ".sql",
     "tables": ".toml .ini .cfg .conf .properties",

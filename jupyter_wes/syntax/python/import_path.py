@@ -1,0 +1,298 @@
+"""What a file does to `sys.path` and the working folder, in order with its imports. Nothing is run.
+
+Paths are worked out as strings, below made-up folders that stand for what only a run would know.
+"""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice, product
+from posixpath import basename, dirname, join, normpath, relpath
+
+from jupyter_wes.syntax.cell_magics import cell_as_python
+from jupyter_wes.syntax.document import Document, Part
+from jupyter_wes.syntax.facts import PathStep
+
+_START = "/\1" * 16  # The working folder when the file begins to run.
+_OWN = "/\2" * 16  # The file's folder.
+_UNKNOWN = "/\3"
+_MOST_VALUES = 12
+_MOST_CALLS = 200
+_SIGNS = ("sys.path", "chdir", "addsitedir", "from sys import", "import sys as")
+_CD = re.compile(r"^([ \t]*)%(?:cd|pushd)[ \t]+(?:-q[ \t]+)?(.+)|\A()cd[ \t]+([^=(\s].*)\s*\Z", re.MULTILINE)
+_AS_IT_IS = ("str", "fspath", "normpath", "normcase", "expanduser", "as_posix", "list", "tuple", "sorted")
+_ABSOLUTE = ("abspath", "realpath", "resolve", "absolute")
+_JOINS = ("join", "joinpath", "Path", "PurePath", "PosixPath", "PurePosixPath")
+_CONSTANTS = {"os.pardir": "..", "os.path.pardir": "..", "os.curdir": ".", "os.sep": "/", "os.path.sep": "/"}
+_Values = list[str]  # Any of them; or of a list, all.
+
+
+def path_steps(path: str, document: Document) -> tuple[PathStep, ...]:
+    """None for a file that only imports."""
+    parts = [part for part in document.parts if part.kind == "code"]
+    if not any(map(_may_change_the_path, parts)):
+        return ()
+    run = _Run(basename(path), any(part.has_magics for part in parts))
+    with suppress(RecursionError):
+        for part in parts:
+            run.block(_statements(part))
+        run.finish()
+    return tuple(run.steps) if any(step.action != "import" for step in map(PathStep._make, run.steps)) else ()
+
+
+def _may_change_the_path(part: Part) -> bool:
+    return any(sign in part.text for sign in _SIGNS) or (part.has_magics and _CD.search(part.text) is not None)
+
+
+def _statements(part: Part) -> list[ast.stmt]:
+    text = cell_as_python(_CD.sub(_as_chdir, part.text)) if part.has_magics else part.text
+    if (body := _parsed(text)) is not None:
+        return body
+    # Python 2, or code that is being written: the lines that matter mostly parse alone.
+    return [statement for line in text.split("\n") for statement in _parsed(line.strip()) or ()]
+
+
+def _as_chdir(magic: re.Match[str]) -> str:
+    target = re.sub(r"\$\{?(\w+)\}?", r"{\1}", (magic[2] or magic[4]).strip().strip("'\""))
+    return f"{magic[1] or ''}chdir(f{target!r})"
+
+
+def _parsed(text: str) -> list[ast.stmt] | None:
+    with suppress(SyntaxError, ValueError, MemoryError), warnings.catch_warnings(action="ignore"):
+        return ast.parse(text).body
+    return None
+
+
+class _Run:
+    """Every branch is taken, since a guard around such a change mostly asks whether it is still needed."""
+
+    def __init__(self, file_name: str, is_notebook: bool) -> None:
+        self.steps: list[tuple[str, str, str]] = []
+        self._is_notebook = is_notebook
+        self._cwd = _START
+        self._variables: dict[str, _Values] = {"__file__": [join(_OWN, file_name)]}
+        self._aliases: dict[str, str] = {}
+        self._functions: dict[str, ast.FunctionDef] = {}
+        self._called: set[str] = set()
+        self._pending: list[tuple[str, str]] = []  # Python makes an entry absolute at the next import.
+        self._calls = 0
+        self._branches = 0
+        self._is_over = False
+
+    def block(self, statements: Sequence[ast.stmt]) -> None:
+        for statement in statements:
+            self._statement(statement)
+
+    def finish(self) -> None:
+        """Other files may call the functions that this one has not."""
+        self._settle()
+        self._is_over = True
+        for name in [name for name in self._functions if name not in self._called]:
+            self._call(name, [])
+        self._settle()
+
+    def _statement(self, node: ast.stmt) -> None:
+        match node:
+            case ast.Import(names):
+                for alias in names:
+                    self._aliases[alias.asname or alias.name] = alias.name
+                    self._import(alias.name)
+            case ast.ImportFrom(module, names, level):
+                for alias in names:
+                    self._aliases[alias.asname or alias.name] = f"{module}.{alias.name}"
+                    self._import("." * level + ".".join(filter(None, (module, alias.name.strip("*")))))
+            case ast.FunctionDef(name):
+                self._functions[name] = node
+            case ast.Assign([target, *_], value) | ast.AnnAssign(target, _, ast.expr() as value):
+                self._assign(target, value)
+            case ast.AugAssign(target, _, value) if self._is_path(target):
+                self._add("back", self._values(value))
+            case ast.AugAssign(target, operator, value):
+                self._assign(target, ast.BinOp(target, operator, value))
+            case ast.Expr(ast.Call() as call):
+                self._effect(call)
+            case ast.For(ast.Name(name), source, body):
+                for item in self._values(source):
+                    self._variables[name] = [item]
+                    self._either(body)
+            case ast.If(_, body, otherwise) | ast.While(_, body, otherwise):
+                self._either(body, otherwise)
+            case ast.Try(body, handlers, otherwise, last):
+                # An import that fails is tried again once the handler has mended the path.
+                self._either(*(handler.body for handler in handlers), [*body, *otherwise])
+                self.block(last)
+            case ast.With(_, body):
+                self.block(body)
+
+    def _either(self, *branches: Sequence[ast.stmt]) -> None:
+        start = end = self._cwd
+        self._branches += 1
+        for branch in branches:
+            self._cwd = start
+            self.block(branch)
+            end = end if self._cwd == start else self._cwd
+        self._branches -= 1
+        self._cwd = end
+
+    def _assign(self, target: ast.expr, value: ast.expr) -> None:
+        match target:
+            case ast.Subscript(owner, ast.Slice(start)) if self._is_path(owner):
+                is_end = start is not None and not isinstance(start, ast.Constant)
+                self._add_around(value, "back" if is_end else "front")
+            case ast.Subscript(owner) if self._is_path(owner):
+                self._add("front", self._values(value))
+            case _ if self._is_path(target):
+                self._add_around(value, "front")
+            case ast.Name(name):
+                earlier = self._variables.get(name, []) if self._branches else []
+                self._variables[name] = list(dict.fromkeys([*self._values(value), *earlier]))[:_MOST_VALUES]
+
+    def _add_around(self, value: ast.expr, side: str) -> None:
+        """As in `["a"] + sys.path + ["b"]`."""
+        front: _Values = []
+        for piece in _pieces(value):
+            if any(isinstance(node, ast.expr) and self._is_path(node) for node in ast.walk(piece)):
+                side = "back"
+            elif side == "back":
+                self._add(side, self._values(piece))
+            else:
+                front += self._values(piece)
+        self._add("front", front)
+
+    def _effect(self, call: ast.Call) -> None:
+        name = self._dotted(call.func).rpartition(".")[2]
+        if isinstance(call.func, ast.Attribute) and self._is_path(call.func.value) and call.args:
+            if name == "insert":
+                is_early = isinstance(call.args[0], ast.Constant)
+                self._add("front" if is_early else "back", self._values(call.args[-1]))
+            elif name in ("append", "extend", "remove"):
+                self._add("drop" if name == "remove" else "back", self._values(call.args[0]))
+        elif name == "addsitedir" and call.args:
+            self._add("back", self._values(call.args[0]))
+        elif name == "chdir" and call.args and not self._is_over:
+            self._change_folder([self._absolute(value) for value in self._values(call.args[0])])
+        elif isinstance(call.func, ast.Name) and name in self._functions:
+            self._call(name, [self._values(argument) for argument in call.args])
+
+    def _call(self, name: str, arguments: list[_Values]) -> None:
+        self._calls += 1
+        if self._calls > _MOST_CALLS:
+            return
+        self._called.add(name)
+        function = self._functions.pop(name)  # So that it cannot call itself.
+        parameters = [parameter.arg for parameter in function.args.args]
+        outer = self._variables
+        self._variables = outer | dict.fromkeys(parameters, [_UNKNOWN])
+        self._variables.update(zip(parameters[::-1], map(self._values, function.args.defaults[::-1]), strict=False))
+        self._variables.update(zip(parameters, arguments, strict=False))
+        self.block(function.body)
+        self._variables = outer
+        self._functions[name] = function
+
+    def _change_folder(self, folders: _Values) -> None:
+        near = [folder for folder in folders if folder[1:2] in ("\1", "\2")]
+        if near or (folders and not self._branches):  # Under a guard, any other is a folder of another machine.
+            self._cwd = (near or folders)[0]
+            self.steps.append(("cd", *_anchored(self._cwd)))
+
+    def _add(self, action: str, folders: _Values) -> None:
+        self._pending += ((action, folder) for folder in (folders[::-1] if action == "front" else folders))
+
+    def _import(self, specifier: str) -> None:
+        self._settle()
+        self.steps.append(("import", "", specifier))
+
+    def _settle(self) -> None:
+        self.steps += ((action, *_anchored(self._absolute(folder))) for action, folder in self._pending)
+        self._pending = []
+
+    def _absolute(self, path: str) -> str:
+        return normpath(join(self._cwd, re.sub(r"^(?:[A-Za-z]:|~)", _UNKNOWN, path)))
+
+    def _is_path(self, node: ast.expr) -> bool:
+        return self._dotted(node) in ("sys.path", "os.sys.path")
+
+    def _dotted(self, node: ast.expr) -> str:
+        if isinstance(node, ast.Attribute):
+            return f"{self._dotted(node.value)}.{node.attr}"
+        return self._aliases.get(node.id, node.id) if isinstance(node, ast.Name) else ""
+
+    def _values(self, node: ast.expr) -> _Values:
+        match node:
+            case ast.Constant(str(text)):
+                return [text.replace("\\", "/")]
+            case ast.Name(name) if name in self._variables:
+                return self._variables[name]
+            case ast.List(items) | ast.Tuple(items) | ast.BoolOp(_, items):
+                return [value for item in items for value in self._values(item)][:_MOST_VALUES]
+            case ast.IfExp(_, first, second):
+                return self._values(ast.List([first, second]))
+            case ast.FormattedValue(inner) | ast.NamedExpr(_, inner):
+                return self._values(inner)
+            case ast.JoinedStr(pieces):
+                return ["".join(texts) for texts in self._combinations(pieces)]
+            case ast.BinOp(left, ast.Add(), right):
+                return ["".join(texts) for texts in self._combinations([left, right])]
+            case ast.BinOp(left, ast.Div(), right):
+                return [join(*texts) for texts in self._combinations([left, right])]
+            case ast.Attribute(owner, "parent"):
+                return [_above(value, 1) for value in self._values(owner)]
+            case ast.Subscript(ast.Attribute(owner, "parents"), ast.Constant(int(level))):
+                return [_above(value, min(level + 1, _MOST_VALUES)) for value in self._values(owner)]
+            case ast.Subscript(ast.Call(function, [inner]), ast.Constant(0)) if self._dotted(function).endswith(
+                "path.split"
+            ):
+                return [dirname(value) for value in self._values(inner)]
+            case ast.Subscript(owner, ast.Constant(0)) if self._is_path(owner) or self._dotted(owner) == "_dh":
+                return [_START if self._is_notebook else _OWN]
+            case ast.Call():
+                return self._result(node)
+        return [_CONSTANTS.get(self._dotted(node), _UNKNOWN)]
+
+    def _result(self, call: ast.Call) -> _Values:
+        module, _, name = self._dotted(call.func).rpartition(".")
+        arguments = call.args
+        if isinstance(call.func, ast.Attribute) and module not in ("os", "os.path", "posixpath", "pathlib"):
+            arguments = [call.func.value, *arguments]
+            name = "" if name == "join" else name  # A string's.
+        if name in ("getcwd", "cwd"):
+            return [self._cwd]
+        if name in _JOINS:
+            return [join("", *texts) for texts in self._combinations(arguments)]
+        if name in ("getenv", "get") and len(call.args) == 2:
+            return self._values(call.args[1])
+        if name == "getfile":  # Of the current frame, in programs from before `__file__` could be trusted.
+            return self._variables["__file__"]
+        values = self._values(arguments[0]) if arguments else [_UNKNOWN]
+        if name in _ABSOLUTE:
+            return [self._absolute(value) for value in values]
+        if name == "dirname":
+            return [dirname(value) for value in values]
+        return values if name in _AS_IT_IS else [_UNKNOWN]
+
+    def _combinations(self, nodes: Sequence[ast.expr]) -> Iterator[tuple[str, ...]]:
+        short = ([value for value in self._values(node) if len(value) < 1000] for node in nodes)
+        return islice(product(*short), _MOST_VALUES)
+
+
+def _pieces(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.BinOp):
+        return [*_pieces(node.left), *_pieces(node.right)]
+    return list(node.elts) if isinstance(node, ast.List) else [node]
+
+
+def _above(path: str, levels: int) -> str:
+    for _ in range(levels):
+        path = dirname(path.rstrip("/").removesuffix("/."))
+    return path
+
+
+def _anchored(path: str) -> tuple[str, str]:
+    """What an absolute path starts from, and the rest."""
+    if "\3" not in path:
+        for anchor, base in (("start", _START), ("file", _OWN)):
+            if path.startswith(base[:2]):
+                return anchor, relpath(path, base)
+    return "elsewhere", path.rpartition("\3")[2].strip("/")
