@@ -1,18 +1,20 @@
 """The public Python API. The agent and the slicer load only when they are used, so that a look-up starts quickly."""
 
 import os
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from jupyter_wes.base.errors import LimitError, NoModelError, WesError
-from jupyter_wes.base.imports import guarded
+from jupyter_wes.base.imports import guarded, module_files
 from jupyter_wes.conversation.projects import open_project
 from jupyter_wes.graph.diagram import Diagram, diagram_of
 from jupyter_wes.graph.indexer import Index
-from jupyter_wes.graph.model import Edge, IndexSummary, Reference, References, Relation
+from jupyter_wes.graph.model import Edge, Imported, IndexSummary, Reference, References, Relation
 from jupyter_wes.graph.queries import IMPACT_DEPTH, DamagedGraphError, Graph, open_graph
 from jupyter_wes.llm.usage import Spending, Usage
 from jupyter_wes.workspace.settings import load_settings
@@ -139,10 +141,20 @@ class Assistant:
     def _related(self, relation: Relation, symbol: str) -> References:
         return self._query(lambda graph: graph.related(relation, symbol))
 
+    def _open_graph(self) -> AbstractContextManager[Graph]:
+        """In a notebook's kernel, with what that has really imported."""
+        main = sys.modules.get("__main__") if "ipykernel" in sys.modules else None
+        notebook = main and (vars(main).get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME"))
+        if not notebook or not (file := Path(os.path.realpath(notebook))).is_relative_to(self.root):
+            return open_graph(self._workspace)
+        from jupyter_wes.graph.overlay import open_live_graph
+
+        return open_live_graph(self._workspace, {}, Imported(file.relative_to(self.root).as_posix(), module_files()))
+
     def _query(self, question: Callable[[Graph], _T]) -> _T:
         def attempt() -> _T:
             self.index()
-            with open_graph(self._workspace) as graph:
+            with self._open_graph() as graph:
                 return question(graph)
 
         try:

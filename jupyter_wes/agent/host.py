@@ -7,6 +7,7 @@ from typing import Protocol
 from jupyter_wes.context.surroundings import ShellCommand
 from jupyter_wes.conversation.events import Ran, RunState
 from jupyter_wes.editing.documents import Editor
+from jupyter_wes.graph.model import Imported
 from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.syntax.document import Outputs, Part
 
@@ -47,6 +48,10 @@ class Host:
     notebook_path: Callable[[], str] = lambda: ""  # By now, if that is known: it may be renamed during the turn.
     watch_run: Callable[[Ran, Callable[[], Ran]], None] = lambda ran, look: None  # One that outlasts its call.
     last_command: Callable[[], ShellCommand | None] = lambda: None
+
+    @property
+    def imported(self) -> Imported | None:
+        return self.notebook.imported if self.notebook else None
 
     @property
     def is_own_kernel(self) -> bool:

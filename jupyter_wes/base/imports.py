@@ -98,3 +98,15 @@ class _NoDataFrames:
         importer = sys.modules.get("sqlite_utils.db")
         if name in ("numpy", "pandas") and importer is not None and not hasattr(importer, "Database"):
             raise ModuleNotFoundError(f"{name} is not needed here", name=name)
+
+
+def module_files() -> dict[str, str]:
+    """The file of each top-level module that this process has imported. A lazy one would load if it were asked."""
+    tops = {name: module for name, module in sys.modules.copy().items() if type(name) is str and "." not in name}
+    modules = {name: module for name, module in tops.items() if issubclass(type(module), ModuleType)}
+    files = {name: object.__getattribute__(module, "__dict__").get("__file__") for name, module in modules.items()}
+    return {
+        name: file if "site-packages" in file or name in sys.stdlib_module_names else os.path.realpath(file)
+        for name, file in files.items()
+        if type(file) is str
+    }

@@ -19,6 +19,7 @@ class FreshFacts:
         self.files = files
         self.packed = packed
         self.mentions = mentions
+        self.kernel_imports: dict[str, dict[str, str]] = {}  # By notebook; see `Program.kernel_import`.
         self._loaded: dict[int, FileFacts] = {}
 
     def facts(self, file: int) -> FileFacts:

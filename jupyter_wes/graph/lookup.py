@@ -4,11 +4,13 @@ import difflib
 import re
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from itertools import islice
 
 from jupyter_wes.base.errors import SymbolError
 from jupyter_wes.graph.fact_sources import FactCache, StoredFacts
 from jupyter_wes.graph.model import Confidence, Edge, EdgeKind, Skipped, Symbol, not_looked_at, place
+from jupyter_wes.graph.pairs import Pairs
 from jupyter_wes.graph.resolve.changes import KEY_BITS, KEY_MASK, file_of
 from jupyter_wes.graph.resolve.languages import language_of
 from jupyter_wes.syntax.extract import family_of, is_indexed
@@ -28,8 +30,27 @@ class Lookup:
     def __init__(self, db: sqlite3.Connection, workspace: Workspace) -> None:
         self._db = db
         self.workspace = workspace
+        self.kernel_imports: dict[str, dict[str, str]] = {}  # Where a live kernel knows better; see `overlay.py`.
         self._read: dict[tuple[int, tuple[str, ...], bool], list[_Neighbour]] = {}
         self._cell_variables: dict[int, dict[int, list[Symbol]]] = {}
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        return Pairs(self._db, self.workspace.root)
+
+    def copies(self, symbol: Symbol) -> list[Symbol]:
+        """The same definition in the files that are paired with its own."""
+        others = [] if symbol.kind in ("cell", "section") else self.pairs.others(symbol.path)
+        found = [s for path in others for s in self.named(path, symbol.short_name) if s.name == symbol.name]
+        if symbol.kind != "variable" or not found:
+            return found
+        own = self.named(symbol.path, symbol.short_name)  # One for each cell that sets it.
+        return [found[own.index(symbol)]] if len(found) == len(own) and symbol in own else []
+
+    def shown_as(self, symbol: Symbol) -> Symbol:
+        """A copy's definition as its notebook has it."""
+        notebooks = self.pairs.notebooks_of(symbol.path)
+        return next((s for s in self.copies(symbol)[::-1] if s.path in notebooks), symbol) if notebooks else symbol
 
     def matching(self, name: str) -> list[Symbol]:
         """The symbols that `name`, `Class.method`, `module.function` or `path::Class.method` can mean."""
@@ -44,7 +65,7 @@ class Lookup:
         found = [s for s in named if language_of(family_of(s.path)).is_named(s, dotted)]
         if path != "/":
             found = [s for s in found if s.name == dotted] or found
-        return found or [s for s in named if _is_reached_by(s, dotted)]
+        return self.pairs.once(found or [s for s in named if _is_reached_by(s, dotted)])
 
     def find(self, name: str) -> list[Symbol]:
         """The definitions of the one symbol that `name` means: several if its file defines it again."""
@@ -133,7 +154,9 @@ class Lookup:
 
     def stored_facts(self, cache: FactCache) -> StoredFacts:
         """For a resolver of one's own, over which other versions of files can be laid."""
-        return StoredFacts(self._db, cache)
+        stored = StoredFacts(self._db, cache)
+        stored.kernel_imports = self.kernel_imports
+        return stored
 
     def files_naming(self, names: Iterable[str]) -> set[int]:
         """The files whose facts may hold one of these names, whether or not it resolves."""

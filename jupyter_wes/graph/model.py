@@ -1,7 +1,7 @@
 """The graph's nodes and edges, as queries return them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
@@ -73,6 +73,14 @@ class Role(StrEnum):
     BASE = "base"
     IMPLEMENTATION = "implementation"
     IMPLEMENTATION_CALLER = "implementation_caller"
+
+
+@dataclass(frozen=True)
+class Imported:
+    """`modules` has the real file of each top-level module in the kernel of `notebook`."""
+
+    notebook: str
+    modules: Mapping[str, str]
 
 
 @dataclass(frozen=True)

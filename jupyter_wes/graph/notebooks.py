@@ -75,7 +75,7 @@ class NotebookGraph:
         found = []
         for ref in dict.fromkeys(e[3] for e in edges if e[4] != "guess" and e[0] not in ("IMPLEMENTS", "OVERRIDES")):
             if (symbol := self._symbol(ref)) and symbol.kind != "module":
-                found.append(symbol)
+                found.append(symbol if symbol.path == self._path else self._graph.shown_as(symbol))
         found += (source.symbol for ref in refs for source in self._sources(ref))
         return [symbol for symbol in dict.fromkeys(found) if (symbol.path, symbol.cell) != (self._path, cell)]
 

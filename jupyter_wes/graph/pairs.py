@@ -84,7 +84,9 @@ class Pairs:
         notebooks = list(filter(is_notebook, self._with_cells))
         modules = [path for path in self._with_cells if path.endswith(".py")] if notebooks else []
         named = {path: _declared(self._root / path, _EXPORTED) for path in modules}
-        found = {path: [one for name in names for one in _meant(path, name, notebooks)] for path, names in named.items()}
+        found = {
+            path: [one for name in names for one in _meant(path, name, notebooks)] for path, names in named.items()
+        }
         return {path: sources for path, sources in found.items() if sources}
 
     def _paired(self) -> Iterator[tuple[str, str]]:
@@ -99,7 +101,7 @@ class Pairs:
                 yield from ((one, other) for other in paths if other != one and _are_paired(keys, other, formats))
 
     def _formats(self, path: str) -> list[str]:
-        """As jupytext writes them, such as `scripts//py:percent`. The file's own word comes before a configuration's."""
+        """As jupytext writes them, such as `scripts//py:percent`. The file's own come before a configuration's."""
         declared = _declared(self._root / path, _IN_METADATA if is_notebook(path) else _FORMATS)
         return [one.strip() for formats in declared or self._configured(dirname(path)) for one in formats.split(",")]
 

@@ -98,15 +98,19 @@ class Graph(Lookup):
         links = []
         for symbol, _, confidence, _ in self._neighbours(code, "CALLS", "USES", outgoing=True):
             verb = "used" if symbol.kind in ("variable", "cell", "module") else "called"
+            symbol = symbol if symbol.path == code.path else self.shown_as(symbol)
             links.append(Link(symbol, symbol.line, f"{verb} by {code.name}", confidence, Role.CALLEE))
         return best_of(links)
 
     def implementations(self, target: Symbol) -> list[Link]:
         """Everything that overrides a method, or extends or implements a class."""
         verb = {"method": "overrides", "interface": "implements"}.get(target.kind, "extends")
+        below = {s: c for one in (target, *self.copies(target)) for s, c in self._family(one, upward=False).items()}
+        shown = set(self.pairs.once(list(below)))
         return [
             Link(s, s.line, f"{verb if c == 'exact' else 'implements'} {target.name}", c, Role.IMPLEMENTATION)
-            for s, c in self._family(target, upward=False).items()
+            for s, c in below.items()
+            if s in shown
         ]
 
     def overridden(self, target: Symbol) -> list[Link]:
@@ -209,6 +213,10 @@ class Graph(Lookup):
         return found
 
     def _incoming(self, target: Symbol, kind: EdgeKind, role: Role, reason: str) -> list[Link]:
+        links = (link for one in (target, *self.copies(target)) for link in self._reaching(one, kind, role, reason))
+        return self.pairs.links_once(best_of(links))
+
+    def _reaching(self, target: Symbol, kind: EdgeKind, role: Role, reason: str) -> list[Link]:
         links = [
             Link(symbol, line, reason, confidence, role)
             for symbol, line, confidence, _ in self._neighbours(target, kind, outgoing=False)
@@ -220,7 +228,7 @@ class Graph(Lookup):
             if receiver in receivers:
                 through = f"{reason} through {base.symbol.name}"
                 links.append(Link(symbol, line, through, weakest(confidence, base.confidence, "inferred"), role))
-        return best_of(links)
+        return links
 
     def _parent(self, symbol: Symbol) -> Symbol:
         found = self._symbols("s.id = (SELECT parent FROM symbols WHERE id = ?)", symbol.id)

@@ -10,7 +10,7 @@ from jupyter_wes.graph.queries import Graph
 from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.privacy.redactor import Consent
 from jupyter_wes.syntax.document import Document, UnreadableError, read_document, source_digest
-from jupyter_wes.syntax.extract import extract, is_indexed
+from jupyter_wes.syntax.extract import extract, grammar_of, is_indexed
 from jupyter_wes.syntax.file_kinds import holds_data
 from jupyter_wes.syntax.sections import is_searched, sections
 from jupyter_wes.syntax.shown import shown_lines
@@ -92,7 +92,7 @@ class Sources:
         document = self.document(path)
         ids = {(s.name, s.kind): s.id for s in stored}
         rows = []
-        if is_indexed(path):
+        if grammar_of(path, document):
             with suppress(UnreadableError):  # Another language, which has cells but no definitions.
                 definitions = extract(path, document).definitions.values()
                 rows = [(d.name, d.kind, d.cell, d.line, d.start_line, d.head_line, d.end_line) for d in definitions]

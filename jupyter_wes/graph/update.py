@@ -9,11 +9,13 @@ from typing import Any
 from jupyter_wes.graph.fact_sources import FactCache, StoredFacts
 from jupyter_wes.graph.pool import Pool
 from jupyter_wes.graph.resolve.changes import (
+    FILE,
     KEY_BITS,
     KEY_MASK,
     changed_content,
     changed_facts,
     changed_layout,
+    fact,
     mentions_of,
 )
 from jupyter_wes.graph.resolve.edges import Resolver
@@ -55,8 +57,12 @@ class Update:
                     self._replace(path, file.stamp, reading)
             return self._resolve_stale(pool, progress)
 
-    def overlay(self, readings: dict[str, Reading]) -> None:
-        """For text that is in no file."""
+    def overlay(
+        self, readings: dict[str, Reading], kernel_imports: dict[str, dict[str, str]], corrected: set[str]
+    ) -> None:
+        """For text that is in no file, and for the files whose imports a kernel has `corrected`."""
+        self._source.kernel_imports = kernel_imports
+        self._changed_facts.update(fact(self._source.files[path], FILE) for path in corrected)
         for path, reading in readings.items():
             self._replace(path, "", reading)
         with Pool(0, 0) as pool:

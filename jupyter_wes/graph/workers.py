@@ -25,10 +25,11 @@ from jupyter_wes.syntax.document import (
     read_bytes,
     source_digest,
 )
-from jupyter_wes.syntax.extract import extract, is_indexed
+from jupyter_wes.syntax.extract import extract, has_facts, is_indexed
 from jupyter_wes.syntax.facts import MODULE, Definition, FileFacts
-from jupyter_wes.syntax.sections import MAX_BYTES, section_words, sections
+from jupyter_wes.syntax.sections import MAX_BYTES, is_searched, section_words, sections
 from jupyter_wes.syntax.shown import shown_text
+from jupyter_wes.syntax.text_notebooks import as_code
 from jupyter_wes.syntax.words import definition_words, name_words
 
 # Rows of edges, each behind its definition's key; what the file has read; and the same for each definition.
@@ -89,15 +90,18 @@ def _or_skipped(read: Callable[[], Reading]) -> Reading:
 
 
 def _reading(path: str, document: Document, digest: str) -> Reading:
-    if not is_indexed(path):
+    if not has_facts(path, document):
         rows, words = _sections(path, document, set())
         return Reading(digest, words=words, sections=rows)
     facts = extract(path, document)
     if facts.family == "config":
-        return Reading(digest, None, facts.to_bytes())
+        rows, words = _sections(path, document, set()) if is_searched(path) else ([], [])
+        return Reading(digest, None, facts.to_bytes(), words=words, sections=rows)
     symbols = sorted(map(_symbol_row, facts.definitions.values()))
-    rows, words = _sections(path, document, set(facts.definitions)) if is_notebook(path) else ([], [])
-    words = sorted([*definition_words(path, facts, document), *words])
+    has_prose = is_notebook(path) or is_searched(path)
+    rows, words = _sections(path, document, set(facts.definitions)) if has_prose else ([], [])
+    code = as_code(path, document) if is_searched(path) else document  # Its prose is found by section.
+    words = sorted([*definition_words(path, facts, code), *words])
     mentions = frozenset(mentions_of(facts))
     return Reading(digest, None, facts.to_bytes(), mentions, symbols, words, rows, *_flaw(path, document, facts))
 

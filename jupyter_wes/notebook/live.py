@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
 
+from jupyter_wes.graph.model import Imported
 from jupyter_wes.syntax.document import Document, Part
 
 NO_KERNEL = "Wes does not run in this notebook's kernel, so it cannot see variables"
@@ -76,6 +77,9 @@ class LiveKernel(Protocol):
     def runs(self) -> Mapping[str, Run]:
         """The last run of each cell, by its id."""
 
+    def module_files(self) -> Mapping[str, str]:
+        """The real file of each top-level module that has been imported from one."""
+
     def stale_modules(self, paths: Sequence[str]) -> list[str]:
         """The names of the modules that were imported from these workspace paths, and have changed on disk since."""
 
@@ -95,6 +99,10 @@ class NotebookView:
     def live_columns(self, path: str) -> Mapping[str, Sequence[str]]:
         """Of the notebook at `path`, which only this one's kernel can tell."""
         return self.kernel.columns() if self.kernel and path == self.path else {}
+
+    @property
+    def imported(self) -> Imported | None:
+        return Imported(self.path, self.kernel.module_files()) if self.kernel else None
 
     @property
     def active_cell(self) -> Part | None:

@@ -4,14 +4,15 @@ import codecs
 import hashlib
 import json
 import re
-from contextlib import suppress
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
 from jupyter_wes.syntax.encodings import likely_encodings
+from jupyter_wes.syntax.kernels import notebook_language
 
 MAX_TEXT_BYTES = 5_000_000
 MAX_NOTEBOOK_BYTES = 100_000_000
@@ -42,9 +43,30 @@ class Decoded(NamedTuple):
     mark: bytes = b""
 
 
+class Format(StrEnum):
+    """Of a notebook that is saved as text."""
+
+    MARKDOWN = "markdown"
+    SCRIPT = "script"
+    MARIMO = "marimo"
+    DATABRICKS = "databricks"
+    NBDEV = "nbdev"
+
+
+class Chunk(NamedTuple):
+    """A cell of such a notebook, with its first and last line."""
+
+    number: int
+    start: int
+    end: int
+
+
 @dataclass(frozen=True)
 class Part:
-    """`cell` is the position from 1, or None for a plain file. `kind` is code, markdown or raw."""
+    """`cell` is the position from 1, or None for a plain file. `kind` is code, markdown or raw.
+
+    Only `text_notebooks.as_code` gives `chunks`, and `wiring`: the lines on which marimo hands names between cells.
+    """
 
     text: str
     cell: int | None = None
@@ -52,6 +74,13 @@ class Part:
     id: str | None = None
     output: str = ""
     has_failed: bool = False
+    chunks: tuple[Chunk, ...] = ()
+    wiring: tuple[int, ...] = ()
+
+    @property
+    def has_magics(self) -> bool:
+        """Whether it may, since a kernel runs it."""
+        return self.cell is not None or bool(self.chunks)
 
     @property
     def lines(self) -> list[str]:
@@ -63,6 +92,7 @@ class Part:
 class Document:
     parts: tuple[Part, ...]
     language: str = "python"
+    format: Format | None = None
 
     def part(self, cell: int | None) -> Part | None:
         if cell and 0 < cell <= len(self.parts) and self.parts[cell - 1].cell == cell:
@@ -141,7 +171,8 @@ def notebook_document(notebook: Any) -> Document:
         cells = [cell for sheet in sheets for cell in _listed(sheet["cells"])]
     except (AttributeError, KeyError, TypeError) as error:
         raise UnreadableError("not a notebook: it has no valid list of cells") from error
-    return Document(tuple(_cell_part(position, cell) for position, cell in enumerate(cells, 1)), _language(notebook))
+    parts = tuple(_cell_part(position, cell) for position, cell in enumerate(cells, 1))
+    return Document(parts, notebook_language(notebook.get("metadata"), (p.text for p in parts if p.kind == "code")))
 
 
 def saved_outputs(file: Path, position: int) -> Outputs:
@@ -184,14 +215,6 @@ def _cell_part(position: int, cell: dict[str, Any]) -> Part:
     outputs = cell["outputs"] if isinstance(cell.get("outputs"), list) else []
     has_failed = any(isinstance(output, dict) and "ename" in output for output in outputs)
     return Part(clean_text(source), position, kind, cell_id, output_text(outputs), has_failed)
-
-
-def _language(notebook: dict[str, Any]) -> str:
-    for section, key in (("kernelspec", "language"), ("language_info", "name")):
-        with suppress(AttributeError, KeyError, TypeError):
-            if name := clean_text(notebook["metadata"][section][key]).lower():
-                return "python" if "python" in name else name
-    return "python"
 
 
 def _joined(text: str | list[str]) -> str:

@@ -1,15 +1,20 @@
 """Which files are indexed, and by which extractor. A new language starts with a row here."""
 
+import marshal
 import re
 from dataclasses import replace
 from functools import lru_cache
 from importlib import import_module
 from posixpath import basename, splitext
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from jupyter_wes.syntax.document import Document, UnreadableError, is_notebook
-from jupyter_wes.syntax.facts import FileFacts
+from jupyter_wes.syntax.document import Document, Format, UnreadableError, is_notebook
+from jupyter_wes.syntax.facts import MODULE, Expr, FileFacts
 from jupyter_wes.syntax.shown import shown_document
+from jupyter_wes.syntax.text_notebooks import as_code, languages_in
+
+if TYPE_CHECKING:
+    from jupyter_wes.syntax.extractor import Extractor
 
 
 class _Grammar(NamedTuple):
@@ -32,7 +37,9 @@ _GRAMMARS = {
 }
 FAMILIES = tuple(dict.fromkeys(row.family for row in _GRAMMARS.values()))
 _BY_ENDING = {ending: grammar for grammar, row in _GRAMMARS.items() for ending in row.endings}
-_ENDINGS = (*_BY_ENDING, ".ipynb")
+_KNITTED = (".qmd", ".rmd")
+_ENDINGS = (*_BY_ENDING, ".ipynb", *_KNITTED)
+PYTHON_CONFIGS = ("pyproject.toml", "pytest.toml", "pytest.ini", "setup.cfg", "tox.ini")
 _CONFIG = re.compile(r"package\.json|[tj]sconfig[\w.-]*\.json")
 _MINIFIED_BYTES = 10_000
 _MINIFIED_LINE = 400
@@ -44,9 +51,13 @@ def extract(path: str, document: Document) -> FileFacts:
         from jupyter_wes.syntax.script.config import config_facts
 
         return config_facts(document.parts[0].text)
-    grammar = _by_ending(path) or document.language
-    if grammar not in _GRAMMARS:
-        raise UnreadableError(f"{document.language} notebooks are not indexed")
+    if basename(path) in PYTHON_CONFIGS:
+        from jupyter_wes.syntax.python import project_config
+
+        return project_config.config_facts(basename(path), shown_document(path, document).parts[0].text)
+    grammar = grammar_of(path, document)
+    if grammar is None:
+        raise UnreadableError(f"{document.language} notebooks are not indexed" if is_notebook(path) else "no code")
     if _GRAMMARS[grammar].family == "script" and not is_notebook(path):
         if _is_minified(document.parts[0].text):
             raise UnreadableError("minified")
@@ -54,24 +65,67 @@ def extract(path: str, document: Document) -> FileFacts:
             raise UnreadableError("a library's copy, in a vendor folder")
     shown = shown_document(path, document)
     if not is_notebook(path):
-        return _extracted(grammar, shown)
+        return _extracted(path, grammar, shown)
     parts = tuple(replace(part, id=None, output="", has_failed=False) for part in shown.parts)
-    return _extracted_lately(grammar, replace(shown, parts=parts))
+    return _extracted_lately(path, grammar, replace(shown, parts=parts))
 
 
-def _extracted(grammar: str, shown: Document) -> FileFacts:
-    family, extractor, _ = _GRAMMARS[grammar]
-    module, _, name = extractor.partition(":")
+def _extracted(path: str, grammar: str, shown: Document) -> FileFacts:
+    family = _GRAMMARS[grammar].family
+    code = as_code(path, shown)
     try:
-        reader = getattr(import_module(f"{__package__}.{module}"), name).suited_to(shown)
-        facts: FileFacts = reader(grammar).run(shown, family)
+        facts = _extractor(grammar, code).run(code, family)
+        for other in languages_in(path, shown)[1:] if code.format else ():
+            _add_language(facts, as_code(path, shown, other))
     except (RecursionError, ValueError) as error:  # marshal raises the second.
         raise UnreadableError("nested too deeply") from error
+    # A script with cells is also a module, and nbdev's is nothing else.
+    is_module = code.format in (None, Format.NBDEV) or (code.format == Format.SCRIPT and family != "python")
+    if is_notebook(path) or not is_module:
+        facts.definitions[MODULE].flags += ("notebook",)
+    if family == "python":
+        from jupyter_wes.syntax.python.import_path import path_settings
+
+        facts.settings |= path_settings(path, code)
     return facts
 
 
 # The index, the slice and the check after an edit each ask for the open notebook's facts.
 _extracted_lately = lru_cache(maxsize=3)(_extracted)
+
+
+def _extractor(grammar: str, code: Document) -> "Extractor":
+    module, _, name = _GRAMMARS[grammar].extractor.partition(":")
+    extractor: Extractor = getattr(import_module(f"{__package__}.{module}"), name).suited_to(code)(grammar)
+    return extractor
+
+
+def _add_language(facts: FileFacts, code: Document) -> None:
+    """The two share a file but no names, so the second finds a free name only in the files that it loads itself."""
+    extractor = _extractor(code.language, code)
+    stars = extractor.stars
+
+    def unbound(name: str) -> Expr:
+        return ("either", tuple(("attr", star, name) for star in stars)) if len(stars) != 1 else ("attr", *stars, name)
+
+    vars(extractor).update(key_prefix=code.language, unbound=unbound)
+    added = extractor.run(code, code.language)
+    for key, definition in added.definitions.items():
+        if key != MODULE:
+            definition.flags += (code.language,)
+            facts.definitions[key] = definition
+    facts.uses |= {key: uses for key, uses in added.uses.items() if key != MODULE}
+    facts.packed_uses = marshal.dumps(facts.uses, 4)
+    facts.steps |= added.steps
+    facts.packed_steps = marshal.dumps(facts.steps, 2)
+    facts.unparsed += added.unparsed
+
+
+def has_facts(path: str, document: Document) -> bool:
+    """Unlike `is_indexed`, it goes by the text too: Markdown may be a notebook, and Quarto mere prose."""
+    if is_indexed(path) and not path.lower().endswith(_KNITTED):
+        return True
+    return basename(path) in PYTHON_CONFIGS or as_code(path, document).format is not None
 
 
 def is_indexed(path: str) -> bool:
@@ -85,6 +139,8 @@ def is_config(path: str) -> bool:
 
 def grammar_of(path: str, document: Document) -> str | None:
     grammar = document.language if is_notebook(path) else _by_ending(path)
+    if grammar is None and (code := as_code(path, document)).format:
+        return code.language
     return grammar if grammar in _GRAMMARS else None
 
 

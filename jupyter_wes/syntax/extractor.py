@@ -5,7 +5,6 @@ it also writes down the `steps` from which the resolver learns which cell rests 
 """
 
 import marshal
-import re
 import zlib
 from bisect import bisect_left
 from collections import defaultdict, deque
@@ -24,7 +23,6 @@ from jupyter_wes.syntax.steps import CellValues, Step
 MAX_ITEMS = 12  # A long display or argument list says little more than its start.
 _MAX_EXPRESSION_BYTES = 900
 _LEAVES = frozenset({"def", "outside", "global", "int", "param", "self", "cls", "import"})
-CELL_MARKER = re.compile(r"^#[ \t]*%%(?!%)", re.MULTILINE)
 
 
 @dataclass(slots=True)
@@ -51,7 +49,7 @@ class Extractor:
     """One file's extraction. A language's subclass says what each kind of node means."""
 
     this_keyword = ""  # What a method calls its instance, where that is no parameter.
-    has_cells = False  # Whether `# %%` divides a script.
+    key_prefix = ""  # Keeps the definitions of a file's second language apart from those of its first.
 
     def __init__(self, grammar: str) -> None:
         self.module = Definition(MODULE, "<module>", "module", -1, None, 1, 1, 1, 1)
@@ -100,7 +98,7 @@ class Extractor:
             if part.kind != "code" or not part.text.strip():
                 continue
             self._cell = part.cell
-            text = self.prepare(part.text, part.cell is not None)
+            text = self.prepare(part.text, part.has_magics)
             data = text.encode()
             lines = part.text.removesuffix("\n").count("\n") + 1
             self._source = text if text.isascii() else data
@@ -110,13 +108,10 @@ class Extractor:
                 self._run_cell(part.cell, 1, lines, nodes)
                 continue
             self.module.end_line = lines
-            if self.has_cells and CELL_MARKER.search(text):
-                starts = [number for number, line in enumerate(text.split("\n"), 1) if CELL_MARKER.match(line)]
+            if part.chunks:
                 rows = [node.start_point[0] + 1 for node in nodes]
-                if nodes and nodes[0].start_point[0] + 1 < starts[0]:  # Code above the first marker is a cell too.
-                    starts.insert(0, 1)
-                for number, (start, stop) in enumerate(zip(starts, [*starts[1:], lines + 1], strict=True), 1):
-                    self._run_cell(number, start, stop - 1, nodes[bisect_left(rows, start) : bisect_left(rows, stop)])
+                for number, start, end in part.chunks:
+                    self._run_cell(number, start, end, nodes[bisect_left(rows, start) : bisect_left(rows, end + 1)])
             else:
                 self.statements(nodes)
         if self._cell_number:
@@ -287,7 +282,7 @@ class Extractor:
 
     def _add(self, name: str, kind: str, parent: int, *lines: int) -> Definition:
         repeat = self._repeats[name] = self._repeats.get(name, 0) + 1
-        key = zlib.crc32(f"{name}#{repeat}".encode())
+        key = zlib.crc32(f"{self.key_prefix}{name}#{repeat}".encode())
         while key in self.definitions:
             key = (key + 1) & 0xFFFFFFFF
         line, start, head, end = lines

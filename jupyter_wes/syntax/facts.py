@@ -98,6 +98,17 @@ class Unparsed(NamedTuple):
     text: str
 
 
+class PathStep(NamedTuple):
+    """`action` is front, back or drop for an entry of `sys.path`; cd; or import, whose `text` is the specifier.
+
+    A folder is relative to its `anchor`: the working folder at the file's start, the file's own, or elsewhere.
+    """
+
+    action: str
+    anchor: str
+    text: str
+
+
 @dataclass
 class FileFacts:
     """`stars` are the modules whose names are all imported. `settings` is a package's name, or a config's content."""
@@ -122,6 +133,13 @@ class FileFacts:
     def steps(self) -> dict[int, list[tuple[Any, ...]]]:
         """As `steps.py` describes them, by the key of the cell or function that takes them."""
         return marshal.loads(self.packed_steps) if self.packed_steps else {}
+
+    @cached_property
+    def imports(self) -> list[str]:
+        """The dotted names that its top level imports, in order."""
+        tops = (uses for key, uses in self.uses.items() if self.definitions[key].kind in ("module", "cell"))
+        found = (expr for uses in tops for kind, _, expr in uses if kind == "import" and expr)
+        return list(map(_dotted, found)) if self.family == "python" else []
 
     @cached_property
     def named(self) -> dict[str, list[Definition]]:
@@ -151,6 +169,13 @@ class FileFacts:
     def from_bytes(cls, data: bytes) -> "FileFacts":
         family, rows, *rest = marshal.loads(data)
         return cls(family, {row[0]: Definition(*row) for row in rows}, *rest)
+
+
+def _dotted(imported: tuple[Any, ...]) -> str:
+    if imported[0] != "attr":
+        return str(imported[1])
+    package = imported[1][1]
+    return f"{package}{'' if package.endswith('.') else '.'}{imported[2]}"
 
 
 def _calls_by_name(definitions: dict[int, Definition], uses: dict[int, list[Use]]) -> dict[str, list[tuple[Any, ...]]]:

@@ -84,8 +84,6 @@ def query_for(grammar: str) -> Query:
 
 
 class QueryExtractor(Extractor):
-    has_cells = True
-
     def __init__(self, grammar: str) -> None:
         super().__init__(grammar)
         self._query = query_for(grammar)

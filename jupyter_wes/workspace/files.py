@@ -27,6 +27,7 @@ _NEAREST = 10_000  # Folders and files, where ignored ones are looked for too.
 _NAMES_AT_A_TIME = 5_000  # In one question to git.
 SOURCE_ENDINGS = frozenset(
     {".py", ".ipynb", ".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".java", ".r", ".jl"}
+    | {".qmd", ".rmd"}
     | {".pyi", ".c", ".h", ".cc", ".cpp", ".hpp", ".cu", ".cs", ".go", ".rs", ".rb", ".php", ".kt", ".scala", ".swift"}
 )
 _SOURCE_CONFIG = re.compile(r"package\.json|[jt]sconfig.*\.json")

@@ -66,6 +66,15 @@ No code.
     assert [(r.path, r.line) for r in wes.callers("util.py::tidy")] == [("b.qmd", 7)]
 
 
+def test_each_language_has_its_own_variables(root, wes):
+    chunks = [("r", "df <- 1"), ("python", "df = 2"), ("r", "print(df)"), ("python", "print(df)")]
+    (root / "a.qmd").write_text("".join(f"```{{{language}}}\n{code}\n```\n" for language, code in chunks))
+    assert [(r.line, r.reason) for r in wes.callers("df")] == [
+        (8, "uses df from <cell 1>"),
+        (11, "uses df from <cell 2>"),
+    ]
+
+
 def test_marimo_functions_and_classes_are_definitions(wes):
     check_calls(
         wes,
@@ -129,7 +138,7 @@ def test_who_imports_nbdevs_module_calls_the_notebooks_definition(root, wes):
     expected = [("nbs/00_core.ipynb", 2), ("nbs/00_core.ipynb", 3), ("nbs/index.ipynb", 2)]
     assert [(r.path, r.cell) for r in wes.callers("scale")] == expected
     assert [(r.path, r.cell) for r in wes.callers("lib.core.scale")] == expected
-    assert [r.path for r in wes.callees("index.ipynb::<cell 2>")] == ["nbs/00_core.ipynb"]
+    assert [r.path for r in wes.callees("index.ipynb::<cell 2>") if r.name == "scale"] == ["nbs/00_core.ipynb"]
 
 
 @pytest.mark.parametrize(

@@ -91,8 +91,10 @@ df = clean([1])
 len(df)
 ```
 """,
-    "percent.py": "# %%\n# %run helpers.py\n\n# %% [markdown]\n# Text\n\n# %%\n# %%time\ndf = clean([1])\n\n# %%\nlen(df)\n",
-    "light.py": "# ---\n# jupyter:\n#   jupytext: {}\n# ---\n\nfrom helpers import clean\n\ndf = clean([1])\n\nlen(df)\n",
+    "percent.py": "# %%\n# %run helpers.py\n\n# %% [markdown]\n# Text\n\n"
+    "# %%\n# %%time\ndf = clean([1])\n\n# %%\nlen(df)\n",
+    "light.py": "# ---\n# jupyter:\n#   jupytext: {}\n# ---\n\n"
+    "from helpers import clean\n\ndf = clean([1])\n\nlen(df)\n",
     "marimo_app.py": """import marimo
 
 app = marimo.App()

@@ -23,8 +23,10 @@ from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError, tex
 from jupyter_wes.editing.diffs import as_shown
 from jupyter_wes.editing.disk import has_other_names
 from jupyter_wes.editing.documents import Documents
+from jupyter_wes.editing.mirroring import mirror
 from jupyter_wes.editing.numbering import Numbering
 from jupyter_wes.editing.proposing import MismatchError
+from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.memory.environment import known_test_commands
 from jupyter_wes.memory.store import Memories
@@ -149,6 +151,7 @@ async def _carry_out(
     files = context.files
     if not change_set.changes:
         raise WesError("Nothing would change.")
+    of_copies = await off_loop("propose", partial(_keep_copies_in_step, context, change_set))
     proposal, run_later = await off_loop("look", lambda: _proposal(context, change_set, title, runs))
     if unsure:
         note = f"Unsure, so left unchanged: {first_few(unsure)}. {proposal.note}"
@@ -163,9 +166,11 @@ async def _carry_out(
 
     after = await _write_to_the_end(context, call, change_set)
     remarks = [f"{path} was a hard link: its other names may keep the old text." for path in linked]
+    remarks += [] if work.dropped else of_copies
     for path, document in after.items():
         remarks.append(await off_loop("look", partial(_note_as_seen, files, change_set, path, document)))
-    findings = await off_loop("check", lambda: context.checker.check(change_set.before, after, files.unsaved))
+    check = context.checker.check
+    findings = await off_loop("check", lambda: check(change_set.before, after, files.unsaved))
     context.conversation.emit(events.Checked(call.id, findings.items, findings.gaps))
     kernel = context.host.notebook.kernel if context.host.notebook else None
     if kernel and (stale := await off_loop("look", lambda: kernel.stale_modules(list(after)))):
@@ -173,6 +178,12 @@ async def _carry_out(
     findings = replace(findings, earlier=findings.earlier | {f for f in findings.items if f.place in unsure})
     checked = await off_loop("memory", lambda: findings.text(_test_commands(context)))
     return "\n".join(filter(None, [_dropped(work), checked, *remarks]))
+
+
+def _keep_copies_in_step(context: ToolContext, change_set: ChangeSet) -> list[str]:
+    with suppress(WesError), open_graph(context.workspace) as graph:
+        return mirror(change_set, graph.pairs)
+    return []
 
 
 def _test_commands(context: ToolContext) -> list[str]:

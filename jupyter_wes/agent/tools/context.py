@@ -28,6 +28,7 @@ from jupyter_wes.editing.changes import Change, is_latest
 from jupyter_wes.editing.checking.checker import Checker
 from jupyter_wes.editing.numbering import Numbering
 from jupyter_wes.graph.model import is_test_path
+from jupyter_wes.graph.overlay import open_live_graph
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.messages import ToolCall
@@ -93,7 +94,7 @@ class ToolContext:
             for path, document in self.files.unsaved.items()
             if not (self.files.why_private(path) or self.files.withholds(path))
         }
-        with open_graph(self.workspace) as graph:
+        with open_live_graph(self.workspace, {}, self.host.imported) as graph:
             chosen = build_slice(
                 graph,
                 text,

@@ -53,7 +53,7 @@ class GraphArguments(Arguments):
 @tool("callers, callees, implementations or impact.", Offer.DEFERRED)
 def graph(context: ToolContext, call: ToolCall, arguments: GraphArguments) -> str:
     delay = refresh_briefly(context.workspace)
-    with open_live_graph(context.workspace, context.files.unsaved) as opened:
+    with open_live_graph(context.workspace, context.files.unsaved, context.host.imported) as opened:
         found = opened.related(arguments.relation, arguments.symbol)
     found.sort(key=lambda row: row.confidence == "guess")
     rows = [f"{r.name} at {place(r.path, r.cell, r.line)}: {r.reason} ({r.confidence})" for r in found]

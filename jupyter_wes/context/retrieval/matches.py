@@ -78,7 +78,7 @@ def search_project(graph: Graph, terms: dict[str, float]) -> list[Hit]:
     links = [(link, test) for test in reversed(tests[:_TESTS_FOLLOWED]) for link in graph.callees(test.symbol)]
     tested = {link.symbol: test for link, test in links if link.confidence != "guess" and not link.symbol.is_test}
     found = []
-    for symbol in hits.keys() | tested.keys():
+    for symbol in graph.pairs.once(list(hits.keys() | tested.keys())):
         own, test = hits.get(symbol), tested.get(symbol)
         score = (own.score if own else 0) + (_FROM_TEST * test.score if test else 0)
         score += _FROM_CLASS * classes.get(symbol.full_name.rpartition(".")[0], 0)

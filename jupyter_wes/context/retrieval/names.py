@@ -62,7 +62,7 @@ def names_in_question(graph: Graph, question: str, notebook: str | None) -> list
 def _nearly_named(graph: Graph, word: str) -> list[Symbol]:
     """A single word in another case, such as `path` for `Path`, is more likely a variable."""
     owner, _, name = word.rpartition(".")
-    alike = [s for s in graph.search.spelled_like(name) if s.short_name != name and not is_aside(s)]
+    alike = [s for s in graph.pairs.once(graph.search.spelled_like(name)) if s.short_name != name and not is_aside(s)]
     if owner:
         return [s for s in alike if s.name.lower().startswith(f"{owner.lower()}.")]
     return [s for s in alike if _looks_like_code(name) or s.short_name.removeprefix("_") == name]

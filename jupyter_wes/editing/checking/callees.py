@@ -29,7 +29,7 @@ from jupyter_wes.graph.resolve.implied import Implied, ImpliedCalls
 from jupyter_wes.graph.resolve.values import CLASSES, INSTANCES
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.syntax.document import Document, Part, UnreadableError
-from jupyter_wes.syntax.extract import extract, is_indexed
+from jupyter_wes.syntax.extract import extract, has_facts
 from jupyter_wes.syntax.facts import TYPE_KINDS, Definition, Expr, FileFacts
 from jupyter_wes.syntax.shown import shown_lines
 
@@ -51,7 +51,7 @@ class State:
     ) -> None:
         for path, document in versions.items():
             stored.remove(path)
-            if document is not None and is_indexed(path) and (extracted := _extracted(path, document)):
+            if document is not None and has_facts(path, document) and (extracted := _extracted(path, document)):
                 stored.put(path, numbers[path], *extracted)
         self._stored = stored
         self._versions = versions
@@ -106,6 +106,18 @@ class State:
         for ref, definition in self.definitions(file).items():
             for expr in _declared_types(definition):
                 yield Site(ref, definition.cell, definition.line, ("type", 0, expr), self._last_name(file, expr))
+
+    def rests_on_a_guess(self, site: Site) -> bool:
+        """Whether what it uses is reached through an import of a file that is on no known path."""
+        expr = site.used
+        while expr and expr[0] in ("attr", "call"):
+            expr = expr[1]
+        return bool(expr and expr[0] == "import" and site.file in self.paths and self.is_guessed(site.file, expr))
+
+    def is_guessed(self, file: int, expr: Expr) -> bool:
+        self.program.reads.begin()
+        modules = (value for value in self.names.resolve(file, expr) or () if value[0] == "module" and value[1])
+        return any(self.program.confidence_in(module[1]) == "guess" for module in modules)
 
     def problem(self, at: Site | int, subject: str, sentence: str, confirmed: bool) -> Problem:
         """At a site, or at a definition."""

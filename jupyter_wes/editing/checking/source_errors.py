@@ -15,16 +15,17 @@ from typing import NamedTuple
 
 from jupyter_wes.editing.checking.findings import Finding, FindingKind, Problem, quoted
 from jupyter_wes.syntax.cell_magics import cell_as_python
-from jupyter_wes.syntax.document import Document, Part, is_notebook
+from jupyter_wes.syntax.document import Document, Format, Part
 from jupyter_wes.syntax.extract import grammar_of
+from jupyter_wes.syntax.libraries import libraries
 from jupyter_wes.syntax.parser import FileParser
 from jupyter_wes.syntax.shown import shown_lines
+from jupyter_wes.syntax.text_notebooks import as_code, languages_in
 
 _FILE_NAME = "wes-check"
 _PROMPT = re.compile(r"^(?:>>>|\.\.\.|In \[\d+\]:| *\.\.\.:)(?: |$)", re.MULTILINE)
 _MOST_ERRORS = 3  # One mistake often shows as many.
 _ALLOWS_COMMENTS = re.compile(r"(?:^|/)(?:[tj]sconfig[\w.-]*|\.?devcontainer|\.eslintrc|\.vscode/[^/]+)\.json$")
-_IN_A_KERNEL = ("display", "get_ipython", "In", "Out", "exit", "quit", "_", "__", "___")
 _DEFINES_UNSEEN = re.compile(r"^\s*%(?:run|store|pylab|load)\b|\bglobals\(\)|\bexec\(", re.MULTILINE)
 _MAGIC_LINE = re.compile(r"^\s*%(?:%(?!wes\b)|store\b|R\b).*", re.MULTILINE)
 _CELL_LINES = 100_000  # Cells are read as one module, in which a line's number also tells its cell.
@@ -43,6 +44,8 @@ def has_syntax(path: str, document: Document) -> bool:
 
 
 def new_syntax_errors(path: str, old: Document | None, new: Document) -> list[Finding]:
+    if as_code(path, new).format in (Format.MARKDOWN, Format.DATABRICKS):
+        return [error for language in languages_in(path, new) for error in _in_chunks(path, old, new, language)]
     read = _reader(path, new)
     if read is None:
         return []
@@ -67,10 +70,35 @@ def new_syntax_errors(path: str, old: Document | None, new: Document) -> list[Fi
     return found
 
 
+def _in_chunks(path: str, old: Document | None, new: Document, language: str) -> Iterator[Finding]:
+    """Each is parsed alone, as a kernel gets it."""
+    read = _python if language == "python" else partial(_by_grammar, language)
+    before = [cell for _, cell in _chunks(as_code(path, old, language).parts[0])] if old else []
+    after = _chunks(as_code(path, new, language).parts[0])
+    texts = {cell.text for cell in before}
+    gone = (cell for cell in before if all(cell.text != other.text for _, other in after))
+    known = {line.strip() for cell in gone if read(cell) for line in cell.lines}
+    for above, cell in after:
+        errors = [] if cell.text in texts else [one for one in read(cell) if _line(cell, one.line) not in known]
+        for line, message in errors[:_MOST_ERRORS]:
+            number = above + min(line, len(cell.lines))
+            code = quoted([shown_lines(path, new.parts[0])[number - 1]])
+            yield Finding(FindingKind.SYNTAX, path, None, number, f"Syntax error: {message}.\n{code}".rstrip())
+
+
+def _chunks(part: Part) -> list[tuple[int, Part]]:
+    """Each as a cell, with the number of lines above it."""
+    lines = part.text.split("\n")
+    return [(start - 1, Part("\n".join(lines[start - 1 : end]), number)) for number, start, end in part.chunks]
+
+
 def newly_undefined(path: str, old: Document | None, new: Document) -> Iterator[Problem]:
+    written = new
+    old, new = old and as_code(path, old), as_code(path, new)
+    in_cells = new.part(None) is None or new.format in (Format.MARKDOWN, Format.DATABRICKS)
     found = _undefined(path, new)
     old_parts = old.parts if old else ()
-    if not found or any(isinstance(python_tree(part), SyntaxError) for part in old_parts if part.cell is None):
+    if not found or any(isinstance(python_tree(part), SyntaxError) for part in old_parts if not in_cells):
         return
     known = {name for name, _, _ in _undefined(path, old)} if old else set()
     code = "\n".join(part.text for part in new.parts if part.kind == "code")
@@ -80,13 +108,14 @@ def newly_undefined(path: str, old: Document | None, new: Document) -> Iterator[
         if name in known:
             continue
         # A kernel may hold what no cell defines.
-        is_sure = not _DEFINES_UNSEEN.search(code) and (name in old_words or not is_notebook(path))
-        sentence = f"No cell above defines {name}." if is_notebook(path) else f"{name} is not defined."
+        is_sure = not _DEFINES_UNSEEN.search(code) and (name in old_words or not in_cells)
+        sentence = f"No cell above defines {name}." if in_cells else f"{name} is not defined."
+        part = written.part(part.cell) or part
         yield Problem(path, part.cell, line, name, sentence, quoted([shown_lines(path, part)[line - 1]]), is_sure)
 
 
 def python_tree(part: Part) -> ast.Module | SyntaxError:
-    return _parsed(part.text, part.cell is not None)
+    return _parsed(part.text, part.has_magics)
 
 
 def _code(document: Document | None) -> list[Part]:
@@ -194,15 +223,27 @@ def _undefined(path: str, document: Document) -> list[tuple[str, Part, int]]:
     for number, part in enumerate(document.parts):
         if part.kind != "code":
             continue
+        if part.chunks and (document.format == Format.MARIMO or isinstance(python_tree(part), SyntaxError)):
+            for above, cell in _chunks(part):
+                if isinstance(tree := _parsed.__wrapped__(cell.text, True), ast.Module):
+                    body += ast.increment_lineno(tree, above).body
+            continue
         # A cell's tree is changed here, so it is not the one that others share.
         tree = python_tree(part) if part.cell is None else _parsed.__wrapped__(part.text, True)
         if isinstance(tree, ast.Module):
             body += (tree if part.cell is None else ast.increment_lineno(tree, number * _CELL_LINES)).body
     is_file = document.part(None) is not None
     found = []
-    flakes = checker.Checker(ast.Module(body, []), filename=path, builtins=_IN_A_KERNEL, withDoctest=False)
+    known = libraries()["kernels"]
+    given = known["names"].split() + (known["names_with_spark"].split() if _has_spark(document) else [])
+    flakes = checker.Checker(ast.Module(body, []), filename=path, builtins=given, withDoctest=False)
     for message in flakes.messages:
         if isinstance(message, messages.UndefinedName | messages.UndefinedExport):
             number, line = (0, message.lineno) if is_file else divmod(message.lineno, _CELL_LINES)
             found.append((message.message_args[0], document.parts[number], line))
-    return found
+    # marimo runs a cell after those that it needs, wherever they stand.
+    return [one for one in found if document.format != Format.MARIMO or one[0] not in flakes.deadScopes[-1]]
+
+
+def _has_spark(document: Document) -> bool:
+    return document.format == Format.DATABRICKS or document.part(None) is None

@@ -6,18 +6,20 @@ An import is left behind, so no other code has to change.
 import ast
 import builtins
 import keyword
+import re
 import symtable
 import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from posixpath import dirname, join, normpath, relpath
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.editing.applying import applied, replacement
 from jupyter_wes.editing.changes import Change, ChangeAction
+from jupyter_wes.editing.checking.callees import State
 from jupyter_wes.editing.checking.source_errors import python_tree
 from jupyter_wes.editing.refactoring.project import Project
 from jupyter_wes.editing.refactoring.python_names import PythonFiles
@@ -25,12 +27,18 @@ from jupyter_wes.editing.refactoring.scopes import Name, Role, Variables
 from jupyter_wes.editing.refactoring.targets import find_target, last_name
 from jupyter_wes.graph.model import place
 from jupyter_wes.graph.queries import Graph
+from jupyter_wes.graph.resolve.languages.python_imports import search_path
+from jupyter_wes.graph.sources import Sources
 from jupyter_wes.syntax.cell_magics import cell_as_python
-from jupyter_wes.syntax.document import Document, Part, is_notebook
+from jupyter_wes.syntax.document import Document, Format, Part
 from jupyter_wes.syntax.shown import shown_text
+from jupyter_wes.syntax.text_notebooks import as_code
 
 _OF_IPYTHON = {"display": "from IPython.display import display", "get_ipython": "from IPython import get_ipython"}
 _IMPORTS = (Role.IMPORT, Role.ALIAS, Role.STAR)
+_COMMENT = re.compile(
+    r"#(?!.*%%|\|| ?export| [+-](?: |$)| ---| COMMAND | DBTITLE | MAGIC| Databricks )"
+)  # No cell's mark.
 _EMPTY = Document((Part(""),))
 
 
@@ -67,7 +75,7 @@ def plan_move(graph: Graph, unsaved: Mapping[str, Document], symbols: Sequence[s
     source = targets[0].path
     targets += [find_target(project, s if "::" in s else f"{source}::{s}") for s in symbols[1:]]
     for target in targets:
-        if target.scope or target.path != source or project.state.program.family(target.holder) != "python":
+        if target.scope or target.path != source or project.family_of(target.holder, target.name) != "python":
             raise WesError(f"{target.full_name} cannot be moved: only Python at the top level of one file can.")
     if source == path:
         raise WesError(f"{targets[0].name} is in {path} already.")
@@ -93,7 +101,11 @@ class _Mover:
         self._files = PythonFiles(project)
         self._root = project.graph.workspace.root
         self._source = source
-        self._document = project.document(source)
+        self._written = project.document(source)
+        self._document = as_code(source, self._written)
+        self._in_cells = project.state.program.in_notebook(project.files[source])
+        if self._document.format == Format.MARIMO:
+            raise WesError(f"Not moved: marimo wires the cells of {source} together. Edit the cell and the module.")
         self._path = path
         self._module = module
 
@@ -111,10 +123,12 @@ class _Mover:
             raise WesError(f"{name} is defined inside another statement, so it cannot be moved alone.")
         start = min(node.lineno for node in [own[0], *getattr(own[0], "decorator_list", ())]) - 1
         end = own[-1].end_lineno or start
-        if part.cell and cell_as_python(part.text).split("\n")[start:end] != part.lines[start:end]:
+        if part.has_magics and cell_as_python(part.text).split("\n")[start:end] != part.lines[start:end]:
             raise WesError(f"{name} holds a magic or a shell command, which a module cannot run.")
+        if part.lines[start:end] != self._written.parts[(part.cell or 1) - 1].lines[start:end]:
+            raise WesError(f"{name} is in a cell that is indented or quoted, so it cannot be moved alone.")
         floor = max((s.end_lineno or 0 for s in body if s.lineno <= start), default=0 if part.cell else start)
-        while start > floor and part.lines[start - 1].startswith("#") and "%%" not in part.lines[start - 1]:
+        while start > floor and _COMMENT.match(part.lines[start - 1]):
             start -= 1
         self._require_free(name, f"{self._path} already has a {name}")
         return _Piece(name, part, start, end)
@@ -142,17 +156,18 @@ class _Mover:
 
     def leave(self, pieces: list[_Piece]) -> tuple[list[Change], str]:
         """The changes to the old place, and the import that they leave there."""
-        setup, module = self._way_to_module()
-        document = self._document
+        setup, module = self._way_to_module(pieces[0])
+        document = self._written
         changes: list[Change] = []
         for part in dict.fromkeys(piece.part for piece in pieces):
             own = [piece for piece in pieces if piece.part == part]
             statement = f"{'' if changes else setup}from {module} import {', '.join(piece.name for piece in own)}"
+            part = self._written.parts[(part.cell or 1) - 1]
             lines = part.text.split("\n")
             for piece in reversed(own):
-                is_kept = piece is own[0] and part.cell is not None
+                is_kept = piece is own[0] and self._in_cells
                 _cut(lines, piece, [statement] if is_kept else [])
-            text = "\n".join(lines) if part.cell else _with_imports(self._source, "\n".join(lines), [statement])
+            text = "\n".join(lines) if self._in_cells else _with_imports(self._source, "\n".join(lines), [statement])
             changes.append(replacement(self._source, document, part, text, does_the_same=True))
             document = applied(document, changes[-1]) or document
         return changes, f"{setup}from {module} import {', '.join(piece.name for piece in pieces)}"
@@ -253,34 +268,57 @@ class _Mover:
         top = next((f for f in folders if packages and f in packages[0].parents and f not in packages), folders[0])
         return "" if top == Path() else top.as_posix()
 
-    def _way_to_module(self) -> tuple[str, str]:
+    def _way_to_module(self, first: _Piece) -> tuple[str, str]:
         """The lines that have to run before the import, and the module's name in it."""
         stem = self._path.removesuffix(".py").removesuffix("/__init__")
         top = self._top(self._path)
-        own_top = dirname(self._source) if is_notebook(self._source) else self._top(self._source)
+        folders, own_top = self._search_path(first)
         dotted = _dotted(stem, top)
         imports = [s for s in self._statements() if isinstance(s, ast.Import | ast.ImportFrom)]
-        if not is_notebook(self._source):
+        if not self._in_cells:
             self._require_no_cycle()
         is_sibling = top == own_top and self._source.startswith(join(top, dotted.partition(".")[0], ""))
         if is_sibling and any(getattr(statement, "level", 0) for statement in imports):
             return "", _relative(stem, self._source)
         specifiers = [getattr(s, "module", None) or alias.name for s in imports for alias in s.names]
-        if top == own_top or any(self._is_under(specifier, top, dotted) for specifier in specifiers):
+        for folder in sorted(folders, key=lambda folder: folder != top):
+            below = relpath(f"/{stem}", f"/{folder}").split("/")
+            is_reached = folder in (top, dirname(stem)) or ("." not in dotted and all(map(str.isidentifier, below)))
+            if is_reached and not self._is_hidden(below[0], folders[: folders.index(folder)]):
+                return "", _dotted(stem, folder)
+        if any(self._is_under(specifier, top, dotted) for specifier in specifiers):
             return "", dotted
-        below = relpath(f"/{stem}", f"/{own_top}").split("/")
-        if "." not in dotted and all(name.isidentifier() for name in below):
-            return "", _dotted(stem, own_top)
-        if not is_notebook(self._source):
+        if (name := dotted.partition(".")[0]) in (specifier.partition(".")[0] for specifier in specifiers):
+            raise WesError(f"Not moved: in {self._source}, {name} is another module than {self._path}.")
+        if not self._in_cells:
             raise WesError(f"Not moved: {self._source} could not import {self._path} from where it is.")
         return f'import sys\n\nsys.path.insert(0, "{relpath(f"/{top}", f"/{own_top}")}")\n', dotted
+
+    def _search_path(self, first: _Piece) -> tuple[list[str], str]:
+        """The folders that are surely on `sys.path` where the import will stand, and the one that it runs from."""
+        project = self._project
+        parts = self._written.parts[: first.part.cell or 1]
+        above = replace(parts[-1], text="\n".join(parts[-1].lines[: first.start if self._in_cells else 0]))
+        versions = {**project.newer, self._source: replace(self._written, parts=(*parts[:-1], above))}
+        sources = Sources(project.graph, {})
+        state = State(project.graph.stored_facts({}), versions, project.files, sources, self._root.name)
+        if (file := project.files[self._source]) not in state.paths:
+            return [dirname(self._source)], dirname(self._source)
+        path = search_path(state.names, file, "")
+        front, back = ([one.folder for one in side if one.confidence == "exact"] for side in (path.front, path.back))
+        return [*front, path.own, *back], path.own
+
+    def _is_hidden(self, name: str, earlier: list[str]) -> bool:
+        modules = (self._project.state.program.module_at(join(folder, name)) for folder in earlier)
+        return any(module and module[1] is not None for module in modules)
 
     def _is_under(self, specifier: str, top: str, dotted: str) -> bool:
         """Whether an import that works today shows that the module's package can be imported."""
         if specifier.partition(".")[0] != dotted.partition(".")[0]:
             return False
         modules = [m for m in self._project.imported(self._source, specifier) if m[0] == "module" and m[1]]
-        return any(self._top(self._project.state.paths[module[1]]) == top for module in modules)
+        paths = (self._project.state.paths[module[1]] for module in modules)
+        return any(re.match(rf"{re.escape(join(top, dotted.partition('.')[0]))}[./]", path) for path in paths)
 
     def _require_no_cycle(self) -> None:
         for statement in _parsed(self._path, self._module.parts[0]).body:

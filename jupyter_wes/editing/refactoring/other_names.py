@@ -17,6 +17,7 @@ from jupyter_wes.graph.model import place
 from jupyter_wes.syntax.extract import grammar_of
 from jupyter_wes.syntax.facts import Definition
 from jupyter_wes.syntax.parser import FileParser
+from jupyter_wes.syntax.text_notebooks import as_code
 
 _Line = tuple[int | None, int]
 _SPECIFIERS = ("import_specifier", "export_specifier")
@@ -30,7 +31,8 @@ class OtherNames:
         self._state = project.state
         self._family = family
         self._word = family.target.name
-        holders = family.classes if family.is_member else {family.target.holder}
+        holders = family.classes if family.is_member else family.redefinitions(family.target.holder)
+        self._language = project.family_of(family.target.holder, self._word)
         self._refs = {ref for holder in holders for ref in family.methods_of(holder, self._word)}
         self._changed: set[str] = set()
 
@@ -60,13 +62,15 @@ class OtherNames:
                     raise WesError(f"{new} is already a name at {where}, and the two could be confused.")
 
     def _nodes(self, path: str, word: str) -> Iterator[tuple[Spot, Node]]:
-        document = self._project.document(path)
-        parser = FileParser(grammar_of(path, document) or "")
+        document = as_code(path, self._project.document(path), self._language)
+        parser = FileParser(document.language if document.format else grammar_of(path, document) or "")
         parts = {part.cell: part for part in document.parts if part.kind == "code" and word in part.text}
         roots = {cell: parser.parse(part.text.encode()) for cell, part in parts.items()}
+        lines = {cell: part.lines for cell, part in parts.items()}
         for spot in self._project.spots(path, word):
-            if root := roots.get(spot.cell):
-                start = len(self._project.line(spot)[: spot.column].encode())
+            line = "".join(lines.get(spot.cell, [])[spot.line - 1 : spot.line])
+            if (root := roots.get(spot.cell)) and line.startswith(word, spot.column):
+                start = len(line[: spot.column].encode())
                 row = spot.line - 1
                 yield spot, root.descendant_for_point_range((row, start), (row, start + len(word.encode()))) or root
 

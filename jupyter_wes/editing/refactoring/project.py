@@ -12,13 +12,13 @@ from pathlib import Path
 from jupyter_wes.editing.checking.callees import State
 from jupyter_wes.graph.model import Skipped, Symbol
 from jupyter_wes.graph.queries import Graph
-from jupyter_wes.graph.resolve.changes import KEY_BITS
+from jupyter_wes.graph.resolve.changes import KEY_BITS, KEY_MASK, file_of
 from jupyter_wes.graph.resolve.values import Values
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.privacy.masks import Span, hidden
 from jupyter_wes.syntax.document import Document, UnreadableError, parse_document, read_bytes, source_digest
-from jupyter_wes.syntax.extract import is_indexed
+from jupyter_wes.syntax.extract import FAMILIES, has_facts, is_indexed
 from jupyter_wes.syntax.facts import FileFacts
 from jupyter_wes.syntax.file_kinds import kind_by_name, passed_over_text, start_of
 from jupyter_wes.syntax.sections import is_searched
@@ -67,7 +67,7 @@ class Project:
         self.newer = newer = {
             path: document
             for path, document in self.documents.items()
-            if is_indexed(path) and source_digest(document) != graph.digest(path)
+            if has_facts(path, document) and source_digest(document) != graph.digest(path)
         }
         stored = graph.stored_facts({})
         numbers = {path: stored.files.get(path, n << KEY_BITS) for n, path in enumerate(newer, _FIRST_UNSTORED)}
@@ -113,8 +113,16 @@ class Project:
                         yield spot
 
     def imported(self, path: str, specifier: str) -> Values:
-        """The module that an import in that file means."""
-        return self.state.names.resolve(self.files[path], ("import", specifier)) or ()
+        """The module that an import in that file means, unless that is only a guess."""
+        file, expr = self.files[path], ("import", specifier)
+        return () if self.state.is_guessed(file, expr) else self.state.names.resolve(file, expr) or ()
+
+    def family_of(self, holder: int, name: str) -> str:
+        """The language family of a name that a definition holds. A Quarto file may have two."""
+        facts = self.state.facts(file_of(holder))
+        named = [d for d in facts.named.get(name, ()) if d.parent == holder & KEY_MASK] if facts else []
+        languages = [next((flag for flag in d.flags if flag in FAMILIES), "") for d in named]
+        return languages[0] if languages and all(languages) else self.state.program.family(holder)
 
 
 def word_pattern(word: str) -> re.Pattern[str]:

@@ -15,9 +15,9 @@ from jupyter_wes.graph.resolve.changes import file_of
 from jupyter_wes.graph.resolve.implied import Sureness
 from jupyter_wes.graph.resolve.signatures import Call
 from jupyter_wes.graph.resolve.values import ANY, CLASSES, OBJECTS, Value, Values
-from jupyter_wes.syntax.document import is_notebook
 from jupyter_wes.syntax.facts import MODULE, Expr, Use
 from jupyter_wes.syntax.python.statements import PythonExtractor
+from jupyter_wes.syntax.text_notebooks import as_code
 
 _Key = tuple[str, int | None, int, int]  # A kind of use, and a node's cell, start and end.
 _PROSE = {Role.STRING: Meaning.STRING, Role.COMMENT: Meaning.COMMENT}
@@ -72,7 +72,7 @@ class PythonFiles:
 
     def _record(self, path: str) -> dict[_Key, tuple[int, Expr]]:
         found: dict[_Key, tuple[int, Expr]] = {}
-        _Recorder(found).run(self._project.document(path), "python")
+        _Recorder(found).run(as_code(path, self._project.document(path)), "python")
         return found
 
 
@@ -155,7 +155,7 @@ class PythonNames:
         groups = [{*variables.seen_by(name)} for name in variables.names if name.role in READINGS]
         groups += [{b, *variables.seen_by(b)} for b in variables.bindings.get(None, ()) if self._rebinds(variables, b)]
         groups += [{*bindings} for scope, bindings in variables.bindings.items() if scope is not None]
-        groups += [] if is_notebook(path) else [{*variables.final}]
+        groups += [] if variables.runs_in_cells else [{*variables.final}]
         while joined := [group for group in groups if group & self._renamed and group - self._renamed]:
             self._renamed.update(*joined)
 
@@ -209,7 +209,7 @@ class PythonNames:
 
     def _is_builtin(self, path: str) -> bool:
         values = self._state.names.resolve(self._project.files[path], ("global", self._word))
-        return is_notebook(self._target.path) or ANY not in (values or ())
+        return self._state.program.in_notebook(self._target.holder) or ANY not in (values or ())
 
     def _may_bind(self, binding: Name) -> bool:
         """pytest passes a fixture by its name, and a changed `sys.path` may lead an import that we cannot follow."""
@@ -233,6 +233,8 @@ class PythonNames:
         owner, attribute = self._files.use("read", name.spot, name.node.parent)
         receiver = attribute[1] if attribute and attribute[0] == "attr" else _dotted(name.source)
         values = self._state.types.objects(file_of(owner), receiver) or (ANY,)
+        if not self._family.is_member and self._state.is_guessed(file_of(owner), receiver):
+            return Meaning.GUESS
         if not self._family.is_member:
             return self._attribute_of_module(name, values)
         found = {self._member_of(value) for value in values}

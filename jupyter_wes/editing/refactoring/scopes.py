@@ -14,9 +14,10 @@ from tree_sitter import Node
 
 from jupyter_wes.editing.refactoring.project import Spot, word_pattern
 from jupyter_wes.syntax.cell_magics import modules_run_by
-from jupyter_wes.syntax.document import Document, Part
+from jupyter_wes.syntax.document import Document, Format, Part
 from jupyter_wes.syntax.parser import FileParser
 from jupyter_wes.syntax.python.statements import PythonExtractor
+from jupyter_wes.syntax.text_notebooks import as_code
 
 Scope = Node | None  # None is the module.
 _FUNCTIONS = ("function_definition", "lambda")
@@ -112,8 +113,14 @@ class Variables:
 
     def __init__(self, path: str, document: Document, word: str) -> None:
         parser = FileParser("python")
-        parts = [part for part in document.parts if part.kind == "code"]
-        self.names = [name for part in parts for name in _names_in(path, part, word, parser)]
+        code = as_code(path, document)
+        parts = [pair for pair in zip(code.parts, document.parts, strict=True) if pair[0].kind == "code"]
+        self.names = [name for part, written in parts for name in _names_in(path, part, written, word, parser)]
+        self.runs_in_cells = code.part(None) is None or code.format in (
+            Format.MARKDOWN,
+            Format.DATABRICKS,
+            Format.SCRIPT,
+        )
         self._declared = {n.scopes[0]: n.statement.type for n in self.names if n.role == Role.DECLARATION}
         self._own = {n.scopes[0] for n in self.names if n.role in BINDINGS} - self._declared.keys()
         self.bindings: dict[Scope, list[Name]] = {}
@@ -143,7 +150,7 @@ class Variables:
         if scope is not None or name.role == Role.DECLARATION:
             return bindings
         runs_later = any(outer is not None and outer.type in _FUNCTIONS for outer in name.scopes)
-        if name.role == Role.EXPORT or (runs_later and name.spot.cell is None):
+        if name.role == Role.EXPORT or (runs_later and not self.runs_in_cells):
             return self.final
         later = [b for b in bindings if b.time >= name.time]
         if not runs_later:
@@ -187,11 +194,11 @@ def _is_within(node: Node, outer: Node | None) -> bool:
 # Finding the occurrences
 
 
-def _names_in(path: str, part: Part, word: str, parser: FileParser) -> Iterator[Name]:
-    scripts = modules_run_by(part.text) if part.cell else []
-    if word not in part.text and not scripts and not _STAR.search(part.text.encode()):
+def _names_in(path: str, part: Part, saved: Part, word: str, parser: FileParser) -> Iterator[Name]:
+    scripts = modules_run_by(part.text) if part.has_magics else []
+    if word not in saved.text and not scripts and not _STAR.search(part.text.encode()):
         return
-    code = PythonExtractor("python").prepare(part.text, part.cell is not None)
+    code = PythonExtractor("python").prepare(part.text, part.has_magics)
     root = parser.parse(code.encode())
     top = Spot(path, part.cell, 1, -1)
     yield from (Name(top, root, Role.STAR, script) for script in scripts)
@@ -200,14 +207,17 @@ def _names_in(path: str, part: Part, word: str, parser: FileParser) -> Iterator[
         if node is not None and node.type == "wildcard_import":
             yield Name(top, node, Role.STAR, _module_of(node))
     pattern = word_pattern(word)
-    for row, (line, written) in enumerate(zip(code.split("\n"), part.text.split("\n"), strict=False)):
+    for row, (line, written) in enumerate(zip(code.split("\n"), saved.text.split("\n"), strict=False)):
+        if word in written and row + 1 in part.wiring:
+            spots = (Spot(path, None, row + 1, match.start()) for match in pattern.finditer(written))
+            yield from (Name(spot, root, Role.EXPORT) for spot in spots if not written[: spot.column].endswith("def "))
         for match in pattern.finditer(line) if word in line else ():
             start, end = (len(line[:offset].encode()) for offset in match.span())
             node = root.descendant_for_point_range((row, start), (row, end)) or root
             column = match.start()
-            if line[: match.end()] != written[: match.end()]:  # A magic was cut out before it.
+            if written.endswith(line) or not written.startswith(word, column):  # A magic or an indent was cut out.
                 column += len(written) - len(line)
-            if found := _role(node, word, line[: match.start()]):
+            if written.startswith(word, column) and (found := _role(node, word, line[: match.start()])):
                 yield Name(Spot(path, part.cell, row + 1, column), node, *found)
 
 

@@ -62,6 +62,7 @@ def find_target(project: Project, symbol: str) -> Target:
         raise SymbolError(f"{symbol} is not a function, method, class, parameter or variable.")
     best = min(t.sort.value for t in found)
     found = list({t.full_name: t for t in found if t.sort.value == best}.values())
+    found.sort(key=lambda t: bool(project.graph.pairs.notebooks_of(t.path)))
     homes = Family(project, found[0]).homes if len(found) > 1 else set()
     if any((t.path, t.scope) not in homes for t in found[1:]):
         rows = [f"  {t.full_name}" for t in found[:_CANDIDATES_LISTED]]
@@ -138,7 +139,8 @@ class Family:
         if self.target.sort == Sort.PARAMETER:
             holders = {ref for ref in self.functions if has_parameter(self._program.shape(ref), self.target.name)}
         found = {(self._program.path(ref), self._program.shape(ref).name) for ref in holders}
-        return found | {(self.target.path, self.target.scope)}
+        paths = [self.target.path, *self._project.graph.pairs.others(self.target.path)]
+        return found | {(path, self.target.scope) for path in paths}
 
     @cached_property
     def classes(self) -> set[int]:
@@ -153,7 +155,7 @@ class Family:
     def functions(self) -> set[int]:
         """The parameter's function and its overrides. A constructor owes its base's parameters nothing."""
         if self.holder.kind != "method" or self.is_constructor:
-            return self._redefinitions(self.target.holder)
+            return self.redefinitions(self.target.holder)
         name = self.holder.short_name
         classes = self._sharing(self._program.parent(self.target.holder), name)
         return {method for cls in classes for method in self.methods_of(cls, name)}
@@ -173,7 +175,7 @@ class Family:
 
     def _sharing(self, cls: int, name: str) -> set[int]:
         """Two classes share a name if one class inherits it from both, or if one stands in for the other."""
-        found = self._redefinitions(cls)
+        found = self.redefinitions(cls)
         pending = list(found)
         for current in pending:
             near = {base for below in self._below(current) for base in self._lineage(below)}
@@ -202,7 +204,10 @@ class Family:
     def _standing(self, refs: list[int]) -> list[int]:
         return [ref for ref in refs if self._project.state.definition(ref)]
 
-    def _redefinitions(self, ref: int) -> set[int]:
+    def redefinitions(self, ref: int) -> set[int]:
+        """Itself too, and those in the copies of its file."""
         own = self._program.shape(ref)
-        others = self._project.state.definitions(file_of(ref))
-        return {other for other, d in others.items() if (d.name, d.kind) == (own.name, own.kind)}
+        paths = self._project.graph.pairs.others(self._program.path(ref))
+        files = [file_of(ref), *filter(None, map(self._project.files.get, paths))]
+        others = (item for file in files for item in self._project.state.definitions(file).items())
+        return {other for other, d in others if (d.name, d.kind) == (own.name, own.kind)}

@@ -22,10 +22,12 @@ ANNOTATED = "<annotated>"
 RESULT = "<result>"
 MEMBERS = "<members>"
 FILE = "<file>"
+IMPORTS = "<imports>"
 STEPS = "<steps>"
 # In place of a ref, for the facts that are about no one definition.
 MENTIONS = 0
 LAYOUT = 1
+ASSUMED = 2  # No fact, but a mark among those read: an import was led by a guess.
 
 
 class Mention(StrEnum):
@@ -36,6 +38,8 @@ class Mention(StrEnum):
     DEFINITION = "f"
     CALL = "c"
     QUALIFIED_TYPE = "t"
+    CHANGES_PATH = "s"  # A module of that name changes `sys.path`.
+    ON_PATH = "d"  # With a folder that the file puts there.
     STORED = "s"  # By `%store`.
     PROTOCOL = "p"  # Without a name.
 
@@ -77,6 +81,8 @@ def changed_facts(file: int, old: FileFacts | None, new: FileFacts | None) -> se
     changed = {fact(file, FILE)} if _header(old) != _header(new) else set()
     if _steps(old) != _steps(new):
         changed.add(fact(file, STEPS))
+    if (old and old.imports) != (new and new.imports):
+        changed.add(fact(file, IMPORTS))
     for key in before.keys() | after.keys():
         was = _meaning(old, before.get(key))
         now = _meaning(new, after.get(key))
@@ -129,6 +135,9 @@ def _mentioned(facts: FileFacts | None) -> dict[str, Any]:
             found.setdefault(mention, []).append(key)
     if facts.packed_steps:
         found.update((Mention.STORED + name, [cell]) for name, cell in facts.settings.get("stored", {}).items())
+    if "path_steps" in facts.settings:
+        found[Mention.CHANGES_PATH + facts.settings["module"]] = []
+        found.update((Mention.ON_PATH + folder, []) for folder in facts.settings["on_path"])
     if language.follows_arguments:
         found.update((Mention.CALL + name, calls) for name, calls in facts.calls.items())
     return found

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
-from jupyter_wes.graph.model import Confidence, EdgeKind
+from jupyter_wes.graph.model import Confidence, EdgeKind, weakest
 from jupyter_wes.graph.resolve.callbacks import callbacks
 from jupyter_wes.graph.resolve.calls import Target
 from jupyter_wes.graph.resolve.cells import CellFlow
@@ -56,13 +56,25 @@ class Resolver:
                 found.add_use(*use)
             except Exception:  # Such as a chain of hundreds of calls. The rest still counts.
                 _log.debug("A use in %s could not be resolved", self.program.path(ref), exc_info=True)
-        return list(found.edges), reads
+        return self._with_doubts(found.edges), reads
 
     def edges_of_use(self, ref: int, use: Use) -> list[Resolved]:
         """Only those that the code writes out. `implied` has the others."""
+        self.program.reads.begin()
         found = _Edges(self, ref, with_implied=False)
         found.add_use(*use)
-        return list(found.edges)
+        return self._with_doubts(found.edges)
+
+    def _with_doubts(self, edges: Iterable[Resolved]) -> list[Resolved]:
+        """An edge is no surer than the import that led to its target."""
+        if not self.program.has_assumed:
+            return list(edges)
+        return list(
+            dict.fromkeys(
+                (kind, src, line, dst, weakest(confidence, self.program.confidence_in(dst)), receiver)
+                for kind, src, line, dst, confidence, receiver in edges
+            )
+        )
 
     def cell_flow(self, file: int) -> CellFlow:
         finders = cache(partial(_Edges, self, with_implied=True))

@@ -9,14 +9,17 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import count
-from posixpath import join
+from posixpath import dirname, join
 from typing import Any, Protocol, TypeVar
 from zlib import crc32
 
+from jupyter_wes.graph.model import Confidence
 from jupyter_wes.graph.resolve.changes import (
     ABSENT,
     ANNOTATED,
+    ASSUMED,
     FILE,
+    IMPORTS,
     KEY_MASK,
     LAYOUT,
     MEMBERS,
@@ -38,6 +41,7 @@ from jupyter_wes.syntax.facts import MODULE, Definition, Expr, FileFacts, Parame
 
 _T = TypeVar("_T")
 _MAX_ANSWER_BYTES = 4000
+_ANY_ASSUMED = fact(ASSUMED, "")
 
 
 class Reads:
@@ -118,6 +122,9 @@ class FactSource(Protocol):
     @property
     def files(self) -> dict[str, int]: ...
 
+    @property
+    def kernel_imports(self) -> dict[str, dict[str, str]]: ...
+
     def facts(self, file: int) -> FileFacts: ...
 
     def mentioning(self, mention: str) -> list[int]: ...
@@ -158,7 +165,7 @@ class Program:
         return self.paths[file_of(ref)]
 
     def in_notebook(self, ref: int) -> bool:
-        return self.path(ref).endswith(".ipynb")
+        return "notebook" in self.shape(file_of(ref)).flags
 
     def result(self, ref: int) -> tuple[Expr, Expr]:
         definition = self._read(ref, RESULT)
@@ -182,6 +189,35 @@ class Program:
         """For all that a file's code does."""
         self.reads.current.add(fact(file, STEPS))
         return self._facts(file)
+
+    def imports(self, file: int) -> list[str]:
+        self.reads.current.add(fact(file, IMPORTS))
+        return self._facts(file).imports
+
+    def kernel_import(self, file: int, name: str) -> str | None:
+        """Where the notebook's live kernel found a top-level module: at a stem, or with "" outside the workspace."""
+        self.reads.current.add(fact(file, FILE))
+        return self._source.kernel_imports.get(self.paths[file], {}).get(name)
+
+    def assume(self, stem: str, confidence: Confidence) -> None:
+        """The mark goes wherever the answer's facts go, so all that rests on this import can tell."""
+        if confidence != "exact":
+            self.reads.current.update((_ANY_ASSUMED, fact(ASSUMED, f"{confidence} {stem}")))
+
+    @property
+    def has_assumed(self) -> bool:
+        return _ANY_ASSUMED in self.reads.current
+
+    def confidence_in(self, ref: int) -> Confidence:
+        """How surely the imports that were followed for this question lead to a definition's file."""
+        stem = self.path(ref).removesuffix(".py") if self.has_assumed else ""
+        while stem:
+            if fact(ASSUMED, f"guess {stem}") in self.reads.current:
+                return "guess"
+            if fact(ASSUMED, f"inferred {stem}") in self.reads.current:
+                return "inferred"
+            stem = dirname(stem)
+        return "exact"
 
     def content(self, ref: int) -> tuple[list[Use], list[int]]:
         """The uses and the methods of the definition being resolved. `changed_content` watches these."""

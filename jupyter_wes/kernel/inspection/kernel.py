@@ -19,6 +19,7 @@ from types import BuiltinFunctionType, FrameType, FunctionType, MethodType, Modu
 from typing import Any, TypeVar
 
 from jupyter_wes.base.errors import WesError
+from jupyter_wes.base.imports import module_files
 from jupyter_wes.base.threads import in_thread
 from jupyter_wes.context.data_files import clipped
 from jupyter_wes.kernel import places
@@ -102,6 +103,9 @@ class ThisKernel:
         ran = places.sources_run.copy()
         times = places.times_run.copy()
         return {cell: Run(source, order, times.get(cell, 0)) for order, (cell, source) in enumerate(ran.items())}
+
+    def module_files(self) -> Mapping[str, str]:
+        return module_files()
 
     def stale_modules(self, paths: Sequence[str]) -> list[str]:
         root = Workspace.find(places.start.notebook or places.start.folder or Path.cwd()).root

@@ -9,7 +9,8 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, product
-from posixpath import basename, dirname, join, normpath, relpath
+from posixpath import basename, dirname, join, normpath, relpath, split
+from typing import Any
 
 from jupyter_wes.syntax.cell_magics import cell_as_python
 from jupyter_wes.syntax.document import Document, Part
@@ -22,6 +23,7 @@ _MOST_VALUES = 12
 _MOST_CALLS = 200
 _SIGNS = ("sys.path", "chdir", "addsitedir", "from sys import", "import sys as")
 _CD = re.compile(r"^([ \t]*)%(?:cd|pushd)[ \t]+(?:-q[ \t]+)?(.+)|\A()cd[ \t]+([^=(\s].*)\s*\Z", re.MULTILINE)
+_PACKAGE_DIR = re.compile(r"""package_dir\s*=\s*\{\s*(?:""|'')\s*:\s*["']([^"'\n]+)""")
 _AS_IT_IS = ("str", "fspath", "normpath", "normcase", "expanduser", "as_posix", "list", "tuple", "sorted")
 _ABSOLUTE = ("abspath", "realpath", "resolve", "absolute")
 _JOINS = ("join", "joinpath", "Path", "PurePath", "PosixPath", "PurePosixPath")
@@ -29,17 +31,24 @@ _CONSTANTS = {"os.pardir": "..", "os.path.pardir": "..", "os.curdir": ".", "os.s
 _Values = list[str]  # Any of them; or of a list, all.
 
 
-def path_steps(path: str, document: Document) -> tuple[PathStep, ...]:
-    """None for a file that only imports."""
+def path_settings(path: str, document: Document) -> dict[str, Any]:
+    """Its steps, as `PathStep`s; and how other files find them. Nothing for a file that only imports."""
+    folder, name = split(path)
     parts = [part for part in document.parts if part.kind == "code"]
+    settings: dict[str, Any] = {"roots": _PACKAGE_DIR.findall(parts[0].text)} if name == "setup.py" else {}
     if not any(map(_may_change_the_path, parts)):
-        return ()
-    run = _Run(basename(path), any(part.has_magics for part in parts))
+        return settings
+    run = _Run(name, any(part.has_magics for part in parts))
     with suppress(RecursionError):
         for part in parts:
             run.block(_statements(part))
         run.finish()
-    return tuple(run.steps) if any(step.action != "import" for step in map(PathStep._make, run.steps)) else ()
+    if changes := [step for step in run.steps if step.action != "import"]:
+        added = (step.text for step in changes if step.action in ("front", "back") and step.anchor != "elsewhere")
+        settings["path_steps"] = list(map(tuple, run.steps))
+        settings["on_path"] = sorted({normpath(join("/", folder, text))[1:] for text in added})
+        settings["module"] = basename(folder) if name == "__init__.py" else name.removesuffix(".py")
+    return settings
 
 
 def _may_change_the_path(part: Part) -> bool:
@@ -69,7 +78,7 @@ class _Run:
     """Every branch is taken, since a guard around such a change mostly asks whether it is still needed."""
 
     def __init__(self, file_name: str, is_notebook: bool) -> None:
-        self.steps: list[tuple[str, str, str]] = []
+        self.steps: list[PathStep] = []
         self._is_notebook = is_notebook
         self._cwd = _START
         self._variables: dict[str, _Values] = {"__file__": [join(_OWN, file_name)]}
@@ -184,7 +193,7 @@ class _Run:
         function = self._functions.pop(name)  # So that it cannot call itself.
         parameters = [parameter.arg for parameter in function.args.args]
         outer = self._variables
-        self._variables = outer | dict.fromkeys(parameters, [_UNKNOWN])
+        self._variables = outer | {parameter: [_UNKNOWN] for parameter in parameters}
         self._variables.update(zip(parameters[::-1], map(self._values, function.args.defaults[::-1]), strict=False))
         self._variables.update(zip(parameters, arguments, strict=False))
         self.block(function.body)
@@ -195,17 +204,17 @@ class _Run:
         near = [folder for folder in folders if folder[1:2] in ("\1", "\2")]
         if near or (folders and not self._branches):  # Under a guard, any other is a folder of another machine.
             self._cwd = (near or folders)[0]
-            self.steps.append(("cd", *_anchored(self._cwd)))
+            self.steps.append(PathStep("cd", *_anchored(self._cwd)))
 
     def _add(self, action: str, folders: _Values) -> None:
         self._pending += ((action, folder) for folder in (folders[::-1] if action == "front" else folders))
 
     def _import(self, specifier: str) -> None:
         self._settle()
-        self.steps.append(("import", "", specifier))
+        self.steps.append(PathStep("import", "", specifier))
 
     def _settle(self) -> None:
-        self.steps += ((action, *_anchored(self._absolute(folder))) for action, folder in self._pending)
+        self.steps += (PathStep(action, *_anchored(self._absolute(folder))) for action, folder in self._pending)
         self._pending = []
 
     def _absolute(self, path: str) -> str:

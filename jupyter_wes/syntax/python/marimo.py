@@ -1,4 +1,4 @@
-"""A marimo notebook as the cells that it runs. The file wraps each in a function, which names what it takes and gives."""
+"""A marimo notebook as the cells that it runs. Each is wrapped in a function that names what it takes and gives."""
 
 import re
 from contextlib import suppress

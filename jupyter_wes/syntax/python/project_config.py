@@ -30,7 +30,6 @@ _ROOTS = (
 _PACKAGES = ("tool/hatch/build/targets/wheel/packages", "tool/hatch/build/packages")
 _NAMES = ("project/name", "tool/poetry/name", "metadata/name")
 _REQUIRED = ("project/dependencies", "project/optional-dependencies/*", "dependency-groups/*")
-_IN_SETUP_PY = re.compile(r"""package_dir\s*=\s*\{\s*(?:""|'')\s*:\s*["']([^"'\n]+)""")
 
 
 def config_facts(name: str, text: str) -> FileFacts:
@@ -46,10 +45,6 @@ def config_facts(name: str, text: str) -> FileFacts:
     }
     module = Definition(MODULE, "<module>", "module", -1, None, 1, 1, 1, 1)
     return FileFacts("config", {MODULE: module}, (), settings, marshal.dumps({}))
-
-
-def roots_in_setup_py(text: str) -> list[str]:
-    return _IN_SETUP_PY.findall(text)
 
 
 def _read(name: str, text: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from jupyter_wes.syntax.cell_magics import cell_as_python
 from jupyter_wes.syntax.document import Document, Part
-from jupyter_wes.syntax.extractor import CELL_MARKER, Extractor, Scope, alternatives, bounded, children, either
+from jupyter_wes.syntax.extractor import Extractor, Scope, alternatives, bounded, children, either
 from jupyter_wes.syntax.facts import FUNCTION_KINDS, NOTHING, Definition, Expr
 from jupyter_wes.syntax.libraries import libraries
 from jupyter_wes.syntax.python.flow import Flow
@@ -26,8 +26,6 @@ _COMMENT_RUN = re.compile(r"""\n(?:[ \t]*#(?![ \t]*%%)(?!.*(?:'''|\"\"\")).*\n){
 
 
 class PythonExtractor(Flow):
-    has_cells = True
-
     def __init__(self, grammar: str) -> None:
         super().__init__(grammar)
         self._has_overloads = False
@@ -271,5 +269,4 @@ class PythonExtractor(Flow):
 
 
 def _is_interactive(part: Part) -> bool:
-    has_markers = "%%" in part.text and CELL_MARKER.search(part.text) is not None
-    return part.cell is not None or has_markers or "get_ipython()" in part.text
+    return part.has_magics or "get_ipython()" in part.text

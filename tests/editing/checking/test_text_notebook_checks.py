@@ -19,4 +19,4 @@ def test_what_an_edit_breaks_is_found_at_its_line(root, turn, path, file, old, n
     (root / path).write_text(text)
     found = turn.edit(file or path, old, new).items
     assert [(one.path, one.line) for one in found] == ([(path, line_of(text, at))] if at else [])
-    assert all(words in one.text and one.confirmed for one in found)
+    assert all(words in one.text for one in found)

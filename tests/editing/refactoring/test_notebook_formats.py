@@ -37,7 +37,9 @@ def test_a_rename_in_r_chunks(refactor, python):
     assert texts["a.Rmd"] == text.replace("NAME", "my.own")
 
 
-@pytest.mark.parametrize(("symbol", "old"), [("scale", "scale"), ("a.py::scale", "scale"), ("scale.x", "x"), ("y", "y")])
+@pytest.mark.parametrize(
+    ("symbol", "old"), [("scale", "scale"), ("a.py::scale", "scale"), ("scale.x", "x"), ("y", "y")]
+)
 def test_a_rename_changes_both_sides_of_a_pair(root, refactor, symbol, old):
     write_pair(root)
     planned, texts = refactor("", plan_rename, symbol, "grown")
@@ -79,4 +81,7 @@ def test_a_move_out_of_quarto(refactor):
     text = "Text.\n```{python}\nimport os\n```\n```{python}\n#| echo: false\nCODE\n```\n"
     function = "def here():\n    return os.getcwd()"
     _, texts = refactor(f"# --- a.qmd\n{text.replace('CODE', function)}", plan_move, ["here"], "tools.py")
-    assert texts == {"a.qmd": text.replace("CODE", "from tools import here"), "tools.py": f"import os\n\n\n{function}\n"}
+    assert texts == {
+        "a.qmd": text.replace("CODE", "from tools import here"),
+        "tools.py": f"import os\n\n\n{function}\n",
+    }

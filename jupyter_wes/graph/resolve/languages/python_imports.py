@@ -1,6 +1,6 @@
 """Which file an absolute import means, in the order in which Python would look.
 
-What the importer and its set-up modules put on `sys.path` is known. So are its own folder and the declared source roots.
+What the importer and its set-up modules put on `sys.path` is known, as are its own folder and the source roots.
 The folders above it are taken on trust, and a file anywhere else is only assumed.
 """
 
@@ -101,7 +101,8 @@ def _stems(
     """Where the top-level module could be, less the places that an installed one of its name comes before."""
     is_standard = name in sys.stdlib_module_names
     entries = list(path.front)
-    if not (is_standard and path.in_kernel):  # IPython puts the working folder after the standard library.
+    # IPython puts the working folder after the standard library. A root that is a package is itself on no path.
+    if not (is_standard and (path.in_kernel or _is_package(program, path.own))):
         entries.append(Entry(path.own))
     if not is_standard:
         entries += map(Entry, _declared_roots(program, folder))
@@ -141,7 +142,7 @@ def _on_no_path(program: Program, specifier: str, path: SearchPath) -> Value | N
 
 
 def _beside_a_script(program: Program, file: int, name: str) -> Value | None:
-    """A file in a package that imports nothing by the package's name is run as a script, with its folder on the path."""
+    """A file in a package that imports nothing by the package's name is a script, with its folder on the path."""
     folder = dirname(program.paths[file])
     if name in sys.stdlib_module_names or not (module := program.module_at(join(folder, name))):
         return None
