@@ -10,11 +10,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from types import GeneratorType
 from typing import Any
 from unittest.mock import patch
 
 import pandas as pd
 import polars as pl
+from polars.lazyframe.group_by import LazyGroupBy
 
 from .instrument import Statement, has_word
 
@@ -44,6 +46,8 @@ class _Step:
     labels: set[str] = field(default_factory=set)  # Names of series and of levels.
     looked_up: set[str] = field(default_factory=set)
     direct: set[str] = field(default_factory=set)  # Strings that are arguments themselves, captions aside.
+    captions: set[str] = field(default_factory=set)
+    has_generator: bool = False
 
     def add_frame(self, frame: Any) -> None:
         if not any(frame is known for known in self.frames):
@@ -137,6 +141,9 @@ class Tracer:
                 step.keywords.add(keyword)
                 step.names.append((keyword, self.steps[number]))
             self._gather(step, value, is_direct=keyword not in _CAPTIONS)
+            if keyword in _CAPTIONS and isinstance(value, str) and value not in step.direct:
+                step.captions.add(value)
+            step.has_generator |= isinstance(value, GeneratorType)
         return value
 
     def end(self, number: int, result: Any) -> Any:
@@ -145,6 +152,8 @@ class Tracer:
         self.finished.add(number)
         if step.is_watched:
             self._judge(step, result)
+        if isinstance(result, pl.Expr) and self._open and self._open[-1].has_generator:
+            self._gather(self._open[-1], result, is_direct=False)
         return result
 
     def open(self, number: int, receiver: Any, method: str, is_library: bool = True) -> None:
@@ -163,6 +172,8 @@ class Tracer:
         """Finds the names and the frames in a receiver or an argument."""
         if id(value) in self._carried:
             step.names += self._carried[id(value)][1]
+            if type(value).__module__.startswith("altair"):
+                step.direct.update(name for name, _ in self._carried[id(value)][1])
         if isinstance(value, str):
             step.names.append((value, self.steps[step.number]))
             if is_direct:
@@ -202,13 +213,15 @@ class Tracer:
         elif step.method in ("list", "sorted", "set", "enumerate", "zip"):
             for frame in step.frames:
                 self._list(frame)
+        if isinstance(result, LazyGroupBy):
+            vars(result)["df"] = step.receiver  # As the eager grouping does.
         if not step.names:
             return
         outcomes = [result] if isinstance(result, _FRAMES) else step.frames[:1] if result is None else []
         after = {name for frame in outcomes for name in _columns(frame)}
         if not (step.frames or step.columns or outcomes or step.labels):
             self._carry(step, result)
-        labels = step.labels | _labels(result)
+        labels = step.labels | _labels(result) | _labels(step.receiver)
         is_opaque = _is_opaque(step)
         for text, giver in step.names:
             is_keyword = text in step.keywords and text not in step.direct
@@ -232,6 +245,9 @@ class Tracer:
 
     def _record(self, name: str, text: str, statement: Statement, action: str) -> None:
         written_at = self._written_at.get(id(text))
+        if not written_at and text != name:  # A formula that was put together.
+            pieces = (each for each in reversed(self._literals.values()) if each != name and each in text)
+            written_at = next((self._written_at[id(each)] for each in pieces if has_word(each, name)), None)
         if not statement.spells(name):
             listed = self._listed.get(name, {})
             if id(text) in listed or (listed and not written_at):
@@ -243,7 +259,8 @@ class Tracer:
 
     def _carry(self, step: _Step, result: Any) -> None:
         if type(result).__module__ != "builtins" and not hasattr(type(result), "__array__"):
-            self._carried[id(result)] = (result, list(dict.fromkeys(step.names))[:_ITEMS])
+            names = [use for use in dict.fromkeys(step.names) if use[0] not in step.captions]
+            self._carried[id(result)] = (result, names[:_ITEMS])
             if isinstance(result, pl.Expr) and result.meta.is_column_selection():
                 self._selected.update(step.names)
 
@@ -297,7 +314,8 @@ def _read(step: _Step, text: str, is_taken_on_trust: bool) -> set[str]:
     if is_taken_on_trust and (shorthand := _SHORTHAND.fullmatch(text)) and shorthand[1] in step.columns:
         return {shorthand[1]}
     looked_up = step.looked_up | set(re.findall("`(.+?)`", text))
-    return {name for name in looked_up & step.columns if has_word(text, name)}
+    without_variables = re.sub(r"@\w+", "", text)
+    return {name for name in looked_up & step.columns if has_word(without_variables, name)}
 
 
 def _is_opaque(step: _Step) -> bool:
@@ -341,6 +359,8 @@ def _columns(frame: Any) -> list[str]:
 def _labels(value: Any) -> set[str]:
     if isinstance(value, pd.DataFrame):
         return set(_strings([*value.index.names, *value.columns.names]))
+    if isinstance(value, pl.DataFrame):
+        return set(re.findall(r"'([^']+)': ", str(value.dtypes)))  # The fields of structs.
     if isinstance(value, pd.Series):
         return set(_strings([value.name, *value.index.names, *(value.index if len(value) <= _ITEMS else ())]))
     return set(_strings([value.name])) if isinstance(value, pd.Index | pl.Series) else set()
