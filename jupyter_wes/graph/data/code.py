@@ -11,8 +11,9 @@ from jupyter_wes.graph.data.model import Site
 from jupyter_wes.syntax.cell_magics import cell_as_python
 
 _FILE_NAME = "wes-columns"
-_MOST_BROKEN_LINES = 8
+_MOST_BROKEN_LINES = 20
 _STRING_START = re.compile(r"""[A-Za-z]{0,2}["']""")
+_PRINT = re.compile(r"^(\s*)print (?=[^\s(=>])")
 _FIELD = re.compile(r"\{[^{}]*\}")
 
 
@@ -94,10 +95,15 @@ def parse(path: str, cell: int | None, text: str) -> Unit:
     warnings.filterwarnings("ignore", module=_FILE_NAME)
     lines = text.split("\n")
     python = lines.copy() if cell is None else _dedented(cell_as_python(text).split("\n"))
-    for attempt in range(_MOST_BROKEN_LINES):
+    is_whole = True
+    for _ in range(_MOST_BROKEN_LINES):
         try:
-            return Unit(path, cell, lines, python, ast.parse("\n".join(python), _FILE_NAME).body, attempt == 0)
+            return Unit(path, cell, lines, python, ast.parse("\n".join(python), _FILE_NAME).body, is_whole)
         except SyntaxError as error:
+            if "'print'" in error.msg and python != (printing := [_PRINT.sub(r"\1_   = ", line) for line in python]):
+                python = printing  # Python 2's, with every column left where it was.
+                continue
+            is_whole = False
             number = min(error.lineno or 1, len(python)) - 1
             line = python[number]
             indent = line[: len(line) - len(line.lstrip())]

@@ -3,6 +3,7 @@
 import keyword
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from jupyter_wes.graph.data.values import HOLE, Text
@@ -23,6 +24,8 @@ _SQL = re.compile(rf"""--[^\n]*|/\*.*?\*/|'[^']*'|{_NUMBER}|"([^"]+)"|`([^`]+)`|
 _SQL_WORDS = frozenset(
     {"and", "or", "not", "in", "is", "null", "like", "rlike", "between", "case", "when", "then", "else", "end"}
     | {"as", "true", "false", "distinct", "all", "asc", "desc", "over", "partition", "order", "by", "interval"}
+    | {"select", "from", "where", "group", "having", "limit", "offset", "with", "union", "on", "using", "join"}
+    | {"left", "right", "inner", "outer", "full", "cross", "ilike", "nulls", "qualify"}
 )
 _ENDS_SELECTION = ("from", "union", "into", ";")
 
@@ -59,7 +62,11 @@ def in_sql_expression(text: Text) -> Names:
     """As in `a > 1 AND b IS NULL`, or `a + b AS c`."""
     tokens = _tokens(text)
     found = Names([], [])
+    sources = {name.lower() for name in tables(text)}
     for index, token in enumerate(tokens):
+        words = [one[0].lower() for one in tokens[max(index - 2, 0) : index + 1] if one[0].lower() != "as"]
+        if not sources.isdisjoint(words[-2:]):
+            continue  # A table, or its alias.
         following = tokens[index + 1][0] if index + 1 < len(tokens) else ""
         if token.lastindex and token[0].lower() not in _SQL_WORDS and following not in ("(", "."):
             is_alias = index > 0 and tokens[index - 1][0].lower() == "as"
@@ -86,6 +93,11 @@ def selected(text: Text) -> Names:
     lasts = [item[-1] for item in items if item and item[-1][0].lower() not in _SQL_WORDS]
     names = [text.cut(*last.span(last.lastindex), True) for last in lasts if last.lastindex]
     return Names([], names, bool(items) and len(names) == len(items) and HOLE not in "".join(n.value for n in names))
+
+
+def tables(text: Text) -> list[str]:
+    pairs = pairwise(_tokens(text))
+    return [after[0] for token, after in pairs if token[0].lower() in ("from", "join") and after[0] != "("]
 
 
 def _tokens(text: Text) -> list[re.Match[str]]:

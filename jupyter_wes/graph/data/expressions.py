@@ -222,7 +222,7 @@ class Evaluator:
             elif isinstance(part, ast.Constant):
                 parts.append(literal.cut(start, start + len(str(part.value))))
                 start += len(str(part.value)) + 1
-        return self._run.files.formatted(parts) or plain.joined(parts)
+        return plain.joined(parts)
 
     def _comprehension(self, node: _Comprehension, outer: Scope) -> Value:
         run = self._run
@@ -277,7 +277,7 @@ class Evaluator:
         else:
             callee = self.value(node.func, scope)
         positional, is_exact = self._spread(node.args, scope)
-        call = Call(name, receiver, positional, {}, scope.at(node), is_exact)
+        call = Call(name, receiver, positional, {}, scope.at(node), is_exact, scope)
         for keyword in node.keywords:
             value = self.value(keyword.value, scope)
             at = scope.at(keyword)

@@ -49,6 +49,8 @@ class Frames:
     # What shows a value to be a frame
 
     def named(self, variable: str, value: Value, scope: Scope | None = None) -> Value:
+        if value is OTHER and table.pattern("variables").fullmatch(variable):
+            value = Unknown()
         if isinstance(value, Unknown):
             is_global = scope is not None and scope.parent is None and scope.unit.path == self._run.path
             if table.pattern("variables").fullmatch(variable) or (is_global and variable in self._live):
@@ -245,8 +247,12 @@ class Frames:
             holder.attributes[name] = self.named(name, value)
         elif frame and (table.method_row(frame.library, frame.kind, f".{name}") or {}).get("gives") == "labels":
             self.become(frame, self.relabelled(frame, value, at))
-        elif frame and self._uses.find(frame, name) is not None and _may_be_column(name):
-            self._uses.make(frame, Text.written(name, at), at)
+        elif frame and frame.kind in _WITH_NAMES and _may_be_column(name):
+            # This sets only a column that is there, and otherwise a plain attribute.
+            if self._uses.find(frame, name) is not None or (frame.rest and not isinstance(value, Text | Constant)):
+                self._uses.make(frame, Text.written(name, at), at, may_exist=True)
+            else:
+                frame.is_open = True
 
     def delete_item(self, holder: Frame | Unknown, key: Argument) -> None:
         frame = self._subscripted(holder, [key])
@@ -263,7 +269,7 @@ class Frames:
         result = frame.copy()
         for value, at, _ in names:
             for name, origins in self._uses.read_all(frame, value, at, Action.DROPPED, may_lack).items():
-                if is_listed(value) or isinstance(value, Expression):
+                if is_listed(value) or (isinstance(value, Expression) and value.is_exact):
                     result.remove(name, origins)
         return result
 

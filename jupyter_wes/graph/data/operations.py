@@ -6,17 +6,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from jupyter_wes.graph.data import plain, table
+from jupyter_wes.graph.data import combining, loading, plain, reshaping, table
 from jupyter_wes.graph.data.embedded import LANGUAGES
-from jupyter_wes.graph.data.reshaping import Reshaping, Step
+from jupyter_wes.graph.data.frames import with_computed
+from jupyter_wes.graph.data.step import Step
 from jupyter_wes.graph.data.table import Row
 from jupyter_wes.graph.data.values import (
     NONE,
     OTHER,
     Argument,
     Call,
+    Evidence,
     Expression,
     Frame,
+    Function,
+    Instance,
     Items,
     Named,
     Outside,
@@ -24,22 +28,25 @@ from jupyter_wes.graph.data.values import (
     Unknown,
     Value,
     concatenated,
-    either,
     elements,
     frame_of,
     is_listed,
     leaves,
+    strings,
 )
 
 if TYPE_CHECKING:
     from jupyter_wes.graph.data.run import Run
 
 
+_WAYS = vars(loading) | vars(reshaping) | vars(combining)
+
+
 class Operations:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._uses = run.uses
-        self._reshaping = Reshaping(run)
+        self._libraries: dict[str, str] = {}
 
     def starred(self, module: Outside, name: str) -> Outside | None:
         dotted = f"{module.name}.{name}"
@@ -47,13 +54,18 @@ class Operations:
 
     def call(self, call: Call) -> Value:
         receiver = call.receiver
+        is_telling = any(f"{call.name}:{keyword}" in table.words("only_of_frames") for keyword in call.keywords)
         if isinstance(receiver, Unknown):
-            if any(f"{call.name}:{keyword}" in table.words("only_of_frames") for keyword in call.keywords):
+            has_columns = any(one.results for one in _expressions(call))
+            if is_telling or (has_columns and table.method_row("", "frame", call.name) is not None):
                 receiver.as_frame(is_sure=True)
             receiver = self._run.frames.shown_by(receiver, call.name) or receiver
         if isinstance(receiver, Frame):
-            row = table.method_row(receiver.library, receiver.kind, call.name)
-            return self._unlisted(call) if row is None else self._follow(row, receiver, call, receiver.library)
+            if receiver.kind == "series" and is_telling:  # What we took for a series is a frame.
+                receiver = with_computed(receiver.copy("frame"), call.at)
+            library = receiver.library or self._library_in(call.at.unit.path)
+            row = table.method_row(library, receiver.kind, call.name)
+            return self._unlisted(call) if row is None else self._follow(row, receiver, call, library)
         if isinstance(receiver, Expression):
             return self._expression_method(receiver, call)
         rows = table.rows("any") if receiver else table.functions(call.name)
@@ -64,10 +76,17 @@ class Operations:
             return self._expression(row, call)
         return self._follow(row, self._subject(row, call), call, rows.get("library", {}).get("name", ""))
 
+    def _library_in(self, path: str) -> str:
+        """That of a frame of unknown making, if its file names only one."""
+        if path not in self._libraries:
+            has_word = self._run.flow.project.has_word
+            named = [library for library, row in table.rows("renamers").items() if has_word(path, row["package"])]
+            self._libraries[path] = named[0] if len(named) == 1 else ""
+        return self._libraries[path]
+
     def _subject(self, row: Row, call: Call) -> Frame | None:
         """The frame that a function is given. To be given names with it shows that it is one."""
         for value, _, _ in call.all_given(row.get("frame", "")):
-            value = either(leaves(value, 0)) if not isinstance(value, Frame | Unknown) else value
             if isinstance(value, Unknown):
                 if row.get("does", "same") != "same" or "gives" in row or any(self._names(row, call)):
                     return value.as_frame(is_sure=True)
@@ -87,7 +106,7 @@ class Operations:
         subject = frame or Frame(is_open=True, library=library)
         result: Value = subject.copy()
         if "does" in row:
-            result = getattr(self._reshaping, row["does"])(Step(row, subject, call, library))
+            result = _WAYS[row["does"]](Step(self._run, row, subject, call, library))
         if not isinstance(result, Frame):
             return result
         for value, at, key in call.all_given(row.get("makes", "")):
@@ -116,13 +135,13 @@ class Operations:
 
     def _names(self, row: Row, call: Call) -> Iterator[tuple[Named, bool]]:
         """The names in a call's arguments, each with whether the call makes that column."""
-        for text, at in _strings(call.all_given(row.get("reads", ""))):
+        for text, at in strings(call.all_given(row.get("reads", ""))):
             if not table.pattern("wildcards").fullmatch(text.value):
                 yield Named(text, at), False
         if row.get("keywords_are_columns"):
             yield from ((Named(key, at), False) for _, at, key in call.keywords.values() if key)
         for language, find in LANGUAGES.items():
-            for text, at in _strings(call.all_given(row.get(language, ""))):
+            for text, at in strings(call.all_given(row.get(language, ""))):
                 names = find(text)
                 yield from ((Named(name, at), True) for name in names.made)
                 yield from ((Named(name, at), False) for name in names.reads)
@@ -130,14 +149,14 @@ class Operations:
             steps = [one for one in elements(value).values if isinstance(one, Items)]
             for step in steps if row.get("is_listed") else [value]:
                 last = [Argument(one, at) for one in elements(step).values[-1:]]
-                yield from ((named, False) for named in _strings(last))
+                yield from ((named, False) for named in strings(last))
 
     def _expression(self, row: Row, call: Call, receiver: Expression | None = None) -> Expression:
         names = list(self._names(row, call))
         own = tuple(named for named, is_made in names if not is_made)
         self._uses.wait(own)
         inner = [receiver] if receiver else []
-        inner += (one for value, _, _ in call.arguments for one in leaves(value) if isinstance(one, Expression))
+        inner += _expressions(call)
         reads = tuple(dict.fromkeys([*own, *(named for one in inner for named in one.reads)]))
         if made := tuple(named for named, is_made in names if is_made):
             return Expression(reads, made, True)
@@ -146,30 +165,52 @@ class Operations:
         if row.get("is_named"):
             given = [argument.value for argument in call.all_given(row.get("reads", ""))]
             return Expression(reads, own, False, bool(own) and all(map(is_listed, given)))
-        return Expression(reads, is_exact=False)
+        steps = tuple(step for value, _, _ in call.arguments for leaf in leaves(value) for step in _steps(leaf, row))
+        return Expression(reads, is_exact=False, steps=steps)
 
     def _expression_method(self, receiver: Expression, call: Call) -> Value:
         row = table.rows("expression").get(call.name, {})
         result = self._expression(row, call, receiver)
         if (frame := _first_frame(call)) is not None:  # As in `pipeline.fit(X)`.
-            self._uses.read_all(frame, result, call.at)
+            frame = self._meet(result, frame, call)
             return result if row.get("gives") == "expression" else Unknown(call.at, frame)
         if "makes" in row:
-            names = tuple(_strings(call.all_given(row["makes"])))
+            names = tuple(strings(call.all_given(row["makes"])))
             return Expression(result.reads, names, True, bool(names))
-        for affix, at in _strings(call.all_given(row.get("prefix", "") or row.get("suffix", ""))):
+        for affix, at in strings(call.all_given(row.get("prefix", "") or row.get("suffix", ""))):
             pairs = [(affix, old) if "prefix" in row else (old, affix) for old, _ in result.results]
             return replace(result, results=tuple(Named(concatenated(pair), at) for pair in pairs), is_renamed=True)
         return result
+
+    def _meet(self, expression: Expression, frame: Frame, call: Call) -> Frame:
+        """Returns the frame as the project's own transformers leave it."""
+        calls = self._run.calls
+        for step in expression.steps:
+            names = table.setting("transformer").split()
+            functions = [calls.member(step, name, call.at) for name in names] if isinstance(step, Instance) else [step]
+            results = [calls.apply(one, [frame.copy()], call.at) for one in functions if isinstance(one, Function)]
+            frame = next(filter(None, map(frame_of, results[-1:])), frame)
+        self._uses.read_all(replace(frame, is_open=True) if expression.steps else frame, expression, call.at)
+        return frame
+
+    def _read_beside(self, frame: Frame, call: Call) -> None:
+        """A library without a row is given a frame and strings. The keyword may tell that they are columns."""
+        for value, at, key in call.arguments:
+            if key and table.pattern("column_keywords").fullmatch(key.value):
+                self._uses.read_all(frame, value, at, may_lack=True)
+            elif not (key and table.pattern("text_keywords").search(key.value)):
+                self._uses.read_known(replace(frame, evidence=Evidence(False)), value, at)
 
     def _unlisted(self, call: Call) -> Value:
         """An expression is carried along, as a transformer is by a pipeline, until it meets a frame."""
         carried = self._expression({}, call)
         frame = _first_frame(call)
-        if carried.reads and frame is None:
+        subject = frame_of(call.receiver) or frame
+        if subject is None and (carried.reads or carried.steps):
             return carried
-        if frame:
-            self._uses.read_all(frame, carried, call.at)
+        if subject and subject.kind == "frame":
+            self._meet(carried, subject, call)
+            self._read_beside(subject, call)
         if call.receiver is None and call.name.partition(".")[0] in table.words("without_frames"):
             return OTHER
         if isinstance(call.receiver, Unknown) and call.name in table.words("copies"):
@@ -178,8 +219,16 @@ class Operations:
         return Unknown(call.at, frame or receiver)
 
 
-def _strings(arguments: list[Argument]) -> Iterator[Named]:
-    return (Named(leaf, at) for value, at, _ in arguments for leaf in leaves(value) if isinstance(leaf, Text))
+def _expressions(call: Call) -> list[Expression]:
+    return [one for value, _, _ in call.arguments for one in leaves(value) if isinstance(one, Expression)]
+
+
+def _steps(value: Value, row: Row) -> tuple[Value, ...]:
+    if isinstance(value, Instance) and value.cls.member(table.setting("transformer").split()[-1]):
+        return (value,)
+    if isinstance(value, Function) and row.get("calls_back"):
+        return (value,)
+    return value.steps if isinstance(value, Expression) else ()
 
 
 def _first_frame(call: Call) -> Frame | None:

@@ -64,7 +64,7 @@ class Project:
         if key not in self._modules:
             file = self._facts.files.get(imported.importer)
             values = () if file is None else self._resolver.names.resolve(file, ("import", imported.module))
-            found = [self._paths.get(value[1]) for value in values if value and value[0] == "module"]
+            found = [self._paths.get(value[1]) for value in values or () if value and value[0] == "module"]
             self._modules[key] = Module(found[0], Imported(*key)) if found else None
         return self._modules[key]
 

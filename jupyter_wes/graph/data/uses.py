@@ -28,6 +28,7 @@ class Uses:
         self.guards = 0  # Within `try`, or after a test for the column, one that is missing breaks nothing.
         self.known: set[tuple[Origin, str]] = set()  # Seen to be made, or in a schema.
         self._assumed: set[tuple[Origin, str]] = set()  # Read from a frame whose columns are not all known.
+        self._doubted: list[tuple[Frame, Named, Site | None]] = []  # Later code may show these to be columns.
         self._noted: list[_Noted] = []
         self._waiting: dict[Named, bool] = {}  # Named by an expression, and whether that has met no frame yet.
 
@@ -73,8 +74,12 @@ class Uses:
     def read_known(self, frame: Frame, value: Value, at: At) -> None:
         """For strings that may as well be colours or titles."""
         for leaf in leaves(value):
-            if isinstance(leaf, Text) and (leaf.value in frame.gone or self.find(frame, leaf.value) is not None):
+            if not isinstance(leaf, Text):
+                continue
+            if leaf.value in frame.gone or self.find(frame, leaf.value) is not None:
                 self.read(frame, leaf, at)
+            elif frame.rest and leaf.owner is None:
+                self._doubted.append((replace(frame, columns={}), Named(leaf, at), self.top))
 
     def make(self, frame: Frame, text: Text, at: At, is_new: bool = False, may_exist: bool = False) -> None:
         """A column that is assigned again stays the same column. One that is set in part `may_exist` unseen."""
@@ -106,6 +111,9 @@ class Uses:
             self.known.update((origin, name) for origin in origins)
 
     def finished(self) -> Iterator[ColumnUse]:
+        for frame, named, top in self._doubted:
+            if origins := self.find(frame, named.text.value):
+                self._noted.append(_Noted(named, Action.READ, origins, frame.evidence, False, top))
         alone = (named for named, is_waiting in self._waiting.items() if is_waiting and named.text.is_known)
         unapplied = [_Noted(named, Action.READ, NOWHERE, Evidence(), False, None) for named in alone]
         for named, action, origins, evidence, is_missing, top in dict.fromkeys([*self._noted, *unapplied]):

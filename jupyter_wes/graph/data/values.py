@@ -209,6 +209,7 @@ class Expression(Value):
     results: tuple[Named, ...] = ()
     is_renamed: bool = False
     is_exact: bool = True  # Whether `results` are all of them.
+    steps: tuple[Value, ...] = ()  # The project's own transformers, which will be given the frame.
 
 
 @dataclass(eq=False)
@@ -227,6 +228,9 @@ class Scope(Value):
 
     def at(self, node: ast.expr | ast.stmt | ast.keyword | ast.arg) -> At:
         return At(self.unit, node, self.symbol)
+
+    def lookup(self, name: str) -> Value | None:
+        return self.names.get(name) or (self.parent.lookup(name) if self.parent else None)
 
     def bind(self, name: str, value: Value) -> None:
         if name in self.outer_names and self.parent:
@@ -308,6 +312,7 @@ class Call:
     keywords: dict[str, Argument]
     at: At
     is_exact: bool = True
+    scope: Scope | None = None
 
     @property
     def site(self) -> Site:
@@ -352,6 +357,10 @@ def leaves(value: Value | None, depth: int = 3) -> Iterator[Value]:
         elif depth:
             for inner in elements(option).values:
                 yield from leaves(inner, depth - 1)
+
+
+def strings(arguments: Iterable[Argument]) -> Iterator[Named]:
+    return (Named(leaf, at) for value, at, _ in arguments for leaf in leaves(value) if isinstance(leaf, Text))
 
 
 def is_listed(value: Value | None) -> bool:
@@ -431,4 +440,17 @@ def stacked(frames: list[Frame]) -> Frame:
         result.is_open |= frame.is_open
         if frame.rest != result.rest:
             result.rest = (frozenset[Origin]().union(*result.rest, *frame.rest),)
+    return result
+
+
+def beside(frames: list[Frame]) -> Frame:
+    """A column that is not listed comes from any one of them."""
+    result = stacked(frames)
+    result.rest = tuple(dict.fromkeys(group for frame in frames for group in frame.rest))
+    result.gone = {
+        name: origins
+        for frame in frames
+        for name, origins in frame.gone.items()
+        if name not in result.columns and all(name in other.gone or other.is_closed for other in frames)
+    }
     return result

@@ -1,0 +1,100 @@
+"""What `DataFlow` does beside following columns: notebooks, other versions of files, schemas and limits."""
+
+import pytest
+
+from jupyter_wes.graph.data import flow as flow_module
+from jupyter_wes.graph.data.flow import DataFlow
+from jupyter_wes.graph.data.model import Spelling
+from jupyter_wes.graph.queries import open_graph
+from jupyter_wes.syntax.document import Document, Part
+from tests.support.projects import write_files, write_notebook
+
+LOAD = 'import pandas as pd\ndf = pd.read_csv("days.csv")\n'
+
+
+@pytest.fixture
+def ask(wes, workspace):
+    def ask(name, **given):
+        wes.index()
+        with open_graph(workspace) as graph:
+            flow = DataFlow(graph, **given)
+            return flow.column(name), flow.gaps()
+
+    return ask
+
+
+def test_places_in_a_notebook_count_characters_of_the_cell_as_it_is_written(wes, ask):
+    cells = [LOAD, '!ls\n%time df["größe"], df["größe"]', "  df.größe", '%%time\ndf.query("""1 <\n größe""")']
+    write_notebook(wes.root / "a.ipynb", *cells, "def f():\n    print df.assign(größe=1)")
+    uses, gaps = ask("größe")
+    assert [(use.symbol, *use.spelled[1:], use.spelling) for use in uses] == [
+        ("<cell 2>", 2, 2, 10, 15, Spelling.STRING),
+        ("<cell 2>", 2, 2, 23, 28, Spelling.STRING),
+        ("<cell 3>", 3, 1, 5, 10, Spelling.ATTRIBUTE),
+        ("<cell 4>", 4, 3, 1, 6, Spelling.EMBEDDED),
+        ("f", 5, 2, 20, 25, Spelling.KEYWORD),
+    ]
+    assert not gaps
+
+
+def test_a_script_that_is_run_shares_its_frames(wes, ask):
+    write_files(wes.root, f"# --- prepare.py\n{LOAD}days = df.assign(wet=1)")
+    write_notebook(wes.root / "a.ipynb", "%run prepare.py", "days.wet")
+    (read, made), _ = ask("wet")
+    assert (read.site.path, made.site.path) == ("a.ipynb", "prepare.py")
+    assert read.origins == made.origins
+
+
+def test_other_versions_of_files_take_their_place(wes, ask):
+    write_files(wes.root, f"# --- load.py\n{LOAD}# --- use.py\nfrom load import df\ndf.rain")
+    renamed = Document((Part(f'{LOAD}df = df.rename(columns={{"rain": "wet"}})'),))
+    new = Document((Part("from load import df as days\ndays.rain"),))
+    uses, _ = ask("rain", documents={"load.py": renamed, "use.py": None, "new.py": new})
+    assert [(use.site.path, use.is_missing) for use in uses] == [("load.py", False), ("new.py", True)]
+
+
+@pytest.mark.parametrize(
+    ("header", "confidence", "is_missing"),
+    [(None, "inferred", False), (["rain", "day"], "exact", False), (["wet", "day"], "exact", True)],
+)
+def test_a_header_confirms_a_column_or_shows_it_missing(wes, ask, header, confidence, is_missing):
+    write_files(wes.root, f"# --- days.csv\n# --- a.py\n{LOAD}df.rain")
+    (use,), _ = ask("rain", header={"days.csv": header}.get)
+    assert (use.confidence, use.is_missing) == (confidence, is_missing)
+
+
+def test_a_live_frame_confirms_a_guess(wes, ask):
+    write_notebook(wes.root / "a.ipynb", "import store\ndays = store.fetch()", 'days["rain"]')
+    assert [use.confidence for use in ask("rain")[0]] == ["guess"]
+    assert [use.confidence for use in ask("rain", live=lambda path: {"days": ["rain"]})[0]] == ["exact"]
+
+
+def test_a_line_that_does_not_parse_is_named_and_the_rest_counts(wes, ask):
+    write_notebook(wes.root / "a.ipynb", LOAD, "df.rain\nx = = 1\ndf.rain")
+    uses, gaps = ask("rain")
+    assert [use.site.line for use in uses] == [1, 3]
+    assert gaps == ("Not looked at: a.ipynb (lines that do not parse).",)
+
+
+def test_a_statement_that_goes_too_far_is_named_and_the_rest_counts(wes, ask):
+    code = "def f0(): pass\n" + "".join(f"def f{n + 1}(): {f'f{n}(), ' * 9}\n" for n in range(11)) + "f11()"
+    write_notebook(wes.root / "a.ipynb", LOAD, code, "df.rain")
+    uses, gaps = ask("rain")
+    assert [use.site.cell for use in uses] == [3]
+    assert "a.ipynb" in gaps[0]
+
+
+def test_values_that_double_stay_small(wes, ask):
+    doubling = 'text = text + text; names = names + names; pair = [pair, pair]; text = text.replace("a", text)\n'
+    write_files(
+        wes.root, f'# --- a.py\n{LOAD}text = "a"; names = ["rain"]; pair = []\n{doubling * 60}df[names], df[pair]'
+    )
+    assert [use.site.line for use in ask("rain")[0]] == [64]
+
+
+def test_files_past_the_limit_are_named_and_those_without_the_name_are_not_run(wes, ask, monkeypatch):
+    monkeypatch.setattr(flow_module, "MOST_STEPS", 1)
+    write_files(wes.root, f"# --- a.py\n{LOAD}# --- b.py\n{LOAD}df.rain\n# --- c.py\n{LOAD}df.rain")
+    uses, gaps = ask("rain")
+    assert [use.site.path for use in uses] == ["b.py"]
+    assert gaps == ("Not looked at: c.py (past the limit of one search).",)
