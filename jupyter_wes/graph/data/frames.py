@@ -94,7 +94,7 @@ class Frames:
         elif name in holder.attributes:
             return holder.attributes[name]
         elif (shown := self.shown_by(holder, name)) is None:
-            if _may_be_column(name):
+            if may_be_column(name):
                 self._uses.read(holder.as_frame(), Text.written(name, at), at)
             holder.attributes[name] = self.named(name, Unknown(holder.made and at))
             return holder.attributes[name]
@@ -102,7 +102,7 @@ class Frames:
             frame = shown
         if (row := table.method_row(frame.library, frame.kind, f".{name}")) is not None:
             return self.giving(frame, row.get("gives"), at)
-        if frame.kind in _WITH_NAMES and _may_be_column(name):
+        if frame.kind in _WITH_NAMES and may_be_column(name):
             return self._column(frame, Text.written(name, at), at)
         return OTHER
 
@@ -247,7 +247,7 @@ class Frames:
             holder.attributes[name] = self.named(name, value)
         elif frame and (table.method_row(frame.library, frame.kind, f".{name}") or {}).get("gives") == "labels":
             self.become(frame, self.relabelled(frame, value, at))
-        elif frame and frame.kind in _WITH_NAMES and _may_be_column(name):
+        elif frame and frame.kind in _WITH_NAMES and may_be_column(name):
             # This sets only a column that is there, and otherwise a plain attribute.
             if self._uses.find(frame, name) is not None or (frame.rest and not isinstance(value, Text | Constant)):
                 self._uses.make(frame, Text.written(name, at), at, may_exist=True)
@@ -299,5 +299,5 @@ def with_computed(frame: Frame, at: At, made_from: Frame | None = None) -> Frame
     return replace(frame.copy(), rest=tuple(dict.fromkeys([*frame.rest, computed])))
 
 
-def _may_be_column(name: str) -> bool:
+def may_be_column(name: str) -> bool:
     return not name.startswith("_") and name not in table.words("attributes") and name not in table.rows("frame")
