@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from jupyter_wes.graph.data import plain, table
 from jupyter_wes.graph.data.code import At
+from jupyter_wes.graph.data.frames import may_be_column
 from jupyter_wes.graph.data.values import (
     NONE,
     OTHER,
@@ -194,6 +195,10 @@ class Calls:
             return self._run.frames.labels_method(receiver, call)
         if receiver is not None:
             return OTHER if receiver is OTHER and not table.rows("any").get(call.name) else None
+        if call.name == "functools.partial" and isinstance(function := call.given("0"), Function):
+            given = (*function.given, *(argument.value for argument in call.positional[1:]))
+            keywords = {name: argument.value for name, argument in call.keywords.items()}
+            return replace(function, given=given, defaults=function.defaults | keywords)
         if call.name == "map" and len(call.positional) == 2:
             items = self._run.rounds(call.positional[1].value)
             return Items([self.apply(call.given("0"), [one], call.at) for one in items.values], items.is_exact)
@@ -201,7 +206,7 @@ class Calls:
             return Items(list(elements(call.positional[1].value).values), False)
         if call.name == "getattr" and (holder := call.given("0")) and isinstance(name := call.given("1"), Text):
             frame = frame_of(holder)
-            if frame and name.value not in table.words("attributes"):
+            if frame and may_be_column(name.value):
                 return self._run.frames.item(frame, call.positional[1:2])
         return plain.builtin(call)
 

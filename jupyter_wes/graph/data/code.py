@@ -4,7 +4,6 @@ import ast
 import re
 import warnings
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 from jupyter_wes.graph.data.model import Site
@@ -88,7 +87,6 @@ class At(NamedTuple):
         return first._replace(line=first.line + source.count("\n", 0, offset), start=column, end=column + len(name))
 
 
-@lru_cache(maxsize=8192)
 def parse(path: str, cell: int | None, text: str) -> Unit:
     """A line that does not parse is passed over, so that the others still count."""
     # A warning about the code would be printed in whichever cell is running.

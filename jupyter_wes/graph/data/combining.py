@@ -42,8 +42,9 @@ def merge(step: Step) -> Value:
     if not all(is_listed(one.value) for one in named) or (not keys and step.row.get("is_natural")):
         result.is_open |= bool(named)
         return result
+    shared = sorted(set(left.labels).intersection(right.labels).difference(keys))
     for frame, suffix in zip((left, right), _suffixes(step), strict=False):
-        for name in [name for name in left.labels if name in right.labels and name not in keys and suffix]:
+        for name in shared if suffix else ():
             step.uses.read(frame, Text(name), step.call.at, Action.RENAMED)
             step.uses.make(result, Text(name + suffix), step.call.at, is_new=True)
             if all(_suffixes(step)):

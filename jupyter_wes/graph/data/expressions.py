@@ -270,7 +270,9 @@ class Evaluator:
         if isinstance(node.func, ast.Attribute):
             name = node.func.attr
             callee = receiver = self._receiver(node.func.value, name, scope)
-            if isinstance(receiver, Outside | Module | Instance | Class):
+            if isinstance(receiver, Instance) and not (name in receiver.attributes or receiver.cls.member(name)):
+                receiver = Expression(steps=(receiver,))  # A library's base class may call it back.
+            elif isinstance(receiver, Outside | Module | Instance | Class):
                 callee, receiver = self.attribute(receiver, name, scope.at(node.func)), None
             elif isinstance(receiver, Function) and _is_super(node.func.value):
                 receiver = None

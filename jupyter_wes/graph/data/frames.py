@@ -30,6 +30,7 @@ from jupyter_wes.graph.data.values import (
     labels_of,
     leaves,
     stacked,
+    strings,
     texts,
 )
 
@@ -243,11 +244,19 @@ class Frames:
 
     def set_attribute(self, holder: Frame | Unknown, name: str, value: Value, at: At) -> None:
         frame = holder if isinstance(holder, Frame) else self.shown_by(holder, name)
-        if frame is None and isinstance(holder, Unknown):
-            holder.attributes[name] = self.named(name, value)
-        elif frame and (table.method_row(frame.library, frame.kind, f".{name}") or {}).get("gives") == "labels":
+        if frame is None:
+            if isinstance(holder, Unknown):
+                holder.attributes[name] = self.named(name, value)
+            return
+        row = table.method_row(frame.library, frame.kind, f".{name}") or {}
+        if row.get("gives") == "labels":
             self.become(frame, self.relabelled(frame, value, at))
-        elif frame and frame.kind in _WITH_NAMES and may_be_column(name):
+        elif row.get("gives") == "index":  # It may have a name.
+            frame.is_open = True
+        elif row.get("is_made"):
+            for text, _ in strings([Argument(value, at)]):
+                self._uses.make(frame, text, at)
+        elif frame.kind in _WITH_NAMES and may_be_column(name):
             # This sets only a column that is there, and otherwise a plain attribute.
             if self._uses.find(frame, name) is not None or (frame.rest and not isinstance(value, Text | Constant)):
                 self._uses.make(frame, Text.written(name, at), at, may_exist=True)
@@ -280,7 +289,7 @@ class Frames:
         for label in leaves(elements(labels)):
             if not isinstance(label, Text) or not (label.is_known or label.owner):
                 result = with_computed(result, at, frame)
-            elif label.is_known:
+            elif label.is_known and label.value:
                 self._uses.make(source, label, at)
                 result.columns[label.value] = source.columns[label.value]
             elif label.owner:

@@ -114,6 +114,7 @@ def build(step: Step) -> Value:
         frame = with_computed(frame, step.call.at)
     for value, at, _ in step.names:
         frame = step.run.frames.relabelled(frame, value, at)
+    frame.is_open |= any(not isinstance(one.value, Items) for one in step.all_given("index"))  # It may have a name.
     return frame
 
 

@@ -121,7 +121,7 @@ class Operations:
         return self._run.frames.giving(result, row.get("gives"), call.at)
 
     def _read(self, row: Row, frame: Frame, call: Call) -> None:
-        if frame.kind != "series":
+        if frame.kind not in ("series", "index"):
             for value, at, _ in call.arguments:
                 self._uses.read_all(frame, Items([one for one in leaves(value) if isinstance(one, Expression)]), at)
         made = set(table.words("not_columns") if "query" in row else ())
@@ -174,6 +174,8 @@ class Operations:
         if (frame := _first_frame(call)) is not None:  # As in `pipeline.fit(X)`.
             frame = self._meet(result, frame, call)
             return result if row.get("gives") == "expression" else Unknown(call.at, frame)
+        if receiver.steps and not receiver.reads:
+            return result if row.get("gives") == "expression" else Unknown(call.at)
         if "makes" in row:
             names = tuple(strings(call.all_given(row["makes"])))
             return Expression(result.reads, names, True, bool(names))

@@ -28,6 +28,7 @@ class Project:
         self._documents = {path: document for path, document in documents.items() if is_indexed(path)}
         self._facts = graph.stored_facts({})
         self._code: dict[str, _Code] = {}
+        self._units: dict[str, list[Unit]] = {}
         self._modules: dict[tuple[str, str], Module | None] = {}
         self._with_word: dict[str, list[str]] = {}
         self.skipped: list[Skipped] = []
@@ -41,7 +42,9 @@ class Project:
         self._paths = {file: path for path, file in self._facts.files.items()}
 
     def units(self, path: str) -> list[Unit]:
-        return [parse(path, cell, text) for cell, text in self.code(path)]
+        if path not in self._units:
+            self._units[path] = [parse(path, cell, text) for cell, text in self.code(path)]
+        return self._units[path]
 
     def code(self, path: str) -> _Code:
         """Nothing for a file that is not Python, or not in the index."""

@@ -26,8 +26,8 @@ class Uses:
     def __init__(self) -> None:
         self.top: Site | None = None  # The statement of the file being run that led here.
         self.guards = 0  # Within `try`, or after a test for the column, one that is missing breaks nothing.
-        self.known: set[tuple[Origin, str]] = set()  # Seen to be made, or in a schema.
-        self._assumed: set[tuple[Origin, str]] = set()  # Read from a frame whose columns are not all known.
+        self._known: dict[str, set[Origin]] = {}  # Seen to be made, or in a schema.
+        self._assumed: dict[str, set[Origin]] = {}  # Read from a frame whose columns are not all known.
         self._doubted: list[tuple[Frame, Named, Site | None]] = []  # Later code may show these to be columns.
         self._noted: list[_Noted] = []
         self._waiting: dict[Named, bool] = {}  # Named by an expression, and whether that has met no frame yet.
@@ -38,7 +38,8 @@ class Uses:
             return frame.columns[name]
         if name in frame.gone:
             return None
-        shown = [group for group in frame.rest if any((origin, name) in self._assumed for origin in group)]
+        assumed = self._assumed.get(name)
+        shown = [group for group in frame.rest if not assumed.isdisjoint(group)] if assumed else []
         return NOWHERE.union(*shown) if shown else None
 
     def read(self, frame: Frame, text: Text, at: At, action: Action = Action.READ, may_lack: bool = False) -> Origins:
@@ -52,7 +53,7 @@ class Uses:
         if origins is None:
             origins = frame.gone.get(name, NOWHERE.union(*frame.rest))
             if len(frame.rest) == 1 and not is_missing and not may_lack:
-                self._assumed.update((origin, name) for origin in origins)
+                self._assumed.setdefault(name, set()).update(origins)
         if text.owner is None and not (is_missing and may_lack and not origins):
             self._note(frame, Named(text, at), action, origins, is_missing and not may_lack and not self.guards)
         return origins
@@ -93,7 +94,7 @@ class Uses:
         origins = None if is_new else self.find(text.owner or frame, name)
         if not origins:
             origin = Origin(_site(Named(text, at)), False)
-            self.known.add((origin, name))
+            self._known.setdefault(name, set()).add(origin)
             origins = frozenset({origin}).union(*(frame.rest if may_exist and name not in frame.gone else ()))
         frame.columns[name] = origins
         frame.gone.pop(name, None)
@@ -108,7 +109,7 @@ class Uses:
         """A schema says that the frame has these."""
         for name in names:
             origins = frame.columns.get(name, NOWHERE.union(*frame.rest))
-            self.known.update((origin, name) for origin in origins)
+            self._known.setdefault(name, set()).update(origins)
 
     def finished(self) -> Iterator[ColumnUse]:
         for frame, named, top in self._doubted:
@@ -121,7 +122,7 @@ class Uses:
             spelling = _spelling(text)
             confidence: Confidence = "guess"
             if evidence.is_frame:
-                is_known = is_missing or any((origin, text.value) in self.known for origin in origins)
+                is_known = is_missing or not origins.isdisjoint(self._known.get(text.value, ()))
                 confidence = "exact" if is_known else "inferred"
             elif spelling == Spelling.ATTRIBUTE:
                 continue

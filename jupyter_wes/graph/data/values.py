@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 from jupyter_wes.graph.data.code import At, Unit
@@ -57,7 +58,7 @@ class Text(Value):
     def is_known(self) -> bool:
         return HOLE not in self.value
 
-    @property
+    @cached_property
     def spelled(self) -> Site | None:
         if len(self.pieces) != 1 or (piece := self.pieces[0]).length != len(self.value):
             return None
@@ -434,7 +435,9 @@ def stacked(frames: list[Frame]) -> Frame:
     result = frames[0].copy()
     for frame in frames[1:]:
         for name, origins in frame.columns.items():
-            result.columns[name] = result.columns.get(name, origins) | origins
+            own = result.columns.setdefault(name, origins)
+            if own is not origins:
+                result.columns[name] = own | origins
         result.patterns |= frame.patterns
         result.gone = {name: origins for name, origins in result.gone.items() if name in frame.gone}
         result.is_open |= frame.is_open
