@@ -49,6 +49,10 @@ def has_long_number(cell: str) -> bool:
     return _ACCOUNT.search(cell) is not None
 
 
+def without_digits(cell: str) -> str:
+    return re.sub(r"\d+", "", cell)
+
+
 def is_identifier(cell: str) -> bool:
     return _IDENTIFIER.fullmatch(cell) is not None and not has_long_number(cell)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from typing import Any, NamedTuple
 
 from jupyter_wes.tables.cells import MISSING, OTHER_MISSING, kind_of
@@ -35,15 +36,18 @@ class _Marks(NamedTuple):
     thousands: str
 
     def fits(self, cells: Iterable[str]) -> bool:
-        point = re.escape(self.decimal)
-        grouped = rf"[1-9]\d{{0,2}}(?:{re.escape(self.thousands)}\d{{2,3}})*{re.escape(self.thousands)}\d{{3}}|"
-        whole = rf"(?:{grouped if self.thousands else ''}\d+)"
-        number = re.compile(rf"[-+]?(?:(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?|[Ii]nf)", re.ASCII)
-        return all(map(number.fullmatch, cells))
+        return all(map(_number(self).fullmatch, cells))
 
     def read(self, cell: str) -> float:
         plain = cell.replace(self.thousands, "").replace(self.decimal, ".")
         return int(plain) if plain.lstrip("+-").isdecimal() else float(plain)
+
+
+@cache
+def _number(marks: _Marks) -> re.Pattern[str]:
+    point, gap = map(re.escape, marks)
+    whole = rf"(?:[1-9]\d{{0,2}}(?:{gap}\d{{2,3}})*{gap}\d{{3}}|\d+)" if gap else r"\d+"  # India groups by two.
+    return re.compile(rf"[-+]?(?:(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?|[Ii]nf)", re.ASCII)
 
 
 _PLAIN = _Marks(".", "")

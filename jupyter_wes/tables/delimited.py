@@ -109,7 +109,13 @@ def _lines(text: str) -> list[str]:
 def _is_regular(rows: list[list[str]], grid: Grid) -> bool:
     widths = Counter(len(rows[n]) for n in grid.body)
     is_enough = len(grid.places) > 1 and len(grid.body) > 1 and len(grid.body) * 3 > sum(map(bool, rows))
-    return is_enough and max(widths.values()) >= _MOSTLY * widths.total()
+    # A comma within a log's times cuts its lines alike too.
+    has_numbers = is_enough and any(kind_of(cell) == "number" for cell in rows[grid.body[0]])
+    return (
+        is_enough
+        and (has_numbers or grid.layout.header is not None)
+        and max(widths.values()) >= _MOSTLY * widths.total()
+    )
 
 
 # The dialect

@@ -9,10 +9,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
-from jupyter_wes.tables.cells import has_long_number, is_identifier, is_usual_name, kind_of
+from jupyter_wes.tables.cells import has_long_number, is_identifier, is_usual_name, kind_of, without_digits
 
 Row = Sequence[str]
 _PROBED = 300
+_WIDEST = 100
 _LONGEST_PREAMBLE = 100
 _LONGEST_FOOTER = 30
 _BELOW = 30  # The rows that tell what a column holds.
@@ -45,6 +46,7 @@ def filled(row: Row) -> int:
 def find_layout(rows: Sequence[Row]) -> Layout:
     """At least one of the rows is not blank."""
     first = next(n for n, row in enumerate(rows) if filled(row))
+    rows = _narrowed(rows[: first + _PROBED + 1]) if filled(rows[first][:_WIDEST]) else rows
     used = [n for n in range(first, min(first + _PROBED, len(rows))) if filled(rows[n])]
     top = _top(rows, used)
     below = [rows[n] for n in used if n > top]
@@ -58,6 +60,7 @@ def find_layout(rows: Sequence[Row]) -> Layout:
 
 def footer_rows(body: Sequence[Row]) -> int:
     """How many rows at the end are blank, notes or totals."""
+    body = _narrowed(body)
     early = [row for row in body[:-1][:_PROBED] if filled(row)]
     kinds = _kinds(early[: len(early) // 2 + 2])
     usual = _usual_fill(early)
@@ -79,6 +82,11 @@ def footer_rows(body: Sequence[Row]) -> int:
             if not below or (is_typed and not any(_fits(each, kinds) or 2 * filled(each) > usual for each in below)):
                 end = n
     return len(body) - end
+
+
+def _narrowed(rows: Sequence[Row]) -> list[Row]:
+    """Of thousands of columns, the first and the last tell enough."""
+    return [row if len(row) <= 2 * _WIDEST else [*row[:_WIDEST], *row[-_WIDEST:]] for row in rows]
 
 
 # The top of the table
@@ -216,7 +224,7 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool | None:
         alike = sum(own == kind for own, kind in _typed(row, kinds))
         is_across = not alike and len(_typed(row, kinds)) >= len(typed) > (not is_named)  # As dates above numbers are.
         return _are_labels(typed, is_named or over_values > 0) or is_across or (is_named and over_values > alike)
-    recurring = sum(cell in column for cell, column in zip(row, columns, strict=True))
+    recurring = sum(map(_recurs, row, columns))
     if over_values:
         # One stray word among numbers, as in `Ann,absent`, makes no header of a row that is otherwise like the rest.
         is_stray = over_values == 1 and not is_named and (recurring > 0 or _has_other_words(row, kinds, columns))
@@ -236,6 +244,13 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool | None:
     return True if is_odd or has_name else None
 
 
+def _recurs(cell: str, column: list[str]) -> bool:
+    """Also as `user1` does in `user2`."""
+    stem = without_digits(cell)
+    is_numbered = stem != cell and any(without_digits(each) == stem != each for each in column[:_BELOW])
+    return is_numbered or cell in column
+
+
 def _has_other_words(row: Row, kinds: list[str], columns: list[list[str]]) -> bool:
     return any(
         kind not in ("", "text") and kind_of(cell) == "text" and not is_usual_name(cell) and cell in column
@@ -253,7 +268,7 @@ def _are_labels(typed: list[tuple[str, list[str]]], has_names: bool) -> bool:
     under = [cell.strip() for _, column in typed for cell in column]
     if all(map(_is_year, (cell for cell, _ in typed))) and 2 * sum(map(_is_year, under)) <= len(under):
         return has_names or (bool(steps) and (min(steps) > 0 or max(steps) < 0))
-    if [cell for cell, _ in typed] == [str(n) for n in range(len(typed))]:
+    if [cell for cell, _ in typed] == [str(n) for n in range(len(typed))] or numbers[:20] == list(range(20)):
         return len(typed) > 1 and (has_names or not all(map(str.isdecimal, under)) or len(typed) > 3)
     return has_names and len(numbers) > 2 and min(steps) > 0 and (len(steps) == 1 or len(numbers) > 7)
 
@@ -320,7 +335,9 @@ def _is_footnote(row: Row, kinds: list[str], usual: int) -> bool:
         return False
     is_in_values = kinds[0] not in ("", "text") and bool(row[0].strip())
     if filled(row) == 1:
-        return is_in_values or first.startswith((*_COMMENT, "*", "©", "(", "```")) or ":" in first or first.count(" ") > 2
+        return (
+            is_in_values or first.startswith((*_COMMENT, "*", "©", "(", "```")) or ":" in first or first.count(" ") > 2
+        )
     pairs = _typed(row, kinds)
     is_only_words = (
         bool(pairs) and all(own == "text" for own, _ in pairs) and (is_in_values or filled(row) * 2 <= usual)

@@ -11,7 +11,7 @@ from pydantic_core import from_json
 
 from jupyter_wes.base.text import plural
 from jupyter_wes.syntax.document import UnreadableError
-from jupyter_wes.tables.cells import has_long_number, is_identifier, is_usual_name, kind_of
+from jupyter_wes.tables.cells import has_long_number, is_identifier, is_usual_name, kind_of, without_digits
 from jupyter_wes.tables.columns import stored_values, type_of_text
 from jupyter_wes.tables.model import (
     FIRST_ROWS,
@@ -212,10 +212,15 @@ def _fields(objects: list[Record], are_rows: bool = False) -> list[str]:
     """The keys that name fields. Those of a map, which are values, differ between objects or all hold the same kind."""
     counts = Counter(key for each in objects for key in each)
     kinds = _kinds([value for each in objects[:100] for value in each.values()])
-    is_named = 2 * sum(map(is_usual_name, list(counts)[:100])) >= min(len(counts), 100)
+    first = list(counts)[:100]
+    is_numbered = 2 * len(set(map(without_digits, first))) <= len(first)  # As `user1` and `user2` are.
+    is_named = 2 * sum(map(is_usual_name, first)) >= len(first) and not is_numbered
     is_small = len(counts) <= 100 or len(objects) > 1
     is_record = is_named or (len(kinds) > 1 and is_small)
     is_closed = len(counts) <= 3 * max(map(len, objects))
+
+    if not (is_record or are_rows):
+        return []
 
     def is_field(key: str) -> bool:
         if kind_of(key) == "address" or len(key) > 100:
@@ -223,7 +228,7 @@ def _fields(objects: list[Record], are_rows: bool = False) -> list[str]:
         if counts[key] > 1 and 2 * counts[key] > len(objects):
             return are_rows or (is_record and kind_of(key) == "text" and not has_long_number(key))
         if is_usual_name(key):
-            return is_record or are_rows
+            return is_closed or without_digits(key) == key
         return is_record and is_closed and is_identifier(key) and (counts[key] > 1 or len(objects) == 1)
 
     return list(filter(is_field, counts))

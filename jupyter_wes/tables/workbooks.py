@@ -1,14 +1,11 @@
-"""Excel and OpenDocument sheets. calamine holds a whole sheet in memory, so openpyxl reads the start of a huge one."""
+"""Excel and OpenDocument sheets, which calamine reads."""
 
-import re
-import warnings
+import io
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -29,13 +26,9 @@ from jupyter_wes.tables.model import (
     estimated,
     from_sample,
 )
+from jupyter_wes.tables.xlsx import check_size, shortened
 
-_WHOLE_BYTES = 10_000_000  # Unpacked. Up to this, an xlsx file is read whole.
-_MOST_BYTES = 50_000_000  # Unpacked, of what cannot be read in part.
-_MOST_AREA = 10_000_000
-_STREAMED_ROWS = 1000
 _MOST_CELLS = 1_000_000
-_PLACE = re.compile(rb' r="([A-Z]+)(\d+)"')
 _TYPES = {bool: "boolean", int: "integer", float: "float", date: "date", datetime: "datetime", time: "time"}
 _TYPES |= {timedelta: "duration", str: "text"}
 
@@ -45,7 +38,7 @@ class _Sheet:
     name: str
     is_hidden: bool
     rows: Sequence[Sequence[Any]] | None  # None for a sheet that is only named.
-    height: int | None = None  # What the sheet says of itself, if `rows` are not all.
+    height: int | None = None  # About how many rows there are, if `rows` are not all.
     is_whole: bool = True
 
 
@@ -66,49 +59,25 @@ def read_workbook(file: Path, kind: str, detail: Detail) -> DataFile:
     from python_calamine import PasswordError
 
     try:
-        sheets = _streamed(file) if _is_huge(file, kind) else _whole(file)
-        tables = [_table(sheet, detail) for sheet in sheets]
+        tables = [_table(sheet, detail) for sheet in _sheets(file, kind)]
     except UnreadableError:
         raise
     except PasswordError as error:
         raise UnreadableError("the workbook is protected by a password") from error
     except Exception as error:  # The libraries have many, whose messages may quote a cell.
-        raise UnreadableError(f"not a readable {kind} workbook: it is damaged, or of another kind") from error
+        raise UnreadableError(f"not a readable {kind} workbook: it is cut short, damaged or far too large") from error
     return DataFile(f"{kind} workbook", tables, [plural(len(tables), "sheet")])
 
 
-def _is_huge(file: Path, kind: str) -> bool:
-    """Raises if it is, and cannot be read in part."""
-    if kind == "xls":
-        _check_size(file.stat().st_size, "it takes")
-        return False
-    with zipfile.ZipFile(file) as archive:
-        sizes = {each.filename: each.file_size for each in archive.infolist() if each.filename.endswith(("xml", "bin"))}
-        if kind != "xlsx":
-            _check_size(sum(sizes.values()), "it takes")
-            return False
-        _check_size(sizes.get("xl/sharedStrings.xml", 0), "its texts take")
-        sheets = (archive.read(name) for name in sizes if name.startswith("xl/worksheets/"))
-        return sum(sizes.values()) > _WHOLE_BYTES or any(_area(sheet) > _MOST_AREA for sheet in sheets)
-
-
-def _check_size(size: int, what: str) -> None:
-    if size > _MOST_BYTES:
-        raise UnreadableError(f"{what} more than {_MOST_BYTES // 1_000_000} MB unpacked: save the sheet as CSV")
-
-
-def _area(sheet: bytes) -> int:
-    """At most. With a cell in a far corner, calamine needs more memory than there is, and ends the process."""
-    places = _PLACE.findall(sheet)
-    letters = max((len(column) for column, _ in places), default=0)
-    return int(26**letters * int(places[-1][1])) if places else 0
-
-
-def _whole(file: Path) -> Iterator[_Sheet]:
+def _sheets(file: Path, kind: str) -> Iterator[_Sheet]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    # Given a path, it would go by the ending.
-    with file.open("rb") as opened, CalamineWorkbook.from_filelike(opened) as book:
+    if kind == "xlsx":
+        content, heights = shortened(file)
+    else:
+        check_size(_unpacked_size(file), "it takes")
+        content, heights = io.BytesIO(file.read_bytes()), {}  # Given a path, calamine would go by the ending.
+    with CalamineWorkbook.from_filelike(content) as book:
         for n, about in enumerate(each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet):
             is_hidden = about.visible != SheetVisibleEnum.Visible
             if n >= MOST_TABLES:
@@ -117,23 +86,19 @@ def _whole(file: Path) -> Iterator[_Sheet]:
             sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
             height, width = (place + 1 for place in sheet.end or (0, 0))
             rows = sheet.to_python(skip_empty_area=False, nrows=min(height, _MOST_CELLS // width))
-            yield _Sheet(about.name, is_hidden, rows, height, height <= _MOST_CELLS // width)
+            if about.name in heights:
+                kept, had = heights[about.name]
+                # If the values end before the cut, the other rows may hold only formats.
+                yield _Sheet(about.name, is_hidden, rows, had if height >= kept else None, is_whole=False)
+            else:
+                yield _Sheet(about.name, is_hidden, rows, height, is_whole=height <= _MOST_CELLS // width)
 
 
-def _streamed(file: Path) -> Iterator[_Sheet]:
-    from openpyxl import load_workbook
-
-    with (
-        file.open("rb") as opened,
-        warnings.catch_warnings(action="ignore"),  # Of styles and extensions, which would show in the user's cell.
-        closing(load_workbook(opened, read_only=True, data_only=True, keep_links=False)) as book,
-    ):
-        for n, sheet in enumerate(book.worksheets):
-            height = sheet.max_row
-            sheet.reset_dimensions()
-            rows = list(islice(sheet.iter_rows(values_only=True), _STREAMED_ROWS)) if n < MOST_TABLES else None
-            is_whole = len(rows or ()) < _STREAMED_ROWS
-            yield _Sheet(sheet.title, sheet.sheet_state != "visible", rows, height, is_whole)
+def _unpacked_size(file: Path) -> int:
+    if not zipfile.is_zipfile(file):
+        return file.stat().st_size
+    with zipfile.ZipFile(file) as archive:
+        return max(sum(part.file_size for part in archive.infolist()), file.stat().st_size)
 
 
 def _plain(cell: Any) -> Any:
@@ -153,7 +118,7 @@ def _table(sheet: _Sheet, detail: Detail) -> Table:
     stored = [[*map(_plain, row), *[""] * (width - len(row))] for row in sheet.rows]
     rows = [list(map(str, row)) for row in stored]
     if not any(map(filled, rows)):
-        return Table("empty", name=name)
+        return Table("empty" if sheet.is_whole else "nothing at its start", name=name)
     grid = find_grid(rows, sheet.is_whole, "row", range(1, len(rows) + 1))
     sample = grid.sample
     cells = [[stored[n][place] for n in sample] for place in grid.places]

@@ -116,6 +116,11 @@ def test_no_value_is_taken_for_a_name(workspace, data):
     assert "xavier" not in str(column_names(workspace.root / "a.csv")).lower()
 
 
+def test_numbered_values_are_no_header_and_a_log_is_no_table(workspace):
+    assert "user1" not in said(workspace, "a.csv", "user1,item7\nuser2,item9\n")
+    assert "once the user approves" in said(workspace, "a.log", "2024-01-31 10:00:00,123 INFO Xavier came\n" * 9)
+
+
 def test_an_encoding_that_cannot_be_told_says_so(workspace):
     assert "the encoding cannot be told" in said(workspace, "a.csv", "İsim,Şehir,n\nAyşe,Muğla,1\n".encode("cp1254"))
 

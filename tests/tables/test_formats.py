@@ -15,7 +15,7 @@ import polars as pl
 import pytest
 
 from jupyter_wes.syntax.document import UnreadableError
-from jupyter_wes.tables import workbooks
+from jupyter_wes.tables import xlsx
 from jupyter_wes.tables.reading import column_names
 from tests.tables.saying import loaded, said
 
@@ -26,6 +26,7 @@ FRAME = pd.DataFrame({"site": ["Zanzibar", "Quito", None, "Quito"], "crates": [3
     ("content", "words"),
     [
         ({"Xavier": 3, "Ann": 4}, "2 keys withheld"),
+        ({"user1": 3, "user2": 4}, "2 keys withheld"),
         ({"xavier": "a", "ann": "b"}, "2 keys withheld"),
         ({"Xavier": [1, 2], "Ann": [3, 4]}, "2 keys withheld"),
         ({"Xavier": {"age": 3, "pet": "cat"}, "Ann": {"age": 4, "pet": "dog"}}, "'age': integer, 'pet': text"),
@@ -85,9 +86,10 @@ def test_older_and_open_workbooks(workspace, name):
     assert text.endswith("Columns: 'site': text, 'crates': integer")
 
 
-@pytest.mark.parametrize("whole_bytes", [10**7, 0], ids=["whole", "streamed"])
+@pytest.mark.parametrize("whole_bytes", [10**7, 0], ids=["whole", "in part"])
 def test_each_sheet(workspace, monkeypatch, whole_bytes):
-    monkeypatch.setattr(workbooks, "_WHOLE_BYTES", whole_bytes)
+    monkeypatch.setattr(xlsx, "_WHOLE_BYTES", whole_bytes)
+    monkeypatch.setattr(xlsx, "_START_BYTES", 20_000)
     with pd.ExcelWriter(workspace.root / "a.xlsx") as book:
         FRAME.to_excel(book, sheet_name="Stock", index=False, startrow=2)
         pd.DataFrame({"n": range(1200)}).to_excel(book, sheet_name="Long", index=False)
@@ -107,7 +109,7 @@ def test_a_cell_in_the_far_corner_takes_no_memory(workspace):
         book.active.append(row)
     book.active["XFD1048576"] = "x"
     book.save(workspace.root / "a.xlsx")
-    assert "at least 1 row × 2 columns" in said(workspace, "a.xlsx")
+    assert "Columns: 'site': text, 'crates': integer" in said(workspace, "a.xlsx")
 
 
 def write_sqlite(frame, file):
