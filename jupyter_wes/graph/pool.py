@@ -12,11 +12,15 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from queue import SimpleQueue
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from jupyter_wes.graph.workers import Tasks
+from jupyter_wes.graph.results import receive, send
 from jupyter_wes.workspace.platforms import NO_WINDOW
+
+if TYPE_CHECKING:
+    from jupyter_wes.graph.workers import Tasks
 
 _BYTES_PER_WORKER = 200_000  # Less is read sooner than a process starts.
 _MAX_WORKERS = 6
@@ -44,6 +48,11 @@ class Pool:
         self._threads.shutdown(cancel_futures=True)
         for worker in self._workers:
             worker.close()
+
+    def dismiss(self) -> None:
+        """Once all results are in. A large process takes a while to end, for which only leaving the pool waits."""
+        for worker in self._workers:
+            worker.stop()
 
     def prepare(self, task: str, *arguments: Any) -> None:
         """Every worker runs this before its next task."""
@@ -106,11 +115,10 @@ class _Worker:
     def __init__(self, in_process_of_its_own: bool) -> None:
         self.preparation = b""
         self.is_prepared = True
-        self._local = Tasks()
         self._process: subprocess.Popen[bytes] | None = None
         if in_process_of_its_own:
             with suppress(OSError):
-                command = [sys.executable, "-P", "-m", Tasks.__module__]
+                command = [sys.executable, "-P", "-m", f"{__package__}.workers"]
                 pipe = subprocess.PIPE
                 self._process = subprocess.Popen(
                     command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, creationflags=NO_WINDOW
@@ -131,15 +139,24 @@ class _Worker:
             self.is_prepared = True
         return self._local.run(task, jobs)
 
+    def stop(self) -> None:
+        if self._process:
+            self._process.kill()
+
     def close(self) -> None:
         if process := self._process:
             self._process = None
             with suppress(OSError), process:
                 process.kill()
 
+    @cached_property
+    def _local(self) -> "Tasks":
+        from jupyter_wes.graph.workers import Tasks
+
+        return Tasks()
+
     def _send(self, message: bytes) -> list[Any]:
         assert self._process and self._process.stdin and self._process.stdout
-        marshal.dump(message, self._process.stdin)
-        self._process.stdin.flush()
-        results: list[Any] = marshal.loads(marshal.load(self._process.stdout))
+        send(self._process.stdin, message)
+        results: list[Any] = receive(self._process.stdout)
         return results

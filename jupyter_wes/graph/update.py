@@ -18,10 +18,9 @@ from jupyter_wes.graph.resolve.changes import (
     fact,
     mentions_of,
 )
-from jupyter_wes.graph.resolve.edges import Resolver
+from jupyter_wes.graph.results import Reading, Resolution
 from jupyter_wes.graph.scanner import Found
 from jupyter_wes.graph.store import EDGE_INDEXES
-from jupyter_wes.graph.workers import Reading, Resolution, resolve
 
 _FEW_FACTS = 12  # Up to here, searching the bytes for each fact beats unpacking them.
 
@@ -83,6 +82,7 @@ class Update:
         for done, (file, resolution) in enumerate(results):
             progress(len(files) + done, 2 * len(files))
             self._store_edges(file, *resolution)
+        pool.dismiss()
         for name, column in EDGE_INDEXES.items():
             self._sql.execute(f"CREATE INDEX IF NOT EXISTS {name} ON edges ({column})")
         stale = [(path, file, key) for path, file in zip(paths, files, strict=True) for key in self._stale[file]]
@@ -185,6 +185,9 @@ class Update:
             pool.prepare("load", source.files, source.packed, source.mentions, self._root_name)
             results = pool.map_in_stretches("resolve", [(file,) for file in files])
             return ((file, resolution) for (file,), resolution in results)
+        from jupyter_wes.graph.resolve.edges import Resolver
+        from jupyter_wes.graph.workers import resolve
+
         resolver = Resolver(source, self._root_name)
 
         def again(file: int) -> Resolution:

@@ -10,11 +10,12 @@ from array import array
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from jupyter_wes.graph.fact_sources import FreshFacts
 from jupyter_wes.graph.resolve.changes import KEY_MASK, mentions_of
 from jupyter_wes.graph.resolve.edges import Resolver
+from jupyter_wes.graph.results import Reading, Resolution, Words, receive, send
 from jupyter_wes.syntax.document import (
     IN_CONFLICT,
     Document,
@@ -31,24 +32,6 @@ from jupyter_wes.syntax.sections import MAX_BYTES, is_searched, section_words, s
 from jupyter_wes.syntax.shown import shown_text
 from jupyter_wes.syntax.text_notebooks import as_code
 from jupyter_wes.syntax.words import definition_words, name_words
-
-# Rows of edges, each behind its definition's key; what the file has read; and the same for each definition.
-Resolution = tuple[list[tuple[Any, ...]], bytes, bytes]
-_Words = tuple[int, str, str]  # A key, the words of its text, and those of its name.
-
-
-class Reading(NamedTuple):
-    """With only a digest, the source is as it was. A symbol or section starts with its key and its parent's."""
-
-    digest: str = ""
-    skipped: str | None = None
-    facts: bytes | None = None
-    mentions: frozenset[str] = frozenset()
-    symbols: Sequence[tuple[Any, ...]] = ()
-    words: Sequence[_Words] = ()
-    sections: Sequence[tuple[Any, ...]] | None = None
-    flaw: str | None = None  # Why a part of the code does not parse.
-    flawed_words: str | None = None  # Those of that part, with spaces between them.
 
 
 def read_file(path: str, real_path: str, old_digest: str | None) -> Reading:
@@ -125,7 +108,7 @@ def _symbol_row(d: Definition) -> tuple[Any, ...]:
     return (d.key, max(d.parent, MODULE), d.name, d.short_name, d.kind, d.cell, *lines)
 
 
-def _sections(path: str, document: Document, taken: set[int]) -> tuple[list[tuple[Any, ...]], list[_Words]]:
+def _sections(path: str, document: Document, taken: set[int]) -> tuple[list[tuple[Any, ...]], list[Words]]:
     """Their rows and their words, under keys that no definition has."""
     found = sections(path, document)
     rows = []
@@ -177,9 +160,8 @@ def _serve() -> None:
     tasks = Tasks()
     with suppress(EOFError, OSError, KeyboardInterrupt):
         while True:
-            task, jobs = marshal.loads(marshal.load(sys.stdin.buffer))
-            marshal.dump(marshal.dumps(tasks.run(task, jobs)), sys.stdout.buffer)
-            sys.stdout.buffer.flush()
+            task, jobs = receive(sys.stdin.buffer)
+            send(sys.stdout.buffer, marshal.dumps(tasks.run(task, jobs)))
 
 
 if __name__ == "__main__":

@@ -108,6 +108,8 @@ class Expressions(ImplicitCalls):
         kind = condition.type if condition is not None else ""
         if condition is None or kind not in ("call", "not_operator", "boolean_operator", "parenthesized_expression"):
             return {}
+        if "isinstance" not in self.text(condition):
+            return {}
         parts = children(condition)
         if kind == "call":
             arguments = children(parts[-1]) if self.text(parts[0]) == "isinstance" else []
