@@ -52,7 +52,8 @@ def find_grid(rows: Sequence[Row], is_whole: bool, unit: str, numbers: Sequence[
     ]
     places = range(used[0], used[-1] + 1)
     repeats = [n for n in body if header and list(rows[n]) == header]
-    skipped = [*range(top), *[top + 1] * layout.has_units, *(repeats if is_whole else ())]
+    lower = range(top + 1, layout.start)
+    skipped = [*range(top), *lower, *(repeats if is_whole else ())]
     facts = []
     options: dict[str, object] = {}
     if skipped:
@@ -63,8 +64,8 @@ def find_grid(rows: Sequence[Row], is_whole: bool, unit: str, numbers: Sequence[
         facts.append(f"header on {unit} {numbers[top]}" if header else f"no header, data from {unit} {numbers[top]}")
     if not header:
         options["header"] = None
-    if layout.has_units:
-        facts.append(f"{unit} {numbers[top + 1]} is a second row of the header, such as units, and is skipped")
+    if lower:
+        facts.append(f"{plural(len(lower), unit)} more of the header, such as units, skipped")
     if notes := sum(1 for row in rows[end:] if filled(row)):
         facts.append(f"{plural(notes, unit)} of notes or totals below the table")
     if repeats:

@@ -36,7 +36,6 @@ class Layout:
     header: int | None
     start: int
     is_doubtful: bool = False
-    has_units: bool = False
 
 
 def filled(row: Row) -> int:
@@ -53,8 +52,10 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     is_header = _is_header(rows[top], below)
     if not is_header:
         return Layout(None, top, is_doubtful=is_header is None)
-    if len(below) > 3 and filled(rows[top + 1]) and _is_units(below[0], below[1:]):
-        return Layout(top, top + 2, has_units=True)
+    for more in (1, 2):
+        lower = rows[top + 1 : top + 1 + more]
+        if len(below) > more + 2 and all(filled(row) and _is_units(row, below[more:]) for row in lower):
+            return Layout(top, top + 1 + more)
     return Layout(top, top + 1)
 
 
@@ -116,6 +117,7 @@ def _top(rows: Sequence[Row], used: list[int]) -> int:
         block = next((m for m in range(n, used[-1]) if not filled(rows[m])), used[-1] + 1) - n
         is_apart = is_after_gap and (len(above) > 1 or not _is_named(rows[top])) and block > len(above)
         is_second_header = all(_could_be_names(row) and not any(map(has_long_number, row)) for row in above)
+        is_second_header &= all(2 * filled(row) > usual for row in above[1:])
         is_better = _is_named(rows[n]) and not _is_named(rows[top])
         if (is_better or filled(rows[n]) > filled(rows[top]) + 1) and not _is_under_name(rows[n], after[n]):
             is_second_header = False

@@ -7,8 +7,10 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from jupyter_wes.agent.host import Host
 from tests.context.slices import names, text, view, why_out
-from tests.support.asking import set_settings
+from tests.standin import Reply
+from tests.support.asking import ask, set_settings
 
 CLEAN = "城市,amount,day,paid\n北京市,1.5,2024-01-31,true\nZanzibar,20,2024-02-01,false\nOslo,,2024-02-02,true\n"
 COLUMNS = "Columns: '城市': text, 'amount': float (33% missing), 'day': date, 'paid': boolean"
@@ -97,6 +99,29 @@ def test_rows_go_only_by_opt_in(root, choose):
         assert "Zanzibar" in text(choose(question))
     set_settings("send_values = true")
     assert "Zanzibar | 20 | 2024-02-01 | false" in text(choose("@part00.csv"))
+
+
+@pytest.mark.parametrize("send_values", [False, True])
+def test_the_models_read_gives_the_schema_and_asks_for_lines(shop, session, model, send_values):
+    set_settings(f"send_values = {str(send_values).lower()}")
+    frame = pd.DataFrame({"city": ["Zanzibar", "Oslo"], "n": [1, 2]})
+    frame.to_csv(shop / "a.csv", index=False)
+    frame.to_excel(shop / "a.xlsx", index=False)
+    frame.to_excel(shop / "ignored.xlsx", index=False)
+    (shop / ".gitignore").write_text("ignored.xlsx\n")
+    calls = [{"path": "a.csv"}, {"path": "a.xlsx", "start_line": 1}, {"path": "a.csv", "start_line": 2}]
+    model.script(Reply(tools=[("read", call) for call in (*calls, {"path": "ignored.xlsx"})]), "Done.")
+    session.host = Host()
+    table, book, lines, ignored = ask(session, "go").results.values()
+    assert all("'city': text, 'n': integer" in result.text for result in (table, book))
+    assert ["Zanzibar" in result.text for result in (table, book, lines)] == [send_values] * 3
+    assert ignored.is_error
+
+
+def test_a_large_table_of_any_name_gives_a_sample_by_opt_in(root, choose):
+    pd.DataFrame({"city": ["Zanzibar"] * 2000, "n": range(2000)}).to_json(root / "a.json", orient="records")
+    assert "Zanzibar" not in text(choose("@a.json"))
+    assert "'n' has 2,000 distinct values, from 0 to 1999" in text(choose("@a.json:values"))
 
 
 def test_an_ignored_file_gives_its_schema_once_until_it_changes(root, choose):

@@ -268,7 +268,7 @@ def describe(context: ToolContext, name: str) -> str:
     is_file = is_data_file(name) or ("." in name and not (kernel and kernel.look(name)) and kind_by_name(name) is None)
     if is_file and (path := _existing(context, name)):
         text = _describe_file(context, path)
-    elif is_data_file(name) and not (kernel and kernel.look(name)):
+    elif is_data_file(name) and not (kernel and (kernel.look(name) or kernel.look_in_modules(name))):
         raise WesError(f"There is no file {name}.")
     elif context.host.notebook is None:
         raise WesError("No notebook is open, so there are no variables.")
