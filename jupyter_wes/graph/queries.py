@@ -23,6 +23,7 @@ from jupyter_wes.graph.model import (
 )
 from jupyter_wes.graph.search import Search
 from jupyter_wes.graph.store import graph_file, open_store
+from jupyter_wes.syntax.facts import FUNCTION_KINDS
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.storage import explained
 
@@ -120,13 +121,15 @@ class Graph(Lookup):
         return [Link(s, s.line, f"overridden by {target.name}", c, Role.BASE) for s, c in above.items()]
 
     def impact(self, targets: list[Symbol], depth: int) -> list[Link]:
-        """What a change to `targets` can break: implementations, uses as a value, and callers `depth` levels up.
+        """What a change to `targets` can break: implementations, and callers and uses as a value `depth` levels up.
 
         Code in a notebook takes no level.
         """
         implementations = [link for target in targets for link in self.implementations(target)]
         frontier = [Link(target, target.line, "", "exact", Role.TARGET) for target in targets] + implementations
-        found = implementations + [link for start in frontier for link in self.uses_as_value(start.symbol)]
+        # Code that only names a class, as `isinstance` does, does not run it.
+        named = [start.symbol for start in frontier if start.symbol.kind not in FUNCTION_KINDS]
+        found = implementations + [link for symbol in named for link in self.uses_as_value(symbol)]
         chains = {link.symbol: [link.reason] if link.reason else [] for link in frontier}
         listed: set[Symbol] = set()
         files: set[str] = set()
@@ -141,7 +144,7 @@ class Graph(Lookup):
                     if is_first or (link.symbol not in listed and link.symbol not in targets):
                         chain = _shortened([link.reason, *chains[step.symbol]])
                         confidence = weakest(link.confidence, step.confidence)
-                        reasons[Link(link.symbol, link.line, ", which ".join(chain), confidence, Role.CALLER)] = chain
+                        reasons[Link(link.symbol, link.line, ", which ".join(chain), confidence, link.relation)] = chain
                 reached = best_of(reasons)
                 found += reached
                 listed.update(link.symbol for link in reached)
@@ -173,7 +176,7 @@ class Graph(Lookup):
     def gaps(self, targets: list[Symbol], reached: list[Link], depth: int) -> tuple[str, ...]:
         """What a list of the targets' callers has not looked at. `reached` is all that it found, if it went further."""
         known = {*targets, *(link.symbol for link in reached)}
-        callers = dict.fromkeys(link.symbol for link in reached if link.relation == Role.CALLER)
+        callers = dict.fromkeys(link.symbol for link in reached if link.relation in (Role.CALLER, Role.VALUE))
         files: set[str] = set()
         beyond = [one for one in callers if any(k.symbol not in known for k in self._callers_once(one, files))]
         gaps = unread_around(self, known) + not_followed(beyond, depth)
@@ -195,10 +198,18 @@ class Graph(Lookup):
     def _callers_once(self, symbol: Symbol, files: set[str]) -> list[Link]:
         """The users of a whole notebook are the same for each of its cells, so only the first brings them."""
         if symbol.kind != "cell":
-            return self.callers(symbol)
+            return self._dependents(symbol)
         is_known = symbol.path in files
         files.add(symbol.path)
         return self._users_of_cell(symbol) if is_known else self.callers(symbol)
+
+    def _dependents(self, symbol: Symbol) -> list[Link]:
+        """Code that hands a function on has it called sooner or later, so it counts with the callers."""
+        callers = self.callers(symbol)
+        if symbol.kind not in FUNCTION_KINDS:
+            return callers
+        calling = {link.symbol for link in callers if link.confidence != "guess"}
+        return callers + [link for link in self.uses_as_value(symbol) if link.symbol not in calling]
 
     def _family(self, symbol: Symbol, upward: bool) -> dict[Symbol, Confidence]:
         kinds: tuple[EdgeKind, ...] = ("OVERRIDES",) if symbol.kind == "method" else ("EXTENDS", "IMPLEMENTS")

@@ -63,10 +63,30 @@ def test_impact_has_implementations_and_callers_up_to_the_tests(shop, wes):
     assert names(wes.impact("Pay.charge", depth=1)) == ["Card.charge", "checkout"]
 
 
-def test_impact_lists_a_function_passed_as_a_value(root, wes):
-    write_files(root, "# --- a.py\ndef key(x): ...\ndef order(xs):\n    return xs.by(key)\n")
-    assert [(r.name, r.line, r.reason) for r in wes.impact("key")] == [("order", 3, "uses key as a value")]
-    assert wes.callers("key") == []
+def test_impact_goes_on_through_a_function_passed_as_a_value(root, wes):
+    write_files(
+        root,
+        """
+        # --- a.py
+        def key(x): ...
+        def order(xs):
+            return xs.arrange(by=key)
+        def rank(xs):
+            return sorted(xs, key=key)
+        def report(xs):
+            order(xs)
+        def main(pool):
+            pool.schedule(report)
+        """,
+    )
+    assert [(r.name, r.line, r.reason) for r in wes.impact("key")] == [
+        ("order", 3, "uses key as a value"),
+        ("rank", 5, "calls key"),
+        ("report", 7, "calls order, which uses key as a value"),
+        ("main", 9, "uses report as a value, which calls order, which uses key as a value"),
+    ]
+    assert [r.name for r in wes.callers("key")] == ["rank"]
+    assert wes.impact("key", depth=2).gaps == ("Not followed beyond depth 2: the callers of report.",)
 
 
 def test_callees_point_at_definitions(shop, wes):

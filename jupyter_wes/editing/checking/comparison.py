@@ -163,9 +163,9 @@ class Comparison:
         return {link.symbol.id for symbol in symbols for link in self.graph.callers(symbol)}
 
     def _has_changed(self, ref: int) -> bool:
-        if "property" in self.now.program.shape(ref).flags and self.now.names.family(ref) == "python":
-            if self.then.program.parameters(ref) != self.now.program.parameters(ref):
-                return True
+        is_property = "property" in self.now.program.shape(ref).flags and self.now.names.family(ref) == "python"
+        if is_property and self.then.program.parameters(ref) != self.now.program.parameters(ref):
+            return True
         return self.callees_then.signatures(ref) != self.callees_now.signatures(ref) or any(
             (flag in self.then.program.shape(ref).flags) != (flag in self.now.program.shape(ref).flags)
             for flag in ("staticmethod", "classmethod")
