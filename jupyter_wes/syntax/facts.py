@@ -39,6 +39,7 @@ import marshal
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 Expr = tuple[Any, ...] | None
@@ -161,7 +162,7 @@ class FileFacts:
         return _calls_by_name(self.definitions, self.uses)
 
     def to_bytes(self) -> bytes:
-        rows = [[getattr(d, slot) for slot in Definition.__slots__] for d in self.definitions.values()]
+        rows = list(map(attrgetter(*Definition.__slots__), self.definitions.values()))
         rest = (self.stars, self.settings, self.packed_uses, self.packed_steps, self.source)
         return marshal.dumps((self.family, rows, *rest), 4)
 

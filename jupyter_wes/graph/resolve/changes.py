@@ -10,6 +10,7 @@ from posixpath import basename, dirname
 from typing import Any
 
 from jupyter_wes.graph.resolve.languages import language_of
+from jupyter_wes.syntax.extract import PYTHON_CONFIGS
 from jupyter_wes.syntax.facts import Definition, Expr, FileFacts
 
 KEY_BITS = 32
@@ -24,6 +25,9 @@ MEMBERS = "<members>"
 FILE = "<file>"
 IMPORTS = "<imports>"
 STEPS = "<steps>"
+# Of the layout: which folders have one of `CONFIG_NAMES`. Every import asks, so it is one fact for all of them.
+CONFIGS = "<configs>"
+CONFIG_NAMES = (*PYTHON_CONFIGS, "setup.py")
 # In place of a ref, for the facts that are about no one definition.
 MENTIONS = 0
 LAYOUT = 1
@@ -38,7 +42,7 @@ class Mention(StrEnum):
     DEFINITION = "f"
     CALL = "c"
     QUALIFIED_TYPE = "t"
-    CHANGES_PATH = "s"  # A module of that name changes `sys.path`.
+    CHANGES_PATH = "u"  # A module of that name changes `sys.path`.
     ON_PATH = "d"  # With a folder that the file puts there.
     STORED = "s"  # By `%store`.
     PROTOCOL = "p"  # Without a name.
@@ -152,7 +156,10 @@ def changed_layout(old: Iterable[str], new: Iterable[str]) -> set[int]:
     before = set(old)
     after = set(new)
     places = (before ^ after) | {f"{folder}/" for folder in folders_of(before) ^ folders_of(after)}
-    return {fact(LAYOUT, key) for place in places for key in (place, "*" + basename(place.rstrip("/")))}
+    keys = {key for place in places for key in (place, "*" + basename(place.rstrip("/")))}
+    if any(basename(place) in CONFIG_NAMES for place in places):
+        keys.add(CONFIGS)
+    return {fact(LAYOUT, key) for key in keys}
 
 
 def folders_of(paths: Iterable[str]) -> set[str]:

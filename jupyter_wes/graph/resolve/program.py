@@ -7,10 +7,10 @@ whenever it gives the answer.
 import marshal
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import count
 from posixpath import dirname, join
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 from zlib import crc32
 
 from jupyter_wes.graph.model import Confidence
@@ -18,6 +18,8 @@ from jupyter_wes.graph.resolve.changes import (
     ABSENT,
     ANNOTATED,
     ASSUMED,
+    CONFIG_NAMES,
+    CONFIGS,
     FILE,
     IMPORTS,
     KEY_MASK,
@@ -42,6 +44,7 @@ from jupyter_wes.syntax.facts import MODULE, Definition, Expr, FileFacts, Parame
 _T = TypeVar("_T")
 _MAX_ANSWER_BYTES = 4000
 _ANY_ASSUMED = fact(ASSUMED, "")
+_CONFIGS = fact(LAYOUT, CONFIGS)
 
 
 class Reads:
@@ -138,6 +141,7 @@ class Program:
         self._source = source
         self._facts = cache(source.facts)
         self._definition = cache(self._find_definition)
+        self._calls = cache(self._find_calls)
         self.language: Callable[[int], Language] = cache(lambda ref: language_of(self.family(ref)))
         self._mentioning: dict[str, tuple[list[int], int]] = {}
 
@@ -239,12 +243,17 @@ class Program:
 
     def _has_folder(self, folder: str) -> bool:
         self.reads.current.add(fact(LAYOUT, f"{folder}/"))
-        return folder in self._folders
+        return folder in self._layout.folders
 
     def places_named(self, name: str) -> list[str]:
         """The files and folders with that last name."""
         self.reads.current.add(fact(LAYOUT, "*" + name))
-        return self._by_last_name.get(name, [])
+        return self._layout.by_last_name.get(name, [])
+
+    def configs_in(self, folder: str) -> list[int]:
+        """The files there that say how a Python project is laid out."""
+        self.reads.current.add(_CONFIGS)
+        return [self._source.files[path] for path in self._layout.configs.get(folder, ())]
 
     def mentioning(self, mention: str) -> list[int]:
         known = self._mentioning.get(mention)
@@ -271,8 +280,7 @@ class Program:
         return found
 
     def calls_of(self, name: str, max_files: int) -> list[tuple[int, tuple[Any, ...]]]:
-        files = self.mentioning(Mention.CALL + name)
-        return [] if len(files) > max_files else [(f, call) for f in files for call in self._facts(f).calls[name]]
+        return [] if len(self.mentioning(Mention.CALL + name)) > max_files else self._calls(name)
 
     def _read(self, ref: int, name: str) -> Definition:
         definition, _, seed = self._definition(ref)
@@ -283,13 +291,26 @@ class Program:
         """With the number of its shape, and what those of its other facts start from."""
         return self._facts(file_of(ref)).definitions[ref & KEY_MASK], fact(ref, SHAPE), fact_seed(ref)
 
-    @cached_property
-    def _folders(self) -> set[str]:
-        return folders_of(self._source.files)
+    def _find_calls(self, name: str) -> list[tuple[int, tuple[Any, ...]]]:
+        return [(file, call) for file in self.mentioning(Mention.CALL + name) for call in self._facts(file).calls[name]]
 
     @cached_property
-    def _by_last_name(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for place in sorted([*self._source.files, *self._folders]):
-            found.setdefault(place.rpartition("/")[2], []).append(place)
-        return found
+    def _layout(self) -> "_Layout":
+        return _layout_of(frozenset(self._source.files))
+
+
+class _Layout(NamedTuple):
+    folders: set[str]
+    by_last_name: dict[str, list[str]]  # Files and folders.
+    configs: dict[str, list[str]]  # By folder.
+
+
+@lru_cache(maxsize=2)  # An edit seldom adds or removes a file.
+def _layout_of(paths: frozenset[str]) -> _Layout:
+    layout = _Layout(folders_of(paths), {}, {})
+    for place in sorted([*paths, *layout.folders]):
+        layout.by_last_name.setdefault(place.rpartition("/")[2], []).append(place)
+    for name in CONFIG_NAMES:
+        for path in paths.intersection(layout.by_last_name.get(name, ())):
+            layout.configs.setdefault(dirname(path), []).append(path)
+    return layout
