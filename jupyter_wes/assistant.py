@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, TypeVar
 from jupyter_wes.base.errors import LimitError, NoModelError, WesError
 from jupyter_wes.base.imports import guarded, module_files
 from jupyter_wes.conversation.projects import open_project
-from jupyter_wes.graph.diagram import Diagram, diagram_of
+from jupyter_wes.graph.diagram import DataImpact, Diagram
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.model import Edge, Imported, IndexSummary, Reference, References, Relation
 from jupyter_wes.graph.queries import IMPACT_DEPTH, DamagedGraphError, Graph, open_graph
 from jupyter_wes.llm.usage import Spending, Usage
+from jupyter_wes.workspace.root import folder_of
 from jupyter_wes.workspace.settings import load_settings
 
 if TYPE_CHECKING:
@@ -51,6 +52,8 @@ class Assistant:
         self._workspace = open_project(Path(path))
         self._index = Index.of(self._workspace)
         self._progress = progress
+        start = folder_of(Path(path))
+        self._folder = self._workspace.relative(start) if self.root in start.parents else ""
 
     @property
     def root(self) -> Path:
@@ -71,14 +74,20 @@ class Assistant:
     def callees(self, symbol: str) -> References:
         return self._related("callees", symbol)
 
+    @guarded()
     def impact(self, symbol: str, *, depth: int = IMPACT_DEPTH) -> References:
-        """Implementations, uses as a value, and callers up to `depth` levels. A notebook draws the list as a graph."""
+        """Implementations, uses as a value, callers up to `depth` levels, and the readers of files that these write.
+
+        `symbol` may also be `column:NAME` or a file's path. A notebook draws the list as a graph.
+        """
+        from jupyter_wes.graph.data.impact import impact_of
+        from jupyter_wes.graph.sources import Sources
+
         if depth < 1:
             raise WesError("The depth must be at least 1.")
 
         def impact_in(graph: Graph) -> _Impact:
-            references = graph.related("impact", symbol, depth)
-            return _Impact(references, diagram_of(graph, graph.find(symbol), depth), self.root)
+            return _Impact(*impact_of(graph, Sources(graph, {}), symbol, depth, self._folder), self.root)
 
         return self._query(impact_in)
 
@@ -167,7 +176,7 @@ class _Impact(References):
     """A list that a notebook draws as a graph."""
 
     def __init__(
-        self, references: Iterable[Reference] = (), diagram: Diagram | None = None, root: Path = Path()
+        self, references: Iterable[Reference] = (), diagram: Diagram | DataImpact | None = None, root: Path = Path()
     ) -> None:
         super().__init__(references, diagram.gaps if diagram else ())
         self._drawn = list(self)

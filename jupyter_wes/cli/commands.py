@@ -132,7 +132,7 @@ def callees(symbol: str, as_json: bool) -> None:
 @click.option("--depth", type=click.IntRange(min=1), default=IMPACT_DEPTH, show_default=True, help="Levels of callers.")
 @json_option
 def impact(symbol: str, depth: int, as_json: bool) -> None:
-    """List what a change to SYMBOL can break."""
+    """List what a change to SYMBOL, to column:NAME or to a file can break."""
     _look_up(lambda assistant: assistant.impact(symbol, depth=depth), as_json, f"The graph has no use of {symbol}.")
 
 

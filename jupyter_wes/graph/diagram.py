@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from jupyter_wes.graph.model import Link, Role, Symbol
+from jupyter_wes.graph.model import Link, Reference, Role, Symbol
 from jupyter_wes.graph.queries import Graph
 
 MOST_NODES = 400  # On each side.
@@ -25,10 +25,48 @@ class Node:
 
 
 @dataclass(frozen=True)
+class Group:
+    """Uses of a column or a file that belong together. `subject` is a name that can be looked up in its turn.
+
+    `ending` completes each reason where the title is not shown.
+    """
+
+    title: str
+    links: list[Link]
+    subject: str = ""
+    ending: str = ""
+
+    def nodes(self) -> list[Node]:
+        nodes: dict[tuple[Symbol, str, bool], Node] = {}
+        for link in self.links:
+            is_guess = link.confidence == "guess"
+            node = nodes.setdefault((link.symbol, link.reason, is_guess), Node(link.symbol, [], is_guess, link.reason))
+            node.lines.append(link.line)
+        return list(nodes.values())
+
+    def references(self) -> list[Reference]:
+        return [
+            Reference(k.symbol.name, k.symbol.path, k.symbol.cell, k.line, k.reason + self.ending, k.confidence)
+            for k in self.links
+        ]
+
+
+@dataclass(frozen=True)
+class DataImpact:
+    """`kind` is "column" or "file". `subject` is the name that finds it again."""
+
+    kind: str
+    name: str
+    subject: str
+    groups: list[Group]
+    gaps: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Diagram:
     """The callers hang on `centre`. `left_out` counts the relatives and callees past the limit.
 
-    `gaps` say what was not looked at.
+    `gaps` say what was not looked at. `files` are those that the code writes, with what follows from each.
     """
 
     centre: Node
@@ -37,6 +75,7 @@ class Diagram:
     callees: list[Node]
     left_out: int
     gaps: tuple[str, ...]
+    files: tuple[Group, ...] = ()
 
 
 def diagram_of(graph: Graph, targets: list[Symbol], depth: int) -> Diagram:

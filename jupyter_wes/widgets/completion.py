@@ -1,4 +1,4 @@
-"""What can follow an `@`: the kernel's variables, and the project's symbols and files."""
+"""What can follow an `@`: the kernel's variables, and the project's symbols, files and columns."""
 
 import heapq
 import re
@@ -10,8 +10,12 @@ from dataclasses import dataclass
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.retrieval.mentions import BARE_MENTION
+from jupyter_wes.graph.data.families import COLUMN
+from jupyter_wes.graph.data.impact import DataQueries
 from jupyter_wes.graph.model import is_test_path
+from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.graph.search import symbols_like
+from jupyter_wes.graph.sources import Sources
 from jupyter_wes.tables.reading import is_data_file
 from jupyter_wes.workspace.files import Files
 from jupyter_wes.workspace.root import Workspace
@@ -35,10 +39,13 @@ class Completer:
         self._workspace = workspace
         self._variables = variables
         self._listed: tuple[float, list[str]] | None = None
+        self._named: tuple[float, list[str]] | None = None
         self._lock = threading.Lock()
 
     def complete(self, typed: str) -> list[Completion]:
         """The closest matches first; among equals, variables, then symbols, then files."""
+        if typed.startswith(COLUMN):
+            return self._columns(typed.removeprefix(COLUMN).lower())
         lower = typed.lower().replace("\\", "/").removeprefix("./")
         found = [_completion(name, name, "variable", kind) for name, kind in self._variables() if lower in name.lower()]
         if typed:
@@ -49,6 +56,17 @@ class Completer:
             found.append(_completion(path, name, "data" if is_data_file(name) else "file", folder))
         found.sort(key=lambda c: (c.text[1:].strip('"') != typed, _distance(c.label, lower)))
         return [c for c in found if '"' not in c.text[2:-1] and c.text.isprintable()][:_MOST]
+
+    def _columns(self, lower: str) -> list[Completion]:
+        with self._lock:
+            if self._named is None or time.monotonic() - self._named[0] > _LIST_SECONDS:
+                names: set[str] = set()
+                with suppress(WesError), open_graph(self._workspace) as graph:
+                    names = DataQueries(graph, Sources(graph, {})).flow.column_names()
+                self._named = time.monotonic(), sorted(n for n in names if '"' not in n and n.isprintable())
+            found = [name for name in self._named[1] if lower in name.lower()]
+        found.sort(key=lambda name: _distance(name, lower))
+        return [_completion(COLUMN + name, name, "column", "") for name in found[:_MOST]]
 
     def _files(self, lower: str) -> list[str]:
         def rank(path: str) -> tuple[object, ...]:

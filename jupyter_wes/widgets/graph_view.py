@@ -11,8 +11,9 @@ from markupsafe import Markup
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.context.items import Item
-from jupyter_wes.graph.diagram import Diagram, Node
+from jupyter_wes.graph.diagram import MOST_NODES, DataImpact, Diagram, Group, Node
 from jupyter_wes.graph.model import Symbol, place
+from jupyter_wes.graph.sources import NO_ROW
 from jupyter_wes.syntax.document import Document, read_document
 from jupyter_wes.widgets.html import render, static_text
 from jupyter_wes.workspace.platforms import real_place
@@ -23,37 +24,31 @@ _OF_A_CALLER = 2
 _OF_ALL_CALLERS = 10
 
 
-class GraphView:
-    """`trail` holds the earlier centres. It is None where the centre cannot move.
+class View:
+    """What all drawings share. `trail` holds the earlier centres. It is None where the centre cannot move.
 
     `read` gives a notebook as the graph has it.
     """
 
     def __init__(
         self,
-        diagram: Diagram,
+        groups: Sequence[Group],
         read: Callable[[str], Document],
-        sent: Sequence[Item] = (),
-        trail: Sequence[str] | None = None,
+        sent: Sequence[Item],
+        trail: Sequence[str] | None,
     ) -> None:
-        self.diagram = diagram
         self._read = cache(read)
         self.trail = trail
         self._sent = sent
-        self.family = [*diagram.bases, *diagram.implementations]
-        self.levels = 1
-        self._drawn: dict[int, int] = {}
-        room = _OF_ALL_CALLERS
-        pending = [(diagram.centre, 1)]
-        for node, level in pending:
-            most = _OF_A_CALLER if level > 1 else _IN_A_LIST
-            drawn, _ = self.split(node.callers, min(most, room))
-            self._drawn[id(node)] = len(drawn)
-            room = max(room - len(drawn), 0)
-            if node.callers:
-                self.levels = level
-            pending += [(caller, level + 1) for caller in drawn]
-        self.everyone = [diagram.centre, *self.family, *diagram.callees, *(n for n, _ in _all(diagram.centre.callers))]
+        self.groups: list[tuple[str, str, list[Node]]] = []
+        self.everyone: list[Node] = []
+        self.left_out = 0
+        for group in groups:
+            nodes = group.nodes()
+            if drawn := nodes[: MOST_NODES - len(self.everyone)]:
+                self.groups.append((group.title, group.subject, drawn))
+            self.everyone += drawn
+            self.left_out += len(nodes) - len(drawn)
 
     @staticmethod
     def split(nodes: list[Node], most: int = _IN_A_LIST) -> tuple[list[Node], list[tuple[Node, Node | None]]]:
@@ -61,8 +56,8 @@ class GraphView:
         folded = list(_all(nodes[most:]))
         return (nodes[:most], folded) if len(folded) > 1 else (nodes, [])
 
-    def callers_of(self, node: Node) -> tuple[list[Node], list[tuple[Node, Node | None]]]:
-        return self.split(node.callers, self._drawn.get(id(node), 0))
+    def can_move_to(self, symbol: Symbol) -> bool:
+        return self.trail is not None and symbol.id != NO_ROW
 
     def cell_id(self, symbol: Symbol) -> str:
         """By which a link finds its cell, even once that has moved."""
@@ -91,13 +86,60 @@ class GraphView:
         return place(symbol.path, symbol.cell, line)
 
 
+class DataView(View):
+    def __init__(
+        self,
+        impact: DataImpact,
+        read: Callable[[str], Document],
+        sent: Sequence[Item] = (),
+        trail: Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(impact.groups, read, sent, trail)
+        self.impact = impact
+
+
+class GraphView(View):
+    def __init__(
+        self,
+        diagram: Diagram,
+        read: Callable[[str], Document],
+        sent: Sequence[Item] = (),
+        trail: Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(diagram.files, read, sent, trail)
+        self.diagram = diagram
+        self.family = [*diagram.bases, *diagram.implementations]
+        self.levels = 1
+        self._drawn: dict[int, int] = {}
+        room = _OF_ALL_CALLERS
+        pending = [(diagram.centre, 1)]
+        for node, level in pending:
+            most = _OF_A_CALLER if level > 1 else _IN_A_LIST
+            drawn, _ = self.split(node.callers, min(most, room))
+            self._drawn[id(node)] = len(drawn)
+            room = max(room - len(drawn), 0)
+            if node.callers:
+                self.levels = level
+            pending += [(caller, level + 1) for caller in drawn]
+        self.everyone += [diagram.centre, *self.family, *diagram.callees, *(n for n, _ in _all(diagram.centre.callers))]
+
+    def callers_of(self, node: Node) -> tuple[list[Node], list[tuple[Node, Node | None]]]:
+        return self.split(node.callers, self._drawn.get(id(node), 0))
+
+    def can_move_to(self, symbol: Symbol) -> bool:
+        return super().can_move_to(symbol) and symbol != self.diagram.centre.symbol
+
+
 @cache
 def graph_style() -> Markup:
     return Markup(" ".join(static_text("graph.css").split()))
 
 
-def graph_in_cell(diagram: Diagram, root: Path) -> str:
-    view = GraphView(diagram, lambda path: read_document(root / path))
+def graph_in_cell(drawn: Diagram | DataImpact, root: Path) -> str:
+    def read(path: str) -> Document:
+        return read_document(root / path)
+
+    view = GraphView(drawn, read) if isinstance(drawn, Diagram) else DataView(drawn, read)
     return render("graph", "output", view, graph_style(), _from_notebook(root))
 
 

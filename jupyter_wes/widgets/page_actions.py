@@ -5,6 +5,7 @@ They are written like those of actions.py. A reply's `page` is the HTML to show,
 
 import base64
 import math
+import posixpath
 from contextlib import suppress
 from typing import Any
 
@@ -17,19 +18,22 @@ from jupyter_wes.conversation.export import export_markdown
 from jupyter_wes.conversation.ledger import Ledger
 from jupyter_wes.conversation.reports import GROUPINGS, ledger_report
 from jupyter_wes.conversation.store import ConversationStore
-from jupyter_wes.graph.diagram import diagram_of, symbol_at
+from jupyter_wes.graph.data.families import COLUMN, column_named
+from jupyter_wes.graph.data.impact import VERBS, DataQueries
+from jupyter_wes.graph.diagram import DataImpact, Diagram, symbol_at
 from jupyter_wes.graph.indexer import STILL_INDEXING, refresh_briefly
 from jupyter_wes.graph.model import Symbol, not_looked_at
 from jupyter_wes.graph.overlay import open_live_graph
-from jupyter_wes.graph.queries import IMPACT_DEPTH, Graph, open_graph
+from jupyter_wes.graph.queries import Graph, open_graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.memory import transfer
 from jupyter_wes.memory.entries import Draft, Written
 from jupyter_wes.memory.gate import layer_named
 from jupyter_wes.memory.store import Memories, refresh_stale
+from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.syntax.document import Document
 from jupyter_wes.widgets.actions import CHAT_ACTIONS, Chat, Message, Trait
-from jupyter_wes.widgets.graph_view import GraphView, graph_style
+from jupyter_wes.widgets.graph_view import DataView, GraphView, graph_style
 from jupyter_wes.widgets.html import render
 from jupyter_wes.widgets.memory_view import MemoryView
 from jupyter_wes.workspace.config_files import editing_settings
@@ -55,21 +59,37 @@ def _graph(chat: Chat, symbol: str = "", at: Any = None, trail: str = "", notebo
     query = symbol.strip().strip("`@")[:_LONGEST_NAME]
     visited = trail.splitlines()[-_LONGEST_TRAIL:]
     unsaved = _unsaved(chat, notebook)
+    view = chat.notebook(notebook)
     with open_live_graph(chat.workspace, unsaved) as graph:
+        sources = Sources(graph, unsaved)
+        data = DataQueries(graph, sources, view.live_columns if view else None)
         found = graph.matching(query) if query else []
+        drawn: Diagram | DataImpact | None = None
+        refusal = ""
         if at:
-            found = [_pointed_at(chat, graph, at)]
-        if len({each.full_name for each in found}) == 1:
-            earlier = [name for name in visited if name != found[0].full_name]
-            body = _drawing(chat, graph, Sources(graph, unsaved), found, earlier)
-            visited = [*earlier, found[0].full_name]
+            drawn = data.at(*_place(chat, at), str(at.get("word") or ""))
+            found = [] if drawn else [_pointed_at(chat, graph, at)]
+        elif query and (column_named(query) or not found):
+            try:
+                drawn = data.named(query, posixpath.dirname(view.path) if view else "")
+            except SymbolError as error:
+                refusal = str(error)
+        if not drawn and len({each.full_name for each in found}) == 1:
+            drawn = data.diagram(found)
+        if drawn:
+            name = drawn.subject if isinstance(drawn, DataImpact) else found[0].full_name
+            earlier = [each for each in visited if each != name]
+            body = _drawing(chat, drawn, sources, earlier)
+            visited = [*earlier, name]
+        elif refusal:
+            body = render("graph", "choices", refusal, [], 0, GraphView)
         elif query:
             body = _choices(graph, query, found)
         else:
-            body = _suggestions(chat, graph)
+            body = _suggestions(chat, graph, _data_in_cell(data, view))
     typed = "" if "::" in query and found else query
     return {
-        "page": render("graph", "page", graph_style(), typed, notice, Markup(body), not found, visited),
+        "page": render("graph", "page", graph_style(), typed, notice, Markup(body), not (found or drawn), visited),
         "tab": "graph",
     }
 
@@ -114,14 +134,30 @@ def _pointed_at(chat: Chat, graph: Graph, at: Any) -> Symbol:
     raise WesError(" ".join([f"The graph has no code at that place in {path}.", *not_looked_at(unread)]))
 
 
-def _drawing(chat: Chat, graph: Graph, sources: Sources, targets: list[Symbol], trail: list[str]) -> str:
+def _drawing(chat: Chat, drawn: Diagram | DataImpact, sources: Sources, trail: list[str]) -> str:
     with chat.session.lock:
         transcript = chat.session.transcript
         heard = (entry for entry in transcript.history if not entry.turn or transcript.turns[entry.turn - 1].was_sent)
         sent = [item for entry in heard for item in entry.items]
-    return render(
-        "graph", "drawing", GraphView(diagram_of(graph, targets, IMPACT_DEPTH), sources.document, sent, trail)
-    )
+    if isinstance(drawn, DataImpact):
+        return render("graph", "data_drawing", DataView(drawn, sources.document, sent, trail))
+    return render("graph", "drawing", GraphView(drawn, sources.document, sent, trail))
+
+
+def _data_in_cell(data: DataQueries, view: NotebookView | None) -> list[tuple[str, str, str]]:
+    """The active cell's files and columns: the name to look each up by, its label, and what the cell does to it."""
+    if view is None or (cell := view.active_code) is None:
+        return []
+    does: dict[tuple[str, str, str], list[str]] = {}
+    for file in data.files_of(view.path, cell.cell):
+        does.setdefault((file.target, file.target, "file"), []).append("writes" if file.is_write else "reads")
+    for use in data.flow.columns_in(view.path, cell.cell):
+        if use.confidence != "guess":
+            does.setdefault((f"{COLUMN}{use.name}", use.name, "column"), []).append(VERBS[use.action])
+    return [
+        (subject, label, f"{' and '.join(dict.fromkeys(verbs))} this {kind}")
+        for (subject, label, kind), verbs in does.items()
+    ][:_MOST_CHOICES]
 
 
 def _choices(graph: Graph, query: str, found: list[Symbol]) -> str:
@@ -135,13 +171,13 @@ def _choices(graph: Graph, query: str, found: list[Symbol]) -> str:
     return render("graph", "choices", sentence, choices[:_MOST_CHOICES], len(choices[_MOST_CHOICES:]), GraphView)
 
 
-def _suggestions(chat: Chat, graph: Graph) -> str:
+def _suggestions(chat: Chat, graph: Graph, data: list[tuple[str, str, str]]) -> str:
     """What the last question was about, and what is called most."""
     with chat.session.lock:
         slices = [turn.chosen for turn in chat.session.transcript.turns if turn.chosen and turn.chosen.seeds]
     seeds = slices[-1].seeds[:_MOST_SUGGESTIONS] if slices else ()
     asked_about = [matches[-1] for matches in map(graph.matching, seeds) if matches]
-    return render("graph", "start", asked_about, graph.most_called(_MOST_SUGGESTIONS), GraphView)
+    return render("graph", "start", asked_about, graph.most_called(_MOST_SUGGESTIONS), data, GraphView)
 
 
 # The memory centre. Its messages carry the page's own state along: `layer`, `query` and `history`.

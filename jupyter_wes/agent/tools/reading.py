@@ -17,6 +17,8 @@ from jupyter_wes.context.data_files import describe_file, describe_tables
 from jupyter_wes.context.items import Item
 from jupyter_wes.context.retrieval.candidates import DEFINITIONS, Candidate, Form
 from jupyter_wes.context.retrieval.excerpts import Piece, pieces_of
+from jupyter_wes.graph.data.families import column_named
+from jupyter_wes.graph.data.impact import impact_of
 from jupyter_wes.graph.indexer import refresh_briefly
 from jupyter_wes.graph.model import Relation, Symbol, place
 from jupyter_wes.graph.overlay import open_live_graph
@@ -50,11 +52,16 @@ class GraphArguments(Arguments):
     skip: Whole = 0
 
 
-@tool("callers, callees, implementations or impact.", Offer.DEFERRED)
+@tool("callers, callees, implementations or impact (also of a path or column:NAME).", Offer.DEFERRED)
 def graph(context: ToolContext, call: ToolCall, arguments: GraphArguments) -> str:
     delay = refresh_briefly(context.workspace)
     with open_live_graph(context.workspace, context.files.unsaved, context.host.imported) as opened:
-        found = opened.related(arguments.relation, arguments.symbol)
+        if arguments.relation == "impact" or column_named(arguments.symbol):
+            sources = Sources(opened, context.files.unsaved)
+            live = context.host.notebook.live_columns if context.host.notebook else None
+            found, _ = impact_of(opened, sources, arguments.symbol, live=live)
+        else:
+            found = opened.related(arguments.relation, arguments.symbol)
     found.sort(key=lambda row: row.confidence == "guess")
     rows = [f"{r.name} at {place(r.path, r.cell, r.line)}: {r.reason} ({r.confidence})" for r in found]
     listing = context.limit.listing(rows, arguments.skip) or "The graph has none."

@@ -19,9 +19,11 @@ from jupyter_wes.context.retrieval.candidates import (
     outline,
     span,
 )
+from jupyter_wes.context.retrieval.data import DataWork
 from jupyter_wes.context.retrieval.inspection import Inspection
 from jupyter_wes.context.retrieval.names import first_meanings, meanings
 from jupyter_wes.context.retrieval.wording import column_words
+from jupyter_wes.graph.data.families import COLUMN
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
@@ -68,6 +70,7 @@ class Mentions:
     def __init__(
         self, graph: Graph, sources: Sources, notebook: NotebookView | None, inspection: Inspection | None
     ) -> None:
+        self.data_work = DataWork(graph, sources, notebook)
         self._graph = graph
         self._inspection = inspection
         self._data = DataFiles(graph.workspace, sources)
@@ -151,12 +154,16 @@ class Mentions:
         for name in (written, *(written[:end] for end in reversed(sorted(ends)[:5]))):
             if targets := self._meant(name.removesuffix(WITH_VALUES), name.endswith(WITH_VALUES)):
                 return targets, name
+        if written.startswith(COLUMN):
+            raise UnreadableError("no code is known to use such a column")
         if self._inspection:
             raise UnreadableError("no such variable, symbol or file")
         is_name = written.removesuffix(WITH_VALUES).isidentifier() and self._notebook is not None
         raise UnreadableError(f"no such symbol or file, and {NO_KERNEL}" if is_name else "no such symbol or file")
 
     def _meant(self, name: str, with_values: bool) -> list[Candidate]:
+        if name.startswith(COLUMN):
+            return self.data_work.of_columns([name.removeprefix(COLUMN)], [], wants_all=True)
         if is_data_file(name) and (targets := self.file(name, MENTIONED, with_values)):
             return targets
         if self._inspection and (targets := self._inspection.named(name, MENTIONED, with_values)):

@@ -1,9 +1,10 @@
 """Answers where columns and data files are used, by running the files that matter when the question is asked."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from posixpath import basename, splitext
 
+from jupyter_wes.graph.data.file_code import FileCode
 from jupyter_wes.graph.data.model import ColumnUse, FileUse
+from jupyter_wes.graph.data.paths import word_of
 from jupyter_wes.graph.data.project import Project
 from jupyter_wes.graph.data.run import Run
 from jupyter_wes.graph.data.uses import merged
@@ -35,9 +36,11 @@ class DataFlow:
     ) -> None:
         self.graph = graph
         self.project = Project(graph, documents or {})
+        self._file_code = FileCode(graph, self.project, documents or {})
         self.header: Header = header or (lambda source: None)
         self.live: Live = live or (lambda path: {})
         self._runs: dict[str, Run] = {}
+        self._scouts: dict[str, Run] = {}
         self._uses: dict[str, list[ColumnUse]] = {}
         self._running: list[str] = []
         self._steps = 0
@@ -58,7 +61,7 @@ class DataFlow:
         pending = [path for path in pending if path in self.project.with_frames]
         for path in pending:
             run = self.run(path)
-            for word in {_word(key) for key in run.leavings} if run else ():
+            for word in sorted({word_of(key.partition(":")[2]) for key in run.leavings}) if run else ():
                 pending += (reader for reader in self.project.with_word(word) if reader not in pending)
         return merged(self._uses_of(pending))
 
@@ -66,13 +69,17 @@ class DataFlow:
         return {use.name for use in self._uses_of(sorted(self.project.with_frames)) if use.confidence != "guess"}
 
     def files(self, paths: Iterable[str] | None = None) -> list[FileUse]:
-        """The reads and writes that running these files leads to; by default, those that handle frames."""
-        runs = map(self.run, sorted(self.project.with_frames if paths is None else paths))
-        return list(dict.fromkeys(use for run in runs if run for use in run.files.uses))
+        """The reads and writes that running these files leads to; by default, all that may have any."""
+        paths = self._file_code.paths if paths is None else sorted(paths)
+        found = [use for run in map(self._scout, paths) if run for use in run.files.uses]
+        found += (use for path in paths for use in self._file_code.r_uses(path))
+        # A function is also run by itself, which says less than a run from its caller.
+        called = {use.sites[start:] for use in found for start in range(1, len(use.sites))}
+        return [use for use in dict.fromkeys(found) if use.sites not in called]
 
     def gaps(self) -> tuple[str, ...]:
         """What the answers so far have not looked at."""
-        runs = (one for path in sorted(self._runs) for one in self._runs[path].skipped)
+        runs = (one for _, run in sorted((self._scouts | self._runs).items()) for one in run.skipped)
         unread = [one for one in unread_code(self.graph, [".py"], ()) if not self.project.code(one.path)]
         return not_looked_at([*self._left_out.values(), *runs, *self.project.skipped, *unread])
 
@@ -93,18 +100,27 @@ class DataFlow:
             self._left_out.pop(path, None)
         return self._runs.get(path)
 
-    def left(self, key: str, word: str) -> list[Value]:
-        """What the runs of the files whose text has `word` have left under that key."""
-        runs = map(self.run, self.project.with_word(word))
-        return [run.leavings[key] for run in runs if run and key in run.leavings]
+    def left(self, fits: Callable[[str], bool], word: str, reader: str) -> list[tuple[str, Value]]:
+        """What other files whose text has `word` leave under the keys that fit.
+
+        Only those that do are run in full. Any other might ask for what the reader has not written yet.
+        """
+        paths = [path for path in self._file_code.writers_with(word) if path != reader]
+        runs = [self.run(path) for path in paths if (scout := self._scout(path)) and any(map(fits, scout.leavings))]
+        return [(key, value) for run in runs if run for key, value in run.leavings.items() if fits(key)]
+
+    def _scout(self, path: str) -> Run | None:
+        if path not in self._scouts:
+            if self._steps > MOST_STEPS:
+                self._left_out[path] = Skipped(path, "past the limit of one search")
+                return None
+            scout = self._scouts[path] = Run(self, path, is_scout=True)
+            scout.start()
+            self._steps += scout.steps
+        return self._scouts[path]
 
     def _uses_of(self, paths: Iterable[str]) -> Iterable[ColumnUse]:
         for path in paths:
             if path not in self._uses and (run := self.run(path)):
                 self._uses[path] = list(run.uses.finished())
             yield from self._uses.get(path, ())
-
-
-def _word(key: str) -> str:
-    """What the text of a file that reads it must have: the longest plain stretch of a file's or variable's name."""
-    return max(splitext(basename(key.rpartition(":")[2]))[0].split("*"), key=len)

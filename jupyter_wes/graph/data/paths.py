@@ -15,7 +15,7 @@ from jupyter_wes.graph.model import Confidence
 ANYWHERE = "**"
 _URL = re.compile(r"(?P<scheme>[a-z][a-z0-9+]+)://(?:[^/]*@)?(?P<rest>[^?#]*)", re.IGNORECASE)
 _ABSOLUTE = re.compile(r"/|~|[A-Za-z]:/")
-_ONLY_AN_ENDING = re.compile(r"[*_-]*(?:\.[\w*]+)*")
+_ONLY_AN_ENDING = re.compile(r"[*_/-]*(?:\.[\w*]+)*")
 _LONGEST = 400
 
 
@@ -31,13 +31,16 @@ UNKNOWN = Located(ANYWHERE, "guess")
 
 
 def locate(root: Path, written: str, folders: tuple[str, ...]) -> Located:
-    """`folders` are where the code may be running, the likeliest first. The disk decides between them if it can."""
-    path = written.replace("\\", "/")
-    if len(path) > _LONGEST or not path.isprintable() or not path.strip("*/."):
+    """`written` has a NUL for each computed stretch.
+
+    `folders` are where the code may be running, the likeliest first. The disk decides between them if it can.
+    """
+    path = re.sub(r"\*?\0[\0*]*", "*", written.replace("\\", "/"))
+    if len(path) > _LONGEST or not path.isprintable() or not path.strip("/."):
         return UNKNOWN
     if url := _URL.match(path):  # Without what may be a password or a token.
         return Located(f"{url['scheme']}://{url['rest']}", "inferred" if "*" in url["rest"] else "exact")
-    if path.startswith("*/"):
+    if written.startswith("\0"):
         name = posixpath.normpath(path).removeprefix("*/")
         return UNKNOWN if _ONLY_AN_ENDING.fullmatch(name) else Located(f"{ANYWHERE}/{name}", "guess")
     if _ABSOLUTE.match(path):
@@ -49,10 +52,30 @@ def locate(root: Path, written: str, folders: tuple[str, ...]) -> Located:
             if there := [target for target in targets if _exists(root, target, depth)]:
                 targets = there
                 break
-    if targets[0].startswith(ANYWHERE) or ("/" not in path and path[0] == "*" and _ONLY_AN_ENDING.fullmatch(path)):
-        return Located(targets[0], "guess", tuple(targets[1:]))
     is_sure = "*" not in path and (len(folders) == 1 or _ABSOLUTE.match(path))
     return Located(targets[0], "exact" if is_sure else "inferred", tuple(targets[1:]))
+
+
+def start_folders(path: str, is_notebook: bool) -> tuple[str, ...]:
+    folder = posixpath.dirname(path)
+    return (folder,) if is_notebook or not folder else ("", folder)
+
+
+def folders_after(root: Path, written: str, folders: tuple[str, ...]) -> tuple[str, ...]:
+    """After a change of folder. One that is computed, or is another machine's, is likely the root or the old one."""
+    moved = [_from_root(root, joined(folder, written) + "/x")[:-2] for folder in folders]
+    inside = [folder for folder in moved if not (is_absolute(folder) or folder.startswith("..") or "\0" in folder)]
+    return tuple(dict.fromkeys(inside or (*folders, "")))
+
+
+def word_of(target: str) -> str:
+    """What the text of any code that names this file is likely to have."""
+    names = (re.findall(r"[^\W\d_]+", name.partition(".")[0]) for name in reversed(target.split("/")))
+    return max(next(filter(None, names), [""]), key=len)
+
+
+def is_absolute(path: str) -> bool:
+    return _ABSOLUTE.match(path) is not None
 
 
 def joined(*parts: str) -> str:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,7 @@ from jupyter_wes.graph.data.files import FileFlow
 from jupyter_wes.graph.data.frames import Frames
 from jupyter_wes.graph.data.model import Site
 from jupyter_wes.graph.data.operations import Operations
+from jupyter_wes.graph.data.paths import start_folders
 from jupyter_wes.graph.data.uses import Uses
 from jupyter_wes.graph.data.values import (
     OTHER,
@@ -54,7 +55,10 @@ _log = logging.getLogger("jupyter_wes")
 
 
 class Run:
-    def __init__(self, flow: DataFlow, path: str) -> None:
+    """A scout looks at no other run. That is enough to tell which files it reads and writes."""
+
+    def __init__(self, flow: DataFlow, path: str, is_scout: bool = False) -> None:
+        self._is_scout = is_scout
         self.flow = flow
         self.path = path
         self.uses = Uses()
@@ -62,7 +66,7 @@ class Run:
         self.calls = Calls(self)
         self.frames = Frames(self)
         self.operations = Operations(self)
-        self.files = FileFlow(self)
+        self.files = FileFlow(self, start_folders(path, not path.endswith(".py")))
         self.skipped: list[Skipped] = []
         self.leavings: dict[str, Value] = {}
         self.steps = 0
@@ -82,10 +86,12 @@ class Run:
         """For other files' runs, as a frame that is written to a file."""
         self.leavings[key] = value.copy() if isinstance(value, Frame) else value
 
-    def left(self, key: str, word: str) -> Value | None:
-        """What this run has left under that key, or else the runs of the files whose text has `word`."""
-        found = [self.leavings[key]] if key in self.leavings else self.flow.left(key, word)
-        return either(one.copy() if isinstance(one, Frame) else one for one in found) if found else None
+    def left(self, fits: Callable[[str], bool], word: str, everywhere: bool = False) -> list[tuple[str, Value]]:
+        """What this run has left under the keys that fit, or else the runs of the files whose text has `word`."""
+        found = [(key, value) for key, value in self.leavings.items() if fits(key)]
+        if (everywhere or not found) and not self._is_scout:
+            found += self.flow.left(fits, word, self.path)
+        return [(key, value.copy() if isinstance(value, Frame) else value) for key, value in found]
 
     # Limits
 
@@ -185,6 +191,7 @@ class Run:
         if path not in self._modules and (units := self.flow.project.units(path)):
             scope = self._modules[path] = Scope(units[0], "<module>")
             scope.names["__name__"] = Text("__main__" if path == self.path else "imported")
+            scope.names["__file__"] = Text(f"{self.flow.graph.workspace.root.as_posix()}/{path}")
             self._run_file(path, scope)
         return self._modules.get(path)
 

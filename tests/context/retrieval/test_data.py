@@ -1,0 +1,71 @@
+"""What columns and data files bring into a slice."""
+
+import pytest
+
+from jupyter_wes.graph.data import flow
+from tests.context.slices import text, view, why_out
+from tests.support.projects import write_weather
+
+LOAD = "import pandas as pd\ndf = pd.read_parquet('data/clean.parquet')"
+
+
+@pytest.fixture(autouse=True)
+def weather(root):
+    write_weather(root)
+
+
+def reasons(chosen):
+    return {item.reason for item in chosen.items if item.confirmed}
+
+
+@pytest.mark.parametrize("question", ["How is the wet column computed?", "why is `wet` empty", "@column:wet 是什么"])
+def test_a_named_column_brings_its_maker_and_its_readers(choose, question):
+    chosen = choose(question, mode="graph")
+    assert {"makes the column wet", "reads the column wet"} <= reasons(chosen)
+    assert 'days["wet"] = days.rain_hours > 1' in text(chosen) and "beds" not in text(chosen)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "KeyError: 'wet'",
+        "KeyError: \"['wet'] not in index\"",
+        "KeyError: 'Column not found: wet'",
+        "KeyError: \"None of [Index(['wet'], dtype='object')] are in the [columns]\"",
+        "AttributeError: 'DataFrame' object has no attribute 'wet'",
+        'polars.exceptions.ColumnNotFoundError: unable to find column "wet"; valid columns: ["day", "damp"]',
+        "ColumnNotFoundError: wet",
+        "ValueError: Could not interpret value `wet` for `x`. An entry with this name does not appear in `data`.",
+    ],
+)
+def test_a_missing_column_brings_the_cell_that_renamed_it(choose, error):
+    cells = (LOAD, "df.rename(columns={'wet': 'damp'}, inplace=True)", *["pass"] * 9, "show(df['wet'])")
+    chosen = choose("Fix the error in this cell.", view(*cells, active=len(cells), output=error))
+    assert "makes the column wet" in reasons(chosen) and "{'wet': 'damp'}" in text(chosen)
+
+
+def test_of_namesakes_the_notebooks_own_column_is_meant(choose):
+    chosen = choose("What breaks if I drop rain_hours?", view(LOAD, "df.rain_hours", active=1), mode="graph")
+    assert "FEATURES = " in text(chosen) and "beds" not in text(chosen)
+    assert "Perhaps unrelated: rain_hours made at garden.py:3" in text(chosen)
+
+
+def test_a_cell_that_loads_a_file_brings_its_writer(choose):
+    chosen = choose("Explain this cell", view(LOAD, active=1))
+    assert "writes data/clean.parquet, which cell 1 reads" in reasons(chosen)
+    assert 'save(days, "clean")' in text(chosen)
+
+
+def test_a_named_file_brings_its_writer_and_if_asked_its_readers(choose):
+    assert reasons(choose("Where does model.pkl come from?")) == {"writes work/model.pkl"}
+    assert "reads work/model.pkl" in reasons(choose("Who reads model.pkl?"))
+
+
+def test_an_unknown_column_is_reported(choose):
+    assert why_out(choose("@column:snow")) == {"@column:snow": "no code is known to use such a column"}
+
+
+def test_a_question_about_other_things_follows_no_data(choose, monkeypatch):
+    monkeypatch.delattr(flow, "DataFlow")
+    assert choose("What does `loose` do?").items
+    assert choose("Explain this cell", view("x = 1", "print(x)", active=2)).items
