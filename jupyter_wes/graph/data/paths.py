@@ -128,8 +128,8 @@ def _overlap(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
 
 def _names_overlap(one: str, other: str) -> bool:
     if "*" in one and "*" in other:  # Each can take in the other's middle, so only their ends can differ.
-        starts = [name.partition("*")[0] for name in (one, other)]
-        ends = [name.rpartition("*")[2] for name in (one, other)]
-        return max(starts, key=len).startswith(min(starts, key=len)) and max(ends, key=len).endswith(min(ends, key=len))
+        short_start, start = sorted((name.partition("*")[0] for name in (one, other)), key=len)
+        short_end, end = sorted((name.rpartition("*")[2] for name in (one, other)), key=len)
+        return start.startswith(short_start) and end.endswith(short_end)
     pattern, name = (one, other) if "*" in one else (other, one)
     return fnmatchcase(name, re.sub(r"[?\[]", r"[\g<0>]", pattern))

@@ -58,7 +58,7 @@ def test_a_cell_that_loads_a_file_brings_its_writer(choose):
 
 def test_a_named_file_brings_its_writer_and_if_asked_its_readers(choose):
     assert reasons(choose("Where does model.pkl come from?")) == {"writes work/model.pkl"}
-    assert "reads work/model.pkl" in reasons(choose("Who reads model.pkl?"))
+    assert "reads work/model.pkl" in reasons(choose("Who reads model.pkl?", mode="graph"))
 
 
 def test_an_unknown_column_is_reported(choose):

@@ -20,15 +20,15 @@ def rows(found):
 def test_a_columns_uses_are_grouped_by_where_it_begins(weather):
     found = weather.impact("column:rain_hours")
     assert rows(found) == [
+        "garden.py:3 makes rain_hours, made at garden.py:3",
+        "garden.py:4 reads rain_hours, made at garden.py:3",
         "prepare.py:16 reads rain_hours, from data/raw.csv",
         "work/train.ipynb cell 3:1 reads rain_hours, from data/raw.csv",
         "config.py:4 names rain_hours, from data/raw.csv",
-        "garden.py:3 makes rain_hours, made at garden.py:3",
-        "garden.py:4 reads rain_hours, made at garden.py:3",
         "garden.py:8 reads rain_hours, of an unknown frame",
     ]
     assert [row.confidence for row in found] == [*["exact"] * 5, "guess"]
-    assert weather.impact("raw.csv::column:rain_hours") == found[:3]
+    assert weather.impact("raw.csv::column:rain_hours") == found[2:5]
     assert weather.impact("rain_hours") == found
 
 
@@ -58,8 +58,8 @@ def test_an_unknown_name_gets_near_ones(weather, name, message):
 def test_a_chain_of_files_is_followed_to_its_end_and_no_further(weather):
     found = rows(weather.impact("data/raw.csv", depth=1))
     assert found == [
-        "prepare.py:7 reads data/raw.csv",
         "prepare.py:15 reads data/raw.csv through load",
+        "prepare.py:7 reads data/raw.csv",
         "prepare.py:17 writes data/clean.parquet from data/raw.csv through save",
         "prepare.py:11 writes data/clean.parquet from data/raw.csv",
         "work/train.ipynb cell 2:1 reads data/clean.parquet",
