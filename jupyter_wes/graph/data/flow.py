@@ -1,7 +1,9 @@
 """Answers where columns and data files are used, by running the files that matter when the question is asked."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.graph.data.file_code import FileCode
 from jupyter_wes.graph.data.model import ColumnUse, FileUse
 from jupyter_wes.graph.data.paths import word_of
@@ -13,31 +15,29 @@ from jupyter_wes.graph.gaps import unread_code
 from jupyter_wes.graph.model import Skipped, not_looked_at
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.syntax.document import Document
+from jupyter_wes.tables.reading import column_names
 
 MOST_STEPS = 3_000_000  # For one `DataFlow`. A step is one expression.
 _LONGEST_CHAIN = 8  # Of files that each read what the last wrote.
 
-Header = Callable[[str], Collection[str] | None]
 Live = Callable[[str], Mapping[str, Collection[str]]]
 
 
 class DataFlow:
     """One state of the project. `documents` take the place of their files, and None is one that does not exist.
 
-    `header` gives the columns of a data file, and `live` those of each frame in a notebook's kernel.
+    `live` gives the columns of each frame in a notebook's kernel.
     """
 
     def __init__(
         self,
         graph: Graph,
         documents: Mapping[str, Document | None] | None = None,
-        header: Header | None = None,
         live: Live | None = None,
     ) -> None:
         self.graph = graph
         self.project = Project(graph, documents or {})
         self._file_code = FileCode(graph, self.project, documents or {})
-        self.header: Header = header or (lambda source: None)
         self.live: Live = live or (lambda path: {})
         self._runs: dict[str, Run] = {}
         self._scouts: dict[str, Run] = {}
@@ -82,6 +82,12 @@ class DataFlow:
         runs = (one for _, run in sorted((self._scouts | self._runs).items()) for one in run.skipped)
         unread = [one for one in unread_code(self.graph, [".py"], ()) if not self.project.code(one.path)]
         return not_looked_at([*self._left_out.values(), *runs, *self.project.skipped, *unread])
+
+    def header(self, source: str) -> Collection[str] | None:
+        """The columns of a data file, if they can be had."""
+        with suppress(WesError):
+            return column_names(self.graph.workspace.locate(source)) or None
+        return None
 
     def run(self, path: str) -> Run | None:
         """None while it is still running, or past the limits."""

@@ -29,7 +29,6 @@ from jupyter_wes.graph.model import (
 from jupyter_wes.graph.queries import IMPACT_DEPTH, Graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.syntax.extract import is_indexed
-from jupyter_wes.tables.reading import column_names
 
 if TYPE_CHECKING:
     from jupyter_wes.graph.data.flow import DataFlow
@@ -69,7 +68,7 @@ class DataQueries:
     def flow(self) -> "DataFlow":
         from jupyter_wes.graph.data.flow import DataFlow  # Most questions about a symbol do without.
 
-        return DataFlow(self._graph, self._sources.unsaved, self._header, self._live)
+        return DataFlow(self._graph, self._sources.unsaved, self._live)
 
     def diagram(self, targets: list[Symbol]) -> Diagram:
         """A symbol's diagram, with the files that it or its callers write."""
@@ -172,11 +171,6 @@ class DataQueries:
             parts = self._sources.document(path).parts
             return any(part.cell or "__main__" in part.text or may_write(part.text) for part in parts)
         return False
-
-    def _header(self, path: str) -> tuple[str, ...] | None:
-        with suppress(WesError):
-            return column_names(self._graph.workspace.locate(path)) or None
-        return None
 
     def _uses(self, family: Family) -> Iterator[Link]:
         for use in family.uses:

@@ -42,7 +42,7 @@ from jupyter_wes.graph.data.values import (
     options,
 )
 from jupyter_wes.graph.model import Skipped
-from jupyter_wes.syntax.cell_magics import scripts_run_by
+from jupyter_wes.syntax.cell_magics import modules_run_by
 
 if TYPE_CHECKING:
     from jupyter_wes.graph.data.flow import DataFlow
@@ -222,8 +222,8 @@ class Run:
     def _magic(self, site: Site, scope: Scope) -> None:
         line = scope.unit.lines[site.line - 1].strip()
         with self.statement(scope.at(ast.Pass(lineno=site.line, col_offset=0))):
-            for script in scripts_run_by(line):
-                if (module := self.flow.project.module(Imported(site.path, f"/{script}"))) and module.path:
+            for script in modules_run_by(line):
+                if (module := self.flow.project.module(Imported(site.path, script))) and module.path:
                     self._run_file(module.path, scope)
             self.files.magic(line, site, scope)
 
