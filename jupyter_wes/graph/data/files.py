@@ -93,9 +93,6 @@ class FileFlow:
         is_joining = isinstance(op, ast.Div) and (texts(left) or texts(right))
         return computed(joined, [left, right]) if is_joining else None
 
-    def formatted(self, parts: list[Value]) -> Value | None:
-        return None
-
     def magic(self, line: str, site: Site, scope: Scope) -> None:
         if (magic := _MAGIC.match(line)) is None:
             return
