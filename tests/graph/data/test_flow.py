@@ -60,7 +60,7 @@ def test_other_versions_of_files_take_their_place(wes, ask):
 def test_a_header_confirms_a_column_or_shows_it_missing(wes, ask, header, confidence, is_missing):
     write_files(wes.root, f"# --- days.csv\n# --- a.py\n{LOAD}df.rain")
     if header:
-        (root / "days.csv").write_text(",".join(header) + "\n" + ",".join("1" * len(header)) + "\n")
+        (wes.root / "days.csv").write_text(",".join(header) + "\n" + ",".join("1" * len(header)) + "\n")
     (use,), _ = ask("rain")
     assert (use.confidence, use.is_missing) == (confidence, is_missing)
 
