@@ -10,7 +10,21 @@ SHELL = "!"
 # Magics whose argument or body is Python.
 _OPTIONS = r"(?:\s+-[nrpslTDvfmui](?:\s+|(?=\d))\S+|\s+--?[a-zA-Z][\w-]*)*\s*"
 _PYTHON_LINE = re.compile(rf"%(?:time|timeit|prun|debug|memit|lprun|mprun)\b{_OPTIONS}")
-_PYTHON_CELLS = ("time", "timeit", "prun", "debug", "memit", "capture", "python", "python3")
+_PYTHON_CELLS = (
+    "time",
+    "timeit",
+    "prun",
+    "debug",
+    "memit",
+    "capture",
+    "python",
+    "python3",
+    "pyspark",
+    "spark",
+    "local",
+)
+# Databricks gives a cell its language with a single %, and lets `%run` have its path on a later line.
+_WHOLE_CELL = re.compile(r"\s*(?:%%\w|%(?:sql|scala|r|sh|fs)\s*$|%md(?:-sandbox)?(?:\s|$))")
 _ESCAPED = re.compile(r"(\s*)((?:[\w.,\s()*]|\[[^]]*\])+?=\s*)?((?:!(?!=)|%[A-Za-z]).*)")
 _COMMAND = re.compile(r"(?s)(?:!+|%+([\w.]+))\s*(.*)")
 _HELP = re.compile(r"(\s*)(?:\?\??[\w.*%]+|[\w.*%]+\?\??)\s*")
@@ -97,9 +111,12 @@ def translate(text: str) -> tuple[str, dict[int, Command]]:
             name, arguments, _ = commands[command_row]
             commands[command_row] = Command(name, f"{arguments[:-1]} {line}")
             lines[row] = ""
-        elif is_first and re.match(r"\s*%%\w", line):
+        elif is_first and line.strip() == "%run":
+            commands[row] = Command("run", " ".join(lines[row + 1 :]))
+            return "\n".join([*lines[:row], "..."]), commands
+        elif is_first and _WHOLE_CELL.match(line):
             command = _command(line.strip())
-            if command.name not in _PYTHON_CELLS:
+            if command.name not in _PYTHON_CELLS or re.match(r".*-c (?:sql|scala)\b", command.arguments):
                 commands[row] = command._replace(body="\n".join(lines[row + 1 :]))
                 return "\n".join([*lines[:row], "..."]), commands
             if not (setup := command.python.strip()):

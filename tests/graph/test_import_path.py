@@ -94,6 +94,7 @@ def test_python_agrees_with_the_expected_folders(project):
         ("%cd ../lib", ("lib/utils.py", "exact")),
         ("d = '../other'\n%cd -q $d\n!ls", ("other/utils.py", "exact")),
         ("%run _paths.py", ("lib/utils.py", "exact")),
+        ("%cd ..\n%run nb/_paths", ("lib/utils.py", "exact")),
         ("sys.path.append('..\\\\lib')\nprint 'two'", ("lib/utils.py", "exact")),
         ("sys.path.append('/home/me/{root}/lib')", ("lib/utils.py", "exact")),
         ("sys.path.append(find_root() + '/other')", ("other/utils.py", "inferred")),
@@ -157,6 +158,19 @@ def test_an_update_follows_a_change_to_a_setup_module_or_to_its_import(project, 
     assert reached(wes, "nb/s.py") == [("lib/utils.py", "exact")]
     (project / "nb/_paths.py").write_text("import sys\nsys.path.append('../other')")
     assert reached(wes, "nb/s.py") == [("other/utils.py", "exact")]
+
+
+@pytest.mark.parametrize(
+    ("cells", "folder"),
+    [
+        (["%cd ../other", "%run utils.py", "%cd ../lib"], "other"),
+        (["%run\n/Repos/me/{root}/lib/utils", "%sql\nselect * from t", "%md It's so"], "lib"),
+    ],
+)
+def test_run_starts_from_the_working_folder_or_takes_a_full_path(project, wes, cells, folder):
+    write_notebook(project / "nb/a.ipynb", *(cell.format(root=project.name) for cell in cells), "%%spark\nclean()")
+    assert reached(wes, "nb/a.ipynb") == [(f"{folder}/utils.py", "exact")]
+    assert not wes.callers("lib/utils.py::clean").gaps
 
 
 def test_a_folder_on_the_path_is_so_for_its_own_modules(project, wes):

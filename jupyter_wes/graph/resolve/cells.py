@@ -92,8 +92,10 @@ class CellFlow(Player):
         for d in definitions:
             if d.kind != "cell" and d.key in self._facts.steps:
                 inside[bisect_right(places, _place(d)) - 1].append(file | d.key)
-        for index, cell in enumerate(self._cells):
-            self._play_cell(file | cell.key, inside[index])
+        indexes = {cell.key: index for index, cell in enumerate(self._cells)}
+        for key in self._facts.definitions:  # In the order in which the cells run, which in marimo is not the file's.
+            if key in indexes:
+                self._play_cell(file | key, inside[indexes[key]])
 
     def _play_cell(self, cell: int, functions: list[int]) -> None:
         self._cell = cell

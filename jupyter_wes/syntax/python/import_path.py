@@ -12,17 +12,18 @@ from itertools import islice, product
 from posixpath import basename, dirname, join, normpath, relpath, split
 from typing import Any
 
-from jupyter_wes.syntax.cell_magics import cell_as_python
+from jupyter_wes.syntax.cell_magics import Command, translate
 from jupyter_wes.syntax.document import Document, Part
 from jupyter_wes.syntax.facts import PathStep
 
 _START = "/\1" * 16  # The working folder when the file begins to run.
 _OWN = "/\2" * 16  # The file's folder.
 _UNKNOWN = "/\3"
+_RUN = "__run__"  # The call that stands for `%run`.
 _MOST_VALUES = 12
 _MOST_CALLS = 200
 _SIGNS = ("sys.path", "chdir", "addsitedir", "from sys import", "import sys as")
-_CD = re.compile(r"^([ \t]*)%(?:cd|pushd)[ \t]+(?:-q[ \t]+)?(.+)|\A()cd[ \t]+([^=(\s].*)\s*\Z", re.MULTILINE)
+_CD = re.compile(r"%cd\b|%pushd\b|\A\s*cd ")
 _PACKAGE_DIR = re.compile(r"""package_dir\s*=\s*\{\s*(?:""|'')\s*:\s*["']([^"'\n]+)""")
 _AS_IT_IS = ("str", "fspath", "normpath", "normcase", "expanduser", "as_posix", "list", "tuple", "sorted")
 _ABSOLUTE = ("abspath", "realpath", "resolve", "absolute")
@@ -56,16 +57,21 @@ def _may_change_the_path(part: Part) -> bool:
 
 
 def _statements(part: Part) -> list[ast.stmt]:
-    text = cell_as_python(_CD.sub(_as_chdir, part.text)) if part.has_magics else part.text
-    if (body := _parsed(text)) is not None:
+    text, commands = translate(part.text) if part.has_magics else (part.text, {})
+    lines = text.split("\n")
+    for row, command in commands.items():
+        lines[row] = lines[row].replace("...", _as_call(command))
+    if (body := _parsed("\n".join(lines))) is not None:
         return body
     # Python 2, or code that is being written: the lines that matter mostly parse alone.
-    return [statement for line in text.split("\n") for statement in _parsed(line.strip()) or ()]
+    return [statement for line in lines for statement in _parsed(line.strip()) or ()]
 
 
-def _as_chdir(magic: re.Match[str]) -> str:
-    target = re.sub(r"\$\{?(\w+)\}?", r"{\1}", (magic[2] or magic[4]).strip().strip("'\""))
-    return f"{magic[1] or ''}chdir(f{target!r})"
+def _as_call(command: Command) -> str:
+    if command.name not in ("cd", "pushd"):
+        return f"{_RUN}({', '.join(map(repr, command.modules_run))})"
+    target = re.sub(r"\$\{?(\w+)\}?", r"{\1}", " ".join(word for word in command.words if word != "-q"))
+    return f"chdir(f{target!r})"
 
 
 def _parsed(text: str) -> list[ast.stmt] | None:
@@ -178,6 +184,9 @@ class _Run:
                 self._add("front" if is_early else "back", self._values(call.args[-1]))
             elif name in ("append", "extend", "remove"):
                 self._add("drop" if name == "remove" else "back", self._values(call.args[0]))
+        elif name == _RUN:
+            for specifier in self._values(ast.List(call.args)):
+                self._import(specifier)
         elif name == "addsitedir" and call.args:
             self._add("back", self._values(call.args[0]))
         elif name == "chdir" and call.args and not self._is_over:

@@ -54,8 +54,26 @@ def imported_module(names: Names, file: int, specifier: str) -> Value | None:
     return module
 
 
+def script_run(names: Names, file: int, specifier: str) -> Value | None:
+    """What `%run` finds. The specifier is a slash, and then the path."""
+    folders = [search_path(names, file, specifier).own, dirname(names.program.paths[file])]
+    return _script_at(names.program, folders if names.program.in_notebook(file) else folders[1:], specifier)
+
+
+def _script_at(program: Program, folders: list[str], specifier: str) -> Value | None:
+    path = specifier[1:]
+    places: list[tuple[str, Confidence]] = [(normpath(join(folder, path)), "exact") for folder in folders]
+    if path.startswith("/"):
+        places = [(join(one.folder, basename(path)), one.confidence) for one in _ending_like(program, dirname(path))]
+    for place, confidence in places:
+        if (file := program.file_at(place)) is not None:
+            program.assume(place.removesuffix(".py"), confidence)
+            return ("module", file, None)
+    return None
+
+
 def search_path(names: Names, file: int, name: str) -> SearchPath:
-    """As it is when the file first imports the top-level module `name`, or else at its end."""
+    """As it is when the file first imports the top-level module `name`, or runs that script; or else at its end."""
     program = names.program
     path = program.paths[file]
     folder = dirname(path)
@@ -170,16 +188,14 @@ class _Replay:
         self._done.add(file)
         header = program.header(file)
         start = self._cwd
-        for star in header.stars:
-            if star and star[1].startswith("/"):  # `%run`
-                module = program.language(file).find_module(program, dirname(program.paths[file]), star[1])
-                self._enter(module, depth)
-                start = self._cwd
-        steps = header.settings.get("path_steps") or [("import", "", one) for one in program.imports(file)]
+        scripts = [star[1] for star in header.stars if star and star[1].startswith("/")]
+        steps = header.settings.get("path_steps") or [("import", "", one) for one in scripts + program.imports(file)]
         for action, anchor, text in steps:
             if action != "import":
                 self._change(action, self._entries(anchor, text, start, file))
-            elif until and text.partition(".")[0] == until and self._finds(until):
+            elif until and (
+                text == until if until[0] == "/" else text.partition(".")[0] == until and self._finds(until)
+            ):
                 return
             else:
                 before = self._cwd
@@ -194,6 +210,9 @@ class _Replay:
 
     def _import(self, file: int, specifier: str, depth: int) -> None:
         program = self._program
+        if specifier.startswith("/"):
+            self._enter(_script_at(program, [self._cwd, dirname(program.paths[file])], specifier), depth)
+            return
         dots = len(specifier) - len(specifier.lstrip("."))
         names = specifier[dots:].split(".")
         for count, name in enumerate(names, 1):
