@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from jupyter_wes.graph.fact_sources import FactCache
 
 Progress = Callable[[int, int], None]  # Steps done, and steps in all.
+_Differences = dict[str, Found | None]  # The files whose stamps are not the stored ones. None is one that is gone.
 WAIT_SECONDS = 3.0
 STILL_INDEXING = "The project is still being indexed, so code that matters may be missing from this turn."
 
@@ -63,27 +64,31 @@ class Index:
         return holding(Path(f"{graph_file(self.workspace)}.writer"), WITHOUT_LIMIT)
 
     def _update(self, progress: Progress | None, suspects: set[str] | None) -> IndexSummary:
+        if suspects is not None:
+            return self._update_changed(progress, suspects)
         with open_store(self.workspace) as db:
-            count = _count_files(db)
-            if not (count and suspects is not None and self.scanner.can_look_at(suspects, count)):
-                suspects = None
-            stamps = _stored_stamps(db, suspects)
-            differences = self._differences(stamps, suspects)
+            stamps = _stored_stamps(db)
+            differences = _differences(stamps, self.scanner.scan())
             if not differences:
                 return summarize(db)
         with self._writer_lock(), open_store(self.workspace) as db:
-            if _count_files(db) != count or _stored_stamps(db, suspects) != stamps:  # Another process was first.
-                differences = self._differences(_stored_stamps(db, None), None)
-            self._write(db, differences, progress or (lambda done, total: None))
-            return summarize(db)
+            if (latest := _stored_stamps(db)) != stamps:  # Another process was first.
+                differences = _differences(latest, self.scanner.scan())
+            return self._write(db, differences, progress)
 
-    def _differences(self, stamps: dict[str, str], suspects: set[str] | None) -> dict[str, Found | None]:
-        """The files whose stamps are not the stored ones. None is one that is gone."""
-        found = self.scanner.scan() if suspects is None else self.scanner.look_at(suspects)
-        gone = stamps.keys() - found.keys()
-        return {**dict.fromkeys(gone), **{path: file for path, file in found.items() if stamps.get(path) != file.stamp}}
+    def _update_changed(self, progress: Progress | None, suspects: set[str]) -> IndexSummary:
+        """There will be something to write, so it takes the lock before it looks."""
+        with self._writer_lock(), open_store(self.workspace) as db:
+            (count,) = db.execute("SELECT count(*) FROM files").fetchone()
+            if count and self.scanner.can_look_at(suspects, count):
+                query = "SELECT path, stamp FROM files WHERE path = ?"
+                stamps = dict(row for path in suspects for row in db.execute(query, [storable(path)]))
+                differences = _differences(stamps, self.scanner.look_at(suspects))
+            else:
+                differences = _differences(_stored_stamps(db), self.scanner.scan())
+            return self._write(db, differences, progress) if differences else summarize(db)
 
-    def _write(self, db: sqlite3.Connection, differences: dict[str, Found | None], progress: Progress) -> None:
+    def _write(self, db: sqlite3.Connection, differences: _Differences, progress: Progress | None) -> IndexSummary:
         from jupyter_wes.graph.update import Update
 
         db.execute("PRAGMA synchronous = NORMAL")  # A cache may lose its last update to a power cut.
@@ -91,7 +96,9 @@ class Index:
             db.execute("PRAGMA cache_spill = OFF")  # The first page on disk shuts all readers out until the end.
         with db, _without_collection():
             db.execute("BEGIN IMMEDIATE")
-            self.resolved = Update(db, self._facts, self.workspace.root.name).run(differences, progress)
+            update = Update(db, self._facts, self.workspace.root.name)
+            self.resolved = update.run(differences, progress or (lambda done, total: None))
+        return summarize(db)
 
 
 def refresh_briefly(workspace: Workspace, seconds: float | None = None) -> str | None:
@@ -111,16 +118,13 @@ def is_damage(error: Exception) -> bool:
     return storage.is_damage(error) or not hasattr(error, "sqlite_errorname")
 
 
-def _count_files(db: sqlite3.Connection) -> int:
-    return int(db.execute("SELECT count(*) FROM files").fetchone()[0])
+def _stored_stamps(db: sqlite3.Connection) -> dict[str, str]:
+    return dict(db.execute("SELECT path, stamp FROM files"))
 
 
-def _stored_stamps(db: sqlite3.Connection, paths: set[str] | None) -> dict[str, str]:
-    """Of those paths, or else of all."""
-    if paths is None:
-        return dict(db.execute("SELECT path, stamp FROM files"))
-    query = "SELECT path, stamp FROM files WHERE path = ?"
-    return dict(row for path in paths for row in db.execute(query, [storable(path)]))
+def _differences(stamps: dict[str, str], found: dict[str, Found]) -> _Differences:
+    gone = stamps.keys() - found.keys()
+    return {**dict.fromkeys(gone), **{path: file for path, file in found.items() if stamps.get(path) != file.stamp}}
 
 
 @contextmanager

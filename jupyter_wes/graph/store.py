@@ -28,6 +28,7 @@ _SCHEMA = (
     """CREATE TABLE symbols (id INTEGER PRIMARY KEY, parent INTEGER, path TEXT, name TEXT, short_name TEXT, kind TEXT,
                              cell INTEGER, line INTEGER, start_line INTEGER, head_line INTEGER, end_line INTEGER)""",
     "CREATE INDEX symbols_by_name ON symbols (short_name)",
+    "CREATE INDEX cells ON symbols (id) WHERE kind = 'cell'",
     """CREATE TABLE edges (id INTEGER PRIMARY KEY, owner INTEGER, kind TEXT, src INTEGER, line INTEGER, dst INTEGER,
                            confidence TEXT, receiver INTEGER)""",
     "CREATE TABLE texts (id INTEGER PRIMARY KEY, words TEXT, names TEXT)",

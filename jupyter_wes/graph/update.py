@@ -12,6 +12,7 @@ from jupyter_wes.graph.resolve.changes import (
     FILE,
     KEY_BITS,
     KEY_MASK,
+    STEPS,
     changed_content,
     changed_facts,
     changed_layout,
@@ -170,7 +171,11 @@ class Update:
                 return False
             return not changed.isdisjoint(memoryview(reads).cast("I"))
 
-        for number, reads in self._sql.execute("SELECT file, reads FROM reads").fetchall() if changed else ():
+        query = "SELECT file, reads FROM reads"
+        # Most edits change only what their own file does, which only cells ask.
+        if changed <= {fact(file, STEPS) for file in self._stale}:
+            query += f" WHERE file IN (SELECT id >> {KEY_BITS} FROM symbols WHERE kind = 'cell')"
+        for number, reads in self._sql.execute(query).fetchall() if changed else ():
             if is_affected(reads):
                 keys = [key for key, own in self._definition_reads(number << KEY_BITS).items() if is_affected(own)]
                 self._stale.setdefault(number << KEY_BITS, set()).update(keys)

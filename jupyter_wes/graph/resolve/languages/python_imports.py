@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from jupyter_wes.graph.model import Confidence, is_test_path
 from jupyter_wes.graph.resolve.changes import Mention
 from jupyter_wes.graph.resolve.values import Value
-from jupyter_wes.syntax.extract import PYTHON_CONFIGS
 from jupyter_wes.syntax.libraries import libraries
 
 if TYPE_CHECKING:
@@ -276,8 +275,7 @@ def _surroundings(program: Program, folder: str, is_test: bool) -> tuple[Any, ..
 
 
 def _configs(program: Program, folder: str) -> list[dict[str, Any]]:
-    files = (program.file_at(join(folder, name)) for name in (*PYTHON_CONFIGS, "setup.py"))
-    return [program.header(file).settings for file in files if file is not None]
+    return [program.header(file).settings for file in program.configs_in(folder)]
 
 
 def _declared_roots(program: Program, folder: str) -> Iterator[str]:
