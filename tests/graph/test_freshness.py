@@ -135,6 +135,25 @@ def test_an_edit_resolves_only_what_it_must(shop, workspace, tmp_path, old, new,
     assert_fresh(index, tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("tidy.py", "def tidy(rows):\n    rows[0] = 1\n"),
+        ("pyproject.toml", "[tool.pytest.ini_options]\npythonpath = ['lib']\n"),
+    ],
+)
+def test_a_body_or_a_new_configuration_changes_the_edges_of_other_files(root, workspace, tmp_path, path, text):
+    write_files(root, "# --- tidy.py\ndef tidy(rows):\n    rows\n# --- lib/far.py\ndef far(): ...\n")
+    write_notebook(root / "a.ipynb", "import far, tidy\nrows = [0]", "tidy.tidy(rows)", "far.far(rows)")
+    index = Index(workspace)
+    index.update()
+    before, _ = contents(workspace)
+    (root / path).write_text(text)
+    index.update(changed=[path])
+    assert contents(workspace)[0] != before
+    assert_fresh(index, tmp_path)
+
+
 def test_a_remembered_scan_still_sees_every_change(shop, workspace, tmp_path, monkeypatch):
     monkeypatch.setattr(layout, "_CLOCK_GRAIN_NS", 20_000_000)
     (shop / ".gitignore").write_text("none")
