@@ -23,6 +23,7 @@ one that we do not follow.
 | `("without", value, type)` | the value, where it is known not to be of that type |
 | `("prefer", value, otherwise)` | the first, unless it is unknown |
 | `("list", items)`, `("tuple", items)`, `("dict", keys, values)`, `("record", pairs)` | a display, or a type |
+| `("dict", keys, values, written)` | a table of definitions, with the key of each as it is written |
 | `("fn", parameters, result)` | an anonymous function, or a function type |
 | `("int", n)` | a small number, which may be an index |
 | `("typed", type)` | a value of that type |
@@ -177,6 +178,11 @@ def _dotted(imported: tuple[Any, ...]) -> str:
         return str(imported[1])
     package = imported[1][1]
     return f"{package}{'' if package.endswith('.') else '.'}{imported[2]}"
+
+
+def items_of(display: tuple[Any, ...]) -> tuple[Expr, ...]:
+    """Those of a list or a tuple, the values of a dictionary, or the alternatives of `either`."""
+    return tuple(display[2] if display[0] == "dict" else display[1])
 
 
 def _calls_by_name(definitions: dict[int, Definition], uses: dict[int, list[Use]]) -> dict[str, list[tuple[Any, ...]]]:

@@ -31,6 +31,7 @@ from jupyter_wes.graph.sources import Sources
 from jupyter_wes.syntax.document import Document, Part, UnreadableError
 from jupyter_wes.syntax.extract import extract, has_facts
 from jupyter_wes.syntax.facts import TYPE_KINDS, Definition, Expr, FileFacts
+from jupyter_wes.syntax.libraries import libraries
 from jupyter_wes.syntax.shown import shown_lines
 
 Versions = Mapping[str, Document | None]  # None is a file that does not exist.
@@ -266,7 +267,9 @@ class Callees:
         lineage = self._names.lineage(cls)
         doubt = ""
         bases = [base for holder in lineage for base in self._names.bases(holder) if base[0] != "instance"]
-        is_model = ("outside", "BaseModel") in bases
+        models = libraries()["signatures"]["models"]
+        library = next((models[base[1]] for base in bases if base[0] == "outside" and base[1] in models), "")
+        is_model = bool(library)
         for holder in lineage:
             node = self._node(holder)
             if not isinstance(node, ast.ClassDef):
@@ -280,9 +283,7 @@ class Callees:
                     return tuple(replace(s, doubt=s.doubt or doubt) for v in own for s in self.signatures(v[1]))
             fields = class_fields(node, is_model)
             if fields and fields.makes_constructor:
-                if is_model:
-                    doubt = doubt or "Pydantic"
-                return (Signature(self._fields(holder, is_model), takes_keywords=is_model, doubt=doubt),)
+                return (Signature(self._fields(holder, is_model), takes_keywords=is_model, doubt=doubt or library),)
             if any(base[0] != "instance" and base[1:] not in _PLAIN_BASES for base in self._names.bases(holder)):
                 doubt = doubt or "a library's base class"
         return () if doubt else (Signature(),)

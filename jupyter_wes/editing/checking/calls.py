@@ -18,7 +18,7 @@ from jupyter_wes.editing.checking.signatures import Arguments
 from jupyter_wes.graph.model import place
 from jupyter_wes.graph.resolve.changes import file_of
 from jupyter_wes.graph.resolve.implied import Implied, Sureness
-from jupyter_wes.syntax.facts import Expr
+from jupyter_wes.syntax.facts import Expr, items_of
 
 # A subclass is free to take other arguments in these.
 _CONSTRUCTOR_NAMES = ("__init__", "__new__", "__init_subclass__", "__post_init__", "constructor", "initialize")
@@ -240,7 +240,7 @@ def _best_fit(implied: Implied, callee: Callee, was: Callee | None) -> Arguments
 def _is_among(value: Expr, arguments: Iterable[Expr]) -> bool:
     """Also inside a display, or as one of several alternatives."""
     return any(
-        one == value or (one and one[0] in ("list", "tuple", "dict", "either") and _is_among(value, one[-1]))
+        one == value or (one and one[0] in ("list", "tuple", "dict", "either") and _is_among(value, items_of(one)))
         for one in arguments
     )
 

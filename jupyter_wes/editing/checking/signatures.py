@@ -11,16 +11,9 @@ from typing import NamedTuple
 
 from jupyter_wes.base.text import plural
 from jupyter_wes.graph.resolve.signatures import Call
+from jupyter_wes.syntax.libraries import libraries
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-_MAKE_A_CONSTRUCTOR = ("dataclass", "define", "frozen", "mutable")
-_KEEP_THE_SIGNATURE = {
-    *("staticmethod", "classmethod", "abstractmethod", "override", "final", "deprecated", "no_type_check"),
-    *("cache", "lru_cache", "wraps", "total_ordering", "contextmanager", "asynccontextmanager", "runtime_checkable"),
-    *_MAKE_A_CONSTRUCTOR,
-}
-_FIELD_CALLS = ("field", "Field")
-_DEFAULTS = ("default", "default_factory", "factory")
 
 
 class Parameter(NamedTuple):
@@ -168,17 +161,19 @@ def doubt_about(node: Function | ast.ClassDef) -> str:
     keywords = node.keywords if isinstance(node, ast.ClassDef) else []
     if any(keyword.arg == "metaclass" and _label(keyword.value) != "ABCMeta" for keyword in keywords):
         return "its metaclass"
-    unknown = [name for name in map(_label, node.decorator_list) if name not in _KEEP_THE_SIGNATURE]
+    table = libraries()["signatures"]
+    unknown = [name for name in map(_label, node.decorator_list) if name not in table["kept_by"] + table["from_fields"]]
     return f"@{unknown[0]}" if unknown else ""
 
 
 def class_fields(node: ast.ClassDef, is_model: bool) -> Fields | None:
     """Of a dataclass, an attrs class or a named tuple; or with `is_model`, of a Pydantic model."""
-    maker = next((d for d in node.decorator_list if _label(d) in _MAKE_A_CONSTRUCTOR), None)
+    table = libraries()["signatures"]
+    maker = next((d for d in node.decorator_list if _label(d) in table["from_fields"]), None)
     if maker is None and not is_model and "NamedTuple" not in map(_label, node.bases):
         return None
     keyword_only = is_model or _option(maker, "kw_only") is True
-    is_attrs = maker is not None and _label(maker) != "dataclass"
+    strips_underscores = maker is not None and _label(maker) in table["strip_underscores"]
     fields: dict[str, Parameter | None] = {}
     for line in node.body:
         if not isinstance(line, ast.AnnAssign) or not isinstance(line.target, ast.Name):
@@ -191,13 +186,13 @@ def class_fields(node: ast.ClassDef, is_model: bool) -> Fields | None:
             continue
         is_required = value is None and "Field(" not in declared
         options = None
-        if isinstance(value, ast.Call) and _label(value) in _FIELD_CALLS:
+        if isinstance(value, ast.Call) and _label(value) in table["field_calls"]:
             is_given = any(ast.unparse(argument) != "..." for argument in value.args)
-            is_required = not is_given and all(k.arg not in (*_DEFAULTS, None) for k in value.keywords)
+            is_required = not is_given and all(k.arg not in (*table["default_keywords"], None) for k in value.keywords)
             options = value
         own = _option(options, "kw_only")
         is_keyword_only = keyword_only if own is None else own
-        called = str(_option(options, "alias") or (name.lstrip("_") if is_attrs else name))
+        called = str(_option(options, "alias") or (name.lstrip("_") if strips_underscores else name))
         parameter = Parameter(called, is_required, by_position=not is_keyword_only)
         fields[name] = None if _option(options, "init") is False else parameter
     return Fields(fields, _option(maker, "init") is not False)

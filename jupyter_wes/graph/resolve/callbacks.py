@@ -59,6 +59,8 @@ class Table:
         self.supplied: dict[str, list[str]] = section["supplied"]
         self.return_self = frozenset(section["return_self"])
         self.return_argument = frozenset(section["return_argument"])
+        self.return_parts = frozenset(section["return_parts"])
+        self.wrapped_as = frozenset(section["wrapped_as"])
         self.return_instance = frozenset(section["return_instance"])
         self.injectors = frozenset(section["injectors"])
         self.inherited: dict[str, Methods] = section["inherited"]
@@ -71,7 +73,7 @@ class Table:
         self.takers = self.holders | {name: role for role, names in section["runners"].items() for name in names}
         # The names of the calls that take something to call, return it, or set it going.
         self.taking = frozenset({*self.functions, *self.takers})
-        self.giving = self.return_argument.union(self.holders, self.functions)
+        self.giving = self.return_argument.union(self.return_parts, self.holders, self.functions)
         self.starting = frozenset(name.removeprefix("cls.") for name in self.inherited).union(*self.roles.values())
 
 

@@ -39,6 +39,7 @@ class Mention(StrEnum):
 
     METHOD = "m"
     PROPERTY = "g"
+    CALLABLE_FIELD = "h"
     DEFINITION = "f"
     CALL = "c"
     QUALIFIED_TYPE = "t"
@@ -137,6 +138,8 @@ def _mentioned(facts: FileFacts | None) -> dict[str, Any]:
                 found.setdefault(Mention.PROPERTY + definition.short_name, []).append(key)
         elif mention := language.mention(facts, definition):
             found.setdefault(mention, []).append(key)
+        for name in language.callable_fields(facts, definition) if definition.kind == "class" else ():
+            found.setdefault(Mention.CALLABLE_FIELD + name, []).append(key)
     if facts.packed_steps:
         found.update((Mention.STORED + name, [cell]) for name, cell in facts.settings.get("stored", {}).items())
     if "path_steps" in facts.settings:

@@ -57,6 +57,8 @@ class Frameworks:
         if name in table.holders:
             held = self.handed(file, call)
             return (("holder", table.holders[name], held),) if held else ()
+        if name in table.return_parts:
+            return (("list", self.handed(file, call)),)
         if name in table.return_argument:
             given = [self._types.objects(file, argument) for argument in call[2]]
             if not any(value[0] in (*INSTANCES, "holder", "function") for values in given for value in values):

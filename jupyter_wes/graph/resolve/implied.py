@@ -135,6 +135,10 @@ class ImpliedCalls:
         name = name_of(call[1])
         found = [one for target in targets for one in self._behind(target, call, name)]
         table = callbacks()
+        if name == "__init__" and call[1][0] == "attr" and call[1][1] and call[1][1][0] == "super":
+            bases = self._names.bases(file | call[1][1][1])  # Its arguments go to the library's class.
+            name = next((base[1] for base in bases if base[0] == "outside"), name)
+            call = ("call", ("outside", name), *call[2:])
         if name in table.taking and name not in table.injectors and all(t.callee[0] not in CALLABLES for t in targets):
             found += self._handed_over(file, call)
         return self._with_consequences(found) if found else found

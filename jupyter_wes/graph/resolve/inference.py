@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from jupyter_wes.graph.resolve import library
+from jupyter_wes.graph.resolve.callbacks import callbacks
 from jupyter_wes.graph.resolve.calls import Calls
 from jupyter_wes.graph.resolve.changes import ABSENT, file_of
 from jupyter_wes.graph.resolve.names import Names, container_base
@@ -98,6 +99,8 @@ class Types:
             if name == "prototype" or (members[:1] and members[0][0] != "function" and self._is_enum(owner[1])):
                 return (("instance", owner[1], ()),)
             return self.force(members) or self.memo.ask(self._field, (), owner[1], name) or self._missing(owner[1])
+        if kind == "holder":
+            return (owner,) if name in callbacks().wrapped_as else UNKNOWN
         if kind == "record":
             return union(values for key, values in owner[1] if key == name) or UNKNOWN
         if kind == "dict" and name not in library.PYTHON_METHODS:

@@ -1,7 +1,8 @@
-"""What the standard libraries of Python, JavaScript and Java do with the workspace's values."""
+"""What the standard libraries of Python, JavaScript and Java do with the workspace's values, by the table's rules."""
 
 import io
 import re
+from functools import cache
 
 from jupyter_wes.graph.resolve.values import (
     FOREIGN,
@@ -14,6 +15,7 @@ from jupyter_wes.graph.resolve.values import (
     is_ours,
     union,
 )
+from jupyter_wes.syntax.libraries import libraries
 
 
 def words(text: str) -> frozenset[str]:
@@ -26,88 +28,78 @@ PYTHON_METHODS = frozenset(
 UNIVERSAL_BASES = words("object Generic Protocol ABC Object Serializable Cloneable")
 ANY_TYPES = words("Any object any unknown Callable Function ParamSpec")
 
-_SAME_ELEMENTS = words(
-    """list set frozenset tuple sorted reversed iter deque islice cycle from Set ArrayList LinkedList HashSet TreeSet
-    ModuleList LinkedHashSet ArrayDeque unmodifiableList unmodifiableSet unmodifiableCollection copyOf stream"""
-)
-_SAME_VALUE = words("copy deepcopy closing freeze requireNonNull structuredClone proxy")
-_ANY_RESULT = words("getattr eval loads load import_module __import__ globals locals vars get pop parse create")
-_WRAPPERS = words("Union ClassVar Final Required NotRequired Readonly Partial NonNullable Awaited Awaitable")
-_NARROWERS = words("Annotated Pick Omit Exclude Extract")
-_MAPPINGS = words(
-    """dict Dict Mapping MutableMapping defaultdict DefaultDict OrderedDict WeakKeyDictionary WeakValueDictionary Map
-    ReadonlyMap WeakMap Record HashMap TreeMap LinkedHashMap ConcurrentMap ConcurrentHashMap SortedMap EnumMap
-    ModuleDict IdentityHashMap NavigableMap"""
-)
-_ITERABLES = words(
-    """list List set Set frozenset FrozenSet deque Deque Sequence MutableSequence Collection Iterable Iterator Generator
-    AsyncIterable AsyncIterator AsyncGenerator ContextManager AbstractContextManager AbstractSet MutableSet Array
-    ReadonlyArray ReadonlySet ArrayLike IterableIterator ArrayList LinkedList HashSet TreeSet LinkedHashSet SortedSet
-    Queue ArrayDeque PriorityQueue Stack Vector Stream ListIterator Enumeration ThreadLocal AtomicReference
-    WeakReference SoftReference WeakRef Future CompletableFuture BlockingQueue CopyOnWriteArrayList"""
-)
-_TAKES_ONE = words(
-    """pop popleft shift at find findLast get getFirst getLast peek poll peekFirst peekLast pollFirst pollLast remove
-    removeFirst removeLast next previous nextElement element first last take orElse orElseGet orElseThrow deref
-    set cast newInstance"""
-)
-_KEEPS_ELEMENTS = words(
-    """copy slice splice filter sort reverse concat toSorted toReversed values iterator listIterator descendingIterator
-    stream parallelStream sorted distinct limit skip findFirst findAny min max subList toList toArray collect clone
-    catch finally union difference intersection"""
-)
-_MAP_VALUE = words("get pop setdefault getOrDefault remove put computeIfAbsent putIfAbsent")
-# What tells Java's overloads apart.
-_RESULT_TYPES = {
-    **dict.fromkeys(words("length size indexOf lastIndexOf hashCode ordinal intValue parseInt compareTo"), "int"),
-    **dict.fromkeys(words("toString substring trim toLowerCase toUpperCase format getMessage getName name"), "String"),
-    **dict.fromkeys(words("equals isEmpty contains startsWith endsWith hasNext booleanValue"), "boolean"),
-    **{"charAt": "char", "longValue": "long", "doubleValue": "double", "floatValue": "float"},
-}
 _JAVA_FUNCTIONS = {"Consumer": 1, "BiConsumer": 2, "Predicate": 1, "BiPredicate": 2, "Function": 1, "BiFunction": 2}
+
+
+@cache
+def _rules(group: str) -> dict[str, str]:
+    """For each name in a group of the table's `values`, the key that it is listed under."""
+    return {name: rule for rule, names in libraries()["values"][group].items() for name in names}
+
+
+@cache
+def _methods() -> dict[str, frozenset[str]]:
+    return {rule: frozenset(names) for rule, names in libraries()["values"]["methods"].items()}
 
 
 def call_result(name: str, arguments: list[Values]) -> Values:
     """The result of calling something from outside the workspace."""
-    first = arguments[0] if arguments else ()
-    if name in ("getClass", "forName"):
-        return bare_instance("Class")
-    if name in _RESULT_TYPES:
-        return (("outside", _RESULT_TYPES[name]),)
-    if name in _SAME_ELEMENTS:
-        return (("list", elements(first)),)
-    if name in ("chain", "asList", "of", "singletonList", "singleton", "ofNullable"):
-        return (("list", union(map(elements, arguments) if name == "chain" else arguments)),)
-    if name == "filter" and len(arguments) == 2:
-        return (("list", elements(arguments[1])),)
-    if name in ("next", "min", "max") and first and first[0][0] != "outside":
-        return union([elements(first), *arguments[1:]])
-    if name == "enumerate":
-        return (("list", (("tuple", (OUTSIDE, elements(first))),)),)
-    if name == "zip":
-        return (("list", (("tuple", tuple(map(elements, arguments))),)),)
-    if name in _SAME_VALUE and first:
-        return first
-    if name == "type" and len(arguments) == 1:
-        return classes_of(first)
-    if name == "defaultdict" and first and first[0][0] == "class":
-        return (("dict", UNKNOWN, (("instance", first[0][1], ()),)),)
-    if name in ("values", "entries") and first and first[0][0] == "dict":  # Object.values(record)
-        return method_result(first[0], name, [])
-    if name in _MAPPINGS:
-        return tuple(value for value in first if value[0] == "dict") or (("dict", (), ()),)
-    if name in ("str", "repr", "len", "int", "float", "bool", "open", "range"):
-        return (("outside", "str"),)
-    if name in _ANY_RESULT or any(map(is_ours, arguments)):
+    if result_type := _rules("results").get(name):
+        return (("outside", result_type),)
+    rule = _rules("functions").get(name)
+    if rule and (result := _by_rule(rule, name, arguments)) is not None:
+        return result
+    if rule == "anything" or any(map(is_ours, arguments)):
         return FOREIGN if name[:1].isupper() else UNKNOWN
     return (("outside", name if name[:1].isupper() else ""),)
+
+
+def _by_rule(rule: str, name: str, arguments: list[Values]) -> Values | None:
+    """None where the arguments are not what the rule is about."""
+    first = arguments[0] if arguments else ()
+    first_kind = first[0][0] if first else ""
+    match rule:
+        case "same_value" if first:
+            return first
+        case "same_elements":
+            return (("list", elements(first)),)
+        case "elements_of_all":
+            return (("list", union(map(elements, arguments))),)
+        case "elements_of_second" if len(arguments) == 2:
+            return (("list", elements(arguments[1])),)
+        case "list_of_arguments":
+            return (("list", union(arguments)),)
+        case "one_element" if first and first_kind != "outside":
+            return union([elements(first), *arguments[1:]])
+        case "numbered":
+            return (("list", (("tuple", (OUTSIDE, elements(first))),)),)
+        case "side_by_side":
+            return (("list", (("tuple", tuple(map(elements, arguments))),)),)
+        case "mapping_with_default" if first_kind == "class":
+            return (("dict", UNKNOWN, (("instance", first[0][1], ()),)),)
+        case "mapping" | "mapping_with_default":
+            return tuple(value for value in first if value[0] == "dict") or _from_pairs(first)
+        case "view_of_record" if first_kind == "dict":
+            return method_result(first[0], name, [])
+        case "class_of" if len(arguments) == 1:
+            return classes_of(first)
+        case "some_class":
+            return bare_instance("Class")
+        case "text":
+            return (("outside", "str"),)
+    return None
+
+
+def _from_pairs(given: Values) -> Values:
+    pairs = [value[1] for value in elements(given) if value[0] == "tuple" and len(value[1]) == 2]
+    return (("dict", union(pair[0] for pair in pairs), union(pair[1] for pair in pairs)),)
 
 
 def method_result(container: Value, method: str, arguments: list[Values]) -> Values:
     made = union(value[2] for argument in arguments for value in argument if value[0] == "fn") or UNKNOWN
     if container[0] == "dict":
         _, keys, values = container
-        if method in _MAP_VALUE:
+        if method in _methods()["value_of_mapping"]:
             return union([values, *arguments[1:2]])
         pairs: Values = (("tuple", (keys, values)),)
         held = {"keys": keys, "keySet": keys, "values": values, "items": pairs, "entries": pairs, "entrySet": pairs}
@@ -123,11 +115,11 @@ def method_result(container: Value, method: str, arguments: list[Values]) -> Val
         return (("list", elements(made)),)
     if method == "then":
         return (("promise", made),)
-    if method in _TAKES_ONE:
+    if method in _methods()["one_element"]:
         return elements((container,))
-    if method in _KEEPS_ELEMENTS:
+    if method in _methods()["same_elements"]:
         return (container,)
-    return UNKNOWN if method == "reduce" else (("outside", _RESULT_TYPES.get(method, "")),)
+    return UNKNOWN if method == "reduce" else (("outside", _rules("results").get(method, "")),)
 
 
 def callback_of(container: Value, method: str, key_first: bool) -> Value:
@@ -144,19 +136,20 @@ def callback_of(container: Value, method: str, key_first: bool) -> Value:
 def generic_instance(name: str, parameters: list[Values]) -> Values:
     """A value of the type `name[parameters]`."""
     first = parameters[0]
-    if name in _WRAPPERS:
+    rule = _rules("types").get(name)
+    if rule == "any_parameter":
         return union(parameters)
     if name in UNIVERSAL_BASES:
         return (("outside", name),)
     if name in ("TypeGuard", "TypeIs"):
         return (("guard", first),)
-    if name in _NARROWERS:
+    if rule == "first_parameter":
         return first
-    if name in _MAPPINGS and len(parameters) == 2:
+    if rule == "mapping" and len(parameters) == 2:
         return (("dict", *parameters),)
     if name in ("Entry", "Concatenate") or (name in ("tuple", "Tuple") and parameters[-1] != (("outside", "..."),)):
         return (("tuple", tuple(parameters)),)
-    if name in _ITERABLES or name in ("tuple", "Tuple", "Optional"):
+    if rule == "iterable" or name in ("tuple", "Tuple", "Optional"):
         return (("list", first),)
     if name in ("Promise", "PromiseLike", "Class"):
         return (("promise", first),)
@@ -175,10 +168,11 @@ def generic_instance(name: str, parameters: list[Values]) -> Values:
 
 def bare_instance(name: str) -> Values:
     """A value of a type from outside that is given no arguments."""
-    if name in _ITERABLES or name in ("tuple", "Tuple"):
+    rule = _rules("types").get(name)
+    if rule == "iterable" or name in ("tuple", "Tuple"):
         return (("list", UNKNOWN),)
     if name == "Class":
         return (("promise", UNKNOWN),)
     if name == "Self":
         return (("var", "self", ()),)
-    return (("dict", UNKNOWN, UNKNOWN),) if name in _MAPPINGS else (("outside", name),)
+    return (("dict", UNKNOWN, UNKNOWN),) if rule == "mapping" else (("outside", name),)

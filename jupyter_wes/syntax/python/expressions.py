@@ -5,12 +5,14 @@ import builtins
 import re
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 from tree_sitter import Node
 
 from jupyter_wes.syntax.extractor import MAX_ITEMS, bounded, children, either, first_arguments, first_items, is_constant
 from jupyter_wes.syntax.facts import NOTHING, Expr
 from jupyter_wes.syntax.libraries import libraries
+from jupyter_wes.syntax.python.holders import holder_names, shortened
 from jupyter_wes.syntax.python.implicit import BUILTINS, UNARY, ImplicitCalls
 
 _BUILTINS = frozenset(dir(builtins)) | {"display", "get_ipython"}
@@ -18,6 +20,7 @@ _STRING = ("outside", "str")
 _NUMBER = ("outside", "int")
 _CONSTANTS: dict[str, Expr] = {"none": NOTHING, "float": _NUMBER, "true": _NUMBER, "false": _NUMBER, "comment": None}
 _SEQUENCE_TARGETS = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list"})
+_ADDS_ALL = ("extend", "update")
 _FOLLOWED_OPERATIONS = 2  # Of a chain. The later ones say little more about its result.
 _SPECIAL_CALLS = ("super", "cast", "TypeVar", "getattr", "reload", "import_module", "__import__")
 _MODULE_NAME = re.compile(r"""["'](\.*\w[\w.]*)["']""")
@@ -92,7 +95,9 @@ class Expressions(ImplicitCalls):
             self._changes(target.child_by_field_name("object"), None)
         elif kind == "subscript":
             self._subscript(target, "__setitem__", None)
-            self._changes(target.child_by_field_name("value"), ("dict", (None,), (value,)))
+            key = self._literal_key(target.child_by_field_name("subscript")) if is_constant(value) else ""
+            content = ("dict", (None,), (value,))
+            self._changes(target.child_by_field_name("value"), (*content, (key,)) if key else content)
         elif kind in _SEQUENCE_TARGETS:
             self.implicit(target, value, "__iter__")
             after_star = False
@@ -163,7 +168,10 @@ class Expressions(ImplicitCalls):
         if container.type == "identifier":
             name = self.text(container)
             held = self.scope.names.get(name)
-            if content and held and held[0] in ("list", "dict", "either"):
+            if content and held and _is_keyed(held) and _is_keyed(content):
+                merged = dict(zip((*held[3], *content[3]), (*held[2], *content[2]), strict=True))
+                self.scope.names[name] = bounded(("dict", held[1], tuple(merged.values()), tuple(merged)))
+            elif content and held and held[0] in ("list", "dict", "either"):
                 self.scope.names[name] = bounded(either([held, content]))
         elif content and container.type == "attribute":
             self.store(container, self.dotted(self.text(container)), content)
@@ -210,6 +218,10 @@ class Expressions(ImplicitCalls):
             self.builtin(function, callee[1], arguments)
         if arguments and isinstance(name, str) and name in _ADDS_ONE:
             self._changes(function.child_by_field_name("object"), ("list", (arguments[-1],)))
+        elif name in _ADDS_ALL and arguments and arguments[0] and arguments[0][0] in ("list", "dict"):
+            self._changes(function.child_by_field_name("object"), arguments[0])
+        if isinstance(name, str) and name in holder_names():
+            return shortened(call)
         return self._special_call(str(name), nodes, arguments) or call if name in _SPECIAL_CALLS else call
 
     def _special_call(self, name: str, nodes: list[Node], arguments: list[Expr]) -> Expr:
@@ -274,11 +286,26 @@ class Expressions(ImplicitCalls):
         items = self._all(indexes)
         if value and value[-1] in ("Union", "Optional"):  # An alias, whose names may be quoted.
             return self.annotation(node)
+        if value and _is_keyed(value) and (key := self._literal_key(indexes[0]) if indexes else "") in value[3]:
+            held: Expr = value[2][value[3].index(key)]
+            return held
         return value if indexes and indexes[0].type == "slice" else ("item", value, items)
 
+    def _literal_key(self, node: Node | None) -> str:
+        """As it is written, but for the kind of quotes. Empty unless it is a plain string or a number."""
+        written = self.text(node).replace('"', "'")
+        return written if written.isdigit() or (written[:1] == "'" and written[1:-1].isidentifier()) else ""
+
     def _dictionary(self, node: Node) -> Expr:
-        pairs = [pair or ("pair", None, None) for pair in self._all(children(node))]
-        return ("dict", (either(pair[1] for pair in pairs),), (either(pair[2] for pair in pairs),))
+        nodes = children(node)
+        pairs = [pair or ("pair", None, None) for pair in self._all(nodes)]
+        keys = (either(pair[1] for pair in pairs),)
+        values = tuple(pair[2] for pair in pairs)
+        if len(nodes) <= MAX_ITEMS and any(map(is_constant, values)):  # A table of functions or classes.
+            written = tuple(self._literal_key(pair.child_by_field_name("key")) for pair in nodes)
+            if all(written):
+                return ("dict", keys, values, written)
+        return ("dict", keys, (either(values),))
 
     def _pair(self, node: Node) -> Expr:
         key = node.child_by_field_name("key")
@@ -375,6 +402,11 @@ class Expressions(ImplicitCalls):
                     else:
                         self.implicit(part, value, "__format__", None)
         return _STRING
+
+
+def _is_keyed(value: tuple[Any, ...]) -> bool:
+    """A dictionary with the key of each of its values."""
+    return value[0] == "dict" and len(value) == 4
 
 
 def _result_of(sign: str, left: Expr, right: Expr) -> Expr:

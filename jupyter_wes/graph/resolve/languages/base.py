@@ -74,6 +74,10 @@ class Language:
             return Mention.DEFINITION + definition.short_name
         return None
 
+    def callable_fields(self, facts: FileFacts, cls: Definition) -> list[str]:
+        """The fields that are seen to hold a function, where `may_call_ours` has to know them."""
+        return []
+
     def is_named(self, symbol: Symbol, dotted: str) -> bool:
         """Whether a user who writes `dotted` may mean the symbol."""
         return f".{symbol.name}".endswith(f".{dotted}")

@@ -17,7 +17,7 @@ from jupyter_wes.graph.resolve.values import (
     classes_of,
     union,
 )
-from jupyter_wes.syntax.facts import Definition, FileFacts
+from jupyter_wes.syntax.facts import Definition, Expr, FileFacts
 
 if TYPE_CHECKING:
     from jupyter_wes.graph.resolve.names import Names
@@ -56,6 +56,15 @@ class Python(Language):
     def mention(self, facts: FileFacts, definition: Definition) -> str | None:
         return Mention.PROTOCOL.value if "protocol" in definition.flags else None
 
+    def callable_fields(self, facts: FileFacts, cls: Definition) -> list[str]:
+        def is_function(held: Expr) -> bool:
+            is_method = held is not None and held[:2] == ("attr", ("self", cls.key)) and held[2] in cls.names
+            return is_method or (held is not None and held[0] == "def")
+
+        return [
+            name for name, held in cls.fields.items() if held and held[0] == "either" and any(map(is_function, held[1]))
+        ]
+
     def generic_instance(self, name: str, parameters: list[Values]) -> Values:
         if name == "Optional":
             return union(parameters)
@@ -64,7 +73,9 @@ class Python(Language):
         return super().generic_instance(name, parameters)
 
     def may_call_ours(self, program: Program, name: str) -> bool:
-        return name[:1].isupper() or name.endswith(_HOLDS_A_CLASS) or bool(program.mentioning(Mention.METHOD + name))
+        if name[:1].isupper() or name.endswith(_HOLDS_A_CLASS):
+            return True
+        return bool(program.mentioning(Mention.METHOD + name) or program.mentioning(Mention.CALLABLE_FIELD + name))
 
 
 def _relative_module(program: Program, folder: str, specifier: str) -> Value | None:
