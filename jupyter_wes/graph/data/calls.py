@@ -28,6 +28,7 @@ from jupyter_wes.graph.data.values import (
     Text,
     Unknown,
     Value,
+    chosen,
     either,
     elements,
     frame_of,
@@ -59,6 +60,12 @@ class Calls:
             function = Function(node, scope.unit, scope.symbol, scope, values)
         else:
             decorators = frozenset(getattr(one, "id", getattr(one, "attr", "")) for one in node.decorator_list)
+            for one in node.decorator_list:
+                if isinstance(one, ast.Call) and ast.unparse(one.func).split(".")[-1] in table.words(
+                    "offering_choices"
+                ):
+                    offered = ((key.arg, self._run.evaluator.value(key.value, scope)) for key in one.keywords)
+                    values |= {name: chosen(value) for name, value in offered if name}
             closure = scope.parent if owner and scope.parent else scope
             function = Function(node, scope.unit, inner_symbol(scope, node.name), closure, values, decorators, owner)
         if scope.unit.path == self._run.path:
@@ -102,7 +109,7 @@ class Calls:
         cls = holder.cls if isinstance(holder, Instance) else holder
         found = cls.member(name)
         if isinstance(found, Imported):
-            return self._run.imported(found)
+            return self._run.modules.imported(found)
         if found is None:
             found = self._run.frames.named(name, Unknown())
             if isinstance(holder, Instance):
@@ -199,6 +206,11 @@ class Calls:
             given = (*function.given, *(argument.value for argument in call.positional[1:]))
             keywords = {name: argument.value for name, argument in call.keywords.items()}
             return replace(function, given=given, defaults=function.defaults | keywords)
+        if call.name == "functools.reduce" and (parts := elements(call.given("1")).values):
+            result = parts[0]
+            for part in self._run.rounds(Items(parts[1:] or parts)).values:
+                result = self.apply(call.given("0"), [result, part], call.at)
+            return result
         if call.name == "map" and len(call.positional) == 2:
             items = self._run.rounds(call.positional[1].value)
             return Items([self.apply(call.given("0"), [one], call.at) for one in items.values], items.is_exact)

@@ -112,11 +112,11 @@ class Evaluator:
         while name not in holder.names and holder.parent:
             holder = holder.parent
         if name not in holder.names:
-            holder.names[name] = self._run.starred(holder, name) or (
+            holder.names[name] = self._run.modules.starred(holder, name) or (
                 Outside(name) if name in _BUILTINS else self._run.frames.named(name, Unknown(), holder)
             )
         value = holder.names[name]
-        return self._run.imported(value) if isinstance(value, Imported) else value
+        return self._run.modules.imported(value) if isinstance(value, Imported) else value
 
     def attribute(self, holder: Value, name: str, at: At) -> Value:
         if (path := self._run.files.attribute(holder, name)) is not None:
@@ -125,7 +125,7 @@ class Evaluator:
             case Outside():
                 return Outside(f"{holder.name}.{name}")
             case Module():
-                return self._run.exported(holder, name)
+                return self._run.modules.exported(holder, name)
             case Instance() | Class():
                 return self._run.calls.member(holder, name, at)
             case Frame() | Unknown() | Expression() | Items():
@@ -138,6 +138,8 @@ class Evaluator:
 
     def operation(self, op: ast.operator, left: Value, right: Value, at: At) -> Value:
         run = self._run
+        if isinstance(op, ast.Sub | ast.BitAnd):
+            run.frames.compare_labels(left, right, at)
         found = run.files.operator(op, left, right) or run.frames.combined([left, right], at)
         return found or plain.combined(op, left, right) or (Unknown() if isinstance(left, Unknown) else OTHER)
 
@@ -274,6 +276,8 @@ class Evaluator:
                 receiver = Expression(steps=(receiver,))  # A library's base class may call it back.
             elif isinstance(receiver, Outside | Module | Instance | Class):
                 callee, receiver = self.attribute(receiver, name, scope.at(node.func)), None
+            elif isinstance(receiver, Unknown) and isinstance(receiver.attributes.get(name), Function):
+                callee, receiver = receiver.attributes[name], None
             elif isinstance(receiver, Function) and _is_super(node.func.value):
                 receiver = None
         else:

@@ -53,7 +53,7 @@ class FileCode:
         return project.importers(project.naming(short_names("writes", "tables"))) | stores
 
     def _is_likely(self, path: str) -> bool:
-        text = "\n".join(text for _, text in self._project.code(path))
+        text = "\n".join(source.text for source in self._project.code(path))
         return names_a_file(text) or (
             not is_test_path(path) and ("__main__" in text or may_read(text) or may_write(text))
         )

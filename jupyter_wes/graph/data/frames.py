@@ -191,6 +191,13 @@ class Frames:
             return replace(expressions[0], reads=tuple(dict.fromkeys(n for one in expressions for n in one.reads)))
         return None
 
+    def compare_labels(self, left: Value, right: Value, at: At) -> None:
+        """As in `{"a"} - set(df.columns)`."""
+        for labels, names in ((left, right), (right, left)):
+            if isinstance(labels, Items) and labels.owner and isinstance(names, Items):
+                self._uses.read_all(labels.owner, names, at, may_lack=True)
+                self.tests += 1
+
     def looks_for(self, op: ast.cmpop, left: Value, right: Value, at: At) -> bool:
         """Notes the names that are compared with a frame's labels. True if this asks whether it has a column."""
         frame = right.owner if isinstance(right, Items) else frame_of(right)
@@ -198,6 +205,7 @@ class Frames:
             self._uses.read_all(frame, left, at, may_lack=True)
             self.tests += 1
             return not (isinstance(left, Text) and left.owner and is_listed(right))
+        self.compare_labels(left, right, at)
         for label, other in ((left, right), (right, left)):
             owner = label.owner if isinstance(label, Items) else next((text.owner for text in texts(label)), None)
             if owner and (isinstance(op, ast.Eq | ast.NotEq) or (label is left and isinstance(other, Items | Pairs))):
@@ -210,6 +218,8 @@ class Frames:
         does = table.rows("labels").get(call.name, {}).get("does")
         if items.owner and given and does in ("without", "find"):
             self._uses.read_all(items.owner, *given[0][:2], may_lack=True)
+        if given and does == "find" and isinstance(other := given[0].value, Items) and other.owner:
+            self._uses.read_all(other.owner, items, call.at, may_lack=True)
         if (result := plain.list_method(items, call, not self._run.doubts)) is not None:
             return result
         if does == "same":

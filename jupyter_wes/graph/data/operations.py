@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from jupyter_wes.graph.data import combining, loading, plain, reshaping, table
 from jupyter_wes.graph.data.embedded import LANGUAGES
+from jupyter_wes.graph.data.files import Opened
 from jupyter_wes.graph.data.frames import with_computed
 from jupyter_wes.graph.data.step import Step
 from jupyter_wes.graph.data.table import Row
@@ -68,6 +69,9 @@ class Operations:
             return self._unlisted(call) if row is None else self._follow(row, receiver, call, library)
         if isinstance(receiver, Expression):
             return self._expression_method(receiver, call)
+        if isinstance(receiver, Opened) and (row := table.rows("opened").get(call.name)):
+            is_meant = self._run.flow.project.has_word(call.at.unit.path, row.get("needs", ""))
+            return self._follow(row, None, call, row.get("library", "")) if is_meant else self._unlisted(call)
         rows = table.rows("any") if receiver else table.functions(call.name)
         row = rows.get(call.name.rpartition(".")[2], rows.get("*"))
         if row is None:

@@ -116,6 +116,8 @@ def item(holder: Value, key: Value) -> Value:
     if isinstance(holder, Pairs):
         if (plain := _literals(list(options(key)))) is None:
             return either(value for _, value in holder.entries.values())
+        if holder.is_filled_on_use and isinstance(key, Text) and key.value not in holder.entries:
+            holder.put(key, Unknown())
         found = [holder.entries[one][1] for one in plain if one in holder.entries]
         return either(found or (value for one, value in holder.entries.values() if _literals([one]) is None))
     if isinstance(holder, Items):
@@ -230,8 +232,23 @@ def builtin(call: Call) -> Value | None:
             return Items(ordered, is_exact, lists[0].owner)
         case "next" if lists:
             return either(lists[0].values)
-        case "dict":
+        case "dict" | "collections.OrderedDict":
             return _dict(call)
+        case "collections.defaultdict":
+            return Pairs({}, False, is_filled_on_use=True)
+        case "dict.fromkeys" if lists:
+            pairs = Pairs({}, lists[0].is_exact)
+            for key in lists[0].values:
+                pairs.put(key, values[-1] if len(values) > 1 else NONE)
+            return pairs
+        case "types.SimpleNamespace" | "argparse.Namespace":
+            return Unknown(attributes={name: argument.value for name, argument in call.keywords.items()})
+        case "itertools.chain":
+            return Items([one for items in lists for one in items.values][:MOST_ITEMS], False)
+        case "itertools.product" | "itertools.combinations" | "itertools.permutations" if lists:
+            if call.name != "itertools.product":
+                lists = lists[:1] * 2  # However many they are, each is any of the items.
+            return Items([Items([either(items.values) for items in lists])], False)
         case "str" if values:
             return as_text(values[0])
         case "enumerate" if lists:

@@ -8,16 +8,16 @@ from pathlib import Path
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.graph.data import table
-from jupyter_wes.graph.data.code import Unit, parse
+from jupyter_wes.graph.data.code import Source, Unit, parse, sources_of
 from jupyter_wes.graph.data.values import Imported, Module
 from jupyter_wes.graph.model import Skipped
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.resolve.changes import KEY_BITS, KEY_MASK, mentions_of
 from jupyter_wes.graph.resolve.edges import Resolver
 from jupyter_wes.syntax.document import Document, UnreadableError, read_document
-from jupyter_wes.syntax.extract import extract, family_of, grammar_of, is_indexed
+from jupyter_wes.syntax.extract import extract, family_of, has_facts
 
-_Code = tuple[tuple[int | None, str], ...]  # Each cell's number and text.
+_Code = tuple[Source, ...]
 
 
 class Project:
@@ -25,7 +25,7 @@ class Project:
 
     def __init__(self, graph: Graph, documents: Mapping[str, Document | None]) -> None:
         self._graph = graph
-        self._documents = {path: document for path, document in documents.items() if is_indexed(path)}
+        self._documents = {path: one for path, one in documents.items() if one is None or has_facts(path, one)}
         self._facts = graph.stored_facts({})
         self._code: dict[str, _Code] = {}
         self._units: dict[str, list[Unit]] = {}
@@ -43,7 +43,7 @@ class Project:
 
     def units(self, path: str) -> list[Unit]:
         if path not in self._units:
-            self._units[path] = [parse(path, cell, text) for cell, text in self.code(path)]
+            self._units[path] = [parse(path, source) for source in self.code(path)]
         return self._units[path]
 
     def code(self, path: str) -> _Code:
@@ -52,7 +52,7 @@ class Project:
             self._code[path] = ()
             try:
                 if document := self._documents.get(path):
-                    self._code[path] = _python(path, document)
+                    self._code[path] = sources_of(path, document)
                 elif path in self._facts.files and family_of(path) in (None, "python"):
                     file = self._graph.workspace.locate(path)
                     status = file.stat()
@@ -102,7 +102,7 @@ class Project:
         return self._with_word[word]
 
     def has_word(self, path: str, word: str) -> bool:
-        return any(word in text for _, text in self.code(path))
+        return any(word in source.text for source in self.code(path))
 
     def importers(self, paths: Iterable[str]) -> set[str]:
         """These, and all that import them, however indirectly."""
@@ -110,7 +110,7 @@ class Project:
         return self._closure(found, self._imported_by) if found else found
 
     def _lowered(self, path: str) -> str:
-        return "\n".join(text for _, text in self.code(path)).lower()
+        return "\n".join(source.text for source in self.code(path)).lower()
 
     def _closure(self, paths: Iterable[str], links: Mapping[str, set[str]]) -> set[str]:
         pending = list(found := set(paths))
@@ -150,10 +150,4 @@ class Project:
 
 @lru_cache(maxsize=4096)
 def _read(file: Path, path: str, stamp: tuple[int, ...]) -> _Code:
-    return _python(path, read_document(file))
-
-
-def _python(path: str, document: Document) -> _Code:
-    if grammar_of(path, document) != "python":
-        return ()
-    return tuple((part.cell, part.text) for part in document.parts if part.kind == "code" and part.text.strip())
+    return sources_of(path, read_document(file))

@@ -23,6 +23,7 @@ from jupyter_wes.graph.data.values import (
     Text,
     Unknown,
     Value,
+    chosen,
     concatenated,
     elements,
     frame_of,
@@ -34,7 +35,29 @@ from jupyter_wes.graph.data.values import (
 
 
 def same(step: Step) -> Value:
-    return step.frame.copy() if step.call.positional and frame_of(step.call.positional[0].value) else OTHER
+    given = step.call.given("0")
+    if frame := frame_of(given):
+        return replace(frame.copy(), is_open=frame.is_open or step.row.get("is_wider", False))
+    return given if given and step.row.get("is_for_any") else OTHER
+
+
+def listed(step: Step) -> Value:
+    """A list of names stays one."""
+    given = step.call.given("0")
+    return replace(given, values=list(given.values)) if isinstance(given, Items) else OTHER
+
+
+def choose(step: Step) -> Value:
+    offered = step.given("names")
+    return chosen(offered) if isinstance(offered, Items) and not step.row.get("is_several") else offered or OTHER
+
+
+def offer(step: Step) -> Value:
+    """A function is called with what the user picks from each keyword's list."""
+    call = step.call
+    keywords = {name: one._replace(value=chosen(one.value)) for name, one in call.keywords.items()}
+    step.run.calls.apply(call.given("0"), [], call.at, replace(call, positional=[], keywords=keywords))
+    return OTHER
 
 
 def convert(step: Step) -> Value:
@@ -66,6 +89,11 @@ def derive(step: Step) -> Value:
 
 
 def select(step: Step) -> Frame:
+    if step.all_given("axis") and not step.is_across and step.row.get("is_across_unless_told"):
+        return step.frame.copy()
+    if step.row.get("is_lenient"):
+        with step.run.guarded(True):
+            return select(step._replace(row=step.row | {"is_lenient": False}))
     made, results, is_exact = _results(step)
     result = made.only(results) if is_exact else replace(made, is_open=True)
     if is_exact:
@@ -230,9 +258,13 @@ def aggregate(step: Step) -> Value:
     for value, at, _ in how[:1]:
         if isinstance(value, Pairs) and frame.kind != "series":
             result.columns |= step.uses.read_all(frame, value, at)
-            return result if is_listed(value) else replace(frame.copy("frame"), is_open=True)
+            is_flat = not any(isinstance(one, Items) for _, one in value.entries.values())
+            return replace(
+                result if is_listed(value) else frame.copy("frame"), is_open=not (is_flat and is_listed(value))
+            )
         if frame.kind != "series" or not isinstance(value, Items | Pairs):
-            return frame.copy("series" if frame.kind == "series" else "frame")
+            kind = "series" if frame.kind == "series" else "frame"
+            return replace(frame.copy(kind), is_open=frame.is_open or isinstance(value, Items))
         return with_computed(result, at)
     for value, at, key in call.keywords.values():
         if isinstance(value, Items) and value.values and frame.kind != "series":

@@ -1,7 +1,6 @@
 """Runs one file or notebook in the abstract: its statements in order, on the values of `values.py`.
 
-Both ways of a branch are taken, a loop over known names is unrolled, and imported modules run when they are first
-used. Nothing is executed.
+Both ways of a branch are taken, and a loop over known names is unrolled. Nothing is executed.
 """
 
 from __future__ import annotations
@@ -14,11 +13,11 @@ from typing import TYPE_CHECKING
 
 from jupyter_wes.graph.data import plain
 from jupyter_wes.graph.data.calls import Calls, inner_symbol
-from jupyter_wes.graph.data.code import At, Unit
+from jupyter_wes.graph.data.code import At
 from jupyter_wes.graph.data.expressions import Evaluator
 from jupyter_wes.graph.data.files import FileFlow
 from jupyter_wes.graph.data.frames import Frames
-from jupyter_wes.graph.data.model import Site
+from jupyter_wes.graph.data.modules import Modules, bind_imports
 from jupyter_wes.graph.data.operations import Operations
 from jupyter_wes.graph.data.paths import start_folders
 from jupyter_wes.graph.data.uses import Uses
@@ -27,14 +26,10 @@ from jupyter_wes.graph.data.values import (
     Class,
     Constant,
     Frame,
-    Imported,
     Instance,
     Items,
-    Module,
-    Outside,
     Pairs,
     Scope,
-    Text,
     Unknown,
     Value,
     either,
@@ -42,7 +37,6 @@ from jupyter_wes.graph.data.values import (
     options,
 )
 from jupyter_wes.graph.model import Skipped
-from jupyter_wes.syntax.cell_magics import modules_run_by
 
 if TYPE_CHECKING:
     from jupyter_wes.graph.data.flow import DataFlow
@@ -64,6 +58,7 @@ class Run:
         self.uses = Uses()
         self.evaluator = Evaluator(self)
         self.calls = Calls(self)
+        self.modules = Modules(self)
         self.frames = Frames(self)
         self.operations = Operations(self)
         self.files = FileFlow(self, start_folders(path, not path.endswith(".py")))
@@ -73,12 +68,9 @@ class Run:
         self.doubts = 0  # How many of the branches around this code may not be taken.
         self._last_step = 0
         self._rounds = 1
-        self._modules: dict[str, Scope] = {}
-        self._importing: set[Imported] = set()
-        self._running: list[str] = []
 
     def start(self) -> None:
-        if scope := self._module(self.path):
+        if scope := self.modules.scope_of(self.path):
             self.frames.confirm_live(scope)
             self.calls.enter_the_rest()
 
@@ -98,7 +90,7 @@ class Run:
     def has_room(self, is_shallow: bool = True) -> bool:
         if is_shallow and self.steps < self._last_step:
             return True
-        self._skip(self.path, "some of its calls and loops, which go too far")
+        self.skip(self.path, "some of its calls and loops, which go too far")
         return False
 
     def rounds(self, value: Value) -> Items:
@@ -108,11 +100,7 @@ class Run:
         is_counting = count > 1 and self._rounds > 1 and all(isinstance(one, Constant) for one in items.values)
         if count > 1 and (is_counting or self._rounds * count > _MOST_ROUNDS or not self.has_room()):
             return Items([either(items.values)], False)
-        return (
-            Items(list(items.values) or [Unknown()], items.is_exact and count > 0)
-            if count or not items.is_exact
-            else items
-        )
+        return Items(list(items.values), items.is_exact) if count or items.is_exact else Items([Unknown()], False)
 
     @contextmanager
     def looping(self, items: Items) -> Iterator[None]:
@@ -142,90 +130,11 @@ class Run:
             yield
         except Exception:  # Such as a chain of a thousand calls.
             _log.debug("The columns at %s could not be followed", at.site, exc_info=True)
-            self._skip(at.unit.path, "a statement that could not be followed")
+            self.skip(at.unit.path, "a statement that could not be followed")
 
-    def _skip(self, path: str, reason: str) -> None:
+    def skip(self, path: str, reason: str) -> None:
         if (skipped := Skipped(path, reason)) not in self.skipped:
             self.skipped.append(skipped)
-
-    # Modules
-
-    def imported(self, imported: Imported) -> Value:
-        module = self.flow.project.module(imported)
-        if module is None:
-            return Outside(".".join(filter(None, (imported.module, imported.name))))
-        if imported.name is None:
-            return module
-        if imported in self._importing:  # `from . import name`, in the package itself.
-            return self._submodule(module, imported.name) or Unknown()
-        self._importing.add(imported)
-        try:
-            return self.exported(module, imported.name)
-        finally:
-            self._importing.discard(imported)
-
-    def exported(self, module: Module, name: str) -> Value:
-        return self._exported(module, name) or self._submodule(module, name) or Unknown()
-
-    def starred(self, scope: Scope, name: str) -> Value | None:
-        """What `from module import *` has given that name."""
-        stars, scope.stars = scope.stars, []  # Two modules may import all of one another.
-        try:
-            modules = [self.imported(star) for star in reversed(stars) if isinstance(star, Imported)]
-            own = (self._exported(module, name) for module in modules if isinstance(module, Module))
-            outside = (self.operations.starred(module, name) for module in modules if isinstance(module, Outside))
-            return next(filter(None, own), None) or next(filter(None, outside), None)
-        finally:
-            scope.stars = stars
-
-    def _exported(self, module: Module, name: str) -> Value | None:
-        scope = self._module(module.path) if module.path else None
-        value = scope and (scope.names.get(name) or self.starred(scope, name))
-        return self.imported(value) if isinstance(value, Imported) else value
-
-    def _submodule(self, module: Module, name: str) -> Module | None:
-        importer, dotted = module.imported.importer, module.imported.module
-        return self.flow.project.module(Imported(importer, dotted + ("" if dotted.endswith(".") else ".") + name))
-
-    def _module(self, path: str) -> Scope | None:
-        if path not in self._modules and (units := self.flow.project.units(path)):
-            scope = self._modules[path] = Scope(units[0], "<module>")
-            scope.names["__name__"] = Text("__main__" if path == self.path else "imported")
-            scope.names["__file__"] = Text(f"{self.flow.graph.workspace.root.as_posix()}/{path}")
-            self._run_file(path, scope)
-        return self._modules.get(path)
-
-    def _run_file(self, path: str, scope: Scope) -> None:
-        if path in self._running:
-            return
-        before = scope.unit, scope.symbol, self.doubts
-        is_top = not self._running and path == self.path
-        self._running.append(path)
-        self.doubts = 0
-        try:
-            for unit in self.flow.project.units(path):
-                scope.unit, scope.symbol = unit, "<module>" if unit.cell is None else f"<cell {unit.cell}>"
-                if not unit.is_whole:
-                    self._skip(path, "lines that do not parse")
-                for step in _in_order(unit):
-                    if isinstance(step, Site):
-                        self._magic(step, scope)
-                    elif is_top:
-                        with self.statement(scope.at(step)):
-                            self._execute(step, scope)
-                    else:
-                        self._execute(step, scope)
-        finally:
-            self._running.pop()
-            scope.unit, scope.symbol, self.doubts = before
-
-    def _magic(self, site: Site, scope: Scope) -> None:
-        line = scope.unit.lines[site.line - 1].strip()
-        with self.statement(scope.at(ast.Pass(lineno=site.line, col_offset=0))):
-            for script in modules_run_by(line):
-                if (module := self.flow.project.module(Imported(site.path, script))) and module.path:
-                    self._run_file(module.path, scope)
-            self.files.magic(line, site, scope)
 
     # Statements
 
@@ -323,7 +232,7 @@ class Run:
             case ast.ClassDef():
                 self._class(node, scope)
             case ast.Import() | ast.ImportFrom():
-                _import(node, scope)
+                bind_imports(node, scope)
             case ast.Global() | ast.Nonlocal():
                 scope.outer_names.update(node.names)
         return None
@@ -405,26 +314,6 @@ class Run:
             else:
                 self._execute(statement, inner)
         scope.bind(node.name, cls)
-
-
-def _import(node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
-    path = scope.unit.path
-    for alias in node.names:
-        if isinstance(node, ast.Import):
-            module = alias.name if alias.asname else alias.name.partition(".")[0]
-            scope.bind(alias.asname or module, Imported(path, module))
-        elif alias.name == "*":
-            scope.stars.append(Imported(path, "." * node.level + (node.module or "")))
-        else:
-            scope.bind(alias.asname or alias.name, Imported(path, "." * node.level + (node.module or ""), alias.name))
-
-
-def _in_order(unit: Unit) -> list[ast.stmt | Site]:
-    """Its statements, and the lines of its magics."""
-    lines = enumerate(unit.lines, 1) if unit.cell is not None else ()
-    magics = [Site(unit.path, unit.cell, n, 0, len(line)) for n, line in lines if line.lstrip().startswith("%")]
-    steps: list[ast.stmt | Site] = [*magics, *unit.body]
-    return sorted(steps, key=lambda step: step.line if isinstance(step, Site) else step.lineno)
 
 
 def _unpacked(value: Value, targets: list[ast.expr]) -> list[Value]:

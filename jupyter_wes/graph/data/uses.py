@@ -146,13 +146,19 @@ def merged(uses: Iterable[ColumnUse]) -> list[ColumnUse]:
     single = [
         replace(
             min(same, key=lambda use: CONFIDENCES.index(use.confidence)),
-            origins=NOWHERE.union(*(use.origins for use in same)),
+            origins=_surest(NOWHERE.union(*(use.origins for use in same))),
             is_missing=any(use.is_missing for use in same),
             reached_from=frozenset(top for use in same for top in use.reached_from),
         )
         for same in found.values()
     ]
     return sorted(single, key=lambda use: (use.site.path, use.site.cell or 0, *use.site[2:], use.name, use.action))
+
+
+def _surest(origins: Origins) -> Origins:
+    """A loader that is also run by itself, without its caller's path, loads no other file for that."""
+    sourced = {origin.site for origin in origins if origin.source}
+    return frozenset(origin for origin in origins if origin.source or origin.site not in sourced)
 
 
 def _site(named: Named) -> Site:

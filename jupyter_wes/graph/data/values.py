@@ -106,6 +106,7 @@ class Pairs(Value):
 
     entries: dict[object, tuple[Value, Value]]
     is_exact: bool = True
+    is_filled_on_use: bool = False
 
     def put(self, key: Value, value: Value) -> None:
         is_known = isinstance(key, Constant) or (isinstance(key, Text) and key.is_known)
@@ -397,6 +398,11 @@ def elements(value: Value | None) -> Items:
     if isinstance(value, Unknown):
         return Items([Unknown(value.made, value.like)], False)
     return Items([OTHER], False)
+
+
+def chosen(value: Value) -> Value:
+    """What a widget that offers it may give."""
+    return either(leaves(value)) if isinstance(value, Items) else value
 
 
 def concatenated(parts: Iterable[Text]) -> Text:
