@@ -35,7 +35,8 @@ def likely_encodings(data: bytes) -> list[str]:
         with suppress(UnicodeDecodeError):
             readings.setdefault(b" ".join(words).decode(name), name)
     names = list(readings.values())
-    likely = [name for name in names if scores[name] * _CLEAR_LEAD >= scores[names[0]]]
+    is_scant = names[0] in _ALPHABETS and len(re.findall(rb"[\x80-\xff]", sample)) < 4  # Not even a word.
+    likely = [name for name in names if is_scant or scores[name] * _CLEAR_LEAD >= scores[names[0]]]
     return [_better_known(name, data) for name in likely[:3]]
 
 

@@ -27,6 +27,10 @@ _KINDS = re.compile(
 )
 _LONGEST_TYPED = 300
 _ACCOUNT = re.compile(r"\d{5}|\d{4} \d{4}")
+# Chinese, Japanese and Korean join their words, and end a name with what it is a name, a number or a kind of.
+_JOINED_NAME = re.compile(
+    r"\w{1,6}(?:名|名称|名稱|编号|編號|番号|コード|类型|類型|类别|類別|地址|区分|이름|번호|코드|유형)|\w{2,6}명"
+)
 _IDENTIFIER = re.compile(r"_?[a-z][a-zA-Z0-9_]*")
 
 
@@ -62,6 +66,8 @@ def is_usual_name(cell: str) -> bool:
     cell = cell.strip()
     if len(cell) > 60 or has_long_number(cell) or kind_of(cell) != "text":
         return False
+    if _JOINED_NAME.fullmatch(cell):
+        return True
     words = words_of(cell).split() if cell.isascii() else re.findall(r"[^\W\d_]+", cell.lower())
     known = [word in _usual_words() or word.removesuffix("s") in _usual_words() for word in words if word.isalpha()]
     return bool(known) and (all(known) or (is_identifier(cell) and known[-1]))

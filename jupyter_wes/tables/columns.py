@@ -194,6 +194,8 @@ def type_of_text(counts: Collection[str]) -> Typed:
         has_commas = any(re.search(r",\d\d?(?!\d)", cell) for cell in cells)
         named += ["decimal commas"] if has_commas else []
         return Typed(f"text of numbers with {' and '.join(named)}" if named else "text of mostly numbers")
+    if kind == "number" and len(kinds) == 1 and _PLAIN.fits(cells):
+        return Typed("text of numbers")
     is_mostly = kind in ("number", "date") and len(kinds) > 1 and count >= 0.7 * kinds.total()
     return Typed(f"text of mostly {kind}s" if is_mostly else "text")
 

@@ -212,6 +212,7 @@ def _is_named(row: Row) -> bool:
 
 def _is_header(row: Row, below: Sequence[Row]) -> bool | None:
     """None if it cannot be told."""
+    has_twin = any(list(each) == list(row) for each in below)  # As in files that were joined, or a row of data.
     below = [each for each in below if list(each) != list(row)]
     kinds = _kinds(below)
     columns = [[each[n] for each in below if n < len(each) and each[n].strip()] for n in range(len(row))]
@@ -235,7 +236,7 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool | None:
         return None
     if is_named and 2 * recurring < filled(row):
         return True
-    if recurring:
+    if recurring or has_twin:
         return False
     is_lower = all(is_identifier(cell.strip()) for cell in row if cell.strip())
     if is_lower and columns and all(column and not any(map(is_identifier, column)) for column in columns):
@@ -309,9 +310,11 @@ def _is_units(row: Row, below: Sequence[Row]) -> bool:
 
 def _is_under_name(row: Row, below: Sequence[Row]) -> bool:
     """Only words, and nothing where every other row has its number."""
+    if row[0].strip():
+        return False
     is_numbered = len(below) > 2 and all(kind_of(each[0]) == "number" for each in below)
-    is_words = all(kind_of(cell) in ("", "text") for cell in row)
-    return is_numbered and is_words and not row[0].strip() and 2 * filled(row) > len(row) > 4
+    is_words = not _fits(row, _kinds(below)) and sum(kind_of(cell) == "text" for cell in row) >= _MOSTLY * filled(row)
+    return is_numbered and is_words and 2 * filled(row) > len(row) > 4
 
 
 # The end of the table

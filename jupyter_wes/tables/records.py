@@ -38,7 +38,7 @@ class NotJsonError(UnreadableError):
 
 
 def read_json(text: Text, detail: Detail, is_named_lines: bool) -> DataFile:
-    lines = [line for line in text.start.split("\n") if line.strip()]
+    lines = [line for line in text.start.replace("\r", "\n").split("\n") if line.strip()]
     lines = lines if text.is_whole else lines[:-1]
     if (is_named_lines or len(lines) > 1) and _are_lines(lines, is_named_lines):
         return DataFile("JSON Lines", [_json_lines(lines, text, detail)])

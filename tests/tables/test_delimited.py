@@ -76,6 +76,8 @@ def test_a_stray_quote_among_real_ones_must_be_mended(workspace):
         ("day,n\n01/02/2024,1\n03/04/2024,2\n", "date of ambiguous order %d/%m/%Y or %m/%d/%Y", (2, 2)),
         ("site,n\nQuito,$1.50\nOslo,$2\n", "text of numbers with currency signs", (2, 2)),
         ("site,1/22/20,1/23/20\nQuito,1,2\nOslo,3,4\n", "'1/22/20': integer", (2, 3)),
+        ("商品名,産地\nりんご,青森県\n", "'商品名': text", (1, 2)),
+        ("Respondent,Which?,,,Why?\n,Red,Green,Blue,Open\n" + "7,Red,,Blue,so\n" * 4, "'Which?': text", (4, 5)),
         ("0,1,2\n0.5,0.25,1.5\n", "'0': float", (1, 3)),
         ("Spezies,Habitat\n" + "Fuchs,Wald\nHase,Feld\n" * 20, "'Spezies': text", (40, 2)),
     ],
@@ -94,6 +96,7 @@ def test_what_is_said_and_loaded(workspace, data, words, shape):
     [
         "Xavier,Quux\nAnn,Lee\nBo,Ray\n",
         "Xavier,Quux\n",
+        "Xavier,Quux\n" * 30 + "Ann,Lee\n" * 30 + "Bo,Ray\n" * 30,
         "Xavier\nAnn\nBo\n",
         "xavier,quux\nann,lee\n",
         "Xavier City,Quux\nOslo,Norway\n",

@@ -58,6 +58,7 @@ def test_json_that_is_huge_or_damaged(workspace):
     assert "perhaps cut short" in said(workspace, "b.json", json.dumps([record] * 3)[:-20])
     lines = f"{json.dumps(record)}\n" * 3 + '{"site": "Zanz'
     assert "1 line of invalid JSON" in said(workspace, "c.jsonl", lines)
+    assert "3 rows × 2 columns" in said(workspace, "c.jsonl", f"{json.dumps(record)}\r" * 3)
     with pytest.raises(UnreadableError, match=r"^not valid JSON, at line 1 column \d+$"):
         said(workspace, "d.json", "{'site': 'Zanzibar'}")
 
