@@ -39,13 +39,23 @@ def trace(root: Path, notebook: str) -> dict[str, Any]:
     with _tracing(tracer, root), chdir((root / notebook).parent), patch("sys.path", [str(Path.cwd()), *sys.path]):
         for number, cell in enumerate(cells, 1):
             if cell["cell_type"] == "code":
-                tracer.start_cell()
                 try:
-                    tree = Instrumenter(notebook, number, tracer.steps).visit(_parse("".join(cell["source"])))
-                    exec(_compile(tree, notebook), variables)
+                    _run_cell(tracer, Instrumenter(notebook, number, tracer.steps), "".join(cell["source"]), variables)
                 except Exception as error:
                     failures[number] = f"{type(error).__name__}: {error}"[:200]
     return _findings(tracer) | {"failures": failures}
+
+
+def _run_cell(tracer: Tracer, instrumenter: Instrumenter, source: str, variables: dict[str, Any]) -> None:
+    tracer.start_cell()
+    for statement in _parse(source).body:
+        first = len(tracer.steps)
+        tree = instrumenter.visit(ast.Module([statement], []))
+        try:
+            exec(_compile(tree, "<cell>"), variables)
+        except Exception:
+            tracer.finished.difference_update(range(first, len(tracer.steps)))  # A loop that broke off saw too little.
+            raise
 
 
 def _parse(source: str) -> ast.Module:

@@ -6,17 +6,17 @@ The unit is a column's name and a statement. Only statements that ran are scored
 import argparse
 import gzip
 import json
+import os
 import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jupyter_wes.graph.indexer import Index
-from jupyter_wes.graph.queries import open_graph
-from jupyter_wes.workspace.root import Workspace
+from jupyter_wes import Assistant, WesError
 
 from .repositories import add_arguments, chosen
 
@@ -70,23 +70,20 @@ def _parts(file: Path) -> dict[int | None, list[str]]:
     return {number: "".join(cell["source"]).split("\n") for number, cell in enumerate(json.loads(text)["cells"], 1)}
 
 
-def ask_wes(root: Path, home: Path, names: list[str]) -> tuple[list[Use], list[Use]]:
+def ask_wes(root: Path, names: list[str]) -> tuple[list[Use], list[Use]]:
     """Its answers that are no guesses, and its guesses."""
-    from jupyter_wes.graph.data.flow import DataFlow
-
+    assistant = Assistant(root)
     sure: list[Use] = []
     guesses: list[Use] = []
-    Index.of(Workspace(root, home)).update()
-    with open_graph(Workspace(root, home)) as graph:
-        flow = DataFlow(graph)
-        for name in names:
-            for use in flow.column(name):
-                (guesses if use.confidence == "guess" else sure).append(Use(name, *use.site[:3]))
+    for name in names:
+        with suppress(WesError):  # It knows no such column.
+            for row in assistant.impact(f"column:{name}"):
+                (guesses if row.confidence == "guess" else sure).append(Use(name, row.path, row.cell, row.line))
     return sure, guesses
 
 
-def score_all(truth: Truth, home: Path) -> dict[str, Score]:
-    sure, guesses = ask_wes(truth.root, home, truth.names)
+def score_all(truth: Truth) -> dict[str, Score]:
+    sure, guesses = ask_wes(truth.root, truth.names)
     return {
         WES: truth.score(sure),
         WITH_GUESSES: truth.score(sure + guesses),
@@ -137,7 +134,8 @@ def main() -> None:
             ran = {root / path for path, _, _ in truth.texts}
             for script in set(root.rglob("*.py")) - ran - set(root.rglob("__init__.py")):
                 script.unlink()
-            scores = score_all(truth, Path(scratch, "home"))
+            os.environ["WES_HOME"] = str(Path(scratch, "home"))
+            scores = score_all(truth)
         print(summary(repository.name, {way: [score] for way, score in scores.items()}), flush=True)
         show(truth, scores, args.show)
         for way, score in scores.items():

@@ -24,7 +24,8 @@ _RUNS = 3000  # Of one step in one cell. Later ones are not watched.
 _ITEMS = 500  # Of a list or a dictionary that is searched for names.
 _HOLDERS = ("obj", "_obj", "data", "_parent", "df", "_df")  # Where a grouping, an indexer or a chart keeps its frame.
 _CAPTIONS = ("title", "label", "xlabel", "ylabel")
-_PROGRAM = re.compile(r"\s*(select|with)\s|\s*\w+\s*=", re.IGNORECASE)  # Text that can name the columns of its result.
+_SQL = re.compile(r"\s*(select|with)\s.*\bfrom\b", re.IGNORECASE | re.DOTALL)
+_ASSIGNMENT = re.compile(r"\s*\w+\s*=")  # As `eval` takes.
 _SHORTHAND = re.compile(r"(?:\w+\()?(.*?)\)?(?::[QNOT])?", re.DOTALL)  # Altair's `mean(price):Q`.
 _LOOKUPS = ("get_loc", "__contains__", "get_indexer", "get_indexer_for", "_get_indexer_strict")
 _OPERATOR = re.compile(r"__r?(add|sub|mul|truediv|floordiv|mod|pow|and|x?or|invert|neg|eq|ne|[lg][te])__")
@@ -229,7 +230,7 @@ class Tracer:
             if is_keyword and is_opaque and text in step.columns:
                 found[text] = "read"
             made = after - step.columns
-            for name in made if _PROGRAM.match(text) else made & {text}:
+            for name in made if _SQL.match(text) or _ASSIGNMENT.match(text) else made & {text}:
                 if has_word(text, name):
                     found[name] = "made"
             if text in after and ((step.method == "assign" and is_keyword) or step.method == "="):
@@ -240,6 +241,8 @@ class Tracer:
                 self._record(name, text, giver, action)
                 if giver is not statement:
                     self.undecided[name, statement] = "given inside an object"
+            if _SQL.match(text):  # Its tables are out of the tracer's sight.
+                self.undecided.update({(word, giver): "in SQL" for word in re.findall(r"\w+", text)})
             if not found and not is_keyword and (text in step.columns or text in labels):
                 self.undecided[text, giver] = "not looked up" if text in step.columns else "a label, but of no column"
 

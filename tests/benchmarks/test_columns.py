@@ -32,7 +32,7 @@ CELLS = {
     "{'rain': 1}['rain']": {},
     "df[df.city == 'sun']": {"city": "read"},
     "if False:\n    df['rain']": {},
-    "df['rain'] + df['snow']": {},
+    "for name in ['rain', 'snow']:\n    df[name]": {},
     "table = pl.DataFrame({'a': [1], 'b': [2]})\ntable.lazy().group_by('a').agg((pl.col('b') + 1).alias('c'))": {
         "a": "read",
         "b": "read",
@@ -72,8 +72,8 @@ def test_an_answer_counts_once_for_a_statement_and_only_where_the_run_decides(re
     assert Use("sun", "study.ipynb", 4, 2) in score.missed
 
 
-def test_wes_and_the_search_are_both_scored(recorded, tmp_path):
-    scores = score_all(Truth(*recorded), tmp_path / "home")
+def test_wes_and_the_search_are_both_scored(recorded):
+    scores = score_all(Truth(*recorded))
     attribute, key = Use("rain", "study.ipynb", 2, 3), Use("rain", "study.ipynb", 13, 1)
     assert attribute in scores[WES].found & scores[QUOTED].missed
     assert key in scores[QUOTED].wrong - scores[WES].wrong
