@@ -8,6 +8,7 @@ import resource
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from stand_in_runs import Reply, connected
@@ -33,7 +34,7 @@ def measure(size: int) -> dict[str, float]:
         wes = Assistant(root)
         edits = [{"path": "big.ipynb", "cell": 3 * n + 1, "old": f"load({n})", "new": f"load(-{n})"} for n in (1, 2)]
         model.script(*(Reply(tools=[("edit", edit)]) for edit in edits), "Done.")
-        jobs = {
+        jobs: dict[str, Callable[[], object]] = {
             "index, s": wes.index,
             "impact, s": lambda: wes.impact("load"),
             "slice, s": lambda: wes.context(f"What is wrong in @big.ipynb cell {len(cells)}?"),

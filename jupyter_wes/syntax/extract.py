@@ -138,7 +138,8 @@ def is_config(path: str) -> bool:
 
 
 def grammar_of(path: str, document: Document) -> str | None:
-    grammar = document.language if is_notebook(path) else _by_ending(path)
+    has_cells = is_notebook(path) or any(part.cell for part in document.parts[:1])  # So has IPython's history.
+    grammar = document.language if has_cells else _by_ending(path)
     if grammar is None and (code := as_code(path, document)).format:
         return code.language
     return grammar if grammar in _GRAMMARS else None

@@ -186,6 +186,15 @@ def test_a_question_added_to_a_report_follows_the_stored_ones(shop, execute, mod
     assert all(answer in everything(model.requests[-1]) for answer in ("First.", "Second."))
 
 
+def test_fix_is_sent_the_cell_that_changed_the_object(shop, execute, model):
+    cells = ("stock = dict(tea=1, rice=2)", "shelf = stock", "shelf.pop('tea')", "unrelated = 1", "stock['tea']")
+    write_notebook(shop / "a.ipynb", LOAD, *cells, "%wes --fix")
+    model.script("It was popped.")
+    execute("a.ipynb")
+    assert "shelf.pop('tea')" in everything(model.requests[0])
+    assert "unrelated = 1" not in everything(model.requests[0])
+
+
 def test_fix_in_a_report_is_billed_once(shop, execute, model):
     write_notebook(shop / "a.ipynb", LOAD, "1 / 0", {"cell_type": "markdown", "source": "Oh."}, "%wes --fix")
     model.script("Do not divide by zero.")

@@ -281,8 +281,8 @@ class CellFlow(Player):
                 value = self.functions.imported(self.file, ("attr", module, name))
                 self._bind(name, value, "imports", origin=origin._replace(name=name))
                 return
-        if (origin := self._restores_all) and name not in self._bound and self._restore(name, (origin.cell, 0)):
-            self._bind(name, Held(), "defines", origin=origin._replace(name=name))
+        if (restore := self._restores_all) and name not in self._bound and self._restore(name, (restore.cell, 0)):
+            self._bind(name, Held(), "defines", origin=restore._replace(name=name))
 
     def _restore(self, name: str, place: tuple[int, int] | None = None) -> bool:
         files = self._program.mentioning(Mention.STORED + name)

@@ -176,7 +176,9 @@ class Player:
 
         for one, confidence in summary.changes.items():
             # `Reach` has the changes of other variables, without a copy for each caller.
-            if isinstance(one.root, Name) and one.root.name in passed and (thing := thing_for(one)):
+            name = one.root.name if isinstance(one.root, Name) else ""
+            is_made = instance == "new" and name == SELF and not one.field
+            if name in passed and not is_made and (thing := thing_for(one)):
                 self.change(self.value(thing).changed, thing, "guess" if confidence == "guess" else "inferred")
         for one, field, content in summary.keeps:
             self.keep(thing_for(one), field, here(content))

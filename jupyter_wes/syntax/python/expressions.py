@@ -230,9 +230,9 @@ class Expressions(ImplicitCalls):
             return ("super", named[1])
         if name == "reload" and arguments and is_constant(arguments[0]):
             return arguments[0]
-        if name in ("import_module", "__import__") and nodes and (named := _MODULE_NAME.fullmatch(self.text(nodes[0]))):
-            self.use("import", nodes[0], module := ("import", named[1]))
-            return module if name == "import_module" or nodes[1:] else ("import", named[1].partition(".")[0])
+        if name in ("import_module", "__import__") and nodes and (found := _MODULE_NAME.fullmatch(self.text(nodes[0]))):
+            self.use("import", nodes[0], module := ("import", found[1]))
+            return module if name == "import_module" or nodes[1:] else ("import", found[1].partition(".")[0])
         if name == "cast" and len(nodes) == 2:
             return ("prefer", ("typed", self.annotation(nodes[0])), arguments[-1])
         if name == "TypeVar" and nodes:
