@@ -227,7 +227,8 @@ class FileFlow:
 def _row_name(call: Call) -> str:
     """As the table has it: a function's dotted name, `.method`, or `.accessor.method`."""
     if call.receiver is None and call.name:
-        return call.name
+        carried = ".".join(call.name.split(".")[-2:])  # As in `sklearn.externals.joblib.load`.
+        return carried if carried in rows("reads") or carried in rows("writes") else call.name
     node: ast.AST = call.at.node
     names = []
     while isinstance(node, ast.Call | ast.Attribute):

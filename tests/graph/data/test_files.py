@@ -56,6 +56,9 @@ CASES = {
     "Path('a.txt').open('w')": ">nb/a.txt",
     "np.save('a', x); np.load('a.npy')": ">nb/a.npy <nb/a.npy",
     "joblib.dump(m, 'm.joblib'); torch.save(m, 'm.pt'); torch.load('m.pt')": ">nb/m.joblib >nb/m.pt <nb/m.pt",
+    "from sklearn.externals import joblib as j; j.load('m.pkl')": "<nb/m.pkl",
+    "import argparse; p = argparse.ArgumentParser(); p.add_argument('-o', '--out-file', default='a.csv')\n"
+    "x.to_csv(p.parse_args().out_file)": ">nb/a.csv",
     "plt.savefig('a.png'); fig.savefig('b.png')": ">nb/a.png >nb/b.png",
     "with pd.ExcelWriter('a.xlsx') as w: x.to_excel(w)": ">nb/a.xlsx",
     "c = sqlite3.connect('a.db'); x.to_sql('t', c); pd.read_sql('select 1', c)": ">nb/a.db <nb/a.db",
