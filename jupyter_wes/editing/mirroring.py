@@ -10,7 +10,7 @@ from jupyter_wes.editing.applying import applied, replacement
 from jupyter_wes.editing.change_sets import ChangeSet
 from jupyter_wes.editing.changes import Change
 from jupyter_wes.graph.pairs import Pairs
-from jupyter_wes.syntax.document import Document, Format, Part
+from jupyter_wes.syntax.document import Document, Part
 from jupyter_wes.syntax.text_notebooks import as_code
 
 # What stands above a cell's code on one side only.
@@ -59,7 +59,7 @@ def _carried(
     if len(old) != len(new) or (not is_export and _rest(before, old) != _rest(after, new)):
         return None
     theirs = list(_cells(other, document, is_export))
-    is_script = as_code(other, document).format == Format.SCRIPT or other.endswith(".py")
+    is_script = other.lower().endswith((".py", ".rmd"))  # There jupytext makes comments of magics.
     edits = []
     for was, now in ((was, now) for was, now in zip(old, new, strict=True) if was.lines != now.lines):
         places, own = _places(was.lines, theirs), _places(was.lines, old)

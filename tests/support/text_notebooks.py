@@ -91,6 +91,8 @@ df = clean([1])
 len(df)
 ```
 """,
+    "paired.Rmd": f"---\n{KERNEL}---\n```{{python}}\n# %run helpers\n```\n"
+    "```{python}\nif True:\n    # %time df = clean([1])\n```\n```{python}\nlen(df)\n```\n",
     "percent.py": "# %%\n# %run helpers.py\n\n# %% [markdown]\n# Text\n\n"
     "# %%\n# %%time\ndf = clean([1])\n\n# %%\nlen(df)\n",
     "light.py": "# ---\n# jupyter:\n#   jupytext: {}\n# ---\n\n"

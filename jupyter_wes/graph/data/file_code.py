@@ -12,8 +12,9 @@ from jupyter_wes.graph.data.r_files import r_file_uses
 from jupyter_wes.graph.data.words import may_read, may_write, names_a_file, short_names
 from jupyter_wes.graph.model import is_test_path
 from jupyter_wes.graph.queries import Graph
-from jupyter_wes.syntax.document import Document, read_document
+from jupyter_wes.syntax.document import Document, is_notebook, read_document
 from jupyter_wes.syntax.extract import family_of, grammar_of, is_indexed
+from jupyter_wes.syntax.text_notebooks import as_code
 
 
 class FileCode:
@@ -36,11 +37,16 @@ class FileCode:
         return [path for path in self._project.with_word(word) if path in self._writing]
 
     def r_uses(self, path: str) -> list[FileUse]:
-        if not is_indexed(path) or family_of(path) not in (None, "r") or self._project.code(path):
+        if (
+            not is_indexed(path)
+            or family_of(path) not in (None, "r")
+            or (is_notebook(path) and self._project.code(path))
+        ):
             return []
         workspace = self._graph.workspace
         with suppress(WesError):
             document = self._documents[path] if path in self._documents else read_document(workspace.locate(path))
+            document = document and as_code(path, document, "r")
             if document and grammar_of(path, document) == "r":
                 folders = start_folders(path, not path.lower().endswith(".r"))
                 return list(r_file_uses(workspace.root, path, document, folders))
