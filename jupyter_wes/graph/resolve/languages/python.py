@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from jupyter_wes.graph.resolve import library
 from jupyter_wes.graph.resolve.changes import Mention
 from jupyter_wes.graph.resolve.languages.base import Language
-from jupyter_wes.graph.resolve.languages.python_imports import imported_module
+from jupyter_wes.graph.resolve.languages.python_imports import imported_module, script_run
 from jupyter_wes.graph.resolve.values import (
     UNKNOWN,
     Value,
@@ -41,13 +41,12 @@ class Python(Language):
         return (("outside", name),) if name in _BUILTINS else UNKNOWN
 
     def imported(self, names: Names, file: int, specifier: str) -> Values:
-        if specifier[:1] in "./":
+        if specifier[:1] in ("", "."):
             return super().imported(names, file, specifier)
-        return (imported_module(names, file, specifier) or ("outside", specifier.rpartition(".")[2]),)
+        find = script_run if specifier.startswith("/") else imported_module
+        return (find(names, file, specifier) or ("outside", specifier.rpartition(".")[2]),)
 
     def find_module(self, program: Program, folder: str, specifier: str) -> Value | None:
-        if specifier.startswith("/"):  # The path that a notebook gave to `%run`.
-            return super().find_module(program, folder, specifier)
         return _relative_module(program, folder, specifier)
 
     def is_private(self, name: str) -> bool:
