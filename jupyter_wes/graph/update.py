@@ -23,6 +23,7 @@ from jupyter_wes.graph.results import Reading, Resolution
 from jupyter_wes.graph.scanner import Found
 from jupyter_wes.graph.store import EDGE_INDEXES
 
+_IDENTITY = 6  # The columns of a symbol that come before its place.
 _FEW_FACTS = 12  # Up to here, searching the bytes for each fact beats unpacking them.
 
 
@@ -113,11 +114,10 @@ class Update:
         )
         (number,) = sql.execute("SELECT id FROM files WHERE path = ?", [path]).fetchone()
         file = number << KEY_BITS
-        for table in ("symbols", "edges") if old and not reading.facts else ("symbols",):
-            sql.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", [file, file | KEY_MASK])
+        if old and not reading.facts:
+            sql.execute("DELETE FROM edges WHERE id BETWEEN ? AND ?", [file, file | KEY_MASK])
         rows = (*reading.symbols, *(reading.sections or ()))
-        symbols = [(file | key, file | parent, path, *rest) for key, parent, *rest in rows]
-        sql.executemany("INSERT INTO symbols VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", symbols)
+        self._store_symbols(file, [(file | key, file | parent, path, *rest) for key, parent, *rest in rows])
         if old:
             for table in ("facts",) if reading.facts else ("facts", "reads", "definition_reads"):
                 sql.execute(f"DELETE FROM {table} WHERE file = ?", [number])
@@ -138,6 +138,19 @@ class Update:
                 "DELETE FROM mentions WHERE mention = ? AND file = ?", [(m, number) for m in before - reading.mentions]
             )
             sql.executemany("INSERT INTO mentions VALUES (?, ?)", [(m, number) for m in reading.mentions - before])
+
+    def _store_symbols(self, file: int, rows: list[tuple[Any, ...]]) -> None:
+        """One that has only moved is changed in place, which spares a page of the index of names."""
+        sql = self._sql
+        old = set(sql.execute("SELECT * FROM symbols WHERE id BETWEEN ? AND ?", [file, file | KEY_MASK]))
+        gone = {row[:_IDENTITY] for row in old} - {row[:_IDENTITY] for row in rows} if old else ()
+        sql.executemany("DELETE FROM symbols WHERE id = ?", [row[:1] for row in gone])
+        sql.executemany(
+            """INSERT INTO symbols VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+               ON CONFLICT (id) DO UPDATE SET cell = excluded.cell, line = excluded.line, end_line = excluded.end_line,
+                                              start_line = excluded.start_line, head_line = excluded.head_line""",
+            [row for row in rows if row not in old],
+        )
 
     def _store_words(self, file: int, words: Sequence[tuple[int, str, str]]) -> None:
         sql = self._sql
