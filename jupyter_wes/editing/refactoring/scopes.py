@@ -173,7 +173,14 @@ def scope_name(scope: Scope) -> str:
     if scope is None:
         return ""
     around = [parent for _, parent in ancestry(scope) if parent.type in _DEFINITIONS]
-    return ".".join(text_of(node.child_by_field_name("name")) or "<anonymous>" for node in [*around[::-1], scope])
+    return ".".join(map(_own_name, [*around[::-1], scope]))
+
+
+def _own_name(scope: Node) -> str:
+    """A lambda has the name that it is assigned to."""
+    if scope.type == "lambda" and scope.parent is not None and scope.parent.type == "assignment":
+        return text_of(scope.parent.child_by_field_name("left"))
+    return text_of(scope.child_by_field_name("name")) or "<anonymous>"
 
 
 def text_of(node: Node | None) -> str:

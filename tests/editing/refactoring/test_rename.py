@@ -10,6 +10,30 @@ from jupyter_wes.syntax.document import Document, Part
 from tests.support.projects import write_files
 
 CASES = {
+    "a lambda with a name": (
+        "tax.old",
+        """
+# --- tax.py
+OLD = lambda net: net * 1.2
+# --- app.py
+from tax import OLD
+OLD(1), lambda old: old
+""",
+    ),
+    "a lambda's parameter, and keywords that a library passes on": (
+        "gross.old",
+        """
+# --- app.py
+from functools import partial
+from threading import Thread
+gross = lambda net, OLD: net * OLD
+def use(df):
+    gross(1, OLD=2)
+    df.pipe(gross, OLD=2)
+    partial(gross, 1)(OLD=2)
+    Thread(target=gross, args=(1, 2), old=3)
+""",
+    ),
     "imports and re-exports": (
         "pkg.core.old",
         """
