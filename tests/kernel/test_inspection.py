@@ -101,6 +101,19 @@ def test_fix(notebook):
     has(fix("load('x')"), "KeyError: 'x'", "ValueError: no such table", "def find(", "def load(")
 
 
+def test_what_the_kernel_has_imported_decides(root, notebook):
+    write_files(root, "# --- utils.py\ndef tidy(): return 'TOP'\n# --- lib/utils.py\ndef tidy(): return 'LIB'\n")
+    cells = ("from utils import tidy", "tidy()")
+    write_notebook(root / "a.ipynb", *cells)
+    notebook.kernel.run("import sys; sys.path.insert(0, 'lib')")  # In a cell that has been deleted since.
+    notebook.add(*cells)
+    notebook.kernel.run("sys.path.remove('lib')")
+    sent = notebook.ask("explain this")
+    assert ("'LIB'" in sent, "'TOP'" in sent) == (True, False)
+    asking = "from jupyter_wes import Assistant\n[r.path for r in Assistant().callers('lib/utils.py::tidy')]"
+    assert notebook.kernel.text(asking) == "['a.ipynb']"
+
+
 @pytest.mark.spawns
 def test_warnings_come_once_and_only_where_they_matter(root, own_notebook):
     notebook = own_notebook
