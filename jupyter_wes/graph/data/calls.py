@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from jupyter_wes.graph.data.run import Run
 
 _DEEPEST = 12
+_DEEPEST_ASIDE = 3  # Of calls without a frame, into files that handle none. Such a helper may give a name or a path.
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
@@ -46,6 +47,7 @@ class Calls:
         self._run = run
         self.stack: dict[_Definition, At] = {}  # The functions being run, each with its call.
         self._defined: dict[_Definition, Function] = {}
+        self._aside = 0
         self._entered: set[_Definition] = set()
 
     def define(self, node: _Definition, scope: Scope, owner: Class | None = None) -> Function:
@@ -155,8 +157,12 @@ class Calls:
     def _enter(self, function: Function, call: Call) -> Value:
         run = self._run
         node = function.node
+        frames = [frame for argument in call.arguments if (frame := frame_of(argument.value))]
+        path = function.unit.path
+        is_aside = not frames and path != run.path and path not in run.flow.project.with_frames
+        if is_aside and self._aside == _DEEPEST_ASIDE:
+            return Unknown()
         if node in self.stack or not run.has_room(len(self.stack) < _DEEPEST):
-            frames = [frame for argument in call.arguments if (frame := frame_of(argument.value))]
             for frame in frames:
                 frame.is_open = True
             return Unknown(like=frames[0] if frames else None)
@@ -164,12 +170,14 @@ class Calls:
         scope = Scope(function.unit, function.symbol, function.closure, function=function)
         self._bind(function, call, scope)
         self.stack[node] = call.at
+        aside, self._aside = self._aside, self._aside + 1 if is_aside else 0
         try:
             if isinstance(node, ast.Lambda):
                 return run.evaluator.value(node.body, scope)
             run.block(node.body, scope)
         finally:
             del self.stack[node]
+            self._aside = aside
         return run.frames.annotated(node.returns, either(scope.returned) if scope.returned else NONE)
 
     def _bind(self, function: Function, call: Call, scope: Scope) -> None:

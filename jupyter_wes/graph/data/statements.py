@@ -57,7 +57,7 @@ def _statements(block: ast.AST, always_runs: bool = True) -> Iterator[_Statement
         head = [n for part in ast.iter_child_nodes(statement) if not isinstance(part, _BLOCKS) for n in ast.walk(part)]
         if numbers := [number for n in head if isinstance(n, ast.expr) for number in (n.lineno, n.end_lineno or 0)]:
             stored = [n for n in head if isinstance(getattr(n, "ctx", None), ast.Store)]
-            changed = [n for n in stored if isinstance(n, ast.Subscript | ast.Attribute)]
+            changed: list[ast.expr] = [n for n in stored if isinstance(n, ast.Subscript | ast.Attribute)]
             if isinstance(statement, ast.Expr) and isinstance(call := statement.value, ast.Call):
                 changed += _handed_to(call)
             yield _Statement(

@@ -100,3 +100,12 @@ def test_files_past_the_limit_are_named_and_those_without_the_name_are_not_run(w
     uses, gaps = ask("rain")
     assert [use.site.path for use in uses] == ["b.py"]
     assert gaps == ("Not looked at: c.py (past the limit of one search).",)
+
+
+def test_code_that_has_nothing_to_do_with_frames_is_entered_for_a_name_but_not_far(wes, ask):
+    fanning = "def f0(): pass\n" + "".join(f"def f{n + 1}(): {f'f{n}(), ' * 9}\n" for n in range(11))
+    helper = f'# --- helper.py\n{fanning}def name(): return "rain"\n'
+    write_files(wes.root, f"{helper}# --- a.py\n{LOAD}import helper\nhelper.f11(), df[helper.name()]")
+    uses, gaps = ask("rain")
+    assert [(use.site.path, use.spelled.path) for use in uses] == [("a.py", "helper.py")]
+    assert not gaps
