@@ -65,6 +65,10 @@ class Search:
     def symbols(self, ids: Collection[int]) -> list[Symbol]:
         return self._where(f"s.id IN ({','.join(map(str, ids))})", [])
 
+    def has_any(self, words: Collection[str]) -> bool:
+        query = " OR ".join(f'"{word}"' for word in words)
+        return self._db.execute("SELECT 1 FROM search WHERE search MATCH ? LIMIT 1", [query]).fetchone() is not None
+
     def spelled_like(self, name: str) -> list[Symbol]:
         """The definitions whose own names differ from `name` at most in case and underscores."""
         where = "replace(lower(s.short_name), '_', '') = ? AND s.kind IN ('function', 'method', 'class', 'interface')"

@@ -7,9 +7,10 @@ from playwright.sync_api import expect
 
 from jupyter_wes import WesError
 from jupyter_wes.widgets.actions import Chat, KernelAccess
+from jupyter_wes.widgets.completion import Completer
 from jupyter_wes.widgets.page_actions import PAGE_ACTIONS
 from tests.support.asking import ask
-from tests.support.projects import write_files, write_notebook
+from tests.support.projects import write_files, write_notebook, write_weather
 
 
 @pytest.fixture
@@ -73,6 +74,28 @@ def test_a_place_without_code_is_refused(page, at):
         page(at=at)
 
 
+def test_a_column_or_a_file_is_drawn_by_name_or_from_its_place(shop, page, wes):
+    write_weather(shop)
+    column = page(symbol="column:rain_hours")
+    titles = ["made at garden.py:3", "from data/raw.csv", "of an unknown frame"]
+    assert re.findall("<h3><span>(.*?)<", column) == titles
+    assert [name for name, text in boxes(column).items() if "wes-guess" in text] == ["loose"]
+    assert boxes(page(at={"path": "config.py", "line": 4, "word": "rain_hours"})) == boxes(column)
+    assert "then work/model.pkl" in page(at={"path": "prepare.py", "line": 7, "word": "raw"})
+    assert "then work/model.pkl" in page(symbol="load") and "then work/model.pkl" in wes.impact("raw.csv")._repr_html_()
+    assert "Did you mean column:wet?" in page(symbol="column:wett")
+    write_files(shop, "# --- odd.py\nimport pandas\npandas.read_csv('<img>.csv')['<img>']\n")
+    assert "&lt;img&gt;" in page(symbol="column:<img>") and "<img" not in page(symbol="column:<img>")
+
+
+def test_columns_are_completed(shop, wes, workspace):
+    write_weather(shop)
+    write_files(shop, "# --- odd.py\nimport pandas\npandas.read_csv('a.csv')['Rain (mm)']\n")
+    wes.index()
+    found = Completer(workspace, list).complete("column:rain")
+    assert [each.text for each in found] == ['@"column:Rain (mm)"', "@column:rain_hours"]
+
+
 def test_impact_is_a_list_that_draws_itself(root, wes):
     callers = "".join(f"def caller_{n}(): hub()\n" for n in range(450))
     write_files(root, f"# --- a.py\ndef hub(): hub()\n{callers}")
@@ -89,7 +112,9 @@ def test_drawings_open_the_source_and_the_sidebars_can_be_walked(shop, start_lab
     cells = (
         "import os, jupyter_wes\nos.chdir('..')\njupyter_wes.Assistant().impact('total')",
         "%wes --context `archive`",
+        "import pandas as pd\nframe = pd.read_parquet('data/clean.parquet')\nframe['rain_hours']",
     )
+    write_weather(shop)
     write_notebook(shop / "work/n.ipynb", *cells)
     lab = start_lab().open("work/n.ipynb")
 
@@ -120,3 +145,11 @@ def test_drawings_open_the_source_and_the_sidebars_can_be_walked(shop, start_lab
     expect(lab.sidebar.locator(".wes-centre .wes-node-name")).to_have_text("total")
     lab.button("checkout").click()
     expect_the_cursor("shop/orders.py", 9)
+
+    lab.page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex = 2")
+    lab.button("Graph").click()
+    lab.button("rain_hours reads this column").click()
+    expect(lab.sidebar.locator(".wes-group h3").first).to_have_text("from data/raw.csv")
+    lab.button("Centre on data/raw.csv").click()
+    lab.button("load").click()
+    expect_the_cursor("prepare.py", 7)

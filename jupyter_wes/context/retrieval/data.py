@@ -98,7 +98,7 @@ class DataWork:
         names = [target.symbol.path for target in targets if target.symbol.name.startswith(SCHEMA)]
         names += [name for name in _FILE_NAME.findall(both_ends(question)) if self._may_be_data(name)]
         found = []
-        for name in list(dict.fromkeys(names))[:_MOST_FILES]:
+        for name in list(dict.fromkeys(names))[:_MOST_FILES] if names and (self._notebook or self._has_frames) else ():
             uses = self._queries.uses_named(name, self._notebook.path if self._notebook else "")
             found += self._file_users([use for use in uses if use.is_write], "")
             if with_readers:

@@ -8,16 +8,17 @@ from jupyter_wes.graph.data.file_code import FileCode
 from jupyter_wes.graph.data.model import ColumnUse, FileUse
 from jupyter_wes.graph.data.paths import word_of
 from jupyter_wes.graph.data.project import Project
-from jupyter_wes.graph.data.run import Run
+from jupyter_wes.graph.data.run import STEPS_OF_A_FILE, Run
 from jupyter_wes.graph.data.uses import merged
 from jupyter_wes.graph.data.values import Value
 from jupyter_wes.graph.gaps import unread_code
-from jupyter_wes.graph.model import Skipped, not_looked_at
+from jupyter_wes.graph.model import Skipped, is_test_path, not_looked_at
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.syntax.document import Document
 from jupyter_wes.tables.reading import column_names
 
 MOST_STEPS = 3_000_000  # For one `DataFlow`. A step is one expression.
+_PLAIN_STEPS = 100_000  # For code without frames, of which a large library has much, and all to little purpose.
 _LONGEST_CHAIN = 8  # Of files that each read what the last wrote.
 
 Live = Callable[[str], Mapping[str, Collection[str]]]
@@ -44,6 +45,7 @@ class DataFlow:
         self._uses: dict[str, list[ColumnUse]] = {}
         self._running: list[str] = []
         self._steps = 0
+        self._plain_steps = 0
         self._left_out: dict[str, Skipped] = {}
 
     def column(self, name: str) -> list[ColumnUse]:
@@ -68,9 +70,13 @@ class DataFlow:
     def column_names(self) -> set[str]:
         return {use.name for use in self._uses_of(sorted(self.project.with_frames)) if use.confidence != "guess"}
 
-    def files(self, paths: Iterable[str] | None = None) -> list[FileUse]:
-        """The reads and writes that running these files leads to; by default, all that may have any."""
+    def files(self, paths: Iterable[str] | None = None, first: str = "") -> list[FileUse]:
+        """The reads and writes that running these files leads to; by default, all that may have any.
+
+        The files whose text has the word `first` are the last to be left out at a limit.
+        """
         paths = self._file_code.paths if paths is None else sorted(paths)
+        paths = sorted(paths, key=lambda path: (not self.project.has_word(path, first), is_test_path(path)))
         found = [use for run in map(self._scout, paths) if run for use in run.files.uses]
         found += (use for path in paths for use in self._file_code.r_uses(path))
         # A function is also run by itself, which says less than a run from its caller.
@@ -117,12 +123,14 @@ class DataFlow:
 
     def _scout(self, path: str) -> Run | None:
         if path not in self._scouts:
-            if self._steps > MOST_STEPS:
+            is_plain = path not in self.project.with_frames
+            if self._steps > MOST_STEPS or (is_plain and self._plain_steps > _PLAIN_STEPS):
                 self._left_out[path] = Skipped(path, "past the limit of one search")
                 return None
-            scout = self._scouts[path] = Run(self, path, is_scout=True)
+            scout = self._scouts[path] = Run(self, path, True, _PLAIN_STEPS // 10 if is_plain else STEPS_OF_A_FILE)
             scout.start()
             self._steps += scout.steps
+            self._plain_steps += scout.steps if is_plain else 0
         return self._scouts[path]
 
     def _uses_of(self, paths: Iterable[str]) -> Iterable[ColumnUse]:

@@ -14,8 +14,8 @@ from jupyter_wes.base.text import first_few
 from jupyter_wes.graph.data.families import COLUMN, Family, column_named, families
 from jupyter_wes.graph.data.lineage import Lineage, Stage, holder, uses_of
 from jupyter_wes.graph.data.model import Action, ColumnUse, FileUse, Site
-from jupyter_wes.graph.data.paths import ANYWHERE
-from jupyter_wes.graph.data.words import has_frames, may_write, trait
+from jupyter_wes.graph.data.paths import ANYWHERE, word_of
+from jupyter_wes.graph.data.words import has_frames, may_write, names_a_file, trait
 from jupyter_wes.graph.diagram import DataImpact, Diagram, Group, diagram_of
 from jupyter_wes.graph.model import (
     CONFIDENCES,
@@ -28,7 +28,7 @@ from jupyter_wes.graph.model import (
 )
 from jupyter_wes.graph.queries import IMPACT_DEPTH, Graph
 from jupyter_wes.graph.sources import Sources
-from jupyter_wes.syntax.extract import is_indexed
+from jupyter_wes.syntax.extract import family_of, is_indexed
 
 if TYPE_CHECKING:
     from jupyter_wes.graph.data.flow import DataFlow
@@ -63,6 +63,7 @@ class DataQueries:
         self._sources = sources
         self._live = live
         self._depth = depth
+        self._asked_for = ""  # A word of the file's name.
 
     @cached_property
     def flow(self) -> "DataFlow":
@@ -86,7 +87,7 @@ class DataQueries:
             if "::" not in text and not self.flow.column(text):
                 missing = f"There is no file {text} in {self._graph.workspace.name}, and no code reads or writes one."
                 raise SymbolError(" ".join(filter(None, [missing, near, *self._computed()])))
-        is_column = text.strip() and has_frames(self._graph) and self.flow.column(text)
+        is_column = text.strip() and self._has_frames and self.flow.column(text)
         return self.column("", text) if is_column else None
 
     def at(self, path: str, cell: int | None, line: int, word: str) -> DataImpact | None:
@@ -97,7 +98,7 @@ class DataQueries:
         if any((s.short_name, s.cell, s.line) == (word, cell, line) for s in symbols):
             return None
         here = (path, cell, line)
-        for use in self.flow.columns_in(path, cell):
+        for use in self.flow.affected_by([path]):
             if here in (use.site[:3], use.spelled and use.spelled[:3]) and word in re.findall(r"\w+", use.name):
                 return self.column("", use.name)
         for file in self.flow.files([path]):
@@ -151,7 +152,7 @@ class DataQueries:
 
     @cached_property
     def file_uses(self) -> list[FileUse]:
-        return self.flow.files()
+        return self.flow.files(first=self._asked_for)
 
     def _lineage(self) -> Lineage:
         return Lineage(self._graph, self._sources, self.file_uses, self._depth)
@@ -166,11 +167,17 @@ class DataQueries:
         return []
 
     def _may_write(self, path: str) -> bool:
-        """A notebook or a script may do so through any function that it imports."""
+        """Without frames, only where a file is named. A notebook or a script may write through what it imports."""
         with suppress(WesError):
             parts = self._sources.document(path).parts
-            return any(part.cell or "__main__" in part.text or may_write(part.text) for part in parts)
+            texts = [part.text for part in parts if part.cell or self._has_frames or names_a_file(part.text)]
+            is_script = family_of(path) is None or any("__main__" in text for text in texts)
+            return is_script or (family_of(path) in ("python", "r") and any(map(may_write, texts)))
         return False
+
+    @cached_property
+    def _has_frames(self) -> bool:
+        return has_frames(self._graph)
 
     def _uses(self, family: Family) -> Iterator[Link]:
         for use in family.uses:
@@ -189,6 +196,7 @@ class DataQueries:
         path = text.replace("\\", "/")
         if not path or "::" in path or not path.isprintable():
             return None
+        self._asked_for = word_of(path)
         places = [posixpath.normpath(posixpath.join(start, path)) for start in dict.fromkeys((folder, ""))]
         for number, each in enumerate(places):
             with suppress(WesError, OSError):

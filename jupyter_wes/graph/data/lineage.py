@@ -15,7 +15,8 @@ from jupyter_wes.graph.model import Confidence, Link, Role, Symbol, weakest
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import NO_ROW, Sources
 from jupyter_wes.syntax.cell_magics import cell_as_python
-from jupyter_wes.syntax.extract import family_of
+from jupyter_wes.syntax.extract import grammar_of
+from jupyter_wes.syntax.text_notebooks import as_code
 
 _HOLDERS = ("function", "method", "cell", "module")
 
@@ -164,8 +165,7 @@ class Lineage:
         if site not in self._reaches:
             self._reaches[site] = None
             with suppress(WesError):
-                document = self._sources.document(site.path)
-                is_python = document.language == "python" and family_of(site.path) in (None, "python")
-                if is_python and (part := document.part(site.cell)):
+                document = as_code(site.path, self._sources.document(site.path))
+                if grammar_of(site.path, document) == "python" and (part := document.part(site.cell)):
                     self._reaches[site] = reach_of(cell_as_python(part.text), site.line)
         return self._reaches[site]

@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 
 # A step is one expression. Past either limit no call is entered and no loop unrolled.
 _STEPS_OF_A_STATEMENT = 60_000
-_STEPS_OF_A_FILE = 600_000
+STEPS_OF_A_FILE = 600_000
 _MOST_ROUNDS = 200  # Of loops within one another, multiplied.
 _log = logging.getLogger("jupyter_wes")
 
@@ -51,7 +51,8 @@ _log = logging.getLogger("jupyter_wes")
 class Run:
     """A scout looks at no other run. That is enough to tell which files it reads and writes."""
 
-    def __init__(self, flow: DataFlow, path: str, is_scout: bool = False) -> None:
+    def __init__(self, flow: DataFlow, path: str, is_scout: bool = False, most_steps: int = STEPS_OF_A_FILE) -> None:
+        self._most_steps = most_steps
         self._is_scout = is_scout
         self.flow = flow
         self.path = path
@@ -124,7 +125,7 @@ class Run:
     def statement(self, at: At, is_reached: bool = True) -> Iterator[None]:
         """One at the top of the file. If it cannot be followed, the others still count."""
         self.uses.top = at.site if is_reached else None
-        self._last_step = min(self.steps + _STEPS_OF_A_STATEMENT, _STEPS_OF_A_FILE)
+        self._last_step = min(self.steps + _STEPS_OF_A_STATEMENT, self._most_steps)
         self.doubts = 0
         try:
             yield

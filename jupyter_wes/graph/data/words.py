@@ -3,12 +3,12 @@
 import re
 from functools import cache
 
-from jupyter_wes.graph.lookup import Lookup
+from jupyter_wes.graph.queries import Graph
 from jupyter_wes.syntax.libraries import libraries
 
 
-def has_frames(graph: Lookup) -> bool:
-    return bool(graph.files_naming(trait("frames")))
+def has_frames(graph: Graph) -> bool:
+    return graph.search.has_any(trait("frames"))
 
 
 def may_read(code: str) -> bool:

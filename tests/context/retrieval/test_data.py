@@ -1,8 +1,13 @@
 """What columns and data files bring into a slice."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pandas
 import pytest
 
 from jupyter_wes.graph.data import flow
+from jupyter_wes.kernel.inspection.kernel import ThisKernel
 from tests.context.slices import text, view, why_out
 from tests.support.projects import write_weather
 
@@ -69,3 +74,11 @@ def test_a_question_about_other_things_follows_no_data(choose, monkeypatch):
     monkeypatch.delattr(flow, "DataFlow")
     assert choose("What does `loose` do?").items
     assert choose("Explain this cell", view("x = 1", "print(x)", active=2)).items
+
+
+def test_a_live_frame_confirms_a_use(choose):
+    shell = SimpleNamespace(user_ns={"thing": pandas.DataFrame({"snow": [1]})}, user_ns_hidden={})
+    notebook = view("import pandas\nthing = fetch()", "thing['snow']")
+    assert "reads the column snow" not in reasons(choose("Where is the snow column?", notebook, mode="graph"))
+    live = replace(notebook, kernel=ThisKernel(shell))
+    assert "reads the column snow" in reasons(choose("Where is the snow column?", live, mode="graph"))
