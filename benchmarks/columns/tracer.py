@@ -6,6 +6,7 @@ the library then looks that name up in a frame, or returns a frame that has gain
 
 import functools
 import re
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -65,7 +66,7 @@ class Tracer:
         self.uses: defaultdict[Use, set[str]] = defaultdict(set)
         self.undecided: dict[Use, str] = {}
         self._is_own = is_own
-        self._open: list[_Step] = []
+        self._stacks: defaultdict[int, list[_Step]] = defaultdict(list)
         self._runs: Counter[int] = Counter()
         self._literals: dict[int, str] = {}
         self._written_at: dict[int, Statement] = {}
@@ -74,8 +75,13 @@ class Tracer:
         self._listed: defaultdict[str, dict[int, str]] = defaultdict(dict)  # Names that code took from a frame.
         self._axes: dict[int, Any] = {}  # The identities of pandas' column axes, which a row shares.
 
+    @property
+    def _open(self) -> list[_Step]:
+        """The steps under way in this thread. Polars calls the project's functions from threads of its own."""
+        return self._stacks[threading.get_ident()]
+
     def start_cell(self) -> None:
-        self._open.clear()
+        self._stacks.clear()
         self._runs.clear()
 
     @contextmanager
