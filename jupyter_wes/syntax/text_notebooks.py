@@ -35,6 +35,8 @@ _ENGINE = re.compile(r"\{\s*(\w[\w-]*)(.*)\}\s*")
 _NOT_RUN = re.compile(r"\beval *= *F(?:ALSE)?\b|^#\| *eval *[:=] *(?:false|FALSE)\b|\.noeval\b|\bactive=\"(?:md|)\"")
 _INLINE = re.compile(r"(?<!`)`(?:\{(\w+)\} |(r) |\{(eval)\}`)([^`]+)`")
 _INCLUDE = re.compile(r"""\s*\{\{< *include +["']?([^\s"']+)|.*\bchild *[=:] *["']([^"']+)""")
+_CLOSER = {"(": ")", "[": "]", "{": "}"}
+_TOKENS = re.compile(r"""(?s)#[^\n]*|("{3}|'{3})(?:(?:\\.|[^\\])*?\1)?|(["'])(?:\\.|[^\\\n])*?\2|[][(){}]""")
 _OPTION = re.compile(r"\s*(?:#\||:[\w-]+:(?: |$)|<<.*>>\s*$)")
 
 
@@ -99,6 +101,8 @@ def _documents(text: str, form: Format, cells: list[_Cell]) -> tuple[Document, .
         for number, (start, code, own) in enumerate(cells, 1):
             if own == language:
                 lines[start - 1 : start - 1 + len(code)] = _without_cell_magic(code) if own == "python" else code
+                if form == Format.MARKDOWN and own == "python" and (after := start - 1 + len(code)) < len(lines):
+                    lines[after] = _closers(cell_as_python("\n".join(lines[start - 1 : after])))
                 chunks.append(Chunk(number, start, min(start + len(code) - 1, last)))
         if chunks:
             found.append(Document((Part("\n".join(lines), chunks=tuple(chunks)),), language, form))
@@ -112,6 +116,19 @@ def _without_cell_magic(code: list[str]) -> list[str]:
         return code
     plain = [*code[:first], *cell_as_python("\n".join(code[first:])).split("\n")]
     return plain + [""] * (len(code) - len(plain))
+
+
+def _closers(code: str) -> str:
+    """What a broken chunk leaves open. It goes where the fence was, so that the next chunk starts afresh."""
+    opened: list[str] = []
+    for token in (found[0] for found in _TOKENS.finditer(code)):
+        if token in ('"""', "'''"):
+            return token + "".join(opened[::-1])
+        if token in _CLOSER:
+            opened.append(_CLOSER[token])
+        elif opened and token == opened[-1]:
+            opened.pop()
+    return "".join(opened[::-1])
 
 
 # Scripts

@@ -93,6 +93,7 @@ def test_python_agrees_with_the_expected_folders(project):
     [
         ("%cd ../lib", ("lib/utils.py", "exact")),
         ("d = '../other'\n%cd -q $d\n!ls", ("other/utils.py", "exact")),
+        ("sys.path.insert(0, somewhere())", ("utils.py", "inferred")),
         ("%run _paths.py", ("lib/utils.py", "exact")),
         ("%cd ..\n%run nb/_paths", ("lib/utils.py", "exact")),
         ("sys.path.append('..\\\\lib')\nprint 'two'", ("lib/utils.py", "exact")),

@@ -66,6 +66,13 @@ No code.
     assert [(r.path, r.line) for r in wes.callers("util.py::tidy")] == [("b.qmd", 7)]
 
 
+@pytest.mark.parametrize("broken", ["x = f([1,", 'x = """a', "x = ')' + (  # )", "x = '(' + '''('''"])
+def test_a_broken_chunk_does_not_take_the_next_with_it(root, wes, broken):
+    chunks = ["def f(): ...", broken, "%time f()"]
+    (root / "a.qmd").write_text("".join(f"```{{python}}\n{code}\n```\n" for code in chunks))
+    assert (8, "<cell 3>") in [(r.line, r.name) for r in wes.callers("f")]
+
+
 def test_each_language_has_its_own_variables(root, wes):
     chunks = [("r", "df <- 1"), ("python", "df = 2"), ("r", "print(df)"), ("python", "print(df)")]
     (root / "a.qmd").write_text("".join(f"```{{{language}}}\n{code}\n```\n" for language, code in chunks))

@@ -314,7 +314,7 @@ def test_a_cell_that_runs_a_command_may_have_failed_unseen(in_notebook, session,
 def test_a_run_of_the_old_code_does_not_finish(shop, workspace):
     set_settings('mode = "auto"')
     write_notebook(shop / "n.ipynb", "1")
-    live = SimpleNamespace(stale_modules=lambda paths: ["shop.orders"])
+    live = SimpleNamespace(module_files=dict, stale_modules=lambda paths: ["shop.orders"])
     notebook = NotebookView("n.ipynb", read_document(shop / "n.ipynb"), kernel=live)
     context = tool_context(workspace, notebook)
     context.host = replace(context.host, runner=Kernel())

@@ -107,7 +107,9 @@ def find_absolute(program: Program, folder: str, specifier: str, path: SearchPat
     plain = [(stem, how) for top, stem, how in found if top and top[1] is None and not is_installed]
     for stem, confidence in (*real, *plain):
         if module := program.module_at(join(stem, *rest)):
-            program.assume(stem, confidence)
+            # A folder that could not be worked out may hold a namesake.
+            has_rival = path.has_unknown_entry and len(program.places_named(f"{first}.py")) > 1
+            program.assume(stem, "inferred" if has_rival else confidence)
             return module
     return None if is_installed else _on_no_path(program, specifier, path)
 
