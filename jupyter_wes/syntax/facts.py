@@ -103,7 +103,8 @@ class Unparsed(NamedTuple):
 class PathStep(NamedTuple):
     """`action` is front, back or drop for an entry of `sys.path`; cd; or import, whose `text` is the specifier.
 
-    A folder is relative to its `anchor`: the working folder at the file's start, the file's own, or elsewhere.
+    A folder is relative to its `anchor`: start (the working folder then), file (its folder), elsewhere, or `=` and the
+    dotted name of another module's variable.
     """
 
     action: str

@@ -24,6 +24,10 @@ import sys
 from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "other"))
+# --- nb/folders.py
+from pathlib import Path
+ROOT = Path(__file__).resolve().parent.parent
+LIB = ROOT / "lib"
 # --- nb/up.py
 import os
 os.chdir("../lib")
@@ -58,6 +62,8 @@ WAYS = [
     ("import _paths", "lib"),
     ("from setup_nb import ROOT", "other"),
     ("import up", "lib"),
+    ("from folders import LIB\nsys.path.insert(0, str(LIB))", "lib"),
+    ("import folders as f\nsys.path.insert(0, str(f.LIB.parent / 'other'))", "other"),
 ]
 
 

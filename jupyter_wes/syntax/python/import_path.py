@@ -19,6 +19,9 @@ from jupyter_wes.syntax.facts import PathStep
 _START = "/\1" * 16  # The working folder when the file begins to run.
 _OWN = "/\2" * 16  # The file's folder.
 _UNKNOWN = "/\3"
+_IMPORTED = "/\4"  # Then the dotted name of another module's variable.
+_FROM_OWN_FILE = re.compile(r"^\w[^\n=]*=[^\n]*\b__file__", re.MULTILINE)
+_SHORT_CHARACTERS = 8000  # A module that names the project's folders for others is short.
 _RUN = "__run__"  # The call that stands for `%run`.
 _MOST_VALUES = 12
 _MOST_CALLS = 200
@@ -37,15 +40,20 @@ def path_settings(path: str, document: Document) -> dict[str, Any]:
     folder, name = split(path)
     parts = [part for part in document.parts if part.kind == "code"]
     settings: dict[str, Any] = {"roots": _PACKAGE_DIR.findall(parts[0].text)} if name == "setup.py" else {}
-    if not any(map(_may_change_the_path, parts)):
+    text = parts[0].text if len(parts) == 1 and len(parts[0].text) < _SHORT_CHARACTERS else ""
+    names_folders = "__file__" in text and _FROM_OWN_FILE.search(text)
+    if not names_folders and not any(map(_may_change_the_path, parts)):
         return settings
     run = _Run(name, any(part.has_magics for part in parts))
     with suppress(RecursionError):
         for part in parts:
             run.block(_statements(part))
         run.finish()
+    if names_folders:
+        own = {name: values[0] for name, values in run.variables.items() if values and values[0].startswith(_OWN[:2])}
+        settings["folders"] = {name: relpath(value, _OWN) for name, value in own.items()}
     if changes := [step for step in run.steps if step.action != "import"]:
-        added = (step.text for step in changes if step.action in ("front", "back") and step.anchor != "elsewhere")
+        added = (step.text for step in changes if step.action in ("front", "back") and step.anchor in ("start", "file"))
         settings["path_steps"] = list(map(tuple, run.steps))
         settings["on_path"] = sorted({normpath(join("/", folder, text))[1:] for text in added})
         settings["module"] = basename(folder) if name == "__init__.py" else name.removesuffix(".py")
@@ -87,7 +95,7 @@ class _Run:
         self.steps: list[PathStep] = []
         self._is_notebook = is_notebook
         self._cwd = _START
-        self._variables: dict[str, _Values] = {"__file__": [join(_OWN, file_name)]}
+        self.variables: dict[str, _Values] = {"__file__": [join(_OWN, file_name)]}
         self._aliases: dict[str, str] = {}
         self._functions: dict[str, ast.FunctionDef] = {}
         self._called: set[str] = set()
@@ -130,7 +138,7 @@ class _Run:
                 self._effect(call)
             case ast.For(ast.Name(name), source, body):
                 for item in self._values(source):
-                    self._variables[name] = [item]
+                    self.variables[name] = [item]
                     self._either(body)
             case ast.If(_, body, otherwise) | ast.While(_, body, otherwise):
                 self._either(body, otherwise)
@@ -161,8 +169,8 @@ class _Run:
             case _ if self._is_path(target):
                 self._add_around(value, "front")
             case ast.Name(name):
-                earlier = self._variables.get(name, []) if self._branches else []
-                self._variables[name] = list(dict.fromkeys([*self._values(value), *earlier]))[:_MOST_VALUES]
+                earlier = self.variables.get(name, []) if self._branches else []
+                self.variables[name] = list(dict.fromkeys([*self._values(value), *earlier]))[:_MOST_VALUES]
 
     def _add_around(self, value: ast.expr, side: str) -> None:
         """As in `["a"] + sys.path + ["b"]`."""
@@ -201,12 +209,12 @@ class _Run:
         self._called.add(name)
         function = self._functions.pop(name)  # So that it cannot call itself.
         parameters = [parameter.arg for parameter in function.args.args]
-        outer = self._variables
-        self._variables = outer | {parameter: [_UNKNOWN] for parameter in parameters}
-        self._variables.update(zip(parameters[::-1], map(self._values, function.args.defaults[::-1]), strict=False))
-        self._variables.update(zip(parameters, arguments, strict=False))
+        outer = self.variables
+        self.variables = outer | {parameter: [_UNKNOWN] for parameter in parameters}
+        self.variables.update(zip(parameters[::-1], map(self._values, function.args.defaults[::-1]), strict=False))
+        self.variables.update(zip(parameters, arguments, strict=False))
         self.block(function.body)
-        self._variables = outer
+        self.variables = outer
         self._functions[name] = function
 
     def _change_folder(self, folders: _Values) -> None:
@@ -241,8 +249,8 @@ class _Run:
         match node:
             case ast.Constant(str(text)):
                 return [text.replace("\\", "/")]
-            case ast.Name(name) if name in self._variables:
-                return self._variables[name]
+            case ast.Name(name) if name in self.variables:
+                return self.variables[name]
             case ast.List(items) | ast.Tuple(items) | ast.BoolOp(_, items):
                 return [value for item in items for value in self._values(item)][:_MOST_VALUES]
             case ast.IfExp(_, first, second):
@@ -267,7 +275,9 @@ class _Run:
                 return [_START if self._is_notebook else _OWN]
             case ast.Call():
                 return self._result(node)
-        return [_CONSTANTS.get(self._dotted(node), _UNKNOWN)]
+        dotted = self._dotted(node)
+        is_imported = "." in dotted and any(f"{dotted}.".startswith(f"{name}.") for name in self._aliases.values())
+        return [_CONSTANTS.get(dotted, f"{_IMPORTED}{dotted}" * 6 if is_imported else _UNKNOWN)]
 
     def _result(self, call: ast.Call) -> _Values:
         module, _, name = self._dotted(call.func).rpartition(".")
@@ -282,7 +292,7 @@ class _Run:
         if name in ("getenv", "get") and len(call.args) == 2:
             return self._values(call.args[1])
         if name == "getfile":  # Of the current frame, in programs from before `__file__` could be trusted.
-            return self._variables["__file__"]
+            return self.variables["__file__"]
         values = self._values(arguments[0]) if arguments else [_UNKNOWN]
         if name in _ABSOLUTE:
             return [self._absolute(value) for value in values]
@@ -309,8 +319,11 @@ def _above(path: str, levels: int) -> str:
 
 def _anchored(path: str) -> tuple[str, str]:
     """What an absolute path starts from, and the rest."""
-    if "\3" not in path:
+    if "\3" not in path and path.startswith(_IMPORTED):
+        dotted = path.split("/")[1][1:]
+        return f"={dotted}", relpath(path, f"{_IMPORTED}{dotted}" * 6)
+    if "\3" not in path and "\4" not in path:
         for anchor, base in (("start", _START), ("file", _OWN)):
             if path.startswith(base[:2]):
                 return anchor, relpath(path, base)
-    return "elsewhere", path.rpartition("\3")[2].strip("/")
+    return "elsewhere", re.split(r"\x03|\x04[\w.]*", path)[-1].strip("/")

@@ -249,6 +249,13 @@ class _Replay:
         if anchor == "elsewhere":
             return _ending_like(program, text)
         bases = [dirname(program.paths[file]) if anchor == "file" else start]
+        if anchor.startswith("="):
+            specifier, _, name = anchor[1:].rpartition(".")
+            module = find_absolute(program, self._folder, specifier, self.path)
+            named = program.header(module[1]).settings.get("folders", {}).get(name) if module and module[1] else None
+            if module is None or named is None:
+                return _ending_like(program, text)
+            bases = [join(dirname(program.paths[module[1]]), named)]
         if anchor == "start" and not self.path.in_kernel and start == self._folder:
             bases.append("")  # A script is started from its own folder, or from the project's.
         root = f"/{program.root_name}/"
