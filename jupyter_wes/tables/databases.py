@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import time
 from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,43 +14,46 @@ from jupyter_wes.tables.model import FIRST_ROWS, MOST_TABLES, Column, DataFile, 
 
 _SAMPLED_ROWS = 1000
 _COUNTED_ROWS = 1_000_000
-_COPIED_BYTES = 200_000_000
-_WAIT_SECONDS = 0.5
+_COPIED_BYTES = 100_000_000
+_WAIT_SECONDS = 0.3
+_ATTEMPTS = 6
+_PAUSE_SECONDS = 0.03
 
 
 class NotSqliteError(UnreadableError):
     pass
 
 
-def side_file(file: Path, ending: str) -> Path:
+def _side_file(file: Path, ending: str) -> Path:
     return file.with_name(f"{file.name}-{ending}")
 
 
 def read_database(file: Path, detail: Detail) -> DataFile:
-    try:
-        return _read_safely(file, detail)
-    except sqlite3.Error as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB:
-            raise NotSqliteError("not a SQLite database, or an encrypted one") from error
-        raise UnreadableError("not a readable SQLite database: it is cut short, damaged or being written") from error
+    for _ in range(_ATTEMPTS):
+        try:
+            return _read_safely(file, detail)
+        except (sqlite3.Error, FileNotFoundError) as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
+                raise NotSqliteError("not a SQLite database, or an encrypted one") from error
+            time.sleep(_PAUSE_SECONDS)  # What is read without a lock can be torn by a write.
+    raise UnreadableError("not a readable SQLite database: it is cut short, damaged or being written")
 
 
 def _read_safely(file: Path, detail: Detail) -> DataFile:
-    """Even a read-only connection makes the files of a write-ahead log, and leaves them. An immutable one does not."""
-    log = side_file(file, "wal")
-    if log.exists() and not side_file(file, "shm").exists():
-        if file.stat().st_size + log.stat().st_size <= _COPIED_BYTES:
-            with TemporaryDirectory() as folder:
-                copy = Path(folder, "copy")
-                with closing(_connect(file, "immutable=1")) as source, closing(sqlite3.connect(copy)) as target:
-                    source.backup(target)
-                shutil.copyfile(log, side_file(copy, "wal"))
-                return _read(copy, "mode=ro", detail)
-    elif log.exists() or side_file(file, "journal").exists():
+    """A read-only connection leaves the files of a write-ahead log behind. An immutable one does not."""
+    log = _side_file(file, "wal")
+    if not (log.exists() or _side_file(file, "journal").exists()):
+        return _read(file, "immutable=1", detail)
+    if log.exists() and file.stat().st_size + log.stat().st_size <= _COPIED_BYTES:
+        with TemporaryDirectory() as folder:
+            copy = Path(folder, "copy")
+            with closing(_connect(file, "immutable=1")) as source, closing(sqlite3.connect(copy)) as target:
+                source.backup(target)
+            shutil.copyfile(log, _side_file(copy, "wal"))
+            return _read(copy, "mode=ro", detail)
+    if _side_file(file, "shm").exists() or not log.exists():
         with suppress(sqlite3.OperationalError):  # Locked.
             return _read(file, "mode=ro", detail)
-    else:
-        return _read(file, "immutable=1", detail)
     found = _read(file, "immutable=1", detail)
     found.facts.append("a write is under way, so the counts may be off")
     return found

@@ -121,7 +121,7 @@ def _top(rows: Sequence[Row], used: list[int]) -> int:
         is_better = _is_named(rows[n]) and not _is_named(rows[top])
         if (is_better or filled(rows[n]) > filled(rows[top]) + 1) and not _is_under_name(rows[n], after[n]):
             is_second_header = False
-        is_wider = filled(rows[n]) > max(map(_extent, above))
+        is_wider = filled(rows[n]) > max(map(_extent, above)) and not _is_under_name(rows[n], after[n])
         if is_apart or is_wider or not (is_second_header or any(_fits(row, kinds) for row in above)):
             top = n
     return top

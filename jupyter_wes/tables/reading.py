@@ -71,7 +71,9 @@ def read_data(file: Path, detail: Detail) -> DataFile:
     try:
         if not file.is_file():
             raise UnreadableError("not a file")
-        states = [each.stat() for each in (file, file.with_name(f"{file.name}-wal")) if each.exists()]
+        states = [file.stat()]
+        with suppress(OSError):
+            states.append(file.with_name(f"{file.name}-wal").stat())
         found = _cached(file, tuple((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in states), detail)
     except OSError as error:
         raise UnreadableError(error.strerror or "it cannot be read") from error
