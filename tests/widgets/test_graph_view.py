@@ -146,7 +146,7 @@ def test_drawings_open_the_source_and_the_sidebars_can_be_walked(shop, start_lab
     lab.button("checkout").click()
     expect_the_cursor("shop/orders.py", 9)
 
-    lab.page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex = 2")
+    lab.page.locator(".jp-Notebook .cm-content", has_text="read_parquet").click()
     lab.button("Graph").click()
     lab.button("rain_hours reads this column").click()
     expect(lab.sidebar.locator(".wes-group h3").first).to_have_text("from data/raw.csv")

@@ -150,9 +150,10 @@ class DataWork:
             return []
         uses = sorted((use for family in meant for use in family.uses), key=self._distance)
         changes = [self._use(use) for use in uses if use.action != Action.READ]
-        loads = {origin.site for family in meant for origin in family.origins if origin.is_loaded}
+        unmade = [use for use in uses if use.is_missing or all(origin.is_loaded for origin in use.origins)]
+        loads = {origin.site for use in unmade for origin in use.origins if origin.is_loaded}
         changes += [
-            self._at(site, f"loads the frame that is asked for the column {name}") for site in sorted(loads, key=str)
+            self._at(site, f"loads the frame for the column {name}") for site in sorted(loads, key=str)
         ]
         reads = [self._use(use) for use in uses if use.action == Action.READ]
         spellings = {use.spelled for use in uses if use.spelled and use.spelled[:3] != use.site[:3]}

@@ -29,6 +29,7 @@ from jupyter_wes.graph.data.values import (
     texts,
 )
 
+_FEW_PIECES = 4
 _LONGEST_RANGE = 32
 _LARGEST_NUMBER = 10**9
 _REWORDING = {"lower", "upper", "title", "capitalize", "casefold", "replace", "zfill"}
@@ -62,8 +63,11 @@ def as_text(value: Value) -> Value:
 
 def joined(parts: list[Value]) -> Value:
     """Every string that these can give, one after another."""
-    ways = product(*(texts(as_text(part)) for part in parts))
-    return either(map(concatenated, islice(ways, MOST_ITEMS)))
+    choices = [texts(as_text(part)) for part in parts]
+    # A text that grows in many branches has ever more ways, each of ever more pieces.
+    pieces = sum(max((len(text.pieces) for text in choice), default=0) for choice in choices)
+    most = MOST_ITEMS if pieces <= _FEW_PIECES else max(MOST_ITEMS // pieces**2, 4)
+    return either(map(concatenated, islice(product(*choices), most)))
 
 
 def combined(op: ast.operator, left: Value, right: Value) -> Value | None:
