@@ -213,8 +213,8 @@ class _Edges:
         is_attribute = callee[0] == "attr"
         is_followed = not is_attribute or _is_cheap(callee[1]) or self._may_call_ours(callee[2])
         targets = self._types.calls.targets(self._file, call) if is_followed else []
-        if self._implied:
-            self._add_implied(self._implied.by_call(self._file, call, targets))
+        if self._implied and (implied := self._implied.by_call(self._file, call, targets)):
+            self._add_implied(implied)
         if not is_followed:
             return
         callees = {target.callee for target in targets if target.callee[0] not in ("unknown", "module", "namespace")}

@@ -7,7 +7,6 @@ it, as they do a call that is written out.
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from fnmatch import fnmatchcase
-from math import inf
 from typing import NamedTuple
 
 from jupyter_wes.graph.resolve.callbacks import SPREAD, Given, Keywords, Methods, Row, callbacks, name_of
@@ -42,9 +41,10 @@ _REFLECTED = {
 }
 _NEXT = {"__iter__": "__next__", "__aiter__": "__anext__"}
 _AFTER_FIELDS: Methods = {"__attrs_post_init__": 0, "model_post_init": 1}
-# Nearly every line has an operand, and few are ours. So one that takes work to follow is not followed for a special
-# method that more files than these define.
-_MOST_FILES = 12
+# Nearly every line has an operand, and few are ours. So in a project whose files define these methods more often than
+# this, an operand that takes work to follow is passed over.
+_COMMON_METHODS = ("__iter__", "__getitem__", "__len__", "__eq__")
+_MOST_DEFINITIONS = 60
 _NEVER_CALLED = ("outside", "int", "fn", "import")
 
 
@@ -71,7 +71,8 @@ class ImpliedCalls:
         self._types = types
         self._names = types.names
         self._program = types.program
-        self._most_files = inf if is_thorough else _MOST_FILES
+        self._is_thorough = is_thorough
+        self._table = callbacks()
         self._frameworks = types.calls.frameworks
 
     def of_use(self, file: int, use: Use) -> list[Implied]:
@@ -105,14 +106,21 @@ class ImpliedCalls:
         return found
 
     def _of_operand(self, file: int, operand: Expr, name: str, count: int) -> list[Implied]:
-        files = self._names.ask(self._defining_files, 0, name) if operand else 0
-        if not files or (files > self._most_files and not _is_near(operand)):
+        if operand is None or not (self._is_thorough or _is_near(operand) or self._names.ask(self._is_small, True)):
+            return []
+        if not self._names.ask(self._is_defined, False, name):
             return []
         return [one for owner in self._types.objects(file, operand) for one in self._special(owner, name, count)]
 
-    def _defining_files(self, name: str) -> int:
-        own = len(self._program.mentioning(Mention.METHOD + name))
-        return own + sum(map(self._defining_files, _INSTEAD.get(name, ())))
+    def _is_small(self) -> bool:
+        files = (self._program.mentioning(Mention.METHOD + name) for name in _COMMON_METHODS)
+        return sum(map(len, files)) <= _MOST_DEFINITIONS
+
+    def _is_defined(self, name: str) -> bool:
+        """By any class, or else the method that Python tries in its place."""
+        return bool(self._program.mentioning(Mention.METHOD + name)) or any(
+            map(self._is_defined, _INSTEAD.get(name, ()))
+        )
 
     def _special(self, owner: Value, name: str, count: int) -> list[Implied]:
         if owner[0] == "holder":
@@ -133,8 +141,11 @@ class ImpliedCalls:
     def by_call(self, file: int, call: Call, targets: list[Target]) -> list[Implied]:
         """What a call that is written out leads to, besides its `targets`."""
         name = name_of(call[1])
-        found = [one for target in targets for one in self._behind(target, call, name)]
-        table = callbacks()
+        table = self._table
+        found: list[Implied] = []
+        for target in targets:
+            if target.callee[0] not in ("unknown", "outside") or name in table.starting:
+                found += self._behind(target, call, name)
         if name == "__init__" and call[1][0] == "attr" and call[1][1] and call[1][1][0] == "super":
             bases = self._names.bases(file | call[1][1][1])  # Its arguments go to the library's class.
             name = next((base[1] for base in bases if base[0] == "outside"), name)
@@ -232,14 +243,17 @@ class ImpliedCalls:
 
     def _construction_methods(self, cls: int) -> Methods:
         """What a constructor that is made from the fields calls at its end."""
-        methods = {name: given for name, given in _AFTER_FIELDS.items() if self._names.methods(cls, name)}
-        if self._names.methods(cls, "__post_init__") and not self._has_own_constructor(cls):
+        methods = {name: given for name, given in _AFTER_FIELDS.items() if self._has(cls, name)}
+        if self._has(cls, "__post_init__") and not self._has_own_constructor(cls):
             lineage = self._names.lineage(cls)
             fields = {
                 n: self._program.bound(c, n)[0] for c in lineage[::-1] for n in self._program.interface_members(c)
             }
             methods["__post_init__"] = sum(map(_is_init_only, fields.values()))
         return methods
+
+    def _has(self, cls: int, name: str) -> bool:
+        return self._is_defined(name) and bool(self._names.methods(cls, name))
 
     def _has_own_constructor(self, cls: int) -> bool:
         """Whether the nearest class that is decorated, or has an `__init__`, has one."""
@@ -319,12 +333,12 @@ def _injections(expr: Expr) -> Iterator[Call]:
 
 
 def _is_near(operand: Expr) -> bool:
-    """Whether it is declared, or made by a call of a name, so that its class is quickly found."""
-    if operand and operand[0] == "either":
-        return all(one is None or one[0] in ("outside", "int") or _is_near(one) for one in operand[1])
-    if operand and operand[0] == "call":
-        return is_constant(operand[1]) or (operand[1] is not None and operand[1][0] in ("cls", "global"))
-    return operand is not None and (operand[0] in ("self", "typed", "global") or is_constant(operand))
+    """Whether it is declared, a module's, or just made, so that its class is quickly found."""
+    if operand is None:
+        return False
+    if operand[0] == "call":
+        return operand[1] is not None and (operand[1][0] in ("def", "cls") or name_of(operand[1])[:1].isupper())
+    return operand[0] in ("self", "typed", "global") or (operand[0] == "attr" and is_constant(operand))
 
 
 def _is_passed_in(callee: Expr) -> bool:

@@ -192,3 +192,23 @@ def test_a_special_method_is_followed_into_a_file_that_never_names_it(turn):
     [item] = turn.edit("cards.py", "__iter__(self, n)", "cards(self)").items
     assert (item.path, item.line, item.confirmed) == ("game.py", 2, True)
     assert "no longer has __iter__" in item.text
+
+
+def test_the_check_follows_an_operand_that_the_graph_of_a_large_project_passes_over(turn, wes, monkeypatch):
+    monkeypatch.setattr("jupyter_wes.graph.resolve.implied._MOST_DEFINITIONS", 0)
+    write_files(
+        turn.root,
+        """
+        # --- cards.py
+        class Deck:
+            def __iter__(self): ...
+        # --- game.py
+        from cards import Deck
+        def deal(deck):
+            list(deck)
+            list(Deck())
+        deal(Deck())
+        """,
+    )
+    assert [row.line for row in wes.callers("Deck.__iter__")] == [4]
+    assert [item.line for item in turn.edit("cards.py", "(self)", "(self, n)").items] == [3, 4]
