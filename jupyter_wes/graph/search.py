@@ -8,6 +8,7 @@ from functools import cached_property
 
 from jupyter_wes.graph.lookup import SYMBOL_COLUMNS, Lookup
 from jupyter_wes.graph.model import Symbol
+from jupyter_wes.graph.resolve.changes import KEY_BITS
 from jupyter_wes.graph.store import TOKENIZER, open_store
 from jupyter_wes.syntax.words import searchable
 from jupyter_wes.workspace.root import Workspace
@@ -64,6 +65,13 @@ class Search:
 
     def symbols(self, ids: Collection[int]) -> list[Symbol]:
         return self._where(f"s.id IN ({','.join(map(str, ids))})", [])
+
+    def paths_with(self, name: str) -> list[str]:
+        """The files that have the words of a name side by side."""
+        phrase = " ".join(re.findall(r"[^\W_]+", searchable(name)))
+        found = f"SELECT rowid >> {KEY_BITS} FROM search WHERE search MATCH ?"
+        query = f"SELECT path FROM files WHERE id IN ({found}) ORDER BY path"
+        return [row[0] for row in self._db.execute(query, [f'"{phrase}"'])] if phrase else []
 
     def has_any(self, words: Collection[str]) -> bool:
         query = " OR ".join(f'"{word}"' for word in words)

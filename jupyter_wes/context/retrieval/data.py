@@ -31,6 +31,8 @@ from jupyter_wes.syntax.file_kinds import kind_by_name
 if TYPE_CHECKING:
     from jupyter_wes.graph.data.impact import DataQueries
 
+_MOST_STEPS = 50_000  # A question waits for this, so a large project is followed only in part.
+_MOST_HOLDERS = 100
 _MOST_TRIED = 8
 _MOST_COLUMNS = 3
 _MOST_FILES = 3
@@ -81,7 +83,7 @@ class DataWork:
         """What makes, renames and drops them comes first. Of unrelated namesakes, those at hand are meant."""
         found: list[list[Candidate]] = []
         for name in list(dict.fromkeys(names))[:_MOST_TRIED]:
-            if len(found) < _MOST_COLUMNS and self._has_frames and (all_ := families(self._queries.flow.column(name))):
+            if len(found) < _MOST_COLUMNS and self._has_frames and (all_ := families(self._uses(name))):
                 found += filter(None, [self._of_column(name, all_, targets, wants_all)])
         return [candidate for candidates in found for candidate in candidates]
 
@@ -91,7 +93,10 @@ class DataWork:
         quoted = [name for groups in _QUOTED.findall(text) for name in groups if name]
         said = [w for groups in _SAID_TO_BE_COLUMN.findall(text) for w in groups if w and w.lower() not in EVERYDAY]
         names = [*quoted, *_AS_CODE.findall(text), *self._quoted_in_notebook(text)]
-        return [*said, *(name for name in names if name not in symbols or _ABOUT_COLUMNS.search(text))]
+        if _ABOUT_COLUMNS.search(text):
+            return [*said, *names]
+        others = [name for name in dict.fromkeys(names) if name not in symbols][:_MOST_TRIED]
+        return [*said, *filter(self._is_quoted_as_key, others)]
 
     def _of_named_files(self, question: str, targets: list[Candidate], with_readers: bool) -> list[Candidate]:
         """The writers of the data files that a question names."""
@@ -123,7 +128,32 @@ class DataWork:
         from jupyter_wes.graph.data.impact import DataQueries  # Most questions do without.
 
         notebook = self._notebook
-        return DataQueries(self._graph, self._sources, notebook.live_columns if notebook else None)
+        queries = DataQueries(self._graph, self._sources, notebook.live_columns if notebook else None)
+        queries.flow.most_steps = _MOST_STEPS
+        return queries
+
+    def _uses(self, name: str) -> list[ColumnUse]:
+        """The open notebook is followed first, then the files that have the name, then those that import them."""
+        holders = [path for path, texts in self._texts_near(name).items() if any(name in text for text in texts)]
+        if not holders:
+            return []
+        flow = self._queries.flow
+        importers = sorted(flow.project.importers(holders) & flow.project.with_frames)
+        opened = [path for path in importers if self._notebook and path == self._notebook.path]
+        return flow.column(name, dict.fromkeys([*opened, *(p for p in holders if p in importers), *importers]))
+
+    def _is_quoted_as_key(self, name: str) -> bool:
+        """As in brackets, a list or `col(...)`. A parameter's name rarely is."""
+        key = re.compile(rf"""(?:[\[(]|["'],)\s*["']{re.escape(name)}["']\s*[\]),]""")
+        return self._has_frames and any(key.search(text) for texts in self._texts_near(name).values() for text in texts)
+
+    def _texts_near(self, name: str) -> dict[str, list[str]]:
+        found = {}
+        opened = [self._notebook.path] if self._notebook else []
+        for path in [*opened, *self._sources.unsaved, *self._graph.search.paths_with(name)[:_MOST_HOLDERS]]:
+            with suppress(WesError):
+                found[path] = [part.text for part in self._sources.document(path).parts if part.kind == "code"]
+        return found
 
     @cached_property
     def _has_frames(self) -> bool:
@@ -152,9 +182,7 @@ class DataWork:
         changes = [self._use(use) for use in uses if use.action != Action.READ]
         unmade = [use for use in uses if use.is_missing or all(origin.is_loaded for origin in use.origins)]
         loads = {origin.site for use in unmade for origin in use.origins if origin.is_loaded}
-        changes += [
-            self._at(site, f"loads the frame for the column {name}") for site in sorted(loads, key=str)
-        ]
+        changes += [self._at(site, f"loads the frame for the column {name}") for site in sorted(loads, key=str)]
         reads = [self._use(use) for use in uses if use.action == Action.READ]
         spellings = {use.spelled for use in uses if use.spelled and use.spelled[:3] != use.site[:3]}
         names = [self._at(site, f"names the column {name}") for site in sorted(spellings, key=str)]
@@ -166,6 +194,7 @@ class DataWork:
         if wants_all:
             others = [family for family in found if family not in meant]
             lines += [f"Perhaps unrelated: {name} {f.label}: {_places(u.site[:3] for u in f.uses)}" for f in others]
+            lines += self._queries.flow.gaps()
         if lines:
             candidates.append(note(candidates[0].symbol, f"column {name}", "\n".join(lines), "from the graph"))
         return candidates

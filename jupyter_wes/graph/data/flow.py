@@ -44,13 +44,18 @@ class DataFlow:
         self._scouts: dict[str, Run] = {}
         self._uses: dict[str, list[ColumnUse]] = {}
         self._running: list[str] = []
+        self.most_steps = MOST_STEPS
         self._steps = 0
         self._plain_steps = 0
         self._left_out: dict[str, Skipped] = {}
 
-    def column(self, name: str) -> list[ColumnUse]:
-        """The uses of every column of that name. Their origins tell which are of the same one."""
-        return merged(use for use in self._uses_of(self.project.that_may_use(name)) if use.name == name)
+    def column(self, name: str, paths: Iterable[str] | None = None) -> list[ColumnUse]:
+        """The uses of every column of that name. Their origins tell which are of the same one.
+
+        With `paths`, only those that running these files leads to.
+        """
+        paths = self.project.that_may_use(name) if paths is None else paths
+        return merged(use for use in self._uses_of(paths) if use.name == name)
 
     def columns_in(self, path: str, cell: int | None = None) -> list[ColumnUse]:
         """The uses that are written in a file, or in one cell of it."""
@@ -98,10 +103,10 @@ class DataFlow:
     def run(self, path: str) -> Run | None:
         """None while it is still running, or past the limits."""
         if path not in self._runs and path not in self._running:
-            if self._steps > MOST_STEPS or len(self._running) >= _LONGEST_CHAIN:
+            if self._steps > self.most_steps or len(self._running) >= _LONGEST_CHAIN:
                 self._left_out[path] = Skipped(path, "past the limit of one search")
                 return None
-            run = Run(self, path)
+            run = Run(self, path, most_steps=min(self.most_steps, STEPS_OF_A_FILE))
             self._running.append(path)
             try:
                 run.start()
@@ -124,10 +129,11 @@ class DataFlow:
     def _scout(self, path: str) -> Run | None:
         if path not in self._scouts:
             is_plain = path not in self.project.with_frames
-            if self._steps > MOST_STEPS or (is_plain and self._plain_steps > _PLAIN_STEPS):
+            if self._steps > self.most_steps or (is_plain and self._plain_steps > _PLAIN_STEPS):
                 self._left_out[path] = Skipped(path, "past the limit of one search")
                 return None
-            scout = self._scouts[path] = Run(self, path, True, _PLAIN_STEPS // 10 if is_plain else STEPS_OF_A_FILE)
+            most_steps = min(self.most_steps, _PLAIN_STEPS // 10 if is_plain else STEPS_OF_A_FILE)
+            scout = self._scouts[path] = Run(self, path, True, most_steps)
             scout.start()
             self._steps += scout.steps
             self._plain_steps += scout.steps if is_plain else 0

@@ -147,6 +147,7 @@ class DataQueries:
         return [use for use in uses if use.target != ANYWHERE]
 
     def writers_of(self, read: FileUse) -> list[FileUse]:
+        self._asked_for = word_of(read.target)
         writes = [use for use in self.file_uses if use.is_write]
         return list(dict.fromkeys(use for target in read.targets for use in uses_of(target, writes)))
 
