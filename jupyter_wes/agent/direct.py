@@ -3,6 +3,7 @@
 So they need no key, and still have a turn's approval, check and Undo. The model hears of them if the chat goes on.
 """
 
+import re
 import secrets
 
 from jupyter_wes.agent.tools.calls import run_calls
@@ -16,15 +17,21 @@ from jupyter_wes.llm.messages import CALL_TOOL, Message, Text, ToolCall
 
 DIRECT_COMMANDS = Commands("/")
 _RENAME_HOW = "Give the symbol and its new name, as in /rename Cart.total amount."
+_SYMBOL_AND_NEW = re.compile(r'(?s)(.*?\S)\s+(?:"(.+)"|(\S+))')  # A column's new name may have spaces.
 
 
-@DIRECT_COMMANDS.add(help="Rename a symbol everywhere, with no model", misuse=_RENAME_HOW)
+@DIRECT_COMMANDS.add(help="Rename a symbol or a column everywhere, with no model", misuse=_RENAME_HOW)
 def _rename(_: None, symbol_and_new: str) -> ToolCall:
-    *symbol, new = symbol_and_new.rsplit(maxsplit=1)
-    if not symbol:
+    if not (given := _SYMBOL_AND_NEW.fullmatch(symbol_and_new.strip())):
         raise WesError(_RENAME_HOW)
-    arguments = {"symbol": symbol[0], "new": new}
+    arguments = {"symbol": given[1], "new": given[2] or given[3]}
     return ToolCall(f"user_{secrets.token_hex(8)}", CALL_TOOL, {"name": rename.name, "arguments": arguments})
+
+
+def rename_command(symbol: str, new: str) -> str:
+    if not new.strip() or '"' in new:
+        raise WesError(f"{new!r} is not a valid name.")
+    return f"/rename {symbol} {new}" if new.split() == [new] else f'/rename {symbol} "{new}"'
 
 
 def direct_call(question: str) -> ToolCall | None:

@@ -20,15 +20,15 @@ from jupyter_wes.workspace.values import ApprovalMode
 def rename(symbol: str, new: str, yes: bool, as_json: bool) -> None:
     """Rename SYMBOL to NEW everywhere, with no model, and list the places that are unsure.
 
-    SYMBOL may also be a variable, or a parameter as function.parameter.
+    SYMBOL may also be a variable, a parameter as function.parameter, or column:NAME.
     """
+    from jupyter_wes.agent.direct import rename_command
     from jupyter_wes.agent.host import Host
     from jupyter_wes.agent.session import Session
     from jupyter_wes.conversation.events import Outcome, Verdict
     from jupyter_wes.widgets.terminal import TerminalView, finish_in_terminal, has_terminal
 
-    if len(new.split()) != 1:
-        raise WesError(f"{new!r} is not a valid name.")
+    command = rename_command(symbol, new)
     with IndexProgress() as progress:
         Assistant(progress=progress.update).index()
     session = Session.named(Workspace.find(Path()), None)
@@ -36,7 +36,7 @@ def rename(symbol: str, new: str, yes: bool, as_json: bool) -> None:
         session.choose(mode=ApprovalMode.ASK)
     session.host = Host(is_attended=has_terminal, yes=yes)
     session.listeners.append(TerminalView(session.workspace, show_answer=False).draw)
-    turn = finish_in_terminal(session, session.ask(f"/rename {symbol} {new}"))
+    turn = finish_in_terminal(session, session.ask(command))
     if turn.end and turn.end.outcome != Outcome.ANSWERED:
         raise WesError(turn.end.message or "Stopped.")
     (renaming,) = turn.renamings.values()
@@ -44,8 +44,8 @@ def rename(symbol: str, new: str, yes: bool, as_json: bool) -> None:
         raise WesError("Nothing was renamed: nobody could be asked. Give --yes, or run it in a terminal.")
     if not turn.changes:
         raise WesError("Nothing was renamed.")
-    for gap in renaming.gaps:
-        say(gap, err=True)
+    for sentence in (*renaming.gaps, *renaming.notes):
+        say(sentence, err=True)
     if as_json:
         unsure = [{"path": one.path, "cell": one.cell, "line": one.line, "text": one.shown} for one in renaming.unsure]
         print_json({"changed": turn.changed_paths, "unsure": unsure})

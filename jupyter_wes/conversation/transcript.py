@@ -17,7 +17,7 @@ from jupyter_wes.llm.usage import Spending
 from jupyter_wes.workspace.database import timestamp
 
 if TYPE_CHECKING:
-    from jupyter_wes.editing.refactoring.rename import Renaming
+    from jupyter_wes.editing.refactoring.renaming import Renaming
 
 _Lasting = events.Compacted | events.Settled | events.SettledEarlier  # Even when a question is laid out anew.
 Step = Text | ToolCall | events.Noticed | events.AnswerCut | events.StepStarted | _Lasting

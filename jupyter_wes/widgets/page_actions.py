@@ -11,6 +11,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from jupyter_wes.agent.direct import rename_command
 from jupyter_wes.base.commands import Commands
 from jupyter_wes.base.errors import SymbolError, WesError
 from jupyter_wes.base.text import plural
@@ -105,10 +106,8 @@ def _unsaved(chat: Chat, notebook: Message | None) -> dict[str, Document]:
 def _rename(chat: Chat, at: Any, column: int, name: str, notebook: Message | None = None) -> None:
     """The word that the user points `at`, which starts at `column`."""
     path, cell, line = _place(chat, at)
-    if len(name.split()) != 1:
-        raise WesError(f"{name} is not a valid name.")
     position = ":".join(str(number) for number in (cell, line, column) if number)
-    chat.session.ask(f"/rename {at.get('word')}@{path}:{position} {name}", chat.notebook(notebook))
+    chat.session.ask(rename_command(f"{at.get('word')}@{path}:{position}", name), chat.notebook(notebook))
 
 
 def _place(chat: Chat, at: Any) -> tuple[str, int | None, int]:

@@ -15,7 +15,8 @@ from jupyter_wes.base.threads import off_loop
 from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.editing.changes import Change
 from jupyter_wes.editing.refactoring.move import Move, plan_move
-from jupyter_wes.editing.refactoring.rename import Renaming, Unsure, plan_rename, plan_unsure
+from jupyter_wes.editing.refactoring.rename import plan_rename
+from jupyter_wes.editing.refactoring.renaming import Renaming, Unsure, plan_unsure
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.llm.messages import ToolCall
@@ -26,12 +27,18 @@ _HOW_TO_TAKE = 'Unsure, so unchanged. To rename any, repeat the call with also: 
 
 
 class RenameArguments(Arguments):
-    symbol: str = Field(description="name, Class.method, function.parameter; path::name if there are several")
+    symbol: str = Field(
+        description="name, Class.method, function.parameter, column:name; path::name if there are several"
+    )
     new: str
     also: list[int | str] = Field([], description="unsure places: numbers, paths, guess, string, text, comment or doc")
 
 
-@tool("a symbol or func.param everywhere, listing all that it leaves. Namesakes stay.", Offer.DEFERRED, acts=True)
+@tool(
+    "a symbol, func.param or column:name everywhere, listing all that it leaves. Namesakes stay.",
+    Offer.DEFERRED,
+    acts=True,
+)
 async def rename(context: ToolContext, call: ToolCall, arguments: RenameArguments) -> str:
     also = {str(each) for each in arguments.also}
     turn = context.conversation.transcript.turns[-1]
@@ -103,7 +110,7 @@ def _summary(context: ToolContext, call: ToolCall) -> str:
         where = first_few(list(dict.fromkeys(namesakes)))
         sentences.append(f"Left {plural(len(namesakes), 'use')} of other symbols, in {where}.")
     sentences += renaming.gaps or ["All files were searched." if renaming.unsure else "The name occurs nowhere else."]
-    return " ".join(sentences)
+    return " ".join([*sentences, *renaming.notes])
 
 
 def _rows(context: ToolContext, unsure: Sequence[Unsure]) -> list[str]:

@@ -17,6 +17,7 @@ from jupyter_wes.base.text import first_few
 from jupyter_wes.editing.checking.callees import Versions
 from jupyter_wes.editing.checking.calls import CallCheck, OverrideCheck
 from jupyter_wes.editing.checking.comparison import Comparison
+from jupyter_wes.editing.checking.data import DataCheck
 from jupyter_wes.editing.checking.findings import Finding, FindingKind, Findings, Problem
 from jupyter_wes.editing.checking.imports import ImportFinder
 from jupyter_wes.editing.checking.removals import RemovalCheck
@@ -57,6 +58,7 @@ class _Found:
     tests: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
+    has_columns: bool = False
 
 
 class Checker:
@@ -97,7 +99,7 @@ class Checker:
         found.notes += sorted({_NOT_CHECKED[grammar] for grammar in grammars if grammar in _NOT_CHECKED})
         summary = ""
         if grammars - {"r", "julia"}:
-            summary = "Syntax, names and calls check out."
+            summary = f"Syntax, names{', columns' if found.has_columns else ''} and calls check out."
         elif any(document and has_syntax(path, document) for path, document in after.items()):
             summary = "No new syntax error."
         return self._with_earlier_checks(found, "" if found.gaps else summary)
@@ -154,6 +156,10 @@ class Checker:
                     problems += here
                     if any(problem.confirmed for problem in here):
                         broken.add(site.owner)
+            data = DataCheck(comparison, self._original, self._sound, unsaved)
+            problems += data.problems()
+            found.gaps += data.gaps()
+            found.has_columns = data.has_columns
             unparsed = {error.path for error in found.errors}
             # An open notebook was checked as the editor has it, whatever is wrong with its file.
             read = unparsed | {path for path in unsaved if is_notebook(path) and graph.digest(path) == ""}

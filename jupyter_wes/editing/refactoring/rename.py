@@ -6,97 +6,49 @@ changed, listed, or counted as a namesake's.
 
 import keyword
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from posixpath import basename, splitext
+from collections.abc import Collection, Iterator, Mapping
+from posixpath import basename
 
 from jupyter_wes.base.errors import SymbolError, WesError
-from jupyter_wes.editing.applying import applied, replacement
-from jupyter_wes.editing.changes import Change, ConflictError
-from jupyter_wes.editing.hunks import Text
+from jupyter_wes.editing.refactoring.column_rename import ColumnRename
 from jupyter_wes.editing.refactoring.other_names import OtherNames
 from jupyter_wes.editing.refactoring.project import Meaning, Project, Spot, word_pattern
 from jupyter_wes.editing.refactoring.python_names import PythonFiles, PythonNames
+from jupyter_wes.editing.refactoring.renaming import UNSURE, Edit, Renaming, changes_of, outside_code, unsure_lines
 from jupyter_wes.editing.refactoring.scopes import BINDINGS, READINGS, Role, scope_name
 from jupyter_wes.editing.refactoring.targets import Family, Sort, Target, candidates, find_target, last_name
-from jupyter_wes.editing.unmasking import require_still_masked
+from jupyter_wes.graph.data.families import column_named
 from jupyter_wes.graph.model import not_looked_at, place
 from jupyter_wes.graph.queries import Graph
-from jupyter_wes.privacy.masks import MASK, Span, without_spans
 from jupyter_wes.syntax.document import Document, is_notebook
-from jupyter_wes.syntax.extract import grammar_of, is_indexed
+from jupyter_wes.syntax.extract import grammar_of
 from jupyter_wes.syntax.parser import FileParser
 
 _AT_CURSOR = re.compile(r"(\w+)@(.+?)(?::(\d+))?:(\d+):(\d+)")  # NAME@PATH[:CELL]:LINE:COLUMN, all from 1.
-_PROSE_ENDINGS = ("", ".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc", ".tex", ".po")
-_LINE_CHARACTERS = 200
+_LOOKED_BACK = 20  # Characters.
 _BEFORE_IN_SENTENCE = re.compile(r"""(?<!import)(?<!%)(?:[^\W\d][,.:]? |["'])$""")
 _AFTER_IN_SENTENCE = re.compile(r"""[,.:]? [^\W\d]|[.!?]?(?:\\n|["'])""")
-_UNSURE = (Meaning.GUESS, Meaning.STRING, Meaning.TEXT, Meaning.COMMENT, Meaning.DOC)  # The riskiest first.
-
-
-@dataclass(frozen=True)
-class Unsure:
-    """A line that needs a decision. `text` and `columns`, where the old name stands, are as the rename leaves them."""
-
-    number: int
-    path: str
-    cell: int | None
-    line: int
-    text: str
-    kind: Meaning
-    columns: tuple[int, ...]
-    secrets: tuple[Span, ...] = ()
-
-    @property
-    def shown(self) -> str:
-        return without_spans(self.text, self.secrets)
-
-    @property
-    def place(self) -> str:
-        return place(self.path, self.cell, self.line)
-
-    @property
-    def excerpt(self) -> str:
-        """The line, or what is around the name in a long one."""
-        shown = self.shown
-        column = self.columns[0] if len(shown) > _LINE_CHARACTERS and self.columns else 0
-        column -= sum(end - start - len(MASK) for start, end in self.secrets if start < column)
-        start = max(column - _LINE_CHARACTERS // 2, 0)
-        return shown[start : start + _LINE_CHARACTERS].strip()
-
-    @property
-    def is_code(self) -> bool:
-        return self.kind in (Meaning.GUESS, Meaning.STRING)
-
-
-@dataclass(frozen=True)
-class Renaming:
-    """`places` counts the occurrences that change. `namesakes` has the path of each that means something else.
-
-    `gaps` say which files may hold the name, but were not searched.
-    """
-
-    symbol: str
-    old: str
-    new: str
-    changes: tuple[Change, ...]
-    unsure: tuple[Unsure, ...]
-    places: int
-    namesakes: tuple[str, ...]
-    gaps: tuple[str, ...]
 
 
 def plan_rename(
     graph: Graph, unsaved: Mapping[str, Document], symbol: str, new: str, also: Collection[str] = ()
 ) -> Renaming:
-    """Nothing is written. `also` names the kinds of unsure places, or their paths, that are to change too."""
+    """Nothing is written. `also` names the kinds of unsure places, or their paths, that are to change too.
+
+    `symbol` may be a column, as `column:NAME`, under the cursor, or by a name that no symbol has.
+    """
+    if column := column_named(symbol):
+        return ColumnRename(graph, unsaved, new).named(symbol, *column, also)
     cursor = _AT_CURSOR.fullmatch(symbol)
     old = cursor[1] if cursor else last_name(symbol)
     if not old or not new:
         raise WesError("Give a symbol and its new name.")
+    if cursor and (renaming := ColumnRename(graph, unsaved, new).at(symbol, _spot(cursor), also)):
+        return renaming
     project = Project(graph, unsaved, (old, new))
+    is_unknown = not cursor and not any(candidates(project, old))
+    if is_unknown and (renaming := ColumnRename(graph, unsaved, new).if_used(symbol, also)):
+        return renaming
     files = PythonFiles(project)
     target = _target_at(project, files, cursor) if cursor else find_target(project, symbol)
     family = Family(project, target)
@@ -105,27 +57,15 @@ def plan_rename(
     meanings = _meanings(project, family, names)
     names.check_free(new)
     for spot, meaning in meanings.items():
-        if meaning in _UNSURE and spot.column >= 0 and (meaning in also or spot.path in also):
+        if meaning in UNSURE and spot.column >= 0 and (meaning in also or spot.path in also):
             meanings[spot] = Meaning.TARGET
     aliased = names.foreign_imports() if isinstance(names, PythonNames) else set()
-    edits = {s: f"{old} as {new}" if s in aliased else new for s, m in meanings.items() if m == Meaning.TARGET}
-    changes = _changes({path: project.document(path) for path in {spot.path for spot in edits}}, old, edits)
+    targets = [spot for spot, meaning in meanings.items() if meaning == Meaning.TARGET]
+    edits = {spot: Edit(len(old), f"{old} as {new}" if spot in aliased else new) for spot in targets}
+    changes = changes_of({spot.path: project.document(spot.path) for spot in edits}, edits)
     namesakes = tuple(spot.path for spot, meaning in meanings.items() if meaning == Meaning.NAMESAKE)
-    unsure = _unsure(project, old, meanings, edits)
+    unsure = unsure_lines(project, meanings, edits)
     return Renaming(symbol, old, new, changes, unsure, len(edits), namesakes, not_looked_at(project.unread))
-
-
-def plan_unsure(documents: Mapping[str, Document], old: str, new: str, chosen: Sequence[Unsure]) -> tuple[Change, ...]:
-    """The changes that take places along after their rename. A line that has moved since is found again."""
-    edits: dict[Spot, str] = {}
-    for one in chosen:
-        part = documents[one.path].part(one.cell)
-        numbers = [number for number, text in enumerate(part.lines if part else (), 1) if text == one.text]
-        if not one.columns or (one.line not in numbers and len(numbers) != 1):
-            raise ConflictError(f"{one.place} has changed, or does not hold {old}. Edit it instead.")
-        line = one.line if one.line in numbers else numbers[0]
-        edits |= {Spot(one.path, one.cell, line, column): new for column in one.columns}
-    return _changes(documents, old, edits)
 
 
 def _names(project: Project, files: PythonFiles, family: Family) -> PythonNames | OtherNames:
@@ -133,10 +73,15 @@ def _names(project: Project, files: PythonFiles, family: Family) -> PythonNames 
     return PythonNames(project, files, family) if is_python else OtherNames(project, family)
 
 
+def _spot(cursor: re.Match[str]) -> Spot:
+    _, path, cell, line, column = cursor.groups()
+    return Spot(path, int(cell) if cell else None, int(line), int(column) - 1)
+
+
 def _target_at(project: Project, files: PythonFiles, cursor: re.Match[str]) -> Target:
     """The symbol whose rename would change the word under the cursor."""
-    word, path, cell, line, column = cursor.groups()
-    spot = Spot(path, int(cell) if cell else None, int(line), int(column) - 1)
+    word, path = cursor[1], cursor[2]
+    spot = _spot(cursor)
     if path not in project.holding(word) or (facts := project.facts(path)) is None:
         raise SymbolError(f"{path} has no {word} in code that Wes has indexed.")
     found = [t for t in candidates(project, word) if project.state.program.family(t.holder) == facts.family]
@@ -196,7 +141,7 @@ def _meanings(project: Project, family: Family, names: PythonNames | OtherNames)
         in_code = names.meanings(path) if facts and facts.family == language else {}
         is_changed = Meaning.TARGET in in_code.values()
         for spot in project.spots(path, target.name):
-            meaning = in_code.get(spot) or _outside_code(project, spot, bool(in_code))
+            meaning = in_code.get(spot) or outside_code(project, spot, bool(in_code))
             if spot not in in_code or meaning in (Meaning.STRING, Meaning.COMMENT):
                 before = project.line(spot)[: spot.column]
                 is_qualified = before.endswith(".") and re.split(r"\W", before[:-1])[-1] in strangers
@@ -218,19 +163,9 @@ def _visitors(project: Project, family: Family) -> Iterator[Spot]:
             yield Spot(symbol.path, symbol.cell, project.current(symbol).line, -1)
 
 
-def _outside_code(project: Project, spot: Spot, has_code: bool) -> Meaning:
-    """In a document, a template, another language, or a magic that is not Python."""
-    part = project.document(spot.path).part(spot.cell)
-    if (part and part.kind != "code") or splitext(spot.path)[1].lower() in _PROSE_ENDINGS:
-        return Meaning.DOC
-    if project.line(spot).lstrip().startswith("#"):
-        return Meaning.COMMENT
-    return Meaning.GUESS if has_code or spot.cell else Meaning.STRING
-
-
 def _is_in_sentence(line: str, column: int, word: str) -> bool:
     """Unlike `"total"`, `"orders.total"` and `"total(x)"`, which a program may look up."""
-    before = _BEFORE_IN_SENTENCE.search(line[:column][-_LINE_CHARACTERS:])
+    before = _BEFORE_IN_SENTENCE.search(line[:column][-_LOOKED_BACK:])
     after = _AFTER_IN_SENTENCE.match(line, column + len(word))
     return before is not None and after is not None and " " in before[0] + after[0]
 
@@ -257,53 +192,3 @@ def _may_speak_of(
         if is_home and d.cell == spot.cell and d.start_line <= spot.line <= end:
             return True
     return False
-
-
-def _changes(documents: Mapping[str, Document], old: str, edits: Mapping[Spot, str]) -> tuple[Change, ...]:
-    """One for each file or cell."""
-    spots: dict[tuple[str, int | None], list[Spot]] = defaultdict(list)
-    for spot in sorted(edits):
-        spots[spot.path, spot.cell].append(spot)
-    current = dict(documents)
-    changes = []
-    for (path, cell), own in spots.items():
-        part = current[path].parts[(cell or 1) - 1]
-        lines = part.text.split("\n")
-        for spot in reversed(own):
-            lines[spot.line - 1] = _with_word(lines[spot.line - 1], spot.column, old, edits[spot])
-        text = "\n".join(lines)
-        require_still_masked(path, Text(path, part.text, part.kind), Text(path, text, part.kind))
-        changes.append(replacement(path, current[path], part, text, does_the_same=True))
-        current[path] = applied(current[path], changes[-1]) or current[path]
-    return tuple(changes)
-
-
-def _unsure(project: Project, old: str, meanings: dict[Spot, Meaning], edits: dict[Spot, str]) -> tuple[Unsure, ...]:
-    lines: dict[Spot, list[Spot]] = defaultdict(list)
-    for spot in sorted(meanings):
-        lines[replace(spot, column=0)].append(spot)
-    found = []
-    for start, spots in lines.items():
-        if kinds := [meanings[spot] for spot in spots if meanings[spot] in _UNSURE]:
-            text = project.line(start)
-            shift = 0
-            columns = []
-            secrets = project.secrets(start)
-            for spot in spots:
-                if spot in edits:
-                    text = _with_word(text, spot.column + shift, old, edits[spot])
-                    growth = len(edits[spot]) - len(old)
-                    secrets = [(a + growth, b + growth) if a > spot.column + shift else (a, b) for a, b in secrets]
-                    shift += growth
-                elif meanings[spot] in _UNSURE and spot.column >= 0:
-                    columns.append(spot.column + shift)
-            kind = min(kinds, key=_UNSURE.index)
-            found.append(Unsure(0, start.path, start.cell, start.line, text, kind, (*columns,), (*secrets,)))
-    unread_code = (one for one in project.unread if is_indexed(one.path))
-    found += (Unsure(0, one.path, None, 1, f"(not read: {one.reason})", Meaning.GUESS, ()) for one in unread_code)
-    found.sort(key=lambda one: _UNSURE.index(one.kind))
-    return tuple(replace(one, number=number) for number, one in enumerate(found, 1))
-
-
-def _with_word(line: str, column: int, old: str, new: str) -> str:
-    return line[:column] + new + line[column + len(old) :]

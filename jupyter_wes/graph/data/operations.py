@@ -25,6 +25,7 @@ from jupyter_wes.graph.data.values import (
     Items,
     Named,
     Outside,
+    Pairs,
     Text,
     Unknown,
     Value,
@@ -114,7 +115,8 @@ class Operations:
         if not isinstance(result, Frame):
             return result
         for value, at, key in call.all_given(row.get("makes", "")):
-            for leaf in leaves(key if row["makes"] == "**" else value):
+            names = key if row["makes"] == "**" else value
+            for leaf in () if isinstance(names, Pairs) else leaves(names):
                 if isinstance(leaf, Text):
                     self._uses.make(result, leaf, at)
                 else:

@@ -166,7 +166,7 @@ def rename(step: Step) -> Value:
             frame = frame if mapping.is_exact else with_computed(frame, at, frame)
         elif isinstance(mapping, Unknown) or mapping is OTHER:
             frame = with_computed(frame, at, frame)
-        else:
+        elif not isinstance(mapping, Text | Items):  # Those name an axis outright.
             frame = step.run.frames.relabelled(frame, step.run.frames.mapped(labels_of(frame), mapping, at), at)
     return _renamed(step, frame, list(zip(step.all_given("old"), step.all_given("new"), strict=False)))
 

@@ -1,0 +1,177 @@
+"""In each case `OLD` has to be renamed, `old` stays, `OLD?` has to be listed, and `«…»` is what the rename adds."""
+
+import re
+
+import pandas as pd
+import pytest
+
+from jupyter_wes.base.errors import WesError
+from jupyter_wes.editing.refactoring.rename import plan_rename
+from tests.support.projects import write_files
+
+DATA = "# --- data.csv\nday,old\n1,2.5\n2,4.5\n"
+LOADER = """
+# --- load.py
+import pandas as pd
+def load():
+    df = pd.read_csv("days.csv")
+    df["OLD"] = df["minutes"] / 60
+    return df
+"""
+CASES = {
+    "made in a loader": (
+        "column:old",
+        LOADER
+        + """# --- config.py
+FEATURES = ["temp", "OLD"]
+# --- n.ipynb
+import seaborn as sns, statsmodels.formula.api as smf
+from config import FEATURES
+from load import load
+days = load()
+# cell
+old = days.OLD.mean(), days[FEATURES], days.query("OLD > 2 and older < 1")
+smf.ols("rides ~ temp + np.log(OLD)", data=days).fit()
+# cell
+sns.scatterplot(days, x="OLD").set_xlabel("OLD?")  # in OLD?
+days.assign(OLD=lambda d: d["OLD"] * 2).groupby("day").agg(total=("OLD", "sum"))
+# --- README.md
+The column OLD? is in hours.
+""",
+    ),
+    "from a file, whose loads keep the name": (
+        "old",
+        DATA
+        + """# --- a.py
+import pandas as pd
+df = pd.read_csv(
+    "data.csv", usecols=["day", "old"], dtype={"old": float}
+)«.rename(columns={"old": "fresh"})».dropna()
+total = df["OLD"].sum()
+# --- b.ipynb
+import polars as pl
+df = pl.read_csv('data.csv')«.rename({'old': 'fresh'})»
+# cell
+df.filter(pl.col('OLD') > 1)
+""",
+    ),
+    "from a query": (
+        "column:old",
+        """
+# --- a.py
+import pandas as pd
+def read(db):
+    df = pd.read_sql("SELECT day, old FROM weather", db)«.rename(columns={"old": "fresh"})»
+    return df.OLD.sum()
+""",
+    ),
+    "as the index": (
+        "column:old",
+        DATA
+        + """# --- a.py
+import pandas as pd
+df = pd.read_csv("data.csv", index_col="old")«.rename_axis(index={"old": "fresh"})»
+total = df.reset_index()["OLD"].sum()
+""",
+    ),
+    "with the columns that are named after it": (
+        "column:old",
+        """
+# --- a.py
+import pandas as pd
+df = pd.DataFrame({"day": [1, 2], "OLD": [3, 4]})
+both = df.merge(df, on="day")
+total = (both["OLD_x"] + both.OLD_y).sum()
+""",
+    ),
+    "one of two": (
+        "load.py::column:old",
+        LOADER + '# --- other.py\nimport pandas as pd\nother = pd.DataFrame({"old": [1]})\nprint(other["old"])\n',
+    ),
+    "one of two in a file": (
+        "a.py:3::column:old",
+        """
+# --- a.py
+import pandas as pd
+print(pd.DataFrame({"old": [1]}).old)
+print(pd.DataFrame({"OLD": [1]}).OLD)
+""",
+    ),
+    "under the cursor": (
+        "old@load.py:4:9",
+        LOADER + '# --- other.py\nimport pandas as pd\nprint(pd.DataFrame({"old": [1]}).old)\n',
+    ),
+    "through a file that the project writes": (
+        "column:old",
+        LOADER
+        + """load().to_csv("clean.csv")
+# --- whole.py
+import pandas as pd
+print(pd.read_csv("clean.csv")«.rename(columns={"old": "fresh"})»["OLD"])
+# --- part.py
+import pandas as pd
+print(pd.read_csv("clean.csv", usecols=["OLD"]).OLD)
+""",
+    ),
+    "beside a guess": ("column:old", LOADER + 'def total(thing):\n    return thing["OLD?"]\n'),
+}
+
+
+def before(case):
+    return re.sub(r"«.*?»", "", re.sub(r"OLD\??", "old", case))
+
+
+def after(case):
+    return re.sub("[«»]", "", case.replace("OLD?", "old").replace("OLD", "fresh"))
+
+
+@pytest.mark.parametrize(("symbol", "case"), CASES.values(), ids=CASES)
+def test_each_occurrence_is_changed_listed_or_left(refactor, tmp_path, symbol, case):
+    renaming, texts = refactor(before(case), plan_rename, symbol, "fresh")
+    assert texts == write_files(tmp_path / "expected", after(case))
+    listed = [after(line) for line in case.split("\n") if "OLD?" in line]
+    assert sorted(one.text for one in renaming.unsure) == sorted(listed)
+
+
+@pytest.mark.parametrize("name", [name for name, (_, case) in CASES.items() if "\ntotal = " in case])
+def test_the_renamed_code_gives_the_same_result(refactor, root, monkeypatch, name):
+    symbol, case = CASES[name]
+    _, texts = refactor(before(case), plan_rename, symbol, "fresh")
+    monkeypatch.chdir(root)
+    was, now = {}, {}
+    exec((root / "a.py").read_text("utf-8"), was)
+    exec(texts["a.py"], now)
+    assert now["total"] == was["total"]
+    pd.testing.assert_frame_equal(now["df"].reset_index(), was["df"].reset_index().rename(columns={"old": "fresh"}))
+
+
+def test_a_name_with_spaces_needs_quotes_everywhere(refactor):
+    project = before(LOADER) + 'load().query("`old` > 1")\n'
+    assert 'df["rain (h)"]' in refactor(project, plan_rename, "column:old", "rain (h)")[1]["load.py"]
+
+
+FRAME = '# --- a.py\nimport pandas as pd\ndf = pd.DataFrame({"old": [1], "taken": [2]})\n'
+READ = DATA + "# --- a.py\nimport pandas as pd\n"
+REFUSED = [
+    (FRAME, "taken", "already has a column taken, at a.py:2"),
+    (FRAME + 'df["late"] = 1\n', "late", "already has a column late, at a.py:3"),
+    (FRAME, "old", "already has that name"),
+    (FRAME, 'a"b', "Leave out quotes"),
+    (FRAME + "df.old\n", "two words", "a.py:3 writes old without quotes"),
+    (FRAME + 'df.query("old > 1")\n', "class", "a.py:3 writes old without quotes"),
+    (FRAME + "df.old\n", "count", "would be a member of the frame"),
+    (FRAME + 'df["o" + "ld"]\n', "fresh", "would break a.py:3"),
+    (FRAME + 'NAME = "old"\ndf[NAME].to_csv(f"{NAME}.csv")\n', "fresh", "also part of the path old.csv"),
+    (FRAME + 'pd.DataFrame({"old": [1]})\n', "fresh", r"Name one of:\n  a.py:2::column:old .*\n  a.py:3::column:old"),
+    (READ + 'pd.read_csv("data.csv").old\n', "day", "data.csv already has a column day"),
+    (READ + 'NAMES = ["old"]\npd.read_csv("data.csv", usecols=NAMES)[NAMES]\n', "fresh", "both for loading"),
+    (READ + 'for df in pd.read_csv("data.csv", chunksize=9):\n    df["old"]\n', "fresh", "does not give one frame"),
+    (READ + 'df = pd.read_csv("x.csv")\ndf.columns = df.columns.str.lower()\ndf["old"]\n', "fresh", "is computed at"),
+    (READ + "old = {'old': 1}['old']\n", "fresh", "No code surely uses a column named old"),
+]
+
+
+@pytest.mark.parametrize(("project", "new", "message"), REFUSED)
+def test_what_cannot_be_renamed_safely_is_refused(refactor, project, new, message):
+    with pytest.raises(WesError, match=message):
+        refactor(project, plan_rename, "column:old", new)
