@@ -61,7 +61,8 @@ def _graph(chat: Chat, symbol: str = "", at: Any = None, trail: str = "", notebo
     visited = trail.splitlines()[-_LONGEST_TRAIL:]
     unsaved = _unsaved(chat, notebook)
     view = chat.notebook(notebook)
-    with open_live_graph(chat.workspace, unsaved) as graph:
+    view = chat.notebook(notebook)
+    with open_live_graph(chat.workspace, unsaved, view.imported if view else None) as graph:
         sources = Sources(graph, unsaved)
         data = DataQueries(graph, sources, view.live_columns if view else None)
         found = graph.matching(query) if query else []

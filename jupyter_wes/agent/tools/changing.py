@@ -170,7 +170,7 @@ async def _carry_out(
     for path, document in after.items():
         remarks.append(await off_loop("look", partial(_note_as_seen, files, change_set, path, document)))
     check = context.checker.check
-    findings = await off_loop("check", lambda: check(change_set.before, after, files.unsaved))
+    findings = await off_loop("check", lambda: check(change_set.before, after, files.unsaved, context.host.imported))
     context.conversation.emit(events.Checked(call.id, findings.items, findings.gaps))
     kernel = context.host.notebook.kernel if context.host.notebook else None
     if kernel and (stale := await off_loop("look", lambda: kernel.stale_modules(list(after)))):

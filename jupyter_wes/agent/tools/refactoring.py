@@ -18,7 +18,7 @@ from jupyter_wes.editing.refactoring.move import Move, plan_move
 from jupyter_wes.editing.refactoring.rename import plan_rename
 from jupyter_wes.editing.refactoring.renaming import Renaming, Unsure, plan_unsure
 from jupyter_wes.graph.indexer import Index
-from jupyter_wes.graph.queries import open_graph
+from jupyter_wes.graph.overlay import open_live_graph
 from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.syntax.document import Document
 
@@ -47,7 +47,7 @@ async def rename(context: ToolContext, call: ToolCall, arguments: RenameArgument
 
     def plan() -> Renaming:
         Index.of(context.workspace).update()
-        with open_graph(context.workspace) as graph:
+        with open_live_graph(context.workspace, {}, context.host.imported) as graph:
             return plan_rename(graph, _unsaved(context), arguments.symbol, arguments.new, also)
 
     renaming = turn.renamings[call.id] = await off_loop("rename", plan)
@@ -141,7 +141,7 @@ async def move(context: ToolContext, call: ToolCall, arguments: MoveArguments) -
 
     def plan() -> Move:
         Index.of(context.workspace).update()
-        with open_graph(context.workspace) as graph:
+        with open_live_graph(context.workspace, {}, context.host.imported) as graph:
             return plan_move(graph, _unsaved(context), symbols, path)
 
     planned = await off_loop("move", plan)

@@ -25,8 +25,9 @@ from jupyter_wes.editing.checking.source_errors import has_syntax, new_syntax_er
 from jupyter_wes.graph.fact_sources import FactCache
 from jupyter_wes.graph.gaps import unread_code
 from jupyter_wes.graph.indexer import STILL_INDEXING, refresh_briefly
-from jupyter_wes.graph.model import Skipped, Symbol, not_looked_at
-from jupyter_wes.graph.queries import Graph, open_graph
+from jupyter_wes.graph.model import Imported, Skipped, Symbol, not_looked_at
+from jupyter_wes.graph.overlay import open_live_graph
+from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.syntax.document import Document, is_notebook, read_document
 from jupyter_wes.syntax.extract import grammar_of
@@ -78,7 +79,9 @@ class Checker:
         self._said: set[str] = set()
 
     @guarded()
-    def check(self, before: Versions, after: Versions, unsaved: Mapping[str, Document]) -> Findings:
+    def check(
+        self, before: Versions, after: Versions, unsaved: Mapping[str, Document], imported: Imported | None = None
+    ) -> Findings:
         """Call it once a set of changes is written, with the text of its files before and after."""
         for path, document in before.items():
             self._original.setdefault(path, document)
@@ -88,7 +91,7 @@ class Checker:
             for path in self._original:
                 self._check_file(path, after[path] if path in after else self._current(path, unsaved), found)
             if self._has_edited_code():
-                self._check_uses(unsaved, found)
+                self._check_uses(unsaved, imported, found)
         except Exception as error:
             _log.debug("The check of %s failed", list(after), exc_info=True)
             found.gaps.append(f"The check could not be made: {error if isinstance(error, WesError) else repr(error)}")
@@ -127,7 +130,7 @@ class Checker:
         if document and document != original and grammar_of(path, document) == "python":
             found.undefined += newly_undefined(path, original, document)
 
-    def _check_uses(self, unsaved: Mapping[str, Document], found: _Found) -> None:
+    def _check_uses(self, unsaved: Mapping[str, Document], imported: Imported | None, found: _Found) -> None:
         delay = refresh_briefly(self._workspace, _SECOND_WAIT_SECONDS if self._is_index_late else _WAIT_SECONDS)
         self._is_index_late = delay == STILL_INDEXING
         if delay:
@@ -135,7 +138,7 @@ class Checker:
             found.gaps.append(f"{cause} Callers in other files may be missing from this check.")
         deadline = time.thread_time() + CHECK_SECONDS
         broken = set[int]()
-        with open_graph(self._workspace) as graph:
+        with open_live_graph(self._workspace, {}, imported) as graph:
             comparison = Comparison(graph, self._original, self._sound, unsaved, self._facts)
             overrides = OverrideCheck(comparison)
             removals = RemovalCheck(comparison)
@@ -153,6 +156,8 @@ class Checker:
                     except RecursionError:  # A chain of hundreds of calls, which the graph passes over too.
                         unread.append(Skipped(comparison.now.paths[file], "nested too deeply"))
                         continue
+                    if here and comparison.then.rests_on_a_guess(comparison.former(site) or site):
+                        here = [replace(problem, confirmed=False) for problem in here]
                     problems += here
                     if any(problem.confirmed for problem in here):
                         broken.add(site.owner)
@@ -164,7 +169,15 @@ class Checker:
             # An open notebook was checked as the editor has it, whatever is wrong with its file.
             read = unparsed | {path for path in unsaved if is_notebook(path) and graph.digest(path) == ""}
             found.gaps += not_looked_at(one for one in unread if one.path not in read)
-            found.problems = [problem for problem in problems if problem.path not in unparsed]
+            said = {(problem.path, problem.subject, problem.code) for problem in problems}
+            found.problems = [
+                problem
+                for problem in problems
+                if problem.path not in unparsed
+                and said.isdisjoint(
+                    (one, problem.subject, problem.code) for one in graph.pairs.notebooks_of(problem.path)
+                )
+            ]
             self._advise_imports(graph, unsaved, found)
             found.notes += calls.notes()
             found.tests = _reaching_tests(comparison, broken)

@@ -20,9 +20,10 @@ from jupyter_wes.editing.refactoring.targets import Family, Sort, Target, candid
 from jupyter_wes.graph.data.families import column_named
 from jupyter_wes.graph.model import not_looked_at, place
 from jupyter_wes.graph.queries import Graph
-from jupyter_wes.syntax.document import Document, is_notebook
+from jupyter_wes.syntax.document import Document
 from jupyter_wes.syntax.extract import grammar_of
 from jupyter_wes.syntax.parser import FileParser
+from jupyter_wes.syntax.text_notebooks import languages_in
 
 _AT_CURSOR = re.compile(r"(\w+)@(.+?)(?::(\d+))?:(\d+):(\d+)")  # NAME@PATH[:CELL]:LINE:COLUMN, all from 1.
 _LOOKED_BACK = 20  # Characters.
@@ -69,7 +70,7 @@ def plan_rename(
 
 
 def _names(project: Project, files: PythonFiles, family: Family) -> PythonNames | OtherNames:
-    is_python = project.state.program.family(family.target.holder) == "python"
+    is_python = project.family_of(family.target.holder, family.target.name) == "python"
     return PythonNames(project, files, family) if is_python else OtherNames(project, family)
 
 
@@ -104,6 +105,8 @@ def _check_name(project: Project, family: Family, new: str) -> None:
     target = family.target
     old = target.name
     grammar = grammar_of(target.path, project.document(target.path)) or "python"
+    if (own := project.family_of(target.holder, old)) in languages_in(target.path, project.document(target.path)):
+        grammar = own
     if new == old:
         raise WesError(f"{target.dotted} already has that name.")
     if not _is_a_name(new, grammar):
@@ -132,13 +135,14 @@ def _is_a_name(new: str, grammar: str) -> bool:
 
 def _meanings(project: Project, family: Family, names: PythonNames | OtherNames) -> dict[Spot, Meaning]:
     target = family.target
-    language = project.state.program.family(target.holder)
+    language = project.family_of(target.holder, target.name)
     others = (t for t in candidates(project, target.name) if t.scope and (t.path, t.scope) not in family.homes)
     strangers = {last_name(t.scope) for t in others} - {last_name(scope) for _, scope in family.homes}
     found: dict[Spot, Meaning] = {}
     for path in project.holding(target.name):
         facts = project.facts(path)
-        in_code = names.meanings(path) if facts and facts.family == language else {}
+        has_language = facts and language in (facts.family, *languages_in(path, project.document(path)))
+        in_code = names.meanings(path) if has_language else {}
         is_changed = Meaning.TARGET in in_code.values()
         for spot in project.spots(path, target.name):
             meaning = in_code.get(spot) or outside_code(project, spot, bool(in_code))
@@ -176,7 +180,7 @@ def _may_speak_of(
     """Text cannot mean a local name or a notebook's variable from just anywhere."""
     target = family.target
     if not family.is_local:
-        return is_changed or target.sort != Sort.VARIABLE or not is_notebook(target.path)
+        return is_changed or target.sort != Sort.VARIABLE or not project.state.program.in_notebook(target.holder)
     line = project.line(spot)
     owner = target.scope.removesuffix(".__init__")
     if word_pattern(last_name(owner)).search(line):

@@ -15,8 +15,9 @@ from jupyter_wes.graph.model import place
 from jupyter_wes.privacy.masks import MASK, Span, without_spans
 from jupyter_wes.syntax.document import Document
 from jupyter_wes.syntax.extract import is_indexed
+from jupyter_wes.syntax.text_notebooks import MARKDOWN_ENDINGS, as_code, languages_in
 
-_PROSE_ENDINGS = ("", ".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc", ".tex", ".po")
+_PROSE_ENDINGS = ("", *MARKDOWN_ENDINGS, ".mdx", ".rst", ".txt", ".adoc", ".tex", ".po")
 _LINE_CHARACTERS = 200
 UNSURE = (Meaning.GUESS, Meaning.STRING, Meaning.TEXT, Meaning.COMMENT, Meaning.DOC)  # The riskiest first.
 
@@ -99,12 +100,15 @@ def plan_unsure(documents: Mapping[str, Document], old: str, new: str, chosen: S
 
 def outside_code(project: Project, spot: Spot, has_code: bool) -> Meaning:
     """In a document, a template, another language, or a magic that is not Python."""
-    part = project.document(spot.path).part(spot.cell)
-    if (part and part.kind != "code") or splitext(spot.path)[1].lower() in _PROSE_ENDINGS:
+    document = project.document(spot.path)
+    part = document.part(spot.cell)
+    codes = (as_code(spot.path, document, language).parts[0] for language in languages_in(spot.path, document))
+    in_chunk = any(start <= spot.line <= end for code in codes for _, start, end in code.chunks)
+    if (part and part.kind != "code") or (splitext(spot.path)[1].lower() in _PROSE_ENDINGS and not in_chunk):
         return Meaning.DOC
     if project.line(spot).lstrip().startswith("#"):
         return Meaning.COMMENT
-    return Meaning.GUESS if has_code or spot.cell else Meaning.STRING
+    return Meaning.GUESS if has_code or spot.cell or in_chunk else Meaning.STRING
 
 
 def changes_of(documents: Mapping[str, Document], edits: Mapping[Spot, Edit]) -> tuple[Change, ...]:
