@@ -59,6 +59,21 @@ WAYS = [
     ("if 'google.colab' in sys.modules:\n    os.chdir('/content/x')\nelse:\n    os.chdir('../other')", "other"),
     ("try:\n    import utils\nexcept ImportError:\n    sys.path.append('../lib')", "lib"),
     ("sys.path.append('../lib')\nimport utils\nsys.path.insert(0, '../other')", "lib"),
+    ("[sys.path.insert(0, p) for p in ['../lib', '../other']]", "other"),
+    ("'../lib' in sys.path or sys.path.insert(0, '../lib')", "lib"),
+    ("sys.path.append('../lib') if '../lib' not in sys.path else None", "lib"),
+    ("_ = __import__('sys').path.insert(0, '../lib')", "lib"),
+    ("sys.path.insert(0, '../lib'); sys.path.pop(0); sys.path.append('../other')", "other"),
+    ("sys.path.append('../lib'); del sys.path[-1]; sys.path.append('../other')", "other"),
+    ("sys.path.append(osp.join(*['..', 'lib']))", "lib"),
+    ("sys.path.append('{}/lib'.format(osp.dirname(os.getcwd())))", "lib"),
+    ("sys.path.append('%s/%s' % (os.pardir, 'lib'))", "lib"),
+    ("sys.path.append(os.sep.join([os.getcwd(), '..', 'lib']))", "lib"),
+    ("sys.path.append(str(Path.cwd().with_name('lib')))", "lib"),
+    ("a, b = '../other', '../lib'\nsys.path.append(b)", "lib"),
+    ("def at(name): return '../' + name\nsys.path.append(at(name='lib'))", "lib"),
+    ("import contextlib\nwith contextlib.chdir('../lib'):\n    import utils", "lib"),
+    ("import contextlib\nwith contextlib.chdir('../lib'): pass\nsys.path.append('../other')", "other"),
     ("import _paths", "lib"),
     ("from setup_nb import ROOT", "other"),
     ("import up", "lib"),
@@ -76,7 +91,7 @@ def project(root):
 
 
 def reached(wes, path):
-    return [(e.dst_path, e.confidence) for e in wes.edges() if e.kind == "CALLS" and e.src_path == path]
+    return [(e.dst_path, e.confidence) for e in wes.edges() if e.kind == "CALLS" and e.src_path == path != e.dst_path]
 
 
 def test_a_notebook_reaches_the_file_that_its_path_leads_to(project, wes):
@@ -99,7 +114,11 @@ def test_python_agrees_with_the_expected_folders(project):
     [
         ("%cd ../lib", ("lib/utils.py", "exact")),
         ("d = '../other'\n%cd -q $d\n!ls", ("other/utils.py", "exact")),
-        ("sys.path.insert(0, somewhere())", ("utils.py", "inferred")),
+        ("%cd ../lib\n%cd -\n%cd ../other", ("other/utils.py", "exact")),
+        ("%pushd ../lib\n%cd ..\n%popd\nsys.path.append('../other')", ("other/utils.py", "exact")),
+        ("%pip install -q -e ../lib", ("lib/utils.py", "exact")),
+        ("sys.path.insert(0, somewhere())", ("utils.py", "guess")),
+        ("sys.path.append('..'); sys.path.insert(0, somewhere())", ("utils.py", "inferred")),
         ("%run _paths.py", ("lib/utils.py", "exact")),
         ("%cd ..\n%run nb/_paths", ("lib/utils.py", "exact")),
         ("sys.path.append('..\\\\lib')\nprint 'two'", ("lib/utils.py", "exact")),

@@ -8,7 +8,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice, product
+from itertools import islice, pairwise, product
 from posixpath import basename, dirname, join, normpath, relpath, split
 from typing import Any
 
@@ -25,8 +25,9 @@ _SHORT_CHARACTERS = 8000  # A module that names the project's folders for others
 _RUN = "__run__"  # The call that stands for `%run`.
 _MOST_VALUES = 12
 _MOST_CALLS = 200
-_SIGNS = ("sys.path", "chdir", "addsitedir", "from sys import", "import sys as")
-_CD = re.compile(r"%cd\b|%pushd\b|\A\s*cd ")
+_SIGNS = ("sys.path", "chdir", "addsitedir", "from sys import", "import sys as", '"sys").path', "'sys').path")
+_MAGICS = re.compile(r"%cd\b|%pushd\b|\A\s*cd |\bpip3? install .*(?:-e|--editable) ")
+_GO_BACK = "__back__"  # The call that stands for `%cd -` and `%popd`.
 _PACKAGE_DIR = re.compile(r"""package_dir\s*=\s*\{\s*(?:""|'')\s*:\s*["']([^"'\n]+)""")
 _AS_IT_IS = ("str", "fspath", "normpath", "normcase", "expanduser", "as_posix", "list", "tuple", "sorted")
 _ABSOLUTE = ("abspath", "realpath", "resolve", "absolute")
@@ -61,7 +62,7 @@ def path_settings(path: str, document: Document) -> dict[str, Any]:
 
 
 def _may_change_the_path(part: Part) -> bool:
-    return any(sign in part.text for sign in _SIGNS) or (part.has_magics and _CD.search(part.text) is not None)
+    return any(sign in part.text for sign in _SIGNS) or (part.has_magics and _MAGICS.search(part.text) is not None)
 
 
 def _statements(part: Part) -> list[ast.stmt]:
@@ -76,10 +77,14 @@ def _statements(part: Part) -> list[ast.stmt]:
 
 
 def _as_call(command: Command) -> str:
-    if command.name not in ("cd", "pushd"):
-        return f"{_RUN}({', '.join(map(repr, command.modules_run))})"
-    target = re.sub(r"\$\{?(\w+)\}?", r"{\1}", " ".join(word for word in command.words if word != "-q"))
-    return f"chdir(f{target!r})"
+    words = [re.sub(r"\$\{?(\w+)\}?", r"{\1}", word) for word in command.words if word != "-q"]
+    if command.name == "popd" or (command.name, words) == ("cd", ["-"]):
+        return f"{_GO_BACK}({command.name == 'popd'})"
+    if command.name in ("cd", "pushd"):
+        return f"chdir(f{' '.join(words)!r}, pushes={command.name == 'pushd'})"
+    if "install" in words and (edited := [b for a, b in pairwise(words) if a in ("-e", "--editable")]):
+        return "; ".join(f"addsitedir(f{folder.partition('[')[0]!r})" for folder in edited)
+    return f"{_RUN}({', '.join(map(repr, command.modules_run))})"
 
 
 def _parsed(text: str) -> list[ast.stmt] | None:
@@ -94,7 +99,9 @@ class _Run:
     def __init__(self, file_name: str, is_notebook: bool) -> None:
         self.steps: list[PathStep] = []
         self._is_notebook = is_notebook
-        self._cwd = _START
+        self._cwd = self._last_cwd = _START
+        self._pushed: list[str] = []
+        self._returned: _Values = []
         self.variables: dict[str, _Values] = {"__file__": [join(_OWN, file_name)]}
         self._aliases: dict[str, str] = {}
         self._functions: dict[str, ast.FunctionDef] = {}
@@ -113,7 +120,7 @@ class _Run:
         self._settle()
         self._is_over = True
         for name in [name for name in self._functions if name not in self._called]:
-            self._call(name, [])
+            self._call(name, [], {})
         self._settle()
 
     def _statement(self, node: ast.stmt) -> None:
@@ -129,13 +136,19 @@ class _Run:
             case ast.FunctionDef(name):
                 self._functions[name] = node
             case ast.Assign([target, *_], value) | ast.AnnAssign(target, _, ast.expr() as value):
+                if not self._is_own_call(value):  # That one runs when its value is asked for.
+                    self._effects(value)
                 self._assign(target, value)
+            case ast.Delete([ast.Subscript(owner, index)]) if self._is_path(owner):
+                self._take_back(index)
+            case ast.Return(ast.expr() as value):
+                self._returned += self._values(value)
             case ast.AugAssign(target, _, value) if self._is_path(target):
                 self._add("back", self._values(value))
             case ast.AugAssign(target, operator, value):
                 self._assign(target, ast.BinOp(target, operator, value))
-            case ast.Expr(ast.Call() as call):
-                self._effect(call)
+            case ast.Expr(value):
+                self._effects(value)
             case ast.For(ast.Name(name), source, body):
                 for item in self._values(source):
                     self.variables[name] = [item]
@@ -146,8 +159,14 @@ class _Run:
                 # An import that fails is tried again once the handler has mended the path.
                 self._either(*(handler.body for handler in handlers), [*body, *otherwise])
                 self.block(last)
-            case ast.With(_, body):
+            case ast.With(items, body):
+                start = self._cwd
+                for item in items:
+                    self._effects(item.context_expr)
+                has_moved = self._cwd != start
                 self.block(body)
+                if has_moved:
+                    self._change_folder([start])
 
     def _either(self, *branches: Sequence[ast.stmt]) -> None:
         start = end = self._cwd
@@ -168,6 +187,9 @@ class _Run:
                 self._add("front", self._values(value))
             case _ if self._is_path(target):
                 self._add_around(value, "front")
+            case ast.Tuple(targets) if isinstance(value, ast.Tuple):
+                for one, given in zip(targets, value.elts, strict=False):
+                    self._assign(one, given)
             case ast.Name(name):
                 earlier = self.variables.get(name, []) if self._branches else []
                 self.variables[name] = list(dict.fromkeys([*self._values(value), *earlier]))[:_MOST_VALUES]
@@ -184,13 +206,31 @@ class _Run:
                 front += self._values(piece)
         self._add("front", front)
 
+    def _effects(self, node: ast.expr) -> None:
+        """A change may be written as an expression: `p in sys.path or sys.path.append(p)`."""
+        match node:
+            case ast.Call():
+                self._effect(node)
+            case ast.BoolOp(_, parts):
+                self._either(*([ast.Expr(part)] for part in parts))
+            case ast.IfExp(_, first, second):
+                self._either([ast.Expr(first)], [ast.Expr(second)])
+            case ast.ListComp(ast.Call() as call, [ast.comprehension(ast.Name(name), source)]):
+                outer = self.variables
+                for item in self._values(source):
+                    self.variables = outer | {name: [item]}
+                    self._effect(call)
+                self.variables = outer
+
     def _effect(self, call: ast.Call) -> None:
         name = self._dotted(call.func).rpartition(".")[2]
-        if isinstance(call.func, ast.Attribute) and self._is_path(call.func.value) and call.args:
-            if name == "insert":
+        if isinstance(call.func, ast.Attribute) and self._is_path(call.func.value):
+            if name == "pop":
+                self._take_back(call.args[0] if call.args else None)
+            elif name == "insert" and call.args:
                 is_early = isinstance(call.args[0], ast.Constant)
                 self._add("front" if is_early else "back", self._values(call.args[-1]))
-            elif name in ("append", "extend", "remove"):
+            elif name in ("append", "extend", "remove") and call.args:
                 self._add("drop" if name == "remove" else "back", self._values(call.args[0]))
         elif name == _RUN:
             for specifier in self._values(ast.List(call.args)):
@@ -198,28 +238,54 @@ class _Run:
         elif name == "addsitedir" and call.args:
             self._add("back", self._values(call.args[0]))
         elif name == "chdir" and call.args and not self._is_over:
+            if any(ast.unparse(keyword) == "pushes=True" for keyword in call.keywords):
+                self._pushed.append(self._cwd)
             self._change_folder([self._absolute(value) for value in self._values(call.args[0])])
-        elif isinstance(call.func, ast.Name) and name in self._functions:
-            self._call(name, [self._values(argument) for argument in call.args])
+        elif name == _GO_BACK:
+            pops = ast.unparse(call.args[0]) == "True"
+            self._change_folder([self._pushed.pop()] if pops and self._pushed else [] if pops else [self._last_cwd])
+        elif self._is_own_call(call):
+            self._call_written(call)
 
-    def _call(self, name: str, arguments: list[_Values]) -> None:
+    def _take_back(self, index: ast.expr | None) -> None:
+        """`pop(0)` undoes the latest addition at the front, and `pop()` the latest at the back."""
+        self._settle()
+        side = "front" if isinstance(index, ast.Constant) else "back"
+        dropped = [step[1:] for step in self.steps if step.action == "drop"]
+        added = [step for step in self.steps if step.action == side and step[1:] not in dropped]
+        self.steps += (step._replace(action="drop") for step in added[-1:])
+
+    def _call_written(self, call: ast.Call) -> _Values:
+        name = ast.unparse(call.func)
+        keywords = {keyword.arg: self._values(keyword.value) for keyword in call.keywords if keyword.arg}
+        return self._call(name, [self._values(argument) for argument in call.args], keywords)
+
+    def _call(self, name: str, arguments: list[_Values], keywords: dict[str, _Values]) -> _Values:
+        """Gives what the function returns."""
         self._calls += 1
         if self._calls > _MOST_CALLS:
-            return
+            return [_UNKNOWN]
         self._called.add(name)
         function = self._functions.pop(name)  # So that it cannot call itself.
         parameters = [parameter.arg for parameter in function.args.args]
         outer = self.variables
         self.variables = outer | {parameter: [_UNKNOWN] for parameter in parameters}
         self.variables.update(zip(parameters[::-1], map(self._values, function.args.defaults[::-1]), strict=False))
-        self.variables.update(zip(parameters, arguments, strict=False))
+        self.variables.update(zip(parameters, arguments, strict=False), **keywords)
+        outer_returned = self._returned
+        returned = self._returned = []
         self.block(function.body)
+        self._returned = outer_returned
         self.variables = outer
         self._functions[name] = function
+        # A loop mostly searches upwards, and where it stops is not known.
+        searches = any(isinstance(node, ast.For | ast.While) for node in ast.walk(function))
+        return returned if len(returned) == 1 and not searches else [_UNKNOWN]
 
     def _change_folder(self, folders: _Values) -> None:
         near = [folder for folder in folders if folder[1:2] in ("\1", "\2")]
         if near or (folders and not self._branches):  # Under a guard, any other is a folder of another machine.
+            self._last_cwd = self._cwd
             self._cwd = (near or folders)[0]
             self.steps.append(PathStep("cd", *_anchored(self._cwd)))
 
@@ -237,12 +303,18 @@ class _Run:
     def _absolute(self, path: str) -> str:
         return normpath(join(self._cwd, re.sub(r"^(?:[A-Za-z]:|~)", _UNKNOWN, path)))
 
+    def _is_own_call(self, node: ast.expr) -> bool:
+        return isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in self._functions
+
     def _is_path(self, node: ast.expr) -> bool:
         return self._dotted(node) in ("sys.path", "os.sys.path")
 
     def _dotted(self, node: ast.expr) -> str:
         if isinstance(node, ast.Attribute):
             return f"{self._dotted(node.value)}.{node.attr}"
+        match node:
+            case ast.Call(ast.Name("__import__"), [ast.Constant(str(module))]):
+                return module
         return self._aliases.get(node.id, node.id) if isinstance(node, ast.Name) else ""
 
     def _values(self, node: ast.expr) -> _Values:
@@ -261,6 +333,12 @@ class _Run:
                 return ["".join(texts) for texts in self._combinations(pieces)]
             case ast.BinOp(left, ast.Add(), right):
                 return ["".join(texts) for texts in self._combinations([left, right])]
+            case ast.BinOp(ast.Constant(str(template)), ast.Mod(), given):
+                return self._filled(template.split("%s"), given.elts if isinstance(given, ast.Tuple) else [given])
+            case ast.Call(ast.Attribute(ast.Constant(str(template)), "format"), given):
+                return self._filled(re.split(r"\{0?\}", template), given)
+            case ast.Call(ast.Attribute(glue, "join"), [ast.List(items) | ast.Tuple(items)]):
+                return [between.join(texts) for between, *texts in self._combinations([glue, *items])]
             case ast.BinOp(left, ast.Div(), right):
                 return [join(*texts) for texts in self._combinations([left, right])]
             case ast.Attribute(owner, "parent"):
@@ -281,7 +359,9 @@ class _Run:
 
     def _result(self, call: ast.Call) -> _Values:
         module, _, name = self._dotted(call.func).rpartition(".")
-        arguments = call.args
+        if self._is_own_call(call):
+            return self._call_written(call)
+        arguments = [one for given in call.args for one in _spread(given)]
         if isinstance(call.func, ast.Attribute) and module not in ("os", "os.path", "posixpath", "pathlib"):
             arguments = [call.func.value, *arguments]
             name = "" if name == "join" else name  # A string's.
@@ -296,9 +376,17 @@ class _Run:
         values = self._values(arguments[0]) if arguments else [_UNKNOWN]
         if name in _ABSOLUTE:
             return [self._absolute(value) for value in values]
+        if name == "with_name":
+            return [join(dirname(texts[0]), *texts[1:]) for texts in self._combinations(arguments)]
         if name == "dirname":
             return [dirname(value) for value in values]
         return values if name in _AS_IT_IS else [_UNKNOWN]
+
+    def _filled(self, pieces: list[str], given: Sequence[ast.expr]) -> _Values:
+        if len(pieces) != len(given) + 1:
+            return [_UNKNOWN]
+        rows = (zip(pieces, (*texts, ""), strict=True) for texts in self._combinations(given))
+        return ["".join(piece + text for piece, text in row) for row in rows]
 
     def _combinations(self, nodes: Sequence[ast.expr]) -> Iterator[tuple[str, ...]]:
         short = ([value for value in self._values(node) if len(value) < 1000] for node in nodes)
@@ -309,6 +397,10 @@ def _pieces(node: ast.expr) -> list[ast.expr]:
     if isinstance(node, ast.BinOp):
         return [*_pieces(node.left), *_pieces(node.right)]
     return list(node.elts) if isinstance(node, ast.List) else [node]
+
+
+def _spread(node: ast.expr) -> list[ast.expr]:
+    return _pieces(node.value) if isinstance(node, ast.Starred) else [node]
 
 
 def _above(path: str, levels: int) -> str:

@@ -105,11 +105,15 @@ def find_absolute(program: Program, folder: str, specifier: str, path: SearchPat
     # As in Python, a folder without __init__.py comes after every real module, an installed one too.
     real = [(stem, how) for top, stem, how in found if top and top[1] is not None]
     plain = [(stem, how) for top, stem, how in found if top and top[1] is None and not is_installed]
-    for stem, confidence in (*real, *plain):
+    for stem, how in (*real, *plain):
         if module := program.module_at(join(stem, *rest)):
+            confidence = how
             # A folder that could not be worked out may hold a namesake.
             has_rival = path.has_unknown_entry and len(program.places_named(f"{first}.py")) > 1
-            program.assume(stem, "inferred" if has_rival else confidence)
+            if has_rival:
+                is_on_path = dirname(stem) in (path.own, *(entry.folder for entry in (*path.front, *path.back)))
+                confidence = "inferred" if is_on_path or dirname(stem) in _declared_roots(program, folder) else "guess"
+            program.assume(stem, confidence)
             return module
     return None if is_installed else _on_no_path(program, specifier, path)
 
