@@ -15,10 +15,13 @@ FactCache = dict[int, tuple[str, FileFacts]]  # By file, with the path and diges
 class FreshFacts:
     """Facts that are in memory."""
 
-    def __init__(self, files: dict[str, int], packed: dict[int, bytes], mentions: dict[str, list[int]]) -> None:
+    def __init__(
+        self, files: dict[str, int], packed: dict[int, bytes], mentions: dict[str, list[int]], sources: dict[int, str]
+    ) -> None:
         self.files = files
         self.packed = packed
         self.mentions = mentions
+        self.sources = sources
         self.kernel_imports: dict[str, dict[str, str]] = {}  # By notebook; see `Program.kernel_import`.
         self._loaded: dict[int, FileFacts] = {}
 
@@ -26,6 +29,9 @@ class FreshFacts:
         if file not in self._loaded:
             self._loaded[file] = self._load(file)
         return self._loaded[file]
+
+    def source(self, file: int) -> str:
+        return self.sources[file]
 
     def mentioning(self, mention: str) -> list[int]:
         return self.mentions.get(mention, [])
@@ -38,15 +44,17 @@ class StoredFacts(FreshFacts):
     """The database's facts. What is `put` takes their place."""
 
     def __init__(self, connection: "sqlite3.Connection", cache: FactCache) -> None:
-        super().__init__(dict(connection.execute(f"SELECT path, id << {KEY_BITS} FROM files WHERE is_code")), {}, {})
+        files = dict(connection.execute(f"SELECT path, id << {KEY_BITS} FROM files WHERE is_code"))
+        super().__init__(files, {}, {}, {})
         self._stored = set(self.files.values())
         self._connection = connection
         self._cache = cache
 
-    def put(self, path: str, file: int, packed: bytes, mentions: Iterable[str]) -> None:
+    def put(self, path: str, file: int, packed: bytes, mentions: Iterable[str], source: str) -> None:
         self.remove(path)
         self.files[path] = file
         self.packed[file] = packed
+        self.sources[file] = source
         for mention in mentions:
             self.mentions.setdefault(mention, []).append(file)
 
@@ -54,6 +62,12 @@ class StoredFacts(FreshFacts):
         file = self.files.pop(path, -1)
         self._stored.discard(file)
         self._loaded.pop(file, None)
+
+    def source(self, file: int) -> str:
+        if file not in self._stored:
+            return super().source(file)
+        (text,) = self._connection.execute("SELECT source FROM sources WHERE file = ?", [file >> KEY_BITS]).fetchone()
+        return str(text)
 
     def mentioning(self, mention: str) -> list[int]:
         rows = (

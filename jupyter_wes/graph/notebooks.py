@@ -50,7 +50,7 @@ class NotebookGraph:
         self._facts = facts
         source = graph.stored_facts({})
         self._file = source.files.get(path, _UNSAVED)
-        source.put(path, self._file, facts.to_bytes(), mentions_of(facts))
+        source.put(path, self._file, facts.to_bytes(), mentions_of(facts), facts.source)
         self._resolver = Resolver(source, graph.workspace.root.name)
         self._in_cell: defaultdict[int | None, list[int]] = defaultdict(list)  # The cell itself comes first.
         for definition in facts.definitions.values():

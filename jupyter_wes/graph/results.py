@@ -22,6 +22,7 @@ class Reading(NamedTuple):
     sections: Sequence[tuple[Any, ...]] | None = None
     flaw: str | None = None  # Why a part of the code does not parse.
     flawed_words: str | None = None  # Those of that part, with spaces between them.
+    source: str = ""  # As `FileFacts.source`.
 
 
 def send(pipe: IO[bytes], marshalled: bytes) -> None:

@@ -11,7 +11,7 @@ from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.storage import explained
 
 # Raise this whenever facts, edges or the schema change. A graph is rebuilt, never migrated.
-FORMAT = 8
+FORMAT = 9
 TOKENIZER = "porter unicode61"
 
 # The id of a symbol, a text or an edge starts with that of its file, so a file's rows are one range.
@@ -22,6 +22,7 @@ _SCHEMA = (
                            is_code INTEGER, symbols INTEGER DEFAULT 0, edges INTEGER DEFAULT 0,
                            flaw TEXT, flawed_words TEXT)""",
     "CREATE TABLE facts (file INTEGER PRIMARY KEY, facts BLOB)",
+    "CREATE TABLE sources (file INTEGER PRIMARY KEY, source TEXT)",
     "CREATE TABLE reads (file INTEGER PRIMARY KEY, reads BLOB)",
     "CREATE TABLE definition_reads (file INTEGER PRIMARY KEY, reads BLOB)",
     "CREATE TABLE mentions (mention TEXT, file INTEGER, PRIMARY KEY (mention, file)) WITHOUT ROWID",

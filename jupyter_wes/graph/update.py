@@ -119,13 +119,14 @@ class Update:
         rows = (*reading.symbols, *(reading.sections or ()))
         self._store_symbols(file, [(file | key, file | parent, path, *rest) for key, parent, *rest in rows])
         if old:
-            for table in ("facts",) if reading.facts else ("facts", "reads", "definition_reads"):
+            for table in ("facts", "sources", *(() if reading.facts else ("reads", "definition_reads"))):
                 sql.execute(f"DELETE FROM {table} WHERE file = ?", [number])
             self._source.remove(path)
         if reading.facts:
-            self._source.put(path, file, reading.facts, reading.mentions)
+            self._source.put(path, file, reading.facts, reading.mentions, reading.source)
             self._stale[file] = set()
             sql.execute("INSERT INTO facts VALUES (?, ?)", [number, reading.facts])
+            sql.execute("INSERT INTO sources VALUES (?, ?)", [number, reading.source])
         self._store_words(file, reading.words)
         if not self._is_first and (old or reading.facts):
             new = self._source.facts(file) if reading.facts else None
@@ -200,7 +201,9 @@ class Update:
     def _resolve(self, files: list[int], pool: Pool) -> Iterator[tuple[int, Resolution]]:
         source = self._source
         if self._is_first:  # Later, the workers would need the uncommitted database.
-            pool.prepare("load", source.files, source.packed, source.mentions, self._root_name)
+            has_cells = self._sql.execute("SELECT 1 FROM symbols WHERE kind = 'cell'").fetchone()
+            sources = source.sources if has_cells else {}  # Only cells ask for a module's steps.
+            pool.prepare("load", self._root_name, source.files, source.packed, source.mentions, sources)
             results = pool.map_in_stretches("resolve", [(file,) for file in files])
             return ((file, resolution) for (file,), resolution in results)
         from jupyter_wes.graph.resolve.edges import Resolver

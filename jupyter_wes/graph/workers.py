@@ -26,10 +26,10 @@ from jupyter_wes.syntax.document import (
     read_bytes,
     source_digest,
 )
-from jupyter_wes.syntax.extract import extract, has_facts, is_indexed
+from jupyter_wes.syntax.extract import extract_and_show, has_facts, is_indexed
 from jupyter_wes.syntax.facts import MODULE, Definition, FileFacts
 from jupyter_wes.syntax.sections import MAX_BYTES, is_searched, section_words, sections
-from jupyter_wes.syntax.shown import shown_text
+from jupyter_wes.syntax.shown import shown_document, shown_text
 from jupyter_wes.syntax.text_notebooks import as_code
 from jupyter_wes.syntax.words import definition_words, name_words
 
@@ -76,17 +76,18 @@ def _reading(path: str, document: Document, digest: str) -> Reading:
     if not has_facts(path, document):
         rows, words = _sections(path, document, set())
         return Reading(digest, words=words, sections=rows)
-    facts = extract(path, document)
+    facts, shown = extract_and_show(path, document)
     if facts.family == "config":
         rows, words = _sections(path, document, set()) if is_searched(path) else ([], [])
         return Reading(digest, None, facts.to_bytes(), words=words, sections=rows)
     symbols = sorted(map(_symbol_row, facts.definitions.values()))
     has_prose = is_notebook(path) or is_searched(path)
     rows, words = _sections(path, document, set(facts.definitions)) if has_prose else ([], [])
-    code = as_code(path, document) if is_searched(path) else document  # Its prose is found by section.
+    code = shown_document(path, as_code(path, document)) if is_searched(path) else shown  # Prose is found by section.
     words = sorted([*definition_words(path, facts, code), *words])
     mentions = frozenset(mentions_of(facts))
-    return Reading(digest, None, facts.to_bytes(), mentions, symbols, words, rows, *_flaw(path, document, facts))
+    flaw = _flaw(path, document, facts)
+    return Reading(digest, None, facts.to_bytes(), mentions, symbols, words, rows, *flaw, facts.source)
 
 
 def _flaw(path: str, document: Document, facts: FileFacts) -> tuple[str | None, str | None]:
@@ -145,10 +146,9 @@ class Tasks:
     def read(self, path: str, real_path: str, old_digest: str | None) -> tuple[Any, ...]:
         return tuple(read_file(path, real_path, old_digest))
 
-    def load(
-        self, files: dict[str, int], packed: dict[int, bytes], mentions: dict[str, list[int]], root_name: str
-    ) -> None:
-        self._source = FreshFacts(files, packed, mentions)
+    def load(self, root_name: str, *facts: Any) -> None:
+        """`facts` are the arguments of `FreshFacts`."""
+        self._source = FreshFacts(*facts)
         self._resolver = Resolver(self._source, root_name)
 
     def resolve(self, file: int) -> Resolution:

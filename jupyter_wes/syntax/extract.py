@@ -47,14 +47,20 @@ _MINIFIED_LINE = 400
 
 def extract(path: str, document: Document) -> FileFacts:
     """A pure function of its arguments. Broken code gives partial facts. They are stored, so they hold no secret."""
+    return extract_and_show(path, document)[0]
+
+
+def extract_and_show(path: str, document: Document) -> tuple[FileFacts, Document]:
+    """Also gives the document with its secrets masked, so that the index need not mask it twice."""
     if is_config(path):
         from jupyter_wes.syntax.script.config import config_facts
 
-        return config_facts(document.parts[0].text)
+        return config_facts(document.parts[0].text), shown_document(path, document)
     if basename(path) in PYTHON_CONFIGS:
         from jupyter_wes.syntax.python import project_config
 
-        return project_config.config_facts(basename(path), shown_document(path, document).parts[0].text)
+        shown = shown_document(path, document)
+        return project_config.config_facts(basename(path), shown.parts[0].text), shown
     grammar = grammar_of(path, document)
     if grammar is None:
         raise UnreadableError(f"{document.language} notebooks are not indexed" if is_notebook(path) else "no code")
@@ -65,9 +71,9 @@ def extract(path: str, document: Document) -> FileFacts:
             raise UnreadableError("a library's copy, in a vendor folder")
     shown = shown_document(path, document)
     if not is_notebook(path):
-        return _extracted(path, grammar, shown)
+        return _extracted(path, grammar, shown), shown
     parts = tuple(replace(part, id=None, output="", has_failed=False) for part in shown.parts)
-    return _extracted_lately(path, grammar, replace(shown, parts=parts))
+    return _extracted_lately(path, grammar, replace(shown, parts=parts)), shown
 
 
 def _extracted(path: str, grammar: str, shown: Document) -> FileFacts:

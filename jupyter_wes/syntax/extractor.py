@@ -4,6 +4,7 @@ An `Extractor` walks a file once and keeps, for each `Scope`, the expression tha
 it also writes down the `steps` from which the resolver learns which cell rests on which.
 """
 
+import hashlib
 import marshal
 import zlib
 from bisect import bisect_left
@@ -126,7 +127,9 @@ class Extractor:
         facts = FileFacts(family, self.definitions, tuple(self.stars), self.settings, marshal.dumps(uses, 4))
         facts.uses = uses
         facts.packed_steps = marshal.dumps(dict(self._steps), 2) if self._steps else b""
-        facts.source = self.kept_source(document)
+        if source := self.kept_source(document):
+            facts.source = source
+            facts.source_digest = hashlib.sha256(source.encode()).digest()
         facts.unparsed = tuple(unparsed)
         vars(self).clear()  # The handlers make a cycle, which would keep all this until the next collection.
         return facts

@@ -40,7 +40,7 @@ import marshal
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 Expr = tuple[Any, ...] | None
@@ -122,8 +122,9 @@ class FileFacts:
     settings: dict[str, Any]
     packed_uses: bytes  # Most files are loaded only for their definitions.
     packed_steps: bytes = b""
-    # A Python module's text, in place of its steps. Few modules are ever asked for those, and they take time to make.
-    source: str = ""
+    # Few Python modules are ever asked for their steps, which take time to make. So they are made from `source` then.
+    source_digest: bytes = b""
+    source: str = field(default="", compare=False)  # It is not packed, but kept beside the facts.
     unparsed: tuple[Unparsed, ...] = field(default=(), compare=False)  # It is not packed.
 
     @cached_property
@@ -165,7 +166,7 @@ class FileFacts:
 
     def to_bytes(self) -> bytes:
         rows = list(map(attrgetter(*Definition.__slots__), self.definitions.values()))
-        rest = (self.stars, self.settings, self.packed_uses, self.packed_steps, self.source)
+        rest = (self.stars, self.settings, self.packed_uses, self.packed_steps, self.source_digest)
         return marshal.dumps((self.family, rows, *rest), 4)
 
     @classmethod
@@ -194,9 +195,17 @@ def _calls_by_name(definitions: dict[int, Definition], uses: dict[int, list[Use]
             continue
         if kind == "store":
             found.setdefault(f"={callee[2]}", []).append(call)
-        elif any(a and a[0] not in ("outside", "int") and a != NOTHING for a in (*call[2], *(k[1] for k in call[3]))):
+        elif _passes_something(call):
             if callee[0] in ("def", "cls", "super"):
                 found.setdefault(definitions[callee[1]].short_name, []).append(call)
             elif callee[0] in ("attr", "global"):
                 found.setdefault(callee[-1], []).append(call)
     return found
+
+
+def _passes_something(call: tuple[Any, ...]) -> bool:
+    arguments = (*call[2], *map(itemgetter(1), call[3])) if call[3] else call[2]
+    for argument in arguments:  # noqa: SIM110 (a generator for each call takes twice as long)
+        if argument and argument[0] not in ("outside", "int") and argument != NOTHING:
+            return True
+    return False

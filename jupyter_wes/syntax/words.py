@@ -6,7 +6,6 @@ from posixpath import basename, splitext
 
 from jupyter_wes.syntax.document import Document
 from jupyter_wes.syntax.facts import FileFacts
-from jupyter_wes.syntax.shown import shown_document
 
 _INNER_CAPITAL = re.compile(r"([A-Z])(?<=[a-z0-9].)")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{2,}")
@@ -31,9 +30,12 @@ def _module_words(path: str) -> str:
     return searchable(splitext(basename(path.removesuffix("/__init__.py")))[0])
 
 
-def definition_words(path: str, facts: FileFacts, document: Document) -> list[tuple[int, str, str]]:
-    """Each definition's key, its own lines without those of the definitions inside it, and its name."""
-    lines = {part.cell: searchable(part.text).split("\n") for part in shown_document(path, document).parts}
+def definition_words(path: str, facts: FileFacts, shown: Document) -> list[tuple[int, str, str]]:
+    """Each definition's key, its own lines without those of the definitions inside it, and its name.
+
+    They are stored, so `shown` has its secrets masked.
+    """
+    lines = {part.cell: searchable(part.text).split("\n") for part in shown.parts}
     inner_first = sorted(
         facts.definitions.values(), key=lambda d: (d.end_line - d.start_line, d.kind in ("module", "cell"))
     )

@@ -338,12 +338,12 @@ def _declared_types(definition: Definition) -> Iterable[Expr]:
 
 
 @lru_cache(maxsize=128)
-def _extracted(path: str, document: Document) -> tuple[bytes, set[str]] | None:
+def _extracted(path: str, document: Document) -> tuple[bytes, set[str], str] | None:
     try:
         facts = extract(path, document)
     except UnreadableError:
         return None
-    return facts.to_bytes(), mentions_of(facts)
+    return facts.to_bytes(), mentions_of(facts), facts.source
 
 
 def _is_enum(bases: list[tuple[object, ...]]) -> bool:

@@ -38,7 +38,7 @@ class Project:
             with suppress(UnreadableError):
                 if document:
                     facts = extract(path, document)
-                    self._facts.put(path, file, facts.to_bytes(), mentions_of(facts))
+                    self._facts.put(path, file, facts.to_bytes(), mentions_of(facts), facts.source)
         self._paths = {file: path for path, file in self._facts.files.items()}
 
     def units(self, path: str) -> list[Unit]:

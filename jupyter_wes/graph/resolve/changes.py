@@ -102,7 +102,7 @@ def _header(facts: FileFacts | None) -> object:
 
 def _steps(facts: FileFacts | None) -> object:
     if facts is None or not facts.packed_steps:
-        return facts and facts.source
+        return facts and facts.source_digest
     return facts.packed_steps, facts.uses, [(d.key, d.cell, d.start_line) for d in facts.definitions.values()]
 
 

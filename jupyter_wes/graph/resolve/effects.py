@@ -249,7 +249,7 @@ class Functions:
         file = file_of(ref)
         if file not in self._steps:
             facts = self.program.with_steps(file)
-            self._steps[file] = _steps_of_module(facts.source) if facts.source else facts.steps
+            self._steps[file] = _steps_of_module(self.program.source(file)) if facts.source_digest else facts.steps
         return self._steps[file].get(ref & KEY_MASK, [])
 
     def summary(self, ref: int) -> Summary:

@@ -130,6 +130,8 @@ class FactSource(Protocol):
 
     def facts(self, file: int) -> FileFacts: ...
 
+    def source(self, file: int) -> str: ...
+
     def mentioning(self, mention: str) -> list[int]: ...
 
 
@@ -193,6 +195,11 @@ class Program:
         """For all that a file's code does."""
         self.reads.current.add(fact(file, STEPS))
         return self._facts(file)
+
+    def source(self, file: int) -> str:
+        """The text of a module whose facts have a `source_digest`."""
+        self.reads.current.add(fact(file, STEPS))
+        return self._source.source(file)
 
     def imports(self, file: int) -> list[str]:
         self.reads.current.add(fact(file, IMPORTS))
