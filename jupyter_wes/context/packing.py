@@ -164,6 +164,9 @@ class Packer:
         candidate = self._candidates[key]
         symbol = candidate.symbol
         if candidate.text is not None:
+            others = (self._candidates[other] for other, kept in self._chosen.items() if kept and other != key)
+            if any(_repeats(candidate, other) for other in others):
+                return []
             text = self._dropped.hidden_in(candidate.text)
             return [self._item(candidate, Piece(symbol.start_line, symbol.end_line), text, True)]
         lines = self._sources.lines(symbol.path, symbol.cell)
@@ -198,6 +201,11 @@ class Packer:
         return _marked(item, STALE) if self._is_stale(item) else item
 
 
+def _repeats(candidate: Candidate, other: Candidate) -> bool:
+    """A variable, an output or a schema may be at issue for several reasons, and is described once."""
+    return candidate.symbol == other.symbol and (candidate.symbol.kind != "note" or candidate.text == other.text)
+
+
 def _label(symbol: Symbol, piece: Piece, is_named: bool) -> str:
     if symbol.kind in ("note", "warning"):
         return ""
@@ -222,7 +230,8 @@ def laid_out(items: list[Item], count: Count) -> list[Item]:
         if item.name.startswith(NOTE):
             result[-1] = replace(result[-1], notes=result[-1].notes + item.block)
         elif before.path == item.path and before.label.startswith(item.path) and item.label.startswith(item.path):
-            result.append(replace(item, label=item.label.removeprefix(item.path).lstrip()))
+            where = item.label.removeprefix(item.path).lstrip()
+            result.append(replace(item, label=f"line {where[1:]}" if where.startswith(":") else where))
         else:
             result.append(item)
     return [replace(item, tokens=count(item.block)) for item in result]

@@ -1,5 +1,6 @@
 """From a question to its slice: finding the candidates, steering and packing them, and leaving out what was sent."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -34,6 +35,7 @@ from jupyter_wes.context.retrieval.seeds import Seeds
 from jupyter_wes.context.retrieval.tracebacks import Frame, frame_begun_by, is_marked
 from jupyter_wes.context.retrieval.wording import Cue, Intent
 from jupyter_wes.context.sent import Sent
+from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.tokens import Count
@@ -54,6 +56,8 @@ _TRACEBACK_CHARACTERS = 2400
 _MESSAGE_CHARACTERS = 1000
 _PRINTED_CHARACTERS = 400
 _LINE_CHARACTERS = 200
+_CHAINED = re.compile(r"(\n(?:The above exception was the direct cause|During handling of the above exception).*\n+)")
+_TRACEBACK_HEAD = re.compile(r"(?m)^(?:-+\n)?(?:[\w.]+ +)?Traceback \(most recent call last\)")
 
 
 def build_slice(
@@ -131,9 +135,13 @@ def _beside_targets(seeds: Seeds, calls: Calls, mode: Mode, rules: str) -> list[
     followed = list(dict.fromkeys(c.symbol for c in named if wants_more or c.reason != KEPT))
     found = list(seeds.support)
     first = list(dict.fromkeys(symbol.full_name for symbol in followed))[:_MOST_FOLLOWED]
+    # A variable has a symbol in each cell that binds or changes it.
+    subjects: dict[Symbol | str, list[Symbol]] = {}
     for symbol in followed:
         if wants_more or symbol.full_name in first:
-            found += around(calls, symbol, seeds.intent, wants_family)
+            subjects.setdefault(symbol.full_name if symbol.kind == "variable" else symbol, []).append(symbol)
+    for symbols in subjects.values():
+        found += around(calls, symbols, seeds.intent, wants_family)
     found += seeds.matches
     found += companions(calls.graph, calls.sources, seeds, [c.symbol for c in named], rules)
     if mode == Mode.GRAPH:
@@ -239,13 +247,32 @@ def _disclosed(output: Candidate, consent: Consent, redactor: Callable[[str], Re
     if not consent.to_outputs:
         return replace(output, text=WITHHELD, reason=f"{output.reason}; withheld by send_outputs")
     text = redactor(output.symbol.path).output(without_middle(output.text or "", _READ_CHARACTERS))
+    is_long = len(text) > _TRACEBACK_CHARACTERS
+    text = _without_repeated_causes(text)
     blocks = _blocks(text)
     if not any(block.frame for block in blocks):
         return replace(output, text=text)
-    for keeps_surroundings in (True, False):
-        if len(text) > _TRACEBACK_CHARACTERS:
-            text = _condensed(blocks, keeps_surroundings)
+    if is_long:
+        text = _condensed(blocks, keeps_surroundings=True)
+    if len(text) > _TRACEBACK_CHARACTERS:
+        text = _condensed(blocks, keeps_surroundings=False)
     return replace(output, text=text, share=_TRACEBACK_SHARE)
+
+
+def _without_repeated_causes(text: str) -> str:
+    """An exception that a library caught, only to raise one with the same words, says nothing."""
+    pieces = _CHAINED.split(text)
+    kept = []
+    for cause, link, effect in zip(pieces[::2], pieces[1::2], pieces[2::2], strict=False):
+        heads = list(_TRACEBACK_HEAD.finditer(cause))
+        blocks = _blocks(cause[heads[-1].start() :]) if heads else []
+        frames = [block for block in blocks if block.frame]
+        is_repeated = bool(frames) and effect.rstrip().endswith("\n" + "\n".join(blocks[-1].lines).strip())
+        if is_repeated and all(block.is_library for block in frames):
+            kept.append(cause[: heads[-1].start()])  # What the cell printed before.
+        else:
+            kept += [cause, link]
+    return "".join([*kept, pieces[-1]])
 
 
 def _blocks(text: str) -> list[_Block]:

@@ -20,7 +20,7 @@ from jupyter_wes.base.text import clean_text
 from jupyter_wes.context.items import Selection
 from jupyter_wes.context.surroundings import ShellCommand
 from jupyter_wes.kernel.inspection.kernel import ThisKernel
-from jupyter_wes.kernel.places import HELPER_VARIABLE, failed, from_server, mended, sources_run
+from jupyter_wes.kernel.places import HELPER_VARIABLE, failed, from_server, mended, sources_run, times_run
 from jupyter_wes.notebook.live import LiveKernel, NotebookView, has_content
 from jupyter_wes.syntax.document import Document, Part, UnreadableError, notebook_document, output_text, read_document
 from jupyter_wes.workspace.root import Workspace
@@ -51,15 +51,20 @@ def selection_in(workspace: Workspace, marked: dict[str, Any]) -> Selection | No
 
 
 def without_front_end(shell: InteractiveShell, root: Path, path: str, cell_id: str | None) -> NotebookView:
-    """The saved notebook knows which cell is above. Failing that, it is the one that ran last."""
+    """The saved notebook knows which cell is above. Failing that, it is the one that ran last.
+
+    A cell has the text that was saved or the text that ran, whichever is newer.
+    """
     ran = _history(shell)
-    with suppress(UnreadableError):
+    with suppress(UnreadableError, OSError):
         saved = read_document(root / path)
         if asking := next((part for part in saved.parts if cell_id and part.id == cell_id), None):
             runs = {part.text.strip(): part for part in ran}
+            saved_at = (root / path).stat().st_mtime
+            newer = {cell: sources_run[cell] for cell, ran_at in times_run.items() if ran_at > saved_at}
             parts = []
             for part in saved.parts:
-                text = clean_text(sources_run.get(part.id or "", part.text))
+                text = clean_text(newer.get(part.id or "", part.text))
                 run = runs.get(text.strip(), part)
                 parts.append(replace(part, text=text, output=run.output, has_failed=run.has_failed))
             return focus(path, replace(saved, parts=tuple(parts)), (asking.cell or 1) - 1)

@@ -3,7 +3,7 @@
 import pytest
 
 from jupyter_wes.notebook.live import NotebookView
-from jupyter_wes.syntax.document import read_document
+from jupyter_wes.syntax.document import Document, Part, read_document
 from tests.context.slices import names, text, view
 from tests.support.asking import set_settings
 from tests.support.projects import write_files, write_notebook
@@ -57,3 +57,47 @@ def test_a_long_traceback_keeps_its_end_and_the_projects_frames(root, choose):
     assert "----> 1 go()" in shown
     set_settings("send_outputs = false")
     assert "middle" in names(choose("Fix the error in this cell.", view("go()", active=1, output=output)))
+
+
+HEAD = "-----\nKeyError      Traceback (most recent call last)\n"
+IN_LIBRARY = "File /env/site-packages/lib/base.py:9, in get_loc()\n----> 9 look()\n\n"
+IN_CELL = "Cell In[9], line 1\n----> 1 daily['station']\n\n"
+LINK = "\n\nThe above exception was the direct cause of the following exception:\n\n"
+RAISED = f"{HEAD}{IN_CELL}{IN_LIBRARY}KeyError: 'station'"
+
+
+def failed(output=RAISED):
+    cells = (Part("daily = load()", 1), Part("monthly = smooth(daily)", 2))
+    last = Part("daily['station']", 3, output=output, has_failed=True)
+    return NotebookView("open.ipynb", Document((*cells, last)), 3)
+
+
+@pytest.mark.parametrize(
+    ("cause", "stays"),
+    [
+        (f"{IN_LIBRARY}KeyError: 'station'", False),
+        (f"{IN_LIBRARY}OSError: no such disk", True),
+        (f"{IN_CELL}{IN_LIBRARY}KeyError: 'station'", True),
+    ],
+)
+def test_a_cause_goes_unless_a_library_only_repeated_it(choose, cause, stays):
+    output = f"printed\n{HEAD}{cause}{LINK}{RAISED}"
+    assert choose("Why does this fail?", failed(output)).items[1].text == (output if stays else f"printed\n{RAISED}")
+
+
+@pytest.mark.parametrize(
+    ("question", "is_sent"),
+    [
+        ("Why does the monthly table fail?", True),
+        ("Where did station go after the monthly smoothing?", True),
+        ("explain the cell", True),
+        ("hmm", True),
+        ("为什么报错", True),
+        ("Make the monthly smoothing weekly", False),
+        ("What does the monthly cell compute?", False),
+        ("Add a cell that prints the date", False),
+    ],
+)
+def test_a_traceback_goes_only_with_a_question_that_may_be_about_it(choose, question, is_sent):
+    sent = text(choose(question, failed()))
+    assert ("KeyError" in sent, "cell 3 (it failed)\ndaily['station']" in sent) == (is_sent, not is_sent)

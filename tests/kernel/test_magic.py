@@ -66,16 +66,22 @@ def test_this_is_the_cell_above_and_the_saved_output_needs_no_widget(kernel, mod
     assert all("$0.00" in shown for shown in output["data"].values())
 
 
-def test_without_the_extension_the_cell_above_is_the_saved_one_as_it_last_ran(shop, kernel, model):
+def test_without_the_extension_the_cell_above_is_as_it_ran_or_was_saved_whichever_is_newer(shop, kernel, model):
     write_notebook(shop / "a.ipynb", "saved = 1", "%wes what is this?", "elsewhere = 2")
-    model.script("Fine.")
-    for cell_id, source in (("c1", "edited = 1"), ("c3", "elsewhere = 2"), ("c2", "%wes what is this?")):
-        request = kernel.client.session.msg(
-            "execute_request", {"code": source, "silent": False}, metadata={"cellId": cell_id}
-        )
-        kernel.client.shell_channel.send(request)
-    kernel.run("pass")  # It waits behind the three.
-    assert "@@ a.ipynb cell 1\nedited = 1" in last_blocks(model)[0]
+    model.script("Fine.", "Fine.")
+
+    def sent_after(**cells):
+        for cell_id, source in cells.items():
+            request = kernel.client.session.msg(
+                "execute_request", {"code": source, "silent": False}, metadata={"cellId": cell_id}
+            )
+            kernel.client.shell_channel.send(request)
+        kernel.run("pass")  # It waits behind them.
+        return last_blocks(model)[0]
+
+    assert "@@ a.ipynb cell 1\nedited = 1" in sent_after(c1="edited = 1", c3="elsewhere = 2", c2="%wes what is this?")
+    write_notebook(shop / "a.ipynb", "on_disk = 1", "%wes what is this?", "elsewhere = 2")
+    assert "@@ a.ipynb cell 1\non_disk = 1" in sent_after(c2="%wes --new what is this?")
 
 
 def test_options(kernel, model):

@@ -20,7 +20,7 @@ from jupyter_wes.editing.refactoring.renaming import Renaming, Unsure, plan_unsu
 from jupyter_wes.graph.indexer import Index
 from jupyter_wes.graph.overlay import open_live_graph
 from jupyter_wes.llm.messages import ToolCall
-from jupyter_wes.syntax.document import Document
+from jupyter_wes.syntax.document import Document, is_notebook
 
 _LISTED_TOKENS = 1200
 _HOW_TO_TAKE = 'Unsure, so unchanged. To rename any, repeat the call with also: numbers, kinds ("guess") or paths.'
@@ -104,13 +104,22 @@ def _summary(context: ToolContext, call: ToolCall) -> str:
     done = f"Renamed `{renaming.old}` to `{renaming.new}`"
     if context.work_of(call).dropped:
         return f"{done}, but for the parts that were dropped."
-    paths = first_few(list(dict.fromkeys(change.path for change in renaming.changes)))
-    sentences = [f"{done}: {plural(renaming.places, 'place')} in {paths}."]
+    sentences = [f"{done}: {plural(renaming.places, 'place')} in {_changed_lines(renaming.changes)}."]
     if namesakes := renaming.namesakes:
         where = first_few(list(dict.fromkeys(namesakes)))
         sentences.append(f"Left {plural(len(namesakes), 'use')} of other symbols, in {where}.")
     sentences += renaming.gaps or ["All files were searched." if renaming.unsure else "The name occurs nowhere else."]
     return " ".join([*sentences, *renaming.notes])
+
+
+def _changed_lines(changes: Sequence[Change]) -> str:
+    """As in `load.py:5, 9, plots.ipynb cell 3:1, cell 4:2`. A rename adds and removes no line."""
+    files: dict[str, list[str]] = {}
+    for change in changes:
+        pairs = enumerate(zip(change.old.split("\n"), change.new.split("\n"), strict=False), change.line)
+        cell = f"cell {change.cell}:" if change.cell else ""
+        files.setdefault(change.path, []).extend(f"{cell}{number}" for number, (old, new) in pairs if old != new)
+    return first_few([f"{path}{' ' if is_notebook(path) else ':'}{first_few(lines)}" for path, lines in files.items()])
 
 
 def _rows(context: ToolContext, unsure: Sequence[Unsure]) -> list[str]:

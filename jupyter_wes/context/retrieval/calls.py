@@ -20,7 +20,7 @@ from jupyter_wes.context.retrieval.candidates import (
     span,
 )
 from jupyter_wes.context.retrieval.excerpts import statement_at
-from jupyter_wes.context.retrieval.occurrences import occurrences
+from jupyter_wes.context.retrieval.occurrences import excerpt, occurrences
 from jupyter_wes.context.retrieval.wording import Intent
 from jupyter_wes.graph.gaps import unread_around
 from jupyter_wes.graph.model import Link, Role, Symbol, is_test_path, place
@@ -37,7 +37,6 @@ _MOST_FILES = 10
 _MOST_NAMESAKES = 20
 _MOST_IMPACT = 200
 _MOST_INDIRECT = 20
-_ROW_CHARACTERS = 120
 _CONSTRUCTORS = ("__init__", "__new__", "constructor")
 _IMPORT = re.compile(r"\s*(?:from \S+ )?import\b")
 
@@ -69,7 +68,8 @@ class Calls:
             rest = links[most:]
         found = _statements(shown, marks_dispatch=intent == Intent.IMPACT)
         found += [replace(c, passed_over=ONE_OF_MANY if c.confirmed else "a guess") for c in _statements(rest)]
-        uses = plural(len(listed), "call" if all(link.relation == Role.CALLER for link in listed) else "use")
+        are_calls = target.kind != "variable" and all(link.relation == Role.CALLER for link in listed)
+        uses = plural(len(listed), "call" if are_calls else "use")
         partial = f"{target.name} has {uses} in the graph, not all shown"
         further = self._further(target, shown) if intent == Intent.IMPACT else []
         unread = "".join(f". {gap.removesuffix('.')}" for gap in unread_around(self.graph, family))
@@ -129,14 +129,13 @@ class Calls:
         if not places:
             return f"; the name occurs nowhere else{where}{but}"
         # Of many, those that look like calls are worth their lines.
-        calls = [
-            line for line in places if re.search(rf"{re.escape(name)}(?:\(|['\"]\)| as )", self._excerpt(line, name))
-        ]
+        call = re.compile(rf"{re.escape(name)}(?:\(|['\"]\)| as )")
+        calls = [line for line in places if call.search(excerpt(self.sources, line, name))]
         most = _MOST_OTHER_PLACES if in_full else _FEW_PLACES
         if len(calls) > most and not in_full:
             return None
         listed = places if len(places) <= most else calls[:most]
-        rows = [f"{place(*line)}: {self._excerpt(line, name)}" for line in listed]
+        rows = [f"{place(*line)}: {excerpt(self.sources, line, name)}" for line in listed]
         if rest := [line for line in places if line not in listed]:
             rows.append(f"{'more in' if len(calls) > len(listed) else 'not called, in'} {_by_file(rest)}")
         return "\n".join([f" that the graph knows. The name's only other places{where}{but}:", *rows])
@@ -154,11 +153,6 @@ class Calls:
             start -= 1
         is_renamed = re.search(rf"{re.escape(name)} as (?!{re.escape(name)}\b)|;.", lines[number - 1]) is not None
         return is_indexed(path) and _IMPORT.match(lines[start - 1]) is not None and not is_renamed
-
-    def _excerpt(self, line: Line, name: str) -> str:
-        text = self.sources.lines(line[0], line[1])[line[2] - 1].strip()
-        start = max(text.find(name) - _ROW_CHARACTERS // 2, 0) if len(text) > _ROW_CHARACTERS else 0
-        return text[start : start + _ROW_CHARACTERS]
 
     def _further(self, target: Symbol, direct: list[Link]) -> list[Candidate]:
         """The callers' callers, down to the cells that only use a result.

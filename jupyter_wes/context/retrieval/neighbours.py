@@ -32,12 +32,16 @@ _SHORT_LINES = 3
 _CONSTANT = re.compile(r"(?<![.\w])_?[A-Z][A-Z0-9_]{2,}\b|(?<![.\w])_[a-z]\w+\b(?!\()")
 
 
-def around(calls: Calls, target: Symbol, intent: Intent, wants_family: bool) -> list[Candidate]:
+def around(calls: Calls, symbols: list[Symbol], intent: Intent, wants_family: bool) -> list[Candidate]:
+    """`symbols` are one definition, or the bindings of one variable."""
+    target = symbols[0]
     graph = calls.graph
     family = _family(graph, target, with_siblings=intent in (Intent.SIGNATURE, Intent.RENAME))
     if intent == Intent.RENAME:
         return [_namesakes(graph, target, family)]
-    found = [] if intent.is_about_uses else [*_constants(calls.sources, target), *_callees(graph, target)]
+    found = []
+    for symbol in () if intent.is_about_uses else symbols:
+        found += [*_constants(calls.sources, symbol), *_callees(graph, symbol)]
     is_method = target.kind == "method"
     most = (
         _MOST_RELATIVES if intent.is_about_uses or wants_family or (is_method and len(family) <= _FEW_RELATIVES) else 0
@@ -51,7 +55,7 @@ def around(calls: Calls, target: Symbol, intent: Intent, wants_family: bool) -> 
     if intent.is_about_uses or target.kind in ("function", "method", "variable"):
         # A signature changes in the whole family, but what a method does changes only there and below.
         called = [k.symbol for k in family if is_method and (intent == Intent.SIGNATURE or k.relation != Role.BASE)]
-        found += calls.of([target, *called], intent)
+        found += calls.of([*symbols, *called], intent)
     return found
 
 

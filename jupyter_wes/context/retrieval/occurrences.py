@@ -18,6 +18,7 @@ from jupyter_wes.workspace.root import Workspace
 
 _MOST_BYTES = 400_000_000
 _MOST_FILES = 500
+_ROW_CHARACTERS = 120
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
@@ -43,6 +44,13 @@ def occurrences(workspace: Workspace, sources: Sources, unsaved: list[str], name
                 lines = enumerate(sources.lines(path, part.cell), 1)
                 found += [(path, part.cell, number) for number, line in lines if name in line and word.search(line)]
     return found
+
+
+def excerpt(sources: Sources, line: Line, name: str) -> str:
+    """The line, or what is around the name in a long one."""
+    text = sources.lines(line[0], line[1])[line[2] - 1].strip()
+    start = max(text.find(name) - _ROW_CHARACTERS // 2, 0) if len(text) > _ROW_CHARACTERS else 0
+    return text[start : start + _ROW_CHARACTERS]
 
 
 def _files_with(workspace: Workspace, name: str) -> list[str] | None:

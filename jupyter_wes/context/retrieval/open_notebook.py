@@ -33,6 +33,7 @@ from jupyter_wes.notebook.live import NotebookView, has_content
 from jupyter_wes.syntax.document import Part
 
 _BEHIND_PROSE = "the code above the current cell"
+_ASIDE = "the current cell, without the error, which the question is not about"
 _FAILING = "on the line that failed"
 _MOST_USED = 6
 _USED_LINES = 25  # A longer function goes as its signature.
@@ -66,6 +67,12 @@ class OpenNotebook:
             return found
         behind = self._with_outcome(code, _BEHIND_PROSE)
         return behind + found if code.has_failed else found + behind
+
+    def beside_failure(self) -> list[Candidate]:
+        """The current cell alone, for a question that is not about its error."""
+        cell = self.view.active_cell
+        hint = "it failed" if cell and cell.has_failed else ""
+        return [Candidate(self._symbol(cell), _ASIDE, Form.BODY, hint=hint)] if cell else []
 
     def _with_outcome(self, cell: Part, reason: str) -> list[Candidate]:
         """A cell, its output, and after a failure the frames and the definitions that are involved."""

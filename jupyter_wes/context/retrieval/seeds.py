@@ -306,17 +306,25 @@ class Seeds:
             self.targets.append(outline(view.path, view.document, "the open notebook", near or 1))
         current = notebook.current()
         wants_cell = Cue.NEW_CELL.is_in(self.prose)
-        if current and is_subject:
+        failed = view.active_code if view.active_code and view.active_code.has_failed else None
+        if failed and (self.targets or self.matches or wants_cell) and not self._is_about_failure(failed):
+            self.support += notebook.beside_failure()
+        elif current and is_subject:
             self.targets = current + self.targets
             self.support += used_by(self.cells, current[0].symbol, f"used by {current[0].reason}", not wants_cell)
             if not wants_cell and (code := view.active_code):
                 self.support += upstream(self.cells, self._sources, view.path, code)
         else:
-            self.support += current if view.active_code and view.active_code.has_failed else current[:1]
+            self.support += current if failed else current[:1]
         if wants_cell or Cue.CELLS_ABOVE.is_in(self.prose):
             self.support += notebook.above()
         if wants_cell:
             self.support += notebook.imports()
+
+    def _is_about_failure(self, cell: Part) -> bool:
+        """By its wording, or by a word of the error's message."""
+        message = cell.output.rstrip().rpartition("\n")[2]
+        return Cue.FAILURE.is_in(self.prose) or not set(wording.terms(message)).isdisjoint(wording.terms(self.prose))
 
     def _look_inside(self) -> None:
         """What a mentioned cell uses, the functions of mentioned lines, and the parts of a file that matter."""

@@ -55,6 +55,13 @@ class Cue(StrEnum):
         r"\b(?:this(?! (?:project|repo|package|library|codebase|workspace))|these|here|above|cell|error|output"
         r"|traceback)\b|这(?!个?项目)|此|上面|报错"
     )
+    # It tells of trouble, or points at what is in front.
+    FAILURE = (
+        r"\b(?:why|fail\w*|\w*errors?|exceptions?|traceback|fix\w*|wrong|broken?|crash\w*|(?:de)?bug\w*|rais\w+"
+        r"|throw\w*|work(?:s|ing)?|problem|issue|happen\w*|help|output|this|these|here|above"
+        r"|(?:the|that|my|current|last|previous) cell)\b|[这此错修]|上面|失败|异常|为什么|问题|不行"
+    )
+    READERS = r"\b(?:(?:who|what|which \w+)(?: else)? (?:reads?|loads?)|readers|read by)\b|谁.{0,2}读"
     THIS_FILE = (
         r"\b(?:this(?! (?:project|repo|package|library|codebase|workspace|cell|notebook))|here)\b|这(?!个?项目)|此"
     )

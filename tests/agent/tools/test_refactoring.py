@@ -34,8 +34,16 @@ def test_a_sure_rename_takes_one_request(shop, session, model):
 def test_the_result_says_that_the_name_is_gone(session, model):
     model.script(Reply(tools=[rename("total", "amount")]), "Done.")
     ask_and_answer(session, "Rename total to amount", "accepted")
-    summary = "Renamed `total` to `amount`: 2 places in shop/orders.py. The name occurs nowhere else."
+    summary = "Renamed `total` to `amount`: 2 places in shop/orders.py:4, 9. The name occurs nowhere else."
     assert all_results(model)[0].startswith(summary)
+
+
+def test_the_result_lists_the_changed_cells_and_no_question_to_wes(shop, session, model):
+    asking = ("%%wes\nRename tally to count", "x = 1\n%wes what is tally?")
+    write_notebook(shop / "b.ipynb", "def tally(): ...", "tally()\nprint()\ntally()", *asking)
+    model.script(Reply(tools=[rename("tally", "count")]), "Done.")
+    ask_and_answer(session, "Rename tally to count", "accepted")
+    assert "3 places in b.ipynb cell 1:1, cell 2:1, cell 2:3. The name occurs nowhere else." in all_results(model)[0]
 
 
 def test_unsure_code_is_seen_and_can_be_taken_along_by_its_number(shop, session, model):

@@ -25,7 +25,7 @@ def test_overloads_and_a_long_docstring_leave_marked_gaps_and_true_lines(root, c
     chosen = choose("explain `parse`")
     assert [item.label for item in chosen.items] == [
         "a.py:6-8 parse (after its overloads)",
-        ":30-52 (after the docstring)",
+        "line 30-52 (after the docstring)",
     ]
     lines = SOURCE.split("\n")
     assert all(item.text == "\n".join(lines[item.start_line - 1 : item.end_line]) for item in chosen.items)

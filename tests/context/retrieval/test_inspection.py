@@ -219,3 +219,13 @@ def test_inspect(root, look):
     assert VALUE in look(notebook, "df")
     assert VALUE in look(notebook, "a.csv")
     assert all("WES_HOME" not in look(notebook, name) for name in ("os.environ", "os.environ._data"))
+
+
+def test_a_variable_that_is_at_issue_twice_is_described_once(choose):
+    failure = "Cell In[2], line 1\n----> 1 daily['x']\nKeyError: 'x'"
+    notebook = live("daily = load()", "daily['x']", active=2, daily=FRAME)
+    notebook = dataclasses.replace(
+        notebook, document=view("daily = load()", "daily['x']", active=2, output=failure).document
+    )
+    for question in ("Why does this fail on daily?", "Why does this fail on @daily?"):
+        assert text(choose(question, notebook)).count("@@ variable daily") == 1

@@ -55,7 +55,7 @@ def test_a_change_of_signature_gets_each_calling_statement_as_it_is_written(root
         "@@ tax.py:2-3\ndef vat(price):\n    return price * RATE\n"
         "@@ vat: all 2 calls; the name occurs nowhere else, apart from imports\n"
         "@@ bill.py:5-7 bill\n        return sum(\n            vat(price) for price in prices\n        )\n"
-        "@@ :9 tip\n    return vat(price) / 2\n"
+        "@@ line 9 tip\n    return vat(price) / 2\n"
     )
 
 
@@ -135,6 +135,14 @@ def test_impact_through_an_override_shows_where_its_class_is_made(root, choose):
     write_files(root, source)
     sent = text(choose("what is affected if I change `tint`?"))
     assert ("other = Pink()" in sent, "one = Noise()" in sent) == (True, False)
+
+
+def test_a_variable_that_several_cells_bind_has_one_list_of_uses(root, choose):
+    write_notebook(root / "a.ipynb", "density = [1]", "print(density)", "density = [2]", "max(density)", "min(density)")
+    sent = text(choose("what is affected if I change `density`?"))
+    assert [line for line in sent.split("\n") if line.startswith("@@ density")] == [
+        "@@ density: all 3 uses; the name occurs nowhere else"
+    ]
 
 
 def test_a_variables_other_places_are_in_its_own_notebook(root, choose):
