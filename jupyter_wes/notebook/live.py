@@ -1,21 +1,19 @@
 """What the notebook's own kernel can tell about itself."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
 
 from jupyter_wes.graph.model import Imported
-from jupyter_wes.syntax.document import Document, Part
+from jupyter_wes.syntax.document import Document, Part, is_only_for_wes
 
 NO_KERNEL = "Wes does not run in this notebook's kernel, so it cannot see variables"
-_OUR_OWN = re.compile(r"\s*%%wes\b.*|(?:\s*(?:%wes\b[^\n]*|%(?:re)?load_ext[ \t]+jupyter_wes)(?=\s|$))*\s*", re.DOTALL)
 
 
 def has_content(cell: Part) -> bool:
     """Whether it is neither empty nor only a question to Wes."""
-    return _OUR_OWN.fullmatch(cell.text) is None
+    return not is_only_for_wes(cell.text)
 
 
 class ObjectKind(StrEnum):

@@ -94,10 +94,17 @@ def test_a_cause_goes_unless_a_library_only_repeated_it(choose, cause, stays):
         ("hmm", True),
         ("为什么报错", True),
         ("Make the monthly smoothing weekly", False),
-        ("What does the monthly cell compute?", False),
         ("Add a cell that prints the date", False),
     ],
 )
 def test_a_traceback_goes_only_with_a_question_that_may_be_about_it(choose, question, is_sent):
     sent = text(choose(question, failed()))
     assert ("KeyError" in sent, "cell 3 (it failed)\ndaily['station']" in sent) == (is_sent, not is_sent)
+
+
+@pytest.mark.parametrize(
+    ("word", "meant"), [("monthly", 2), ("daily", 1), ("smoothing", 2), ("failing", 3), ("last", 3)]
+)
+def test_a_cell_that_is_told_by_a_word_need_not_be_the_current_one(choose, word, meant):
+    chosen = choose(f"Explain the {word} cell", failed())
+    assert (chosen.items[0].cell, "KeyError" in text(chosen)) == (meant, meant == 3)

@@ -197,7 +197,7 @@ def test_rename_from_the_menu_needs_no_model(shop, start_lab, model, monkeypatch
         "Unsure, so left unchanged: a.ipynb cell 2:1"
     )
     accept(lab.sidebar, "Rename total to amount")
-    expect(lab.turns.first).to_contain_text("4 places in a.ipynb, shop/orders.py")
+    expect(lab.turns.first).to_contain_text("4 places in a.ipynb cell 1:1, cell 2:2, shop/orders.py:4, 9")
     assert lab.sources() == ["from shop.orders import amount", '# the total\n"😀" and amount']
     assert (shop / "shop/orders.py").read_text() == before.replace("total", "amount")
     expect(lab.output(1)).to_have_text("still right")

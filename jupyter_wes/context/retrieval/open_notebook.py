@@ -22,7 +22,7 @@ from jupyter_wes.context.retrieval.candidates import (
     signature,
 )
 from jupyter_wes.context.retrieval.inspection import Inspection
-from jupyter_wes.context.retrieval.matches import Hit, introduced_by, matched
+from jupyter_wes.context.retrieval.matches import Hit, introduced_by, matched, search_cells
 from jupyter_wes.context.retrieval.names import first_meanings, meanings
 from jupyter_wes.context.retrieval.tracebacks import frame_targets, read_frames
 from jupyter_wes.graph.model import Symbol
@@ -82,6 +82,14 @@ class OpenNotebook:
             found[0].sites = [line for frame in raised if frame.key == found[0].key for line in frame.sites]
             found += [frame for frame in raised if frame.key != found[0].key] + self._involved(cell)
         return found
+
+    def described(self, word: str) -> list[Candidate]:
+        """The cell that first binds the word, or else the code that matches it best."""
+        path = self.view.path
+        hits = search_cells(path, self.view.document, {word.lower(): 1.0})
+        symbols = [*self.cells.defining(path, word), *(hit.symbol for hit in hits if hit.symbol.kind == "cell")]
+        part = self.view.document.part(symbols[0].cell) if symbols else None
+        return [Candidate(self._symbol(part), f'what "the {word} cell" means')] if part else []
 
     def above(self) -> list[Candidate]:
         """The nearest code above the current cell."""

@@ -118,7 +118,8 @@ class Seeds:
         if selection and not selection.text.strip() and not self.targets and Cue.THIS_FILE.is_in(self.prose):
             self.targets += self._in_front(selection)
             is_pointed = is_elsewhere = True
-        at_cell = Cue.THIS_CELL.is_in(self.prose) and bool(self._notebook and self._notebook.active_cell)
+        undescribed = self._add_described_cell()
+        at_cell = Cue.THIS_CELL.is_in(undescribed) and bool(self._notebook and self._notebook.active_cell)
         is_kept = bool(earlier and not at_cell and self._follows_up(earlier, first_name, is_pointed))
         is_kept = is_kept and self._keep(earlier or ())
         if not is_pointed and not is_kept:
@@ -235,6 +236,14 @@ class Seeds:
         for name in file_names(self.prose):
             with suppress(WesError):
                 self.targets += self.mentions.file(name, NAMED)
+
+    def _add_described_cell(self) -> str:
+        """Returns the prose without that description, which does not point at the current cell."""
+        phrase = wording.described_cell(self.prose)
+        if self._open and phrase and (found := self._open.described(phrase[1])):
+            self.targets += found
+            return self.prose.replace(phrase[0], " ")
+        return self.prose
 
     def _in_front(self, cursor: Selection) -> list[Candidate]:
         """The definition around the cursor, unless the question says that it means the file."""

@@ -151,6 +151,8 @@ _INTENTS = {
 }
 _AS_CODE = re.compile(r"`+([^`\n]{1,80})`{1,2}|(\w+(?:[._-]\w+)+|[A-Za-z][a-z0-9]+[A-Z]\w*)", re.ASCII)
 _IN_QUOTES = re.compile(r"""(["'`])(.{1,80}?)\1""")
+_DESCRIBED_CELL = re.compile(r"(?i)\bthe `?(\w+)`? cell\b")
+_BY_POSITION = _words("current first second third last previous preceding following next top bottom whole empty code")
 _ENDING = re.compile(r"(?:ations?|ing|ies|ied|ed|es|[esy])$")
 
 
@@ -216,6 +218,13 @@ def _stem(word: str) -> str:
 
 def without_name(text: str, name: str) -> str:
     return re.sub(rf"(?<![A-Za-z0-9_]){re.escape(name)}(?![A-Za-z0-9_])", " ", text) if name in text else text
+
+
+def described_cell(text: str) -> re.Match[str] | None:
+    """As in "the monthly cell", where the first group tells a cell by what it holds."""
+    found = _DESCRIBED_CELL.search(text)
+    is_telling = found and terms(found[1]) and found[1].lower() not in _BY_POSITION and not Cue.FAILURE.is_in(found[1])
+    return found if is_telling else None
 
 
 def refers_back(text: str, first_name: int) -> bool:

@@ -15,10 +15,16 @@ from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.resolve.changes import KEY_BITS, KEY_MASK, file_of
 from jupyter_wes.graph.resolve.values import Values
 from jupyter_wes.graph.sources import Sources
-from jupyter_wes.notebook.live import has_content
 from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.privacy.masks import Span, hidden
-from jupyter_wes.syntax.document import Document, Part, UnreadableError, parse_document, read_bytes, source_digest
+from jupyter_wes.syntax.document import (
+    Document,
+    UnreadableError,
+    is_only_for_wes,
+    parse_document,
+    read_bytes,
+    source_digest,
+)
 from jupyter_wes.syntax.extract import FAMILIES, has_facts, is_indexed
 from jupyter_wes.syntax.facts import FileFacts
 from jupyter_wes.syntax.file_kinds import kind_by_name, passed_over_text, start_of
@@ -108,10 +114,10 @@ class Project:
         """A question to Wes is no part of the project."""
         pattern = word_pattern(word)
         for part in self.document(path).parts:
-            if word not in part.text or (part.cell and not has_content(part)):
+            if word not in part.text or (part.cell and is_only_for_wes(part.text)):
                 continue
             for number, line in enumerate(part.lines, 1):
-                if word not in line or (part.cell and not has_content(Part(line))):
+                if word not in line or (part.cell and is_only_for_wes(line)):
                     continue
                 for match in pattern.finditer(line):
                     spot = Spot(path, part.cell, number, match.start())
