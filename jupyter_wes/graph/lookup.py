@@ -4,7 +4,7 @@ import difflib
 import re
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from jupyter_wes.base.errors import SymbolError
@@ -160,14 +160,19 @@ class Lookup:
 
     def files_naming(self, names: Iterable[str]) -> set[int]:
         """The files whose facts may hold one of these names, whether or not it resolves."""
+        names = frozenset(names)
         # marshal puts a string's length before it. A module's name may also follow its package.
         wanted = [(name, bytes([len(name) % 256])) for name in map(str.encode, names)]
-        rows = self._db.execute("SELECT file, facts FROM facts") if wanted else ()
-        return {
-            number << KEY_BITS
-            for number, facts in rows
-            if any(name in facts and any(b + name in facts for b in (n, b"\0", b".", b"/")) for name, n in wanted)
-        }
+        known = _scanned_for(names)
+        query = "SELECT id, path || digest FROM files WHERE id IN (SELECT file FROM facts)"
+        versions = self._db.execute(query).fetchall() if names else []
+        for number, version in versions:
+            if version not in known:
+                (facts,) = self._db.execute("SELECT facts FROM facts WHERE file = ?", [number]).fetchone()
+                known[version] = any(
+                    name in facts and any(b + name in facts for b in (n, b"\0", b".", b"/")) for name, n in wanted
+                )
+        return {number << KEY_BITS for number, version in versions if known[version]}
 
     def imports(self) -> list[tuple[str, str]]:
         """Each file, with each that it imports from."""
@@ -216,6 +221,12 @@ class Lookup:
         )
         self._read[key] = [(Symbol(*row), line, confidence, receiver) for *row, line, confidence, receiver in rows]
         return self._read[key]
+
+
+@lru_cache(maxsize=8)
+def _scanned_for(names: frozenset[str]) -> dict[str, bool]:
+    """By path and digest. Each check after an edit asks for the same names of libraries."""
+    return {}
 
 
 def may_hold_code(path: str) -> bool:

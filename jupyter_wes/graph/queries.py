@@ -125,6 +125,15 @@ class Graph(Lookup):
 
         Code in a notebook takes no level.
         """
+        if (key := (tuple(targets), depth)) not in self._impacts:  # The rows, the drawing and its files each ask.
+            self._impacts[key] = self._impact(targets, depth)
+        return list(self._impacts[key])
+
+    @cached_property
+    def _impacts(self) -> dict[tuple[tuple[Symbol, ...], int], list[Link]]:
+        return {}
+
+    def _impact(self, targets: list[Symbol], depth: int) -> list[Link]:
         implementations = [link for target in targets for link in self.implementations(target)]
         frontier = [Link(target, target.line, "", "exact", Role.TARGET) for target in targets] + implementations
         # Code that only names a class, as `isinstance` does, does not run it.

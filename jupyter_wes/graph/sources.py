@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from jupyter_wes.graph.model import Symbol
 from jupyter_wes.graph.queries import Graph
+from jupyter_wes.graph.resolve.changes import mentions_of
 from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.privacy.redactor import Consent
 from jupyter_wes.syntax.document import Document, UnreadableError, read_document, source_digest
@@ -17,6 +18,16 @@ from jupyter_wes.syntax.shown import shown_lines
 from jupyter_wes.workspace.files import Files
 
 NO_ROW = -1  # The id of a symbol that the graph does not hold.
+
+
+@lru_cache(maxsize=128)
+def packed_facts(path: str, document: Document) -> tuple[bytes, set[str], str] | None:
+    """Of another version of a file, as `StoredFacts.put` takes them. Each part of a check asks for the same ones."""
+    try:
+        facts = extract(path, document)
+    except UnreadableError:
+        return None
+    return facts.to_bytes(), mentions_of(facts), facts.source
 
 
 class Sources:

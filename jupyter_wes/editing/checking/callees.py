@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 from jupyter_wes.base.errors import WesError
@@ -23,13 +23,13 @@ from jupyter_wes.editing.checking.source_errors import python_tree
 from jupyter_wes.graph.fact_sources import StoredFacts
 from jupyter_wes.graph.resolve.callbacks import callbacks
 from jupyter_wes.graph.resolve.calls import CONSTRUCTORS, Target
-from jupyter_wes.graph.resolve.changes import KEY_MASK, file_of, mentions_of
+from jupyter_wes.graph.resolve.changes import KEY_MASK, file_of
 from jupyter_wes.graph.resolve.edges import Resolver
 from jupyter_wes.graph.resolve.implied import Implied, ImpliedCalls
 from jupyter_wes.graph.resolve.values import CLASSES, INSTANCES
-from jupyter_wes.graph.sources import Sources
-from jupyter_wes.syntax.document import Document, Part, UnreadableError
-from jupyter_wes.syntax.extract import extract, has_facts
+from jupyter_wes.graph.sources import Sources, packed_facts
+from jupyter_wes.syntax.document import Document, Part
+from jupyter_wes.syntax.extract import has_facts
 from jupyter_wes.syntax.facts import TYPE_KINDS, Definition, Expr, FileFacts
 from jupyter_wes.syntax.libraries import libraries
 from jupyter_wes.syntax.shown import shown_lines
@@ -52,7 +52,7 @@ class State:
     ) -> None:
         for path, document in versions.items():
             stored.remove(path)
-            if document is not None and has_facts(path, document) and (extracted := _extracted(path, document)):
+            if document is not None and has_facts(path, document) and (extracted := packed_facts(path, document)):
                 stored.put(path, numbers[path], *extracted)
         self._stored = stored
         self._versions = versions
@@ -335,15 +335,6 @@ def _declared_types(definition: Definition) -> Iterable[Expr]:
             pending += (expr[1], *expr[2])
         elif expr and expr[0] in ("attr", "global", "import"):
             yield expr
-
-
-@lru_cache(maxsize=128)
-def _extracted(path: str, document: Document) -> tuple[bytes, set[str], str] | None:
-    try:
-        facts = extract(path, document)
-    except UnreadableError:
-        return None
-    return facts.to_bytes(), mentions_of(facts), facts.source
 
 
 def _is_enum(bases: list[tuple[object, ...]]) -> bool:

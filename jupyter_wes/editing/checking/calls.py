@@ -107,8 +107,8 @@ class CallCheck:
     def _implied(self, site: Site) -> Iterator[Problem]:
         """The calls that Python's syntax or a library makes. Only what an edit has changed is judged."""
         comparison = self._comparison
-        former = comparison.former(site)
         for callee, implied in comparison.callees_now.implied_at(site):
+            former = comparison.former(site)
             is_judged = implied.sureness in (Sureness.SURE, Sureness.IF_IT_FITTED)
             if not is_judged or (
                 former and callee.ref not in comparison.changed and comparison.then.definition(callee.ref)

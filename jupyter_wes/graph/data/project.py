@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -12,10 +11,11 @@ from jupyter_wes.graph.data.code import Source, Unit, parse, sources_of
 from jupyter_wes.graph.data.values import Imported, Module
 from jupyter_wes.graph.model import Skipped
 from jupyter_wes.graph.queries import Graph
-from jupyter_wes.graph.resolve.changes import KEY_BITS, KEY_MASK, mentions_of
+from jupyter_wes.graph.resolve.changes import KEY_BITS, KEY_MASK
 from jupyter_wes.graph.resolve.edges import Resolver
-from jupyter_wes.syntax.document import Document, UnreadableError, read_document
-from jupyter_wes.syntax.extract import extract, family_of, has_facts
+from jupyter_wes.graph.sources import packed_facts
+from jupyter_wes.syntax.document import Document, read_document
+from jupyter_wes.syntax.extract import family_of, has_facts
 
 _Code = tuple[Source, ...]
 
@@ -35,10 +35,8 @@ class Project:
         for number, (path, document) in enumerate(self._documents.items()):
             file = self._facts.files.get(path, ((KEY_MASK >> 1) - number) << KEY_BITS)
             self._facts.remove(path)
-            with suppress(UnreadableError):
-                if document:
-                    facts = extract(path, document)
-                    self._facts.put(path, file, facts.to_bytes(), mentions_of(facts), facts.source)
+            if document and (packed := packed_facts(path, document)):
+                self._facts.put(path, file, *packed)
         self._paths = {file: path for path, file in self._facts.files.items()}
 
     def units(self, path: str) -> list[Unit]:
