@@ -5,8 +5,8 @@ The flow of columns is followed again over the result, and a plan that would bre
 
 import keyword
 import re
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from jupyter_wes.base.errors import SymbolError, WesError
 from jupyter_wes.base.text import first_few
@@ -14,11 +14,12 @@ from jupyter_wes.editing.checking.data import lost_columns
 from jupyter_wes.editing.documents import after_all
 from jupyter_wes.editing.refactoring.project import Meaning, Project, Spot
 from jupyter_wes.editing.refactoring.renaming import UNSURE, Edit, Renaming, changes_of, outside_code, unsure_lines
-from jupyter_wes.graph.data.families import COLUMN, Family, families
+from jupyter_wes.graph.data.families import COLUMN, Family, families, in_order
 from jupyter_wes.graph.data.flow import DataFlow
 from jupyter_wes.graph.data.frames import may_be_column
 from jupyter_wes.graph.data.lineage import uses_of
-from jupyter_wes.graph.data.model import Action, ColumnUse, FileUse, Origin, Site, Spelling
+from jupyter_wes.graph.data.model import Action, ColumnUse, Origin, Site
+from jupyter_wes.graph.data.values import frame_of
 from jupyter_wes.graph.model import not_looked_at, place
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.syntax.document import Document
@@ -26,6 +27,27 @@ from jupyter_wes.syntax.file_kinds import holds_data
 
 _NEEDS_ESCAPING = re.compile(r"""["'`\\{}]""")
 _STRING_OR_COMMENT = re.compile(r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|#.*""")
+
+
+@dataclass
+class _Column:
+    """All that changes its name together. `keys` spell it without using a column, each for the code at some site."""
+
+    name: str
+    uses: list[ColumnUse] = field(default_factory=list)
+    origins: set[Origin] = field(default_factory=set)
+    keys: dict[Site, Site] = field(default_factory=dict)
+    sites: set[Site] = field(default_factory=set)  # Of its origins and spellings.
+
+    def add(self, family: Family) -> None:
+        uses = [use for use in family.uses if use.confidence != "guess"]
+        self.uses += uses
+        self.origins |= {origin for use in uses for origin in use.origins}
+        self.sites |= {*_spellings(family), *(origin.site for origin in self.origins)}
+
+    def meets(self, spellings: Iterable[Site], origins: Iterable[Origin]) -> bool:
+        """A call that loads several files renames the column in all of them, so its site stands for them all."""
+        return any(site in self.sites or site in self.keys for site in (*spellings, *(one.site for one in origins)))
 
 
 class ColumnRename:
@@ -71,18 +93,19 @@ class ColumnRename:
         if not self._new.strip() or not self._new.isprintable() or _NEEDS_ESCAPING.search(self._new):
             raise WesError(f"{self._new!r} cannot be written into code as it is. Leave out quotes, braces and \\.")
         project = Project(self._graph, self._unsaved, (old,))
-        uses = [use for use in family.uses if use.confidence != "guess"]
-        rewritten = self._rewritten(uses)
-        edits = self._edits(project, uses, rewritten)
+        column = self._with_its_like(family)
+        edits = self._edits(project, column)
         paths = {spot.path for spot in edits}
         before = self._flow.affected_by(paths)
         after = self._after(project, edits)
-        if derived := dict(self._derived(project, old, lost_columns(before, after.affected_by(paths)), edits)):
+        if derived := dict(self._derived(project, old, before, after.affected_by(paths), edits)):
             edits |= derived
             after = self._after(project, edits)
-        self._verify(uses, before, after, paths)
+        self._verify(column, before, after, paths)
 
-        meanings = self._meanings(project, family, edits)
+        meanings = self._meanings(project, column, edits) | dict.fromkeys(
+            _maybe_derived(old, before, edits), Meaning.GUESS
+        )
         for spot, meaning in meanings.items():
             if meaning in UNSURE and (meaning in also or spot.path in also):
                 meanings[spot] = Meaning.TARGET
@@ -91,33 +114,52 @@ class ColumnRename:
         namesakes = tuple(spot.path for spot, meaning in meanings.items() if meaning == Meaning.NAMESAKE)
         gaps = self._flow.gaps() or not_looked_at(project.unread)
         unsure = unsure_lines(project, meanings, edits)
-        return Renaming(symbol, old, self._new, changes, unsure, len(edits), namesakes, gaps, _notes(family, rewritten))
+        return Renaming(symbol, old, self._new, changes, unsure, len(edits), namesakes, gaps, self._notes(column))
 
     # The edits
 
-    def _rewritten(self, uses: list[ColumnUse]) -> dict[Origin, FileUse]:
-        """The loads of a file into which the project has put this column, with the code that writes it."""
-        joined = {origin for use in uses if len(use.origins) > 1 for origin in use.origins if origin.source}
-        writes = [use for use in self._flow.files() if use.is_write] if joined else []
-        return {origin: write for origin in joined for write in uses_of(origin.source or "", writes)}
+    def _with_its_like(self, family: Family) -> _Column:
+        """With all that must keep the same name: a dict's key, or the column of a frame that is stacked with this."""
+        old = family.uses[0].name
+        runs = filter(None, map(self._flow.run, self._flow.project.that_may_use(old)))
+        matches = list(dict.fromkeys(match for run in runs for match in run.uses.matches(old)))
+        others = [other for other in self._families(old) if other != family and other.origins]
+        column = _Column(old)
+        column.add(family)
+        while True:
+            joining = [other for other in others if column.meets(_spellings(other), other.origins)]
+            met = [match for match in matches if column.meets(match.spellings, match.origins)]
+            if not joining and not met:
+                return column
+            for other in joining:
+                others.remove(other)
+                column.add(other)
+            for match in met:
+                if match.is_fixed:
+                    raise WesError(
+                        f"{_place(match.site)} also uses {old} as a key in data or as a parameter, which would keep "
+                        "the old name. Give it a name of its own there, and then rename."
+                    )
+                matches.remove(match)
+                column.keys |= dict.fromkeys(match.spellings, match.site)
+                column.origins |= {origin for origin in match.origins if origin.renamer}
+                column.sites |= {origin.site for origin in match.origins}
 
-    def _edits(self, project: Project, uses: list[ColumnUse], rewritten: Collection[Origin]) -> dict[Spot, Edit]:
-        old = uses[0].name
-        # A load that names a column of a file which the project writes can suit the old file or the next, not both.
-        following = {o for use in uses if use.action == Action.LOADED for o in use.origins if o in rewritten}
-        in_data = [use for use in uses if use.action == Action.LOADED and following.isdisjoint(use.origins)]
-        kept = {use.spelled for use in in_data}
-        edits: dict[Spot, Edit] = {}
-        for use in uses:
-            if use.spelled is None or use in in_data:
-                continue
-            if use.spelled in kept:
+    def _edits(self, project: Project, column: _Column) -> dict[Spot, Edit]:
+        old = column.name
+        kept = {use.spelled for use in column.uses if _is_in_data(use)}
+        respelled = [use for use in column.uses if not _is_in_data(use)]
+        for spelled, site in [*((use.spelled, use.site) for use in respelled), *column.keys.items()]:
+            if spelled and spelled in kept:
                 raise WesError(
-                    f"{_place(use.spelled)} names {old} both for loading the data and for {_place(use.site)}. "
+                    f"{_place(spelled)} names {old} both for loading the data and for {_place(site)}. "
                     "Give the load a name of its own, and then rename."
                 )
-            edits[_spot(use.spelled)] = self._respelled(project, use, old)
-        loads = {origin for use in uses for origin in use.origins if origin.is_loaded} - following
+        edits = {_spot(key): self._respelled(project, key, old, old) for key in column.keys}
+        edits |= {_spot(u.spelled): self._respelled(project, u.spelled, old, old) for u in respelled if u.spelled}
+        # A load that names a column which the project stores can suit the old file or the next, not both.
+        following = {origin for use in respelled for origin in _loads_naming(use)}
+        loads = {origin for origin in column.origins if origin.is_loaded} - following
         for origin in sorted(loads, key=lambda one: (_spot(one.site), one.renamer or "")):
             if origin.end is None or origin.renamer is None:
                 raise WesError(
@@ -131,29 +173,31 @@ class ColumnRename:
             edits[_spot(origin.end)] = Edit(0, code)
         return edits
 
-    def _respelled(self, project: Project, use: ColumnUse, old: str) -> Edit:
-        """`old` is the column that is renamed, from whose name that of `use` may be derived."""
-        site = use.spelled or use.site
-        new = use.name.replace(old, self._new)
+    def _respelled(self, project: Project, site: Site, name: str, old: str) -> Edit:
+        """`old` is the column that is renamed, from whose name `name` may be derived."""
+        new = name.replace(old, self._new)
         line = project.line(_spot(site))
-        is_quoted = use.spelling == Spelling.STRING or line[: site.start].endswith(("`", "'", '"', "{"))
-        is_quoted &= use.spelling == Spelling.STRING or line[site.end :].startswith(("`", "'", '"', "}"))
+        is_quoted = line[: site.start].endswith(("`", "'", '"', "{")) and line[site.end :].startswith(
+            ("`", "'", '"', "}")
+        )
         if not is_quoted and (not new.isidentifier() or keyword.iskeyword(new)):
-            raise WesError(f"{_place(site)} writes {use.name} without quotes, where {new} cannot stand.")
-        if use.spelling == Spelling.ATTRIBUTE and not may_be_column(new):
-            raise WesError(f"{_place(site)} reads .{use.name}, and .{new} would be a member of the frame itself.")
+            raise WesError(f"{_place(site)} writes {name} without quotes, where {new} cannot stand.")
+        if line[: site.start].endswith(".") and not may_be_column(new):
+            raise WesError(f"{_place(site)} reads .{name}, and .{new} would be a member of the frame itself.")
         return Edit(site.end - site.start, new)
 
     def _derived(
-        self, project: Project, old: str, lost: Mapping[ColumnUse, bool], edits: dict[Spot, Edit]
+        self, project: Project, old: str, before: list[ColumnUse], after: list[ColumnUse], edits: dict[Spot, Edit]
     ) -> Iterator[tuple[Spot, Edit]]:
         """The uses of columns that are named after this one, as by a merge's suffix."""
-        for name in sorted({use.name for use in lost if old in use.name} - {old}):
-            lines = {use.site[:3] for use in lost if use.name == name}
+        made = {(use.name, use.site[:3]) for use in after if use.action == Action.MADE}
+        gone = {(use.name, use.site[:3]) for use in before if use.action == Action.MADE} - made
+        gone |= {(use.name, use.site[:3]) for use in lost_columns(before, after)}
+        for name in sorted({name for name, _ in gone if old in name} - {old}):
             for family in self._families(name):
-                if any(use.site[:3] in lines for use in family.uses):
-                    spelled = [(_spot(use.spelled), use) for use in family.uses if use.spelled]
-                    yield from ((s, self._respelled(project, use, old)) for s, use in spelled if s not in edits)
+                if any((name, use.site[:3]) in gone for use in family.uses):
+                    sites = [site for site in _spellings(family) if _spot(site) not in edits]
+                    yield from ((_spot(site), self._respelled(project, site, name, old)) for site in sites)
 
     # The result
 
@@ -163,15 +207,18 @@ class ColumnRename:
         edited = {path: after_all(was, [c for c in changes if c.path == path]) for path, was in documents.items()}
         return DataFlow(self._graph, {**self._unsaved, **edited})
 
-    def _verify(self, uses: list[ColumnUse], before: list[ColumnUse], after: DataFlow, paths: set[str]) -> None:
+    def _verify(self, column: _Column, before: list[ColumnUse], after: DataFlow, paths: set[str]) -> None:
         """Edits keep each line where it is, so uses are known again by their lines."""
-        old = uses[0].name
-        for origin in sorted({origin for use in uses for origin in use.origins}, key=lambda one: _spot(one.site)):
+        old = column.name
+        uses = column.uses
+        for origin in sorted(column.origins, key=lambda one: _spot(one.site)):
             is_named = any(use.action == Action.MADE and use.spelled and origin in use.origins for use in uses)
             if not origin.is_loaded and not is_named:
                 raise WesError(f"The name {old} is computed at {_place(origin.site)}. Rename it there yourself.")
             if origin.source and self._new in (self._flow.header(origin.source) or ()):
                 raise WesError(f"{origin.source} already has a column {self._new}.")
+            if origin.source and not origin.is_written and (write := self._written_back(origin)):
+                raise WesError(f"{_place(write)} writes the frame back to {origin.source}, whose column would change.")
         lines = {use.site[:3] for use in uses}
         others = {use.site[:3] for use in self._flow.column(self._new) if use.confidence != "guess"}
         for family in families(after.column(self._new)):
@@ -185,14 +232,34 @@ class ColumnRename:
         if moved := sorted(files[0] - files[1], key=str):
             raise WesError(f"The name {old} is also part of the path {moved[0][0]}, at {place(*moved[0][1])}.")
 
-    def _meanings(self, project: Project, family: Family, edits: dict[Spot, Edit]) -> dict[Spot, Meaning]:
+    def _written_back(self, origin: Origin) -> Site | None:
+        """The code that loads a file, and later stores a frame in it."""
+        run = self._flow.run(origin.site.path)
+        frame = frame_of(run.leavings.get(f":{origin.source}")) if run else None
+        is_kept = frame and any(origin in group for group in (*frame.columns.values(), *frame.rest))
+        return next(iter(self._writes(origin)), None) if is_kept else None
+
+    def _writes(self, origin: Origin) -> list[Site]:
+        return [use.sites[0] for use in uses_of(origin.source or "", self._flow.files()) if use.is_write]
+
+    def _notes(self, column: _Column) -> tuple[str, ...]:
+        loads = sorted((origin for origin in column.origins if origin.is_loaded), key=lambda one: _spot(one.site))
+        stored = [origin for origin in loads if origin.is_written]
+        notes = [f"Run {_place(w)} again, which writes it to {o.source}." for o in stored for w in self._writes(o)]
+        notes += [f"Run the code again that writes {origin.table}." for origin in stored if origin.table]
+        if sources := list(dict.fromkeys(o.source or o.table or _place(o.site) for o in loads if not o.is_written)):
+            notes.append(f"It is renamed after loading, so the data keeps its name: {first_few(sources)}.")
+        return *sorted(set(notes)), "Frames in a running kernel have the old name until their cells run again."
+
+    def _meanings(self, project: Project, column: _Column, edits: dict[Spot, Edit]) -> dict[Spot, Meaning]:
         """Of each occurrence of the name that is not edited, and not in the data."""
-        old = family.uses[0].name
+        old = column.name
+        own = set(column.uses)
         known: dict[Spot, Meaning | None] = {}
         for other in families(self._flow.column(old)):
             for use in other.uses:
-                is_sure = use.confidence != "guess" and (use.origins or other == family)
-                meaning = Meaning.GUESS if not is_sure else None if other == family else Meaning.NAMESAKE
+                is_sure = use.confidence != "guess" and (use.origins or use in own)
+                meaning = Meaning.GUESS if not is_sure else None if use in own else Meaning.NAMESAKE
                 if use.spelled and (is_sure or _spot(use.spelled) not in known):
                     known[_spot(use.spelled)] = meaning
         found = {}
@@ -224,12 +291,30 @@ def _follows_keyword(line: str, spot: Spot) -> bool:
     return keyword.iskeyword(line[: spot.column].split()[-1])
 
 
-def _notes(family: Family, rewritten: dict[Origin, FileUse]) -> tuple[str, ...]:
-    notes = [f"Run {_place(write.sites[0])} again, which writes it to {o.source}." for o, write in rewritten.items()]
-    loads = [origin for origin in family.origins if origin.is_loaded and origin not in rewritten]
-    if sources := list(dict.fromkeys(origin.source or _place(origin.site) for origin in loads)):
-        notes.append(f"It is renamed after loading, so the data keeps its name: {first_few(sources)}.")
-    return *sorted(set(notes)), "Frames in a running kernel have the old name until their cells run again."
+def _is_in_data(use: ColumnUse) -> bool:
+    return any(not origin.is_written for origin in _loads_naming(use))
+
+
+def _loads_naming(use: ColumnUse) -> list[Origin]:
+    """The call within which it stands, and not those from which a stored frame came."""
+    loads = [origin for origin in use.origins if origin.is_loaded and use.action == Action.LOADED]
+    return [one for one in loads if one.end and in_order(one.site) <= in_order(use.site) <= in_order(one.end)]
+
+
+def _spellings(family: Family) -> list[Site]:
+    return [use.spelled for use in family.uses if use.spelled and use.confidence != "guess" and not _is_in_data(use)]
+
+
+def _maybe_derived(old: str, uses: list[ColumnUse], edits: Collection[Spot]) -> Iterator[Spot]:
+    """The name within that of a column which was not seen to be made, and which some code may have computed."""
+    part = re.compile(rf"(?<![^\W_]){re.escape(old)}(?![^\W_])")
+    made = {(use.name, use.origins) for use in uses if use.action == Action.MADE}
+    for use in uses:
+        is_computed = (use.name, use.origins) not in made and any(not origin.is_loaded for origin in use.origins)
+        if is_computed and use.spelled and _spot(use.spelled) not in edits and use.name != old:
+            yield from (
+                _spot(use.spelled._replace(start=use.spelled.start + m.start())) for m in part.finditer(use.name)
+            )
 
 
 def _is_at(family: Family, where: str) -> bool:

@@ -12,12 +12,14 @@ from jupyter_wes.graph.data.frames import may_be_column
 from jupyter_wes.graph.data.values import (
     NONE,
     OTHER,
+    RECORDS,
     SOME_TEXT,
     Argument,
     Call,
     Choice,
     Class,
     Constant,
+    Frame,
     Function,
     Imported,
     Instance,
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
 
 _DEEPEST = 12
 _DEEPEST_ASIDE = 3  # Of calls without a frame, into files that handle none. Such a helper may give a name or a path.
+_LOOKING_UP = frozenset({"get", "pop", "setdefault", "index", "remove", "discard"})  # Of dicts, lists and sets.
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
@@ -80,6 +83,8 @@ class Calls:
             ways = callee.options
             return either([self.call(one, replace(call, receiver=one if call.receiver else None)) for one in ways])
         if call.receiver is None:
+            if isinstance(callee, Text):  # Its `join`, as given to `map`.
+                return plain.text_method(callee, replace(call, name="join"))
             if isinstance(callee, Function):
                 return self._enter(callee, call)
             if isinstance(callee, Class):
@@ -202,6 +207,11 @@ class Calls:
 
     def _plain(self, call: Call) -> Value | None:
         receiver = call.receiver
+        if call.name in _LOOKING_UP:
+            self._run.uses.look_up(call.given("0"), receiver, call.at)
+        is_parsing = call.name in table.words("records") and not isinstance(receiver, Frame)
+        if is_parsing or (receiver is RECORDS and call.name == "get"):
+            return RECORDS
         if isinstance(receiver, Text):
             return plain.text_method(receiver, call)
         if isinstance(receiver, Pairs):
@@ -209,7 +219,7 @@ class Calls:
         if isinstance(receiver, Items):
             return self._run.frames.labels_method(receiver, call)
         if receiver is not None:
-            return OTHER if receiver is OTHER and not table.rows("any").get(call.name) else None
+            return OTHER if receiver in (OTHER, RECORDS) and not table.rows("any").get(call.name) else None
         if call.name == "functools.partial" and isinstance(function := call.given("0"), Function):
             given = (*function.given, *(argument.value for argument in call.positional[1:]))
             keywords = {name: argument.value for name, argument in call.keywords.items()}
@@ -224,6 +234,7 @@ class Calls:
             return Items([self.apply(call.given("0"), [one], call.at) for one in items.values], items.is_exact)
         if call.name == "filter" and len(call.positional) == 2:
             return Items(list(elements(call.positional[1].value).values), False)
+        self._run.frames.tests += call.name == "hasattr" and frame_of(call.given("0")) is not None
         if call.name == "getattr" and (holder := call.given("0")) and isinstance(name := call.given("1"), Text):
             frame = frame_of(holder)
             if frame and may_be_column(name.value):

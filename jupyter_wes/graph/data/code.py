@@ -44,7 +44,9 @@ class Unit:
         source = self.source
         lines = enumerate(source.text.split("\n"), source.above + 1) if source.symbol != MODULE else ()
         return {
-            Site(self.path, self.cell, n, 0, len(text)): line for n, text in lines if (line := text.strip())[:1] == "%"
+            Site(self.path, self.cell, n, 0, len(text)): line
+            for n, text in lines
+            if (line := text.strip()).startswith(("%", "!"))
         }
 
     def column(self, line: int, offset: int) -> int:

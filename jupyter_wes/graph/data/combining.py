@@ -23,6 +23,7 @@ from jupyter_wes.graph.data.values import (
     is_listed,
     leaves,
     stacked,
+    texts,
 )
 
 
@@ -38,8 +39,13 @@ def merge(step: Step) -> Value:
     keys = step.read(step.all_given("left_on")) | keys
     result = beside([left, right])
     result.columns |= keys
+    result.is_open |= bool(step.all_given("widens"))
     named = step.all_given("on") + step.all_given("left_on")
-    if not all(is_listed(one.value) for one in named) or (not keys and step.row.get("is_natural")):
+    is_crossed = any(how.value == "cross" for how in texts(step.given("how")))
+    is_natural = not named and step.row.get("is_natural") and not step.all_given("unless") and not is_crossed
+    if is_natural:
+        step.uses.align([left, right], step.call.at)
+    if is_natural or not all(is_listed(one.value) for one in named):
         result.is_open |= bool(named)
         return result
     shared = sorted(set(left.labels).intersection(right.labels).difference(keys))
@@ -77,6 +83,8 @@ def concatenate(step: Step) -> Value:
     frames += (_operand(one, step) for one in found)
     if not frames:
         return with_computed(Frame(library=step.library), step.call.at)
+    if not is_across:
+        step.uses.align(frames, step.call.at)
     result = beside(frames) if is_across else stacked(frames)
     return with_computed(result, step.call.at) if step.all_given("unless") else result
 
@@ -89,6 +97,13 @@ def _operand(value: Value, step: Step) -> Frame:
     if isinstance(value, Frame):
         return replace(value.copy("frame"), is_open=value.is_open or value.kind == "series")
     return Frame(is_open=True, library=step.library)
+
+
+def cross(step: Step) -> Value:
+    """The index is that of the series which it is given, and the data name the columns."""
+    given = [frame for one in leaves(step.given("rows")) if (frame := frame_of(one))]
+    index = {name: frame.columns[name] for frame in given for name in frame.labels}
+    return with_computed(Frame(index, index=tuple(index), library=step.library), step.call.at)
 
 
 def split(step: Step) -> Value:

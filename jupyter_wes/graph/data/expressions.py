@@ -13,6 +13,7 @@ from jupyter_wes.graph.data.values import (
     MOST_ITEMS,
     NONE,
     OTHER,
+    RECORDS,
     SOME_TEXT,
     Argument,
     Call,
@@ -123,14 +124,14 @@ class Evaluator:
             return path
         match holder:
             case Outside():
-                return Outside(f"{holder.name}.{name}")
+                return self._run.operations.attribute(holder, name, at)
             case Module():
                 return self._run.modules.exported(holder, name)
             case Instance() | Class():
                 return self._run.calls.member(holder, name, at)
             case Frame() | Unknown() | Expression() | Items():
                 return self._run.frames.attribute(holder, name, at)
-            case Text() if name == "value":  # A member of an enum.
+            case Text() if name in ("value", "join"):  # A member of an enum, or a method that is called later.
                 return holder
             case Choice():
                 return either([self.attribute(option, name, at) for option in holder.options])
@@ -168,6 +169,8 @@ class Evaluator:
 
     def _comparison(self, node: ast.Compare, scope: Scope) -> Value:
         values = [self.value(operand, scope) for operand in (node.left, *node.comparators)]
+        if isinstance(node.ops[0], ast.Eq | ast.NotEq) or not texts(values[1]):  # `in` finds a part of a string.
+            self._run.uses.look_up(values[0], values[1], scope.at(node))
         if self._run.frames.looks_for(node.ops[0], values[0], values[1], scope.at(node)):
             return OTHER
         if not isinstance(node.ops[0], ast.Is | ast.IsNot) and (
@@ -188,6 +191,7 @@ class Evaluator:
             return holder
         if isinstance(holder, Items) and holder.owner and not isinstance(keys[0].value, Constant):
             return replace(holder, values=list(holder.values), is_exact=False)
+        self._run.uses.look_up(keys[0].value, holder, keys[0].at)
         return either([plain.item(option, keys[0].value) for option in options(holder)])
 
     def keys(self, node: ast.Subscript, scope: Scope) -> list[Argument]:
@@ -245,7 +249,10 @@ class Evaluator:
                     tests = [run.test(test, scope) for test in generators[0].ifs]
                     found.is_exact &= all(holds is not None for holds, _ in tests)
                     if all(holds is not False for holds, _ in tests):
-                        with run.guarded(any(is_guard for _, is_guard in tests)):
+                        is_guard = any(is_guard for _, is_guard in tests)
+                        if is_guard and isinstance(item, Text):
+                            run.assign(generators[0].target, replace(item, may_lack=True), scope)
+                        with run.guarded(is_guard):
                             produce(generators[1:])
 
         produce(node.generators)
@@ -291,6 +298,8 @@ class Evaluator:
                 call.keywords[keyword.arg] = Argument(value, at, Text.written(keyword.arg, at))
                 continue
             call.is_exact &= isinstance(value, Pairs) and value.is_exact
+            if isinstance(value, Frame) and isinstance(callee, Function | Class):  # Its columns name parameters.
+                self._run.uses.align([value, RECORDS], at)
             for key, item in value.entries.values() if isinstance(value, Pairs) else ():
                 call.keywords.update({text.value: Argument(item, at, text) for text in texts(key)})
         return self._run.calls.call(callee, call)

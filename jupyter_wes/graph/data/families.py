@@ -29,7 +29,7 @@ class Family:
         where = place(first.site.path, first.site.cell, first.site.line)
         if not first.is_loaded:
             return f"made at {where}"
-        return f"from {first.source}" if first.source else f"loaded at {where}"
+        return f"from {source}" if (source := first.source or first.table) else f"loaded at {where}"
 
     def is_in(self, path: str) -> bool:
         """Whether it is used in that file, or comes from it. The end of a path will do."""
@@ -46,7 +46,7 @@ def column_named(text: str) -> tuple[str, str] | None:
 
 
 def families(uses: Iterable[ColumnUse]) -> list[Family]:
-    """Uses of one name belong together if they share an origin, a loaded file, a site or a spelling.
+    """Uses of one name belong together if they share an origin, a loaded file or table, a site or a spelling.
 
     A guess joins no two families. The largest comes first, and the uses of unknown frames last.
     """
@@ -84,8 +84,7 @@ def _ties(use: ColumnUse) -> Iterator[Hashable]:
         yield use.spelled
     for origin in use.origins:
         yield origin
-        if origin.source:
-            yield origin.source
+        yield from filter(None, (origin.source, origin.table))
 
 
 def _family(uses: list[ColumnUse]) -> Family:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import ast
 import re
 from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 from typing import TYPE_CHECKING
 
 from jupyter_wes.graph.data import plain
+from jupyter_wes.graph.data.embedded import in_sql_expression
 from jupyter_wes.graph.data.model import FileUse, Site
 from jupyter_wes.graph.data.path_values import PathValues, computed, strings
 from jupyter_wes.graph.data.paths import ANYWHERE, UNKNOWN, Located, can_be_one, folders_after, joined, locate, word_of
@@ -34,11 +36,11 @@ if TYPE_CHECKING:
     from jupyter_wes.graph.data.run import Run
 
 _STORE = "%store"
-_MAGIC = re.compile(r"(%store|%cd|%%writefile|%%file)\b(.*)")
+_MAGIC = re.compile(r"(!|(?:%store|%cd|%%writefile|%%file)\b)(.*)")
 _WORD = re.compile(r'"([^"]*)"|\'([^\']*)\'|(#.*)|(\S+)')
 _VARIABLE = re.compile(r"\$?\{(\w+)\}|\$(\w+)")
 _SQL_FILE = re.compile(r"(?i)\b(from|join|to|read_\w+\s*\(\s*\[?|\w+_scan\s*\()\s*['\"]([^'\"\n]+\.\w[\w.]*)['\"]")
-_SQL_TABLE = re.compile(r"(?i)(?:^|\b(?:from|join)\s+)[\"`\[]?(\w+)")
+_SQL_TABLE = re.compile(r"(?i)(?:^(?=\S+$)|\b(?:from|join)\s+)((?>[\w.\"`\[\]\0]+))")
 _SQL_CHANGE = re.compile(r"(?im)(?:^|;)\s*(?:insert|update|delete|create|drop|alter|replace)\s")
 _DATABASE_URL = re.compile(r"^(?:sqlite|duckdb)[+\w]*:///|^file:")
 
@@ -81,7 +83,7 @@ class FileFlow:
         read = self._used(name, call, rows("reads").get(name), is_write=False)
         written = self._used(name, call, rows("writes").get(name), is_write=True)
         if written and name not in trait("figures"):
-            self._leave(written, "", _stored(call, name))
+            self._leave(written, "", self._left(read, "") if read else _stored(call, name))
         if name in trait("holders") and (read or written):
             return Opened(read or written)
         return self._left(read, "") if name in trait("objects") else None
@@ -101,24 +103,30 @@ class FileFlow:
         if magic[1] == _STORE:
             self._store(names, [word for word in words if word.startswith(("-", ">"))], scope)
             return
-        path = Text(_VARIABLE.sub(lambda name: self._expanded(name[1] or name[2], scope), " ".join(names)))
+        if magic[1] == "!":
+            for is_between, command in groupby(words, lambda word: word in ("&&", "||", "|", ";")):
+                if not is_between:
+                    self._shell([self._expanded(word, scope) for word in command], site, scope.symbol)
+            return
+        path = Text(self._expanded(" ".join(names), scope))
         if magic[1] == "%cd":
             self._change_folder(path)
         else:
             self._note(self._places(path), True, site, scope.symbol)
 
-    def source(self, call: Call) -> tuple[str | None, Frame | None]:
-        """The file that a call loads, and the frame that the project has written there."""
+    def source(self, call: Call) -> tuple[str | None, str | None, Frame | None]:
+        """The file or else the one table that a call loads, and the frame that the project has written there."""
         name = _row_name(call)
         if row := rows("queries").get(name):
             query, connection = (_given(call, each) for each in row.split(","))
-            tables = [table for sql in strings(query) for table in _SQL_TABLE.findall(sql)]
+            tables = sorted({table for sql in strings(query) for table in _tables(sql)})
             places = connection.places if isinstance(connection, Opened) else ()
             frames = [frame for table in tables if (frame := frame_of(self._left(places, table)))]
-            return None, frame_of(either(frames))
+            names = [f"the table {table.lower()}{''.join(f' of {p.target}' for p in places)}" for table in tables]
+            return None, names[0] if len(names) == 1 else None, frame_of(either(frames))
         places = self._places(_given(call, rows("reads").get(name, "0")))
         sure = [place for place in places if place.confidence != "guess"]
-        return sure[0].target if len(sure) == 1 else None, frame_of(self._left(tuple(sure), ""))
+        return sure[0].target if len(sure) == 1 else None, None, frame_of(self._left(tuple(sure), ""))
 
     # Reading and writing
 
@@ -158,6 +166,10 @@ class FileFlow:
         for sql in strings(query) or [""]:
             if isinstance(connection, Opened) and is_connected:
                 self._note(connection.places, _SQL_CHANGE.search(sql) is not None, call.site, call.at.symbol)
+                if call.receiver is connection:  # It gives no frame, but names the columns of those that were stored.
+                    for stored in filter(None, (frame_of(self._left(connection.places, t)) for t in _tables(sql))):
+                        names = [name for text in texts(query) for name in in_sql_expression(text).reads]
+                        self._run.uses.read_known(stored, Items([*names]), call.at)
             for keyword, file in _SQL_FILE.findall(sql) if is_connected or call.receiver is None else ():
                 self._note(self._places(Text(file)), keyword.lower() == "to", call.site, call.at.symbol)
 
@@ -192,8 +204,20 @@ class FileFlow:
         after = [folder for text in strings(path) or [HOLE] for folder in folders_after(self._root, text, before)]
         self._paths.folders = tuple(dict.fromkeys([*after, *before] if self._run.doubts else after))
 
-    def _expanded(self, variable: str, scope: Scope) -> str:
-        return next(iter(strings(self._run.evaluator.variable(variable, scope))), HOLE)
+    def _expanded(self, text: str, scope: Scope) -> str:
+        variable = self._run.evaluator.variable
+        return _VARIABLE.sub(lambda name: next(iter(strings(variable(name[1] or name[2], scope))), HOLE), text)
+
+    def _shell(self, words: list[str], site: Site, symbol: str) -> None:
+        """What a program does with a data file that it is given is a guess, unless the command says so."""
+        for number, (before, word) in enumerate(pairwise(words), 2):
+            if word.rpartition(".")[2].lower() in trait("endings"):
+                is_copy = words[0] in trait("shell_copies") and number == len(words)
+                is_write = is_copy or before in trait("shell_outputs") or word.startswith(">")
+                places = self._places(Text(re.sub(r"^(?:[<>]+|-[\w-]+=)", "", word)))
+                if not is_write:
+                    places = tuple(place._replace(confidence="guess") for place in places)
+                self._note(places, is_write, site, symbol)
 
     # What passes from one run to another. A key is a table or variable, a colon, and the file or the store.
 
@@ -237,6 +261,11 @@ def _row_name(call: Call) -> str:
     method = call.name or next(iter(names), "")
     through = (f".{accessor}.{method}" for accessor in names[1:])
     return next((name for name in through if name in rows("reads") or name in rows("writes")), f".{method}")
+
+
+def _tables(sql: str) -> list[str]:
+    """Those that a query selects from. A name alone is a table's."""
+    return [re.sub(r'["`\[\]]', "", table) for table in _SQL_TABLE.findall(sql) if HOLE not in table]
 
 
 def _given(call: Call, parameters: str) -> Value | None:

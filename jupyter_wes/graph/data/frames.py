@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from jupyter_wes.graph.data import plain, table
 from jupyter_wes.graph.data.code import At
+from jupyter_wes.graph.data.embedded import in_formula
 from jupyter_wes.graph.data.model import Action, Origin
 from jupyter_wes.graph.data.values import (
     OTHER,
@@ -105,6 +106,8 @@ class Frames:
             return self.giving(frame, row.get("gives"), at)
         if frame.kind in _WITH_NAMES and may_be_column(name):
             return self._column(frame, Text.written(name, at), at)
+        if frame.kind == "terms" and may_be_column(name):
+            self._uses.read_known(frame, Text.written(name, at), at)
         return OTHER
 
     def giving(self, frame: Frame, kind: str | None, at: At) -> Value:
@@ -114,7 +117,10 @@ class Frames:
         if kind == "labels":
             return labels_of(frame)
         if kind == "new":
-            return with_computed(replace(frame.only({}, "frame"), columns={}, index=()), at)
+            turned = replace(frame.only({}, "frame"), columns={}, index=(), row_labels=labels_of(frame))
+            return with_computed(turned, at)
+        if kind == "square":
+            return replace(frame, row_labels=labels_of(frame))
         if kind == "rows":
             return Items([frame.copy("row")], False)
         if kind == "numbered_rows":
@@ -136,12 +142,18 @@ class Frames:
                 return frame.only({}, "series")
             kind = "row" if isinstance(keys[0].value, Constant) else "frame"
             return replace(frame.copy(kind), is_open=frame.is_open or len(keys) > 1)
+        if frame.kind in ("by_label", "series"):
+            for label in leaves(keys[0].value):
+                self._uses.look_up(label, frame.row_labels, keys[0].at)
         if frame.kind == "by_label":
             frame = frame.copy("frame")
             self._mask(frame, keys[0])
             keys = keys[1:]
+        elif frame.kind == "frame" and len(keys) == 1 and isinstance(keys[0].at.node, ast.Slice):  # Of rows.
+            return frame.copy()
         if frame.kind == "terms":
-            self._uses.read_known(frame, *keys[0][:2])
+            for term, at in strings(keys[:1]):
+                self._uses.read_known(frame, Items([*in_formula(term).reads]), at)
         if frame.kind not in _WITH_NAMES:
             return frame if frame.kind == "series" else OTHER
         if not keys:
@@ -186,6 +198,8 @@ class Frames:
         expressions = [value for value in values if isinstance(value, Expression)]
         if frames and (frames[0].kind != "series" or not expressions):
             self._uses.read_all(frames[0], Items([*expressions]), at)
+            for key in leaves(Items([value for value in values if isinstance(value, Pairs)])):  # A series by name.
+                self._uses.look_up(key, labels_of(frames[0]), at)
             return next((frame for frame in frames if frame.kind == "frame"), frames[0]).copy()
         if expressions:
             return replace(expressions[0], reads=tuple(dict.fromkeys(n for one in expressions for n in one.reads)))
@@ -216,6 +230,7 @@ class Frames:
         """A method of a list, which may be a frame's labels."""
         given = call.all_given("0")
         does = table.rows("labels").get(call.name, {}).get("does")
+        self.tests += does == "find" and any(getattr(one, "owner", None) for one in (items, call.given("0")))
         if items.owner and given and does in ("without", "find"):
             self._uses.read_all(items.owner, *given[0][:2], may_lack=True)
         if given and does == "find" and isinstance(other := given[0].value, Items) and other.owner:
@@ -237,11 +252,13 @@ class Frames:
 
     # Changing
 
-    def set_item(self, holder: Frame | Unknown, keys: list[Argument]) -> None:
+    def set_item(self, holder: Frame | Unknown, keys: list[Argument], value: Value) -> None:
         frame = self._subscripted(holder, keys)
         is_partial = frame.kind == "by_label" and not isinstance(keys[0].at.node, ast.Slice)
         if frame.kind == "by_label":
             self._mask(frame.copy("frame"), keys[0])
+            if len(keys) == 1 and isinstance(value, Pairs):  # A whole row.
+                self._uses.read_all(frame, value, keys[0].at, may_lack=True)
             keys = keys[1:]
         elif frame.kind not in _WITH_NAMES:
             return

@@ -11,8 +11,10 @@ from jupyter_wes.graph.data.uses import NOWHERE
 from jupyter_wes.graph.data.values import (
     HOLE,
     NONE,
+    RECORDS,
     SOME_TEXT,
     Argument,
+    Constant,
     Frame,
     Items,
     Pairs,
@@ -32,15 +34,18 @@ from jupyter_wes.graph.data.values import (
 
 def load(step: Step) -> Value:
     call = step.call
-    source, written = step.run.files.source(call)
+    source, sql_table, written = step.run.files.source(call)
     is_in_parts = any(plain.truth(one.value) is not False for one in step.all_given("several"))
     sheets = call.given(step.row.get("keyed", ""))
     is_by_key = sheets == NONE or isinstance(sheets, Items)
-    renamers = {} if is_in_parts or is_by_key or "gives" in step.row else table.rows("renamers").get(step.library, {})
-    origin = Origin(call.site, True, source, call.at.end, renamers.get("column"))
+    renamers = {} if is_in_parts or is_by_key or "gives" in step.row else _renamers(step)
+    origin = Origin(call.site, True, source, call.at.end, renamers.get("column"), sql_table, written is not None)
     frame = _as_stored(step, origin, written)
     for value, at, _ in step.all_given("labels"):
         frame = step.run.frames.relabelled(replace(frame, columns={}, rest=()), value, at)
+    index = [one for value, _, _ in step.all_given("index") for one in leaves(value)]
+    if any(isinstance(one, Constant) and type(one.value) is int for one in index):
+        frame = _indexed_by_position(step, frame, origin, index)
     for text, at in strings(step.all_given("index")):
         origins = frame.columns.get(text.value, frozenset({origin}))
         if origin in origins:  # It is equal to the origin of the columns, but renamed by other code.
@@ -54,6 +59,11 @@ def load(step: Step) -> Value:
     for value, at, _ in step.all_given("statement"):
         for text in texts(value):
             names = selected(text)
+            for alias in in_sql_expression(text).made:  # It is not the table's own.
+                frame.columns[alias.value] = frozenset({replace(origin, table=None, is_written=False)})
+            for name in in_sql_expression(text).reads if written else ():
+                if name.value in frame.columns or name.value in frame.gone:
+                    step.uses.read(frame, name, at, Action.LOADED)
             found = step.uses.read_all(frame, Items([*names.made]), at, Action.LOADED)
             step.uses.confirm(frame, found)
             frame.columns |= found
@@ -61,6 +71,23 @@ def load(step: Step) -> Value:
     if is_by_key:
         return Pairs({object(): (SOME_TEXT, frame)}, False)
     return Items([frame], False) if is_in_parts else frame
+
+
+def _renamers(step: Step) -> table.Row:
+    """There are none for a call that a library makes for us, as `map` does, since it is not written anywhere."""
+    return table.rows("renamers").get(step.library, {}) if step.call.scope else {}
+
+
+def _indexed_by_position(step: Step, frame: Frame, origin: Origin, positions: list[Value]) -> Frame:
+    """The header tells which columns they are. Without one, any column may be in the index."""
+    renamers = _renamers(step)
+    if frame.rest or step.all_given("keeps") or step.all_given("labels"):
+        anywhere = replace(origin, renamer=origin.renamer and origin.renamer + renamers["index"])
+        columns = {name: o - {origin} | {anywhere} if origin in o else o for name, o in frame.columns.items()}
+        return replace(frame, columns=columns, rest=tuple(group - {origin} | {anywhere} for group in frame.rest))
+    names = tuple(name for number, name in enumerate(frame.columns) if Constant(number) in positions)
+    own = frozenset({replace(origin, renamer=origin.renamer and renamers["index"])})
+    return replace(frame, columns=frame.columns | dict.fromkeys(names, own), index=names)
 
 
 def query(step: Step) -> Value:
@@ -113,7 +140,12 @@ def build(step: Step) -> Value:
     elif data:
         frame = with_computed(frame, step.call.at)
     for value, at, _ in step.names:
-        frame = step.run.frames.relabelled(frame, value, at)
+        if data and RECORDS in leaves(data[0].value):  # The names choose among its keys.
+            found = step.uses.read_all(frame, value, at, Action.LOADED)
+            frame = frame.only(found) if is_listed(value) else frame
+        else:
+            frame = step.run.frames.relabelled(frame, value, at)
+    frame.row_labels = _row_labels(step)
     frame.is_open |= any(not isinstance(one.value, Items) for one in step.all_given("index"))  # It may have a name.
     return frame
 
@@ -128,10 +160,14 @@ def built(data: Argument, step: Step) -> Frame:
         for key in leaves(record, 1) if isinstance(record, Pairs) else ():
             if isinstance(key, Text):
                 step.uses.make(frame, key, data.at)
+    for _, column in value.entries.values() if isinstance(value, Pairs) else ():
+        if indexed := frame_of(column):
+            frame.columns |= {name: indexed.columns[name] for name in indexed.index if name in indexed.columns}
+            frame.index = indexed.index
     if rows := [row for record in records if (row := frame_of(record)) and row.kind == "row"]:
         return stacked(rows).copy("frame")
     if not frame.columns:
-        renamer = table.rows("renamers").get(step.library, {}).get("column")
+        renamer = _renamers(step).get("column")
         frame.rest = (frozenset({Origin(step.call.site, True, None, step.call.at.end, renamer)}),)
     frame.is_open |= not all(isinstance(record, Pairs) and record.is_exact for record in records)
     return frame
@@ -140,4 +176,8 @@ def built(data: Argument, step: Step) -> Frame:
 def series(step: Step) -> Value:
     """Its labels become columns only if `apply` or a constructor is given it."""
     data = step.given("data")
-    return data if isinstance(data, Pairs) else Frame(kind="series", library=step.library)
+    return data if isinstance(data, Pairs) else Frame(kind="series", library=step.library, row_labels=_row_labels(step))
+
+
+def _row_labels(step: Step) -> Items | None:
+    return labels if isinstance(labels := step.given("index"), Items) else None

@@ -38,7 +38,8 @@ class Origin:
 
     Uses with one origin are of the same column. `source` is the data file that was loaded, if that is known.
     `renamer` is code that renames the column if it is put at `end`, just after the call that loads. In it `OLD` and
-    `NEW` stand for the quoted names. It is None where the call does not give one plain frame.
+    `NEW` stand for the quoted names. It is None where the call does not give one plain frame. `table` is the one that a
+    query selects from, after its database's file if that is known. `is_written` says that the project stores the frame.
     """
 
     site: Site
@@ -46,6 +47,8 @@ class Origin:
     source: str | None = None
     end: Site | None = field(default=None, compare=False)
     renamer: str | None = field(default=None, compare=False)
+    table: str | None = None
+    is_written: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,18 @@ class ColumnUse:
     is_missing: bool = False
     spelling: Spelling = Spelling.STRING
     reached_from: frozenset[Site] = field(default=frozenset(), compare=False)  # Top-level statements that lead here.
+
+
+class Match(NamedTuple):
+    """The code at `site` counts on these spellings and columns having one name, as a key and its lookup do.
+
+    If `is_fixed`, the name is also that of something which no rename reaches, such as a key in JSON.
+    """
+
+    site: Site
+    spellings: frozenset[Site]
+    origins: frozenset[Origin]
+    is_fixed: bool
 
 
 @dataclass(frozen=True)

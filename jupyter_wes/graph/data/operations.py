@@ -7,12 +7,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from jupyter_wes.graph.data import combining, loading, plain, reshaping, table
+from jupyter_wes.graph.data.code import At
 from jupyter_wes.graph.data.embedded import LANGUAGES
 from jupyter_wes.graph.data.files import Opened
 from jupyter_wes.graph.data.frames import with_computed
+from jupyter_wes.graph.data.model import Origin
 from jupyter_wes.graph.data.step import Step
 from jupyter_wes.graph.data.table import Row
 from jupyter_wes.graph.data.values import (
+    HOLE,
     NONE,
     OTHER,
     Argument,
@@ -33,6 +36,7 @@ from jupyter_wes.graph.data.values import (
     elements,
     frame_of,
     is_listed,
+    labels_of,
     leaves,
     strings,
 )
@@ -53,6 +57,11 @@ class Operations:
     def starred(self, module: Outside, name: str) -> Outside | None:
         dotted = f"{module.name}.{name}"
         return Outside(dotted) if name in table.functions(dotted) else None
+
+    def attribute(self, holder: Outside, name: str, at: At) -> Value:
+        if holder.name not in table.words("naming_by_attribute"):
+            return Outside(f"{holder.name}.{name}")
+        return self.call(Call(holder.name, None, [Argument(Text.written(name, at), at)], {}, at))
 
     def call(self, call: Call) -> Value:
         receiver = call.receiver
@@ -114,6 +123,8 @@ class Operations:
             result = _WAYS[row["does"]](Step(self._run, row, subject, call, library))
         if not isinstance(result, Frame):
             return result
+        for name in row.get("also_gives", "").replace("*", HOLE).split():
+            result.patterns[name] = frozenset({Origin(call.site, False)})
         for value, at, key in call.all_given(row.get("makes", "")):
             names = key if row["makes"] == "**" else value
             for leaf in () if isinstance(names, Pairs) else leaves(names):
@@ -138,6 +149,14 @@ class Operations:
                 self._uses.read(frame, *named)
         for value, at, _ in call.all_given(row.get("may_read", "")):
             self._uses.read_known(frame, value, at)
+        for value, at, _ in call.all_given(row.get("aligns", "")):
+            self._align(frame, value, at)
+
+    def _align(self, frame: Frame, value: Value, at: At) -> None:
+        if other := frame_of(value):
+            self._uses.align([frame, other], at)
+        for key in leaves(value, 2) if isinstance(value, Pairs | Items) else ():
+            self._uses.look_up(key, labels_of(frame), at)
 
     def _names(self, row: Row, call: Call) -> Iterator[tuple[Named, bool]]:
         """The names in a call's arguments, each with whether the call makes that column."""
@@ -223,8 +242,13 @@ class Operations:
             return OTHER
         if isinstance(call.receiver, Unknown) and call.name in table.words("copies"):
             return Unknown(frame=call.receiver.as_frame().copy())
-        receiver = call.receiver.like if isinstance(call.receiver, Unknown) else frame_of(call.receiver)
-        return Unknown(call.at, frame or receiver)
+        if not isinstance(receiver := call.receiver, Unknown):
+            return Unknown(call.at, frame or frame_of(receiver))
+        if frame and call.name in table.words("fitting"):
+            receiver.fitted = frame.copy()
+        elif frame and receiver.fitted:
+            self._align(receiver.fitted, frame, call.at)
+        return Unknown(call.at, frame or receiver.like, fitted=receiver.fitted)
 
 
 def _expressions(call: Call) -> list[Expression]:

@@ -13,6 +13,7 @@ from jupyter_wes.graph.data.values import (
     MOST_ITEMS,
     NONE,
     OTHER,
+    RECORDS,
     SOME_TEXT,
     Call,
     Constant,
@@ -128,7 +129,7 @@ def item(holder: Value, key: Value) -> Value:
         if isinstance(key, Constant) and isinstance(key.value, int) and holder.is_exact:
             return holder.values[key.value] if -len(holder.values) <= key.value < len(holder.values) else OTHER
         return either(holder.values)
-    return SOME_TEXT if isinstance(holder, Text) else OTHER
+    return SOME_TEXT if isinstance(holder, Text) else RECORDS if holder is RECORDS else OTHER
 
 
 def sliced(holder: Value, bounds: list[Value]) -> Value:

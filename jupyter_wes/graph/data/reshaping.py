@@ -72,8 +72,15 @@ def by_column(step: Step) -> Value:
 
 def records(step: Step) -> Value:
     how = step.given("how")
-    is_rows = isinstance(how, Text) and how.value == step.row["as_rows"]
-    return Items([step.frame.copy("row")], False) if is_rows else OTHER
+    orient = how.value if isinstance(how, Text) else None
+    if orient == step.row["as_rows"]:
+        return Items([step.frame.copy("row")], False)
+    return step.frame.copy("row") if how is None or orient in step.row["as_columns"].split() else OTHER
+
+
+def reduce(step: Step) -> Value:
+    """One value for each column, or for each row."""
+    return step.frame.only({}, "series") if step.is_across else step.frame.copy("row")
 
 
 def derive(step: Step) -> Value:
@@ -122,6 +129,7 @@ def _results(step: Step) -> tuple[Frame, dict[str, Origins], bool]:
                 results |= step.uses.read_all(step.frame, leaf, at)
             elif isinstance(leaf, Expression):
                 is_exact &= leaf.is_exact
+                frame.is_open |= leaf.is_renamed and not leaf.is_exact
                 for text, where in leaf.results:
                     if leaf.is_renamed:
                         step.uses.make(frame, text, where)
@@ -178,7 +186,11 @@ def _renamed(step: Step, frame: Frame, pairs: list[tuple[Argument, Argument]]) -
         if isinstance(old.value, Text) and isinstance(new.value, Text) and old.value.value == new.value.value:
             made.columns |= step.uses.read_all(frame, Items([old.value, new.value]), old.at)
             continue
-        for name, origins in step.uses.read_all(frame, old.value, old.at, Action.RENAMED).items():
+        # A file that is written anew has the new name already, and it stays the same column.
+        done = {text.value: frame.columns[text.value] for text in texts(new.value) if text.value in frame.columns}
+        if not any(text.value in frame.columns for text in texts(old.value)):
+            made.columns |= done
+        for name, origins in step.uses.read_all(frame, old.value, old.at, Action.RENAMED, bool(done)).items():
             if isinstance(old.value, Text):
                 result.remove(name, origins)
         for text in texts(new.value) or [SOME_TEXT]:
@@ -259,12 +271,15 @@ def aggregate(step: Step) -> Value:
         if isinstance(value, Pairs) and frame.kind != "series":
             result.columns |= step.uses.read_all(frame, value, at)
             is_flat = not any(isinstance(one, Items) for _, one in value.entries.values())
+            result.levels = {} if is_flat else {str(name): [*leaves(one)] for name, (_, one) in value.entries.items()}
             return replace(
                 result if is_listed(value) else frame.copy("frame"), is_open=not (is_flat and is_listed(value))
             )
         if frame.kind != "series" or not isinstance(value, Items | Pairs):
             kind = "series" if frame.kind == "series" else "frame"
-            return replace(frame.copy(kind), is_open=frame.is_open or isinstance(value, Items))
+            is_stacked = isinstance(value, Items) and frame.kind == "group"
+            levels = {name: [*leaves(value)] for name in frame.labels if is_stacked and name not in frame.keys}
+            return replace(frame.copy(kind), is_open=frame.is_open or isinstance(value, Items), levels=levels)
         return with_computed(result, at)
     for value, at, key in call.keywords.values():
         if isinstance(value, Items) and value.values and frame.kind != "series":
@@ -286,7 +301,7 @@ def count(step: Step) -> Value:
 def reshape(step: Step) -> Value:
     """It keeps some columns, and the data name the others."""
     index = step.read(step.all_given("index"))
-    kept = index | step.read(step.names)
+    kept = index | step.read(step.names) | (step.frame.columns if step.row.get("keeps_columns") else {})
     frame = step.frame.only(kept, "frame")
     if not step.row.get("keeps_index"):
         frame = replace(frame, columns=kept, index=tuple(index))

@@ -141,9 +141,13 @@ class Run:
 
     def block(self, body: Sequence[ast.stmt], scope: Scope) -> ast.stmt | None:
         """Returns the statement that leaves it early, if one surely does."""
-        for statement in body:
+        for number, statement in enumerate(body):
+            tests = self.frames.tests
             if (left_by := self._execute(statement, scope)) is not None:
                 return left_by
+            if self.frames.tests > tests and _may_skip(statement):  # As in `if name not in df: continue`.
+                with self.guarded(True):
+                    return self.block(body[number + 1 :], scope)
         return None
 
     def test(self, node: ast.expr, scope: Scope) -> tuple[bool | None, bool]:
@@ -169,8 +173,9 @@ class Run:
             holder = self.evaluator.value(target.value, scope)
             keys = self.evaluator.keys(target, scope)
             if isinstance(holder, Frame | Unknown):
-                self.frames.set_item(holder, keys)
+                self.frames.set_item(holder, keys, value)
             elif isinstance(holder, Pairs):
+                self.uses.look_up(keys[0].value, holder, keys[0].at)
                 holder.put(keys[0].value, value)
                 holder.is_exact &= not self.doubts
             elif isinstance(holder, Items):
@@ -298,6 +303,7 @@ class Run:
             if isinstance(holder, Frame | Unknown):
                 self.frames.delete_item(holder, key)
             elif isinstance(holder, Items | Pairs):
+                self.uses.look_up(key.value, holder, key.at)
                 holder.is_exact = False
 
     def _class(self, node: ast.ClassDef, scope: Scope) -> None:
@@ -315,6 +321,10 @@ class Run:
             else:
                 self._execute(statement, inner)
         scope.bind(node.name, cls)
+
+
+def _may_skip(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and isinstance(node.body[-1], ast.Continue | ast.Return)
 
 
 def _unpacked(value: Value, targets: list[ast.expr]) -> list[Value]:

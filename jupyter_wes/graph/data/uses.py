@@ -6,8 +6,23 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from jupyter_wes.graph.data.code import At
-from jupyter_wes.graph.data.model import Action, ColumnUse, Origin, Site, Spelling
-from jupyter_wes.graph.data.values import HOLE, Evidence, Expression, Frame, Named, Origins, Text, Value, leaves
+from jupyter_wes.graph.data.model import Action, ColumnUse, Match, Origin, Site, Spelling
+from jupyter_wes.graph.data.values import (
+    HOLE,
+    RECORDS,
+    Evidence,
+    Expression,
+    Frame,
+    Items,
+    Named,
+    Origins,
+    Pairs,
+    Text,
+    Value,
+    leaves,
+    options,
+    texts,
+)
 from jupyter_wes.graph.model import CONFIDENCES, Confidence
 
 NOWHERE: Origins = frozenset()
@@ -31,6 +46,7 @@ class Uses:
         self._doubted: list[tuple[Frame, Named, Site | None]] = []  # Later code may show these to be columns.
         self._noted: list[_Noted] = []
         self._waiting: dict[Named, bool] = {}  # Named by an expression, and whether that has met no frame yet.
+        self._matched: list[tuple[At, tuple[Value, ...]]] = []
 
     def find(self, frame: Frame, name: str) -> Origins | None:
         """Where the column comes from, if anything has shown that the frame has it."""
@@ -46,6 +62,7 @@ class Uses:
         name = text.value
         if not text.is_known or not name:
             return NOWHERE
+        may_lack |= text.may_lack
         origins = self.find(frame, name)
         if origins is None:
             origins = next((made for pattern, made in frame.patterns.items() if Text(pattern).could_be(name)), None)
@@ -111,6 +128,43 @@ class Uses:
             origins = frame.columns.get(name, NOWHERE.union(*frame.rest))
             self._known.setdefault(name, set()).update(origins)
 
+    def look_up(self, key: Value | None, holder: Value | None, at: At) -> None:
+        """A string is looked for in a dict or a list, or is compared with another."""
+        for text in texts(key):
+            for option in options(holder):
+                if isinstance(option, Items) and option.owner:
+                    found: list[Value] = [option.owner]
+                elif isinstance(option, Pairs) and text.is_known:
+                    found = [*option.entries.get(text.value, ())[:1]]
+                else:
+                    found = [*leaves(option, 1)]
+                is_any_label = text.owner is not None and not text.is_known
+                for other in found:
+                    is_same = (
+                        isinstance(other, Text) and other is not text and (is_any_label or other.value == text.value)
+                    )
+                    if is_same or other is RECORDS or (option is not other and isinstance(other, Frame)):
+                        self._matched.append((at, (text, other)))
+
+    def align(self, frames: Iterable[Value], at: At) -> None:
+        """Their columns are paired by name, as when they are stacked."""
+        self._matched.append((at, tuple(one.copy() if isinstance(one, Frame) else one for one in frames)))
+
+    def matches(self, name: str) -> Iterator[Match]:
+        """Also of a longer string of which it is a part, as in `f"{name}_mean"`."""
+        for at, sides in self._matched:
+            known = [side for side in sides if isinstance(side, Text) and side.is_known]
+            if any(name not in text.value for text in known):
+                continue
+            start = known[0].value.find(name) if known else 0
+            spellings = frozenset(filter(None, (text.cut(start, start + len(name)).spelled for text in known)))
+            origins = NOWHERE
+            for side in sides if all(text.value == name for text in known) else ():
+                frame = side.owner if isinstance(side, Text) else side
+                if isinstance(frame, Frame) and name not in frame.gone:
+                    origins |= self.find(frame, name) or NOWHERE.union(*frame.rest)
+            yield Match(at.site, spellings, origins, RECORDS in sides)
+
     def finished(self) -> Iterator[ColumnUse]:
         for frame, named, top in self._doubted:
             if origins := self.find(frame, named.text.value):
@@ -147,7 +201,8 @@ def merged(uses: Iterable[ColumnUse]) -> list[ColumnUse]:
         replace(
             min(same, key=lambda use: CONFIDENCES.index(use.confidence)),
             origins=_surest(NOWHERE.union(*(use.origins for use in same))),
-            is_missing=any(use.is_missing for use in same),
+            # A loader of several files may rename what only some of them have.
+            is_missing=(all if same[0].action == Action.RENAMED else any)(use.is_missing for use in same),
             reached_from=frozenset(top for use in same for top in use.reached_from),
         )
         for same in found.values()

@@ -21,6 +21,7 @@ class Value:
 
 
 OTHER = Value()
+RECORDS = Value()  # Parsed JSON or the like, whose keys are in the data.
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Text(Value):
     pieces: tuple[Piece, ...] = ()
     owner: "Frame | None" = None
     is_embedded: bool = False
+    may_lack: bool = False  # It was kept only if some frame has such a column.
 
     @classmethod
     def written(cls, value: str, at: At) -> "Text":
@@ -128,6 +130,7 @@ class Frame(Value):
 
     `rest` says where columns that are not listed come from: one of these groups, and every origin in it.
     `patterns` are columns with computed names. `gone` were dropped or renamed. `index` are among `columns`.
+    `row_labels` are known where they are names, as in a matrix of correlations. `levels` are the labels below a column.
     """
 
     columns: dict[str, Origins] = field(default_factory=dict)
@@ -137,6 +140,8 @@ class Frame(Value):
     gone: dict[str, Origins] = field(default_factory=dict)
     index: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()  # What it is grouped by.
+    row_labels: "Items | None" = None
+    levels: dict[str, list[Value]] = field(default_factory=dict)
     kind: str = "frame"
     library: str = ""
     evidence: Evidence = field(default_factory=Evidence)
@@ -158,7 +163,9 @@ class Frame(Value):
         """With these, and its index or its groups' keys."""
         always = self.keys if self.kind == "group" else self.index
         kept = {name: self.columns[name] for name in always if name in self.columns} | columns
-        return replace(self, columns=kept, rest=(), is_open=False, patterns={}, gone={}, kind=kind or self.kind)
+        return replace(
+            self, columns=kept, rest=(), is_open=False, patterns={}, gone={}, levels={}, kind=kind or self.kind
+        )
 
     def remove(self, name: str, origins: Origins) -> None:
         self.columns.pop(name, None)
@@ -169,13 +176,14 @@ class Frame(Value):
 class Unknown(Value):
     """It may turn out to be a frame. `made` is the call that gave it, and `like` a frame which that call was given.
 
-    `parent` is what it was taken from by a name in brackets.
+    `parent` is what it was taken from by a name in brackets. `fitted` is the frame that it has learnt from.
     """
 
     made: At | None = None
     like: Frame | None = None
     parent: "Unknown | None" = None
     frame: Frame | None = None
+    fitted: Frame | None = None
     attributes: dict[str, Value] = field(default_factory=dict)
 
     def as_frame(self, is_sure: bool = False) -> Frame:
@@ -380,7 +388,11 @@ def frame_of(value: Value | None) -> Frame | None:
 
 def labels_of(frame: Frame) -> Items:
     names = frame.labels if frame.is_closed else [*frame.labels, HOLE]
-    return Items([Text(name, owner=frame) for name in names], frame.is_closed, frame)
+    labels: list[Value] = [Text(name, owner=frame) for name in names]
+    if frame.levels:
+        below = (frame.levels.get(name, [Text("")]) for name in frame.labels)
+        labels = [Items([top, one]) for top, ones in zip(labels, below, strict=False) for one in ones]
+    return Items(labels, frame.is_closed, frame)
 
 
 def elements(value: Value | None) -> Items:
@@ -397,7 +409,7 @@ def elements(value: Value | None) -> Items:
         return labels_of(frame) if frame.kind == "frame" else Items([OTHER], False)
     if isinstance(value, Unknown):
         return Items([Unknown(value.made, value.like)], False)
-    return Items([OTHER], False)
+    return Items([RECORDS if value is RECORDS else OTHER], False)
 
 
 def chosen(value: Value) -> Value:

@@ -82,7 +82,27 @@ HARMLESS = {
         LOADER + USER + "# --- days.csv\nminutes,rides,rain_hours\n1,2,3\n4,5,6\n",
         ("load.py", '    df["rain_hours"] = df["minutes"] / 60\n', ""),
     ),
+    "a loader of several files that renames": (
+        HEADER + "# --- rides.csv\nrides,day\n1,2\n# --- a.py\nimport pandas as pd\n"
+        'def load(path):\n    return pd.read_csv(path)\nload("days.csv"), load("rides.csv")\n',
+        ("a.py", "read_csv(path)", 'read_csv(path).rename(columns={"minutes": "m"})'),
+    ),
     "a file that nothing reads": (SAVED, ("load.py", "clean.csv", "tidy.csv")),
+}
+WORKING = [
+    'df.set_index("rides").sum(axis=1)["label"], df["2020":"2021"]',
+    'df.merge(df, on="rides", indicator=True)["_merge"], df.merge(df, how="cross").rides_x',
+    "df.merge(df, left_index=True, right_index=True).rides_y",
+    'pd.DataFrame({"n": df.groupby("rides").minutes.sum()}).reset_index().rides',
+    'df[[name for name in ["rides", "wind"] if name in df]]',
+    'for name in ["wind"]:\n    if name not in df:\n        continue\n    df[name]',
+    'if hasattr(df, "wind") and df.wind.any() or {"sun"}.issubset(df.columns):\n    df["sun"]',
+    'import polars as pl\nd = pl.read_csv("days.csv")\nd.describe()["statistic"], d.with_row_index()["index"]',
+    'import polars as pl\npl.read_csv("days.csv").select(s=pl.struct("rides")).unnest("s")["rides"]',
+]
+HARMLESS |= {
+    code: (HEADER + '# --- a.py\nimport pandas as pd\ndf = pd.read_csv("days.csv")\npass\n', ("a.py", "pass", code))
+    for code in WORKING
 }
 
 

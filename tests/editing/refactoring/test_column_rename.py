@@ -50,7 +50,7 @@ df = pd.read_csv(
 total = df["OLD"].sum()
 # --- b.ipynb
 import polars as pl
-df = pl.read_csv('data.csv')«.rename({'old': 'fresh'})»
+df = pl.read_csv('data.csv')«.rename({'old': 'fresh'}, strict=False)»
 # cell
 df.filter(pl.col('OLD') > 1)
 """,
@@ -113,6 +113,55 @@ import pandas as pd
 print(pd.read_csv("clean.csv", usecols=["OLD"]).OLD)
 """,
     ),
+    "a second time, through a file": (
+        "column:old",
+        LOADER
+        + """load().to_csv("clean.csv")
+# --- whole.py
+import pandas as pd
+pd.read_csv("clean.csv")«.rename(columns={"old": "fresh"})».rename(columns={"first": "OLD"}).OLD
+""",
+    ),
+    "two queries of one table": (
+        "column:old",
+        """
+# --- a.py
+import pandas as pd
+def first(db):
+    return pd.read_sql("SELECT old FROM weather", db)«.rename(columns={"old": "fresh"})».OLD
+def second(db):
+    return pd.read_sql("SELECT * FROM Weather WHERE day > 1", db)«.rename(columns={"old": "fresh"})».OLD
+""",
+    ),
+    "chosen among the keys of JSON": (
+        "column:old",
+        """
+# --- a.py
+import pandas as pd
+def read(response):
+    return pd.DataFrame(response.json()["rows"], columns=["old"])«.rename(columns={"old": "fresh"})».OLD
+""",
+    ),
+    "a model's terms, and the frames that it is given": (
+        "load.py:4::column:old",
+        LOADER
+        + """import statsmodels.formula.api as smf
+from sklearn.linear_model import Ridge
+fit = smf.ols("y ~ np.log(OLD)", load()).fit()
+fit.params["np.log(OLD)"], fit.conf_int().loc["np.log(OLD)"], fit.predict({"OLD": [1]})
+ridge = Ridge()
+ridge.fit(load()[["OLD"]], [1])
+ridge.predict(pd.DataFrame([[1]], columns=["OLD"]))
+""",
+    ),
+    "beside an unrelated dict, and a part of a string": (
+        "column:old",
+        LOADER + '{"OLD?": 1}["OLD?"]\n[name for name in load() if "OLD?" in name]\n',
+    ),
+    "beside a name that may be made from it": (
+        "column:old",
+        LOADER + 'df = load()\ndf.columns = tidy(df.columns)\ndf["OLD?_max"]\n',
+    ),
     "beside a guess": ("column:old", LOADER + 'def total(thing):\n    return thing["OLD?"]\n'),
 }
 
@@ -145,6 +194,64 @@ def test_the_renamed_code_gives_the_same_result(refactor, root, monkeypatch, nam
     pd.testing.assert_frame_equal(now["df"].reset_index(), was["df"].reset_index().rename(columns={"old": "fresh"}))
 
 
+# Each has to give the same `out` afterwards, with no `old` left but in its loads. `df` is data.csv.
+RUNNING = {
+    "a dict of labels": 'LABELS = {"old": "Hours"}\nout = [(LABELS[c], df[c].sum()) for c in ["old"]]',
+    "labels for every column": 'LABELS = {"old": "Hours"}\nout = [LABELS.get(c) for c in df], df.old.sum()',
+    "results by name": 'r = {f"{c}_mean": df[c].mean() for c in ["old"]}\nout = r["old_mean"]',
+    "a list that is searched": 'F = ["day", "old"]\nout = df[F].size, F.index("old"), [c != "old" for c in F]',
+    "a function that also takes a dict": 'def f(d):\n    return sum(d["old"])\nout = f(df), f({"old": [1]})',
+    "records before their frame": 'r = [{"old": 1}]\nout = r[0]["old"], pd.concat([df, pd.DataFrame(r)]).old.sum()',
+    "a new row": 'df.loc[2] = {"day": 3, "old": 1}\nout = df.old.sum()',
+    "stacked with another file": 'out = pd.concat([df, pd.read_csv("more.csv")]).shape, df.old.sum()',
+    "merged on all that is shared": 'out = df.merge(pd.read_csv("more.csv"), how="left").shape, df.old.sum()',
+    "suffixes": 'out = df.merge(pd.read_csv("more.csv"), on="day").old_y.sum(), df.old.sum()',
+    "labels of rows": 'out = df.corr().loc["old", "day"], df.describe().T.loc["old", "max"], df.to_dict()["old"]',
+    "a series by column": 'out = pd.Series([1, 2], index=df.columns)["old"], df.old.sum()',
+    "flattened levels": (
+        'a = df.groupby("day").agg({"old": ["min", "max"]})\na.columns = a.columns.map("_".join)\nout = a.old_max.sum()'
+    ),
+    "an index by position": 'out = pd.read_csv("data.csv", index_col=1).reset_index().old.sum()',
+    "one loader for several files": (
+        'def load(name):\n    return pl.read_csv(f"{name}.csv")\n'
+        'out = load("data")["old"].sum(), load("more")["old"].sum(), load("days").shape'
+    ),
+    "polars": 'out = pl.read_csv("data.csv").select(pl.when(pl.col.old > 3).then("old")).item(1, "old")',
+    "a stored frame": (
+        'df.to_csv("a.csv")\nshutil.copy("a.csv", "b.csv")\n'
+        'out = pd.read_csv("a.csv", usecols=["old"]).old.sum(), pl.read_csv("b.csv")["old"].sum()'
+    ),
+    "a stored table": (
+        'with closing(sqlite3.connect("a.db")) as db:\n    df.to_sql("t", db, if_exists="replace")\n'
+        '    out = pd.read_sql("select sum(old) as s from t", db).s[0], list(db.execute("select old from t"))'
+    ),
+}
+START = """# --- more.csv
+day,old
+1,7.5
+2,4.5
+# --- days.csv
+day,name
+1,Monday
+# --- a.py
+import shutil, sqlite3, pandas as pd, polars as pl
+from contextlib import closing
+df = pd.read_csv("data.csv")
+"""
+
+
+@pytest.mark.parametrize("code", RUNNING.values(), ids=RUNNING)
+def test_all_that_counts_on_the_name_follows_it(refactor, root, monkeypatch, code):
+    renaming, texts = refactor(f"{DATA}{START}{code}\n", plan_rename, "data.csv::column:old", "fresh")
+    monkeypatch.chdir(root)
+    was, now = {}, {}
+    exec((root / "a.py").read_text("utf-8"), was)
+    exec(texts["a.py"], now)
+    assert now["out"] == was["out"]
+    assert "old" not in re.sub(r"""\{['"]old['"]: ['"]fresh""", "", texts["a.py"])
+    assert not renaming.unsure
+
+
 def test_a_name_with_spaces_needs_quotes_everywhere(refactor):
     project = before(LOADER) + 'load().query("`old` > 1")\n'
     assert 'df["rain (h)"]' in refactor(project, plan_rename, "column:old", "rain (h)")[1]["load.py"]
@@ -167,6 +274,10 @@ REFUSED = [
     (READ + 'NAMES = ["old"]\npd.read_csv("data.csv", usecols=NAMES)[NAMES]\n', "fresh", "both for loading"),
     (READ + 'for df in pd.read_csv("data.csv", chunksize=9):\n    df["old"]\n', "fresh", "does not give one frame"),
     (READ + 'df = pd.read_csv("x.csv")\ndf.columns = df.columns.str.lower()\ndf["old"]\n', "fresh", "is computed at"),
+    (READ + 'pd.concat(map(pd.read_csv, ["data.csv"])).old\n', "fresh", "does not give one frame"),
+    (READ + 'pd.read_csv("data.csv").sort_values("old").to_csv("data.csv")\n', "fresh", "back to data.csv"),
+    (FRAME + 'import json\nKEY = "old"\ndf[KEY], json.loads(text)[KEY]\n', "fresh", "a.py:5 also uses old as a key"),
+    (FRAME + "def f(old, taken): ...\nf(**df.iloc[0])\n", "fresh", "a.py:4 also uses old"),
     (READ + "old = {'old': 1}['old']\n", "fresh", "No code surely uses a column named old"),
 ]
 

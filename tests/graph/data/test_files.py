@@ -67,6 +67,8 @@ CASES = {
     "spark.read.option('header', 1).csv('a').write.mode('overwrite').parquet('b')": "<nb/a >nb/b",
     "os.chdir('..'); pd.read_csv('data/a.csv')": "<data/a.csv",
     "%cd ../data\npd.read_csv('a.csv')": "<data/a.csv",
+    "!cp a.csv ../b.csv && true": "<nb/a.csv >b.csv",
+    "name = 'a'\n!curl -o {name}.csv $url\n!sort <b.tsv >c.tsv\n!ls -l n.ipynb": ">nb/a.csv <nb/b.tsv >nb/c.tsv",
     "%%writefile a.csv\nx,y": ">nb/a.csv",
     "pd.read_csv('s3://me:' + 'word@bucket/a.csv?token=1')": "<s3://bucket/a.csv",
     "user.save('now'); x.to_csv(); x.to_json(orient='records'); sqlite3.connect(':memory:').execute('select 1')": "",
