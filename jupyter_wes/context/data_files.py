@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from jupyter_wes.base.text import first_few, plural
 from jupyter_wes.privacy.literals import is_secret_name
+from jupyter_wes.privacy.masks import MASK
 from jupyter_wes.privacy.redactor import Redactor
 from jupyter_wes.syntax.document import UnreadableError
 from jupyter_wes.syntax.file_kinds import holds_data
@@ -84,7 +85,6 @@ def _missing(share: float | None) -> str:
 
 
 def _values_text(table: Table, words: Collection[str], redactor: Redactor) -> str:
-    """The rows are masked as a table is, by the names above them."""
     lines = [redactor.output(rows_text([column.name for column in table.columns], table.first_rows))]
     for n, column in enumerate(table.columns):
         is_wanted = n < SAMPLE_COLUMNS or str(column.name) in words
@@ -132,8 +132,11 @@ def columns_text(columns: Sequence[Column], most: int = MANY_COLUMNS, words: Col
 
 
 def rows_text(names: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
+    """What stands under a name such as `password` is masked."""
+    secret = {n for n, name in enumerate(names) if is_secret_name(str(name))}
+    masked = ([MASK if n in secret and cell is not None else cell for n, cell in enumerate(row)] for row in rows)
     lines = []
-    for row in (names, *rows):
+    for row in (names, *masked):
         cells = [clipped(str(cell)).replace("\n", "\\n") for cell in row[:SAMPLE_COLUMNS]]
         if len(row) > SAMPLE_COLUMNS:
             cells.append("…")

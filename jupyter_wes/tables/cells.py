@@ -32,6 +32,23 @@ _JOINED_NAME = re.compile(
     r"\w{1,6}(?:名|名称|名稱|编号|編號|番号|コード|类型|類型|类别|類別|地址|区分|이름|번호|코드|유형)|\w{2,6}명"
 )
 _IDENTIFIER = re.compile(r"_?[a-z][a-zA-Z0-9_]*")
+_ACCOUNT_NUMBER = re.compile(r"(?<![\d.])\d{9}|\d{4}[ -]\d{4}[ -]\d{4}|[*xX]{4}[ -]?\d{4}")
+# What people type where they have no number.
+_STAND_IN = re.compile(
+    r"(?i)[<>≤≥~]=? ?\d[\d.,]*|(?:not|no) \w+|absent|pending|unknown|refused|withdrawn|cancell?ed|excused|exempt|failed"
+    r"|invalid|undefined|trace|free|tb[acd]|dn[fsq]|[a-z]\d{3,}(?<!19\d\d)(?<!20\d\d)"
+)
+# Columns are named by these, but cells hold them too.
+_ALSO_VALUES = re.compile(
+    r"(?i)\w|no|(?:manager|student|teacher|owner|member|parent|child|employee|customer|client|user|patient|author|actor"
+    r"|director|artist|vendor|supplier|sale|active|enabled|high|low|open|close|first|last|full|train|test|error|food"
+    r"|income|salary|payment|phone|mobile|mail|email|store|shop|school|company|family|book|movie|film)s?"
+)
+_HEADS_NAMES = re.compile(r"(?i)(?:feature|variable|metric|field|column|attribute|key|category|item|term|word|type)s?")
+_WHO = re.compile(
+    r"(?i)(?:\w+ )?(?:name|patient|client|customer|employee|student|person|user|author|owner|holder|contact|company"
+    r"|account|kunde|nom|nombre|nome|naam|имя|姓名|氏名|이름)"
+)
 
 
 @lru_cache(maxsize=4096)  # The same rows are asked about again and again.
@@ -51,6 +68,36 @@ def kind_of(cell: str) -> str:
 def has_long_number(cell: str) -> bool:
     """As an account or a customer has, and few columns."""
     return _ACCOUNT.search(cell) is not None
+
+
+def is_account_number(cell: str) -> bool:
+    """Also a card's, which may be masked."""
+    return _ACCOUNT_NUMBER.search(cell) is not None
+
+
+def is_stand_in(cell: str) -> bool:
+    return _STAND_IN.fullmatch(cell.strip()) is not None
+
+
+def is_also_value(cell: str) -> bool:
+    return _ALSO_VALUES.fullmatch(cell.strip()) is not None
+
+
+def asks_who(cell: str) -> bool:
+    """Whether a form would have a name beside it."""
+    return _WHO.fullmatch(cell.strip()) is not None
+
+
+def heads_names(cell: str) -> bool:
+    """Whether words such as `age` and `salary` may be the values under it."""
+    return _HEADS_NAMES.fullmatch(cell.strip()) is not None
+
+
+def may_be_proper_name(cell: str) -> bool:
+    """Capitalised words, by none of which columns are named."""
+    words = cell.split()
+    is_capitalised = cell.istitle() and all(re.fullmatch(r"[^\W\d_]+(?:[-'’][^\W\d_]+)*[.,]?", word) for word in words)
+    return is_capitalised and len(words) < 4 and not any(is_usual_name(word) and len(word) > 2 for word in words)
 
 
 def without_digits(cell: str) -> str:

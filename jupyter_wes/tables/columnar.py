@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,8 @@ class _Found:
     judged: int
     is_judged_whole: bool
     cells: Callable[[int], list[Any]]
+    index: Sequence[str] = ()  # The columns that pandas makes the index.
+    load: str = ""
 
 
 def type_text(dtype: object) -> str:
@@ -36,9 +38,12 @@ def type_text(dtype: object) -> str:
 
 
 def read_columnar(file: Path, kind: str, detail: Detail) -> DataFile:
-    """`kind` is Parquet or Feather."""
-    by_pyarrow = ("pyarrow.parquet", _parquet) if kind == "Parquet" else ("pyarrow.feather", _feather)
-    for name, read in (by_pyarrow, ("polars", _scan_parquet if kind == "Parquet" else _scan_feather)):
+    readers = {
+        "Parquet": {"pyarrow.parquet": _parquet, "polars": _scan_parquet},
+        "Feather": {"pyarrow.feather": _feather, "polars": _scan_feather},
+        "Arrow stream": {"pyarrow": _stream},
+    }[kind]
+    for name, read in readers.items():
         try:
             library = import_module(name)
         except ImportError:
@@ -47,7 +52,8 @@ def read_columnar(file: Path, kind: str, detail: Detail) -> DataFile:
             return DataFile(kind, [_table(read(library, file, detail), detail)])
         except Exception as error:  # Each library has errors of its own.
             raise UnreadableError(f"not a readable {kind} file: it is cut short or damaged") from error
-    raise UnreadableError(f"reading {kind} needs pyarrow or polars: pip install pyarrow")
+    needed = " or ".join(name.partition(".")[0] for name in readers)
+    raise UnreadableError(f"reading {kind} needs {needed} where Wes is installed: pip install pyarrow")
 
 
 def _table(found: _Found, detail: Detail) -> Table:
@@ -62,9 +68,11 @@ def _table(found: _Found, detail: Detail) -> Table:
         for n, (name, dtype) in enumerate(found.columns)
     ]
     facts = [] if found.is_judged_whole else [from_sample(found.judged, "missing shares")]
+    if found.index:
+        facts.append(f"pandas makes {' and '.join(map(repr, found.index))} the index")
     if cells and not found.is_whole:
         facts.append(from_sample(len(cells[0]), "ranges and frequent values"))
-    return Table(found.size, columns, facts, first_rows=list(zip(*(each[:FIRST_ROWS] for each in cells), strict=True)))
+    return Table(found.size, columns, facts, found.load, list(zip(*(each[:FIRST_ROWS] for each in cells), strict=True)))
 
 
 def _sampled(columns: int) -> int:
@@ -75,6 +83,7 @@ def _parquet(parquet: Any, file: Path, detail: Detail) -> _Found:
     with parquet.ParquetFile(file, buffer_size=1_000_000, pre_buffer=False) as table:
         rows = table.metadata.num_rows
         columns = [(field.name, field.type) for field in table.schema_arrow]
+        index = _index(table.schema_arrow)
         nulls = _footer_nulls(table.metadata, [name for name, _ in columns]) if detail != Detail.NAMES else None
         needs_rows = detail == Detail.VALUES or (nulls is None and detail == Detail.SCHEMA)
         batch = next(table.iter_batches(_sampled(len(columns))), None) if needs_rows else None
@@ -86,7 +95,11 @@ def _parquet(parquet: Any, file: Path, detail: Detail) -> _Found:
     def cells(n: int) -> list[Any]:
         return _listed(batch.column(n)) if batch is not None else []
 
-    return _Found(plural(rows, "row"), sampled == rows, columns, nulls, judged, judged == rows, cells)
+    return _Found(plural(rows, "row"), sampled == rows, columns, nulls, judged, judged == rows, cells, index)
+
+
+def _index(schema: Any) -> list[str]:
+    return [name for name in (schema.pandas_metadata or {}).get("index_columns", ()) if name in schema.names]
 
 
 def _footer_nulls(metadata: Any, names: list[str]) -> list[int] | None:
@@ -117,6 +130,22 @@ def _feather(feather: Any, file: Path, detail: Detail) -> _Found:
             reader = arrow.ipc.open_file(source)
             batches = reader.num_record_batches if detail != Detail.NAMES else 0
             table = reader.get_batch(0) if batches else reader.schema.empty_table()
+    return _from_batch(table, batches)
+
+
+def _stream(arrow: Any, file: Path, detail: Detail) -> _Found:
+    """As Hugging Face's datasets are saved. It has no footer, so the size of the first batch tells how many follow."""
+    size = file.stat().st_size
+    with arrow.OSFile(str(file)) as source:
+        reader = arrow.ipc.open_stream(source)
+        if detail == Detail.NAMES:
+            return _from_batch(reader.schema.empty_table(), 0)
+        table = reader.read_all() if size <= _WHOLE_BYTES else reader.read_next_batch()
+        found = _from_batch(table, round(size / source.tell()))
+    return replace(found, load="pyarrow.ipc.open_stream(path).read_pandas()")
+
+
+def _from_batch(table: Any, batches: int) -> _Found:
     rows = table.num_rows
     most = _sampled(table.num_columns)
     return _Found(
@@ -127,6 +156,7 @@ def _feather(feather: Any, file: Path, detail: Detail) -> _Found:
         rows,
         batches <= 1,
         lambda n: _listed(table.column(n).slice(0, most)),
+        _index(table.schema),
     )
 
 

@@ -70,14 +70,8 @@ class Typed(NamedTuple):
     format: str = ""
 
 
-def profile(
-    names: Sequence[str | int],
-    keys: Sequence[str | int],
-    cells: Sequence[Sequence[str]],
-    separator: str,
-    detail: Detail,
-) -> Profile:
-    """`cells` has a list for each column, and `keys` are what pandas calls the columns."""
+def profile(names: Sequence[str | int], cells: Sequence[Sequence[str]], separator: str, detail: Detail) -> Profile:
+    """`cells` has a list for each column."""
     if detail == Detail.NAMES:
         return Profile([Column(name, "") for name in names])
     counted = [Counter(column) for column in cells]
@@ -88,15 +82,15 @@ def profile(
     marks = _marks(fitting, separator, found)
     as_text = []
     formats = {}
-    for name, key, column, counts, fits in zip(names, keys, cells, present, fitting, strict=True):
+    for name, column, counts, fits in zip(names, cells, present, fitting, strict=True):
         typed = _numbers(counts, marks, fits) if fits else type_of_text(counts)
         missing = 1 - counts.total() / len(column) if column else None
         values = values_of(counts, typed.read) if detail == Detail.VALUES else None
         found.columns.append(Column(name, typed.type, missing, values))
         if typed.format:
-            formats[key] = typed.format
+            formats[name] = typed.format
         elif counts and not (typed.read and marks in fits) and all(map(_LOOKS_NUMERIC.fullmatch, counts)):
-            as_text.append(key)  # Or pandas would make numbers of them.
+            as_text.append(name)  # Or pandas would make numbers of them.
     if marks_of_missing:
         found.options["na_values"] = marks_of_missing
     if as_text:

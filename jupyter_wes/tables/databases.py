@@ -1,5 +1,6 @@
 """SQLite files. Nothing is written, no file appears beside them, and no view or trigger runs."""
 
+import re
 import shutil
 import sqlite3
 import time
@@ -18,6 +19,7 @@ _COPIED_BYTES = 100_000_000
 _WAIT_SECONDS = 0.3
 _ATTEMPTS = 6
 _PAUSE_SECONDS = 0.03
+_LITERAL = re.compile(r"""(?i)(?<!\w)(['"]).*\1|=\s*\d|\bin\s*\(\s*\d""", re.DOTALL)
 
 
 class NotSqliteError(UnreadableError):
@@ -99,10 +101,16 @@ def _columns(database: sqlite3.Connection, table: str) -> dict[str, str]:
     }
 
 
+def _shown(column: str, place: int) -> str | int:
+    """A query's column that has no alias is named by its expression, with the values in that."""
+    return place if _LITERAL.search(column) else column
+
+
 def _declared(database: sqlite3.Connection, name: str, title: str) -> Table:
     """A view or a virtual table, whose rows may take any time to make."""
     try:
-        return Table("rows not counted", [Column(*pair) for pair in _columns(database, name).items()], name=title)
+        columns = [Column(_shown(column, n), kind) for n, (column, kind) in enumerate(_columns(database, name).items())]
+        return Table("rows not counted", columns, name=title)
     except sqlite3.OperationalError:
         return Table("needs an extension, or a table that is missing", name=title)
 
@@ -124,7 +132,7 @@ def _table(database: sqlite3.Connection, name: str, title: str, detail: Detail) 
         if all(isinstance(cell, str) for cell in present) and "date" in (held := type_of_text(present).type):
             declared = f"{declared} of {held.removeprefix('text of ')}"
         values = stored_values(cells) if detail == Detail.VALUES else None
-        columns.append(Column(column, declared, cells.count(None) / len(cells) if cells else None, values))
+        columns.append(Column(_shown(column, n), declared, cells.count(None) / len(cells) if cells else None, values))
     size = plural(count, "row") if count <= _COUNTED_ROWS else f"more than {_COUNTED_ROWS:,} rows"
     facts = [from_sample(len(rows), "missing shares")] if 0 < len(rows) < count else []
     return Table(size, columns, facts, first_rows=rows[:FIRST_ROWS] if detail == Detail.VALUES else (), name=title)

@@ -70,7 +70,9 @@ def read_delimited(text: Text, detail: Detail, must_be_regular: bool) -> Table |
         lines.pop()
         if not lines:
             raise UnreadableError("its first line is longer than 8 MB")
-    declared = _DECLARED.fullmatch(lines[0]) if lines else None
+    if not any(map(str.strip, lines)):
+        raise UnreadableError("it has no rows")
+    declared = _DECLARED.fullmatch(lines[0])
     if declared:
         lines[0] = "\n"
     dialect = _sniff(lines, declared[1] if declared else None)
@@ -90,7 +92,7 @@ def read_delimited(text: Text, detail: Detail, must_be_regular: bool) -> Table |
     _note_end(text, cut, grid, dialect, facts, options)
     sample = [rows[n] for n in grid.sample]
     cells = [[row[place] if place < len(row) else "" for row in sample] for place in grid.places]
-    found = profile(grid.names, grid.keys, cells, dialect.separator, detail)
+    found = profile(grid.names, cells, dialect.separator, detail)
     facts += found.facts
     options |= found.options
     if not text.is_whole or len(sample) < len(grid.body):

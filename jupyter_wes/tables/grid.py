@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from jupyter_wes.base.text import plural
 from jupyter_wes.tables.layout import Layout, Row, filled, find_layout, footer_rows
@@ -10,6 +11,7 @@ from jupyter_wes.tables.model import MOST_CELLS
 
 _PROBED = 300
 _MOST_SKIPPED = 30
+_NOTE_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -19,8 +21,7 @@ class Grid:
     layout: Layout
     body: list[int]
     places: range
-    names: list[str | int]
-    keys: list[str | int]  # The names as pandas makes them unique.
+    names: list[str | int]  # As pandas makes them unique.
     end: int
     facts: list[str]
     options: dict[str, object]
@@ -50,7 +51,8 @@ def find_grid(rows: Sequence[Row], is_whole: bool, unit: str, numbers: Sequence[
         for place in range(width)
         if (header and header[place].strip()) or any(place < len(rows[n]) and rows[n][place].strip() for n in body)
     ]
-    places = range(used[0], used[-1] + 1)
+    beside = _notes_beside(rows, body, used) if header else []
+    places = range(used[0], used[-1 - len(beside)] + 1)
     repeats = [n for n in body if header and list(rows[n]) == header]
     lower = range(top + 1, layout.start)
     skipped = [*range(top), *lower, *(repeats if is_whole else ())]
@@ -68,14 +70,26 @@ def find_grid(rows: Sequence[Row], is_whole: bool, unit: str, numbers: Sequence[
         facts.append(f"{plural(len(lower), unit)} more of the header, such as units, skipped")
     if notes := sum(1 for row in rows[end:] if filled(row)):
         facts.append(f"{plural(notes, unit)} of notes or totals below the table")
+    if beside:
+        facts.append("notes to the right of the table")
     if repeats:
         facts.append(f"the header comes again, first on {unit} {numbers[repeats[0]]}")
         body = sorted(set(body).difference(repeats))
     names: list[str | int] = [header[place] if header else place for place in places]
-    return Grid(layout, body, places, names, _keys(names, places), end, facts, options, has_row_names, len(repeats))
+    names = names if has_row_names else _unique(names, places)
+    return Grid(layout, body, places, names, end, facts, options, has_row_names, len(repeats))
 
 
-def _keys(names: list[str | int], places: range) -> list[str | int]:
+def _notes_beside(rows: Sequence[Row], body: list[int], used: list[int]) -> list[int]:
+    """The columns beyond an empty one that have nothing below the first few rows."""
+    lower = body[min(len(body) // 2, _NOTE_ROWS) :]
+    for n, (before, place) in enumerate(pairwise(used), 1):
+        if place > before + 1 and lower and not any(filled(rows[m][place:]) for m in lower):
+            return used[n:]
+    return []
+
+
+def _unique(names: list[str | int], places: range) -> list[str | int]:
     seen: Counter[str | int] = Counter()
     keys: list[str | int] = []
     for name, place in zip(names, places, strict=True):

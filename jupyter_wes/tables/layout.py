@@ -9,7 +9,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
-from jupyter_wes.tables.cells import has_long_number, is_identifier, is_usual_name, kind_of, without_digits
+from jupyter_wes.tables.cells import (
+    asks_who,
+    has_long_number,
+    heads_names,
+    is_account_number,
+    is_also_value,
+    is_identifier,
+    is_stand_in,
+    is_usual_name,
+    kind_of,
+    may_be_proper_name,
+    without_digits,
+)
 
 Row = Sequence[str]
 _PROBED = 300
@@ -50,6 +62,8 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     top = _top(rows, used)
     below = [rows[n] for n in used if n > top]
     is_header = _is_header(rows[top], below)
+    if is_header and _may_be_values(rows[top], below):
+        is_header = None
     if not is_header:
         return Layout(None, top, is_doubtful=is_header is None)
     for more in (1, 2):
@@ -119,6 +133,7 @@ def _top(rows: Sequence[Row], used: list[int]) -> int:
         is_second_header = all(_could_be_names(row) and not any(map(has_long_number, row)) for row in above)
         is_second_header &= all(2 * filled(row) > usual for row in above[1:])
         is_better = _is_named(rows[n]) and not _is_named(rows[top])
+        is_better |= kinds[0] != "text" and _may_be_values(rows[top], after[n])  # A form has words down its left.
         if (is_better or filled(rows[n]) > filled(rows[top]) + 1) and not _is_under_name(rows[n], after[n]):
             is_second_header = False
         is_wider = filled(rows[n]) > max(map(_extent, above)) and not _is_under_name(rows[n], after[n])
@@ -234,7 +249,9 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool | None:
         return None if is_stray else True
     if max(map(len, row)) > _LONGEST_NAME:
         return None
-    if is_named and 2 * recurring < filled(row):
+    names = [cell for cell in row if is_usual_name(cell)]
+    is_telling = len(names) == filled(row) or not all(map(is_also_value, names))  # Not `Ann,Manager,Sales`.
+    if is_named and is_telling and 2 * recurring < filled(row):
         return True
     if recurring or has_twin:
         return False
@@ -243,8 +260,41 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool | None:
         return True
     chances = sorted(_chance(cell, column) for cell, column in zip(row, columns, strict=True) if cell.strip())
     is_odd = len(chances) > 1 and chances[0] * chances[1] * len(chances) < _UNLIKELY / 10
-    has_name = any(map(is_usual_name, row)) and chances[0] < _UNLIKELY * 5
+    has_name = bool(names) and is_telling and chances[0] < _UNLIKELY * 5
     return True if is_odd or has_name else None
+
+
+def _may_be_values(row: Row, below: Sequence[Row]) -> bool:
+    """Words stand above numbers also in a form, in a line about an account, and in a row that lacks its numbers."""
+    cells = [cell.strip() for cell in row if cell.strip()]
+    if 0 < sum(map(is_account_number, cells)) < 3:  # More are a series, such as genes or samples.
+        return True
+    if _is_form(cells, below):
+        return True
+    others = [cell for cell in (cells[1:] if asks_who(cells[0]) else cells) if not is_stand_in(cell)]
+    if any(map(_has_usual_word, others)):
+        return False
+    proper = [cell for cell in others if may_be_proper_name(cell)]
+    if len(cells) < 4 and sum(" " in cell for cell in proper) == 1:
+        return True
+    above_values = [cell for cell, kind in zip(row, _kinds(below), strict=False) if kind not in ("", "text")]
+    above_values = [cell for cell in above_values if kind_of(cell) == "text"]
+    return bool(proper) and bool(above_values) and all(map(is_stand_in, above_values))
+
+
+def _is_form(cells: list[str], below: Sequence[Row]) -> bool:
+    """The names run down the first column, as `Name,Ann` stands above `Age,34`."""
+    label, *values = cells
+    if not values or not all(map(may_be_proper_name, values)) or heads_names(label):
+        return False
+    labels = [next(filter(str.strip, each)) for each in below[:_BELOW]]
+    usual = sum(is_usual_name(each) and len(each) > 1 for each in labels)
+    share = usual / max(len(labels), 1)
+    return share >= 0.25 if asks_who(label) else share >= 0.5 and is_usual_name(label)
+
+
+def _has_usual_word(cell: str) -> bool:
+    return any(is_usual_name(word) and not is_also_value(word) for word in cell.split())
 
 
 def _recurs(cell: str, column: list[str]) -> bool:

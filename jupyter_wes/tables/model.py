@@ -28,7 +28,7 @@ class Values:
 
 @dataclass(frozen=True)
 class Column:
-    """`name` is a position where there is no header. `missing` is a share, or None if it is not known."""
+    """`name` is a position where it is not known or not shown. `missing` is a share, or None if it is not known."""
 
     name: str | int
     type: str
@@ -46,6 +46,7 @@ class Table:
     load: str = ""
     first_rows: Sequence[Sequence[object]] = ()
     name: str = ""
+    withheld: int = 0  # How many columns are left out, as their names may be values.
 
 
 @dataclass(frozen=True)

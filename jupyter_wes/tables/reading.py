@@ -61,8 +61,10 @@ def column_names(file: Path) -> tuple[str, ...]:
     """Those of all its tables, or none if they are not known. Cached until the file changes."""
     with suppress(UnreadableError):
         if not is_secret_table("/".join(file.parts[-2:])):
-            names = (column.name for table in read_data(file, Detail.NAMES).tables for column in table.columns)
-            return tuple(dict.fromkeys(name for name in names if isinstance(name, str) and name))
+            tables = read_data(file, Detail.NAMES).tables
+            names = (column.name for table in tables for column in table.columns)
+            if not any(table.withheld for table in tables):  # The graph takes the names for all that there are.
+                return tuple(dict.fromkeys(name for name in names if isinstance(name, str) and name))
     return ()
 
 
@@ -111,6 +113,8 @@ def _read(file: Path, detail: Detail) -> DataFile:
         raise UnreadableError(refusal)
     kind = next((name for mark, name in _MAGIC.items() if start.startswith(mark)), None)
     kind = workbook_format(file) if kind == "zip" else kind
+    if named == "Feather" and start.startswith(b"\xff" * 4):  # Too weak a mark without the name.
+        return read_columnar(file, "Arrow stream", detail)
     if kind is None:
         found = _read_text(file, named, detail)
     elif kind == "SQLite":

@@ -1,6 +1,7 @@
 """JSON and JSON Lines. A key may be a value, such as a person's name, so it takes evidence to show one."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -11,7 +12,14 @@ from pydantic_core import from_json
 
 from jupyter_wes.base.text import plural
 from jupyter_wes.syntax.document import UnreadableError
-from jupyter_wes.tables.cells import has_long_number, is_identifier, is_usual_name, kind_of, without_digits
+from jupyter_wes.tables.cells import (
+    has_long_number,
+    is_account_number,
+    is_identifier,
+    is_usual_name,
+    kind_of,
+    without_digits,
+)
 from jupyter_wes.tables.columns import stored_values, type_of_text
 from jupyter_wes.tables.model import (
     FIRST_ROWS,
@@ -30,6 +38,8 @@ _TYPES = {bool: "boolean", int: "integer", float: "float", str: "text", list: "l
 _MOST_RECORDS = 10_000
 _MOST_INNER_KEYS = 12
 _DEEPEST = 3
+# Half of an emoji, as in a message that was cut to length. Python and pandas accept it, and pydantic does not.
+_HALF_CHARACTER = re.compile(r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
 Record = dict[str, Any]
 
 
@@ -38,6 +48,7 @@ class NotJsonError(UnreadableError):
 
 
 def read_json(text: Text, detail: Detail, is_named_lines: bool) -> DataFile:
+    text = replace(text, start=_HALF_CHARACTER.sub(lambda found: found[1] or r"\ufffd", text.start))
     lines = [line for line in text.start.replace("\r", "\n").split("\n") if line.strip()]
     lines = lines if text.is_whole else lines[:-1]
     if (is_named_lines or len(lines) > 1) and _are_lines(lines, is_named_lines):
@@ -52,7 +63,8 @@ def read_json(text: Text, detail: Detail, is_named_lines: bool) -> DataFile:
         try:
             json.loads(text.start)
         except json.JSONDecodeError as error:
-            facts.append(f"not valid JSON from line {error.lineno}, perhaps cut short: only what precedes is described")
+            why = "where another document begins" if error.msg == "Extra data" else "perhaps cut short"
+            facts.append(f"not valid JSON from line {error.lineno}, {why}: only what precedes is described")
     if table := _one_table(content, text, detail):
         return DataFile("JSON", [replace(table, facts=[*facts, *table.facts])])
     return DataFile("JSON", _inner_tables(content, text, detail), facts)
@@ -165,8 +177,11 @@ def _by_columns(content: Record) -> list[Record]:
 def _lists(content: Record, depth: int) -> Iterator[tuple[list[str | None], list[Any]]]:
     """Of records, with the keys that lead to each. None stands for a key that may be a value."""
     shown = set(_fields([content]))
+    shapes = Counter(frozenset(value[0]) for value in content.values() if _all(value, dict))
     for key, value in content.items():
-        step = key if key in shown else None
+        # Lists of the same records are split by something, such as a customer.
+        is_entry = _all(value, dict) and shapes[frozenset(value[0])] > 1 and not is_usual_name(key)
+        step = key if key in shown and not is_entry else None
         if _all(value, dict):
             yield [step], value
         elif isinstance(value, dict) and value and depth:
@@ -184,6 +199,7 @@ def _rows(rows: list[Any], count: int, text: Text, detail: Detail, names: list[s
     )
     records: list[dict[Any, Any]] = [row for row in sample if isinstance(row, dict)]
     keys: Sequence[str | int]
+    withheld = 0
     if records:
         keys = _fields(records, are_rows=True) if names is None else names
         if withheld := len({key for record in records for key in record}.difference(keys)):
@@ -197,38 +213,38 @@ def _rows(rows: list[Any], count: int, text: Text, detail: Detail, names: list[s
         missing = sum(cell is None or cell != cell for cell in cells) / len(cells)
         values = stored_values(cells) if detail == Detail.VALUES else None
         columns.append(Column(key, _column_type(cells, _DEEPEST - 1), missing, values))
-    if detail != Detail.VALUES:
-        return Table(size, columns, facts)
-    if not keys:
-        return Table(
-            size, columns, facts, first_rows=[list(record.items())[:FIRST_ROWS] for record in records[:FIRST_ROWS]]
-        )
-    return Table(
-        size, columns, facts, first_rows=[[record.get(key) for key in keys] for record in records[:FIRST_ROWS]]
-    )
+    shown = records[:FIRST_ROWS] if detail == Detail.VALUES else []
+    first = [[record.get(key) for key in keys] if keys else list(record.items())[:FIRST_ROWS] for record in shown]
+    return Table(size, columns, facts, first_rows=first, withheld=withheld)
 
 
 def _fields(objects: list[Record], are_rows: bool = False) -> list[str]:
     """The keys that name fields. Those of a map, which are values, differ between objects or all hold the same kind."""
     counts = Counter(key for each in objects for key in each)
-    kinds = _kinds([value for each in objects[:100] for value in each.values()])
     first = list(counts)[:100]
+    by_key = [_kinds([each.get(key) for each in objects[:100]]) for key in first]
+    kinds = set().union(*(each for each in by_key if len(each) == 1))
+    # One odd entry, such as "absent" among marks, makes no record of a map.
+    is_mixed = len(kinds) > (1 if len(objects) > 1 or any(map(is_usual_name, first)) else 2)
     is_numbered = 2 * len(set(map(without_digits, first))) <= len(first)  # As `user1` and `user2` are.
     is_named = 2 * sum(map(is_usual_name, first)) >= len(first) and not is_numbered
     is_small = len(counts) <= 100 or len(objects) > 1
-    is_record = is_named or (len(kinds) > 1 and is_small)
+    is_record = is_named or (is_mixed and is_small)
     is_closed = len(counts) <= 3 * max(map(len, objects))
 
-    if not (is_record or are_rows):
+    if not (is_record or (are_rows and (len(objects) in counts.values() or max(map(len, objects)) > 1))):
         return []
+    has_series = sum(map(is_account_number, counts)) > 2
 
     def is_field(key: str) -> bool:
-        if kind_of(key) == "address" or len(key) > 100:
+        if kind_of(key) == "address" or len(key) > 100 or (is_account_number(key) and not has_series):
             return False
         if counts[key] > 1 and 2 * counts[key] > len(objects):
             return are_rows or (is_record and kind_of(key) == "text" and not has_long_number(key))
         if is_usual_name(key):
             return is_closed or without_digits(key) == key
+        if are_rows and is_named and is_closed and counts[key] > 2:
+            return not has_long_number(key)
         return is_record and is_closed and is_identifier(key) and (counts[key] > 1 or len(objects) == 1)
 
     return list(filter(is_field, counts))

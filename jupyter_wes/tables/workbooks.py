@@ -123,6 +123,15 @@ def _table(sheet: _Sheet, detail: Detail) -> Table:
     sample = grid.sample
     cells = [[stored[n][place] for n in sample] for place in grid.places]
     facts = list(grid.facts)
+    names = list(grid.names)
+    if grid.layout.header is not None:
+        header = [stored[grid.layout.header][place] for place in grid.places]
+        # pandas keeps a year a number, so that `df['2024']` fails.
+        names = [
+            cell if type(cell) is int and str(cell) == name else name for cell, name in zip(header, names, strict=True)
+        ]
+        if any(isinstance(cell, float | date | time) for cell in header):
+            facts.append("names that are dates or fractions load as such, not as text")
     options = {"sheet_name": sheet.name} | grid.options
     if width > len(grid.places):
         options["usecols"] = grid.places
@@ -130,12 +139,10 @@ def _table(sheet: _Sheet, detail: Detail) -> Table:
         options["nrows"] = grid.end - grid.layout.start - grid.repeats
     # Numbers and dates that were typed as text are read as those of a CSV file are.
     texts = [n for n, column in enumerate(cells) if all(isinstance(cell, str) for cell in column)]
-    found = profile(
-        [grid.names[n] for n in texts], [grid.keys[n] for n in texts], [cells[n] for n in texts], "", detail
-    )
+    found = profile([names[n] for n in texts], [cells[n] for n in texts], "", detail)
     found.options.pop("engine", None)
     of_text = dict(zip(texts, found.columns, strict=True))
-    columns = [of_text.get(n) or _column(grid.names[n], column, detail) for n, column in enumerate(cells)]
+    columns = [of_text.get(n) or _column(names[n], column, detail) for n, column in enumerate(cells)]
     facts += found.facts
     if len(sample) < len(grid.body) or not sheet.is_whole:
         facts.append(from_sample(len(sample)))

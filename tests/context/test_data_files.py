@@ -55,7 +55,7 @@ def test_a_first_row_of_data_is_not_sent_as_the_header(root, choose, rows):
 
 def test_years_are_a_header(root, choose):
     (root / "a.csv").write_text(",2023,2024\nOslo,1,2\n")
-    assert "'': text, '2023': integer, '2024': integer" in text(choose("@a.csv"))
+    assert "'Unnamed: 0': text, '2023': integer, '2024': integer" in text(choose("@a.csv"))
 
 
 @pytest.mark.parametrize("name", ["big.csv", "big.csv.gz"])

@@ -3,6 +3,7 @@
 import json
 
 import pandas as pd
+import pyarrow
 
 from jupyter_wes.context.data_files import describe_file
 
@@ -15,4 +16,4 @@ def said(workspace, name, data=None, with_values=False):
 
 def loaded(text, path, default="pd.read_csv(path)"):
     call = next((line.removeprefix("Load: ") for line in text.split("\n") if line.startswith("Load: ")), default)
-    return eval(call, {"pd": pd, "json": json, "path": path})
+    return eval(call, {"pd": pd, "pyarrow": pyarrow, "json": json, "path": path})

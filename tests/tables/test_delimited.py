@@ -79,6 +79,14 @@ def test_a_stray_quote_among_real_ones_must_be_mended(workspace):
         ("商品名,産地\nりんご,青森県\n", "'商品名': text", (1, 2)),
         ("Respondent,Which?,,,Why?\n,Red,Green,Blue,Open\n" + "7,Red,,Blue,so\n" * 4, "'Which?': text", (4, 5)),
         ("0,1,2\n0.5,0.25,1.5\n", "'0': float", (1, 3)),
+        ("Inhaber,Ann Lee\nBuchung,Umsatz\n" + "2024-01-31,1.5\n" * 5, "'Buchung': date", (5, 2)),
+        ("Feature,Importance\nage,0.5\nheight,0.25\n", "'Importance': float", (2, 2)),
+        ("Name,Goals\nAnn,3\nBo,4\n", "'Goals': integer", (2, 2)),
+        ("Student,Absent\nAnn,3\nBo,4\n", "'Absent': integer", (2, 2)),
+        ("Pulse Rate,Blood Pressure\n72,120\n80,130\n", "'Blood Pressure': integer", (2, 2)),
+        (",n,n\n0,1,2\n1,3,4\n", "'Unnamed: 0': integer, 'n': integer, 'n.1': integer", (2, 3)),
+        ("site,n,,Made by,Ann\n" + "Quito,1,,,\n" * 4, "notes to the right", (4, 2)),
+        ("site,n,,rain\n" + "Quito,1,,2\n" * 4, "'rain': integer", (4, 4)),
         ("Spezies,Habitat\n" + "Fuchs,Wald\nHase,Feld\n" * 20, "'Spezies': text", (40, 2)),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
@@ -113,6 +121,19 @@ def test_what_is_said_and_loaded(workspace, data, words, shape):
         "Statement for Xavier, Quux and sons\nday,text,amount\n2024-01-31,rent,1.5\n",
         "".join(f"Label {n};Xavier\n" for n in range(40)) + "day;text;amount;left\n31.01.2024;rent;1,5;2\n",
         "Xavier,Quux,1\n" + '"a\n',
+        "Name,Xavier\nAge,34\nHeight,180\n",
+        "Name,Xavier,Quux\nAge,34,35\nPulse,72,80\n",
+        "Patient,Xavier Quux\nPulse,72\nSystolic,120\n",
+        "City,Xavier\nBudget,1000\nYear,2024\n",
+        "Name,Ann Lee\nCity,Xavier\nDate,2024-01-31\n",
+        "Name,Ann\nCity,Xavier\nAge,34\nHeight,180\nWeight,75\nScore,3\n",
+        "Xavier,absent\nAnn,3\nBo,4\n",
+        "Xavier,<0.5,pending\nAnn,3.1,1\nBo,4.2,2\n",
+        "A1234,Xavier,Nurse\n1235,Ann,Cook\n1236,Bo,Pilot\n",
+        "Xavier,Manager,Sales\nAnn,Cook,Kitchen\n",
+        "Xavier,Y,N\nAnn,N,Y\n",
+        "Xavier,DE89370400440532013000,EUR\n2024-01-30,rent,1.5\n2024-01-31,gas,2\n",
+        "Xavier Quux,Girokonto,EUR\n2024-01-30,rent,1.5\n2024-01-31,gas,2\n",
     ],
 )
 def test_no_value_is_taken_for_a_name(workspace, data):
@@ -184,6 +205,7 @@ def test_the_content_decides_and_not_the_name(workspace, name, data):
         ("a.csv", "<!DOCTYPE html>\n<title>Xavier</title>", "HTML or XML"),
         ("a.csv", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", "binary"),
         ("a.csv", "\n\n", "no rows"),
+        ("a.csv", "\ufeff", "no rows"),
         ("a.csv", "x" * 9_000_000, "first line is longer"),
         ("a.csv.zip", zipped("a.csv", "b.csv"), "zip archive of 2 files"),
         ("a.csv.gz", gzip.compress(rows(100).encode())[:-20], "cut short"),
@@ -207,6 +229,14 @@ def test_ranges_and_frequent_values_need_the_opt_in_and_leave_out_secrets(worksp
     assert "'site' has 2 distinct values; most often Quito (2)" in text
     assert "from -2.5 to 1234.5" in text
     assert "from 2023-02-01 to 2024-02-02" in text
+    assert word not in text
+
+
+@pytest.mark.parametrize("other", ["password", "last.login", "Paid (EUR)"])
+def test_secrets_are_masked_whatever_the_other_columns_are_named(workspace, other):
+    word = "hun" + "ter22"
+    text = said(workspace, "a.csv", f"id,password,{other}\n1,{word},5\n2,x,6\n", with_values=True)
+    assert "1 | [masked]" in text
     assert word not in text
 
 

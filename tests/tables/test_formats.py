@@ -44,12 +44,27 @@ FRAME = pd.DataFrame({"site": ["Zanzibar", "Quito", None, "Quito"], "crates": [3
         ({"users": [{"name": "Xavier"}], "orders": [{"id": 1}] * 2}, "List at ['users']: 1 row"),
         ([["Xavier", 1], ["Ann", 2]], "0: text, 1: integer"),
         ([], "0 rows"),
+        ({"xavier": 3, "ann": "absent", "bo": 4}, "3 keys withheld"),
+        ({"xavier": [{"day": 1}], "ann": [{"day": 2}], "count": 2}, "2 lists under withheld keys"),
+        ({"train": [{"day": 1}], "test": [{"day": 2}] * 2}, "List at ['test']: 2 rows"),
+        ([{"id": 1, "marks": {"Xavier": 1, "Ann": mark}} for mark in (2, "n/a")], "'marks': object"),
+        ([{"Xavier": 3}, {"Ann": 4}, {"Xavier": 5}], "2 keys withheld"),
+        ([{"id": 1, "xavier 370400440532": 2}] * 3, "1 key withheld"),
+        ([{"id": 1, "day": 2}] * 6 + [{"id": 1, "day": 2, "Snowfall": 3}] * 3, "'Snowfall': integer (67% missing)"),
+        ([{"id": 1, "text": "Xavier \ud83d"}, {"id": 2, "text": "\\ud83d 😀"}], "2 rows × 2 columns"),
     ],
 )
 def test_keys_that_are_values_stay_home(workspace, content, words):
     text = said(workspace, "a.json", json.dumps(content, indent=1))
     assert words in text
     assert "xavier" not in text.lower()
+
+
+def test_the_graph_gets_all_names_or_none(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps([{"id": 1, "day": 2}] * 3))
+    (tmp_path / "b.json").write_text(json.dumps([{"id": 1, "day": 2}] * 3 + [{"id": 1, "Snowfall": 2}]))
+    assert column_names(tmp_path / "a.json") == ("id", "day")
+    assert column_names(tmp_path / "b.json") == ()
 
 
 def test_json_that_is_huge_or_damaged(workspace):
@@ -104,6 +119,18 @@ def test_each_sheet(workspace, monkeypatch, whole_bytes):
     assert loaded(text, workspace.root / "a.xlsx").equals(FRAME)
 
 
+def test_names_are_those_of_the_loaded_frame(workspace):
+    book = openpyxl.Workbook()
+    for row in (["site", 2023, "2024", None, "Made by", "Xavier"], ["Quito", 3, 4], ["Oslo", 5, 6]):
+        book.active.append(row)
+    book.save(workspace.root / "a.xlsx")
+    text = said(workspace, "a.xlsx")
+    assert text.endswith("Columns: 'site': text, 2023: integer, '2024': integer")
+    assert list(loaded(text, workspace.root / "a.xlsx")) == ["site", 2023, "2024"]
+    FRAME.set_index("site").to_parquet(workspace.root / "a.parquet")
+    assert "pandas makes 'site' the index" in said(workspace, "a.parquet")
+
+
 def test_a_cell_in_the_far_corner_takes_no_memory(workspace):
     book = openpyxl.Workbook()
     for row in (["site", "crates"], ["Quito", 3]):
@@ -149,6 +176,18 @@ def test_feather_without_pyarrow(workspace, monkeypatch):
     pl.DataFrame({"crates": [3, None]}).write_ipc(workspace.root / "a.arrow")
     monkeypatch.setitem(sys.modules, "pyarrow.feather", None)
     assert "'crates': Int64 (50% missing)" in said(workspace, "a.arrow")
+    monkeypatch.setitem(sys.modules, "polars", None)
+    with pytest.raises(UnreadableError, match="needs pyarrow or polars where Wes is installed: pip install pyarrow"):
+        said(workspace, "b.arrow", (workspace.root / "a.arrow").read_bytes())
+
+
+def test_an_arrow_stream(workspace):
+    pl.DataFrame({"crates": [3, None]}).write_ipc_stream(workspace.root / "a.arrow")
+    text = said(workspace, "a.arrow")
+    assert "2 rows × 1 column" in text
+    assert "'crates': int64 (50% missing)" in text
+    assert loaded(text, workspace.root / "a.arrow").shape == (2, 1)
+    assert column_names(workspace.root / "a.arrow") == ("crates",)
 
 
 def test_a_database_gives_its_tables_and_links_but_no_defaults(workspace):
@@ -157,11 +196,14 @@ def test_a_database_gives_its_tables_and_links_but_no_defaults(workspace):
             CREATE TABLE "my ""sites" (id INTEGER PRIMARY KEY, name TEXT DEFAULT 'Zanzibar', since TEXT, photo BLOB);
             CREATE TABLE visits (site INTEGER REFERENCES "my ""sites" (id));
             CREATE VIEW endless AS WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT n FROM r;
+            CREATE VIEW picked AS SELECT id, name = 'Zanzibar' FROM "my ""sites";
+            CREATE TABLE copied AS SELECT 'Zanzibar', 1 AS "owner's share";
             INSERT INTO "my ""sites" VALUES (1, CAST(x'ff' AS TEXT), '31/01/2024', zeroblob(1000));
         """)
     text = said(workspace, "a #1?.db")
     assert "'id': INTEGER primary key, 'name': TEXT, 'since': TEXT of day-first date" in text
     assert "'site': INTEGER references my \"sites.id" in text
+    assert '0: untyped, "owner\'s share": untyped' in text
     assert "View 'endless': rows not counted × 1 column" in text
     assert "Zanzibar" not in text
 
