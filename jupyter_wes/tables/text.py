@@ -18,6 +18,7 @@ from jupyter_wes.tables.model import Detail
 _SAMPLE_BYTES = 1_000_000
 _NAMES_BYTES = 64_000
 _END_BYTES = 16_000
+_PROBED_BYTES = 4000
 _FEWEST_LINES = 20  # The sample grows until it has so many,
 _MOST_BYTES = 8_000_000  # up to this size. As much of a packed file is unpacked.
 _SCANNED_BYTES = 64_000_000  # Searched for line ends, and for a letter that shows the encoding.
@@ -173,10 +174,9 @@ def _encoding(data: _Bytes) -> tuple[str, str, bool]:
 
 
 def _unmarked_utf16(start: bytes) -> str | None:
-    """Digits, separators and line ends have a zero byte, always on the same side."""
-    even, odd = start[0:4000:2].count(0), start[1:4000:2].count(0)
-    if max(even, odd) * 20 < min(len(start), 4000) or min(even, odd) * 5 > max(even, odd):
+    if b"\0" not in start[:_PROBED_BYTES]:
         return None
-    name = "utf-16-be" if even > odd else "utf-16-le"
-    text = start[:4000].decode(name, "replace")
-    return name if all(character >= " " or character in "\t\r\n" for character in text) else None
+    import chardet
+
+    name = chardet.detect(start[:_PROBED_BYTES], compat_names=False)["encoding"]
+    return name if name in ("utf-16-le", "utf-16-be") else None

@@ -165,6 +165,11 @@ def test_a_header_alone_shows_the_encoding(workspace, names, encoding):
     assert column_names(workspace.root / "a.csv") == tuple(names.split(","))
 
 
+def test_utf16_without_a_mark_and_with_few_separators(workspace):
+    data = "姓名,地址\n" + "王小明,北京市朝阳区建国门外大街一号\n" * 50
+    assert "'姓名': text, '地址': text" in said(workspace, "a.csv", data.encode("utf-16-le"))
+
+
 def test_a_large_file_says_what_is_estimated_and_is_searched_for_its_encoding_and_footer(workspace):
     data = f"{HEADER}{rows(60_000)}1,Düsseldorf Köln,2\n{rows(10_000)}\nSource: the office\n".encode("cp1252")
     text = said(workspace, "a.csv", data)
