@@ -38,11 +38,12 @@ def type_text(dtype: object) -> str:
 
 
 def read_columnar(file: Path, kind: str, detail: Detail) -> DataFile:
-    readers = {
+    by_kind: dict[str, dict[str, Callable[[Any, Path, Detail], _Found]]] = {
         "Parquet": {"pyarrow.parquet": _parquet, "polars": _scan_parquet},
         "Feather": {"pyarrow.feather": _feather, "polars": _scan_feather},
         "Arrow stream": {"pyarrow": _stream},
-    }[kind]
+    }
+    readers = by_kind[kind]
     for name, read in readers.items():
         try:
             library = import_module(name)

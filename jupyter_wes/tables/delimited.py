@@ -146,6 +146,7 @@ def _sniff(lines: list[str], declared: str | None) -> _Dialect:
     even = [each for each in dialects if each.delimiter != "," and _cuts_all(probed, each.delimiter or ",")]
     if even and not _cuts_all(probed, ",", with_text=True):
         dialects = even
+    # Left to find its own candidates, it takes the tildes and backslashes within cells for quotes and escapes.
     scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
     best = max(dialects, key=lambda each: scores[each].Q or 0)
     dialect = _Dialect(best.delimiter or ",", best.quotechar or '"', best.escapechar or None)

@@ -53,6 +53,16 @@ def test_a_first_row_of_data_is_not_sent_as_the_header(root, choose, rows):
     assert "Ann" not in sent
 
 
+@pytest.mark.parametrize(
+    "row", ["{}, Xavier has a very bad cough.\n", '{},"Xavier has a bad cough.\nHe will come back."\n']
+)
+def test_a_table_of_sentences_is_no_prose(root, choose, row):
+    (root / "ward.txt").write_text("id,note\n" + "".join(map(row.format, range(30))))
+    sent = text(choose("@ward.txt"))
+    assert "30 rows × 2 columns" in sent
+    assert "Xavier" not in sent
+
+
 def test_years_are_a_header(root, choose):
     (root / "a.csv").write_text(",2023,2024\nOslo,1,2\n")
     assert "'Unnamed: 0': text, '2023': integer, '2024': integer" in text(choose("@a.csv"))

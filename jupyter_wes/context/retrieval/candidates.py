@@ -17,7 +17,7 @@ from jupyter_wes.privacy.redactor import Consent, Redactor
 from jupyter_wes.syntax.document import Document, Part, UnreadableError, is_notebook, read_document
 from jupyter_wes.syntax.file_kinds import holds_data, is_sentences, start_of
 from jupyter_wes.syntax.shown import shown_document, shown_lines
-from jupyter_wes.tables.reading import NoTableError, is_data_file
+from jupyter_wes.tables.reading import NoTableError, column_names, is_data_file
 from jupyter_wes.workspace.root import Workspace
 
 ONE_OF_MANY = "one of many"
@@ -212,7 +212,8 @@ class DataFiles:
         if not is_data_file(path):
             file = self._sources.allowed(path)
             start = start_of(file)
-            is_to_read = reason == MENTIONED and (path.lower().endswith(_LOGS) or is_sentences(start))
+            is_prose = reason == MENTIONED and is_sentences(start) and not column_names(file)  # Cells may be sentences.
+            is_to_read = is_prose or (reason == MENTIONED and path.lower().endswith(_LOGS))
             is_whole = with_values and file.stat().st_size <= _WHOLE_BYTES
             if is_to_read or (start and is_whole):
                 return [replace(self.lines(path, 1, None, reason), share=1.0)]
