@@ -3,23 +3,28 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
+from posixpath import basename
 from typing import TYPE_CHECKING
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.base.text import first_few
+from jupyter_wes.base.text import first_few, plural
 from jupyter_wes.context.retrieval.candidates import (
     DEFINITIONS,
     RELATED,
     SCHEMA,
     Candidate,
     Form,
+    Line,
     note,
     only_first,
 )
-from jupyter_wes.context.retrieval.wording import EVERYDAY, both_ends
+from jupyter_wes.context.retrieval.occurrences import excerpt, occurrences
+from jupyter_wes.context.retrieval.wording import EVERYDAY, Cue, Intent, both_ends
 from jupyter_wes.graph.data.families import Family, families
 from jupyter_wes.graph.data.model import Action, ColumnUse, FileUse, Site
+from jupyter_wes.graph.data.paths import ANYWHERE
 from jupyter_wes.graph.data.words import has_frames, may_read, trait
 from jupyter_wes.graph.model import Symbol, place
 from jupyter_wes.graph.queries import Graph
@@ -40,6 +45,7 @@ _MOST_CHANGES = 8
 _MOST_READS = 6
 _MOST_READS_OF_ALL = 40  # For a question that is about every use.
 _MOST_PLACES = 20
+_MOST_QUOTED = 6
 _MISSED = re.compile(
     r"\b(?:KeyError|\w*Column\w*(?:Error|Exception)|UndefinedVariableError|PatsyError|AnalysisException"
     r"|ValueError(?=: Could not interpret|: Value of)|(?:DataFrame|GroupBy|Series)' object has no attribute)\b:?(.*)"
@@ -52,9 +58,7 @@ _QUOTED = re.compile(
 _SAID_TO_BE_COLUMN = re.compile(r"(?i)(?=\b(\w+) (?:column|feature)s?\b|\b(?:column|feature)s?[ :](\w+))")
 _AS_CODE = re.compile(r"[A-Za-z0-9]+(?:_[A-Za-z0-9]+)+|[A-Za-z][a-z0-9]+[A-Z][A-Za-z0-9]*")
 _FILE_NAME = re.compile(r"[\w./-]*\w\.[a-z][a-z0-9]{1,7}\b(?![(.]\w|\()")
-_EVERY_USE = re.compile(
-    r"(?i)\b(?:rename|drop|remove|delete|everywhere|(?:who|what|which \w+) (?:reads?|loads?))\b|改名|删"
-)
+_EVERY_USE = re.compile(rf"(?i)\b(?:rename|drop|remove|delete|everywhere)\b|改名|删|{Cue.READERS}")
 _ABOUT_COLUMNS = re.compile(r"(?i)\bcolumns?\b|列|字段")
 
 
@@ -64,17 +68,24 @@ class DataWork:
         self._sources = sources
         self._notebook = notebook
 
-    def support(self, prose: str, targets: list[Candidate], cells: Cells, is_about_uses: bool) -> list[Candidate]:
+    def support(
+        self, prose: str, targets: list[Candidate], matches: list[Candidate], cells: Cells, intent: Intent
+    ) -> list[Candidate]:
         """`prose` is the question without its mentions, and without the frames of a traceback."""
         targets = [target for target in targets if not target.passed_over]
         failures = [prose, *(target.text or "" for target in targets if target.symbol.kind == "output")]
         code = {target.symbol.short_name for target in targets if target.symbol.kind in DEFINITIONS}
         missed = [name for failure in failures for name in _missed_columns(failure)]
-        wants_all = is_about_uses or _EVERY_USE.search(prose) is not None
+        wants_all = intent.is_about_uses or _EVERY_USE.search(prose) is not None
         found = []
         with suppress(WesError):
             found += self.of_columns(missed or self._named_columns(prose, code), targets, wants_all)
             found += self._of_named_files(prose, targets, wants_all)
+            if intent in (Intent.CALLERS, Intent.IMPACT) or Cue.READERS.is_in(prose):
+                # Where no column or file is named, the best match may be the cell that the question describes.
+                described = [] if found else [match for match in matches[:1] if match.symbol.cell]
+                subjects = [subject.symbol for subject in (*targets, *described) if subject.text is None]
+                found += self._after_writes(subjects, prose, intent)
             whole = [t.symbol for t in targets if t.symbol.kind == "cell" and t.symbol.cell and t.form == Form.WHOLE]
             found += self._behind_loads(whole[:_MOST_FILES], cells)
         return found
@@ -107,8 +118,37 @@ class DataWork:
             uses = self._queries.uses_named(name, self._notebook.path if self._notebook else "")
             found += self._file_users([use for use in uses if use.is_write], "")
             if with_readers:
-                found += self._file_users([use for use in uses if not use.is_write], "")
+                found += self._readers(uses, question)
         return found
+
+    def _after_writes(self, subjects: list[Symbol], question: str, intent: Intent) -> list[Candidate]:
+        """The readers of the files that these write. Who calls a function is not asked about its files."""
+        if intent == Intent.CALLERS and not Cue.WHOLE_FILE.is_in(question):
+            subjects = [symbol for symbol in subjects if symbol.kind not in DEFINITIONS]
+        if not subjects or not (self._notebook or self._has_frames):
+            return []
+        paths = list(dict.fromkeys(symbol.path for symbol in subjects))[:_MOST_FILES]
+        writes = [use for use in self._queries.flow.files(paths) if use.is_write and use.target != ANYWHERE]
+        own = [use.target for use in writes if any(_holds(s, site) for s in subjects for site in use.sites)]
+        found = []
+        for target in list(dict.fromkeys(own))[:_MOST_FILES]:
+            found += self._readers(self._queries.uses_named(target, ""), question)
+        return found
+
+    def _readers(self, uses: list[FileUse], question: str) -> list[Candidate]:
+        """`uses` are all of one file. What is done with its columns stands in the lines after a read."""
+        reads = [use for use in uses if not use.is_write]
+        found = self._file_users(reads, "")
+        if _ABOUT_COLUMNS.search(question):
+            found = [replace(candidate, form=Form.EXCERPT) for candidate in found]
+        if not found or any(use.target != uses[0].target or "*" in use.target for use in uses):
+            return found
+        name = basename(uses[0].target)
+        known = {site[:3] for use in uses for site in use.sites}
+        return [
+            *found,
+            self._vouched(f"file {name}", name, len({use.sites for use in reads}), "read", found, known, []),
+        ]
 
     def _behind_loads(self, cells: list[Symbol], uses: Cells) -> list[Candidate]:
         """The writers of the files that these cells read."""
@@ -188,16 +228,39 @@ class DataWork:
         names = [self._at(site, f"names the column {name}") for site in sorted(spellings, key=str)]
         most = _MOST_READS_OF_ALL if wants_all else _MOST_READS
         candidates = only_first(_MOST_CHANGES, _merged(changes)) + only_first(most, _merged(names + reads))
-        lines = []
-        if unsent := [c for c in candidates if c.passed_over]:
-            lines.append(f"More uses of {name}: {_places((c.symbol.path, c.symbol.cell, c.sites[0]) for c in unsent)}")
-        if wants_all:
-            others = [family for family in found if family not in meant]
-            lines += [f"Perhaps unrelated: {name} {f.label}: {_places(u.site[:3] for u in f.uses)}" for f in others]
-            lines += self._queries.flow.gaps()
-        if lines:
-            candidates.append(note(candidates[0].symbol, f"column {name}", "\n".join(lines), "from the graph"))
-        return candidates
+        title = f"column {name}"
+        if not wants_all:
+            rows = _unsent(title, candidates)
+            return candidates + [note(candidates[0].symbol, title, row, "from the graph") for row in rows]
+        others = [family for family in found if family not in meant]
+        unrelated = [use.site[:3] for f in others if f.origins and not f.is_guess for use in f.uses]
+        doubtful = [use.site[:3] for f in others if not f.origins or f.is_guess for use in f.uses]
+        kinds = {"another frame's column": unrelated, "perhaps this column, in an untraced frame": doubtful}
+        rows = [f"{kind}: {_places(lines)}" for kind, lines in kinds.items() if lines]
+        known = {site[:3] for f in found for use in f.uses for site in (use.site, use.spelled) if site}
+        count = len({use.site for use in uses})
+        return [*candidates, self._vouched(title, name, count, "use", candidates, known, rows)]
+
+    def _vouched(
+        self, title: str, name: str, count: int, noun: str, shown: list[Candidate], known: set[Line], rows: list[str]
+    ) -> Candidate:
+        """A note that says whether `shown` is whole. `known` are the lines that it and `rows` account for."""
+        doubts = [*_unsent(title, shown), *self._queries.flow.gaps()]
+        uses = plural(count, noun)
+        partial = "\n".join([f"{title} has {uses} in the graph; there may be more than are shown", *rows, *doubts])
+        unsaved = list(self._sources.unsaved)
+        places = None if doubts else occurrences(self._graph.workspace, self._sources, unsaved, name)
+        if places is None:
+            return note(shown[0].symbol, title, partial, "from the graph")
+        needs = frozenset((c.symbol.path, c.symbol.cell, line) for c in shown for line in c.sites)
+        rest = [line for line in places if line not in known and line not in needs]
+        rows = rows + [f"{place(*line)}: {excerpt(self._sources, line, name)}" for line in rest[:_MOST_QUOTED]]
+        if unquoted := rest[_MOST_QUOTED:]:
+            rows.append(f"more in {_places(unquoted)}")
+        ending = ". The name's only other places:" if rows else "; the name occurs nowhere else"
+        head = f"{title}: {'all ' if count > 1 else ''}{uses}{' that the graph knows' if rest else ''}{ending}"
+        whole = note(shown[0].symbol, title, "\n".join([head, *rows]), "from the graph, and a search for the name")
+        return replace(whole, needs=needs, otherwise=partial)
 
     def _distance(self, use: ColumnUse) -> tuple[bool, bool, bool]:
         is_elsewhere = self._notebook is None or use.site.path != self._notebook.path
@@ -244,6 +307,11 @@ def _merged(candidates: list[Candidate]) -> list[Candidate]:
         known = first.setdefault((candidate.symbol, candidate.reason), candidate)
         known.sites = sorted({*known.sites, *candidate.sites})
     return list(first.values())
+
+
+def _unsent(title: str, candidates: list[Candidate]) -> list[str]:
+    lines = [(c.symbol.path, c.symbol.cell, c.sites[0]) for c in candidates if c.passed_over]
+    return [f"More uses of {title}: {_places(lines)}"] if lines else []
 
 
 def _holds(symbol: Symbol, site: Site) -> bool:

@@ -127,9 +127,8 @@ class Seeds:
         if self._open and not is_elsewhere and (at_cell or not (self.targets or Cue.GENERAL.is_in(self.prose))):
             self._add_cells(self._open, is_subject=at_cell or (earlier is None and not self.matches))
         self._look_inside()
-        self.support[:0] = self.mentions.data_work.support(
-            self.prose, self.targets, self.cells, self.intent.is_about_uses
-        )
+        data_work = self.mentions.data_work
+        self.support[:0] = data_work.support(self.prose, self.targets, self.matches, self.cells, self.intent)
         if self._open and Cue.DEPENDENTS.is_in(self.prose):
             own = [c.symbol for c in (*self.targets, *self.matches) if c.symbol.path == self._open_path]
             self.support += self._open.dependents([s.cell for s in own if s.cell and s.kind != "section"])

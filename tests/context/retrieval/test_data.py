@@ -9,7 +9,7 @@ import pytest
 from jupyter_wes.graph.data import flow
 from jupyter_wes.kernel.inspection.kernel import ThisKernel
 from tests.context.slices import text, view, why_out
-from tests.support.projects import write_weather
+from tests.support.projects import write_files, write_notebook, write_weather
 
 LOAD = "import pandas as pd\ndf = pd.read_parquet('data/clean.parquet')"
 
@@ -52,7 +52,39 @@ def test_a_missing_column_brings_the_cell_that_renamed_it(choose, error):
 def test_of_namesakes_the_notebooks_own_column_is_meant(choose):
     chosen = choose("What breaks if I drop rain_hours?", view(LOAD, "df.rain_hours", active=1), mode="graph")
     assert "FEATURES = " in text(chosen) and "beds" not in text(chosen)
-    assert "Perhaps unrelated: rain_hours made at garden.py:3" in text(chosen)
+    assert (
+        "@@ column rain_hours: all 3 uses. The name's only other places:\n"
+        "another frame's column: garden.py:3, garden.py:4\n"
+        "perhaps this column, in an untraced frame: garden.py:8\n"
+    ) in text(chosen)
+
+
+def test_a_columns_uses_are_called_whole_only_if_they_are(root, choose):
+    question = "What breaks if I drop the wet column?"
+    assert "column wet: all 2 uses; the name occurs nowhere else" in text(choose(question))
+    dropped = text(choose(question, dropped=("work/train.ipynb::<cell 3>",)))
+    assert "nowhere else" not in dropped and "there may be more than are shown" in dropped
+    write_files(root, "# --- days.sql\nselect wet from days\n")
+    assert "that the graph knows. The name's only other places:\ndays.sql:1: select wet" in text(choose(question))
+
+
+@pytest.mark.parametrize(
+    ("question", "is_sent"),
+    [
+        ("Who reads the file that the monthly cell writes, and which columns do they need?", True),
+        ("What breaks if I change @cell 2?", True),
+        ("What is affected if I change `monthly`?", True),
+        ("Explain the monthly cell", False),
+        ("What breaks if I change @cell 3?", False),
+    ],
+)
+def test_a_question_about_uses_brings_the_readers_of_what_its_subject_writes(root, choose, question, is_sent):
+    write_files(root, "# --- report.py\nimport pandas as pd\nm = pd.read_csv('sums.csv')\nprint(m['rides'])\n")
+    cells = (LOAD, "monthly = df.groupby('day').sum()\nmonthly.to_csv('sums.csv')", "n = len(df)")
+    write_notebook(root / "open.ipynb", *cells)
+    sent = text(choose(question, view(*cells, active=3), mode="graph"))
+    assert ("m = pd.read_csv" in sent, "file sums.csv: 1 read; the name occurs nowhere else" in sent) == (is_sent,) * 2
+    assert ("m['rides']" in sent) == ("columns" in question)
 
 
 def test_a_cell_that_loads_a_file_brings_its_writer(choose):
