@@ -1,14 +1,16 @@
 """Finds the cells under a heading such as `password`, in a table that is displayed or written out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from jupyter_wes.privacy.literals import is_secret_name
 from jupyter_wes.privacy.masks import MASK, Span
 
 _SIGN = re.compile(r"(?i)pass|pwd|secret|key|token")
 _LINE = re.compile(r"[^\n]+|(?<=\n)(?=\n)")
-_HEADINGS = re.compile(r"[\w \t*`|│┆,;-]{1,1000}")
+# Brackets close within a heading, as in `fee (USD)`. Those of a call or a list span its commas.
+_HEADINGS = re.compile(r"(?=.{1,1000}$)(?:[\w \t*`|│┆,;./%#?$€£°&+-]|:(?= \d)|[(\[][\w ./%$€£°-]*[)\]])+")
 # From the most telling separator to the least. A comma with a space after it is prose.
 _CELLS = [
     (re.compile(separator), re.compile(cell))
@@ -42,16 +44,22 @@ def secret_cells(text: str) -> Iterator[Span]:
             row = lines[done]
             if (cells := _cells_like(headings, cell, row[0])) is None and re.search(r"^$|\w", row[0]):
                 break
-            for each in (cells[at] for at in secret) if cells else ():
+            for each in filter(None, (cells[at] for at in secret)) if cells else ():
                 if not _NO_VALUE.fullmatch(value := each[0].strip(" *`")) and MASK not in value:
                     start = row.start() + each.start() + each[0].index(value)
                     yield start, start + len(value)
 
 
-def _cells_like(headings: list[re.Match[str]], cell: re.Pattern[str], line: str) -> list[re.Match[str]] | None:
-    """One for each heading, if the line is a row of that table."""
+def _cells_like(
+    headings: list[re.Match[str]], cell: re.Pattern[str], line: str
+) -> Sequence[re.Match[str] | None] | None:
+    """One for each heading, if the line is a row of that table. The first word of `last login` has none."""
     cells = list(cell.finditer(line))
-    if cell is _ALIGNED:  # pandas and R end each cell where its heading ends.
-        ends = {each.end(): each for each in cells}
-        cells = [ends[each.end()] for each in headings if each.end() in ends] if headings[0].start() else []
-    return cells if len(cells) == len(headings) else None
+    if cell is not _ALIGNED:
+        return cells if len(cells) == len(headings) else None
+    ends = {each.end(): each for each in cells}  # pandas and R end each cell where its heading ends.
+    before_gaps = [one for one, after in pairwise(headings) if after.start() - one.end() > 1]
+    if not headings[0].start() or any(each.end() not in ends for each in (*before_gaps, headings[-1])):
+        return None
+    found = [ends.get(each.end()) for each in headings]
+    return found if before_gaps or all(found) else None

@@ -70,7 +70,7 @@ def estimate_line(preview: "Previewed") -> str:
 
 def omitted_line(chosen: "Slice") -> str:
     reasons = Counter(omitted.reason.partition(";")[0] for omitted in chosen.omitted)
-    return f"Left out: {', '.join(f'{n} {reason}' for reason, n in reasons.items())}." if reasons else ""
+    return f"Left out: {', '.join(f'{reason} ({n})' for reason, n in reasons.items())}." if reasons else ""
 
 
 def slice_size(chosen: "Slice") -> str:
