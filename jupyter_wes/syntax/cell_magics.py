@@ -3,26 +3,14 @@
 import ast
 import re
 import warnings
+from functools import cache
 from posixpath import splitext
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from jupyter_wes.syntax.libraries import libraries
 
 SHELL = "!"
-# Magics whose argument or body is Python.
 _OPTIONS = r"(?:\s+-[nrpslTDvfmui](?:\s+|(?=\d))\S+|\s+--?[a-zA-Z][\w-]*)*\s*"
-_PYTHON_LINE = re.compile(rf"%(?:time|timeit|prun|debug|memit|lprun|mprun)\b{_OPTIONS}")
-_PYTHON_CELLS = (
-    "time",
-    "timeit",
-    "prun",
-    "debug",
-    "memit",
-    "capture",
-    "python",
-    "python3",
-    "pyspark",
-    "spark",
-    "local",
-)
 # Databricks gives a cell its language with a single %, and lets `%run` have its path on a later line.
 _WHOLE_CELL = re.compile(r"\s*(?:%%\w|%(?:sql|scala|r|sh|fs)\s*$|%md(?:-sandbox)?(?:\s|$))")
 _ESCAPED = re.compile(r"(\s*)((?:[\w.,\s()*]|\[[^]]*\])+?=\s*)?((?:!(?!=)|%[A-Za-z]).*)")
@@ -37,7 +25,9 @@ _TOKENS = re.compile(r"""\\.|\"\"\"|'''|["'#()\[\]{}]""")
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\\ |\S)+""")
 _RUN_VALUE = re.compile(r"-[NbslTD]")  # The options of `%run` that take the next word.
 _INTERPRETER = re.compile(r"(?:.*/)?(?:i?python[\d.]*|py|\{[\w.]*executable\})(?:\.exe)?")
-_EXPANDED = re.compile(r"(?<![${])\{([^{}\n]+)\}|(?<!\$)\$([^\W\d]\w*(?:\.[^\W\d]\w*)*)")
+# IPython leaves a `$name` alone between single quotes.
+_EXPANDED = re.compile(r"(?<![${])\{([^{}\n]+)\}|(?<!\$)\$([^\W\d]\w*(?:\.[^\W\d]\w*)*)(?=(?:[^']*'[^']*')*[^']*$)")
+_OWN_MAGIC = "wes"  # Its line is a question, in which nothing is expanded.
 
 
 class Command(NamedTuple):
@@ -46,22 +36,30 @@ class Command(NamedTuple):
     name: str
     arguments: str
     body: str = ""
+    is_expanded: bool = True
 
     @property
     def words(self) -> list[str]:
         return _words(self.arguments)
 
     @property
-    def expanded(self) -> list[str]:
-        """The expressions that IPython puts in for `{...}` and `$name`."""
-        return [braced or named for braced, named in _EXPANDED.findall(self.arguments)]
+    def expanded(self) -> dict[int, str]:
+        """The expressions that IPython puts in for `{...}` and `$name`, by where they start in `arguments`."""
+        found = _EXPANDED.finditer(self.arguments) if self.is_expanded and self.name != _OWN_MAGIC else ()
+        return {match.start() + 1: match[1] or match[2] for match in found}
+
+    @property
+    def file_written(self) -> str:
+        """The Python file that its body goes to, if any."""
+        last = "".join(self.words[-1:])
+        return last if self.name in ("writefile", "file") and last.endswith(".py") else ""
 
     @property
     def python(self) -> str:
         """The code that it runs in the notebook's own namespace."""
         line = f"%{self.name} {self.arguments}"
-        first = line[found.end() :] if (found := _PYTHON_LINE.match(line)) else ""
-        return f"{first}\n{self.body}" if self.name in _PYTHON_CELLS else first
+        first = line[found.end() :] if (found := _python_line().match(line)) else ""
+        return f"{first}\n{self.body}" if self.name in _table()["python_cells"] else first
 
     @property
     def modules_run(self) -> list[str]:
@@ -108,7 +106,7 @@ def translate(text: str) -> tuple[str, dict[int, Command]]:
         if is_bare and line.strip():
             line = "%" + line.lstrip()
         if command_row is not None:
-            name, arguments, _ = commands[command_row]
+            name, arguments, *_ = commands[command_row]
             commands[command_row] = Command(name, f"{arguments[:-1]} {line}")
             lines[row] = ""
         elif is_first and line.strip() == "%run":
@@ -116,7 +114,7 @@ def translate(text: str) -> tuple[str, dict[int, Command]]:
             return "\n".join([*lines[:row], "..."]), commands
         elif is_first and _WHOLE_CELL.match(line):
             command = _command(line.strip())
-            if command.name not in _PYTHON_CELLS or re.match(r".*-c (?:sql|scala)\b", command.arguments):
+            if command.name not in _table()["python_cells"] or re.match(r".*-c (?:sql|scala)\b", command.arguments):
                 commands[row] = command._replace(body="\n".join(lines[row + 1 :]))
                 return "\n".join([*lines[:row], "..."]), commands
             if not (setup := command.python.strip()):
@@ -125,7 +123,7 @@ def translate(text: str) -> tuple[str, dict[int, Command]]:
             continue
         elif starts_statement and ("%" in line or "!" in line) and (escaped := _ESCAPED.fullmatch(line)):
             indent, target, rest = escaped.groups()
-            while timed := _PYTHON_LINE.match(rest):
+            while timed := _python_line().match(rest):
                 rest = rest[timed.end() :]
             if _COMMAND.match(rest):
                 commands[row] = _command(rest)
@@ -140,13 +138,22 @@ def translate(text: str) -> tuple[str, dict[int, Command]]:
     return "\n".join(lines), commands
 
 
+def may_be_command(function: str) -> bool:
+    return function.startswith("get_ipython()") or function == "exec" or _shell_line(function) is not None
+
+
 def command_called(call: str) -> Command | None:
-    """The command that a call such as `get_ipython().run_line_magic("run", "u")` spells out."""
+    """The command that a call spells out, as `get_ipython().run_line_magic("run", "u")` and `os.system("ls")` do."""
     try:
         with warnings.catch_warnings(action="ignore"):
             node = ast.parse(call.strip(), mode="eval").body
     except (SyntaxError, ValueError):
         return None
+    match node:
+        case ast.Call(ast.Name("exec"), [ast.Call(ast.Attribute(ast.Call(_, [ast.Constant(str(path)), *_]), how))]):
+            return Command("run", f'"{path}"') if how in ("read", "read_text") else None
+        case ast.Call(function, [first, *_]) if template := _shell_line(ast.unparse(function)):
+            return Command(SHELL, template.format(_spelled(first)), is_expanded=False)
     if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Attribute):
         return None
     given = [*node.args, *(keyword.value for keyword in node.keywords)]
@@ -164,10 +171,39 @@ def command_called(call: str) -> Command | None:
 
 def modules_run_by(text: str) -> list[str]:
     """The specifiers of the modules whose names `%run` may bring into the notebook."""
-    if "run" not in text and "load" not in text:
+    if "run" not in text and "load" not in text and "exec(" not in text:
         return []
-    called = map(command_called, re.findall(r"get_ipython\(\).*", text))
+    called = map(command_called, re.findall(r"(?:get_ipython\(\)|\bexec\().*", text))
     return [one for command in (*translate(text)[1].values(), *called) if command for one in command.modules_run]
+
+
+@cache
+def _table() -> dict[str, Any]:
+    return dict(libraries()["commands"])
+
+
+@cache
+def _python_line() -> re.Pattern[str]:
+    return re.compile(rf"%(?:{'|'.join(_table()['python_lines'])})\b{_OPTIONS}")
+
+
+def _shell_line(function: str) -> str | None:
+    calls: dict[str, str] = _table()["calls"]
+    return calls.get(function) or calls.get(function.rpartition(".")[2])
+
+
+def _spelled(node: ast.expr) -> str:
+    """A string or a list of words, with what is not literal in braces."""
+    match node:
+        case ast.Constant(text):
+            return str(text)
+        case ast.List(items) | ast.Tuple(items):
+            return " ".join(map(_spelled, items))
+        case ast.JoinedStr(pieces):
+            return "".join(map(_spelled, pieces))
+        case ast.FormattedValue(inner):
+            return _spelled(inner)
+    return f"{{{ast.unparse(node)}}}"
 
 
 def _command(line: str) -> Command:

@@ -42,6 +42,10 @@ def notebook(root, case):
         "import u\nfrom importlib import reload\nu = reload(u) | u.f()",
         "import importlib\nw = importlib.reload(importlib.import_module('u')) | w.f()",
         "w = __import__('u') | w.f()",
+        "exec(open('u.py').read()) | f()",
+        "s = util.spec_from_file_location('w', 'u.py')\nw = util.module_from_spec(s) | w.f()",
+        "from u import f | %%snakeviz\nf()",
+        "f = 1 | %%writefile w.py\nfrom u import f\ndef h(a):\n    f(a)",
         "%aimport os, u | u.f()",
         "%%writefile u.py\ndef f(): ... | from u import f\nf()",
     ],
@@ -59,6 +63,23 @@ def test_a_notebook_that_is_run(root, wes, line):
 
 
 @pytest.mark.parametrize(
+    ("lines", "cells"),
+    [("import import_ipynb\nfrom b import load", [2]), ("from ipynb.fs.full.b import *", [2]), ("from b import *", [])],
+)
+def test_a_notebook_is_a_module_only_with_a_loader(root, wes, lines, cells):
+    write_notebook(root / "b.ipynb", "def load(): ...")
+    write_notebook(root / "a.ipynb", lines, "load()")
+    assert [r.cell for r in wes.callers("load")] == cells
+
+
+@pytest.mark.parametrize("line", ["pm.execute_notebook('b.ipynb', 'out.ipynb')", "dbutils.notebook.run('./b', 60)"])
+def test_a_notebook_that_is_started(root, wes, line):
+    write_notebook(root / "b.ipynb", "def load(): ...", "load()")
+    write_notebook(root / "a.ipynb", line)
+    assert [r.cell for r in wes.impact("load") if r.path == "a.ipynb"] == [1]
+
+
+@pytest.mark.parametrize(
     "cell",
     [
         "!python u.py --fast",
@@ -66,6 +87,9 @@ def test_a_notebook_that_is_run(root, wes, line):
         "x = !{sys.executable} u.py",
         "%%bash\nset -e\npython u.py",
         "get_ipython().system('python u.py')",
+        "os.system(f'python u.py --n {n}')",
+        "subprocess.run([sys.executable, '-m', 'u'], check=True)",
+        "runpy.run_path('u.py')",
     ],
 )
 def test_a_script_that_is_started_gives_no_names(root, wes, cell):
@@ -89,6 +113,9 @@ def test_a_script_that_is_started_gives_no_names(root, wes, cell):
         "%run u | f()",
         "%%writefile w.py\ndef h(): ... | import w",
         "%%writefile w.py\nprint(1) | !python w.py",
+        "x = make() | class Kid(x): ...",
+        "import x | class Kid(x.Base): ...",
+        "x = make() | y: list[x] = []",
         "x = 1 | !ls $x",
         "x = 1 | for n in y:\n    !cp {x.name} {n}",
         "x = 1 | %cd {x + 'a'}",
@@ -106,7 +133,17 @@ def test_the_second_cell_rests_on_the_first(root, wes, case):
     assert (2, 1) in [(e.src_cell, e.dst_cell) for e in wes.edges() if e.kind == "USES"]
 
 
-@pytest.mark.parametrize("cell", ["!echo $$x {{x}} x", "%%bash\necho $x", "%wes what is {x}", "s = '''\n!ls $x\n'''"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "!echo $$x {{x}} x",
+        "!echo '$x'",
+        "os.system('echo $x')",
+        "%%bash\necho $x",
+        "%wes what is {x}",
+        "s = '''\n!ls $x\n'''",
+    ],
+)
 def test_what_ipython_does_not_expand_is_no_use(root, wes, cell):
     notebook(root, f"x = 1 | {cell}")
     assert not wes.callers("x")

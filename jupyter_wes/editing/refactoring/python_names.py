@@ -12,7 +12,7 @@ from jupyter_wes.editing.refactoring.scopes import BINDINGS, READINGS, Name, Rol
 from jupyter_wes.editing.refactoring.targets import Family, Sort, candidates, has_parameter
 from jupyter_wes.graph.model import place
 from jupyter_wes.graph.resolve.changes import file_of
-from jupyter_wes.graph.resolve.implied import Sureness
+from jupyter_wes.graph.resolve.implied import Implied, Sureness
 from jupyter_wes.graph.resolve.signatures import Call
 from jupyter_wes.graph.resolve.values import ANY, CLASSES, OBJECTS, Value, Values
 from jupyter_wes.syntax.facts import MODULE, Expr, Use
@@ -204,12 +204,13 @@ class PythonNames:
         if self._target.scope:
             return Meaning.NAMESAKE
         bindings = variables.seen_by(name) if name.role in READINGS else [name]
+        # `%run` and `%store -r` give a file names that it never binds.
         is_unbound = not bindings and not self._is_builtin(name.spot.path)
         return Meaning.GUESS if is_unbound or any(map(self._may_bind, bindings)) else Meaning.NAMESAKE
 
     def _is_builtin(self, path: str) -> bool:
         values = self._state.names.resolve(self._project.files[path], ("global", self._word))
-        return self._state.program.in_notebook(self._target.holder) or ANY not in (values or ())
+        return any(value[0] == "outside" for value in values or ())
 
     def _may_bind(self, binding: Name) -> bool:
         """pytest passes a fixture by its name, and a changed `sys.path` may lead an import that we cannot follow."""
@@ -379,8 +380,19 @@ class PythonNames:
         for caller in filter(self._state.definition, sorted(callers)):
             for use in self._state.program.content(caller)[0]:
                 kind, line, call = use
-                if kind == "call" and call and "**" in dict(call[3]) and function in self._reached(caller, use):
+                if kind != "call" or not call:
+                    continue
+                is_spread = "**" in dict(call[3]) and function in self._reached(caller, use)
+                if is_spread or any(
+                    _spreads(one, function) for one in self._state.implied.of_use(file_of(caller), use)
+                ):
                     yield caller, line
+
+
+def _spreads(implied: Implied, function: int) -> bool:
+    """As `Thread(target=function, kwargs=given)` does."""
+    is_known = implied.sureness in (Sureness.SURE, Sureness.IF_IT_FITTED)
+    return is_known and implied.target.callee == ("function", function) and "**" in dict(implied.calls[0][3])
 
 
 def _agreed(is_target: set[bool]) -> Meaning:

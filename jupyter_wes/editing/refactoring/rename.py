@@ -6,17 +6,19 @@ changed, listed, or counted as a namesake's.
 
 import keyword
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from posixpath import basename
 
 from jupyter_wes.base.errors import SymbolError, WesError
 from jupyter_wes.editing.refactoring.column_rename import ColumnRename
+from jupyter_wes.editing.refactoring.conventions import found_by_name
 from jupyter_wes.editing.refactoring.other_names import OtherNames
 from jupyter_wes.editing.refactoring.project import Meaning, Project, Spot, word_pattern
 from jupyter_wes.editing.refactoring.python_names import PythonFiles, PythonNames
 from jupyter_wes.editing.refactoring.renaming import UNSURE, Edit, Renaming, changes_of, outside_code, unsure_lines
 from jupyter_wes.editing.refactoring.scopes import BINDINGS, READINGS, Role, scope_name
 from jupyter_wes.editing.refactoring.targets import Family, Sort, Target, candidates, find_target, last_name
+from jupyter_wes.editing.refactoring.written_files import WrittenFiles
 from jupyter_wes.graph.data.families import column_named
 from jupyter_wes.graph.model import not_looked_at, place
 from jupyter_wes.graph.queries import Graph
@@ -47,6 +49,9 @@ def plan_rename(
     if cursor and (renaming := ColumnRename(graph, unsaved, new).at(symbol, _spot(cursor), also)):
         return renaming
     project = Project(graph, unsaved, (old, new))
+    written = WrittenFiles(project.documents)
+    if written.missing:
+        project = Project(graph, {**unsaved, **written.missing}, (old, new))
     is_unknown = not cursor and not any(candidates(project, old))
     if is_unknown and (renaming := ColumnRename(graph, unsaved, new).if_used(symbol, also)):
         return renaming
@@ -55,12 +60,12 @@ def plan_rename(
     family = Family(project, target)
     _check_name(project, family, new)
     names = _names(project, files, family)
-    meanings = _meanings(project, family, names)
+    meanings = written.stored(_meanings(project, family, names))
     names.check_free(new)
     for spot, meaning in meanings.items():
         if meaning in UNSURE and spot.column >= 0 and (meaning in also or spot.path in also):
             meanings[spot] = Meaning.TARGET
-    aliased = names.foreign_imports() if isinstance(names, PythonNames) else set()
+    aliased = written.stored(dict.fromkeys(names.foreign_imports() if isinstance(names, PythonNames) else ()))
     targets = [spot for spot, meaning in meanings.items() if meaning == Meaning.TARGET]
     edits = {spot: Edit(len(old), f"{old} as {new}" if spot in aliased else new) for spot in targets}
     changes = changes_of({spot.path: project.document(spot.path) for spot in edits}, edits)
@@ -144,6 +149,8 @@ def _meanings(project: Project, family: Family, names: PythonNames | OtherNames)
         has_language = facts and language in (facts.family, *languages_in(path, project.document(path)))
         in_code = names.meanings(path) if has_language else {}
         is_changed = Meaning.TARGET in in_code.values()
+        if target.sort == Sort.VARIABLE and not family.is_local:  # The file may get it by `%store -r`.
+            is_changed |= Meaning.GUESS in in_code.values()
         for spot in project.spots(path, target.name):
             meaning = in_code.get(spot) or outside_code(project, spot, bool(in_code))
             if spot not in in_code or meaning in (Meaning.STRING, Meaning.COMMENT):
@@ -156,15 +163,7 @@ def _meanings(project: Project, family: Family, names: PythonNames | OtherNames)
             found[spot] = meaning
     if isinstance(names, PythonNames):
         found |= dict.fromkeys(names.spread_calls, Meaning.GUESS)
-    return found | dict.fromkeys(_visitors(project, family), Meaning.GUESS)
-
-
-def _visitors(project: Project, family: Family) -> Iterator[Spot]:
-    """A method such as `visit_Block` is found by the name of the class `Block`."""
-    own = family.methods_of(family.target.holder, family.target.name)
-    if any(project.state.program.shape(ref).kind == "class" for ref in own):
-        for symbol in project.graph.matching(f"visit_{family.target.name}"):
-            yield Spot(symbol.path, symbol.cell, project.current(symbol).line, -1)
+    return found | dict.fromkeys(found_by_name(project, family), Meaning.GUESS)
 
 
 def _is_in_sentence(line: str, column: int, word: str) -> bool:

@@ -13,7 +13,7 @@ from itertools import takewhile
 from tree_sitter import Node
 
 from jupyter_wes.editing.refactoring.project import Spot, word_pattern
-from jupyter_wes.syntax.cell_magics import modules_run_by
+from jupyter_wes.syntax.cell_magics import modules_run_by, translate
 from jupyter_wes.syntax.document import Document, Format, Part
 from jupyter_wes.syntax.parser import FileParser
 from jupyter_wes.syntax.python.statements import PythonExtractor
@@ -214,6 +214,9 @@ def _names_in(path: str, part: Part, saved: Part, word: str, parser: FileParser)
         if node is not None and node.type == "wildcard_import":
             yield Name(top, node, Role.STAR, _module_of(node))
     pattern = word_pattern(word)
+    for row, column in _expansions(part, saved, word, parser):
+        at = (row, len(code.split("\n")[row].encode()) - 1)  # Where `...` stands for the command.
+        yield Name(Spot(path, part.cell, row + 1, column), root.descendant_for_point_range(at, at) or root, Role.USE)
     for row, (line, written) in enumerate(zip(code.split("\n"), saved.text.split("\n"), strict=False)):
         if word in written and row + 1 in part.wiring:
             spots = (Spot(path, None, row + 1, match.start()) for match in pattern.finditer(written))
@@ -226,6 +229,21 @@ def _names_in(path: str, part: Part, saved: Part, word: str, parser: FileParser)
                 column += len(written) - len(line)
             if written.startswith(word, column) and (found := _role(node, word, line[: match.start()])):
                 yield Name(Spot(path, part.cell, row + 1, column), node, *found)
+
+
+def _expansions(part: Part, saved: Part, word: str, parser: FileParser) -> Iterator[tuple[int, int]]:
+    """The rows and columns at which a command reads the variable, as `$word` or in `{...}`."""
+    commands = translate(part.text)[1] if part.has_magics and word in part.text else {}
+    for row, command in commands.items():
+        offset = saved.lines[row].rfind(command.arguments)
+        for start, expression in command.expanded.items() if offset >= 0 and word in command.arguments else ():
+            root = parser.parse(expression.encode())
+            for match in () if root.has_error else word_pattern(word).finditer(expression):
+                first, last = (len(expression[:end].encode()) for end in match.span())
+                node = root.descendant_for_byte_range(first, last) or root
+                is_free = all(parent.type not in (*_COMPREHENSIONS, "lambda") for _, parent in ancestry(node))
+                if is_free and _role(node, word, "") == (Role.USE, ""):
+                    yield row, offset + start + match.start()
 
 
 def _role(node: Node, word: str, before: str) -> tuple[Role, str] | None:

@@ -1,5 +1,6 @@
 """The `[callbacks]` section of the table of libraries, and what its rows say about one call."""
 
+from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -75,6 +76,12 @@ class Table:
         self.taking = frozenset({*self.functions, *self.takers})
         self.giving = self.return_argument.union(self.return_parts, self.holders, self.functions)
         self.starting = frozenset(name.removeprefix("cls.") for name in self.inherited).union(*self.roles.values())
+        self.read_parameters = frozenset(section["read_parameters"])
+
+    def calls_by_name(self, method: str) -> bool:
+        """Whether some library calls a method of that name."""
+        rows = (*self.inherited.values(), *(row for role in self.roles.values() for row in role.values()))
+        return any(fnmatchcase(method, pattern) for row in (self.called_as, *rows) for pattern in row)
 
 
 @cache

@@ -48,9 +48,18 @@ def effect_on_receiver(given: Given) -> str:
 
 def changed_arguments(given: Given) -> tuple[Thing, ...]:
     changed = [thing for keyword, thing in given.keywords if _listed("keywords", keyword)]
-    if _listed("functions", dotted_name(given.callee)) or _listed("methods_that_change_an_argument", given.method):
+    owner = given.callee[1] if given.callee and given.callee[0] == "attr" else None
+    is_switched = owner and owner[0] == "import" and any(_listed("switches", keyword) for keyword in given.switches)
+    methods = (given.method, f"{_maker(owner)}().{given.method}")
+    by_method = any(_listed("methods_that_change_an_argument", method) for method in methods)
+    if is_switched or by_method or _listed("functions", dotted_name(given.callee)):
         changed += given.arguments[:1] or [thing for _, thing in given.keywords[:1]]
     return tuple(filter(None, changed))
+
+
+def passes_receiver(given: Given) -> bool:
+    """Whether `x.method(f, y)` is `f(x, y)`."""
+    return bool(given.receiver and given.arguments) and _listed("pass_their_object", given.method)
 
 
 def result_of(given: Given) -> Thing:

@@ -13,7 +13,7 @@ from jupyter_wes.syntax.extractor import MAX_ITEMS, bounded, children, either, f
 from jupyter_wes.syntax.facts import NOTHING, Expr
 from jupyter_wes.syntax.libraries import libraries
 from jupyter_wes.syntax.python.holders import holder_names, shortened
-from jupyter_wes.syntax.python.implicit import BUILTINS, UNARY, ImplicitCalls
+from jupyter_wes.syntax.python.implicit import UNARY, ImplicitCalls, special_rows
 
 _BUILTINS = frozenset(dir(builtins)) | {"display", "get_ipython"}
 _STRING = ("outside", "str")
@@ -22,7 +22,11 @@ _CONSTANTS: dict[str, Expr] = {"none": NOTHING, "float": _NUMBER, "true": _NUMBE
 _SEQUENCE_TARGETS = frozenset({"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list"})
 _ADDS_ALL = ("extend", "update")
 _FOLLOWED_OPERATIONS = 2  # Of a chain. The later ones say little more about its result.
-_SPECIAL_CALLS = ("super", "cast", "TypeVar", "getattr", "reload", "import_module", "__import__")
+_SPECIAL_CALLS = (
+    *("super", "cast", "TypeVar", "getattr"),
+    *("reload", "import_module", "__import__", "spec_from_file_location", "module_from_spec"),
+)
+_SCRIPT_PATH = re.compile(r"""["']([\w./ -]+\.py)["']""")
 _MODULE_NAME = re.compile(r"""["'](\.*\w[\w.]*)["']""")
 _ADDS_ONE = frozenset({"append", "add", "appendleft", "insert"})
 
@@ -32,6 +36,7 @@ class Expressions(ImplicitCalls):
         super().__init__(grammar)
         self._narrows_attributes = False
         self._calling_back = libraries()["callbacks"]["functions"]
+        self._special_rows = special_rows()
         self._expressions: dict[str, Callable[[Node], Expr]] = {
             "identifier": self.read,
             "attribute": self._read_attribute,
@@ -214,8 +219,8 @@ class Expressions(ImplicitCalls):
         name = callee[-1] if callee else None
         if not (callee and callee[0] == "outside") or name in self._calling_back:
             self.use_at_end("call", function, call)
-        if callee and callee[0] in ("outside", "global") and callee[1] in BUILTINS:
-            self.builtin(function, callee[1], arguments)
+        if isinstance(name, str) and name in self._special_rows:
+            self.handed(function, call)
         if arguments and isinstance(name, str) and name in _ADDS_ONE:
             self._changes(function.child_by_field_name("object"), ("list", (arguments[-1],)))
         elif name in _ADDS_ALL and arguments and arguments[0] and arguments[0][0] in ("list", "dict"):
@@ -228,7 +233,10 @@ class Expressions(ImplicitCalls):
         if name == "super" and self.scope.this:
             named = arguments[0] if arguments and arguments[0] and arguments[0][0] == "def" else self.scope.this
             return ("super", named[1])
-        if name == "reload" and arguments and is_constant(arguments[0]):
+        if name == "spec_from_file_location" and nodes[1:] and (found := _SCRIPT_PATH.fullmatch(self.text(nodes[1]))):
+            self.use("import", nodes[1], module := ("import", f"/{found[1]}"))
+            return module
+        if name in ("reload", "module_from_spec") and arguments and is_constant(arguments[0]):
             return arguments[0]
         if name in ("import_module", "__import__") and nodes and (found := _MODULE_NAME.fullmatch(self.text(nodes[0]))):
             self.use("import", nodes[0], module := ("import", found[1]))

@@ -1,9 +1,14 @@
 """The special methods that Python's syntax and builtins call, recorded as uses of the kind `implicit`."""
 
+from functools import cache
+from typing import Any, NamedTuple
+
 from tree_sitter import Node
 
 from jupyter_wes.syntax.extractor import Extractor
 from jupyter_wes.syntax.facts import Expr
+from jupyter_wes.syntax.libraries import libraries
+from jupyter_wes.syntax.python.changes import dotted_name
 
 ARITHMETIC = {
     **{"+": "add", "-": "sub", "*": "mul", "@": "matmul", "/": "truediv", "//": "floordiv", "%": "mod", "**": "pow"},
@@ -15,18 +20,21 @@ _BINARY = {
     **{f"{sign}=": f"__i{name}__" for sign, name in ARITHMETIC.items()},
     **{"<": "__lt__", "<=": "__le__", ">": "__gt__", ">=": "__ge__", "==": "__eq__", "!=": "__ne__"},
 }
-# What a builtin calls of its first argument. One that calls `__iter__` or `__str__` may have more such arguments.
-BUILTINS = {
-    **{name: f"__{name}__" for name in ("len", "str", "repr", "format", "bytes", "hash", "dir", "abs", "round")},
-    **{name: f"__{name}__" for name in ("bool", "int", "float", "complex", "iter", "next", "aiter", "anext")},
-    **dict.fromkeys(("list", "tuple", "set", "frozenset", "sorted", "enumerate", "zip"), "__iter__"),
-    **dict.fromkeys(("sum", "min", "max", "any", "all"), "__iter__"),
-    "reversed": "__reversed__",
-    "print": "__str__",
-}
-_TAKE_SEVERAL = ("zip", "print")
 _MAY_RETURN_OURS = ("iter", "next", "aiter", "anext", "min", "max", "getattr")
 _NEVER_OURS = frozenset({"outside", "int", "list", "tuple", "dict", "fn", "import", "def", "cls", "super"})
+
+
+class _Row(NamedTuple):
+    """The table explains the fields."""
+
+    method: str
+    start: int = 0
+    stop: int = 1
+    given: int = 0
+    passes: bool = False
+    of_elements: bool = False
+    arguments: int | None = None
+    unless: str = ""
 
 
 class ImplicitCalls(Extractor):
@@ -51,13 +59,37 @@ class ImplicitCalls(Extractor):
         self.implicit(node, source, "__aiter__" if first is not None and first.type == "async" else "__iter__")
         return ("element", source)
 
-    def builtin(self, node: Node, name: str, arguments: list[Expr]) -> None:
-        method = BUILTINS[name]
-        if name in ("min", "max") and len(arguments) > 1:
-            return
-        for receiver in arguments if name in _TAKE_SEVERAL else arguments[:1]:
-            passed = arguments[1:] if name == "round" else [None] if name == "format" else []
-            self.implicit(node, receiver, method, *passed)
+    def handed(self, node: Node, call: tuple[Any, ...]) -> None:
+        """What a builtin or a library's function calls of its arguments."""
+        _, callee, arguments, keywords = call
+        for row in special_rows()[callee[-1]].get(_full_name(callee), ()):
+            if row.arguments not in (None, len(arguments)) or any(keyword == row.unless for keyword, _ in keywords):
+                continue
+            for given in arguments[row.start : row.stop]:
+                receiver = ("element", given) if row.of_elements and given else given
+                if row.method in _BINARY.values():  # The other operand is of its kind, and may reflect it.
+                    self.implicit(node, receiver, row.method, receiver)
+                else:
+                    self.implicit(node, receiver, row.method, *(arguments[1:] if row.passes else [None] * row.given))
+
+
+@cache
+def special_rows() -> dict[str, dict[str, list[_Row]]]:
+    """By a function's last name, and then by its full one."""
+    found: dict[str, dict[str, list[_Row]]] = {}
+    for row in libraries()["special_methods"]["rows"]:
+        for name in row["by"].split():
+            last = name.rpartition(".")[2]
+            fields: dict[str, Any] = {"method": f"__{last}__", **row}
+            del fields["by"]
+            found.setdefault(last, {}).setdefault(name, []).append(_Row(**fields))
+    return found
+
+
+def _full_name(callee: tuple[Any, ...]) -> str:
+    if callee[0] == "attr" and callee[1] and callee[1][0] == "list":
+        return f"list.{callee[2]}"
+    return dotted_name(callee)
 
 
 def _may_be_ours(value: Expr) -> bool:

@@ -161,8 +161,8 @@ class _Run:
                 self.block(last)
             case ast.With(items, body):
                 start = self._cwd
-                for item in items:
-                    self._effects(item.context_expr)
+                for entered in items:
+                    self._effects(entered.context_expr)
                 has_moved = self._cwd != start
                 self.block(body)
                 if has_moved:

@@ -8,7 +8,8 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from jupyter_wes.syntax.cell_magics import Command, command_called, translate
+from jupyter_wes.syntax.cell_magics import Command, command_called, may_be_command, translate
+from jupyter_wes.syntax.document import Document, Part
 from jupyter_wes.syntax.extractor import Scope, children
 from jupyter_wes.syntax.facts import Expr
 from jupyter_wes.syntax.libraries import libraries
@@ -22,6 +23,7 @@ _SEQUENCES = ("tuple", "list", "set", "expression_list")
 _PATTERNS = ("pattern_list", "tuple_pattern", "list_pattern")
 _WRAPPERS = ("parenthesized_expression", "await", "list_splat")
 _STATEMENT_HOLDERS = ("module", "block", "expression_statement", "list_comprehension", "lambda")
+_CHOICES = {"boolean_operator": 0, "conditional_expression": 1}  # With the place of the test.
 _KEYS = ("string", "integer")
 _MOST_HELD = 32
 
@@ -56,6 +58,15 @@ class RecordingExtractor(PythonExtractor):
         if node is not None and not self._cell_number and self._step_name(name) == name:
             self.step("read", node, name)
         return super().lookup(name, node)
+
+    def annotation(self, node: Node | None) -> Expr:
+        """A base class or a type is a name that the cell reads, too."""
+        pending = [node] if node is not None and self._cell_number else []
+        for one in pending:
+            if one.type == "identifier":
+                self.lookup(self.text(one), one)
+            pending += one.named_children[:1] if one.type in ("attribute", "member_type") else one.named_children
+        return super().annotation(node)
 
     def _step_name(self, name: str) -> str:
         scope: Scope | None = self.scope
@@ -154,7 +165,7 @@ class RecordingExtractor(PythonExtractor):
         before = len(self.uses[self.scope.owner.key])
         value = super()._call(node)
         function, *_, listed = node.children
-        if self.text(function).startswith("get_ipython()") and (command := command_called(self.text(node))):
+        if may_be_command(self.text(function)) and (command := command_called(self.text(node))):
             self._command(command, node)
             self._run_inline(command.python, node)
             return value
@@ -173,6 +184,9 @@ class RecordingExtractor(PythonExtractor):
                 self.step("read", node, state)
         gives = changes.result_of(given)
         step = CallStep(call, given.receiver, given.arguments, given.keywords, effect, changed, gives, _result(node))
+        if call and call[2] and changes.passes_receiver(given):
+            direct = ("call", call[2][0], (None, *call[2][1:]), call[3])
+            step = step._replace(call=direct, receiver=None, arguments=(given.receiver, *given.arguments[1:]))
         self.step("call", node, *step)
         return value
 
@@ -191,12 +205,20 @@ class RecordingExtractor(PythonExtractor):
         is_method = function.type == "attribute"
         method = self._field(function) if is_method else ""
         receiver = self._thing(function.named_child(0), is_target=True) if is_method else None
-        holder = node.parent
-        while holder is not None and holder.type in _WRAPPERS:
-            holder = holder.parent
-        is_statement = holder is not None and holder.type in _STATEMENT_HOLDERS
         given = (tuple(arguments), tuple(keywords), frozenset(switches))
-        return changes.Given(callee, method, receiver, *given, is_statement)
+        return changes.Given(callee, method, receiver, *given, self._is_statement(node))
+
+    def _is_statement(self, node: Node) -> bool:
+        """Whether nothing uses its result, as in `ok and x.append(1)` and `_ = x.append(1)`."""
+        holder = node.parent
+        if holder is None:
+            return False
+        if holder.type == "assignment":
+            return self.text(holder.child_by_field_name("left")) == "_"
+        is_a_test = holder.type in _CHOICES and node in children(holder)[_CHOICES[holder.type] :][:1]
+        if holder.type in (*_WRAPPERS, *_CHOICES) and not is_a_test:
+            return self._is_statement(holder)
+        return holder.type in _STATEMENT_HOLDERS
 
     # Which object an expression is.
 
@@ -271,7 +293,7 @@ class RecordingExtractor(PythonExtractor):
         row = libraries()["magics"].get(command.name, {})
         text = f"{command.arguments}\n{command.body}"
         read, bound, deleted = (_names(row.get(key), text) for key in ("reads", "binds", "deletes"))
-        for code in () if command.name == "wes" else (*command.expanded, *read):
+        for code in (*command.expanded.values(), *read):
             self._run_inline(code, node)
         for name in bound:
             self._bind_unseen(name, node)
@@ -284,13 +306,29 @@ class RecordingExtractor(PythonExtractor):
         for specifier in command.modules_run:
             self.stars.insert(0, module := ("import", specifier))
             self.step("star", node, module)
-        if command.name in ("writefile", "file") and words and words[-1].endswith(".py"):
-            self.step("write", node, words[-1])
+        if command.file_written:
+            self.step("write", node, command.file_written)
+            self._written_uses(command.body, node)
         elif command.name == "aimport":
             for module_name in re.findall(r"(?<![-\w.])[^\W\d][\w.]*", command.arguments):
                 self._run_inline(f"import {module_name}", node)
         elif command.name == "store":
             self._store_command(words, node)
+
+    def _written_uses(self, body: str, node: Node) -> None:
+        """The file's imports, and its calls of them, are the cell's too: its next run would undo a fix in the file."""
+        facts = PythonExtractor("python").run(Document((Part(body),)), "python")
+        owner = self.scope.owner
+        for key, uses in facts.uses.items():
+            start = node.start_point[0] + 1 + facts.definitions[key].line - owner.line
+            for kind, line, expr in uses:
+                if kind == "import" and _is_imported(expr):
+                    self.uses[owner.key].append((kind, start + line, expr))
+                elif kind == "call" and expr and _is_imported(expr[1]):
+                    # Its arguments are named in the file's own scopes.
+                    arguments = tuple(("spread", None) if one and one[0] == "spread" else None for one in expr[2])
+                    call = ("call", expr[1], arguments, tuple((keyword, None) for keyword, _ in expr[3]))
+                    self.uses[owner.key].append((kind, start + line, call))
 
     def _store_command(self, words: list[str], node: Node) -> None:
         names = [word for word in words if word.isidentifier()]
@@ -330,6 +368,13 @@ class RecordingExtractor(PythonExtractor):
 def _names(pattern: str | None, text: str) -> list[str]:
     found = re.finditer(pattern, text) if pattern else ()
     return [name for match in found for group in match.groups("") for name in re.findall(r"[^\W\d]\w*", group)]
+
+
+def _is_imported(expr: Expr) -> bool:
+    """By an absolute import."""
+    while expr and expr[0] == "attr":
+        expr = expr[1]
+    return expr is not None and expr[0] == "import" and not expr[1].startswith(".")
 
 
 def _result(call: Node) -> str:

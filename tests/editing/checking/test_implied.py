@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.projects import write_files
+from tests.support.projects import write_files, write_notebook
 
 # In each, `<, added>` marks what the edit writes.
 CASES = {
@@ -212,3 +212,10 @@ def test_the_check_follows_an_operand_that_the_graph_of_a_large_project_passes_o
     )
     assert [row.line for row in wes.callers("Deck.__iter__")] == [4]
     assert [item.line for item in turn.edit("cards.py", "(self)", "(self, n)").items] == [3, 4]
+
+
+def test_a_cell_that_writes_a_file_is_checked(root, turn):
+    write_files(root, "# --- lib.py\ndef clean(a): ...\n")
+    write_notebook(root / "a.ipynb", "%%writefile w.py\nimport lib\ndef go(x):\n    lib.clean(*x)\n    lib.clean(x)")
+    found = turn.edit("lib.py", "(a)", "(a, added)").items
+    assert [(one.path, one.cell, one.line) for one in found if one.confirmed] == [("a.ipynb", 1, 5)]

@@ -1,10 +1,13 @@
 """Rename and move in notebooks that are saved as text, in pairs, and along a changed import path."""
 
+import re
+
 import pytest
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.editing.refactoring.move import plan_move
 from jupyter_wes.editing.refactoring.rename import plan_rename
+from tests.support.projects import write_files
 from tests.support.text_notebooks import CELLS, EXPORTED, HELPERS, NOTEBOOKS, PERCENT, write_nbdev, write_pair
 
 ON_PATH = f"""
@@ -85,3 +88,109 @@ def test_a_move_out_of_quarto(refactor):
         "a.qmd": text.replace("CODE", "from tools import here"),
         "tools.py": f"import os\n\n\n{function}\n",
     }
+
+
+# `OLD` has to be renamed, `old` is left, and a line that ends in `#?` has to be listed.
+IDIOMS = {
+    "a shell line": (
+        "old",
+        """
+# --- a.ipynb
+OLD = "x"
+# cell
+def show(n):
+    !ls $OLD {OLD.upper()} {f(n, OLD)}
+%cd $OLD
+!echo old $$old '$old' {n.old} #?
+""",
+    ),
+    "a written file": (
+        "u.old",
+        """
+# --- u.py
+def OLD(): ...
+def edited_since(): ...
+# --- a.ipynb
+%%writefile u.py
+def OLD(): ...
+# cell
+%%writefile absent.py
+from u import OLD
+OLD(), lambda old: old
+""",
+    ),
+    "a file that is yet to be written": (
+        "old",
+        """
+# --- nb/a.ipynb
+%%writefile u.py
+def OLD(): ...
+# cell
+%%writefile -a u.py
+OLD()
+# cell
+from u import OLD
+""",
+    ),
+    "a variable that other files get": (
+        "a.ipynb::old",
+        """
+# --- a.ipynb
+OLD = 1
+%store old #?
+%run -i s.py
+# --- s.py
+print(old) #?
+# --- b.ipynb
+%store -r old #?
+print(old) #?
+# --- c.ipynb
+old = 2
+!ls $old
+""",
+    ),
+    "an imported notebook": (
+        "old",
+        "\n# --- b.ipynb\ndef OLD(): ...\n# --- a.py\nimport import_ipynb\nfrom b import OLD\n",
+    ),
+    "a dictionary of keywords for a library": (
+        "f.old",
+        "\n# --- a.py\ndef f(OLD): ...\ngiven = dict(old=1) #?\nThread(target=f, kwargs=given) #?\n",
+    ),
+    "an estimator's parameter": (
+        "T.old",
+        """
+# --- a.py
+from sklearn.base import BaseEstimator
+class T(BaseEstimator):
+    def __init__(self, OLD):
+        self.size = OLD
+T(OLD=1)
+# --- b.py
+grid = {"t__old": [1]} #?
+model.set_params(old=2) #?
+""",
+    ),
+}
+
+
+@pytest.mark.parametrize(("symbol", "case"), IDIOMS.values(), ids=IDIOMS)
+def test_a_rename_changes_or_lists_what_an_idiom_hides(refactor, tmp_path, symbol, case):
+    planned, texts = refactor(case.replace("OLD", "old"), plan_rename, symbol, "fresh")
+    after = case.replace("OLD", "fresh")
+    assert texts == write_files(tmp_path / "expected", after)
+    assert sorted(one.text for one in planned.unsure) == sorted(re.findall(r".*#\?", after))
+
+
+@pytest.mark.parametrize(
+    ("base", "method", "use", "lines"),
+    [
+        ("(nn.Module)", "forward", "C()(1)", [3, 4]),
+        ("(Thread)", "run", "C().start()", [3, 4]),
+        ("", "transform", "make_pipeline(C())", [4]),
+        ("", "run", "C().run(1)", []),
+    ],
+)
+def test_a_method_that_a_library_calls_by_name_is_listed(refactor, base, method, use, lines):
+    project = f"# --- a.py\nfrom lib import *\nclass C{base}:\n    def {method}(self, x=1): ...\n{use}\n"
+    assert [one.line for one in refactor(project, plan_rename, method, "fresh")[0].unsure] == lines

@@ -50,7 +50,19 @@ def imported_module(names: Names, file: int, specifier: str) -> Value | None:
     module: Value | None = names.ask(find_absolute, None, program, folder, specifier, search_path(names, file, first))
     if module is None and not rest and not program.in_notebook(file) and _is_package(program, folder):
         return _beside_a_script(program, file, first)
-    return module
+    return module or _notebook(program, file, specifier)
+
+
+def _notebook(program: Program, file: int, specifier: str) -> Value | None:
+    """Some libraries let a notebook be imported."""
+    prefix = next((one for one in _known("notebook_packages") if specifier.startswith(f"{one}.")), "")
+    names = specifier.removeprefix(prefix).lstrip(".").split(".")
+    folder = dirname(program.paths[file])
+    if (notebook := program.file_at(join(folder, *names) + ".ipynb")) is None:
+        return None
+    has_loader = any(one.partition(".")[0] in _known("notebook_loaders") for one in program.imports(file))
+    is_hidden = names[0] in sys.stdlib_module_names or _is_installed(program, folder, names[0])
+    return ("module", notebook, None) if prefix or (has_loader and not is_hidden) else None
 
 
 def script_run(names: Names, file: int, specifier: str) -> Value | None:
