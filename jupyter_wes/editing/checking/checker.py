@@ -161,9 +161,10 @@ class Checker:
                     problems += here
                     if any(problem.confirmed for problem in here):
                         broken.add(site.owner)
-            data = DataCheck(comparison, self._original, self._sound, unsaved)
+            data = DataCheck(comparison, self._original, self._sound, unsaved, deadline)
             problems += data.problems()
             found.gaps += data.gaps()
+            found.notes += data.notes()
             found.has_columns = data.has_columns
             unparsed = {error.path for error in found.errors}
             # An open notebook was checked as the editor has it, whatever is wrong with its file.

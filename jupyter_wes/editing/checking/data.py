@@ -7,7 +7,7 @@ from jupyter_wes.editing.checking.callees import Versions
 from jupyter_wes.editing.checking.comparison import Comparison
 from jupyter_wes.editing.checking.findings import Problem, quoted, statement_at
 from jupyter_wes.graph.data.families import in_order
-from jupyter_wes.graph.data.flow import DataFlow
+from jupyter_wes.graph.data.flow import DataFlow, OutOfTimeError
 from jupyter_wes.graph.data.lineage import uses_of
 from jupyter_wes.graph.data.model import Action, ColumnUse, Site
 from jupyter_wes.graph.data.paths import ANYWHERE
@@ -57,22 +57,37 @@ def _loads(use: ColumnUse) -> list[tuple[str, str, str | None]]:
 
 
 class DataCheck:
-    """`old`, `new` and `unsaved` are as for the comparison."""
+    """`old`, `new` and `unsaved` are as for the comparison. `deadline` is in this thread's CPU time."""
 
-    def __init__(self, comparison: Comparison, old: Versions, new: Versions, unsaved: Versions) -> None:
+    def __init__(
+        self, comparison: Comparison, old: Versions, new: Versions, unsaved: Versions, deadline: float
+    ) -> None:
         self._state = comparison.now
         self._files = {path: file for file, path in comparison.now.paths.items()}
-        self._then = DataFlow(comparison.graph, {**unsaved, **old})
-        self._now = DataFlow(comparison.graph, {**unsaved, **new})
+        self._then = DataFlow(comparison.graph, {**unsaved, **old}, deadline=deadline)
+        self._now = DataFlow(comparison.graph, {**unsaved, **new}, deadline=deadline)
         self._edited = [path for path in old if old[path] != new[path]]
+        self._unchecked = ""
         self.has_columns = False
 
     def problems(self) -> Iterator[Problem]:
-        yield from self._columns()
-        yield from self._unwritten_files()
+        try:
+            self._unchecked = "columns and data files"
+            yield from self._columns()
+            self._unchecked = "data files"
+            yield from self._unwritten_files()
+        except OutOfTimeError:
+            return
+        self._unchecked = ""
 
     def gaps(self) -> tuple[str, ...]:
-        return tuple(f"For columns: {gap}" for gap in self._now.gaps()) if self.has_columns else ()
+        if self._unchecked:
+            return (f"The check ran out of time, so not looked at: {self._unchecked}.",)
+        return tuple(f"For columns: {gap}" for gap in self._now.unread()) if self.has_columns else ()
+
+    def notes(self) -> tuple[str, ...]:
+        """No gap: most calls into a library's helpers go this deep, and a gap costs the model a request."""
+        return tuple(f"For columns: {gap}" for gap in self._now.too_deep()) if self.has_columns else ()
 
     def _columns(self) -> Iterator[Problem]:
         before = self._then.affected_by(self._edited)
@@ -90,8 +105,9 @@ class DataCheck:
 
     def _unwritten_files(self) -> Iterator[Problem]:
         """A reader that goes on finding the old file is the worse for it, since nothing fails."""
-        paths = sorted(self._then.project.importers(self._edited))
-        were, are = ([use for use in flow.files(paths) if use.is_write] for flow in (self._then, self._now))
+        paths = self._then.running(self._edited)
+        were = self._then.writes(paths)
+        are = self._now.writes(paths) if any(use.target != ANYWHERE for use in were) else []
         gone = {use.target: use for use in were if use.target != ANYWHERE and not uses_of(use.target, are)}
         if not gone:
             return

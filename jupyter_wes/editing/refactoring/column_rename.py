@@ -121,8 +121,7 @@ class ColumnRename:
     def _with_its_like(self, family: Family) -> _Column:
         """With all that must keep the same name: a dict's key, or the column of a frame that is stacked with this."""
         old = family.uses[0].name
-        runs = filter(None, map(self._flow.run, self._flow.project.that_may_use(old)))
-        matches = list(dict.fromkeys(match for run in runs for match in run.uses.matches(old)))
+        matches = self._flow.matches(old)
         others = [other for other in self._families(old) if other != family and other.origins]
         column = _Column(old)
         column.add(family)

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from jupyter_wes.graph.data.run import Run
 
 _DEEPEST = 12
-_DEEPEST_ASIDE = 3  # Of calls without a frame, into files that handle none. Such a helper may give a name or a path.
+DEEPEST_ASIDE = 3  # Of calls without a frame, into files that handle none. Such a helper may give a name or a path.
 _LOOKING_UP = frozenset({"get", "pop", "setdefault", "index", "remove", "discard"})  # Of dicts, lists and sets.
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -51,6 +51,7 @@ class Calls:
         self.stack: dict[_Definition, At] = {}  # The functions being run, each with its call.
         self._defined: dict[_Definition, Function] = {}
         self._aside = 0
+        self.too_deep: dict[str, None] = {}
         self._entered: set[_Definition] = set()
 
     def define(self, node: _Definition, scope: Scope, owner: Class | None = None) -> Function:
@@ -165,7 +166,8 @@ class Calls:
         frames = [frame for argument in call.arguments if (frame := frame_of(argument.value))]
         path = function.unit.path
         is_aside = not frames and path != run.path and path not in run.flow.project.with_frames
-        if is_aside and self._aside == _DEEPEST_ASIDE:
+        if is_aside and self._aside == DEEPEST_ASIDE:
+            self.too_deep[f"{path}::{function.symbol}"] = None
             return Unknown()
         if node in self.stack or not run.has_room(len(self.stack) < _DEEPEST):
             for frame in frames:

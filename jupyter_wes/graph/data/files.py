@@ -12,7 +12,7 @@ from jupyter_wes.graph.data import plain
 from jupyter_wes.graph.data.embedded import in_sql_expression
 from jupyter_wes.graph.data.model import FileUse, Site
 from jupyter_wes.graph.data.path_values import PathValues, computed, strings
-from jupyter_wes.graph.data.paths import ANYWHERE, UNKNOWN, Located, can_be_one, folders_after, joined, locate, word_of
+from jupyter_wes.graph.data.paths import ANYWHERE, UNKNOWN, Located, can_be_one, folders_after, joined, word_of
 from jupyter_wes.graph.data.values import (
     HOLE,
     OTHER,
@@ -131,7 +131,9 @@ class FileFlow:
     # Reading and writing
 
     def _used(self, name: str, call: Call, row: str | None, is_write: bool) -> tuple[Located, ...]:
-        path = _given(call, row) if row else None
+        if not row:
+            return ()
+        path = _given(call, row)
         if isinstance(path, Opened):
             return path.places
         if name in trait("common") and not any(re.search(r"/|\.\w+$", text) for text in strings(path)):
@@ -185,7 +187,7 @@ class FileFlow:
             if isinstance(one, Opened):
                 found += one.places
             elif isinstance(one, Text):
-                found.append(locate(self._root, one.value, self._paths.folders))
+                found.append(self._run.flow.locate(one.value, self._paths.folders))
             elif not isinstance(one, Constant):
                 found.append(UNKNOWN)
         return tuple(dict.fromkeys(found))

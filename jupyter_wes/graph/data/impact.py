@@ -15,7 +15,7 @@ from jupyter_wes.graph.data.families import COLUMN, Family, column_named, famili
 from jupyter_wes.graph.data.lineage import Lineage, Stage, holder, uses_of
 from jupyter_wes.graph.data.model import Action, ColumnUse, FileUse, Site
 from jupyter_wes.graph.data.paths import ANYWHERE, word_of
-from jupyter_wes.graph.data.words import has_frames, may_write, names_a_file, trait
+from jupyter_wes.graph.data.words import has_frames, may_write, may_write_in_r, names_a_file, trait
 from jupyter_wes.graph.diagram import DataImpact, Diagram, Group, diagram_of
 from jupyter_wes.graph.model import (
     CONFIDENCES,
@@ -83,10 +83,11 @@ class DataQueries:
         if target := self._target(text.strip(), folder):
             return self.file(target)
         if _looks_like_path(text):
-            near = _did_you_mean(text, {use.target for use in self.file_uses} - {ANYWHERE}, "")
+            uses = self.flow.files_like(text.strip().replace("\\", "/"))
+            near = _did_you_mean(text, {use.target for use in uses} - {ANYWHERE}, "")
             if "::" not in text and not self.flow.column(text):
                 missing = f"There is no file {text} in {self._graph.workspace.name}, and no code reads or writes one."
-                raise SymbolError(" ".join(filter(None, [missing, near, *self._computed()])))
+                raise SymbolError(" ".join(filter(None, [missing, near, *self.flow.gaps(), *_computed(uses)])))
         is_column = text.strip() and self._has_frames and self.flow.column(text)
         return self.column("", text) if is_column else None
 
@@ -131,7 +132,7 @@ class DataQueries:
                 Group("depends on it", surest(first.dependents)),
                 *_groups(later),
             ]
-            gaps = self.flow.gaps() + self._computed()
+            gaps = self.flow.gaps() + _computed(self.file_uses)
         return DataImpact("file", target, target, [group for group in groups if group.links], gaps)
 
     def uses_named(self, name: str, notebook: str) -> list[FileUse]:
@@ -162,7 +163,7 @@ class DataQueries:
         code: dict[Symbol, Confidence] = {link.symbol: link.confidence for link in reversed(surest(reached))}
         code |= dict.fromkeys(targets, "exact")
         paths = [path for path in dict.fromkeys(s.path for s in code if not s.is_test) if self._may_write(path)]
-        writes = [use for use in self.flow.files(paths) if use.is_write and use.target != ANYWHERE] if paths else []
+        writes = [use for use in self.flow.writes(paths) if use.target != ANYWHERE] if paths else []
         if any(holder(self._sources, site) in code for write in writes for site in write.sites):
             return self._lineage().of_code(code)
         return []
@@ -173,7 +174,8 @@ class DataQueries:
             parts = self._sources.document(path).parts
             texts = [part.text for part in parts if part.cell or self._has_frames or names_a_file(part.text)]
             is_script = family_of(path) is None or any("__main__" in text for text in texts)
-            return is_script or (family_of(path) in ("python", "r") and any(map(may_write, texts)))
+            test = may_write_in_r if family_of(path) == "r" else may_write
+            return is_script or (family_of(path) in ("python", "r") and any(map(test, texts)))
         return False
 
     @cached_property
@@ -207,24 +209,23 @@ class DataQueries:
                     return places[number]
         if not _looks_like_path(path):
             return None
-        named = {target for use in self.file_uses for target in use.targets}
+        uses = self.flow.files_like(path)
+        named = {target for use in uses for target in use.targets}
         if exact := [each for each in (*places, path) if each in named]:
             return exact[0]
-        endings = sorted({use.target for use in self.file_uses if use.target.endswith(f"/{path}")})
+        endings = sorted({use.target for use in uses if use.target.endswith(f"/{path}")})
         endings = [each for each in endings if not each.startswith(ANYWHERE)] or endings
         endings = endings or [each for each in self._graph.paths() if each.endswith(f"/{path}")]
         if len(endings) > 1:
             raise SymbolError("\n  ".join([f"{text} is ambiguous. Name one of:", *endings]))
-        fitting = (each for each in places if uses_of(each, self._sure_uses))
+        sure = [use for use in uses if use.confidence != "guess"]
+        fitting = (each for each in places if uses_of(each, sure))
         return endings[0] if endings else next(fitting, None)
 
-    @property
-    def _sure_uses(self) -> list[FileUse]:
-        return [use for use in self.file_uses if use.confidence != "guess"]
 
-    def _computed(self) -> tuple[str, ...]:
-        places = [place(*use.sites[0][:3]) for use in self.file_uses if use.target == ANYWHERE]
-        return (f"Not followed: a computed path at {first_few(list(dict.fromkeys(places)), 4)}.",) if places else ()
+def _computed(uses: list[FileUse]) -> tuple[str, ...]:
+    places = [place(*use.sites[0][:3]) for use in uses if use.target == ANYWHERE]
+    return (f"Not followed: a computed path at {first_few(list(dict.fromkeys(places)), 4)}.",) if places else ()
 
 
 def described(use: ColumnUse, article: str = "") -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.graph.data import table
 from jupyter_wes.graph.data.code import Source, Unit, parse, sources_of
+from jupyter_wes.graph.data.outcomes import Recorder
 from jupyter_wes.graph.data.values import Imported, Module
 from jupyter_wes.graph.model import Skipped
 from jupyter_wes.graph.queries import Graph
@@ -31,6 +32,9 @@ class Project:
         self._units: dict[str, list[Unit]] = {}
         self._modules: dict[tuple[str, str], Module | None] = {}
         self._with_word: dict[str, list[str]] = {}
+        self._texts: dict[str, str] = {}
+        self._stamps: dict[str, int] = {}
+        self.recorder = Recorder()
         self.skipped: list[Skipped] = []
         for number, (path, document) in enumerate(self._documents.items()):
             file = self._facts.files.get(path, ((KEY_MASK >> 1) - number) << KEY_BITS)
@@ -40,9 +44,20 @@ class Project:
         self._paths = {file: path for path, file in self._facts.files.items()}
 
     def units(self, path: str) -> list[Unit]:
+        self.recorder.note(("code", path), self.stamp(path))
         if path not in self._units:
             self._units[path] = [parse(path, source) for source in self.code(path)]
         return self._units[path]
+
+    def stamp(self, path: str) -> int:
+        """Differs if a run would see the file otherwise."""
+        if path not in self._stamps:
+            code = self.code(path)
+            # The cells of a text notebook share the lines of their file.
+            written = {source.cell: source.written for source in code}
+            sources = tuple((source.cell, source.text, source.symbol, source.above) for source in code)
+            self._stamps[path] = hash((sources, *map(tuple, written.values()), path in self.with_frames))
+        return self._stamps[path]
 
     def code(self, path: str) -> _Code:
         """Nothing for a file that is not Python, or not in the index."""
@@ -67,7 +82,7 @@ class Project:
             values = () if file is None else self._resolver.names.resolve(file, ("import", imported.module))
             found = [self._paths.get(value[1]) for value in values or () if value and value[0] == "module"]
             self._modules[key] = Module(found[0], Imported(*key)) if found else None
-        return self._modules[key]
+        return self.recorder.note(("module", imported), self._modules[key])
 
     @cached_property
     def with_frames(self) -> set[str]:
@@ -86,7 +101,7 @@ class Project:
         """The files with frames that have the name, then those that could build it."""
         candidates = self.with_frames
         parts = re.findall(r"[^\W\d_]+", name.lower())
-        holders = [{path for path in self._readable if part in self._lowered(path)} for part in parts]
+        holders = [{path for path in self._readable if part in self.text(path).lower()} for part in parts]
         building = candidates.intersection(*map(self.importers, holders)) if parts else set()
         groups = (self.with_word(name), sorted(building))
         return list(dict.fromkeys(path for group in groups for path in group))
@@ -100,15 +115,21 @@ class Project:
         return self._with_word[word]
 
     def has_word(self, path: str, word: str) -> bool:
-        return any(word in source.text for source in self.code(path))
+        return bool(self.code(path)) and word in self.text(path)
 
     def importers(self, paths: Iterable[str]) -> set[str]:
         """These, and all that import them, however indirectly."""
         found = set(paths)
         return self._closure(found, self._imported_by) if found else found
 
-    def _lowered(self, path: str) -> str:
-        return "\n".join(source.text for source in self.code(path)).lower()
+    def imported_by(self, path: str, is_direct: bool = False) -> set[str]:
+        """The file, and what it imports."""
+        return {path, *self._imports.get(path, ())} if is_direct else self._closure([path], self._imports)
+
+    def text(self, path: str) -> str:
+        if path not in self._texts:
+            self._texts[path] = "\n".join(source.text for source in self.code(path))
+        return self._texts[path]
 
     def _closure(self, paths: Iterable[str], links: Mapping[str, set[str]]) -> set[str]:
         pending = list(found := set(paths))
@@ -128,8 +149,9 @@ class Project:
             links.setdefault(importer, set()).add(imported)
         for path in self._documents:
             if (file := self._facts.files.get(path)) is not None:
-                keys = self._facts.facts(file).definitions
-                edges = [edge for key in keys for edge in self._resolver.edges(file | key)[0] if edge[0] == "IMPORTS"]
+                uses = self._facts.facts(file).uses
+                imports = [(file | key, use) for key in uses for use in uses[key] if use[0] == "import"]
+                edges = [edge for ref, use in imports for edge in self._resolver.edges_of_use(ref, use)]
                 links.setdefault(path, set()).update(self._paths[edge[3] & ~KEY_MASK] for edge in edges)
         return links
 

@@ -82,8 +82,8 @@ class Run:
     def left(self, fits: Callable[[str], bool], word: str, everywhere: bool = False) -> list[tuple[str, Value]]:
         """What this run has left under the keys that fit, or else the runs of the files whose text has `word`."""
         found = [(key, value) for key, value in self.leavings.items() if fits(key)]
-        if (everywhere or not found) and not self._is_scout:
-            found += self.flow.left(fits, word, self.path)
+        if everywhere or not found:
+            found += self.flow.left(fits, word, self.path, self._is_scout)
         return [(key, value.copy() if isinstance(value, Frame) else value) for key, value in found]
 
     # Limits
@@ -125,7 +125,7 @@ class Run:
     def statement(self, at: At, is_reached: bool = True) -> Iterator[None]:
         """One at the top of the file. If it cannot be followed, the others still count."""
         self.uses.top = at.site if is_reached else None
-        self._last_step = min(self.steps + _STEPS_OF_A_STATEMENT, self._most_steps)
+        self._last_step = 0 if self.flow.is_late else min(self.steps + _STEPS_OF_A_STATEMENT, self._most_steps)
         self.doubts = 0
         try:
             yield

@@ -2,6 +2,7 @@
 
 import pytest
 
+from jupyter_wes.editing.checking import checker
 from jupyter_wes.editing.checking.findings import FindingKind
 from tests.support.projects import write_files, write_notebook
 
@@ -131,3 +132,21 @@ def test_a_notebook_is_mended_in_the_same_turn(root, turn):
     write_notebook(root / "n.ipynb", "from load import load\ndays = load()", "days.rain_hours.plot()")
     assert [one.place for one in problems_of(turn.edit(*RENAMED))] == ["n.ipynb cell 2:1"]
     assert turn.edit("n.ipynb", "rain_hours", "wet").text() == "No problem remains."
+
+
+def test_columns_are_checked_within_the_checks_time(root, turn, monkeypatch):
+    write_files(root, LOADER + USER)
+    monkeypatch.setattr(checker, "CHECK_SECONDS", -1)
+    findings = turn.edit(*RENAMED)
+    assert not problems_of(findings)
+    assert "The check ran out of time, so not looked at: columns and data files." in findings.gaps
+
+
+def test_in_a_large_library_the_scripts_and_the_near_writers_are_checked(root, turn):
+    library = "".join(f"# --- m{n}.py\nimport names\n" for n in range(30))
+    names = "# --- names.py\nA = 'a.csv'\nB = 'b.csv'\n"
+    near = "# --- near.py\nimport names\ndef save(): open(names.A, 'w')\n"
+    script = "# --- job.py\nimport m0\nif __name__ == '__main__': open(m0.names.B, 'w')\n"
+    write_files(root, f"{library}{names}{near}{script}# --- use.py\na = open('a.csv')\nb = open('b.csv')\n")
+    problems = problems_of(turn.edit("names.py", "'a.csv'\nB = 'b.csv'", "'c.csv'\nB = 'd.csv'"))
+    assert [one.place for one in problems] == ["use.py:1", "use.py:2"]

@@ -1,10 +1,17 @@
 """What `DataFlow` does beside following columns: notebooks, other versions of files, schemas and limits."""
 
+from itertools import count
+from types import SimpleNamespace
+
 import pytest
 
+from jupyter_wes import WesError
 from jupyter_wes.graph.data import flow as flow_module
-from jupyter_wes.graph.data.flow import DataFlow
+from jupyter_wes.graph.data import outcomes
+from jupyter_wes.graph.data.flow import DataFlow, OutOfTimeError
 from jupyter_wes.graph.data.model import Spelling
+from jupyter_wes.graph.data.run import Run
+from jupyter_wes.graph.data.words import may_write
 from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.syntax.document import Document, Part
 from tests.support.projects import write_files, write_notebook
@@ -108,4 +115,101 @@ def test_code_that_has_nothing_to_do_with_frames_is_entered_for_a_name_but_not_f
     write_files(wes.root, f"{helper}# --- a.py\n{LOAD}import helper\nhelper.f11(), df[helper.name()]")
     uses, gaps = ask("rain")
     assert [(use.site.path, use.spelled.path) for use in uses] == [("a.py", "helper.py")]
-    assert not gaps
+    assert gaps == ("Not followed beyond 3 calls into code without frames: helper.py::f8.",)
+
+
+@pytest.fixture
+def started(monkeypatch):
+    paths = []
+    start = Run.start
+    monkeypatch.setattr(Run, "start", lambda run: (paths.append(run.path), start(run)))
+    return paths
+
+
+CHAIN = f"""
+# --- days.csv
+rain,day
+1,2
+# --- names.py
+OLD = "rain"
+# --- prepare.py
+{LOAD}from names import OLD
+df.rename(columns={{OLD: "wet"}}).to_csv("clean.csv")
+# --- jobs/fit.py
+import pandas as pd
+pd.read_csv("clean.csv")["wet"], pd.read_csv("more.csv")["wet"]
+# --- plot.py
+import pandas as pd, matplotlib.pyplot as plt
+pd.DataFrame({{"clean": [1]}}).copy()
+plt.savefig("clean.png")
+"""
+
+
+def test_a_file_is_run_once_and_only_if_it_has_the_name_or_could_store_the_frame(wes, ask, started):
+    write_files(wes.root, CHAIN)
+    assert ask("wet") == ask("wet")
+    assert started == ["jobs/fit.py", "prepare.py"]
+
+
+@pytest.mark.parametrize(
+    ("change", "live"),
+    [
+        ("# --- names.py\nOLD = 'day'\n", None),
+        ("# --- names/__init__.py\nOLD = 'day'\n", None),
+        ("# --- days.csv\nsnow,day\n1,2\n", None),
+        ("# --- jobs/more.csv\nwet,day\n1,2\n", None),
+        ("# --- more.py\nimport pandas as pd\npd.DataFrame({'wet': [1]}).to_csv('more.csv')\n", None),
+        ("# --- prepare.py\n", None),
+        ("# --- other.txt\n", lambda path: {"table": ["wet"]}),
+    ],
+)
+def test_an_earlier_run_is_not_used_once_what_it_looked_up_has_changed(wes, ask, change, live):
+    write_files(wes.root, f"{CHAIN}# --- a.py\nimport pandas, store\ntable = store.fetch()\ntable['wet']\n")
+
+    def answers(**given):
+        return ask("wet", **given), ask("rain", **given)
+
+    before = answers()
+    write_files(wes.root, change)
+    after = answers(live=live)
+    outcomes._kept.clear()
+    assert before != after == answers(live=live)
+
+
+def test_a_run_that_passes_the_deadline_gives_no_answer_and_is_not_kept(wes, ask, monkeypatch):
+    write_files(wes.root, f"# --- a.py\n{LOAD}def f(): return df.rain\nf()")
+    with monkeypatch.context() as patch, pytest.raises(OutOfTimeError):
+        patch.setattr(flow_module, "time", SimpleNamespace(thread_time=count().__next__))
+        ask("rain", deadline=1)
+    uses, gaps = ask("rain")
+    assert ([use.site.line for use in uses], gaps) == ([3], ())
+
+
+@pytest.mark.parametrize(
+    ("code", "can_write"),
+    [
+        ("df.copy(); name.replace(a, b); sys.stdout.write(a); open(a, 'rb')", False),
+        ("import shutil as sh\nsh.copy(a, b)", True),
+        ("from common import (\n  np,\n)\nnp.savetxt(a, b)", True),
+        ("from common import *\nnp.savetxt(a, b)", True),
+        ("%run setup.ipynb\njoblib_.dump(a, b)", True),
+        ("(df.write\n  .csv(a))", True),
+        ("open(a, 'w')", True),
+        ("open(a, mode)", True),
+        ("%%writefile a.txt", True),
+        ("!cp a.csv b.csv", True),
+    ],
+)
+def test_which_code_could_write_a_file(code, can_write):
+    assert may_write(code) == can_write
+
+
+def test_a_large_library_is_searched_for_a_file_where_it_could_be_named(wes, started, monkeypatch):
+    monkeypatch.setattr(flow_module, "_FEW_STEPS", 10)
+    others = "".join(f"# --- a{n}.py\ndef read(a): return open(a + 'out.txt').read()\n" for n in range(30))
+    job = "# --- names.py\nOUT = 'out.csv'\n# --- z.py\nfrom names import OUT\nopen(OUT, 'w')\n"
+    write_files(wes.root, others + job)
+    with pytest.raises(WesError, match=r"There is no file nope\.csv.*past the limit of one search"):
+        wes.impact("nope.csv")
+    assert len(started) < 5
+    assert [row.path for row in wes.impact("out.csv")] == ["z.py"]
