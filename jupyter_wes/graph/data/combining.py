@@ -49,6 +49,7 @@ def merge(step: Step) -> Value:
         result.is_open |= bool(named)
         return result
     shared = sorted(set(left.labels).intersection(right.labels).difference(keys))
+    step.uses.align([Frame({name: one.columns[name] for name in shared}) for one in (left, right)], step.call.at)
     for frame, suffix in zip((left, right), _suffixes(step), strict=False):
         for name in shared if suffix else ():
             step.uses.read(frame, Text(name), step.call.at, Action.RENAMED)
@@ -101,7 +102,7 @@ def _operand(value: Value, step: Step) -> Frame:
 
 def cross(step: Step) -> Value:
     """The index is that of the series which it is given, and the data name the columns."""
-    given = [frame for one in leaves(step.given("rows")) if (frame := frame_of(one))]
+    given = [frame for one in leaves(step.given("index")) if (frame := frame_of(one))]
     index = {name: frame.columns[name] for frame in given for name in frame.labels}
     return with_computed(Frame(index, index=tuple(index), library=step.library), step.call.at)
 

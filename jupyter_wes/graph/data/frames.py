@@ -198,6 +198,8 @@ class Frames:
         expressions = [value for value in values if isinstance(value, Expression)]
         if frames and (frames[0].kind != "series" or not expressions):
             self._uses.read_all(frames[0], Items([*expressions]), at)
+            if len(frames) > 1 and all(frame.kind == "frame" for frame in frames):
+                self._uses.align(frames, at)
             for key in leaves(Items([value for value in values if isinstance(value, Pairs)])):  # A series by name.
                 self._uses.look_up(key, labels_of(frames[0]), at)
             return next((frame for frame in frames if frame.kind == "frame"), frames[0]).copy()

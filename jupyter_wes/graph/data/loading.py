@@ -94,7 +94,7 @@ def query(step: Step) -> Value:
     """SQL whose tables may be frames, by the names of their variables."""
     scope = step.call.scope
     for text, at in strings(step.all_given("statement")):
-        variables = [scope.lookup(name) for name in tables(text)] if scope else []
+        variables = [step.frame.tables.get(name) or scope.lookup(name) for name in tables(text)] if scope else []
         if frames := [frame for value in variables if (frame := frame_of(value)) and frame.kind == "frame"]:
             source = beside(frames)
             source.is_open |= len(frames) < len(variables)
@@ -108,6 +108,14 @@ def query(step: Step) -> Value:
             found = {name.value: step.uses.find(source, name.value) or NOWHERE for name in result.made}
             return source.only(found) if result.is_exact else replace(source, is_open=True)
     return load(step)
+
+
+def register(step: Step) -> Value:
+    """Frames under the names by which queries will know them."""
+    named = {key.value: value for value, _, key in step.all_given("frames") if key}
+    if isinstance(given := step.given("frames"), Pairs):
+        named |= {str(name): value for name, (_, value) in given.entries.items()}
+    return replace(step.frame, tables=named)
 
 
 def _as_stored(step: Step, origin: Origin, written: Frame | None) -> Frame:
@@ -153,7 +161,8 @@ def build(step: Step) -> Value:
 def built(data: Argument, step: Step) -> Frame:
     value = data.value
     if given := frame_of(value):
-        return step.as_frame(given.only({}, "series") if given.kind == "row" else given)
+        frame = step.as_frame(given.only({}, "series") if given.kind == "row" else given)
+        return replace(frame, library=step.library or frame.library)
     frame = Frame(library=step.library)
     records = [value] if isinstance(value, Pairs) else [o for one in elements(value).values for o in options(one)]
     for record in records:

@@ -146,9 +146,12 @@ class Operations:
             if is_made:
                 made.add(named.text.value)
             elif named.text.value not in made or self._uses.find(frame, named.text.value) is not None:
-                self._uses.read(frame, *named)
+                is_variable = "formula" in row and call.scope and call.scope.lookup(named.text.value)
+                self._uses.read(frame, *named, may_lack=bool(is_variable))
         for value, at, _ in call.all_given(row.get("may_read", "")):
             self._uses.read_known(frame, value, at)
+        for label, at in strings(call.all_given(row.get("rows", ""))):
+            self._uses.look_up(label, frame.row_labels, at)
         for value, at, _ in call.all_given(row.get("aligns", "")):
             self._align(frame, value, at)
 

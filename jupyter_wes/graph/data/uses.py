@@ -71,6 +71,10 @@ class Uses:
             origins = frame.gone.get(name, NOWHERE.union(*frame.rest))
             if len(frame.rest) == 1 and not is_missing and not may_lack:
                 self._assumed.setdefault(name, set()).update(origins)
+        if text.owner and origins != text.owner.columns.get(name):  # The label of one frame is used on another.
+            self._matched.append((at, (text, Frame({name: origins}))))
+        if text.owner and action == Action.LOADED:
+            self._matched.append((at, (text, RECORDS)))
         if text.owner is None and not (is_missing and may_lack and not origins):
             self._note(frame, Named(text, at), action, origins, is_missing and not may_lack and not self.guards)
         return origins

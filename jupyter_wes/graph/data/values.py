@@ -142,6 +142,7 @@ class Frame(Value):
     keys: tuple[str, ...] = ()  # What it is grouped by.
     row_labels: "Items | None" = None
     levels: dict[str, list[Value]] = field(default_factory=dict)
+    tables: dict[str, Value] = field(default_factory=dict)  # Of an engine for SQL.
     kind: str = "frame"
     library: str = ""
     evidence: Evidence = field(default_factory=Evidence)

@@ -149,6 +149,8 @@ def read(response):
 from sklearn.linear_model import Ridge
 fit = smf.ols("y ~ np.log(OLD)", load()).fit()
 fit.params["np.log(OLD)"], fit.conf_int().loc["np.log(OLD)"], fit.predict({"OLD": [1]})
+from joblib import delayed
+delayed(lambda sample: sample["OLD"])(load())
 ridge = Ridge()
 ridge.fit(load()[["OLD"]], [1])
 ridge.predict(pd.DataFrame([[1]], columns=["OLD"]))
@@ -206,6 +208,12 @@ RUNNING = {
     "stacked with another file": 'out = pd.concat([df, pd.read_csv("more.csv")]).shape, df.old.sum()',
     "merged on all that is shared": 'out = df.merge(pd.read_csv("more.csv"), how="left").shape, df.old.sum()',
     "suffixes": 'out = df.merge(pd.read_csv("more.csv"), on="day").old_y.sum(), df.old.sum()',
+    "one suffix": 'out = df.merge(pd.read_csv("more.csv"), on="day", suffixes=("", "_b")).old_b.sum(), df.old.sum()',
+    "the labels of one frame on another": 'out = pd.read_csv("more.csv")[df.columns].shape, df.old.sum()',
+    "subtracted": 'out = (df - pd.read_csv("more.csv")).shape, df.old.sum()',
+    "a row that is dropped": 'out = df.corr()["old"].drop("old").size',
+    "from one library to another": 'out = pl.from_pandas(df).select("old").shape',
+    "a table's name": 'out = pl.SQLContext(t=pl.from_pandas(df)).execute("select old from t").collect().rows()',
     "labels of rows": 'out = df.corr().loc["old", "day"], df.describe().T.loc["old", "max"], df.to_dict()["old"]',
     "a series by column": 'out = pd.Series([1, 2], index=df.columns)["old"], df.old.sum()',
     "flattened levels": (
