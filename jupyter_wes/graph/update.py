@@ -3,7 +3,8 @@
 import marshal
 import sqlite3
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence, Set
 from typing import Any
 
 from jupyter_wes.graph.fact_sources import FactCache, StoredFacts
@@ -14,6 +15,7 @@ from jupyter_wes.graph.resolve.changes import (
     KEY_MASK,
     STEPS,
     changed_content,
+    changed_counts,
     changed_facts,
     changed_layout,
     fact,
@@ -37,6 +39,7 @@ class Update:
         self._paths_before = set(self._source.files)
         self._is_first = not self._paths_before
         self._changed_facts: set[int] = set()
+        self._gained = Counter[str]()  # By mention, how many more files have it than before.
         self._stale: dict[int, set[int]] = {}  # By file, the keys of the definitions to resolve.
 
     def run(self, differences: dict[str, Found | None], progress: Callable[[int, int], None]) -> list[tuple[str, str]]:
@@ -76,6 +79,9 @@ class Update:
     def _resolve_stale(self, pool: Pool, progress: Callable[[int, int], None]) -> list[tuple[str, str]]:
         if self._source.files.keys() != self._paths_before:
             self._changed_facts |= changed_layout(self._paths_before, self._source.files)
+        for mention, gained in self._gained.items():
+            count = len(self._source.mentioning(mention))
+            self._changed_facts |= changed_counts(mention, count - gained, count)
         self._find_readers()
         paths = sorted(path for path, file in self._source.files.items() if file in self._stale)
         files = [self._source.files[path] for path in paths]
@@ -135,10 +141,13 @@ class Update:
                 removed = old.definitions.keys() - new.definitions.keys() if old else set()
                 self._stale[file] = changed_content(old, new) | removed
             before = mentions_of(old) if old else set()
-            sql.executemany(
-                "DELETE FROM mentions WHERE mention = ? AND file = ?", [(m, number) for m in before - reading.mentions]
-            )
-            sql.executemany("INSERT INTO mentions VALUES (?, ?)", [(m, number) for m in reading.mentions - before])
+            self._store_mentions(number, before - reading.mentions, reading.mentions - before)
+
+    def _store_mentions(self, number: int, gone: Set[str], added: Set[str]) -> None:
+        self._sql.executemany("DELETE FROM mentions WHERE mention = ? AND file = ?", [(m, number) for m in gone])
+        self._sql.executemany("INSERT INTO mentions VALUES (?, ?)", [(m, number) for m in added])
+        self._gained.subtract(gone)
+        self._gained.update(added)
 
     def _store_symbols(self, file: int, rows: list[tuple[Any, ...]]) -> None:
         """One that has only moved is changed in place, which spares a page of the index of names."""

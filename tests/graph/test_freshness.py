@@ -135,6 +135,43 @@ def test_an_edit_resolves_only_what_it_must(shop, workspace, tmp_path, old, new,
     assert_fresh(index, tmp_path)
 
 
+@pytest.mark.parametrize("name", ["__repr__", "__eq__", "close"])
+def test_one_more_method_of_a_name_leaves_the_code_that_cannot_reach_it(root, workspace, tmp_path, name):
+    write_files(root, "# --- user.py\ndef show(thing):\n    print(thing, thing == 1, thing.close)\n")
+    (root / "one.py").write_text(f"class One:\n    def {name}(self): ...\n")
+    index = Index(workspace)
+    index.update()
+    (root / "two.py").write_text(f"class Two:\n    def {name}(self): ...\n")
+    index.update()
+    assert {path for path, _ in index.resolved} == {"two.py"}
+    assert_fresh(index, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("user", "other", "limit"),
+    [
+        ("def use(thing):\n    thing.pour()\n", "class Other(Cup):\n    def pour(self): ...\n", 40),
+        (
+            "def make():\n    return Cup()\ndef use():\n    len(make())\n",
+            "class Other:\n    def __eq__(s, o): ...\n",
+            60,
+        ),
+    ],
+)
+def test_a_count_of_files_that_crosses_a_limit_changes_the_edges(root, workspace, tmp_path, user, other, limit):
+    (root / "cup.py").write_text("class Cup:\n    def pour(self): ...\n    def __len__(self): ...\n")
+    (root / "user.py").write_text(f"from cup import Cup\n{user}")
+    for number in range(limit - 1):
+        (root / f"m{number}.py").write_text(f"from cup import Cup\n{other}")
+    index = Index(workspace)
+    index.update()
+    for step in (lambda file: file.write_text(other), Path.unlink):
+        step(root / "last.py")
+        index.update()
+        assert ("user.py", "use") in index.resolved
+        assert_fresh(index, tmp_path)
+
+
 @pytest.mark.parametrize(
     ("path", "text"),
     [

@@ -63,6 +63,15 @@ def fact_seed(ref: int) -> int:
     return (ref ^ (ref >> KEY_BITS) * 0x9E3779B1) & KEY_MASK
 
 
+def count_fact(mention: str, count: int) -> int:
+    """The fact that more than `count` files have a mention."""
+    return fact(MENTIONS, f"{count} {mention}")
+
+
+def changed_counts(mention: str, before: int, after: int) -> set[int]:
+    return {count_fact(mention, count) for count in range(min(before, after), max(before, after))}
+
+
 def mentions_of(facts: FileFacts) -> set[str]:
     return set(_mentioned(facts))
 

@@ -176,13 +176,13 @@ class _Edges:
     def _attribute(self, expr: tuple[Any, ...], is_write: bool) -> None:
         """A property is called, and a method or a module's function is used as a value."""
         _, receiver, name = expr
-        if is_write and not self._program.mentioning(Mention.PROPERTY + name):
+        if is_write and not self._program.is_mentioned(Mention.PROPERTY + name):
             return
-        if not self._program.mentioning(Mention.METHOD + name):
+        if not self._program.is_mentioned(Mention.METHOD + name):
             if _starts_at(receiver) in ("import", "def", "global", "inherited"):
                 self._references(self._names.resolve(self._file, expr) or ())
             return
-        if _starts_at(receiver) in ("param", None) and not self._program.mentioning(Mention.PROPERTY + name):
+        if _starts_at(receiver) in ("param", None) and not self._program.is_mentioned(Mention.PROPERTY + name):
             return  # Following what callers pass is too dear for each plain attribute.
         owners = self._types.objects(self._file, receiver)
         before = len(self.edges)
@@ -298,6 +298,8 @@ class _Edges:
                     break
 
     def _guess(self, receiver: Expr, name: str, call: Call | None, within: list[int]) -> None:
+        if not self._program.is_mentioned((Mention.METHOD if call else Mention.PROPERTY) + name):
+            return
         also_used = set() if within else self._evidence.attributes_of(receiver)
         hint = self._evidence.name_of(receiver)
         methods, confidence = self._guesser.methods(self._file, name, call, also_used, hint, within)

@@ -109,7 +109,7 @@ class Guesser:
 
     def _visible(self, caller: _Caller, mention: str, kinds: tuple[str, ...]) -> list[int]:
         """Code outside the tests does not call into them, nor one language into another."""
-        if len(self.program.mentioning(mention)) > _MAX_FILES:
+        if self.program.is_mentioned(mention, more_than=_MAX_FILES):
             return []
         return [
             ref

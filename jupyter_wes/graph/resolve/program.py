@@ -31,6 +31,7 @@ from jupyter_wes.graph.resolve.changes import (
     SIGNATURE,
     STEPS,
     Mention,
+    count_fact,
     fact,
     fact_seed,
     file_of,
@@ -145,6 +146,9 @@ class Program:
         self._definition = cache(self._find_definition)
         self._calls = cache(self._find_calls)
         self.language: Callable[[int], Language] = cache(lambda ref: language_of(self.family(ref)))
+        self._files_with = cache(source.mentioning)
+        self._is_over = cache(self._count_mentions)
+        self._module_at = cache(self._find_module)
         self._mentioning: dict[str, tuple[list[int], int]] = {}
 
     def shape(self, ref: int) -> Definition:
@@ -242,15 +246,18 @@ class Program:
 
     def module_at(self, stem: str) -> Value | None:
         """The Python module or package at a path, which lacks `.py` or `/__init__.py`."""
-        if (file := self.file_at(join(stem, "__init__.py"))) is not None:
-            return ("module", file, stem)
-        if (file := self.file_at(f"{stem}.py")) is not None:
-            return ("module", file, None)
-        return ("module", None, stem) if self._has_folder(stem) else None
+        module, facts = self._module_at(stem)
+        self.reads.current.update(facts)
+        return module
 
-    def _has_folder(self, folder: str) -> bool:
-        self.reads.current.add(fact(LAYOUT, f"{folder}/"))
-        return folder in self._layout.folders
+    def _find_module(self, stem: str) -> tuple[Value | None, list[int]]:
+        facts = []
+        for path, folder in ((join(stem, "__init__.py"), stem), (f"{stem}.py", None)):
+            facts.append(fact(LAYOUT, path))
+            if (file := self._source.files.get(path)) is not None:
+                return ("module", file, folder), facts
+        facts.append(fact(LAYOUT, f"{stem}/"))
+        return ("module", None, stem) if stem in self._layout.folders else None, facts
 
     def places_named(self, name: str) -> list[str]:
         """The files and folders with that last name."""
@@ -265,10 +272,24 @@ class Program:
     def mentioning(self, mention: str) -> list[int]:
         known = self._mentioning.get(mention)
         if known is None:
-            files = sorted(self._source.mentioning(mention), key=self.paths.__getitem__)
+            files = sorted(self._files_with(mention), key=self.paths.__getitem__)
             known = self._mentioning[mention] = (files, fact(MENTIONS, mention))
         self.reads.current.add(known[1])
         return known[0]
+
+    def is_mentioned(self, *mentions: str, more_than: int = 0) -> bool:
+        """Whether more files than that have them, in sum. Most edits to those files leave this as it is."""
+        is_over, facts = self._is_over(mentions, more_than)
+        self.reads.current.update(facts)
+        return is_over
+
+    def _count_mentions(self, mentions: tuple[str, ...], limit: int) -> tuple[bool, list[int]]:
+        """Each mention gets a share of the limit, so the sum cannot cross it unless one of them crosses its share."""
+        counts = {mention: len(self._files_with(mention)) for mention in mentions}
+        total = sum(counts.values())
+        if total > limit:
+            return True, [count_fact(m, (count * (limit + 1) - 1) // total) for m, count in counts.items() if count]
+        return False, [count_fact(m, count + (limit - total) // len(counts)) for m, count in counts.items()]
 
     def defined(self, mention: str, kinds: tuple[str, ...]) -> list[int]:
         """The definitions behind a mention, in the order of their files."""
@@ -287,7 +308,10 @@ class Program:
         return found
 
     def calls_of(self, name: str, max_files: int) -> list[tuple[int, tuple[Any, ...]]]:
-        return [] if len(self.mentioning(Mention.CALL + name)) > max_files else self._calls(name)
+        if self.is_mentioned(Mention.CALL + name, more_than=max_files):
+            return []
+        self.mentioning(Mention.CALL + name)  # Notes the fact, which `_calls` does only the first time.
+        return self._calls(name)
 
     def _read(self, ref: int, name: str) -> Definition:
         definition, _, seed = self._definition(ref)

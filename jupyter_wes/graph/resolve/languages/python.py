@@ -74,7 +74,7 @@ class Python(Language):
     def may_call_ours(self, program: Program, name: str) -> bool:
         if name[:1].isupper() or name.endswith(_HOLDS_A_CLASS):
             return True
-        return bool(program.mentioning(Mention.METHOD + name) or program.mentioning(Mention.CALLABLE_FIELD + name))
+        return program.is_mentioned(Mention.METHOD + name, Mention.CALLABLE_FIELD + name)
 
 
 def _relative_module(program: Program, folder: str, specifier: str) -> Value | None:
