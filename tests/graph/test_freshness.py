@@ -151,11 +151,7 @@ def test_one_more_method_of_a_name_leaves_the_code_that_cannot_reach_it(root, wo
     ("user", "other", "limit"),
     [
         ("def use(thing):\n    thing.pour()\n", "class Other(Cup):\n    def pour(self): ...\n", 40),
-        (
-            "def make():\n    return Cup()\ndef use():\n    len(make())\n",
-            "class Other:\n    def __eq__(s, o): ...\n",
-            60,
-        ),
+        ("def use():\n    len([Cup()][0])\n", "class Other:\n    def __eq__(self, other): ...\n", 60),
     ],
 )
 def test_a_count_of_files_that_crosses_a_limit_changes_the_edges(root, workspace, tmp_path, user, other, limit):

@@ -113,14 +113,12 @@ class ImpliedCalls:
         return [one for owner in self._types.objects(file, operand) for one in self._special(owner, name, count)]
 
     def _is_small(self) -> bool:
-        files = (self._program.mentioning(Mention.METHOD + name) for name in _COMMON_METHODS)
-        return sum(map(len, files)) <= _MOST_DEFINITIONS
+        mentions = (Mention.METHOD + name for name in _COMMON_METHODS)
+        return not self._program.is_mentioned(*mentions, more_than=_MOST_DEFINITIONS)
 
     def _is_defined(self, name: str) -> bool:
         """By any class, or else the method that Python tries in its place."""
-        return bool(self._program.mentioning(Mention.METHOD + name)) or any(
-            map(self._is_defined, _INSTEAD.get(name, ()))
-        )
+        return self._program.is_mentioned(Mention.METHOD + name) or any(map(self._is_defined, _INSTEAD.get(name, ())))
 
     def _special(self, owner: Value, name: str, count: int) -> list[Implied]:
         if owner[0] == "holder":
