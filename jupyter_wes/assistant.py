@@ -14,7 +14,7 @@ from jupyter_wes.base.imports import guarded, module_files
 from jupyter_wes.conversation.projects import open_project
 from jupyter_wes.graph.diagram import DataImpact, Diagram
 from jupyter_wes.graph.indexer import Index
-from jupyter_wes.graph.model import Edge, Imported, IndexSummary, Reference, References, Relation
+from jupyter_wes.graph.model import Edge, Imported, IndexSummary, Reference, References
 from jupyter_wes.graph.queries import IMPACT_DEPTH, DamagedGraphError, Graph, open_graph
 from jupyter_wes.llm.usage import Spending, Usage
 from jupyter_wes.workspace.root import folder_of
@@ -67,12 +67,16 @@ class Assistant:
         """Every edge of the graph, sorted."""
         return iter(self._query(lambda graph: list(graph.edges())))
 
+    @guarded()
     def callers(self, symbol: str) -> References:
-        """Each call of `symbol`: a name, `Class.method` or `path::Class.method`."""
-        return self._related("callers", symbol)
+        """Each call of `symbol`: a name, `Class.method` or `path::Class.method`. Of a column or file, each use."""
+        from jupyter_wes.graph.data.impact import callers_of
+        from jupyter_wes.graph.sources import Sources
+
+        return self._query(lambda graph: callers_of(graph, Sources(graph, {}), symbol, self._folder))
 
     def callees(self, symbol: str) -> References:
-        return self._related("callees", symbol)
+        return self._query(lambda graph: graph.related("callees", symbol))
 
     @guarded()
     def impact(self, symbol: str, *, depth: int = IMPACT_DEPTH) -> References:
@@ -146,9 +150,6 @@ class Assistant:
         from jupyter_wes.conversation.reports import ledger_report
 
         return ledger_report(self._workspace, by, this_workspace)
-
-    def _related(self, relation: Relation, symbol: str) -> References:
-        return self._query(lambda graph: graph.related(relation, symbol))
 
     def _open_graph(self) -> AbstractContextManager[Graph]:
         """In a notebook's kernel, with what that has really imported."""

@@ -17,8 +17,8 @@ from jupyter_wes.editing.refactoring.renaming import UNSURE, Edit, Renaming, cha
 from jupyter_wes.graph.data.families import COLUMN, Family, families, in_order
 from jupyter_wes.graph.data.flow import DataFlow
 from jupyter_wes.graph.data.frames import may_be_column
-from jupyter_wes.graph.data.lineage import uses_of
 from jupyter_wes.graph.data.model import Action, ColumnUse, Origin, Site
+from jupyter_wes.graph.data.uses import NOWHERE
 from jupyter_wes.graph.data.values import frame_of
 from jupyter_wes.graph.model import not_looked_at, place
 from jupyter_wes.graph.queries import Graph
@@ -216,8 +216,9 @@ class ColumnRename:
                 raise WesError(f"The name {old} is computed at {_place(origin.site)}. Rename it there yourself.")
             if origin.source and self._new in (self._flow.header(origin.source) or ()):
                 raise WesError(f"{origin.source} already has a column {self._new}.")
-            if origin.source and not origin.is_written and (write := self._written_back(origin)):
-                raise WesError(f"{_place(write)} writes the frame back to {origin.source}, whose column would change.")
+        for target, where, origins in self._stored(column):
+            if any(origin.source == target and not origin.is_written for origin in origins):
+                raise WesError(f"{where} writes the frame back to {target}, whose column would change.")
         lines = {use.site[:3] for use in uses}
         others = {use.site[:3] for use in self._flow.column(self._new) if use.confidence != "guess"}
         for family in families(after.column(self._new)):
@@ -231,21 +232,21 @@ class ColumnRename:
         if moved := sorted(files[0] - files[1], key=str):
             raise WesError(f"The name {old} is also part of the path {moved[0][0]}, at {place(*moved[0][1])}.")
 
-    def _written_back(self, origin: Origin) -> Site | None:
-        """The code that loads a file, and later stores a frame in it."""
-        run = self._flow.run(origin.site.path)
-        frame = frame_of(run.leavings.get(f":{origin.source}")) if run else None
-        is_kept = frame and any(origin in group for group in (*frame.columns.values(), *frame.rest))
-        return next(iter(self._writes(origin)), None) if is_kept else None
-
-    def _writes(self, origin: Origin) -> list[Site]:
-        return [use.sites[0] for use in uses_of(origin.source or "", self._flow.files()) if use.is_write]
+    def _stored(self, column: _Column) -> Iterator[tuple[str, str, set[Origin]]]:
+        """Each file or store that gets the column: its name, where it is written, and where the column came from."""
+        runs = {path: run for path in self._flow.project.that_may_use(column.name) if (run := self._flow.run(path))}
+        for path, run in runs.items():
+            for key, value in run.leavings.items():
+                if (frame := frame_of(value)) and column.name not in frame.gone:
+                    origins = column.origins & frame.columns.get(column.name, NOWHERE.union(*frame.rest))
+                    target = key.partition(":")[2]
+                    writes = [_place(use.sites[0]) for use in run.files if use.is_write and use.target == target]
+                    if origins and (writes or target.startswith("%")):
+                        yield target, first_few(writes or [path]), origins
 
     def _notes(self, column: _Column) -> tuple[str, ...]:
         loads = sorted((origin for origin in column.origins if origin.is_loaded), key=lambda one: _spot(one.site))
-        stored = [origin for origin in loads if origin.is_written]
-        notes = [f"Run {_place(w)} again, which writes it to {o.source}." for o in stored for w in self._writes(o)]
-        notes += [f"Run the code again that writes {origin.table}." for origin in stored if origin.table]
+        notes = [f"Run {where} again, which writes it to {target}." for target, where, _ in self._stored(column)]
         if sources := list(dict.fromkeys(o.source or o.table or _place(o.site) for o in loads if not o.is_written)):
             notes.append(f"It is renamed after loading, so the data keeps its name: {first_few(sources)}.")
         return *sorted(set(notes)), "Frames in a running kernel have the old name until their cells run again."

@@ -55,7 +55,7 @@ def in_shorthand(text: Text) -> Names:
     match = _SHORTHAND.fullmatch(text.value)
     if not match or not match.lastindex or not match[match.lastindex]:
         return Names([], [])
-    return Names([text.cut(*match.span(match.lastindex), match[match.lastindex] != text.value)], [])
+    return Names([text.cut(*match.span(match.lastindex))], [])
 
 
 def in_sql_expression(text: Text) -> Names:
@@ -71,7 +71,7 @@ def in_sql_expression(text: Text) -> Names:
         if token.lastindex and token[0].lower() not in _SQL_WORDS and following not in ("(", "."):
             is_alias = index > 0 and tokens[index - 1][0].lower() == "as"
             if not is_alias or following != ")":  # Else it is the type of a cast.
-                (found.made if is_alias else found.reads).append(text.cut(*token.span(token.lastindex), True))
+                (found.made if is_alias else found.reads).append(text.cut(*token.span(token.lastindex)))
     return found
 
 
@@ -91,7 +91,7 @@ def selected(text: Text) -> Names:
         elif items:
             items[-1].append(token)
     lasts = [item[-1] for item in items if item and item[-1][0].lower() not in _SQL_WORDS]
-    names = [text.cut(*last.span(last.lastindex), True) for last in lasts if last.lastindex]
+    names = [text.cut(*last.span(last.lastindex)) for last in lasts if last.lastindex]
     return Names([], names, bool(items) and len(names) == len(items) and HOLE not in "".join(n.value for n in names))
 
 
@@ -107,7 +107,7 @@ def _tokens(text: Text) -> list[re.Match[str]]:
 def _names(pattern: re.Pattern[str], text: Text) -> Iterator[tuple[Text, int]]:
     for match in pattern.finditer(text.value):
         if match.lastindex and not keyword.iskeyword(match[0]):
-            yield text.cut(*match.span(match.lastindex), True), match.end()
+            yield text.cut(*match.span(match.lastindex)), match.end()
 
 
 LANGUAGES = {"query": in_query, "formula": in_formula, "shorthand": in_shorthand, "sql": in_sql_expression}

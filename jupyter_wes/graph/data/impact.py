@@ -42,6 +42,7 @@ VERBS = {
     Action.READ: "reads",
 }
 _NEAR_NAMES = 3
+_DIRECT = ("written by", "read by", "uses its code")
 
 
 def impact_of(
@@ -55,6 +56,15 @@ def impact_of(
     diagram = data.diagram(graph.find(name))
     rows += [row for group in diagram.files for row in group.references()]
     return rows, diagram
+
+
+def callers_of(graph: Graph, sources: Sources, name: str, folder: str = "", live: Live | None = None) -> References:
+    """Of a column, its uses; and of a file, the code that uses it directly."""
+    data = DataQueries(graph, sources, live, 1)
+    if (column_named(name) or not graph.matching(name)) and (found := data.named(name, folder)):
+        groups = [group for group in found.groups if found.kind == "column" or group.title in _DIRECT]
+        return References((row for group in groups for row in group.references()), found.gaps)
+    return graph.related("callers", name)
 
 
 class DataQueries:

@@ -25,13 +25,6 @@ class Action(StrEnum):
     READ = "read"
 
 
-class Spelling(StrEnum):
-    STRING = "string"
-    ATTRIBUTE = "attribute"
-    KEYWORD = "keyword"
-    EMBEDDED = "embedded"  # Within a query, a formula or a chart's shorthand.
-
-
 @dataclass(frozen=True)
 class Origin:
     """Where a column begins: the code that names it first, or the call that loads its frame.
@@ -67,7 +60,6 @@ class ColumnUse:
     origins: frozenset[Origin]
     confidence: Confidence
     is_missing: bool = False
-    spelling: Spelling = Spelling.STRING
     reached_from: frozenset[Site] = field(default=frozenset(), compare=False)  # Top-level statements that lead here.
 
 

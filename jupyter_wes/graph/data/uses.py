@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from jupyter_wes.graph.data.code import At
-from jupyter_wes.graph.data.model import Action, ColumnUse, Match, Origin, Site, Spelling
+from jupyter_wes.graph.data.model import Action, ColumnUse, Match, Origin, Site
 from jupyter_wes.graph.data.values import (
     HOLE,
     RECORDS,
@@ -177,20 +177,17 @@ class Uses:
         unapplied = [_Noted(named, Action.READ, NOWHERE, Evidence(), False, None) for named in alone]
         for named, action, origins, evidence, is_missing, top in dict.fromkeys([*self._noted, *unapplied]):
             text, at = named
-            spelling = _spelling(text)
             confidence: Confidence = "guess"
             if evidence.is_frame:
                 is_known = is_missing or not origins.isdisjoint(self._known.get(text.value, ()))
                 confidence = "exact" if is_known else "inferred"
-            elif spelling == Spelling.ATTRIBUTE:
+            elif text.pieces and isinstance(text.pieces[0].at.node, ast.Attribute):
                 continue
             else:
                 origins, is_missing = NOWHERE, False
             tops = frozenset({top} if top else ())
             site = _site(named)
-            yield ColumnUse(
-                text.value, action, site, text.spelled, at.symbol, origins, confidence, is_missing, spelling, tops
-            )
+            yield ColumnUse(text.value, action, site, text.spelled, at.symbol, origins, confidence, is_missing, tops)
 
     def _note(self, frame: Frame, named: Named, action: Action, origins: Origins, is_missing: bool) -> None:
         self._noted.append(_Noted(named, action, origins, frame.evidence, is_missing, self.top))
@@ -224,12 +221,3 @@ def _site(named: Named) -> Site:
     """The name itself where it is written within the use, which may be a list of many lines."""
     spelled = named.text.spelled
     return spelled if spelled and named.at.holds(spelled) else named.at.site
-
-
-def _spelling(text: Text) -> Spelling:
-    node = text.pieces[0].at.node if text.pieces else None
-    if isinstance(node, ast.Attribute):
-        return Spelling.ATTRIBUTE
-    if isinstance(node, ast.keyword):
-        return Spelling.KEYWORD
-    return Spelling.EMBEDDED if text.is_embedded else Spelling.STRING

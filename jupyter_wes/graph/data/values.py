@@ -49,7 +49,6 @@ class Text(Value):
     value: str
     pieces: tuple[Piece, ...] = ()
     owner: "Frame | None" = None
-    is_embedded: bool = False
     may_lack: bool = False  # It was kept only if some frame has such a column.
 
     @classmethod
@@ -66,14 +65,14 @@ class Text(Value):
             return None
         return piece.at.spelling(piece.literal, piece.offset, piece.offset + piece.length)
 
-    def cut(self, start: int, end: int, is_embedded: bool = False) -> "Text":
+    def cut(self, start: int, end: int) -> "Text":
         pieces = []
         for piece in self.pieces:
             first, last = max(start, piece.start), min(end, piece.start + piece.length)
             if first < last:
                 offset = piece.offset + first - piece.start
                 pieces.append(piece._replace(start=first - start, length=last - first, offset=offset))
-        return Text(self.value[start:end], tuple(pieces), is_embedded=is_embedded)
+        return Text(self.value[start:end], tuple(pieces))
 
     def could_be(self, name: str) -> bool:
         first, *others = self.value.split(HOLE)

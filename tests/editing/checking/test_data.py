@@ -91,6 +91,7 @@ HARMLESS = {
     "a file that nothing reads": (SAVED, ("load.py", "clean.csv", "tidy.csv")),
 }
 WORKING = [
+    'import statsmodels.formula.api as smf\nknots = 3\nsmf.ols("rides ~ bs(minutes, knots)", df)',
     'df.set_index("rides").sum(axis=1)["label"], df["2020":"2021"]',
     'df.merge(df, on="rides", indicator=True)["_merge"], df.merge(df, how="cross").rides_x',
     "df.merge(df, left_index=True, right_index=True).rides_y",

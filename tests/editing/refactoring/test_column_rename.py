@@ -260,6 +260,19 @@ def test_all_that_counts_on_the_name_follows_it(refactor, root, monkeypatch, cod
     assert not renaming.unsure
 
 
+def test_all_that_stores_the_column_is_to_be_run_again(refactor):
+    cells = [
+        "import pickle\nfrom load import load\ndays = load()",
+        'pickle.dump(days, open("days.pkl", "wb"))',
+        'days[["minutes"]].to_csv("other.csv")\n%store days',
+    ]
+    project = before(LOADER) + "# --- n.ipynb\n" + "\n# cell\n".join(cells) + "\n"
+    assert refactor(project, plan_rename, "column:old", "fresh")[0].notes[:-1] == (
+        "Run n.ipynb again, which writes it to %store.",
+        "Run n.ipynb cell 2:1 again, which writes it to days.pkl.",
+    )
+
+
 def test_a_name_with_spaces_needs_quotes_everywhere(refactor):
     project = before(LOADER) + 'load().query("`old` > 1")\n'
     assert 'df["rain (h)"]' in refactor(project, plan_rename, "column:old", "rain (h)")[1]["load.py"]

@@ -9,7 +9,6 @@ from jupyter_wes import WesError
 from jupyter_wes.graph.data import flow as flow_module
 from jupyter_wes.graph.data import outcomes
 from jupyter_wes.graph.data.flow import DataFlow, OutOfTimeError
-from jupyter_wes.graph.data.model import Spelling
 from jupyter_wes.graph.data.run import Run
 from jupyter_wes.graph.data.words import may_write
 from jupyter_wes.graph.queries import open_graph
@@ -34,12 +33,12 @@ def test_places_in_a_notebook_count_characters_of_the_cell_as_it_is_written(wes,
     cells = [LOAD, '!ls\n%time df["größe"], df["größe"]', "  df.größe", '%%time\ndf.query("""1 <\n größe""")']
     write_notebook(wes.root / "a.ipynb", *cells, "def f():\n    print df.assign(größe=1)")
     uses, gaps = ask("größe")
-    assert [(use.symbol, *use.spelled[1:], use.spelling) for use in uses] == [
-        ("<cell 2>", 2, 2, 10, 15, Spelling.STRING),
-        ("<cell 2>", 2, 2, 23, 28, Spelling.STRING),
-        ("<cell 3>", 3, 1, 5, 10, Spelling.ATTRIBUTE),
-        ("<cell 4>", 4, 3, 1, 6, Spelling.EMBEDDED),
-        ("f", 5, 2, 20, 25, Spelling.KEYWORD),
+    assert [(use.symbol, *use.spelled[1:]) for use in uses] == [
+        ("<cell 2>", 2, 2, 10, 15),
+        ("<cell 2>", 2, 2, 23, 28),
+        ("<cell 3>", 3, 1, 5, 10),
+        ("<cell 4>", 4, 3, 1, 6),
+        ("f", 5, 2, 20, 25),
     ]
     assert not gaps
 

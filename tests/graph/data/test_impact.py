@@ -55,6 +55,15 @@ def test_an_unknown_name_gets_near_ones(weather, name, message):
     assert message in str(raised.value)
 
 
+def test_the_callers_of_a_column_or_a_file_use_it_directly(weather):
+    assert weather.callers("column:rain_hours") == weather.impact("column:rain_hours")
+    found = weather.callers("data/clean.parquet")
+    assert {" ".join(row.reason.split()[:2]) for row in found} == {
+        "writes data/clean.parquet",
+        "reads data/clean.parquet",
+    }
+
+
 def test_a_chain_of_files_is_followed_to_its_end_and_no_further(weather):
     found = rows(weather.impact("data/raw.csv", depth=1))
     assert found == [
