@@ -40,7 +40,7 @@ from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.tokens import Count
 from jupyter_wes.notebook.live import NotebookView
-from jupyter_wes.notebook.staleness import Stale, Staleness
+from jupyter_wes.notebook.warnings import Stale, Staleness
 from jupyter_wes.privacy.known import output_redactor
 from jupyter_wes.privacy.redactor import WITHHELD, Consent, Redactor
 from jupyter_wes.syntax.document import Document, is_notebook
