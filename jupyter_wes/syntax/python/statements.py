@@ -148,7 +148,8 @@ class PythonExtractor(Flow):
         return scope
 
     def _class(self, node: Node, definition: Definition, body: Node) -> None:
-        for base in children(node.child_by_field_name("superclasses")):
+        bases = children(node.child_by_field_name("superclasses"))
+        for base in bases:
             if base.type == "call":  # Such as with_metaclass(Meta, Base), whose last argument is the base.
                 made = self.expression(base)
                 definition.bases += (made[2][-1] if made and made[0] == "call" and made[2] else None,)
@@ -158,6 +159,8 @@ class PythonExtractor(Flow):
                 definition.bases += (self.annotation(base),)
                 if re.match(r"(\w+\.)?Protocol\b", self.text(base)):
                     definition.flags += ("protocol",)
+        if bases and bases[-1].type != "keyword_argument" and any(definition.bases[:1]):
+            self.implicit(node, ("typed", definition.bases[0]), "__init_subclass__")
         scope = self.scope.child("class", definition)
         scope.returns = None
         self.within(scope, partial(self.body, body))
