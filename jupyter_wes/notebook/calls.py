@@ -1,0 +1,238 @@
+"""What a call of a library does, by its full name and the tables of `libraries.toml`.
+
+A full name is a chain that starts at a module, as `requests.Session().get` does, or at `?` if that is not known.
+"""
+
+import builtins
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from fnmatch import translate
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from jupyter_wes.notebook.journal import Act
+from jupyter_wes.syntax.libraries import libraries
+
+_URL = re.compile(r"\s*(?!file:|sqlite|duckdb)[a-z][a-z0-9+]*://", re.IGNORECASE)
+_SQL_ASIDES = re.compile(r"--[^\n]*|/\*.*?\*/|'[^']*'|\"[^\"]*\"", re.DOTALL)
+_SQL_READS = re.compile(r"[\s(]*(?:select|with|from|show|describe|explain|values|summarize|pragma(?!.*=))\b", re.I)
+_SQL_CHANGES = re.compile(
+    r"(?:\A|[;()\n])\s*(?:insert|update|delete|merge|replace|create|drop|alter|truncate|copy|grant|revoke|vacuum|call"
+    r"|exec|execute|upsert|unload|export)\s+[\w(*`\[{]|\binto\s+\w",
+    re.IGNORECASE,
+)
+
+
+class Argument(NamedTuple):
+    """`texts` are the strings that it is known to be put together from. The keyword of `*args` or `**kwargs` is `*`."""
+
+    keyword: str | None
+    full_name: str
+    texts: tuple[str, ...]
+
+
+class Change(NamedTuple):
+    """What a call may change in place."""
+
+    receiver: bool = False
+    first_argument: bool = False
+
+
+def acts_of_call(name: str, arguments: Sequence[Argument]) -> set[Act]:
+    acts = set(acts_by_name(name))
+    if _matches("acts.harmless", name):
+        return acts
+    if any(_URL.match(text) for argument in arguments for text in argument.texts):
+        acts.add(Act.SENDS)
+    if place := _row("writes", name):
+        target = _argument(arguments, place)
+        is_in_memory = target and target.full_name.startswith(("io.StringIO", "io.BytesIO", "sys.std", "?False"))
+        if not is_in_memory and (target or not _matches("acts.give_text_without_a_file", name)):
+            acts.add(Act.WRITES)
+    if (place := _row("opens", name)) and _opens_to_write(name, _argument(arguments, place.partition(",")[2])):
+        acts.add(Act.WRITES)
+    if place := _row("queries", name):
+        query = _argument(arguments, place.partition(",")[0])
+        text = " x ".join(query.texts) if query else ""
+        is_unknown = query is not None and not _SQL_READS.match(_SQL_ASIDES.sub(" x ", _without_comments(text)))
+        if changes_database(text) or (is_unknown and _matches("acts.run_any_sql", name)):
+            acts.add(Act.WRITES)
+    return acts
+
+
+@lru_cache(maxsize=8192)
+def acts_by_name(name: str) -> frozenset[Act]:
+    """Whatever its arguments are."""
+    if _matches("acts.harmless", name):
+        return frozenset()
+    acts = {act for act in Act if _matches(f"acts.{act.name.lower()}", name)}
+    if _row("tables", name):
+        acts.add(Act.WRITES)
+    if Act.IS_BILLED in acts:
+        acts.add(Act.SENDS)
+    return frozenset(acts)
+
+
+def acts_of_reference(name: str) -> frozenset[Act]:
+    """Of a function that is handed to something else to call, as in `map(os.remove, paths)`."""
+    last = name.rpartition(".")[2]
+    if not last.islower() or not last.isidentifier() or _matches("acts.are_data", name):
+        return frozenset()
+    is_writer = _row("writes", name) and not _matches("acts.harmless", name)
+    return acts_by_name(name) | ({Act.WRITES} if is_writer else set())
+
+
+def changes_database(sql: str) -> bool:
+    return bool(_SQL_CHANGES.search(_SQL_ASIDES.sub(" x ", _without_comments(sql))))
+
+
+def _without_comments(sql: str) -> str:
+    return _SQL_ASIDES.sub(lambda found: found[0] if found[0][0] in "'\"" else " ", sql)
+
+
+def _opens_to_write(name: str, mode: Argument | None) -> bool:
+    if mode is None:
+        return name == "pandas.HDFStore"
+    if name.endswith(".open") and _row("opens", name) == _row("opens", "?.open") and not name.startswith("pathlib."):
+        return any(re.fullmatch(r"[wax][bt+]*|r[bt]?\+[bt]?", text) for text in mode.texts)  # It may be a file's name.
+    return not mode.texts or any(re.match(r"[bt]?[wax]|r[bt]?\+", text) for text in mode.texts)
+
+
+def _argument(arguments: Sequence[Argument], place: str) -> Argument | None:
+    position, *keywords = place.split()
+    positional = [argument for argument in arguments if argument.keyword is None]
+    if position.isdigit() and int(position) < len(positional):
+        return positional[int(position)]
+    return next((argument for argument in arguments if argument.keyword in (*keywords, "*")), None)
+
+
+@lru_cache(maxsize=8192)
+def change_by(name: str, is_statement: bool) -> Change:
+    method = name.rpartition(".")[2] if "." in name else ""
+    first_argument = _fits("functions", name) or _fits("methods_that_change_an_argument", method)
+    if not method or (is_library(name) and "(" not in name and "[" not in name):
+        return Change(first_argument=first_argument)
+    if _fits("methods", method) or _fits("deep_methods", method):
+        return Change(True, first_argument)
+    if not is_statement:
+        return Change(_fits("generators", name), first_argument)
+    maker = name.partition("(")[0]
+    if _fits("statements", method) or _fits("statements_that_keep", method):
+        return Change(True, first_argument)
+    if _fits("changed_by_any_statement", maker) or _fits("generators", name):
+        return Change(True, first_argument)
+    is_accessor = any(f".{accessor}." in name for accessor in libraries()["changes"]["accessors"])
+    only_looks = is_accessor or _fits("looks", method) or _fits("changed_by_no_other_statement", maker)
+    return Change(not only_looks, first_argument)
+
+
+@lru_cache(maxsize=8192)
+def shares_with_receiver(chain: str) -> bool:
+    """Whether a change of what the chain gives may be a change of what it starts from."""
+    methods = re.findall(r"(\w*)\(\)", chain.removeprefix(re.split(r"[.(\[]", chain)[0]))
+    return all(_fits("same_as_receiver", method) or _fits("part_of_receiver", method) for method in methods)
+
+
+@lru_cache(maxsize=8192)
+def holds_arguments(name: str) -> bool:
+    return any(_fits(table, name) for table in ("holders", "same_as_argument", "same_elements"))
+
+
+@lru_cache(maxsize=8192)
+def keeps_functions(name: str) -> bool:
+    """Whether the result of a call may hold a function that it was given. A class's name has a capital."""
+    called = name.removesuffix("()")
+    last = called.rpartition(".")[2]
+    return last[:1].isupper() or called == "?" or holds_arguments(called) or _fits("keep_functions", last)
+
+
+def is_called_unnamed(method: str) -> bool:
+    """Whether Python or a library may call a method that the code does not name."""
+    return method.startswith(("__", "_repr_")) or _fits("called_by_libraries", method)
+
+
+@lru_cache(maxsize=8192)
+def states_of(name: str) -> tuple[frozenset[str], frozenset[str]]:
+    """Those that it sets, and those that it reads."""
+    states = libraries()["changes"]["states"]
+    sets = {state for state in states if _state_pattern(state, "set_by").match(name)}
+    reads = {state for state in states if _state_pattern(state, "read_by").match(name)}
+    return frozenset(sets), frozenset(reads - sets)
+
+
+def is_library(name: str) -> bool:
+    """Whether the full name starts at a builtin, or at a module that is known not to be the user's."""
+    return re.split(r"[.(\[]", name, maxsplit=1)[0] in _libraries()
+
+
+@cache
+def _libraries() -> frozenset[str]:
+    known = libraries()
+    names = [*known["imports"]["installed"].split(), *known["kernels"]["names"].split()]
+    return frozenset([*names, *sys.stdlib_module_names, *vars(builtins)])
+
+
+def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(translate(pattern) for pattern in patterns))
+
+
+@cache
+def _state_pattern(state: str, role: str) -> re.Pattern[str]:
+    patterns = libraries()["changes"]["states"][state][role]
+    return _any_of(f"*{pattern}" if pattern.startswith(".") else pattern for pattern in patterns)
+
+
+class _Names:
+    """Most are plain names, and to compile those as patterns would hold up a kernel's first cell."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self.plain = set(patterns)
+        self.wild = _any_of(each for each in self.plain if "*" in each or "[" in each)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.plain or bool(self.wild.pattern and self.wild.match(name))
+
+
+@cache
+def _changes_table(table: str) -> _Names:
+    return _Names(libraries()["changes"][table])
+
+
+def _fits(table: str, name: str) -> bool:
+    return name in _changes_table(table)
+
+
+@cache
+def _acts_table(table: str) -> dict[str, list[str]]:
+    """By the module that a pattern starts at. Methods are under the empty name."""
+    patterns: dict[str, list[str]] = {}
+    for pattern in libraries()["acts"][table.removeprefix("acts.")].split():
+        patterns.setdefault(re.split(r"[.(]", pattern)[0], []).append(pattern)
+    return patterns
+
+
+@cache
+def _acts_pattern(table: str, module: str) -> re.Pattern[str] | None:
+    patterns = _acts_table(table).get(module, [])
+    written = (re.escape(each).replace(r"\*\*", ".*").replace(r"\*", "[^()]*") for each in patterns)
+    return re.compile(f"(?:{'|'.join(written)})\\Z") if patterns else None
+
+
+@lru_cache(maxsize=16384)
+def _matches(table: str, name: str) -> bool:
+    module = re.split(r"[.(]", name)[0]
+    functions = _acts_pattern(table, module) if module in _acts_table(table) else None
+    methods = _acts_pattern(table, "")
+    return bool((functions and functions.match(name)) or (methods and methods.search(name)))
+
+
+@cache
+def _rows(table: str) -> dict[str, str]:
+    return {name: place for names, place in libraries()["files"][table].items() for name in names.split()}
+
+
+@lru_cache(maxsize=16384)
+def _row(table: str, name: str) -> str | None:
+    rows, words = _rows(table), name.split(".")
+    return rows.get(name) or rows.get("." + ".".join(words[1:][-2:])) or rows.get("." + ".".join(words[1:][-1:]))

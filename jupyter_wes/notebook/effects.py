@@ -1,0 +1,423 @@
+"""What a cell may do, given the imports, functions and classes of the cells before it. Nothing is run to find out.
+
+`Names` takes cells one at a time: in the notebook's order for `effects_of`, or in the order in which a kernel ran them.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from jupyter_wes.notebook import calls
+from jupyter_wes.notebook.cell_code import Body, Call, CellCode, Given, Keys, Transform, root_of
+from jupyter_wes.notebook.journal import Act, Effects, Kind, Subject, variable
+from jupyter_wes.syntax.libraries import libraries
+
+__all__ = ["CellCode", "Names", "Reach", "effects_of"]
+
+# Given the full names that a cell uses and the attributes that it names, the acts of the project's modules.
+ModuleActs = Callable[[Collection[str], Collection[str]], Iterable[Act]]
+
+_MOST_MEANINGS = 8  # Of one name in one cell.
+_LONGEST_NAME = 200  # `df = df.dropna()` makes it longer each time.
+_MAKERS = ("__init__", "__new__", "__post_init__", "__init_subclass__")
+
+
+@dataclass
+class Reach:
+    """What one cell may do, also through the notebook's functions. The names include builtins and undefined ones.
+
+    `may_read` are read after a branch or loop of its own that binds them: inputs only if another cell made them.
+    `keys` has the variables that it uses by constant keys or attributes alone, and never binds.
+    """
+
+    digest: str
+    reads: set[str] = field(default_factory=set)
+    may_read: set[str] = field(default_factory=set)
+    binds: set[str] = field(default_factory=set)  # Surely or not.
+    surely_binds: frozenset[str] = frozenset()
+    deletes: set[str] = field(default_factory=set)
+    changes: set[str] = field(default_factory=set)  # May be changed in place.
+    keys: dict[str, Keys] = field(default_factory=dict)
+    dotted: set[str] = field(default_factory=set)  # As written, such as `pd.read_csv`.
+    full_names: set[str] = field(default_factory=set)  # What it uses of imports, such as `pandas.read_csv`.
+    attributes: set[str] = field(default_factory=set)  # With `*` if it may use any.
+    imports: set[str] = field(default_factory=set)  # Such as `m`, `m.f` and `m.*`.
+    strings: set[str] = field(default_factory=set)  # Those that may be paths.
+    seeds: set[str] = field(default_factory=set)  # The states that it sets.
+    states_read: set[str] = field(default_factory=set)
+    acts: set[Act] = field(default_factory=set)
+    binds_unknown: bool = False
+    reads_unknown: bool = False
+
+
+class _Meaning(NamedTuple):
+    """What a name may stand for."""
+
+    full_names: tuple[str, ...] = ()
+    texts: tuple[str, ...] = ()
+    shares: frozenset[str] = frozenset()  # The variables that a change of it may change.
+    runs: frozenset[Body] = frozenset()  # The functions and classes that it is or holds.
+    instance_of: frozenset[Body] = frozenset()
+    made_by: frozenset[Body] = frozenset()  # To call it may run what these define.
+    kept: frozenset[str] = frozenset()  # The full names of the functions that it holds.
+
+    def joined(self, other: "_Meaning") -> "_Meaning":
+        return _Meaning(
+            tuple(dict.fromkeys(self.full_names + other.full_names))[-_MOST_MEANINGS:],
+            tuple(dict.fromkeys(self.texts + other.texts)),
+            self.shares | other.shares,
+            self.runs | other.runs,
+            self.instance_of | other.instance_of,
+            self.made_by | other.made_by,
+            self.kept | other.kept,
+        )
+
+
+_UNKNOWN = _Meaning(("?",))
+
+
+def effects_of(codes: Sequence[str], transform: Transform, module_acts: ModuleActs | None = None) -> list[Effects]:
+    """Of a notebook's code cells, in order. `transform` is IPython's `transform_cell`."""
+    names = Names(module_acts)
+    bound: set[str] = set()
+    found = []
+    for code in codes:
+        reach = names.follow(CellCode.of(code, transform))
+        reads = reach.reads | (bound if reach.reads_unknown else reach.may_read & bound)
+        bound |= reach.binds
+        writes = reach.binds | reach.deletes | (reach.changes & bound)
+        drawn = {state for state in reach.states_read if state != "working folder"}
+        found.append(
+            Effects(
+                reach.digest,
+                _subjects(reads, reach.states_read - reach.seeds),
+                _subjects(writes, reach.seeds | drawn),
+                frozenset(reach.acts),
+                reach.binds_unknown,
+            )
+        )
+    return found
+
+
+def _subjects(names: Iterable[str], states: Iterable[str]) -> frozenset[Subject]:
+    return frozenset([*map(variable, names), *(Subject(Kind.STATE, state) for state in states)])
+
+
+class Names:
+    """What the names of a notebook stand for, as far as the cells so far say."""
+
+    def __init__(self, module_acts: ModuleActs | None = None) -> None:
+        self.module_acts = module_acts
+        self.meanings: dict[str, _Meaning] = {}
+        self.star_imports: list[str] = []
+
+    def follow(self, cell: CellCode) -> Reach:
+        """And remember what it binds."""
+        body = cell.body
+        self.star_imports += [module for module in body.star_imports if module not in self.star_imports]
+        walk = _Walk(self, Reach(cell.digest, may_read=set(body.may_read), surely_binds=body.surely_binds))
+        top = _Scope(self, body)
+        walk.run(top)
+        reach = walk.reach
+        reach.may_read -= reach.reads
+        not_by_keys = body.used_whole | reach.binds | walk.used_otherwise
+        if not reach.reads_unknown:
+            reach.keys = {name: keys for name, keys in body.keys.items() if name not in not_by_keys}
+        if self.module_acts:
+            reach.acts.update(self.module_acts(reach.full_names | reach.imports, reach.attributes))
+
+        rebound = {name for name in body.surely_binds if name not in body.stores}
+        for name, meaning in self.meanings.items() if rebound else ():
+            if meaning.shares and not rebound.isdisjoint(meaning.shares):
+                self.meanings[name] = meaning._replace(shares=meaning.shares - rebound)
+        for scope in walk.scopes.values():
+            self.meanings.update((name, scope.last[name]) for name in scope.body.binds if name in scope.last)
+        self.meanings.update((name, meaning) for name, meaning in top.last.items() if name.isidentifier())
+        for name in body.deletes - body.surely_binds:
+            self.meanings.pop(name, None)
+        return reach
+
+
+class _Scope:
+    """The names of one body. Where it binds a name twice, a use is taken for either."""
+
+    def __init__(self, names: Names, body: Body, top: "_Scope | None" = None) -> None:
+        self.names = names
+        self.body = body
+        self.top = top
+        self.any: dict[str, _Meaning] = {}
+        self.last: dict[str, _Meaning] = {}
+        for name, definitions in body.definitions.items():
+            self._note(name, _Meaning(("?",), runs=frozenset(definitions)))
+        for name, full_name in body.imports.items():
+            self._note(name, _Meaning((full_name,)))
+        for target, given in body.assigned:
+            meaning, name = self._meaning_of(given), root_of(target)
+            if name != target:  # It is put into something.
+                held = meaning._replace(full_names=(), shares=frozenset(), kept=meaning.kept | self._clients(meaning))
+                self.any[name] = self.last[name] = self.meaning(name).joined(held)
+            elif given.chain == "?definition" and name in body.definitions:
+                self._note(name, meaning.joined(_Meaning(runs=frozenset(body.definitions[name]))))
+            else:
+                self._note(name, meaning)
+
+    def _note(self, name: str, meaning: _Meaning) -> None:
+        body = self.body
+        is_input = name in body.reads or name in body.may_read or name not in body.surely_binds
+        earlier = self.any.get(name) or (self._outer(name) if is_input else None)
+        self.any[name] = earlier.joined(meaning) if earlier else meaning
+        is_certain = name in body.surely_binds and name not in self.last
+        self.last[name] = meaning if is_certain else self.any[name]
+
+    def _outer(self, name: str) -> _Meaning | None:
+        if name in self.body.local_names:
+            return None
+        return (self.top.any.get(name) if self.top else None) or self.names.meanings.get(name)
+
+    def _clients(self, meaning: _Meaning) -> frozenset[str]:
+        return frozenset(name for name in meaning.full_names if not name.startswith("?") and "(" not in name)
+
+    def meaning(self, name: str) -> _Meaning:
+        if found := self.any.get(name) or self._outer(name):
+            return found
+        if name in self.body.local_names:
+            return _UNKNOWN
+        if name.startswith("?"):
+            return _Meaning((name,))
+        usual = libraries()["imports"]["aliases"].get(name, name)
+        return _Meaning((usual, *(f"{module}.{name}" for module in self.names.star_imports)))
+
+    def knows(self, name: str) -> bool:
+        return name in self.any or self._outer(name) is not None
+
+    def full_names(self, chain: str) -> list[str]:
+        root = root_of(chain)
+        rest = chain[len(root) :]
+        return [name + rest for name in self.meaning(root).full_names]
+
+    def texts(self, given: Given) -> tuple[str, ...]:
+        is_lead = bool(given.texts) and not given.texts[0].strip()
+        named = tuple(text for name in given.names for text in self.meaning(name).texts)
+        return named + given.texts if is_lead else given.texts + named
+
+    def shared(self, chain: str) -> set[str]:
+        """The variables that a change of what the chain gives may change."""
+        root = root_of(chain)
+        if root.startswith("?") or not calls.shares_with_receiver(chain):
+            return set()
+        return {root, *self.meaning(root).shares}
+
+    def _meaning_of(self, given: Given) -> _Meaning:
+        full_names = tuple(name if len(name) < _LONGEST_NAME else "?" for name in self.full_names(given.chain))
+        shares = self.shared(given.chain)
+        if given.chain.startswith("?holder"):
+            shares.update(each for name in given.names for each in self.shared(name))
+        elif any(name.endswith("()") and calls.holds_arguments(name[:-2]) for name in full_names):
+            shares.update(each for name in given.mentions for each in self.shared(name))
+        runs: set[Body] = set()
+        instance_of: set[Body] = set()
+        made_by: set[Body] = set()
+        kept: set[str] = set()
+        # What `df.apply(f)` gives does not hold `f`, but what `partial(f)` or `Pipeline([f])` gives does.
+        is_keeper = not given.chain.endswith(")") or any(map(calls.keeps_functions, full_names))
+        for mention in given.mentions:
+            meaning = self.meaning(root_of(mention))
+            is_called = mention.endswith("()")
+            if is_called or is_keeper:
+                instance_of |= meaning.instance_of
+            if is_called:
+                made_by |= meaning.runs
+                instance_of.update(self._classes_made_by(meaning.runs))
+            elif is_keeper:
+                runs |= meaning.runs
+                kept |= meaning.kept
+                kept.update(name for name in self.full_names(mention) if not name.startswith("?") and "(" not in name)
+        return _Meaning(
+            full_names,
+            self.texts(given),
+            *map(frozenset, (shares, runs, instance_of, made_by, kept)),  # type: ignore[arg-type]
+        )
+
+    def _classes_made_by(self, bodies: Iterable[Body]) -> Iterator[Body]:
+        queue = list(bodies)
+        seen = set(queue)
+        for body in queue:
+            if body.methods is not None:
+                yield body
+            makers = [each for name in _MAKERS for each in (body.methods or {}).get(name, ())]
+            for each in [*makers, *(found for name in body.reads for found in self.meaning(name).runs)]:
+                if each not in seen:
+                    seen.add(each)
+                    queue.append(each)
+
+
+class _Walk:
+    """From a cell through all the functions and methods that it may run."""
+
+    def __init__(self, names: Names, reach: Reach) -> None:
+        self.names = names
+        self.reach = reach
+        self.scopes: dict[Body, _Scope] = {}
+        self.bound: dict[Body, frozenset[str]] = {}  # What the cell has surely bound whenever this runs.
+        self.classes: dict[Body, frozenset[str]] = {}
+        self.queue: list[Body] = []
+        self.changed: dict[Body, set[str]] = {}
+        self.used_otherwise: set[str] = set()
+
+    def run(self, top: _Scope) -> None:
+        self.top = top
+        self.scopes[top.body] = top
+        self._enter(top, None)
+        while self.queue:
+            while self.queue:
+                body = self.queue.pop()
+                if body not in self.scopes:
+                    self.scopes[body] = _Scope(self.names, body, top)
+                self._enter(self.scopes[body], self.bound[body])
+            for body, bound in list(self.classes.items()):  # More attributes may have been named.
+                self._want_methods(body, bound)
+        for scope in self.scopes.values():
+            self._judge_acts(scope)
+            changed = self._changed_by(scope.body) - scope.body.local_names
+            self.reach.changes.update(name for name in changed if name.isidentifier())
+
+    def _enter(self, scope: _Scope, bound: frozenset[str] | None) -> None:
+        body, reach = scope.body, self.reach
+        for name in body.reads - (bound or frozenset()):
+            is_own = bound is not None and name in self.top.body.binds and name not in self.top.body.surely_binds
+            (reach.may_read if is_own else reach.reads).add(name)
+        if bound is not None:
+            self.used_otherwise |= body.reads
+        reach.binds |= body.binds
+        reach.deletes |= body.deletes
+        reach.attributes |= body.attributes
+        reach.imports |= body.modules
+        reach.strings |= body.strings
+        reach.acts |= body.acts
+        reach.binds_unknown |= body.binds_unknown
+        reach.reads_unknown |= body.reads_unknown
+        for dotted, bound_then in body.uses.items():
+            root = root_of(dotted)
+            meaning = scope.meaning(root)
+            if root not in body.local_names:
+                reach.dotted.add(dotted)
+            reach.full_names.update(name for name in scope.full_names(dotted) if not name.startswith("?"))
+            reach.full_names |= meaning.kept
+            for each in meaning.runs:
+                self._want(each, bound_then if bound is None else bound)
+            for each in meaning.instance_of:
+                self._want_methods(each, bound_then if bound is None else bound)
+        for call in body.calls:
+            if "." not in call.chain:
+                for each in scope.meaning(root_of(call.chain)).made_by:
+                    if each.methods is None:
+                        self._want(each, bound or frozenset())
+
+    def _want(self, body: Body, bound: frozenset[str]) -> None:
+        if body in self.bound and self.bound[body] <= bound:
+            return
+        self.bound[body] = bound = self.bound.get(body, bound) & bound
+        if body.methods is None:
+            self.queue.append(body)
+            return
+        for each in [*(method for name in _MAKERS for method in body.methods.get(name, ())), *self._bases(body)]:
+            self._want(each, bound)
+        self._want_methods(body, bound)
+
+    def _want_methods(self, start: Body, bound: frozenset[str]) -> None:
+        """Those that are named, the special ones, and those that a library's base class may call."""
+        family = [start]
+        for body in family:
+            family += [base for base in self._bases(body) if base not in family]
+        attributes = self.reach.attributes
+        is_open = "*" in attributes or any(
+            not self.top.meaning(root_of(base)).runs and base not in ("object", "ABC", "abc.ABC")
+            for body in family
+            for base in body.bases
+        )
+        for body in family:
+            self.classes[body] = self.classes.get(body, bound) & bound
+            for name, methods in (body.methods or {}).items():
+                if name not in _MAKERS and (is_open or name in attributes or calls.is_called_unnamed(name)):
+                    for method in methods:
+                        self._want(method, bound)
+
+    def _bases(self, body: Body) -> list[Body]:
+        return [
+            each for base in body.bases for each in self.top.meaning(root_of(base)).runs if each.methods is not None
+        ]
+
+    def _judge_acts(self, scope: _Scope) -> None:
+        reach = self.reach
+        for call in scope.body.calls:
+            arguments = [
+                calls.Argument(given.keyword, scope.full_names(given.chain)[-1], scope.texts(given))
+                for given in call.arguments
+            ]
+            for name in scope.full_names(call.chain):
+                reach.acts |= calls.acts_of_call(name, arguments)
+                sets, reads = calls.states_of(name)
+                reach.seeds |= sets
+                reach.states_read |= reads
+            handed = [name for given in call.arguments for name in scope.full_names(given.chain)]
+            is_held = "." not in call.chain or call.chain.endswith((".fit", ".transform", ".compute"))
+            for name in [*handed, *(scope.meaning(root_of(call.chain)).kept if is_held else ())]:
+                reach.acts |= calls.acts_of_reference(name)
+
+    def _changed_by(self, body: Body) -> set[str]:
+        """Its parameters too."""
+        if body in self.changed or body not in self.scopes:
+            return self.changed.get(body, set())
+        scope = self.scopes[body]
+        changed = self.changed[body] = set()
+        for chain in body.stores:
+            changed |= scope.shared(chain)
+            if root_of(chain) + "[]" != chain:
+                self.used_otherwise |= scope.shared(chain)
+            self.used_otherwise |= scope.meaning(root_of(chain)).shares
+        for call in body.calls:
+            for chain in self._chains_changed(scope, call):
+                changed |= scope.shared(chain)
+                self.used_otherwise |= scope.shared(chain)
+        return changed
+
+    def _chains_changed(self, scope: _Scope, call: Call) -> Iterator[str]:
+        table = libraries()["changes"]
+        receiver, _, method = call.chain.rpartition(".")
+        meaning = scope.meaning(root_of(call.chain))
+        positional = [given.chain for given in call.arguments if given.keyword is None]
+        for given in call.arguments:
+            if given.keyword in table["keywords"]:
+                yield given.chain
+            elif given.keyword in table["switches"] and given.chain != "?False":
+                yield from (
+                    [receiver, *positional[:1]] if calls.is_library(scope.full_names(call.chain)[-1]) else [receiver]
+                )
+            elif any("Random" in name or "default_rng" in name for name in scope.full_names(given.chain)):
+                yield given.chain
+        if method in table["pass_their_object"] and positional:
+            yield from self._chains_changed(scope, Call(positional[0], (Given(receiver), *call.arguments[1:]), False))
+
+        classes = [body for body in (*meaning.instance_of, *meaning.runs) if body.methods is not None]
+        own = [(body, []) for body in meaning.runs if body.methods is None and not receiver]
+        wanted = (method,) if receiver else ("__init__", "__call__")
+        own += [
+            (each, [receiver]) for body in classes for name in wanted for each in (body.methods or {}).get(name, ())
+        ]
+        for body, first in own:
+            changed = self._changed_by(body)
+            passed = dict(zip(body.parameters, [*first, *positional], strict=False))
+            passed.update((given.keyword, given.chain) for given in call.arguments if given.keyword)
+            yield from (chain for name, chain in passed.items() if name in changed or (name == "*" and changed))
+        if own and not receiver:
+            return
+        for name in scope.full_names(call.chain):
+            change = calls.change_by(name, call.is_statement and not own)
+            is_imported = set(name).isdisjoint("?([") and (not receiver or scope.knows(root_of(call.chain)))
+            is_function = is_imported and (not receiver or name.count(".") == 1 or not change.receiver)
+            if change.receiver and not is_function:
+                yield receiver
+            if change.first_argument:
+                yield from positional[:1]
+            if is_imported and not calls.is_library(name):  # Its code is not at hand.
+                yield from (given.chain for given in call.arguments)
