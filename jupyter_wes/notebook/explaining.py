@@ -107,7 +107,8 @@ class Explainer:
             case Why.CHANGED if cause.source is None:
                 return self._changed_outside(cause.subject)
             case Why.CHANGED:
-                return f"{name} has changed in cell {cause.source}"
+                value = state.needs[cause.subject].value
+                return f"{name} {'has' if value and value.is_exact else 'may have'} changed in cell {cause.source}"
             case Why.OUT_OF_ORDER if cause.by:
                 return self._out_of_order(state, name, cause.by)
             case Why.UNDONE if cause.by:
@@ -117,8 +118,7 @@ class Explainer:
             case Why.RESTS_ON_UNDEFINED:
                 return f"{name}, from cell {cause.source}, rests on a name that no cell above it defines"
         source = self._staleness.states[cause.source or state.cell.position]
-        has_failed = source.run is not None and source.run.has_failed and not source.needs_running
-        return f"{name} comes from cell {cause.source}, which {'has failed' if has_failed else 'is out of date'}"
+        return f"{name} comes from cell {cause.source}, which {'has failed' if source.has_failed else 'is out of date'}"
 
     def _out_of_order(self, state: CellState, name: str, by: CellRun) -> str:
         position = self._staleness.position_of(by)

@@ -35,9 +35,9 @@ def plan(staleness: Staleness, goal: Goal, done: Collection[int] = ()) -> list[C
         chosen = set()
         wanted = {s: expected for s, expected in staleness.expected.items() if s == variable(goal.name)}
     else:
-        chosen = {position for position, state in states.items() if state.needs_running}
+        chosen = {position for position, state in states.items() if _is_wanted(state, done)}
         wanted = {
-            s: e for s, e in staleness.expected.items() if s.kind != Kind.FILE and not _has_failed(states[e.source])
+            s: e for s, e in staleness.expected.items() if s.kind != Kind.FILE and not states[e.source].has_failed
         }
     is_everything = goal == Goal()
     while True:
@@ -49,9 +49,10 @@ def plan(staleness: Staleness, goal: Goal, done: Collection[int] = ()) -> list[C
             return [states[position] for position in sorted(chosen)]
 
 
-def _has_failed(state: CellState) -> bool:
-    """And would again. It then runs only for a cell that needs it."""
-    return state.run is not None and state.run.has_failed and not state.needs_running
+def _is_wanted(state: CellState, done: Collection[int]) -> bool:
+    """Not a second time for a file that a cell below it has written meanwhile, which could go on for ever."""
+    is_for_files = all(cause.subject and cause.subject.kind == Kind.FILE and not cause.source for cause in state.causes)
+    return state.needs_running and not (is_for_files and state.cell.position in done)
 
 
 def _add_sources(staleness: Staleness, chosen: set[int], wanted: Mapping[Subject, Expected]) -> None:
@@ -77,7 +78,7 @@ def _readers_of_new_tokens(staleness: Staleness, chosen: set[int]) -> Iterator[i
     """A value without an exact fingerprint is never the same when it has been made again."""
     for position, state in staleness.states.items():
         inexact = (expected for expected in state.needs.values() if expected.value and not expected.value.is_exact)
-        if position <= staleness.reached and not _has_failed(state) and any(e.source in chosen for e in inexact):
+        if position <= staleness.reached and not state.has_failed and any(e.source in chosen for e in inexact):
             yield position
 
 

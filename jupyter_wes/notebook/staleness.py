@@ -4,14 +4,21 @@ It plays a fresh run from the top without running anything. A cell that has run 
 is known to leave what it left then. What any other cell leaves is unknown, and so are the results of its readers.
 """
 
+import builtins
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 from jupyter_wes.notebook.journal import ABSENT, Act, Cell, CellRun, Kind, Subject, Value
+from jupyter_wes.syntax.document import is_only_for_wes
+
+_COMMENT_LINE = re.compile(r"(?m)^[ \t]*#(?!\w+ *[<\"]).*")  # But for C's `#include`.
+_BUILT_IN = frozenset(vars(builtins))
 
 
 class Why(StrEnum):
@@ -43,6 +50,7 @@ class Expected(NamedTuple):
     value: Value | None
     source: int
     is_doubtful: bool = False  # It rests on a name that no cell defines.
+    after_error: "Expected | None" = None  # Where the source has failed: what a user who goes on regardless has.
 
 
 @dataclass
@@ -64,6 +72,11 @@ class CellState:
         return any(cause.why not in _BEYOND_RUNNING for cause in self.causes)
 
     @property
+    def has_failed(self) -> bool:
+        """And would again."""
+        return self.run is not None and self.run.has_failed and not self.needs_running
+
+    @property
     def acts(self) -> frozenset[Act]:
         return self.cell.effects.acts | (self.run.acts if self.run else frozenset())
 
@@ -77,6 +90,7 @@ class Staleness:
     """`now` has the kernel's variables and states, and the files and definitions of the runs as the disk has them.
 
     The cells below the last one that has run have no results to be out of date, unless they lie above `reached`.
+    A cell that holds only comments and `%wes` has no state.
     """
 
     def __init__(
@@ -90,12 +104,19 @@ class Staleness:
             self._same_code[run.digest].append(run)
             for subject in run.writes:
                 self._writers[subject].append(run)
-        self.states = {cell.position: CellState(cell, run) for cell, run in _with_last_runs(cells, runs)}
-        self._by_id = {state.run.cell_id: at for at, state in self.states.items() if state.run and state.run.cell_id}
-        self._by_code = {state.cell.effects.digest: at for at, state in reversed(self.states.items())}
-        self._by_number = {state.run.number: at for at, state in self.states.items() if state.run}
-        self.reached = max([reached, *(at for at, state in self.states.items() if state.run)])
+        # A name that was there before any run made it, such as a start-up file's, would be in a fresh kernel too.
+        self._made = {
+            subject
+            for subject, writers in self._writers.items()
+            if subject.kind == Kind.VARIABLE and writers[0].reads.get(subject, ABSENT) == ABSENT
+        }
+        cells = [cell for cell in cells if has_code(cell.code)]
+        self._positions = _positions_of(runs, cells)
+        last = {self._positions[run.number]: run for run in runs if run.number in self._positions}
+        self.states = {cell.position: CellState(cell, last.get(cell.position)) for cell in cells}
+        self.reached = max([reached, *last])
         self.expected: dict[Subject, Expected] = {}  # At the last cell that has been reached.
+        self._binds_unknown: int | None = None  # The last cell so far that may bind any name, and has yet to run.
         held: dict[Subject, Expected] = {}
         for position, state in self.states.items():
             self._play(state, held)
@@ -116,8 +137,7 @@ class Staleness:
 
     def left_over(self) -> list[Subject]:
         """The variables that a run made and that a fresh run would not have. Nothing here ever deletes them."""
-        made = (subject for subject in self._writers if subject.kind == Kind.VARIABLE)
-        return [subject for subject in made if subject not in self.expected and self.now.get(subject, ABSENT) != ABSENT]
+        return sorted(each for each in self._made - self.expected.keys() if self.now.get(each, ABSENT) != ABSENT)
 
     def writer(self, subject: Subject, before: CellRun | None = None) -> CellRun | None:
         """The last run that wrote it."""
@@ -127,120 +147,208 @@ class Staleness:
 
     def position_of(self, run: CellRun) -> int | None:
         """Where its cell is now. None for one that is gone, and for code that was no cell's."""
-        return self._by_number.get(run.number) or self._by_id.get(run.cell_id or "") or self._by_code.get(run.digest)
+        return self._positions.get(run.number)
 
     def _play(self, state: CellState, held: dict[Subject, Expected]) -> None:
-        cell, run = state.cell, state.run
-        is_as_it_ran = run is not None and not state.is_edited
-        reads = run.reads.keys() if run and is_as_it_ran and not run.has_failed else cell.effects.reads
-        state.needs = {subject: held[subject] for subject in sorted(reads) if subject in held}
-        if run and is_as_it_ran:
+        cell = state.cell
+        run = None if state.is_edited else state.run
+        reads = sorted(self._reads(state, held))
+        state.needs = {subject: expected for subject in reads if (expected := self._input(subject, run, held))}
+        if run:
             state.causes += self._changed_inputs(state, run, held)
         elif cell.position <= self.reached:
-            state.causes.append(Cause(Why.EDITED if run else Why.NOT_RUN))
-        doubts = list(self._doubts(state, reads, held))
+            state.causes.append(Cause(Why.EDITED if state.run else Why.NOT_RUN))
+        doubts = list(self._doubts(state, reads))
         if cell.position <= self.reached:
             state.causes += doubts
 
+        # Its own run comes first: cells that are alike may leave different values, such as a time or a new figure.
         alike = self._same_code.get(cell.effects.digest, [])
-        example = next((each for each in reversed(alike) if self._had_these_inputs(each, held)), None)
-        left: Mapping[Subject, Value | None]
+        is_current = run is not None and not state.needs_running
+        example = run if is_current else self._example(state, alike, held)
+        left: dict[Subject, Expected] = {}
         if example:
-            left = _left_by(example, held)
-            if run and is_as_it_ran and _changed_nothing_more(run, example, state.causes):
+            for subject, value in _left_by(example, cell, held).items():
+                left[subject] = Expected(value, cell.position, bool(doubts))
+            if run and example is not run and _changed_nothing_more(run, example, state.causes):
                 state.causes = doubts
-        else:
-            left = dict.fromkeys(self._may_write(state, alike))
+        if example is None or example.has_failed:
+            for subject in self._may_write(state, alike, held):
+                after_error = (left.get(subject) or held.get(subject)) if example else None
+                left[subject] = Expected(None, cell.position, bool(doubts), after_error and _past_errors(after_error))
+            if cell.effects.binds_unknown:
+                self._binds_unknown = cell.position
         state.gives = set(left)
-        for subject, value in left.items():
+        for subject, expected in left.items():
             # An unseeded generator is in no particular state.
             if subject.kind != Kind.STATE or subject in held or subject not in reads:
-                held[subject] = Expected(value, cell.position, bool(doubts))
+                held[subject] = expected
+
+    def _reads(self, state: CellState, held: Mapping[Subject, Expected]) -> set[Subject]:
+        cell, run = state.cell, state.run
+        if run is None:
+            return set(cell.effects.reads)
+        seen = {subject for subject in run.reads if not _is_stray_alias(subject, run, cell, held)}
+        if state.is_edited:  # What the text cannot tell is taken to be as it was.
+            seen = {
+                subject
+                for subject in seen
+                if subject.kind == Kind.STATE or (subject in run.in_place and subject in held)
+            }
+        return seen | cell.effects.reads if state.is_edited or run.has_failed else seen
+
+    def _input(self, subject: Subject, run: CellRun | None, held: Mapping[Subject, Expected]) -> Expected | None:
+        expected = held.get(subject)
+        if expected is None:
+            may_be_bound = subject.kind == Kind.VARIABLE and subject.name not in _BUILT_IN
+            return Expected(None, self._binds_unknown) if may_be_bound and self._binds_unknown else None
+        if run and expected.after_error and subject in run.reads and _was_read(expected.after_error, run, subject):
+            return expected.after_error
+        return expected
 
     def _changed_inputs(self, state: CellState, run: CellRun, held: Mapping[Subject, Expected]) -> Iterator[Cause]:
         position = state.cell.position
         if run.has_failed:  # It may lack only what a cell above has made since.
-            for subject, expected in state.needs.items():
-                if subject not in run.reads and expected.value != ABSENT:
-                    yield Cause(Why.CHANGED if expected.value else Why.WAITING, subject, expected.source)
-        for subject in run.reads:
-            if self._is_as_read(run, subject, held):
+            for subject, needed in state.needs.items():
+                if subject not in run.reads and needed.value != ABSENT and not self.writer(subject, before=run):
+                    yield Cause(Why.CHANGED if needed.value else Why.WAITING, subject, needed.source)
+        for subject in sorted(run.reads):
+            if self._is_as_read(run, subject, state.cell, held):
                 continue
             by = self.writer(subject, before=run)
-            if subject not in held:
+            if (expected := state.needs.get(subject)) is None:
                 yield Cause(Why.CHANGED, subject, by=by)
             elif by and (self.position_of(by) or position) >= position:
-                yield Cause(Why.OUT_OF_ORDER, subject, held[subject].source, by)
+                yield Cause(Why.OUT_OF_ORDER, subject, expected.source, by)
             else:
-                yield Cause(Why.CHANGED if held[subject].value else Why.WAITING, subject, held[subject].source, by)
+                yield Cause(Why.CHANGED if expected.value else Why.WAITING, subject, expected.source, by)
 
-    def _is_as_read(self, run: CellRun, subject: Subject, held: Mapping[Subject, Expected]) -> bool:
-        read = run.reads[subject]
-        parts = run.parts[subject].read if subject in run.parts else None
-        expected = held.get(subject)
-        if expected and expected.value != ABSENT:
-            return expected.value is not None and expected.value.matches(read, parts)
-        if subject.kind == Kind.STATE or self._is_undefined(subject, held):
+    def _is_as_read(self, run: CellRun, subject: Subject, cell: Cell, held: Mapping[Subject, Expected]) -> bool:
+        if _is_stray_alias(subject, run, cell, held):
             return True
+        expected = self._input(subject, run, held)
+        if expected and (expected.value != ABSENT or subject.kind == Kind.FILE):
+            return _was_read(expected, run, subject)
+        if subject.kind == Kind.STATE or (subject.kind == Kind.VARIABLE and subject in self._writers):
+            return True  # No run could bring back what it would start from.
         # It comes from outside the notebook. A cell's own change to it is no reason to run that again.
         now = self.now.get(subject, ABSENT)
-        return now.matches(read, parts) or (subject in run.writes and now.matches(run.writes[subject]))
+        return _was_read(Expected(now, 0), run, subject) or (subject in run.writes and now.matches(run.writes[subject]))
 
-    def _had_these_inputs(self, run: CellRun, held: Mapping[Subject, Expected]) -> bool:
-        return not run.has_failed and all(self._is_as_read(run, subject, held) for subject in run.reads)
+    def _example(self, state: CellState, alike: Sequence[CellRun], held: Mapping[Subject, Expected]) -> CellRun | None:
+        """An earlier run of this cell that had the inputs which it would now get."""
+        for run in reversed(alike):
+            is_own = self.position_of(run) == state.cell.position and not run.has_failed
+            if is_own and all(self._is_as_read(run, subject, state.cell, held) for subject in run.reads):
+                return run
+        return None
 
-    def _is_undefined(self, subject: Subject, held: Mapping[Subject, Expected]) -> bool:
-        """A name that no run has made, such as a start-up file's, would be there in a fresh kernel too."""
-        is_missing = subject not in held or held[subject].value == ABSENT
-        return subject.kind == Kind.VARIABLE and is_missing and subject in self._writers
-
-    def _doubts(
-        self, state: CellState, reads: Collection[Subject], held: Mapping[Subject, Expected]
-    ) -> Iterator[Cause]:
-        for subject in sorted(reads):
-            if self._is_undefined(subject, held):
+    def _doubts(self, state: CellState, reads: Sequence[Subject]) -> Iterator[Cause]:
+        run = None if state.is_edited else state.run
+        for subject in reads:
+            expected = state.needs.get(subject)
+            if expected and expected.value != ABSENT:
+                if expected.is_doubtful:
+                    yield Cause(Why.RESTS_ON_UNDEFINED, subject, expected.source)
+            elif subject in self._made and not self._does_without(subject, state, run):
                 yield Cause(Why.UNDEFINED, subject, by=self.writer(subject))
-            elif subject in held and held[subject].is_doubtful:
-                yield Cause(Why.RESTS_ON_UNDEFINED, subject, held[subject].source)
 
-    def _may_write(self, state: CellState, alike: Sequence[CellRun]) -> set[Subject]:
-        effects, last = state.cell.effects, state.run
-        written = {*effects.writes, *(subject for run in alike for subject in run.writes)}
+    def _does_without(self, subject: Subject, state: CellState, run: CellRun | None) -> bool:
+        """As with a name in a branch that is not taken, or one that a loop binds before it is read."""
+        if subject.name in _BUILT_IN and (run is None or run.reads.get(subject, ABSENT) == ABSENT):
+            return True
+        alike = self._same_code.get(state.cell.effects.digest, ())
+        if any(not each.has_failed and each.reads.get(subject, ABSENT) == ABSENT for each in alike):
+            return True
+        own = (each for each in self._writers[subject] if self.position_of(each) == state.cell.position)
+        return any(each.reads.get(subject) == ABSENT for each in own)  # So did the cell before it was edited.
+
+    def _may_write(self, state: CellState, alike: Sequence[CellRun], held: Mapping[Subject, Expected]) -> set[Subject]:
+        cell, last = state.cell, state.run
+        written = set(cell.effects.writes)
+        for run in alike:
+            written.update(subject for subject in run.writes if not _is_stray_alias(subject, run, cell, held))
         if last and state.is_edited:  # What the text cannot tell is taken to be as it was.
-            is_hidden = effects.binds_unknown
-            written |= {s for s in last.writes if is_hidden or s in last.in_place or s.kind == Kind.FILE}
+            for subject in last.writes:
+                is_changed = subject in last.in_place and subject in held
+                if is_changed or subject.kind != Kind.VARIABLE or cell.effects.binds_unknown:
+                    written.add(subject)
         return written
 
     def _mark_undone(self) -> None:
-        """Not for a name that is merely used again, such as `i` or `ax`."""
+        """Each cell that changes it below the one that ran again. Not for a name that is merely reused, like `ax`."""
         for subject, expected in self.differing():
-            state = self.states[expected.source]
             by = self.writer(subject)
-            is_from_above = by is not None and (self.position_of(by) or expected.source) < expected.source
-            if subject.kind == Kind.VARIABLE and is_from_above and subject in state.needs and not state.causes:
-                state.causes.append(Cause(Why.UNDONE, subject, expected.source, by))
+            if subject.kind != Kind.VARIABLE or by is None:
+                continue
+            chain = [self.states[expected.source]]
+            while subject in chain[-1].needs and chain[-1].cell.position != self.position_of(by):
+                chain.append(self.states[chain[-1].needs[subject].source])
+            is_from_above = (self.position_of(by) or expected.source) <= chain[-1].cell.position
+            for state in chain[:-1] if is_from_above else ():
+                if not state.causes and state.run and _has_changed(state.run, subject):
+                    state.causes.append(Cause(Why.UNDONE, subject, state.cell.position, by))
 
 
-def _with_last_runs(cells: Sequence[Cell], runs: Sequence[CellRun]) -> Iterator[tuple[Cell, CellRun | None]]:
-    """By its id, or else by its code: a cell that is cut and pasted gets a new id, and some front ends send none."""
-    ids = {cell.id for cell in cells}
-    by_id = {run.cell_id: run for run in runs if run.cell_id}
-    loose: defaultdict[str, list[CellRun]] = defaultdict(list)
+def has_code(source: str) -> bool:
+    return not is_only_for_wes(_COMMENT_LINE.sub("", source) if "#" in source else source)
+
+
+def _positions_of(runs: Sequence[CellRun], cells: Sequence[Cell]) -> dict[int, int]:
+    """By the runs' numbers. Code counts too: a cell that is cut and pasted gets a new id, and some requests have none."""
+    by_id = {cell.id: cell.position for cell in cells if cell.id}
+    last_of_id = {run.cell_id: run for run in runs}
+    ran = {by_id[run.cell_id] for run in runs if run.cell_id in by_id}
+    by_code: defaultdict[str, list[int]] = defaultdict(list)
+    for cell in cells:
+        by_code[cell.effects.digest].append(cell.position)
+    following = dict(pairwise([0, *(cell.position for cell in cells)]))
+    positions = {}
+    previous = furthest = 0
+
+    def likeliest(alike: Sequence[int]) -> int | None:
+        """Of cells with the same code: the next one down, the same again, or one that is not beyond those that ran."""
+        near = [at for at in alike if at <= following.get(furthest, furthest)] or alike
+        return min(near, key=lambda at: (at != following.get(previous), at < previous, at), default=None)
+
     for run in runs:
-        if run.cell_id is None or (run.cell_id not in ids and by_id[run.cell_id] is run):
-            loose[run.digest].append(run)
-    found = []
-    for cell in reversed(cells):  # Of cells that are alike, the last takes the latest run.
-        others = loose[cell.effects.digest]
-        found.append((cell, by_id.get(cell.id or "") or (others.pop() if others else None)))
-    return reversed(found)
+        if run.cell_id is None:
+            position = likeliest(by_code[run.digest])
+        elif (position := by_id.get(run.cell_id)) is None:
+            position = likeliest([at for at in by_code[last_of_id[run.cell_id].digest] if at not in ran])
+            if position:
+                by_id[run.cell_id] = position
+                ran.add(position)
+        if position:
+            positions[run.number] = previous = position
+            furthest = max(furthest, position)
+    return positions
 
 
-def _left_by(run: CellRun, held: Mapping[Subject, Expected]) -> dict[Subject, Value]:
+def _was_read(expected: Expected, run: CellRun, subject: Subject) -> bool:
+    parts = run.parts[subject].read if subject in run.parts else None
+    return expected.value is not None and expected.value.matches(run.reads[subject], parts)
+
+
+def _has_changed(run: CellRun, subject: Subject) -> bool:
+    return subject in run.writes and not run.writes[subject].matches(run.reads.get(subject, ABSENT))
+
+
+def _past_errors(expected: Expected) -> Expected:
+    return expected.after_error or expected
+
+
+def _is_stray_alias(subject: Subject, run: CellRun, cell: Cell, held: Mapping[Subject, Expected]) -> bool:
+    """A second name for what the run changed, which a later or a deleted cell had made."""
+    is_unnamed = subject.kind == Kind.VARIABLE and subject in run.in_place and subject not in cell.effects.reads
+    return is_unnamed and (subject not in held or held[subject].value == ABSENT)
+
+
+def _left_by(run: CellRun, cell: Cell, held: Mapping[Subject, Expected]) -> dict[Subject, Value]:
     """A run that only set some columns leaves the others as it would now find them."""
-    left = dict(run.writes)
+    left = {subject: value for subject, value in run.writes.items() if not _is_stray_alias(subject, run, cell, held)}
     for subject, used in run.parts.items():
-        if subject in left and subject in held and (before := held[subject].value):
+        if subject in left and subject in held and (before := _past_errors(held[subject]).value):
             left[subject] = before.with_parts_of(left[subject], used.written)
     return left
 
