@@ -19,6 +19,7 @@ from jupyter_wes.editing.checking.calls import CallCheck, OverrideCheck
 from jupyter_wes.editing.checking.comparison import Comparison
 from jupyter_wes.editing.checking.data import DataCheck
 from jupyter_wes.editing.checking.findings import Finding, FindingKind, Findings, Problem
+from jupyter_wes.editing.checking.from_the_top import from_the_top
 from jupyter_wes.editing.checking.imports import ImportFinder
 from jupyter_wes.editing.checking.removals import RemovalCheck
 from jupyter_wes.editing.checking.source_errors import has_syntax, new_syntax_errors, newly_undefined
@@ -60,6 +61,7 @@ class _Found:
     notes: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     has_columns: bool = False
+    would_run: list[str] = field(default_factory=list)  # Notebooks, from the top.
 
 
 class Checker:
@@ -103,6 +105,8 @@ class Checker:
         summary = ""
         if grammars - {"r", "julia"}:
             summary = f"Syntax, names{', columns' if found.has_columns else ''} and calls check out."
+            if notebooks := [path for path in found.would_run if path in after]:
+                summary += f" By its names, {first_few(notebooks)} would run from the top."
         elif any(document and has_syntax(path, document) for path, document in after.items()):
             summary = "No new syntax error."
         return self._with_earlier_checks(found, "" if found.gaps else summary)
@@ -127,7 +131,14 @@ class Checker:
                 found.gaps.append(f"The calls and names in {path} are checked once it parses.")
             return
         self._sound[path] = document
-        if document and document != original and grammar_of(path, document) == "python":
+        if not document or document == original or grammar_of(path, document) != "python":
+            return
+        if is_notebook(path):
+            outlook = from_the_top(path, original, document)
+            found.undefined += outlook.problems
+            found.notes += [outlook.note] if outlook.note else []
+            found.would_run += [path] if outlook.would_run else []
+        else:
             found.undefined += newly_undefined(path, original, document)
 
     def _check_uses(self, unsaved: Mapping[str, Document], imported: Imported | None, found: _Found) -> None:

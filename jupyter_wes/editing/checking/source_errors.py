@@ -24,6 +24,7 @@ from jupyter_wes.syntax.text_notebooks import as_code, languages_in
 
 _FILE_NAME = "wes-check"
 _PROMPT = re.compile(r"^(?:>>>|\.\.\.|In \[\d+\]:| *\.\.\.:)(?: |$)", re.MULTILINE)
+_FUTURE = re.compile(r"^from __future__ ", re.MULTILINE)
 _MOST_ERRORS = 3  # One mistake often shows as many.
 _ALLOWS_COMMENTS = re.compile(r"(?:^|/)(?:[tj]sconfig[\w.-]*|\.?devcontainer|\.eslintrc|\.vscode/[^/]+)\.json$")
 _DEFINES_UNSEEN = re.compile(r"^\s*%(?:run|store|pylab|load)\b|\bglobals\(\)|\bexec\(", re.MULTILINE)
@@ -93,6 +94,7 @@ def _chunks(part: Part) -> list[tuple[int, Part]]:
 
 
 def newly_undefined(path: str, old: Document | None, new: Document) -> Iterator[Problem]:
+    """In a module, or in a notebook that is saved as text. `from_the_top.py` plays any other."""
     written = new
     old, new = old and as_code(path, old), as_code(path, new)
     in_cells = new.part(None) is None or new.format in (Format.MARKDOWN, Format.DATABRICKS)
@@ -198,7 +200,10 @@ def _parsed(text: str, is_cell: bool) -> ast.Module | SyntaxError:
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT if is_cell else 0
     source = _plain(text) if is_cell else text
     try:
-        compile(source, _FILE_NAME, "exec", flags, dont_inherit=True)  # Only this refuses a stray `return`.
+        # Only this refuses a stray `return`. IPython compiles each statement alone, so a future may come anywhere.
+        compile(
+            _FUTURE.sub("from future ", source) if is_cell else source, _FILE_NAME, "exec", flags, dont_inherit=True
+        )
         return ast.parse(source, _FILE_NAME)
     except SyntaxError as error:
         return error.with_traceback(None)
