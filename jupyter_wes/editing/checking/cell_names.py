@@ -234,7 +234,7 @@ class _Reader(ast.NodeVisitor):
         for branch in (node.body, node.orelse):
             self._all(branch if isinstance(branch, list) else [branch], self._odds_after(node.test))
 
-    visit_IfExp = visit_If  # noqa: N815
+    visit_IfExp = visit_If
 
     def visit_BoolOp(self, node: ast.BoolOp) -> None:
         self.visit(node.values[0])
@@ -265,7 +265,7 @@ class _Reader(ast.NodeVisitor):
             self._all(node.body, Odds.SOME if isinstance(node, ast.While) else Odds.SURE)
         self._all(node.orelse, Odds.SOME)
 
-    visit_AsyncFor = visit_While = visit_For  # noqa: N815
+    visit_AsyncFor = visit_While = visit_For
 
     def visit_Try(self, node: ast.Try | ast.TryStar) -> None:
         caught = [handler.type for handler in node.handlers]
@@ -273,13 +273,13 @@ class _Reader(ast.NodeVisitor):
         self._all([*node.handlers, *node.orelse], Odds.SOME if all(caught) else Odds.NONE)
         self._all(node.finalbody)
 
-    visit_TryStar = visit_Try  # noqa: N815
+    visit_TryStar = visit_Try
 
     def visit_With(self, node: ast.With | ast.AsyncWith) -> None:
         self._all(node.items)
         self._all(node.body, self._odds_within([item.context_expr for item in node.items]))
 
-    visit_AsyncWith = visit_With  # noqa: N815
+    visit_AsyncWith = visit_With
 
     def _odds_within(self, caught: Sequence[ast.expr | None]) -> Odds:
         if any(one is None or _mentions(one, "NameError") for one in caught):
@@ -297,7 +297,7 @@ class _Reader(ast.NodeVisitor):
             made = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
             self._all(made, Odds.SOME if tests or isinstance(node, ast.GeneratorExp) else Odds.SURE)
 
-    visit_SetComp = visit_GeneratorExp = visit_DictComp = visit_ListComp  # noqa: N815
+    visit_SetComp = visit_GeneratorExp = visit_DictComp = visit_ListComp
 
     # Definitions and calls.
 
@@ -305,7 +305,7 @@ class _Reader(ast.NodeVisitor):
         self._all(node.decorator_list)
         self._define(node.name, self._function(node))
 
-    visit_AsyncFunctionDef = visit_FunctionDef  # noqa: N815
+    visit_AsyncFunctionDef = visit_FunctionDef
 
     def visit_Lambda(self, node: ast.Lambda) -> None:
         self._define("", self._function(node))
