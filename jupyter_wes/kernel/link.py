@@ -13,6 +13,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from contextvars import ContextVar
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from jupyter_wes.base.commands import Commands
@@ -25,6 +26,7 @@ from jupyter_wes.workspace.platforms import real_place
 
 if TYPE_CHECKING:
     from jupyter_wes.agent.session import Session
+    from jupyter_wes.kernel.marks import Marks
     from jupyter_wes.widgets.chat_widget import ChatWidget
 
 PROTOCOL = 3
@@ -73,6 +75,7 @@ class _Link:
         self.pages = Pages(self.send)
         self.answered_cell: str | None = None
         self._kernel = kernel
+        self._pieces: dict[str, list[str]] = {}
         self._widgets: dict[str, ChatWidget] = {}
         self._waiting: dict[str, Future[Message | None]] = {}
         inbox = comm.create_comm(comm_id=TO_KERNEL, target_name="jupyter_wes", primary=False)
@@ -145,6 +148,22 @@ class _Link:
 
         self.pages.preferred = page
         in_thread("action", press)
+
+    @_MESSAGES.add()
+    def _stale(self, page: str, request: str, text: str, index: int, pieces: int) -> None:
+        """A piece of a question about the cells that are out of date. A page sends one question's pieces in a row."""
+        held = self._pieces.pop(page, [])[:index]
+        held.append(text)
+        if index + 1 < pieces:
+            self._pieces[page] = held
+        else:
+            self._marks.ask(request, "".join(held))
+
+    @cached_property
+    def _marks(self) -> "Marks":
+        from jupyter_wes.kernel.marks import Marks
+
+        return Marks(self.send)
 
     def _chat_for(self, path: str, previous: str | None) -> Message:
         from jupyter_wes.kernel.installing import install_command

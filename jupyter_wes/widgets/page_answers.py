@@ -1,6 +1,6 @@
 """What a page asks about cells that are out of date, answered from a `Staleness`: the kernel's, or a static one.
 
-A page names cells by id, since they can move between two questions. `labextension/src/stale/protocol.ts` has the shapes.
+A page names cells by id, since they can move between questions. `labextension/src/stale/protocol.ts` has the shapes.
 """
 
 from collections.abc import Callable, Sequence

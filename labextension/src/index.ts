@@ -1,6 +1,6 @@
 /** The extension's entry point: it builds each part, and adds it to JupyterLab or Notebook 7. */
 import { ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
-import { ICommandPalette } from '@jupyterlab/apputils';
+import { ICommandPalette, IToolbarWidgetRegistry } from '@jupyterlab/apputils';
 import { IDocumentManager } from '@jupyterlab/docmanager';
 import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
 import { INotebookTracker } from '@jupyterlab/notebook';
@@ -21,6 +21,7 @@ import { ChatFolder } from './sidebar/folder';
 import { WesPanel } from './sidebar/panel';
 import { createLab } from './sidebar/widget-host';
 import { openSource, outputLinksPlugin } from './source-links';
+import { addStaleCommands } from './stale';
 
 const plugin: JupyterFrontEndPlugin<void> = {
   id: PLUGIN_ID,
@@ -34,7 +35,8 @@ const plugin: JupyterFrontEndPlugin<void> = {
     ILayoutRestorer,
     ICommandPalette,
     ISettingRegistry,
-    IFormRendererRegistry
+    IFormRendererRegistry,
+    IToolbarWidgetRegistry
   ],
   activate(
     app,
@@ -45,14 +47,16 @@ const plugin: JupyterFrontEndPlugin<void> = {
     restorer: ILayoutRestorer | null,
     palette: ICommandPalette | null,
     registry: ISettingRegistry | null,
-    forms: IFormRendererRegistry | null
+    forms: IFormRendererRegistry | null,
+    toolbars: IToolbarWidgetRegistry | null
   ) {
     const server = app.serviceManager.serverSettings;
     const preferences = new Preferences(registry);
     const chatFolder = new ChatFolder(app, documents, () => browser?.model.path ?? '');
     const folder = () => (isNotebook7() ? folderOfTab(app.shell) : null) ?? chatFolder.path;
+    const links = new Links(app.serviceManager, tracker, new Editor(app));
     const panel: WesPanel = new WesPanel({
-      links: new Links(app.serviceManager, tracker, new Editor(app)),
+      links,
       tracker,
       ready: app.restored,
       folder,
@@ -68,6 +72,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
     const commands = new Commands(app, tracker, panel);
     commands.register(palette);
     new FixButtons(tracker, preferences, notebook => commands.fix(notebook));
+    addStaleCommands({ app, tracker, links, preferences, palette, toolbars });
     keepAnswersWithOutputs();
     offerLoadCell(tracker);
     forms?.addRenderer(`${PLUGIN_ID}.assistant`, {

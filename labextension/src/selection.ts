@@ -74,6 +74,18 @@ export function wordColumn(code: Code, offset: number): number {
   return [...line.text.slice(0, matchAround(line.text, offset - line.from)?.index)].length + 1;
 }
 
+/** The name at that place on the screen, or else at the cursor. Not a keyword, or a word in a string or a comment. */
+export function nameAt(editor: CodeEditor.IEditor, place?: { x: number; y: number }): string | undefined {
+  const view = (editor as CodeMirrorEditor).editor;
+  const offset = place ? view.posAtCoords(place) : view.state.selection.main.head;
+  if (offset === null) {
+    return undefined;
+  }
+  const nodes = ([1, -1] as const).map(side => syntaxTree(view.state).resolveInner(offset, side));
+  const name = nodes.find(node => /^variableName/i.test(node.name));
+  return name && view.state.sliceDoc(name.from, name.to);
+}
+
 function matchAround(text: string, column: number): RegExpExecArray | undefined {
   return [...text.matchAll(WORD)].find(match => match.index <= column && column <= match.index + match[0].length);
 }

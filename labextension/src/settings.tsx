@@ -35,7 +35,12 @@ interface Form {
 }
 
 export class Preferences {
-  values: ChatPreferences & { fixButton: boolean } = { fixButton: true, completion: true, sendKey: 'Enter' };
+  values: ChatPreferences & { fixButton: boolean; staleMarks: boolean } = {
+    fixButton: true,
+    staleMarks: true,
+    completion: true,
+    sendKey: 'Enter'
+  };
   readonly changed = new Signal<this, void>(this);
 
   constructor(registry: ISettingRegistry | null) {

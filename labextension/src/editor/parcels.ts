@@ -38,7 +38,7 @@ export class Parcels {
 }
 
 /** In ASCII, so that no piece ends within a character. */
-function inPieces(value: object): string[] {
+export function inPieces(value: object): string[] {
   const escape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
   const text = JSON.stringify(value).replace(/[\u0080-\uffff]/g, escape);
   const count = Math.ceil(text.length / PIECE_CHARACTERS);

@@ -6,6 +6,8 @@ import { Signal } from '@lumino/signaling';
 import type { ChatMessage, ControlData } from '../chat/protocol';
 import { snapshotAbove } from '../content';
 import { PAGE_ID, type Editor } from '../editor';
+import { inPieces } from '../editor/parcels';
+import type { PushedMarks, StaleReply, StaleRequest } from '../stale/protocol';
 import { attach, hadSubshell, isPackageProblem, lastSupport, type PackageProblem, type Support } from './attach';
 import { FROM_KERNEL, QUIET, TO_KERNEL } from './protocol';
 import type { ActReply, FromKernel, KernelRequest, NotebookRequest, OpenedChat, OpenReply } from './protocol';
@@ -14,9 +16,10 @@ import type { ToKernel, WidgetMessage } from './protocol';
 const OTHER_TAB_DELAY_MS = 700;
 const RETRY_MS = 250;
 
-/** The messages and actions that a turn under way needs. Without subshells, all else waits for the running cell. */
-const URGENT = ['desk', 'notebook', 'act', 'decide', 'stop', 'interrupt'];
+/** What a turn under way needs, and the marks. Without subshells, all else waits for the running cell. */
+const URGENT = ['desk', 'notebook', 'act', 'decide', 'stop', 'interrupt', 'stale'];
 
+type Reply = OpenReply | ActReply | StaleReply;
 type LinkState = 'connecting' | 'ready' | 'closed' | PackageProblem;
 
 export class KernelLink {
@@ -25,12 +28,13 @@ export class KernelLink {
   loadError = '';
   readonly stateChanged = new Signal<this, void>(this);
   readonly widgetMessage = new Signal<this, WidgetMessage>(this);
+  readonly marksChanged = new Signal<this, PushedMarks>(this);
   /** Messages may have been lost while the websocket was down. */
   readonly reconnected = new Signal<this, void>(this);
   private support: Support | null;
   private subshell: string | null = null;
   private attempt = 0;
-  private readonly awaitingReply = new Map<string, (reply: OpenReply | ActReply) => void>();
+  private readonly awaitingReply = new Map<string, (reply: Reply) => void>();
   /** Answers that wait for the subshell: a %wes cell can run before it exists. */
   private readonly unsent: ToKernel[] = [];
 
@@ -82,6 +86,22 @@ export class KernelLink {
     return this.request<ActReply>({ type: 'act', path: this.notebookPath(), fields });
   }
 
+  /** A restart or a lost connection would leave it unanswered for good, so those end it. */
+  askAboutCells(question: StaleRequest): Promise<StaleReply> {
+    const request = UUID.uuid4();
+    const receiver = {};
+    return new Promise<StaleReply>(resolve => {
+      this.awaitingReply.set(request, reply => resolve(reply as StaleReply));
+      this.stateChanged.connect(() => resolve({ error: 'The kernel has restarted or gone.' }), receiver);
+      this.reconnected.connect(() => resolve({ lacks_cells: true }), receiver);
+      const pieces = inPieces(question);
+      pieces.forEach((text, index) => this.send({ type: 'stale', request, text, index, pieces: pieces.length }));
+    }).finally(() => {
+      this.awaitingReply.delete(request);
+      Signal.disconnectReceiver(receiver);
+    });
+  }
+
   send(data: ToKernel): void {
     const kind = data.type === 'widget' ? data.content.action : data.type;
     const onControl = this.support === 'control' && URGENT.includes(kind);
@@ -101,10 +121,10 @@ export class KernelLink {
     future.dispose();
   }
 
-  private request<Reply extends OpenReply | ActReply>(data: KernelRequest): Promise<Reply> {
+  private request<Expected extends Reply>(data: KernelRequest): Promise<Expected> {
     const request = UUID.uuid4();
     return new Promise(resolve => {
-      this.awaitingReply.set(request, reply => resolve(reply as Reply));
+      this.awaitingReply.set(request, reply => resolve(reply as Expected));
       this.send({ ...data, request });
     });
   }
@@ -150,8 +170,12 @@ export class KernelLink {
     switch (message.type) {
       case 'opened':
       case 'acted':
+      case 'assessed':
         this.awaitingReply.get(message.request)?.(message);
         this.awaitingReply.delete(message.request);
+        break;
+      case 'marks':
+        this.marksChanged.emit(message);
         break;
       case 'desk':
         if (this.state === 'ready') {

@@ -5,6 +5,7 @@
  * Their type on the wire is `desk`.
  */
 import type { Action, ChatMessage, ControlData, NotebookSnapshot, PlainOutput } from '../chat/protocol';
+import type { PushedMarks, StaleReply } from '../stale/protocol';
 
 export const PROTOCOL_VERSION = 3;
 
@@ -18,6 +19,7 @@ export const QUIET = { jupyter_wes: true };
 /** A reply has the `request` of the message that it answers. */
 export type ToKernel =
   | (KernelRequest & { request: string })
+  | { type: 'stale'; request: string; text: string; index: number; pieces: number }
   | { type: 'widget'; model_id: string; content: Action }
   | ({ type: 'desk'; request: string } & Answer)
   | { type: 'notebook'; request: string; notebook: NotebookSnapshot };
@@ -25,6 +27,8 @@ export type ToKernel =
 export type FromKernel =
   | ({ type: 'opened'; request: string } & OpenReply)
   | ({ type: 'acted'; request: string } & ActReply)
+  | ({ type: 'assessed'; request: string } & StaleReply)
+  | ({ type: 'marks' } & PushedMarks)
   | ({ type: 'desk' } & Question)
   | ({ type: 'notebook' } & NotebookRequest);
 
