@@ -156,6 +156,7 @@ def is_called_unnamed(method: str) -> bool:
 def states_of(name: str) -> tuple[frozenset[str], frozenset[str]]:
     """Those that it sets, and those that it reads."""
     states = libraries()["changes"]["states"]
+    name = "?" + name.rpartition(")")[2] if ")" in name else name  # A method of what `read_csv` gave reads no file.
     sets = {state for state in states if _state_pattern(state, "set_by").match(name)}
     reads = {state for state in states if _state_pattern(state, "read_by").match(name)}
     return frozenset(sets), frozenset(reads - sets)

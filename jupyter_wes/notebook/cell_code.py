@@ -5,11 +5,12 @@ An expression is written as a chain: `df.groupby("a")["b"].sum` is `df.groupby()
 
 import ast
 import re
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from xxhash import xxh3_64_hexdigest
 
@@ -19,6 +20,7 @@ from jupyter_wes.notebook.magics import Magic, read_magic, with_automagic
 Transform = Callable[[str], str]
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
+_FILE_NAME = "<jupyter_wes>"
 _ROOT = re.compile(r"[^.(\[]*")
 _MAKES_TEXT = {
     "format",
@@ -148,21 +150,28 @@ def _parse(code: str, transform: Transform) -> tuple[ast.Module, bool]:
     """And whether a semicolon hides its result. The transform costs more than all the rest, and few cells need it."""
     code = with_automagic(code)
     try:
-        tree = compile_tree(code)
+        tree = parse_quietly(code)
     except SyntaxError:
         try:
             code = transform(code)
         except Exception as error:
             raise SyntaxError(str(error)) from error
-        tree = compile_tree(code)
+        tree = parse_quietly(code)
     if ";" not in code or not tree.body or not isinstance(last := tree.body[-1], ast.Expr):
         return tree, False
     line = code.encode().splitlines()[(last.end_lineno or 1) - 1]
     return tree, line[last.end_col_offset :].lstrip().startswith(b";")
 
 
-def compile_tree(code: str | bytes) -> ast.Module:
-    return ast.parse(code, "<jupyter_wes>")
+def parse_quietly(code: str | bytes) -> ast.Module:
+    return cast(ast.Module, compile_quietly(code, ast.PyCF_ONLY_AST))
+
+
+def compile_quietly(code: str | bytes, flags: int = 0) -> object:
+    """Python warns of an odd escape when it runs the code. `catch_warnings` is not for threads."""
+    if not warnings.filters or getattr(warnings.filters[0][3], "pattern", None) != _FILE_NAME:
+        warnings.filterwarnings("ignore", module=_FILE_NAME)
+    return compile(code, _FILE_NAME, "exec", flags, dont_inherit=True)
 
 
 class _Reader:
@@ -568,6 +577,7 @@ class _Reader:
                     methods.setdefault(statement.name, []).append(self.function(statement))
                 else:
                     self.visit(statement)
+        _add_calls_through_self([body for bodies in methods.values() for body in bodies])
         self.bind(node.name, Given("?definition", mentions=tuple(self.mentions[start:])))
         if not self.is_function and not self.is_nested:
             self.body.definitions.setdefault(node.name, []).append(Body(methods=methods, bases=bases))
@@ -637,6 +647,21 @@ class _Reader:
         body.strings.update(magic.paths)
         body.calls += [Call(chain, (), True) for chain in magic.like_calls]
         body.binds_unknown |= magic.binds_unknown
+
+
+def _add_calls_through_self(methods: Sequence[Body]) -> None:
+    """After `self.web = requests.Session()` in any method, `self.web.get()` is also `requests.Session().get()`."""
+    held = {
+        target: given.chain
+        for body in methods
+        for target, given in body.assigned
+        if target.startswith("self.") and given.chain.endswith("()") and root_of(given.chain) not in body.local_names
+    }
+    for body in methods if held else ():
+        for call in list(body.calls):
+            target = ".".join(call.chain.split(".")[:2])
+            if target in held:
+                body.calls.append(call._replace(chain=held[target] + call.chain[len(target) :]))
 
 
 def _parameters(node: Function) -> list[ast.arg]:

@@ -14,12 +14,12 @@ from jupyter_wes.syntax.libraries import libraries
 
 __all__ = ["CellCode", "Names", "Reach", "effects_of"]
 
-# Given the full names that a cell uses and the attributes that it names, the acts of the project's modules.
+# Given the full names that a cell uses, or `import m`, and the attributes that it names, the acts of the project's modules.
 ModuleActs = Callable[[Collection[str], Collection[str]], Iterable[Act]]
 
 _MOST_MEANINGS = 8  # Of one name in one cell.
 _LONGEST_NAME = 200  # `df = df.dropna()` makes it longer each time.
-_MAKERS = ("__init__", "__new__", "__post_init__", "__init_subclass__")
+MAKERS = ("__init__", "__new__", "__post_init__", "__init_subclass__")
 
 
 @dataclass
@@ -111,20 +111,24 @@ class Names:
         self.meanings: dict[str, _Meaning] = {}
         self.star_imports: list[str] = []
 
+    def look(self, body: Body) -> Reach:
+        """At a function, which binds nothing here."""
+        return _Walk(self, body, "").reach
+
     def follow(self, cell: CellCode) -> Reach:
         """And remember what it binds."""
         body = cell.body
         self.star_imports += [module for module in body.star_imports if module not in self.star_imports]
-        walk = _Walk(self, Reach(cell.digest, may_read=set(body.may_read), surely_binds=body.surely_binds))
-        top = _Scope(self, body)
-        walk.run(top)
-        reach = walk.reach
+        walk = _Walk(self, body, cell.digest)
+        reach, top = walk.reach, walk.top
         reach.may_read -= reach.reads
         not_by_keys = body.used_whole | reach.binds | walk.used_otherwise
         if not reach.reads_unknown:
             reach.keys = {name: keys for name, keys in body.keys.items() if name not in not_by_keys}
         if self.module_acts:
-            reach.acts.update(self.module_acts(reach.full_names | reach.imports, reach.attributes))
+            reach.acts.update(
+                self.module_acts([*reach.full_names, *(f"import {name}" for name in reach.imports)], reach.attributes)
+            )
 
         rebound = {name for name in body.surely_binds if name not in body.stores}
         for name, meaning in self.meanings.items() if rebound else ():
@@ -244,7 +248,7 @@ class _Scope:
         for body in queue:
             if body.methods is not None:
                 yield body
-            makers = [each for name in _MAKERS for each in (body.methods or {}).get(name, ())]
+            makers = [each for name in MAKERS for each in (body.methods or {}).get(name, ())]
             for each in [*makers, *(found for name in body.reads for found in self.meaning(name).runs)]:
                 if each not in seen:
                     seen.add(each)
@@ -254,19 +258,19 @@ class _Scope:
 class _Walk:
     """From a cell through all the functions and methods that it may run."""
 
-    def __init__(self, names: Names, reach: Reach) -> None:
+    def __init__(self, names: Names, body: Body, digest: str) -> None:
         self.names = names
-        self.reach = reach
-        self.scopes: dict[Body, _Scope] = {}
+        self.reach = Reach(digest, may_read=set(body.may_read), surely_binds=body.surely_binds)
+        self.top = _Scope(names, body)
+        self.scopes = {body: self.top}
         self.bound: dict[Body, frozenset[str]] = {}  # What the cell has surely bound whenever this runs.
         self.classes: dict[Body, frozenset[str]] = {}
         self.queue: list[Body] = []
         self.changed: dict[Body, set[str]] = {}
         self.used_otherwise: set[str] = set()
+        self._run(self.top)
 
-    def run(self, top: _Scope) -> None:
-        self.top = top
-        self.scopes[top.body] = top
+    def _run(self, top: _Scope) -> None:
         self._enter(top, None)
         while self.queue:
             while self.queue:
@@ -320,7 +324,7 @@ class _Walk:
         if body.methods is None:
             self.queue.append(body)
             return
-        for each in [*(method for name in _MAKERS for method in body.methods.get(name, ())), *self._bases(body)]:
+        for each in [*(method for name in MAKERS for method in body.methods.get(name, ())), *self._bases(body)]:
             self._want(each, bound)
         self._want_methods(body, bound)
 
@@ -338,7 +342,7 @@ class _Walk:
         for body in family:
             self.classes[body] = self.classes.get(body, bound) & bound
             for name, methods in (body.methods or {}).items():
-                if name not in _MAKERS and (is_open or name in attributes or calls.is_called_unnamed(name)):
+                if name not in MAKERS and (is_open or name in attributes or calls.is_called_unnamed(name)):
                     for method in methods:
                         self._want(method, bound)
 

@@ -1,0 +1,289 @@
+"""The user's own modules as this kernel loaded them, and how their files now differ.
+
+Every Python kernel loads this, so it parses a module only when a cell reaches it. Only `reload_changed` runs any.
+"""
+
+import marshal
+import os
+import sys
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from importlib.machinery import ModuleSpec, PathFinder
+from math import inf
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+from IPython.core.getipython import get_ipython
+
+from jupyter_wes.notebook.calls import is_library
+from jupyter_wes.notebook.cell_code import compile_quietly
+from jupyter_wes.notebook.definitions import TOP_LEVEL, Module, Source, Walk
+from jupyter_wes.notebook.effects import Reach
+from jupyter_wes.notebook.journal import ABSENT, Act, Kind, Subject, Value
+
+RELOAD_CODE = "__import__('jupyter_wes.kernel.journal.modules', fromlist=['_']).reload_changed() and None or None"
+
+_STANDARD = str(Path(os.__file__).parent) + os.sep
+_OURS = str(Path(__file__).parents[2]) + os.sep
+_UNKNOWN_TEXT = b"\0"  # It does not parse.
+_UNKNOWN = Value("loaded from an earlier text")
+
+
+class _Loaded(NamedTuple):
+    spec: ModuleSpec  # An import or a reload makes a new one.
+    file: str
+    text: bytes
+
+
+_loaded: dict[str, _Loaded] = {}
+_seen: set[str] = set()
+_autoreload_dates: dict[str, float | None] = {}
+
+
+def is_installed(file: str) -> bool:
+    """Whether code from this file is Python's or a library's, and not the user's."""
+    if file.startswith("<"):
+        return not file.startswith(("<ipython", "<timed", "<stdin"))
+    return file.startswith((_STANDARD, _OURS)) or "site-packages" in file or "dist-packages" in file
+
+
+def namespace_of(module: object) -> dict[str, Any]:
+    """A lazy module would load if it were asked."""
+    return object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}
+
+
+def note_imports(_: object = None) -> None:
+    """Called after each cell, while the files are still as they were imported."""
+    modules = sys.modules.copy()
+    if modules.keys() == _seen:
+        new = set()
+    else:
+        new = modules.keys() - _seen
+        _seen.intersection_update(modules)
+        _seen.update(new)
+    for name in [*new, *_loaded]:
+        spec = namespace_of(modules.get(name)).get("__spec__")
+        if type(spec) is not ModuleSpec or spec.name != name or not _is_users(spec):
+            _loaded.pop(name, None)
+        elif name not in _loaded or _loaded[name].spec is not spec:
+            file = os.path.realpath(spec.origin) if spec.origin else ""
+            _loaded[name] = _Loaded(spec, file, _text_as_imported(file, spec))
+    if reloader := _reloader():
+        _note_autoreloads(reloader)
+
+
+def reached(reach: Reach, namespace: Mapping[str, object], held: Iterable[object] = ()) -> dict[Subject, Value]:
+    """The definitions that a cell reaches, as loaded. Call it when the cell has run, and instead of `note_imports`.
+
+    `held` are the functions and classes within the values that it read.
+    """
+    note_imports()
+    if not _loaded:
+        return {}
+    walk = Walk(_as_loaded, reach.attributes)
+    for name in reach.imports:
+        walk.use_import(name)
+    for name in reach.full_names:
+        if "(" not in name and "[" not in name:
+            walk.use(name)
+    for dotted in reach.dotted:
+        root, dot, rest = dotted.partition(".")
+        value = namespace.get(root)
+        if issubclass(type(value), ModuleType):
+            walk.use(f"{namespace_of(value).get('__name__')}{dot}{rest}")
+        elif issubclass(type(value), type):
+            for name in _full_names(value):
+                walk.use(name)
+        else:
+            _use_held(walk, value if type(value) is FunctionType else type(value))
+    for each in held:
+        _use_held(walk, each)
+    unknown = {loaded.file for loaded in _loaded.values() if loaded.text is _UNKNOWN_TEXT}
+    return {subject: _UNKNOWN if subject.file in unknown else value for subject, value in walk.finish().items()}
+
+
+def on_disk(subjects: Iterable[Subject]) -> dict[Subject, Value]:
+    """Of those that are definitions."""
+    wanted = [subject for subject in subjects if subject.kind == Kind.CODE]
+    texts = {file: _read(file) for file in {subject.file for subject in wanted}}
+    return {s: ABSENT if (text := texts[s.file]) is None else Source.of(text).value(s.name) for s in wanted}
+
+
+def acts_of(full_names: Collection[str], attributes: Collection[str]) -> set[Act]:
+    """Of the user's modules as the disk has them, imported or not. This is the `module_acts` of `effects_of`."""
+    walk = Walk(_as_saved, attributes, only_calls=True, enters=False)
+    acts: set[Act] = set()
+    for name in full_names:
+        maker, is_made, _ = name.partition("(")
+        if name.startswith("import "):
+            parts = name.removeprefix("import ").split(".")
+            for count in range(len(parts)):
+                module = walk.find(".".join(parts[: count + 1]))
+                if module and module.name not in sys.modules and module.source.tree:
+                    acts |= module.source.acts_of(module.source.definitions[TOP_LEVEL])
+        elif is_made:
+            walk.use_instance(maker)
+        else:
+            walk.use(name.partition("[")[0])
+    walk.finish()
+    for place in walk.followed.values():
+        acts |= place.module.source.acts_of(place.definition) if place.definition else set()
+    return acts
+
+
+def changed() -> list[str]:
+    """The modules whose files differ from what was loaded, in more than comments and layout."""
+    return sorted(name for name, loaded in _loaded.copy().items() if _differs(loaded))
+
+
+def changed_modules(files: Collection[Path]) -> list[str]:
+    """Those of these files, unless `%autoreload` will take them up before the next cell runs."""
+    note_imports()
+    loaded = _loaded.copy()
+    wanted = (name for name in sorted(loaded) if Path(loaded[name].file) in files)
+    return [name for name in wanted if _differs(loaded[name]) and not _awaits_autoreload(name, loaded[name].file)]
+
+
+def reload_changed() -> list[str]:
+    """With the modules that import them. Returns their names. After a `ReloadError`, all are as they were."""
+    from jupyter_wes.kernel.journal.reloading import reload_modules
+
+    note_imports()
+    if not (names := changed()):
+        return []
+    texts = {name: _read(loaded.file) for name, loaded in _loaded.items() if loaded.file}
+    old = {name: module for name in _loaded if (module := _as_loaded(name))}
+    shell: Any = get_ipython()
+    namespace, history = (shell.user_ns, shell.history_manager.input_hist_parsed) if shell else ({}, [])
+    done = reload_modules(names, old, texts, namespace, history)
+    for name in done:
+        _loaded[name] = _loaded[name]._replace(text=texts[name] or b"")
+        if reloader := _reloader():
+            reloader.modules_mtimes[name] = _autoreload_dates[name] = _date(_loaded[name].file)
+    note_imports()
+    return done
+
+
+def _use_held(walk: Walk, value: object) -> None:
+    for name in _full_names(value):
+        if type(value) is FunctionType:
+            walk.attributes.add(name.rpartition(".")[2])  # It may be a method.
+            walk.use(name)
+        else:
+            walk.use_instance(name)
+
+
+def _full_names(value: Any) -> list[str]:
+    """Of a function, or of a class and its bases. No metaclass is asked."""
+    if type(value) is FunctionType:
+        pairs = [
+            (value.__module__, value.__qualname__),
+            (value.__globals__.get("__name__"), value.__code__.co_qualname),
+        ]
+    elif issubclass(type(value), type):
+        asked = vars(type)
+        classes = asked["__mro__"].__get__(value)
+        pairs = [(asked["__dict__"].__get__(c).get("__module__"), asked["__qualname__"].__get__(c)) for c in classes]
+    else:
+        return []
+    return [f"{module}.{name}" for module, name in pairs if type(module) is str and module in _loaded]
+
+
+def _is_users(spec: ModuleSpec) -> bool:
+    if spec.origin is None:  # Such as a folder without an `__init__.py`.
+        with suppress(KeyError):
+            return any(not is_installed(folder) for folder in spec.submodule_search_locations or ())
+        return False
+    return spec.origin.endswith(".py") and not is_installed(spec.origin)
+
+
+def _as_loaded(name: str) -> Module | None:
+    loaded = _loaded.get(name)
+    return Module(name, loaded.file, Source.of(loaded.text)) if loaded else None
+
+
+def _as_saved(name: str) -> Module | None:
+    spec = _find_spec(name)
+    if spec is None or not _is_users(spec):
+        return None
+    return Module(name, spec.origin or "", Source.of(_read(spec.origin or "") or b""))
+
+
+def _find_spec(name: str) -> ModuleSpec | None:
+    """Unlike `importlib.util.find_spec`, it does not import the package."""
+    if loaded := _loaded.get(name):
+        return loaded.spec
+    package, _, last = name.rpartition(".")
+    if not last.isidentifier() or (name in sys.modules and name in _seen):
+        return None
+    if not package:
+        return None if is_library(name) else PathFinder.find_spec(name)
+    outer = _find_spec(package)
+    return PathFinder.find_spec(last, list(outer.submodule_search_locations or ())) if outer else None
+
+
+def _read(file: str) -> bytes | None:
+    try:
+        return Path(file).read_bytes()
+    except OSError:
+        return None
+
+
+def _differs(loaded: _Loaded) -> bool:
+    if not loaded.file or (text := _read(loaded.file)) == loaded.text:
+        return False
+    return text is None or loaded.text is _UNKNOWN_TEXT or Source.of(text).digest != Source.of(loaded.text).digest
+
+
+def _text_as_imported(file: str, spec: ModuleSpec) -> bytes:
+    """The file may have changed since, as in a long cell, or Python may have taken old bytecode for it."""
+    if not file:
+        return b""
+    if (text := _read(file)) is None:
+        return _UNKNOWN_TEXT
+    compiled = _read(spec.cached or "")
+    if compiled is None:
+        return text
+    date, size = (int.from_bytes(compiled[start : start + 4], "little") for start in (8, 12))
+    if (date, size) != (int(_date(file)) & 0xFFFFFFFF, len(text)):
+        is_kept_up = (
+            not sys.dont_write_bytecode and compiled[4] == 0 and os.access(Path(spec.cached or "").parent, os.W_OK)
+        )
+        return _UNKNOWN_TEXT if is_kept_up else text
+    if _date(spec.cached or "") > _date(file):
+        return text
+    with suppress(SyntaxError, ValueError, EOFError):
+        if marshal.loads(compiled[16:]) == compile_quietly(text):  # noqa: S302
+            return text
+    return _UNKNOWN_TEXT
+
+
+def _note_autoreloads(reloader: Any) -> None:
+    """Autoreload may patch a module without reloading it. It overlooks a change from before it was loaded."""
+    for name, loaded in _loaded.copy().items():
+        date = reloader.modules_mtimes.get(name)
+        if date is not None and date in reloader.failed.values():
+            _loaded[name] = loaded._replace(text=_UNKNOWN_TEXT)
+        elif _autoreload_dates.get(name) not in (None, date) and date == _date(loaded.file):
+            _loaded[name] = loaded._replace(text=_read(loaded.file) or b"")
+        _autoreload_dates[name] = date
+
+
+def _awaits_autoreload(name: str, file: str) -> bool:
+    reloader = _reloader()
+    if reloader is None or not reloader.enabled or name in reloader.skip_modules:
+        return False
+    return (reloader.check_all or name in reloader.modules) and _date(file) > reloader.modules_mtimes.get(name, inf)
+
+
+def _reloader() -> Any:
+    shell: Any = get_ipython()
+    return getattr(shell.magics_manager.registry.get("AutoreloadMagics"), "_reloader", None) if shell else None
+
+
+def _date(file: str) -> float:
+    try:
+        return Path(file).stat().st_mtime
+    except OSError:
+        return 0
