@@ -4,7 +4,7 @@ They name cells, variables, definitions and files, and never a value, a column o
 """
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -34,9 +34,12 @@ class Step(NamedTuple):
 
 
 class Explainer:
-    """Paths are told from `folder`, which is by default the current one."""
+    """Paths are told from `folder`, which is by default the current one, for the files that it `may_name`."""
 
-    def __init__(self, staleness: Staleness, folder: Path | None = None) -> None:
+    def __init__(
+        self, staleness: Staleness, folder: Path | None = None, may_name: Callable[[str], bool] = lambda path: True
+    ) -> None:
+        self._may_name = may_name
         self._staleness = staleness
         self._folder = folder
 
@@ -147,6 +150,8 @@ class Explainer:
         return f"the state of `{subject.name}`" if subject.kind == Kind.STATE else f"`{subject.name}`"
 
     def _path(self, path: str) -> str:
+        if not self._may_name(path):
+            return "a private file"
         with suppress(ValueError, OSError):  # It is on another drive, or the current folder is gone.
             relative = Path(os.path.relpath(path, self._folder))
             if relative.parts.count(os.pardir) <= 2:

@@ -62,7 +62,7 @@ class History:
 def history_of(staleness: Staleness, name: str, names: Names = Names.COLUMNS) -> History | None:
     """None if no run has made the variable, and no cell that has been reached would."""
     subject = variable(name)
-    runs = _runs_behind(staleness, subject)
+    runs = runs_behind(staleness, subject)
     if not runs and subject not in staleness.expected:
         return None
     changes = []
@@ -76,7 +76,7 @@ def history_of(staleness: Staleness, name: str, names: Names = Names.COLUMNS) ->
     return History(name, changes, _standing(staleness, subject), rebuild)
 
 
-def _runs_behind(staleness: Staleness, subject: Subject) -> list[CellRun]:
+def runs_behind(staleness: Staleness, subject: Subject) -> list[CellRun]:
     """Oldest first, from the last run that made it anew."""
     runs = []
     run = staleness.writer(subject)
