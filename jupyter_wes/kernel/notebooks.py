@@ -20,7 +20,8 @@ from jupyter_wes.base.text import clean_text
 from jupyter_wes.context.items import Selection
 from jupyter_wes.context.surroundings import ShellCommand
 from jupyter_wes.kernel.inspection.kernel import ThisKernel
-from jupyter_wes.kernel.places import HELPER_VARIABLE, failed, from_server, mended, sources_run, times_run
+from jupyter_wes.kernel.journal.recorder import last_sent
+from jupyter_wes.kernel.places import HELPER_VARIABLE, failed, from_server, mended
 from jupyter_wes.notebook.live import LiveKernel, NotebookView, has_content
 from jupyter_wes.syntax.document import Document, Part, UnreadableError, notebook_document, output_text, read_document
 from jupyter_wes.workspace.root import Workspace
@@ -61,7 +62,7 @@ def without_front_end(shell: InteractiveShell, root: Path, path: str, cell_id: s
         if asking := next((part for part in saved.parts if cell_id and part.id == cell_id), None):
             runs = {part.text.strip(): part for part in ran}
             saved_at = (root / path).stat().st_mtime
-            newer = {cell: sources_run[cell] for cell, ran_at in times_run.items() if ran_at > saved_at}
+            newer = {cell: sent.code for cell, sent in last_sent().items() if sent.time > saved_at}
             parts = []
             for part in saved.parts:
                 text = clean_text(newer.get(part.id or "", part.text))
@@ -126,7 +127,8 @@ def is_mended(cell: Part) -> bool:
     """Whether its last run failed, and its text has been changed since."""
     if cell.id not in failed or not has_content(cell):
         return False
-    return clean_text(sources_run.get(cell.id, cell.text)).strip() != cell.text.strip()
+    sent = last_sent().get(cell.id or "")
+    return sent is not None and clean_text(sent.code).strip() != cell.text.strip()
 
 
 def _with_active(view: NotebookView, cell: Part) -> NotebookView:

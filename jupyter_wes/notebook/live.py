@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Protocol
 
 from jupyter_wes.graph.model import Imported
+from jupyter_wes.notebook.staleness import Staleness
 from jupyter_wes.syntax.document import Document, Part, is_only_for_wes
 
 NO_KERNEL = "Wes does not run in this notebook's kernel, so it cannot see variables"
@@ -74,6 +75,9 @@ class LiveKernel(Protocol):
 
     def runs(self) -> Mapping[str, Run]:
         """The last run of each cell, by its id."""
+
+    def assess(self, document: Document, reached: int = 0) -> Staleness | None:
+        """Which of its cells are out of date, and why. None where no journal is kept."""
 
     def module_files(self) -> Mapping[str, str]:
         """The real file of each top-level module that has been imported from one."""

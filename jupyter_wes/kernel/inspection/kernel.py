@@ -39,7 +39,10 @@ from jupyter_wes.kernel.inspection.objects import (
     table_text,
     value_text,
 )
+from jupyter_wes.kernel.journal import recorder
 from jupyter_wes.notebook.live import ObjectKind, Origin, Run, Seen
+from jupyter_wes.notebook.staleness import Staleness
+from jupyter_wes.syntax.document import Document
 from jupyter_wes.workspace.root import Workspace
 
 _T = TypeVar("_T")
@@ -100,9 +103,12 @@ class ThisKernel:
         return {name: columns for name, columns in found.items() if columns}
 
     def runs(self) -> Mapping[str, Run]:
-        ran = places.sources_run.copy()
-        times = places.times_run.copy()
-        return {cell: Run(source, order, times.get(cell, 0)) for order, (cell, source) in enumerate(ran.items())}
+        sent = recorder.last_sent()
+        return {cell: Run(each.code, order, each.time) for order, (cell, each) in enumerate(sent.items())}
+
+    def assess(self, document: Document, reached: int = 0) -> Staleness | None:
+        cells = [(part.cell, part.id, part.text) for part in document.parts if part.cell and part.kind == "code"]
+        return journal.assess(cells, reached) if (journal := recorder.current()) else None
 
     def module_files(self) -> Mapping[str, str]:
         return module_files()

@@ -15,6 +15,7 @@ from typing import Any
 from jupyter_wes.agent.session import Session
 from jupyter_wes.base.text import clean_text
 from jupyter_wes.kernel import notebooks, places
+from jupyter_wes.kernel.journal.recorder import last_sent
 from jupyter_wes.kernel.replay.answers import METADATA_KEY, Origin
 from jupyter_wes.kernel.replay.batch import BatchSession
 from jupyter_wes.kernel.replay.marks import Scene, digest
@@ -153,7 +154,7 @@ class Cell:
         if not self.saved:
             return None
         saved, part = self.saved
-        newer = {} if was_edited else places.sources_run
+        newer = {} if was_edited else {cell: sent.code for cell, sent in last_sent().items()}
         parts = tuple(replace(p, text=clean_text(newer.get(p.id or "", p.text))) for p in saved.document.parts)
         return notebooks.focus(self.notebook, Document(parts, saved.document.language), (part.cell or 1) - 1)
 

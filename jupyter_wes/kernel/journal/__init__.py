@@ -1,0 +1,1 @@
+"""Records what each run in this kernel reads and changes."""

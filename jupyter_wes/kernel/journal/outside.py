@@ -1,0 +1,338 @@
+"""What a run does outside the kernel: the files that it reads and writes, its connections and its programs.
+
+Python's own calls are heard by an audit hook. Native code makes none, so the paths that a cell names are watched too.
+"""
+
+# ruff: noqa: PTH
+# Paths are strings here, since `Path` would cost each call that is heard several times as much.
+
+import glob
+import os
+import site
+import stat
+import sys
+import sysconfig
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from threading import get_ident
+from types import FrameType
+from typing import Any, NamedTuple
+
+from xxhash import xxh3_128, xxh3_128_hexdigest
+
+from jupyter_wes.notebook.journal import ABSENT, Act, Value
+
+MAX_FILES = 500  # Of one run.
+MAX_HASHED_BYTES = 32 * 2**20  # A larger file is known by its size and date.
+_MAX_NAMED = 200
+_MAX_KNOWN = 20_000
+_TICK_NANOSECONDS = 20_000_000  # A second write this soon after the first may get the same date.
+_CACHE_FOLDERS = ("__pycache__", ".ipynb_checkpoints", ".cache", "site-packages", "dist-packages", ".git")
+_HOME_FOLDERS = (".config", ".ipython", ".jupyter", ".local", ".matplotlib", "Library/Caches", "AppData/Local")
+_SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share", "/System")
+# What these do on a cell's behalf is none of its business.
+_HOUSEKEEPING = (
+    *("importlib", "_frozen_importlib", "zipimport", "linecache", "inspect", "platform", "ctypes.util", "uuid"),
+    *("multiprocessing", "joblib.externals", "joblib._memmapping", "joblib.disk", "threadpoolctl", "numba.core"),
+    *("matplotlib.font_manager", "matplotlib.texmanager", "matplotlib.dviread", "graphviz.backend", "tempfile:"),
+    *("IPython.core.history", "IPython.core.ultratb", "IPython.extensions", "debugpy", "_pydev", "jupyter_wes."),
+)
+_KERNELS_OWN = ("IPython", "ipykernel", "tornado")
+
+
+class _Stamp(NamedTuple):
+    size: int
+    modified: int
+    changed: int
+    inode: int
+    is_folder: bool
+
+
+def _stamp(path: str) -> _Stamp | None:
+    """None also for a pipe or a device, which must not be read."""
+    try:
+        found = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    is_folder = stat.S_ISDIR(found.st_mode)
+    is_usual = is_folder or stat.S_ISREG(found.st_mode)
+    return _Stamp(found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino, is_folder) if is_usual else None
+
+
+class Files:
+    """The versions of files, for any thread. A folder's is the names in it."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[_Stamp, Value]] = {}
+        self.temporary: set[str] = set()
+        self.databases: set[str] = set()
+
+    def version(self, path: str) -> Value:
+        if (stamp := _stamp(path)) is None:
+            return ABSENT
+        if (known := self._known.get(path)) and known[0] == stamp:
+            return known[1]
+        is_settled = time.time_ns() - stamp.changed > _TICK_NANOSECONDS
+        value = Value(f"{stamp.size} {stamp.modified}", is_exact=False, type="file")
+        with suppress(OSError):
+            if stamp.is_folder:
+                names = sorted(name for name in os.listdir(path) if name[0] != "." and name != "__pycache__")
+                value = Value(xxh3_128_hexdigest(ascii(names).encode()), type="folder")
+            elif stamp.size <= MAX_HASHED_BYTES:
+                value = Value(_content(path), type="file")
+        if len(self._known) > _MAX_KNOWN:
+            self._known.clear()
+        if is_settled:
+            self._known[path] = stamp, value
+        return value
+
+    def keep_version(self, path: str, before: _Stamp | None) -> None:
+        """What a notebook writes through an open connection is no reason to connect again."""
+        if (known := self._known.get(path)) and known[0] == before and (stamp := _stamp(path)):
+            self._known[path] = stamp, known[1]
+
+    def pin(self, path: str) -> Value:
+        value = self.version(path)
+        if stamp := _stamp(path):
+            self._known[path] = stamp, value
+        return value
+
+
+def _content(path: str) -> str:
+    digest = xxh3_128()
+    with Path(path).open("rb", buffering=0) as file:
+        while piece := file.read(2**18):
+            digest.update(piece)
+    return digest.hexdigest()
+
+
+class Watch:
+    """Of one run. Only the latest one that has not ended hears anything."""
+
+    def __init__(self, files: Files, namespace: dict[str, Any], home: str) -> None:
+        self.read: dict[str, Value] = {}
+        self.written: dict[str, Value] = {}
+        self.acts: set[Act] = set()
+        self.uses_folder = False  # Whether it gave a relative path.
+        self._files = files
+        self._namespace = namespace
+        self._home = home
+        self._existed: dict[str, bool] = {}  # The files that it wrote, and whether they were there before.
+        self._named: dict[str, _Stamp | None] = {}
+        self._relative: set[str] = set()
+        self._databases = {path: _stamp(path) for path in files.databases}
+        self._connected: list[str] = []
+        self._busy: set[int] = set()
+
+    def start(self, texts: Collection[str], values: Collection[str]) -> None:
+        """`texts` are the strings in its code, and `values` those in its variables."""
+        for text in islice(_possible_paths(texts, values), _MAX_NAMED):
+            if path := self._users_file(text):
+                self._named[path] = _stamp(path)
+                if not os.path.isabs(text):
+                    self._relative.add(path)
+        _hear_events()
+        _watches.append(self)
+
+    def stop(self) -> None:
+        if self in _watches:
+            _watches.remove(self)
+
+    def settle(self, may_read: bool, may_write: bool) -> None:
+        """The flags tell whether native code may have used the files that it names."""
+        for path, before in self._named.items():
+            after = _stamp(path)
+            if path in self._existed or path in self._databases or (after and after.is_folder):
+                continue
+            if after != before and may_write:
+                self._existed[path] = before is not None
+            elif before and may_read and path not in self.read:
+                self.read[path] = self._files.version(path) if after == before else Value(f"{before}", is_exact=False)
+            else:
+                continue
+            self.uses_folder |= path in self._relative
+        for path, existed in self._existed.items():
+            if (version := self._files.version(path)) != ABSENT or existed:
+                self.written[path] = version
+                self.acts.add(Act.WRITES)
+        for path, before in self._databases.items():
+            if _stamp(path) != before and path not in self.written:
+                self._files.keep_version(path, before)
+        for path in self._connected:
+            if self.read.get(path) == ABSENT:  # It has made the database.
+                self.read[path] = self._files.pin(path)
+
+    def hear(self, handle: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+        thread = get_ident()
+        if thread not in self._busy:
+            self._busy.add(thread)
+            try:
+                handle(self, *arguments)
+            except Exception:  # It would be raised in the user's call.
+                return
+            finally:
+                self._busy.discard(thread)
+
+    def opened(self, file: object, mode: object, flags: int) -> None:
+        access = flags & (os.O_WRONLY | os.O_RDWR)
+        if access != os.O_WRONLY and not flags & (os.O_TRUNC | os.O_EXCL):
+            self._reads(file, is_folder=False)
+        if access:
+            self.changed(file)
+
+    def listed(self, folder: object) -> None:
+        self._reads(folder, is_folder=True)
+
+    def changed(self, file: object, *_: object) -> None:
+        if (path := self._heard_file(file)) and path not in self._existed:
+            if len(self._existed) < MAX_FILES:
+                self._existed[path] = _stamp(path) is not None
+            else:
+                self.acts.add(Act.WRITES)
+
+    def removed(self, file: object, folder: object) -> None:
+        if folder in (None, -1):  # Else the path is relative to a descriptor.
+            self.changed(file)
+
+    def renamed(self, source: object, target: object, *_: object) -> None:
+        self.changed(source)
+        self.changed(target)
+
+    def made_temporary(self, path: object) -> None:
+        if type(path) is str:
+            if len(self._files.temporary) > _MAX_KNOWN:
+                self._files.temporary.clear()
+            self._files.temporary.add(path)
+
+    def connected_database(self, file: object) -> None:
+        if file not in ("", ":memory:") and (path := self._heard_file(file)) and "file:" not in path:
+            self._files.databases.add(path)
+            self.read.setdefault(path, self._files.pin(path))
+            self._databases.setdefault(path, _stamp(path))
+            self._connected.append(path)
+
+    def connected(self, socket: object, address: object) -> None:
+        if type(address) is tuple and self._is_users_doing():  # Any other is a local socket's path.
+            self.acts.add(Act.SENDS)
+
+    def spawned(self, *_: object) -> None:
+        if self._is_users_doing():
+            self.acts.add(Act.SHELLS_OUT)
+
+    def _reads(self, file: object, is_folder: bool) -> None:
+        if len(self.read) >= MAX_FILES or not (path := self._heard_file(file)):
+            return
+        stamp = _stamp(path)
+        # The notebook's own folder changes with all that is saved in it.
+        if path not in self.read and path not in self._existed and path != self._home:
+            if stamp.is_folder == is_folder if stamp else not os.path.lexists(path):
+                self.read[path] = self._files.version(path)
+
+    def _heard_file(self, file: Any) -> str | None:
+        kind = type(file)
+        if not (kind is str or kind is bytes or kind is type(Path())):  # Another's `__fspath__` is the user's code.
+            return None
+        text = os.fsdecode(file)
+        if (path := self._users_file(text)) is None or not self._is_users_doing():
+            return None
+        self.uses_folder |= not os.path.isabs(text)
+        return path
+
+    def _users_file(self, text: str) -> str | None:
+        try:
+            path = os.path.abspath(text)
+        except OSError:  # The working folder is gone.
+            return None
+        # A project may itself lie in one of those folders.
+        inside = self._home + os.sep if path.startswith(self._home + os.sep) else ""
+        if any(path.startswith(folder) and len(folder) > len(inside) for folder in _foreign_folders()):
+            return None
+        place = path
+        while len(place) > len(inside):
+            above, name = os.path.split(place)
+            if name in _CACHE_FOLDERS or place in self._files.temporary:
+                return None
+            place = above if name else ""
+        return path
+
+    def _is_users_doing(self) -> bool:
+        """A thread that has no cell's frame counts, unless it is the kernel's or ours: it may be a library's pool."""
+        frame: FrameType | None = sys._getframe()
+        while frame and frame.f_globals is globals():
+            frame = frame.f_back
+        is_kernels = False
+        while frame:
+            if frame.f_globals is self._namespace:
+                return True
+            module = dict.get(frame.f_globals, "__name__")
+            if type(module) is str:
+                if f"{module}:".startswith(_HOUSEKEEPING):
+                    return False
+                is_kernels |= module.startswith(_KERNELS_OWN)
+            frame = frame.f_back
+        return not is_kernels
+
+
+def _possible_paths(texts: Collection[str], values: Collection[str]) -> Iterator[str]:
+    """Each string, and each folder among them with each file's name. Patterns are expanded."""
+    strings = [each for each in dict.fromkeys([*texts, *values]) if _may_be_a_path(each)][:_MAX_NAMED]
+    names = [each for each in strings if "." in each[-10:]]
+    folders = [each for each in strings if (stamp := _stamp(each)) and stamp.is_folder and each.strip("/.")]
+    joined = (f"{folder}/{name}" for folder in folders for name in names)
+    yield from _expanded(names)
+    yield from _expanded(joined)
+
+
+def _may_be_a_path(text: str) -> bool:
+    """To look for a network share could take seconds."""
+    return bool(text) and text.isprintable() and "://" not in text and not text.startswith(("//", "\\\\"))
+
+
+def _expanded(paths: Iterable[str]) -> Iterator[str]:
+    for path in paths:
+        path = os.path.expanduser(path)
+        yield from glob.iglob(path) if 0 < path.count("*") <= 2 else [path]
+
+
+@cache
+def _foreign_folders() -> tuple[str, ...]:
+    places = sysconfig.get_paths()
+    folders = [places["stdlib"], places["purelib"], site.getusersitepackages(), *_SYSTEM_FOLDERS]
+    folders += [f"{prefix}/{name}" for prefix in (sys.prefix, sys.base_prefix) for name in ("etc", "lib", "share")]
+    folders += [f"~/{name}" for name in _HOME_FOLDERS]
+    folders += filter(None, map(os.environ.get, ("XDG_CACHE_HOME", "MPLCONFIGDIR", "IPYTHONDIR", "WES_HOME")))
+    return tuple(os.path.abspath(os.path.expanduser(folder)) + os.sep for folder in folders)
+
+
+_watches: list[Watch] = []
+_HANDLERS: dict[str, Callable[..., None]] = {
+    "open": Watch.opened,
+    "os.listdir": Watch.listed,
+    "os.scandir": Watch.listed,
+    "os.remove": Watch.removed,
+    "os.rename": Watch.renamed,
+    "os.truncate": Watch.changed,
+    "shutil.rmtree": Watch.changed,
+    "tempfile.mkstemp": Watch.made_temporary,
+    "tempfile.mkdtemp": Watch.made_temporary,
+    "sqlite3.connect": Watch.connected_database,
+    "socket.connect": Watch.connected,
+    "socket.sendto": Watch.connected,
+    **dict.fromkeys(("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.forkpty"), Watch.spawned),
+}
+
+
+@cache
+def _hear_events() -> None:
+    """Once, since a hook cannot be removed. Even `id` calls it, so it decides at once."""
+
+    def hook(event: str, arguments: tuple[Any, ...], handlers: dict[str, Callable[..., None]] = _HANDLERS) -> None:
+        if event in handlers:
+            for watch in _watches[-1:]:
+                watch.hear(handlers[event], arguments)
+
+    sys.addaudithook(hook)
