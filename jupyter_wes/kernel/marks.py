@@ -44,7 +44,7 @@ class Marks:
         self._send = send
         self._requests: queue.SimpleQueue[tuple[str, str]] = queue.SimpleQueue()
         self._views: dict[str, _View] = {}  # The last to ask comes last.
-        self._seen_run = 0
+        self._seen_runs: tuple[int, set[str]] | None = None
         self._seen_files: dict[str, tuple[int, ...]] = {}
         in_thread("marks", self._work, is_lasting=True)
 
@@ -92,11 +92,11 @@ class Marks:
         started = time.thread_time()
         journal = recorder.current()
         watched = {id: view for id, view in self._views.items() if view.is_watched}
-        last_run = journal.runs[-1].number if journal and journal.runs else 0
+        runs = (journal.runs[-1].number, journal.running) if journal and journal.runs else None
         files = {path: _stamp(path) for view in watched.values() for path in view.files}
-        has_run = last_run != self._seen_run
+        has_run = runs != self._seen_runs
         if has_run or files != self._seen_files:
-            self._seen_run = last_run
+            self._seen_runs = runs
             self._seen_files = files
             for id, view in watched.items():
                 self._tell(id, view)
@@ -105,8 +105,7 @@ class Marks:
 
     def _tell(self, id: str, view: _View) -> None:
         try:
-            situation = _situation(view)
-            marks = marks_of(situation.assess(0), situation.folder)
+            marks = marks_of(_situation(view))
         except Exception as error:
             view.is_watched = False  # Until its page asks again.
             self._send({"type": "marks", "view": id, "error": _words(error)})
@@ -144,7 +143,8 @@ def _situation(view: _View) -> Situation:
         view.files = {subject.file or subject.name for subject in read}
         return staleness
 
-    return Situation(positions, assess, places.start.folder, modules.changed, modules.RELOAD_CODE, has_values=True)
+    folder = places.start.folder
+    return Situation(positions, assess, folder, modules.changed, modules.RELOAD_CODE, journal.running, has_values=True)
 
 
 def _stamp(path: str) -> tuple[int, ...]:

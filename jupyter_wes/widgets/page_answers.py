@@ -3,7 +3,7 @@
 A page names cells by id, since they can move between questions. `labextension/src/stale/protocol.ts` has the shapes.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,7 @@ class Situation:
     folder: Path | None = None
     changed_modules: Callable[[], Sequence[str]] = list
     reload_code: str = ""
+    running: Collection[str] = ()  # A page that has been reloaded does not know these cells.
     has_values: bool = False  # Or else its runs have only tokens, which say nothing of a variable's value.
 
     def towards(self, cell: str | None, name: str | None) -> tuple[Staleness, Goal]:
@@ -42,10 +43,13 @@ class Situation:
         return self.assess(position or 0), Goal(position, name)
 
 
-def marks_of(staleness: Staleness, folder: Path | None) -> list[Answer]:
-    explainer = Explainer(staleness, folder)
+def marks_of(situation: Situation) -> list[Answer]:
+    staleness = situation.assess(0)
+    explainer = Explainer(staleness, situation.folder)
     marks = []
     for state in staleness.marked:
+        if state.cell.id in situation.running:
+            continue
         subjects = [cause.subject for cause in state.causes if cause.subject and cause.subject.kind == Kind.VARIABLE]
         names = list(dict.fromkeys(subject.name for subject in subjects))[:_MOST_NAMES]
         causes = explainer.causes(state)
@@ -55,7 +59,7 @@ def marks_of(staleness: Staleness, folder: Path | None) -> list[Answer]:
 
 @QUESTIONS.add()
 def _marks(situation: Situation) -> list[Answer]:
-    return marks_of(situation.assess(0), situation.folder)
+    return marks_of(situation)
 
 
 @QUESTIONS.add()

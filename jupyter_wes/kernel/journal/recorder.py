@@ -90,6 +90,11 @@ class Journal:
         """The variables and hidden states, as the last run left them."""
         return self._view[1]
 
+    @property
+    def running(self) -> set[str]:
+        """The ids of the cells that are running."""
+        return {cell_id for each in self._running.copy() if (cell_id := _id_of(each.info))}
+
     def assess(self, cells: Sequence[tuple[int, str | None, str]], reached: int = 0) -> Staleness:
         """`cells` are the code cells, each as its position, id and text."""
         runs, now = self._view
