@@ -33,7 +33,7 @@ _LOOK_SECONDS = 0.05
 _ROLL_CALL_SECONDS = 10
 _UNASKED = {
     ApprovalMode.AUTO_EDIT: (ProposalKind.EDIT,),
-    ApprovalMode.AUTO: (ProposalKind.EDIT, ProposalKind.RUN, ProposalKind.SHELL),
+    ApprovalMode.AUTO: (ProposalKind.EDIT, ProposalKind.RUN, ProposalKind.SHELL, ProposalKind.RESTART),
 }
 _IGNORE_FILES = (".gitignore", ".wes.toml")
 _READ_ONLY = "Not done: the user has chosen read-only mode. Show the change or the command as a code block instead."
@@ -117,7 +117,7 @@ class Approvals:
             refused = {change.path for number in work.dropped for change in proposal.part(number)}
             for path in set(proposal.paths) - refused:
                 self.permissions.add(ProposalKind.EDIT, path)
-        elif work.verdict == Verdict.ALWAYS and proposal.kind != ProposalKind.PRIVATE:
+        elif work.verdict == Verdict.ALWAYS and proposal.kind in _WORDING:
             self.permissions.add(proposal.kind, proposal.subject)
 
     def _is_allowed(self, proposal: Proposal, run_later: Collection[str]) -> bool:

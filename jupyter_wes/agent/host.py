@@ -36,6 +36,25 @@ class Runner(Protocol):
         """Only if the kernel is at that run, so never another's cell."""
 
 
+class Kernels(Protocol):
+    """What only a page can do with kernels. The plain methods may block, but for `runner_with`."""
+
+    async def runner_in(self, path: str) -> Runner:
+        """That of another notebook, which is opened if need be."""
+
+    def runner_with(self, run_id: str) -> Runner | None:
+        """That of the other notebook in which this run is under way."""
+
+    def restart(self) -> None:
+        """The notebook's kernel, where that is not this process."""
+
+    def restart_after_turn(self, ticket: str) -> None:
+        """This process, once its turn has paused. The page then has the new one take up the turn."""
+
+    def has_restarted(self, ticket: str) -> bool:
+        """Whether that has just been done."""
+
+
 @dataclass(frozen=True)
 class Host:
     """The default is a script's: no notebook, no front end, and nobody to ask."""
@@ -48,6 +67,11 @@ class Host:
     notebook_path: Callable[[], str] = lambda: ""  # By now, if that is known: it may be renamed during the turn.
     watch_run: Callable[[Ran, Callable[[], Ran]], None] = lambda ran, look: None  # One that outlasts its call.
     last_command: Callable[[], ShellCommand | None] = lambda: None
+    kernels: Kernels | None = None
+    is_in_a_cell: bool = False  # The turn is a `%wes`, for which the kernel waits.
+
+    def runner_of(self, run_id: str) -> Runner | None:
+        return (self.kernels and self.kernels.runner_with(run_id)) or self.runner
 
     @property
     def imported(self) -> Imported | None:

@@ -16,7 +16,7 @@ from jupyter_wes.agent.tools.calls import BATCH_TOKENS, run_calls
 from jupyter_wes.agent.tools.context import ToolContext
 from jupyter_wes.agent.tools.finishing import final_message
 from jupyter_wes.agent.tools.registry import TOOLS, deferred_section, deferred_tools, offered_specs
-from jupyter_wes.base.errors import LimitError, WesError
+from jupyter_wes.base.errors import LimitError, PauseError, WesError
 from jupyter_wes.base.text import first_few
 from jupyter_wes.base.threads import in_thread, off_loop
 from jupyter_wes.context.guidance import RULE_TOKENS, SKILL_TOKENS, load_rules, skill_sections
@@ -63,6 +63,8 @@ class TurnRun:
             return self._ended(Outcome.STOPPED)
         except LimitError as error:
             return self._ended(Outcome.PAUSED, str(error), error.limits)
+        except PauseError as error:
+            return self._ended(Outcome.PAUSED, str(error))
         except WesError as error:
             if seen := self._turn.draft:
                 self._emit(events.AnswerCut(seen))
@@ -135,8 +137,8 @@ class TurnRun:
             self._emit(events.MessageAdded(Message("assistant", (Text(seen),))))
         close_open_calls(self._conversation)
         for work in self._turn.work.values():
-            if self._host.runner and work.run_state in (RunState.RUNNING, RunState.QUEUED):
-                in_thread("interrupt", partial(self._host.runner.interrupt, work.run_id))
+            if work.run_state in (RunState.RUNNING, RunState.QUEUED) and (runner := self._host.runner_of(work.run_id)):
+                in_thread("interrupt", partial(runner.interrupt, work.run_id))
 
     def _note_open_work(self) -> None:
         """So that another conversation can take up the plan."""
@@ -225,7 +227,7 @@ def open_turn(conversation: Conversation, start: events.TurnStarted | events.Tur
         was_paused = turns[-1].end is not None and turns[-1].end.outcome == Outcome.PAUSED
     elif (number := start.replaces) is not None and (not 0 < number <= len(turns) or turns[number - 1].was_replaced):
         raise WesError("That question is no longer part of the conversation.")
-    if not was_paused:  # A call that a limit paused is run again.
+    if not was_paused:  # A call that was paused is run again.
         close_open_calls(conversation)
     conversation.emit(start)
 

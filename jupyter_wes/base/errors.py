@@ -25,7 +25,11 @@ class ElsewhereError(WesError):
     """A conversation cannot be settled, since the settings no longer lead to where it was held."""
 
 
-class LimitError(WesError):
+class PauseError(WesError):
+    """A turn is paused, and the call under way is made again when it goes on."""
+
+
+class LimitError(PauseError):
     """A turn is paused before a request that would pass a limit.
 
     `limits` names the settings that the user may pass. It is empty at an administrator's limit.

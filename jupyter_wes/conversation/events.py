@@ -17,6 +17,7 @@ class ProposalKind(StrEnum):
     EDIT = "edit"
     RUN = "run"
     SHELL = "shell"
+    RESTART = "restart"  # And run all. No consent to runs covers it, since the variables are lost.
     PRIVATE = "private"  # A file that may hold secrets or is ignored. Only a person can allow reading or changing it.
 
 
@@ -24,6 +25,7 @@ class Verdict(StrEnum):
     ACCEPTED = "accepted"
     ALWAYS = "always"  # Accepted, with the same subject from now on.
     TURN = "turn"  # Accepted, with all of its kind in this turn.
+    AND_RUN = "and_run"  # Accepted, and the code cells that it writes are to be run.
     REJECTED = "rejected"
     ALLOWED = "allowed"  # Without asking.
     UNANSWERED = "unanswered"
@@ -56,7 +58,7 @@ class Purpose(StrEnum):
 
 CONFLICT = "Conflict: "  # How a result starts if what the model saw has changed since.
 UNDER_WAY = (RunState.RUNNING, RunState.QUEUED)
-YES = (Verdict.ACCEPTED, Verdict.ALWAYS, Verdict.TURN, Verdict.ALLOWED)
+YES = (Verdict.ACCEPTED, Verdict.ALWAYS, Verdict.TURN, Verdict.AND_RUN, Verdict.ALLOWED)
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Proposal:
     """`subject` is the file, notebook or command that "always allow" covers. `note` says what accepting does.
 
     `parts` has the number of each change's part, which the user may drop. A run with `changes` makes them first.
+    An edit that `can_run` writes code cells of the user's notebook, which they may have run as they accept it.
     """
 
     kind: ProposalKind
@@ -73,6 +76,7 @@ class Proposal:
     changes: tuple[Change, ...] = ()
     code: str = ""
     parts: tuple[int, ...] = ()
+    can_run: bool = False
 
     @property
     def part_numbers(self) -> range:

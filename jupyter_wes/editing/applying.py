@@ -11,6 +11,7 @@ from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError, fil
 from jupyter_wes.editing.lines import Difference, differences, shared_ends, split_lines
 from jupyter_wes.editing.new_notebooks import notebook_text
 from jupyter_wes.syntax.document import Document, Part, is_notebook, parse_document
+from jupyter_wes.syntax.shown import shown_text
 
 _DIGEST_CHARACTERS = 8
 
@@ -28,6 +29,10 @@ def applied(document: Document | None, change: Change) -> Document | None:
         parts.insert(index, Part(change.new, change.cell, change.kind, change.cell_id))
     elif change.action == ChangeAction.DELETE:
         del parts[index]
+    elif change.action == ChangeAction.MOVE:
+        parts.insert(change.destination - 1, parts.pop(index))
+    elif change.action == ChangeAction.RETYPE:
+        parts[index] = replace(parts[index], kind=change.kind, output="", has_failed=False)
     else:
         text = with_lines(parts[index].text, change.line, change.old, change.new)
         output = parts[index].output if change.keeps_results else ""
@@ -59,6 +64,13 @@ def located(document: Document | None, change: Change) -> Change:
     part = _find_cell(document, change)
     if part is None or part.cell is None or text_digest(part.text) != change.digest:
         raise ConflictError(f"{change.place} has changed since it was read, or is gone. Read it again.")
+    if change.action == ChangeAction.RETYPE and part.kind != change.old_kind:
+        raise ConflictError(f"{change.place} has another type by now. Read it again.")
+    if change.action == ChangeAction.MOVE:
+        target = find_in_outline(document, change, change.target, change.target_id)
+        if target is None or target == part.cell:
+            raise ConflictError(f"{change.path}: cell {change.target} has changed or is gone. Read it again.")
+        change = aimed(change, document, target)
     return placed(change, document, part.cell)
 
 
@@ -103,6 +115,20 @@ def cell_deletion(path: str, document: Document, part: Part) -> Change:
     return within_limits(placed(change, document, part.cell or 1))
 
 
+def cell_move(path: str, document: Document, position: int, target: int) -> Change:
+    part = document.parts[position - 1]
+    start = "\n".join(hunks.Text(path, part.text, part.kind).context[: hunks.CONTEXT_LINES])
+    change = Change(path, ChangeAction.MOVE, below=start, kind=part.kind, digest=text_digest(part.text))
+    return placed(aimed(change, document, target), document, position)
+
+
+def retyping(path: str, document: Document, part: Part, kind: str) -> Change:
+    """It shows all of the text, which may be about to become code."""
+    shown = shown_text(path, part)
+    change = Change(path, ChangeAction.RETYPE, below=shown, kind=kind, old_kind=part.kind)
+    return placed(replace(change, digest=text_digest(part.text)), document, part.cell or 1)
+
+
 def file_deletion(path: str, document: Document) -> Change:
     text = notebook_text(document.parts) if is_notebook(path) else document.parts[0].text
     return within_limits(Change(path, ChangeAction.DELETE, old=text, digest=file_digest(path, document)))
@@ -119,6 +145,10 @@ def placed(change: Change, document: Document, position: int) -> Change:
         next_id=_own_id(document, position if is_new else position + 1),
         outline=" ".join(outline_of(document)),
     )
+
+
+def aimed(move: Change, document: Document, target: int) -> Change:
+    return replace(move, target=target, target_id=_own_id(document, target))
 
 
 def _joined(lines: list[str], start: int, end: int) -> str:
@@ -155,11 +185,15 @@ def ids_still_hold(document: Document, change: Change) -> bool:
 
 def find_anchor(document: Document, change: Change) -> int | None:
     """Today's position of the cell that came before the change's, or 0 for the top."""
-    position = (change.cell or 1) - 1
+    return find_in_outline(document, change, (change.cell or 1) - 1, change.after_id)
+
+
+def find_in_outline(document: Document, change: Change, position: int, cell_id: str | None) -> int | None:
+    """Today's position of the cell at `position` of the change's outline. The top, 0, stays."""
     outline = change.outline.split()
     if position == 0:
         return 0
-    part = _find(document, change, position, change.after_id, outline[position - 1] if outline else "")
+    part = _find(document, change, position, cell_id, outline[position - 1] if outline else "")
     return part.cell if part else None
 
 

@@ -1,17 +1,17 @@
 """Changes to many files, which are validated, approved and written as one.
 
 A set falls into *parts*, any of which can be left out. Changes that touch the same lines, or a cell or a file that one
-of them creates or deletes, are one part.
+of them creates, deletes, moves or retypes, are one part. So are those that are tied.
 """
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from jupyter_wes.editing.applying import applied, located, placed, replacement, with_lines
+from jupyter_wes.editing.applying import aimed, applied, located, placed, replacement, with_lines
 from jupyter_wes.editing.changes import Change, ChangeAction
 from jupyter_wes.editing.documents import Documents, Log
 from jupyter_wes.editing.lines import split_lines
-from jupyter_wes.syntax.document import Document
+from jupyter_wes.syntax.document import Document, Part
 
 
 @dataclass
@@ -74,6 +74,14 @@ class ChangeSet:
             self._found[path] = self._documents.current(path)
         return self.after.get(path, self._found[path][0])
 
+    def written_cells(self, path: str) -> list[Part]:
+        """The cells of `after` whose text or type is new."""
+        rewriting = (ChangeAction.CREATE, ChangeAction.REPLACE, ChangeAction.RETYPE)
+        keys = {step.key for step in self._steps if step.change.path == path and step.change.action in rewriting}
+        document = self.after.get(path)
+        cells = zip(document.parts, self._keys[path], strict=True) if document else ()
+        return [part for part, key in cells if part.cell and key in keys]
+
     def is_open(self, path: str) -> bool:
         return self._found[path][1]
 
@@ -91,6 +99,9 @@ class ChangeSet:
             self._keys[path] = _first_keys(self.after[path])
         elif change.action == ChangeAction.CREATE:
             keys.insert(index, key := -1 - len(self._steps))
+        elif change.action == ChangeAction.MOVE:
+            key = keys.pop(index)
+            keys.insert(index := change.destination - 1, key)
         else:
             key = keys.pop(index) if change.action == ChangeAction.DELETE else keys[index]
         end = change.line + len(split_lines(change.old))
@@ -99,7 +110,7 @@ class ChangeSet:
 
     def _join(self, step: _Step) -> None:
         growth = step.growth
-        joined = set()
+        joined = {self._steps[-1].group} if step.change.is_tied else set()
         for earlier in (each for each in self._steps if each.change.path == step.change.path):
             if step.depends_on(earlier):
                 joined.add(earlier.group)
@@ -122,12 +133,18 @@ class ChangeSet:
         dropped = {step.group for step, part in zip(self._steps, self.parts, strict=True) if part in parts}
         affected = {step.change.path for step in self._steps if step.group in dropped}
         keys = {path: _first_keys(self.before[path]) for path in affected}
+        moves = [step for step in self._steps if step.group in dropped and step.change.action == ChangeAction.MOVE]
         rest = ChangeSet(self._documents)
         rest._found = self._found
         for step in (step for step in self._steps if step.group not in dropped):
             path = step.change.path
             document = rest.document(path)
-            rest.add(_remade(step, document, keys[path], dropped) if document and path in affected else step.change)
+            if document and path in affected:
+                unmoved = {move.key for move in moves if move.change.path == path}  # They no longer mark the place.
+                step = replace(step, keys_above=tuple(key for key in step.keys_above if key not in unmoved))
+                rest.add(_remade(step, document, keys[path], dropped))
+            else:
+                rest.add(step.change)
         return rest
 
     def write(self, log: Log = lambda changes: None) -> dict[str, Document | None]:
@@ -142,11 +159,17 @@ def _first_keys(document: Document | None) -> list[int]:
 def _remade(step: _Step, document: Document, keys: list[int], dropped: set[int]) -> Change:
     """Keeps `keys`, those of the document's cells, up to date."""
     change = step.change
+    after = next((keys.index(key) + 1 for key in reversed(step.keys_above) if key in keys), 0)
     if step.key is not None and change.action == ChangeAction.CREATE:
-        index = next((keys.index(key) + 1 for key in reversed(step.keys_above) if key in keys), 0)
-        keys.insert(index, step.key)
-        return placed(change, document, index + 1)
+        keys.insert(after, step.key)
+        return placed(change, document, after + 1)
     index = 0 if step.key is None else keys.index(step.key)
+    if change.action == ChangeAction.MOVE:
+        change = placed(aimed(change, document, after), document, index + 1)
+        keys.insert(change.destination - 1, keys.pop(index))
+        return change
+    if change.action == ChangeAction.RETYPE:
+        return placed(change, document, index + 1)
     if change.action == ChangeAction.DELETE:
         del keys[index]
         return placed(change, document, index + 1)

@@ -17,6 +17,8 @@ class ChangeAction(StrEnum):
     REPLACE = "replace"
     CREATE = "create"
     DELETE = "delete"
+    MOVE = "move"  # A cell, with all that it holds.
+    RETYPE = "retype"  # A cell, from `old_kind` to `kind`.
 
 
 class ConflictError(WesError):
@@ -29,8 +31,8 @@ class Change:
 
     `old` and `new` are whole lines with Unix line ends, from `line` on; `above` and `below` are a few that stay,
     masked and clipped. `digest` is of the cell's or file's text beforehand. `original` is what an exact undo needs
-    beyond `old`; for a deleted cell, its JSON. A reversal carries the `original` and `results` of the change that it
-    takes back.
+    beyond `old`; for a deleted or retyped cell, its JSON. A reversal carries the `original` and `results` of the
+    change that it takes back. A move or a retyping has no `old` or `new`, and shows its cell in `below`.
     """
 
     path: str
@@ -59,10 +61,23 @@ class Change:
     new_folders: int = 0  # How many were made for a new file.
     file_id: str = ""  # By which a moved file is found, or a deleted one's folder; see `moved_files`.
     is_reversal: bool = False
+    target: int = 0  # The position beforehand of the cell that a moved one comes to follow, or 0 for the top.
+    target_id: str | None = None
+    old_kind: str = ""
+    is_tied: bool = False  # It is approved and taken back only together with the change before it.
 
     @property
     def place(self) -> str:
         return self.path if self.cell is None else f"{self.path}, cell {self.cell}"
+
+    @property
+    def destination(self) -> int:
+        """The position of a moved cell afterwards."""
+        return self.target + 1 if self.target < (self.cell or 0) else self.target
+
+    @property
+    def shifts_cells(self) -> bool:
+        return self.cell is not None and self.action not in (ChangeAction.REPLACE, ChangeAction.RETYPE)
 
     @property
     def creates_file(self) -> bool:

@@ -23,6 +23,8 @@ class Row:
 
 
 def diff_rows(change: Change) -> list[Row]:
+    if change.action in (ChangeAction.MOVE, ChangeAction.RETYPE):
+        return _rows(" ", 1, bare_lines(change.below))
     if change.action != ChangeAction.REPLACE:
         return _whole(change)
     old, new = _shown(change)

@@ -144,11 +144,10 @@ class Documents:
             except WesError as error:
                 conflicts.append(Conflict(path, str(error)))
                 continue
-            for change in reversed(some):
+            for tied in reversed(_tied_together(some)):
                 try:
-                    if back := reversal(document, change):
-                        document = applied(document, back)
-                        found.append(back)
+                    document, backs = _reversed(document, tied)
+                    found += backs
                 except ConflictError as error:
                     conflicts.append(Conflict(path, str(error)))
         return found, conflicts
@@ -158,14 +157,10 @@ class Documents:
         path = changes[0].path
         within = [change for change in changes if not (change.creates_file or change.deletes_file)]
         with suppress(WesError):
-            before = document = self._editor.look(path) if self._editor and within else None
+            before = self._editor.look(path) if self._editor and within else None
             if not (self._editor and before and is_akin(before, within[-1])):
                 return
-            found = []
-            for change in reversed(within):
-                if back := reversal(document, change):
-                    document = applied(document, back)
-                    found.append(back)
+            _, found = _reversed(before, within)
             if found:
                 self._editor.prepare(path, before, found).write()
 
@@ -239,6 +234,25 @@ def _by_path(changes: Sequence[Change]) -> dict[str, list[Change]]:
     for change in changes:
         found.setdefault(change.path, []).append(change)
     return found
+
+
+def _tied_together(changes: Sequence[Change]) -> list[list[Change]]:
+    groups: list[list[Change]] = []
+    for change in changes:
+        if not (change.is_tied and groups):
+            groups.append([])
+        groups[-1].append(change)
+    return groups
+
+
+def _reversed(document: Document | None, changes: Sequence[Change]) -> tuple[Document | None, list[Change]]:
+    """The document without all of these changes, and what makes it so."""
+    found = []
+    for change in reversed(changes):
+        if back := reversal(document, change):
+            document = applied(document, back)
+            found.append(back)
+    return document, found
 
 
 def after_all(document: Document | None, changes: Sequence[Change]) -> Document | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.editing.applying import applied, replacement
 from jupyter_wes.editing.change_sets import ChangeSet
-from jupyter_wes.editing.changes import Change
+from jupyter_wes.editing.changes import Change, ChangeAction
 from jupyter_wes.graph.pairs import Pairs
 from jupyter_wes.syntax.document import Document, Part
 from jupyter_wes.syntax.text_notebooks import as_code
@@ -31,13 +31,15 @@ class _Code(NamedTuple):
 def mirror(change_set: ChangeSet, pairs: Pairs) -> list[str]:
     """Adds the changes that keep copies in step, to each all or none. Returns what the model is to hear."""
     remarks = []
+    rearranging = (ChangeAction.MOVE, ChangeAction.RETYPE)
+    rearranged = {change.path for change in change_set.changes if change.action in rearranging}
     for path, after in list(change_set.after.items()):
         before = change_set.before[path]
         for other in (other for other in pairs.others(path) if other not in change_set.after):
             is_export = pairs.is_export(path) or pairs.is_export(other)
             changes = None
             with suppress(WesError):
-                if before and after and (document := change_set.document(other)):
+                if before and after and path not in rearranged and (document := change_set.document(other)):
                     changes = _carried(path, before, after, other, document, is_export)
             for change in changes or ():
                 change_set.add(change)

@@ -15,7 +15,7 @@ from jupyter_wes.base.text import clean_text
 from jupyter_wes.editing.changes import Change, ChangeAction, packed
 from jupyter_wes.editing.lines import StoredLine, spliced, split_lines
 from jupyter_wes.editing.new_notebooks import FIRST_MINOR_WITH_IDS, cell_json, fresh_id
-from jupyter_wes.editing.results import RESULT_KEYS, has_results, in_format_4, kept_cell
+from jupyter_wes.editing.results import RESULT_KEYS, has_results, in_format_4, kept_cell, retyped
 from jupyter_wes.syntax.document import decode
 
 _CELL_DEPTH = 2
@@ -86,6 +86,10 @@ class NotebookText:
     def make(self, change: Change, expected: str) -> Change:
         """Make a located change, which leaves `expected` in its cell. Gives it back with what an exact undo needs."""
         index = (change.cell or 1) - 1
+        if change.action == ChangeAction.MOVE:
+            return self._move(index, change)
+        if change.action == ChangeAction.RETYPE:
+            return self._retype(index, change)
         if self._has_several_sheets:
             index = self._open_sheet(index, change)
         if change.action == ChangeAction.REPLACE:
@@ -180,6 +184,25 @@ class NotebookText:
         emptied = change.spacing[0] if len(change.spacing) == 1 else ""
         self.gaps[index : index + 2] = [_kept_gap(around, index) if self.cells else emptied]
         return replace(change, original=cell, spacing=tuple(around), was_trusted=False)
+
+    def _move(self, index: int, change: Change) -> Change:
+        if self._has_several_sheets:
+            raise WesError(f"{change.path} has several worksheets. Open and save it in Jupyter first.")
+        self.cells.insert(change.destination - 1, self.cells.pop(index))
+        return change
+
+    def _retype(self, index: int, change: Change) -> Change:
+        if self._is_format_3:
+            raise WesError(f"{change.path} is of format 3. Open and save it in Jupyter first.")
+        stored = self.cells[index]
+        today = json.loads(stored, strict=False)
+        cell = retyped(today, change)
+        if change.original and self._layout.newline in change.original and _DECODER.decode(change.original) == cell:
+            self.cells[index] = change.original
+        else:
+            in_order = dict(sorted(cell.items())) if list(today) == sorted(today) else cell
+            self.cells[index] = self._layout.dumps(in_order, self._layout.cell_depth)
+        return replace(change, original=stored, was_trusted=False)
 
     def _fits_as_it_was(self, index: int, change: Change) -> bool:
         """Whether a deleted cell's text came from this file, and the file is still laid out that way."""

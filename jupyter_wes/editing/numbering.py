@@ -1,7 +1,7 @@
 """Which cell a model means by a number.
 
 It writes a whole reply before it sees a result. So all through the reply, a number means the cell that had it when the
-model last saw the notebook, whatever the reply or the user has inserted or deleted since.
+model last saw the notebook, whatever the reply or the user has inserted, moved or deleted since.
 """
 
 from dataclasses import dataclass, replace
@@ -25,6 +25,7 @@ class Numbering:
     numbers: tuple[int | None, ...]
     count: int
     is_changed: bool = False  # By the model, since it saw it.
+    moved: frozenset[int | None] = frozenset()  # The numbers of the cells that the model has moved.
 
     @classmethod
     def of(cls, path: str, document: Document | None) -> "Numbering":
@@ -62,12 +63,16 @@ class Numbering:
         return self._found(document, number)
 
     def anchor(self, document: Document, number: int) -> int:
-        """Today's position of what a cell inserted after `number` follows: the new cells already there come first."""
+        """Today's position of what a cell that is put after `number` follows. Those already put there come first."""
         if number > self.count:
             position = self.known_cell(number).cell or 0
         else:
-            later = (index for index, other in enumerate(self.numbers) if other and other > number)
-            position = next(later, len(self.numbers))
+            has_moved = number in self.moved and number in self.numbers
+            put_there = {None} if has_moved else {None, *self.moved}
+            above = max((other for other in set(self.numbers) - put_there if other and other <= number), default=0)
+            position = self.numbers.index(number if has_moved else above) + 1 if has_moved or above else 0
+            while position < len(self.numbers) and self.numbers[position] in put_there:
+                position += 1
         return self._found(document, position).cell or 0 if position else 0
 
     def _found(self, document: Document, position: int) -> Part:
@@ -82,17 +87,25 @@ class Numbering:
         if document is None or changed is None or change.cell is None:
             return replace(Numbering.of(self.path, changed), is_changed=True)
         cells = list(zip(self.known.parts, self.numbers, strict=True))
+        moved = self.moved
         if change.action == ChangeAction.CREATE:
-            above = (find_again(document, position, self.known) for position in range(change.cell - 1, 0, -1))
-            index = next((part.cell or 0 for part in above if part), 0)
-            cells.insert(index, (changed.parts[change.cell - 1], None))
+            cells.insert(self._known_position(document, change.cell - 1), (changed.parts[change.cell - 1], None))
         elif (part := find_again(document, change.cell, self.known)) and part.cell:
             _, number = cells.pop(part.cell - 1)
-            if change.action == ChangeAction.REPLACE:
+            if change.action == ChangeAction.MOVE:
+                target = self._known_position(document, change.target)
+                cells.insert(target if target < part.cell else target - 1, (part, number))
+                moved |= {number}
+            elif change.action != ChangeAction.DELETE:
                 cells.insert(part.cell - 1, (changed.parts[change.cell - 1], number))
         parts = tuple(replace(part, cell=position) for position, (part, _) in enumerate(cells, 1))
         numbers = tuple(number for _, number in cells)
-        return replace(self, known=replace(changed, parts=parts), numbers=numbers, is_changed=True)
+        return replace(self, known=replace(changed, parts=parts), numbers=numbers, is_changed=True, moved=moved)
+
+    def _known_position(self, document: Document, position: int) -> int:
+        """That of the cell at `position` of `document`, or of the nearest above it that the model knows."""
+        above = (find_again(document, each, self.known) for each in range(position, 0, -1))
+        return next((part.cell or 0 for part in above if part), 0)
 
     @property
     def shifts(self) -> str:

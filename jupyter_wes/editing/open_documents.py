@@ -8,7 +8,7 @@ from typing import Any
 
 from jupyter_wes.editing.applying import applied, located, with_lines
 from jupyter_wes.editing.changes import Change, ChangeAction, packed
-from jupyter_wes.editing.results import has_results
+from jupyter_wes.editing.results import has_results, retyped
 from jupyter_wes.editing.text_bytes import with_replacement
 from jupyter_wes.syntax.document import Document, decode, parse_document
 
@@ -16,11 +16,11 @@ _LINE_END = re.compile(rb"\r\n?|\n")
 
 
 def touched_cells(document: Document, changes: Sequence[Change]) -> list[str | None]:
-    """For each change, the id of the cell that it edits or deletes."""
+    """For each change, the id of the cell that it edits, retypes or deletes."""
     ids = []
     for change in changes:
         part = document.part(located(document, change).cell)
-        ids.append(part.id if part and change.action != ChangeAction.CREATE else None)
+        ids.append(part.id if part and change.action not in (ChangeAction.CREATE, ChangeAction.MOVE) else None)
         document = applied(document, change) or document
     return ids
 
@@ -34,6 +34,9 @@ def with_cells(changes: Sequence[Change], ids: list[str | None], cells: list[dic
         change = replace(change, was_trusted=cell is not None and cell["metadata"].get("trusted") is True)
         if change.action == ChangeAction.DELETE:
             change = replace(change, original=json.dumps(cell) if cell else "")
+        elif cell and change.action == ChangeAction.RETYPE:
+            by_id[cell_id] = retyped(cell, change)
+            change = replace(change, original=json.dumps(cell))
         elif cell and has_results(cell):
             change = replace(change, results=packed(json.dumps(cell).encode()))
             if not change.keeps_results:

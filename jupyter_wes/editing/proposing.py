@@ -148,14 +148,15 @@ def propose_insert(
     document: Document | None,
     after: int,
     sources: Sequence[str],
-    kind: str = "code",
+    kind: str | Sequence[str] = "code",
     kernel: dict[str, str] | None = None,
 ) -> list[Change]:
-    """The changes are to be made in order. `kernel` is for a new notebook."""
+    """The changes are to be made in order. `kind` is that of all cells, or of each. `kernel` is for a new notebook."""
     if not is_notebook(path):
         raise WesError(f"{path} is not a notebook, so it has no cells. Edit its text.")
-    if kind not in KINDS:
-        raise WesError(f"A cell's kind is one of {', '.join(KINDS)}, not {kind!r}.")
+    kinds = [kind] * len(sources) if isinstance(kind, str) else kind
+    if unknown := set(kinds) - set(KINDS):
+        raise WesError(f"A cell's kind is one of {', '.join(KINDS)}, not {min(unknown)!r}.")
     if isinstance(sources, str) or not sources or not all(isinstance(source, str) for source in sources):
         raise WesError("Give a list with the text of each new cell.")
     if len(sources) > _MAX_INSERTED_CELLS or sum(map(len, sources)) > MAX_TEXT_CHARACTERS:
@@ -166,8 +167,8 @@ def propose_insert(
     if not 0 <= after <= len(document.parts):
         count = len(document.parts)
         raise WesError(f"{path} has {count} cells, so `after` is from 0 (the top) to {count}, not {after}.")
-    for position, source in enumerate(sources, after + 1):
-        change = Change(path, ChangeAction.CREATE, new=clean_text(source), cell_id=fresh_id(), kind=kind)
+    for position, (source, its_kind) in enumerate(zip(sources, kinds, strict=True), after + 1):
+        change = Change(path, ChangeAction.CREATE, new=clean_text(source), cell_id=fresh_id(), kind=its_kind)
         changes.append(placed(change, document, position))
         document = applied(document, changes[-1]) or document
     return changes

@@ -8,9 +8,10 @@ import json
 from typing import Any
 
 from jupyter_wes.editing.changes import Change, unpacked
-from jupyter_wes.syntax.document import output_text
+from jupyter_wes.syntax.document import Part, output_text
 
 RESULT_KEYS = ("outputs", "execution_count", "prompt_number")  # The last is format 3's.
+TYPE_KEYS = (*RESULT_KEYS, "attachments")
 # Front ends write these by themselves, when they open or show a notebook.
 _AUTOMATIC = frozenset(
     {"kernelspec", "language_info", "widgets", "orig_nbformat", "orig_nbformat_minor", "signature", "vscode"}
@@ -21,6 +22,23 @@ _DEFAULTS = {"editable": True, "slideshow": {"slide_type": ""}}
 
 def has_results(cell: dict[str, Any]) -> bool:
     return any(cell.get(key) not in (None, []) for key in RESULT_KEYS)
+
+
+def shows_attachments(part: Part) -> bool:
+    """They are stored in their cell, and a code cell has none."""
+    return part.kind != "code" and "attachment:" in part.text
+
+
+def held_by_type(change: Change) -> dict[str, Any]:
+    """What a retyped cell has that depends on its type. A reversal brings back what it had."""
+    held: dict[str, Any] = {"outputs": [], "execution_count": None} if change.kind == "code" else {}
+    original = json.loads(change.original, strict=False) if change.is_reversal and change.original else {}
+    return held | {key: original[key] for key in TYPE_KEYS if key in original}
+
+
+def retyped(cell: dict[str, Any], change: Change) -> dict[str, Any]:
+    gone = TYPE_KEYS if change.kind == "code" else RESULT_KEYS
+    return {key: cell[key] for key in cell if key not in gone} | held_by_type(change) | {"cell_type": change.kind}
 
 
 def kept_cell(change: Change) -> str:

@@ -10,20 +10,23 @@ from jupyter_wes.editing.applying import (
     by_id,
     cell_deletion,
     cell_digest,
+    cell_move,
     created_document,
     file_deletion,
     find_anchor,
+    find_in_outline,
     ids_still_hold,
     outline_of,
     placed,
     replacement,
+    retyping,
     successors,
     with_lines,
 )
 from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError, file_digest, text_digest
 from jupyter_wes.editing.formatting import is_same_code
 from jupyter_wes.editing.hunks import shares_lines, taken_back
-from jupyter_wes.editing.results import kept_source
+from jupyter_wes.editing.results import kept_source, shows_attachments
 from jupyter_wes.editing.tracing import resembles
 from jupyter_wes.syntax.document import Document, Part
 
@@ -38,6 +41,10 @@ def reversal(document: Document | None, change: Change) -> Change | None:
         undo = _of_whole_file(document, change)
     elif change.action == ChangeAction.CREATE:
         undo = _of_new_cell(document, change, change.cell)
+    elif change.action == ChangeAction.MOVE:
+        undo = _of_move(document, change, change.cell)
+    elif change.action == ChangeAction.RETYPE:
+        undo = _of_retyping(document, change, change.cell)
     else:
         undo = _of_deleted_cell(document, change, change.cell)
     if undo is None:
@@ -46,7 +53,7 @@ def reversal(document: Document | None, change: Change) -> Change | None:
     has_original = change.action == ChangeAction.DELETE or (
         change.action == ChangeAction.REPLACE and not change.is_reversal
     )
-    original = change.original if has_original else ""
+    original = change.original if has_original else undo.original
     undo = replace(undo, spacing=change.spacing, mode=change.mode, new_folders=change.new_folders)
     return replace(undo, original=original, was_trusted=change.was_trusted, is_reversal=True)
 
@@ -212,6 +219,39 @@ def _of_new_cell(document: Document, change: Change, position: int) -> Change | 
     if _may_hold(change, _newcomers(document, outline)):
         raise _unclear(change)
     return None
+
+
+def _of_move(document: Document, change: Change, position: int) -> Change | None:
+    """The cell goes back below the nearest one that was above it and is still there."""
+    before = change.outline.split()
+    order = list(range(1, len(before) + 1))
+    order.insert(change.destination - 1, order.pop(position - 1))
+    after = [before[each - 1] for each in order]
+    if not by_id(document, change.cell_id) and outline_of(document) == before != after:
+        return None
+    made = replace(change, outline=" ".join(after))
+    now = find_in_outline(document, made, change.destination, change.cell_id)
+    if now is None:
+        if _is_known_by_id(document, change):
+            return None  # The user has deleted it.
+        raise _unclear(change)
+    ids = {position - 1: change.after_id}
+    above = (find_in_outline(document, made, order.index(n) + 1, ids.get(n)) for n in range(position - 1, 0, -1))
+    target = next((found for found in above if found and found != now), 0)
+    return None if now == target + 1 else cell_move(change.path, document, now, target)
+
+
+def _of_retyping(document: Document, change: Change, position: int) -> Change | None:
+    part = document.part(find_in_outline(document, change, position, change.cell_id) or 0)
+    if part is None:
+        raise _unclear(change)
+    if part.kind != change.kind:
+        return None
+    if change.old_kind == "code" and shows_attachments(part):
+        raise ConflictError(f"{change.place} has been given an image since, which a code cell cannot hold.")
+    undo = retyping(change.path, document, part, change.old_kind)
+    is_same = text_digest(part.text) == change.digest
+    return replace(undo, original=change.original) if is_same or change.old_kind != "code" else undo
 
 
 def _of_deleted_cell(document: Document, change: Change, position: int) -> Change | None:

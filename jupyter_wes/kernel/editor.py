@@ -14,7 +14,7 @@ from jupyter_wes.editing.applying import applied, located
 from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError
 from jupyter_wes.editing.documents import Ready, UncertainError
 from jupyter_wes.editing.open_documents import mixes_line_ends, touched_cells, with_cells, with_line_ends
-from jupyter_wes.editing.results import in_format_4, kept_cell
+from jupyter_wes.editing.results import held_by_type, in_format_4, kept_cell
 from jupyter_wes.kernel.pages import Pages, SilenceError
 from jupyter_wes.kernel.places import from_server
 from jupyter_wes.syntax.document import Document, Outputs, Part, is_notebook, notebook_document, read_bytes
@@ -154,6 +154,10 @@ def _step(change: Change, before: Document, after: Document) -> dict[str, Any]:
     step: dict[str, Any] = {"action": change.action, "index": index, "cells": len(before.parts)}
     if change.action != ChangeAction.CREATE:
         step["before"] = before.parts[index].text
+    if change.action == ChangeAction.MOVE:
+        return step | {"to": change.destination - 1}
+    if change.action == ChangeAction.RETYPE:
+        return step | {"cell": held_by_type(change) | {"cell_type": change.kind}, "trusted": change.was_trusted}
     if change.action != ChangeAction.DELETE:
         step["after"] = after.parts[index].text
     if change.keeps_results:

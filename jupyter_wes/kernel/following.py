@@ -47,7 +47,15 @@ def follow(
     can_type = has_terminal() if request is None else bool(request.get("content", {}).get("allow_stdin"))
     usual = session.host
     is_attended = usual.is_attended if editor else lambda: can_type
-    session.host = Host(editor=editor, runner=runner, is_attended=is_attended, yes=yes, last_command=last_command)
+    session.host = Host(
+        editor=editor,
+        runner=runner,
+        is_attended=is_attended,
+        yes=yes,
+        last_command=last_command,
+        kernels=usual.kernels if editor else None,
+        is_in_a_cell=True,
+    )
     try:
         if request is None:
             return _follow_in_terminal(session, lambda: start(notebook), notebook, runner)

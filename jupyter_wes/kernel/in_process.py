@@ -20,6 +20,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import unguarded
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.conversation.events import RunState
+from jupyter_wes.kernel.scratch import ID_PREFIX
 from jupyter_wes.syntax.document import Outputs, Part
 
 _MOST_OUTPUTS = 100
@@ -60,8 +61,8 @@ class InProcess:
 
     async def run(self, code: str, cell: Part | None, seconds: float, on_change: Callable[[Run], None]) -> Run:
         """`seconds` does not apply: `%wes` cannot end while the code runs."""
-        cell_id = cell.id if cell else None
-        job = _Job(cell_id or f"code:{uuid.uuid4().hex}", code, cell_id)
+        cell_id = cell.id if cell else f"{ID_PREFIX}{uuid.uuid4().hex}"
+        job = _Job(cell_id or uuid.uuid4().hex, code, cell_id)
         self._jobs.put(job)
         try:
             while not job.has_failed.done():

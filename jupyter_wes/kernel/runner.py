@@ -1,6 +1,7 @@
 """JupyterLab as a turn's `Runner`: it runs cells through the front end, in whatever kernel their notebook has."""
 
 import asyncio
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -16,6 +17,8 @@ from jupyter_wes.conversation.events import UNDER_WAY, RunState
 from jupyter_wes.kernel.editor import LabEditor, OpenDocument
 from jupyter_wes.kernel.overhearing import Overheard
 from jupyter_wes.kernel.pages import ANSWER_SECONDS, Pages, SilenceError
+from jupyter_wes.kernel.places import HELPER_VARIABLE
+from jupyter_wes.kernel.scratch import is_scratch
 from jupyter_wes.syntax.document import Outputs, Part
 
 _POLL_SECONDS = 0.25
@@ -64,7 +67,7 @@ class PageRunner:
     async def rejoin(self, run_id: str, seconds: float, on_change: Callable[[Run], None]) -> Run | None:
         if (where := await off_loop("look", self._find)) is None:
             return None
-        is_code = run_id.startswith("code:")
+        is_code = is_scratch(run_id)
         started = self._started.get(run_id)
         if started is None or not (is_code or started.last.state in UNDER_WAY):  # The user may have begun the cell.
             started = _Started(where.page, None, Overheard(""), Run(run_id, RunState.RUNNING))
@@ -77,6 +80,10 @@ class PageRunner:
     def follower(self, run_id: str) -> Callable[[], Run] | None:
         return partial(self._poll, self._started[run_id]) if run_id in self._started else None
 
+    def is_at(self, run_id: str) -> bool:
+        started = self._started.get(run_id)
+        return started is not None and started.last.state in UNDER_WAY
+
     def interrupt(self, run_id: str) -> bool:
         where = self._find()
         is_stopped = bool(where and self._ask(where, "interrupt", id=run_id))
@@ -88,7 +95,8 @@ class PageRunner:
         heard = Overheard(code)
         try:
             heard.listen(str(self._ask(where, "kernel")))
-            run = Run(self._ask(where, "start", code=code, id=cell and cell.id), RunState.RUNNING)
+            has_wes = HELPER_VARIABLE not in os.environ
+            run = Run(self._ask(where, "start", code=code, id=cell and cell.id, has_wes=has_wes), RunState.RUNNING)
         except WesError:
             heard.close()
             raise

@@ -14,6 +14,7 @@ from jupyter_wes.conversation.moves import follow_move
 from jupyter_wes.conversation.projects import open_project
 from jupyter_wes.kernel import link, places
 from jupyter_wes.kernel.editor import LabEditor
+from jupyter_wes.kernel.kernels import PageKernels
 from jupyter_wes.kernel.notebooks import last_command
 from jupyter_wes.kernel.runner import PageRunner
 from jupyter_wes.workspace.platforms import real_place
@@ -109,6 +110,7 @@ def _connect(session: Session) -> None:
             session.host,
             editor=editor,
             runner=runner,
+            kernels=PageKernels(editor, pages, session),
             is_attended=editor.is_attended,
             notebook_path=lambda: session.notebook,
         )

@@ -186,7 +186,7 @@ def _preview(
 @CHAT_ACTIONS.add(Trait.IN_ORDER, Trait.FROM_THE_USER, Trait.IN_CELL, misuse=_NO_ANSWER)
 def _decide(
     chat: Chat,
-    verdict: Literal[Verdict.ACCEPTED, Verdict.ALWAYS, Verdict.TURN, Verdict.REJECTED],
+    verdict: Literal[Verdict.ACCEPTED, Verdict.ALWAYS, Verdict.TURN, Verdict.AND_RUN, Verdict.REJECTED],
     ticket: str,
     comment: str = "",
     dropped: str = "",
@@ -216,6 +216,6 @@ def _answer_project(chat: Chat, words: str) -> Message:
 
 @CHAT_ACTIONS.add()
 def _interrupt(chat: Chat, run: str) -> Message:
-    runner = chat.session.host.runner
+    runner = chat.session.host.runner_of(run)
     is_stopped = runner is not None and runner.interrupt(run)
     return {"notice": "That run was stopped." if is_stopped else "The kernel is not running that now."}

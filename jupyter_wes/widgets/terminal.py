@@ -111,10 +111,12 @@ def answer_proposal(session: Session, read_line: Callable[[str], str]) -> None:
     always = ", a to always allow this" if work.proposal.kind in ALWAYS else ""
     parts = work.proposal.part_numbers
     drop = ", d 2 to accept all but part 2" if len(parts) > 1 else ""
+    run = ", r to accept and run" if work.proposal.can_run else ""
+    verdicts = _VERDICTS | ({"r": Verdict.AND_RUN} if run else {})
     title = WorkView.waiting(work).title
     try:
-        typed = read_line(f"{title}? y to accept{drop}{always}, n or a reason to reject: ").strip()
-        verdict = _VERDICTS.get(typed.lower(), Verdict.REJECTED)
+        typed = read_line(f"{title}? y to accept{run}{drop}{always}, n or a reason to reject: ").strip()
+        verdict = verdicts.get(typed.lower(), Verdict.REJECTED)
     except (EOFError, OSError, ValueError, NotImplementedError):
         typed = ""
         verdict = Verdict.UNANSWERED

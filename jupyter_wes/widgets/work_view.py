@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from jupyter_wes.agent.run_watcher import is_watched
-from jupyter_wes.conversation.events import CONFLICT, UNDER_WAY, YES, ProposalKind, RunState, Verdict, Work
+from jupyter_wes.conversation.events import CONFLICT, UNDER_WAY, YES, Outcome, ProposalKind, RunState, Verdict, Work
 from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.editing.changes import Change, ChangeAction
 from jupyter_wes.editing.checking.findings import Finding
@@ -16,7 +16,8 @@ from jupyter_wes.privacy.masks import MASK
 from jupyter_wes.privacy.redactor import Redactor
 from jupyter_wes.workspace.root import wes_home
 
-PROPOSING_TOOLS = ("edit", "insert_cells", "delete", "rename", "move", "run", "shell")  # Drawn as their proposals.
+# Drawn as their proposals.
+PROPOSING_TOOLS = ("edit", "insert_cells", "delete", "notebook", "rename", "move", "run", "shell")
 ALWAYS = {
     ProposalKind.EDIT: "Always allow this file",
     ProposalKind.RUN: "Always allow runs here",
@@ -75,6 +76,8 @@ class WorkView:
             return cls(work, Tone.REFUSED, "Rejected", work.comment)
         if work.verdict not in YES:
             return cls(work, Tone.REFUSED, "Not done", "Nobody could be asked for approval.")
+        if result is None and turn.end and turn.end.outcome == Outcome.PAUSED:
+            return cls(work, Tone.UNKNOWN, "Paused")
         if result is None:
             return (
                 cls(work, Tone.BUSY, "Running…", output=work.output) if running else cls(work, Tone.FAILED, "Cut off")
@@ -89,12 +92,13 @@ class WorkView:
             return cls(work, Tone.REFUSED, turn.undone.label)
         # Each check covers the whole turn so far, so only the last is still true.
         is_last = work is next((each for each in reversed(turn.work.values()) if each.changes), None)
+        is_restart = work.proposal.kind == ProposalKind.RESTART
         if work.run_state:
             view = cls._of_run(work, result)
         elif work.dropped:
             view = cls(work, Tone.DONE, "Applied in part", work.comment)
         else:
-            view = cls(work, Tone.DONE, "Applied" if work.changes else "Read")
+            view = cls(work, Tone.DONE, "Applied" if work.changes else "Done" if is_restart else "Read")
         return replace(view, findings=work.findings, gaps=work.gaps) if is_last else view
 
     @classmethod
@@ -156,7 +160,7 @@ class WorkView:
             diffs = [
                 (change, [replace(row, text=_visible(row.text)) for row in rows[:most]], len(rows) - len(rows[:most]))
                 for change in changes
-                if (rows := diff_rows(change))
+                if (rows := _caption(change) + diff_rows(change))
             ]
             parts.append(
                 PartView(number, _part_title(changes), total_counts(changes), diffs, number in self.work.dropped)
@@ -174,9 +178,25 @@ class WorkView:
 
 
 def _part_title(changes: tuple[Change, ...]) -> str:
+    first, last = changes[0], changes[-1]
+    if first.action == ChangeAction.REPLACE and last.is_tied:
+        return _one_line(f"{first.place} ({'split' if last.action == ChangeAction.CREATE else 'merged with below'})")
     if changes[-1].action == ChangeAction.DELETE:
         return _one_line(f"{changes[-1].place} (deleted)")
-    return _one_line(changes[0].place + (" (new)" if changes[0].action == ChangeAction.CREATE else ""))
+    if first.action == ChangeAction.CREATE:
+        return _one_line(f"{first.place} (new{'' if first.kind == 'code' else f' {first.kind}'})")
+    return _one_line(first.place)
+
+
+def _caption(change: Change) -> list[Row]:
+    """For what the lines alone do not show."""
+    if change.action == ChangeAction.MOVE:
+        return [Row("…", None, f"cell {change.cell} becomes cell {change.destination}")]
+    if change.action == ChangeAction.RETYPE:
+        return [Row("…", None, f"cell {change.cell}: {change.old_kind} becomes {change.kind}")]
+    if change.is_tied:
+        return [Row("…", None, "a new cell" if change.action == ChangeAction.CREATE else "the next cell goes")]
+    return []
 
 
 def _masked(change: Change) -> Change:

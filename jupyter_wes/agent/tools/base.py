@@ -68,7 +68,9 @@ class ToolOutput:
 
 
 _A = TypeVar("_A", bound=Arguments)
-ToolFunction = Callable[[ToolContext, ToolCall, _A], str | ToolOutput | list[Edit] | Awaitable[str | ToolOutput]]
+_Result = str | ToolOutput | list[Edit]
+ToolFunction = Callable[[ToolContext, ToolCall, _A], _Result | Awaitable[_Result]]
+Drafts = Callable[[dict[str, Any]], bool]  # Whether a call with these arguments gives edits.
 
 
 class Offer(Enum):
@@ -89,7 +91,7 @@ class Tool:
     run: ToolFunction[Any]
     offer: Offer
     acts: bool
-    drafts: bool
+    drafts: Drafts
 
     @cached_property
     def spec(self) -> ToolSpec:
@@ -114,18 +116,21 @@ class Tool:
             raise WesError(f"{error}\n{self.description} Arguments: {json.dumps(self.spec.schema)}") from None
 
 
-def tool(description: str, offer: Offer = Offer.ALWAYS, *, acts: bool = False) -> Callable[[ToolFunction[_A]], Tool]:
+def tool(
+    description: str, offer: Offer = Offer.ALWAYS, *, acts: bool = False, drafts: Drafts | None = None
+) -> Callable[[ToolFunction[_A]], Tool]:
     """Makes a tool of a function of `context`, `call` and `arguments`. To offer it, list it in registry.py.
 
     The function gives the tool its name, and raises `WesError` for the model to read. A plain one runs on a thread of
     its own, and a coroutine in the loop. One that `acts` changes or runs something, so it is not called after another
     such call of its reply has failed. One that returns `list[Edit]` only drafts: its edits are made together with
-    those of the calls next to it.
+    those of the calls next to it. One that does so only for some arguments says which by `drafts`.
     """
 
     def define(run: ToolFunction[_A]) -> Tool:
         hints = get_type_hints(run)
-        return Tool(run.__name__, description, hints["arguments"], run, offer, acts, hints.get("return") == list[Edit])
+        always = hints.get("return") == list[Edit]
+        return Tool(run.__name__, description, hints["arguments"], run, offer, acts, drafts or (lambda given: always))
 
     return define
 

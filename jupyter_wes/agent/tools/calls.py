@@ -11,11 +11,11 @@ from typing import Any
 from jupyter_wes.agent.tools.base import Tool, ToolOutput
 from jupyter_wes.agent.tools.changing import UnfitEditsError, make_edits
 from jupyter_wes.agent.tools.context import Edit, ToolContext
-from jupyter_wes.base.errors import LimitError, WesError
+from jupyter_wes.base.errors import PauseError, WesError
 from jupyter_wes.base.text import clean_text, plural
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.conversation.events import CONFLICT, RunState, ToolAnswered
-from jupyter_wes.editing.changes import ChangeAction, ConflictError
+from jupyter_wes.editing.changes import ConflictError
 from jupyter_wes.llm.messages import CALL_TOOL, ToolCall, ToolResult
 
 BATCH_TOKENS = 12_000
@@ -37,13 +37,14 @@ async def run_calls(
 ) -> AsyncIterator[ToolAnswered]:
     """Until their results have used `room` tokens. The caller emits each answer before it takes the next."""
     context.files.start_reply()
+    context.run_by_user = ()
     if calls:
         await off_loop("slice", context.recall_drops)
     has_lost_count = bool(calls) and _has_moved_cells(context, calls[0])
     for batch in _batches(tools, calls):
         if room <= 0:
             answers = [_failed(call, _NO_ROOM) for call in batch]
-        elif _acts(tools, batch[0]) and has_lost_count:
+        elif _acts(tools, batch[0]) and has_lost_count and not _has_begun(context, batch[0]):
             answers = _ending_in(batch, _failed(batch[-1], _AFTER_PAUSE))
         elif _acts(tools, batch[0]) and _has_one_failed(tools, context, batch[0]):
             answers = _ending_in(batch, _failed(batch[-1], _AFTER_FAILURE))
@@ -94,8 +95,8 @@ async def _run_batch(tools: Mapping[str, Tool], context: ToolContext, calls: lis
         output = await _call(tools, context, last)
         assert isinstance(output, ToolOutput)
         return [_answered(last, output)]
-    except LimitError:
-        raise  # The call stays open, and is run again if the user agrees.
+    except PauseError:
+        raise  # The call stays open, and is run again when the turn goes on.
     except asyncio.CancelledError:
         work = context.conversation.transcript.turns[-1].work.get(last.id)
         if work and work.changes:
@@ -179,7 +180,7 @@ def _was_told_of_kept_edits(tools: Mapping[str, Tool], context: ToolContext) -> 
 
 
 def _drafts(tools: Mapping[str, Tool], call: ToolCall) -> bool:
-    return call.meant.name in tools and tools[call.meant.name].drafts
+    return call.meant.name in tools and tools[call.meant.name].drafts(call.meant.arguments)
 
 
 def _acts(tools: Mapping[str, Tool], call: ToolCall) -> bool:
@@ -203,12 +204,15 @@ def _has_one_failed(tools: Mapping[str, Tool], context: ToolContext, call: ToolC
 
 
 def _has_moved_cells(context: ToolContext, call: ToolCall) -> bool:
-    """Whether its reply has added or deleted cells before it. The old numbers do not outlast a pause."""
+    """Whether its reply has added, moved or deleted cells before it. The old numbers do not outlast a pause."""
     transcript = context.conversation.transcript
     works = (transcript.turns[-1].work.get(earlier.id) for earlier in transcript.calls_before(call))
-    return any(
-        change.cell and change.action != ChangeAction.REPLACE for work in works if work for change in work.changes
-    )
+    return any(change.shifts_cells for work in works if work for change in work.changes)
+
+
+def _has_begun(context: ToolContext, call: ToolCall) -> bool:
+    """As a restart has, which paused the turn itself and names no cell."""
+    return call.id in context.conversation.transcript.turns[-1].work
 
 
 def _explained(error: Exception, opening: str = "") -> str:

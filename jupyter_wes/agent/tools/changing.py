@@ -11,13 +11,13 @@ from dataclasses import replace
 from functools import partial
 
 from jupyter_wes.agent.tools.context import Edit, FileAccess, ToolContext
-from jupyter_wes.agent.tools.running import require_runnable_code, run_cells
+from jupyter_wes.agent.tools.running import is_runnable, require_runnable_code, run_cells
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import first_few, plural
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.conversation import events
-from jupyter_wes.conversation.events import Proposal, ProposalKind, Work
-from jupyter_wes.editing.applying import applied
+from jupyter_wes.conversation.events import Proposal, ProposalKind, Verdict, Work
+from jupyter_wes.editing.applying import applied, find_again
 from jupyter_wes.editing.change_sets import ChangeSet
 from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError, text_digest
 from jupyter_wes.editing.diffs import as_shown
@@ -31,13 +31,19 @@ from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.memory.environment import known_test_commands
 from jupyter_wes.memory.store import Memories
 from jupyter_wes.privacy.files import may_hold_secrets
-from jupyter_wes.syntax.document import Document, is_notebook, source_digest
+from jupyter_wes.syntax.document import Document, Part, is_notebook, source_digest
 from jupyter_wes.workspace.files import NEVER_ENTERED, lies_in, may_start_a_program
 
 _OPEN = "is open: accepting changes it there and saves it, with any unsaved text."
 _MAYBE_OPEN = "Accepting changes the saved file. Reload the notebook from disk to see it."
 _RUNS_LATER = "Other programs may obey a file like {}, or run it, without asking."
-_VERBS = {ChangeAction.REPLACE: "Edit", ChangeAction.CREATE: "Create", ChangeAction.DELETE: "Delete"}
+_VERBS = {
+    ChangeAction.REPLACE: "Edit",
+    ChangeAction.CREATE: "Create",
+    ChangeAction.DELETE: "Delete",
+    ChangeAction.MOVE: "Move",
+    ChangeAction.RETYPE: "Change the type of",
+}
 _QUOTED_CHARACTERS = 60
 
 
@@ -60,7 +66,8 @@ async def make_changes(
     """
     await _admit(context, call, (change.path for change in changes))
     change_set = await off_loop("propose", lambda: ChangeSet(_documents(context), changes))
-    return await _carry_out(context, call, change_set, title, unsure=unsure)
+    report = await _carry_out(context, call, change_set, title, unsure=unsure)
+    return await _with_runs(context, call, change_set, report)
 
 
 async def make_edits(
@@ -77,18 +84,43 @@ async def make_edits(
     if draft.faults or only_try:
         raise UnfitEditsError(draft.faults)
     to_run = draft.cells_to_run()
-    for code in to_run.values():
-        require_runnable_code(code)
-    report = await _carry_out(context, calls[-1], draft.change_set, "", calls[:-1], len(to_run))
+    for part in to_run:
+        require_runnable_code(part.text)
+    title = edits[0].title if len(edits) == 1 else ""
+    report = await _carry_out(context, calls[-1], draft.change_set, title, calls[:-1], len(to_run), draft.runs_in)
     if context.work_of(calls[-1]).dropped:
         return report
     report = " ".join(["Done.", *draft.remarks, report]).strip()
-    if not to_run:
+    return await _with_runs(context, calls[-1], draft.change_set, report, to_run, draft.runs_in)
+
+
+async def _with_runs(
+    context: ToolContext, call: ToolCall, change_set: ChangeSet, report: str, parts: Sequence[Part] = (), path: str = ""
+) -> str:
+    """Runs `parts`, which the model asked for, or the cells that the user chose to run as they accepted them."""
+    work = context.work_of(call)
+    if work.verdict == Verdict.AND_RUN and work.proposal.can_run and not work.dropped:
+        path = context.files.notebook_path(None)
+        parts = context.run_by_user = tuple(_runnable_cells(context, change_set))
+        report += f"\nThe user also ran {'the cell' if len(parts) == 1 else 'the code cells'} that this wrote."
+    if not (parts and (after := change_set.after[path])):
         return report
+    known = context.files.numbering(path, after).known
+    found = ((find_again(after, part.cell or 0, known), part.text) for part in parts)
+    cells = {part.cell or 0: text for part, text in found if part}
     try:
-        return f"{report}\n{await run_cells(context, calls[-1], to_run)}"
+        if len(cells) < len(parts):
+            raise WesError("the user has changed this notebook too. Read it.")
+        return f"{report}\n{await run_cells(context, call, cells, path=path)}"
     except WesError as error:
+        context.run_by_user = ()
         raise WesError(f"{report}\nThe edits stand, but the run failed: {error}") from error
+
+
+def _runnable_cells(context: ToolContext, change_set: ChangeSet) -> list[Part]:
+    """Those of the user's notebook that the set writes."""
+    paths = filter(context.files.is_asked_in, change_set.after) if context.host.runner else ()
+    return [part for path in paths for part in change_set.written_cells(path) if is_runnable(part)]
 
 
 class _Draft:
@@ -100,7 +132,8 @@ class _Draft:
         self.remarks: list[str] = []
         self._context = context
         self._numberings: dict[str, Numbering] = {}
-        self._to_run: dict[str | None, str] = {}  # The path of each new cell, by its id.
+        self.runs_in = ""  # The notebook whose new cells are to be run.
+        self._to_run: set[str] = set()  # Their ids.
 
     def add(self, edit: Edit) -> None:
         files = self._context.files
@@ -119,20 +152,21 @@ class _Draft:
         of_reply = self._context.files.numbering(path, document)
         if edit.counted_in and not edit.counted_in.agrees_with(of_reply):
             raise WesError(f"It names a cell of {path}, whose cells have changed since. Send it again.")
+        if edit.runs and self.runs_in not in ("", path):
+            raise WesError("One change can run the new cells of one notebook only. Leave run out.")
         numbering = self._numberings.get(path, of_reply)
         changes, remark = edit.propose(document, numbering)
         for change in changes:
             document = self.change_set.document(path)
             numbering = self._numberings[path] = numbering.after(document, self.change_set.add(change))
             if edit.runs and change.cell_id:
-                self._to_run[change.cell_id] = path
+                self.runs_in = path
+                self._to_run.add(change.cell_id)
         self.remarks += filter(None, [remark])
 
-    def cells_to_run(self) -> dict[int, str]:
-        """Their code, by their positions as the model will know them."""
-        paths = set(self._to_run.values())
-        cells = (part for path in paths for part in self._numberings[path].known.parts)
-        return {part.cell or 0: part.text for part in cells if part.id in self._to_run and part.text.strip()}
+    def cells_to_run(self) -> list[Part]:
+        cells = self.change_set.written_cells(self.runs_in)
+        return [part for part in cells if part.id in self._to_run and part.kind == "code" and part.text.strip()]
 
 
 def _documents(context: ToolContext) -> Documents:
@@ -146,13 +180,14 @@ async def _carry_out(
     title: str,
     others: Sequence[ToolCall] = (),
     runs: int = 0,
+    runs_in: str = "",
     unsure: Sequence[str] = (),
 ) -> str:
     files = context.files
     if not change_set.changes:
         raise WesError("Nothing would change.")
     of_copies = await off_loop("propose", partial(_keep_copies_in_step, context, change_set))
-    proposal, run_later = await off_loop("look", lambda: _proposal(context, change_set, title, runs))
+    proposal, run_later = await off_loop("look", lambda: _proposal(context, change_set, title, runs, runs_in))
     if unsure:
         note = f"Unsure, so left unchanged: {first_few(unsure)}. {proposal.note}"
         proposal = replace(proposal, note=note.strip())
@@ -204,7 +239,9 @@ async def _admit(context: ToolContext, call: ToolCall, paths: Iterable[str]) -> 
             await context.approve_reading(call, path, why)
 
 
-def _proposal(context: ToolContext, change_set: ChangeSet, title: str, runs: int) -> tuple[Proposal, list[str]]:
+def _proposal(
+    context: ToolContext, change_set: ChangeSet, title: str, runs: int, runs_in: str
+) -> tuple[Proposal, list[str]]:
     """With the files that may run later. The set is as strict as its strictest file."""
     changes = change_set.changes
     paths = list(change_set.after)
@@ -228,18 +265,22 @@ def _proposal(context: ToolContext, change_set: ChangeSet, title: str, runs: int
     subject = paths[0]
     if runs:
         kind = ProposalKind.RUN
-        subject = context.files.notebook_path(None)
+        subject = runs_in
         title += f", and run {'the new cell' if runs == 1 else f'{runs} new cells'}"
+        if not context.files.is_asked_in(runs_in):
+            notes.append(f"{runs_in} is opened, and runs in a kernel of its own.")
         if max(change_set.parts) > 1:
             notes.append("If you drop a part, nothing is run.")
     shown = tuple(as_shown(replace(change, fingerprint="")) for change in changes)
     kind = ProposalKind.PRIVATE if private else kind
-    return Proposal(kind, title, subject, " ".join(notes), shown, parts=change_set.parts), run_later
+    can_run = kind == ProposalKind.EDIT and bool(_runnable_cells(context, change_set))
+    return Proposal(kind, title, subject, " ".join(notes), shown, parts=change_set.parts, can_run=can_run), run_later
 
 
 def _clears_output(change_set: ChangeSet, change: Change) -> bool:
     before = change_set.before[change.path]
-    cells = before.parts if before and change.action == ChangeAction.REPLACE and not change.keeps_results else ()
+    rewrites = change.action in (ChangeAction.REPLACE, ChangeAction.RETYPE)
+    cells = before.parts if before and rewrites and not change.keeps_results else ()
     return any(part.output and text_digest(part.text) == change.digest for part in cells)
 
 
@@ -331,7 +372,7 @@ def _dropped(work: Work) -> str:
         old, new = change.masked or (change.old, change.new)
         is_whole_file = change.action != ChangeAction.REPLACE and change.cell is None
         start = "" if is_whole_file else new.strip().partition("\n")[0][:_QUOTED_CHARACTERS]
-        if not (start or is_whole_file):
+        if not (start or is_whole_file or change.action in (ChangeAction.MOVE, ChangeAction.RETYPE)):
             start = f"removing {plural(len(old.splitlines()), 'line')} at line {change.line}"
         lines.append(f"- {_VERBS[change.action]} {_place(change)}{start and ': '}{start}")
     return "\n".join(lines)

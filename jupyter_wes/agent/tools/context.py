@@ -37,7 +37,7 @@ from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.privacy.known import output_redactor
 from jupyter_wes.privacy.redactor import Consent, Redactor
-from jupyter_wes.syntax.document import Document, UnreadableError, is_notebook, read_document
+from jupyter_wes.syntax.document import Document, Part, UnreadableError, is_notebook, read_document
 from jupyter_wes.syntax.extract import is_indexed
 from jupyter_wes.syntax.file_kinds import holds_data
 from jupyter_wes.workspace.files import Files
@@ -63,6 +63,7 @@ class ToolContext:
         self.checker = Checker(workspace)
         self.runs: dict[str, Run] = {}  # By id, the latest last.
         self.kept: list[Edit] | None = None  # Those that wait for a failed one to be mended. None before any edit.
+        self.run_by_user: tuple[Part, ...] = ()  # The cells of this reply's last "Accept and run".
         self.dropped = Dropped()
         self._may_ask = True
         if host.notebook:
@@ -312,6 +313,7 @@ class Edit:
     propose: Callable[[Document | None, Numbering], tuple[Sequence[Change], str]]
     runs: bool = False
     counted_in: Numbering | None = None  # If it names a cell. An edit that is kept may outlast that numbering.
+    title: str = ""  # For a proposal that holds nothing else.
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,15 @@
 """The tools `edit`, `insert_cells` and `delete`. They only draft edits, and changing.py makes them."""
 
+import re
 from contextlib import suppress
 from functools import partial
-from typing import Any, Literal, NoReturn, Self
+from typing import Any, NoReturn, Self
 
 from pydantic import Field
 
 from jupyter_wes.agent.tools.base import Arguments, Offer, Whole, tool
 from jupyter_wes.agent.tools.context import Edit, ToolContext
-from jupyter_wes.agent.tools.running import require_kernel
+from jupyter_wes.agent.tools.running import require_runs_in
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text, plural
 from jupyter_wes.editing.changes import Change, ConflictError
@@ -29,6 +30,7 @@ from jupyter_wes.syntax.shown import shown_lines, shown_text
 
 _UNSEEN_LINES = 12
 _UNSEEN_CHARACTERS = 200
+_MARKDOWN = re.compile(r"\s*%%(?:markdown|md)(?:\s+|$)")
 
 
 class Replacement(Arguments):
@@ -153,8 +155,7 @@ def _require_seen(context: ToolContext, path: str, part: Part, new: str, numberi
 
 class InsertCellsArguments(Arguments):
     after: Whole = Field(description="0 is the top")
-    sources: list[str]
-    kind: Literal["code", "markdown"] = "code"
+    sources: list[str] = Field(description="code, or %%markdown and text")
     path: str = ""
     run: bool = False
 
@@ -167,20 +168,21 @@ class InsertCellsArguments(Arguments):
 def insert_cells(context: ToolContext, call: ToolCall, arguments: InsertCellsArguments) -> list[Edit]:
     path = context.files.notebook_path(arguments.path)
     sources = [clean_text(source) for source in arguments.sources]
-    runs = arguments.run and arguments.kind == "code"
+    marks = [_MARKDOWN.match(source) for source in sources]
+    kinds = ["markdown" if mark else "code" for mark in marks]
+    texts = [source[mark.end() :] if mark else source for source, mark in zip(sources, marks, strict=True)]
+    runs = arguments.run and "code" in kinds
     if not sources:
         raise WesError("Give the text of at least one cell.")
     if not is_notebook(path):
         raise WesError(f"{path} is not a notebook.")
     if runs:
-        require_kernel(context)
-        if path != context.files.notebook_path(None):
-            raise WesError("Only cells of the user's notebook can be run. Leave run out.")
+        require_runs_in(context, path)
 
     def propose(document: Document | None, numbering: Numbering) -> tuple[list[Change], str]:
         after = numbering.anchor(document, arguments.after) if document else arguments.after
         kernel = None if document else _users_kernel(context)
-        return propose_insert(path, document, after, sources, arguments.kind, kernel), ""
+        return propose_insert(path, document, after, texts, kinds, kernel), ""
 
     return [Edit(path, ("insert", arguments.after, *sources), propose, runs, context.files.numberings.get(path))]
 

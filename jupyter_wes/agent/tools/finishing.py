@@ -12,7 +12,7 @@ from jupyter_wes.agent.tools.refactoring import leaves_unsure_code
 from jupyter_wes.agent.tools.running import exit_code_tells_all
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
-from jupyter_wes.conversation.events import ProposalKind, RunState, Work
+from jupyter_wes.conversation.events import ProposalKind, RunState, Verdict, Work
 from jupyter_wes.conversation.transcript import Transcript, Turn
 from jupyter_wes.editing.checking.findings import FindingKind
 from jupyter_wes.llm.messages import ToolCall
@@ -77,10 +77,12 @@ def _doubt(turn: Turn, calls: list[ToolCall]) -> str:
 def _doubt_about_run(work: Work) -> str:
     if work.run_state not in (None, RunState.FINISHED) or work.cells_left:
         return "a run has not finished well"
+    if work.verdict == Verdict.AND_RUN:
+        return "the user ran the cells too, so read the output"
     if work.proposal.kind == ProposalKind.SHELL and not exit_code_tells_all(work.proposal.code):
         return "the exit code of a pipe or of several commands may hide a failure, so read the output"
     code = "\n".join([work.proposal.code, *(change.new for change in work.changes if change.cell)])
-    if work.proposal.kind == ProposalKind.RUN and _RUNS_A_COMMAND.search(code):
+    if work.proposal.kind in (ProposalKind.RUN, ProposalKind.RESTART) and _RUNS_A_COMMAND.search(code):
         return "a cell does not fail when its command does, so read the output"
     return ""
 

@@ -13,6 +13,7 @@ from jupyter_wes.agent.tools.planning import explore, plan
 from jupyter_wes.agent.tools.reading import READING_TOOLS
 from jupyter_wes.agent.tools.refactoring import move, rename
 from jupyter_wes.agent.tools.running import output, run, shell
+from jupyter_wes.agent.tools.whole_notebook import notebook
 from jupyter_wes.context.window import Section
 from jupyter_wes.llm.messages import CALL_TOOL, ToolSpec
 
@@ -21,6 +22,7 @@ _LISTED = (
     edit,
     insert_cells,
     delete,
+    notebook,
     rename,
     move,
     run,

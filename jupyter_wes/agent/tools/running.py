@@ -38,8 +38,9 @@ from jupyter_wes.syntax.parser import FileParser
 from jupyter_wes.syntax.shown import shown_text
 
 _WAIT_SECONDS = 30
+_NAMED = 8  # The most cells that a title lists.
 _SHELL_SECONDS = 120
-_MOST_SECONDS = 1800
+MOST_SECONDS = 1800
 _ASKS_WES = re.compile(r"(?m)^\s*%%?wes\b")
 _IS_CMD = sys.platform == "win32"
 _SHELL = "one-line cmd.exe" if _IS_CMD else "shell"
@@ -80,11 +81,11 @@ class RunArguments(Arguments):
         return super().checked(given)
 
 
-@tool("Run cells, or code that is not kept, in the live kernel.", Offer.WITH_KERNEL, acts=True)
+@tool("Run cells in the live kernel, or code whose names are not kept.", Offer.WITH_KERNEL, acts=True)
 async def run(context: ToolContext, call: ToolCall, arguments: RunArguments) -> str:
     context.approvals.require_writing()
     runner, notebook = require_kernel(context)
-    seconds = min(arguments.seconds, _MOST_SECONDS)
+    seconds = min(arguments.seconds, MOST_SECONDS)
     if bool(arguments.cells) == bool(arguments.code):
         raise WesError("Give either cells or code.")
     if arguments.code:
@@ -93,9 +94,12 @@ async def run(context: ToolContext, call: ToolCall, arguments: RunArguments) -> 
         _require_no_mask(code)
         proposal = Proposal(ProposalKind.RUN, "Run code in the kernel", notebook.path, code=context.redactor.keys(code))
         await context.approvals.approve(call, proposal)
-        return _run_result(context, await _run_one(context, call, code, None, seconds))
+        outcome = await _run_one(context, call, runner, code, None, seconds)
+        has_lost_a_name = len(context.runs) > 1 and any(each.get("ename") == "NameError" for each in outcome.outputs)
+        return _run_result(context, outcome, " Names last for one run of code only." if has_lost_a_name else "")
 
-    numbering = context.files.numbering(context.files.notebook_path(None), notebook.document)
+    path = context.files.notebook_path(None)
+    numbering = context.files.numbering(path, notebook.document)
     try:
         for number in arguments.cells:
             numbering.require_one_meaning(number)
@@ -104,23 +108,64 @@ async def run(context: ToolContext, call: ToolCall, arguments: RunArguments) -> 
     positions = [numbering.known_cell(number).cell or 0 for number in arguments.cells]
     if len(set(positions)) < len(positions):
         raise WesError("Name each cell once.")
-    parts = [await _code_cell(context, position) for position in positions]
+    cells = {position: await _code_cell(context, path, position) for position in positions}
+    return await approve_cells(context, call, path, cells, seconds)
+
+
+async def approve_cells(context: ToolContext, call: ToolCall, path: str, cells: dict[int, Part], seconds: int) -> str:
+    """Ask, and then run them. `cells` has today's cells, by their positions as the model will know them."""
+    parts = list(cells.values())
     for part in parts:
         require_runnable_code(part.text)
+    is_own = _is_own(context, path)
+    if is_own and [part.text for part in parts] == [part.text for part in context.run_by_user]:
+        context.run_by_user = ()
+        return "Not run again: the user has just run that, as the result above shows."
     for part in parts:
-        if part.id and (under_way := await runner.rejoin(part.id, seconds, partial(_show, context, call, ""))):
+        runner = (
+            context.host.runner if is_own else context.host.kernels and context.host.kernels.runner_with(part.id or "")
+        )
+        if (
+            runner
+            and part.id
+            and (under_way := await runner.rejoin(part.id, seconds, partial(_show, context, call, "")))
+        ):
             context.runs[under_way.id] = under_way
             result = _run_result(context, under_way)
             if len(parts) > 1:
                 raise WesError(f"Cell {part.cell} was already under way, so nothing was run. {result}")
             return f"It was already under way, so it was not run again. {result}"
     names = ", ".join(str(part.cell) for part in parts)
-    title = f"Run {'cell' if len(parts) == 1 else 'cells'} {names} of {notebook.path}"
-    texts = {part.cell: shown_text(notebook.path, part) for part in parts}
-    code = "\n\n".join(text if len(parts) == 1 else f"# Cell {cell}\n{text}" for cell, text in texts.items())
-    proposal = Proposal(ProposalKind.RUN, title, notebook.path, code=code)
+    what = f"cell {names}" if len(parts) == 1 else f"cells {names}" if len(parts) <= _NAMED else f"{len(parts)} cells"
+    note = "" if is_own else "It is opened, and runs in a kernel of its own."
+    proposal = Proposal(ProposalKind.RUN, f"Run {what} of {path}", path, note, code=cells_as_code(path, parts))
     await context.approvals.approve(call, proposal)
-    return await run_cells(context, call, {at: part.text for at, part in zip(positions, parts, strict=True)}, seconds)
+    return await run_cells(context, call, {at: part.text for at, part in cells.items()}, seconds, path)
+
+
+def cells_as_code(path: str, parts: list[Part]) -> str:
+    texts = {part.cell: shown_text(path, part) for part in parts}
+    return "\n\n".join(text if len(parts) == 1 else f"# Cell {cell}\n{text}" for cell, text in texts.items())
+
+
+def is_runnable(part: Part) -> bool:
+    return part.kind == "code" and bool(part.text.strip()) and not _ASKS_WES.search(part.text)
+
+
+def require_runs_in(context: ToolContext, path: str) -> None:
+    require_kernel(context)
+    if not (context.host.kernels or _is_own(context, path)):
+        raise WesError(f"Only a JupyterLab page can open {path} and run it. Use shell: jupyter execute --inplace.")
+
+
+def _is_own(context: ToolContext, path: str) -> bool:
+    return context.files.is_asked_in(path) or path == context.host.notebook_path()
+
+
+async def _runner_in(context: ToolContext, path: str) -> Runner:
+    require_runs_in(context, path)
+    kernels = context.host.kernels
+    return await kernels.runner_in(path) if kernels and not _is_own(context, path) else require_kernel(context)[0]
 
 
 def require_kernel(context: ToolContext) -> tuple[Runner, NotebookView]:
@@ -139,21 +184,25 @@ def _require_no_mask(code: str) -> None:
         raise WesError(f"Not run: {MASK} only stands for a secret. Use the variable that holds it, or run its cell.")
 
 
-async def run_cells(context: ToolContext, call: ToolCall, cells: dict[int, str], seconds: int = _WAIT_SECONDS) -> str:
-    """Run cells of the user's notebook until one does not finish well.
+async def run_cells(
+    context: ToolContext, call: ToolCall, cells: dict[int, str], seconds: int = _WAIT_SECONDS, path: str = ""
+) -> str:
+    """Run cells, by default of the user's notebook, until one does not finish well.
 
     `cells` has the code that was approved, by its position as the model will know it after this reply.
     """
+    path = "" if _is_own(context, path) else path  # The user's may be renamed meanwhile.
+    runner = await _runner_in(context, context.files.notebook_path(path))
     outputs: list[str] = []
     shown = ""
     left = list(cells)
     while left:
         position = left.pop(0)
         try:
-            part = await _code_cell(context, position)
+            part = await _code_cell(context, context.files.notebook_path(path), position)
             if part.text != cells[position]:
                 raise ConflictError(f"cell {position} was changed after you asked to run it, so it was not run.")
-            outcome = await _run_one(context, call, part.text, part, seconds, shown, tuple(left))
+            outcome = await _run_one(context, call, runner, part.text, part, seconds, shown, tuple(left))
         except WesError as error:
             if position == next(iter(cells)):
                 raise
@@ -173,6 +222,7 @@ async def run_cells(context: ToolContext, call: ToolCall, cells: dict[int, str],
 async def _run_one(
     context: ToolContext,
     call: ToolCall,
+    runner: Runner,
     code: str,
     part: Part | None,
     seconds: int,
@@ -180,7 +230,7 @@ async def _run_one(
     left: tuple[int, ...] = (),
 ) -> Run:
     """`shown` is the output of the call's earlier cells, and `left` are its later ones."""
-    runner, notebook = require_kernel(context)
+    own_runner, notebook = require_kernel(context)
     latest: Run | None = None
 
     def show(now: Run) -> None:
@@ -199,7 +249,8 @@ async def _run_one(
         if now.state in UNDER_WAY and (look := runner.follower(now.id)):
             context.host.watch_run(ran(now), lambda: ran(look()))
 
-    await _require_same_language(context, notebook.document.language)
+    if runner is own_runner:
+        await _require_same_language(context, notebook.document.language)
     redactor = await off_loop("look", context.output_redactor)
     earlier = context.limit.start_and_end(redactor.output(shown))
     try:
@@ -232,9 +283,8 @@ async def _require_same_language(context: ToolContext, language: str) -> None:
         )
 
 
-async def _code_cell(context: ToolContext, position: int) -> Part:
+async def _code_cell(context: ToolContext, path: str, position: int) -> Part:
     """`position` counts the cells that this reply has added."""
-    path = context.files.notebook_path(None)
     _, document = await off_loop("look", lambda: context.files.current_notebook(path))
     part = Numbering.of(path, context.files.numbering(path, document).known).cell(document, position)
     if part.kind != "code" or not part.text.strip():
@@ -286,8 +336,8 @@ async def output(context: ToolContext, call: ToolCall, arguments: OutputArgument
 
 
 async def _waited_for(context: ToolContext, run_id: str, seconds: int) -> Run | None:
-    runner = context.host.runner
-    if runner and (waited := await runner.rejoin(run_id, min(seconds, _MOST_SECONDS), lambda run: None)):
+    runner = context.host.runner_of(run_id)
+    if runner and (waited := await runner.rejoin(run_id, min(seconds, MOST_SECONDS), lambda run: None)):
         context.runs[run_id] = waited
         return waited
     return None
@@ -309,7 +359,7 @@ class ShellArguments(Arguments):
 @tool(f"Run a {_SHELL} command in the project's root. Long output is cut: use no pipe.", acts=True)
 async def shell(context: ToolContext, call: ToolCall, arguments: ShellArguments) -> str:
     command = clean_text(arguments.command).strip()
-    seconds = min(arguments.seconds, _MOST_SECONDS) or _SHELL_SECONDS
+    seconds = min(arguments.seconds, MOST_SECONDS) or _SHELL_SECONDS
     emit = context.conversation.emit
     _require_no_mask(command)
     if _IS_CMD:

@@ -18,6 +18,13 @@ interface OpenDocument {
   context: DocumentRegistry.Context;
 }
 
+interface DraftCell {
+  text: string;
+  editable?: unknown;
+  deletable?: unknown;
+  isRunning?: boolean;
+}
+
 export class OpenDocuments {
   /** The collaborative documents that have been compared with their files. */
   private readonly compared = new WeakSet<DocumentRegistry.Context>();
@@ -217,18 +224,20 @@ function changeText(context: DocumentRegistry.Context, steps: TextStep[]): void 
 function changeCells(open: OpenDocument, notebook: SharedNotebook, steps: CellStep[]): void {
   checkSteps(notebook, open.context.localPath, steps);
   const view = open instanceof NotebookPanel ? open.content : null;
-  const wasActive = view?.activeCell;
+  const wasActive = view?.activeCell?.model.id;
   steps.forEach(step => applyStep(notebook, view, step));
-  if (wasActive && !wasActive.isDisposed) {
-    view.activeCellIndex = view.widgets.indexOf(wasActive);
+  const active = notebook.cells.findIndex(cell => cell.getId() === wasActive);
+  if (view && active >= 0) {
+    view.activeCellIndex = active;
   }
 }
 
 /** Tries the steps on a draft of the notebook, and throws if one of them does not fit. */
 function checkSteps(notebook: SharedNotebook, path: string, steps: CellStep[]): void {
-  const draft = notebook.cells.map((cell): { text: string; editable?: unknown; deletable?: unknown } => {
+  const draft = notebook.cells.map((cell): DraftCell => {
     const { editable, deletable } = cell.getMetadata();
-    return { text: cell.getSource().replace(/\r\n?/g, '\n'), editable, deletable };
+    const isRunning = (cell as { executionState?: string }).executionState === 'running';
+    return { text: cell.getSource().replace(/\r\n?/g, '\n'), editable, deletable, isRunning };
   });
   for (const step of steps) {
     expectUnchanged(step.cells === draft.length, path);
@@ -237,14 +246,22 @@ function checkSteps(notebook: SharedNotebook, path: string, steps: CellStep[]): 
       continue;
     }
     expectUnchanged(draft[step.index]?.text === step.before, path);
-    const { editable, deletable } = draft[step.index];
+    const { editable, deletable, isRunning } = draft[step.index];
+    // JupyterLab builds such a cell anew, and the rest of its output would go nowhere.
+    if (isRunning && (step.action === 'move' || step.action === 'retype')) {
+      throw new Error(`Cell ${step.index + 1} is running, so nothing was done.`);
+    }
+    if (step.action === 'move') {
+      draft.splice(step.to, 0, ...draft.splice(step.index, 1));
+      continue;
+    }
     if (editable === false || (step.action === 'delete' && deletable === false)) {
       throw new Error(`Cell ${step.index + 1} is locked by its metadata.`);
     }
     if (step.action === 'delete') {
       draft.splice(step.index, 1);
-    } else {
-      draft[step.index] = { text: step.after };
+    } else if (step.action === 'replace') {
+      draft[step.index].text = step.after;
     }
   }
 }
@@ -266,9 +283,26 @@ function applyStep(notebook: SharedNotebook, view: Notebook | null, step: CellSt
     case 'create':
       notebook.insertCell(step.index, step.cell);
       return;
+    case 'move':
+      (view ?? notebook).moveCell(step.index, step.to); // The view keeps a cell's scrolling and rendering.
+      return;
+    case 'retype':
+      retype(notebook, step);
+      return;
     case 'delete':
       notebook.deleteCell(step.index);
   }
+}
+
+function retype(notebook: SharedNotebook, { index, cell, trusted }: CellStep & { action: 'retype' }): void {
+  const old = notebook.cells[index];
+  const { source, metadata, attachments } = old.toJSON();
+  const id = old.getId();
+  const isCode = cell.cell_type === 'code';
+  delete metadata.trusted;
+  const kept = isCode ? { metadata: { ...metadata, trusted: trusted || !cell.outputs?.length } } : { attachments };
+  notebook.deleteCell(index);
+  notebook.insertCell(index, { id, source, metadata, ...kept, ...cell } as Parameters<SharedNotebook['insertCell']>[1]);
 }
 
 function expectUnchanged(isUnchanged: boolean, path: string): void {

@@ -26,6 +26,8 @@ export interface Run {
   countBefore: number | null;
   /** Begun before the page was reloaded, so its output goes nowhere. */
   isAdopted?: boolean;
+  /** For code in a kernel that has jupyter_wes, which knows it by this id and keeps none of its names. */
+  scratchId?: string;
 }
 
 /** Sends the run once the kernel is free, unless it was withdrawn or edited meanwhile. True if it succeeds. */
@@ -54,7 +56,7 @@ export async function execute(
   run.isSent = true;
   kernel.iopubMessage.connect(watchForStart);
   try {
-    return await (cell ? runCell(panel, cell) : runCode(kernel, code, run.outputs!));
+    return await (cell ? runCell(panel, cell) : runCode(kernel, code, run.outputs!, run.scratchId));
   } finally {
     kernel.iopubMessage.disconnect(watchForStart);
   }
@@ -104,9 +106,15 @@ function runCell(panel: NotebookPanel, cell: Cell): Promise<boolean> {
 }
 
 /** The same for code that is not kept. It fills `outputs`. */
-async function runCode(kernel: Kernel.IKernelConnection, code: string, outputs: Output[]): Promise<boolean> {
-  // Without history, IPython would hide the result if the cell before ended in a semicolon.
-  const future = kernel.requestExecute({ code, store_history: true, allow_stdin: false, stop_on_error: false });
+async function runCode(
+  kernel: Kernel.IKernelConnection,
+  code: string,
+  outputs: Output[],
+  cellId?: string
+): Promise<boolean> {
+  // Without history, IPython by itself would hide the result if the cell before ended in a semicolon.
+  const content = { code, store_history: !cellId, allow_stdin: false, stop_on_error: false };
+  const future = kernel.requestExecute(content, true, cellId ? { cellId } : {});
   future.onIOPub = ({ header: { msg_type: kind }, content }) => {
     const last = outputs.at(-1);
     if (kind === 'stream' && last?.output_type === kind) {

@@ -4,6 +4,7 @@ import { UUID } from '@lumino/coreutils';
 import { keepNewest, messageOf } from '../helpers';
 import type { Answer, DocumentOperation, ListedDocument, Operation, Question } from '../kernel/protocol';
 import { OpenDocuments } from './documents';
+import { Kernels } from './kernels';
 import { OtherTabs } from './other-tabs';
 import { Parcels } from './parcels';
 import { Rooms } from './rooms';
@@ -11,11 +12,12 @@ import { Runs } from './runs';
 
 export const PAGE_ID = UUID.uuid4();
 const ANSWERS_KEPT = 200;
-const DONE_ONCE: Operation['op'][] = ['change', 'start', 'interrupt'];
+const DONE_ONCE: Operation['op'][] = ['change', 'start', 'interrupt', 'open', 'restart', 'restarted'];
 const NOTIFICATIONS: Operation['op'][] = ['written', 'deleted']; // For every page and tab. Nobody waits for an answer.
 
 export class Editor {
   readonly runs = new Runs();
+  readonly kernels: Kernels;
   private readonly documents: OpenDocuments;
   private readonly parcels = new Parcels();
   private readonly tabs: OtherTabs;
@@ -24,6 +26,7 @@ export class Editor {
 
   constructor(app: JupyterFrontEnd) {
     this.documents = new OpenDocuments(app);
+    this.kernels = new Kernels(app);
     const serve = (operation: Operation) => toAnswer(this.perform(operation));
     this.tabs = new OtherTabs(app.serviceManager.serverSettings, PAGE_ID, serve);
     this.rooms = new Rooms(app);
@@ -71,7 +74,7 @@ export class Editor {
 
   /** On this page's own documents. */
   private async perform(operation: Operation): Promise<unknown> {
-    const { documents, parcels, runs } = this;
+    const { documents, kernels, parcels, runs } = this;
     switch (operation.op) {
       case 'list':
         return documents.list();
@@ -91,8 +94,14 @@ export class Editor {
         return documents.closeIfSaved(operation.path);
       case 'kernel':
         return documents.notebookAt(operation.path).sessionContext.session?.kernel?.id;
+      case 'open':
+        return kernels.open(documents.notebookAt(operation.path), operation.other);
+      case 'restart':
+        return kernels.restart(documents.notebookAt(operation.path), operation.ticket);
+      case 'restarted':
+        return kernels.hasRestarted(operation.ticket);
       case 'start':
-        return runs.start(documents.notebookAt(operation.path), operation.id, operation.code);
+        return runs.start(documents.notebookAt(operation.path), operation.id, operation.code, operation.has_wes);
       case 'poll':
         return runs.poll(documents.notebookAt(operation.path), operation.id);
       case 'outputs':

@@ -49,7 +49,7 @@ export class Runs {
   }
 
   /** Runs that cell, or else `code`. Returns the run's id at once. */
-  start(panel: NotebookPanel, cellId: string | null, code: string): string {
+  start(panel: NotebookPanel, cellId: string | null, code: string, hasWes = false): string {
     const kernel = panel.sessionContext.session?.kernel;
     if (!kernel || kernel.status === 'dead') {
       throw new Error('The notebook has no running kernel.');
@@ -62,7 +62,8 @@ export class Runs {
       isOver: false,
       kernel: kernel.id,
       countBefore: cell && modelOf(panel, id).executionCount,
-      outputs: cell ? undefined : []
+      outputs: cell ? undefined : [],
+      scratchId: !cell && hasWes ? id : undefined
     };
     this.runs.delete(id);
     this.runs.set(id, run);

@@ -10,8 +10,9 @@ import type { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
 import type { Kernel, ServiceManager } from '@jupyterlab/services';
 import { Signal } from '@lumino/signaling';
 import type { ControlData } from '../chat/protocol';
+import { snapshot } from '../content';
 import type { Editor } from '../editor';
-import { droppedParts, element, ignoreRepeats } from '../helpers';
+import { droppedParts, element, ignoreRepeats, messageOf } from '../helpers';
 import { requestApi } from '../server';
 import { KernelLink } from './link';
 
@@ -33,6 +34,9 @@ export class Links {
   ) {
     tracker.forEach(panel => this.follow(panel));
     tracker.widgetAdded.connect((_, panel) => this.follow(panel));
+    editor.kernels.restartedForTurn.connect((_, panel) => {
+      this.resumeTurn(panel).catch((error: unknown) => Notification.error(`Wes cannot go on: ${messageOf(error)}`));
+    });
   }
 
   /** Null if the notebook has no Python kernel. */
@@ -80,6 +84,20 @@ export class Links {
       this.helperLink = null;
     }
     this.changed.emit();
+  }
+
+  /** Has the new kernel take up the turn that asked for the restart, whether or not the sidebar shows it. */
+  private async resumeTurn(panel: NotebookPanel): Promise<void> {
+    const link = this.of(panel);
+    while (link?.state === 'connecting') {
+      await signalToPromise(link.stateChanged);
+    }
+    if (link?.state !== 'ready') {
+      throw new Error('the restarted kernel does not load jupyter_wes.');
+    }
+    const { model_id } = await link.open(panel.context.localPath, null);
+    const content = { action: 'retry', notebook: snapshot(panel) } as const;
+    link.send({ type: 'widget', model_id, content });
   }
 
   private async startHelper(): Promise<KernelLink> {

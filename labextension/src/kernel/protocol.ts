@@ -79,7 +79,10 @@ export type DocumentOperation = { path: string } & (
   | ({ op: 'hold' | 'change' } & Piece)
   | { op: 'written' | 'deleted' }
   | { op: 'kernel' }
-  | { op: 'start'; id: string | null; code: string }
+  | { op: 'open'; other: string }
+  | { op: 'restart'; ticket: string | null }
+  | { op: 'restarted'; ticket: string }
+  | { op: 'start'; id: string | null; code: string; has_wes?: boolean }
   | { op: 'poll' | 'outputs' | 'interrupt'; id: string }
   | { op: 'show'; id: string; outputs: Output[] }
 );
@@ -121,6 +124,8 @@ export type CellStep = { index: number; cells: number } & (
   | { action: 'replace'; before: string; after: string; results?: Results; keeps_results?: boolean }
   | { action: 'create'; after: string; cell: { cell_type: string } }
   | { action: 'delete'; before: string }
+  | { action: 'move'; before: string; to: number }
+  | { action: 'retype'; before: string; cell: { cell_type: string; outputs?: Output[] }; trusted: boolean }
 );
 
 /** What a cell showed before the edit that is being undone. */
