@@ -21,6 +21,8 @@ Transform = Callable[[str], str]
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 _FILE_NAME = "<jupyter_wes>"
+_REBOUND = "'"  # After `df = df.copy()`, a parameter is `df'`, and no longer what the caller gave.
+_PUTS_IN = (".append", ".extend", ".insert", ".add", ".update", ".setdefault", ".register")
 _ROOT = re.compile(r"[^.(\[]*")
 _MAKES_TEXT = {
     "format",
@@ -240,7 +242,7 @@ class _Reader:
         if is_whole:
             body.used_whole.add(name)
         self.use(dotted)
-        return dotted
+        return name + _REBOUND + rest if name in body.parameters and name in self.sure else dotted
 
     def use(self, dotted: str) -> None:
         earlier = self.body.uses.get(dotted, self.sure)
@@ -255,6 +257,8 @@ class _Reader:
             return
         self.body.binds.add(name)
         self.body.assigned.append((name, given or Given("?")))
+        if name in self.body.parameters:
+            self.body.assigned.append((name + _REBOUND, given or Given("?")))
         if name not in self.sure:
             self.sure |= {name}
 
@@ -409,6 +413,12 @@ class _Reader:
         chains = self.visit(node.body), self.visit(node.orelse)
         self.sure = before
         return chains[1] if chains[0].startswith("?") else chains[0]
+
+    def visit_BinOp(self, node: ast.BinOp) -> str:
+        """A path stays one after `/`."""
+        chain = self.visit(node.left)
+        self.visit(node.right)
+        return chain + ".__truediv__()" if isinstance(node.op, ast.Div) else "?"
 
     def visit_BoolOp(self, node: ast.BoolOp) -> None:
         self.visit(node.values[0])
@@ -607,6 +617,8 @@ class _Reader:
         arguments = [self.given(each, "*" if isinstance(each, ast.Starred) else None) for each in node.args]
         arguments += [self.given(each.value, each.arg or "*") for each in node.keywords]
         self.body.calls.append(Call(chain, tuple(arguments), is_statement))
+        if chain.endswith(_PUTS_IN) and is_statement:
+            self.body.assigned += [(chain, given) for given in arguments]
         if chain in ("eval", "exec", "globals") or (chain in ("vars", "locals") and not self.is_function):
             self.body.reads_unknown |= not arguments or chain != "vars"
             self.body.binds_unknown |= chain in ("exec", "globals")

@@ -14,7 +14,7 @@ from jupyter_wes.syntax.libraries import libraries
 
 __all__ = ["CellCode", "Names", "Reach", "effects_of"]
 
-# Given the full names that a cell uses, or `import m`, and the attributes that it names, the acts of the project's modules.
+# The acts of the user's modules, from the full names that a cell uses, or `import m`, and the attributes that it names.
 ModuleActs = Callable[[Collection[str], Collection[str]], Iterable[Act]]
 
 _MOST_MEANINGS = 8  # Of one name in one cell.

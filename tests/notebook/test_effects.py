@@ -150,7 +150,7 @@ ACTS = {
         *("os.system(x)", "from subprocess import run | run(x)", "def f():\n  !ls\n | f()", "%unheard_of"),
     ],
     Act.IS_BILLED: [
-        "%wes why?",
+        "%wes why",
         "%%bigquery df\nselect 1",
         "from openai import OpenAI | c = OpenAI() | c.files.create(x)",
         "def f(c): return c.messages.create(x) | f(c)",

@@ -251,10 +251,10 @@ def _text_as_imported(file: str, spec: ModuleSpec) -> bytes:
             not sys.dont_write_bytecode and compiled[4] == 0 and os.access(Path(spec.cached or "").parent, os.W_OK)
         )
         return _UNKNOWN_TEXT if is_kept_up else text
-    if _date(spec.cached or "") > _date(file):
-        return text
-    with suppress(SyntaxError, ValueError, EOFError):
-        if marshal.loads(compiled[16:]) == compile_quietly(text):  # noqa: S302
+    with suppress(OSError, SyntaxError, ValueError, EOFError):
+        if _date(spec.cached or "") > max(_date(file), Path(file).stat().st_ctime):
+            return text
+        if marshal.loads(compiled[16:]) == compile_quietly(text):
             return text
     return _UNKNOWN_TEXT
 

@@ -128,7 +128,7 @@ class _Reload:
             if (is_remark and statement is not statements[0]) or self._keeps_value(old, statement, previous):
                 continue
             code = compile(ast.Module([statement], []), new.file, "exec", flags, dont_inherit=True)
-            exec(code, namespace)  # noqa: S102
+            exec(code, namespace)
             if isinstance(statement, ast.ClassDef):
                 self._keep_class(old, statement.name, previous.get(statement.name), namespace)
 
