@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from jupyter_wes.graph.fact_sources import FreshFacts
 from jupyter_wes.graph.lookup import Lookup
 from jupyter_wes.graph.model import Confidence, Symbol
 from jupyter_wes.graph.resolve.cells import CellFlow
@@ -41,6 +42,25 @@ class Source:
     confidence: Confidence
 
 
+def effects_alone(path: str, facts: FileFacts, cells: int) -> list[CellEffects]:
+    """Of each cell of a notebook, with no project around it."""
+    mentions = {mention: [_UNSAVED] for mention in mentions_of(facts)}
+    source = FreshFacts({path: _UNSAVED}, {_UNSAVED: facts.to_bytes()}, mentions, {_UNSAVED: facts.source})
+    flow = Resolver(source, "").cell_flow(_UNSAVED)
+    refs = {d.cell: [_UNSAVED | d.key] for d in facts.definitions.values() if d.kind == "cell"}
+    return [_effects(flow, refs.get(cell, [])) for cell in range(1, cells + 1)]
+
+
+def _effects(flow: CellFlow, refs: list[int]) -> CellEffects:
+    notes = next((flow.notes[ref] for ref in refs if ref in flow.notes), None)
+    if notes is None:
+        return CellEffects(frozenset(), frozenset(), frozenset(), frozenset())
+    changes = {name for one in notes.changed_objects for name in flow.names_holding(one, notes.end)}
+    called = (name for name in flow.reach.reads(notes.functions) if isinstance(name, str))
+    reads = filter(flow.is_variable, (*notes.reads, *called))
+    return CellEffects(frozenset(notes.binds), frozenset(changes), frozenset(notes.deletes), frozenset(reads))
+
+
 class NotebookGraph:
     """`facts` need not be saved. The rest of the project is as the graph has it."""
 
@@ -58,14 +78,7 @@ class NotebookGraph:
 
     def effects(self, cell: int) -> CellEffects:
         """Of the cell at that position, from 1."""
-        flow = self._flow
-        notes = next((flow.notes[ref] for ref in self._in_cell[cell] if ref in flow.notes), None)
-        if notes is None:
-            return CellEffects(frozenset(), frozenset(), frozenset(), frozenset())
-        changes = {name for one in notes.changed_objects for name in flow.names_holding(one, notes.end)}
-        called = (name for name in flow.reach.reads(notes.functions) if isinstance(name, str))
-        reads = filter(flow.is_variable, (*notes.reads, *called))
-        return CellEffects(frozenset(notes.binds), frozenset(changes), frozenset(notes.deletes), frozenset(reads))
+        return _effects(self._flow, self._in_cell[cell])
 
     def used_by(self, cell: int) -> list[Symbol]:
         """The definitions and variables from elsewhere that a cell uses, in its own code or in what it defines."""

@@ -208,7 +208,7 @@ def _fits(table: str, name: str) -> bool:
 def _acts_table(table: str) -> dict[str, list[str]]:
     """By the module that a pattern starts at. Methods are under the empty name."""
     patterns: dict[str, list[str]] = {}
-    for pattern in libraries()["acts"][table.removeprefix("acts.")].split():
+    for pattern in libraries()["acts"].get(table.removeprefix("acts."), "").split():
         patterns.setdefault(re.split(r"[.(]", pattern)[0], []).append(pattern)
     return patterns
 

@@ -63,6 +63,7 @@ class Act(StrEnum):
     SENDS = "uses the network"
     SHELLS_OUT = "runs another program"
     IS_BILLED = "would be billed"
+    IS_UNREAD = "has code that Wes cannot read"
 
 
 class PartsUsed(NamedTuple):

@@ -56,7 +56,7 @@ def _magic(name: str, line: str, cell: str | None) -> Magic:
     tables = libraries()
     known = tables["acts"]["magics"]
     text = line if cell is None else f"{line}\n{cell}"
-    magic = Magic(acts={act for act in Act if name in known[act.name.lower()].split()})
+    magic = Magic(acts={act for act in Act if name in known.get(act.name.lower(), "").split()})
     is_python = name in tables["commands"]["python_lines" if cell is None else "python_cells"]
     if is_python and not magic.acts:
         statement = _OPTIONS.sub("", line) if cell is None or name == "timeit" else ""

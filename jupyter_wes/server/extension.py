@@ -1,6 +1,7 @@
 """Sets the extension up, and serves the routes under `wes/api/`."""
 
 import asyncio
+import json
 import os
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -25,6 +26,7 @@ from jupyter_wes.workspace.database import timestamp
 from jupyter_wes.workspace.root import wes_home
 
 _UNWATCHED = "This folder is behind a link out of the one that Jupyter serves. It is indexed each time you ask."
+_MOST_STALE_BYTES = 50_000_000
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
@@ -45,6 +47,7 @@ def _load_jupyter_server_extension(app: Any) -> None:
             (url_path_join(api, "status"), StatusHandler, {"root": root, "indexes": Indexes()}),
             (url_path_join(api, "helper-kernel"), HelperKernelHandler, {"helper": HelperKernel(app.kernel_manager)}),
             (url_path_join(api, "settings"), SettingsHandler),
+            (url_path_join(api, "stale"), StaleHandler),
         ],
     )
 
@@ -114,6 +117,30 @@ class HelperKernelHandler(APIHandler):
         except WesError as error:
             self.set_status(500)
             self.finish({"message": str(error).replace(str(wes_home()), "WES_HOME")})
+
+
+class StaleHandler(APIHandler):
+    auth_resource = "kernels"
+
+    @web.authenticated
+    @_needs("execute", "kernels")  # It changes nothing, and serves only someone who runs cells.
+    async def post(self) -> None:
+        try:
+            self.finish(await asyncio.to_thread(self._answer))
+        except WesError as error:
+            self.set_status(400)
+            self.finish({"message": str(error)})
+
+    def _answer(self) -> str:
+        from jupyter_wes.server.stale import answer  # Only now does the server need a parser.
+
+        if len(self.request.body) > _MOST_STALE_BYTES:
+            raise WesError(f"The question is larger than {_MOST_STALE_BYTES // 1_000_000} MB.")
+        try:
+            body = json.loads(self.request.body)
+        except (ValueError, RecursionError):
+            raise WesError("The body is not valid JSON.") from None
+        return json.dumps({"result": answer(body)})
 
 
 class SettingsHandler(APIHandler):

@@ -19,8 +19,15 @@ from tests.support.projects import write_files
 RIGHTS = {
     ("GET", "wes/api/status"): {"read:contents"},
     ("POST", "wes/api/helper-kernel"): {"write:kernels", "execute:kernels"},
+    ("POST", "wes/api/stale"): {"execute:kernels"},
     ("GET", "wes/api/settings"): {"read:config"},
     ("PUT", "wes/api/settings"): {"write:config", "execute:kernels", "write:contents"},
+}
+ABOUT_CELLS = {
+    "language": "R",
+    "cells": [{"position": 1, "id": "a", "code": "x <- 2"}],
+    "runs": [{"number": 1, "cell_id": "a", "code": "x <- 1"}],
+    "question": {"ask": "marks"},
 }
 PROBE = (
     "--ServerApp.authorizer_class=probe.DenyingAuthorizer",
@@ -47,7 +54,8 @@ def test_every_route_refuses_a_stranger_a_forged_request_and_a_missing_right(sho
     with Server(shop, tmp_path, arguments=PROBE) as server, httpx2.Client(trust_env=False, timeout=90) as browser:
 
         def send(client, method, route, headers):
-            body = {"content": json.dumps({"mode": "auto"})} if method != "GET" else {}
+            fields = ABOUT_CELLS if route.endswith("stale") else {"mode": "auto"}
+            body = {"content": json.dumps(fields)} if method != "GET" else {}
             return client.request(method, server.url + route, headers=headers, **body)
 
         def status_as_stranger(method, route, headers):
@@ -69,6 +77,10 @@ def test_every_route_refuses_a_stranger_a_forged_request_and_a_missing_right(sho
         assert not workspace.home.exists()
 
         assert [send(browser, *route, xsrf).status_code for route in RIGHTS] == [200] * len(RIGHTS)
+        (mark,) = send(browser, "POST", "wes/api/stale", xsrf).json()["result"]
+        assert (mark["id"], mark["causes"]) == ("a", ["edited since it ran"])
+        broken = browser.post(f"{server.url}wes/api/stale", content="{", headers=xsrf)
+        assert (broken.status_code, broken.json()) == (400, {"message": "The body is not valid JSON."})
         lower = browser.put(
             f"{server.url}wes/api/settings", json={"budget": 9}, headers={**xsrf, "X-Deny": "write:contents"}
         )
