@@ -5,6 +5,7 @@ import os
 import random
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
@@ -50,7 +51,7 @@ class Notebook:
 @contextmanager
 def notebook_in(folder, with_journal=True):
     """One at a time. The folder is the working one and can be imported from; its modules are forgotten afterwards."""
-    start, path, main = os.getcwd(), sys.path[:], sys.modules["__main__"]
+    start, path, main = Path.cwd(), sys.path[:], sys.modules["__main__"]
     names, generator, hooks = dict(vars(builtins)), random.getstate(), (sys.excepthook, sys.displayhook)
     os.chdir(folder)
     sys.path.insert(0, str(folder))

@@ -201,7 +201,7 @@ def _masked_array(walk: Walk, array: Any) -> bytes:
 def _index(walk: Walk, index: Any) -> bytes:
     own = stored(index)
     data = own["_data"]
-    frequency = stored(data).get("_freq") if _is_from(data, "pandas") else None
+    frequency = own.get("_freq", stored(data).get("_freq"))  # pandas 2 keeps it with the data.
     return walk.of(data, own.get("_name"), frequency)
 
 

@@ -3,7 +3,7 @@
 Python's own calls are heard by an audit hook. Native code makes none, so the paths that a cell names are watched too.
 """
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH100, PTH111, PTH116, PTH117, PTH207, PTH208
 # Paths are strings here, since `Path` would cost each call that is heard several times as much.
 
 import glob
@@ -118,6 +118,7 @@ class Watch:
         self.written: dict[str, Value] = {}
         self.acts: set[Act] = set()
         self.uses_folder = False  # Whether it gave a relative path.
+        self.seconds = 0.0  # Spent on what it heard.
         self._files = files
         self._namespace = namespace
         self._home = home
@@ -170,12 +171,14 @@ class Watch:
         thread = get_ident()
         if thread not in self._busy:
             self._busy.add(thread)
+            start = time.perf_counter()
             try:
                 handle(self, *arguments)
             except Exception:  # It would be raised in the user's call.
                 return
             finally:
                 self._busy.discard(thread)
+                self.seconds += time.perf_counter() - start
 
     def opened(self, file: object, mode: object, flags: int) -> None:
         access = flags & (os.O_WRONLY | os.O_RDWR)
@@ -227,10 +230,10 @@ class Watch:
         if len(self.read) >= MAX_FILES or not (path := self._heard_file(file)):
             return
         stamp = _stamp(path)
+        is_readable = stamp.is_folder == is_folder if stamp else not os.path.lexists(path)
         # The notebook's own folder changes with all that is saved in it.
-        if path not in self.read and path not in self._existed and path != self._home:
-            if stamp.is_folder == is_folder if stamp else not os.path.lexists(path):
-                self.read[path] = self._files.version(path)
+        if is_readable and path not in self.read and path not in self._existed and path != self._home:
+            self.read[path] = self._files.version(path)
 
     def _heard_file(self, file: Any) -> str | None:
         kind = type(file)

@@ -120,9 +120,8 @@ def _class(walk: Walk, kind: type) -> bytes:
     if module != "builtins":
         walk.code.append(kind)
     is_compiled = not of_class(kind, "__flags__") & 1 << 9
-    if is_compiled or (
-        is_importable(module, name) and (name.partition(".")[0] in loaded(module) or _is_native(module))
-    ):
+    is_in_a_module = is_importable(module, name) and (name.partition(".")[0] in loaded(module) or _is_native(module))
+    if is_compiled or is_in_a_module:
         return mixed(module, name)
     walk.holds.add(id(kind))
     members = {key: value for key, value in of_class(kind, "__dict__").items() if key not in _CLASS_NOISE}
@@ -225,6 +224,7 @@ READINGS = {
     "builtins.getset_descriptor": _DESCRIPTOR,
     "builtins.method_descriptor": fields("__qualname__"),
     "builtins.wrapper_descriptor": fields("__qualname__"),
+    "cython.cython_function_or_method": whole(lambda walk, thing: walk.of(thing.__module__, thing.__qualname__)),
     "array.array": Reading(_bytes),
     "collections.OrderedDict": Reading(_ordered_dict),
     "collections.defaultdict": Reading(_default_dict),

@@ -190,6 +190,7 @@ class Journal:
     def _end(self, info: Any, record: _Record, has_failed: bool) -> CellRun:
         seconds = time.perf_counter() - record.clock
         reach, touch, watch = record.reach, record.touch, record.watch
+        self.seconds += watch.seconds
         cell_id = _id_of(info)
         own = [name for name, run in self._writers.items() if _is_same_cell(run, cell_id, reach, name)]
         touch.settle(has_failed, own)

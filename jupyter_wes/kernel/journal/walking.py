@@ -264,7 +264,7 @@ class Walk:
         slots = []
         for base in of_class(kind, "__mro__"):
             module, name = class_name(base)
-            package = module.partition(".")[0].lstrip("_") if module != "__main__" else ""
+            package = "cython" if name.startswith("cython_") else module.partition(".")[0].lstrip("_")
             reading = reading or self._readings.get(f"{package}.{name}") or self._readings.get(package)
             own = of_class(base, "__dict__")
             members = {**own, **members}
