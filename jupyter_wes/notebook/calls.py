@@ -41,8 +41,10 @@ class Change(NamedTuple):
 
 def acts_of_call(name: str, arguments: Sequence[Argument]) -> set[Act]:
     acts = set(acts_by_name(name))
-    if _matches("acts.harmless", name):
+    if is_harmless(name):
         return acts
+    if _matches("acts.move_a_path", name) and [argument.keyword for argument in arguments] in ([None], ["target"]):
+        acts.add(Act.WRITES)
     if any(_URL.match(text) for argument in arguments for text in argument.texts):
         acts.add(Act.SENDS)
     if place := _row("writes", name):
@@ -64,7 +66,7 @@ def acts_of_call(name: str, arguments: Sequence[Argument]) -> set[Act]:
 @lru_cache(maxsize=8192)
 def acts_by_name(name: str) -> frozenset[Act]:
     """Whatever its arguments are."""
-    if _matches("acts.harmless", name):
+    if is_harmless(name):
         return frozenset()
     acts = {act for act in Act if _matches(f"acts.{act.name.lower()}", name)}
     if _row("tables", name):
@@ -74,12 +76,21 @@ def acts_by_name(name: str) -> frozenset[Act]:
     return frozenset(acts)
 
 
+def is_harmless(name: str) -> bool:
+    return _matches("acts.harmless", name)
+
+
+def acts_of_client(name: str) -> frozenset[Act]:
+    """Of an object, such as a session, that is handed to other code to use."""
+    return acts_by_name(f"{name}.any_method") if name.endswith("()") else frozenset()
+
+
 def acts_of_reference(name: str) -> frozenset[Act]:
     """Of a function that is handed to something else to call, as in `map(os.remove, paths)`."""
     last = name.rpartition(".")[2]
     if not last.islower() or not last.isidentifier() or _matches("acts.are_data", name):
         return frozenset()
-    is_writer = _row("writes", name) and not _matches("acts.harmless", name)
+    is_writer = _row("writes", name) and not is_harmless(name)
     return acts_by_name(name) | ({Act.WRITES} if is_writer else set())
 
 

@@ -1,29 +1,21 @@
-"""What the text of one Python cell says, in the order in which it runs. It knows nothing of other cells.
-
-An expression is written as a chain: `df.groupby("a")["b"].sum` is `df.groupby()[].sum`, and `?` is any other value.
-"""
+"""What the text of one Python cell says, in the order in which it runs. It knows nothing of other cells."""
 
 import ast
 import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple, cast
 
-from xxhash import xxh3_64_hexdigest
-
+from jupyter_wes.notebook.bodies import Body, Call, Given, Keys, digest_of, parse_quietly, root_of
 from jupyter_wes.notebook.journal import Act
 from jupyter_wes.notebook.magics import Magic, read_magic, with_automagic
 
 Transform = Callable[[str], str]
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
-_FILE_NAME = "<jupyter_wes>"
 _REBOUND = "'"  # After `df = df.copy()`, a parameter is `df'`, and no longer what the caller gave.
 _PUTS_IN = (".append", ".extend", ".insert", ".add", ".update", ".setdefault", ".register")
-_ROOT = re.compile(r"[^.(\[]*")
 _MAKES_TEXT = {
     "format",
     "join",
@@ -39,64 +31,6 @@ _MAKES_TEXT = {
     "values",
 }
 _PASSES_ELEMENTS = {"enumerate", "zip", "reversed", "sorted", "list", "tuple", "tqdm"}
-
-
-def root_of(chain: str) -> str:
-    return _ROOT.match(chain)[0]  # type: ignore[index]
-
-
-class Given(NamedTuple):
-    """An argument, or what is assigned. `texts` are the strings that it is put together from, and `names` the rest."""
-
-    chain: str
-    texts: tuple[str, ...] = ()
-    names: tuple[str, ...] = ()
-    mentions: tuple[str, ...] = ()  # Every dotted name in it. One that is called ends in "()".
-    keyword: str | None = None
-
-
-class Call(NamedTuple):
-    chain: str
-    arguments: tuple[Given, ...]
-    is_statement: bool  # Its result is not used.
-
-
-class Keys(NamedTuple):
-    """`attributes` are among those `read`. They are keys only of a table that has such columns and no such members."""
-
-    read: set[str]
-    written: set[str]
-    attributes: set[str]
-
-
-@dataclass(eq=False)
-class Body:
-    """A cell's top level, or a function. `reads`, `binds` and `deletes` are of global names only."""
-
-    reads: set[str] = field(default_factory=set)  # Before it binds them.
-    may_read: set[str] = field(default_factory=set)  # After a branch or a loop that binds them.
-    binds: set[str] = field(default_factory=set)
-    surely_binds: frozenset[str] = frozenset()
-    deletes: set[str] = field(default_factory=set)
-    stores: set[str] = field(default_factory=set)  # The chains that it assigns into, or applies `+=` to.
-    uses: dict[str, frozenset[str]] = field(default_factory=dict)  # Dotted names, and what was surely bound by then.
-    attributes: set[str] = field(default_factory=set)
-    keys: dict[str, Keys] = field(default_factory=dict)
-    used_whole: set[str] = field(default_factory=set)
-    calls: list[Call] = field(default_factory=list)
-    imports: dict[str, str] = field(default_factory=dict)  # A name, and the full name of what it stands for.
-    modules: set[str] = field(default_factory=set)  # All that its imports name, in full.
-    star_imports: list[str] = field(default_factory=list)
-    assigned: list[tuple[str, Given]] = field(default_factory=list)
-    definitions: dict[str, list["Body"]] = field(default_factory=dict)
-    methods: dict[str, list["Body"]] | None = None  # Of a class.
-    bases: tuple[str, ...] = ()
-    parameters: tuple[str, ...] = ()
-    local_names: frozenset[str] = frozenset()
-    strings: set[str] = field(default_factory=set)  # Those that may be paths.
-    acts: set[Act] = field(default_factory=set)  # Of its magics.
-    binds_unknown: bool = False
-    reads_unknown: bool = False  # As `eval` and `globals()` do.
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,29 +56,12 @@ class CellCode:
         return CellCode(digest_of([], code.strip()), body)
 
 
-def digest_of(nodes: Iterable[ast.AST], more: str = "") -> str:
-    """Several times as fast as `ast.dump`, and without recursion."""
-    words: list[object] = [more]
-    queue: list[object] = list(nodes)
-    for node in queue:
-        if type(node) is ast.Constant:
-            words.append((node.value,))
-        elif isinstance(node, ast.AST):
-            words.append(type(node).__name__)
-            for name in node._fields:
-                queue.append(getattr(node, name, None))
-        elif type(node) is list:
-            words.append(len(node))
-            queue += node
-        else:
-            words.append(node)
-    return xxh3_64_hexdigest(ascii(words).encode())
-
-
 def read_body(statements: Sequence[ast.stmt], transform: Transform = str) -> Body:
     reader = _Reader(transform)
     reader.visit_all(statements)
-    reader.body.surely_binds = reader.sure
+    for name, keys in reader.body.keys.items():  # What it may not write is left as it was found.
+        keys.read.update(key for key in keys.written if f"{name}[{key}]" not in reader.sure)
+    reader.body.surely_binds = frozenset(name for name in reader.sure if "[" not in name)
     return reader.body
 
 
@@ -165,22 +82,11 @@ def _parse(code: str, transform: Transform) -> tuple[ast.Module, bool]:
     return tree, line[last.end_col_offset :].lstrip().startswith(b";")
 
 
-def parse_quietly(code: str | bytes) -> ast.Module:
-    return cast(ast.Module, compile_quietly(code, ast.PyCF_ONLY_AST))
-
-
-def compile_quietly(code: str | bytes, flags: int = 0) -> object:
-    """Python warns of an odd escape when it runs the code. `catch_warnings` is not for threads."""
-    if not warnings.filters or getattr(warnings.filters[0][3], "pattern", None) != _FILE_NAME:
-        warnings.filterwarnings("ignore", module=_FILE_NAME)
-    return compile(code, _FILE_NAME, "exec", flags, dont_inherit=True)
-
-
 class _Reader:
     def __init__(self, transform: Transform) -> None:
         self.transform = transform
         self.body = Body()
-        self.sure: frozenset[str] = frozenset()
+        self.sure: frozenset[str] = frozenset()  # The names, and keys such as `df[a]`, that are bound on every path.
         self.inner: dict[str, str] = {}  # The names of a comprehension or the like, and the chains that they stand for.
         self.declared_global: set[str] = set()
         self.mentions: list[str] = []
@@ -310,8 +216,9 @@ class _Reader:
             used = self.keys_of(base.id)
             if isinstance(node.ctx, ast.Store):
                 used.written.update(keys)
+                self.sure |= {f"{base.id}[{key}]" for key in keys}
             else:
-                used.read.update(keys)
+                used.read.update(key for key in keys if f"{base.id}[{key}]" not in self.sure)
             return self.read(base.id, is_whole=False) + "[]"
         chain = self.visit(base)
         self.visit(index)

@@ -8,9 +8,11 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from jupyter_wes.notebook import calls
-from jupyter_wes.notebook.cell_code import Body, CellCode, digest_of, parse_quietly, read_body, root_of
-from jupyter_wes.notebook.effects import MAKERS, Names
+from jupyter_wes.notebook.bodies import Body, digest_of, parse_quietly, root_of
+from jupyter_wes.notebook.cell_code import CellCode, read_body
+from jupyter_wes.notebook.effects import Names, Reach
 from jupyter_wes.notebook.journal import ABSENT, Act, Kind, Subject, Value
+from jupyter_wes.notebook.meanings import MAKERS
 
 TOP_LEVEL = ""  # The name of all that a module does besides defining.
 ALL = "*"  # The name of the list of a module's names, and after a class's name, of its methods.
@@ -46,6 +48,18 @@ class Definition:
     def is_code(self) -> bool:
         return all(isinstance(statement, (*_FUNCTIONS, ast.ClassDef)) for statement in self.statements)
 
+    @cached_property
+    def decorators(self) -> list[str]:
+        listed = (each for statement in self.statements for each in getattr(statement, "decorator_list", ()))
+        return [ast.unparse(each).partition("(")[0] for each in listed]
+
+    @property
+    def has_class_hook(self) -> bool:
+        """Whether code runs when it or a subclass is defined, and may note that class somewhere."""
+        keywords = (each for statement in self.statements for each in getattr(statement, "keywords", ()))
+        has_metaclass = any(each.arg == "metaclass" and "ABCMeta" not in ast.unparse(each) for each in keywords)
+        return has_metaclass or "__init_subclass__" in (self.methods or ())
+
     @property
     def bases(self) -> list[str]:
         return [base for body in self.functions for base in body.bases]
@@ -58,7 +72,7 @@ class Source:
         self.definitions: dict[str, Definition] = {}
         self.tree: ast.Module | None = None
         self.body = Body()
-        self._acts: dict[Definition, set[Act]] = {}
+        self._reaches: dict[Body, Reach] = {}
         try:
             tree = parse_quietly(text)
             statements = [each for each in tree.body if not _is_only_for_scripts(each)]
@@ -90,14 +104,17 @@ class Source:
 
     def acts_of(self, definition: Definition) -> set[Act]:
         """When it is called, or for the top level, when that runs."""
-        if definition not in self._acts:
-            bodies = [self.body] if definition is self.definitions[TOP_LEVEL] else definition.functions
-            self._acts[definition] = {act for body in bodies for act in self._names.look(body).acts}
-        return self._acts[definition]
+        bodies = [self.body] if definition is self.definitions[TOP_LEVEL] else definition.functions
+        return {act for body in bodies for act in self._look(body).acts}
 
     def is_registry(self, definition: Definition) -> bool:
         """Whether it notes somewhere the functions that it decorates."""
-        return not definition.is_code or any(self._names.look(body).changes for body in definition.functions)
+        return not definition.is_code or any(self._look(body).changes for body in definition.functions)
+
+    def _look(self, body: Body) -> Reach:
+        if body not in self._reaches:
+            self._reaches[body] = self._names.look(body)
+        return self._reaches[body]
 
     @cached_property
     def _names(self) -> Names:
@@ -244,7 +261,7 @@ class Walk:
             self.attributes.update(place.rest)
             for relative in self._family(place):
                 for name in MAKERS:
-                    if name in (relative.definition and relative.definition.methods or ()):
+                    if name in ((relative.definition and relative.definition.methods) or ()):
                         self._follow(Place(relative.module, f"{relative.name}.{name}"))
 
     def use_body(self, module: Module, body: Body, skipped: Collection[str] = ()) -> None:
@@ -275,19 +292,20 @@ class Walk:
         self._follow(Place(module, TOP_LEVEL))
         for name in module.imported():
             self._module_of(name)
+        # What it only looks at on the way is not reached.
+        onlooker = Walk(self.find, enters=False)
         for name, definition in module.source.definitions.items():
-            decorators = [
-                each for statement in definition.statements for each in getattr(statement, "decorator_list", ())
-            ]
-            for dotted in read_body([ast.Expr(each) for each in decorators]).uses if "." not in name else ():
-                for place in self._within(module, dotted.split("."), is_global=True):
-                    is_applied = any(ast.unparse(each).partition("(")[0] == dotted for each in decorators)
-                    if (
-                        is_applied
-                        and place.definition
-                        and (place.rest or place.module.source.is_registry(place.definition))
-                    ):
-                        self.use_place(Place(module, name))
+            may_be = "." not in name and (definition.decorators or definition.methods is not None)
+            if may_be and onlooker.is_registered(Place(module, name)):
+                self.use_place(Place(module, name))
+
+    def is_registered(self, place: Place) -> bool:
+        """Whether to define it is to note it somewhere. A reload then makes it anew, which its instances miss."""
+        for dotted in place.definition.decorators if place.definition else ():
+            for each in self._within(place.module, dotted.split("."), is_global=True):
+                if each.definition and (each.rest or each.module.source.is_registry(each.definition)):
+                    return True
+        return any(each.definition and each.definition.has_class_hook for each in self._family(place))
 
     def _note(self, place: Place) -> None:
         if place.name is not None and place.module.file:
@@ -326,7 +344,8 @@ class Walk:
         family = self._family(start)
         definitions = [place.definition for place in family if place.definition]
         bases = [base for each in definitions for base in each.bases if base not in ("object", "ABC", "abc.ABC")]
-        is_open = ALL in self.attributes or len(set(bases)) >= len(family)  # A library's base class may call any.
+        has_library_base = len(set(bases)) >= len(family)  # That may call any method.
+        is_open = ALL in self.attributes or has_library_base or self.is_registered(start)
         names = {name for each in definitions for name in each.methods or ()} - set(MAKERS)
         wanted = [name for name in names if is_open or name in self.attributes or calls.is_called_unnamed(name)]
         for place in family:

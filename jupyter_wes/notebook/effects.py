@@ -3,23 +3,23 @@
 `Names` takes cells one at a time: in the notebook's order for `effects_of`, or in the order in which a kernel ran them.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from jupyter_wes.notebook import calls
-from jupyter_wes.notebook.cell_code import Body, Call, CellCode, Given, Keys, Transform, root_of
+from jupyter_wes.notebook.bodies import Body, Call, Given, Keys, root_of
+from jupyter_wes.notebook.cell_code import CellCode, Transform
 from jupyter_wes.notebook.journal import Act, Effects, Kind, Subject, variable
+from jupyter_wes.notebook.meanings import MAKERS, Meaning, Outside, Scope
 from jupyter_wes.syntax.libraries import libraries
 
 __all__ = ["CellCode", "Names", "Reach", "effects_of"]
 
 # The acts of the user's modules, from the full names that a cell uses, or `import m`, and the attributes that it names.
 ModuleActs = Callable[[Collection[str], Collection[str]], Iterable[Act]]
-
-_MOST_MEANINGS = 8  # Of one name in one cell.
-_LONGEST_NAME = 200  # `df = df.dropna()` makes it longer each time.
-MAKERS = ("__init__", "__new__", "__post_init__", "__init_subclass__")
 
 
 @dataclass
@@ -50,30 +50,18 @@ class Reach:
     reads_unknown: bool = False
 
 
-class _Meaning(NamedTuple):
-    """What a name may stand for."""
+class _Followed(NamedTuple):
+    """It holds for as long as the names that were `asked` for mean the same."""
 
-    full_names: tuple[str, ...] = ()
-    texts: tuple[str, ...] = ()
-    shares: frozenset[str] = frozenset()  # The variables that a change of it may change.
-    runs: frozenset[Body] = frozenset()  # The functions and classes that it is or holds.
-    instance_of: frozenset[Body] = frozenset()
-    made_by: frozenset[Body] = frozenset()  # To call it may run what these define.
-    kept: frozenset[str] = frozenset()  # The full names of the functions that it holds.
-
-    def joined(self, other: "_Meaning") -> "_Meaning":
-        return _Meaning(
-            tuple(dict.fromkeys(self.full_names + other.full_names))[-_MOST_MEANINGS:],
-            tuple(dict.fromkeys(self.texts + other.texts)),
-            self.shares | other.shares,
-            self.runs | other.runs,
-            self.instance_of | other.instance_of,
-            self.made_by | other.made_by,
-            self.kept | other.kept,
-        )
+    asked: dict[str, Meaning | None]
+    star_imports: tuple[str, ...]
+    reach: Reach
+    left: dict[str, Meaning]
 
 
-_UNKNOWN = _Meaning(("?",))
+_followed: WeakKeyDictionary[CellCode, _Followed] = (
+    WeakKeyDictionary()
+)  # A notebook is followed at each pause in typing.
 
 
 def effects_of(codes: Sequence[str], transform: Transform, module_acts: ModuleActs | None = None) -> list[Effects]:
@@ -108,160 +96,61 @@ class Names:
 
     def __init__(self, module_acts: ModuleActs | None = None) -> None:
         self.module_acts = module_acts
-        self.meanings: dict[str, _Meaning] = {}
-        self.star_imports: list[str] = []
+        self.meanings: dict[str, Meaning] = {}
+        self.star_imports: tuple[str, ...] = ()
+        self._sharers: defaultdict[str, set[str]] = defaultdict(set)
 
     def look(self, body: Body) -> Reach:
         """At a function, which binds nothing here."""
         return _Walk(self, body, "").reach
 
     def follow(self, cell: CellCode) -> Reach:
-        """And remember what it binds."""
+        """And remember what it binds. The answer is shared: do not change it."""
         body = cell.body
-        self.star_imports += [module for module in body.star_imports if module not in self.star_imports]
+        self.star_imports = tuple(dict.fromkeys([*self.star_imports, *body.star_imports]))
+        last = _followed.get(cell)
+        is_as_before = last and all(self.meanings.get(name) == meaning for name, meaning in last.asked.items())
+        if last is None or not is_as_before or last.star_imports != self.star_imports:
+            last = _followed[cell] = self._follow_anew(cell)
+
+        for rebound in body.surely_binds - body.stores:
+            for name in self._sharers.pop(rebound, ()):
+                if meaning := self.meanings.get(name):
+                    self.meanings[name] = meaning._replace(shares=meaning.shares - {rebound})
+        for name, meaning in last.left.items():
+            self.meanings[name] = meaning
+            for shared in meaning.shares:
+                self._sharers[shared].add(name)
+        for name in body.deletes - body.surely_binds:
+            self.meanings.pop(name, None)
+        reach = last.reach
+        if not self.module_acts:
+            return reach
+        used = [*reach.full_names, *(f"import {name}" for name in reach.imports)]
+        return replace(reach, acts=reach.acts.union(self.module_acts(used, reach.attributes)))
+
+    def _follow_anew(self, cell: CellCode) -> _Followed:
+        body = cell.body
         walk = _Walk(self, body, cell.digest)
         reach, top = walk.reach, walk.top
         reach.may_read -= reach.reads
         not_by_keys = body.used_whole | reach.binds | walk.used_otherwise
         if not reach.reads_unknown:
             reach.keys = {name: keys for name, keys in body.keys.items() if name not in not_by_keys}
-        if self.module_acts:
-            reach.acts.update(
-                self.module_acts([*reach.full_names, *(f"import {name}" for name in reach.imports)], reach.attributes)
-            )
-
-        rebound = {name for name in body.surely_binds if name not in body.stores}
-        for name, meaning in self.meanings.items() if rebound else ():
-            if meaning.shares and not rebound.isdisjoint(meaning.shares):
-                self.meanings[name] = meaning._replace(shares=meaning.shares - rebound)
-        for scope in walk.scopes.values():
-            self.meanings.update((name, scope.last[name]) for name in scope.body.binds if name in scope.last)
-        self.meanings.update((name, meaning) for name, meaning in top.last.items() if name.isidentifier())
-        for name in body.deletes - body.surely_binds:
-            self.meanings.pop(name, None)
-        return reach
-
-
-class _Scope:
-    """The names of one body. Where it binds a name twice, a use is taken for either."""
-
-    def __init__(self, names: Names, body: Body, top: "_Scope | None" = None) -> None:
-        self.names = names
-        self.body = body
-        self.top = top
-        self.any: dict[str, _Meaning] = {}
-        self.last: dict[str, _Meaning] = {}
-        for name, definitions in body.definitions.items():
-            self._note(name, _Meaning(("?",), runs=frozenset(definitions)))
-        for name, full_name in body.imports.items():
-            self._note(name, _Meaning((full_name,)))
-        for target, given in body.assigned:
-            meaning, name = self._meaning_of(given), root_of(target)
-            if name != target:  # It is put into something.
-                held = meaning._replace(full_names=(), shares=frozenset(), kept=meaning.kept | self._clients(meaning))
-                self.any[name] = self.last[name] = self.meaning(name).joined(held)
-            elif given.chain == "?definition" and name in body.definitions:
-                self._note(name, meaning.joined(_Meaning(runs=frozenset(body.definitions[name]))))
-            else:
-                self._note(name, meaning)
-
-    def _note(self, name: str, meaning: _Meaning) -> None:
-        body = self.body
-        is_input = name in body.reads or name in body.may_read or name not in body.surely_binds
-        earlier = self.any.get(name) or (self._outer(name) if is_input else None)
-        self.any[name] = earlier.joined(meaning) if earlier else meaning
-        is_certain = name in body.surely_binds and name not in self.last
-        self.last[name] = meaning if is_certain else self.any[name]
-
-    def _outer(self, name: str) -> _Meaning | None:
-        if name in self.body.local_names:
-            return None
-        return (self.top.any.get(name) if self.top else None) or self.names.meanings.get(name)
-
-    def _clients(self, meaning: _Meaning) -> frozenset[str]:
-        return frozenset(name for name in meaning.full_names if not name.startswith("?") and "(" not in name)
-
-    def meaning(self, name: str) -> _Meaning:
-        if found := self.any.get(name) or self._outer(name):
-            return found
-        if name in self.body.local_names:
-            return _UNKNOWN
-        if name.startswith("?"):
-            return _Meaning((name,))
-        usual = libraries()["imports"]["aliases"].get(name, name)
-        return _Meaning((usual, *(f"{module}.{name}" for module in self.names.star_imports)))
-
-    def knows(self, name: str) -> bool:
-        return name in self.any or self._outer(name) is not None
-
-    def full_names(self, chain: str) -> list[str]:
-        root = root_of(chain)
-        rest = chain[len(root) :]
-        return [name + rest for name in self.meaning(root).full_names]
-
-    def texts(self, given: Given) -> tuple[str, ...]:
-        is_lead = bool(given.texts) and not given.texts[0].strip()
-        named = tuple(text for name in given.names for text in self.meaning(name).texts)
-        return named + given.texts if is_lead else given.texts + named
-
-    def shared(self, chain: str) -> set[str]:
-        """The variables that a change of what the chain gives may change."""
-        root = root_of(chain)
-        if root.startswith("?") or not calls.shares_with_receiver(chain):
-            return set()
-        return {root, *self.meaning(root).shares}
-
-    def _meaning_of(self, given: Given) -> _Meaning:
-        full_names = tuple(name if len(name) < _LONGEST_NAME else "?" for name in self.full_names(given.chain))
-        shares = self.shared(given.chain)
-        if given.chain.startswith("?holder"):
-            shares.update(each for name in given.names for each in self.shared(name))
-        elif any(name.endswith("()") and calls.holds_arguments(name[:-2]) for name in full_names):
-            shares.update(each for name in given.mentions for each in self.shared(name))
-        runs: set[Body] = set()
-        instance_of: set[Body] = set()
-        made_by: set[Body] = set()
-        kept: set[str] = set()
-        # What `df.apply(f)` gives does not hold `f`, but what `partial(f)` or `Pipeline([f])` gives does.
-        is_keeper = not given.chain.endswith(")") or any(map(calls.keeps_functions, full_names))
-        for mention in given.mentions:
-            meaning = self.meaning(root_of(mention))
-            is_called = mention.endswith("()")
-            if is_called or is_keeper:
-                instance_of |= meaning.instance_of
-            if is_called:
-                made_by |= meaning.runs
-                instance_of.update(self._classes_made_by(meaning.runs))
-            elif is_keeper:
-                runs |= meaning.runs
-                kept |= meaning.kept
-                kept.update(name for name in self.full_names(mention) if not name.startswith("?") and "(" not in name)
-        return _Meaning(
-            full_names,
-            self.texts(given),
-            *map(frozenset, (shares, runs, instance_of, made_by, kept)),  # type: ignore[arg-type]
-        )
-
-    def _classes_made_by(self, bodies: Iterable[Body]) -> Iterator[Body]:
-        queue = list(bodies)
-        seen = set(queue)
-        for body in queue:
-            if body.methods is not None:
-                yield body
-            makers = [each for name in MAKERS for each in (body.methods or {}).get(name, ())]
-            for each in [*makers, *(found for name in body.reads for found in self.meaning(name).runs)]:
-                if each not in seen:
-                    seen.add(each)
-                    queue.append(each)
+        left = {
+            name: scope.last[name] for scope in walk.scopes.values() for name in scope.body.binds & scope.last.keys()
+        }
+        left.update((name, meaning) for name, meaning in top.last.items() if name.isidentifier())
+        return _Followed(walk.outside.asked, self.star_imports, reach, left)
 
 
 class _Walk:
     """From a cell through all the functions and methods that it may run."""
 
     def __init__(self, names: Names, body: Body, digest: str) -> None:
-        self.names = names
+        self.outside = Outside(names.meanings, names.star_imports, {})
         self.reach = Reach(digest, may_read=set(body.may_read), surely_binds=body.surely_binds)
-        self.top = _Scope(names, body)
+        self.top = Scope(body, self.outside)
         self.scopes = {body: self.top}
         self.bound: dict[Body, frozenset[str]] = {}  # What the cell has surely bound whenever this runs.
         self.classes: dict[Body, frozenset[str]] = {}
@@ -270,13 +159,13 @@ class _Walk:
         self.used_otherwise: set[str] = set()
         self._run(self.top)
 
-    def _run(self, top: _Scope) -> None:
+    def _run(self, top: Scope) -> None:
         self._enter(top, None)
         while self.queue:
             while self.queue:
                 body = self.queue.pop()
                 if body not in self.scopes:
-                    self.scopes[body] = _Scope(self.names, body, top)
+                    self.scopes[body] = Scope(body, self.outside, top)
                 self._enter(self.scopes[body], self.bound[body])
             for body, bound in list(self.classes.items()):  # More attributes may have been named.
                 self._want_methods(body, bound)
@@ -285,7 +174,7 @@ class _Walk:
             changed = self._changed_by(scope.body) - scope.body.local_names
             self.reach.changes.update(name for name in changed if name.isidentifier())
 
-    def _enter(self, scope: _Scope, bound: frozenset[str] | None) -> None:
+    def _enter(self, scope: Scope, bound: frozenset[str] | None) -> None:
         body, reach = scope.body, self.reach
         for name in body.reads - (bound or frozenset()):
             is_own = bound is not None and name in self.top.body.binds and name not in self.top.body.surely_binds
@@ -351,7 +240,7 @@ class _Walk:
             each for base in body.bases for each in self.top.meaning(root_of(base)).runs if each.methods is not None
         ]
 
-    def _judge_acts(self, scope: _Scope) -> None:
+    def _judge_acts(self, scope: Scope) -> None:
         reach = self.reach
         for call in scope.body.calls:
             arguments = [
@@ -365,6 +254,8 @@ class _Walk:
                 reach.states_read |= reads
             handed = [name for given in call.arguments for name in scope.full_names(given.chain)]
             is_held = "." not in call.chain or call.chain.endswith((".fit", ".transform", ".compute"))
+            if not all(map(calls.is_harmless, scope.full_names(call.chain))):
+                reach.acts.update(act for name in handed for act in calls.acts_of_client(name))
             for name in [*handed, *(scope.meaning(root_of(call.chain)).kept if is_held else ())]:
                 reach.acts |= calls.acts_of_reference(name)
 
@@ -385,7 +276,7 @@ class _Walk:
                 self.used_otherwise |= scope.shared(chain)
         return changed
 
-    def _chains_changed(self, scope: _Scope, call: Call) -> Iterator[str]:
+    def _chains_changed(self, scope: Scope, call: Call) -> Iterator[str]:
         table = libraries()["changes"]
         receiver, _, method = call.chain.rpartition(".")
         meaning = scope.meaning(root_of(call.chain))

@@ -84,13 +84,14 @@ def project(tmp_path, monkeypatch):
     shell = InteractiveShell(config=Config(HistoryManager={"enabled": False}))
     monkeypatch.setattr(modules, "get_ipython", lambda: shell)
     monkeypatch.setattr(modules, "_is_users", lambda spec: str(tmp_path) in str(spec))
+    for state in ("_loaded", "_seen", "_autoreload_dates"):
+        monkeypatch.setattr(modules, state, type(getattr(modules, state))())
     project = Project(tmp_path, shell)
     project.write("shapes.py", SHAPES)
     project.write("kit/sizes.py", SIZES)
     yield project
     for name in ("shapes", "kit", "kit.sizes", "other"):
         sys.modules.pop(name, None)
-    modules.note_imports()
 
 
 @pytest.mark.parametrize(
@@ -184,6 +185,37 @@ def test_a_reload_keeps_what_did_not_change(project):
     assert project.run("isinstance(box, shapes.Box), box.area(), box.word()") == (True, 41, 18)
     assert project.run("hasattr(box, 'name'), hasattr(shapes, 'g')") == (False, False)
     assert project.run("shapes.LIMIT, shapes.is_nothing(), shapes.is_nothing(shapes.NOTHING)") == (0, True, True)
+
+
+def test_a_reload_reads_again_what_a_module_took_from_a_file(project):
+    project.write("n.txt", "one")
+    project.write(
+        "other.py", f"import pathlib\nTEXT = pathlib.Path({str(project.folder)!r}, 'n.txt').read_text()\nN = 31"
+    )
+    project.run("from other import TEXT")
+    project.write("n.txt", "two")
+    project.edit("31", "32")
+    modules.reload_changed()
+    assert project.run("TEXT") == "two"
+
+
+def test_a_class_that_is_registered_is_made_anew_and_so_are_its_instances(project):
+    project.write(
+        "other.py",
+        """
+        KINDS = []
+        class Base:
+            def __init_subclass__(cls): KINDS.append(cls)
+            def n(self): return 1
+        class One(Base):
+            def n(self): return super().n() + 31
+        """,
+    )
+    project.run("import other; one = other.One()")
+    project.edit("31", "32")
+    assert project.is_stale()
+    modules.reload_changed()
+    assert project.run("other.KINDS == [other.One], other.KINDS[0]().n()") == (True, 33)
 
 
 def test_a_class_is_made_anew_when_a_constant_in_it_changes(project):

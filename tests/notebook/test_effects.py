@@ -11,7 +11,7 @@ from jupyter_wes.notebook.journal import Act, Kind
 transform = TransformerManager().transform_cell
 IMPORTS = "import os, sys, io, pandas as pd, numpy as np, matplotlib.pyplot as plt\n"
 GIVEN = "a = b = c = k = x = y = df = model = rows = unknown()"
-NAMES = {*"a b c f g i k x y df model rows row".split()}
+NAMES = {*["a", "b", "c", "f", "g", "i", "k", "x", "y", "df", "model", "rows", "row"]}
 
 
 def last(cells):
@@ -151,6 +151,7 @@ ACTS = {
     ],
     Act.IS_BILLED: [
         "%wes why",
+        "from anthropic import Anthropic | c = Anthropic() | unknown(c)",
         "%%bigquery df\nselect 1",
         "from openai import OpenAI | c = OpenAI() | c.files.create(x)",
         "def f(c): return c.messages.create(x) | f(c)",
@@ -186,6 +187,8 @@ def test_acts(act, cells):
         "from os import remove | def remove(v): pass | remove(x)",
         "%matplotlib inline\n%load_ext autoreload\n%cd data\ndf?",
         "%%sql\nselect 1",
+        "from pathlib import Path | Path(x).read_text().replace(a, b)",
+        "import snowflake.connector as s | y = s.connect().cursor().fetch_pandas_all() | y.head()",
     ],
 )
 def test_what_is_no_act(cells):
@@ -215,6 +218,8 @@ def test_digest(one, other, is_same):
     [
         ("df['b'] = df.a * 2", ("a", "b")),
         ("df[['a', 'b']].plot()", ("a b", "")),
+        ("df['a'] = 1\ndf['a'].sum()", ("", "a")),
+        ("if c: df['a'] = 1", ("a", "a")),
         ("df['a'] += 1", ("a", "a")),
         ("df['a'].append(1)", None),
         ("df['a'][0] = 1", None),
@@ -229,6 +234,11 @@ def test_digest(one, other, is_same):
 def test_use_by_keys(code, keys):
     used = Names().follow(CellCode.of(code, transform)).keys.get("df")
     assert (used and (" ".join(sorted(used.read)), " ".join(sorted(used.written)))) == keys
+
+
+def test_a_cell_is_judged_again_when_a_function_above_it_changes():
+    effects = [last(f"def f(): return {name} | def g(): return f() | g()") for name in "kck"]
+    assert [names(each.reads) for each in effects] == ["f g k", "c f g", "f g k"]
 
 
 def test_a_seed_is_a_state_that_draws_read():

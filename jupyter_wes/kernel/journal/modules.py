@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 
 from IPython.core.getipython import get_ipython
 
+from jupyter_wes.notebook.bodies import compile_quietly
 from jupyter_wes.notebook.calls import is_library
-from jupyter_wes.notebook.cell_code import compile_quietly
 from jupyter_wes.notebook.definitions import TOP_LEVEL, Module, Source, Walk
 from jupyter_wes.notebook.effects import Reach
 from jupyter_wes.notebook.journal import ABSENT, Act, Kind, Subject, Value

@@ -1,7 +1,7 @@
 """Runs the new text of modules in their old namespaces, a statement at a time, so that what did not change is kept.
 
-A class keeps its identity and takes its new methods, which its instances then have too. A constant keeps its value,
-unless what it is made from has changed. `importlib.reload` does neither, and may take old bytecode.
+A class keeps its identity and takes its new methods, which its instances then have too. A plain constant keeps its
+value. `importlib.reload` does neither, and may take old bytecode.
 """
 
 import __future__
@@ -12,7 +12,7 @@ import enum
 import importlib
 import linecache
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
@@ -20,15 +20,17 @@ from traceback import walk_tb
 from types import FunctionType
 from typing import Any
 
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.notebook.cell_code import CellCode
 from jupyter_wes.notebook.definitions import Module, Place, Source, Walk
 from jupyter_wes.notebook.journal import Kind, Subject
 
 _PLAIN_METACLASSES = (type, abc.ABCMeta, enum.EnumType)  # Any other may have built something from the methods.
+_PLAIN_MAKERS = {"object", "set", "dict", "list", "int", "float", "str", "bool"}
 _MISSING = object()
 
 
-class ReloadError(Exception):
+class ReloadError(WesError):
     def __init__(self, file: str, error: BaseException) -> None:
         lines = [line for frame, line in walk_tb(error.__traceback__) if frame.f_code.co_filename == file]
         line = lines[-1] if lines else getattr(error, "lineno", None)
@@ -140,35 +142,35 @@ class _Reload:
             walk.enter(module)
         return walk.finish()
 
-    def _is_unchanged(self, start: Callable[[Walk], None]) -> bool:
-        walk = Walk(self.old.get, enters=False)
-        start(walk)
-        return all(s.file in self.sources and self.sources[s.file].value(s.name) == v for s, v in walk.finish().items())
-
     def _keeps_value(self, old: Module, statement: ast.stmt, previous: Mapping[str, Any]) -> bool:
+        """Of a plain constant, which a cell may have set. Any other may rest on a file or the environment."""
         match statement:
             case ast.Assign(targets=[ast.Name(name)]) | ast.AnnAssign(target=ast.Name(name)):
-                definition = old.source.definitions.get(name)
+                was, now = old.source.definitions.get(name), self.new[old.name].source.definitions.get(name)
             case _:
                 return False
-        if definition is None or len(definition.statements) > 1 or name not in previous:
+        if not (was and now and name in previous) or was.digest != now.digest or len(was.statements) > 1:
             return False
-        is_same = self._is_unchanged(lambda walk: walk.use_place(Place(old, name)))
-        return is_same and Subject(Kind.CODE, name, old.file) not in self._used_on_loading
+        return was.body.reads <= _PLAIN_MAKERS and Subject(Kind.CODE, name, old.file) not in self._used_on_loading
 
     def _keep_class(self, old: Module, name: str, kept: object, namespace: dict[str, Any]) -> None:
-        made = namespace[name]
-        was, now = old.source.definitions.get(name), self.new[old.name].source.definitions[name]
+        made, new = namespace[name], self.new[old.name]
+        was, now = old.source.definitions.get(name), new.source.definitions[name]
         if not (was and isinstance(kept, type) and isinstance(made, type)) or kept.__bases__ != made.__bases__:
             return
-        if was.digest != now.digest or not self._is_unchanged(lambda walk: walk.use_body(old, was.body, was.bases)):
+        if Walk(self.new.get, enters=False).is_registered(Place(new, name)):
             return
-        if type(kept) not in _PLAIN_METACLASSES and not self._is_unchanged(lambda w: w.use_place(Place(old, name))):
+        is_plain = type(kept) in _PLAIN_METACLASSES
+        walk = Walk(self.old.get, enters=False)
+        walk.use_body(old, was.body, was.bases)
+        if not is_plain:
+            walk.use_place(Place(old, name))
+        values = walk.finish().items()
+        is_same = all(s.file in self.sources and self.sources[s.file].value(s.name) == value for s, value in values)
+        if was.digest != now.digest or not is_same:
             return
-        if Subject(Kind.CODE, name, old.file) in self._used_on_loading and now.statements[-1].decorator_list:  # type: ignore[attr-defined]
-            return  # Its decorator has noted the new one.
         namespace[name] = kept
-        if type(kept) not in _PLAIN_METACLASSES:
+        if not is_plain:
             return
         for method in {*(was.methods or ()), *(now.methods or ())}:
             is_private = method.startswith("__") and not method.endswith("__")
