@@ -17,18 +17,19 @@ from jupyter_wes.context.retrieval.calls import Calls
 from jupyter_wes.context.retrieval.candidates import (
     CURRENT,
     DEFINITIONS,
+    EARLIER_CODE,
     KEPT,
     NOT_SOURCE,
     NOTE,
     OUTLINE,
     VALUES,
-    WARNING,
     Candidate,
     Form,
     cell_symbol,
     span,
 )
 from jupyter_wes.context.retrieval.companions import companions
+from jupyter_wes.context.retrieval.kernel_state import KernelState
 from jupyter_wes.context.retrieval.mentions import cause_of
 from jupyter_wes.context.retrieval.neighbours import around
 from jupyter_wes.context.retrieval.seeds import Seeds
@@ -40,7 +41,6 @@ from jupyter_wes.graph.queries import Graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.tokens import Count
 from jupyter_wes.notebook.live import NotebookView
-from jupyter_wes.notebook.warnings import Stale, Staleness
 from jupyter_wes.privacy.known import output_redactor
 from jupyter_wes.privacy.redactor import WITHHELD, Consent, Redactor
 from jupyter_wes.syntax.document import Document, is_notebook
@@ -49,7 +49,6 @@ ALREADY_SENT = "already in the conversation"
 _DROPPED = "dropped by the user"
 _MOST_FOLLOWED = 2
 _MATCHES_KEPT = 2
-_WARNING_SHARE = 0.1
 _TRACEBACK_SHARE = 0.35
 _READ_CHARACTERS = 200_000
 _TRACEBACK_CHARACTERS = 2400
@@ -99,15 +98,16 @@ def build_slice(
     calls = Calls(graph, sources, list(open_documents), with_guesses=steering.mode == Mode.RELATED)
     targets = [_disclosed(c, consent, redactor) for c in seeds.targets]
     others = [_disclosed(c, consent, redactor) for c in _beside_targets(seeds, calls, steering.mode, rules)]
-    if notebook and seeds.inspection:
-        subjects = [c.symbol for c in seeds.targets if not c.passed_over]
-        reached = {c.symbol.path for c in (*targets, *others) if c.confirmed} | seeds.inspection.paths
-        staleness = Staleness(seeds.inspection.kernel, notebook, seeds.cells, graph.workspace)
-        targets = [*map(_warning, staleness.of(subjects, reached)), *targets]
+    if notebook and notebook.kernel and not is_small_talk and (staleness := notebook.kernel.assess(notebook.document)):
+        state = KernelState(staleness, notebook, graph.workspace)
+        subjects = [*seeds.targets, *seeds.matches, *(c for c in seeds.support if c.reason == CURRENT)]
+        targets = [*state.about(subjects, seeds.prose, sent), *map(state.dated, targets)]
+        others = [state.dated(candidate) for candidate in others]
     pinned = _pinned(seeds, steering, [*targets, *others])
     has = Sent(sources, sent)
     dropped = Dropped() if dropped is None else dropped
     dropped.add(_dropped(seeds, steering, [*targets, *others]), sources)
+    targets = [c for c in targets if not _is_of_dropped_cell(c, dropped)]
     packer = Packer(sources, count, budget, has.has_other_text, dropped)
     packer.add_in_turn(_steered(pinned, steering, ()))
     packer.add(_steered(targets, steering, steering.pinned), _steered(others, steering, steering.pinned))
@@ -149,12 +149,6 @@ def _beside_targets(seeds: Seeds, calls: Calls, mode: Mode, rules: str) -> list[
     return sorted(found, key=lambda candidate: not candidate.confirmed)
 
 
-def _warning(stale: Stale) -> Candidate:
-    """As an item, it is sent and shown only once."""
-    symbol = span(stale.path, f"{WARNING}{stale.name}>", "warning", stale.cell, 1, 1)
-    return Candidate(symbol, "the kernel's state when this was asked", text=stale.text, share=_WARNING_SHARE)
-
-
 def _pinned(seeds: Seeds, steering: Steering, candidates: list[Candidate]) -> list[Candidate]:
     found = []
     for key in dict.fromkeys(steering.pinned):
@@ -176,6 +170,12 @@ def _dropped(seeds: Seeds, steering: Steering, candidates: list[Candidate]) -> l
         with suppress(WesError):
             found += (Candidate(symbol, _DROPPED) for symbol in seeds.mentions.keyed(key))
     return found
+
+
+def _is_of_dropped_cell(candidate: Candidate, dropped: Dropped) -> bool:
+    """A dropped cell's earlier versions go with it."""
+    symbol = candidate.symbol
+    return symbol.name.startswith(EARLIER_CODE) and dropped.touches(symbol.path, symbol.cell)
 
 
 def _in_full(candidate: Candidate) -> Candidate:

@@ -36,9 +36,11 @@ VALUES = "<values of "
 SCHEMA = "<schema of "
 LIBRARY = "<library "
 WARNING = "<warning: "
+HISTORY = "<history: "
+EARLIER_CODE = "<code of run "
 NOTE = "<note: "
 # How the names begin of items that are not lines of a file.
-NOT_SOURCE = (SELECTION, OUTLINE, OUTPUT, VARIABLE, VALUES, SCHEMA, LIBRARY, WARNING, NOTE)
+NOT_SOURCE = (SELECTION, OUTLINE, OUTPUT, VARIABLE, VALUES, SCHEMA, LIBRARY, WARNING, HISTORY, EARLIER_CODE, NOTE)
 DEFINITIONS = ("function", "method", "class", "interface")
 _CELL_SHARE = 0.35
 _OUTPUT_SHARE = 0.15

@@ -28,13 +28,10 @@ _IN_PROSE = re.compile(r"(?<![A-Za-z0-9_./@])[A-Za-z_][A-Za-z0-9_]*(?:\.[A-Za-z_
 
 
 class Inspection:
-    """`paths` gathers the project's files behind all that was looked at."""
-
     def __init__(
         self, kernel: LiveKernel, notebook: NotebookView, question: str, graph: Graph, sources: Sources, cells: Cells
     ) -> None:
         self.kernel = kernel
-        self.paths: set[str] = set()
         self._asked = set(_IN_PROSE.findall(both_ends(question))) - EVERYDAY
         self._words = column_words(question) | column_words(cell.text if (cell := notebook.active_cell) else "")
         self._notebook = notebook
@@ -121,10 +118,7 @@ class Inspection:
     def _look(self, name: str, brief: bool = False) -> Seen | None:
         if not all(part.isidentifier() for part in name.split(".")):
             return None
-        seen = self.kernel.look(name, brief=brief, words=self._words)
-        if seen and (path := self._path(seen.origin)):
-            self.paths.add(path)
-        return seen
+        return self.kernel.look(name, brief=brief, words=self._words)
 
     def _data(self, name: str, seen: Seen, reason: str, with_values: bool = False) -> list[Candidate]:
         self._described.add(name)
