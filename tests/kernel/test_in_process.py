@@ -43,8 +43,32 @@ def test_code_runs_in_the_users_namespace_and_only_wes_draws(kernel, model):
     assert [block["type"] for block in image].count("image") == 1
     assert "sum 42" in shown["data"]["text/html"]
     assert model.api_key not in json.dumps(shown)
-    assert kernel.text("print(y, get_ipython().execution_count < 6)") == "41 True\n"
-    assert "still logged" in kernel.text("logging.warning('still logged')")
+    assert kernel.text("print('y' in dir(), get_ipython().execution_count < 6)") == "False True\n"
+    assert "still logged" in kernel.text("import logging; logging.warning('still logged')")
+
+
+def test_scratch_code_keeps_no_names_and_a_restart_is_refused(kernel, model):
+    set_settings('mode = "auto"')
+    kernel.run("import threading\nrows = [1]\ndef twice(): return 2 * x\nsignal = threading.Event()\n'last'")
+    kernel.run("def work():\n    global late\n    signal.wait()\n    late = 1")
+    state = "print(sorted(n for n in dir() if n[0] != '_'), x, _, Out)"
+    before = kernel.text(state)
+    calls = [
+        "x = 1\nk = 3\ndef f(n): return n * k\nrows.append(2)\n[f(n) + k for n in rows], twice()",
+        "%time z = 1\nfrom math import *\ndel x\nrows = None\n1 / 0",
+        "k",
+    ]
+    model.script(*(Reply(tools=[code(each)]) for each in calls), Reply(tools=[("notebook", {"do": "restart"})]), "Ok.")
+    kernel.run("%wes go")
+    worked, failed, lost, restart = all_results(model)
+    assert worked == "Finished.\n([6, 9], 2)" and "ZeroDivisionError" in failed
+    assert lost.startswith("Failed. Names last for one run") and "would end this %wes cell" in restart
+    assert (kernel.text(state), kernel.text("print(rows)")) == (before, "[1, 2]\n")
+
+    kernel.run("worker = threading.Thread(target=work); worker.start()")
+    model.script(Reply(tools=[code("x = 0; signal.set(); worker.join()")]), "Ok.")
+    kernel.run("%wes again")
+    assert kernel.text("print(x, late)") == "40 1\n"
 
 
 def test_outputs_can_be_withheld(kernel, model):
