@@ -1,15 +1,15 @@
 """What `%wes` does: it reads its options, and then asks a question or runs one of its actions.
 
 An action such as `--cost` is one function here, from which its parsing and its line of help follow. All that bills or
-acts first offers to replay its stored answer, but `--new` alone is meant each time.
+acts first offers to replay its stored answer, but `--new` alone is meant each time. The actions that need no agent are
+in `refreshing.py`, and never get here.
 """
 
-import re
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
@@ -26,7 +26,10 @@ from jupyter_wes.conversation.store import ConversationStore
 from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.kernel import link, notebooks, places
 from jupyter_wes.kernel.following import Output
-from jupyter_wes.kernel.replay.batch import BatchSession, batch_session, is_batch
+from jupyter_wes.kernel.magic_options import CHOICES, HELP_FLAGS, QUESTION_OPTIONS, Option, parse
+from jupyter_wes.kernel.open_notebook import is_batch
+from jupyter_wes.kernel.refreshing import JOURNAL_ACTIONS
+from jupyter_wes.kernel.replay.batch import BatchSession, batch_session
 from jupyter_wes.kernel.replay.cells import Cell
 from jupyter_wes.kernel.replay.replaying import Call, follow_and_keep, has_turn_to_continue
 from jupyter_wes.kernel.sessions import session_at
@@ -38,25 +41,7 @@ from jupyter_wes.widgets.meter import Meter
 from jupyter_wes.widgets.text import conversation_line, ledger_lines, spending_line
 from jupyter_wes.workspace.storage import NewerStateError
 
-
-class _Option(NamedTuple):
-    placeholder: str  # For its value. A flag has none.
-    help: str
-
-
 ACTIONS = Commands("%wes --")
-_CHOICES = {
-    "model": _Option("NAME", "Use this model for the conversation, such as deepseek:deepseek-flash."),
-    "effort": _Option("LEVEL", "Use this effort for the conversation."),
-    "mode": _Option("MODE", "Use this mode for the conversation: read-only, ask, auto-edit or auto."),
-}
-_QUESTION_OPTIONS = {
-    "fresh": _Option("", "Ask again. Without it, an unchanged cell shows its stored answer."),
-    "yes": _Option("", "Approve this question's edits and commands."),
-    "budget": _Option("N", "Send at most N tokens of code with this question."),
-}
-OPTIONS = _CHOICES | _QUESTION_OPTIONS
-HELP_FLAGS = ("--help", "-h")
 _HELP = """\
 %wes TEXT            Ask about your project. "This" means the cell above and its output.
 %%wes                The same, with the rest of the cell as the question.
@@ -71,13 +56,11 @@ These go with a question:
 
 TEXT is sent as typed. Put -- before a question that starts with two dashes.
 In JupyterLab, the sidebar and %wes share the notebook's conversation."""
-_OPTION = re.compile(r"\s*(--[\w-]*|-h)(?:=(\S*))?(?:\s+|$)")
-_VALUE = re.compile(r"(?!--)(\S*)\s*")
 _FIX_QUESTION = "Fix the error in this cell."
 
 
 def run_magic(shell: InteractiveShell, line: str, cell: str | None) -> None:
-    action, options, text = _parse(line, cell)
+    action, options, text = parse(line, cell, {*ACTIONS, *JOURNAL_ACTIONS})
     if action in HELP_FLAGS or not (action or options or text.strip()):
         print(help_text())
     elif action:
@@ -94,49 +77,20 @@ def run_magic(shell: InteractiveShell, line: str, cell: str | None) -> None:
             invocation.put_open_question()
 
 
-def _parse(line: str, cell: str | None) -> tuple[str | None, dict[str, str], str]:
-    """The action as it was typed, if any; the values of the options, "" for a flag; and the text."""
-    action = None
-    options = {}
-    while match := _OPTION.match(line):
-        typed, value = match.groups()
-        name = typed.removeprefix("--")
-        line = line[match.end() :]
-        if typed == "--":
-            break
-        if name in OPTIONS and OPTIONS[name].placeholder:
-            if value is None and (after := _VALUE.match(line)):
-                value = after[1]
-                line = line[after.end() :]
-            if not value:
-                raise WesError(f"%wes {typed} needs a value.")
-            options[name] = value
-        elif value is not None or not (name in OPTIONS or name in ACTIONS or typed in HELP_FLAGS):
-            raise WesError(
-                f"%wes has no option {match[0].strip()}. Put -- before a question that starts so; see %wes --help."
-            )
-        elif name in OPTIONS:
-            options[name] = ""
-        elif action:
-            raise WesError(f"%wes takes one of {action} and {typed}, not both.")
-        else:
-            action = typed
-    return action, options, "\n".join(filter(None, [line.strip(), (cell or "").strip("\n")]))
-
-
 def help_text() -> str:
     def row(usage: str, help: str) -> str:
         return f"{usage:<20} {help}"
 
-    def option_rows(options: dict[str, _Option]) -> str:
+    def option_rows(options: dict[str, Option]) -> str:
         return "\n".join(row(f"  --{name} {option.placeholder}", option.help) for name, option in options.items())
 
     slash = [command.label for command in SLASH_COMMANDS.values() if not command.needs_argument]
     slash += [command.usage for command in SLASH_COMMANDS.values() if command.needs_argument]
     actions = [row(action.usage, action.help) for action in ACTIONS.values()]
     actions.insert(list(ACTIONS).index("continue"), row("%wes /COMMAND", f"{', '.join(slash[:-1])} or {slash[-1]}."))
+    actions += [row(action.usage, action.help) for action in JOURNAL_ACTIONS.values()]
     return _HELP.format(
-        actions="\n".join(actions), choices=option_rows(_CHOICES), question_options=option_rows(_QUESTION_OPTIONS)
+        actions="\n".join(actions), choices=option_rows(CHOICES), question_options=option_rows(QUESTION_OPTIONS)
     )
 
 
@@ -150,7 +104,7 @@ class _Invocation:
         self.output = Output(in_notebook=hasattr(shell, "kernel"))
         self._action = action
         self._options = options
-        self._choices = [options.get(name) for name in _CHOICES]
+        self._choices = [options.get(name) for name in CHOICES]
         self._call: Call | None = None  # What stores the answer, once a replay has been offered.
 
     def replay(self, text: str = "", is_wanted_now: bool = False) -> bool:

@@ -4,10 +4,12 @@ Every page hears every question. One that is addressed is answered by that page 
 it can be repeated until the answer gets through.
 """
 
+import json
 import queue
 import time
 import uuid
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from jupyter_wes.base.errors import WesError
@@ -49,6 +51,14 @@ class Pages:
             if answer:
                 return answer.get("result")
         raise SilenceError
+
+    def stored(self, page: str, path: str, ids: list[str] | None, seconds: float = ANSWER_SECONDS) -> Message:
+        """A notebook's JSON with those cells, or with all. It comes in pieces, which the websocket lets through."""
+        ask = partial(self.ask, page, "stored", seconds, path=path, ids=ids, parcel=uuid.uuid4().hex)
+        first = ask(index=0)
+        others = [ask(index=index)["text"] for index in range(1, first["pieces"])]
+        notebook: Message = json.loads("".join([first["text"], *others]))
+        return notebook
 
     def ask_all(self, op: str) -> dict[str, Any]:
         """Each page's answer, the preferred one's first."""

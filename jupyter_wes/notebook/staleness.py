@@ -104,12 +104,7 @@ class Staleness:
             self._same_code[run.digest].append(run)
             for subject in run.writes:
                 self._writers[subject].append(run)
-        # A name that was there before any run made it, such as a start-up file's, would be in a fresh kernel too.
-        self._made = {
-            subject
-            for subject, writers in self._writers.items()
-            if subject.kind == Kind.VARIABLE and writers[0].reads.get(subject, ABSENT) == ABSENT
-        }
+        self._made = _made_by(runs)
         cells = [cell for cell in cells if has_code(cell.code)]
         self._positions = _positions_of(runs, cells)
         last = {self._positions[run.number]: run for run in runs if run.number in self._positions}
@@ -323,6 +318,17 @@ def _positions_of(runs: Sequence[CellRun], cells: Sequence[Cell]) -> dict[int, i
             positions[run.number] = previous = position
             furthest = max(furthest, position)
     return positions
+
+
+def _made_by(runs: Sequence[CellRun]) -> set[Subject]:
+    """Not a name that was there before any run made it, such as a start-up file's: a fresh kernel has that too."""
+    found: dict[Subject, bool] = {}
+    for run in runs:
+        found.update(
+            (subject, False) for subject, value in run.reads.items() if subject not in found and value != ABSENT
+        )
+        found.update((subject, True) for subject in run.writes if subject not in found)
+    return {subject for subject, is_made in found.items() if is_made and subject.kind == Kind.VARIABLE}
 
 
 def _was_read(expected: Expected, run: CellRun, subject: Subject) -> bool:

@@ -14,7 +14,9 @@ import click
 import jupyter_wes
 from jupyter_wes.agent.commands import SLASH_COMMANDS
 from jupyter_wes.cli import main
-from jupyter_wes.kernel.magic_actions import ACTIONS, OPTIONS
+from jupyter_wes.kernel.magic_actions import ACTIONS
+from jupyter_wes.kernel.magic_options import OPTIONS
+from jupyter_wes.kernel.refreshing import JOURNAL_ACTIONS
 from jupyter_wes.server.configuration import Wes
 from jupyter_wes.server.extension import _load_jupyter_server_extension
 from jupyter_wes.workspace import settings
@@ -90,7 +92,7 @@ def commands(command=main, name="wes"):
 
 
 def magics():
-    yield from (f"magic --{name}" for name in (*ACTIONS, "help"))
+    yield from (f"magic --{name}" for name in (*ACTIONS, *JOURNAL_ACTIONS, "help"))
     for name, option in OPTIONS.items():
         yield f"magic --{name} VALUE" if option.placeholder else f"magic --{name}"
     yield from (f"chat {command.label}" for command in SLASH_COMMANDS.values())

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from jupyter_wes.agent.host import Host
 from jupyter_wes.agent.session import Session
@@ -12,17 +11,11 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.conversation.answers import TurnId
 from jupyter_wes.conversation.events import ModelChosen
 from jupyter_wes.conversation.projects import open_project
-from jupyter_wes.kernel import link, places
+from jupyter_wes.kernel import places
 from jupyter_wes.kernel.notebooks import last_command
 from jupyter_wes.kernel.replay.saved import SavedNotebook, notebooks_being_run
 from jupyter_wes.workspace.root import Workspace
 from jupyter_wes.workspace.values import ApprovalMode
-
-
-def is_batch(request: dict[str, Any]) -> bool:
-    """`request` is the running cell's execute request."""
-    has_id = bool((request.get("metadata") or {}).get("cellId"))
-    return not (has_id or link.pages() or (request.get("content") or {}).get("allow_stdin", True))
 
 
 class BatchSession(Session):
