@@ -147,7 +147,9 @@ class Explainer:
     def _name(self, subject: Subject) -> str:
         if subject.kind == Kind.FILE or not subject.name:
             return self._path(subject.name or subject.file)
-        return f"the state of `{subject.name}`" if subject.kind == Kind.STATE else f"`{subject.name}`"
+        if subject.kind == Kind.STATE:
+            return subject.name if subject.name[0].isupper() else f"the {subject.name}"
+        return f"`{subject.name}`"
 
     def _path(self, path: str) -> str:
         if not self._may_name(path):

@@ -159,13 +159,16 @@ class Staleness:
 
         # Its own run comes first: cells that are alike may leave different values, such as a time or a new figure.
         alike = self._same_code.get(cell.effects.digest, [])
-        is_current = run is not None and not state.needs_running
-        example = run if is_current else self._example(state, alike, held)
+        example = run if run and not state.needs_running else self._example(state, alike, held)
+        if example and any(used.written and each not in example.writes for each, used in example.parts.items()):
+            # It found its columns set already, so only an earlier run shows under which other names they change.
+            same = [each for each in alike if each.in_place and _ends_alike(example, each)]
+            example = self._example(state, same, held) or example
         left: dict[Subject, Expected] = {}
         if example:
             for subject, value in _left_by(example, cell, held).items():
                 left[subject] = Expected(value, cell.position, bool(doubts))
-            if run and example is not run and _changed_nothing_more(run, example, state.causes):
+            if run and state.needs_running and _changed_nothing_more(run, example, state.causes):
                 state.causes = doubts
         if example is None or example.has_failed:
             for subject in self._may_write(state, alike, held):
@@ -290,7 +293,7 @@ def has_code(source: str) -> bool:
 
 
 def _positions_of(runs: Sequence[CellRun], cells: Sequence[Cell]) -> dict[int, int]:
-    """By the runs' numbers. Code counts too: a cell that is cut and pasted gets a new id, and some requests have none."""
+    """By the runs' numbers. Code counts too: a pasted cell gets a new id, and some requests have none."""
     by_id = {cell.id: cell.position for cell in cells if cell.id}
     last_of_id = {run.cell_id: run for run in runs}
     ran = {by_id[run.cell_id] for run in runs if run.cell_id in by_id}
@@ -354,9 +357,20 @@ def _left_by(run: CellRun, cell: Cell, held: Mapping[Subject, Expected]) -> dict
     """A run that only set some columns leaves the others as it would now find them."""
     left = {subject: value for subject, value in run.writes.items() if not _is_stray_alias(subject, run, cell, held)}
     for subject, used in run.parts.items():
-        if subject in left and subject in held and (before := _past_errors(held[subject]).value):
-            left[subject] = before.with_parts_of(left[subject], used.written)
+        after = left.get(subject) or run.reads.get(subject)  # It may have set them to what they were already.
+        if used.written and after and subject in held and (before := _past_errors(held[subject]).value):
+            left[subject] = before.with_parts_of(after, used.written)
     return left
+
+
+def _ends_alike(run: CellRun, other: CellRun) -> bool:
+    """In all that the `other` wrote and both touched."""
+    after = {**run.reads, **run.writes}
+    return run.writes.keys() <= other.writes.keys() and all(
+        after[subject].matches(value, run.parts[subject].written if subject in run.parts else None)
+        for subject, value in other.writes.items()
+        if subject in after
+    )
 
 
 def _changed_nothing_more(run: CellRun, example: CellRun, causes: Sequence[Cause]) -> bool:

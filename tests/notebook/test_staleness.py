@@ -79,11 +79,12 @@ CASES = {
         ["cell 3: edited since it ran", f"cell 4: `a` {WAITS(3)}"],
         [1, 2, 3, 4],
     ),
+    "an alias from above": Case([FRAME, "same = df", "df['a'] = 1", "print(same)"], [("run", 3)], [], []),
     "an alias from below": Case([FRAME, "df['a'] = 1", "same = df", "print(df.c.sum())"], [("run", 2)], [], []),
     "a seed": Case(
         ["import random", "random.seed(1)", "a = random.random()", "b = random.random()"],
         [("run", 3)],
-        ["cell 3: used the state of `random` as cell 4, below it, had left it"],
+        ["cell 3: used the random seed as cell 4, below it, had left it"],
         [2, 3, 4],
     ),
     "no seed": Case(["import random", "print(random.random())", "print(random.random())"], [("run", 2)], [], []),
