@@ -88,13 +88,7 @@ class LabEditor:
         return self._stored(self._looked_at[path], None)
 
     def _stored(self, where: OpenDocument, ids: list[str] | None) -> dict[str, Any]:
-        """The notebook's JSON with those cells, or with all. It comes in pieces, which the websocket lets through."""
-        ask = partial(self._pages.ask, where.page, "stored", _CHANGE_SECONDS, path=where.name, ids=ids)
-        parcel = uuid.uuid4().hex
-        first = ask(parcel=parcel, index=0)
-        others = [ask(parcel=parcel, index=index)["text"] for index in range(1, first["pieces"])]
-        notebook: dict[str, Any] = json.loads("".join([first["text"], *others]))
-        return notebook
+        return self._pages.stored(where.page, where.name, ids, _CHANGE_SECONDS)
 
     def _write(self, where: OpenDocument, edit: dict[str, Any]) -> None:
         """A large edit is sent ahead in pieces, since a question is repeated for as long as its answer takes."""

@@ -1,25 +1,21 @@
 """Runs code inside a blocking `%wes`. Through the kernel's queue it would wait for `%wes` itself."""
 
 import asyncio
-import base64
-import io
 import queue
 import signal
-import sys
 import threading
 import uuid
-from collections.abc import Callable, Coroutine, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TextIO
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any
 
 from jupyter_wes.agent.host import Run
 from jupyter_wes.agent.shell.output import CappedText
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.base.imports import unguarded
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.conversation.events import RunState
+from jupyter_wes.kernel.capturing import CapturedRun
 from jupyter_wes.kernel.scratch import ID_PREFIX
 from jupyter_wes.syntax.document import Outputs, Part
 
@@ -27,27 +23,11 @@ _MOST_OUTPUTS = 100
 _POLL_SECONDS = 0.1
 
 
-class _Printed(NamedTuple):
-    stream: str
-    content: CappedText
-
-    @property
-    def output(self) -> dict[str, Any]:
-        return {"output_type": "stream", "name": self.stream, "text": self.content.text}
-
-
-@dataclass
-class _Job:
-    id: str
-    code: str
-    cell_id: str | None
-    pieces: list[_Printed | dict[str, Any]] = field(default_factory=list)
-    is_over: bool = False
-    has_failed: "Future[bool]" = field(default_factory=Future)
-
-    @property
-    def outputs(self) -> Outputs:
-        return [piece.output if isinstance(piece, _Printed) else piece for piece in list(self.pieces)]
+class _Job(CapturedRun):
+    def __init__(self, id: str, code: str, cell_id: str | None) -> None:
+        super().__init__(code, cell_id, _MOST_OUTPUTS, CappedText)
+        self.id = id
+        self.has_failed: Future[bool] = Future()
 
 
 class InProcess:
@@ -101,90 +81,9 @@ class InProcess:
             return
         self._current = job
         try:
-            with self._capturing(job), unguarded():
-                result = self._shell.run_cell(job.code, store_history=False, cell_id=job.cell_id)
+            result = job.run(self._shell)
         finally:
             self._current = None
-            job.is_over = True
         if isinstance(result.error_in_exec, KeyboardInterrupt):
             raise KeyboardInterrupt
         job.has_failed.set_result(not result.success)
-
-    @contextmanager
-    def _capturing(self, job: _Job) -> Iterator[None]:
-        shell = self._shell
-        pieces = job.pieces
-
-        def add(output: dict[str, Any]) -> None:
-            if len(pieces) < _MOST_OUTPUTS or "ename" in output:
-                pieces.append(output)
-
-        def publish(data: dict[str, Any], metadata: Any = None, *_: Any, update: bool = False, **__: Any) -> None:
-            from jupyter_client.jsonutil import json_clean
-
-            if not update:
-                plain = {kind: _base64(value) if isinstance(value, bytes) else value for kind, value in data.items()}
-                add({"output_type": "display_data", "data": json_clean(plain), "metadata": json_clean(metadata or {})})
-
-        def show_result(value: object) -> None:
-            if value is not None and not shell.displayhook.semicolon_at_end_of_expression(job.code):
-                publish(*shell.display_formatter.format(value))
-
-        def show_traceback(kind: type, error: BaseException, lines: list[str]) -> None:
-            add({"output_type": "error", "ename": kind.__name__, "evalue": str(error), "traceback": lines})
-
-        replaced = [
-            (sys, "stdout", _Capture("stdout", job)),
-            (sys, "stderr", _Capture("stderr", job)),
-            (sys, "displayhook", show_result),
-            (shell, "_showtraceback", show_traceback),
-            (shell, "loop_runner", _on_own_loop),
-            (shell.display_pub, "publish", publish),
-            (shell.display_pub, "clear_output", lambda wait=False: pieces.clear()),
-        ]
-        with ExitStack() as stack:
-            for owner, name, stand_in in replaced:
-                stack.callback(setattr, owner, name, getattr(owner, name))
-                setattr(owner, name, stand_in)
-            yield
-
-
-class _Capture(io.TextIOBase):
-    """Stands in for a stream. What is printed and what is displayed stay in order."""
-
-    encoding = "utf-8"
-
-    def __init__(self, name: str, job: _Job) -> None:
-        self._name = name
-        self._job = job
-        self._stream: TextIO = getattr(sys, name)
-
-    def write(self, text: str) -> int:
-        if self._job.is_over:  # A logging handler may have kept hold of us.
-            return self._stream.write(text)
-        pieces = self._job.pieces
-        last = pieces[-1] if pieces else None
-        if not (isinstance(last, _Printed) and (last.stream == self._name or len(pieces) >= _MOST_OUTPUTS)):
-            last = _Printed(self._name, CappedText())
-            pieces.append(last)
-        last.content.add(text)
-        return len(text)
-
-    def writable(self) -> bool:
-        return True
-
-
-def _on_own_loop(cell: Coroutine[None, None, Any]) -> Any:
-    """For a top-level `await`: this thread's loop is the kernel's, and is waiting for `%wes`."""
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(cell)
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            return pool.submit(loop.run_until_complete, task).result()
-        finally:
-            loop.call_soon_threadsafe(task.cancel)
-            pool.submit(loop.close)
-
-
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()

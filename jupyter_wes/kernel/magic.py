@@ -30,9 +30,12 @@ def register(shell: InteractiveShell) -> None:
         """Ask about your project. `%wes --help` lists the options."""
         try:
             with guarded():
-                from jupyter_wes.kernel.magic_actions import run_magic
+                from jupyter_wes.kernel.refreshing import run_journal_action
 
-                run_magic(shell, line, cell)
+                if not run_journal_action(shell, line, cell):
+                    from jupyter_wes.kernel.magic_actions import run_magic
+
+                    run_magic(shell, line, cell)
         except WesError as error:
             raise UsageError(printable(str(error))) from None
         except KeyboardInterrupt:  # An error still halts Run All, and this one has no traceback.

@@ -28,7 +28,7 @@ from jupyter_wes.kernel import link, notebooks, places
 from jupyter_wes.kernel.following import Output
 from jupyter_wes.kernel.magic_options import CHOICES, HELP_FLAGS, QUESTION_OPTIONS, Option, parse
 from jupyter_wes.kernel.open_notebook import is_batch
-from jupyter_wes.kernel.refreshing import JOURNAL_ACTIONS, run_journal_action
+from jupyter_wes.kernel.refreshing import JOURNAL_ACTIONS
 from jupyter_wes.kernel.replay.batch import BatchSession, batch_session
 from jupyter_wes.kernel.replay.cells import Cell
 from jupyter_wes.kernel.replay.replaying import Call, follow_and_keep, has_turn_to_continue
@@ -60,8 +60,6 @@ _FIX_QUESTION = "Fix the error in this cell."
 
 
 def run_magic(shell: InteractiveShell, line: str, cell: str | None) -> None:
-    if run_journal_action(shell, line, cell):
-        return
     action, options, text = parse(line, cell, {*ACTIONS, *JOURNAL_ACTIONS})
     if action in HELP_FLAGS or not (action or options or text.strip()):
         print(help_text())

@@ -77,7 +77,7 @@ class Explainer:
         """Such as "cell 4" or "a cell since deleted"."""
         position = self._staleness.position_of(run)
         if position is None:
-            return "a cell since deleted" if run.cell_id else "code that is in no cell"
+            return "a cell since deleted" if run.cell_id else "a cell since deleted or edited"
         is_same_code = self._staleness.states[position].cell.effects.digest == run.digest
         return f"cell {position}" if is_same_code else f"an earlier version of cell {position}"
 

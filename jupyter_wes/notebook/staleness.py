@@ -201,7 +201,9 @@ class Staleness:
             may_be_bound = subject.kind == Kind.VARIABLE and subject.name not in _BUILT_IN
             return Expected(None, self._binds_unknown) if may_be_bound and self._binds_unknown else None
         if run and expected.after_error and subject in run.reads and _was_read(expected.after_error, run, subject):
-            return expected.after_error
+            by = self.writer(subject, before=run)
+            if expected.after_error.source != expected.source or (by and by.has_failed):
+                return expected.after_error
         return expected
 
     def _changed_inputs(self, state: CellState, run: CellRun, held: Mapping[Subject, Expected]) -> Iterator[Cause]:
@@ -216,10 +218,16 @@ class Staleness:
             by = self.writer(subject, before=run)
             if (expected := state.needs.get(subject)) is None:
                 yield Cause(Why.CHANGED, subject, by=by)
-            elif by and (self.position_of(by) or position) >= position:
+            elif by and self._is_out_of_order(by, subject, position):
                 yield Cause(Why.OUT_OF_ORDER, subject, expected.source, by)
             else:
                 yield Cause(Why.CHANGED if expected.value else Why.WAITING, subject, expected.source, by)
+
+    def _is_out_of_order(self, by: CellRun, subject: Subject, reader: int) -> bool:
+        """Without ids, a run that made it anew and matches no cell is likely its source's, from before an edit."""
+        if position := self.position_of(by):
+            return position >= reader
+        return by.cell_id is not None or subject in by.reads
 
     def _is_as_read(self, run: CellRun, subject: Subject, cell: Cell, held: Mapping[Subject, Expected]) -> bool:
         if _is_stray_alias(subject, run, cell, held):

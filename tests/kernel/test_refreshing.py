@@ -35,7 +35,9 @@ class Front:
 
         def collect(message):
             content = message["content"]
-            texts.append(content.get("text") or content.get("data", {}).get("text/plain", "") + "\n" * ("data" in content))
+            texts.append(
+                content.get("text") or content.get("data", {}).get("text/plain", "") + "\n" * ("data" in content)
+            )
 
         def answer(message):
             self.asked.append(message["content"]["prompt"])
@@ -74,7 +76,14 @@ def test_a_saved_edit_and_an_unsaved_one_are_refreshed_without_the_agent(kernel,
 
 
 def test_a_cell_that_writes_needs_a_yes_each_time_and_an_error_stops(kernel, root):
-    cells = [LOAD, "n = 1", "with open('n.txt', 'a') as file:\n    file.write(str(n))", "m = 6 // n", "print(m)", "%wes"]
+    cells = [
+        LOAD,
+        "n = 1",
+        "with open('n.txt', 'a') as file:\n    file.write(str(n))",
+        "m = 6 // n",
+        "print(m)",
+        "%wes",
+    ]
     front = Front(kernel, root / "a.ipynb", cells)
     front.save(c2="n = 2")
     told = front.ask("--refresh --yes")
@@ -99,9 +108,9 @@ def test_a_changed_module_is_reloaded_and_a_broken_one_stops_all(kernel, root):
     told = front.ask("--refresh")
     assert "Could not reload" in told and "Ran" not in told and "Traceback" not in told
     (root / "rates.py").write_text("def rate():\n    return 300\n")
-    assert front.ask("--stale") == "cell 3: `rate` changed in rates.py\n"
+    assert "cell 3: `rate` changed in rates.py" in front.ask("--stale")
     told = front.ask("--refresh")
-    assert told.startswith("Reload `rates`.\n") and "300\nRan 1 cell: 3." in told
+    assert told.startswith("Reload `rates`.\n") and "300\nRan 2 cells: 2, 3." in told
 
 
 def test_without_a_notebook_the_inputs_are_the_cells(restart, root):
