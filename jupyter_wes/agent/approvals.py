@@ -88,14 +88,20 @@ class Approvals:
             raise WesError(_READ_ONLY)
 
     async def approve(
-        self, call: ToolCall, proposal: Proposal, *, run_later: Collection[str] = (), others: Sequence[ToolCall] = ()
+        self,
+        call: ToolCall,
+        proposal: Proposal,
+        *,
+        run_later: Collection[str] = (),
+        others: Sequence[ToolCall] = (),
+        is_further: bool = False,
     ) -> None:
         """Returns if it may be done, but for the parts that the user drops. Otherwise raises what the model is to hear.
 
         An edit to a file that may `run_later` is as good as a command, so no consent to edits in general covers it.
-        `others` are the calls that share the proposal.
+        `others` are the calls that share the proposal. One that `is_further` comes up within the call's first.
         """
-        proposed = events.Proposed(call.id, proposal, others=tuple(other.id for other in others))
+        proposed = events.Proposed(call.id, proposal, others=tuple(other.id for other in others), is_further=is_further)
         emit = self.conversation.emit
         if proposal.kind != ProposalKind.PRIVATE or proposal.changes:
             self.require_writing()
@@ -105,14 +111,14 @@ class Approvals:
             return
         can_ask = await off_loop("roll-call", self.host.is_attended)
         emit(replace(proposed, ticket=secrets.token_hex(8) if can_ask else ""))
-        work = self.conversation.transcript.turns[-1].work[call.id]
+        work = self.conversation.transcript.turns[-1].work[call.id].latest
         if not (can_ask and await self._is_answered(work)):
             emit(events.Decided(call.id, Verdict.UNANSWERED))
         if work.verdict == Verdict.REJECTED:
             why = f"They said: {work.comment}" if work.comment else "Do not repeat it or get round it."
             raise WesError(f"The user rejected this ({proposal.title}), so it was not done. {why}")
         if work.verdict not in YES:
-            raise WesError(_UNANSWERED)
+            raise WesError(f"{proposal.title}? {_UNANSWERED}" if is_further else _UNANSWERED)
         if work.verdict == Verdict.ALWAYS and proposal.kind == ProposalKind.EDIT:
             refused = {change.path for number in work.dropped for change in proposal.part(number)}
             for path in set(proposal.paths) - refused:
@@ -122,7 +128,7 @@ class Approvals:
 
     def _is_allowed(self, proposal: Proposal, run_later: Collection[str]) -> bool:
         """Only if each thing that it does would be allowed alone."""
-        if proposal.kind == ProposalKind.PRIVATE:
+        if proposal.kind in (ProposalKind.PRIVATE, ProposalKind.ACT):
             return False
         if proposal.kind != ProposalKind.EDIT and not self._allows(proposal.kind, proposal.subject):
             return False

@@ -15,6 +15,8 @@ from jupyter_wes.editing.changes import Change
 from jupyter_wes.editing.checking.findings import Finding
 from jupyter_wes.llm import messages
 from jupyter_wes.llm.usage import Usage
+from jupyter_wes.notebook import results
+from jupyter_wes.notebook.differences import Move
 from jupyter_wes.workspace.storage import NewerStateError
 
 _TYPES: dict[str, Any] = {
@@ -34,6 +36,10 @@ _TYPES: dict[str, Any] = {
     "changing": events.Changing,
     "checked": events.Checked,
     "ran": events.Ran,
+    "compared": events.Compared,
+    "results_diff": results.ResultsDiff,
+    "result_change": results.Change,
+    "move": Move,
     "undone": events.Undone,
     "rerooted": events.Rerooted,
     "proposal": Proposal,
@@ -90,6 +96,8 @@ def _encode(value: Any) -> Any:
             "type": _TAGS[type(value)],
             **{f.name: _encode(getattr(value, f.name)) for f in fields(value)},
         }
+    if isinstance(value, Move):
+        return {"type": _TAGS[Move], **value._asdict()}
     if isinstance(value, dict):  # Wrapped, so that a model's own "type" key is never read as a tag.
         return {"type": "json", "value": value}
     return [_encode(item) for item in value] if isinstance(value, tuple) else value

@@ -11,6 +11,7 @@ from jupyter_wes.editing.changes import Change
 from jupyter_wes.editing.checking.findings import Finding
 from jupyter_wes.llm.messages import Message, ToolResult
 from jupyter_wes.llm.usage import Usage
+from jupyter_wes.notebook.results import ResultsDiff
 
 
 class ProposalKind(StrEnum):
@@ -18,6 +19,7 @@ class ProposalKind(StrEnum):
     RUN = "run"
     SHELL = "shell"
     RESTART = "restart"  # And run all. No consent to runs covers it, since the variables are lost.
+    ACT = "act"  # A cell of a refresh that writes, sends, shells out or is billed. Only a person can allow it.
     PRIVATE = "private"  # A file that may hold secrets or is ignored. Only a person can allow reading or changing it.
 
 
@@ -96,7 +98,8 @@ class Proposal:
 class Work:
     """What a tool call proposed, what was decided, and what came of it.
 
-    `ticket` is what an answer must quote; a proposal that needs none has none.
+    `ticket` is what an answer must quote; a proposal that needs none has none. `further` are the questions that
+    came up while it was carried out, and `diff` is what a refresh did to the results.
     """
 
     proposal: Proposal
@@ -111,6 +114,13 @@ class Work:
     cells_left: tuple[int, ...] = ()
     dropped: tuple[int, ...] = ()
     gaps: tuple[str, ...] = ()
+    further: tuple["Work", ...] = ()
+    diff: ResultsDiff | None = None
+
+    @property
+    def latest(self) -> "Work":
+        """The one that an answer is for."""
+        return self.further[-1] if self.further else self
 
 
 @dataclass(frozen=True)
@@ -259,12 +269,16 @@ class ToolAnswered:
 
 @dataclass(frozen=True)
 class Proposed:
-    """With a `ticket`, the turn waits for the user. `others` are the calls before this one that share the proposal."""
+    """With a `ticket`, the turn waits for the user. `others` are the calls before this one that share the proposal.
+
+    One that `is_further` comes up while the call's first proposal is carried out.
+    """
 
     call_id: str
     proposal: Proposal
     ticket: str = ""
     others: tuple[str, ...] = ()
+    is_further: bool = False
 
 
 @dataclass(frozen=True)
@@ -316,6 +330,14 @@ class Ran:
     earlier: str = ""
     cells_left: tuple[int, ...] = ()
     turn: int = 0
+
+
+@dataclass(frozen=True)
+class Compared:
+    """For the user's card. The model has heard only what the call's result says of it."""
+
+    call_id: str
+    diff: ResultsDiff
 
 
 @dataclass(frozen=True)
@@ -436,6 +458,7 @@ Event = (
     | Checked
     | OutputStreamed
     | Ran
+    | Compared
     | Undone
     | Rerooted
     | RequestReported

@@ -18,6 +18,7 @@ _AS_THEY_ARE = (
     events.TextStreamed,
     events.AnswerCut,
     events.OutputStreamed,  # Masked as an output, and not stored.
+    events.Compared,  # Masked as outputs, and never sent.
     Image,
     ToolSpec,
 )

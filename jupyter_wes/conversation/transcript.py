@@ -116,7 +116,8 @@ class Turn:
     @property
     def awaited(self) -> tuple[str, Work] | None:
         """The call that waits for the user's answer."""
-        waiting = (item for item in self.work.items() if item[1].ticket and not item[1].verdict)
+        latest = ((call_id, work.latest) for call_id, work in self.work.items())
+        waiting = (item for item in latest if item[1].ticket and not item[1].verdict)
         return None if self.end else next((item for item in waiting if item[0] not in self.results), None)
 
     @property
@@ -150,12 +151,18 @@ class Turn:
             case events.ToolAnswered(result, items):
                 self.items += items
                 self.results[result.call_id] = result
+            case events.Proposed(call_id, proposal, ticket, is_further=True):
+                self.work[call_id].further += (Work(proposal, ticket),)
             case events.Proposed(call_id, proposal, ticket, others):
                 self.work[call_id] = Work(proposal, ticket)
                 self.shared |= dict.fromkeys(others, call_id)
-            case events.Decided(call_id, verdict, comment, dropped) if not self.work[call_id].verdict:
-                self.work[call_id].verdict, self.work[call_id].comment = verdict, comment
-                self.work[call_id].dropped = dropped
+            case events.Decided(call_id, verdict, comment, dropped) if not self.work[call_id].latest.verdict:
+                work = self.work[call_id].latest
+                work.verdict = verdict
+                work.comment = comment
+                work.dropped = dropped
+            case events.Compared(call_id, diff):
+                self.work[call_id].diff = diff
             case events.Changing(call_id, changes):
                 self.work[call_id].changes = changes
             case events.Checked(call_id, findings, gaps):

@@ -11,6 +11,8 @@ import traceback
 from collections.abc import Awaitable, Iterator
 from typing import Any
 
+from jupyter_wes.kernel.journal.modules import RELOAD_CODE
+
 ID_PREFIX = "code:"  # In the place of a cell's id. `labextension/src/editor/runs.ts` sends it too.
 
 
@@ -24,7 +26,9 @@ def keep_scratch_apart(shell: Any) -> None:
     def run_ast_nodes(nodes: list[ast.stmt], *arguments: Any, result: Any = None, **options: Any) -> Any:
         running = usual(nodes, *arguments, result=result, **options)
         info = getattr(result, "info", None)
-        return _apart(shell, nodes, info.raw_cell, running) if info and is_scratch(info.cell_id) else running
+        if info is None or not is_scratch(info.cell_id) or info.raw_cell == RELOAD_CODE:
+            return running  # A reload is there to bind names anew.
+        return _apart(shell, nodes, info.raw_cell, running)
 
     shell.run_ast_nodes = run_ast_nodes
 

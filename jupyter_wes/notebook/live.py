@@ -48,13 +48,6 @@ class Seen:
         return self.kind in (ObjectKind.TABLE, ObjectKind.OBJECT)
 
 
-@dataclass(frozen=True)
-class Run:
-    source: str
-    order: int
-    time: float
-
-
 class LiveKernel(Protocol):
     """Called from a worker thread, perhaps while a cell runs. It runs no project code, and gives up on a slow look."""
 
@@ -73,17 +66,18 @@ class LiveKernel(Protocol):
     def columns(self) -> Mapping[str, Sequence[str]]:
         """The names of the columns of each variable that is a table."""
 
-    def runs(self) -> Mapping[str, Run]:
-        """The last run of each cell, by its id."""
-
     def assess(self, document: Document, reached: int = 0) -> Staleness | None:
         """Which of its cells are out of date, and why. None where no journal is kept."""
 
     def module_files(self) -> Mapping[str, str]:
         """The real file of each top-level module that has been imported from one."""
 
-    def stale_modules(self, paths: Sequence[str]) -> list[str]:
-        """The names of the modules that were imported from these workspace paths, and have changed on disk since."""
+    def changed_modules(self) -> list[str]:
+        """The user's modules whose files are no longer what was imported."""
+
+    @property
+    def reload_code(self) -> str:
+        """What a runner sends to load those again."""
 
 
 @dataclass(frozen=True)

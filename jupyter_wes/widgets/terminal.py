@@ -23,7 +23,10 @@ from jupyter_wes.workspace.root import Workspace
 
 UNSETTLE = 'wes ask "/unsettle NUMBER"'
 _DRAWN_OTHERWISE = ("plan", "finish", *PROPOSING_TOOLS)
-_UNANSWERED = "Not done: nobody could be asked. --yes approves edits and commands, but never a private file."
+_UNANSWERED = (
+    "Not done: nobody could be asked. --yes approves edits and commands, "
+    "but never a private file, nor a stale cell that needs a yes of its own."
+)
 _VERDICTS = {"y": Verdict.ACCEPTED, "yes": Verdict.ACCEPTED, "a": Verdict.ALWAYS, "always": Verdict.ALWAYS}
 _DROP = re.compile(r"d(?:rop)?[ ,]*\d[\d ,]*", re.IGNORECASE)
 
@@ -68,6 +71,8 @@ class TerminalView:
                     _tell(f"  {place(finding.path, finding.cell, finding.line)}: {finding.text}")
             for gap in event.gaps:
                 _tell(gap)
+        elif isinstance(event, events.Compared):
+            _tell(event.diff.text())
         elif isinstance(event, events.Compacted):
             _tell(event.sentence)
         elif isinstance(event, events.Settled) and event.is_news:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
+from markupsafe import Markup
+
 from jupyter_wes.agent.run_watcher import is_watched
 from jupyter_wes.conversation.events import CONFLICT, UNDER_WAY, YES, Outcome, ProposalKind, RunState, Verdict, Work
 from jupyter_wes.conversation.transcript import Turn
@@ -14,6 +16,7 @@ from jupyter_wes.editing.diffs import Row, diff_rows, line_counts
 from jupyter_wes.llm.messages import ToolResult
 from jupyter_wes.privacy.masks import MASK
 from jupyter_wes.privacy.redactor import Redactor
+from jupyter_wes.widgets.results_view import results_html
 from jupyter_wes.workspace.root import wes_home
 
 # Drawn as their proposals.
@@ -63,6 +66,7 @@ class WorkView:
     output: str = ""
     findings: tuple[Finding, ...] = ()
     gaps: tuple[str, ...] = ()
+    further: tuple["WorkView", ...] = ()
 
     @classmethod
     def waiting(cls, work: Work) -> "WorkView":
@@ -70,6 +74,14 @@ class WorkView:
 
     @classmethod
     def of(cls, turn: Turn, work: Work, result: ToolResult | None, running: bool) -> "WorkView":
+        further = (
+            cls(each, Tone.DONE, "Approved") if each.verdict in YES else cls._of(turn, each, result, running)
+            for each in work.further
+        )
+        return replace(cls._of(turn, work, result, running), further=tuple(further))
+
+    @classmethod
+    def _of(cls, turn: Turn, work: Work, result: ToolResult | None, running: bool) -> "WorkView":
         if work.verdict is None:
             return cls.waiting(work) if running and not result else cls(work, Tone.REFUSED, "Not done")
         if work.verdict == Verdict.REJECTED:
@@ -110,10 +122,14 @@ class WorkView:
         cells = ", ".join(map(str, work.cells_left))
         left = f"Not run: {'cells' if len(work.cells_left) > 1 else 'cell'} {cells}." if cells else ""
         view = cls(work, Tone.DONE, "Done in part" if left else "Done", left, output or work.output)
+        if work.diff:  # The result is the model's version of that.
+            view = replace(view, output="" if work.run_state == RunState.FINISHED else work.output)
         if work.run_state == RunState.FINISHED:
             return view
         if work.run_state == RunState.FAILED:
-            return replace(view, tone=Tone.FAILED, label=status.rstrip(".") if is_shell else "Failed")
+            return replace(
+                view, tone=Tone.FAILED, label=status.partition(". ")[0].rstrip(".") if is_shell else "Failed"
+            )
         if work.run_state in UNDER_WAY and is_watched(result.call_id, work.run_id):
             return replace(
                 view, tone=Tone.BUSY, label="Queued" if work.run_state == RunState.QUEUED else "Still running"
@@ -143,6 +159,10 @@ class WorkView:
     @property
     def note(self) -> str:
         return _one_line(self.work.proposal.note)
+
+    @property
+    def results(self) -> Markup:
+        return Markup(results_html(self.work.diff) if self.work.diff else "")  # It has escaped all text.
 
     @property
     def counts(self) -> tuple[int, int]:

@@ -1,7 +1,4 @@
-"""Fix, variables and warnings in a real kernel."""
-
-import os
-import time
+"""Fix and variables in a real kernel."""
 
 import pytest
 from playwright.sync_api import expect
@@ -9,7 +6,7 @@ from playwright.sync_api import expect
 from jupyter_wes.llm.estimate import estimate_tokens
 from tests.standin import Reply
 from tests.support.asking import results, texts
-from tests.support.jupyter import start_kernel, wait_for
+from tests.support.jupyter import wait_for
 from tests.support.kernels import LiveNotebook
 from tests.support.projects import write_files, write_notebook
 
@@ -62,13 +59,6 @@ def notebook(project, kernel, model):
     return LiveNotebook(kernel, model)
 
 
-@pytest.fixture
-def own_notebook(project, model):
-    """In a kernel of its own, since autoreload cannot be unloaded."""
-    with start_kernel(project, "a.ipynb") as kernel:
-        yield LiveNotebook(kernel, model)
-
-
 def has(sent, *parts):
     assert [part for part in parts if part not in sent] == [], sent
 
@@ -80,7 +70,6 @@ def test_fix(notebook):
         sent = notebook.ask(FIX)
         assert source in sent
         assert "\x1b" not in sent
-        assert notebook.notices == []
         return sent
 
     making = "sales = pd.DataFrame({'Amount': [1.5, 2], 'who': ['ann', 'bo']})"
@@ -112,55 +101,6 @@ def test_what_the_kernel_has_imported_decides(root, notebook):
     assert ("'LIB'" in sent, "'TOP'" in sent) == (True, False)
     asking = "from jupyter_wes import Assistant\n[r.path for r in Assistant().callers('lib/utils.py::tidy')]"
     assert notebook.kernel.text(asking) == "['a.ipynb']"
-
-
-@pytest.mark.spawns
-def test_warnings_come_once_and_only_where_they_matter(root, own_notebook):
-    notebook = own_notebook
-
-    def warnings(question="explain this", active=4):
-        sent = notebook.ask(question, active=active)
-        assert sent.count(" (at ") == len(notebook.notices)
-        has(sent, *notebook.notices)
-        return [notice.partition(" (at ")[0] for notice in notebook.notices]
-
-    def change_helpers(old, new):
-        file = root / "helpers.py"
-        later = max(file.stat().st_mtime, time.time()) + 2  # Python tells versions apart by whole seconds.
-        file.write_text(file.read_text().replace(old, new))
-        os.utime(file, (later, later))
-
-    stale = ["helpers.py changed on disk"]
-    notebook.add("import helpers", "rate = 1", "half = rate / 2", "print(half, helpers.net)", "alone = 3")
-    notebook.run(1)
-    notebook.edit(2, "rate = 1 \n")
-    assert warnings() == []
-    notebook.edit(2, "rate = 2")
-    assert warnings(active=5) == warnings("what is `audit` for?") == []
-    assert warnings() == ["Cell 2 was edited after it last ran"]
-    assert warnings() == []
-    notebook.run(2)
-    assert warnings("@half") == ["Cell 3 uses rate from cell 2, which ran later"]
-    notebook.run(3)
-    notebook.run(4)
-    change_helpers("0.2", "0.2")
-    assert warnings() == []
-
-    change_helpers("0.2", "0.3")
-    assert warnings(active=5) == []
-    assert warnings() == stale
-    assert warnings() == []
-    asking = "from jupyter_wes.kernel.notebooks import live_kernel\nlive_kernel().stale_modules(['helpers.py', 'x.py'])"
-    assert notebook.kernel.text(asking) == "['helpers']"
-    notebook.kernel.run("import importlib; importlib.reload(helpers)")
-    assert notebook.kernel.text(asking) == "[]"
-    change_helpers("0.3", "0.4")
-    notebook.kernel.run("%load_ext autoreload\n%autoreload 2")
-    assert warnings() == stale  # Autoreload came too late for this change.
-    change_helpers("0.4", "0.5")
-    assert warnings() == []
-    change_helpers("def audit(frame)", "def audit(frame")
-    assert warnings() == stale
 
 
 def test_plots_classes_in_cells_and_a_changed_folder(root, notebook, model):
@@ -204,5 +144,5 @@ def test_the_sidebar_sees_a_variable_and_an_edit_while_a_cell_runs(root, start_l
     lab.type_cell(1, making.replace("3", "4"))
     lab.ask("what is @grid?")
     expect(lab.turns.first).to_contain_text("Fine.")
-    expect(lab.turns.first).to_contain_text("Cell 1 was edited after it last ran")
+    expect(lab.turns.first).to_contain_text("Cell 1 is out of date: edited since it ran.")
     has("".join(texts(model.requests[0])), "grid: numpy.ndarray, shape (1000, 3)", "np.zeros((1000, 4))")

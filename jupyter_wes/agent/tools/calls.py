@@ -11,10 +11,12 @@ from typing import Any
 from jupyter_wes.agent.tools.base import Tool, ToolOutput
 from jupyter_wes.agent.tools.changing import UnfitEditsError, make_edits
 from jupyter_wes.agent.tools.context import Edit, ToolContext
+from jupyter_wes.agent.tools.finishing import finish
+from jupyter_wes.agent.tools.freshness import Assessed, assess_quietly, news
 from jupyter_wes.base.errors import PauseError, WesError
 from jupyter_wes.base.text import clean_text, plural
 from jupyter_wes.base.threads import off_loop
-from jupyter_wes.conversation.events import CONFLICT, RunState, ToolAnswered
+from jupyter_wes.conversation.events import CONFLICT, UNDER_WAY, YES, RunState, ToolAnswered
 from jupyter_wes.editing.changes import ConflictError
 from jupyter_wes.llm.messages import CALL_TOOL, ToolCall, ToolResult
 
@@ -41,6 +43,8 @@ async def run_calls(
     if calls:
         await off_loop("slice", context.recall_drops)
     has_lost_count = bool(calls) and _has_moved_cells(context, calls[0])
+    acting = [call for call in calls if _acts(tools, call) and call.meant.name != finish.name]
+    before = await off_loop("look", partial(assess_quietly, context)) if acting else None
     for batch in _batches(tools, calls):
         if room <= 0:
             answers = [_failed(call, _NO_ROOM) for call in batch]
@@ -50,12 +54,25 @@ async def run_calls(
             answers = _ending_in(batch, _failed(batch[-1], _AFTER_FAILURE))
         else:
             answers = await _run_batch(tools, context, batch)
+        if before and batch[-1] is acting[-1] and not context.kept:
+            answers[-1] = await off_loop("look", partial(_with_stale_cells, context, answers[-1], before))
         for answer in map(partial(_without_dropped, context), answers):
             text = context.redactor.source(answer.result.text)  # Before it is cut.
             if answer.result.is_error and len(text) > _ERROR_CHARACTERS:
                 text = f"{text[: _ERROR_CHARACTERS // 2]} […] {text[-_ERROR_CHARACTERS // 2 :]}"
             room -= context.client.count(text)
             yield ToolAnswered(replace(answer.result, text=text), answer.items)
+
+
+def _with_stale_cells(context: ToolContext, answer: ToolAnswered, before: Assessed) -> ToolAnswered:
+    """Once for a reply, when it has done all that it does. A refresh says for itself what it has left."""
+    work = context.conversation.transcript.turns[-1].work.get(answer.result.call_id)
+    if (work and (work.diff or work.run_state in UNDER_WAY)) or not (line := news(before, assess_quietly(context))):
+        return answer
+    # What follows a run's first line is its output.
+    first, *rest = answer.result.text.split("\n", 1) if work and work.run_state else [answer.result.text]
+    text = "\n".join([f"{first} {line}", *rest])
+    return replace(answer, result=replace(answer.result, text=text))
 
 
 def _without_dropped(context: ToolContext, answer: ToolAnswered) -> ToolAnswered:
@@ -198,6 +215,7 @@ def _has_one_failed(tools: Mapping[str, Tool], context: ToolContext, call: ToolC
         if _acts(tools, earlier) and (
             turn.results[earlier.id].is_error
             or (work and (work.dropped or work.run_state in (RunState.FAILED, RunState.UNKNOWN)))
+            or (work and work.latest.verdict not in YES)
         ):
             return True
     return False

@@ -10,8 +10,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from jupyter_wes.agent.tools.cell_runs import is_runnable, require_runnable_code, run_cells
 from jupyter_wes.agent.tools.context import Edit, FileAccess, ToolContext
-from jupyter_wes.agent.tools.running import is_runnable, require_runnable_code, run_cells
+from jupyter_wes.agent.tools.freshness import with_reload_note
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import first_few, plural
 from jupyter_wes.base.threads import off_loop
@@ -188,6 +189,8 @@ async def _carry_out(
         raise WesError("Nothing would change.")
     of_copies = await off_loop("propose", partial(_keep_copies_in_step, context, change_set))
     proposal, run_later = await off_loop("look", lambda: _proposal(context, change_set, title, runs, runs_in))
+    if proposal.can_run or context.files.is_asked_in(runs_in):
+        proposal = await off_loop("look", partial(with_reload_note, context, proposal))
     if unsure:
         note = f"Unsure, so left unchanged: {first_few(unsure)}. {proposal.note}"
         proposal = replace(proposal, note=note.strip())
@@ -207,9 +210,6 @@ async def _carry_out(
     check = context.checker.check
     findings = await off_loop("check", lambda: check(change_set.before, after, files.unsaved, context.host.imported))
     context.conversation.emit(events.Checked(call.id, findings.items, findings.gaps))
-    kernel = context.host.notebook.kernel if context.host.notebook else None
-    if kernel and (stale := await off_loop("look", lambda: kernel.stale_modules(list(after)))):
-        remarks.append(f"The kernel still has the old {', '.join(stale)}: reload it before a run.")
     findings = replace(findings, earlier=findings.earlier | {f for f in findings.items if f.place in unsure})
     checked = await off_loop("memory", lambda: findings.text(_test_commands(context)))
     return "\n".join(filter(None, [_dropped(work), checked, *remarks]))

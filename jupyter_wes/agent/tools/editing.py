@@ -8,8 +8,8 @@ from typing import Any, NoReturn, Self
 from pydantic import Field
 
 from jupyter_wes.agent.tools.base import Arguments, Offer, Whole, tool
+from jupyter_wes.agent.tools.cell_runs import require_runs_in
 from jupyter_wes.agent.tools.context import Edit, ToolContext
-from jupyter_wes.agent.tools.running import require_runs_in
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text, plural
 from jupyter_wes.editing.changes import Change, ConflictError

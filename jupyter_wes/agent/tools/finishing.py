@@ -7,15 +7,18 @@ import re
 
 from jupyter_wes.agent.tools.base import Arguments, tool
 from jupyter_wes.agent.tools.context import ToolContext
+from jupyter_wes.agent.tools.freshness import assess_quietly, changed_modules, key_of
 from jupyter_wes.agent.tools.knowledge import remember
 from jupyter_wes.agent.tools.refactoring import leaves_unsure_code
 from jupyter_wes.agent.tools.running import exit_code_tells_all
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
+from jupyter_wes.context.retrieval.kernel_state import cell_ranges
 from jupyter_wes.conversation.events import ProposalKind, RunState, Verdict, Work
 from jupyter_wes.conversation.transcript import Transcript, Turn
 from jupyter_wes.editing.checking.findings import FindingKind
 from jupyter_wes.llm.messages import ToolCall
+from jupyter_wes.notebook.journal import Kind
 
 _IF_IT_HOLDS = "If the message still holds, call finish without one."
 # These print a failure or return it, and the cell still ends well.
@@ -79,22 +82,32 @@ def _doubt_about_run(work: Work) -> str:
         return "a run has not finished well"
     if work.verdict == Verdict.AND_RUN:
         return "the user ran the cells too, so read the output"
+    if work.diff and work.diff.has_changes:
+        return "results have changed, so read how"
     if work.proposal.kind == ProposalKind.SHELL and not exit_code_tells_all(work.proposal.code):
         return "the exit code of a pipe or of several commands may hide a failure, so read the output"
-    code = "\n".join([work.proposal.code, *(change.new for change in work.changes if change.cell)])
+    proposed = [each.proposal.code for each in (work, *work.further)]
+    code = "\n".join([*proposed, *(change.new for change in work.changes if change.cell)])
     if work.proposal.kind in (ProposalKind.RUN, ProposalKind.RESTART) and _RUNS_A_COMMAND.search(code):
         return "a cell does not fail when its command does, so read the output"
     return ""
 
 
 def _doubt_about_kernel(context: ToolContext, calls: list[ToolCall]) -> str:
-    """A run says nothing of an edit to a module that the kernel has not loaded again."""
+    """A run says nothing of a module that was edited after it, nor of inputs that are out of date."""
     turn = context.conversation.transcript.turns[-1]
-    works = [turn.work[call.id] for call in calls if call.id in turn.work]
-    paths = [change.path for work in works for change in work.changes]
-    kernel = context.host.notebook.kernel if context.host.notebook else None
-    has_run = any(work.proposal.kind == ProposalKind.RUN for work in works)
-    return "the kernel ran the old code" if kernel and has_run and paths and kernel.stale_modules(paths) else ""
+    if not any(turn.work[call.id].run_id for call in calls if call.id in turn.work):
+        return ""
+    if changed_modules(context):
+        return "the kernel ran the old code"
+    now = assess_quietly(context)
+    stale = [state for state in now.staleness.marked if state.needs_running] if now else []
+    if now and (ran := [state.cell.position for state in stale if key_of(now.part(state)) in context.runs]):
+        return f"{cell_ranges(ran)} ran on what is out of date"
+    has_run_code = not context.runs.keys() <= now.positions.keys() if now else False
+    if has_run_code and any(c.subject and c.subject.kind == Kind.CODE for state in stale for c in state.causes):
+        return "the kernel still holds results of the old code"
+    return ""
 
 
 def _doubt_about_edits(works: list[Work]) -> str:

@@ -6,8 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from jupyter_wes.agent.tools.base import Arguments, Offer, Whole, tool
-from jupyter_wes.agent.tools.context import Edit, ToolContext
-from jupyter_wes.agent.tools.running import (
+from jupyter_wes.agent.tools.cell_runs import (
     MOST_SECONDS,
     approve_cells,
     cells_as_code,
@@ -15,6 +14,7 @@ from jupyter_wes.agent.tools.running import (
     require_runs_in,
     run_cells,
 )
+from jupyter_wes.agent.tools.context import Edit, ToolContext
 from jupyter_wes.base.errors import PauseError, WesError
 from jupyter_wes.base.text import clean_text, plural
 from jupyter_wes.base.threads import off_loop

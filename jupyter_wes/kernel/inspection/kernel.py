@@ -14,7 +14,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from importlib import metadata
-from pathlib import Path
 from types import BuiltinFunctionType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any, TypeVar
 
@@ -22,8 +21,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import module_files
 from jupyter_wes.base.threads import in_thread
 from jupyter_wes.context.data_files import clipped
-from jupyter_wes.kernel import places
-from jupyter_wes.kernel.inspection.modules import changed_modules, is_installed, namespace_of
+from jupyter_wes.kernel.inspection.modules import is_installed, namespace_of
 from jupyter_wes.kernel.inspection.objects import (
     MISSING,
     Reached,
@@ -39,11 +37,10 @@ from jupyter_wes.kernel.inspection.objects import (
     table_text,
     value_text,
 )
-from jupyter_wes.kernel.journal import recorder
-from jupyter_wes.notebook.live import ObjectKind, Origin, Run, Seen
+from jupyter_wes.kernel.journal import modules, recorder
+from jupyter_wes.notebook.live import ObjectKind, Origin, Seen
 from jupyter_wes.notebook.staleness import Staleness
 from jupyter_wes.syntax.document import Document
-from jupyter_wes.workspace.root import Workspace
 
 _T = TypeVar("_T")
 PATIENCE_SECONDS = 2.0
@@ -102,10 +99,6 @@ class ThisKernel:
                     found[name] = _carefully(thing, partial(column_names, thing))
         return {name: columns for name, columns in found.items() if columns}
 
-    def runs(self) -> Mapping[str, Run]:
-        sent = recorder.last_sent()
-        return {cell: Run(each.code, order, each.time) for order, (cell, each) in enumerate(sent.items())}
-
     def assess(self, document: Document, reached: int = 0) -> Staleness | None:
         cells = [(part.cell, part.id, part.text) for part in document.parts if part.cell and part.kind == "code"]
         return journal.assess(cells, reached) if (journal := recorder.current()) else None
@@ -113,9 +106,12 @@ class ThisKernel:
     def module_files(self) -> Mapping[str, str]:
         return module_files()
 
-    def stale_modules(self, paths: Sequence[str]) -> list[str]:
-        root = Workspace.find(places.start.notebook or places.start.folder or Path.cwd()).root
-        return changed_modules({(root / path).resolve() for path in paths})
+    def changed_modules(self) -> list[str]:
+        return modules.changed()
+
+    @property
+    def reload_code(self) -> str:
+        return modules.RELOAD_CODE
 
     def _variable(self, name: str) -> Any:
         """IPython's own names, such as `Out` and `_`, hold outputs."""

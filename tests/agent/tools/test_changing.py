@@ -1,22 +1,15 @@
 """The edits of one reply as one change: approved, dropped in part, mended and run."""
 
-import asyncio
 import json
-from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 
 from jupyter_wes.agent.commands import run_command
 from jupyter_wes.agent.host import Host, Run
-from jupyter_wes.agent.tools.calls import BATCH_TOKENS, run_calls
 from jupyter_wes.agent.tools.editing import edit as edit_tool
-from jupyter_wes.agent.tools.registry import TOOLS
-from jupyter_wes.conversation.events import MessageAdded, RunState
+from jupyter_wes.conversation.events import RunState
 from jupyter_wes.editing.checking import checker
 from jupyter_wes.kernel.notebooks import focus
-from jupyter_wes.llm.messages import Message, ToolCall
-from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.syntax.document import read_document
 from jupyter_wes.widgets.html import turn_parts
 from jupyter_wes.widgets.terminal import answer_proposal
@@ -309,25 +302,6 @@ def test_results_say_how_the_numbers_stand(in_notebook, model):
 def test_a_cell_that_runs_a_command_may_have_failed_unseen(in_notebook, session, code, is_shown):
     in_notebook([code], [run(1), FINISH])
     assert (session.transcript.turns[-1].answer == "All done.") == is_shown
-
-
-def test_a_run_of_the_old_code_does_not_finish(shop, workspace):
-    set_settings('mode = "auto"')
-    write_notebook(shop / "n.ipynb", "1")
-    live = SimpleNamespace(module_files=dict, stale_modules=lambda paths: ["shop.orders"])
-    notebook = NotebookView("n.ipynb", read_document(shop / "n.ipynb"), kernel=live)
-    context = tool_context(workspace, notebook)
-    context.host = replace(context.host, runner=Kernel())
-    sent = [edit("shop/orders.py", "sum(prices)", "sum(prices, 0)"), run(1), FINISH]
-    calls = [ToolCall(name, name, arguments) for name, arguments in sent]
-    context.conversation.emit(MessageAdded(Message("assistant", tuple(calls))))
-
-    async def answer():
-        async for answered in run_calls(TOOLS, context, calls, BATCH_TOKENS):
-            context.conversation.emit(answered)
-
-    asyncio.run(answer())
-    assert "ran the old code" in context.conversation.transcript.turns[-1].results["finish"].text
 
 
 def test_several_cells_have_one_approval_and_stop_at_an_error(in_notebook, model):
