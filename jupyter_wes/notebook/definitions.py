@@ -71,12 +71,12 @@ class Source:
     def __init__(self, text: bytes) -> None:
         self.definitions: dict[str, Definition] = {}
         self.tree: ast.Module | None = None
-        self.body = Body()
+        self.body = Body()  # Without its functions and classes, which are read only if they are reached.
         self._reaches: dict[Body, Reach] = {}
         try:
             tree = parse_quietly(text)
             statements = [each for each in tree.body if not _is_only_for_scripts(each)]
-            self.body = read_body(statements)
+            self.body = read_body([each for each in statements if not isinstance(each, (*_FUNCTIONS, ast.ClassDef))])
         except (SyntaxError, ValueError, RecursionError):
             return
         self.tree = tree
@@ -102,9 +102,13 @@ class Source:
             return Value(digest_of([], " ".join(sorted(listed))))
         return Value(self.definitions[name].digest) if name in self.definitions else ABSENT
 
-    def acts_of(self, definition: Definition) -> set[Act]:
+    def acts_of(self, name: str) -> set[Act]:
         """When it is called, or for the top level, when that runs."""
-        bodies = [self.body] if definition is self.definitions[TOP_LEVEL] else definition.functions
+        owner, _, method = name.partition(".")
+        bodies = [self._whole] if name == TOP_LEVEL else self.definitions[name].functions
+        if method:  # As a part of its class, it knows what `self` holds.
+            classes = self._whole.definitions.get(owner, ())
+            bodies = [each for body in classes for each in (body.methods or {}).get(method, ())]
         return {act for body in bodies for act in self._look(body).acts}
 
     def is_registry(self, definition: Definition) -> bool:
@@ -117,9 +121,13 @@ class Source:
         return self._reaches[body]
 
     @cached_property
+    def _whole(self) -> Body:
+        return read_body([each for each in self.tree.body if not _is_only_for_scripts(each)] if self.tree else [])
+
+    @cached_property
     def _names(self) -> Names:
         names = Names()
-        names.follow(CellCode("", self.body))
+        names.follow(CellCode("", self._whole))
         return names
 
     def _add(self, statement: ast.stmt) -> None:
@@ -144,7 +152,8 @@ class Source:
                 self._define(name, statement)
 
     def _is_constant(self, name: str) -> bool:
-        return name in self.definitions and name not in self.body.imports and name not in self.body.definitions
+        is_defined = name != TOP_LEVEL and name in self.definitions and name not in self.body.imports
+        return is_defined and not self.definitions[name].is_code
 
     def _add_class(self, statement: ast.ClassDef) -> None:
         methods = [each for each in statement.body if isinstance(each, _FUNCTIONS)]
@@ -155,10 +164,6 @@ class Source:
         self._define(statement.name, shell).methods = list(dict.fromkeys(each.name for each in methods))
         for method in methods:
             self._define(f"{statement.name}.{method.name}", method)
-        for body in self.body.definitions.get(statement.name, ()):  # These know what `self` holds.
-            for name, functions in (body.methods or {}).items():
-                if definition := self.definitions.get(f"{statement.name}.{name}"):
-                    definition.functions = functions
 
     def _define(self, name: str, statement: ast.stmt) -> Definition:
         definition = self.definitions.setdefault(name, Definition())

@@ -4,8 +4,8 @@
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -18,11 +18,10 @@ from jupyter_wes.syntax.libraries import libraries
 
 __all__ = ["CellCode", "Names", "Reach", "effects_of"]
 
-# The acts of the user's modules, from the full names that a cell uses, or `import m`, and the attributes that it names.
-ModuleActs = Callable[[Collection[str], Collection[str]], Iterable[Act]]
+ModuleActs = Callable[[Sequence["Reach"]], Sequence[set[Act]]]  # Of each cell, through the user's modules.
 
 
-@dataclass
+@dataclass(eq=False)
 class Reach:
     """What one cell may do, also through the notebook's functions. The names include builtins and undefined ones.
 
@@ -66,11 +65,12 @@ _followed: WeakKeyDictionary[CellCode, _Followed] = (
 
 def effects_of(codes: Sequence[str], transform: Transform, module_acts: ModuleActs | None = None) -> list[Effects]:
     """Of a notebook's code cells, in order. `transform` is IPython's `transform_cell`."""
-    names = Names(module_acts)
+    names = Names()
+    reaches = [names.follow(CellCode.of(code, transform)) for code in codes]
+    further: Sequence[set[Act]] = module_acts(reaches) if module_acts else [set()] * len(reaches)
     bound: set[str] = set()
     found = []
-    for code in codes:
-        reach = names.follow(CellCode.of(code, transform))
+    for reach, acts in zip(reaches, further, strict=True):
         reads = reach.reads | (bound if reach.reads_unknown else reach.may_read & bound)
         bound |= reach.binds
         writes = reach.binds | reach.deletes | (reach.changes & bound)
@@ -80,7 +80,7 @@ def effects_of(codes: Sequence[str], transform: Transform, module_acts: ModuleAc
                 reach.digest,
                 _subjects(reads, reach.states_read - reach.seeds),
                 _subjects(writes, reach.seeds | drawn),
-                frozenset(reach.acts),
+                frozenset(reach.acts | acts),
                 reach.binds_unknown,
             )
         )
@@ -94,8 +94,7 @@ def _subjects(names: Iterable[str], states: Iterable[str]) -> frozenset[Subject]
 class Names:
     """What the names of a notebook stand for, as far as the cells so far say."""
 
-    def __init__(self, module_acts: ModuleActs | None = None) -> None:
-        self.module_acts = module_acts
+    def __init__(self) -> None:
         self.meanings: dict[str, Meaning] = {}
         self.star_imports: tuple[str, ...] = ()
         self._sharers: defaultdict[str, set[str]] = defaultdict(set)
@@ -123,11 +122,7 @@ class Names:
                 self._sharers[shared].add(name)
         for name in body.deletes - body.surely_binds:
             self.meanings.pop(name, None)
-        reach = last.reach
-        if not self.module_acts:
-            return reach
-        used = [*reach.full_names, *(f"import {name}" for name in reach.imports)]
-        return replace(reach, acts=reach.acts.union(self.module_acts(used, reach.attributes)))
+        return last.reach
 
     def _follow_anew(self, cell: CellCode) -> _Followed:
         body = cell.body
@@ -294,7 +289,9 @@ class _Walk:
             yield from self._chains_changed(scope, Call(positional[0], (Given(receiver), *call.arguments[1:]), False))
 
         classes = [body for body in (*meaning.instance_of, *meaning.runs) if body.methods is not None]
-        own = [(body, []) for body in meaning.runs if body.methods is None and not receiver]
+        own: list[tuple[Body, list[str]]] = [
+            (body, []) for body in meaning.runs if body.methods is None and not receiver
+        ]
         wanted = (method,) if receiver else ("__init__", "__call__")
         own += [
             (each, [receiver]) for body in classes for name in wanted for each in (body.methods or {}).get(name, ())

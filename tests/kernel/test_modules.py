@@ -260,6 +260,15 @@ def test_beside_autoreload(project):
         assert not project.is_stale() and modules.changed() == []
 
 
+def test_an_act_that_an_edit_adds_to_a_module_is_seen(project):
+    def acts():
+        return effects_of(["import shapes", "shapes.h()"], str, modules.acts_of)[-1].acts
+
+    assert not acts()
+    project.edit("x + 21", "x.to_sql('t')")
+    assert acts() == {Act.WRITES}
+
+
 @pytest.mark.parametrize(
     ("cells", "acts"),
     [

@@ -6,13 +6,15 @@ Every Python kernel loads this, so it parses a module only when a cell reaches i
 import marshal
 import os
 import sys
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from math import inf
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from IPython.core.getipython import get_ipython
 
@@ -38,6 +40,7 @@ class _Loaded(NamedTuple):
 
 _loaded: dict[str, _Loaded] = {}
 _seen: set[str] = set()
+_acts: WeakKeyDictionary[Reach, tuple[dict[str, Module | None], set[Act]]] = WeakKeyDictionary()
 _autoreload_dates: dict[str, float | None] = {}
 
 
@@ -110,26 +113,10 @@ def on_disk(subjects: Iterable[Subject]) -> dict[Subject, Value]:
     return {s: ABSENT if (text := texts[s.file]) is None else Source.of(text).value(s.name) for s in wanted}
 
 
-def acts_of(full_names: Collection[str], attributes: Collection[str]) -> set[Act]:
-    """Of the user's modules as the disk has them, imported or not. This is the `module_acts` of `effects_of`."""
-    walk = Walk(_as_saved, attributes, only_calls=True, enters=False)
-    acts: set[Act] = set()
-    for name in full_names:
-        maker, is_made, _ = name.partition("(")
-        if name.startswith("import "):
-            parts = name.removeprefix("import ").split(".")
-            for count in range(len(parts)):
-                module = walk.find(".".join(parts[: count + 1]))
-                if module and module.name not in sys.modules and module.source.tree:
-                    acts |= module.source.acts_of(module.source.definitions[TOP_LEVEL])
-        elif is_made:
-            walk.use_instance(maker)
-        else:
-            walk.use(name.partition("[")[0])
-    walk.finish()
-    for place in walk.followed.values():
-        acts |= place.module.source.acts_of(place.definition) if place.definition else set()
-    return acts
+def acts_of(reaches: Sequence[Reach]) -> list[set[Act]]:
+    """Of each cell, through the user's modules as the disk has them, imported or not. It is for `effects_of`."""
+    find = cache(_as_saved)
+    return [_acts_of_calls(reach, find) | _acts_of_imports(reach, find) for reach in reaches]
 
 
 def changed() -> list[str]:
@@ -163,6 +150,37 @@ def reload_changed() -> list[str]:
             reloader.modules_mtimes[name] = _autoreload_dates[name] = _date(_loaded[name].file)
     note_imports()
     return done
+
+
+def _acts_of_calls(reach: Reach, find: Callable[[str], Module | None]) -> set[Act]:
+    if (known := _acts.get(reach)) and all(find(name) == module for name, module in known[0].items()):
+        return known[1]
+    asked: dict[str, Module | None] = {}
+    walk = Walk(lambda name: asked.setdefault(name, find(name)), reach.attributes, only_calls=True, enters=False)
+    for name in reach.full_names:
+        maker, is_made, _ = name.partition("(")
+        if is_made:
+            walk.use_instance(maker)
+        else:
+            walk.use(name.partition("[")[0])
+    walk.finish()
+    places = walk.followed.items()
+    acts = {act for (_, name), place in places if place.definition for act in place.module.source.acts_of(name)}
+    _acts[reach] = asked, acts
+    return acts
+
+
+def _acts_of_imports(reach: Reach, find: Callable[[str], Module | None]) -> set[Act]:
+    """A module that is loaded does not run again."""
+    acts: set[Act] = set()
+    queue = list(reach.imports)
+    for name in queue:
+        more = {name.rpartition(".")[0]}
+        if name and name not in sys.modules and (module := find(name)) and module.source.tree:
+            acts |= module.source.acts_of(TOP_LEVEL)
+            more |= module.imported()
+        queue += more.difference(queue)
+    return acts
 
 
 def _use_held(walk: Walk, value: object) -> None:
