@@ -103,7 +103,7 @@ def _doubt_about_kernel(context: ToolContext, calls: list[ToolCall]) -> str:
     now = assess_quietly(context)
     stale = [state for state in now.staleness.marked if state.needs_running] if now else []
     if now and (ran := [state.cell.position for state in stale if key_of(now.part(state)) in context.runs]):
-        return f"{cell_ranges(ran)} ran on what is out of date"
+        return f"the run leaves {cell_ranges(ran)} out of date"
     has_run_code = not context.runs.keys() <= now.positions.keys() if now else False
     if has_run_code and any(c.subject and c.subject.kind == Kind.CODE for state in stale for c in state.causes):
         return "the kernel still holds results of the old code"

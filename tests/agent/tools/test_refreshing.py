@@ -86,11 +86,11 @@ def test_one_approval_shows_the_plan_and_the_result_is_a_diff(lab, capsys):
     lab.start(capsys, *CELLS)
     edited, refreshed, finished = lab.reply(TRIPLE, STALE, FINISH, answers=["accepted"] * 2, yes=False)
     plan = lab.asked[1]
-    assert plan.title.startswith("Run up to 2 cells, which took ")
-    assert plan.code.startswith("# Reload `rates`\n# cell 2 (")
-    assert "last time): `scaled` changed in rates.py\nx = scaled(21)\n# cell 4 (" in plan.code
-    assert (lab.ran, lab.notebook["x"], "Out of date" in edited) == (["c2", "c4"], 63, False)
-    assert refreshed.startswith("Reloaded `rates`. Ran cells 2, 4.\nThe output changed; 1 variable changed.")
+    assert plan.title.startswith("Run up to 3 cells, which took ")
+    assert plan.code.startswith("# Reload `rates`\n# cell 1 (")
+    assert "last time): `x` comes from cell 2, which is out of date\nprint('total', x)" in plan.code
+    assert (lab.ran, lab.notebook["x"], "Out of date" in edited) == (["c1", "c2", "c4"], 63, False)
+    assert refreshed.startswith("Reloaded `rates`. Ran cells 1-2, 4.\nThe output changed; 1 variable changed.")
     assert "total: 42 → 63" in refreshed
     assert "results have changed" in finished
     assert "<del>42</del> → <ins>63</ins>" in lab.card
@@ -103,8 +103,8 @@ def test_a_refactoring_finishes_in_one_request_and_skips_what_stays_the_same(lab
     lab.start(capsys, *CELLS)
     cell = edit("n.ipynb", "print('other', other)", "print(f'other {other}')")
     results = lab.reply(edit("rates.py", "n * 2", "n + n"), cell, STALE, FINISH)
-    assert (lab.ran, lab.turn.answer) == (["c2", "c5"], "All done.")
-    assert results[2] == "Reloaded `rates`. Ran cells 2, 5.\nThe output is the same; no variable changed."
+    assert (lab.ran, lab.turn.answer) == (["c1", "c2", "c5"], "All done.")
+    assert results[2] == "Reloaded `rates`. Ran cells 1-2, 5.\nThe output is the same; no variable changed."
     assert "Not run" not in lab.card
 
 
@@ -160,8 +160,8 @@ def test_no_always_covers_a_cell_that_writes(lab, capsys, root):
 
 def test_a_cell_that_changes_after_its_yes_is_not_run(lab, capsys, root):
     lab.start(capsys, "x = 1", "open('out.txt', 'w').write(str(x));")
-    lab.save(c1="x = 2")
-    (result,) = lab.reply(STALE, answers=[lambda: lab.save(c2="open('out.txt', 'w').write('no')") or "accepted"])
+    change = edit("n.ipynb", "x = 1", "x = 2")
+    _, result = lab.reply(change, STALE, answers=[lambda: lab.save(c1="x = 2", c2="open('out.txt', 'w').write('no')") or "accepted"])
     assert ("Cell 2 was changed" in result, (root / "out.txt").read_text()) == (True, "1")
 
 
@@ -228,18 +228,18 @@ def test_a_module_that_does_not_load_stops_the_run(lab, capsys):
 
 def test_an_edit_says_once_what_it_has_outdated(lab, capsys):
     lab.start(capsys, *CELLS)
-    assert lab.reply(TRIPLE)[0].endswith(" Out of date: cells 2, 4 (run with stale).")
+    assert lab.reply(TRIPLE)[0].endswith(" Out of date: cells 1-2, 4 (run with stale).")
     assert "Out of date" not in lab.reply(("run", {"code": "other"}))[0]
-    assert lab.reply(("run", {"cells": [2]})) == ["Finished. Out of date: cell 4 (run with stale)."]
+    assert lab.reply(("run", {"cells": [1, 2]})) == ["Finished. Out of date: cell 4 (run with stale)."]
 
 
 @pytest.mark.parametrize(
     ("calls", "doubt"),
     [
         ([("run", {"cells": [2]}), TRIPLE], "the kernel ran the old code"),
-        ([TRIPLE, ("run", {"cells": [4]})], "cell 4 ran on what is out of date"),
+        ([TRIPLE, ("run", {"cells": [4]})], "the run leaves cell 4 out of date"),
         ([TRIPLE, ("run", {"code": "x"})], "still holds results of the old code"),
-        ([TRIPLE, ("run", {"cells": [2, 4]})], "Shown."),
+        ([TRIPLE, ("run", {"cells": [1, 2, 4]})], "Shown."),
     ],
 )
 def test_a_run_on_old_results_does_not_finish(lab, capsys, calls, doubt):
