@@ -171,14 +171,14 @@ class Watch:
         thread = get_ident()
         if thread not in self._busy:
             self._busy.add(thread)
-            start = time.perf_counter()
+            start = time.process_time()
             try:
                 handle(self, *arguments)
             except Exception:  # It would be raised in the user's call.
                 return
             finally:
                 self._busy.discard(thread)
-                self.seconds += time.perf_counter() - start
+                self.seconds += time.process_time() - start
 
     def opened(self, file: object, mode: object, flags: int) -> None:
         access = flags & (os.O_WRONLY | os.O_RDWR)

@@ -57,7 +57,7 @@ class _Record:
 class Journal:
     """`sent` has what each cell last began to run, by its id and in that order, whether or not it was recorded.
 
-    `listeners` are called after each run, on its thread. `seconds` is the time spent in the hooks.
+    `listeners` are called after each run, on its thread. `seconds` is the processor time spent in the hooks.
     """
 
     def __init__(self, shell: Any) -> None:
@@ -156,7 +156,7 @@ class Journal:
 
     @contextmanager
     def _hook(self) -> Iterator[None]:
-        start = time.perf_counter()
+        start = time.process_time()
         try:
             with self._lock:
                 yield
@@ -167,7 +167,7 @@ class Journal:
             if self.fault is None:
                 self.fault = f"{type(error).__name__}: {error}"
                 print(f"Wes could not record a run, so its stale marks may be wrong ({self.fault}).", file=sys.stderr)
-        self.seconds += time.perf_counter() - start
+        self.seconds += time.process_time() - start
 
     def _innermost(self) -> _Running | None:
         own = [each for each in self._running if each.thread == get_ident()]
