@@ -64,7 +64,6 @@ def __dir__() -> list[str]:
 def load_ipython_extension(shell: "InteractiveShell") -> None:
     with _guarded():
         import_module(f"{__name__}.kernel.magic").register(shell)
-        import_module(f"{__name__}.kernel.journal.recorder").register(shell)
 
 
 def _jupyter_server_extension_points() -> list[dict[str, str]]:

@@ -17,7 +17,8 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import guarded
 from jupyter_wes.base.text import printable
 from jupyter_wes.kernel.inspection.modules import note_imports
-from jupyter_wes.kernel.places import remember_cell, remember_result, remember_start
+from jupyter_wes.kernel.journal import recorder
+from jupyter_wes.kernel.places import remember_result, remember_start
 from jupyter_wes.kernel.scratch import keep_scratch_apart
 
 _LINE_MAGIC = re.compile(r"%wes[ \t]+(.*)", re.DOTALL)
@@ -48,7 +49,7 @@ def register(shell: InteractiveShell) -> None:
     _keep_questions_verbatim(shell)
     _load_again_silently(shell)
     keep_scratch_apart(shell)
-    shell.events.register("pre_run_cell", remember_cell)
+    recorder.register(shell)
     shell.events.register("post_run_cell", remember_result)
     shell.events.register("post_run_cell", note_imports)
 

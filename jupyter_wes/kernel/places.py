@@ -1,7 +1,6 @@
-"""Where this kernel's notebook is, which `%cd` does not change, and what its cells have run."""
+"""Where this kernel's notebook is, which `%cd` does not change, and which of its errors are over."""
 
 import os
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,9 +20,6 @@ class _Start:
 
 
 start = _Start()
-# By cell id, in the order of their last runs: what ran, which may be newer than the saved notebook, and when.
-sources_run: dict[str, str] = {}
-times_run: dict[str, float] = {}
 mended: set[int] = set()  # The execution counts of errors that are over, since their cell has run well after them.
 failed: dict[str, list[int]] = {}  # The counts of the others, by a cell's id or else its source.
 
@@ -36,13 +32,6 @@ def remember_start() -> None:
         is_ours = named.suffix == ".ipynb" and named.is_absolute() and named.parent.is_dir()
         if is_ours and (_is_kernel() or named.parent.samefile(start.folder)):
             start.notebook = named
-
-
-def remember_cell(run: Any) -> None:
-    if cell_id := getattr(run, "cell_id", None):
-        sources_run.pop(cell_id, None)
-        sources_run[cell_id] = run.raw_cell
-        times_run[cell_id] = time.time()
 
 
 def remember_result(result: Any) -> None:

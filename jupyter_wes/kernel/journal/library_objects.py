@@ -17,6 +17,7 @@ from jupyter_wes.kernel.journal.walking import (
     Reading,
     Walk,
     class_name,
+    has_member,
     loaded,
     mixed,
     spread,
@@ -26,6 +27,7 @@ from jupyter_wes.kernel.journal.walking import (
 _MAX_COLUMNS = 500  # A wider table has no parts, which would cost more than its values.
 _COPY_COST = 4  # Of bytes that must be gathered before they are hashed.
 _TABLE_SAMPLE_ROWS = 16
+_PANDAS_OWN = {"_mgr", "_name", "_attrs", "_flags", "_is_copy", "_item_cache", "_cacher", "_cache"}
 
 
 # NumPy
@@ -127,7 +129,8 @@ def _pandas_table(walk: Walk, table: Any) -> bytes:
     width = sum(len(block.mgr_locs) for block in blocks) if is_frame else 1
     rows = blocks[0].shape[-1] if blocks else type(index).__len__(index) if _is_from(index, "pandas") else 0
     walk.note_shape(table, *((rows, width) if is_frame else (rows,)))
-    rest = walk.of(own.get("_attrs") or None, own.get("_name"))
+    added = {name: own[name] for name in own.keys() - _PANDAS_OWN if not has_member(type(table), name)}  # No accessor.
+    rest = walk.of(own.get("_name"), own.get("_attrs") or None, dict(sorted(added.items())) or None)
     with walk.table(table, sum(_pandas_cost(block.values) for block in blocks), width):
         walk.is_shielding = True  # Nothing writes to an index.
         rest = mixed(rest, walk.digest(index))
@@ -292,22 +295,20 @@ def _polars_series(walk: Walk, thing: Any) -> bytes:
 def _polars_columns(walk: Walk, frame: Any) -> Iterator[tuple[str, bytes]]:
     """One query hashes each value with its row's number, and adds those up."""
     polars = sys.modules["polars"]
-    schema = frame.schema
-    # To hash a column of objects would call them.
-    readable = [at for at, dtype in enumerate(schema.values()) if "Object" not in str(dtype)]
+    dtypes = dict(zip(frame.columns, map(str, frame.dtypes), strict=True))
     is_exact = not walk.sample_size and walk.afford(int(frame.estimated_size()))
+    query = frame.lazy()
     if not is_exact:
-        places = range(frame.height)[spread(frame.height, _TABLE_SAMPLE_ROWS)]
-        frame = polars.concat([frame.slice(at, 1) for at in places] or [frame], rechunk=False)
+        query = query.gather_every(max(1, frame.height // SAMPLE_ITEMS) | 1)
+    if "Categorical" in dtypes.values():  # Its codes depend on what else the process has seen.
+        query = query.with_columns(polars.col(polars.Categorical).cast(polars.String))
     row = polars.int_range(polars.len(), dtype=polars.UInt64).hash(1)
-    sums = []
-    for at, dtype in ((at, schema.dtypes()[at]) for at in readable):
-        column = polars.nth(at).cast(polars.String) if dtype == polars.Categorical else polars.nth(at)
-        sums.append(column.hash(2).xor(row).hash(3).sum().alias(str(at)))
-    found = dict(zip(readable, frame.select(sums).row(0), strict=True)) if sums else {}
-    for at, (name, dtype) in enumerate(schema.items()):
-        walk.gaps += not is_exact or at not in found
-        yield name, mixed(str(dtype), str(found.get(at)))
+    # To hash a column of objects would call them.
+    sums = query.select(polars.exclude(polars.Object).hash(2).xor(row).hash(3).sum()).collect(engine="in-memory")
+    found = sums.row(0, named=True) if sums.height else {}
+    for name, dtype in dtypes.items():
+        walk.gaps += not is_exact or name not in found
+        yield name, mixed(dtype, str(found.get(name)))
 
 
 # The others

@@ -15,6 +15,7 @@ from jupyter_wes.kernel.journal.walking import (
     Walk,
     class_name,
     is_a_library,
+    is_findable,
     is_importable,
     loaded,
     mixed,
@@ -119,18 +120,11 @@ def _class(walk: Walk, kind: type) -> bytes:
     module, name = class_name(kind)
     if module != "builtins":
         walk.code.append(kind)
-    is_compiled = not of_class(kind, "__flags__") & 1 << 9
-    is_in_a_module = is_importable(module, name) and (name.partition(".")[0] in loaded(module) or _is_native(module))
-    if is_compiled or is_in_a_module:
+    if is_findable(kind):
         return mixed(module, name)
     walk.holds.add(id(kind))
     members = {key: value for key, value in of_class(kind, "__dict__").items() if key not in _CLASS_NOISE}
     return mixed(name, walk.digest(of_class(kind, "__bases__")), walk.digest(members))
-
-
-def _is_native(module: str) -> bool:
-    """`types` and `abc` also lend their name to the classes that they make for a caller."""
-    return is_a_library(module) and module not in ("types", "abc")
 
 
 def _module(walk: Walk, module: ModuleType) -> bytes:

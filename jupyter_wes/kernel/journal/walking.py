@@ -7,7 +7,7 @@ hashed, measured or asked for an attribute. That goes for classes too, which may
 import marshal
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from operator import length_hint
 from types import GetSetDescriptorType, MemberDescriptorType, ModuleType
@@ -24,11 +24,12 @@ _SAMPLE_OBJECTS = 16
 _MAX_DEPTH = 40
 _MAX_TEXTS = 64
 _PATH_CHARACTERS = 400
+_HEAP_TYPE = 1 << 9
 _POINTER_BYTES = tuple.__itemsize__
 
 _type_key = object.__hash__  # As `id`, but that calls every audit hook.
-_TEXTS = {_type_key(str), _type_key(bytes)}
-_SCALARS = _TEXTS | {_type_key(kind) for kind in (type(None), bool, int, float, complex)}
+_TEXTS: set[type] = {str, bytes}
+_SCALARS = _TEXTS | {type(None), bool, int, float, complex}
 
 Reader = Callable[["Walk", Any], bytes]
 
@@ -42,11 +43,13 @@ class Reading(NamedTuple):
 
 
 class _Layout(NamedTuple):
+    kind: type
+    name: str  # Only of a library's class, which goes by it.
     reading: Reading | None
     members: Mapping[str, Any]  # Of the class and its bases.
     slots: Sequence[Any]
     is_plain: bool  # All of its state is in its slots and `__dict__`.
-    is_a_librarys: bool
+    has_attributes: bool
 
 
 def mixed(*pieces: bytes | str) -> bytes:
@@ -57,11 +60,26 @@ def of_class(kind: type, name: str) -> Any:
     return type.__dict__[name].__get__(kind)
 
 
+def has_member(kind: type, name: str) -> bool:
+    return any(name in of_class(base, "__dict__") for base in of_class(kind, "__mro__"))
+
+
 def class_name(kind: type) -> tuple[str, str]:
     module = of_class(kind, "__dict__").get("__module__")
     if type(module) is not str:
-        module = "" if of_class(kind, "__flags__") & 1 << 9 else of_class(kind, "__module__")
+        module = of_class(kind, "__module__") if _is_compiled(kind) else ""
     return module, of_class(kind, "__qualname__")
+
+
+def _is_compiled(kind: type) -> bool:
+    return not of_class(kind, "__flags__") & _HEAP_TYPE
+
+
+def is_findable(kind: type) -> bool:
+    """Whether a class's name tells which it is. `types` and `abc` lend theirs to those that they make for a caller."""
+    module, name = class_name(kind)
+    is_there = name.partition(".")[0] in loaded(module) or (is_a_library(module) and module not in ("types", "abc"))
+    return _is_compiled(kind) or (is_importable(module, name) and is_there)
 
 
 def stored(thing: object) -> dict[str, Any]:
@@ -120,7 +138,7 @@ class Walk:
 
     def digest(self, thing: Any) -> bytes:
         kind = type(thing)
-        if _type_key(kind) in _SCALARS:
+        if type(kind) is type and kind in _SCALARS:
             return self._scalar(thing)
         key = id(thing)
         if done := self._done.get(key):
@@ -146,9 +164,9 @@ class Walk:
 
     def items(self, items: Sequence[Any]) -> bytes:
         """Of a plain list or tuple that is short enough for a look at each item's type."""
-        kinds = set(map(_type_key, map(type, items)))
-        if kinds <= _SCALARS:
-            characters = sum(map(length_hint, items)) if kinds & _TEXTS else 0
+        has_metaclass = not set(map(type, map(type, items))) <= {type}  # To hash its class would call that.
+        if not has_metaclass and (kinds := set(map(type, items))) <= _SCALARS:
+            characters = sum(map(len if kinds <= _TEXTS else length_hint, items)) if kinds & _TEXTS else 0
             if self.afford(len(items) * SCALAR_COST + characters * 4):
                 if characters and len(items) <= _MAX_TEXTS:
                     for item in items:
@@ -218,47 +236,41 @@ class Walk:
             self.sample_size, self.is_shielding = before
 
     def _scalar(self, thing: Any) -> bytes:
-        if _type_key(type(thing)) not in _TEXTS or len(thing) < _PATH_CHARACTERS:
+        if type(thing) not in _TEXTS or len(thing) < _PATH_CHARACTERS:
             self.note_text(thing)
             return marshal.dumps(thing, 2)
         return mixed(type(thing).__name__, self.buffer(thing))
 
     def _object(self, thing: Any, kind: type) -> bytes:
-        layout = self._layouts.get(id(kind)) or self._layouts.setdefault(id(kind), self._layout(kind))
+        key = _type_key(kind)
+        layout = _known_layouts.get(key) or self._layouts.get(key) or self._layout(kind)
         reading = layout.reading
-        if reading is None or reading.is_mutable:
+        is_mutable = reading is None or reading.is_mutable
+        if is_mutable:
             self.holds.add(id(thing))
+            if self.is_shielding and layout.name.startswith(("numpy", "pandas")):
+                self.shielded.add(id(thing))
         gaps = self.gaps
         if reading:
             content = reading.read(self, thing)
-            if self.gaps > gaps and reading.is_mutable:
-                self.unseen.add(id(thing))
         else:
             content = b"" if layout.is_plain else self.opaque(thing)
-        if self.gaps > gaps and "__next__" in layout.members:
-            self.has_iterator = True
-        if kind is type:
-            return content
-        return mixed(self.digest(kind), content, self._attributes(thing, layout))
+        if self.gaps > gaps and is_mutable:
+            self.unseen.add(id(thing))
+            self.has_iterator |= "__next__" in layout.members
+        attributes = self._attributes(thing, layout) if layout.has_attributes else b""
+        return mixed(layout.name or self.digest(kind), content, attributes)
 
     def _attributes(self, thing: object, layout: _Layout) -> bytes:
-        if layout.reading and layout.reading.knows_privates and layout.is_a_librarys and "attrs" not in layout.members:
-            return b""
-        found = {}
-        if "__dict__" in layout.members and not issubclass(type(thing), type):
-            pairs = list(dict.items(stored(thing)))
-            found = {name: value for name, value in pairs if type(name) is str and not _is_cache(name, layout)}
+        pairs = list(dict.items(stored(thing)))
+        found = {name: value for name, value in pairs if type(name) is str and not _is_cache(name, layout)}
         for number, slot in enumerate(layout.slots):
-            try:
+            with suppress(AttributeError):
                 found[f"{number}"] = slot.__get__(thing)
-            except AttributeError:
-                continue
         names = sorted(found)
-        return mixed(*names, self.items([found[name] for name in names])) if found else b""
+        return mixed(*names, self.items([found[name] for name in names]))
 
     def _layout(self, kind: type) -> _Layout:
-        if known := _known_layouts.get(id(kind)):
-            return known[1]
         reading = None
         members: dict[str, Any] = {}
         slots = []
@@ -273,16 +285,21 @@ class Walk:
         pointers = len(slots) + sum(of_class(kind, at) > 0 for at in ("__dictoffset__", "__weakrefoffset__"))
         is_plain = of_class(kind, "__basicsize__") <= object.__basicsize__ + pointers * _POINTER_BYTES
         module, name = class_name(kind)
-        layout = _Layout(reading, members, slots, is_plain, is_a_library(module) and is_importable(module, name))
-        if layout.is_a_librarys and name in loaded(module):
-            _known_layouts[id(kind)] = kind, layout
+        is_named = is_a_library(module) and is_findable(kind)
+        is_read_whole = reading is not None and reading.knows_privates and (is_named or issubclass(kind, type))
+        has_attributes = bool(slots or "__dict__" in members) and not is_read_whole
+        layout = _Layout(
+            kind, f"{module}.{name}" if is_named else "", reading, members, slots, is_plain, has_attributes
+        )
+        is_lasting = is_named and (loaded(module).get(name) is kind or _is_compiled(kind))
+        (_known_layouts if is_lasting else self._layouts)[_type_key(kind)] = layout
         return layout
 
 
-_known_layouts: dict[int, tuple[type, _Layout]] = {}  # Only of libraries' classes, which last anyway.
+_known_layouts: dict[int, _Layout] = {}  # Only of libraries' classes, which last anyway.
 
 
 def _is_cache(name: str, layout: _Layout) -> bool:
     if layout.reading and layout.reading.knows_privates:
         return name.startswith("_") or name in layout.members  # An accessor is kept under its own name.
-    return layout.is_a_librarys and (name == "_cache" or type(layout.members.get(name)) is cached_property)
+    return bool(layout.name) and (name == "_cache" or type(layout.members.get(name)) is cached_property)
