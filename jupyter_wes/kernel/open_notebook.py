@@ -21,10 +21,11 @@ from jupyter_wes.notebook.journal import CellRun, Kind
 from jupyter_wes.notebook.staleness import CellState, Staleness, has_code
 from jupyter_wes.syntax.document import Outputs, Part, UnreadableError, decode, notebook_document, read_bytes
 
+_VS_CODE_ID = "vscode-notebook-cell:"
 _LEAST_LIKENESS = 0.6  # Of an unsaved edit to the text that it replaces.
 _COMPARED_CHARACTERS = 2000
-# Where no page takes them: by a cell's id or else its position, the number of its last rerun and that run's outputs.
-_reruns: dict[str | int, tuple[int, Outputs]] = {}
+# Where no page takes them: by a cell's id, the number of its last rerun and that run's outputs.
+_reruns: dict[str | None, tuple[int, Outputs]] = {}
 
 
 class OpenNotebook:
@@ -46,12 +47,12 @@ class OpenNotebook:
         """Those of its last run, if they are known well enough to be compared with the `new`."""
         if state.run is None:
             return []
-        number, outputs = _reruns.get(state.cell.id or state.cell.position, (None, []))
+        number, outputs = _reruns.get(state.cell.id, (None, []))
         return outputs if number == state.run.number else self._outputs_of(state, state.run, new)
 
     def show(self, state: CellState, outputs: Outputs) -> None:
         """Here, since nothing can put them under their cell."""
-        _reruns[state.cell.id or state.cell.position] = (self._journal.runs[-1].number, outputs)
+        _reruns[state.cell.id] = (self._journal.runs[-1].number, outputs)
         if outputs:
             print(f"Output of cell {state.cell.position}:", flush=True)
         for output in outputs:
@@ -111,21 +112,21 @@ class _Saved(OpenNotebook):
         except (UnreadableError, ValueError, RecursionError) as error:
             raise WesError(f"{file.name} cannot be read: {error}") from None
         super().__init__(shell, journal, parts, 0, file.parent)
-        self._take_ids_from_runs(_cell_id(request))
+        self._take_ids()
         self._take_unsaved_runs()
         self.asking = self._position_of(request)
 
-    def _take_ids_from_runs(self, asking: str | None) -> None:
-        """VS Code has ids of its own, and nbconvert and some others send none. A rerun must use the same."""
+    def _take_ids(self) -> None:
+        """A rerun is told by its id from a cell with the same text. An old file has none, and VS Code has its own."""
         staleness = self.assess()
-        ids = {cell.id for cell in self.cells if cell.id}
-        if asking in ids or any(run.cell_id in ids for run in staleness.runs):
-            return
         by_code = {cell.text.strip(): cell.cell for cell in self.cells}
-        known = {}
+        own = {}
         for run in staleness.runs:  # Its first text may be the saved one, and its last one newer.
-            known[staleness.position_of(run) or by_code.get(clean_text(run.code).strip())] = run.cell_id
-        self.cells = [replace(cell, id=known.get(cell.cell)) for cell in self.cells]
+            if (run.cell_id or "").startswith(_VS_CODE_ID):
+                own[staleness.position_of(run) or by_code.get(clean_text(run.code).strip())] = run.cell_id
+        self.cells = [
+            replace(cell, id=own.get(cell.cell) or cell.id or f"{cell.cell} {hash(cell.text)}") for cell in self.cells
+        ]
 
     def _take_unsaved_runs(self) -> None:
         staleness = self.assess()

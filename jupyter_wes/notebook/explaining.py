@@ -69,6 +69,8 @@ class Explainer:
         for state in states:
             for subject, expected in state.needs.items():
                 needed.get(expected.source, {}).setdefault(subject, state.cell.position)
+            for share in state.shares:
+                needed.get(share.source, {}).setdefault(share.other, state.cell.position)
         return [
             Step(s, self._reason(s, goal, needed), s.run.seconds if s.run else None, acts_text(s.acts)) for s in states
         ]
@@ -99,7 +101,8 @@ class Explainer:
         return f"uses {self._name(remade[0])}, which is made again" if remade else "has not run in this kernel"
 
     def _is_held(self, subject: Subject, reader: int) -> bool:
-        value = self._staleness.states[reader].needs[subject].value
+        expected = self._staleness.states[reader].needs.get(subject)
+        value = expected.value if expected else None
         return value is not None and value.matches(self._staleness.now.get(subject, ABSENT))
 
     def _cause(self, state: CellState, cause: Cause) -> str:
@@ -116,6 +119,8 @@ class Explainer:
                 return self._out_of_order(state, name, cause.by)
             case Why.UNDONE if cause.by:
                 return f"its change to {name} was lost when {self.place(cause.by)} ran again"
+            case Why.UNSHARED:
+                return f"its change did not reach {name}, which cell {cause.source} ties to the same object"
             case Why.UNDEFINED:
                 return f"uses {name}, {self._undefined(state, cause.subject)}"
             case Why.RESTS_ON_UNDEFINED:

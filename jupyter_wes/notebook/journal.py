@@ -77,6 +77,7 @@ class CellRun:
 
     What it changed `in_place`, under any name, is in both. `parts` names the variables that it used only by constant
     keys, as in `df["b"] = df.a * 2`. Definitions are in `reads` as they were loaded, which the disk may not match.
+    For a variable that it wrote, `shares` has the others that were then the same object, held it or were held by it.
     """
 
     number: int  # Rises with each run.
@@ -91,6 +92,7 @@ class CellRun:
     has_failed: bool = False
     started: float = 0
     seconds: float = 0
+    shares: Mapping[Subject, frozenset[Subject]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,10 @@ def _add_sources(staleness: Staleness, chosen: set[int], wanted: Mapping[Subject
             parts = None if subject in state.gives else state.parts_read(subject)
             if first_writer.get(subject, position) < position or not is_held(subject, expected, parts):
                 chosen.add(expected.source)
+        for share in state.shares if position in chosen else ():
+            rebound = min(first_writer.get(subject, position) for subject in (share.changed, share.other))
+            if rebound < share.source or not staleness.is_shared(share):
+                chosen.add(share.source)
 
 
 def _readers_of_new_tokens(staleness: Staleness, chosen: set[int]) -> Iterator[int]:

@@ -11,10 +11,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from itertools import pairwise
 from typing import NamedTuple
 
 from jupyter_wes.notebook.journal import ABSENT, Act, Cell, CellRun, Kind, Subject, Value
+from jupyter_wes.notebook.matching import positions_of
 from jupyter_wes.syntax.document import is_only_for_wes
 
 _COMMENT_LINE = re.compile(r"(?m)^[ \t]*#(?!\w+ *[<\"]).*")  # But for C's `#include`.
@@ -27,6 +27,7 @@ class Why(StrEnum):
     CHANGED = "changed"  # The subject is no longer what the cell read.
     OUT_OF_ORDER = "out of order"  # It read what a later cell, a deleted one or the cell itself had left.
     UNDONE = "undone"  # Its change to the subject was lost, when an earlier cell ran again.
+    UNSHARED = "unshared"  # It changed an object that a fresh run shares with the subject, and this kernel did not.
     WAITING = "waiting"  # The subject comes from a cell that is out of date, or has failed.
     UNDEFINED = "undefined"  # No cell above defines the subject.
     RESTS_ON_UNDEFINED = "rests on undefined"
@@ -53,15 +54,24 @@ class Expected(NamedTuple):
     after_error: "Expected | None" = None  # Where the source has failed: what a user who goes on regardless has.
 
 
+class Share(NamedTuple):
+    """In a fresh run, the cell at `source` makes the `other` variable share an object with the one that is changed."""
+
+    changed: Subject
+    other: Subject
+    source: int
+
+
 @dataclass
 class CellState:
-    """`needs` are what the cells above must have left for it, and `gives` what it writes when it runs."""
+    """`needs` and `shares` are what the cells above must have left for it, and `gives` what it writes when it runs."""
 
     cell: Cell
     run: CellRun | None  # Its last, which its outputs are from.
     causes: list[Cause] = field(default_factory=list)
     needs: dict[Subject, Expected] = field(default_factory=dict)
     gives: set[Subject] = field(default_factory=set)
+    shares: list[Share] = field(default_factory=list)
 
     @property
     def is_edited(self) -> bool:
@@ -106,12 +116,13 @@ class Staleness:
                 self._writers[subject].append(run)
         self._made = _made_by(runs)
         cells = [cell for cell in cells if has_code(cell.code)]
-        self._positions = _positions_of(runs, cells)
+        self._positions = positions_of(runs, cells)
         last = {self._positions[run.number]: run for run in runs if run.number in self._positions}
         self.states = {cell.position: CellState(cell, last.get(cell.position)) for cell in cells}
         self.reached = max([reached, *last])
         self.expected: dict[Subject, Expected] = {}  # At the last cell that has been reached.
         self._binds_unknown: int | None = None  # The last cell so far that may bind any name, and has yet to run.
+        self._shared: defaultdict[Subject, dict[Subject, int]] = defaultdict(dict)  # So far, and since which cell.
         held: dict[Subject, Expected] = {}
         for position, state in self.states.items():
             self._play(state, held)
@@ -140,6 +151,12 @@ class Staleness:
         count = bisect_left(writers, before.number, key=lambda run: run.number) if before else len(writers)
         return writers[count - 1] if count else None
 
+    def is_shared(self, share: Share, before: CellRun | None = None) -> bool:
+        """In this kernel. It ends when either name is bound again, even to an equal value."""
+        runs = [run for subject in (share.changed, share.other) if (run := self.writer(subject, before))]
+        shares = max(runs, key=lambda run: run.number).shares if runs else {}
+        return share.other in shares.get(share.changed, ()) or share.changed in shares.get(share.other, ())
+
     def position_of(self, run: CellRun) -> int | None:
         """Where its cell is now. None for one that is gone, and for code that was no cell's."""
         return self._positions.get(run.number)
@@ -149,8 +166,11 @@ class Staleness:
         run = None if state.is_edited else state.run
         reads = sorted(self._reads(state, held))
         state.needs = {subject: expected for subject in reads if (expected := self._input(subject, run, held))}
+        changed = run.in_place if run else cell.effects.writes & cell.effects.reads
+        state.shares = [Share(each, *other) for each in sorted(changed) for other in self._shared[each].items()]
         if run:
             state.causes += self._changed_inputs(state, run, held)
+            state.causes += [Cause(Why.UNSHARED, each.other, each.source) for each in self._unshared(state, run)]
         elif cell.position <= self.reached:
             state.causes.append(Cause(Why.EDITED if state.run else Why.NOT_RUN))
         doubts = list(self._doubts(state, reads))
@@ -177,10 +197,32 @@ class Staleness:
             if cell.effects.binds_unknown:
                 self._binds_unknown = cell.position
         state.gives = set(left)
+        self._note_shares(state, example)
         for subject, expected in left.items():
             # An unseeded generator is in no particular state.
             if subject.kind != Kind.STATE or subject in held or subject not in reads:
                 held[subject] = expected
+
+    def _unshared(self, state: CellState, run: CellRun) -> list[Share]:
+        return [share for share in state.shares if share.changed in run.in_place and not self.is_shared(share, run)]
+
+    def _note_shares(self, state: CellState, example: CellRun | None) -> None:
+        """Only those that follow from what the cell names: its run may also have met a later cell's."""
+        shared, effects = self._shared, state.cell.effects
+        named = effects.reads | effects.writes
+        near = named.union(*(shared[subject] for subject in named))
+        for subject in sorted(state.gives):
+            if example is None and (subject in effects.reads or subject not in effects.writes):
+                continue
+            if example and subject not in example.writes:
+                continue
+            before = shared.pop(subject, {})
+            for other in before:
+                del shared[other][subject]
+            for other in sorted(example.shares.get(subject, frozenset()) & near) if example else ():
+                is_kept = example is not None and {subject, other} & example.writes.keys() <= example.in_place
+                source = before.get(other, state.cell.position) if is_kept else state.cell.position
+                shared[subject][other] = shared[other][subject] = source
 
     def _reads(self, state: CellState, held: Mapping[Subject, Expected]) -> set[Subject]:
         cell, run = state.cell, state.run
@@ -245,6 +287,7 @@ class Staleness:
         """An earlier run of this cell that had the inputs which it would now get."""
         for run in reversed(alike):
             is_own = self.position_of(run) == state.cell.position and not run.has_failed
+            is_own = is_own and not self._unshared(state, run)
             if is_own and all(self._is_as_read(run, subject, state.cell, held) for subject in run.reads):
                 return run
         return None
@@ -271,7 +314,9 @@ class Staleness:
 
     def _may_write(self, state: CellState, alike: Sequence[CellRun], held: Mapping[Subject, Expected]) -> set[Subject]:
         cell, last = state.cell, state.run
-        written = set(cell.effects.writes)
+        written = {*cell.effects.writes, *(share.other for share in state.shares if not alike)}
+        if last and not state.is_edited:
+            written.update(share.other for share in self._unshared(state, last))
         for run in alike:
             written.update(subject for subject in run.writes if not _is_stray_alias(subject, run, cell, held))
         if last and state.is_edited:  # What the text cannot tell is taken to be as it was.
@@ -298,37 +343,6 @@ class Staleness:
 
 def has_code(source: str) -> bool:
     return not is_only_for_wes(_COMMENT_LINE.sub("", source) if "#" in source else source)
-
-
-def _positions_of(runs: Sequence[CellRun], cells: Sequence[Cell]) -> dict[int, int]:
-    """By the runs' numbers. Code counts too: a pasted cell gets a new id, and some requests have none."""
-    by_id = {cell.id: cell.position for cell in cells if cell.id}
-    last_of_id = {run.cell_id: run for run in runs}
-    ran = {by_id[run.cell_id] for run in runs if run.cell_id in by_id}
-    by_code: defaultdict[str, list[int]] = defaultdict(list)
-    for cell in cells:
-        by_code[cell.effects.digest].append(cell.position)
-    following = dict(pairwise([0, *(cell.position for cell in cells)]))
-    positions = {}
-    previous = furthest = 0
-
-    def likeliest(alike: Sequence[int]) -> int | None:
-        """Of cells with the same code: the next one down, the same again, or one that is not beyond those that ran."""
-        near = [at for at in alike if at <= following.get(furthest, furthest)] or alike
-        return min(near, key=lambda at: (at != following.get(previous), at < previous, at), default=None)
-
-    for run in runs:
-        if run.cell_id is None:
-            position = likeliest(by_code[run.digest])
-        elif (position := by_id.get(run.cell_id)) is None:
-            position = likeliest([at for at in by_code[last_of_id[run.cell_id].digest] if at not in ran])
-            if position:
-                by_id[run.cell_id] = position
-                ran.add(position)
-        if position:
-            positions[run.number] = previous = position
-            furthest = max(furthest, position)
-    return positions
 
 
 def _made_by(runs: Sequence[CellRun]) -> set[Subject]:

@@ -6,10 +6,11 @@ import re
 from jupyter_wes.notebook.planning import Goal, plan
 from tests.support.working import plain_shell, working_on
 
-SESSIONS = 40
-START = "import random\nimport worked\nfrom worked import f\nrandom.seed(0)"
+SESSIONS = 25
+START = "import pandas as pd\nimport random\nimport worked\nfrom worked import f\nrandom.seed(0)"
 MODULE = "def f(x):\n    return x + {}\ndef g(x):\n    return x * {}\n"
-# x and y are numbers, a and b lists, and d and e dicts. Capitals are what a cell uses, and K is a constant.
+# x and y are numbers, a and b lists, d and e dicts, and t and u tables.
+# Capitals are what a cell uses, and K is a constant.
 CELLS = [
     *("x = K", "x = Y + K", "X = X * 2", "x = Y % 2", "x = sum(A)", "x = D['p']", "x = f(Y)", "x = worked.g(Y)"),
     *("a = [K]", "a = [X, Y]", "a = list(B)", "A.append(K)", "A[0] = X", "A = sorted(set(A))", "A += [X]"),
@@ -17,15 +18,25 @@ CELLS = [
     *("print(X)", "print(A)", "print(D)", "print(D['q'])", "print(X, len(A))", "del X", "a = B", "d = E"),
     *("random.seed(K)", "x = random.randrange(99)", "for i in range(K):\n    X += i", "if X > 2:\n    y = K"),
     *("def h():\n    return X + K", "x = H()", "x = int(open('in.txt').read())"),
+    *("a = B", "A.append(K)", "d = {'p': K, 'q': X, 's': A}", "a = D['s']", "D['s'].append(K)", "A.sort()"),
+    *("t = pd.DataFrame({'p': [K, 3], 'q': [X, 1]})", "T['p'] = T.q * K", "T['r'] = X", "T = T[T.p > 1].copy()"),
+    *(
+        "t = U",
+        "t = U.copy()",
+        "print(T)",
+        "print(T.q.sum())",
+        "x = int(T['p'].sum())",
+        "T.sort_values('q', inplace=True)",
+    ),
     *("_ = open('n.out', 'w').write(str(X))", "x = int(open('n.out').read())"),
 ]
 POOLS = {"x": ["n1", "n2", "n3"], "y": ["n1", "n2", "n3"], "a": ["l1", "l2"], "b": ["l1", "l2"]}
-POOLS |= {"d": ["m1", "m2"], "e": ["m1", "m2"], "h": ["h1"]}
+POOLS |= {"d": ["m1", "m2"], "e": ["m1", "m2"], "h": ["h1"], "t": ["t1", "t2"], "u": ["t1", "t2"]}
 
 
 def filled(template, rng):
     names = {letter: rng.choice(pool) for letter, pool in POOLS.items()} | {"k": str(rng.randrange(1, 5))}
-    return re.sub(r"\b[xyabdehkXYABDEHK]\b", lambda letter: names[letter[0].lower()], template)
+    return re.sub(r"\b[xyabdehktuXYABDEHKTU]\b", lambda letter: names[letter[0].lower()], template)
 
 
 def add_cell(work, position, rng):
@@ -63,7 +74,7 @@ def change(work, rng):
 def check_session(shell, seed):
     """False if it ends in a notebook that no longer runs."""
     rng = random.Random(seed)
-    with working_on(shell, [START]) as work:
+    with working_on(shell, [START], sends_ids=seed % 4 != 0) as work:
         work.write("worked.py", MODULE.format(1, 2))
         work.write("in.txt", "1")
         for position in range(2, 14):

@@ -79,6 +79,24 @@ CASES = {
         ["cell 3: edited since it ran", f"cell 4: `a` {WAITS(3)}"],
         [1, 2, 3, 4],
     ),
+    "a new change through an alias": Case(
+        ["a = [1]", "b = a", "print(a)"],
+        [("insert", 3, "b.append(2)")],
+        ["cell 3: has not run in this kernel", f"cell 4: `a` {WAITS(3)}"],
+        [3, 4],
+    ),
+    "an alias that a rerun has cut": Case(
+        ["a = [1]", "b = a", "print(b)"],
+        [("run", 1), ("insert", 3, "a.append(2)"), ("run", 3)],
+        ["cell 3: its change did not reach `b`, which cell 2 ties to the same object", f"cell 4: `b` {WAITS(3)}"],
+        [1, 2, 3, 4],
+    ),
+    "a part of a frame is no alias": Case(
+        [FRAME, "part = df[['b']]\ncolumn = df.c", "print(part)"],
+        [("run", 1), ("insert", 3, "df['a'] = 1"), ("run", 3)],
+        [],
+        [],
+    ),
     "an alias from above": Case([FRAME, "same = df", "df['a'] = 1", "print(same)"], [("run", 3)], [], []),
     "an alias from below": Case([FRAME, "df['a'] = 1", "same = df", "print(df.c.sum())"], [("run", 2)], [], []),
     "a seed": Case(

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 from IPython.core.interactiveshell import InteractiveShell
-from jupyter_wes.kernel.journal import modules, recorder
 from traitlets.config import Config
 
+from jupyter_wes.kernel.journal import modules, recorder
 from jupyter_wes.notebook.explaining import Explainer
 from jupyter_wes.notebook.planning import Goal, Refresh
 
@@ -37,13 +37,14 @@ class Working:
         self.cells = [WorkedCell(code, f"id{next(_ids)}") for code in codes]
         self._sends_ids = sends_ids
 
-    def run(self, *positions):
+    def run(self, *positions, with_ids=False):
         """Whether all ran without an error."""
         results = []
         for position in positions:
             cell = self.cells[position - 1]
             with redirect_stdout(io.StringIO()) as printed:
-                results.append(self.shell.run_cell(cell.code, cell_id=cell.id if self._sends_ids else None).success)
+                cell_id = cell.id if with_ids or self._sends_ids else None
+                results.append(self.shell.run_cell(cell.code, cell_id=cell_id).success)
             cell.printed = printed.getvalue()
         return all(results)
 
@@ -77,7 +78,7 @@ class Working:
         """The positions that ran."""
         refresh = Refresh(Goal(**goal))
         modules.reload_changed()
-        while (state := refresh.next(self.assess())) and self.run(state.cell.position):
+        while (state := refresh.next(self.assess())) and self.run(state.cell.position, with_ids=True):
             pass
         return refresh.ran
 

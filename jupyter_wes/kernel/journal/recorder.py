@@ -224,6 +224,7 @@ class Journal:
             has_failed,
             record.started,
             seconds,
+            self._variables.shares(touch.writes),
         )
         self._note_writes(run)
         if (outer := self._innermost()) and outer.record:  # A cell with `%wes` in it, which did none of this.

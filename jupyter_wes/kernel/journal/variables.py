@@ -63,6 +63,18 @@ class Variables:
         self._checked.add(name)
         return found
 
+    def shares(self, written: Collection[Subject]) -> dict[Subject, frozenset[Subject]]:
+        """As in `CellRun`."""
+        mutable = {name: (self._ids.get(name), found.exposes) for name, found in self.prints.items() if found.exposes}
+        shares = {}
+        for subject in written:
+            if subject.name in mutable:
+                own_id, own = mutable[subject.name]
+                others = {name for name, (key, exposes) in mutable.items() if key in own or own_id in exposes}
+                if others := others - {subject.name}:
+                    shares[subject] = frozenset(map(variable, others))
+        return shares
+
 
 def is_users(name: str) -> bool:
     return not _IPYTHONS.fullmatch(name)
