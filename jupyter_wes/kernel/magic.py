@@ -16,7 +16,6 @@ from IPython.core.magic import no_var_expand
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import guarded
 from jupyter_wes.base.text import printable
-from jupyter_wes.kernel.inspection.modules import note_imports
 from jupyter_wes.kernel.journal import recorder
 from jupyter_wes.kernel.places import remember_result, remember_start
 from jupyter_wes.kernel.scratch import keep_scratch_apart
@@ -51,7 +50,6 @@ def register(shell: InteractiveShell) -> None:
     keep_scratch_apart(shell)
     recorder.register(shell)
     shell.events.register("post_run_cell", remember_result)
-    shell.events.register("post_run_cell", note_imports)
 
 
 @guarded()

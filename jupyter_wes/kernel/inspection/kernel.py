@@ -21,7 +21,6 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import module_files
 from jupyter_wes.base.threads import in_thread
 from jupyter_wes.context.data_files import clipped
-from jupyter_wes.kernel.inspection.modules import is_installed, namespace_of
 from jupyter_wes.kernel.inspection.objects import (
     MISSING,
     Reached,
@@ -38,6 +37,7 @@ from jupyter_wes.kernel.inspection.objects import (
     value_text,
 )
 from jupyter_wes.kernel.journal import modules, recorder
+from jupyter_wes.kernel.journal.modules import is_installed, namespace_of
 from jupyter_wes.notebook.live import ObjectKind, Origin, Seen
 from jupyter_wes.notebook.staleness import Staleness
 from jupyter_wes.syntax.document import Document

@@ -23,7 +23,7 @@ from jupyter_wes.context.data_files import (
     rows_text,
     type_name,
 )
-from jupyter_wes.kernel.inspection.modules import namespace_of
+from jupyter_wes.kernel.journal.modules import namespace_of
 
 _KINDS = {
     "pandas": ("DataFrame", "Series", "Index"),
