@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest
+from math import inf
+from operator import itemgetter
 from typing import NamedTuple
 
 from jupyter_wes.base.text import first_few, plural
@@ -14,7 +16,10 @@ _NUMBER = re.compile(
     r"(?<![\w.])[-+−]?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?(?<!\.(?=\s|$))%?"
     r"|(?<!\w)(?:nan|NaN|-?inf)\b"
 )
+_RULE = re.compile(r"[-=+─-╿]{4,}")
+_ROW_LABEL = re.compile(r"\d{1,20}(?= .{0,200}  |  )")
 _WRAPPER = re.compile(r"np\.\w+\(")
+_GAPS = frozenset({"...", "…", "⋯"})
 _MOST_ALIGNED = 400  # Beyond this many, items are paired in their order, since aligning is quadratic at best.
 _MOST_WIDTH = 100
 _HEADING_REACH = 60  # Lines.
@@ -84,14 +89,20 @@ def named(names: Sequence[str]) -> str:
 
 def of_tables(old: Table, new: Table) -> Difference:
     """Rows are matched by their labels, and by their places where they have none."""
-    columns = [[name for name in table.columns if name not in ("...", "…", "⋯")] for table in (old, new)]
-    facts = shape_facts(old.shape, new.shape) + column_facts(*columns)
+    facts = shape_facts(old.shape, new.shape)
+    if all(len(table.columns) == table.shape[1] and _GAPS.isdisjoint(table.columns) for table in (old, new)):
+        facts += column_facts(old.columns, new.columns)
+    elif old.columns != new.columns:  # One that is no longer displayed may still be there.
+        facts.append("other columns are displayed")
     types = dict(zip(old.columns, old.types, strict=False))
     retyped = [name for name, kind in zip(new.columns, new.types, strict=False) if types.get(name, kind) != kind]
     if retyped:
         facts.append(f"another type in {named(retyped)}")
     before, after = _cells(old), _cells(new)
     moved = [key for key, text in after.items() if before.get(key, text) != text]
+    # A column at a time, so that a model's coefficients come before their errors.
+    places = {column: at for at, column in enumerate(_numbered(new.columns))}
+    moved.sort(key=lambda key: places[key[1]])
     if moved:
         where = list(dict.fromkeys(column for _, (column, _) in moved))
         facts.append(f"{plural(len(moved), 'displayed value')} changed in {named(where)}")
@@ -121,9 +132,9 @@ def _numbered(names: Iterable[str]) -> Iterator[tuple[str, int]]:
 
 
 def of_texts(old: str, new: str) -> Difference:
-    """Lines that differ only in their numbers are paired first."""
-    before, after = old.splitlines(), new.splitlines()
-    numbers: list[Move] = []
+    """Lines that differ only in their numbers are paired first. The first columns of a printed table lead."""
+    before, after = ([line for line in text.splitlines() if not _RULE.fullmatch(line)] for text in (old, new))
+    numbers: list[tuple[float, Move]] = []
     lines: list[Move] = []
     for left, right in unlike_stretches(before, after):
         wording = [_wording(before[at]) for at in left], [_wording(after[at]) for at in right]
@@ -138,11 +149,12 @@ def of_texts(old: str, new: str) -> Difference:
     facts = [f"{plural(len(numbers), 'number')} moved"] if numbers else []
     if lines:
         facts.append(f"{plural(len(lines), 'line')} changed")
-    return Difference(facts, numbers + lines)
+    return Difference(facts, [move for _, move in sorted(numbers, key=itemgetter(0))] + lines)
 
 
 def _wording(line: str) -> str:
-    return "".join(_NUMBER.sub("\0", line).split())
+    label = _ROW_LABEL.match(line)
+    return (label[0] if label else "") + "".join(_NUMBER.sub("\0", line).split())
 
 
 def _line_move(old: str, new: str) -> Move:
@@ -157,29 +169,28 @@ def _apart(old: str, new: str) -> tuple[str, str]:
     return short(f"…{old[start - 20 :]}"), short(f"…{new[start - 20 :]}")
 
 
-def _moved_numbers(old: str, lines: Sequence[str], at: int, *, is_labelled: bool) -> Iterator[Move]:
+def _moved_numbers(old: str, lines: Sequence[str], at: int, *, is_labelled: bool) -> Iterator[tuple[float, Move]]:
+    """Each with its place in its row, if it stands under a heading."""
     line = lines[at]
     found = list(_NUMBER.finditer(line))
-    count = 0
-    for place, (was, now) in enumerate(zip(_NUMBER.findall(old), found, strict=False)):
-        if was != now[0]:
-            count += 1
-            label = _label(lines, at, found, place) if is_labelled and count < _MOST_ALIGNED else ""
-            yield Move(label, short(was), short(now[0]))
+    pairs = enumerate(zip(_NUMBER.findall(old), found, strict=False))
+    moved = ((place, was, now[0]) for place, (was, now) in pairs if was != now[0])
+    for count, (place, was, now) in enumerate(moved):
+        label, rank = _label(lines, at, found, place) if is_labelled and count < _MOST_ALIGNED else ("", inf)
+        yield rank, Move(label, short(was), short(now))
 
 
-def _label(lines: Sequence[str], at: int, numbers: Sequence[re.Match[str]], place: int) -> str:
+def _label(lines: Sequence[str], at: int, numbers: Sequence[re.Match[str]], place: int) -> tuple[str, float]:
     """In a printed table, the row's first word and the heading above. Or else the words before it, or after it."""
     line, number = lines[at], numbers[place]
-    before = line[numbers[place - 1].end() if place else 0 : number.start()][-200:]
-    if not before.rstrip().endswith((":", "=")) and (heading := _heading(lines, at, number)):
-        row = _trimmed(line[: numbers[0].start()]) or (f"row {numbers[0][0]}" if place else "")
-        return short(f"{row}, {heading}" if row else heading)
+    start = _trimmed(line[: numbers[0].start()][:200])
+    before = line[numbers[place - 1].end() if place else 0 : number.start()][-200:].rstrip()
+    is_named = before.endswith((":", "=")) or line[: numbers[0].start()].rstrip().endswith(":")
+    if not is_named and (heading := _heading(lines, at, number)):
+        row = start or (f"row {numbers[0][0]}" if place else "")
+        return short(f"{row}, {heading}" if row else heading), place
     after = line[number.end() : numbers[place + 1].start() if place + 1 < len(numbers) else len(line)][:200]
-    words = (
-        _trimmed(re.split(r"\s{3,}", before.rstrip())[-1]) or _trimmed(after) or _trimmed(line[: numbers[0].start()])
-    )
-    return short(words, 60)
+    return short(_trimmed(re.split(r"\s{3,}|\((?=\w+=$)", before)[-1]) or _trimmed(after) or start, 60), inf
 
 
 def _heading(lines: Sequence[str], at: int, number: re.Match[str]) -> str:

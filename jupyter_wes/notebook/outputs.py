@@ -5,7 +5,7 @@ import binascii
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import count
 from typing import Any
@@ -36,13 +36,14 @@ _TIMING = re.compile(
 )
 _SUMMARY_DATE = re.compile(r"\bDate: +(?:\w{3}, \d\d \w{3} \d{4}|\d{4}-\d\d-\d\d \d\d:\d\d)|\bTime: +\d\d:\d\d:\d\d")
 _LOG_TIME = re.compile(r"(?m)^\[?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[.,\d]*(?=.{0,60}\b(?:DEBUG|INFO|WARNING|ERROR)\b)")
-_ELLIPSIS = re.compile(r"(?m)(?:^|[ \[,])(?:\.\.\.|…|⋮)(?:$|[ ,\]])|\w(?:\.\.\.|…)(?:  | [│┆])")
+_ELLIPSIS = re.compile(r"(?m)(?:^|[ \[,])\.\.\.(?:$|[ ,\])}])|[…⋮]|\.\.\.  |(?<=.{40})\.\.\.$|\[ reached getOption")
 _RATE_LIMIT = re.compile(r"IOPub (?:data|message) rate exceeded")
 _ID = re.compile(r"""\bid=["']([^"']{1,200})["']""")
 _UUID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b")
 _SVG_NOTES = re.compile(r"(?s)<metadata>.{0,5000}?</metadata>")
 _TOKEN = re.compile(r"[\w-]+")
-_CUT = "part of it is not displayed"
+CUT = "part of it is not displayed"
+SCRIPTED = "it is drawn by a script or from elsewhere"
 
 
 class Form(StrEnum):
@@ -67,6 +68,7 @@ class Shown:
     name: str = ""  # Of an error or a warning.
     unseen: str = ""  # Why it cannot be compared in full.
     is_opaque: bool = False  # Nor does another digest prove a change.
+    has_script: bool = False  # Which may differ by ids of its own.
     timings: tuple[str, ...] = ()
 
 
@@ -100,7 +102,7 @@ def _digest(*texts: str) -> str:
 
 def _stream(text: str) -> list[Shown]:
     shown = _words(text)
-    return [shown] if shown.text or len(text) > MOST_READ else []
+    return [shown] if shown.text or shown.timings or len(text) > MOST_READ else []
 
 
 def _words(whole: str) -> Shown:
@@ -108,9 +110,7 @@ def _words(whole: str) -> Shown:
     size = size_in_text(text)
     is_cut = _ELLIPSIS.search(text) or _RATE_LIMIT.search(text)
     form = Form.TABLE if size else Form.TEXT
-    return Shown(
-        form, _digest(text, whole[MOST_READ:]), text, size=size, unseen=_CUT if is_cut else "", timings=timings
-    )
+    return Shown(form, _digest(text, whole[MOST_READ:]), text, size=size, unseen=CUT if is_cut else "", timings=timings)
 
 
 def _without_noise(text: str) -> tuple[str, tuple[str, ...]]:
@@ -141,9 +141,9 @@ def _display(output: Output) -> Shown | None:
     if "image/svg+xml" in data:
         return Shown(Form.PLOT, _digest(_without_ids(_SVG_NOTES.sub("", _joined(data["image/svg+xml"])))))
     if chart := next((mime for mime in data if "plotly" in mime or "vega" in mime), None):
-        return Shown(Form.PLOT, _digest(_without_ids(_joined(data[chart]))))
+        return Shown(Form.PLOT, _digest(_joined(data[chart])))
     if "text/html" in data:
-        return _page(_joined(data["text/html"]))
+        return _page(_joined(data["text/html"]), plain)
     if mime := next((mime for mime in ("text/markdown", "text/latex", "application/json") if mime in data), None):
         return _words(_joined(data[mime]))
     if data.keys() - {"text/plain"}:
@@ -151,16 +151,17 @@ def _display(output: Output) -> Shown | None:
     return _words(plain) if data else None
 
 
-def _page(html: str) -> Shown:
+def _page(html: str, plain: str) -> Shown:
     if len(html) > MOST_READ:
         return Shown(Form.OTHER, _digest(html), unseen="it is too large", is_opaque=True)
     page = read_html(html)
+    if page.is_live:  # Its plain text can still show a change, as an estimator's does.
+        return replace(_words(plain), unseen=SCRIPTED)
     text, timings = _without_noise(page.text)
-    if page.is_live:
-        return Shown(Form.OTHER, "", unseen="it is drawn by a script or from elsewhere", is_opaque=True)
     digest = _digest(text, repr(page.tables), _without_ids(html, page.looks))
-    unseen = _CUT if any(table.is_cut for table in page.tables) else ""
-    return Shown(Form.TABLE if page.tables else Form.TEXT, digest, text, page.tables, unseen=unseen, timings=timings)
+    unseen = CUT if any(table.is_cut for table in page.tables) else ""
+    form = Form.TABLE if page.tables else Form.TEXT
+    return Shown(form, digest, text, page.tables, unseen=unseen, has_script="<script" in html, timings=timings)
 
 
 def _without_ids(markup: str, part: str | None = None) -> str:

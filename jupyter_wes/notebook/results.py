@@ -12,12 +12,12 @@ from jupyter_wes.base.text import first_few, plural, printable
 from jupyter_wes.notebook import differences
 from jupyter_wes.notebook.differences import Move, named, short
 from jupyter_wes.notebook.journal import ABSENT, Kind, Subject, Value
-from jupyter_wes.notebook.outputs import Form, Output, Shown, read_outputs
+from jupyter_wes.notebook.outputs import CUT, SCRIPTED, Form, Output, Shown, read_outputs
 
 MOST_LISTED = 30  # Outputs, and variables.
 _MOST_MOVES = 8  # Of one output.
 _MOST_FACTS = 8
-_CODE_TYPES = ("function", "type", "class", "module")
+_CODE_TYPES = ("function", "builtin_function_or_method", "_lru_cache_wrapper", "type", "ABCMeta", "EnumType", "module")
 
 
 @dataclass(frozen=True)
@@ -191,9 +191,9 @@ def _of_pair(cell: int, old: Shown, new: Shown) -> Change:
     if old.is_opaque or new.is_opaque:
         return _not_compared(new.form, cell, new.unseen if new.is_opaque else old.unseen)
     if old.digest == new.digest:
-        if new.unseen:
+        if new.unseen == CUT:
             return Change(new.form, Verdict.NOT_COMPARED, "No change in the part that is displayed", cell)
-        return Change(new.form, Verdict.SAME, cell=cell)
+        return _not_compared(new.form, cell, new.unseen) if new.unseen else Change(new.form, Verdict.SAME, cell=cell)
     if new.form == Form.PLOT:
         return Change(new.form, Verdict.CHANGED, "changed", cell, pictures=(old.picture, new.picture))
     if new.form == Form.ERROR:
@@ -204,6 +204,8 @@ def _of_pair(cell: int, old: Shown, new: Shown) -> Change:
     facts = differences.shape_facts(old.size, new.size) + [fact for each in found for fact in each.facts]
     if len(old.tables) != len(new.tables):
         facts.insert(0, f"{len(old.tables):,} → {plural(len(new.tables), 'table')}")
+    if not facts and new.has_script:
+        return _not_compared(new.form, cell, SCRIPTED)
     moves = [move for each in found for move in each.moves]
     summary = "; ".join(facts[:_MOST_FACTS]) or "changed in its layout, or past the part that Wes reads"
     return Change(new.form, Verdict.CHANGED, summary, cell, moves[:_MOST_MOVES], len(moves[_MOST_MOVES:]))
@@ -236,11 +238,14 @@ def _value_facts(old: Value, new: Value) -> list[str]:
     is_table = len(new.shape) == 2
     if is_table and old.parts and new.parts:
         facts += differences.column_facts(list(old.parts), list(new.parts))
-    if not (old.is_exact and new.is_exact) or old.matches(new):
-        return facts
-    changed = [name for name, digest in new.parts.items() if old.parts.get(name, digest) != digest]
+    changed = [name for name, digest in new.parts.items() if _differ(old.parts.get(name, digest), digest)]
     if changed and not is_table:
         facts.append(f"{plural(len(changed), 'item')} changed")
     elif changed and old.shape[:1] == new.shape[:1]:
         facts.append(f"values changed in {named(changed)}")
-    return facts or ["changed"]
+    return facts or (["changed"] if old.is_exact and new.is_exact and not old.matches(new) else [])
+
+
+def _differ(old: str, new: str) -> bool:
+    """Some parts of an inexact value may be exact. The others are tokens, which start with a tilde."""
+    return old != new and not old.startswith("~") and not new.startswith("~")

@@ -13,7 +13,8 @@ _SIZE = re.compile(
 )
 _ELLIPSES = ("...", "…", "⋮", "⋯")
 _BLOCKS = frozenset({"p", "div", "br", "li", "pre", "caption", "small", "h1", "h2", "h3", "h4", "h5", "h6"})
-_EMBEDS = frozenset({"script", "iframe", "object", "embed", "canvas"})
+_EMBEDS = frozenset({"iframe", "object", "embed", "canvas"})
+_FETCHES = re.compile(r"://|\b(?:fetch|require|import)\b")
 _MOST_CELLS = 200_000  # A short text can span any number.
 
 
@@ -34,7 +35,7 @@ class Table:
 
 
 class Page(NamedTuple):
-    """`looks` has the styles and attributes. One that `is_live` shows more than its own text holds."""
+    """`looks` has the styles, scripts and attributes. One that `is_live` shows more than its own text holds."""
 
     text: str
     tables: tuple[Table, ...]
@@ -93,7 +94,7 @@ class _Reader(HTMLParser):
         self.looks += [f"{tag} {name}={value}" for name, value in given.items()]
         is_fetched = "src" in given and not given["src"].startswith("data:")
         self.is_live |= tag in _EMBEDS or is_fetched
-        self._is_in_style = tag == "style"
+        self._is_in_style = tag in ("style", "script")
         if tag == "table":
             self.end_table()
         elif tag in ("thead", "tbody"):
@@ -118,6 +119,7 @@ class _Reader(HTMLParser):
             self.handle_data("\n")
 
     def handle_data(self, data: str) -> None:
+        self.is_live |= self.lasttag == "script" and self._is_in_style and _FETCHES.search(data) is not None
         (self.looks if self._is_in_style else self._cell.words if self._cell else self.words).append(data)
 
     def _place(self, cell: _Cell, height: int, width: int) -> None:
