@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 from jupyter_wes.kernel.journal import modules
 from jupyter_wes.kernel.journal.fingerprints import new_token
 from jupyter_wes.kernel.journal.outside import Files, Watch
-from jupyter_wes.kernel.journal.variables import WORKING_FOLDER, Touch, Variables, hidden_states, is_users, value_of
+from jupyter_wes.kernel.journal.states import WORKING_FOLDER, States
+from jupyter_wes.kernel.journal.variables import Touch, Variables, is_users, value_of
 from jupyter_wes.notebook.effects import CellCode, Names, Reach, effects_of
 from jupyter_wes.notebook.journal import ABSENT, Act, Cell, CellRun, Kind, Subject, Value, variable
 from jupyter_wes.notebook.staleness import Staleness, has_code
@@ -46,6 +47,7 @@ class _Running:
 
 @dataclass
 class _Record:
+    code: CellCode
     reach: Reach
     touch: Touch
     watch: Watch
@@ -71,6 +73,7 @@ class Journal:
         self._home = os.getcwd()  # noqa: PTH109
         self._files = Files()
         self._variables = Variables(shell.user_ns)
+        self._states = States()
         self._names = Names()
         self._running: list[_Running] = []
         self._lock = RLock()  # A subshell runs cells on a thread of its own.
@@ -117,7 +120,8 @@ class Journal:
                 self.sent = {**dict(others), cell_id: Sent(info.raw_cell, time.time())}
             if not has_code(info.raw_cell):
                 return
-            reach = self._names.follow(CellCode.of(info.raw_cell, self.transform))
+            code = CellCode.of(info.raw_cell, self.transform)
+            reach = self._names.follow(code)
             if outer and not cell_id and not _ASKS_WES.search(outer.info.raw_cell):
                 if outer.record:
                     outer.record.touch.include(reach)
@@ -126,7 +130,7 @@ class Journal:
                 outer.record.touch.rebound |= (bound := self._variables.rebound())
                 for name in bound:
                     self._variables.take(name, is_written=True)
-            running.record = self._begin(reach)
+            running.record = self._begin(code, reach)
 
     def post_run_cell(self, result: Any) -> None:
         run = None
@@ -175,17 +179,17 @@ class Journal:
 
     # One run
 
-    def _begin(self, reach: Reach) -> _Record:
+    def _begin(self, code: CellCode, reach: Reach) -> _Record:
         self._variables.catch_up()
         touch = Touch(self._variables, reach)
         watch = Watch(self._files, self._variables.namespace, self._home)
-        states = hidden_states()
+        states = self._states.now()
         may_use_files = (
             Act.SHELLS_OUT in reach.acts or _any_like(_READS, touch.words) or _any_like(_WRITES, touch.words)
         )
         values = [text for found in touch.found.values() if found for text in found.texts]
         watch.start(*((sorted(touch.strings), values) if may_use_files else ((), ())))
-        return _Record(reach, touch, watch, states, time.time(), time.perf_counter())
+        return _Record(code, reach, touch, watch, states, time.time(), time.perf_counter())
 
     def _end(self, info: Any, record: _Record, has_failed: bool) -> CellRun:
         seconds = time.perf_counter() - record.clock
@@ -200,16 +204,7 @@ class Journal:
         held = [each for found in touch.found.values() if found for each in found.code]
         reads |= modules.reached(reach, self._variables.namespace, held)
         writes = touch.writes | {Subject(Kind.FILE, path): value for path, value in watch.written.items()}
-        states = hidden_states()
-        for subject, value in states.items():
-            before = record.states.get(subject)
-            is_changed = before is not None and before != value
-            if subject.name in reach.seeds or (is_changed and (subject == WORKING_FOLDER or touch.words & _SEEDS)):
-                writes[subject] = value
-            elif before and is_changed:
-                reads[subject], writes[subject] = before, value
-            elif before and subject == WORKING_FOLDER and (watch.uses_folder or subject.name in reach.states_read):
-                reads[subject] = before
+        states = self._settle_states(record, reads, writes)
         self._count += 1
         run = CellRun(
             self._count,
@@ -233,12 +228,34 @@ class Journal:
         self._publish(_bounded((*self.runs, run)), states)
         return run
 
+    def _settle_states(
+        self, record: _Record, reads: dict[Subject, Value], writes: dict[Subject, Value]
+    ) -> dict[Subject, Value]:
+        """Adds to `reads` and `writes`, and returns the states. To draw from a generator is both; to seed it writes."""
+        reach, words = record.reach, record.touch.words
+        assigned = self._states.note_assigned(record.code.body.stores, self._variables.namespace)
+        used = self._states.named(words | {subject.name for subject in reads if subject.kind == Kind.CODE})
+        if record.watch.uses_folder or WORKING_FOLDER.name in reach.states_read:
+            used.append(WORKING_FOLDER)
+        states = self._states.now()
+        for subject, value in states.items():
+            before = record.states.get(subject)
+            is_changed = before is not None and before != value
+            is_set = is_changed and (subject == WORKING_FOLDER or not words.isdisjoint(_SEEDS))
+            if is_set or subject in assigned or subject.name in reach.seeds:
+                writes[subject] = value
+            elif before and is_changed:
+                reads[subject], writes[subject] = before, value
+            elif before and subject in used:
+                reads[subject] = before
+        return states
+
     def _note_writes(self, run: CellRun) -> None:
         self._writers.update((subject.name, run) for subject in run.writes if subject.kind == Kind.VARIABLE)
 
     def _publish(self, runs: Sequence[CellRun], states: Mapping[Subject, Value] | None = None) -> None:
         now = {variable(name): found.value for name, found in self._variables.prints.items()}
-        self._view = tuple(runs), now | dict(hidden_states() if states is None else states)
+        self._view = tuple(runs), now | dict(self._states.now() if states is None else states)
 
     def _recover(self, last: Any) -> None:
         """The runs from before the journal was loaded, by their text. Only what is still there has a known value."""

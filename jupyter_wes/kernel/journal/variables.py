@@ -1,25 +1,21 @@
-"""The notebook's variables and the libraries' hidden state, as last seen, and what one run does to them."""
+"""The notebook's variables as last seen, and what one run does to them."""
 
 import dis
-import os
 import re
-import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from jupyter_wes.kernel.journal.fingerprints import Print, fingerprint
-from jupyter_wes.kernel.journal.walking import BUDGET, class_name, loaded, of_class
+from jupyter_wes.kernel.journal.walking import BUDGET, class_name, has_member
 from jupyter_wes.notebook.calls import is_called_unnamed
 from jupyter_wes.notebook.effects import Reach
-from jupyter_wes.notebook.journal import ABSENT, Kind, PartsUsed, Subject, Value, variable
+from jupyter_wes.notebook.journal import ABSENT, PartsUsed, Subject, Value, variable
 
-WORKING_FOLDER = Subject(Kind.STATE, "working folder")
 _IPYTHONS = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[iod]h|__\w+__|_exit_code|In|Out|get_ipython|exit|quit|open")
 _MAKERS = ("__init__", "__new__", "__post_init__", "__init_subclass__")
-_CHEAP = BUDGET // 200  # Such a print is taken again before each use, in case a thread has changed the value.
+_CHEAP = BUDGET // 500
 
 
 class Variables:
@@ -48,8 +44,11 @@ class Variables:
             self.take(name, is_written=True)
 
     def before_use(self, name: str) -> Print | None:
+        """A small list or the like is looked at again in any case, since a thread may have changed it."""
         known = self.prints.get(name)
-        return known if known and known.cost > _CHEAP and name in self._checked else self.take(name)
+        if known is None or name not in self._checked or (len(known.holds) == 1 and known.cost <= _CHEAP):
+            return self.take(name)
+        return known
 
     def take(self, name: str, is_written: bool = False, parts: Collection[str] | None = None) -> Print | None:
         """If it `is_written`, in those `parts` or all over, what is inexact there gets a new token."""
@@ -123,7 +122,7 @@ class Touch:
         """At those variables, and at the globals of the notebook's functions that they hold."""
         queue = list(names)
         functions: dict[FunctionType, bool] = {}  # And whether it came with a class that the cell may call.
-        while queue:
+        while True:
             for name in queue:
                 if name not in self.found and is_users(name):
                     found = self.found[name] = self._variables.before_use(name)
@@ -132,7 +131,9 @@ class Touch:
                         if type(each) is FunctionType:
                             functions[each] = is_class or functions.get(each, False)
             queue = []
-            for function in [each for each in functions if self._may_call(each.__code__, functions[each])]:
+            if not (called := [each for each in functions if self._may_call(each.__code__, functions[each])]):
+                return
+            for function in called:
                 del functions[function]
                 used = _names_in(function.__code__)
                 is_notebooks = function.__globals__ is self._variables.namespace
@@ -143,7 +144,6 @@ class Touch:
                     self._whole |= used.loads
                     self._binds |= used.stores
                     queue += used.loads - self._reach.surely_binds - self._reach.may_read
-                    queue.append("__name__")  # Another round, for the methods that it names.
 
     def _may_call(self, code: CodeType, may_construct: bool) -> bool:
         owner, _, name = code.co_qualname.rpartition(".")
@@ -159,7 +159,7 @@ class Touch:
         if kind is dict:
             return not attributes
         module, _ = class_name(kind)
-        is_member = any(each in of_class(base, "__dict__") for base in of_class(kind, "__mro__") for each in attributes)
+        is_member = any(has_member(kind, each) for each in attributes)
         is_table = module.partition(".")[0] in ("pandas", "polars", "pyarrow")
         written = self._reach.keys[name].written
         return is_table and not is_member and all(key in found.value.parts or key in written for key in keys)
@@ -258,22 +258,3 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if type(constant) is CodeType:
             yield from _nested(constant)
-
-
-def hidden_states() -> dict[Subject, Value]:
-    """Of the libraries that are loaded. The names are those of `syntax/libraries.toml`."""
-    states: dict[str, object] = {}
-    if generator := loaded("random").get("_inst"):
-        *twister, spare = sys.modules["random"].Random.getstate(generator)
-        states["random seed"] = hash(tuple(twister)), spare
-    if generator := loaded("numpy.random.mtrand").get("_rand"):
-        states["NumPy's random seed"] = generator.get_state(legacy=False)
-    if generator := loaded("torch").get("default_generator"):
-        states["PyTorch's random seed"] = generator
-    with suppress(OSError):
-        states[WORKING_FOLDER.name] = os.getcwd()  # noqa: PTH109
-    return {Subject(Kind.STATE, name): Value(_whole_digest(state)) for name, state in states.items()}
-
-
-def _whole_digest(state: object) -> str:
-    return fingerprint((state,)).value.digest

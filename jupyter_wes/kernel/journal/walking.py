@@ -251,10 +251,9 @@ class Walk:
             if self.is_shielding and layout.name.startswith(("numpy", "pandas")):
                 self.shielded.add(id(thing))
         gaps = self.gaps
-        if reading:
-            content = reading.read(self, thing)
-        else:
-            content = b"" if layout.is_plain else self.opaque(thing)
+        content = reading.read(self, thing) if reading else b""
+        if reading is None and not layout.is_plain:
+            self.opaque(thing)
         if self.gaps > gaps and is_mutable:
             self.unseen.add(id(thing))
             self.has_iterator |= "__next__" in layout.members

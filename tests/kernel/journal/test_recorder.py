@@ -137,6 +137,15 @@ def test_hidden_state(notebook, cells, reads, writes):
     assert (names(run.reads, Kind.STATE), names(run.writes, Kind.STATE)) == (reads, writes)
 
 
+def test_an_attribute_that_a_cell_sets_in_a_module_marks_its_readers(notebook, tmp_path):
+    (tmp_path / "limits.py").write_text("TOP = 1\ndef double(): return TOP * 2\ndef other(): return 0")
+    notebook.run_all("import limits", "limits.TOP = 2", "a = limits.double()", "b = limits.TOP", "c = limits.other()")
+    notebook.run(id="c2")
+    assert notebook.marked() == []
+    notebook.run("limits.TOP = 3", id="c2")
+    assert notebook.marked() == ["c3", "c4"]
+
+
 @pytest.mark.parametrize(
     ("cells", "reads", "writes"),
     [
@@ -154,7 +163,7 @@ def test_hidden_state(notebook, cells, reads, writes):
         (["%%writefile out.txt\na"], "", "out.txt"),
         (["import tempfile\nwith tempfile.TemporaryDirectory() as d: open(d + '/a', 'w').close()"], "", ""),
         (["import helper, json; open(json.__file__).close(); import inspect; inspect.getsource(helper)"], "", ""),
-        (["import pathlib as p, concurrent.futures as c", "c.ThreadPoolExecutor().submit(p.Path('o').touch).result()"], "", "o"),
+        (["import pathlib as p, threading as t", "a = t.Timer(0, p.Path('o').touch); a.start(); a.join()"], "", "o"),
     ],
 )  # fmt: skip
 def test_files(notebook, tmp_path, cells, reads, writes):
