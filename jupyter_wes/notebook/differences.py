@@ -138,7 +138,7 @@ def of_texts(old: str, new: str) -> Difference:
     lines: list[Move] = []
     for left, right in unlike_stretches(before, after):
         wording = [_wording(before[at]) for at in left], [_wording(after[at]) for at in right]
-        gone, come = set(), set()
+        gone, come = set[int](), set[int]()
         for a, b in unlike_stretches(*wording):
             gone.update(left[at] for at in a)
             come.update(right[at] for at in b)

@@ -61,7 +61,7 @@ class _Deeds:
 
     def add(self, other: "_Deeds") -> None:
         for name, value in vars(other).items():
-            setattr(self, name, getattr(self, name) | value)
+            vars(self)[name] |= value
 
 
 def read_cells(language: str, ids: Sequence[str], codes: Sequence[str]) -> list[Reading]:
@@ -145,8 +145,7 @@ class _Reader:
                 continue
             deeds.add(own)
             loads |= self._loads(words, id)
-            if words and any(self._is("lambdas", word.text) for word in words):
-                self._functions[words[0].text].add(own)
+            self._keep_lambdas(statement, words)
         self._follow_calls(deeds)
 
         self._variables |= effects.binds - functions
@@ -164,6 +163,19 @@ class _Reader:
             frozenset(deletes),
             {subject: subject.name for subject, is_package in loads.items() if is_package},
         )
+
+    def _keep_lambdas(self, statement: Node, words: Sequence[_Word]) -> None:
+        """The name that the statement starts with may hold them. Of one inside a call, only the acts count."""
+        done = 0
+        for word in words:
+            function = word.node.parent
+            if function and function.end_byte > done and self._is("lambdas", word.text):
+                done = function.end_byte
+                deeds = self._deeds([one for one in _words(function) if one.text])
+                if function.parent != statement:
+                    deeds = _Deeds(deeds.names & self._functions.keys(), deeds.acts)
+                if deeds != _Deeds():
+                    self._functions[words[0].text].add(deeds)
 
     def _follow_calls(self, deeds: _Deeds) -> None:
         """A function that is only mentioned may be called too, as by `lapply`."""

@@ -349,7 +349,8 @@ class _Reader(ast.NodeVisitor):
         if is_builtin or name in _table()["binding_methods"].split():
             self.top.append(Hidden(f"{name}()"))
         self.visit(node.func)
-        for argument in [*node.args, *node.keywords]:
+        arguments: list[ast.expr | ast.keyword] = [*node.args, *node.keywords]
+        for argument in arguments:
             is_key = isinstance(argument, ast.keyword) and argument.arg == "key"
             value = argument.value if isinstance(argument, ast.keyword) else argument
             is_called = is_key or name in _table()["calling_at_once"].split()
