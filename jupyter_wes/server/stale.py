@@ -1,4 +1,4 @@
-"""Answers a page's question about stale cells, for a kernel that keeps no journal. It reads no file and runs nothing."""
+"""Answers a question about stale cells, for a kernel that keeps no journal. It reads no file and runs nothing."""
 
 from functools import partial
 from typing import Annotated, Any, Literal

@@ -29,7 +29,6 @@ _MOST_ERRORS = 3  # One mistake often shows as many.
 _ALLOWS_COMMENTS = re.compile(r"(?:^|/)(?:[tj]sconfig[\w.-]*|\.?devcontainer|\.eslintrc|\.vscode/[^/]+)\.json$")
 _DEFINES_UNSEEN = re.compile(r"^\s*%(?:run|store|pylab|load)\b|\bglobals\(\)|\bexec\(", re.MULTILINE)
 _MAGIC_LINE = re.compile(r"^\s*%(?:%(?!wes\b)|store\b|R\b).*", re.MULTILINE)
-_CELL_LINES = 100_000  # Cells are read as one module, in which a line's number also tells its cell.
 
 
 class _Error(NamedTuple):
@@ -95,25 +94,23 @@ def _chunks(part: Part) -> list[tuple[int, Part]]:
 
 def newly_undefined(path: str, old: Document | None, new: Document) -> Iterator[Problem]:
     """In a module, or in a notebook that is saved as text. `from_the_top.py` plays any other."""
-    written = new
+    written = new.parts[0]
     old, new = old and as_code(path, old), as_code(path, new)
-    in_cells = new.part(None) is None or new.format in (Format.MARKDOWN, Format.DATABRICKS)
+    in_cells = new.format in (Format.MARKDOWN, Format.DATABRICKS)
     found = _undefined(path, new)
-    old_parts = old.parts if old else ()
-    if not found or any(isinstance(python_tree(part), SyntaxError) for part in old_parts if not in_cells):
+    if not found or (old and not in_cells and isinstance(python_tree(old.parts[0]), SyntaxError)):
         return
-    known = {name for name, _, _ in _undefined(path, old)} if old else set()
-    code = "\n".join(part.text for part in new.parts if part.kind == "code")
+    known = {name for name, _ in _undefined(path, old)} if old else set()
+    code = new.parts[0].text
     known.update(re.findall(r"\w+", " ".join(_MAGIC_LINE.findall(code))))  # `%%capture out`
-    old_words = set(re.findall(r"\w+", "\n".join(part.text for part in old_parts if part.kind == "code")))
-    for name, part, line in found:
+    old_words = set(re.findall(r"\w+", old.parts[0].text if old else ""))
+    for name, line in found:
         if name in known:
             continue
         # A kernel may hold what no cell defines.
         is_sure = not _DEFINES_UNSEEN.search(code) and (name in old_words or not in_cells)
         sentence = f"No cell above defines {name}." if in_cells else f"{name} is not defined."
-        part = written.part(part.cell) or part
-        yield Problem(path, part.cell, line, name, sentence, quoted([shown_lines(path, part)[line - 1]]), is_sure)
+        yield Problem(path, None, line, name, sentence, quoted([shown_lines(path, written)[line - 1]]), is_sure)
 
 
 def python_tree(part: Part) -> ast.Module | SyntaxError:
@@ -221,34 +218,22 @@ def _plain(text: str) -> str:
 
 
 @lru_cache(maxsize=64)  # Each check asks again about every file of the turn.
-def _undefined(path: str, document: Document) -> list[tuple[str, Part, int]]:
+def _undefined(path: str, document: Document) -> list[tuple[str, int]]:
     from pyflakes import checker, messages
 
     body: list[ast.stmt] = []
-    for number, part in enumerate(document.parts):
-        if part.kind != "code":
-            continue
-        if part.chunks and (document.format == Format.MARIMO or isinstance(python_tree(part), SyntaxError)):
-            for above, cell in _chunks(part):
-                if isinstance(tree := _parsed.__wrapped__(cell.text, True), ast.Module):
-                    body += ast.increment_lineno(tree, above).body
-            continue
-        # A cell's tree is changed here, so it is not the one that others share.
-        tree = python_tree(part) if part.cell is None else _parsed.__wrapped__(part.text, True)
-        if isinstance(tree, ast.Module):
-            body += (tree if part.cell is None else ast.increment_lineno(tree, number * _CELL_LINES)).body
-    is_file = document.part(None) is not None
-    found = []
+    whole = python_tree(part := document.parts[0])
+    if part.chunks and (document.format == Format.MARIMO or isinstance(whole, SyntaxError)):
+        for above, cell in _chunks(part):
+            # A cell's tree is changed here, so it is not the one that others share.
+            if isinstance(tree := _parsed.__wrapped__(cell.text, True), ast.Module):
+                body += ast.increment_lineno(tree, above).body
+    elif isinstance(whole, ast.Module):
+        body = whole.body
     known = libraries()["kernels"]
-    given = known["names"].split() + (known["names_with_spark"].split() if _has_spark(document) else [])
+    given = known["names"].split() + (known["names_with_spark"].split() if document.format == Format.DATABRICKS else [])
     flakes = checker.Checker(ast.Module(body, []), filename=path, builtins=given, withDoctest=False)
-    for message in flakes.messages:
-        if isinstance(message, messages.UndefinedName | messages.UndefinedExport):
-            number, line = (0, message.lineno) if is_file else divmod(message.lineno, _CELL_LINES)
-            found.append((message.message_args[0], document.parts[number], line))
+    undefined = (one for one in flakes.messages if isinstance(one, messages.UndefinedName | messages.UndefinedExport))
+    found = [(message.message_args[0], message.lineno) for message in undefined]
     # marimo runs a cell after those that it needs, wherever they stand.
     return [one for one in found if document.format != Format.MARIMO or one[0] not in flakes.deadScopes[-1]]
-
-
-def _has_spark(document: Document) -> bool:
-    return document.format == Format.DATABRICKS or document.part(None) is None
