@@ -8,6 +8,7 @@ Python's own calls are heard by an audit hook. Native code makes none, so the pa
 
 import glob
 import os
+import re
 import site
 import stat
 import sys
@@ -28,6 +29,7 @@ from jupyter_wes.notebook.journal import ABSENT, Act, Value
 
 MAX_FILES = 500  # Of one run.
 MAX_HASHED_BYTES = 32 * 2**20  # A larger file is known by its size and date.
+_MAX_HASHED_IN_A_RUN = 8 * MAX_HASHED_BYTES
 _MAX_NAMED = 200
 _MAX_KNOWN = 20_000
 _TICK_NANOSECONDS = 20_000_000  # A second write this soon after the first may get the same date.
@@ -35,11 +37,11 @@ _CACHE_FOLDERS = ("__pycache__", ".ipynb_checkpoints", ".cache", "site-packages"
 _HOME_FOLDERS = (".config", ".ipython", ".jupyter", ".local", ".matplotlib", "Library/Caches", "AppData/Local")
 _SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share", "/System")
 # What these do on a cell's behalf is none of its business.
-_HOUSEKEEPING = (
-    *("importlib", "_frozen_importlib", "zipimport", "linecache", "inspect", "platform", "ctypes.util", "uuid"),
-    *("multiprocessing", "joblib.externals", "joblib._memmapping", "joblib.disk", "threadpoolctl", "numba.core"),
-    *("matplotlib.font_manager", "matplotlib.texmanager", "matplotlib.dviread", "graphviz.backend", "tempfile:"),
-    *("IPython.core.history", "IPython.core.ultratb", "IPython.extensions", "debugpy", "_pydev", "jupyter_wes."),
+_HOUSEKEEPING = re.compile(
+    r"""(importlib|zipimport|linecache|inspect|platform|ctypes.util|uuid|tempfile|multiprocessing|threadpoolctl
+    |joblib.(externals|_memmapping_reducer|disk)|numba.core|matplotlib.(font_manager|texmanager|dviread)|graphviz.backend
+    |IPython.(core.history|core.ultratb|extensions)|debugpy|_pydev\w+|jupyter_wes)\b""",
+    re.VERBOSE,
 )
 _KERNELS_OWN = ("IPython", "ipykernel", "tornado")
 
@@ -71,7 +73,7 @@ class Files:
         self.temporary: set[str] = set()
         self.databases: set[str] = set()
 
-    def version(self, path: str) -> Value:
+    def version(self, path: str, may_hash: bool = True) -> Value:
         if (stamp := _stamp(path)) is None:
             return ABSENT
         if (known := self._known.get(path)) and known[0] == stamp:
@@ -82,11 +84,11 @@ class Files:
             if stamp.is_folder:
                 names = sorted(name for name in os.listdir(path) if name[0] != "." and name != "__pycache__")
                 value = Value(xxh3_128_hexdigest(ascii(names).encode()), type="folder")
-            elif stamp.size <= MAX_HASHED_BYTES:
+            elif may_hash and stamp.size <= MAX_HASHED_BYTES:
                 value = Value(_content(path), type="file")
         if len(self._known) > _MAX_KNOWN:
             self._known.clear()
-        if is_settled:
+        if is_settled or not may_hash:
             self._known[path] = stamp, value
         return value
 
@@ -127,6 +129,7 @@ class Watch:
         self._relative: set[str] = set()
         self._databases = {path: _stamp(path) for path in files.databases}
         self._connected: list[str] = []
+        self._bytes = 0
         self._busy: set[int] = set()
 
     def start(self, texts: Collection[str], values: Collection[str]) -> None:
@@ -152,12 +155,12 @@ class Watch:
             if after != before and may_write:
                 self._existed[path] = before is not None
             elif before and may_read and path not in self.read:
-                self.read[path] = self._files.version(path) if after == before else Value(f"{before}", is_exact=False)
+                self.read[path] = self._version(path) if after == before else Value(f"{before}", is_exact=False)
             else:
                 continue
             self.uses_folder |= path in self._relative
         for path, existed in self._existed.items():
-            if (version := self._files.version(path)) != ABSENT or existed:
+            if (version := self._version(path)) != ABSENT or existed:
                 self.written[path] = version
                 self.acts.add(Act.WRITES)
         for path, before in self._databases.items():
@@ -226,6 +229,11 @@ class Watch:
         if self._is_users_doing():
             self.acts.add(Act.SHELLS_OUT)
 
+    def _version(self, path: str) -> Value:
+        if (stamp := _stamp(path)) and stamp.size <= MAX_HASHED_BYTES:
+            self._bytes += stamp.size
+        return self._files.version(path, may_hash=self._bytes <= _MAX_HASHED_IN_A_RUN)
+
     def _reads(self, file: object, is_folder: bool) -> None:
         if len(self.read) >= MAX_FILES or not (path := self._heard_file(file)):
             return
@@ -233,7 +241,7 @@ class Watch:
         is_readable = stamp.is_folder == is_folder if stamp else not os.path.lexists(path)
         # The notebook's own folder changes with all that is saved in it.
         if is_readable and path not in self.read and path not in self._existed and path != self._home:
-            self.read[path] = self._files.version(path)
+            self.read[path] = self._version(path)
 
     def _heard_file(self, file: Any) -> str | None:
         kind = type(file)
@@ -273,7 +281,7 @@ class Watch:
                 return True
             module = dict.get(frame.f_globals, "__name__")
             if type(module) is str:
-                if f"{module}:".startswith(_HOUSEKEEPING):
+                if _HOUSEKEEPING.match(module):
                     return False
                 is_kernels |= module.startswith(_KERNELS_OWN)
             frame = frame.f_back

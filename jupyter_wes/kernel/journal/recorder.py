@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from threading import RLock, get_ident
 from typing import Any, NamedTuple
 
+from jupyter_wes.base.imports import guarded
 from jupyter_wes.kernel.journal import modules
 from jupyter_wes.kernel.journal.fingerprints import new_token
 from jupyter_wes.kernel.journal.outside import Files, Watch
@@ -162,7 +163,7 @@ class Journal:
     def _hook(self) -> Iterator[None]:
         start = time.process_time()
         try:
-            with self._lock:
+            with self._lock, guarded():
                 yield
         except KeyboardInterrupt:
             self._variables.distrust()

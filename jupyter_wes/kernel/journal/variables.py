@@ -241,7 +241,7 @@ class _Used(NamedTuple):
 
 @lru_cache(maxsize=2048)
 def _names_in(code: CodeType) -> _Used:
-    loads, stores, words, strings = set(), set(), set(), set()
+    loads, stores, words, strings = (set[str]() for _ in range(4))
     for each in _nested(code):
         words.update(each.co_names)
         strings.update(constant for constant in each.co_consts if type(constant) is str and len(constant) < 400)
