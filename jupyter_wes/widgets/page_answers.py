@@ -16,7 +16,7 @@ from jupyter_wes.notebook.history import Names, history_of
 from jupyter_wes.notebook.journal import ABSENT, Kind, Subject, Value
 from jupyter_wes.notebook.planning import Goal, Refresh
 from jupyter_wes.notebook.results import Results, compare
-from jupyter_wes.notebook.staleness import CellState, Staleness
+from jupyter_wes.notebook.staleness import CellState, Staleness, Why
 from jupyter_wes.widgets.results_view import results_html
 
 Answer = dict[str, Any]
@@ -52,9 +52,14 @@ def marks_of(situation: Situation) -> list[Answer]:
             continue
         subjects = [cause.subject for cause in state.causes if cause.subject and cause.subject.kind == Kind.VARIABLE]
         names = list(dict.fromkeys(subject.name for subject in subjects))[:_MOST_NAMES]
-        causes = explainer.causes(state)
-        marks.append({"id": state.cell.id, "causes": causes, "names": names, "needs_running": state.needs_running})
+        marks.append({"id": state.cell.id, "kind": _kind(state), "causes": explainer.causes(state), "names": names})
     return marks
+
+
+def _kind(state: CellState) -> str:
+    if not state.needs_running:
+        return "undefined"
+    return "waiting" if all(cause.why == Why.WAITING for cause in state.causes) else "stale"
 
 
 @QUESTIONS.add()

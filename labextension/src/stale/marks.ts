@@ -8,6 +8,7 @@ import { button, words } from './text';
 
 const HOVER_MS = 150; // A pointer on its way to the editor opens no card, and one on its way to the card closes none.
 const MARGIN = 8;
+const TITLES = { stale: 'Out of date', waiting: 'May be out of date', undefined: 'Would fail in a fresh kernel' };
 
 export interface MarkActions {
   run(cellId: string): void;
@@ -26,7 +27,7 @@ export class Marks {
 
   /** How many are on cells that running can mend. */
   get count(): number {
-    return this.markedCells().filter(([, mark]) => mark.needs_running).length;
+    return this.markedCells().filter(([, mark]) => mark.kind !== 'undefined').length;
   }
 
   set(marks: Mark[]): void {
@@ -86,7 +87,6 @@ class MarkView {
   ) {
     const { node, bar, card } = this;
     bar.className = 'wes-mark-bar';
-    bar.setAttribute('aria-label', 'Out of date');
     bar.setAttribute('aria-describedby', this.causesId);
     node.append(bar, card);
     node.onpointerenter = () => this.soon(() => this.open());
@@ -120,12 +120,13 @@ class MarkView {
     const causes = element('ul', { id: this.causesId });
     causes.append(...mark.causes.map(cause => words('li', cause)));
     const links = element('div', { className: 'wes-stale-links' });
-    if (mark.needs_running) {
+    if (mark.kind !== 'undefined') {
       links.append(act('Run what this needs', () => this.actions.run(mark.id)));
     }
     links.append(...mark.names.map(name => act(`History of \`${name}\``, () => this.actions.history(name))));
-    this.card.replaceChildren(causes, links);
-    this.node.classList.toggle('wes-mark-beyond-running', !mark.needs_running);
+    this.card.replaceChildren(element('b', { textContent: TITLES[mark.kind] }), causes, links);
+    this.bar.ariaLabel = TITLES[mark.kind];
+    this.node.dataset.kind = mark.kind;
   }
 
   remove(): void {

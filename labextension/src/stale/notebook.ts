@@ -124,11 +124,7 @@ export class StaleNotebook {
       refresh.stop();
       void (refresh.isInCell && kernel.interrupt());
     };
-    this.notice.progress('Waiting for the kernel…', stop);
-    const ending = await refresh.run(({ position }) => {
-      const count = refresh.ran.length + 1;
-      this.notice.progress(`Running cell ${position} (${count} of up to ${Math.max(count, plan.steps.length)})…`, stop);
-    });
+    const ending = await refresh.run(plan.steps.length, text => this.notice.progress(`${text}…`, stop));
     this.refresh = null;
     const { reruns } = refresh;
     const results =

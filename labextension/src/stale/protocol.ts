@@ -31,9 +31,10 @@ export interface Adviser {
 /** `names` are the variables that the causes speak of. */
 export interface Mark {
   id: string;
+  /** One that is `waiting` may turn out to be up to date. Running does not mend one that is `undefined`. */
+  kind: 'stale' | 'waiting' | 'undefined';
   causes: string[];
   names: string[];
-  needs_running: boolean;
 }
 
 /** `acts` goes on from "It", and is empty for a cell that needs no yes of its own. */

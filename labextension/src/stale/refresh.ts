@@ -7,6 +7,8 @@ import type { Output } from '../kernel/protocol';
 import { confirmActs } from './dialogs';
 import type { Adviser, Goal, Rerun, Step } from './protocol';
 
+const GONE = 'The kernel has restarted or gone.';
+
 export class Refresh {
   /** The ids of the cells that have run. One may come twice. */
   readonly ran: string[] = [];
@@ -37,22 +39,27 @@ export class Refresh {
   }
 
   /** Says why it ended early, or nothing. */
-  async run(onStep: (step: Step) => void): Promise<string> {
+  async run(planned: number, tell: (progress: string) => void): Promise<string> {
+    tell('Waiting for the kernel');
     try {
       for (;;) {
         const step = await this.next();
         if (this.isStopped || !step) {
           return this.isStopped ? 'Stopped.' : '';
         }
-        if (step.acts && !this.isAllowed(step) && !(await confirmActs(step))) {
-          return `Stopped before cell ${step.position}, which ${step.acts}.`;
+        if (step.acts && !this.isAllowed(step)) {
+          tell(`Cell ${step.position} waits for your answer`);
+          if (!(await confirmActs(step))) {
+            return `Stopped before cell ${step.position}, which ${step.acts}.`;
+          }
         }
         const cell = this.panel.content.widgets.find(each => each.model.id === step.id);
         // If it has been edited meanwhile, it may now do something else.
         if (this.isStopped || !(cell instanceof CodeCell) || cell.model.sharedModel.getSource() !== step.code) {
           continue;
         }
-        onStep(step);
+        const count = this.ran.length + 1;
+        tell(`Running cell ${step.position} (${count} of up to ${Math.max(count, planned)})`);
         if (!(await this.runCell(cell))) {
           return this.endAt(cell, step);
         }
@@ -64,7 +71,7 @@ export class Refresh {
 
   private async next(): Promise<Step | null> {
     // What the user has queued runs first, and may change what is needed.
-    await this.runSilently('');
+    await this.kernel.requestKernelInfo().catch(() => Promise.reject(new Error(GONE)));
     const ask = () => this.adviser.ask('next', { ...this.goal, ran: this.ran });
     const { step, reload, last_run } = await ask();
     this.since ??= last_run;
@@ -107,11 +114,11 @@ export class Refresh {
     const request = { code, silent: true, store_history: false, allow_stdin: false, stop_on_error: false };
     const reply = await this.kernel.requestExecute(request).done.catch(() => null);
     if (!reply) {
-      throw new Error('The kernel has restarted or gone.');
+      throw new Error(GONE);
     }
     const { content } = reply;
     if (content.status === 'error') {
-      throw new Error(`A module could not be reloaded: ${content.evalue}`);
+      throw new Error(content.evalue);
     }
     if (content.status !== 'ok') {
       throw new Error('A cell that was ahead in the queue has failed.');
