@@ -13,20 +13,10 @@ export class Kernels {
   /** Behind the notebook that asks, whose chat stays in the sidebar. */
   async open(asking: NotebookPanel, path: string): Promise<void> {
     const { shell, commands } = this.app;
-    const focused = document.activeElement as HTMLElement | null;
-    // JupyterLab makes a new notebook the current one, unless another has the focus.
+    // JupyterLab makes a new notebook the current one, unless it takes another to have the focus. The real one stays.
     const front = shell.currentWidget instanceof NotebookPanel ? shell.currentWidget : asking;
-    if (!front.isVisible) {
-      shell.activateById(front.id);
-    }
-    if (!front.node.contains(focused)) {
-      front.content.node.focus({ preventScroll: true });
-    }
-    try {
-      await commands.execute('docmanager:open', { path, factory: 'Notebook', options: { activate: false } });
-    } finally {
-      focused?.focus({ preventScroll: true });
-    }
+    front.node.dispatchEvent(new FocusEvent('focus'));
+    await commands.execute('docmanager:open', { path, factory: 'Notebook', options: { activate: false } });
   }
 
   /** With a `ticket`, the kernel that asks is the one that goes, so it does not wait. */
