@@ -177,12 +177,12 @@ def test_a_second_fix_is_billed_only_after_another_run_or_an_undo(shop, kernel, 
     write_notebook(shop / "a.ipynb", failing, "%wes --fix --yes")
     run = cells_of(kernel)
     mends = [edit("total(None)", "total([])", "a.ipynb"), edit("sum(prices)", "sum(prices or ())")]
-    for mend in mends:
+    for mend, refusal in zip(mends, ["Cell 1 has been changed since it failed", "Nothing is repeated"], strict=True):
         run("c1", failing)
         for _ in range(2):
             model.script(mend, "Mended.")
             assert STORED not in run("c2", "%wes --fix --yes")
-            assert "Nothing is repeated" in run("c2", "%wes --fix --yes")
+            assert refusal in run("c2", "%wes --fix --yes")
             run("undo", "%wes --fresh /undo")
     assert len(model.requests) == 8
 
