@@ -198,6 +198,8 @@ def _saved_file(shell: Any, request: dict[str, Any]) -> Path | None:
         ran = [plain_source(text) for text in shell.history_manager.input_hist_raw[1:]]
         if ran and (found := notebooks_being_run(Workspace.find(folder), folder, ran)):
             return found[0].file if found[0].begins_with(ran) else None  # papermill's parameters are not in the file.
+        if places.start.notebook and not places.start.notebook.parent.samefile(folder):
+            return None
     in_vs_code = shell.user_ns.get("__vsc_ipynb_file__")
     return Path(in_vs_code) if isinstance(in_vs_code, str) else places.start.notebook
 

@@ -119,7 +119,9 @@ class Explainer:
                 return self._out_of_order(state, name, cause.by)
             case Why.UNDONE if cause.by:
                 return f"its change to {name} was lost when {self.place(cause.by)} ran again"
-            case Why.UNSHARED:
+            case Why.SHARING if any(each.other == cause.subject and not each.is_tied for each in state.shares):
+                return f"its change could reach {name}, which cell {cause.source} makes another object"
+            case Why.SHARING:
                 return f"its change did not reach {name}, which cell {cause.source} ties to the same object"
             case Why.UNDEFINED:
                 return f"uses {name}, {self._undefined(state, cause.subject)}"

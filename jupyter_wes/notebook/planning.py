@@ -35,7 +35,7 @@ def plan(staleness: Staleness, goal: Goal, done: Collection[int] = ()) -> list[C
         chosen = set()
         wanted = {s: expected for s, expected in staleness.expected.items() if s == variable(goal.name)}
     else:
-        chosen = {position for position, state in states.items() if _is_wanted(state, done)}
+        chosen = {position for position, state in states.items() if state.needs_running}
         wanted = {
             s: e for s, e in staleness.expected.items() if s.kind != Kind.FILE and not states[e.source].has_failed
         }
@@ -47,12 +47,6 @@ def plan(staleness: Staleness, goal: Goal, done: Collection[int] = ()) -> list[C
             chosen.update(_readers_of_new_tokens(staleness, chosen))
         if len(chosen) == count:
             return [states[position] for position in sorted(chosen)]
-
-
-def _is_wanted(state: CellState, done: Collection[int]) -> bool:
-    """Not a second time for a file that a cell below it has written meanwhile, which could go on for ever."""
-    is_for_files = all(cause.subject and cause.subject.kind == Kind.FILE and not cause.source for cause in state.causes)
-    return state.needs_running and not (is_for_files and state.cell.position in done)
 
 
 def _add_sources(staleness: Staleness, chosen: set[int], wanted: Mapping[Subject, Expected]) -> None:
@@ -74,7 +68,7 @@ def _add_sources(staleness: Staleness, chosen: set[int], wanted: Mapping[Subject
                 chosen.add(expected.source)
         for share in state.shares if position in chosen else ():
             rebound = min(first_writer.get(subject, position) for subject in (share.changed, share.other))
-            if rebound < share.source or not staleness.is_shared(share):
+            if rebound < share.source or not staleness.keeps(share):
                 chosen.add(share.source)
 
 
@@ -96,7 +90,7 @@ class Refresh:
     def next(self, staleness: Staleness) -> CellState | None:
         """None when it is over. A cell that is then still marked cannot be mended by running it."""
         counts = Counter(self.ran)
-        state = next(iter(plan(staleness, self.goal, self.ran)), None)
+        state = next(iter(plan(staleness.after(self.ran), self.goal, self.ran)), None)
         if state is None or counts[state.cell.position] >= _MOST_RUNS:
             return None
         self.ran.append(state.cell.position)

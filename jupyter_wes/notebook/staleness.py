@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from jupyter_wes.notebook.journal import ABSENT, Act, Cell, CellRun, Kind, Subject, Value
 from jupyter_wes.notebook.matching import positions_of
+from jupyter_wes.notebook.sharing import Share, Sharing
 from jupyter_wes.syntax.document import is_only_for_wes
 
 _COMMENT_LINE = re.compile(r"(?m)^[ \t]*#(?!\w+ *[<\"]).*")  # But for C's `#include`.
@@ -27,7 +28,7 @@ class Why(StrEnum):
     CHANGED = "changed"  # The subject is no longer what the cell read.
     OUT_OF_ORDER = "out of order"  # It read what a later cell, a deleted one or the cell itself had left.
     UNDONE = "undone"  # Its change to the subject was lost, when an earlier cell ran again.
-    UNSHARED = "unshared"  # It changed an object that a fresh run shares with the subject, and this kernel did not.
+    SHARING = "sharing"  # It changed an object that the subject shares in a fresh run or in this kernel, but not both.
     WAITING = "waiting"  # The subject comes from a cell that is out of date, or has failed.
     UNDEFINED = "undefined"  # No cell above defines the subject.
     RESTS_ON_UNDEFINED = "rests on undefined"
@@ -52,14 +53,6 @@ class Expected(NamedTuple):
     source: int
     is_doubtful: bool = False  # It rests on a name that no cell defines.
     after_error: "Expected | None" = None  # Where the source has failed: what a user who goes on regardless has.
-
-
-class Share(NamedTuple):
-    """In a fresh run, the cell at `source` makes the `other` variable share an object with the one that is changed."""
-
-    changed: Subject
-    other: Subject
-    source: int
 
 
 @dataclass
@@ -100,12 +93,18 @@ class Staleness:
     """`now` has the kernel's variables and states, and the files and definitions of the runs as the disk has them.
 
     The cells below the last one that has run have no results to be out of date, unless they lie above `reached`.
-    A cell that holds only comments and `%wes` has no state.
+    A cell that holds only comments and `%wes` has no state. For those `just_run`, a file's change is ignored.
     """
 
     def __init__(
-        self, cells: Sequence[Cell], runs: Sequence[CellRun], now: Mapping[Subject, Value], reached: int = 0
+        self,
+        cells: Sequence[Cell],
+        runs: Sequence[CellRun],
+        now: Mapping[Subject, Value],
+        reached: int = 0,
+        just_run: Collection[int] = (),
     ) -> None:
+        self._just_run = just_run
         self.runs = runs
         self.now = now
         self._same_code: defaultdict[str, list[CellRun]] = defaultdict(list)
@@ -122,7 +121,7 @@ class Staleness:
         self.reached = max([reached, *last])
         self.expected: dict[Subject, Expected] = {}  # At the last cell that has been reached.
         self._binds_unknown: int | None = None  # The last cell so far that may bind any name, and has yet to run.
-        self._shared: defaultdict[Subject, dict[Subject, int]] = defaultdict(dict)  # So far, and since which cell.
+        self._sharing = Sharing()
         held: dict[Subject, Expected] = {}
         for position, state in self.states.items():
             self._play(state, held)
@@ -133,6 +132,13 @@ class Staleness:
     @property
     def marked(self) -> list[CellState]:
         return [state for state in self.states.values() if state.causes]
+
+    def after(self, ran: Collection[int]) -> "Staleness":
+        """For a refresh that has run those cells, and would never end if a file kept changing, as a log does."""
+        causes = (cause for position in ran if position in self.states for cause in self.states[position].causes)
+        if not any(cause.subject and cause.subject.kind == Kind.FILE for cause in causes):
+            return self
+        return Staleness([state.cell for state in self.states.values()], self.runs, self.now, self.reached, set(ran))
 
     def differing(self) -> Iterator[tuple[Subject, Expected]]:
         """The variables and states that are known to be other than a fresh run would leave them."""
@@ -151,11 +157,12 @@ class Staleness:
         count = bisect_left(writers, before.number, key=lambda run: run.number) if before else len(writers)
         return writers[count - 1] if count else None
 
-    def is_shared(self, share: Share, before: CellRun | None = None) -> bool:
-        """In this kernel. It ends when either name is bound again, even to an equal value."""
+    def keeps(self, share: Share, before: CellRun | None = None) -> bool:
+        """Whether this kernel has the two as a fresh run does. A tie ends when a name is bound to an equal value."""
         runs = [run for subject in (share.changed, share.other) if (run := self.writer(subject, before))]
         shares = max(runs, key=lambda run: run.number).shares if runs else {}
-        return share.other in shares.get(share.changed, ()) or share.changed in shares.get(share.other, ())
+        is_tied = share.other in shares.get(share.changed, ()) or share.changed in shares.get(share.other, ())
+        return is_tied == share.is_tied
 
     def position_of(self, run: CellRun) -> int | None:
         """Where its cell is now. None for one that is gone, and for code that was no cell's."""
@@ -167,10 +174,10 @@ class Staleness:
         reads = sorted(self._reads(state, held))
         state.needs = {subject: expected for subject in reads if (expected := self._input(subject, run, held))}
         changed = run.in_place if run else cell.effects.writes & cell.effects.reads
-        state.shares = [Share(each, *other) for each in sorted(changed) for other in self._shared[each].items()]
+        state.shares = self._sharing.of(changed)
         if run:
             state.causes += self._changed_inputs(state, run, held)
-            state.causes += [Cause(Why.UNSHARED, each.other, each.source) for each in self._unshared(state, run)]
+            state.causes += [Cause(Why.SHARING, each.other, each.source) for each in self._shares_not_kept(state, run)]
         elif cell.position <= self.reached:
             state.causes.append(Cause(Why.EDITED if state.run else Why.NOT_RUN))
         doubts = list(self._doubts(state, reads))
@@ -197,32 +204,17 @@ class Staleness:
             if cell.effects.binds_unknown:
                 self._binds_unknown = cell.position
         state.gives = set(left)
-        self._note_shares(state, example)
+        if example:
+            self._sharing.note_run(cell, example, state.gives & example.writes.keys())
+        else:
+            self._sharing.forget(cell.effects.writes - cell.effects.reads)
         for subject, expected in left.items():
             # An unseeded generator is in no particular state.
             if subject.kind != Kind.STATE or subject in held or subject not in reads:
                 held[subject] = expected
 
-    def _unshared(self, state: CellState, run: CellRun) -> list[Share]:
-        return [share for share in state.shares if share.changed in run.in_place and not self.is_shared(share, run)]
-
-    def _note_shares(self, state: CellState, example: CellRun | None) -> None:
-        """Only those that follow from what the cell names: its run may also have met a later cell's."""
-        shared, effects = self._shared, state.cell.effects
-        named = effects.reads | effects.writes
-        near = named.union(*(shared[subject] for subject in named))
-        for subject in sorted(state.gives):
-            if example is None and (subject in effects.reads or subject not in effects.writes):
-                continue
-            if example and subject not in example.writes:
-                continue
-            before = shared.pop(subject, {})
-            for other in before:
-                del shared[other][subject]
-            for other in sorted(example.shares.get(subject, frozenset()) & near) if example else ():
-                is_kept = example is not None and {subject, other} & example.writes.keys() <= example.in_place
-                source = before.get(other, state.cell.position) if is_kept else state.cell.position
-                shared[subject][other] = shared[other][subject] = source
+    def _shares_not_kept(self, state: CellState, run: CellRun) -> list[Share]:
+        return [share for share in state.shares if share.changed in run.in_place and not self.keeps(share, run)]
 
     def _reads(self, state: CellState, held: Mapping[Subject, Expected]) -> set[Subject]:
         cell, run = state.cell, state.run
@@ -279,6 +271,8 @@ class Staleness:
             return _was_read(expected, run, subject)
         if subject.kind == Kind.STATE or (subject.kind == Kind.VARIABLE and subject in self._writers):
             return True  # No run could bring back what it would start from.
+        if subject.kind == Kind.FILE and cell.position in self._just_run and run is self.states[cell.position].run:
+            return True
         # It comes from outside the notebook. A cell's own change to it is no reason to run that again.
         now = self.now.get(subject, ABSENT)
         return _was_read(Expected(now, 0), run, subject) or (subject in run.writes and now.matches(run.writes[subject]))
@@ -287,7 +281,7 @@ class Staleness:
         """An earlier run of this cell that had the inputs which it would now get."""
         for run in reversed(alike):
             is_own = self.position_of(run) == state.cell.position and not run.has_failed
-            is_own = is_own and not self._unshared(state, run)
+            is_own = is_own and not self._shares_not_kept(state, run)
             if is_own and all(self._is_as_read(run, subject, state.cell, held) for subject in run.reads):
                 return run
         return None
@@ -314,9 +308,9 @@ class Staleness:
 
     def _may_write(self, state: CellState, alike: Sequence[CellRun], held: Mapping[Subject, Expected]) -> set[Subject]:
         cell, last = state.cell, state.run
-        written = {*cell.effects.writes, *(share.other for share in state.shares if not alike)}
+        written = {*cell.effects.writes, *(share.other for share in state.shares if share.is_tied and not alike)}
         if last and not state.is_edited:
-            written.update(share.other for share in self._unshared(state, last))
+            written.update(share.other for share in self._shares_not_kept(state, last))
         for run in alike:
             written.update(subject for subject in run.writes if not _is_stray_alias(subject, run, cell, held))
         if last and state.is_edited:  # What the text cannot tell is taken to be as it was.

@@ -26,7 +26,7 @@ CELLS = [
         "print(T)",
         "print(T.q.sum())",
         "x = int(T['p'].sum())",
-        "T.sort_values('q', inplace=True)",
+        "T.loc[0, 'q'] = K",
     ),
     *("_ = open('n.out', 'w').write(str(X))", "x = int(open('n.out').read())"),
 ]

@@ -91,6 +91,12 @@ CASES = {
         ["cell 3: its change did not reach `b`, which cell 2 ties to the same object", f"cell 4: `b` {WAITS(3)}"],
         [1, 2, 3, 4],
     ),
+    "a copy that is equal to the alias it replaces": Case(
+        ["a = [1]", "b = a", "b = list(a)", "a.append(2)"],
+        [("edit", 4, "a.append(3)"), ("run", 1, 2, 4)],
+        ["cell 4: its change could reach `b`, which cell 3 makes another object"],
+        [1, 2, 3, 4],
+    ),
     "a part of a frame is no alias": Case(
         [FRAME, "part = df[['b']]\ncolumn = df.c", "print(part)"],
         [("run", 1), ("insert", 3, "df['a'] = 1"), ("run", 3)],
@@ -242,6 +248,15 @@ def test_a_goal_runs_only_what_it_needs(shell, goal, runs):
 def test_a_cell_of_a_new_kernel_needs_its_sources_and_a_star_import(shell):
     with working_on(shell, ["from math import *", "a = 1", "b = 2", "print(floor(b))"]) as work:
         assert work.refresh(cell=4) == [1, 3, 4]
+
+
+def test_a_file_that_keeps_changing_is_read_once_in_a_refresh(shell):
+    cells = ["log = open('log.txt').read()", "with open('log.txt', 'a') as file:\n    file.write(log)", "print(log)"]
+    with working_on(shell, cells) as work:
+        work.write("log.txt", "a")
+        work.run_all()
+        assert work.refresh() == [1, 2, 3]
+        assert work.marks()[0] == "cell 1: log.txt changed"
 
 
 def test_a_plan_says_why_each_cell_runs_and_what_it_does(shell):
