@@ -36,6 +36,7 @@ class OpenNotebook:
         self.asking = asking
         self.folder = folder
         self.note = ""  # What the user should know of where the cells are from.
+        self.keeps_old_outputs = False  # Under the cells that run again.
         self._shell = shell
         self._journal = journal
 
@@ -112,6 +113,7 @@ class _Saved(OpenNotebook):
         except (UnreadableError, ValueError, RecursionError) as error:
             raise WesError(f"{file.name} cannot be read: {error}") from None
         super().__init__(shell, journal, parts, 0, file.parent)
+        self.keeps_old_outputs = True
         self._take_ids()
         self._take_unsaved_runs()
         self.asking = self._position_of(request)

@@ -139,6 +139,8 @@ class _Refreshing:
         _say([stop] if stop else [] if self._ran else ["Nothing needs to run."])
         if self._ran:
             self._show_diff(Results(self._old, values), Results(self._new, last.now))
+        if self._notebook.keeps_old_outputs and any(self._new.values()):
+            _say(["The new outputs are above. This front end still shows the old ones under their cells."])
         standing = _standing(last, self._notebook)
         _say(["Still out of date:", *standing] if last.marked else [UP_TO_DATE, *standing])
 

@@ -177,7 +177,8 @@ class Staleness:
         state.shares = self._sharing.of(changed)
         if run:
             state.causes += self._changed_inputs(state, run, held)
-            state.causes += [Cause(Why.SHARING, each.other, each.source) for each in self._shares_not_kept(state, run)]
+            broken = sorted(self._shares_not_kept(state, run), key=lambda each: each.other in cell.effects.reads)
+            state.causes += [Cause(Why.SHARING, each.other, each.source) for each in broken[:1]]
         elif cell.position <= self.reached:
             state.causes.append(Cause(Why.EDITED if state.run else Why.NOT_RUN))
         doubts = list(self._doubts(state, reads))
