@@ -95,7 +95,7 @@ CASES = {
         ["a = [1]", "b = a", "b = list(a)", "a.append(2)"],
         [("edit", 4, "a.append(3)"), ("run", 1, 2, 4)],
         ["cell 4: its change could reach `b`, which cell 3 makes another object"],
-        [1, 2, 3, 4],
+        [1, 3, 4],
     ),
     "a part of a frame is no alias": Case(
         [FRAME, "part = df[['b']]\ncolumn = df.c", "print(part)"],
