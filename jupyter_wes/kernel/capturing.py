@@ -50,7 +50,7 @@ class CapturedRun:
         self._most = most
         self._new_text = new_text
         self._pieces: list[_Printed | dict[str, Any]] = []
-        self._displays: dict[str, dict[str, Any]] = {}
+        self._displays: dict[str | None, dict[str, Any]] = {}
 
     @property
     def outputs(self) -> Outputs:

@@ -214,7 +214,7 @@ def _edited_cell(staleness: Staleness, run: CellRun) -> int | None:
         effects = state.cell.effects
         is_alike = written == {subject for subject in effects.writes if subject.kind == Kind.VARIABLE}
         if written and is_alike and written & effects.reads == written & run.reads.keys():
-            texts = (text[:_COMPARED_CHARACTERS] for text in (state.cell.code, run.code))
-            likeness[position] = SequenceMatcher(None, *texts).ratio()
+            saved, ran = (text[:_COMPARED_CHARACTERS] for text in (state.cell.code, run.code))
+            likeness[position] = SequenceMatcher(None, saved, ran).ratio()
     best = max(likeness, key=likeness.__getitem__, default=None)
     return best if best and likeness[best] >= _LEAST_LIKENESS else None
