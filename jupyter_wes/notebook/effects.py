@@ -66,11 +66,12 @@ _followed: WeakKeyDictionary[CellCode, _Followed] = (
 def effects_of(codes: Sequence[str], transform: Transform, module_acts: ModuleActs | None = None) -> list[Effects]:
     """Of a notebook's code cells, in order. `transform` is IPython's `transform_cell`."""
     names = Names()
-    reaches = [names.follow(CellCode.of(code, transform)) for code in codes]
+    cells = [CellCode.of(code, transform) for code in codes]
+    reaches = [names.follow(cell) for cell in cells]
     further: Sequence[set[Act]] = module_acts(reaches) if module_acts else [set()] * len(reaches)
     bound: set[str] = set()
     found = []
-    for reach, acts in zip(reaches, further, strict=True):
+    for cell, reach, acts in zip(cells, reaches, further, strict=True):
         reads = reach.reads | (bound if reach.reads_unknown else reach.may_read & bound)
         bound |= reach.binds
         writes = reach.binds | reach.deletes | (reach.changes & bound)
@@ -82,6 +83,7 @@ def effects_of(codes: Sequence[str], transform: Transform, module_acts: ModuleAc
                 _subjects(writes, reach.seeds | drawn),
                 frozenset(reach.acts | acts),
                 reach.binds_unknown,
+                _subjects(cell.body.imports, ()),
             )
         )
     return found

@@ -54,6 +54,7 @@ class Value:
 
 
 ABSENT = Value("absent")  # A name that is not bound, or a file or definition that is not there.
+CODE_TYPES = ("function", "builtin_function_or_method", "_lru_cache_wrapper", "type", "ABCMeta", "EnumType", "module")
 
 
 class Act(StrEnum):
@@ -107,6 +108,7 @@ class Effects:
     writes: frozenset[Subject] = frozenset()
     acts: frozenset[Act] = frozenset()
     binds_unknown: bool = False  # As `from m import *` and `%run` do.
+    imported: frozenset[Subject] = frozenset()  # The names that its imports bind.
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,12 @@ from enum import StrEnum
 from jupyter_wes.base.text import first_few, plural, printable
 from jupyter_wes.notebook import differences
 from jupyter_wes.notebook.differences import Move, named, short
-from jupyter_wes.notebook.journal import ABSENT, Kind, Subject, Value
+from jupyter_wes.notebook.journal import ABSENT, CODE_TYPES, Kind, Subject, Value
 from jupyter_wes.notebook.outputs import CUT, SCRIPTED, Form, Output, Shown, read_outputs
 
 MOST_LISTED = 30  # Outputs, and variables.
 _MOST_MOVES = 8  # Of one output.
 _MOST_FACTS = 8
-_CODE_TYPES = ("function", "builtin_function_or_method", "_lru_cache_wrapper", "type", "ABCMeta", "EnumType", "module")
 
 
 @dataclass(frozen=True)
@@ -215,7 +214,7 @@ def _of_variables(before: Mapping[Subject, Value], after: Mapping[Subject, Value
     """Functions and classes are code, not results. A token that was not renewed is of a value that no run wrote."""
     for subject in {**after, **before}:
         old, new = before.get(subject, ABSENT), after.get(subject, ABSENT)
-        is_code = (old if new == ABSENT else new).type in _CODE_TYPES
+        is_code = (old if new == ABSENT else new).type in CODE_TYPES
         if subject.kind != Kind.VARIABLE or is_code or (old == new and (new == ABSENT or not new.is_exact)):
             continue
         if old == ABSENT:

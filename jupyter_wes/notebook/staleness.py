@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from jupyter_wes.notebook.journal import ABSENT, Act, Cell, CellRun, Kind, Subject, Value
+from jupyter_wes.notebook.journal import ABSENT, CODE_TYPES, Act, Cell, CellRun, Kind, Subject, Value
 from jupyter_wes.notebook.matching import positions_of
 from jupyter_wes.notebook.sharing import Share, Sharing
 from jupyter_wes.syntax.document import is_only_for_wes
@@ -202,6 +202,8 @@ class Staleness:
             for subject in self._may_write(state, alike, held):
                 after_error = (left.get(subject) or held.get(subject)) if example else None
                 left[subject] = Expected(None, cell.position, bool(doubts), after_error and _past_errors(after_error))
+            for subject, value in _imported_code(state):
+                left[subject] = Expected(value, cell.position, bool(doubts))
             if cell.effects.binds_unknown:
                 self._binds_unknown = cell.position
         state.gives = set(left)
@@ -368,6 +370,15 @@ def _is_stray_alias(subject: Subject, run: CellRun, cell: Cell, held: Mapping[Su
     """A second name for what the run changed, which a later or a deleted cell had made."""
     is_unnamed = subject.kind == Kind.VARIABLE and subject in run.in_place and subject not in cell.effects.reads
     return is_unnamed and (subject not in held or held[subject].value == ABSENT)
+
+
+def _imported_code(state: CellState) -> Iterator[tuple[Subject, Value]]:
+    """A stale cell's imports bind the same modules, functions and classes again. Their users tell a change in one."""
+    run = state.run
+    if run and not (state.is_edited or run.has_failed):
+        for subject in sorted((state.cell.effects.imported & run.writes.keys()) - run.in_place):
+            if run.writes[subject].type in CODE_TYPES:
+                yield subject, run.writes[subject]
 
 
 def _left_by(run: CellRun, cell: Cell, held: Mapping[Subject, Expected]) -> dict[Subject, Value]:

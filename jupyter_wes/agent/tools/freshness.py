@@ -77,7 +77,7 @@ def assess(context: ToolContext, wanted: Sequence[str] | None = None) -> Assesse
         reached = max((part.cell or 0 for part in due), default=0)
     staleness = asked.kernel.assess(document, reached)
     is_renumbered = any(ours.id != theirs.id for ours, theirs in zip(known.parts, document.parts, strict=False))
-    return staleness and Assessed(path, document, staleness, is_renumbered)
+    return Assessed(path, document, staleness, is_renumbered) if staleness else None
 
 
 def assess_quietly(context: ToolContext) -> Assessed | None:

@@ -68,14 +68,15 @@ def _goal(now: Assessed, key: str) -> Goal:
 
 def _proposal(context: ToolContext, now: Assessed, steps: Sequence[Step]) -> Proposal:
     """Code that has not run yet is shown whole, since the user may never have read it."""
-    lines = [f"# Reload {named(modules)}"] if (modules := changed_modules(context)) else []
+    blocks = [f"# Reload {named(modules)}"] if (modules := changed_modules(context)) else []
     for step in steps:
         code = shown_text(now.path, now.part(step.state)).strip()
         first, _, rest = code.partition("\n")
         is_known = step.state.run is not None and not step.state.is_edited
-        lines += [f"# {context.redactor.source(step.line)}", f"{first} …" if is_known and rest else code]
+        line = context.redactor.source(step._replace(why=step.why.partition("; ")[0]).line)
+        blocks.append(f"# {line}\n{first} …" if is_known and rest else f"# {line}\n{code}")
     note = "It stops at the first error, and leaves out a cell whose inputs come out the same." if steps[1:] else ""
-    return Proposal(ProposalKind.RUN, plan_summary(steps), now.path, note, code="\n".join(lines))
+    return Proposal(ProposalKind.RUN, plan_summary(steps), now.path, note, code="\n\n".join(blocks))
 
 
 def _still_marked(context: ToolContext, now: Assessed) -> str:

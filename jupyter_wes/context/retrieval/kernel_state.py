@@ -200,7 +200,8 @@ class KernelState:
     def _earlier_code(self, run: CellRun, subjects: list[Subject]) -> str:
         """A cell is often deleted or edited because it spelled out a secret, which no pattern may know.
 
-        So comments and commands go, and a string stays only on a line that names a table which the run changed, as a filter does.
+        So comments and commands go. A string stays only on a line that names a table which the run changed, as a
+        filter does.
         """
         if run.code.lstrip().startswith("%%") and not _TIMED.match(run.code):
             return ""

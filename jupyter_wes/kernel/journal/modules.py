@@ -6,11 +6,10 @@ Every Python kernel loads this, so it parses a module only when a cell reaches i
 import marshal
 import os
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
-from math import inf
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -122,14 +121,6 @@ def acts_of(reaches: Sequence[Reach]) -> list[set[Act]]:
 def changed() -> list[str]:
     """The modules whose files differ from what was loaded, in more than comments and layout."""
     return sorted(name for name, loaded in _loaded.copy().items() if _differs(loaded))
-
-
-def changed_modules(files: Collection[Path]) -> list[str]:
-    """Those of these files, unless `%autoreload` will take them up before the next cell runs."""
-    note_imports()
-    loaded = _loaded.copy()
-    wanted = (name for name in sorted(loaded) if Path(loaded[name].file) in files)
-    return [name for name in wanted if _differs(loaded[name]) and not _awaits_autoreload(name, loaded[name].file)]
 
 
 def reload_changed() -> list[str]:
@@ -286,13 +277,6 @@ def _note_autoreloads(reloader: Any) -> None:
         elif _autoreload_dates.get(name) not in (None, date) and date == _date(loaded.file):
             _loaded[name] = loaded._replace(text=_read(loaded.file) or b"")
         _autoreload_dates[name] = date
-
-
-def _awaits_autoreload(name: str, file: str) -> bool:
-    reloader = _reloader()
-    if reloader is None or not reloader.enabled or name in reloader.skip_modules:
-        return False
-    return (reloader.check_all or name in reloader.modules) and _date(file) > reloader.modules_mtimes.get(name, inf)
 
 
 def _reloader() -> Any:

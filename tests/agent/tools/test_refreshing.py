@@ -87,7 +87,7 @@ def test_one_approval_shows_the_plan_and_the_result_is_a_diff(lab, capsys):
     edited, refreshed, finished = lab.reply(TRIPLE, STALE, FINISH, answers=["accepted"] * 2, yes=False)
     plan = lab.asked[1]
     assert plan.title.startswith("Run up to 3 cells, which took ")
-    assert plan.code.startswith("# Reload `rates`\n# cell 1 (")
+    assert plan.code.startswith("# Reload `rates`\n\n# cell 1 (")
     assert "last time): `x` comes from cell 2, which is out of date\nprint('total', x)" in plan.code
     assert (lab.ran, lab.notebook["x"], "Out of date" in edited) == (["c1", "c2", "c4"], 63, False)
     assert refreshed.startswith("Reloaded `rates`. Ran cells 1-2, 4.\nThe output changed; 1 variable changed.")
@@ -161,7 +161,9 @@ def test_no_always_covers_a_cell_that_writes(lab, capsys, root):
 def test_a_cell_that_changes_after_its_yes_is_not_run(lab, capsys, root):
     lab.start(capsys, "x = 1", "open('out.txt', 'w').write(str(x));")
     change = edit("n.ipynb", "x = 1", "x = 2")
-    _, result = lab.reply(change, STALE, answers=[lambda: lab.save(c1="x = 2", c2="open('out.txt', 'w').write('no')") or "accepted"])
+    _, result = lab.reply(
+        change, STALE, answers=[lambda: lab.save(c1="x = 2", c2="open('out.txt', 'w').write('no')") or "accepted"]
+    )
     assert ("Cell 2 was changed" in result, (root / "out.txt").read_text()) == (True, "1")
 
 
@@ -239,9 +241,17 @@ def test_an_edit_says_once_what_it_has_outdated(lab, capsys):
         ([("run", {"cells": [2]}), TRIPLE], "the kernel ran the old code"),
         ([TRIPLE, ("run", {"cells": [4]})], "the run leaves cell 4 out of date"),
         ([TRIPLE, ("run", {"code": "x"})], "still holds results of the old code"),
-        ([TRIPLE, ("run", {"cells": [1, 2, 4]})], "Shown."),
+        ([TRIPLE, ("run", {"cells": [2, 4]})], "Shown."),
     ],
 )
 def test_a_run_on_old_results_does_not_finish(lab, capsys, calls, doubt):
     lab.start(capsys, *CELLS)
     assert doubt in lab.reply(*calls, FINISH)[-1]
+
+
+def test_a_changed_module_does_not_outdate_the_users_of_other_imports(lab, capsys):
+    imports = "import math\nfrom fractions import Fraction\nfrom json import dumps\nfrom rates import scaled"
+    lab.start(capsys, imports, "a = math.pi, Fraction(1), dumps(1)", "b = scaled(1)")
+    assert lab.reply(TRIPLE)[0].endswith("Out of date: cells 1, 3 (run with stale).")
+    lab.reply(("run", {"cells": [3]}))
+    assert (lab.notebook.marked(), lab.notebook["b"]) == (["c1"], 3)
