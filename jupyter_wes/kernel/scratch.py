@@ -69,5 +69,5 @@ def _bound_names(nodes: list[ast.stmt]) -> Iterator[str]:
                 yield name
             case ast.alias(name=name, asname=alias):
                 yield alias or name.partition(".")[0]
-            case ast.AST(name=str(name)):  # A function, a class, a caught error or a pattern's capture.
-                yield name
+            case _ if isinstance(named := getattr(node, "name", None), str):  # A definition, an error or a capture.
+                yield named

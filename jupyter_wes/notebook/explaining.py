@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from jupyter_wes.base.text import first_few, plural
 from jupyter_wes.notebook.journal import ABSENT, Act, CellRun, Kind, Subject
+from jupyter_wes.notebook.matching import SCRATCH
 from jupyter_wes.notebook.planning import Goal, plan
 from jupyter_wes.notebook.staleness import Cause, CellState, Staleness, Why
 
@@ -77,6 +78,8 @@ class Explainer:
 
     def place(self, run: CellRun) -> str:
         """Such as "cell 4" or "a cell since deleted"."""
+        if run.digest == SCRATCH:
+            return "Wes's scratch code"
         position = self._staleness.position_of(run)
         if position is None:
             return "a cell since deleted" if run.cell_id else "a cell since deleted or edited"

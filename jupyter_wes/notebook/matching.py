@@ -6,6 +6,8 @@ from itertools import pairwise
 
 from jupyter_wes.notebook.journal import Cell, CellRun
 
+SCRATCH = "scratch"  # The digest of a run of the model's scratch code, which is of no cell.
+
 
 def positions_of(runs: Sequence[CellRun], cells: Sequence[Cell]) -> dict[int, int]:
     """By the runs' numbers. A run that was of none of these cells is left out."""

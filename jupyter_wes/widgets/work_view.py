@@ -203,9 +203,7 @@ def _part_title(changes: tuple[Change, ...]) -> str:
         return _one_line(f"{first.place} ({'split' if last.action == ChangeAction.CREATE else 'merged with below'})")
     if changes[-1].action == ChangeAction.DELETE:
         return _one_line(f"{changes[-1].place} (deleted)")
-    if first.action == ChangeAction.CREATE:
-        return _one_line(f"{first.place} (new{'' if first.kind == 'code' else f' {first.kind}'})")
-    return _one_line(first.place)
+    return _one_line(first.place + (" (new)" if first.action == ChangeAction.CREATE else ""))
 
 
 def _caption(change: Change) -> list[Row]:
@@ -216,6 +214,8 @@ def _caption(change: Change) -> list[Row]:
         return [Row("…", None, f"cell {change.cell}: {change.old_kind} becomes {change.kind}")]
     if change.is_tied:
         return [Row("…", None, "a new cell" if change.action == ChangeAction.CREATE else "the next cell goes")]
+    if change.action == ChangeAction.CREATE and change.kind != "code":
+        return [Row("…", None, change.kind)]
     return []
 
 

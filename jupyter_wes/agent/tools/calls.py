@@ -39,7 +39,6 @@ async def run_calls(
 ) -> AsyncIterator[ToolAnswered]:
     """Until their results have used `room` tokens. The caller emits each answer before it takes the next."""
     context.files.start_reply()
-    context.run_by_user = ()
     if calls:
         await off_loop("slice", context.recall_drops)
     has_lost_count = bool(calls) and _has_moved_cells(context, calls[0])

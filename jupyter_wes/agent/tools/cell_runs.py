@@ -4,6 +4,7 @@ import asyncio
 import re
 from contextlib import suppress
 from functools import partial
+from itertools import dropwhile
 
 from jupyter_wes.agent.host import Run, Runner
 from jupyter_wes.agent.tools.context import ToolContext
@@ -11,7 +12,7 @@ from jupyter_wes.agent.tools.freshness import changed_modules, named, with_reloa
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.conversation import events
-from jupyter_wes.conversation.events import UNDER_WAY, YES, Proposal, ProposalKind, RunState
+from jupyter_wes.conversation.events import UNDER_WAY, YES, Proposal, ProposalKind, RunState, Verdict
 from jupyter_wes.editing.changes import ConflictError
 from jupyter_wes.editing.numbering import Numbering
 from jupyter_wes.llm.messages import ToolCall
@@ -36,13 +37,14 @@ _STATES = {
 
 async def approve_cells(context: ToolContext, call: ToolCall, path: str, cells: dict[int, Part], seconds: int) -> str:
     """Ask, and then run them. `cells` has today's cells, by their positions as the model will know them."""
+    is_own = _is_own(context, path)
+    just_run = _just_run_by_user(context, call) if is_own else []
+    cells = dict(dropwhile(lambda cell: (cell[1].id, cell[1].text) in just_run, cells.items()))
     parts = list(cells.values())
+    if not parts:
+        return "Not run again: the user has just run that, as the result above shows."
     for part in parts:
         require_runnable_code(part.text)
-    is_own = _is_own(context, path)
-    if is_own and [part.text for part in parts] == [part.text for part in context.run_by_user]:
-        context.run_by_user = ()
-        return "Not run again: the user has just run that, as the result above shows."
     for part in parts:
         if result := await wait_if_under_way(context, call, path, part, seconds):
             if len(parts) > 1:
@@ -56,6 +58,14 @@ async def approve_cells(context: ToolContext, call: ToolCall, path: str, cells: 
         proposal = await off_loop("look", partial(with_reload_note, context, proposal))
     await context.approvals.approve(call, proposal)
     return await run_cells(context, call, {at: part.text for at, part in cells.items()}, seconds, path)
+
+
+def _just_run_by_user(context: ToolContext, call: ToolCall) -> list[tuple[str | None, str]]:
+    """The model sent its run before the user chose "Accept and run", and some cells do harm if they run twice."""
+    transcript = context.conversation.transcript
+    last = [transcript.turns[-1].work.get(each.id) for each in transcript.calls_before(call)[-1:]]
+    has_run = any(work and work.verdict == Verdict.AND_RUN and work.proposal.can_run for work in last)
+    return [(part.id, part.text) for part in context.run_by_user] if has_run else []
 
 
 async def wait_if_under_way(context: ToolContext, call: ToolCall, path: str, part: Part, seconds: int) -> str:

@@ -63,7 +63,7 @@ class ToolContext:
         self.checker = Checker(workspace)
         self.runs: dict[str, Run] = {}  # By id, the latest last.
         self.kept: list[Edit] | None = None  # Those that wait for a failed one to be mended. None before any edit.
-        self.run_by_user: tuple[Part, ...] = ()  # The cells of this reply's last "Accept and run".
+        self.run_by_user: tuple[Part, ...] = ()  # The cells of the last "Accept and run".
         self.dropped = Dropped()
         self._may_ask = True
         if host.notebook:

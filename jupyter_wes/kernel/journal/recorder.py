@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import RLock, get_ident
 from typing import Any, NamedTuple
 
@@ -19,8 +19,10 @@ from jupyter_wes.kernel.journal.fingerprints import new_token
 from jupyter_wes.kernel.journal.outside import Files, Watch
 from jupyter_wes.kernel.journal.states import WORKING_FOLDER, States
 from jupyter_wes.kernel.journal.variables import Touch, Variables, is_users, value_of
+from jupyter_wes.kernel.scratch import is_scratch
 from jupyter_wes.notebook.effects import CellCode, Names, Reach, effects_of
 from jupyter_wes.notebook.journal import ABSENT, Act, Cell, CellRun, Kind, Subject, Value, variable
+from jupyter_wes.notebook.matching import SCRATCH
 from jupyter_wes.notebook.staleness import Staleness, has_code
 
 MAX_RUNS = 1000  # Beside each cell's last run, and the last that wrote each variable.
@@ -116,13 +118,14 @@ class Journal:
             outer = self._innermost()
             running = _Running(info, get_ident())
             self._running.append(running)
-            if cell_id := _id_of(info):
+            if (cell_id := _id_of(info)) and not is_scratch(cell_id):
                 others = [(key, sent) for key, sent in self.sent.items() if key != cell_id][-_MAX_CELLS:]
                 self.sent = {**dict(others), cell_id: Sent(info.raw_cell, time.time())}
             if not has_code(info.raw_cell):
                 return
             code = CellCode.of(info.raw_cell, self.transform)
-            reach = self._names.follow(code)
+            keeps_no_names = is_scratch(cell_id) and info.raw_cell != modules.RELOAD_CODE
+            reach = _of_scratch(self._names, code) if keeps_no_names else self._names.follow(code)
             if outer and not cell_id and not _ASKS_WES.search(outer.info.raw_cell):
                 if outer.record:
                     outer.record.touch.include(reach)
@@ -296,6 +299,13 @@ class Journal:
             self._note_writes(run)
             runs.append(run)
         self._publish(runs)
+
+
+def _of_scratch(names: Names, code: CellCode) -> Reach:
+    """Its names are put back, so only what it changes in place counts, and it stands for no cell with the same code."""
+    own = Names()
+    own.meanings, own.star_imports = dict(names.meanings), names.star_imports
+    return replace(own.follow(code), digest=SCRATCH, binds=set(), surely_binds=frozenset(), deletes=set())
 
 
 def _id_of(info: Any) -> str | None:

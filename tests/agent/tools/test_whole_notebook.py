@@ -117,14 +117,14 @@ def test_half_a_split_is_neither_dropped_nor_undone(turn, session, file):
         (do("split", 1), "`at` needs"),
         (do("split", 1, at=["y"]), "No line"),
         (do("split", 1, at=["x"]), "2 lines"),
-        (do("split", 5, at=["'hunter2"]), "No line"),
+        (do("split", 5, at=["'''"]), "no longer be masked"),
         (do("run", 3, last=4), "no code"),
         (do("run", path="other.ipynb"), "Only a JupyterLab page"),
         (do("restart"), "Restart Kernel and Run All Cells"),
     ],
 )
 def test_what_cannot_be_done_is_refused_with_its_cause(turn, model, call, words):
-    secret = "password = (\n'hunter2-Zq81xk')"
+    secret = "password = '''\nhunter2\nZq81xkfoo\n'''"
     assert not turn(["w\nx\nx", "%%time\nz", markdown("m"), markdown("![](attachment:a.png)"), secret], [call])
     assert words in all_results(model)[0]
 
@@ -177,6 +177,7 @@ def test_accept_and_run_runs_the_written_code_once_and_the_model_reads_it(turn, 
     *_, told, finish = all_results(model)
     assert told.endswith("Finished.\n[cell 2]\nx\n[cell 5]\nC") and "read the output" in finish
     assert turn(["a"], [edit("n.ipynb", "a", "A"), run(1)], "and_run") == ["A"]
+    assert turn(["a", "b"], [edit("n.ipynb", "a", "A"), run(1, 2)], "and_run", "accepted") == ["A", "b"]
     assert turn(["a", "b"], [edit("n.ipynb", "a", "A"), edit("n.ipynb", "b", "B")], ("and_run", "", [1])) == []
     assert turn([markdown("a")], [edit("n.ipynb", "a", "A")], "and_run") == []
 

@@ -8,6 +8,8 @@ import weakref
 import pytest
 
 from jupyter_wes.kernel.journal import recorder, variables
+from jupyter_wes.kernel.scratch import keep_scratch_apart
+from jupyter_wes.notebook.history import history_of
 from jupyter_wes.notebook.journal import ABSENT, Act, Kind, Subject, variable
 from tests.support.shells import notebook_in
 
@@ -267,3 +269,18 @@ def test_a_fault_is_told_once_and_breaks_no_cell(notebook, monkeypatch, capsys):
     notebook.journal.fault = None
     assert names(notebook.run("c = b").reads) == "b"
     assert Subject(Kind.VARIABLE, "c") in notebook.journal.now
+
+
+def test_scratch_code_counts_only_for_what_it_changes_in_place(notebook):
+    keep_scratch_apart(notebook.shell)
+    notebook.run_all("rows = [1]", "n = 1", "total = sum(rows) + n")
+
+    def scratch(code):
+        notebook.shell.run_cell(code, cell_id=f"code:{len(notebook.journal.runs)}").raise_error()
+        return names(notebook.journal.runs[-1].writes)
+
+    assert (scratch("n = 5; del total; rows = [*rows, n]"), notebook.marked()) == ("", [])
+    notebook.cells["c2"] = "n = 2"
+    assert (scratch("n = 2"), notebook.marked()[:1]) == ("", ["c2"])
+    assert scratch("alias = rows; alias.append(2); rows = None") == "rows"
+    assert "after Wes's scratch code" in history_of(notebook.assess(), "rows").story
