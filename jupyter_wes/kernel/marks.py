@@ -64,7 +64,7 @@ class Marks:
                     next_look = self._look() + time.monotonic()
             else:
                 with fair_share():
-                    self._send({"type": "assessed", "request": request, **self._reply(text)})
+                    self._deliver({"type": "assessed", "request": request}, self._reply(text))
                 next_look = min(next_look, time.monotonic() + _LOOK_SECONDS)
 
     def _reply(self, text: str) -> Message:
@@ -108,11 +108,17 @@ class Marks:
             marks = marks_of(_situation(view))
         except Exception as error:
             view.is_watched = False  # Until its page asks again.
-            self._send({"type": "marks", "view": id, "error": _words(error)})
+            self._deliver({"type": "marks", "view": id}, {"error": _words(error)})
             return
         if marks != view.marks:
             view.marks = marks
-            self._send({"type": "marks", "view": id, "result": marks})
+            self._deliver({"type": "marks", "view": id}, {"result": marks})
+
+    def _deliver(self, address: Message, answer: Message) -> None:
+        try:
+            self._send(address | answer)
+        except UnicodeError:  # Half of an emoji in a cell, say. It must not end this thread.
+            self._send(address | {"error": "A cell holds a character that is not valid Unicode."})
 
 
 def _updated(view: _View | None, asked: Message) -> _View | None:
