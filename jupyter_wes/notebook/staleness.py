@@ -173,7 +173,9 @@ class Staleness:
         run = None if state.is_edited else state.run
         reads = sorted(self._reads(state, held))
         state.needs = {subject: expected for subject in reads if (expected := self._input(subject, run, held))}
-        changed = run.in_place if run else cell.effects.writes & cell.effects.reads
+        changed = cell.effects.writes & cell.effects.reads
+        if run:  # A cell that ties a new name to a variable passes on that one's ties.
+            changed |= run.in_place | (cell.effects.reads if run.shares else frozenset())
         state.shares = self._sharing.of(changed)
         if run:
             state.causes += self._changed_inputs(state, run, held)
