@@ -1,0 +1,1 @@
+"""Stale marks and Run stale, beside ipyflow, on random sessions over real notebooks."""
