@@ -127,15 +127,20 @@ def change_by(name: str, is_statement: bool) -> Change:
     if _fits("methods", method) or _fits("deep_methods", method):
         return Change(True, first_argument)
     if not is_statement:
-        return Change(_fits("generators", name), first_argument)
+        return Change(is_generator(name.rpartition(".")[0]), first_argument)
     maker = name.partition("(")[0]
     if _fits("statements", method) or _fits("statements_that_keep", method):
         return Change(True, first_argument)
-    if _fits("changed_by_any_statement", maker) or _fits("generators", name):
+    if _fits("changed_by_any_statement", maker) or is_generator(name.rpartition(".")[0]):
         return Change(True, first_argument)
     is_accessor = any(f".{accessor}." in name for accessor in libraries()["changes"]["accessors"])
     only_looks = is_accessor or _fits("looks", method) or _fits("changed_by_no_other_statement", maker)
     return Change(not only_looks, first_argument)
+
+
+def is_generator(name: str) -> bool:
+    """A random generator itself, and not what has been drawn from one."""
+    return _fits("generators", name)
 
 
 @lru_cache(maxsize=8192)

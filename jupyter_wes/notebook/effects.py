@@ -285,7 +285,7 @@ class _Walk:
                 yield from (
                     [receiver, *positional[:1]] if calls.is_library(scope.full_names(call.chain)[-1]) else [receiver]
                 )
-            elif any("Random" in name or "default_rng" in name for name in scope.full_names(given.chain)):
+            elif any(map(calls.is_generator, scope.full_names(given.chain))):
                 yield given.chain
         if method in table["pass_their_object"] and positional:
             yield from self._chains_changed(scope, Call(positional[0], (Given(receiver), *call.arguments[1:]), False))
