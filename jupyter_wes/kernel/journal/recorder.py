@@ -17,6 +17,7 @@ from jupyter_wes.base.imports import guarded
 from jupyter_wes.kernel.journal import modules
 from jupyter_wes.kernel.journal.fingerprints import new_token
 from jupyter_wes.kernel.journal.outside import Files, Watch
+from jupyter_wes.kernel.journal.settings import Settings, Use
 from jupyter_wes.kernel.journal.states import WORKING_FOLDER, States
 from jupyter_wes.kernel.journal.variables import Touch, Variables, is_users, value_of
 from jupyter_wes.kernel.scratch import is_scratch
@@ -77,6 +78,7 @@ class Journal:
         self._files = Files()
         self._variables = Variables(shell.user_ns)
         self._states = States()
+        self._settings = Settings()
         self._names = Names()
         self._running: list[_Running] = []
         self._lock = RLock()  # A subshell runs cells on a thread of its own.
@@ -149,7 +151,7 @@ class Journal:
                 if each.record:
                     each.record.watch.stop()
             if running and running.record:
-                run = self._end(running.info, running.record, result is None or not result.success)
+                run = self._end(running.info, running.record, result)
         for listener in list(self.listeners) if run else ():
             with self._hook():
                 listener(run)  # type: ignore[arg-type]
@@ -185,6 +187,7 @@ class Journal:
 
     def _begin(self, code: CellCode, reach: Reach) -> _Record:
         self._variables.catch_up()
+        self._settings.catch_up()
         touch = Touch(self._variables, reach)
         watch = Watch(self._files, self._variables.namespace, self._home)
         states = self._states.now()
@@ -195,8 +198,9 @@ class Journal:
         watch.start(*((sorted(touch.strings), values) if may_use_files else ((), ())))
         return _Record(code, reach, touch, watch, states, time.time(), time.perf_counter())
 
-    def _end(self, info: Any, record: _Record, has_failed: bool) -> CellRun:
+    def _end(self, info: Any, record: _Record, result: Any) -> CellRun:
         seconds = time.perf_counter() - record.clock
+        has_failed = result is None or not result.success
         reach, touch, watch = record.reach, record.touch, record.watch
         self.seconds += watch.seconds
         cell_id = _id_of(info)
@@ -225,11 +229,13 @@ class Journal:
             seconds,
             self._variables.shares(touch.writes),
         )
+        use = Use.of(run, reach, touch.words, self._variables.namespace, getattr(result, "result", None))
+        *earlier, run = self._settings.settle(run, use, self.runs)
         self._note_writes(run)
         if (outer := self._innermost()) and outer.record:  # A cell with `%wes` in it, which did none of this.
             outer.record.touch.excuse(subject.name for subject in touch.writes)
             outer.record.states = states
-        self._publish(_bounded((*self.runs, run)), states)
+        self._publish(_bounded((*earlier, run)), states)
         return run
 
     def _settle_states(
@@ -259,7 +265,7 @@ class Journal:
 
     def _publish(self, runs: Sequence[CellRun], states: Mapping[Subject, Value] | None = None) -> None:
         now = {variable(name): found.value for name, found in self._variables.prints.items()}
-        self._view = tuple(runs), now | dict(self._states.now() if states is None else states)
+        self._view = tuple(runs), now | self._settings.values | dict(self._states.now() if states is None else states)
 
     def _recover(self, last: Any) -> None:
         """The runs from before the journal was loaded, by their text. Only what is still there has a known value."""

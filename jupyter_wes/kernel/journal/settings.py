@@ -1,0 +1,126 @@
+"""The settings that cells change for the whole process: Matplotlib's, pandas' and the environment's.
+
+Each key is a subject of its own, from the first run that changes it. So a cell depends on no setting that is only made
+below it. Nothing tells who reads one, so that goes by what a run uses.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from jupyter_wes.kernel.journal.fingerprints import fingerprint
+from jupyter_wes.kernel.journal.walking import class_name, loaded, stored
+from jupyter_wes.notebook.effects import Reach
+from jupyter_wes.notebook.journal import ABSENT, CellRun, Kind, Subject, Value
+
+_MATPLOTLIB = "Matplotlib's configuration"
+_PANDAS = "pandas configuration"
+_ENVIRONMENT = "environment"
+_SET_BY_ANY_FIGURE = ("backend", "backend_fallback", "interactive")
+_DRAWS = re.compile(r"plot|\b(hist|savefig)\b", re.IGNORECASE)
+_FORMATS = {"print", "display", "to_string", "to_html", "set_option", "options"}
+_MISSING = object()
+
+
+class Use(NamedTuple):
+    """What a run did that a setting may bear on."""
+
+    libraries: frozenset[str]
+    draws: bool
+    shows: bool
+    asks_environment: bool
+
+    @staticmethod
+    def of(run: CellRun, reach: Reach, words: set[str], namespace: Mapping[str, object], result: object) -> "Use":
+        names = (subject.name for subject in (*run.reads, *run.writes) if subject.kind == Kind.VARIABLE)
+        modules = (class_name(type(thing))[0] for thing in (result, *map(namespace.get, names)))
+        libraries = {name.partition(".")[0] for name in (*modules, *reach.full_names)}
+        draws = "matplotlib" in libraries or "seaborn" in libraries or _DRAWS.search(" ".join(words)) is not None
+        shows = result is not None or not words.isdisjoint(_FORMATS)
+        return Use(frozenset(libraries), draws, shows, not words.isdisjoint(("environ", "getenv", "expandvars")))
+
+    def reads(self, setting: Subject) -> bool:
+        if setting.name == _MATPLOTLIB:
+            return self.draws
+        if setting.name == _PANDAS:
+            return "pandas" in self.libraries and (self.shows or not setting.file.startswith("display."))
+        return self.asks_environment or setting.file.partition("_")[0].lower() in self.libraries
+
+
+class Settings:
+    """`values` has those that a run has changed. A subject's `file` is its key."""
+
+    def __init__(self) -> None:
+        self.values: dict[Subject, Value] = {}
+        self._seen = _current()
+        self._uses: dict[int, Use] = {}  # By the run's number.
+
+    def catch_up(self) -> None:
+        """With what was changed between runs, which is no cell's doing."""
+        self.values = self.values | {subject: new for subject, (_, new) in self._changes() if subject in self.values}
+
+    def settle(self, run: CellRun, use: Use, earlier: Sequence[CellRun]) -> list[CellRun]:
+        """All runs, this one last, with the settings that they read and wrote."""
+        changes = dict(self._changes())
+        first = {subject: old for subject, (old, _) in changes.items() if subject not in self.values}
+        reads = {subject: value for subject, value in self.values.items() if use.reads(subject)}
+        self.values = self.values | {subject: new for subject, (_, new) in changes.items()}
+        # To set a key to what it is already leaves no trace, so a cell is taken to set what it set before.
+        same = (each for each in reversed(earlier) if (each.cell_id or each.digest) == (run.cell_id or run.digest))
+        last = next(same, run) if self.values else run
+        writes = {subject: self.values[subject] for subject in self.values.keys() & {*changes, *last.writes}}
+        reads = {subject: value for subject, value in reads.items() if subject not in writes}
+
+        self._uses[run.number] = use
+        if len(self._uses) > 2 * len(earlier) + 1:
+            self._uses = {each.number: self._uses[each.number] for each in (*earlier, run) if each.number in self._uses}
+        runs = [self._having_read(each, first) for each in earlier] if first else earlier
+        return [*runs, replace(run, reads={**run.reads, **reads}, writes={**run.writes, **writes})]
+
+    def _having_read(self, run: CellRun, values: Mapping[Subject, Value]) -> CellRun:
+        use = self._uses.get(run.number)
+        read = {subject: value for subject, value in values.items() if use and use.reads(subject)}
+        return replace(run, reads={**run.reads, **read}) if read else run
+
+    def _changes(self) -> Iterator[tuple[Subject, tuple[Value, Value]]]:
+        seen, self._seen = self._seen, _current()
+        for name, now in self._seen.items():
+            before = seen[name]
+            for key in now.keys() | before.keys():
+                if before.get(key, _MISSING) is now.get(key, _MISSING) or key in _SET_BY_ANY_FIGURE:
+                    continue
+                things = before.get(key, _default(name, key)), now.get(key, _MISSING)
+                if things[0] is not things[1]:
+                    old, new = map(_value, things)
+                    if not old.matches(new):
+                        yield Subject(Kind.STATE, name, os.fsdecode(key)), (old, new)
+
+
+def _value(thing: object) -> Value:
+    return ABSENT if thing is _MISSING else fingerprint(thing).value
+
+
+def _current() -> dict[str, dict[Any, object]]:
+    return {
+        _MATPLOTLIB: dict(dict.items(loaded("matplotlib").get("rcParams", {}))),
+        _PANDAS: dict(_flattened(loaded("pandas._config.config").get("_global_config", {}))),
+        _ENVIRONMENT: dict(stored(os.environ).get("_data", {})),
+    }
+
+
+def _default(name: str, key: str) -> object:
+    """For a library that the same run has imported."""
+    if name == _MATPLOTLIB:
+        return dict.get(loaded("matplotlib").get("rcParamsOrig", {}), key, _MISSING)
+    option = loaded("pandas._config.config").get("_registered_options", {}).get(key) if name == _PANDAS else None
+    return option.defval if option else _MISSING
+
+
+def _flattened(options: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in options.items():
+        if type(value) is dict:
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
