@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from .kernels import Kernel, Outcome, NoAnswerError, each_session, modules_restored
+from .kernels import Kernel, NoAnswerError, Outcome, each_session, modules_restored
 from .reach import reach
 from .sessions import Material, Step, draw
 from .truth import FreshRun, Result, Witness, fresh_run, unsteady_cells
