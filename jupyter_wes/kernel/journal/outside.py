@@ -17,6 +17,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
+from importlib.machinery import SourceFileLoader
 from itertools import islice
 from pathlib import Path
 from threading import get_ident
@@ -43,6 +44,8 @@ _HOUSEKEEPING = re.compile(
     |IPython.(core.history|core.ultratb|extensions)|debugpy|_pydev\w+|jupyter_wes)\b""",
     re.VERBOSE,
 )
+_PATH = type(Path())
+_IMPORTER = SourceFileLoader.get_data.__globals__
 _KERNELS_OWN = ("IPython", "ipykernel", "tornado")
 
 
@@ -176,7 +179,9 @@ class Watch:
             self._busy.add(thread)
             start = time.process_time()
             try:
-                handle(self, *arguments)
+                caller = sys._getframe(1).f_back
+                if not (caller and caller.f_globals is _IMPORTER):  # An import opens thousands of files.
+                    handle(self, *arguments)
             except Exception:  # It would be raised in the user's call.
                 return
             finally:
@@ -245,7 +250,7 @@ class Watch:
 
     def _heard_file(self, file: Any) -> str | None:
         kind = type(file)
-        if not (kind is str or kind is bytes or kind is type(Path())):  # Another's `__fspath__` is the user's code.
+        if not (kind is str or kind is bytes or kind is _PATH):  # Another's `__fspath__` is the user's code.
             return None
         text = os.fsdecode(file)
         if (path := self._users_file(text)) is None or not self._is_users_doing():
@@ -260,7 +265,7 @@ class Watch:
             return None
         # A project may itself lie in one of those folders.
         inside = self._home + os.sep if path.startswith(self._home + os.sep) else ""
-        if any(path.startswith(folder) and len(folder) > len(inside) for folder in _foreign_folders()):
+        if path.startswith(_foreign_folders(len(inside))):
             return None
         place = path
         while len(place) > len(inside):
@@ -310,13 +315,14 @@ def _expanded(paths: Iterable[str]) -> Iterator[str]:
 
 
 @cache
-def _foreign_folders() -> tuple[str, ...]:
+def _foreign_folders(longer_than: int) -> tuple[str, ...]:
     places = sysconfig.get_paths()
     folders = [places["stdlib"], places["purelib"], site.getusersitepackages(), *_SYSTEM_FOLDERS]
     folders += [f"{prefix}/{name}" for prefix in (sys.prefix, sys.base_prefix) for name in ("etc", "lib", "share")]
     folders += [f"~/{name}" for name in _HOME_FOLDERS]
     folders += filter(None, map(os.environ.get, ("XDG_CACHE_HOME", "MPLCONFIGDIR", "IPYTHONDIR", "WES_HOME")))
-    return tuple(os.path.abspath(os.path.expanduser(folder)) + os.sep for folder in folders)
+    whole = (os.path.abspath(os.path.expanduser(folder)) + os.sep for folder in folders)
+    return tuple(folder for folder in whole if len(folder) > longer_than)
 
 
 _watches: list[Watch] = []
@@ -341,9 +347,9 @@ _HANDLERS: dict[str, Callable[..., None]] = {
 def _hear_events() -> None:
     """Once, since a hook cannot be removed. Even `id` calls it, so it decides at once."""
 
-    def hook(event: str, arguments: tuple[Any, ...], handlers: dict[str, Callable[..., None]] = _HANDLERS) -> None:
-        if event in handlers:
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _HANDLERS:
             for watch in _watches[-1:]:
-                watch.hear(handlers[event], arguments)
+                watch.hear(_HANDLERS[event], arguments)
 
     sys.addaudithook(hook)
