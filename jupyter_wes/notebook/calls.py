@@ -7,7 +7,7 @@ import builtins
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from fnmatch import translate
+from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from jupyter_wes.notebook.journal import Act
 from jupyter_wes.syntax.libraries import libraries
 
 _URL = re.compile(r"\s*(?!file:|sqlite|duckdb)[a-z][a-z0-9+]*://", re.IGNORECASE)
+_WILDCARD = re.compile(r"[*?]+|\[.*?\]")
 _SQL_ASIDES = re.compile(r"--[^\n]*|/\*.*?\*/|'[^']*'|\"[^\"]*\"", re.DOTALL)
 _SQL_READS = re.compile(r"[\s(]*(?:select|with|from|show|describe|explain|values|summarize|pragma(?!.*=))\b", re.I)
 _SQL_CHANGES = re.compile(
@@ -173,8 +174,8 @@ def states_of(name: str) -> tuple[frozenset[str], frozenset[str]]:
     """Those that it sets, and those that it reads."""
     states = libraries()["changes"]["states"]
     name = "?" + name.rpartition(")")[2] if ")" in name else name  # A method of what `read_csv` gave reads no file.
-    sets = {state for state in states if _state_pattern(state, "set_by").match(name)}
-    reads = {state for state in states if _state_pattern(state, "read_by").match(name)}
+    sets = {state for state in states if name in _state_names(state, "set_by")}
+    reads = {state for state in states if name in _state_names(state, "read_by")}
     return frozenset(sets), frozenset(reads - sets)
 
 
@@ -190,25 +191,24 @@ def _libraries() -> frozenset[str]:
     return frozenset([*names, *sys.stdlib_module_names, *vars(builtins)])
 
 
-def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
-    return re.compile("|".join(translate(pattern) for pattern in patterns))
-
-
-@cache
-def _state_pattern(state: str, role: str) -> re.Pattern[str]:
-    patterns = libraries()["changes"]["states"][state][role]
-    return _any_of(f"*{pattern}" if pattern.startswith(".") else pattern for pattern in patterns)
+def _longest_literal(pattern: str) -> str:
+    """A pattern is compiled only for a name that has this in it. To compile them all would hold up the first cell."""
+    return max(_WILDCARD.split(pattern), key=len)
 
 
 class _Names:
-    """Most are plain names, and to compile those as patterns would hold up a kernel's first cell."""
-
     def __init__(self, patterns: Iterable[str]) -> None:
         self.plain = set(patterns)
-        self.wild = _any_of(each for each in self.plain if "*" in each or "[" in each)
+        self.wild = [(_longest_literal(each), each) for each in self.plain if "*" in each or "[" in each]
 
     def __contains__(self, name: str) -> bool:
-        return name in self.plain or bool(self.wild.pattern and self.wild.match(name))
+        return name in self.plain or any(fnmatchcase(name, each) for literal, each in self.wild if literal in name)
+
+
+@cache
+def _state_names(state: str, role: str) -> _Names:
+    patterns = libraries()["changes"]["states"][state][role]
+    return _Names(f"*{pattern}" if pattern.startswith(".") else pattern for pattern in patterns)
 
 
 @cache
@@ -221,27 +221,30 @@ def _fits(table: str, name: str) -> bool:
 
 
 @cache
-def _acts_table(table: str) -> dict[str, list[str]]:
-    """By the module that a pattern starts at. Methods are under the empty name."""
-    patterns: dict[str, list[str]] = {}
+def _acts_table(table: str) -> dict[str, list[tuple[str, str]]]:
+    """Each pattern after its longest literal, by the module that it starts at. Methods are under the empty name."""
+    patterns: dict[str, list[tuple[str, str]]] = {}
     for pattern in libraries()["acts"].get(table.removeprefix("acts."), "").split():
-        patterns.setdefault(re.split(r"[.(]", pattern)[0], []).append(pattern)
+        literal = max(pattern.split("*"), key=len) if "*" in pattern else pattern
+        patterns.setdefault(_module_of(pattern), []).append((literal, pattern))
     return patterns
 
 
+def _module_of(name: str) -> str:
+    return name.partition(".")[0].partition("(")[0]
+
+
 @cache
-def _acts_pattern(table: str, module: str) -> re.Pattern[str] | None:
-    patterns = _acts_table(table).get(module, [])
-    written = (re.escape(each).replace(r"\*\*", ".*").replace(r"\*", "[^()]*") for each in patterns)
-    return re.compile(f"(?:{'|'.join(written)})\\Z") if patterns else None
+def _acts_pattern(pattern: str) -> re.Pattern[str]:
+    start = "" if pattern.startswith(".") else r"\A"
+    return re.compile(start + re.escape(pattern).replace(r"\*\*", ".*").replace(r"\*", "[^()]*") + r"\Z")
 
 
 @lru_cache(maxsize=16384)
 def _matches(table: str, name: str) -> bool:
-    module = re.split(r"[.(]", name)[0]
-    functions = _acts_pattern(table, module) if module in _acts_table(table) else None
-    methods = _acts_pattern(table, "")
-    return bool((functions and functions.match(name)) or (methods and methods.search(name)))
+    patterns = _acts_table(table)
+    candidates = [*patterns.get(_module_of(name), ()), *patterns.get("", ())]
+    return any(_acts_pattern(pattern).search(name) for literal, pattern in candidates if literal in name)
 
 
 @cache
