@@ -11,6 +11,7 @@ from jupyter_wes.context.dropping import Dropped
 from jupyter_wes.context.items import Item, Omitted, Slice
 from jupyter_wes.context.retrieval.candidates import (
     DEFINITIONS,
+    EARLIER_CODE,
     NOT_SOURCE,
     NOTE,
     OUTLINE,
@@ -210,6 +211,8 @@ def _label(symbol: Symbol, piece: Piece, is_named: bool) -> str:
     if symbol.kind in ("note", "warning"):
         return ""
     where = place(symbol.path, symbol.cell, piece.start, piece.end)
+    if symbol.name.startswith(EARLIER_CODE):  # A run's number could be taken for a cell's.
+        return symbol.name[1:].rpartition(", ")[0]
     if symbol.name.startswith(NOT_SOURCE):
         title = symbol.name[1:-1]
         return {SELECTION: f"{title}, {where}", f"{OUTLINE}>": f"{title} of {symbol.path}"}.get(symbol.name, title)

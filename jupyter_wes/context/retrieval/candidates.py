@@ -37,7 +37,7 @@ SCHEMA = "<schema of "
 LIBRARY = "<library "
 WARNING = "<warning: "
 HISTORY = "<history: "
-EARLIER_CODE = "<code of run "
+EARLIER_CODE = "<code of "
 NOTE = "<note: "
 # How the names begin of items that are not lines of a file.
 NOT_SOURCE = (SELECTION, OUTLINE, OUTPUT, VARIABLE, VALUES, SCHEMA, LIBRARY, WARNING, HISTORY, EARLIER_CODE, NOTE)

@@ -193,7 +193,7 @@ class KernelState:
             if part := self._notebook.document.part(standing.get(digest, 0)):
                 yield Candidate(cell_symbol(self._notebook.path, part), reason, share=_SHARE)
             elif code := self._earlier_code(run, [subject for _, subject in written[digest]]):
-                name = f"{EARLIER_CODE}{run.number}, {explainer.place(run)}>"
+                name = f"{EARLIER_CODE}{explainer.place(run)}, run {run.number}>"
                 symbol = span(self._notebook.path, name, "live", staleness.position_of(run), 1, 1)
                 yield Candidate(symbol, reason, text=code, share=_SHARE)
 
