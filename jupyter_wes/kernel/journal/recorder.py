@@ -123,11 +123,10 @@ class Journal:
             if (cell_id := _id_of(info)) and not is_scratch(cell_id):
                 others = [(key, sent) for key, sent in self.sent.items() if key != cell_id][-_MAX_CELLS:]
                 self.sent = {**dict(others), cell_id: Sent(info.raw_cell, time.time())}
-            if not has_code(info.raw_cell):
+            if not has_code(info.raw_cell) or info.raw_cell == modules.RELOAD_CODE:
                 return
             code = CellCode.of(info.raw_cell, self.transform)
-            keeps_no_names = is_scratch(cell_id) and info.raw_cell != modules.RELOAD_CODE
-            reach = _of_scratch(self._names, code) if keeps_no_names else self._names.follow(code)
+            reach = _of_scratch(self._names, code) if is_scratch(cell_id) else self._names.follow(code)
             if outer and not cell_id and not _ASKS_WES.search(outer.info.raw_cell):
                 if outer.record:
                     outer.record.touch.include(reach)

@@ -255,3 +255,12 @@ def test_a_changed_module_does_not_outdate_the_users_of_other_imports(lab, capsy
     assert lab.reply(TRIPLE)[0].endswith("Out of date: cells 1, 3 (run with stale).")
     lab.reply(("run", {"cells": [3]}))
     assert (lab.notebook.marked(), lab.notebook["b"]) == (["c1"], 3)
+
+
+def test_a_reload_is_no_run_that_a_variable_could_be_blamed_on(lab, capsys, root):
+    (root / "limits.py").write_text("MOST = 2\n")
+    lab.start(capsys, "from limits import MOST", "x = MOST * 2")
+    lab.reply(edit("limits.py", "2", "30"), ("run", {"cells": [2]}))
+    assert (lab.notebook["x"], [run.cell_id for run in lab.notebook.journal.runs]) == (60, ["c1", "c2", "c2"])
+    lab.reply(STALE)
+    assert (lab.ran, lab.notebook.marked()) == (["c1"], [])
