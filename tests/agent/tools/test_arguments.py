@@ -72,7 +72,7 @@ def results_of(session, model):
 
     def run(calls, **options):
         model.whenever(SUMMARY, "A summary.")
-        model.script(*(Reply(tools=calls[at : at + 100], **options) for at in range(0, len(calls), 100)), "Done.")
+        model.script(*(Reply(tools=calls[at : at + 60], **options) for at in range(0, len(calls), 60)), "Done.")
         turn = ask(session, "go")
         assert (turn.end.outcome, turn.answer, len(turn.results)) == ("answered", "Done.", len(calls))
         return list(turn.results.values())
