@@ -113,7 +113,7 @@ def _module_change(material: Material, chance: random.Random) -> Step:
     is_called = chance.random() < 0.75
     trees = {file: ast.parse(text) for file, text in sorted(material.modules.items())}
     functions = [
-        (file, node, min(each.lineno for each in [node, *node.decorator_list]))
+        (file, node, min([node.lineno, *(each.lineno for each in node.decorator_list)]))
         for file, tree in trees.items()
         for node in ast.walk(tree)
         if isinstance(node, ast.FunctionDef) and any(_changes(node))
