@@ -1,6 +1,7 @@
 """Reads the classes of Python and its standard library for a `Walk`."""
 
 import sys
+from array import array
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable
 from gc import get_referents
@@ -88,6 +89,18 @@ def _bytes(walk: Walk, thing: Any) -> bytes:
         return walk.opaque(thing)
     with memoryview(thing) as view, view.cast("B") as flat:
         return mixed(view.format, walk.buffer(flat))
+
+
+def _resizable(base: Any) -> Reading:
+    """By a copy: while there is a view of it, another thread's `append` fails."""
+
+    def read(walk: Walk, thing: Any) -> bytes:
+        length = base.__len__(thing)
+        if base.__sizeof__(thing) <= walk.left:
+            return _bytes(walk, base.__getitem__(thing, slice(None)))
+        return mixed(walk.opaque(thing), str(length), bytes(base.__getitem__(thing, spread(length, SAMPLE_ITEMS))))
+
+    return Reading(read)
 
 
 def _function(walk: Walk, function: FunctionType) -> bytes:
@@ -191,7 +204,7 @@ READINGS = {
     "builtins.set": _set(set),
     "builtins.frozenset": _set(frozenset),
     "builtins.dict": Reading(_dict),
-    "builtins.bytearray": Reading(_bytes),
+    "builtins.bytearray": _resizable(bytearray),
     "builtins.bytes": Reading(_bytes, is_mutable=False),
     "builtins.str": inherited("builtins", "str", "__str__"),
     "builtins.int": inherited("builtins", "int", "__int__"),
@@ -219,7 +232,7 @@ READINGS = {
     "builtins.method_descriptor": fields("__qualname__"),
     "builtins.wrapper_descriptor": fields("__qualname__"),
     "cython.cython_function_or_method": whole(lambda walk, thing: walk.of(thing.__module__, thing.__qualname__)),
-    "array.array": Reading(_bytes),
+    "array.array": _resizable(array),
     "collections.OrderedDict": Reading(_ordered_dict),
     "collections.defaultdict": Reading(_default_dict),
     "collections.deque": Reading(_deque),

@@ -430,3 +430,14 @@ def test_nothing_is_kept_alive_or_imported():
     assert watched[0]() is None
     gc.collect()
     assert [each() for each in watched] == [None] * 4
+
+
+@pytest.mark.parametrize("make", [bytearray, lambda data: __import__("array").array("B", data)])
+def test_a_buffer_can_grow_while_it_is_hashed(make, monkeypatch):
+    from jupyter_wes.kernel.journal.walking import Walk
+
+    data, hashed = make(b"ab"), Walk.buffer
+    before = fingerprint(data).value
+    monkeypatch.setattr(Walk, "buffer", lambda walk, flat: data.append(0) or hashed(walk, flat))  # As a thread would.
+    assert fingerprint(data).value.matches(before)
+    assert len(data) == 3 and not fingerprint(data).value.matches(before)
