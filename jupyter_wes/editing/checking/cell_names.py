@@ -68,9 +68,10 @@ class Delete(NamedTuple):
 
 
 class Hidden(NamedTuple):
-    """Binds names that the text does not tell."""
+    """Binds names that the text does not tell. `file` is what a plain `%run` runs."""
 
     how: str
+    file: str = ""
 
 
 Event = Read | Call | Bind | Delete | Hidden
@@ -380,7 +381,9 @@ class _Reader(ast.NodeVisitor):
             return
         is_all = command.words in (["-r"], ["-f"], [])
         if command.name in _table()["binding_magics"].split() or (command.name == "store" and command.words == ["-r"]):
-            self.top.append(Hidden(f"%{command.name}"))
+            words = [word for word in command.words if word != "-i"] if command.name == "run" else []
+            file = words[0] if words and words[0].endswith((".py", ".ipynb")) else ""
+            self.top.append(Hidden(f"%{command.name}", file))
         elif command.name == "xdel" or (command.name == "reset" and is_all):
             names = _WORD.findall(command.arguments)[-1:] if command.name == "xdel" else [""]
             self.top += [Delete(name) for name in names if self._odds == Odds.SURE and self._events is self.top]

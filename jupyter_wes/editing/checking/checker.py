@@ -4,12 +4,15 @@ Each check compares the workspace as the turn found it with how it is now.
 """
 
 import logging
+import posixpath
 import re
 import time
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
+from functools import partial
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.imports import guarded
@@ -123,6 +126,11 @@ class Checker:
         except WesError:
             return self._sound[path]
 
+    def _beside(self, notebook: str, name: str) -> Document | None:
+        with suppress(WesError, OSError):
+            return read_document(self._workspace.locate(posixpath.join(posixpath.dirname(notebook), name)))
+        return None
+
     def _check_file(self, path: str, document: Document | None, found: _Found) -> None:
         original = self._original[path]
         if document and (errors := new_syntax_errors(path, original, document)):
@@ -134,7 +142,7 @@ class Checker:
         if not document or document == original or grammar_of(path, document) != "python":
             return
         if is_notebook(path):
-            outlook = from_the_top(path, original, document)
+            outlook = from_the_top(path, original, document, partial(self._beside, path))
             found.undefined += outlook.problems
             found.notes += [outlook.note] if outlook.note else []
             found.would_run += [path] if outlook.would_run else []

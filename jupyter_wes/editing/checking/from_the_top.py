@@ -3,7 +3,7 @@
 import builtins
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple
@@ -19,6 +19,8 @@ _GIVEN = re.compile(r"_(?:i{0,3}|i?\d+|[iod]h|exit_code)|__(?!file__)\w+__|Windo
 _LAZY_ANNOTATIONS = re.compile(r"(?m)^from __future__ import .*\bannotations\b")
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 _MOST_OLD = 4
+
+Beside = Callable[[str], Document | None]  # A file, by its path from the notebook's folder.
 
 
 class Outlook(NamedTuple):
@@ -65,8 +67,8 @@ class _Run:
     hidden: str = ""
 
 
-def from_the_top(path: str, old: Document | None, new: Document) -> Outlook:
-    was, now = _Player(old).run if old else _Run(), _Player(new).run
+def from_the_top(path: str, old: Document | None, new: Document, beside: Beside = lambda _: None) -> Outlook:
+    was, now = _Player(old, beside).run if old else _Run(), _Player(new, beside).run
     known = {(fault.name, fault.lack) for fault in was.faults if fault.odds == Odds.SURE}
     suspected = {(fault.name, fault.lack) for fault in was.faults}
     problems = []
@@ -110,7 +112,7 @@ def _sentence(fault: _Fault) -> str:
 
 
 class _Player:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, beside: Beside) -> None:
         self.run = _Run()
         table = libraries()["kernels"]
         self._given = {*vars(builtins), *table["names"].split(), *table["names_with_spark"].split()}
@@ -123,6 +125,7 @@ class _Player:
         played = [(cell, text, events_of(text, is_lazy)) for cell, text in cells]
         self.run.unparsed = [cell for cell, _, events in played if events is None]
         scripts = {cell: _once_mended(text) if events is None else events for cell, text, events in played}
+        scripts = {cell: list(_with_files_run(events, beside)) for cell, events in scripts.items()}
         for cell, events in scripts.items():
             for name in dict.fromkeys(event.name for event in events if isinstance(event, Bind)):
                 self.run.binders.setdefault(name, []).append(cell)
@@ -198,6 +201,19 @@ class _Player:
                     continue
                 if read.odds and self._is_missing(read.name):
                     self.run.faults.append(self._fault(read.name, held.cell, read.line, Odds.SOME))
+
+
+def _with_files_run(events: Sequence[Event], beside: Beside) -> Iterator[Event]:
+    """`%run` binds what its file does, if that file's text tells all of it."""
+    for event in events:
+        document = beside(event.file) if isinstance(event, Hidden) and event.file else None
+        texts = [part.text for part in document.parts if part.kind == "code"] if document else []
+        scripts = [events_of(text, True) for text in texts]
+        inner = [each for script in scripts for each in script or ()]
+        if not scripts or None in scripts or any(isinstance(each, Hidden) for each in inner):
+            yield event
+        else:
+            yield from (Bind(each.name) for each in inner if isinstance(each, Bind))
 
 
 def _once_mended(text: str) -> Sequence[Event]:

@@ -126,3 +126,12 @@ def test_an_old_fault_is_told_once_and_apart_from_a_new_one(turn):
         "As before this turn, n.ipynb would not run from the top: late in cell 1 (defined only in cell 2).",
     ]
     assert edit_cells(turn, moved, (*old, "pass")).text() == "No problem remains."
+
+
+def test_a_typo_below_run_is_reported_if_the_file_tells_its_names(turn):
+    (turn.root / "lib.py").write_text("rate = 1\ndef load():\n    global rows\n    rows = []")
+    (turn.root / "wild.py").write_text("from os import *")
+    assert "would run from the top." in edit_cells(turn, ("%run lib.py",), ("%run lib.py", "load(), rate, rows")).text()
+    assert "No cell above defines rtae." in edit_cells(turn, ("%run lib.py",), ("%run -i ./lib.py", "rtae")).text()
+    for file in ("wild.py", "missing.py", "../../outside.py"):
+        assert "defines rtae" not in edit_cells(turn, ("%run lib.py",), (f"%run {file}", "rtae")).text()
