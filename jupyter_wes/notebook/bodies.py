@@ -54,6 +54,7 @@ class Body:
     may_read: set[str] = field(default_factory=set)  # After a branch or a loop that binds them.
     binds: set[str] = field(default_factory=set)
     surely_binds: frozenset[str] = frozenset()
+    loop_binds: set[str] = field(default_factory=set)  # Whenever a `for` loop goes round.
     deletes: set[str] = field(default_factory=set)
     stores: set[str] = field(default_factory=set)  # The chains that it assigns into, or applies `+=` to.
     uses: dict[str, frozenset[str]] = field(default_factory=dict)  # Dotted names, and what was surely bound by then.

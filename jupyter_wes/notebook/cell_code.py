@@ -336,6 +336,7 @@ class _Reader:
         before = self.sure
         self.assign_elements(node.target, node.iter, given)
         self.visit_all(node.body)
+        self.body.loop_binds |= self.sure - before
         self.sure &= before
         self.branches(node.orelse, [])
 

@@ -128,8 +128,12 @@ class Explainer:
                 return f"its change did not reach {name}, which cell {cause.source} ties to the same object"
             case Why.UNDEFINED:
                 return f"uses {name}, {self._undefined(state, cause.subject)}"
+            case Why.UNSEEDED if cause.by:
+                return f"drew from {name} that {self.place(cause.by)} had set, and no cell above sets it now"
             case Why.RESTS_ON_UNDEFINED:
-                return f"{name}, from cell {cause.source}, rests on a name that no cell above it defines"
+                lacks = state.needs[cause.subject].lacks
+                what = "seed" if lacks and lacks.kind == Kind.STATE else "name"
+                return f"{name}, from cell {cause.source}, rests on a {what} that no cell above it defines"
         source = self._staleness.states[cause.source or state.cell.position]
         return f"{name} comes from cell {cause.source}, which {'has failed' if source.has_failed else 'is out of date'}"
 

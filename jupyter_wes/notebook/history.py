@@ -151,7 +151,7 @@ def _standing(staleness: Staleness, subject: Subject) -> Standing:
     now = staleness.now.get(subject, ABSENT)
     if expected is None or expected.value == ABSENT:
         return Standing.DELETED if now == ABSENT else Standing.LEFT_OVER
-    if expected.is_doubtful:
+    if expected.lacks:
         return Standing.DOUBTFUL
     if expected.value is None:
         return Standing.OUT_OF_DATE

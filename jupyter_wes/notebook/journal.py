@@ -94,6 +94,7 @@ class CellRun:
     started: float = 0
     seconds: float = 0
     shares: Mapping[Subject, frozenset[Subject]] = field(default_factory=dict)
+    likely_bound: frozenset[Subject] = frozenset()  # Those of `reads` that count only if a loop never went round.
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from jupyter_wes.notebook.journal import ABSENT, CODE_TYPES, Act, Cell, CellRun, Kind, Subject, Value
-from jupyter_wes.notebook.matching import positions_of
+from jupyter_wes.notebook.matching import SCRATCH, positions_of
 from jupyter_wes.notebook.sharing import Share, Sharing
 from jupyter_wes.syntax.document import is_only_for_wes
 
@@ -31,10 +31,11 @@ class Why(StrEnum):
     SHARING = "sharing"  # It changed an object that the subject shares in a fresh run or in this kernel, but not both.
     WAITING = "waiting"  # The subject comes from a cell that is out of date, or has failed.
     UNDEFINED = "undefined"  # No cell above defines the subject.
-    RESTS_ON_UNDEFINED = "rests on undefined"
+    UNSEEDED = "unseeded"  # It drew from a seed that no cell above sets any more.
+    RESTS_ON_UNDEFINED = "rests on undefined"  # The subject comes from a cell with one of the last two.
 
 
-_BEYOND_RUNNING = (Why.UNDEFINED, Why.RESTS_ON_UNDEFINED)
+_BEYOND_RUNNING = (Why.UNDEFINED, Why.UNSEEDED, Why.RESTS_ON_UNDEFINED)
 
 
 class Cause(NamedTuple):
@@ -51,7 +52,7 @@ class Expected(NamedTuple):
 
     value: Value | None
     source: int
-    is_doubtful: bool = False  # It rests on a name that no cell defines.
+    lacks: Subject | None = None  # It rests on this name or seed, which no cell defines.
     after_error: "Expected | None" = None  # Where the source has failed: what a user who goes on regardless has.
 
 
@@ -186,6 +187,7 @@ class Staleness:
         doubts = list(self._doubts(state, reads))
         if cell.position <= self.reached:
             state.causes += doubts
+        lacks = _lacking(state, doubts)
 
         # Its own run comes first: cells that are alike may leave different values, such as a time or a new figure.
         alike = self._same_code.get(cell.effects.digest, [])
@@ -197,15 +199,15 @@ class Staleness:
         left: dict[Subject, Expected] = {}
         if example:
             for subject, value in _left_by(example, cell, held).items():
-                left[subject] = Expected(value, cell.position, bool(doubts))
+                left[subject] = Expected(value, cell.position, lacks)
             if run and state.needs_running and _changed_nothing_more(run, example, state.causes):
                 state.causes = doubts
         if example is None or example.has_failed:
             for subject in self._may_write(state, alike, held):
                 after_error = (left.get(subject) or held.get(subject)) if example else None
-                left[subject] = Expected(None, cell.position, bool(doubts), after_error and _past_errors(after_error))
+                left[subject] = Expected(None, cell.position, lacks, after_error and _past_errors(after_error))
             for subject, value in _imported_code(state):
-                left[subject] = Expected(value, cell.position, bool(doubts))
+                left[subject] = Expected(value, cell.position, lacks)
             if cell.effects.binds_unknown:
                 self._binds_unknown = cell.position
         state.gives = set(left)
@@ -225,7 +227,7 @@ class Staleness:
         cell, run = state.cell, state.run
         if run is None:
             return set(cell.effects.reads)
-        seen = {subject for subject in run.reads if not _is_stray_alias(subject, run, cell, held)}
+        seen = {subject for subject in run.reads if not self._is_no_input(subject, run, cell, held)}
         if state.is_edited:  # What the text cannot tell is taken to be as it was.
             seen = {
                 subject
@@ -233,6 +235,13 @@ class Staleness:
                 if subject.kind == Kind.STATE or (subject in run.in_place and subject in held)
             }
         return seen | cell.effects.reads if state.is_edited or run.has_failed else seen
+
+    def _is_no_input(self, subject: Subject, run: CellRun, cell: Cell, held: Mapping[Subject, Expected]) -> bool:
+        if subject not in run.likely_bound:
+            return _is_stray_alias(subject, run, cell, held)
+        below = (state.cell.effects for position, state in self.states.items() if position > cell.position)
+        following = next((each for each in below if subject in each.reads or subject in each.writes), None)
+        return following is None or subject not in following.reads
 
     def _input(self, subject: Subject, run: CellRun | None, held: Mapping[Subject, Expected]) -> Expected | None:
         expected = held.get(subject)
@@ -254,13 +263,20 @@ class Staleness:
         for subject in sorted(run.reads):
             if self._is_as_read(run, subject, state.cell, held):
                 continue
-            by = self.writer(subject, before=run)
+            by = self._changer(subject, before=run)
             if (expected := state.needs.get(subject)) is None:
                 yield Cause(Why.CHANGED, subject, by=by)
             elif by and self._is_out_of_order(by, subject, position):
                 yield Cause(Why.OUT_OF_ORDER, subject, expected.source, by)
             else:
                 yield Cause(Why.CHANGED if expected.value else Why.WAITING, subject, expected.source, by)
+
+    def _changer(self, subject: Subject, before: CellRun) -> CellRun | None:
+        """Not a run that only passed it on."""
+        run = self.writer(subject, before)
+        while run and subject in run.reads and not _has_changed(run, subject):
+            run = self.writer(subject, run)
+        return run
 
     def _is_out_of_order(self, by: CellRun, subject: Subject, reader: int) -> bool:
         """Without ids, a run that made it anew and matches no cell is likely its source's, from before an edit."""
@@ -269,7 +285,7 @@ class Staleness:
         return by.cell_id is not None or subject in by.reads
 
     def _is_as_read(self, run: CellRun, subject: Subject, cell: Cell, held: Mapping[Subject, Expected]) -> bool:
-        if _is_stray_alias(subject, run, cell, held):
+        if self._is_no_input(subject, run, cell, held):
             return True
         expected = self._input(subject, run, held)
         if expected and (expected.value != ABSENT or subject.kind == Kind.FILE):
@@ -296,14 +312,29 @@ class Staleness:
         for subject in reads:
             expected = state.needs.get(subject)
             if expected and expected.value != ABSENT:
-                if expected.is_doubtful:
+                if expected.lacks:
                     yield Cause(Why.RESTS_ON_UNDEFINED, subject, expected.source)
             elif subject in self._made and not self._does_without(subject, state, run):
                 yield Cause(Why.UNDEFINED, subject, by=self.writer(subject))
+            elif run and (seeding := self._lost_seeding(subject, run, state.cell.position)):
+                yield Cause(Why.UNSEEDED, subject, by=seeding)
+
+    def _lost_seeding(self, subject: Subject, run: CellRun, position: int) -> CellRun | None:
+        """Not one in a cell below, which a second Run All leaves for the unseeded draws above it."""
+        if subject.kind != Kind.STATE or not subject.name.endswith("random seed"):
+            return None
+        seeding = self.writer(subject, before=run)
+        while seeding and subject in seeding.reads:
+            seeding = self.writer(subject, before=seeding)
+        if seeding is None or seeding.digest == SCRATCH:
+            return None
+        return seeding if (self.position_of(seeding) or 0) <= position else None
 
     def _does_without(self, subject: Subject, state: CellState, run: CellRun | None) -> bool:
         """As with a name in a branch that is not taken, or one that a loop binds before it is read."""
         if subject.name in _BUILT_IN and (run is None or run.reads.get(subject, ABSENT) == ABSENT):
+            return True
+        if subject in state.cell.effects.writes and subject not in state.cell.effects.reads:
             return True
         alike = self._same_code.get(state.cell.effects.digest, ())
         if any(not each.has_failed and each.reads.get(subject, ABSENT) == ABSENT for each in alike):
@@ -353,6 +384,13 @@ def _made_by(runs: Sequence[CellRun]) -> set[Subject]:
         )
         found.update((subject, True) for subject in run.writes if subject not in found)
     return {subject for subject, is_made in found.items() if is_made and subject.kind == Kind.VARIABLE}
+
+
+def _lacking(state: CellState, doubts: Sequence[Cause]) -> Subject | None:
+    for cause in doubts:
+        is_inherited = cause.why == Why.RESTS_ON_UNDEFINED
+        return state.needs[cause.subject].lacks if is_inherited and cause.subject else cause.subject
+    return None
 
 
 def _was_read(expected: Expected, run: CellRun, subject: Subject) -> bool:

@@ -17,6 +17,7 @@ CELLS = [
     *("d = {'p': K, 'q': X}", "D['p'] = D['q'] + K", "D['q'] = X", "D['r'] = K", "D['p'] += 1"),
     *("print(X)", "print(A)", "print(D)", "print(D['q'])", "print(X, len(A))", "del X", "a = B", "d = E"),
     *("random.seed(K)", "x = random.randrange(99)", "for i in range(K):\n    X += i", "if X > 2:\n    y = K"),
+    *("if X % 2:\n    y = 1", "x = 1", "for i in A[1:]:\n    y = i", "if X % 2:\n    a = B"),
     *("def h():\n    return X + K", "x = H()", "x = int(open('in.txt').read())"),
     *("a = B", "A.append(K)", "d = {'p': K, 'q': X, 's': A}", "a = D['s']", "D['s'].append(K)", "A.sort()"),
     *("t = pd.DataFrame({'p': [K, 3], 'q': [X, 1]})", "T['p'] = T.q * K", "T['r'] = X", "T = T[T.p > 1].copy()"),

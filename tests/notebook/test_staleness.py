@@ -15,6 +15,7 @@ from tests.support.working import plain_shell, working_on
 FRAME = "import pandas as pd\ndf = pd.DataFrame({'b': [1.0, 2.0, None], 'c': [4, 5, 6]})"
 MODULE = "def clean(x):\n    return scale(x)\ndef scale(x):\n    return x * 2\ndef other(x):\n    return x\n"
 WAITS = "comes from cell {}, which is out of date".format
+UNSEEDED = "drew from the random seed that a cell since deleted had set, and no cell above sets it now"
 
 
 class Case(NamedTuple):
@@ -24,6 +25,7 @@ class Case(NamedTuple):
     runs: list[int]
     starts_with_run_all: bool = True
     sends_ids: bool = True
+    is_mended: bool = True
 
 
 CASES = {
@@ -111,6 +113,18 @@ CASES = {
         ["cell 3: used the random seed as cell 4, below it, had left it"],
         [2, 3, 4],
     ),
+    "a deleted seed": Case(
+        ["import random", "random.seed(1)", "a = random.random()", "random.random()", "print(a)", "print(1)"],
+        [("delete", 2), ("run", 3)],
+        [
+            f"cell 2: {UNSEEDED}",
+            f"cell 3: {UNSEEDED}",
+            "cell 4: `a`, from cell 2, rests on a seed that no cell above it defines",
+        ],
+        [],
+        is_mended=False,
+    ),
+    "a seed below a draw": Case(["import random", "random.random()", "random.seed(1)"], [("run", 1, 2, 3)], [], []),
     "no seed": Case(["import random", "print(random.random())", "print(random.random())"], [("run", 2)], [], []),
     "a name that is used again": Case(
         ["x = 1\nprint(x)", "x = 2\nprint(x)", "y = 0", "print(x + y)"],
@@ -119,6 +133,37 @@ CASES = {
         [2, 3, 4],
     ),
     "a loop's names": Case(["for i in range(3):\n    last = i\nprint(last)"], [("run", 1)], [], []),
+    "loops that end on the same objects": Case(
+        ["last = 9", "for i in range(3):\n    last = i", "for i in range(3):\n    pass", "print(1)"],
+        [("run", 2, 3), ("edit", 2, "for i in range(1, 3):\n    last = i"), ("run", 2)],
+        [],
+        [],
+    ),
+    "a loop that no longer goes round": Case(
+        ["rows = [0, 1]", "last = 0", "for row in rows[1:]:\n    last = row", "print(last)"],
+        [("edit", 1, "rows = [0]"), ("run", 1, 3)],
+        ["cell 3: ran again on its own change to `last`", f"cell 4: `last` {WAITS(3)}"],
+        [2, 3, 4],
+    ),
+    "a branch that binds what was there": Case(
+        ["n = 1", "if True:\n    n = 1", "print(n)"],
+        [("edit", 1, "n = 2"), ("run", 1)],
+        ["cell 2: `n` has changed in cell 1", f"cell 3: `n` {WAITS(2)}"],
+        [2],
+    ),
+    "a branch that is not taken, twice": Case(
+        ["n = 1", "if False:\n    n = 1", "print(n)"],
+        [("run", 2), ("edit", 1, "n = 2"), ("run", 1)],
+        ["cell 2: `n` has changed in cell 1", f"cell 3: `n` {WAITS(2)}"],
+        [2, 3],
+    ),
+    "a branch that is taken again": Case(["n = 0", "if True:\n    n = 1", "print(n)"], [("run", 2)], [], []),
+    "a branch that is no longer taken": Case(
+        ["c = True", "n = 0", "if c:\n    n = 1", "print(n)"],
+        [("edit", 1, "c = False"), ("run", 1)],
+        ["cell 3: `c` has changed in cell 1", f"cell 4: `n` {WAITS(3)}"],
+        [3, 2, 3, 4],
+    ),
     "cells that are alike": Case(
         ["import uuid", "t = uuid.uuid4().hex", "u = len(t)", "t = uuid.uuid4().hex", "del t"], [], [], []
     ),
@@ -231,7 +276,7 @@ def test_sessions(shell, case):
             getattr(work, name)(*arguments)
         assert work.marks() == case.marks
         assert work.refresh() == case.runs
-        if case.starts_with_run_all and (fresh := work.fresh()):
+        if case.starts_with_run_all and case.is_mended and (fresh := work.fresh()):
             assert work.marks() == []
             assert work.unlike(fresh[0]) == []
 

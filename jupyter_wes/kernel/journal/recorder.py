@@ -212,6 +212,10 @@ class Journal:
         reads |= modules.reached(reach, self._variables.namespace, held)
         writes = touch.writes | {Subject(Kind.FILE, path): value for path, value in watch.written.items()}
         states = self._settle_states(record, reads, writes)
+        passed_on = touch.passed_on(reads, self.runs)
+        has_empty_input = any(value.shape[:1] == (0,) for value in reads.values())
+        in_loops = [each for each in passed_on if each.name in record.code.body.loop_binds and not has_empty_input]
+        reads |= passed_on
         self._count += 1
         run = CellRun(
             self._count,
@@ -227,6 +231,7 @@ class Journal:
             record.started,
             seconds,
             self._variables.shares(touch.writes),
+            likely_bound=frozenset(in_loops),
         )
         use = Use.of(run, reach, touch.words, self._variables.namespace, getattr(result, "result", None))
         *earlier, run = self._settings.settle(run, use, self.runs)

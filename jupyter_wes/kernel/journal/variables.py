@@ -2,7 +2,7 @@
 
 import dis
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from jupyter_wes.kernel.journal.fingerprints import Print, fingerprint
 from jupyter_wes.kernel.journal.walking import BUDGET, class_name, has_member
 from jupyter_wes.notebook.calls import is_called_unnamed
 from jupyter_wes.notebook.effects import Reach
-from jupyter_wes.notebook.journal import ABSENT, PartsUsed, Subject, Value, variable
+from jupyter_wes.notebook.journal import ABSENT, CellRun, PartsUsed, Subject, Value, variable
 
 _IPYTHONS = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[iod]h|__\w+__|_exit_code|In|Out|get_ipython|exit|quit|open")
 _MAKERS = ("__init__", "__new__", "__post_init__", "__init_subclass__")
@@ -95,6 +95,7 @@ class Touch:
         self.words = set(reach.attributes) | reach.reads  # The names in its code and in the functions that it reaches.
         self.strings = set(reach.strings)
         self.rebound: set[str] = set()
+        self._kept: dict[Subject, Value] = {}  # It may have bound these, but they hold the same object, of this value.
         self._variables = variables
         self._reach = reach
         self._binds = reach.binds | reach.deletes
@@ -197,10 +198,22 @@ class Touch:
                 self._note_change(subject, old.value, value_of(new))
             elif name in rebound or differs or (name in may_bind and name in own):
                 self.writes[subject] = value_of(new)
+            if old and is_same_object and name in self._binds and not (is_read or has_failed or name in rebound):
+                self._kept[subject] = old.value
+                self.writes[subject] = value_of(new)
             if used and old and new and not _differs_only_in(old.value, new.value, used.written):
                 del self.parts[subject]
         if changed or written:
             self._settle_aliases(before, changed, written, rebound | may_bind)
+
+    def passed_on(self, reads: Mapping[Subject, Value], runs: Sequence[CellRun]) -> dict[Subject, Value]:
+        """What it reads beside `reads`. Where `if c: n = 1` finds 1 in `n`, nothing shows whether it bound the name.
+
+        So it depends on the value that it found, unless the same code has bound the name before, on the same inputs.
+        """
+        alike = [run for run in runs if run.digest == self._reach.digest and reads.items() <= run.reads.items()]
+        bound = {subject for run in alike for subject in run.writes if subject not in run.reads}
+        return {subject: value for subject, value in self._kept.items() if subject not in bound}
 
     def _settle_aliases(
         self,
