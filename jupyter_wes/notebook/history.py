@@ -34,7 +34,7 @@ class Standing(StrEnum):
     UNCOMPARED = "All that it was made from is up to date, but its value cannot be compared."
     DIFFERS = "It is not what a fresh run from the top gives."
     OUT_OF_DATE = "It comes from a cell that is out of date or has failed, so a fresh run may give something else."
-    DOUBTFUL = "It rests on a name that no cell above defines, so a fresh run from the top would fail."
+    DOUBTFUL = "It rests on a name or a seed that no cell above defines, so a fresh run would fail or differ."
     LEFT_OVER = "No cell defines it, so a fresh run from the top would not have it."
     DELETED = "A fresh run from the top does not have it either."
 

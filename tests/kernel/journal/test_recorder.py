@@ -51,7 +51,7 @@ def names(used, kind=Kind.VARIABLE):
         (["exec('a = 1')"], "", "a"),
         (["from math import pi; globals()['b'] = 1"], "", "b pi"),
         (["from colorsys import *"], "", "hls_to_rgb hsv_to_rgb rgb_to_hls rgb_to_hsv rgb_to_yiq yiq_to_rgb"),
-        (["a = 1", "if False: a = 2"], "", ""),
+        (["a = 1", "if False: a = 2"], "a", "a"),
         (["i = 7", "for i in range(3): pass\nj = i"], "", "i j"),
         (["a = 1", "%%capture\nb = a"], "a", "b"),
         (["a = 1", "%time b = a"], "a", "b"),
@@ -75,9 +75,17 @@ def test_a_deleted_name_is_written_as_absent(notebook):
     assert notebook.run_all("a = 1", "del a")[-1].writes == {variable("a"): ABSENT}
 
 
-@pytest.mark.parametrize("code", ["if True: a = 1", "globals().update(a=1)", "for a in [1]: pass"])
-def test_a_binding_of_the_same_object_stays_with_its_last_writer(notebook, code):
-    notebook.run(code)
+@pytest.mark.parametrize("code", ["if c: a = 1", "for a in range(1, 1 + c)[:1]: pass"])
+def test_a_name_that_keeps_its_object_is_read_unless_the_same_inputs_have_bound_it(notebook, code):
+    notebook.run_all("c = 1", code, "a = 1")
+    run = notebook.run(code)
+    assert (variable("a") in run.reads, names(run.writes)) == (False, "a")
+    run = notebook.run_all("c = 2", code)[-1]
+    assert (variable("a") in run.reads, names(run.writes)) == (True, "a")
+
+
+def test_an_unnamed_binding_of_the_same_object_stays_with_its_last_writer(notebook):
+    notebook.run("globals().update(a=1)")
     assert names(notebook.run(id="c1").writes) == "a"
     notebook.run("a = 1")
     assert names(notebook.run(id="c1").writes) == ""
