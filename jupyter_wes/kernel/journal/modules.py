@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -39,6 +39,7 @@ class _Loaded(NamedTuple):
 
 _loaded: dict[str, _Loaded] = {}
 _seen: set[str] = set()
+_order: list[str] = []  # Of those, as `sys.modules` had them.
 _acts: WeakKeyDictionary[Reach, tuple[dict[str, Module | None], set[Act]]] = WeakKeyDictionary()
 _autoreload_dates: dict[str, float | None] = {}
 
@@ -57,12 +58,12 @@ def namespace_of(module: object) -> dict[str, Any]:
 
 def note_imports(_: object = None) -> None:
     """Called after each cell, while the files are still as they were imported."""
-    modules = sys.modules.copy()
-    if modules.keys() == _seen:
-        new = set()
-    else:
-        new = modules.keys() - _seen
-        _seen.intersection_update(modules)
+    modules = sys.modules
+    new: set[str] = set()
+    if (names := list(modules)) != _order:  # Much the quickest way to compare thousands.
+        _order[:] = names
+        new = set(names) - _seen
+        _seen.intersection_update(names)
         _seen.update(new)
     for name in [*new, *_loaded]:
         spec = namespace_of(modules.get(name)).get("__spec__")
@@ -83,25 +84,41 @@ def reached(reach: Reach, namespace: Mapping[str, object], held: Iterable[object
     note_imports()
     if not _loaded:
         return {}
-    walk = Walk(_as_loaded, reach.attributes)
-    for name in reach.imports:
-        walk.use_import(name)
-    for name in reach.full_names:
-        if "(" not in name and "[" not in name:
-            walk.use(name)
+    names = {name for name in reach.full_names if "(" not in name and "[" not in name}
+    held = list(held)
     for dotted in reach.dotted:
         root, dot, rest = dotted.partition(".")
         value = namespace.get(root)
         if issubclass(type(value), ModuleType):
-            walk.use(f"{namespace_of(value).get('__name__')}{dot}{rest}")
+            names.add(f"{namespace_of(value).get('__name__')}{dot}{rest}")
         elif issubclass(type(value), type):
-            for name in _full_names(value):
-                walk.use(name)
+            names.update(_full_names(value))
         else:
-            _use_held(walk, value if type(value) is FunctionType else type(value))
-    for each in held:
-        _use_held(walk, each)
-    unknown = {loaded.file for loaded in _loaded.values() if loaded.text is _UNKNOWN_TEXT}
+            held.append(value if type(value) is FunctionType else type(value))
+    functions = {name for each in held if type(each) is FunctionType for name in _full_names(each)}
+    classes = {name for each in held if type(each) is not FunctionType for name in _full_names(each)}
+    attributes = reach.attributes | {name.rpartition(".")[2] for name in functions}  # They may be methods.
+    texts = tuple((name, loaded.file, loaded.text) for name, loaded in _loaded.items())
+    return dict(_walked(texts, *map(frozenset, (reach.imports, names | functions, classes, attributes))))
+
+
+@lru_cache(maxsize=128)
+def _walked(
+    texts: tuple[tuple[str, str, bytes], ...],
+    imports: frozenset[str],
+    names: frozenset[str],
+    classes: frozenset[str],
+    attributes: frozenset[str],
+) -> Mapping[Subject, Value]:
+    """`texts` are those of the loaded modules. While they stay, a cell that runs again need not be followed again."""
+    walk = Walk(_as_loaded, attributes)
+    for name in imports:
+        walk.use_import(name)
+    for name in names:
+        walk.use(name)
+    for name in classes:
+        walk.use_instance(name)
+    unknown = {file for _, file, text in texts if text is _UNKNOWN_TEXT}
     return {subject: _UNKNOWN if subject.file in unknown else value for subject, value in walk.finish().items()}
 
 
@@ -172,15 +189,6 @@ def _acts_of_imports(reach: Reach, find: Callable[[str], Module | None]) -> set[
             more |= module.imported()
         queue += more.difference(queue)
     return acts
-
-
-def _use_held(walk: Walk, value: object) -> None:
-    for name in _full_names(value):
-        if type(value) is FunctionType:
-            walk.attributes.add(name.rpartition(".")[2])  # It may be a method.
-            walk.use(name)
-        else:
-            walk.use_instance(name)
 
 
 def _full_names(value: Any) -> list[str]:

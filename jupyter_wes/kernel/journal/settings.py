@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import is_
 from typing import Any, NamedTuple
 
 from jupyter_wes.kernel.journal.fingerprints import fingerprint
@@ -88,6 +89,8 @@ class Settings:
         seen, self._seen = self._seen, _current()
         for name, now in self._seen.items():
             before = seen[name]
+            if list(before) == list(now) and all(map(is_, before.values(), now.values())):
+                continue
             for key in now.keys() | before.keys():
                 if before.get(key, _MISSING) is now.get(key, _MISSING) or key in _SET_BY_ANY_FIGURE:
                     continue

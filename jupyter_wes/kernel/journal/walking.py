@@ -27,6 +27,7 @@ _PATH_CHARACTERS = 400
 _HEAP_TYPE = 1 << 9
 _POINTER_BYTES = tuple.__itemsize__
 
+_OF_TYPE = dict(vars(type))
 _type_key = object.__hash__  # As `id`, but that calls every audit hook.
 _TEXTS: set[type] = {str, bytes}
 _SCALARS = _TEXTS | {type(None), bool, int, float, complex}
@@ -57,7 +58,7 @@ def mixed(*pieces: bytes | str) -> bytes:
 
 
 def of_class(kind: type, name: str) -> Any:
-    return type.__dict__[name].__get__(kind)
+    return _OF_TYPE[name].__get__(kind)
 
 
 def has_member(kind: type, name: str) -> bool:
@@ -95,6 +96,8 @@ def stored(thing: object) -> dict[str, Any]:
 def loaded(module: str) -> dict[str, Any]:
     """The names of a module, or none if it has not been imported."""
     found = sys.modules.get(module)
+    if type(found) is ModuleType:
+        return found.__dict__
     return stored(found) if issubclass(type(found), ModuleType) else {}
 
 
