@@ -54,9 +54,12 @@ class Kernel:
         self._has_journal = False
         client.execute(_OFFLINE, silent=True, reply=True)
 
-    def load_journal(self) -> None:
+    def load_journal(self) -> float:
+        """Returns the seconds that it took."""
+        _, before = self._clocks()
         self._client.execute("%load_ext jupyter_wes", silent=True, reply=True)
         self._has_journal = True
+        return self._clocks()[1] - before
 
     def run(self, cells: Mapping[str, str]) -> Spent:
         hooks, seconds = self._clocks()
@@ -111,9 +114,10 @@ def frames(folder: Path) -> None:
 def notebooks(which: str, clones: Path, scratch: Path) -> None:
     print(f"{'':60}{'cells':>6}{'failed':>7}{'seconds':>9}{'ms a cell':>11}{'share':>8}")
     runs = []
+    loading = 0.0
     for notebook in load_notebooks(which, clones, scratch):
         with kernel_in(notebook.folder) as kernel:
-            kernel.load_journal()
+            loading += kernel.load_journal()
             runs.append(run := kernel.run(notebook.cells))
         count = len(notebook.cells)
         figures = f"{count:6}{run.failures:7}{run.rest:9.2f}{run.hooks / count * 1000:11.2f}{run.hooks / run.rest:8.1%}"
@@ -121,6 +125,7 @@ def notebooks(which: str, clones: Path, scratch: Path) -> None:
     shares = [run.hooks / run.rest for run in runs]
     whole = sum(run.hooks for run in runs) / sum(run.rest for run in runs)
     print(f"In all {whole:.1%}; median {median(shares):.1%}; under 2%: {sum(s < 0.02 for s in shares)} of {len(runs)}")
+    print(f"With %load_ext: {whole + loading / sum(run.rest for run in runs):.1%}")
 
 
 def main() -> None:
