@@ -3,7 +3,7 @@
 Python's own calls are heard by an audit hook. Native code makes none, so the paths that a cell names are watched too.
 """
 
-# ruff: noqa: PTH100, PTH111, PTH116, PTH117, PTH207, PTH208
+# ruff: noqa: PTH100, PTH111, PTH116, PTH117, PTH120, PTH207, PTH208
 # Paths are strings here, since `Path` would cost each call that is heard several times as much.
 
 import glob
@@ -12,7 +12,6 @@ import re
 import site
 import stat
 import sys
-import sysconfig
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
@@ -316,8 +315,7 @@ def _expanded(paths: Iterable[str]) -> Iterator[str]:
 
 @cache
 def _foreign_folders(longer_than: int) -> tuple[str, ...]:
-    places = sysconfig.get_paths()
-    folders = [places["stdlib"], places["purelib"], site.getusersitepackages(), *_SYSTEM_FOLDERS]
+    folders = [os.path.dirname(os.__file__), site.getusersitepackages(), *_SYSTEM_FOLDERS]
     folders += [f"{prefix}/{name}" for prefix in (sys.prefix, sys.base_prefix) for name in ("etc", "lib", "share")]
     folders += [f"~/{name}" for name in _HOME_FOLDERS]
     folders += filter(None, map(os.environ.get, ("XDG_CACHE_HOME", "MPLCONFIGDIR", "IPYTHONDIR", "WES_HOME")))
