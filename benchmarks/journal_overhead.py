@@ -13,8 +13,9 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
-from benchmarks.staleness.notebooks import load_notebooks
 from jupyter_client.manager import start_new_kernel
+
+from benchmarks.staleness.notebooks import load_notebooks
 
 _HOOK_SECONDS = "__import__('jupyter_wes.kernel.journal.recorder', fromlist=['_']).current().seconds"
 _ALL_SECONDS = "__import__('time').process_time()"

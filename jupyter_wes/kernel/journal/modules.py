@@ -38,8 +38,7 @@ class _Loaded(NamedTuple):
 
 
 _loaded: dict[str, _Loaded] = {}
-_seen: set[str] = set()
-_order: list[str] = []  # Of those, as `sys.modules` had them.
+_seen: list[str] = []  # In the order of `sys.modules`, since two lists are much the quickest to compare.
 _acts: WeakKeyDictionary[Reach, tuple[dict[str, Module | None], set[Act]]] = WeakKeyDictionary()
 _autoreload_dates: dict[str, float | None] = {}
 
@@ -60,11 +59,9 @@ def note_imports(_: object = None) -> None:
     """Called after each cell, while the files are still as they were imported."""
     modules = sys.modules
     new: set[str] = set()
-    if (names := list(modules)) != _order:  # Much the quickest way to compare thousands.
-        _order[:] = names
-        new = set(names) - _seen
-        _seen.intersection_update(names)
-        _seen.update(new)
+    if (names := list(modules)) != _seen:
+        new = set(names).difference(_seen)
+        _seen[:] = names
     for name in [*new, *_loaded]:
         spec = namespace_of(modules.get(name)).get("__spec__")
         if type(spec) is not ModuleSpec or spec.name != name or not _is_users(spec):
