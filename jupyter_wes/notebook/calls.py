@@ -23,6 +23,7 @@ _SQL_CHANGES = re.compile(
     r"|exec|execute|upsert|unload|export)\s+[\w(*`\[{]|\binto\s+\w",
     re.IGNORECASE,
 )
+_IN_MEMORY = ("io.StringIO", "io.BytesIO", "sys.std", "?False")
 
 
 class Argument(NamedTuple):
@@ -42,6 +43,8 @@ class Change(NamedTuple):
 
 def acts_of_call(name: str, arguments: Sequence[Argument]) -> set[Act]:
     acts = set(acts_by_name(name))
+    if name == "print" and any(a.keyword == "file" and not a.full_name.startswith(_IN_MEMORY) for a in arguments):
+        acts.add(Act.WRITES)
     if is_harmless(name):
         return acts
     if _matches("acts.move_a_path", name) and [argument.keyword for argument in arguments] in ([None], ["target"]):
@@ -50,7 +53,7 @@ def acts_of_call(name: str, arguments: Sequence[Argument]) -> set[Act]:
         acts.add(Act.SENDS)
     if place := _row("writes", name):
         target = _argument(arguments, place)
-        is_in_memory = target and target.full_name.startswith(("io.StringIO", "io.BytesIO", "sys.std", "?False"))
+        is_in_memory = target and target.full_name.startswith(_IN_MEMORY)
         if not is_in_memory and (target or not _matches("acts.give_text_without_a_file", name)):
             acts.add(Act.WRITES)
     if (place := _row("opens", name)) and _opens_to_write(name, _argument(arguments, place.partition(",")[2])):

@@ -104,6 +104,7 @@ ACTS = {
     Act.WRITES: [
         "df.to_csv('a.csv')",
         "df.to_csv(path_or_buf=x)",
+        "print(1, file=log)",
         "df.groupby('a').sum().to_parquet(x)",
         "plt.savefig('a.png')",
         "open(x, 'w')",
@@ -173,6 +174,7 @@ def test_acts(act, cells):
     [
         "def f(): df.to_csv('a.csv')",
         "print(df.to_csv())",
+        "import sys; print(1, file=sys.stderr)",
         "df.to_csv(io.StringIO())",
         "open(x).read()\nopen(x, 'rb')",
         "from PIL import Image | Image.open(x)\nImage.open('wall.png')",
