@@ -45,6 +45,8 @@ _HOUSEKEEPING = re.compile(
 )
 _PATH = type(Path())
 _IMPORTER = SourceFileLoader.get_data.__globals__
+_PATTERN = re.compile(r"[*?[]")
+_DATA_ENDINGS = (".parquet", ".pq", ".csv", ".tsv", ".gz", ".feather", ".arrow", ".ipc", ".orc", ".ndjson", ".jsonl")
 _KERNELS_OWN = ("IPython", "ipykernel", "tornado")
 
 
@@ -68,15 +70,37 @@ def _stamp(path: str) -> _Stamp | None:
 
 
 class Files:
-    """The versions of files, for any thread. A folder's is the names in it."""
+    """The versions of files, for any thread. A folder's is the names in it, and a pattern's those that match."""
 
     def __init__(self) -> None:
         self._known: dict[str, tuple[_Stamp, Value]] = {}
         self.temporary: set[str] = set()
         self.databases: set[str] = set()
 
+        self.patterns: dict[str, str] = {}  # By how each is shown. The folder in it is escaped.
+
+    def stamp(self, path: str) -> _Stamp | None:
+        """A commit may be only in the database's write-ahead log."""
+        stamp = _stamp(path)
+        if stamp and (log := self._log_of(path)):
+            return stamp._replace(size=stamp.size + log.size, changed=max(stamp.changed, log.changed))
+        return stamp
+
+    def signs_of(self, path: str) -> list[str]:
+        """The paths whose dates change when its version does."""
+        if pattern := self.patterns.get(path):
+            return glob.glob(os.path.split(pattern)[0])
+        return [path, f"{path}-wal"] if path in self.databases else [path]
+
+    def _log_of(self, path: str) -> _Stamp | None:
+        log = _stamp(f"{path}-wal") if path in self.databases else None
+        return log if log and log.size else None
+
     def version(self, path: str, may_hash: bool = True) -> Value:
-        if (stamp := _stamp(path)) is None:
+        if pattern := self.patterns.get(path):
+            names = sorted(name for name in glob.iglob(pattern) if not name.endswith((".ipynb", "__pycache__")))
+            return Value(xxh3_128_hexdigest(ascii(names).encode()), type="folder")
+        if (stamp := self.stamp(path)) is None:
             return ABSENT
         if (known := self._known.get(path)) and known[0] == stamp:
             return known[1]
@@ -86,6 +110,8 @@ class Files:
             if stamp.is_folder:
                 names = sorted(name for name in os.listdir(path) if name[0] != "." and name != "__pycache__")
                 value = Value(xxh3_128_hexdigest(ascii(names).encode()), type="folder")
+            elif log := self._log_of(path):
+                value = Value(f"{stamp.size} {log.modified}", is_exact=False, type="file")
             elif may_hash and stamp.size <= MAX_HASHED_BYTES:
                 value = Value(_content(path), type="file")
         if len(self._known) > _MAX_KNOWN:
@@ -96,12 +122,12 @@ class Files:
 
     def keep_version(self, path: str, before: _Stamp | None) -> None:
         """What a notebook writes through an open connection is no reason to connect again."""
-        if (known := self._known.get(path)) and known[0] == before and (stamp := _stamp(path)):
+        if (known := self._known.get(path)) and known[0] == before and (stamp := self.stamp(path)):
             self._known[path] = stamp, known[1]
 
     def pin(self, path: str) -> Value:
         value = self.version(path)
-        if stamp := _stamp(path):
+        if stamp := self.stamp(path):
             self._known[path] = stamp, value
         return value
 
@@ -128,15 +154,17 @@ class Watch:
         self._home = home
         self._existed: dict[str, bool] = {}  # The files that it wrote, and whether they were there before.
         self._named: dict[str, _Stamp | None] = {}
+        self._strings: list[str] = []
         self._relative: set[str] = set()
-        self._databases = {path: _stamp(path) for path in files.databases}
+        self._databases = {path: files.stamp(path) for path in files.databases}
         self._connected: list[str] = []
         self._bytes = 0
         self._busy: set[int] = set()
 
     def start(self, texts: Collection[str], values: Collection[str]) -> None:
         """`texts` are the strings in its code, and `values` those in its variables."""
-        for text in islice(_possible_paths(texts, values), _MAX_NAMED):
+        self._strings = [each for each in dict.fromkeys([*texts, *values]) if _may_be_a_path(each)][:_MAX_NAMED]
+        for text in islice(_possible_paths(self._strings), _MAX_NAMED):
             if path := self._users_file(text):
                 self._named[path] = _stamp(path)
                 if not os.path.isabs(text):
@@ -161,16 +189,41 @@ class Watch:
             else:
                 continue
             self.uses_folder |= path in self._relative
+        if may_read:
+            self._settle_sets()
         for path, existed in self._existed.items():
             if (version := self._version(path)) != ABSENT or existed:
                 self.written[path] = version
                 self.acts.add(Act.WRITES)
         for path, before in self._databases.items():
-            if _stamp(path) != before and path not in self.written:
+            if self._files.stamp(path) != before and path not in self.written:
                 self._files.keep_version(path, before)
         for path in self._connected:
             if self.read.get(path) == ABSENT:  # It has made the database.
                 self.read[path] = self._files.pin(path)
+
+    def _settle_sets(self) -> None:
+        """Native code reads all that matches a pattern, or the data in a folder if no file of it is known."""
+        for text in self._strings:
+            if 0 < text.count("*") <= 2 and text.endswith(_DATA_ENDINGS):
+                self._reads_pattern(self._users_file(os.path.expanduser(text)), os.getcwd())  # noqa: PTH109
+        for text in () if self.read or self._existed else _folders(self._strings):
+            if not (folder := self._users_file(text)) or f"{self._home}{os.sep}".startswith(folder + os.sep):
+                continue
+            for ending in ("*", "*=*/*", "*=*/*=*/*"):  # Partitions are named like `year=2020`.
+                found = islice(glob.iglob(os.path.join(glob.escape(folder), ending)), _MAX_NAMED)  # noqa: PTH118
+                for path in found:
+                    if path.endswith(_DATA_ENDINGS) and len(self.read) < _MAX_NAMED:
+                        self.read[path] = self._version(path)
+                        self.read.setdefault(folder, self._version(folder))
+                        self.uses_folder |= not os.path.isabs(text)
+
+    def _reads_pattern(self, path: str | None, folder: str) -> None:
+        """The path is no pattern as far as it lies in the `folder`."""
+        if path and len(self.read) < MAX_FILES and not os.path.lexists(path):
+            inside = path.startswith(folder + os.sep)
+            self._files.patterns[path] = glob.escape(folder) + path[len(folder) :] if inside else path
+            self.read.setdefault(path, self._files.version(path))
 
     def hear(self, handle: Callable[..., None], arguments: tuple[Any, ...]) -> None:
         thread = get_ident()
@@ -197,6 +250,18 @@ class Watch:
     def listed(self, folder: object) -> None:
         self._reads(folder, is_folder=True)
 
+    def globbed(self, pattern: object, *_: object) -> None:
+        """Only for the notebook's own folder, since any other is watched whole."""
+        if type(pattern) is str and (path := self._heard_file(pattern)):
+            top, *below = path.removeprefix(self._home + os.sep).split(os.sep)  # noqa: PTH206
+            name = below[-1] if top == "**" and below else top
+            if _PATTERN.search(top) and name.strip("*."):
+                self._reads_pattern(self._home + os.sep + name, self._home)
+
+    def globbed_in(self, folder: object, pattern: object) -> None:
+        if type(folder) is _PATH and type(pattern) is str:
+            self.globbed(f"{folder}{os.sep}{pattern}")
+
     def changed(self, file: object, *_: object) -> None:
         if (path := self._heard_file(file)) and path not in self._existed:
             if len(self._existed) < MAX_FILES:
@@ -222,7 +287,7 @@ class Watch:
         if file not in ("", ":memory:") and (path := self._heard_file(file)) and "file:" not in path:
             self._files.databases.add(path)
             self.read.setdefault(path, self._files.pin(path))
-            self._databases.setdefault(path, _stamp(path))
+            self._databases.setdefault(path, self._files.stamp(path))
             self._connected.append(path)
 
     def connected(self, socket: object, address: object) -> None:
@@ -292,14 +357,16 @@ class Watch:
         return not is_kernels
 
 
-def _possible_paths(texts: Collection[str], values: Collection[str]) -> Iterator[str]:
+def _possible_paths(strings: Collection[str]) -> Iterator[str]:
     """Each string, and each folder among them with each file's name. Patterns are expanded."""
-    strings = [each for each in dict.fromkeys([*texts, *values]) if _may_be_a_path(each)][:_MAX_NAMED]
     names = [each for each in strings if "." in each[-10:]]
-    folders = [each for each in strings if (stamp := _stamp(each)) and stamp.is_folder and each.strip("/.")]
-    joined = (f"{folder}/{name}" for folder in folders for name in names)
+    joined = (f"{folder}/{name}" for folder in _folders(strings) for name in names)
     yield from _expanded(names)
     yield from _expanded(joined)
+
+
+def _folders(strings: Iterable[str]) -> list[str]:
+    return [each for each in strings if (stamp := _stamp(each)) and stamp.is_folder and each.strip("/.")]
 
 
 def _may_be_a_path(text: str) -> bool:
@@ -328,6 +395,9 @@ _HANDLERS: dict[str, Callable[..., None]] = {
     "open": Watch.opened,
     "os.listdir": Watch.listed,
     "os.scandir": Watch.listed,
+    "glob.glob": Watch.globbed,
+    "pathlib.Path.glob": Watch.globbed_in,
+    "pathlib.Path.rglob": Watch.globbed_in,
     "os.remove": Watch.removed,
     "os.rename": Watch.renamed,
     "os.truncate": Watch.changed,

@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from threading import RLock, get_ident
@@ -111,6 +111,10 @@ class Journal:
         files = {subject: self._files.version(subject.name) for subject in subjects if subject.kind == Kind.FILE}
         found = [Cell(*cell, each) for cell, each in zip(cells, effects, strict=True)]
         return Staleness(found, runs, {**now, **files, **modules.on_disk(subjects)}, reached)
+
+    def signs_of(self, subjects: Iterable[Subject]) -> set[str]:
+        """The paths to watch for a change in those files and definitions."""
+        return {path for subject in subjects for path in self._files.signs_of(subject.file or subject.name)}
 
     # IPython's events
 

@@ -164,7 +164,7 @@ def test_an_attribute_that_a_cell_sets_in_a_module_marks_its_readers(notebook, t
         (["import polars as pl; pl.read_csv('data/in.csv').write_parquet('out.pq')"], "in.csv", "out.pq"),
         (["import polars as pl, pathlib; D = pathlib.Path('data')", "pl.read_csv(D / 'in.csv')"], "in.csv", ""),
         (["import polars as pl; D = 'data'", "pl.read_csv(f'{D}/in.csv')"], "in.csv", ""),
-        (["import polars as pl; c = {'p': 'data/*.csv'}\ndef f(): return pl.read_csv(c['p'])", "f()"], "in.csv", ""),
+        (["import polars as pl; c = ['data/*.csv']\ndef f(): pl.read_csv(c[0])", "f()"], "*.csv in.csv", ""),
         (["path = 'data/in.csv'"], "", ""),
         (["import glob; glob.glob('data/*.csv'), glob.glob('*')"], "data", ""),
         (["import pathlib; p = pathlib.Path('out.txt'); p.write_text('a'); p.read_text()"], "", "out.txt"),
@@ -185,6 +185,31 @@ def test_files(notebook, tmp_path, cells, reads, writes):
     assert run.acts == ({Act.WRITES} if writes else set())
 
 
+@pytest.mark.parametrize(
+    ("code", "file", "is_marked"),
+    [
+        ("glob.glob('*.csv')", "new.csv", True),
+        ("glob.glob('*.csv')", "plot.png", False),
+        ("glob.glob('**/*.csv', recursive=True)", "new.csv", True),
+        ("list(pathlib.Path().glob('n*'))", "new.csv", True),
+        ("list(pathlib.Path.cwd().rglob('*.csv'))", "new.csv", True),
+        ("pl.scan_csv('data/*.csv')", "data/new.csv", True),
+        ("pl.scan_csv('data/*.csv')", "data/plot.png", False),
+        ("pl.scan_csv('data')", "data/in.csv", True),
+        ("pl.scan_csv('data')", "data/new.csv", True),
+        ("[pl.read_csv(f'data/{n}.csv') for n in ['in']]", "data/in.csv", True),
+        ("pl.read_csv(pathlib.Path('data', 'in.csv'))", "data/new.csv", False),
+    ],
+)
+def test_a_set_of_files_is_watched(notebook, tmp_path, code, file, is_marked):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/in.csv").write_text("a\n1\n")
+    notebook.run_all("import glob, pathlib, polars as pl", f"found = {code}")
+    assert notebook.marked() == []
+    (tmp_path / file).write_text("a\n22\n")
+    assert notebook.marked() == (["c2"] if is_marked else [])
+
+
 def test_a_file_is_known_by_its_content(notebook, tmp_path):
     file = tmp_path / "in.txt"
     notebook.run("try: text = open('in.txt').read()\nexcept OSError: text = ''")
@@ -198,10 +223,12 @@ def test_a_file_is_known_by_its_content(notebook, tmp_path):
     assert notebook.marked() == ["c1"]
 
 
-def test_a_database_marks_its_connection_only_when_another_writes_it(notebook, tmp_path):
+@pytest.mark.parametrize("mode", ["delete", "wal"])
+def test_a_database_marks_its_connection_only_when_another_writes_it(notebook, tmp_path, mode):
     import sqlite3
 
-    notebook.run_all("import sqlite3; db = sqlite3.connect('a.db')", "db.execute('create table t (x)'); db.commit()")
+    connect = f"import sqlite3; db = sqlite3.connect('a.db'); db.execute('pragma journal_mode={mode}');"
+    notebook.run_all(connect, "db.execute('create table t (x)'); db.commit()")
     assert notebook.marked() == []
     other = sqlite3.connect(tmp_path / "a.db")
     other.execute("create table u (x)")
