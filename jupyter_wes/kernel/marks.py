@@ -146,11 +146,20 @@ def _situation(view: _View) -> Situation:
         staleness = journal.assess(cells, reached)
         runs = [state.run for state in staleness.states.values() if state.run]
         read = {subject for run in runs for subject in run.reads if subject.kind in (Kind.FILE, Kind.CODE)}
-        view.files = {subject.file or subject.name for subject in read}
+        view.files = journal.signs_of(read)
         return staleness
 
     folder = places.start.folder
-    return Situation(positions, assess, folder, modules.changed, modules.RELOAD_CODE, journal.running, has_values=True)
+    return Situation(
+        positions,
+        assess,
+        folder,
+        modules.changed,
+        modules.RELOAD_CODE,
+        journal.running,
+        has_values=True,
+        acting_reload=modules.acting_reload,
+    )
 
 
 def _stamp(path: str) -> tuple[int, ...]:

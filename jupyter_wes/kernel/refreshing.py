@@ -127,6 +127,12 @@ class _Refreshing:
         steps = Explainer(first, self._notebook.folder).steps(self._refresh.goal)
         changed = modules.changed()
         _say(plan_lines(steps, changed))
+        if acting := modules.acting_reload():
+            answer = _ask(self._shell, f"Reload {acting}? [y/N] ")
+            if not _is_yes(answer):
+                nobody = " Nobody is here to say yes." if answer is None else ""
+                _say([f"Stopped before reloading {acting}.{nobody} Nothing ran, and the old code is still loaded."])
+                return
         if changed:
             with unguarded():
                 modules.reload_changed()
@@ -154,7 +160,7 @@ class _Refreshing:
         answer = _ask(self._shell, f"Cell {position} {acts}. Run it? [y/N] ")
         if answer is None:
             return f"Stopped before cell {position}. It {acts}, and nobody is here to say yes. Run it to go on."
-        return "" if answer.strip().lower() in ("y", "yes") else f"Stopped before cell {position}, which did not run."
+        return "" if _is_yes(answer) else f"Stopped before cell {position}, which did not run."
 
     def _run(self, state: CellState) -> str:
         """Why to stop, if so."""
@@ -177,6 +183,10 @@ class _Refreshing:
             self._shell.display_pub.publish({"text/html": results_html(diff), "text/plain": diff.text()})
         else:
             _say([diff.text()])
+
+
+def _is_yes(answer: str | None) -> bool:
+    return answer is not None and answer.strip().lower() in ("y", "yes")
 
 
 def _ask(shell: Any, question: str) -> str | None:

@@ -111,6 +111,10 @@ class Source:
             bodies = [each for body in classes for each in (body.methods or {}).get(method, ())]
         return {act for body in bodies for act in self._look(body).acts}
 
+    @property
+    def top_level(self) -> Reach:
+        return self._look(self._whole)
+
     def is_registry(self, definition: Definition) -> bool:
         """Whether it notes somewhere the functions that it decorates."""
         return not definition.is_code or any(self._look(body).changes for body in definition.functions)

@@ -75,6 +75,9 @@ class LiveKernel(Protocol):
     def changed_modules(self) -> list[str]:
         """The user's modules whose files are no longer what was imported."""
 
+    def acting_reload(self) -> str:
+        """The modules that would act on being loaded again, and how, in words. Mostly there are none."""
+
     @property
     def reload_code(self) -> str:
         """What a runner sends to load those again."""

@@ -35,6 +35,7 @@ class Situation:
     reload_code: str = ""
     running: Collection[str] = ()  # A page that has been reloaded does not know these cells.
     has_values: bool = False  # Or else its runs have only tokens, which say nothing of a variable's value.
+    acting_reload: Callable[[], str] = str  # What a reload needs a yes for.
 
     def towards(self, cell: str | None, name: str | None) -> tuple[Staleness, Goal]:
         if cell is not None and cell not in self.positions:
@@ -93,6 +94,7 @@ def _next(situation: Situation, ran: list[str], cell: str | None = None, name: s
     return {
         "step": state and _step(state),
         "reload": situation.reload_code if situation.changed_modules() else "",
+        "acting_reload": situation.acting_reload(),
         "last_run": staleness.runs[-1].number if staleness.runs else 0,
     }
 

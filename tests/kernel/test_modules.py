@@ -289,3 +289,22 @@ def test_acts_through_modules_that_are_not_imported_yet(project, cells, acts):
     project.write("other.py", text)
     assert effects_of(cells.split(" | "), str, modules.acts_of)[-1].acts == acts
     assert "shapes" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("top", "acts"),
+    [
+        ("open(LOG, 'a').close()", True),
+        ("def note(): open(LOG, 'a').close()\nnote()", True),
+        ("from noting import note\nnote(LOG)", True),
+        ("def note(): open(LOG, 'a').close()\nif __name__ == '__main__': note()", False),
+        ("from noting import note\ndef later(): note(LOG)", False),
+    ],
+)
+def test_a_reload_tells_of_an_importer_whose_top_level_acts(project, top, acts):
+    project.write("noting.py", "def note(file): open(file, 'a').close()")
+    project.write("other.py", f"import shapes\nLOG = {str(project.folder / 'log')!r}\n{top}")
+    project.run("import other")
+    assert modules.acting_reload() == ""
+    project.edit("13", "99")
+    assert modules.acting_reload() == ("`other`, whose top level writes to a file or a database" if acts else "")

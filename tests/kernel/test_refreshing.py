@@ -140,3 +140,15 @@ def test_misuse_is_named(kernel, root):
         assert words in front.ask(line), line
     (root / "a.ipynb").write_text("{")
     assert "a.ipynb cannot be read" in front.ask("--stale")
+
+
+def test_a_module_whose_top_level_acts_is_reloaded_only_after_a_yes(kernel, root):
+    text = "with open('log', 'a') as log: log.write('x')\ndef f(): return "
+    (root / "acting.py").write_text(text + "1")
+    front = Front(kernel, root / "a.ipynb", [LOAD, "from acting import f", "print(f())", "%wes"])
+    (root / "acting.py").write_text(text + "22")
+    for answers in (None, ["n"]):
+        assert "Stopped before reloading `acting`, whose top level writes" in front.ask("--refresh --yes", answers)
+    assert (root / "log").read_text() == "x"
+    assert "22\n" in front.ask("--refresh", ["y"])
+    assert (root / "log").read_text() == "xx"

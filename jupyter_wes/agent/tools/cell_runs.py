@@ -102,6 +102,10 @@ async def reload_modules(context: ToolContext, call: ToolCall, seconds: int) -> 
     runner, notebook = require_kernel(context)
     if not (notebook.kernel and (modules := await off_loop("look", partial(changed_modules, context)))):
         return ""
+    if acting := await off_loop("look", notebook.kernel.acting_reload):
+        note = "That cannot be taken back. Without it nothing runs, as the kernel has the old code."
+        proposal = Proposal(ProposalKind.ACT, f"Reload {acting}", "", note)
+        await context.approvals.approve(call, proposal, is_further=True)
     outcome = await run_one(context, call, runner, notebook.kernel.reload_code, None, seconds)
     if outcome.state == RunState.FINISHED:
         del context.runs[outcome.id]

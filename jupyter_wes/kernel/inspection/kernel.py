@@ -109,6 +109,9 @@ class ThisKernel:
     def changed_modules(self) -> list[str]:
         return modules.changed()
 
+    def acting_reload(self) -> str:
+        return modules.acting_reload()
+
     @property
     def reload_code(self) -> str:
         return modules.RELOAD_CODE

@@ -129,12 +129,32 @@ def on_disk(subjects: Iterable[Subject]) -> dict[Subject, Value]:
 def acts_of(reaches: Sequence[Reach]) -> list[set[Act]]:
     """Of each cell, through the user's modules as the disk has them, imported or not. It is for `effects_of`."""
     find = cache(_as_saved)
-    return [_acts_of_calls(reach, find) | _acts_of_imports(reach, find) for reach in reaches]
+    return [_acts_of_calls(reach, find) | _acts_of_imports(reach.imports, find) for reach in reaches]
 
 
 def changed() -> list[str]:
     """The modules whose files differ from what was loaded, in more than comments and layout."""
     return sorted(name for name, loaded in _loaded.copy().items() if _differs(loaded))
+
+
+def acting_reload() -> str:
+    """Such as "`jobs`, whose top level uses the network", if `reload_changed` needs a yes of its own."""
+    from jupyter_wes.kernel.journal.reloading import in_order
+    from jupyter_wes.notebook.explaining import acts_text
+
+    if not (names := changed()):
+        return ""
+    find = cache(_as_saved)
+    saved = {name: module for name in _loaded.copy() if (module := find(name))}
+    told = []
+    for name in in_order(set(names) & saved.keys(), saved):
+        module = saved[name]
+        reach = module.source.top_level
+        calls = map(module.absolute, reach.full_names)
+        acts = module.source.acts_of(TOP_LEVEL) | _acts_of_imports(module.imported(), find)
+        if acts := acts | _acts_of_names(calls, reach.attributes, find):
+            told.append(f"`{name}`, whose top level {acts_text(acts)}")
+    return ", and ".join(told)
 
 
 def reload_changed() -> list[str]:
@@ -161,8 +181,14 @@ def _acts_of_calls(reach: Reach, find: Callable[[str], Module | None]) -> set[Ac
     if (known := _acts.get(reach)) and all(find(name) == module for name, module in known[0].items()):
         return known[1]
     asked: dict[str, Module | None] = {}
-    walk = Walk(lambda name: asked.setdefault(name, find(name)), reach.attributes, only_calls=True, enters=False)
-    for name in reach.full_names:
+    acts = _acts_of_names(reach.full_names, reach.attributes, lambda name: asked.setdefault(name, find(name)))
+    _acts[reach] = asked, acts
+    return acts
+
+
+def _acts_of_names(names: Iterable[str], attributes: Iterable[str], find: Callable[[str], Module | None]) -> set[Act]:
+    walk = Walk(find, attributes, only_calls=True, enters=False)
+    for name in names:
         maker, is_made, _ = name.partition("(")
         if is_made:
             walk.use_instance(maker)
@@ -170,15 +196,13 @@ def _acts_of_calls(reach: Reach, find: Callable[[str], Module | None]) -> set[Ac
             walk.use(name.partition("[")[0])
     walk.finish()
     places = walk.followed.items()
-    acts = {act for (_, name), place in places if place.definition for act in place.module.source.acts_of(name)}
-    _acts[reach] = asked, acts
-    return acts
+    return {act for (_, name), place in places if place.definition for act in place.module.source.acts_of(name)}
 
 
-def _acts_of_imports(reach: Reach, find: Callable[[str], Module | None]) -> set[Act]:
+def _acts_of_imports(imports: Iterable[str], find: Callable[[str], Module | None]) -> set[Act]:
     """A module that is loaded does not run again."""
     acts: set[Act] = set()
-    queue = list(reach.imports)
+    queue = list(imports)
     for name in queue:
         more = {name.rpartition(".")[0]}
         if name and name not in sys.modules and (module := find(name)) and module.source.tree:

@@ -49,7 +49,7 @@ def reload_modules(
     """`old` has all the user's modules as they were loaded, and `texts` their files, or None for one that is gone."""
     gone = [name for name in changed if texts[name] is None]
     new = {name: old[name]._replace(source=Source.of(text)) for name, text in texts.items() if text is not None}
-    order = _in_order(set(changed) - set(gone), new)
+    order = in_order(set(changed) - set(gone), new)
     for name in order:  # Before anything runs.
         try:
             compile(texts[name] or b"", old[name].file, "exec", dont_inherit=True)
@@ -80,7 +80,7 @@ def reload_modules(
     return order
 
 
-def _in_order(changed: set[str], modules: Mapping[str, Module]) -> list[str]:
+def in_order(changed: set[str], modules: Mapping[str, Module]) -> list[str]:
     """Those and their importers, each after what it imports."""
     imports = {
         name: {each for full in module.imported() for each in (full, full.rpartition(".")[0]) if each in modules}

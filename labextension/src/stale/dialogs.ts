@@ -30,6 +30,10 @@ export function confirmActs(step: Step): Promise<boolean> {
   return ask(`Run cell ${step.position}?`, body, 'Stop here', 'Run it', 0);
 }
 
+export function confirmReload(acting: string): Promise<boolean> {
+  return ask('Reload changed modules?', [words('p', `That reloads ${acting}.`)], 'Stop here', 'Reload', 0);
+}
+
 /** Whether to rebuild the variable. */
 export function showHistory(name: string, history: History): Promise<boolean> {
   const list = element('ol', { className: 'wes-history' });

@@ -14,8 +14,8 @@ export interface Goal {
 export interface Questions {
   marks: [object, Mark[]];
   plan: [Goal, Plan];
-  /** `reload` is code that has to run first, silently, as a module has changed. */
-  next: [Goal & { ran: string[] }, { step: Step | null; reload: string; last_run: number }];
+  /** `reload` is code that has to run first, silently, as a module has changed. It needs a yes for `acting_reload`. */
+  next: [Goal & { ran: string[] }, { step: Step | null; reload: string; acting_reload: string; last_run: number }];
   history: [{ name: string }, History | null];
   compare: [{ reruns: Rerun[]; since: number }, ResultsDiff];
 }

@@ -4,7 +4,7 @@ import { NotebookActions, type Notebook, type NotebookPanel } from '@jupyterlab/
 import type { Kernel } from '@jupyterlab/services';
 import { messageOf } from '../helpers';
 import type { Output } from '../kernel/protocol';
-import { confirmActs } from './dialogs';
+import { confirmActs, confirmReload } from './dialogs';
 import type { Adviser, Goal, Rerun, Step } from './protocol';
 
 const GONE = 'The kernel has restarted or gone.';
@@ -73,10 +73,13 @@ export class Refresh {
     // What the user has queued runs first, and may change what is needed.
     await this.kernel.requestKernelInfo().catch(() => Promise.reject(new Error(GONE)));
     const ask = () => this.adviser.ask('next', { ...this.goal, ran: this.ran });
-    const { step, reload, last_run } = await ask();
+    const { step, reload, acting_reload, last_run } = await ask();
     this.since ??= last_run;
     if (!reload || !step || this.isStopped) {
       return step;
+    }
+    if (acting_reload && !(await confirmReload(acting_reload))) {
+      throw new Error('The changed modules were not reloaded.');
     }
     await this.runSilently(reload);
     return (await ask()).step;

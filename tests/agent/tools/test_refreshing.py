@@ -264,3 +264,14 @@ def test_a_reload_is_no_run_that_a_variable_could_be_blamed_on(lab, capsys, root
     assert (lab.notebook["x"], [run.cell_id for run in lab.notebook.journal.runs]) == (60, ["c1", "c2", "c2"])
     lab.reply(STALE)
     assert (lab.ran, lab.notebook.marked()) == (["c1"], [])
+
+
+def test_a_module_whose_top_level_writes_is_not_reloaded_without_its_own_yes(lab, capsys, root):
+    set_settings('mode = "auto"')
+    lab.start(capsys, *CELLS)
+    (root / "rates.py").write_text("open('out.txt', 'w').close()\ndef scaled(n):\n    return n * 3\n")
+    (stopped,) = lab.reply(STALE)
+    assert "Reload `rates`, whose top level writes" in stopped
+    assert (lab.ran, (root / "out.txt").exists()) == ([], False)
+    lab.reply(STALE, answers=["accepted"])
+    assert ([each.kind for each in lab.asked], lab.notebook["x"]) == (["act"], 63)
