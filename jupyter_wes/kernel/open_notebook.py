@@ -17,8 +17,9 @@ from jupyter_wes.base.text import clean_text, plural
 from jupyter_wes.kernel import link, places
 from jupyter_wes.kernel.journal.recorder import Journal
 from jupyter_wes.kernel.pages import Pages
+from jupyter_wes.notebook.cell_states import CellState
 from jupyter_wes.notebook.journal import CellRun, Kind
-from jupyter_wes.notebook.staleness import CellState, Staleness, has_code
+from jupyter_wes.notebook.staleness import Staleness, has_code
 from jupyter_wes.syntax.document import Outputs, Part, UnreadableError, decode, notebook_document, read_bytes
 
 _VS_CODE_ID = "vscode-notebook-cell:"
@@ -125,7 +126,7 @@ class _Saved(OpenNotebook):
         own = {}
         for run in staleness.runs:  # Its first text may be the saved one, and its last one newer.
             if (run.cell_id or "").startswith(_VS_CODE_ID):
-                own[staleness.position_of(run) or by_code.get(clean_text(run.code).strip())] = run.cell_id
+                own[staleness.past.position_of(run) or by_code.get(clean_text(run.code).strip())] = run.cell_id
         self.cells = [
             replace(cell, id=own.get(cell.cell) or cell.id or f"{cell.cell} {hash(cell.text)}") for cell in self.cells
         ]
@@ -137,7 +138,7 @@ class _Saved(OpenNotebook):
         for run in staleness.runs:
             if run.started <= self._saved_at or not has_code(run.code):
                 continue
-            position = staleness.position_of(run) or (None if run.cell_id else _edited_cell(staleness, run))
+            position = staleness.past.position_of(run) or (None if run.cell_id else _edited_cell(staleness, run))
             if position:
                 texts[position] = clean_text(run.code)
             elif run.writes:

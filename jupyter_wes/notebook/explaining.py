@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jupyter_wes.base.text import first_few, plural
+from jupyter_wes.notebook.cell_states import Cause, CellState, Why
 from jupyter_wes.notebook.journal import ABSENT, Act, CellRun, Kind, Subject
 from jupyter_wes.notebook.matching import SCRATCH
 from jupyter_wes.notebook.planning import Goal, plan
-from jupyter_wes.notebook.staleness import Cause, CellState, Staleness, Why
+from jupyter_wes.notebook.staleness import Staleness
 
 UP_TO_DATE = "No cell is out of date."
 _MOST_CAUSES = 4
@@ -80,7 +81,7 @@ class Explainer:
         """Such as "cell 4" or "a cell since deleted"."""
         if run.digest == SCRATCH:
             return "Wes's scratch code"
-        position = self._staleness.position_of(run)
+        position = self._staleness.past.position_of(run)
         if position is None:
             return "a cell since deleted" if run.cell_id else "a cell since deleted or edited"
         is_same_code = self._staleness.states[position].cell.effects.digest == run.digest
@@ -138,7 +139,7 @@ class Explainer:
         return f"{name} comes from cell {cause.source}, which {'has failed' if source.has_failed else 'is out of date'}"
 
     def _out_of_order(self, state: CellState, name: str, by: CellRun) -> str:
-        position = self._staleness.position_of(by)
+        position = self._staleness.past.position_of(by)
         if position == state.cell.position:
             return f"ran again on its own change to {name}"
         return f"used {name} as {self.place(by)}{', below it,' if position else ''} had left it"

@@ -79,11 +79,11 @@ def history_of(staleness: Staleness, name: str, names: Names = Names.COLUMNS) ->
 def runs_behind(staleness: Staleness, subject: Subject) -> list[CellRun]:
     """Oldest first, from the last run that made it anew."""
     runs = []
-    run = staleness.writer(subject)
+    run = staleness.past.writer(subject)
     while run:
         runs.append(run)
         goes_on = run.reads.get(subject, ABSENT) != ABSENT or run.writes[subject] == ABSENT
-        run = staleness.writer(subject, before=run) if goes_on else None
+        run = staleness.past.writer(subject, before=run) if goes_on else None
     return runs[::-1]
 
 

@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from jupyter_wes.notebook.cell_states import CellState, Expected
 from jupyter_wes.notebook.journal import ABSENT, Kind, Subject, variable
-from jupyter_wes.notebook.staleness import CellState, Expected, Staleness
+from jupyter_wes.notebook.staleness import Staleness
 
 _MOST_RUNS = 2  # Of one cell. A second mends what only the first could show, such as a new alias.
 
@@ -68,7 +69,7 @@ def _add_sources(staleness: Staleness, chosen: set[int], wanted: Mapping[Subject
                 chosen.add(expected.source)
         for share in state.shares if position in chosen else ():
             rebound = min(first_writer.get(subject, position) for subject in (share.changed, share.other))
-            if rebound < share.source or not staleness.keeps(share):
+            if rebound < share.source or not staleness.past.keeps(share):
                 chosen.add(share.source)
 
 

@@ -9,8 +9,9 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import first_few
 from jupyter_wes.context.retrieval.kernel_state import cell_ranges
 from jupyter_wes.conversation.events import Proposal
+from jupyter_wes.notebook.cell_states import CellState
 from jupyter_wes.notebook.journal import ABSENT
-from jupyter_wes.notebook.staleness import CellState, Staleness
+from jupyter_wes.notebook.staleness import Staleness
 from jupyter_wes.syntax.document import Document, Part
 
 _RENUMBERED = "The user has added or moved cells, and these are the numbers now."

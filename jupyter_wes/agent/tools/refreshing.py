@@ -25,9 +25,9 @@ from jupyter_wes.context.retrieval.kernel_state import cell_ranges, explainer_fo
 from jupyter_wes.conversation import events
 from jupyter_wes.conversation.events import UNDER_WAY, Proposal, ProposalKind, RunState
 from jupyter_wes.llm.messages import ToolCall
+from jupyter_wes.notebook.cell_states import CellState
 from jupyter_wes.notebook.explaining import UP_TO_DATE, Explainer, Step, acts_text, plan_summary
 from jupyter_wes.notebook.planning import Goal, Refresh, plan
-from jupyter_wes.notebook.staleness import CellState
 from jupyter_wes.syntax.document import Part
 from jupyter_wes.syntax.shown import shown_text
 

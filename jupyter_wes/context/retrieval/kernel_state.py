@@ -21,11 +21,12 @@ from jupyter_wes.context.retrieval.candidates import (
     cell_symbol,
     span,
 )
+from jupyter_wes.notebook.cell_states import CellState, Why
 from jupyter_wes.notebook.explaining import UP_TO_DATE, Explainer
 from jupyter_wes.notebook.history import Names, Standing, history_of, runs_behind
 from jupyter_wes.notebook.journal import ABSENT, CellRun, Kind, Subject, variable
 from jupyter_wes.notebook.live import NotebookView
-from jupyter_wes.notebook.staleness import CellState, Staleness, Why
+from jupyter_wes.notebook.staleness import Staleness
 from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.privacy.known import output_redactor
 from jupyter_wes.privacy.masks import MASK
@@ -172,7 +173,7 @@ class KernelState:
 
     def _is_news(self, subject: Subject, runs: list[CellRun]) -> bool:
         """Whether anything happened to it but each of its cells once, from the top down."""
-        positions = [self._staleness.position_of(run) or 0 for run in runs]
+        positions = [self._staleness.past.position_of(run) or 0 for run in runs]
         is_in_order = all(above < below for above, below in pairwise([0, *positions]))
         return bool(runs) and not (
             is_in_order and runs[-1].writes[subject].matches(self._staleness.now.get(subject, ABSENT))
@@ -194,7 +195,7 @@ class KernelState:
                 yield Candidate(cell_symbol(self._notebook.path, part), reason, share=_SHARE)
             elif code := self._earlier_code(run, [subject for _, subject in written[digest]]):
                 name = f"{EARLIER_CODE}{explainer.place(run)}, run {run.number}>"
-                symbol = span(self._notebook.path, name, "live", staleness.position_of(run), 1, 1)
+                symbol = span(self._notebook.path, name, "live", staleness.past.position_of(run), 1, 1)
                 yield Candidate(symbol, reason, text=code, share=_SHARE)
 
     def _earlier_code(self, run: CellRun, subjects: list[Subject]) -> str:
