@@ -148,7 +148,8 @@ class _Refreshing:
         if self._notebook.keeps_old_outputs and any(self._new.values()):
             _say(["The new outputs are above. This front end still shows the old ones under their cells."])
         standing = _standing(last, self._notebook)
-        _say(["Still out of date:", *standing] if last.marked else [UP_TO_DATE, *standing])
+        heading = ["Still out of date:"] if last.marked else [] if stop else [UP_TO_DATE]
+        _say([*heading, *standing])
 
     def _assess(self) -> Staleness:
         return self._notebook.assess(self._refresh.goal.cell or 0)

@@ -152,3 +152,10 @@ def test_a_module_whose_top_level_acts_is_reloaded_only_after_a_yes(kernel, root
     assert (root / "log").read_text() == "x"
     assert "22\n" in front.ask("--refresh", ["y"])
     assert (root / "log").read_text() == "xx"
+
+
+def test_a_refresh_that_fails_in_its_last_cell_does_not_call_all_up_to_date(kernel, root):
+    front = Front(kernel, root / "a.ipynb", [LOAD, "x = 1", "y = 1 / x", "%wes"])
+    front.run(2, "x = 0")
+    told = front.ask("--refresh")
+    assert "Stopped at cell 3" in told and "No cell is out of date" not in told

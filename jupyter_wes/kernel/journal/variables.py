@@ -4,11 +4,13 @@ import dis
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from types import CodeType, FunctionType
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from jupyter_wes.kernel.journal.fingerprints import Print, fingerprint
-from jupyter_wes.kernel.journal.walking import BUDGET, class_name, has_member
+from jupyter_wes.kernel.journal.modules import is_installed
+from jupyter_wes.kernel.journal.walking import BUDGET, class_name, has_member, stored
 from jupyter_wes.notebook.calls import is_called_unnamed
 from jupyter_wes.notebook.effects import Reach
 from jupyter_wes.notebook.journal import ABSENT, CellRun, PartsUsed, Subject, Value, variable
@@ -16,6 +18,8 @@ from jupyter_wes.notebook.journal import ABSENT, CellRun, PartsUsed, Subject, Va
 _IPYTHONS = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[iod]h|__\w+__|_exit_code|In|Out|get_ipython|exit|quit|open")
 _MAKERS = ("__init__", "__new__", "__post_init__", "__init_subclass__")
 _CHEAP = BUDGET // 500
+_MAX_FOLLOWED = 100
+_PATH = type(Path())
 
 
 class Variables:
@@ -103,6 +107,7 @@ class Touch:
         self._whole: set[str] = set()  # Those that a live function reads, in whatever way.
         everything = variables.prints.keys() - reach.surely_binds if reach.reads_unknown else ()
         self._look([*reach.reads, *reach.may_read, *everything])
+        self._look_in_modules()
         for name, keys in reach.keys.items():
             if name not in self._whole and self._are_parts(name, keys.read | keys.written, keys.attributes):
                 self.parts[variable(name)] = PartsUsed(frozenset(keys.read), frozenset(keys.written))
@@ -145,6 +150,26 @@ class Touch:
                     self._whole |= used.loads
                     self._binds |= used.stores
                     queue += used.loads - self._reach.surely_binds - self._reach.may_read
+
+    def _look_in_modules(self) -> None:
+        """For the readers and paths in the user's modules, since compiled code opens files unheard."""
+        queue: list[Any] = [self._variables.namespace.get(name) for name in self.found]
+        seen = set()
+        for each in queue:
+            if type(each) is ModuleType and id(each) not in seen and _is_own(names := stored(each)):
+                queue += _named(names, self.words)
+            elif type(each) is FunctionType and id(each) not in seen and _is_own(each.__globals__):
+                used = _names_in(each.__code__)
+                self.words |= used.words
+                self.strings |= used.strings
+                held = [*_named(each.__globals__, used.loads), *(each.__defaults__ or ())]
+                self.strings |= {str(value) for value in held if _is_short_text(value)}
+                queue += held
+            else:
+                continue
+            seen.add(id(each))
+            if len(seen) >= _MAX_FOLLOWED:
+                return
 
     def _may_call(self, code: CodeType, may_construct: bool) -> bool:
         owner, _, name = code.co_qualname.rpartition(".")
@@ -238,6 +263,19 @@ class Touch:
         self.reads[subject] = old
         self.writes[subject] = new
         self.in_place.add(subject)
+
+
+def _is_own(module: dict[str, Any]) -> bool:
+    file = dict.get(module, "__file__")
+    return type(file) is str and not is_installed(file)
+
+
+def _is_short_text(value: object) -> bool:
+    return type(value) is _PATH or (type(value) is str and len(value) < 400)
+
+
+def _named(module: dict[str, Any], names: Iterable[str]) -> list[object]:
+    return [dict.get(module, name) for name in sorted(names) if dict.__contains__(module, name)]
 
 
 def _differs_only_in(old: Value, new: Value, written: Collection[str]) -> bool:

@@ -210,6 +210,17 @@ def test_a_set_of_files_is_watched(notebook, tmp_path, code, file, is_marked):
     assert notebook.marked() == (["c2"] if is_marked else [])
 
 
+@pytest.mark.parametrize("code", ["import loading; n = loading.count()", "from loading import count; n = count()"])
+def test_a_file_that_compiled_code_reads_in_a_module_is_watched(notebook, tmp_path, code):
+    (tmp_path / "in.csv").write_text("a\n1\n")
+    module = "import polars as pl\nFILE = 'in.csv'\ndef get(): return pl.read_csv(FILE)\ndef count(): return len(get())"
+    (tmp_path / "loading.py").write_text(module)
+    notebook.run_all(*code.split("; "))
+    assert notebook.marked() == []
+    (tmp_path / "in.csv").write_text("a\n1\n2\n")
+    assert notebook.marked() == ["c2"]
+
+
 def test_a_file_is_known_by_its_content(notebook, tmp_path):
     file = tmp_path / "in.txt"
     notebook.run("try: text = open('in.txt').read()\nexcept OSError: text = ''")
