@@ -11,12 +11,13 @@ from typing import Any
 from jupyter_wes.base.commands import Commands
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import first_few
+from jupyter_wes.notebook.cell_states import CellState, Why
 from jupyter_wes.notebook.explaining import UP_TO_DATE, Explainer, acts_text, duration, plan_summary
 from jupyter_wes.notebook.history import Names, history_of
 from jupyter_wes.notebook.journal import ABSENT, Kind, Subject, Value
 from jupyter_wes.notebook.planning import Goal, Refresh
 from jupyter_wes.notebook.results import Results, compare
-from jupyter_wes.notebook.staleness import CellState, Staleness, Why
+from jupyter_wes.notebook.staleness import Staleness
 from jupyter_wes.widgets.results_view import results_html
 
 Answer = dict[str, Any]
@@ -124,7 +125,7 @@ def _values_around(staleness: Staleness, since: int) -> tuple[dict[Subject, Valu
     before: dict[Subject, Value] = {}
     for run in staleness.runs:
         for subject in run.writes.keys() - before.keys() if run.number > since else ():
-            earlier = staleness.writer(subject, before=run)
+            earlier = staleness.past.writer(subject, before=run)
             before[subject] = run.reads.get(subject, earlier.writes[subject] if earlier else ABSENT)
     return dict(sorted(before.items())), {subject: staleness.now.get(subject, ABSENT) for subject in sorted(before)}
 
@@ -132,7 +133,9 @@ def _values_around(staleness: Staleness, since: int) -> tuple[dict[Subject, Valu
 def _nothing_to_run(staleness: Staleness) -> str:
     if not staleness.runs:
         return "No cell has run in this kernel yet."
-    return "Running cannot mend the marked cells, which need a name defined." if staleness.marked else UP_TO_DATE
+    return (
+        "Running cannot mend the marked cells, which need a name or a seed defined." if staleness.marked else UP_TO_DATE
+    )
 
 
 def _step(state: CellState) -> Answer:
