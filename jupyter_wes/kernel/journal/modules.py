@@ -6,7 +6,7 @@ Every Python kernel loads this, so it parses a module only when a cell reaches i
 import marshal
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
@@ -186,7 +186,7 @@ def _acts_of_calls(reach: Reach, find: Callable[[str], Module | None]) -> set[Ac
     return acts
 
 
-def _acts_of_names(names: Iterable[str], attributes: Iterable[str], find: Callable[[str], Module | None]) -> set[Act]:
+def _acts_of_names(names: Iterable[str], attributes: Collection[str], find: Callable[[str], Module | None]) -> set[Act]:
     walk = Walk(find, attributes, only_calls=True, enters=False)
     for name in names:
         maker, is_made, _ = name.partition("(")
