@@ -44,7 +44,8 @@ def python_api():
         kind = getattr(jupyter_wes, name)
         yield f"python {name}"
         if issubclass(kind, Exception):
-            yield f"python {name} is a {kind.__base__.__name__}"
+            base = next(each for each in kind.__mro__[1:] if each.__name__ in (*jupyter_wes.__all__, "Exception"))
+            yield f"python {name} is a {base.__name__}"
 
 
 def python_members():

@@ -113,6 +113,7 @@ def test_a_changed_module_is_reloaded_and_a_broken_one_stops_all(kernel, root):
     assert told.startswith("Reload `rates`.\n") and "300\nRan 2 cells: 2, 3." in told
 
 
+@pytest.mark.spawns
 def test_without_a_notebook_the_inputs_are_the_cells(restart, root):
     kernel = restart()
     (root / "n.txt").write_text("1")
