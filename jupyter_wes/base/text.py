@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_OUR_OWN = re.compile(r"\s*%%wes\b.*|(?:\s*(?:%wes\b[^\n]*|%(?:re)?load_ext[ \t]+jupyter_wes)(?=\s|$))*\s*", re.DOTALL)
+_COMMENT_LINE = re.compile(r"(?m)^[ \t]*#(?!\w+ *[<\"]).*")  # But for C's `#include`.
 
 
 def printable(text: str) -> str:
@@ -29,3 +31,12 @@ def clean_text(text: str) -> str:
 def means_yes(text: str) -> bool:
     """For an environment variable that is a switch."""
     return text.strip().lower() not in ("", "0", "false", "no", "off")
+
+
+def is_only_for_wes(source: str) -> bool:
+    """Whether a cell, or a line of one, holds nothing but questions to Wes."""
+    return _OUR_OWN.fullmatch(source) is not None
+
+
+def has_code(source: str) -> bool:
+    return not is_only_for_wes(_COMMENT_LINE.sub("", source) if "#" in source else source)

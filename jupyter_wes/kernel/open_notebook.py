@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.base.text import clean_text, plural
+from jupyter_wes.base.text import clean_text, has_code, plural
 from jupyter_wes.kernel import link, places
 from jupyter_wes.kernel.journal.recorder import Journal
 from jupyter_wes.kernel.pages import Pages
 from jupyter_wes.notebook.cell_states import CellState
 from jupyter_wes.notebook.journal import CellRun, Kind
-from jupyter_wes.notebook.staleness import Staleness, has_code
+from jupyter_wes.notebook.staleness import Staleness
 from jupyter_wes.syntax.document import Outputs, Part, UnreadableError, decode, notebook_document, read_bytes
 
 _VS_CODE_ID = "vscode-notebook-cell:"

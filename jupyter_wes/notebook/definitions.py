@@ -236,6 +236,8 @@ class Walk:
         self._entered: set[str] = set()
         self._classes: dict[tuple[str, str | None], Place] = {}
         self._queue: list[Place] = []
+        self._used: set[tuple[str, str]] = set()  # A module's name, and a dotted name in it.
+        self._families: dict[tuple[str, str | None], list[Place]] = {}
 
     def use(self, full_name: str) -> None:
         for place in self._locate(full_name):
@@ -279,18 +281,22 @@ class Walk:
             root, *rest = dotted.split(".")
             if root in body.imports:
                 self.use(".".join([module.absolute(body.imports[root]), *rest]))
-            elif root not in body.local_names:
+            elif root not in body.local_names and (module.name, dotted) not in self._used:
+                self._used.add((module.name, dotted))
                 for place in self._within(module, [root, *rest], is_global=True):
                     self.use_place(place)
         if body.reads_unknown:
             self.use_place(Place(module, None))
 
     def finish(self) -> dict[Subject, Value]:
+        attribute_counts: dict[tuple[str, str | None], int] = {}  # When each class was last looked at.
         while self._queue:
             while self._queue:
                 self._expand(self._queue.pop())
-            for place in list(self._classes.values()):
-                self._follow_methods(place)
+            for key, place in list(self._classes.items()):
+                if attribute_counts.get(key) != len(self.attributes):
+                    attribute_counts[key] = len(self.attributes)
+                    self._follow_methods(place)
         return self.found
 
     def enter(self, module: Module) -> None:
@@ -342,11 +348,14 @@ class Walk:
 
     def _family(self, start: Place) -> list[Place]:
         """A class and its bases."""
+        if known := self._families.get((start.module.name, start.name)):
+            return known
         family = [start._replace(rest=())]
         for place in family:
             for base in place.definition.bases if place.definition else ():
                 found = self._within(place.module, base.removesuffix("[]").split("."), is_global=True)
                 family += [each for each in found if each not in family]
+        self._families[start.module.name, start.name] = family
         return family
 
     def _follow_methods(self, start: Place) -> None:

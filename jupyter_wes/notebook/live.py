@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
 
+from jupyter_wes.base.text import is_only_for_wes
 from jupyter_wes.graph.model import Imported
 from jupyter_wes.notebook.staleness import Staleness
-from jupyter_wes.syntax.document import Document, Part, is_only_for_wes
+from jupyter_wes.syntax.document import Document, Part
 
 NO_KERNEL = "Wes does not run in this notebook's kernel, so it cannot see variables"
 

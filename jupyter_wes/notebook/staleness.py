@@ -3,16 +3,13 @@
 It sets what a fresh run from the top would do (`fresh_run.py`) beside what this kernel did (`past_runs.py`).
 """
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from jupyter_wes.base.text import has_code
 from jupyter_wes.notebook.cell_states import Cause, CellState, Expected, Why
 from jupyter_wes.notebook.fresh_run import FreshRun
 from jupyter_wes.notebook.journal import ABSENT, Cell, CellRun, Kind, Subject, Value
 from jupyter_wes.notebook.past_runs import PastRuns, has_changed
-from jupyter_wes.syntax.document import is_only_for_wes
-
-_COMMENT_LINE = re.compile(r"(?m)^[ \t]*#(?!\w+ *[<\"]).*")  # But for C's `#include`.
 
 
 class Staleness:
@@ -87,7 +84,3 @@ class Staleness:
         while subject in chain[-1].needs and chain[-1].cell.position != stop:
             chain.append(self.states[chain[-1].needs[subject].source])
         return chain
-
-
-def has_code(source: str) -> bool:
-    return not is_only_for_wes(_COMMENT_LINE.sub("", source) if "#" in source else source)

@@ -27,7 +27,6 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
 )
 _KINDS = {"code": "code", "markdown": "markdown", "heading": "markdown"}  # A later format may add others.
-_OUR_OWN = re.compile(r"\s*%%wes\b.*|(?:\s*(?:%wes\b[^\n]*|%(?:re)?load_ext[ \t]+jupyter_wes)(?=\s|$))*\s*", re.DOTALL)
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 Outputs = list[dict[str, Any]]  # As nbformat has them.
 
@@ -111,11 +110,6 @@ def source_digest(document: Document) -> str:
 
 def is_notebook(path: str) -> bool:
     return path.lower().endswith(".ipynb")
-
-
-def is_only_for_wes(source: str) -> bool:
-    """Whether a cell, or a line of one, holds nothing but questions to Wes."""
-    return _OUR_OWN.fullmatch(source) is not None
 
 
 def read_bytes(file: Path) -> bytes:

@@ -308,3 +308,14 @@ def test_a_reload_tells_of_an_importer_whose_top_level_acts(project, top, acts):
     assert modules.acting_reload() == ""
     project.edit("13", "99")
     assert modules.acting_reload() == ("`other`, whose top level writes to a file or a database" if acts else "")
+
+
+def test_a_cell_that_runs_again_after_a_reload_reaches_the_new_definitions(project):
+    project.run("import shapes")
+    project.run("shapes.g()")
+    project.edit("return 13", "return f()")
+    modules.reload_changed()
+    assert project.run("shapes.g()") == 22
+    assert not project.is_stale()
+    project.edit("LIMIT = 10", "LIMIT = 99")
+    assert project.is_stale()

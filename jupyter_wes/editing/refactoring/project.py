@@ -9,6 +9,7 @@ from enum import StrEnum
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
+from jupyter_wes.base.text import is_only_for_wes
 from jupyter_wes.editing.checking.callees import State
 from jupyter_wes.graph.model import Skipped, Symbol
 from jupyter_wes.graph.queries import Graph
@@ -20,7 +21,6 @@ from jupyter_wes.privacy.masks import Span, hidden
 from jupyter_wes.syntax.document import (
     Document,
     UnreadableError,
-    is_only_for_wes,
     parse_document,
     read_bytes,
     source_digest,

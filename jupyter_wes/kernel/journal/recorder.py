@@ -11,9 +11,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from threading import RLock, get_ident
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jupyter_wes.base.imports import guarded
+from jupyter_wes.base.text import has_code
 from jupyter_wes.kernel.journal import modules
 from jupyter_wes.kernel.journal.fingerprints import new_token
 from jupyter_wes.kernel.journal.outside import Files, Watch
@@ -24,7 +25,9 @@ from jupyter_wes.kernel.scratch import is_scratch
 from jupyter_wes.notebook.effects import CellCode, Names, Reach, effects_of
 from jupyter_wes.notebook.journal import ABSENT, Act, Cell, CellRun, Kind, Subject, Value, variable
 from jupyter_wes.notebook.matching import SCRATCH
-from jupyter_wes.notebook.staleness import Staleness, has_code
+
+if TYPE_CHECKING:
+    from jupyter_wes.notebook.staleness import Staleness
 
 MAX_RUNS = 1000  # Beside each cell's last run, and the last that wrote each variable.
 _MAX_CELLS = 5000
@@ -103,8 +106,10 @@ class Journal:
         """The ids of the cells that are running."""
         return {cell_id for each in self._running.copy() if (cell_id := _id_of(each.info))}
 
-    def assess(self, cells: Sequence[tuple[int, str | None, str]], reached: int = 0) -> Staleness:
+    def assess(self, cells: Sequence[tuple[int, str | None, str]], reached: int = 0) -> "Staleness":
         """`cells` are the code cells, each as its position, id and text."""
+        from jupyter_wes.notebook.staleness import Staleness  # A kernel without a page may never ask.
+
         runs, now = self._view
         effects = effects_of([code for _, _, code in cells], self.transform, modules.acts_of)
         subjects = {subject for run in runs for used in (run.reads, run.writes) for subject in used}
