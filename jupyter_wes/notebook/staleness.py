@@ -31,7 +31,6 @@ class Staleness:
         self.runs = runs
         self.now = now
         self.past = PastRuns(runs, cells)
-        self.writer = self.past.writer
         self.states = {cell.position: CellState(cell, self.past.last.get(cell.position)) for cell in cells}
         self.reached = max([reached, *self.past.last])
         self.expected: dict[Subject, Expected] = {}  # At the last cell that has been reached.
