@@ -1,6 +1,6 @@
 """What a turn has around it besides the disk: a notebook, open editors, a kernel, and someone who can approve."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -9,7 +9,8 @@ from jupyter_wes.conversation.events import Ran, RunState
 from jupyter_wes.editing.documents import Editor
 from jupyter_wes.graph.model import Imported
 from jupyter_wes.notebook.live import NotebookView
-from jupyter_wes.syntax.document import Outputs, Part
+from jupyter_wes.notebook.results import LastShown
+from jupyter_wes.syntax.document import Document, Outputs, Part
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ class Host:
     notebook_path: Callable[[], str] = lambda: ""  # By now, if that is known: it may be renamed during the turn.
     watch_run: Callable[[Ran, Callable[[], Ran]], None] = lambda ran, look: None  # One that outlasts its call.
     last_command: Callable[[], ShellCommand | None] = lambda: None
+    # By position, where the notebook's file lacks the outputs of a cell's last run. May block.
+    unsaved_outputs: Callable[[Document], Mapping[int, LastShown]] = lambda document: {}
     kernels: Kernels | None = None
     is_in_a_cell: bool = False  # The turn is a `%wes`, for which the kernel waits.
 

@@ -4,12 +4,15 @@ import asyncio
 import base64
 import io
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple, Protocol, TextIO
 
 from jupyter_wes.base.imports import unguarded
+from jupyter_wes.kernel import last_outputs
+from jupyter_wes.kernel.scratch import is_scratch
 from jupyter_wes.syntax.document import Outputs
 
 
@@ -63,6 +66,7 @@ class CapturedRun:
                 return shell.run_cell(self.code, store_history=False, cell_id=self.cell_id)
         finally:
             self.is_over = True
+            last_outputs.keep(self.code, [] if is_scratch(self.cell_id) else self.outputs)
 
     def print(self, stream: str, text: str) -> None:
         pieces = self._pieces
@@ -113,6 +117,8 @@ class CapturedRun:
             (shell.display_pub, "publish", self._publish),
             (shell.display_pub, "clear_output", lambda wait=False: self._pieces.clear()),
         ]
+        if hasattr(shell.history_manager, "outputs"):  # IPython 9 would file them under another cell's count.
+            replaced.append((shell.history_manager, "outputs", defaultdict(list)))
         with ExitStack() as stack:
             for owner, name, stand_in in replaced:
                 stack.callback(setattr, owner, name, getattr(owner, name))

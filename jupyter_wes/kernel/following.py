@@ -20,6 +20,7 @@ from jupyter_wes.conversation.transcript import Turn
 from jupyter_wes.kernel import link
 from jupyter_wes.kernel.editor import LabEditor
 from jupyter_wes.kernel.in_process import InProcess
+from jupyter_wes.kernel.last_outputs import unsaved_in
 from jupyter_wes.kernel.notebooks import last_command
 from jupyter_wes.notebook.live import NotebookView
 from jupyter_wes.widgets import html, text
@@ -53,6 +54,7 @@ def follow(
         is_attended=is_attended,
         yes=yes,
         last_command=last_command,
+        unsaved_outputs=lambda document: unsaved_in(shell, document, session.workspace.root / notebook.path),
         kernels=usual.kernels if editor else None,
         is_in_a_cell=True,
     )

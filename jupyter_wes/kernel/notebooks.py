@@ -21,8 +21,10 @@ from jupyter_wes.context.items import Selection
 from jupyter_wes.context.surroundings import ShellCommand
 from jupyter_wes.kernel.inspection.kernel import ThisKernel
 from jupyter_wes.kernel.journal.recorder import last_sent
+from jupyter_wes.kernel.last_outputs import from_history, unsaved_in
 from jupyter_wes.kernel.places import HELPER_VARIABLE, failed, from_server, mended
 from jupyter_wes.notebook.live import LiveKernel, NotebookView, has_content
+from jupyter_wes.notebook.results import with_last_shown
 from jupyter_wes.syntax.document import Document, Part, UnreadableError, notebook_document, output_text, read_document
 from jupyter_wes.workspace.root import Workspace
 
@@ -68,7 +70,10 @@ def without_front_end(shell: InteractiveShell, root: Path, path: str, cell_id: s
                 text = clean_text(newer.get(part.id or "", part.text))
                 run = runs.get(text.strip(), part)
                 parts.append(replace(part, text=text, output=run.output, has_failed=run.has_failed))
-            return focus(path, replace(saved, parts=tuple(parts)), (asking.cell or 1) - 1)
+            document = replace(saved, parts=tuple(parts))
+            # The history, which also serves before IPython 9, lacks the runs that Wes made.
+            rerun = {at: last for at, last in unsaved_in(shell, document, root / path).items() if last.has_displays}
+            return focus(path, with_last_shown(document, rerun), (asking.cell or 1) - 1)
     name = (PurePosixPath(path).parent / "<history>").as_posix()
     return focus(name, Document(ran), shell.execution_count)
 
@@ -84,13 +89,7 @@ def _history(shell: InteractiveShell) -> tuple[Part, ...]:
 def _output(history: Any, number: int) -> str:
     if not hasattr(history, "outputs"):  # Before IPython 9, only results are kept.
         return clean_text(history.output_hist_reprs.get(number, ""))
-    outputs = [
-        {"text": output.bundle["stream"]} if "stream" in output.bundle else {"data": output.bundle}
-        for output in history.outputs.get(number, [])
-    ]
-    if number in history.exceptions:
-        outputs.append(history.exceptions[number])
-    return output_text(outputs)
+    return output_text(from_history(history, number))
 
 
 def at_the_failure(shell: Any, root: Path, view: NotebookView, is_live: bool) -> NotebookView | None:

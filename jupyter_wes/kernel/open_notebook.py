@@ -16,6 +16,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text, has_code, plural
 from jupyter_wes.kernel import link, places
 from jupyter_wes.kernel.journal.recorder import Journal
+from jupyter_wes.kernel.last_outputs import unsaved
 from jupyter_wes.kernel.pages import Pages
 from jupyter_wes.notebook.cell_states import CellState
 from jupyter_wes.notebook.journal import CellRun, Kind
@@ -25,8 +26,6 @@ from jupyter_wes.syntax.document import Outputs, Part, UnreadableError, decode, 
 _VS_CODE_ID = "vscode-notebook-cell:"
 _LEAST_LIKENESS = 0.6  # Of an unsaved edit to the text that it replaces.
 _COMPARED_CHARACTERS = 2000
-# Where no page takes them: by a cell's id, the number of its last rerun and that run's outputs.
-_reruns: dict[str | None, tuple[int, Outputs]] = {}
 
 
 class OpenNotebook:
@@ -49,12 +48,12 @@ class OpenNotebook:
         """Those of its last run, if they are known well enough to be compared with the `new`."""
         if state.run is None:
             return []
-        number, outputs = _reruns.get(state.cell.id, (None, []))
-        return outputs if number == state.run.number else self._outputs_of(state, state.run, new)
+        cell, saved_at = self._as_saved(state)
+        last = unsaved(self._shell, state.run, cell, saved_at)
+        return last.to_compare_with(new) if last else list(cell["outputs"])
 
     def show(self, state: CellState, outputs: Outputs) -> None:
         """Here, since nothing can put them under their cell."""
-        _reruns[state.cell.id] = (self._journal.runs[-1].number, outputs)
         if outputs:
             print(f"Output of cell {state.cell.position}:", flush=True)
         for output in outputs:
@@ -65,22 +64,9 @@ class OpenNotebook:
                 stream = sys.stdout if output.get("name") == "stdout" else sys.stderr
                 print(text.removesuffix("\n"), file=stream, flush=True)
 
-    def _outputs_of(self, state: CellState, run: CellRun, new: Outputs) -> Outputs:
-        """IPython 9 keeps what was printed and the result, but not what was displayed."""
-        history = self._shell.history_manager
-        counts = [count for count, text in enumerate(history.input_hist_raw) if text.strip() == run.code.strip()]
-        if not counts or any(output["output_type"] == "display_data" for output in new):
-            return []
-        outputs: Outputs = []
-        for kept in getattr(history, "outputs", {}).get(counts[-1], []):
-            if "stream" in kept.bundle:
-                name = "stderr" if kept.output_type == "err_stream" else "stdout"
-                outputs.append({"output_type": "stream", "name": name, "text": kept.bundle["stream"]})
-            else:
-                outputs.append({"output_type": "execute_result", "data": kept.bundle})
-        if error := getattr(history, "exceptions", {}).get(counts[-1]):
-            outputs.append({"output_type": "error", **error})
-        return outputs
+    def _as_saved(self, state: CellState) -> tuple[dict[str, Any], float]:
+        """The cell as the file has it, and when that was written."""
+        return {}, 0
 
 
 class _InPage(OpenNotebook):
@@ -159,10 +145,9 @@ class _Saved(OpenNotebook):
         reached = self.assess().reached
         return next((position for position in alike if position >= reached), 0)
 
-    def _outputs_of(self, state: CellState, run: CellRun, new: Outputs) -> Outputs:
-        saved = self._json.get("cells") if run.started <= self._saved_at else None
-        outputs = saved[state.cell.position - 1].get("outputs") if saved else None
-        return outputs if isinstance(outputs, list) and outputs else super()._outputs_of(state, run, new)
+    def _as_saved(self, state: CellState) -> tuple[dict[str, Any], float]:
+        cells = self._json.get("cells")
+        return cells[state.cell.position - 1] if cells else {}, self._saved_at
 
 
 def open_notebook(shell: Any, journal: Journal) -> OpenNotebook:

@@ -5,14 +5,16 @@ Nothing is called the same unless it was compared in full. Every Python kernel m
 
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Any
 
 from jupyter_wes.base.text import first_few, plural, printable
 from jupyter_wes.notebook import differences
 from jupyter_wes.notebook.differences import Move, named, short
 from jupyter_wes.notebook.journal import ABSENT, CODE_TYPES, Kind, Subject, Value
 from jupyter_wes.notebook.outputs import CUT, SCRIPTED, Form, Output, Shown, read_outputs
+from jupyter_wes.syntax.document import Document, Part, output_text
 
 MOST_LISTED = 30  # Outputs, and variables.
 _MOST_MOVES = 8  # Of one output.
@@ -29,6 +31,29 @@ class Results:
     outputs: Mapping[int, Sequence[Output]]
     values: Mapping[Subject, Value] = field(default_factory=dict)
     cut: Collection[int] = ()
+
+
+@dataclass(frozen=True)
+class LastShown:
+    """The outputs of a cell's last run. Empty if they are unknown. IPython's history lacks what was displayed."""
+
+    outputs: list[dict[str, Any]]
+    has_displays: bool = True
+
+    def to_compare_with(self, new: Sequence[Output]) -> list[dict[str, Any]]:
+        is_enough = self.has_displays or all(output.get("output_type") != "display_data" for output in new)
+        return self.outputs if is_enough else []
+
+
+def with_last_shown(document: Document, found: Mapping[int, LastShown]) -> Document:
+    """`found` is by position."""
+
+    def updated(part: Part) -> Part:
+        if (last := found.get(part.cell or 0)) is None:
+            return part
+        return replace(part, output=output_text(last.outputs), has_failed=any("ename" in each for each in last.outputs))
+
+    return replace(document, parts=tuple(map(updated, document.parts)))
 
 
 class Verdict(StrEnum):

@@ -13,7 +13,7 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
 from jupyter_wes.editing.changes import unpacked
 from jupyter_wes.notebook.outputs import MOST_READ, Form
-from jupyter_wes.notebook.results import Change, Results, ResultsDiff, Verdict, compare
+from jupyter_wes.notebook.results import Change, LastShown, Results, ResultsDiff, Verdict, compare
 from jupyter_wes.privacy.redactor import Redactor
 from jupyter_wes.syntax.document import Outputs, output_text, read_bytes
 
@@ -28,20 +28,30 @@ class Comparison:
         self._context = context
         self._staleness = before.staleness
         shown = _open_outputs(context, before.path)
+        self._unsaved: dict[str, LastShown] = {}
         if shown is None:
+            found = context.files.unsaved_outputs(before.path, before.document)
+            self._unsaved = {key: found[at] for key, at in before.positions.items() if at in found}
             shown = _saved_outputs(context, before.path) | {id: run.outputs for id, run in context.runs.items()}
         cleared = _cleared_outputs(context, before.path)
         edited = {key_of(before.part(state)) for state in before.staleness.states.values() if state.is_edited}
-        self._before = shown | {key: cleared[key] for key in edited & cleared.keys() if not shown.get(key)}
+        self._cleared = {key: cleared[key] for key in edited & cleared.keys() if not shown.get(key)}
+        self._shown = shown
+
+    def _old(self, key: str, new: Outputs) -> Outputs:
+        """What an edit cleared is from the file, so it is not of a run that Wes made."""
+        if (last := self._unsaved.get(key)) is None:
+            return self._cleared.get(key) or self._shown.get(key, [])
+        return last.to_compare_with(new) or ([] if last.has_displays else self._cleared.get(key, []))
 
     def finish(self, after: Assessed, runs: Mapping[str, Run], asked_for: Collection[str]) -> tuple[ResultsDiff, str]:
         """The diff of the cells that ran, which are named by their keys, and what the model hears of it."""
         context = self._context
         shown = _open_outputs(context, after.path) or {}
         places = {key: position for key, position in after.positions.items() if key in runs}
-        old = {position: self._before.get(key, []) for key, position in places.items()}
         new = {position: shown.get(key, runs[key].outputs) for key, position in places.items()}
-        cut = [at for at, outputs in new.items() if context.host.is_in_a_cell and len(outputs) >= _MOST_OUTPUTS]
+        old = {position: self._old(key, new[position]) for key, position in places.items()}
+        cut = [at for at in new if context.host.is_in_a_cell and max(len(old[at]), len(new[at])) >= _MOST_OUTPUTS]
         since = max((run.number for run in self._staleness.runs), default=0)
         written = sorted({subject for run in after.staleness.runs if run.number > since for subject in run.writes})
         was, now = ({s: each.now[s] for s in written if s in each.now} for each in (self._staleness, after.staleness))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -34,6 +34,7 @@ from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.llm.tokens import Count, shortened
 from jupyter_wes.notebook.live import NotebookView
+from jupyter_wes.notebook.results import LastShown, with_last_shown
 from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.privacy.known import output_redactor
 from jupyter_wes.privacy.redactor import Consent, Redactor
@@ -265,8 +266,12 @@ class FileAccess:
         """As it was asked about, unless this turn has changed it."""
         view = self.host.notebook
         if view and view.path in self.edited:
-            return replace(view, document=self.seen.get(view.path, view.document))
+            document = self.seen.get(view.path, view.document)
+            return replace(view, document=with_last_shown(document, self.unsaved_outputs(view.path, document)))
         return view
+
+    def unsaved_outputs(self, path: str, document: Document) -> Mapping[int, LastShown]:
+        return self.host.unsaved_outputs(document) if self.is_asked_in(path) else {}
 
     def notebook_path(self, given: str | None) -> str:
         """By default the notebook that the question came from, whichever tab is in front by now."""

@@ -183,6 +183,9 @@ def _shown_by(context: ToolContext, path: str, part: Part) -> Outputs:
         return live
     if part.id in context.runs:
         return context.runs[part.id].outputs
+    _, document = context.files.current_notebook(path)
+    if last := context.files.unsaved_outputs(path, document).get(part.cell or 0):
+        return last.outputs
     return saved_outputs(context.workspace.locate(path), part.cell or 0)
 
 
