@@ -38,16 +38,17 @@ _ABOUT_ONE = re.compile(
 )
 
 # What may stand between a name and its value.
+_GAP = r"(?:\s|(?:#|//|-- )[^\n]{0,500}+\n|/\*(?s:.{0,500}?)\*/)*+"  # Comments too.
 _CLOSE = r"""(?P<closed>\\?["'`])?(?:\[\d*\]|\]{0,2})"""
 _TYPE = r"(?:[ \t]*::?[ \t]*[\w.\[\]|&?<> ]{1,40}?(?==|[ \t]=)| string| \{[ a-z;]+\})?"
 _FALLBACK = r"""[\w.]*get(?:env)?\(["']\w+["'], *(?:default=)?|[\w.]+(?:\(["']\w+["']\))? (?:or|\|\||\?\?) """
 _MAKES_TEXT = r"c|Secret\w*|Field|field|new String|String::from|\[\]byte|bytes|str|quote(?:_plus)?"
-_WRAPPER = rf"(?:(?:{_MAKES_TEXT})\((?:default=)?|[(\[]\s*|\\\n\s*|{_FALLBACK})?"
+_WRAPPER = rf"(?:(?P<opened>(?:{_MAKES_TEXT})?\(|\[){_GAP}(?:default=)?|\\\n\s*|(?:{_FALLBACK}){_GAP})?"
 _ASSIGNS = re.compile(
-    rf"{_CLOSE}(?:{_TYPE}[ \t]*(?:=>|:=|<<?-|[=!]==?|=)\s*|(?P<colon>[ \t]*:)(?(closed)\s*|[ \t]*)){_WRAPPER}"
+    rf"{_CLOSE}(?:{_TYPE}[ \t]*(?:=>|:=|<<?-|[=!]==?|=){_GAP}|(?P<colon>[ \t]*:)(?(closed){_GAP}|[ \t]*)){_WRAPPER}"
 )
 _FOLLOWS = re.compile(
-    r"""\(|["'],\s*(?:(?:default|unset) ?= ?)?|(?P<otherwise>(?:["'][)\]])? *(?:or|\|\||\?\?) *|["'] value=)| +"""
+    rf"""\(|["'],{_GAP}(?:(?:default|unset) ?= ?)?|(?P<otherwise>(?:["'][)\]])? *(?:or|\|\||\?\?) *|["'] value=)| +"""
 )
 _GIVES_DEFAULT = re.compile(
     r"""(?i)(?:get|env|default|put|set|option|config|property|header|define|fill)\w*\(["'][\w.#]*$|(?:env|#define) $"""
@@ -62,8 +63,8 @@ _LITERAL = re.compile(
     r"""|(?P<one>["'`])(?P<short>(?:(?!(?P=one))[^\\\n]|\\.)*+)(?:(?P=one)|$)|\\"(?P<escaped>[^\\\n]*+)\\")""",
     re.MULTILINE,
 )
-_JOINED = re.compile(r"[ \t]*(?:[+*]\s*|\\\n\s*)")
-_JOINED_IN_BRACKETS = re.compile(r"\s*[+,]?\s*")
+_JOINED = re.compile(rf"[ \t]*(?:[+*]{_GAP}|\\\n\s*)")
+_JOINED_IN_BRACKETS = re.compile(rf"{_GAP}[+,]?{_GAP}")
 _BARE = re.compile(
     r"""(?P<link>\**[ \t]*(?:=|:(?![:/])|\|)\**[ \t]*|>|[ \t]+(?:(?:(?:for|of|to) [\w .-]{1,30}? )?is:? )?)`?"""
     r"""(?:(?i:bearer|basic|token) )?(?P<value>[^\s"'`,;&<>\\=][^\s"'`,;&<>\\]{0,300}+)"""
@@ -75,7 +76,7 @@ _SENTENCE = re.compile(r"[A-Z]\S* [a-z]")
 _LOOK_BACK = 200
 
 # Secrets that no name announces, each with a word that it cannot be without.
-_PAIR = r"""\s*(["'])[^"'\n]*\1,\s*(["'])(?P<value>[^"'\n]+)\2\s*[)\]]"""
+_PAIR = rf"""{_GAP}(["'])[^"'\n]*\1,{_GAP}(["'])(?P<value>[^"'\n]+)\2,?{_GAP}[)\]]"""
 _UNNAMED = Signs(
     (sign.decode(), (sign, pattern))
     for sign, pattern in (
@@ -245,7 +246,9 @@ def _quoted(text: str, before: str, name: str, end: int, secrecy: _Secrecy) -> l
     if link[0] == " = " and (targets := _TARGETS.fullmatch(before)):
         row = list(_LITERAL.finditer(text, link.end(), text.find("\n", link.end()) % (len(text) + 1)))
         literal = row[min(targets[0].count(","), len(row) - 1)] if row else literal
-    joint = _JOINED_IN_BRACKETS if link[0].rstrip().endswith(("(", "[")) else _JOINED
+    opened = link.groupdict().get("opened") or ""
+    is_in_brackets = (opened or link[0] == "(") and not link[0].endswith("default=")
+    joint = _JOINED_IN_BRACKETS if is_in_brackets else _JOINED
     spans = [_content(literal)]
     while (joined := joint.match(text, literal.end())) and (following := _LITERAL.match(text, joined.end())):
         literal = following
@@ -254,7 +257,7 @@ def _quoted(text: str, before: str, name: str, end: int, secrecy: _Secrecy) -> l
         spans[0] = scheme.end(), spans[0][1]
         secrecy = _Secrecy.SURE
     values = [text[start:stop].strip() for start, stop in spans]
-    is_list = link[0].rstrip().endswith(("[", "c("))
+    is_list = opened in ("[", "c(")
     return spans if any(_is_secret(name, each, secrecy) for each in (values if is_list else ["".join(values)])) else []
 
 
