@@ -18,7 +18,7 @@ from jupyter_wes.context.items import Item
 from jupyter_wes.context.retrieval.candidates import DEFINITIONS, Candidate, Form
 from jupyter_wes.context.retrieval.excerpts import Piece, pieces_of
 from jupyter_wes.graph.data.families import column_named
-from jupyter_wes.graph.data.impact import impact_of
+from jupyter_wes.graph.data.impact import callers_of, impact_of
 from jupyter_wes.graph.indexer import refresh_briefly
 from jupyter_wes.graph.model import Relation, Symbol, place
 from jupyter_wes.graph.overlay import open_live_graph
@@ -56,9 +56,11 @@ class GraphArguments(Arguments):
 def graph(context: ToolContext, call: ToolCall, arguments: GraphArguments) -> str:
     delay = refresh_briefly(context.workspace)
     with open_live_graph(context.workspace, context.files.unsaved, context.host.imported) as opened:
-        if arguments.relation == "impact" or column_named(arguments.symbol):
-            sources = Sources(opened, context.files.unsaved)
-            live = context.host.notebook.live_columns if context.host.notebook else None
+        sources = Sources(opened, context.files.unsaved)
+        live = context.host.notebook.live_columns if context.host.notebook else None
+        if arguments.relation == "callers":
+            found = callers_of(opened, sources, arguments.symbol, live=live)
+        elif arguments.relation == "impact" or column_named(arguments.symbol):
             found, _ = impact_of(opened, sources, arguments.symbol, live=live)
         else:
             found = opened.related(arguments.relation, arguments.symbol)

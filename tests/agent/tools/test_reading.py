@@ -122,11 +122,12 @@ def test_listing_and_graph(call):
     assert found == "Card.charge at shop/payments.py:10: overrides Pay.charge (exact)"
 
 
-def test_the_graph_answers_for_a_column_and_a_file(shop, call):
+@pytest.mark.parametrize("relation", ["impact", "callers"])
+def test_the_graph_answers_for_a_column_and_a_file(shop, call, relation):
     (shop / "a.py").write_text("import pandas\npandas.read_csv('a.csv')['wet']\n")
-    column = call("graph", relation="impact", symbol="column:wet").text
+    column = call("graph", relation=relation, symbol="column:wet").text
     assert column == "<module> at a.py:2: reads wet, from a.csv (inferred)"
-    assert call("graph", relation="impact", symbol="a.csv").text == "<module> at a.py:2: reads a.csv (exact)"
+    assert call("graph", relation=relation, symbol="a.csv").text == "<module> at a.py:2: reads a.csv (exact)"
 
 
 @pytest.mark.parametrize(
