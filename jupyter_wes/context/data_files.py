@@ -1,8 +1,11 @@
 """Data files: where they are, and the description that is sent in their place. Live tables get the same words."""
 
+import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 
+from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import first_few, plural
 from jupyter_wes.privacy.literals import is_secret_name
 from jupyter_wes.privacy.masks import MASK
@@ -24,6 +27,7 @@ _CELL_CHARACTERS = 60
 _TYPE_CHARACTERS = 400
 _TABLES_WITH_VALUES = 5
 _NAMED_TABLES = 100
+_CODE_SECONDS = 1
 
 Column = tuple[object, str]  # A name and a type.
 
@@ -50,7 +54,11 @@ def describe_tables(workspace: Workspace, path: str, with_values: bool, words: C
         raise UnreadableError("may hold secrets")
     if not (is_data_file(real) or holds_data(workspace.root, real)):
         raise UnreadableError("not a data file")
-    data = read_data(file, Detail.VALUES if with_values else Detail.SCHEMA)
+    detail = Detail.VALUES if with_values else Detail.SCHEMA
+    data = read_data(file, detail)
+    is_numbered = data.format.startswith("CSV") and all(isinstance(one.name, int) for one in data.tables[0].columns)
+    if is_numbered and (in_code := _columns_in_code(workspace, real)):
+        data = read_data(file, detail, in_code)
     described = [table for table in data.tables if table.size]
     most = MANY_COLUMNS if len(described) < 4 else FEW_COLUMNS
     texts = [_table_text(table, most, words) for table in described]
@@ -62,6 +70,18 @@ def describe_tables(workspace: Workspace, path: str, with_values: bool, words: C
     redactor = Redactor(workspace.home)
     with_rows = [table for table in described if table.first_rows][:_TABLES_WITH_VALUES]
     return redactor.output(text), "\n\n".join(_values_text(table, words, redactor) for table in with_rows)
+
+
+def _columns_in_code(workspace: Workspace, path: str) -> frozenset[str]:
+    """Those that the indexed code reads from the file. None without an index, or if it takes long to tell."""
+    from jupyter_wes.graph.data.flow import DataFlow  # Most files have a header that speaks for itself.
+    from jupyter_wes.graph.queries import open_graph
+
+    with suppress(WesError), open_graph(workspace) as graph:
+        flow = DataFlow(graph, deadline=time.thread_time() + _CODE_SECONDS)
+        uses = flow.affected_by(flow.project.with_word(path.rpartition("/")[2]))
+        return frozenset(use.name for use in uses if any(origin.source == path for origin in use.origins))
+    return frozenset()
 
 
 def _table_text(table: Table, most: int, words: Collection[str]) -> str:

@@ -65,7 +65,10 @@ _SAMPLE = 8000  # Characters at the start of a file, by which it is judged.
 _FEWEST_ROWS = 3
 _MOSTLY = 0.8
 _SEPARATORS = tuple(map(re.compile, ("\t", r",(?! )", r";(?! )", r"\|", r"(?<=\S) {2,}(?=\S)")))
+# For a header with one row, or a row alone: not what a sentence has, as in `1,000`, or two spaces after its end.
+_SURE_SEPARATORS = tuple(map(re.compile, ("\t", r",(?! |\d{3}\b|$)", r";(?! |$)", r"\|")))
 _NUMBER_FIELD = re.compile(r" -?\d[\d.]*(?: |$)")
+_QUOTED_FIELD = re.compile(r'(?<![^,;\t|])"(?:[^"]|"")*+"(?![^,;\t|])')
 _YAML_KEY = re.compile(r"(?m)^[ -]*([\w ]+):")
 _SQL_ROW = re.compile(r"(?im)^\s*(?:insert into\b.*\bvalues\s*\(.*|\((?:\d|').*\)[,;]|.*\t.*\t.*)$")
 _SENTENCE = re.compile(r"\b(?:[^\W\d]++,? ){3}[^\W\d]|^[-*#] |[a-z][.!:]$|[\u3040-\u9fff]{8}")
@@ -148,8 +151,8 @@ def start_of(file: Path) -> str:
 
 def is_table(text: str) -> bool:
     """Whether most lines are cut alike into fields."""
-    lines = [line.strip() for line in text[:_SAMPLE].split("\n") if line.strip()]
-    for separator in _SEPARATORS if len(lines) >= _FEWEST_ROWS else ():
+    lines = [_QUOTED_FIELD.sub("x", line.strip()) for line in text[:_SAMPLE].split("\n") if line.strip()]
+    for separator in _SEPARATORS if len(lines) >= _FEWEST_ROWS else _SURE_SEPARATORS if lines else ():
         cuts, rows = Counter(len(separator.findall(line)) for line in lines).most_common(1)[0]
         if cuts and rows >= _MOSTLY * len(lines):
             return True

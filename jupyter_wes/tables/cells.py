@@ -2,6 +2,7 @@
 
 import re
 from functools import cache, lru_cache
+from itertools import pairwise
 from pathlib import Path
 
 from jupyter_wes.privacy.credentials import words_of
@@ -45,6 +46,8 @@ _ALSO_VALUES = re.compile(
     r"|income|salary|payment|phone|mobile|mail|email|store|shop|school|company|family|book|movie|film)s?"
 )
 _HEADS_NAMES = re.compile(r"(?i)(?:feature|variable|metric|field|column|attribute|key|category|item|term|word|type)s?")
+_CAPTION = re.compile(r"\w[:：] +(?P<label>[^\W\d]\w+)|\b(?:for|of|by|from|to|at) (?P<name>[A-ZÀ-Þ][a-zß-ÿ]+)")
+_MONTH = re.compile(r"\b(?:Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)[a-z]* (?:19|20)\d\d\b")
 _WHO = re.compile(
     r"(?i)(?:\w+ )?(?:name|patient|client|customer|employee|student|person|user|author|owner|holder|contact|company"
     r"|account|kunde|nom|nombre|nome|naam|имя|姓名|氏名|이름)"
@@ -98,6 +101,16 @@ def may_be_proper_name(cell: str) -> bool:
     words = cell.split()
     is_capitalised = cell.istitle() and all(re.fullmatch(r"[^\W\d_]+(?:[-'’][^\W\d_]+)*[.,]?", word) for word in words)
     return is_capitalised and len(words) < 4 and not any(is_usual_name(word) and len(word) > 2 for word in words)
+
+
+def is_caption(cell: str) -> bool:
+    """Whether it tells whom or when a table is about, as `Ward: East`, `Report for Ann` and `March 2024` do."""
+    named = (word for found in _CAPTION.finditer(cell) if (word := found["label"] or found["name"]))
+    return any(not is_usual_name(word) for word in named) or _MONTH.search(cell) is not None
+
+
+def has_full_name(cell: str) -> bool:
+    return any(may_be_proper_name(f"{first} {second}") for first, second in pairwise(cell.split()))
 
 
 def without_digits(cell: str) -> str:

@@ -3,7 +3,7 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.util import find_spec, module_from_spec
@@ -63,7 +63,7 @@ def _csv() -> Any:
     return module
 
 
-def read_delimited(text: Text, detail: Detail, must_be_regular: bool) -> Table | None:
+def read_delimited(text: Text, detail: Detail, must_be_regular: bool, in_code: Collection[str]) -> Table | None:
     """None if it `must_be_regular`, as a file whose name does not promise a table, and is not."""
     lines = _lines(text.start)
     if not text.is_whole:
@@ -80,7 +80,7 @@ def read_delimited(text: Text, detail: Detail, must_be_regular: bool) -> Table |
     rows = cut.rows
     if not any(map(filled, rows)):
         raise UnreadableError("it has no rows")
-    grid = find_grid(rows, text.is_whole, "line", cut.lines)
+    grid = find_grid(rows, text.is_whole, "line", cut.lines, in_code)
     if must_be_regular and not _is_regular(rows, grid):
         return None
     facts = [*text.facts, *grid.facts]

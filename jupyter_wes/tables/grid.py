@@ -1,7 +1,7 @@
 """Rows of cells as a table. A delimited file and a sheet share this, as pandas' options for them do."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -33,9 +33,11 @@ class Grid:
         return self.body[: max(MOST_CELLS // len(self.places), 100)]
 
 
-def find_grid(rows: Sequence[Row], is_whole: bool, unit: str, numbers: Sequence[int]) -> Grid:
+def find_grid(
+    rows: Sequence[Row], is_whole: bool, unit: str, numbers: Sequence[int], in_code: Collection[str] = ()
+) -> Grid:
     """`numbers` are those of the rows, as lines of a file or rows of a sheet, which `unit` says."""
-    layout = find_layout(rows)
+    layout = find_layout(rows, in_code)
     top = layout.start if layout.header is None else layout.header
     end = len(rows) - (footer_rows(rows[layout.start :]) if is_whole else 0)
     body = [n for n in range(layout.start, end) if any(map(str.strip, rows[n]))]

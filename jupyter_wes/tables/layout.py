@@ -5,16 +5,18 @@ A row that is taken for the header is sent to the model. So it takes evidence, a
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
 from jupyter_wes.tables.cells import (
     asks_who,
+    has_full_name,
     has_long_number,
     heads_names,
     is_account_number,
     is_also_value,
+    is_caption,
     is_identifier,
     is_stand_in,
     is_usual_name,
@@ -33,6 +35,7 @@ _MOSTLY = 0.7
 _UNLIKELY = 0.02
 _LONGEST_NAME = 300
 _COMMENT = ("#", "//", "%")
+_SEPARATOR = re.compile(r"[,;\t|\x01\x1f~]")
 _RULE = re.compile(r":?[-=]{3,}:?")
 _UNIT = re.compile(r"\[.*\]|\(.*\)|-|[%°].?|[kmcµ]?[gmsl](?:/\w+)?|EUR|USD|[$€£]")
 _TOTAL = re.compile(
@@ -54,9 +57,10 @@ def filled(row: Row) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def find_layout(rows: Sequence[Row]) -> Layout:
-    """At least one of the rows is not blank."""
+def find_layout(rows: Sequence[Row], in_code: Collection[str] = ()) -> Layout:
+    """At least one of the rows is not blank. `in_code` are the columns that code reads from the table."""
     first = next(n for n, row in enumerate(rows) if filled(row))
+    whole = rows
     rows = _narrowed(rows[: first + _PROBED + 1]) if filled(rows[first][:_WIDEST]) else rows
     used = [n for n in range(first, min(first + _PROBED, len(rows))) if filled(rows[n])]
     top = _top(rows, used)
@@ -64,6 +68,8 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     is_header = _is_header(rows[top], below)
     if is_header and _may_be_values(rows[top], below):
         is_header = None
+    if is_header is None and _is_confirmed(whole[top], in_code):
+        is_header = True
     if not is_header:
         return Layout(None, top, is_doubtful=is_header is None)
     for more in (1, 2):
@@ -264,12 +270,18 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool | None:
     return True if is_odd or has_name else None
 
 
+def _is_confirmed(row: Row, in_code: Collection[str]) -> bool:
+    """Code reads a column by one of its cells, and the row says nothing beyond that code and the usual names."""
+    others = [cell for cell in row if cell.strip() and cell not in in_code]
+    return len(others) < filled(row) and all(is_usual_name(cell) and not is_also_value(cell) for cell in others)
+
+
 def _may_be_values(row: Row, below: Sequence[Row]) -> bool:
     """Words stand above numbers also in a form, in a line about an account, and in a row that lacks its numbers."""
     cells = [cell.strip() for cell in row if cell.strip()]
     if 0 < sum(map(is_account_number, cells)) < 3:  # More are a series, such as genes or samples.
         return True
-    if _is_form(cells, below):
+    if _is_form(cells, below) or _is_title(cells) or _holds_a_row(row, below):
         return True
     others = [cell for cell in (cells[1:] if asks_who(cells[0]) else cells) if not is_stand_in(cell)]
     if any(map(_has_usual_word, others)):
@@ -280,6 +292,25 @@ def _may_be_values(row: Row, below: Sequence[Row]) -> bool:
     above_values = [cell for cell, kind in zip(row, _kinds(below), strict=False) if kind not in ("", "text")]
     above_values = [cell for cell in above_values if kind_of(cell) == "text"]
     return bool(proper) and bool(above_values) and all(map(is_stand_in, above_values))
+
+
+def _is_title(cells: list[str]) -> bool:
+    """A title may have a field for each column. A name and a series, as in `city,May 2024,June 2024`, is none."""
+    usual = sum(map(is_usual_name, cells))
+    if not usual:
+        has_few_words = 2 * sum(map(_has_usual_word, cells)) < len(cells)
+        return any(is_caption(cell) or (has_few_words and has_full_name(cell)) for cell in cells)
+    captions = sum(map(is_caption, cells))
+    return captions > 0 and 2 * usual < len(cells) and not (is_usual_name(cells[0]) and captions == len(cells) - usual)
+
+
+def _holds_a_row(row: Row, below: Sequence[Row]) -> bool:
+    """A stray quote in a header runs on to the next quote, so a name of several lines may have data in it."""
+    later = [line for cell in row for line in cell.strip().splitlines()[1:]]
+    if later and (len(row) == 1 or all(len(each) != len(row) for each in below)):
+        return True
+    is_spaced = any(len(line.split()) == len(row) and "number" in map(kind_of, line.split()) for line in later)
+    return is_spaced or any(map(_SEPARATOR.search, later))
 
 
 def _is_form(cells: list[str], below: Sequence[Row]) -> bool:

@@ -68,15 +68,16 @@ def column_names(file: Path) -> tuple[str, ...]:
     return ()
 
 
-def read_data(file: Path, detail: Detail) -> DataFile:
-    """No message of an error quotes the file."""
+def read_data(file: Path, detail: Detail, in_code: frozenset[str] = frozenset()) -> DataFile:
+    """No message of an error quotes the file. `in_code` are columns that code reads from it, which show a header."""
     try:
         if not file.is_file():
             raise UnreadableError("not a file")
         states = [file.stat()]
         with suppress(OSError):
             states.append(file.with_name(f"{file.name}-wal").stat())
-        found = _cached(file, tuple((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in states), detail)
+        state = tuple((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in states)
+        found = _cached(file, state, detail, in_code)
     except OSError as error:
         raise UnreadableError(error.strerror or "it cannot be read") from error
     if isinstance(found, DataFile):
@@ -86,14 +87,16 @@ def read_data(file: Path, detail: Detail) -> DataFile:
 
 
 @lru_cache(maxsize=256)
-def _cached(file: Path, _state: object, detail: Detail) -> DataFile | tuple[type[UnreadableError], str]:
+def _cached(
+    file: Path, _state: object, detail: Detail, in_code: frozenset[str]
+) -> DataFile | tuple[type[UnreadableError], str]:
     try:
-        return _read(file, detail)
+        return _read(file, detail, in_code)
     except UnreadableError as error:
         return type(error), str(error)
 
 
-def _read(file: Path, detail: Detail) -> DataFile:
+def _read(file: Path, detail: Detail, in_code: frozenset[str]) -> DataFile:
     # Whoever only asks whether a file is data does without the readers.
     from jupyter_wes.tables.columnar import read_columnar
     from jupyter_wes.tables.databases import NotSqliteError, read_database
@@ -116,7 +119,7 @@ def _read(file: Path, detail: Detail) -> DataFile:
     if named == "Feather" and start.startswith(b"\xff" * 4):  # Too weak a mark without the name.
         return read_columnar(file, "Arrow stream", detail)
     if kind is None:
-        found = _read_text(file, named, detail)
+        found = _read_text(file, named, detail, in_code)
     elif kind == "SQLite":
         found = read_database(file, detail)
     elif kind in ("Parquet", "Feather"):
@@ -127,7 +130,7 @@ def _read(file: Path, detail: Detail) -> DataFile:
     return replace(found, format=f"{found.format}, despite its name") if is_misnamed else found
 
 
-def _read_text(file: Path, named: str | None, detail: Detail) -> DataFile:
+def _read_text(file: Path, named: str | None, detail: Detail, in_code: frozenset[str]) -> DataFile:
     from jupyter_wes.tables.delimited import read_delimited
     from jupyter_wes.tables.records import NotJsonError, read_json
     from jupyter_wes.tables.text import BinaryError, read_text
@@ -148,6 +151,6 @@ def _read_text(file: Path, named: str | None, detail: Detail) -> DataFile:
         except NotJsonError:
             if is_json:
                 raise
-    if (text.start.strip() or named == "CSV") and (table := read_delimited(text, detail, named != "CSV")):
+    if (text.start.strip() or named == "CSV") and (table := read_delimited(text, detail, named != "CSV", in_code)):
         return DataFile("CSV", [table])
     raise refusal("not valid JSON" if is_json else f"{wrong}: it holds other text")

@@ -7,7 +7,9 @@ import zipfile
 
 import pytest
 
+from jupyter_wes.graph.indexer import Index
 from jupyter_wes.syntax.document import UnreadableError
+from jupyter_wes.syntax.file_kinds import is_data, is_sentences
 from jupyter_wes.tables.reading import column_names
 from tests.tables.saying import loaded, said
 
@@ -132,6 +134,19 @@ def test_what_is_said_and_loaded(workspace, data, words, shape):
         "A1234,Xavier,Nurse\n1235,Ann,Cook\n1236,Bo,Pilot\n",
         "Xavier,Manager,Sales\nAnn,Cook,Kitchen\n",
         "Xavier,Y,N\nAnn,N,Y\n",
+        *(
+            f"{top}\nAnn,34,5.5\nBo,41,6.5\nCy,29,7.25\n"
+            for top in (
+                "Payroll of Xavier,Clinic,Confidential",
+                "Report for Xavier,March 2024,Oslo branch",
+                "Xavier Quux,Acme Clinic,Oslo",
+                "Patient: Xavier,Ward: East,Date",
+                'name,age,"score\nXavier,34,5"',
+                'name,"age,score\nXavier,34,5"',
+                'name,age,"score\nXavier",tall,old',
+            )
+        ),
+        'name\t"note\nXavier\t5"\nAnn\t3\nBo\t4\n',
         "Xavier,DE89370400440532013000,EUR\n2024-01-30,rent,1.5\n2024-01-31,gas,2\n",
         "Xavier Quux,Girokonto,EUR\n2024-01-30,rent,1.5\n2024-01-31,gas,2\n",
     ],
@@ -139,6 +154,33 @@ def test_what_is_said_and_loaded(workspace, data, words, shape):
 def test_no_value_is_taken_for_a_name(workspace, data):
     assert "xavier" not in said(workspace, "a.csv", data).lower()
     assert "xavier" not in str(column_names(workspace.root / "a.csv")).lower()
+
+
+@pytest.mark.parametrize(
+    "header",
+    ['name,"Total\n(EUR)",age', "city,May 2024,June 2024", "Name,Date of Birth,Age", "Year,New York,Los Angeles"],
+)
+def test_a_header_that_is_a_little_like_a_title_is_sent(workspace, header):
+    assert "header on line 1" in said(workspace, "a.csv", f"{header}\nAnn,34,5.5\nBo,41,6.5\nCy,29,7.25\n")
+
+
+@pytest.mark.parametrize("header", ["", "who\tnote\n"])
+@pytest.mark.parametrize("mark", ["\t", ",", ";", "|"])
+def test_one_row_of_sentences_is_no_document(header, mark):
+    text = f'{header}Xavier\t"He came in late, and was sent home ill."\n'.replace("\t", mark)
+    assert not is_sentences(text)
+    assert is_data("notes.txt", text)
+    assert is_sentences("We have 1,000 rows, and most of them are fine.\n")
+
+
+@pytest.mark.parametrize(
+    ("header", "file", "is_sent"),
+    [("Name,Home Runs", "a.csv", True), ("Name,Home Runs", "data.csv", False), ("Xavier,Home Runs", "a.csv", False)],
+)
+def test_code_that_reads_a_column_shows_the_header(workspace, header, file, is_sent):
+    (workspace.root / "a.py").write_text(f"import pandas as pd\ndf = pd.read_csv('{file}')\ndf['Home Runs']\n")
+    Index.of(workspace).update()
+    assert ("'Home Runs': text" in said(workspace, "a.csv", f"{header}\nAnn,many\nBo,few\nCy,few\n")) == is_sent
 
 
 def test_numbered_values_are_no_header_and_a_log_is_no_table(workspace):
