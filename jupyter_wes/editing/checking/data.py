@@ -11,6 +11,7 @@ from jupyter_wes.graph.data.flow import DataFlow, OutOfTimeError
 from jupyter_wes.graph.data.lineage import uses_of
 from jupyter_wes.graph.data.model import Action, ColumnUse, Site
 from jupyter_wes.graph.data.paths import ANYWHERE
+from jupyter_wes.graph.data.words import file_names
 from jupyter_wes.graph.model import place
 
 _GIVING = (Action.MADE, Action.LOADED)
@@ -106,6 +107,8 @@ class DataCheck:
     def _unwritten_files(self) -> Iterator[Problem]:
         """A reader that goes on finding the old file is the worse for it, since nothing fails."""
         paths = self._then.running(self._edited)
+        if not (self._takes_a_path() or self._then.has_data(paths)):
+            return
         were = self._then.writes(paths)
         are = self._now.writes(paths) if any(use.target != ANYWHERE for use in were) else []
         gone = {use.target: use for use in were if use.target != ANYWHERE and not uses_of(use.target, are)}
@@ -120,6 +123,10 @@ class DataCheck:
                 for read in sorted(uses, key=lambda use: in_order(use.site)):
                     is_sure = "guess" not in (read.confidence, write.confidence) and ANYWHERE not in added
                     yield self._problem(read.sites[0], target, f"Nothing writes {target} any more{hint}.", is_sure)
+
+    def _takes_a_path(self) -> bool:
+        then, now = self._then.project, self._now.project
+        return any(file_names(then.text(path)) - file_names(now.text(path)) for path in self._edited)
 
     def _problem(self, site: Site, subject: str, sentence: str, is_sure: bool) -> Problem:
         code = quoted(statement_at(self._state.lines(self._files[site.path], site.cell), site.line))

@@ -1,7 +1,7 @@
 """Which of the project's code is worth following for the files that it reads and writes."""
 
 import posixpath
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cache, cached_property
 
@@ -10,7 +10,7 @@ from jupyter_wes.graph.data.model import FileUse
 from jupyter_wes.graph.data.paths import start_folders
 from jupyter_wes.graph.data.project import Project
 from jupyter_wes.graph.data.r_files import r_file_uses
-from jupyter_wes.graph.data.words import may_leave, may_read, may_write, names_a_file, short_names
+from jupyter_wes.graph.data.words import may_leave, may_read, may_write, names_a_file, short_names, spells_a_data_file
 from jupyter_wes.graph.model import is_test_path
 from jupyter_wes.graph.queries import Graph
 from jupyter_wes.syntax.document import Document, is_notebook, read_document
@@ -85,6 +85,15 @@ class FileCode:
             or (self._has_write(edited) and self._names_a_file(path))
         }
         return (importers - plain) | scripts | writers
+
+    def has_data(self, paths: Iterable[str]) -> bool:
+        """Whether these, or what they import, have frames or the name of a data file. R is taken to."""
+        project = self._project
+        reached = {one for path in paths for one in project.imported_by(path)}
+        return any(
+            path in project.with_frames or family_of(path) == "r" or spells_a_data_file(project.text(path))
+            for path in reached
+        )
 
     def r_uses(self, path: str) -> list[FileUse]:
         if (

@@ -124,6 +124,10 @@ class DataFlow:
         """The files whose writes may depend on these."""
         return self._file_code.running(paths)
 
+    def has_data(self, paths: Iterable[str]) -> bool:
+        """Told from their text, without a run."""
+        return self._file_code.has_data(paths)
+
     def _in_order(self, paths: Iterable[str], first: str) -> list[str]:
         return sorted(paths, key=lambda path: (not self.project.has_word(path, first), is_test_path(path)))
 

@@ -94,7 +94,7 @@ class Project:
     def naming(self, names: Collection[str]) -> set[str]:
         """The Python files whose facts may hold one of these names, and those that are not as the index has them."""
         stored = {self._paths[file] for file in self._graph.files_naming(names) if file in self._paths}
-        newer = {path for path in self._documents if any(self.has_word(path, name) for name in names)}
+        newer = {path for path in self._documents if set(re.findall(r"\w+", self.text(path))).intersection(names)}
         return {path for path in stored | newer if family_of(path) in (None, "python")}
 
     def that_may_use(self, name: str) -> list[str]:

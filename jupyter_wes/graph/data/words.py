@@ -10,6 +10,8 @@ from jupyter_wes.syntax.libraries import libraries
 _CALLED = re.compile(r"(?<![\w.])[\w.]++(?= ?\()")
 _BORROWED = re.compile(r"(?m)^[ \t]*(?:from \S+ import (\([^)]*\)|.*)|(%run|%pylab)\b)")
 _WRITING_MAGIC = re.compile(r"(?m)^[ \t]*(?:!|%%writefile|%%file)")
+_PATH = re.compile(r"""["']([^"'\n]*(?:[./]\w+|/))["']""")
+_ENDING_OF_A_NAME = re.compile(r"""(?:[^\s"']|\+ *["']|with_suffix\(["'])\.(\w+)["']""")
 _WRITING_MODE = re.compile(r"""["'][rbt]*[wax+][bt+]*(?::\w*)?["']|mode""", re.IGNORECASE)
 
 
@@ -52,6 +54,16 @@ def short_names(*tables: str) -> set[str]:
 
 def names_a_file(code: str) -> bool:
     return any(ending in trait("endings") for ending in re.findall(r"""\.(\w+)["']""", code))
+
+
+def file_names(code: str) -> set[str]:
+    """The strings that may be a path, with any ending or none."""
+    return set(_PATH.findall(code))
+
+
+def spells_a_data_file(code: str) -> bool:
+    """Not an ending alone, which libraries have."""
+    return any(ending in trait("endings") for ending in _ENDING_OF_A_NAME.findall(code))
 
 
 def _may_call(code: str, names: Iterable[str]) -> bool:

@@ -151,3 +151,20 @@ def test_in_a_large_library_the_scripts_and_the_near_writers_are_checked(root, t
     write_files(root, f"{library}{names}{near}{script}# --- use.py\na = open('a.csv')\nb = open('b.csv')\n")
     problems = problems_of(turn.edit("names.py", "'a.csv'\nB = 'b.csv'", "'c.csv'\nB = 'd.csv'"))
     assert [one.place for one in problems] == ["use.py:1", "use.py:2"]
+
+
+def test_code_without_frames_or_data_files_is_not_run(root, turn, monkeypatch):
+    runs = []
+    monkeypatch.setattr("jupyter_wes.graph.data.run.Run.start", lambda run: runs.append(run.path))
+    write_files(root, "# --- a.py\ndef endfor(path, ending='.txt'):\n    open(path, 'w')\n# --- b.py\nimport a\n")
+    assert not problems_of(turn.edit("a.py", "(path, ending", "(path, more=1, ending"))
+    assert not runs
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [("'a.state'", "a.state", "b.state"), ("'out/a'", "out/a", "out/b"), ("'a' + '.csv'", "'w'", "'r'")],
+)
+def test_a_file_of_plain_code_is_missed_by_its_reader(root, turn, path, old, new):
+    write_files(root, f"# --- a.py\nopen({path}, 'w')\n# --- use.py\nfile = open({path})\n")
+    assert "use.py:1" in [one.place for one in problems_of(turn.edit("a.py", old, new))]
