@@ -55,6 +55,11 @@ class Command(NamedTuple):
         return last if self.name in ("writefile", "file") and last.endswith(".py") else ""
 
     @property
+    def is_program(self) -> bool:
+        """Whether its body is Python that runs in a process of its own."""
+        return self.name in _table()["programs"]
+
+    @property
     def python(self) -> str:
         """The code that it runs in the notebook's own namespace."""
         line = f"%{self.name} {self.arguments}"

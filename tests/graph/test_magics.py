@@ -46,6 +46,7 @@ def notebook(root, case):
         "s = util.spec_from_file_location('w', 'u.py')\nw = util.module_from_spec(s) | w.f()",
         "from u import f | %%snakeviz\nf()",
         "f = 1 | %%writefile w.py\nfrom u import f\ndef h(a):\n    f(a)",
+        "f = 1 | %%python\nfrom u import f\nf()",
         "%aimport os, u | u.f()",
         "%%writefile u.py\ndef f(): ... | from u import f\nf()",
     ],
@@ -108,6 +109,7 @@ def test_a_script_that_is_started_gives_no_names(root, wes, cell):
         "%sql x << select 1 | x",
         "%%bigquery x --project p\nselect 1 | x",
         "%%bash --out x\nls | x",
+        "%%python --out x\nprint(1) | x",
         "%%R -o y,x\nx <- 1 | x",
         "%xdel x | x",
         "%run u | f()",
@@ -140,6 +142,7 @@ def test_the_second_cell_rests_on_the_first(root, wes, case):
         "!echo '$x'",
         "os.system('echo $x')",
         "%%bash\necho $x",
+        "%%python\nprint(x)",
         "%wes what is {x}",
         "s = '''\n!ls $x\n'''",
     ],
@@ -147,6 +150,11 @@ def test_the_second_cell_rests_on_the_first(root, wes, case):
 def test_what_ipython_does_not_expand_is_no_use(root, wes, cell):
     notebook(root, f"x = 1 | {cell}")
     assert not wes.callers("x")
+
+
+def test_a_program_in_a_cell_gives_the_notebook_no_names(root, wes):
+    notebook(root, "x = 1 | %%python\nx = 2 | x")
+    assert [(e.src_cell, e.dst_cell) for e in wes.edges() if e.kind == "USES"] == [(3, 1)]
 
 
 @pytest.mark.parametrize("restore", ["%store -r y df", "%store -r"])

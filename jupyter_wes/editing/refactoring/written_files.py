@@ -1,4 +1,7 @@
-"""The code in `%%writefile` cells. A rename judges it as the file that it becomes, and changes it in the cell."""
+"""The code in `%%writefile` cells. A rename judges it as the file that it becomes, and changes it in the cell.
+
+A `%%python` cell is judged as a file beside its notebook.
+"""
 
 from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
@@ -57,3 +60,5 @@ def _bodies(path: str, document: Document) -> Iterator[_Body]:
             file = normpath(join(dirname(path), command.file_written))
             if command.file_written and not file.startswith(("/", "../")):
                 yield _Body(path, part.cell, row + 1, file, command.body.split("\n"))
+            elif command.is_program:
+                yield _Body(path, part.cell, row + 1, f"{path} cell {part.cell}.py", command.body.split("\n"))

@@ -36,9 +36,11 @@ def effect_on_receiver(given: Given) -> str:
         return ""
     if _listed("statements_that_keep", method):
         return "keep"
+    maker = _maker(owner)
+    if _listed("statements_that_copy", f"{maker}().{method}") and not _is_converted(owner):
+        return ""
     if _listed("statements", method):
         return "change"
-    maker = _maker(owner)
     if _listed("changed_by_any_statement", maker):
         return "change"
     accessor = given.receiver[2] if given.receiver[0] == "part" else ""
@@ -114,6 +116,15 @@ def _maker(expr: Expr) -> str:
         name = dotted_name(expr[1]) if expr[0] in ("call", "typed") else ""
         expr = expr[1]
     return name
+
+
+def _is_converted(expr: Expr) -> bool:
+    """Whether the chain leaves its library's own objects."""
+    while expr and expr[0] in ("attr", "call", "item", "unpack", "element", "typed"):
+        if expr[0] == "attr" and _listed("conversions", expr[2]):
+            return True
+        expr = expr[1]
+    return False
 
 
 def _listed(row: str, name: str) -> bool:

@@ -309,6 +309,8 @@ class RecordingExtractor(PythonExtractor):
         if command.file_written:
             self.step("write", node, command.file_written)
             self._written_uses(command.body, node)
+        elif command.is_program:
+            self._written_uses(command.body, node)
         elif command.name == "aimport":
             for module_name in re.findall(r"(?<![-\w.])[^\W\d][\w.]*", command.arguments):
                 self._run_inline(f"import {module_name}", node)

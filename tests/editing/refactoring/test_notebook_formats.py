@@ -119,6 +119,21 @@ from u import OLD
 OLD(), lambda old: old
 """,
     ),
+    "a program in a cell": (
+        "u.old",
+        """
+# --- u.py
+def OLD(): ...
+# --- a.ipynb
+old = 1
+# cell
+%%python
+from u import OLD
+OLD()
+# cell
+old
+""",
+    ),
     "a file that is yet to be written": (
         "old",
         """
