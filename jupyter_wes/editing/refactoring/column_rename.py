@@ -136,8 +136,8 @@ class ColumnRename:
             for match in met:
                 if match.is_fixed:
                     raise WesError(
-                        f"{_place(match.site)} also uses {old} as a key in data or as a parameter, which would keep "
-                        "the old name. Give it a name of its own there, and then rename."
+                        f"{_place(match.site)} also uses {old} as a key or a value in data, or as a parameter, which "
+                        "would keep the old name. Give it a name of its own there, and then rename."
                     )
                 matches.remove(match)
                 column.keys |= dict.fromkeys(match.spellings, match.site)

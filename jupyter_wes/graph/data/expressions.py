@@ -171,6 +171,8 @@ class Evaluator:
         values = [self.value(operand, scope) for operand in (node.left, *node.comparators)]
         if isinstance(node.ops[0], ast.Eq | ast.NotEq) or not texts(values[1]):  # `in` finds a part of a string.
             self._run.uses.look_up(values[0], values[1], scope.at(node))
+        if any(map(_is_data, values)):
+            self._run.uses.as_data(Items(values), scope.at(node))
         if self._run.frames.looks_for(node.ops[0], values[0], values[1], scope.at(node)):
             return OTHER
         if not isinstance(node.ops[0], ast.Is | ast.IsNot) and (
@@ -312,6 +314,13 @@ class Evaluator:
             return frame_of(value) or value
         inherited = function.owner.member(method, is_inherited=True)
         return replace(inherited, given=function.given[:1]) if isinstance(inherited, Function) else Unknown()
+
+
+def _is_data(value: Value) -> bool:
+    """A column, or what may be one of its values."""
+    if isinstance(value, Frame):
+        return value.kind == "series" or (value.kind == "index" and bool(value.index))
+    return value is OTHER or isinstance(value, Expression)
 
 
 def _is_super(node: ast.expr) -> bool:

@@ -145,6 +145,8 @@ class Frames:
         if frame.kind in ("by_label", "series"):
             for label in leaves(keys[0].value):
                 self._uses.look_up(label, frame.row_labels, keys[0].at)
+            if frame.index and not frame.row_labels:
+                self._uses.as_data(keys[0].value, keys[0].at)
         if frame.kind == "by_label":
             frame = frame.copy("frame")
             self._mask(frame, keys[0])
@@ -265,6 +267,8 @@ class Frames:
         elif frame.kind not in _WITH_NAMES:
             return
         for key in keys[:1]:
+            if frame.evidence.is_frame and texts(value):
+                self._uses.as_data(value, key.at)
             for leaf in leaves(key.value):
                 if isinstance(leaf, Text):
                     self._uses.make(frame, leaf, key.at, may_exist=is_partial)

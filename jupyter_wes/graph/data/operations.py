@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -29,6 +30,7 @@ from jupyter_wes.graph.data.values import (
     Named,
     Outside,
     Pairs,
+    Scope,
     Text,
     Unknown,
     Value,
@@ -46,6 +48,7 @@ if TYPE_CHECKING:
 
 
 _WAYS = vars(loading) | vars(reshaping) | vars(combining)
+_VALUE_IN_QUERY = re.compile(r"""(["'])(.*?)\1|@(\w+)""")
 
 
 class Operations:
@@ -71,6 +74,7 @@ class Operations:
             if is_telling or (has_columns and table.method_row("", "frame", call.name) is not None):
                 receiver.as_frame(is_sure=True)
             receiver = self._run.frames.shown_by(receiver, call.name) or receiver
+        self._note_values(receiver, call)
         if isinstance(receiver, Frame):
             if receiver.kind == "series" and is_telling:  # What we took for a series is a frame.
                 receiver = with_computed(receiver.copy("frame"), call.at)
@@ -89,6 +93,19 @@ class Operations:
         if row.get("does") == "wait":
             return self._expression(row, call)
         return self._follow(row, self._subject(row, call), call, rows.get("library", {}).get("name", ""))
+
+    def _note_values(self, receiver: Value | None, call: Call) -> None:
+        is_column = isinstance(receiver, Frame) and receiver.kind in ("series", "group")
+        takes_values = call.name.rpartition(".")[2] in table.words("take_values")
+        if takes_values and (is_column or isinstance(receiver, Expression) or call.name.endswith(".lit")):
+            for value, at, _ in call.arguments:
+                self._uses.as_data(value, at)
+
+    def _note_quoted(self, text: Text, at: At, scope: Scope | None) -> None:
+        """The values in a query: those in quotes, and the variables after `@`."""
+        for found in _VALUE_IN_QUERY.finditer(text.value):
+            variable = scope.lookup(found[3]) if scope and found[3] else None
+            self._uses.as_data(text.cut(*found.span(2)) if found[1] else variable, at)
 
     def _library_in(self, path: str) -> str:
         """That of a frame of unknown making, if its file names only one."""
@@ -150,6 +167,8 @@ class Operations:
                 self._uses.read(frame, *named, may_lack=bool(is_variable))
         for value, at, _ in call.all_given(row.get("may_read", "")):
             self._uses.read_known(frame, value, at)
+        for text, at in strings(call.all_given(row.get("query", ""))):
+            self._note_quoted(text, at, call.scope)
         for label, at in strings(call.all_given(row.get("rows", ""))):
             self._uses.look_up(label, frame.row_labels, at)
         for value, at, _ in call.all_given(row.get("aligns", "")):

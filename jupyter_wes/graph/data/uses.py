@@ -150,6 +150,13 @@ class Uses:
                     if is_same or other is RECORDS or (option is not other and isinstance(other, Frame)):
                         self._matched.append((at, (text, other)))
 
+    def as_data(self, value: Value | None, at: At) -> None:
+        """Its strings are compared with a column's values, or become such values. No rename reaches those."""
+        inner = [item for one in options(value) if isinstance(one, Pairs) for _, item in one.entries.values()]
+        for leaf in leaves(Items([*options(value), *inner]), 4):
+            if isinstance(leaf, Text) and leaf.pieces and leaf.is_known and leaf.owner is None:
+                self._matched.append((at, (leaf, RECORDS)))
+
     def align(self, frames: Iterable[Value], at: At) -> None:
         """Their columns are paired by name, as when they are stacked."""
         self._matched.append((at, tuple(one.copy() if isinstance(one, Frame) else one for one in frames)))

@@ -298,6 +298,24 @@ REFUSED = [
     (READ + 'pd.concat(map(pd.read_csv, ["data.csv"])).old\n', "fresh", "does not give one frame"),
     (READ + 'pd.read_csv("data.csv").sort_values("old").to_csv("data.csv")\n', "fresh", "back to data.csv"),
     (FRAME + 'import json\nKEY = "old"\ndf[KEY], json.loads(text)[KEY]\n', "fresh", "a.py:5 also uses old as a key"),
+    *(
+        (FRAME + f'KEY = "old"\ndf[KEY]\n{use}\n', "fresh", "a.py:5 also uses old as a key or a value")
+        for use in (
+            "df[df.kind == KEY]",
+            'df[KEY != df["kind"]]',
+            'df[df.kind.isin([KEY, "snow"])]',
+            "df[df.kind.str.contains(KEY)]",
+            "df.kind.map({KEY: 1})",
+            'df.query("kind == @KEY")',
+            "df.query(f\"kind == '{KEY}'\")",
+            'df.groupby("kind").get_group(KEY)',
+            'df.set_index("kind").loc[KEY]',
+            "[row for row in df.itertuples() if row.kind == KEY]",
+            "KEY in df.kind.unique()",
+            'df.loc[df.kind.isna(), "kind"] = KEY',
+            'import polars as pl; pl.col("kind") == KEY',
+        )
+    ),
     (FRAME + "def f(old, taken): ...\nf(**df.iloc[0])\n", "fresh", "a.py:4 also uses old"),
     (READ + "old = {'old': 1}['old']\n", "fresh", "No code surely uses a column named old"),
 ]
