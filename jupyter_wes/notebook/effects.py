@@ -84,6 +84,7 @@ def effects_of(codes: Sequence[str], transform: Transform, module_acts: ModuleAc
                 frozenset(reach.acts | acts),
                 reach.binds_unknown,
                 _subjects(cell.body.imports, ()),
+                _subjects(() if reach.binds_unknown else writes - reach.binds - reach.deletes, ()),
             )
         )
     return found

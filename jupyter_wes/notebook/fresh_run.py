@@ -14,6 +14,10 @@ from jupyter_wes.notebook.past_runs import PastRuns
 from jupyter_wes.notebook.sharing import Share, Sharing
 
 _BUILT_IN = frozenset(vars(builtins))
+_IMMUTABLE = frozenset(
+    {"int", "float", "complex", "bool", "str", "bytes", "NoneType", "range", "int64", "float64", "Decimal"}
+    | {"date", "datetime", "timedelta", "Timestamp", "PosixPath", "WindowsPath"}
+)
 
 
 class FreshRun:
@@ -225,7 +229,7 @@ class FreshRun:
         """What its text says, and what only runs show: aliases, files and hidden states."""
         cell, last = state.cell, state.run
         alike = self._past.of_same_code(cell)
-        written = set(cell.effects.writes)
+        written = set(cell.effects.writes) - set(filter(self._is_immutable, cell.effects.only_changed))
         for run in alike:
             written.update(subject for subject in run.writes if not self._is_stray_alias(subject, run, cell))
         if not alike:  # No run shows which aliases it reaches.
@@ -238,6 +242,11 @@ class FreshRun:
         elif last:  # The next run will reach the aliases that the last one missed.
             written.update(share.other for share in self._shares_not_kept(state, last))
         return written
+
+    def _is_immutable(self, subject: Subject) -> bool:
+        """While its value is unknown, its readers wait for the cell that makes it in any case."""
+        expected = self.held.get(subject)
+        return ((expected and expected.value) or self._now.get(subject, ABSENT)).type in _IMMUTABLE
 
 
 def _may_change(state: CellState) -> frozenset[Subject]:

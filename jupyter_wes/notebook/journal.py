@@ -56,6 +56,9 @@ class Value:
 ABSENT = Value("absent")  # A name that is not bound, or a file or definition that is not there.
 CODE_TYPES = ("function", "builtin_function_or_method", "_lru_cache_wrapper", "type", "ABCMeta", "EnumType", "module")
 
+# The digest of the cell that a refresh has just chosen, for the recorder: its run looks like any other.
+announced: set[str] = set()
+
 
 class Act(StrEnum):
     """What a cell does that running it again cannot take back. Each value goes on from "It"."""
@@ -110,6 +113,7 @@ class Effects:
     acts: frozenset[Act] = frozenset()
     binds_unknown: bool = False  # As `from m import *` and `%run` do.
     imported: frozenset[Subject] = frozenset()  # The names that its imports bind.
+    only_changed: frozenset[Subject] = frozenset()  # Those of `writes` that it neither binds nor deletes.
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from jupyter_wes.notebook.cell_states import CellState, Expected
-from jupyter_wes.notebook.journal import ABSENT, Kind, Subject, variable
+from jupyter_wes.notebook.journal import ABSENT, Kind, Subject, announced, variable
 from jupyter_wes.notebook.staleness import Staleness
 
 _MOST_RUNS = 2  # Of one cell. A second mends what only the first could show, such as a new alias.
@@ -95,4 +95,6 @@ class Refresh:
         if state is None or counts[state.cell.position] >= _MOST_RUNS:
             return None
         self.ran.append(state.cell.position)
+        announced.clear()
+        announced.add(state.cell.effects.digest)
         return state

@@ -6,17 +6,19 @@ Every Python kernel loads this, so it parses a module only when a cell reaches i
 import marshal
 import os
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 from IPython.core.getipython import get_ipython
 
+from jupyter_wes.kernel.journal.outside import Files, Watch, read_on_import
+from jupyter_wes.kernel.journal.walking import of_class
 from jupyter_wes.notebook.bodies import compile_quietly
 from jupyter_wes.notebook.calls import is_library
 from jupyter_wes.notebook.definitions import TOP_LEVEL, Module, Source, Walk
@@ -41,6 +43,7 @@ _loaded: dict[str, _Loaded] = {}
 _seen: list[str] = []  # In the order of `sys.modules`, since two lists are much the quickest to compare.
 _acts: WeakKeyDictionary[Reach, tuple[dict[str, Module | None], set[Act]]] = WeakKeyDictionary()
 _autoreload_dates: dict[str, float | None] = {}
+_files = Files()
 
 
 def is_installed(file: str) -> bool:
@@ -96,7 +99,28 @@ def reached(reach: Reach, namespace: Mapping[str, object], held: Iterable[object
     classes = {name for each in held if type(each) is not FunctionType for name in _full_names(each)}
     attributes = reach.attributes | {name.rpartition(".")[2] for name in functions}  # They may be methods.
     texts = tuple((name, loaded.file, loaded.text) for name, loaded in _loaded.items())
-    return dict(_walked(texts, *map(frozenset, (reach.imports, names | functions, classes, attributes))))
+    found = dict(_walked(texts, *map(frozenset, (reach.imports, names | functions, classes, attributes))))
+    for file in {subject.file for subject in found} & read_on_import.keys():
+        found.update((Subject(Kind.FILE, path), value) for path, value in read_on_import[file].items())
+    return found
+
+
+def loaded_names() -> list[str]:
+    return list(_loaded)
+
+
+def objects_of(subjects: Iterable[Subject]) -> Iterator[object]:
+    """What those that are definitions now stand for."""
+    by_file = {loaded.file: name for name, loaded in _loaded.items()}
+    for subject in subjects:
+        if subject.kind == Kind.CODE and subject.file in by_file:
+            name, _, method = subject.name.partition(".")
+            thing = namespace_of(sys.modules.get(by_file[subject.file])).get(name)
+            if method and issubclass(type(thing), type):
+                thing = of_class(cast(type, thing), "__dict__").get(method)
+            if type(thing) is staticmethod or type(thing) is classmethod:
+                thing = thing.__func__
+            yield thing.fget if type(thing) is property else thing
 
 
 @lru_cache(maxsize=128)
@@ -133,7 +157,7 @@ def acts_of(reaches: Sequence[Reach]) -> list[set[Act]]:
 
 
 def changed() -> list[str]:
-    """The modules whose files differ from what was loaded, in more than comments and layout."""
+    """The modules whose files differ from what was loaded, in more than comments and layout, or whose data does."""
     return sorted(name for name, loaded in _loaded.copy().items() if _differs(loaded))
 
 
@@ -168,7 +192,20 @@ def reload_changed() -> list[str]:
     old = {name: module for name in _loaded if (module := _as_loaded(name))}
     shell: Any = get_ipython()
     namespace, history = (shell.user_ns, shell.history_manager.input_hist_parsed) if shell else ({}, [])
-    done = reload_modules(names, old, texts, namespace, history)
+    data = {file: dict(paths) for file, paths in read_on_import.items()}
+    outdated = {file: _outdated_data(file) for file in data}
+    watch = Watch(_files, namespace, str(Path.cwd()))
+    watch.start((), ())
+    try:
+        done = reload_modules(names, old, texts, namespace, history)
+    except BaseException:
+        read_on_import.update(data)
+        raise
+    finally:
+        watch.stop()
+    for file in {_loaded[name].file for name in done} & data.keys():  # It may no longer read them.
+        for path in outdated[file] & _outdated_data(file):
+            del read_on_import[file][path]
     for name in done:
         _loaded[name] = _loaded[name]._replace(text=texts[name] or b"")
         if reloader := _reloader():
@@ -268,7 +305,13 @@ def _read(file: str) -> bytes | None:
         return None
 
 
+def _outdated_data(file: str) -> set[str]:
+    return {path for path, value in read_on_import.get(file, {}).copy().items() if _files.version(path) != value}
+
+
 def _differs(loaded: _Loaded) -> bool:
+    if _outdated_data(loaded.file):
+        return True
     if not loaded.file or (text := _read(loaded.file)) == loaded.text:
         return False
     return text is None or loaded.text is _UNKNOWN_TEXT or Source.of(text).digest != Source.of(loaded.text).digest

@@ -140,6 +140,10 @@ def _content(path: str) -> str:
     return digest.hexdigest()
 
 
+# What the top levels of the user's modules have read, as it was then. It goes by each module's real path.
+read_on_import: dict[str, dict[str, Value]] = {}
+
+
 class Watch:
     """Of one run. Only the latest one that has not ended hears anything."""
 
@@ -202,6 +206,13 @@ class Watch:
             if self.read.get(path) == ABSENT:  # It has made the database.
                 self.read[path] = self._files.pin(path)
 
+    def settle_tests(self) -> None:
+        """For a run that asks whether a path exists, which makes no event."""
+        for path, before in self._named.items():
+            if path not in self.read and path not in self.written and _stamp(path) == before:
+                self.read[path] = self._version(path)
+                self.uses_folder |= path in self._relative
+
     def _settle_sets(self) -> None:
         """Native code reads all that matches a pattern, or the data in a folder if no file of it is known."""
         for text in self._strings:
@@ -249,6 +260,15 @@ class Watch:
 
     def listed(self, folder: object) -> None:
         self._reads(folder, is_folder=True)
+
+    def listed_names(self, folder: object) -> None:
+        """The notebook's own folder counts only if the user's code lists it, and then without its notebooks."""
+        folder = "." if folder is None else folder
+        self.listed(folder)
+        if self._heard_file(folder) == self._home:
+            caller = sys._getframe(3)  # Beyond `hear` and the hook.
+            if caller.f_globals is self._namespace or caller.f_code.co_name == "iterdir":
+                self._reads_pattern(self._home + os.sep + "*", self._home)
 
     def globbed(self, pattern: object, *_: object) -> None:
         """Only for the notebook's own folder, since any other is watched whole."""
@@ -304,7 +324,7 @@ class Watch:
         return self._files.version(path, may_hash=self._bytes <= _MAX_HASHED_IN_A_RUN)
 
     def _reads(self, file: object, is_folder: bool) -> None:
-        if len(self.read) >= MAX_FILES or not (path := self._heard_file(file)):
+        if len(self.read) >= MAX_FILES or not (path := self._heard_file(file, is_read=True)):
             return
         stamp = _stamp(path)
         is_readable = stamp.is_folder == is_folder if stamp else not os.path.lexists(path)
@@ -312,12 +332,18 @@ class Watch:
         if is_readable and path not in self.read and path not in self._existed and path != self._home:
             self.read[path] = self._version(path)
 
-    def _heard_file(self, file: Any) -> str | None:
+    def _heard_file(self, file: Any, is_read: bool = False) -> str | None:
         kind = type(file)
         if not (kind is str or kind is bytes or kind is _PATH):  # Another's `__fspath__` is the user's code.
             return None
         text = os.fsdecode(file)
-        if (path := self._users_file(text)) is None or not self._is_users_doing():
+        if (path := self._users_file(text)) is None:
+            return None
+        if is_read and path != self._home and (module := self._loading_module()):
+            if len(known := read_on_import.setdefault(module, {})) < MAX_FILES:
+                known[path] = self._files.version(path)
+            return None
+        if not self._is_users_doing():
             return None
         self.uses_folder |= not os.path.isabs(text)
         return path
@@ -328,7 +354,7 @@ class Watch:
         except OSError:  # The working folder is gone.
             return None
         # A project may itself lie in one of those folders.
-        inside = self._home + os.sep if path.startswith(self._home + os.sep) else ""
+        inside = self._home + os.sep if (path + os.sep).startswith(self._home + os.sep) else ""
         if path.startswith(_foreign_folders(len(inside))):
             return None
         place = path
@@ -338,6 +364,20 @@ class Watch:
                 return None
             place = above if name else ""
         return path
+
+    def _loading_module(self) -> str | None:
+        """The file of the user's module whose top level has made the call."""
+        frame: FrameType | None = sys._getframe()
+        while frame and frame.f_globals is globals():
+            frame = frame.f_back
+        while frame and frame.f_globals is not self._namespace:
+            name = dict.get(frame.f_globals, "__name__")
+            if type(name) is not str or _HOUSEKEEPING.match(name):
+                return None
+            if frame.f_code.co_name == "<module>" and name != "__main__" and name in sys.modules:
+                return os.path.realpath(frame.f_code.co_filename)
+            frame = frame.f_back
+        return None
 
     def _is_users_doing(self) -> bool:
         """A thread that has no cell's frame counts, unless it is the kernel's or ours: it may be a library's pool."""
@@ -393,7 +433,7 @@ def _foreign_folders(longer_than: int) -> tuple[str, ...]:
 _watches: list[Watch] = []
 _HANDLERS: dict[str, Callable[..., None]] = {
     "open": Watch.opened,
-    "os.listdir": Watch.listed,
+    "os.listdir": Watch.listed_names,
     "os.scandir": Watch.listed,
     "glob.glob": Watch.globbed,
     "pathlib.Path.glob": Watch.globbed_in,

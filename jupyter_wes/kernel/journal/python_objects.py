@@ -119,6 +119,13 @@ def _function(walk: Walk, function: FunctionType) -> bytes:
     return mixed(_code(walk, code), held)
 
 
+def _cached(walk: Walk, function: Any) -> bytes:
+    wrapped = stored(function)["__wrapped__"]
+    if type(wrapped) is FunctionType and not is_a_library(str(dict.get(wrapped.__globals__, "__name__"))):
+        walk.code.append(function)
+    return walk.digest(wrapped)
+
+
 def _code(walk: Walk, code: CodeType) -> bytes:
     names = (code.co_name, *code.co_names, "", *code.co_varnames, "", *code.co_freevars, "", *code.co_cellvars)
     counts = f"{code.co_argcount} {code.co_posonlyargcount} {code.co_kwonlyargcount} {code.co_flags}"
@@ -244,7 +251,7 @@ READINGS = {
     "datetime.timezone": inherited("datetime", "timezone", "__getinitargs__"),
     "decimal.Decimal": inherited("decimal", "Decimal", "__str__"),
     "functools.partial": inherited("functools", "partial", "func", "args", "keywords"),
-    "functools._lru_cache_wrapper": whole(lambda walk, thing: walk.digest(stored(thing)["__wrapped__"])),
+    "functools._lru_cache_wrapper": whole(_cached),
     "io._IOBase": whole(_file, is_mutable=True),
     "logging.Logger": whole(lambda walk, thing: walk.digest(stored(thing)["name"])),
     "pathlib.PurePath": whole(_path),

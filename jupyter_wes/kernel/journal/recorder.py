@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from jupyter_wes.base.imports import guarded
 from jupyter_wes.base.text import has_code
 from jupyter_wes.kernel.journal import modules
+from jupyter_wes.kernel.journal.caches import Caches
 from jupyter_wes.kernel.journal.fingerprints import new_token
 from jupyter_wes.kernel.journal.outside import Files, Watch
 from jupyter_wes.kernel.journal.settings import Settings, Use
@@ -23,7 +24,7 @@ from jupyter_wes.kernel.journal.states import WORKING_FOLDER, States
 from jupyter_wes.kernel.journal.variables import Touch, Variables, is_users, value_of
 from jupyter_wes.kernel.scratch import is_scratch
 from jupyter_wes.notebook.effects import CellCode, Names, Reach, effects_of
-from jupyter_wes.notebook.journal import ABSENT, Act, Cell, CellRun, Kind, Subject, Value, variable
+from jupyter_wes.notebook.journal import ABSENT, Act, Cell, CellRun, Kind, Subject, Value, announced, variable
 from jupyter_wes.notebook.matching import SCRATCH
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ _ASKS_WES = re.compile(r"^\s*%%?wes\b", re.MULTILINE)
 # Native code may use a file that a cell names, if it calls something like these.
 _READS = re.compile(r"read|scan|load|open|connect|sql|query|execute|File|Dataset|dataset|from_|parse|import_|Capture")
 _WRITES = re.compile(r"write|sink|save|dump|export|to_|close|flush|sql|execute|commit|File|print")
+_TESTS = {"exists", "isfile", "is_file"}
 _SEEDS = {"seed", "manual_seed", "set_state", "setstate"}
 
 
@@ -82,6 +84,7 @@ class Journal:
         self._variables = Variables(shell.user_ns)
         self._states = States()
         self._settings = Settings()
+        self._caches = Caches()
         self._names = Names()
         self._running: list[_Running] = []
         self._lock = RLock()  # A subshell runs cells on a thread of its own.
@@ -145,6 +148,10 @@ class Journal:
                 for name in bound:
                     self._variables.take(name, is_written=True)
             running.record = self._begin(code, reach)
+            if reach.digest in announced:
+                announced.clear()
+                cell = cell_id or reach.digest
+                self._caches.empty_outdated(cell, reach.binds | reach.changes, self._value_now, self.runs)
 
     def post_run_cell(self, result: Any) -> None:
         run = None
@@ -195,15 +202,15 @@ class Journal:
 
     def _begin(self, code: CellCode, reach: Reach) -> _Record:
         self._variables.catch_up()
-        self._settings.catch_up()
         touch = Touch(self._variables, reach)
+        self._settings.catch_up(touch.words)
         watch = Watch(self._files, self._variables.namespace, self._home)
         states = self._states.now()
         may_use_files = (
             Act.SHELLS_OUT in reach.acts or _any_like(_READS, touch.words) or _any_like(_WRITES, touch.words)
         )
         values = [text for found in touch.found.values() if found for text in found.texts]
-        watch.start(*((sorted(touch.strings), values) if may_use_files else ((), ())))
+        watch.start(*((sorted(touch.strings), values) if may_use_files or touch.words & _TESTS else ((), ())))
         return _Record(code, reach, touch, watch, states, time.time(), time.perf_counter())
 
     def _end(self, info: Any, record: _Record, result: Any) -> CellRun:
@@ -216,6 +223,8 @@ class Journal:
         touch.settle(has_failed, own)
         shells_out = Act.SHELLS_OUT in watch.acts
         watch.settle(shells_out or _any_like(_READS, touch.words), shells_out or _any_like(_WRITES, touch.words))
+        if touch.words & _TESTS:
+            watch.settle_tests()
         reads = touch.reads | {Subject(Kind.FILE, path): value for path, value in watch.read.items()}
         held = [each for found in touch.found.values() if found for each in found.code]
         reads |= modules.reached(reach, self._variables.namespace, held)
@@ -243,7 +252,10 @@ class Journal:
             likely_bound=frozenset(in_loops),
         )
         use = Use.of(run, reach, touch.words, self._variables.namespace, getattr(result, "result", None))
-        *earlier, run = self._settings.settle(run, use, self.runs)
+        *earlier, run = self._settings.settle(run, use, self.runs, record.code.body.stores)
+        reached = [*held, *modules.objects_of(reads)]
+        if kept := self._caches.settle(run, reached, touch.globals_read, self._value_now, earlier):
+            run = replace(run, reads={**run.reads, **kept})
         self._note_writes(run)
         if (outer := self._innermost()) and outer.record:  # A cell with `%wes` in it, which did none of this.
             outer.record.touch.excuse(subject.name for subject in touch.writes)
@@ -272,6 +284,15 @@ class Journal:
             elif before and subject in used:
                 reads[subject] = before
         return states
+
+    def _value_now(self, subject: Subject) -> Value:
+        if subject.kind == Kind.FILE:
+            return self._files.version(subject.name)
+        if subject.kind == Kind.CODE:
+            return modules.on_disk([subject])[subject]
+        if subject.kind == Kind.VARIABLE:
+            return value_of(self._variables.prints.get(subject.name))
+        return self._settings.values.get(subject) or self.now.get(subject, ABSENT)
 
     def _note_writes(self, run: CellRun) -> None:
         self._writers.update((subject.name, run) for subject in run.writes if subject.kind == Kind.VARIABLE)

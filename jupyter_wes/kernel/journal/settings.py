@@ -1,4 +1,4 @@
-"""The settings that cells change for the whole process: Matplotlib's, pandas' and the environment's.
+"""The settings that cells change for the whole process: Matplotlib's, pandas', the environment's, and modules' data.
 
 Each key is a subject of its own, from the first run that changes it. So a cell depends on no setting that is only made
 below it. Nothing tells who reads one, so that goes by what a run uses.
@@ -6,12 +6,13 @@ below it. Nothing tells who reads one, so that goes by what a run uses.
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from operator import is_
 from typing import Any, NamedTuple
 
 from jupyter_wes.kernel.journal.fingerprints import fingerprint
+from jupyter_wes.kernel.journal.module_data import WHOLE, ModuleData
 from jupyter_wes.kernel.journal.walking import class_name, loaded, stored
 from jupyter_wes.notebook.effects import Reach
 from jupyter_wes.notebook.journal import ABSENT, CellRun, Kind, Subject, Value
@@ -32,6 +33,7 @@ class Use(NamedTuple):
     draws: bool
     shows: bool
     asks_environment: bool
+    definitions: frozenset[str]  # Those that it reaches in the user's modules.
 
     @staticmethod
     def of(run: CellRun, reach: Reach, words: set[str], namespace: Mapping[str, object], result: object) -> "Use":
@@ -40,13 +42,17 @@ class Use(NamedTuple):
         libraries = {name.partition(".")[0] for name in (*modules, *reach.full_names)}
         draws = "matplotlib" in libraries or "seaborn" in libraries or _DRAWS.search(" ".join(words)) is not None
         shows = result is not None or not words.isdisjoint(_FORMATS)
-        return Use(frozenset(libraries), draws, shows, not words.isdisjoint(("environ", "getenv", "expandvars")))
+        asks_environment = not words.isdisjoint(("environ", "getenv", "expandvars"))
+        defined = (subject.name for subject in run.reads if subject.kind == Kind.CODE)
+        return Use(frozenset(libraries), draws, shows, asks_environment, frozenset(defined))
 
     def reads(self, setting: Subject) -> bool:
         if setting.name == _MATPLOTLIB:
             return self.draws
         if setting.name == _PANDAS:
             return "pandas" in self.libraries and (self.shows or not setting.file.startswith("display."))
+        if setting.name != _ENVIRONMENT:
+            return setting.name.rpartition(".")[2] in self.definitions
         return self.asks_environment or setting.file.partition("_")[0].lower() in self.libraries
 
 
@@ -56,14 +62,21 @@ class Settings:
     def __init__(self) -> None:
         self.values: dict[Subject, Value] = {}
         self._seen = _current()
+        self._data = ModuleData()
         self._uses: dict[int, Use] = {}  # By the run's number.
 
-    def catch_up(self) -> None:
-        """With what was changed between runs, which is no cell's doing."""
+    def catch_up(self, words: Collection[str]) -> None:
+        """With what was changed between runs, which is no cell's doing. `words` are those of the next run."""
+        self._data.before(words)
         self.values = self.values | {subject: new for subject, (_, new) in self._changes() if subject in self.values}
 
-    def settle(self, run: CellRun, use: Use, earlier: Sequence[CellRun]) -> list[CellRun]:
-        """All runs, this one last, with the settings that they read and wrote."""
+    def settle(self, run: CellRun, use: Use, earlier: Sequence[CellRun], stores: Collection[str]) -> list[CellRun]:
+        """All runs, this one last, with the settings that they read and wrote. `stores` are its targets."""
+        self._data.after(use.definitions)
+        targets = {word for chain in stores for word in re.findall(r"\w+", chain)}
+        for name in self._data.digests.keys() - self._seen.keys():  # The run has imported it.
+            if name.rpartition(".")[2] in targets:
+                self._seen[name] = {}
         changes = dict(self._changes())
         first = {subject: old for subject, (old, _) in changes.items() if subject not in self.values}
         reads = {subject: value for subject, value in self.values.items() if use.reads(subject)}
@@ -72,7 +85,7 @@ class Settings:
         same = (each for each in reversed(earlier) if (each.cell_id or each.digest) == (run.cell_id or run.digest))
         last = next(same, run) if self.values else run
         writes = {subject: self.values[subject] for subject in self.values.keys() & {*changes, *last.writes}}
-        reads = {subject: value for subject, value in reads.items() if subject not in writes}
+        reads = {each: value for each, value in reads.items() if each not in writes or _adds_to(each, run, earlier)}
 
         self._uses[run.number] = use
         if len(self._uses) > 2 * len(earlier) + 1:
@@ -86,9 +99,9 @@ class Settings:
         return replace(run, reads={**run.reads, **read}) if read else run
 
     def _changes(self) -> Iterator[tuple[Subject, tuple[Value, Value]]]:
-        seen, self._seen = self._seen, _current()
+        seen, self._seen = self._seen, _current() | self._data.digests
         for name, now in self._seen.items():
-            before = seen[name]
+            before = seen.get(name, now)
             if list(before) == list(now) and all(map(is_, before.values(), now.values())):
                 continue
             for key in now.keys() | before.keys():
@@ -99,6 +112,12 @@ class Settings:
                     old, new = map(_value, things)
                     if not old.matches(new):
                         yield Subject(Kind.STATE, name, os.fsdecode(key)), (old, new)
+
+
+def _adds_to(setting: Subject, run: CellRun, earlier: Sequence[CellRun]) -> bool:
+    """A change to a list, say, keeps what another cell has put there."""
+    writers = (each.cell_id or each.digest for each in earlier if setting in each.writes)
+    return setting.file == WHOLE and any(cell != (run.cell_id or run.digest) for cell in writers)
 
 
 def _value(thing: object) -> Value:

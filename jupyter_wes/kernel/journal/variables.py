@@ -3,7 +3,7 @@
 import dis
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import _lru_cache_wrapper, lru_cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -119,6 +119,11 @@ class Touch:
         self._binds |= inner.binds
         self._changes |= inner.changes
 
+    @property
+    def globals_read(self) -> set[Subject]:
+        """By the notebook's functions that it reaches."""
+        return {variable(name) for name in self._whole if name in self._variables.prints}
+
     def excuse(self, names: Iterable[str]) -> None:
         """Another run has written them meanwhile."""
         for name in self.found.keys() & names:
@@ -158,6 +163,8 @@ class Touch:
         for each in queue:
             if type(each) is ModuleType and id(each) not in seen and _is_own(names := stored(each)):
                 queue += _named(names, self.words)
+            elif type(each) is _lru_cache_wrapper and id(each) not in seen:
+                queue.append(stored(each).get("__wrapped__"))
             elif type(each) is FunctionType and id(each) not in seen and _is_own(each.__globals__):
                 used = _names_in(each.__code__)
                 self.words |= used.words
