@@ -4,6 +4,7 @@ It writes a whole reply before it sees a result. So all through the reply, a num
 model last saw the notebook, whatever the reply or the user has inserted, moved or deleted since.
 """
 
+import textwrap
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -11,6 +12,10 @@ from jupyter_wes.base.errors import WesError
 from jupyter_wes.editing.applying import applied, find_again
 from jupyter_wes.editing.changes import Change, ChangeAction, ConflictError
 from jupyter_wes.syntax.document import Document, Part, source_digest
+from jupyter_wes.syntax.shown import shown_text
+
+_MOST_NAMED = 12
+_NAME_WIDTH = 32
 
 
 @dataclass(frozen=True)
@@ -62,8 +67,11 @@ class Numbering:
         """The other meaning of a number that has two."""
         return self._found(document, number)
 
-    def anchor(self, document: Document, number: int) -> int:
-        """Today's position of what a cell that is put after `number` follows. Those already put there come first."""
+    def anchor(self, document: Document, number: int, *, is_new: bool = False) -> int:
+        """Today's position of what a cell that is put after `number` follows. Those already put there come first.
+
+        But a new cell goes above those that were moved there: to put it below one, the model has that one's number.
+        """
         if number > self.count:
             position = self.known_cell(number).cell or 0
         else:
@@ -71,7 +79,8 @@ class Numbering:
             put_there = {None} if has_moved else {None, *self.moved}
             above = max((other for other in set(self.numbers) - put_there if other and other <= number), default=0)
             position = self.numbers.index(number if has_moved else above) + 1 if has_moved or above else 0
-            while position < len(self.numbers) and self.numbers[position] in put_there:
+            passed = {None} if is_new else put_there
+            while position < len(self.numbers) and self.numbers[position] in passed:
                 position += 1
         return self._found(document, position).cell or 0 if position else 0
 
@@ -109,17 +118,26 @@ class Numbering:
 
     @property
     def shifts(self) -> str:
-        """How the numbers stand for the next reply, such as "4-5 new, 6-9 were 4-7". Empty if they are as they were."""
+        """How the numbers stand for the next reply, such as "4 new, 5-8 were 4-7". Empty if they are as they were."""
         told = []
+        names_new = 1 < self.numbers.count(None) <= _MOST_NAMED
         for shift, run in groupby(enumerate(self.numbers, 1), lambda cell: cell[1] and cell[0] - cell[1]):
             positions = [position for position, _ in run]
             first, last = positions[0], positions[-1]
-            if shift is None:
+            if shift is None and names_new:
+                told += (f"{position} new{self._first_words(position)}" for position in positions)
+            elif shift is None:
                 told.append(f"{_span(first, last)} new")
             elif shift:
                 verb = "was" if first == last else "were"
                 told.append(f"{_span(first, last)} {verb} {_span(first - shift, last - shift)}")
         return ", ".join(told)
+
+    def _first_words(self, position: int) -> str:
+        """Whole words, since a piece of a secret is not known for one."""
+        line = shown_text(self.path, self.known.parts[position - 1]).strip().partition("\n")[0]
+        words = textwrap.shorten(line, _NAME_WIDTH, placeholder="…", break_long_words=False, break_on_hyphens=False)
+        return f" ({words})" if words.strip("…") else ""
 
 
 def _span(first: int, last: int) -> str:

@@ -55,8 +55,8 @@ def propose_merge(path: str, document: Document, parts: Sequence[Part]) -> list[
     return _tied(changes)
 
 
-def propose_split(path: str, document: Document, part: Part, starts: Sequence[str]) -> list[Change]:
-    """Each of `starts` is how a new cell begins. The first piece keeps the id and metadata."""
+def propose_split(path: str, document: Document, part: Part, starts: Sequence[str | int]) -> list[Change]:
+    """Each of `starts` is how a new cell begins, or that line's number. The first piece keeps the id and metadata."""
     shown = shown_lines(path, part)
     cuts = sorted({_line_of(shown, start) for start in starts})
     bounds = zip([0, *cuts], [*cuts, len(shown)], strict=True)
@@ -88,8 +88,12 @@ def _tied(changes: list[Change]) -> list[Change]:
     return [*changes[:1], *(replace(change, is_tied=True) for change in changes[1:])]
 
 
-def _line_of(lines: list[str], start: str) -> int:
+def _line_of(lines: list[str], start: str | int) -> int:
     """A whole line counts before the beginning of one."""
+    if isinstance(start, int):
+        if not 0 < start <= len(lines):
+            raise NoMatchError(f"That cell has no line {start}: its lines are 1 to {len(lines)}.")
+        return start - 1
     wanted = [line.strip() for line in start.strip().split("\n")]
     runs = [[line.strip() for line in lines[index : index + len(wanted)]] for index in range(len(lines))]
     whole = [index for index, run in enumerate(runs) if run == wanted]

@@ -26,6 +26,7 @@ _NO_ROOM = "Not run: the results of this reply are already long. Call it again i
 _AFTER_FAILURE = "Not run, since an earlier change or run of this reply did not succeed."
 _AFTER_PAUSE = "Not run: the turn paused after cells had moved. Call it again, with the numbers as they are now."
 _SEE_BELOW = "See below."
+_WAITS = "Kept, not yet written."
 _KEPT = (
     "Nothing is written yet. The edits that fit are kept for this turn, and are made with your next one: "
     "send only what failed, or if that is needless, repeat one."
@@ -178,12 +179,17 @@ async def _run_edits(tools: Mapping[str, Tool], context: ToolContext, calls: lis
             if edit in unfit:
                 faults[call_id].append(_explained(unfit[edit], f"Edit {number}: " if len(edits) > 1 else ""))
     faults[last.id] += (f"A kept edit no longer fits: {unfit[edit]}" for edit in kept if edit in unfit)
+    failed = {call_id for call_id, found in faults.items() if found}
     context.kept = [edit for edit in (*kept, *new) if edit not in unfit]
     if context.kept:
         for call_id in faults.keys() - sent.keys():
             faults[call_id].append("Nothing of this call is kept.")
         faults[last.id].append(_KEPT)
-    return [_failed(call, "\n".join(faults[call.id]) or "Kept.") for call in calls]
+    texts = {call.id: "\n".join(faults[call.id]) or _WAITS for call in calls}
+    return [
+        _failed(call, texts[call.id]) if call.id in failed else _answered(call, ToolOutput(texts[call.id]))
+        for call in calls
+    ]
 
 
 def _was_told_of_kept_edits(tools: Mapping[str, Tool], context: ToolContext) -> bool:

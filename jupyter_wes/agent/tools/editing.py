@@ -25,6 +25,7 @@ from jupyter_wes.editing.proposing import (
     propose_insert,
 )
 from jupyter_wes.llm.messages import ToolCall, ToolResult
+from jupyter_wes.notebook.live import has_content
 from jupyter_wes.syntax.document import Document, Part, is_notebook, source_digest
 from jupyter_wes.syntax.shown import shown_lines, shown_text
 
@@ -154,7 +155,7 @@ def _require_seen(context: ToolContext, path: str, part: Part, new: str, numberi
 
 
 class InsertCellsArguments(Arguments):
-    after: Whole = Field(description="0 is the top")
+    after: Whole | None = Field(None, description="0: top. Default: end")
     sources: list[str] = Field(description="code, or %%markdown and text")
     path: str = ""
     run: bool = False
@@ -180,11 +181,24 @@ def insert_cells(context: ToolContext, call: ToolCall, arguments: InsertCellsArg
         require_runs_in(context, path)
 
     def propose(document: Document | None, numbering: Numbering) -> tuple[list[Change], str]:
-        after = numbering.anchor(document, arguments.after) if document else arguments.after
+        if document is None:
+            after = arguments.after or 0
+        elif arguments.after is None:
+            after = _end_of(document)
+        else:
+            after = numbering.anchor(document, arguments.after, is_new=True)
         kernel = None if document else _users_kernel(context)
         return propose_insert(path, document, after, texts, kinds, kernel), ""
 
     return [Edit(path, ("insert", arguments.after, *sources), propose, runs, context.files.numberings.get(path))]
+
+
+def _end_of(document: Document) -> int:
+    """Above a last `%wes` cell, and the empty cells that JupyterLab adds below the one that runs."""
+    filled = [part for part in document.parts if part.text.strip()]
+    if filled and filled[-1].kind == "code" and not has_content(filled[-1]):
+        return (filled[-1].cell or 1) - 1
+    return filled[-1].cell or 0 if filled else 0
 
 
 def _users_kernel(context: ToolContext) -> dict[str, str] | None:

@@ -36,7 +36,7 @@ class NotebookArguments(Arguments):
     first: Whole | None = None
     last: Whole | None = None
     after: Whole | None = Field(None, description="for move; 0 is the top")
-    at: list[str] = Field(default_factory=list, description="for split: the first line of each new cell")
+    at: list[str | int] = Field(default_factory=list, description="for split: each new cell's first line or its number")
     path: str = ""
 
     @classmethod
@@ -93,7 +93,8 @@ def _rearrange(
     if asked.do == "split":
         if len(parts) > 1:
             raise WesError("Split one cell at a time: leave `last` out.")
-        return propose_split(path, document, parts[0], list(map(clean_text, asked.at))), ""
+        starts = [clean_text(start) if isinstance(start, str) else start for start in asked.at]
+        return propose_split(path, document, parts[0], starts), ""
     if asked.do != "move":
         return propose_type(path, document, parts, asked.do), ""
     if asked.after is None:

@@ -153,7 +153,7 @@ def test_when_one_edit_does_not_fit_nothing_is_written_and_the_rest_are_kept(ses
     model.script(Reply(tools=[A, edit("b.md", "onne", "B"), C]), Reply(tools=[FINISH]), Reply(tools=again), "Done.")
     ask_and_answer(session, "go", accept)
     first, failed, last, finish, *_ = all_results(model)
-    assert (first, read()) == ("Kept.", left.split())
+    assert (first, read()) == ("Kept, not yet written.", left.split())
     assert "from line 1:\none" in failed and "Nothing is written" in last and "kept edits" in finish
 
 
@@ -293,7 +293,7 @@ def test_a_step_does_not_end_with_kept_edits(session, model, read):
 def test_results_say_how_the_numbers_stand(in_notebook, model):
     in_notebook("abcd", [insert(1, "X", "Y"), run(2)])
     inserted, refused = all_results(model)
-    assert "2-3 new, 4-6 were 2-4" in inserted and "2-3 new, 4-6 were 2-4" in refused
+    assert "2 new (X), 3 new (Y), 4-6 were 2-4" in inserted and "4-6 were 2-4" in refused
 
 
 @pytest.mark.parametrize(

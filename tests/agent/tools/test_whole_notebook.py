@@ -63,7 +63,10 @@ def layout(file):
         ([insert(1, "%%markdown\nT", "x", "%%md U")], "a #T x #U b c d\ne"),
         ([do("move", 3, last=4, after=0)], "c d\ne a b"),
         ([do("move", 1, last=2, after=3), insert(1, "x"), edit("n.ipynb", "c", "B", cell=3)], "B a x b d\ne"),
-        ([do("move", 4, after=1), do("move", 3, after=1), insert(1, "x"), insert(2, "y")], "a d\ne c x b y"),
+        ([do("move", 4, after=1), do("move", 3, after=1), insert(1, "x"), insert(2, "y")], "a x d\ne c b y"),
+        ([do("move", 3, after=1), insert(1, "x"), insert(3, "y")], "a x c y b d\ne"),
+        ([insert(1, "x"), do("move", 3, after=1), insert(3, "y")], "a x c y b d\ne"),
+        ([do("split", 4, at=[2]), insert(None, "x"), insert(None, "y")], "a b c d e x y"),
         ([do("merge", 1, last=3), do("markdown", 4), insert(2, "x")], "a\n\nb\n\nc x #d\ne"),
         ([do("split", 4, at=["e"]), insert(4, "x"), do("move", 1, after=4)], "b c d e x a"),
         ([do("markdown", 1, last=3), do("code", 2)], "#a b #c d\ne"),
@@ -77,6 +80,19 @@ def test_numbers_keep_their_meaning_and_undo_restores_every_byte(turn, session, 
     assert layout(file) == expected
     run_command(Session.named(session.workspace, "test"), "/undo")
     assert file.read_bytes() == before
+
+
+def test_last_cells_go_above_the_one_that_asks_and_are_named(turn, model, file):
+    turn(["a", "%wes add two", ""], [insert(None, "%%markdown\n## Totals"), insert(None, "token = 'Zq81xkPw02mm'")])
+    assert layout(file) == "a ### Totals token = 'Zq81xkPw02mm' %wes add two "
+    told = all_results(model)[-1]
+    assert "2 new (## Totals), 3 new (token = " in told and "Zq81" not in told
+
+
+def test_only_the_call_that_does_not_fit_is_an_error(turn, session):
+    turn(["a", "b"], [insert(1, "x"), do("split", 1, at=[9]), insert(2, "y")])
+    results = session.transcript.turns[-1].results.values()
+    assert [result.is_error for result in results] == [False, True, False]
 
 
 def test_a_move_keeps_the_cell_whole_and_its_undo_keeps_later_edits(turn, session, model, file):
@@ -107,6 +123,7 @@ def test_half_a_split_is_neither_dropped_nor_undone(turn, session, file):
     [
         (do("move", 1, last=2, after=2), "one of the cells to move"),
         (do("move", 2, after=1), "Nothing would change"),
+        (do("split", 1, at=[9]), "no line 9"),
         (do("move", 1), "needs `after`"),
         (do("move", 9, after=0), "no cell 9"),
         (do("merge", 1), "two or more"),
