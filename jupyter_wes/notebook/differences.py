@@ -100,7 +100,6 @@ def of_tables(old: Table, new: Table) -> Difference:
         facts.append(f"another type in {named(retyped)}")
     before, after = _cells(old), _cells(new)
     moved = [key for key, text in after.items() if before.get(key, text) != text]
-    # A column at a time, so that a model's coefficients come before their errors.
     places = {column: at for at, column in enumerate(_numbered(new.columns))}
     moved.sort(key=lambda key: places[key[1]])
     if moved:
@@ -110,7 +109,17 @@ def of_tables(old: Table, new: Table) -> Difference:
     if old.shape[0] == new.shape[0] and labels[0] != labels[1]:
         facts.append("rows in another order" if sorted(labels[0]) == sorted(labels[1]) else "other rows are displayed")
     moves = [Move(short(f"{key[0][0]}, {key[1][0]}"), *_apart(before[key], after[key])) for key in moved]
-    return Difference(facts, moves)
+    return Difference(facts, _in_turn([(places[key[1]], move) for key, move in zip(moved, moves, strict=True)]))
+
+
+def _in_turn(moves: Sequence[tuple[float, Move]]) -> list[Move]:
+    """One from each column in turn, since only the first few are shown. Those in no column come last."""
+    taken: Counter[float] = Counter()
+    ranked = []
+    for place, move in moves:
+        taken[place] += 1
+        ranked.append(((inf if place == inf else taken[place], place), move))
+    return [move for _, move in sorted(ranked, key=itemgetter(0))]
 
 
 def _cells(table: Table) -> dict[tuple[tuple[str, int], tuple[str, int]], str]:
@@ -132,7 +141,7 @@ def _numbered(names: Iterable[str]) -> Iterator[tuple[str, int]]:
 
 
 def of_texts(old: str, new: str) -> Difference:
-    """Lines that differ only in their numbers are paired first. The first columns of a printed table lead."""
+    """Lines that differ only in their numbers are paired first."""
     before, after = ([line for line in text.splitlines() if not _RULE.fullmatch(line)] for text in (old, new))
     numbers: list[tuple[float, Move]] = []
     lines: list[Move] = []
@@ -149,7 +158,7 @@ def of_texts(old: str, new: str) -> Difference:
     facts = [f"{plural(len(numbers), 'number')} moved"] if numbers else []
     if lines:
         facts.append(f"{plural(len(lines), 'line')} changed")
-    return Difference(facts, [move for _, move in sorted(numbers, key=itemgetter(0))] + lines)
+    return Difference(facts, _in_turn(numbers) + lines)
 
 
 def _wording(line: str) -> str:

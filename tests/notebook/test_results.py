@@ -174,6 +174,13 @@ def test_the_form_without_values_has_none():
     ]
 
 
+@pytest.mark.parametrize("output", [shown, lambda frame: printed(str(frame))])
+def test_examples_come_from_each_changed_column_in_turn(output):
+    frame = pd.DataFrame({"rides": range(100, 112), "same": 1, "wet_days": range(10, 22)})
+    (change,) = diff([output(frame)], [output(frame.add([5, 0, 1]))]).outputs
+    assert [move.label.rpartition(" ")[2] for move in change.moves] == ["rides", "wet_days"] * 4
+
+
 def test_many_large_outputs_give_a_short_diff():
     old, new = (Results({cell: [printed(f"loss {n} {n}\n" * 500)] for cell in range(1, 51)}) for n in (1, 2))
     text = compare(old, new).text()
