@@ -189,7 +189,8 @@ def outline(path: str, document: Document, reason: str, near: int = 1) -> Candid
         Heading(p.cell or 0, 1, p.text.strip().partition("\n")[0]) for p in document.parts if has_content(p)
     ]
     kept = set(sorted(rows, key=lambda h: (h.cell != near, h.level, abs(h.cell - near)))[:_OUTLINE_ROWS])
-    lines = [f"{len(document.parts)} cells", *(f"{h.cell}: {h.title[:_ROW_CHARACTERS]}" for h in rows if h in kept)]
+    count = max((part.cell or 0 for part in document.parts if has_content(part)), default=0)  # Not a last `%wes`.
+    lines = [f"{count} cells", *(f"{h.cell}: {h.title[:_ROW_CHARACTERS]}" for h in rows if h in kept)]
     if len(rows) > _OUTLINE_ROWS:
         lines.append(f"[{len(rows) - _OUTLINE_ROWS} more]")
     symbol = span(path, f"{OUTLINE}>", "outline", None, 1, 1)

@@ -93,7 +93,7 @@ class Inspection:
         self._described.update(name for name, _ in tables)
         return [self._text(VARIABLE, name, seen.text, reason, _BRIEF_SHARE) for name, seen in tables]
 
-    def calls_in_code(self, code: str, reason: str, brief: bool) -> list[Candidate]:
+    def calls_in_code(self, code: str, reason: str, brief: bool, unasked: bool = True) -> list[Candidate]:
         """The project's methods, and a few of libraries. Unasked, those are brief, and only variables' methods."""
         own: list[Candidate] = []
         others: list[tuple[str, Seen]] = []
@@ -105,7 +105,7 @@ class Inspection:
             if seen.origin:
                 if seen.kind == ObjectKind.METHOD or not brief:
                     own += self._code(name, seen, reason)
-            elif is_asked_for or (f"{name}(" in code and (seen.kind == ObjectKind.METHOD or not brief)):
+            elif is_asked_for or (unasked and f"{name}(" in code and (seen.kind == ObjectKind.METHOD or not brief)):
                 others.insert(0 if is_asked_for else len(others), (name, seen))
         return own[:_MAX_METHODS] + [c for name, seen in others[:_MAX_LIBRARY] for c in self._code(name, seen, reason)]
 

@@ -45,6 +45,8 @@ _NEAR_CELLS = 15
 _CLOSE_TO_BEST = 0.5
 _MOST_DEPENDENTS = 10
 _MOST_IMPORTS = 8
+_MOST_SHOWN = 2
+_SHOWN_CHARACTERS = 200
 _END_CHARACTERS = 2000
 _UNDEFINED = re.compile(r"(?m)^NameError: name '(\w+)' is not defined")
 _IMPORT = re.compile(r"(?:from \S+ )?import |library\(|using ")
@@ -133,6 +135,15 @@ class OpenNotebook:
             found = [matched(hits[0], self.sources), *introduced_by(hits[0].symbol, self.sources), *found[:1]]
         return found
 
+    def showing(self, variables: list[str]) -> list[Candidate]:
+        """For each, the last cell that ends by showing it in a few characters, with that output."""
+        short = [part for part in reversed(self._code) if 0 < len(part.output.strip()) <= _SHOWN_CHARACTERS]
+        found = []
+        for name in list(dict.fromkeys(variables))[:_MOST_SHOWN]:
+            if part := next((p for p in short if name in names_in(p.text.strip().rpartition("\n")[2])), None):
+                found += cell_with_output(self.view.path, part, f"shows {name}", f"cell {part.cell}")
+        return found
+
     def dependents(self, cells: list[int]) -> list[Candidate]:
         """The later cells that use, directly or not, what these define."""
         affected = set(cells)
@@ -151,7 +162,7 @@ class OpenNotebook:
         return [summary, *only_first(_MOST_DEPENDENTS, found)]
 
     def live(
-        self, inspection: Inspection, subjects: list[Candidate], prose: str, selection: Selection | None
+        self, inspection: Inspection, subjects: list[Candidate], prose: str, selection: Selection | None, at_cell: bool
     ) -> list[Candidate]:
         """What the variables and methods are that the question, the selection and the cells at issue use."""
         found = inspection.variables_in_prose(prose, NAMED)
@@ -165,7 +176,7 @@ class OpenNotebook:
             if cell and symbol.kind == "variable" and subject.reason == KEPT:
                 found += inspection.variable(symbol.name, KEPT)
             elif cell and symbol.kind == "cell" and subject.reason in (CURRENT, _BEHIND_PROSE, MENTIONED):
-                found += _live_in_cell(inspection, cell)
+                found += _live_in_cell(inspection, cell, at_cell or subject.reason == MENTIONED)
             elif cell and symbol.kind == "cell" and subject.form != Form.STATEMENTS:
                 nearby.append(cell.text)
         return found + inspection.tables_in_code("\n".join(nearby), "used by the cells that are sent")
@@ -212,8 +223,8 @@ def used_by(cells: Cells, cell: Symbol, reason: str, with_bodies: bool) -> list[
     return only_first(_MOST_USED, found)
 
 
-def _live_in_cell(inspection: Inspection, cell: Part) -> list[Candidate]:
-    """For a failure every variable, and else only the tables."""
+def _live_in_cell(inspection: Inspection, cell: Part, is_pointed_at: bool) -> list[Candidate]:
+    """For a failure every variable, and else only the tables. The cursor alone is no cause for a library's docs."""
     reason = f"used by cell {cell.cell}"
     found = []
     if failing := _failing_lines(cell):
@@ -223,7 +234,7 @@ def _live_in_cell(inspection: Inspection, cell: Part) -> list[Candidate]:
             for alike in difflib.get_close_matches(name, [known for known, _ in inspection.kernel.variables()], 2):
                 found += inspection.variable(alike, f"named like {name}")
     found += inspection.tables_in_code(cell.text, reason)
-    return found + inspection.calls_in_code(cell.text, reason, brief=True)
+    return found + inspection.calls_in_code(cell.text, reason, brief=True, unasked=is_pointed_at or bool(failing))
 
 
 def _failing_lines(cell: Part) -> str:

@@ -134,7 +134,11 @@ class Seeds:
             self.support += self._open.dependents([s.cell for s in own if s.cell and s.kind != "section"])
         if self._open and self.inspection:
             subjects = [c for c in (*self.targets, *self.matches, *self.support) if not c.passed_over]
-            self.targets += self._open.live(self.inspection, subjects, self.prose, selection)
+            self.targets += self._open.live(self.inspection, subjects, self.prose, selection, at_cell)
+        if self._open and self.intent == Intent.EXPLAIN:
+            own = [target.symbol for target in self.targets if target.symbol.path == self._open_path]
+            names = [s.name for s in own if s.kind == "variable" and s.name in wording.column_words(self.prose)]
+            self.support += self._open.showing(names)
 
     @property
     def _open_path(self) -> str | None:
@@ -200,10 +204,10 @@ class Seeds:
         if (symbols and self.intent.is_about_uses) or not (own_terms or (len(self._terms) > 1 and not symbols)):
             return
         is_general = Cue.GENERAL.is_in(self.prose)
+        in_cells: list[Hit] = []
         if self._open and not is_general and not (at_cell and len(own_terms) < _TERSE_WORDS):
-            self.matches = self._open.matching(
-                search_cells(self._open.view.path, self._open.view.document, self._terms)
-            )
+            in_cells = search_cells(self._open.view.path, self._open.view.document, self._terms)
+            self.matches = self._open.matching(in_cells)
         hits = [hit for hit in self.hits if hit.symbol.path != self._open_path and hit.is_evidence]
         hits = [hit for hit in hits if not hit.symbol.is_test] or hits
         if self._notebook and self._notebook.active_cell and not Cue.OTHER_NOTEBOOKS.is_in(self.prose):
@@ -218,7 +222,9 @@ class Seeds:
         whole = [s for s in symbols if s.kind != "class" or length(s) <= _SHORT_CLASS_LINES]
         room = _LINES_BESIDE_NAMED if has_function else _MATCHED_LINES
         share = max((hit.share for hit in hits[:_LIKELY_HITS]), default=0) / _MOST_OF_QUESTION
-        if (share < 1 and not is_first) or (self.matches and self.intent != Intent.EXPLAIN):
+        if self.matches and self.intent != Intent.EXPLAIN and hits and _is_beyond(hits[0], in_cells):
+            room = length(hits[0].symbol)
+        elif (share < 1 and not is_first) or (self.matches and self.intent != Intent.EXPLAIN):
             room = 0  # The conversation, or the notebook, may well hold what is meant.
         elif share < 1 and Cue.STORY.is_in(self.prose):
             room = int(room * share**2)  # A symptom's words are often not its cause's, so pointers are the better bet.
@@ -410,6 +416,12 @@ class Seeds:
             return [replace(part, reason=part.reason.removeprefix(RELATED)) for part in parts]
         cells = [cell_symbol(path, part) for part in document.parts if has_content(part)]
         return [Candidate(cell, "a cell of that notebook", Form.BODY) for cell in cells]
+
+
+def _is_beyond(hit: Hit, in_cells: list[Hit]) -> bool:
+    """Whether it is a short function with more of the question's words than any cell has."""
+    most = max((len(cell.words) for cell in in_cells), default=0)
+    return hit.symbol.kind in ("function", "method") and length(hit.symbol) <= _SHORT_LINES and len(hit.words) > most
 
 
 def _has_in_name(hit: Hit) -> bool:

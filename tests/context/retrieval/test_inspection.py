@@ -34,6 +34,23 @@ def live(*cells, active=None, **variables):
     return dataclasses.replace(view(*cells, active=active), kernel=kernel)
 
 
+@pytest.mark.parametrize(
+    ("question", "has_docs"),
+    [("Bring the notebook up to date.", False), ("explain this cell", True), ("what does groupby return?", True)],
+)
+def test_the_cursor_alone_brings_no_library_docs(choose, question, has_docs):
+    chosen = choose(question, live("sums = df.groupby('city').sum()", active=1, df=FRAME))
+    assert any("DataFrame.groupby(" in item.text for item in chosen.items) == has_docs
+
+
+def test_a_variable_in_question_comes_with_the_output_that_shows_it(choose):
+    notebook = live("coef = fit()\nround(coef, 1)", "other = 1\nother", "x = 2", active=3, coef=29.98)
+    parts = [dataclasses.replace(p, output=o) for p, o in zip(notebook.document.parts, ("30.0", "1", ""), strict=True)]
+    notebook = dataclasses.replace(notebook, document=dataclasses.replace(notebook.document, parts=tuple(parts)))
+    chosen = choose("Why did coef jump? It was about 16 before.", notebook)
+    assert [item.text for item in chosen.items if item.name.startswith("<output")] == ["30.0"]
+
+
 @pytest.fixture
 def look(workspace, wes):
     return lambda notebook, name="": describe(tool_context(workspace, notebook), name)

@@ -36,6 +36,19 @@ def test_the_cells_that_are_sent_and_none_of_another_notebook(root, choose, ques
     assert {(item.path, item.cell) for item in chosen.items} == {("open.ipynb", cell) for cell in cells}
 
 
+def test_a_short_function_with_more_of_the_words_than_any_cell_is_sent(root, choose):
+    code = "def load():\n    days = read()\n    days['wet'] = days.rain_hours > 2\n    return days\n"
+    (root / "loading.py").write_text(code)
+    cells = ("from loading import load", "daily = load()", "monthly = daily.agg(wet_days=('wet', 'sum'))")
+    chosen = choose("A wet day should be more than 4 rain hours. Change that.", view(*cells, active=3))
+    assert "load" in names(chosen)
+
+
+def test_the_outline_does_not_count_the_cell_that_asks(choose):
+    chosen = choose("what does this notebook do?", view("a = 1", "b = 2", "%wes what does it do?", "", active=2))
+    assert "2 cells\n1: a = 1\n2: b = 2" in [item.text for item in chosen.items]
+
+
 def test_a_wrong_value_is_traced_back_through_its_variables(choose):
     chosen = choose("why is this empty?", view(*CELLS, active=7))
     assert {item.cell for item in chosen.items} >= {2, 3, 6, 7}
