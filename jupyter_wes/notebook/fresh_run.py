@@ -5,11 +5,14 @@ leave for the cells below? The last is known if it has an example: a past run wi
 What any other cell leaves is unknown, and so are the results of its readers.
 """
 
+import ast
 import builtins
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from jupyter_wes.notebook.cell_states import BEYOND_RUNNING, Cause, CellState, Expected, Why
-from jupyter_wes.notebook.journal import ABSENT, CODE_TYPES, Cell, CellRun, Kind, Subject, Value
+from jupyter_wes.notebook.journal import ABSENT, CODE_TYPES, Cell, CellRun, Kind, Subject, Value, variable
 from jupyter_wes.notebook.past_runs import PastRuns
 from jupyter_wes.notebook.sharing import Share, Sharing
 
@@ -200,7 +203,7 @@ class FreshRun:
             for subject in self._may_write(state):
                 after_error = (left.get(subject) or self.held.get(subject)) if example else None
                 left[subject] = Expected(None, cell.position, lacks, after_error.past_errors if after_error else None)
-            for subject, value in _imported_code(state):
+            for subject, value in _imported_code(state, self._past):
                 left[subject] = Expected(value, cell.position, lacks)
             if cell.effects.binds_unknown:
                 self._binds_unknown = cell.position
@@ -272,13 +275,38 @@ def _was_read(value: Value | None, run: CellRun, subject: Subject) -> bool:
     return value is not None and value.matches(run.reads[subject], parts)
 
 
-def _imported_code(state: CellState) -> Iterator[tuple[Subject, Value]]:
+def _imported_code(state: CellState, past: PastRuns) -> Iterator[tuple[Subject, Value]]:
     """A stale cell's imports bind the same modules, functions and classes again. Their users tell a change in one."""
     run = state.current_run
     if run and not run.has_failed:
         for subject in sorted((state.cell.effects.imported & run.writes.keys()) - run.in_place):
             if run.writes[subject].type in CODE_TYPES:
                 yield subject, run.writes[subject]
+    elif run is None:  # It is new or edited, as after a split: any run of the same import shows what that binds.
+        for name, origin in _only_imports(state.cell.code).items():
+            subject = variable(name)
+            alike = (each for each in reversed(past.writers(subject)) if _only_imports(each.code).get(name) == origin)
+            if (last := next(alike, None)) and not last.has_failed and last.writes[subject].type in CODE_TYPES:
+                yield subject, last.writes[subject]
+
+
+@lru_cache(maxsize=1024)
+def _only_imports(code: str) -> Mapping[str, tuple[str, str, bool]]:
+    """Where each name comes from, in a cell that holds nothing but imports and `%matplotlib`. Else it is empty."""
+    if "import" not in code or "\\" in code:  # A string's bad escape would be warned of.
+        return {}
+    try:
+        statements = ast.parse(re.sub(r"(?m)^%matplotlib\b.*", "", code)).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return {}
+    origins = {}
+    for statement in statements:
+        if not isinstance(statement, ast.Import | ast.ImportFrom) or statement.names[0].name == "*":
+            return {}
+        module = "." * statement.level + (statement.module or "") if isinstance(statement, ast.ImportFrom) else ""
+        for alias in statement.names:
+            origins[alias.asname or alias.name.partition(".")[0]] = module, alias.name, bool(alias.asname)
+    return origins
 
 
 def _ends_alike(run: CellRun, other: CellRun) -> bool:
