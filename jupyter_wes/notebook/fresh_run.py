@@ -232,7 +232,7 @@ class FreshRun:
         """What its text says, and what only runs show: aliases, files and hidden states."""
         cell, last = state.cell, state.run
         alike = self._past.of_same_code(cell)
-        written = set(cell.effects.writes) - set(filter(self._is_immutable, cell.effects.only_changed))
+        written = set(cell.effects.writes) - {each for each in cell.effects.only_changed if self._is_immutable(each)}
         for run in alike:
             written.update(subject for subject in run.writes if not self._is_stray_alias(subject, run, cell))
         if not alike:  # No run shows which aliases it reaches.
