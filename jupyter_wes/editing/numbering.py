@@ -119,7 +119,7 @@ class Numbering:
     @property
     def shifts(self) -> str:
         """How the numbers stand for the next reply, such as "4 new, 5-8 were 4-7". Empty if they are as they were."""
-        told = []
+        told: list[str] = []
         names_new = 1 < self.numbers.count(None) <= _MOST_NAMED
         for shift, run in groupby(enumerate(self.numbers, 1), lambda cell: cell[1] and cell[0] - cell[1]):
             positions = [position for position, _ in run]
