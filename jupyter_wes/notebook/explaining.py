@@ -4,7 +4,7 @@ They name cells, variables, definitions and files, and never a value, a column o
 """
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from jupyter_wes.notebook.staleness import Staleness
 
 UP_TO_DATE = "No cell is out of date."
 _MOST_CAUSES = 4
+_PLURALS = {"comes": "come", "has": "have", "may": "may"}
 
 
 class Step(NamedTuple):
@@ -49,7 +50,7 @@ class Explainer:
         """What is certain comes before what only may follow."""
         is_following = (Why.WAITING, Why.RESTS_ON_UNDEFINED)
         ordered = sorted(state.causes, key=lambda cause: cause.why in is_following)
-        told = list(dict.fromkeys(self._cause(state, cause) for cause in ordered))
+        told = _joined(dict.fromkeys(self._cause(state, cause) for cause in ordered))
         return told if len(told) <= _MOST_CAUSES + 1 else [*told[:_MOST_CAUSES], f"{len(told) - _MOST_CAUSES} more"]
 
     def cell_lines(self) -> list[str]:
@@ -142,7 +143,7 @@ class Explainer:
         position = self._staleness.past.position_of(by)
         if position == state.cell.position:
             return f"ran again on its own change to {name}"
-        return f"used {name} as {self.place(by)}{', below it,' if position else ''} had left it"
+        return f"got {name} from {self.place(by)}{', below it' if position else ''}"
 
     def _changed_outside(self, subject: Subject) -> str:
         name = self._name(subject)
@@ -174,6 +175,21 @@ class Explainer:
             if relative.parts.count(os.pardir) <= 2:
                 return relative.as_posix()
         return path
+
+
+def _joined(causes: Iterable[str]) -> list[str]:
+    """Variables of which the same is said share a sentence."""
+    subjects: dict[tuple[str, str], list[str]] = {}
+    for cause in causes:
+        name, verb, rest = cause.split(" ", 2) if cause.count(" ") > 1 else ("", "", "")
+        if name.startswith("`") and verb in _PLURALS:
+            subjects.setdefault((verb, rest), []).append(name)
+        else:
+            subjects["", cause] = []
+    return [
+        f"{first_few(named)} {_PLURALS[verb] if named[1:] else verb} {rest}" if named else rest
+        for (verb, rest), named in subjects.items()
+    ]
 
 
 def plan_lines(steps: Sequence[Step], modules: Sequence[str] = ()) -> list[str]:

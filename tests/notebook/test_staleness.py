@@ -35,6 +35,12 @@ CASES = {
         ["cell 1: edited since it ran", f"cell 2: `a` {WAITS(1)}", f"cell 4: `b` {WAITS(2)}"],
         [1, 2, 4],
     ),
+    "variables with one cause": Case(
+        ["a, b = 1, 2", "c, d = a, b", "print(c, d)"],
+        [("edit", 1, "a, b = 3, 4"), ("run", 1)],
+        ["cell 2: `a`, `b` have changed in cell 1", "cell 3: `c`, `d` come from cell 2, which is out of date"],
+        [2, 3],
+    ),
     "comments and layout": Case(["a = 1", "print(a)"], [("edit", 1, "# one\na  =  1")], [], []),
     "an edit that is taken back": Case(["a = 1", "print(a)"], [("edit", 1, "a = 2"), ("edit", 1, "a = 1")], [], []),
     "a new value": Case(
@@ -50,7 +56,7 @@ CASES = {
     "a deleted filter": Case(
         [FRAME, "df = df[df.c > 4]", "print(len(df))"],
         [("delete", 2)],
-        ["cell 2: used `df` as a cell since deleted had left it"],
+        ["cell 2: got `df` from a cell since deleted"],
         [1, 2],
     ),
     "a double conversion": Case(
@@ -110,7 +116,7 @@ CASES = {
     "a seed": Case(
         ["import random", "random.seed(1)", "a = random.random()", "b = random.random()"],
         [("run", 3)],
-        ["cell 3: used the random seed as cell 4, below it, had left it"],
+        ["cell 3: got the random seed from cell 4, below it"],
         [2, 3, 4],
     ),
     "a deleted seed": Case(
@@ -170,7 +176,7 @@ CASES = {
     "a move": Case(
         ["a = 1", "a = a + 1", "print(a)"],
         [("move", 3, 2)],
-        ["cell 2: used `a` as cell 3, below it, had left it"],
+        ["cell 2: got `a` from cell 3, below it"],
         [1, 2, 3],
     ),
     "cut and paste": Case(["a = 1", "b = 2", "print(a)"], [("delete", 2), ("insert", 3, "b = 2")], [], []),

@@ -10,9 +10,10 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from jupyter_wes.agent.tools.cell_runs import is_runnable, require_runnable_code, run_cells
+from jupyter_wes.agent.tools.cell_runs import WAIT_SECONDS, is_runnable, require_runnable_code, run_cells
 from jupyter_wes.agent.tools.context import Edit, FileAccess, ToolContext
 from jupyter_wes.agent.tools.freshness import with_reload_note
+from jupyter_wes.agent.tools.refreshing import needs_reruns, refresh
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import first_few, plural
 from jupyter_wes.base.threads import off_loop
@@ -107,11 +108,14 @@ async def _with_runs(
     if not (parts and (after := change_set.after[path])):
         return report
     known = context.files.numbering(path, after).known
-    found = ((find_again(after, part.cell or 0, known), part.text) for part in parts)
+    found = [(find_again(after, part.cell or 0, known), part.text) for part in parts]
     cells = {part.cell or 0: text for part, text in found if part}
     try:
         if len(cells) < len(parts):
             raise WesError("the user has changed this notebook too. Read it.")
+        written = [part for part, _ in found if part]
+        if context.files.is_asked_in(path) and await off_loop("look", partial(needs_reruns, context, written)):
+            return f"{report}\n{await refresh(context, call, written, WAIT_SECONDS, is_further=True)}"
         return f"{report}\n{await run_cells(context, call, cells, path=path)}"
     except WesError as error:
         context.run_by_user = ()

@@ -18,7 +18,7 @@ from jupyter_wes.agent.tools.cell_runs import (
 )
 from jupyter_wes.agent.tools.comparing import Comparison
 from jupyter_wes.agent.tools.context import ToolContext
-from jupyter_wes.agent.tools.freshness import Assessed, assess, changed_modules, key_of, named
+from jupyter_wes.agent.tools.freshness import Assessed, assess, changed_modules, key_of, named, news
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.threads import off_loop
 from jupyter_wes.context.retrieval.kernel_state import cell_ranges, explainer_for_model
@@ -36,7 +36,9 @@ _NONE_RAN = "No cell has run in this kernel. Give cells, to run them and what th
 _MOST_MARKS = 4
 
 
-async def refresh(context: ToolContext, call: ToolCall, wanted: Sequence[Part], seconds: int) -> str:
+async def refresh(
+    context: ToolContext, call: ToolCall, wanted: Sequence[Part], seconds: int, *, is_further: bool = False
+) -> str:
     """Runs the `wanted` cells and what they need, or without any, all that is out of date."""
     keys = [key_of(part) for part in sorted(wanted, key=lambda part: part.cell or 0)]
     now = await _look(context, keys)
@@ -50,8 +52,19 @@ async def refresh(context: ToolContext, call: ToolCall, wanted: Sequence[Part], 
     first = now.part(steps[0].state)
     if result := await wait_if_under_way(context, call, now.path, first, seconds):
         raise WesError(f"Cell {first.cell} was already under way, so nothing was run. {result}")
-    await context.approvals.approve(call, await off_loop("look", partial(_proposal, context, now, steps)))
+    proposal = await off_loop("look", partial(_proposal, context, now, steps))
+    await context.approvals.approve(call, proposal, is_further=is_further)
     return await _Refreshing(context, call, keys, seconds, [now.part(step.state) for step in steps]).run()
+
+
+def needs_reruns(context: ToolContext, wanted: Sequence[Part]) -> bool:
+    """Whether other cells must run again first, as for one that would convert a column a second time. It may block."""
+    keys = [key_of(part) for part in wanted]
+    if (now := assess(context, keys)) is None:
+        return False
+    positions = {position for key, position in now.positions.items() if key in keys}
+    planned = (state for position in positions for state in plan(now.staleness, Goal(position)))
+    return any(state.run and state.cell.position not in positions for state in planned)
 
 
 async def _look(context: ToolContext, keys: Sequence[str]) -> Assessed:
@@ -184,7 +197,10 @@ class _Refreshing:
             diff, told = await off_loop("compare", partial(comparison.finish, now, self._runs, self._wanted))
             emit(events.Compared(self._call.id, diff))
             ran = [position for key, position in now.positions.items() if key in self._runs]
-            lines += [f"Ran {cell_ranges(ran)}.{now.remark}", context.limit.start_and_end(told)]
+            # Cells that were not asked for may stay out of date, so the diff does not tell all.
+            left = news(None, now) if self._wanted and not self._left else ""
+            remark = f" {left}" if left else now.remark
+            lines += [f"Ran {cell_ranges(ran)}.{remark}", context.limit.start_and_end(told)]
         if outcome.state != RunState.FINISHED:
             again = " Once it has ended, run with stale again." if self._left and outcome.state in UNDER_WAY else ""
             lines.append(f"Cell {part.cell}: {run_result(context, outcome, self._not_run + again)}")

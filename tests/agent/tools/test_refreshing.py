@@ -122,6 +122,18 @@ def test_a_cell_that_the_turn_added_at_the_end_is_run(lab, capsys):
     assert (result.endswith("[cell 6]\n43"), "never" in lab.notebook.shell.user_ns) == (True, False)
 
 
+@pytest.mark.parametrize(("answer", "ran", "temps"), [("accepted", ["c1", "c2"], [30]), ("rejected", [], [20])])
+def test_accept_and_run_never_makes_a_change_in_place_twice(lab, capsys, answer, ran, temps):
+    lab.start(capsys, "temps = [10]", "temps[0] *= 2", "print(temps)")
+    (result,) = lab.reply(edit("n.ipynb", "*= 2", "*= 3"), answers=["and_run", answer], yes=False)
+    assert f"Out of date: {'cell 3' if ran else 'cells 2-3'} (run with stale)." in result
+    assert "makes `temps` again for cell 2" in lab.asked[1].code
+    assert (lab.ran, lab.notebook["temps"]) == (ran, temps)
+
+    lab.reply(edit("n.ipynb", "[10]", "[1]"), answers=["and_run"], yes=False)
+    assert lab.ran == ["c1"]
+
+
 def test_it_stops_at_the_first_error(lab, capsys):
     lab.start(capsys, *CELLS)
     lab.save(c2="x = 1", c3="other = 1 / 0")
