@@ -157,6 +157,12 @@ class WorkView:
         return _visible(self.work.proposal.code)
 
     @property
+    def code_stretches(self) -> list[tuple[str, bool]]:
+        """Each with whether it is a comment's line, such as the one that heads each cell of a plan."""
+        stretches = re.split(r"(?m)(^# .*)", self.code)
+        return [(text, at % 2 == 1) for at, text in enumerate(stretches)]
+
+    @property
     def note(self) -> str:
         return _one_line(self.work.proposal.note)
 

@@ -43,12 +43,12 @@ def answer(lab, label):
 
 def run_stale(lab, *positions):
     lab.page.get_by_role("button", name="Run stale").click()
-    expect(lab.page.locator(".wes-plan b")).to_have_text([f"Cell {position}" for position in positions])
+    expect(lab.page.locator(".wes-run-plan b")).to_have_text([f"Cell {position}" for position in positions])
     answer(lab, "Run")
 
 
 def notice(lab):
-    return lab.page.locator(".wes-notice-line")
+    return lab.page.locator(".wes-foot-line")
 
 
 def test_marks_refresh_results_and_history(root, start_lab):
@@ -76,6 +76,8 @@ def test_marks_refresh_results_and_history(root, start_lab):
     assert lab.cells.nth(3).locator(".cm-editor").bounding_box() == editor
     expect(card(lab, 4)).to_contain_text("total changed in prices.py")
     expect(page.locator(".wes-stale-count")).to_have_text("2")
+    card(lab, 5).get_by_role("button", name="cell 4").click()
+    assert page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex") == 3
     run_stale(lab, 4, 5)
     expect(notice(lab)).to_contain_text("Ran 1 cell. The output is the same; no variable changed.")
     assert page.evaluate(COUNTS) == [1, 2, 3, 7, 5, 6]
@@ -89,7 +91,7 @@ def test_marks_refresh_results_and_history(root, start_lab):
     answer(lab, "Run")
     expect(notice(lab)).to_contain_text("Ran 4 cells. 2 of 2 outputs changed; 2 variables changed.")
     notice(lab).get_by_role("button", name="Details").click()
-    details = page.locator(".wes-notice-details")
+    details = page.locator(".wes-foot-details")
     expect(details).to_contain_text("<img src=x onerror=alert(1)> 40")
     assert [image.get_attribute("src").partition(",")[2] for image in details.locator("img").all()] == PIXELS
     notice(lab).get_by_role("button", name="Close").click()
@@ -114,11 +116,12 @@ def test_marks_refresh_results_and_history(root, start_lab):
     lab.type_cell(5, "import sys\nprint([name for name in ('jupyter_wes.agent', 'pydantic') if name in sys.modules])")
     lab.run_cell(5)
     expect(lab.output(5)).to_have_text("[]")
+    expect(notice(lab)).to_have_text("")
     expect(lab.sidebar).to_be_hidden()
 
 
-def test_a_refresh_stops_at_an_act_an_error_and_an_interrupt(root, start_lab):
-    wait = "import time\nprint('begun')\nwhile n == 3: time.sleep(0.01)"
+def test_a_refresh_stops_at_an_act_an_error_an_interrupt_and_an_edit(root, start_lab):
+    wait = "import os, time\nprint('begun')\nwhile n >= 3 and not os.path.exists('go'): time.sleep(0.01)"
     write_notebook(root / "a.ipynb", "n = 1", wait, "6 // n", "with open('n.txt', 'w') as file: print(n, file=file)")
     lab = start_lab().open("a.ipynb")
     run_all(lab)
@@ -136,13 +139,20 @@ def test_a_refresh_stops_at_an_act_an_error_and_an_interrupt(root, start_lab):
     lab.command("kernelmenu:interrupt")
     expect(notice(lab)).to_contain_text("Stopped in cell 2.")
 
+    lab.type_cell(1, "n = 4")
+    run_stale(lab, 1, 2, 3, 4)
+    expect(notice(lab)).to_contain_text("Running cell 2")
+    lab.type_cell(3, "60 // n")
+    (root / "go").touch()
+    expect(notice(lab)).to_contain_text("Stopped before cell 3, which was edited meanwhile. Ran 2 cells.")
+
     lab.type_cell(1, "n = 2")
     run_stale(lab, 1, 2, 3, 4)
     answer(lab, "Stop here")
     expect(notice(lab)).to_contain_text("Stopped before cell 4, which writes to a file or a database. Ran 3 cells.")
     assert (root / "n.txt").read_text() == "1\n"
     lab.page.get_by_role("button", name="Run stale").click()
-    lab.page.get_by_label("Run it without asking again").check()
+    lab.page.get_by_label("Allow that for this run").check()
     answer(lab, "Run")
     expect(notice(lab)).to_contain_text("Ran 1 cell.")
     assert (root / "n.txt").read_text() == "2\n"

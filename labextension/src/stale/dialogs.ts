@@ -8,13 +8,13 @@ import { words } from './text';
 /** Null if the user declines. Otherwise the steps with acts that have had their own yes. */
 export async function confirmPlan(title: string, plan: Plan): Promise<Step[] | null> {
   const boxes = new Map<Step, HTMLInputElement>();
-  const list = element('ol', { className: 'wes-plan' });
+  const list = element('ol', { className: 'wes-run-plan' });
   for (const step of plan.steps) {
     const row = stepRow(step);
     if (step.acts) {
       const box = element('input', { type: 'checkbox' });
-      const label = element('label', { className: 'wes-plan-acts' });
-      label.append(box, `It ${step.acts}. Run it without asking again.`);
+      const label = element('label', { className: 'wes-run-plan-acts' });
+      label.append(box, `It ${step.acts}. Allow that for this run.`);
       boxes.set(step, box);
       row.append(label);
     }
@@ -48,7 +48,7 @@ function stepRow({ position, code, why, took }: Plan['steps'][number]): HTMLElem
   row.append(
     element('b', { textContent: `Cell ${position}` }),
     element('code', { textContent: `${lines[0] ?? ''}${lines.length > 1 ? ' …' : ''}`, title: code }),
-    element('span', { className: 'wes-plan-time', textContent: took }),
+    element('span', { className: 'wes-run-plan-time', textContent: took }),
     words('p', why)
   );
   return row;

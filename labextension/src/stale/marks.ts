@@ -13,6 +13,7 @@ const TITLES = { stale: 'Out of date', waiting: 'May be out of date', undefined:
 export interface MarkActions {
   run(cellId: string): void;
   history(name: string): void;
+  goTo(position: number): void;
 }
 
 export class Marks {
@@ -72,6 +73,16 @@ export class Marks {
   }
 }
 
+/** A notebook shows no cell's number, only its count of runs, so "cell 4" leads there. */
+function withCellLinks(cause: string, goTo: (position: number) => void): HTMLElement {
+  const item = element('li');
+  cause.split(/\b(cell \d+)\b/).forEach((part, at) => {
+    const position = Number(part.slice('cell '.length));
+    item.append(at % 2 ? button(part, () => goTo(position)) : words('span', part));
+  });
+  return item;
+}
+
 /** A bar by the prompt, and its card. That is a popover, so the cell does not clip it, and Tab goes on into it. */
 class MarkView {
   private readonly node = element('div', { className: 'wes-mark' });
@@ -118,7 +129,7 @@ class MarkView {
         action();
       });
     const causes = element('ul', { id: this.causesId });
-    causes.append(...mark.causes.map(cause => words('li', cause)));
+    causes.append(...mark.causes.map(cause => withCellLinks(cause, position => this.goTo(position))));
     const links = element('div', { className: 'wes-stale-links' });
     if (mark.kind !== 'undefined') {
       links.append(act('Run what this needs', () => this.actions.run(mark.id)));
@@ -132,6 +143,11 @@ class MarkView {
   remove(): void {
     this.close();
     this.node.remove();
+  }
+
+  private goTo(position: number): void {
+    this.close();
+    this.actions.goTo(position);
   }
 
   private open(): void {

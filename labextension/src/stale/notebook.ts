@@ -42,7 +42,8 @@ export class StaleNotebook {
     this.notice = new Notice(panel.node, position => goTo(panel.content, position - 1));
     this.marks = new Marks(panel.content, {
       run: cell => void this.run({ cell }),
-      history: name => void this.showHistory(name)
+      history: name => void this.showHistory(name),
+      goTo: position => goTo(panel.content, position - 1)
     });
     links.changed.connect(() => this.chooseAdviser(), this);
     preferences.changed.connect(() => this.chooseAdviser(), this);
@@ -159,6 +160,7 @@ export class StaleNotebook {
 
   private setAdviser(adviser: Adviser | null, basis: unknown[]): void {
     this.stop();
+    this.notice.clear(); // It told of another kernel.
     this.adviser?.dispose();
     this.adviser = adviser;
     this.basis = basis;
@@ -169,6 +171,9 @@ export class StaleNotebook {
     cell.sharedModel.changed.connect((_, { sourceChange, executionStateChange }) => {
       if (sourceChange) {
         this.updateSoon();
+      }
+      if (executionStateChange?.newValue === 'running' && !this.refresh) {
+        this.notice.outdate();
       }
       if (executionStateChange) {
         this.marks.forget(cell.id);

@@ -6,15 +6,15 @@ import { button, words } from './text';
 const BRIEF_MS = 4000;
 
 export class Notice {
-  private readonly node = element('div', { className: 'wes-notice' });
+  private readonly node = element('div', { className: 'wes-foot' });
   private readonly text = element('span', { role: 'status' });
   private readonly buttons = element('span', { className: 'wes-stale-links' });
-  private readonly details = element('div', { className: 'wes-notice-details', tabIndex: 0, hidden: true });
+  private readonly details = element('div', { className: 'wes-foot-details', tabIndex: 0, hidden: true });
   private timer = 0;
 
   /** It floats over the notebook, so nothing moves when it comes. */
   constructor(host: HTMLElement, goTo: (position: number) => void) {
-    const line = element('div', { className: 'wes-notice-line' });
+    const line = element('div', { className: 'wes-foot-line' });
     line.append(this.text, this.buttons);
     this.node.append(line, this.details);
     this.details.onclick = ({ target }) => {
@@ -36,7 +36,7 @@ export class Notice {
     this.buttons.append(button('Stop', stop));
   }
 
-  /** It stays until it is closed. `html` is from `widgets/results_view.py`, which lets in no output's own. */
+  /** It stays until it is closed or outdated. `html` is from `widgets/results_view.py`, which lets in no output's own. */
   outcome(text: string, html = ''): void {
     this.show(text);
     if (html) {
@@ -56,6 +56,13 @@ export class Notice {
     this.buttons.append(close);
   }
 
+  /** Later runs make an outcome untrue. It stays for one who is reading the details. */
+  outdate(): void {
+    if (this.details.hidden) {
+      this.clear();
+    }
+  }
+
   clear(): void {
     this.show('');
   }
@@ -66,6 +73,6 @@ export class Notice {
     this.buttons.replaceChildren();
     this.details.replaceChildren();
     this.details.hidden = true;
-    this.node.classList.toggle('wes-notice-shown', text !== '');
+    this.node.classList.toggle('wes-foot-shown', text !== '');
   }
 }

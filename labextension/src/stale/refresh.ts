@@ -18,6 +18,8 @@ export class Refresh {
   since: number | null = null;
   private isStopped = false;
   private readonly outputsBefore = new Map<CodeCell, Output[]>();
+  /** Each cell's code when the user said yes, by its id. */
+  private readonly approved: Map<string, string>;
 
   /** `allowed` have had their own yes, for that code and those acts. */
   constructor(
@@ -26,7 +28,9 @@ export class Refresh {
     private readonly adviser: Adviser,
     private readonly goal: Goal,
     private readonly allowed: Step[]
-  ) {}
+  ) {
+    this.approved = new Map(panel.content.widgets.map(({ model }) => [model.id, model.sharedModel.getSource()]));
+  }
 
   get reruns(): Rerun[] {
     const kept = [...this.outputsBefore].filter(([cell]) => !cell.isDisposed);
@@ -46,6 +50,10 @@ export class Refresh {
         const step = await this.next();
         if (this.isStopped || !step) {
           return this.isStopped ? 'Stopped.' : '';
+        }
+        // Code that is half typed may be valid, and do harm.
+        if (this.approved.get(step.id) !== step.code) {
+          return `Stopped before cell ${step.position}, which was edited meanwhile.`;
         }
         if (step.acts && !this.isAllowed(step)) {
           tell(`Cell ${step.position} waits for your answer`);

@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkjupyter_wes=self.rspackChunkjupyter_wes||[]).push([[264],{834(e,o,r){var t=r(213),a=r.n(t),i=r(830),n=r.n(i),s=r(81),l=n()(a());l.i(s.A),l.push([e.id,`#wes-sidebar {
+"use strict";(self.rspackChunkjupyter_wes=self.rspackChunkjupyter_wes||[]).push([[266],{646(e,o,r){var t=r(601),a=r.n(t),n=r(314),i=r.n(n),s=r(717),l=i()(a());l.i(s.A),l.push([e.id,`#wes-sidebar {
   display: flex;
   flex-direction: column;
   min-width: 320px !important;
@@ -224,7 +224,7 @@ body[data-notebook] :is(#jp-left-stack, #jp-right-stack):has(#wes-sidebar) {
   padding-left: 8px;
   border-left: 3px solid var(--jp-error-color1);
 }
-`,""]),r.d(o,{},{A:l})},81(e,o,r){var t=r(213),a=r.n(t),i=r(830),n=(r.n(i))()(a());n.push([e.id,`/* The mark lies over the prompt's right edge, so it moves nothing. */
+`,""]),r.d(o,{},{A:l})},717(e,o,r){var t=r(601),a=r.n(t),n=r(314),i=(r.n(n))()(a());i.push([e.id,`/* The mark lies over the prompt's right edge, so it moves nothing. */
 .jp-Notebook .jp-Cell-inputWrapper > .wes-mark {
   position: absolute;
   inset: 0 auto 0 calc(var(--jp-cell-collapser-width) + var(--jp-cell-prompt-width) - 14px);
@@ -256,7 +256,7 @@ body[data-notebook] :is(#jp-left-stack, #jp-right-stack):has(#wes-sidebar) {
   border-left-style: dotted;
 }
 
-.wes-mark-bar:focus-visible,
+.wes-mark button:focus-visible,
 .wes-stale-links button:focus-visible,
 .wes-run-stale button:focus-visible {
   outline: 2px solid var(--jp-brand-color1);
@@ -264,7 +264,7 @@ body[data-notebook] :is(#jp-left-stack, #jp-right-stack):has(#wes-sidebar) {
 }
 
 .wes-mark-card,
-.wes-notice-shown {
+.wes-foot-shown {
   box-sizing: border-box;
   border: 1px solid var(--jp-border-color1);
   border-radius: 4px;
@@ -295,17 +295,32 @@ body[data-notebook] :is(#jp-left-stack, #jp-right-stack):has(#wes-sidebar) {
   list-style: none;
 }
 
-:is(.wes-mark-card, .wes-notice-line, .wes-stale-dialog) code {
+:is(.wes-mark-card, .wes-foot-line, .wes-stale-dialog) code {
   padding: 0;
   background: none;
   color: inherit;
   font: 0.95em var(--jp-code-font-family);
 }
 
-:is(.wes-mark-card li, .wes-notice-line, .wes-history, .wes-stale-dialog p) code {
+:is(.wes-mark-card li, .wes-foot-line, .wes-history, .wes-stale-dialog p) code {
   padding: 0 3px;
   border-radius: 3px;
   background: color-mix(in srgb, currentcolor 9%, transparent);
+}
+
+.wes-mark-card li button {
+  padding: 0;
+  border: 0;
+  background: none;
+  color: inherit;
+  font: inherit;
+  text-decoration: underline dotted;
+  text-underline-offset: 3px;
+  cursor: pointer;
+}
+
+.wes-mark-card li button:hover {
+  color: var(--jp-content-link-color);
 }
 
 .wes-stale-links {
@@ -370,7 +385,7 @@ body[data-notebook] :is(#jp-left-stack, #jp-right-stack):has(#wes-sidebar) {
   background: color-mix(in srgb, var(--jp-warn-color1) 30%, transparent);
 }
 
-.wes-notice {
+.wes-foot {
   position: absolute;
   right: 20px;
   bottom: 12px;
@@ -381,11 +396,11 @@ body[data-notebook] :is(#jp-left-stack, #jp-right-stack):has(#wes-sidebar) {
   max-height: 70%;
 }
 
-.wes-notice:has([aria-expanded='true']) {
+.wes-foot:has([aria-expanded='true']) {
   width: 62em;
 }
 
-.wes-notice-shown .wes-notice-line {
+.wes-foot-shown .wes-foot-line {
   display: flex;
   align-items: center;
   justify-content: space-between;
@@ -393,26 +408,26 @@ body[data-notebook] :is(#jp-left-stack, #jp-right-stack):has(#wes-sidebar) {
   padding: 4px 6px 4px 12px;
 }
 
-.wes-notice .wes-stale-links {
+.wes-foot .wes-stale-links {
   flex: none;
 }
 
-.wes-notice-details {
+.wes-foot-details {
   padding: 8px 12px;
   border-bottom: 1px solid var(--jp-border-color2);
   overflow: auto;
 }
 
-.wes-notice-details .wes-results {
+.wes-foot-details .wes-results {
   padding: 0;
   border: 0;
 }
 
-.wes-notice-details .wes-results-headline {
+.wes-foot-details .wes-results-headline {
   display: none;
 }
 
-.wes-notice-details [data-cell] {
+.wes-foot-details [data-cell] {
   color: var(--jp-content-link-color);
   cursor: pointer;
 }
@@ -441,13 +456,13 @@ body[data-notebook] :is(#jp-left-stack, #jp-right-stack):has(#wes-sidebar) {
   overflow: auto;
 }
 
-.wes-plan {
+.wes-run-plan {
   margin: 0;
   padding: 0;
   list-style: none;
 }
 
-.wes-plan li {
+.wes-run-plan li {
   display: grid;
   grid-template-columns: 4.6em 1fr auto;
   align-items: baseline;
@@ -456,31 +471,31 @@ body[data-notebook] :is(#jp-left-stack, #jp-right-stack):has(#wes-sidebar) {
   border-top: 1px solid var(--jp-border-color2);
 }
 
-.wes-plan li > code {
+.wes-run-plan li > code {
   overflow: hidden;
   text-overflow: ellipsis;
   white-space: pre;
 }
 
-.wes-plan p,
-.wes-plan-acts {
+.wes-run-plan p,
+.wes-run-plan-acts {
   grid-column: 2 / 4;
   margin: 0;
 }
 
-.wes-plan p,
-.wes-plan-time {
+.wes-run-plan p,
+.wes-run-plan-time {
   color: var(--jp-ui-font-color2);
 }
 
-.wes-plan-acts {
+.wes-run-plan-acts {
   margin-top: 4px;
   padding: 2px 6px;
   border-left: 3px solid var(--jp-warn-color1);
   background: color-mix(in srgb, var(--jp-warn-color1) 10%, transparent);
 }
 
-.wes-plan-acts input {
+.wes-run-plan-acts input {
   margin: 0 6px 0 0;
   vertical-align: -2px;
 }
@@ -502,8 +517,8 @@ body[data-notebook] :is(#jp-left-stack, #jp-right-stack):has(#wes-sidebar) {
 
 @media print {
   .wes-mark,
-  .wes-notice {
+  .wes-foot {
     display: none;
   }
 }
-`,""]),r.d(o,{},{A:n})},830(e){e.exports=function(e){var o=[];return o.toString=function(){return this.map(function(o){var r="",t=void 0!==o[5];return o[4]&&(r+="@supports (".concat(o[4],") {")),o[2]&&(r+="@media ".concat(o[2]," {")),t&&(r+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),r+=e(o),t&&(r+="}"),o[2]&&(r+="}"),o[4]&&(r+="}"),r}).join("")},o.i=function(e,r,t,a,i){"string"==typeof e&&(e=[[null,e,void 0]]);var n={};if(t)for(var s=0;s<this.length;s++){var l=this[s][0];null!=l&&(n[l]=!0)}for(var p=0;p<e.length;p++){var d=[].concat(e[p]);t&&n[d[0]]||(void 0!==i&&(void 0===d[5]||(d[1]="@layer".concat(d[5].length>0?" ".concat(d[5]):""," {").concat(d[1],"}")),d[5]=i),r&&(d[2]&&(d[1]="@media ".concat(d[2]," {").concat(d[1],"}")),d[2]=r),a&&(d[4]?(d[1]="@supports (".concat(d[4],") {").concat(d[1],"}"),d[4]=a):d[4]="".concat(a)),o.push(d))}},o}},213(e){e.exports=function(e){return e[1]}},603(e,o,r){r.r(o);var t=r(284),a=r.n(t),i=r(349),n=r.n(i),s=r(535),l=r.n(s),p=r(92),d=r.n(p),c=r(920),u=r.n(c),w=r(413),f=r.n(w),x=r(834),b={};b.styleTagTransform=f(),b.setAttributes=d(),b.insert=l().bind(null,"head"),b.domAPI=n(),b.insertStyleElement=u(),a()(x.A,b);let g=x.A&&x.A.locals?x.A.locals:void 0;r.d(o,{},{default:g})},284(e){var o=[];function r(e){for(var r=-1,t=0;t<o.length;t++)if(o[t].identifier===e){r=t;break}return r}function t(e,t){for(var a={},i=[],n=0;n<e.length;n++){var s=e[n],l=t.base?s[0]+t.base:s[0],p=a[l]||0,d="".concat(l," ").concat(p);a[l]=p+1;var c=r(d),u={css:s[1],media:s[2],sourceMap:s[3],supports:s[4],layer:s[5]};if(-1!==c)o[c].references++,o[c].updater(u);else{var w=function(e,o){var r=o.domAPI(o);return r.update(e),function(o){o?(o.css!==e.css||o.media!==e.media||o.sourceMap!==e.sourceMap||o.supports!==e.supports||o.layer!==e.layer)&&r.update(e=o):r.remove()}}(u,t);t.byIndex=n,o.splice(n,0,{identifier:d,updater:w,references:1})}i.push(d)}return i}e.exports=function(e,a){var i=t(e=e||[],a=a||{});return function(e){e=e||[];for(var n=0;n<i.length;n++){var s=r(i[n]);o[s].references--}for(var l=t(e,a),p=0;p<i.length;p++){var d=r(i[p]);0===o[d].references&&(o[d].updater(),o.splice(d,1))}i=l}}},535(e){var o={};e.exports=function(e,r){var t=function(e){if(void 0===o[e]){var r=document.querySelector(e);if(window.HTMLIFrameElement&&r instanceof window.HTMLIFrameElement)try{r=r.contentDocument.head}catch(e){r=null}o[e]=r}return o[e]}(e);if(!t)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");t.appendChild(r)}},920(e){e.exports=function(e){var o=document.createElement("style");return e.setAttributes(o,e.attributes),e.insert(o,e.options),o}},92(e,o,r){e.exports=function(e){var o=r.nc;o&&e.setAttribute("nonce",o)}},349(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=e.insertStyleElement(e);return{update:function(r){var t,a,i;t="",r.supports&&(t+="@supports (".concat(r.supports,") {")),r.media&&(t+="@media ".concat(r.media," {")),(a=void 0!==r.layer)&&(t+="@layer".concat(r.layer.length>0?" ".concat(r.layer):""," {")),t+=r.css,a&&(t+="}"),r.media&&(t+="}"),r.supports&&(t+="}"),(i=r.sourceMap)&&"u">typeof btoa&&(t+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(i))))," */")),e.styleTagTransform(t,o,e.options)},remove:function(){var e;null===(e=o).parentNode||e.parentNode.removeChild(e)}}}},413(e){e.exports=function(e,o){if(o.styleSheet)o.styleSheet.cssText=e;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(e))}}}}]);
+`,""]),r.d(o,{},{A:i})},314(e){e.exports=function(e){var o=[];return o.toString=function(){return this.map(function(o){var r="",t=void 0!==o[5];return o[4]&&(r+="@supports (".concat(o[4],") {")),o[2]&&(r+="@media ".concat(o[2]," {")),t&&(r+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),r+=e(o),t&&(r+="}"),o[2]&&(r+="}"),o[4]&&(r+="}"),r}).join("")},o.i=function(e,r,t,a,n){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(t)for(var s=0;s<this.length;s++){var l=this[s][0];null!=l&&(i[l]=!0)}for(var p=0;p<e.length;p++){var d=[].concat(e[p]);t&&i[d[0]]||(void 0!==n&&(void 0===d[5]||(d[1]="@layer".concat(d[5].length>0?" ".concat(d[5]):""," {").concat(d[1],"}")),d[5]=n),r&&(d[2]&&(d[1]="@media ".concat(d[2]," {").concat(d[1],"}")),d[2]=r),a&&(d[4]?(d[1]="@supports (".concat(d[4],") {").concat(d[1],"}"),d[4]=a):d[4]="".concat(a)),o.push(d))}},o}},601(e){e.exports=function(e){return e[1]}},665(e,o,r){r.r(o);var t=r(72),a=r.n(t),n=r(825),i=r.n(n),s=r(659),l=r.n(s),p=r(56),d=r.n(p),c=r(540),u=r.n(c),f=r(494),w=r.n(f),x=r(646),b={};b.styleTagTransform=w(),b.setAttributes=d(),b.insert=l().bind(null,"head"),b.domAPI=i(),b.insertStyleElement=u(),a()(x.A,b);let g=x.A&&x.A.locals?x.A.locals:void 0;r.d(o,{},{default:g})},72(e){var o=[];function r(e){for(var r=-1,t=0;t<o.length;t++)if(o[t].identifier===e){r=t;break}return r}function t(e,t){for(var a={},n=[],i=0;i<e.length;i++){var s=e[i],l=t.base?s[0]+t.base:s[0],p=a[l]||0,d="".concat(l," ").concat(p);a[l]=p+1;var c=r(d),u={css:s[1],media:s[2],sourceMap:s[3],supports:s[4],layer:s[5]};if(-1!==c)o[c].references++,o[c].updater(u);else{var f=function(e,o){var r=o.domAPI(o);return r.update(e),function(o){o?(o.css!==e.css||o.media!==e.media||o.sourceMap!==e.sourceMap||o.supports!==e.supports||o.layer!==e.layer)&&r.update(e=o):r.remove()}}(u,t);t.byIndex=i,o.splice(i,0,{identifier:d,updater:f,references:1})}n.push(d)}return n}e.exports=function(e,a){var n=t(e=e||[],a=a||{});return function(e){e=e||[];for(var i=0;i<n.length;i++){var s=r(n[i]);o[s].references--}for(var l=t(e,a),p=0;p<n.length;p++){var d=r(n[p]);0===o[d].references&&(o[d].updater(),o.splice(d,1))}n=l}}},659(e){var o={};e.exports=function(e,r){var t=function(e){if(void 0===o[e]){var r=document.querySelector(e);if(window.HTMLIFrameElement&&r instanceof window.HTMLIFrameElement)try{r=r.contentDocument.head}catch(e){r=null}o[e]=r}return o[e]}(e);if(!t)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");t.appendChild(r)}},540(e){e.exports=function(e){var o=document.createElement("style");return e.setAttributes(o,e.attributes),e.insert(o,e.options),o}},56(e,o,r){e.exports=function(e){var o=r.nc;o&&e.setAttribute("nonce",o)}},825(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=e.insertStyleElement(e);return{update:function(r){var t,a,n;t="",r.supports&&(t+="@supports (".concat(r.supports,") {")),r.media&&(t+="@media ".concat(r.media," {")),(a=void 0!==r.layer)&&(t+="@layer".concat(r.layer.length>0?" ".concat(r.layer):""," {")),t+=r.css,a&&(t+="}"),r.media&&(t+="}"),r.supports&&(t+="}"),(n=r.sourceMap)&&"u">typeof btoa&&(t+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(n))))," */")),e.styleTagTransform(t,o,e.options)},remove:function(){var e;null===(e=o).parentNode||e.parentNode.removeChild(e)}}}},494(e){e.exports=function(e,o){if(o.styleSheet)o.styleSheet.cssText=e;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(e))}}}}]);
