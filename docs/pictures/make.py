@@ -1,6 +1,7 @@
 """Follow docs/user/tutorial.md in Chromium, and save its pictures beside this file.
 
 After `make test`, run `.venv/bin/python -m docs.pictures.make` in the repository's root.
+With the argument `stale`, it makes only the picture of docs/user/stale.md.
 The model is the tests' stand-in, so its answers are scripted below and nothing leaves the machine.
 """
 
@@ -19,6 +20,7 @@ from tests.support.asking import edit
 from tests.support.chromium import find_chromium
 from tests.support.jupyter import Lab, Server
 from tests.support.lab_work import accept, proposal
+from tests.support.projects import write_notebook
 
 QUESTION = "What breaks if I add a parameter to `checkout`?"
 ANSWER = """A required parameter breaks three calls:
@@ -35,12 +37,14 @@ CALLERS = [
 DISCOUNT = "Ten or more of one tea cost a tenth less (`shop/pricing.py:8`), so the oolong is 7,380 cents, not 8,200."
 
 
-def save(name, first, last=None):
+def save(name, first, last=None, hover=None):
     """Save the part of the page from the top of `first` to the bottom of `last`."""
     page = first.page
     last = last or first
     last.scroll_into_view_if_needed()
     page.mouse.move(0, 0)
+    if hover:
+        hover.hover()
     page.wait_for_timeout(500)
     top = first.bounding_box()
     bottom = last.bounding_box()
@@ -127,6 +131,30 @@ def show_everything(lab, model):
     save("overview", lab.page.locator("#main"))
 
 
+def show_a_mark(browser, scratch):
+    """A module has changed under a notebook that has run."""
+    root = scratch / "rides"
+    root.mkdir()
+    (root / "days.csv").write_text("temp,rides\n41,1520\n50,2480\n59,0\n68,4010\n77,4870\n")
+    (root / "utils.py").write_text("def clean(days):\n    return days\n")
+    write_notebook(
+        root / "rides.ipynb",
+        "import pandas as pd\nimport utils",
+        'raw = pd.read_csv("days.csv")',
+        "daily = utils.clean(raw)\ndaily.tail(4)",
+        'print(f"{daily.rides.mean():,.0f} rides a day")',
+    )
+    with Server(root, scratch) as server:
+        lab = Lab(browser.new_page(viewport={"width": 900, "height": 700}), server).open("rides.ipynb")
+        lab.command("application:toggle-left-area")
+        lab.command("notebook:run-all-cells")
+        expect(lab.output(4)).to_contain_text("rides a day")
+        (root / "utils.py").write_text("def clean(days):\n    return days[days.rides > 0]\n")
+        bar = lab.cells.nth(3).locator(".wes-mark-bar")
+        expect(bar).to_be_visible()
+        save("stale", lab.page.locator(".jp-NotebookPanel-toolbar"), lab.cells.nth(3), hover=bar)
+
+
 def widen_the_sidebar(lab):
     lab.command("application:toggle-left-area")
     lab.page.locator("#jp-main-split-panel > .lm-SplitPanel-handle:visible").last.hover()
@@ -150,6 +178,9 @@ def main():
         scratch = Path(folder)
         browser = playwright.chromium.launch(executable_path=find_chromium(playwright))
         isolate(scratch, model)
+        show_a_mark(browser, scratch)
+        if sys.argv[1:] == ["stale"]:
+            return
         subprocess.run([Path(sys.executable).with_name("wes"), "lessons", scratch / "course"], check=True)
         with Server(scratch / "course/shop", scratch) as server:
             lab = Lab(browser.new_page(viewport={"width": 1280, "height": 860}), server)
