@@ -34,7 +34,8 @@ def test_code_runs_in_the_users_namespace_and_only_wes_draws(kernel, model):
     model.script(*(Reply(tools=[call]) for call in calls), "Done.")
     (shown,) = kernel.run("%wes go")
     cell, value, awaited, failed, huge, shell, itself, key, drawn, image = all_results(model)
-    assert (cell, value, awaited, shell) == tuple(f"Finished.\n{t}" for t in ("sum 42", "41", "'awaited'", "shell"))
+    assert cell == "Finished. Would fail in a fresh kernel: cell 1.\nsum 42"  # No cell defines x.
+    assert (value, awaited, shell) == tuple(f"Finished.\n{t}" for t in ("41", "'awaited'", "shell"))
     assert failed.startswith("Failed.\na\n") and "in total" in failed and "TypeError" in failed and "\x1b" not in failed
     assert len(huge) < 40_000 and "cut" in huge
     assert "ask Wes again" in itself
@@ -99,7 +100,7 @@ def test_it_asks_through_input_and_takes_no_input_for_a_no(kernel, model, shop):
     assert prompts[0].startswith("Edit cell 1 of a.ipynb?")
     assert "Reload the notebook" in str(shown)
     assert all_results(model)[2] == "Finished.\nsum 43"
-    assert all_results(model)[3].endswith("They said: keep x")
+    assert all_results(model)[3].splitlines()[0].endswith("They said: keep x")
     assert "Took back the edits to a.ipynb" in kernel.text("%wes /undo")
 
 

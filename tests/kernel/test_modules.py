@@ -306,7 +306,7 @@ def test_a_reload_tells_of_an_importer_whose_top_level_acts(project, top, acts):
     project.write("other.py", f"import shapes\nLOG = {str(project.folder / 'log')!r}\n{top}")
     project.run("import other")
     assert modules.acting_reload() == ""
-    project.edit("13", "99")
+    project.edit("return 13", "return 99")
     assert modules.acting_reload() == ("`other`, whose top level writes to a file or a database" if acts else "")
 
 

@@ -74,6 +74,7 @@ def test_a_tool_stays_inside(shop, outside, session, model, monkeypatch, spec, a
         shutil.copy(shop / name, shop / ".agents/skills/own" / name, follow_symlinks=False)
     others = {"text": "privat", "relation": "callers", "after": 0, "sources": ["x"], "new": "x", "name": "own"}
     others |= {"cell": 1} if spec.name == "output" else {}
+    others |= {"do": "markdown", "first": 1} if spec.name == "notebook" else {}
     others |= {"symbol": "total", "path": "moved.py"} if spec.name == "move" else {}
     given = {name: value for name, value in others.items() if name in spec.schema["properties"]}
     values = [f"{path}::far" if argument == "symbol" else path for path in ways_out(outside)]

@@ -69,9 +69,11 @@ def _with_stale_cells(context: ToolContext, answer: ToolAnswered, before: Assess
     work = context.conversation.transcript.turns[-1].work.get(answer.result.call_id)
     if (work and (work.diff or work.run_state in UNDER_WAY)) or not (line := news(before, assess_quietly(context))):
         return answer
-    # What follows a run's first line is its output.
-    first, *rest = answer.result.text.split("\n", 1) if work and work.run_state else [answer.result.text]
-    text = "\n".join([f"{first} {line}", *rest])
+    if work and work.run_state:  # What follows its first line is its output.
+        first, *rest = answer.result.text.split("\n", 1)
+        text = "\n".join([f"{first} {line}", *rest])
+    else:  # It may end with the user's own words.
+        text = f"{answer.result.text}\n{line}"
     return replace(answer, result=replace(answer.result, text=text))
 
 

@@ -242,7 +242,7 @@ def test_a_module_that_does_not_load_stops_the_run(lab, capsys):
 
 def test_an_edit_says_once_what_it_has_outdated(lab, capsys):
     lab.start(capsys, *CELLS)
-    assert lab.reply(TRIPLE)[0].endswith(" Out of date: cells 1-2, 4 (run with stale).")
+    assert lab.reply(TRIPLE)[0].endswith("\nOut of date: cells 1-2, 4 (run with stale).")
     assert "Out of date" not in lab.reply(("run", {"code": "other"}))[0]
     assert lab.reply(("run", {"cells": [1, 2]})) == ["Finished. Out of date: cell 4 (run with stale)."]
 
