@@ -43,7 +43,7 @@ def test_the_story_on_clicks_source(root, start_lab, model, wes):
     expect(lab.sidebar.get_by_role("button", name="Send")).to_be_visible()
     expect(turn.locator(".wes-meter summary b")).to_have_text(f"${wes.cost().cost:.4f}")
 
-    sent = re.findall(r"(?m)^@@ \S*:[\d-]+ (\S+)", model.requests[0]["messages"][0]["content"][0]["text"])
+    sent = re.findall(r"(?m)^@@ (?:\S*:|lines? )[\d-]+ (\S+)", model.requests[0]["messages"][0]["content"][0]["text"])
     assert sent[0] == "Context.invoke"
     assert {"Context.forward", "Command.invoke", "make_pass_decorator.decorator.new_func"} <= set(sent)
     assert len(json.dumps(model.requests[0])) < (root / "src/click/core.py").stat().st_size / 5
