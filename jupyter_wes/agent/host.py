@@ -8,8 +8,8 @@ from jupyter_wes.context.surroundings import ShellCommand
 from jupyter_wes.conversation.events import Ran, RunState
 from jupyter_wes.editing.documents import Editor
 from jupyter_wes.graph.model import Imported
+from jupyter_wes.notebook.comparison.results import LastShown
 from jupyter_wes.notebook.live import NotebookView
-from jupyter_wes.notebook.results import LastShown
 from jupyter_wes.syntax.document import Document, Outputs, Part
 
 

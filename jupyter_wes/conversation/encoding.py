@@ -15,8 +15,8 @@ from jupyter_wes.editing.changes import Change
 from jupyter_wes.editing.checking.findings import Finding
 from jupyter_wes.llm import messages
 from jupyter_wes.llm.usage import Usage
-from jupyter_wes.notebook import results
-from jupyter_wes.notebook.differences import Move
+from jupyter_wes.notebook.comparison import results
+from jupyter_wes.notebook.comparison.differences import Move
 from jupyter_wes.workspace.storage import NewerStateError
 
 _TYPES: dict[str, Any] = {

@@ -11,7 +11,7 @@ from jupyter_wes.editing.changes import Change
 from jupyter_wes.editing.checking.findings import Finding
 from jupyter_wes.llm.messages import Message, ToolResult
 from jupyter_wes.llm.usage import Usage
-from jupyter_wes.notebook.results import ResultsDiff
+from jupyter_wes.notebook.comparison.results import ResultsDiff
 
 
 class ProposalKind(StrEnum):

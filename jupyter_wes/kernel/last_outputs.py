@@ -12,8 +12,8 @@ from weakref import WeakKeyDictionary
 
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.kernel.journal import recorder
+from jupyter_wes.notebook.comparison.results import LastShown
 from jupyter_wes.notebook.journal import CellRun
-from jupyter_wes.notebook.results import LastShown
 from jupyter_wes.syntax.document import Document, Outputs, decode, read_bytes
 
 MOST_CHARACTERS = 20_000_000  # In all. Past that, the oldest outputs are unknown.

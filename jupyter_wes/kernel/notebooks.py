@@ -23,8 +23,8 @@ from jupyter_wes.kernel.inspection.kernel import ThisKernel
 from jupyter_wes.kernel.journal.recorder import last_sent
 from jupyter_wes.kernel.last_outputs import from_history, unsaved_in
 from jupyter_wes.kernel.places import HELPER_VARIABLE, failed, from_server, mended
+from jupyter_wes.notebook.comparison.results import with_last_shown
 from jupyter_wes.notebook.live import LiveKernel, NotebookView, has_content
-from jupyter_wes.notebook.results import with_last_shown
 from jupyter_wes.syntax.document import Document, Part, UnreadableError, notebook_document, output_text, read_document
 from jupyter_wes.workspace.root import Workspace
 

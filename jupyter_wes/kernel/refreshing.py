@@ -16,11 +16,11 @@ from jupyter_wes.kernel.journal import modules, recorder
 from jupyter_wes.kernel.magic_options import parse
 from jupyter_wes.kernel.open_notebook import OpenNotebook, open_notebook
 from jupyter_wes.notebook.cell_states import CellState
+from jupyter_wes.notebook.comparison.results import Results, compare
 from jupyter_wes.notebook.explaining import UP_TO_DATE, Explainer, acts_text, plan_lines
 from jupyter_wes.notebook.history import Names, history_of
 from jupyter_wes.notebook.journal import ABSENT, variable
 from jupyter_wes.notebook.planning import Goal, Refresh
-from jupyter_wes.notebook.results import Results, compare
 from jupyter_wes.notebook.staleness import Staleness
 from jupyter_wes.syntax.document import Outputs
 from jupyter_wes.widgets.results_view import results_html

@@ -10,10 +10,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from jupyter_wes.base.text import clean_text
-from jupyter_wes.notebook.cell_code import CellCode
-from jupyter_wes.notebook.effects import effects_of
+from jupyter_wes.notebook.code.cell_code import CellCode
+from jupyter_wes.notebook.code.effects import effects_of
+from jupyter_wes.notebook.code.other_languages import Reading, loaded_by, read_cells
 from jupyter_wes.notebook.journal import ABSENT, Cell, CellRun, Kind, Subject, Value, variable
-from jupyter_wes.notebook.other_languages import Reading, loaded_by, read_cells
 from jupyter_wes.notebook.staleness import Staleness
 from jupyter_wes.syntax.kernels import language_named
 

@@ -12,11 +12,11 @@ from jupyter_wes.base.commands import Commands
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import first_few
 from jupyter_wes.notebook.cell_states import CellState, Why
+from jupyter_wes.notebook.comparison.results import Results, compare
 from jupyter_wes.notebook.explaining import UP_TO_DATE, Explainer, acts_text, duration, plan_summary
 from jupyter_wes.notebook.history import Names, history_of
 from jupyter_wes.notebook.journal import ABSENT, Kind, Subject, Value
 from jupyter_wes.notebook.planning import Goal, Refresh
-from jupyter_wes.notebook.results import Results, compare
 from jupyter_wes.notebook.staleness import Staleness
 from jupyter_wes.widgets.results_view import results_html
 

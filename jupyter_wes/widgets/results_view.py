@@ -1,7 +1,7 @@
 """A diff of results as HTML that carries its own style.
 
 Every Python kernel may load this, so it does without the templates. All text is escaped, no output's own HTML gets
-here, and a picture is a raster's data URL, which `notebook/outputs.py` has encoded anew.
+here, and a picture is a raster's data URL, which `notebook/comparison/outputs.py` has encoded anew.
 """
 
 from collections.abc import Iterator
@@ -10,8 +10,8 @@ from html import escape
 from importlib.resources import files
 
 from jupyter_wes.base.text import printable
-from jupyter_wes.notebook.differences import Move
-from jupyter_wes.notebook.results import Change, ResultsDiff
+from jupyter_wes.notebook.comparison.differences import Move
+from jupyter_wes.notebook.comparison.results import Change, ResultsDiff
 
 _MOST_PICTURES = 6_000_000  # Characters in all.
 

@@ -9,7 +9,7 @@ from traitlets.config import Config
 
 from jupyter_wes.kernel.journal import modules
 from jupyter_wes.kernel.journal.reloading import ReloadError
-from jupyter_wes.notebook.effects import CellCode, Names, effects_of
+from jupyter_wes.notebook.code.effects import CellCode, Names, effects_of
 from jupyter_wes.notebook.journal import Act
 
 SHAPES = """

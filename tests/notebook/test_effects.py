@@ -5,7 +5,7 @@ import warnings
 import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 
-from jupyter_wes.notebook.effects import CellCode, Names, effects_of
+from jupyter_wes.notebook.code.effects import CellCode, Names, effects_of
 from jupyter_wes.notebook.journal import Act, Kind
 
 transform = TransformerManager().transform_cell

@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 from PIL import Image, PngImagePlugin
 
+from jupyter_wes.notebook.comparison.results import Results, compare
 from jupyter_wes.notebook.journal import Value, variable
-from jupyter_wes.notebook.results import Results, compare
 from jupyter_wes.widgets.results_view import results_html
 
 

@@ -12,8 +12,8 @@ from jupyter_wes.agent.tools.freshness import Assessed, key_of
 from jupyter_wes.base.errors import WesError
 from jupyter_wes.base.text import clean_text
 from jupyter_wes.editing.changes import unpacked
-from jupyter_wes.notebook.outputs import MOST_READ, Form
-from jupyter_wes.notebook.results import Change, LastShown, Results, ResultsDiff, Verdict, compare
+from jupyter_wes.notebook.comparison.outputs import MOST_READ, Form
+from jupyter_wes.notebook.comparison.results import Change, LastShown, Results, ResultsDiff, Verdict, compare
 from jupyter_wes.privacy.redactor import Redactor
 from jupyter_wes.syntax.document import Outputs, output_text, read_bytes
 

@@ -33,8 +33,8 @@ from jupyter_wes.graph.queries import open_graph
 from jupyter_wes.graph.sources import Sources
 from jupyter_wes.llm.messages import ToolCall
 from jupyter_wes.llm.tokens import Count, shortened
+from jupyter_wes.notebook.comparison.results import LastShown, with_last_shown
 from jupyter_wes.notebook.live import NotebookView
-from jupyter_wes.notebook.results import LastShown, with_last_shown
 from jupyter_wes.privacy.files import may_hold_secrets
 from jupyter_wes.privacy.known import output_redactor
 from jupyter_wes.privacy.redactor import Consent, Redactor

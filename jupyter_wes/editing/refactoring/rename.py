@@ -6,23 +6,25 @@ changed, listed, or counted as a namesake's.
 
 import keyword
 import re
-from collections.abc import Collection, Mapping
-from posixpath import basename
+from collections.abc import Collection, Iterator, Mapping
+from difflib import SequenceMatcher
+from posixpath import basename, dirname, join, normpath
+from typing import NamedTuple, TypeVar
 
 from jupyter_wes.base.errors import SymbolError, WesError
 from jupyter_wes.editing.refactoring.column_rename import ColumnRename
-from jupyter_wes.editing.refactoring.conventions import found_by_name
 from jupyter_wes.editing.refactoring.other_names import OtherNames
 from jupyter_wes.editing.refactoring.project import Meaning, Project, Spot, word_pattern
 from jupyter_wes.editing.refactoring.python_names import PythonFiles, PythonNames
 from jupyter_wes.editing.refactoring.renaming import UNSURE, Edit, Renaming, changes_of, outside_code, unsure_lines
 from jupyter_wes.editing.refactoring.scopes import BINDINGS, READINGS, Role, scope_name
 from jupyter_wes.editing.refactoring.targets import Family, Sort, Target, candidates, find_target, last_name
-from jupyter_wes.editing.refactoring.written_files import WrittenFiles
 from jupyter_wes.graph.data.families import column_named
 from jupyter_wes.graph.model import not_looked_at, place
 from jupyter_wes.graph.queries import Graph
-from jupyter_wes.syntax.document import Document
+from jupyter_wes.graph.resolve.callbacks import callbacks
+from jupyter_wes.syntax.cell_magics import translate
+from jupyter_wes.syntax.document import Document, Part, is_notebook
 from jupyter_wes.syntax.extract import grammar_of
 from jupyter_wes.syntax.parser import FileParser
 from jupyter_wes.syntax.text_notebooks import languages_in
@@ -195,3 +197,116 @@ def _may_speak_of(
         if is_home and d.cell == spot.cell and d.start_line <= spot.line <= end:
             return True
     return False
+
+
+# The code in `%%writefile` cells. A rename judges it as the file that it becomes, and changes it in the cell.
+# A `%%python` cell is judged as a file beside its notebook.
+
+
+_T = TypeVar("_T")
+
+
+class _Body(NamedTuple):
+    """`start` is the line of the magic."""
+
+    notebook: str
+    cell: int | None
+    start: int
+    file: str
+    lines: list[str]
+
+
+class WrittenFiles:
+    """`missing` are the files that are not among the documents, as their cells would write them."""
+
+    def __init__(self, documents: Mapping[str, Document]) -> None:
+        bodies = [body for path in filter(is_notebook, documents) for body in _bodies(path, documents[path])]
+        texts: dict[str, list[str]] = {}
+        for body in bodies:
+            if body.file not in documents:
+                texts.setdefault(body.file, []).extend(body.lines)
+        self.missing = {file: Document((Part("\n".join(lines) + "\n"),)) for file, lines in texts.items()}
+        self._cells: dict[tuple[str, int], list[tuple[_Body, int]]] = {}
+        for body in bodies:
+            written = (self.missing.get(body.file) or documents[body.file]).parts[0].lines
+            # The file may have been edited since, or be made by several cells.
+            for first, second, size in SequenceMatcher(None, written, body.lines, False).get_matching_blocks():
+                for step in range(size):
+                    self._cells.setdefault((body.file, first + step + 1), []).append((body, second + step + 1))
+
+    def _in_cells(self, spot: Spot) -> list[Spot]:
+        in_cells = self._cells.get((spot.path, spot.line), ())
+        return [Spot(body.notebook, body.cell, body.start + line, spot.column) for body, line in in_cells]
+
+    def stored(self, found: Mapping[Spot, _T]) -> dict[Spot, _T]:
+        """What is found of a file's line also holds for the cells that write it. A missing file has only those."""
+        kept = {spot: value for spot, value in found.items() if spot.path not in self.missing}
+        return kept | {place: value for spot, value in found.items() for place in self._in_cells(spot)}
+
+
+def _bodies(path: str, document: Document) -> Iterator[_Body]:
+    for part in document.parts:
+        commands = translate(part.text)[1] if part.kind == "code" and "%%" in part.text else {}
+        for row, command in commands.items():
+            file = normpath(join(dirname(path), command.file_written))
+            if command.file_written and not file.startswith(("/", "../")):
+                yield _Body(path, part.cell, row + 1, file, command.body.split("\n"))
+            elif command.is_program:
+                yield _Body(path, part.cell, row + 1, f"{path} cell {part.cell}.py", command.body.split("\n"))
+
+
+# Lines that rest on a name because a library looks it up. No rename can change the library, so they are listed.
+
+
+def found_by_name(project: Project, family: Family) -> Iterator[Spot]:
+    yield from _visitors(project, family)
+    if project.state.program.family(family.target.holder) != "python":
+        return
+    if family.is_member and callbacks().calls_by_name(family.target.name):
+        yield from _called_back(project, family)
+    if family.is_constructor and family.target.sort == Sort.PARAMETER:
+        yield from _estimator_parameter(project, family)
+
+
+def _visitors(project: Project, family: Family) -> Iterator[Spot]:
+    """A method such as `visit_Block` is found by the name of the class `Block`."""
+    own = family.methods_of(family.target.holder, family.target.name)
+    if any(project.state.program.shape(ref).kind == "class" for ref in own):
+        for symbol in project.graph.matching(f"visit_{family.target.name}"):
+            yield Spot(symbol.path, symbol.cell, project.current(symbol).line, -1)
+
+
+def _called_back(project: Project, family: Family) -> Iterator[Spot]:
+    """A method such as `forward`, and the calls that reach it without its name, such as `model(x)`."""
+    program = project.state.program
+    word = word_pattern(family.target.name)
+    for cls in family.classes:
+        for method in family.methods_of(cls, family.target.name):
+            if project.state.types.calls.frameworks.has_library_base(cls):
+                yield Spot(program.path(method), program.shape(method).cell, program.shape(method).line, -1)
+            symbol = project.graph.symbol(method)
+            for link in project.graph.callers(symbol) if symbol else ():
+                caller = link.symbol
+                spot = Spot(caller.path, caller.cell, link.line + project.current(caller).line - caller.line, -1)
+                part = project.document(spot.path).part(spot.cell)
+                if part and spot.line <= len(part.lines) and not word.search(project.line(spot)):
+                    yield spot
+
+
+def _estimator_parameter(project: Project, family: Family) -> Iterator[Spot]:
+    """scikit-learn wants an attribute of the parameter's name, and takes that name in `set_params` and in a grid."""
+    names = project.state.names
+    lineage = names.lineage(project.state.program.parent(family.target.holder))
+    bases = {base[1] for cls in lineage for base in names.bases(cls) if base[0] == "outside"}
+    if bases.isdisjoint(callbacks().read_parameters):
+        return
+    name = re.escape(family.target.name)
+    by_name = re.compile(rf"""\w__{name}\b|["']{name}["']|\bset_params\(.*\b{name} *=""")
+    stored = re.compile(rf"\.{name} *=(?!=)")
+    own = family.holder
+    for path, document in project.documents.items():
+        for part in (part for part in document.parts if part.kind == "code"):
+            for number, line in enumerate(part.lines, 1):
+                is_inside = (path, part.cell) == (family.target.path, own.cell) and own.line <= number <= own.end_line
+                if by_name.search(line) or (is_inside and stored.search(line)):
+                    yield Spot(path, part.cell, number, -1)

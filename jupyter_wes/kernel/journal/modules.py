@@ -19,10 +19,10 @@ from IPython.core.getipython import get_ipython
 
 from jupyter_wes.kernel.journal.outside import Files, Watch, read_on_import
 from jupyter_wes.kernel.journal.walking import of_class
-from jupyter_wes.notebook.bodies import compile_quietly
-from jupyter_wes.notebook.calls import is_library
-from jupyter_wes.notebook.definitions import TOP_LEVEL, Module, Source, Walk
-from jupyter_wes.notebook.effects import Reach
+from jupyter_wes.notebook.code.bodies import compile_quietly
+from jupyter_wes.notebook.code.calls import is_library
+from jupyter_wes.notebook.code.definitions import TOP_LEVEL, Module, Source, Walk
+from jupyter_wes.notebook.code.effects import Reach
 from jupyter_wes.notebook.journal import ABSENT, Act, Kind, Subject, Value
 
 RELOAD_CODE = "__import__('jupyter_wes.kernel.journal.modules', fromlist=['_']).reload_changed() and None or None"

@@ -23,7 +23,7 @@ from jupyter_wes.kernel.journal.settings import Settings, Use
 from jupyter_wes.kernel.journal.states import WORKING_FOLDER, States
 from jupyter_wes.kernel.journal.variables import Touch, Variables, is_users, value_of
 from jupyter_wes.kernel.scratch import is_scratch
-from jupyter_wes.notebook.effects import CellCode, Names, Reach, effects_of
+from jupyter_wes.notebook.code.effects import CellCode, Names, Reach, effects_of
 from jupyter_wes.notebook.journal import ABSENT, Act, Cell, CellRun, Kind, Subject, Value, announced, variable
 from jupyter_wes.notebook.matching import SCRATCH
 

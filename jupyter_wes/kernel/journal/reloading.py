@@ -21,8 +21,8 @@ from types import FunctionType
 from typing import Any
 
 from jupyter_wes.base.errors import WesError
-from jupyter_wes.notebook.cell_code import CellCode
-from jupyter_wes.notebook.definitions import Module, Place, Source, Walk
+from jupyter_wes.notebook.code.cell_code import CellCode
+from jupyter_wes.notebook.code.definitions import Module, Place, Source, Walk
 from jupyter_wes.notebook.journal import Kind, Subject
 
 _PLAIN_METACLASSES = (type, abc.ABCMeta, enum.EnumType)  # Any other may have built something from the methods.

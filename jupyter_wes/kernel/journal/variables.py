@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from jupyter_wes.kernel.journal.fingerprints import Print, fingerprint
 from jupyter_wes.kernel.journal.modules import is_installed
 from jupyter_wes.kernel.journal.walking import BUDGET, class_name, has_member, stored
-from jupyter_wes.notebook.calls import is_called_unnamed
-from jupyter_wes.notebook.effects import Reach
+from jupyter_wes.notebook.code.calls import is_called_unnamed
+from jupyter_wes.notebook.code.effects import Reach
 from jupyter_wes.notebook.journal import ABSENT, CellRun, PartsUsed, Subject, Value, variable
 
 _IPYTHONS = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[iod]h|__\w+__|_exit_code|In|Out|get_ipython|exit|quit|open")

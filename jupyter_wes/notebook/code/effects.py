@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from jupyter_wes.notebook import calls
-from jupyter_wes.notebook.bodies import Body, Call, Given, Keys, root_of
-from jupyter_wes.notebook.cell_code import CellCode, Transform
+from jupyter_wes.notebook.code import calls
+from jupyter_wes.notebook.code.bodies import Body, Call, Given, Keys, root_of
+from jupyter_wes.notebook.code.cell_code import CellCode, Transform
+from jupyter_wes.notebook.code.meanings import MAKERS, Meaning, Outside, Scope
 from jupyter_wes.notebook.journal import Act, Effects, Kind, Subject, variable
-from jupyter_wes.notebook.meanings import MAKERS, Meaning, Outside, Scope
 from jupyter_wes.syntax.libraries import libraries
 
 __all__ = ["CellCode", "Names", "Reach", "effects_of"]

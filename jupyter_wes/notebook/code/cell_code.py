@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
-from jupyter_wes.notebook.bodies import Body, Call, Given, Keys, digest_of, parse_quietly, root_of
+from jupyter_wes.notebook.code.bodies import Body, Call, Given, Keys, digest_of, parse_quietly, root_of
+from jupyter_wes.notebook.code.magics import Magic, read_magic, with_automagic
 from jupyter_wes.notebook.journal import Act
-from jupyter_wes.notebook.magics import Magic, read_magic, with_automagic
 
 Transform = Callable[[str], str]
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda

@@ -13,7 +13,7 @@ from typing import Any
 import xxhash
 
 from jupyter_wes.base.text import clean_text
-from jupyter_wes.notebook.shown_tables import Table, read_html, size_in_text
+from jupyter_wes.notebook.comparison.shown_tables import Table, read_html, size_in_text
 
 Output = Mapping[str, Any]  # In nbformat's form.
 

@@ -10,7 +10,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from jupyter_wes.base.text import first_few, plural
-from jupyter_wes.notebook.shown_tables import Table
+from jupyter_wes.notebook.comparison.shown_tables import Table
 
 _NUMBER = re.compile(
     r"(?<![\w.])[-+−]?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?(?<!\.(?=\s|$))%?"

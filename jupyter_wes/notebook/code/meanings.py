@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from jupyter_wes.notebook import calls
-from jupyter_wes.notebook.bodies import Body, Given, root_of
+from jupyter_wes.notebook.code import calls
+from jupyter_wes.notebook.code.bodies import Body, Given, root_of
 from jupyter_wes.syntax.libraries import libraries
 
 _MOST_MEANINGS = 8  # Of one name in one cell.

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from jupyter_wes.notebook import calls
-from jupyter_wes.notebook.bodies import Body, digest_of, parse_quietly, root_of
-from jupyter_wes.notebook.cell_code import CellCode, read_body
-from jupyter_wes.notebook.effects import Names, Reach
+from jupyter_wes.notebook.code import calls
+from jupyter_wes.notebook.code.bodies import Body, digest_of, parse_quietly, root_of
+from jupyter_wes.notebook.code.cell_code import CellCode, read_body
+from jupyter_wes.notebook.code.effects import Names, Reach
+from jupyter_wes.notebook.code.meanings import MAKERS
 from jupyter_wes.notebook.journal import ABSENT, Act, Kind, Subject, Value
-from jupyter_wes.notebook.meanings import MAKERS
 
 TOP_LEVEL = ""  # The name of all that a module does besides defining.
 ALL = "*"  # The name of the list of a module's names, and after a class's name, of its methods.

@@ -10,10 +10,10 @@ from enum import StrEnum
 from typing import Any
 
 from jupyter_wes.base.text import first_few, plural, printable
-from jupyter_wes.notebook import differences
-from jupyter_wes.notebook.differences import Move, named, short
+from jupyter_wes.notebook.comparison import differences
+from jupyter_wes.notebook.comparison.differences import Move, named, short
+from jupyter_wes.notebook.comparison.outputs import CUT, SCRIPTED, Form, Output, Shown, read_outputs
 from jupyter_wes.notebook.journal import ABSENT, CODE_TYPES, Kind, Subject, Value
-from jupyter_wes.notebook.outputs import CUT, SCRIPTED, Form, Output, Shown, read_outputs
 from jupyter_wes.syntax.document import Document, Part, output_text
 
 MOST_LISTED = 30  # Outputs, and variables.

@@ -4,7 +4,7 @@ import ast
 import re
 from dataclasses import dataclass, field
 
-from jupyter_wes.notebook.calls import changes_database
+from jupyter_wes.notebook.code.calls import changes_database
 from jupyter_wes.notebook.journal import Act
 from jupyter_wes.syntax.libraries import libraries
 

@@ -1,0 +1,1 @@
+"""What a rerun did to the outputs and the variables."""
