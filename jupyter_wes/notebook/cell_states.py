@@ -12,6 +12,7 @@ from jupyter_wes.notebook.sharing import Share
 class Why(StrEnum):
     EDITED = "edited"
     NOT_RUN = "not run"  # In this kernel, although a cell below it has.
+    INTERRUPTED = "interrupted"
     CHANGED = "changed"  # The subject is no longer what the cell read.
     OUT_OF_ORDER = "out of order"  # It read what a later cell, a deleted one or the cell itself had left.
     UNDONE = "undone"  # Its change to the subject was lost, when an earlier cell ran again.

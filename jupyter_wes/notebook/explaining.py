@@ -17,6 +17,11 @@ from jupyter_wes.notebook.planning import Goal, plan
 from jupyter_wes.notebook.staleness import Staleness
 
 UP_TO_DATE = "No cell is out of date."
+_OF_THE_CELL = {
+    Why.EDITED: "edited since it ran",
+    Why.NOT_RUN: "has not run in this kernel",
+    Why.INTERRUPTED: "was interrupted",
+}
 _MOST_CAUSES = 4
 _PLURALS = {"comes": "come", "has": "have", "may": "may"}
 
@@ -112,7 +117,7 @@ class Explainer:
 
     def _cause(self, state: CellState, cause: Cause) -> str:
         if cause.subject is None:
-            return "edited since it ran" if cause.why == Why.EDITED else "has not run in this kernel"
+            return _OF_THE_CELL[cause.why]
         name = self._name(cause.subject)
         match cause.why:
             case Why.CHANGED if cause.source is None:

@@ -54,6 +54,8 @@ class FreshRun:
         state.shares = self._sharing.of(_may_change(state))
 
         if run:
+            if run.was_interrupted:
+                state.causes.append(Cause(Why.INTERRUPTED))
             state.causes += self._changed_inputs(state, run)
             state.causes += self._changed_sharing(state, run)
         elif is_reached:

@@ -98,6 +98,7 @@ class CellRun:
     seconds: float = 0
     shares: Mapping[Subject, frozenset[Subject]] = field(default_factory=dict)
     likely_bound: frozenset[Subject] = frozenset()  # Those of `reads` that count only if a loop never went round.
+    was_interrupted: bool = False  # It has failed, but need not again.
 
 
 @dataclass(frozen=True)

@@ -85,6 +85,12 @@ def test_a_notebook_that_is_up_to_date_costs_nothing_and_an_edit_has_no_history(
     assert state(ask()) == ["Cell 2 is out of date: edited since it ran.", "Also out of date: cells 3-4."]
 
 
+def test_a_warning_lists_the_stale_cells_that_the_question_is_not_about_too(notebook, ask):
+    notebook.run_all(LOAD, FILTER, "len(daily)", "daily.temp.mean()")
+    notebook.cells["c2"] = FILTER.replace("wet", "dry")
+    assert state(ask()) == ["Cell 2 is out of date: edited since it ran.", "Also out of date: cells 3-4."]
+
+
 def test_only_an_output_that_this_kernel_did_not_make_is_dated(notebook, ask):
     notebook.cells["old"] = "print(44.6)"
     assert "@@ output of cell 1 (from an earlier kernel)\n44.6" in text(ask(outputs={"old": "44.6"}))

@@ -237,6 +237,12 @@ CASES = {
         ["cell 2: `rate` has changed in cell 1"],
         [2],
     ),
+    "an interrupted cell": Case(
+        ["import os", "if os.path.getsize('days.csv') < 3:\n    raise KeyboardInterrupt\nprint('done')"],
+        [("write", "days.csv", "x"), ("run", 2), ("write", "days.csv", "short")],
+        ["cell 2: was interrupted"],
+        [2],
+    ),
     "a function of the notebook": Case(
         ["def f():\n    return k", "k = 1", "print(f())"],
         [("edit", 2, "k = 2"), ("run", 2)],

@@ -149,13 +149,14 @@ class KernelState:
     def _warnings(self, marked: list[CellState]) -> Iterator[Candidate]:
         """A name holds the number of a run, so that the same words are sent again for a new occurrence."""
         explainer = explainer_for_model(self._staleness, self._workspace)
-        skipped = [state for state in marked if state.run is None]
+        everywhere = self._staleness.marked  # A list of only some would read as if the rest were up to date.
+        skipped = [state for state in everywhere if state.run is None]
         origins = [s for s in marked if s.run and any(cause.why not in _FOLLOWING for cause in s.causes)][:_MOST_CELLS]
         for state in origins:
             position = state.cell.position
             text = f"Cell {position} is out of date: {'; '.join(explainer.causes(state))}."
             yield self._text(f"{WARNING}run {_last_run([state])} of cell {position}>", position, text)
-        if others := [state for state in marked if state.run and state not in origins]:
+        if others := [state for state in everywhere if state.run and state not in origins]:
             text = f"{'Also out' if origins else 'Out'} of date: {cell_ranges([s.cell.position for s in others])}."
             yield self._text(f"{WARNING}cells up to run {_last_run(others)}>", None, text)
         if skipped:

@@ -250,6 +250,7 @@ class Journal:
             seconds,
             self._variables.shares(touch.writes),
             likely_bound=frozenset(in_loops),
+            was_interrupted=result is not None and type(result.error_in_exec) is KeyboardInterrupt,
         )
         use = Use.of(run, reach, touch.words, self._variables.namespace, getattr(result, "result", None))
         *earlier, run = self._settings.settle(run, use, self.runs, record.code.body.stores)
