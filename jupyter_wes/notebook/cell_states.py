@@ -17,6 +17,7 @@ class Why(StrEnum):
     OUT_OF_ORDER = "out of order"  # It read what a later cell, a deleted one or the cell itself had left.
     UNDONE = "undone"  # Its change to the subject was lost, when an earlier cell ran again.
     SHARING = "sharing"  # It changed an object that the subject shares in a fresh run or in this kernel, but not both.
+    CACHED = "cached"  # It set the subject, but was answered from a cache that was filled with an earlier value.
     WAITING = "waiting"  # The subject comes from a cell that is out of date, or has failed.
     UNDEFINED = "undefined"  # No cell above defines the subject.
     UNSEEDED = "unseeded"  # It drew from a seed that no cell above sets any more.

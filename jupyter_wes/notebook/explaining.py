@@ -133,6 +133,8 @@ class Explainer:
                 return f"its change could reach {name}, which cell {cause.source} makes another object"
             case Why.SHARING:
                 return f"its change did not reach {name}, which cell {cause.source} ties to the same object"
+            case Why.CACHED:
+                return f"was answered from a cache that was filled with an earlier {name}"
             case Why.UNDEFINED:
                 return f"uses {name}, {self._undefined(state, cause.subject)}"
             case Why.UNSEEDED if cause.by:

@@ -56,6 +56,7 @@ class FreshRun:
         if run:
             if run.was_interrupted:
                 state.causes.append(Cause(Why.INTERRUPTED))
+            state.causes += [Cause(Why.CACHED, subject) for subject in sorted(run.set_in_vain)]
             state.causes += self._changed_inputs(state, run)
             state.causes += self._changed_sharing(state, run)
         elif is_reached:
@@ -189,7 +190,7 @@ class FreshRun:
         """The last of those that was this cell's, and had the inputs which it would now get."""
         for run in reversed(runs):
             is_own = self._past.position_of(run) == state.cell.position
-            if not is_own or run.has_failed or self._shares_not_kept(state, run):
+            if not is_own or run.has_failed or run.set_in_vain or self._shares_not_kept(state, run):
                 continue
             if all(self._is_as_read(run, subject, state.cell) for subject in run.reads):
                 return run

@@ -99,6 +99,7 @@ class CellRun:
     shares: Mapping[Subject, frozenset[Subject]] = field(default_factory=dict)
     likely_bound: frozenset[Subject] = frozenset()  # Those of `reads` that count only if a loop never went round.
     was_interrupted: bool = False  # It has failed, but need not again.
+    set_in_vain: frozenset[Subject] = frozenset()  # It bound these anew, but a cache answered for their old values.
 
 
 @dataclass(frozen=True)

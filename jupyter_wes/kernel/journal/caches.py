@@ -50,10 +50,14 @@ class Caches:
 
     def settle(
         self, run: CellRun, reached: Iterable[object], names: Collection[Subject], now: Lookup, runs: Sequence[CellRun]
-    ) -> dict[Subject, Value]:
-        """What the run has read through the caches among `reached`. `names` are the globals of its functions."""
+    ) -> tuple[dict[Subject, Value], set[Subject]]:
+        """What the run has read through the caches among `reached`, and the variables that it has set in vain.
+
+        `names` are the globals of its functions.
+        """
         cell = run.cell_id or run.digest
         reads: dict[Subject, Value] = {}
+        set_in_vain: set[Subject] = set()
         for function in {each for each in reached if type(each) is _lru_cache_wrapper}:
             hits, misses, _, size = _lru_cache_wrapper.cache_info(function)
             kept = self._kept.get(function)
@@ -63,6 +67,9 @@ class Caches:
                 files = {each: value for each, (value, _) in kept.inputs.items() if each.kind == Kind.FILE}
                 old = kept.outdated(cell, now, runs)
                 reads |= files | {each: old[each] for each in (old.keys() & run.reads.keys()) - run.writes.keys()}
+                for subject in (old.keys() & run.writes.keys() & set(names)) - run.reads.keys():
+                    if (by := kept.inputs[subject][1]) and _is_rerun(run, by):
+                        set_in_vain.add(subject)
             if misses > kept.misses:
                 kept.fillers.add(cell)
                 for subject in {*names, *_hidden_inputs(run)} - kept.inputs.keys():
@@ -71,7 +78,7 @@ class Caches:
                 for subject in run.in_place & kept.inputs.keys():  # Such as a list that the function adds to.
                     kept.inputs[subject] = run.writes[subject], run
             kept.hits, kept.misses = hits, misses
-        return reads
+        return reads, set_in_vain
 
 
 def _hidden_inputs(run: CellRun) -> Mapping[Subject, Value]:

@@ -82,6 +82,11 @@ def reached(reach: Reach, namespace: Mapping[str, object], held: Iterable[object
     `held` are the functions and classes within the values that it read.
     """
     note_imports()
+    return within_reach(reach, namespace, held)
+
+
+def within_reach(reach: Reach, namespace: Mapping[str, object], held: Iterable[object]) -> dict[Subject, Value]:
+    """As `reached`, in the modules that are known so far. It may be called before the cell runs."""
     if not _loaded:
         return {}
     names = {name for name in reach.full_names if "(" not in name and "[" not in name}

@@ -203,7 +203,9 @@ class Journal:
     def _begin(self, code: CellCode, reach: Reach) -> _Record:
         self._variables.catch_up()
         touch = Touch(self._variables, reach)
-        self._settings.catch_up(touch.words)
+        held = (each for found in touch.found.values() if found for each in found.code)
+        ahead = modules.within_reach(reach, self._variables.namespace, held)
+        self._settings.catch_up(touch.words | {subject.name for subject in ahead})
         watch = Watch(self._files, self._variables.namespace, self._home)
         states = self._states.now()
         may_use_files = (
@@ -255,8 +257,9 @@ class Journal:
         use = Use.of(run, reach, touch.words, self._variables.namespace, getattr(result, "result", None))
         *earlier, run = self._settings.settle(run, use, self.runs, record.code.body.stores)
         reached = [*held, *modules.objects_of(reads)]
-        if kept := self._caches.settle(run, reached, touch.globals_read, self._value_now, earlier):
-            run = replace(run, reads={**run.reads, **kept})
+        kept, set_in_vain = self._caches.settle(run, reached, touch.globals_read, self._value_now, earlier)
+        if kept or set_in_vain:
+            run = replace(run, reads={**run.reads, **kept}, set_in_vain=frozenset(set_in_vain))
         self._note_writes(run)
         if (outer := self._innermost()) and outer.record:  # A cell with `%wes` in it, which did none of this.
             outer.record.touch.excuse(subject.name for subject in touch.writes)

@@ -136,3 +136,27 @@ def test_a_call_cannot_change_an_immutable_argument(start, value, marks):
     work = start(["import worked", f"x = {value}", "worked.w(x)", "print(x)"], "def w(x):\n    pass")
     work.write("worked.py", "def w(x):\n    return x")
     assert marked(work) == marks
+
+
+@pytest.mark.parametrize("put", ["store.put", "worked.Store().put"])
+def test_the_first_change_to_data_that_only_a_method_names(start, put):
+    module = DATA + "class Store:\n    def put(self, a):\n        PARAMS['a'] = a\n"
+    work = start(["import worked\nstore = worked.Store()", f"{put}(2)", "a = worked.get()", f"{put}(3)"], module)
+    work.edit(3, "a = worked.get() * 10")
+    assert refreshed(work, "a") == [20]
+
+
+def test_a_caller_that_sets_the_global_stays_marked_when_it_is_run_by_hand(start):
+    work = start([CACHED("x * k"), "k = 1\na = f(2)", "b = a + 1"])
+    work.run(2)
+    assert work.marks() == []
+    work.edit(2, "k = 5\na = f(2)")
+    work.run(2, 3)
+    assert work.marks()[0] == "cell 2: was answered from a cache that was filled with an earlier `k`"
+    assert refreshed(work, "a", "b") == [10, 11]
+
+
+def test_a_caller_that_sets_the_global_below_the_cell_that_filled_the_cache(start):
+    work = start([CACHED("x * k"), "k = 1\na = f(2)", "k = 5\nb = f(2) + f(3)"])
+    work.run(2, 3)
+    assert work.marks() == []
