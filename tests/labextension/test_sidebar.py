@@ -25,7 +25,7 @@ def test_the_preview_is_what_is_sent(shop, start_lab, model):
     expect(listed.first).to_have_text("shop/orders.py")
     drawer.get_by_role("button", name="Graph only").click()
     lab.button("Drop total").click()
-    expect(drawer).to_contain_text("1 dropped")
+    expect(drawer).to_contain_text("dropped by the user (1)")
     lab.button("Pin post_order").click()
     expect(listed.first).to_have_text("post_order")
     drawer.get_by_role("slider").fill("500")
