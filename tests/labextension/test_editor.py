@@ -228,7 +228,8 @@ def test_a_long_cell_goes_on_while_the_chat_works_and_stop_interrupts_it(root, s
     expect(lab.turns.nth(4).locator(".wes-state")).to_have_text("Failed")
     for place in (lab.turns.nth(4).locator(".wes-output"), lab.output(2)):
         expect(place).to_contain_text(re.compile("before.*after.*ZeroDivisionError", re.DOTALL))
-    assert all_results(model)[-1].startswith("Failed.\nbefore\nafter")
+    ending, _, output = all_results(model)[-1].partition("\n")  # The first line also tells of the interrupted cell.
+    assert ending.startswith("Failed.") and output.startswith("before\nafter")
 
 
 def test_a_part_is_dropped_inside_a_blocking_magic(root, start_lab, model):
