@@ -25,6 +25,7 @@ class Why(StrEnum):
 
 
 BEYOND_RUNNING = (Why.UNDEFINED, Why.UNSEEDED, Why.RESTS_ON_UNDEFINED)
+FOLLOWING = (Why.WAITING, Why.RESTS_ON_UNDEFINED)  # These only follow from another cell's cause.
 
 
 class Cause(NamedTuple):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jupyter_wes.base.text import first_few, plural
-from jupyter_wes.notebook.cell_states import Cause, CellState, Why
+from jupyter_wes.notebook.cell_states import FOLLOWING, Cause, CellState, Why
 from jupyter_wes.notebook.journal import ABSENT, Act, CellRun, Kind, Subject
 from jupyter_wes.notebook.matching import SCRATCH
 from jupyter_wes.notebook.planning import Goal, plan
@@ -53,8 +53,7 @@ class Explainer:
 
     def causes(self, state: CellState) -> list[str]:
         """What is certain comes before what only may follow."""
-        is_following = (Why.WAITING, Why.RESTS_ON_UNDEFINED)
-        ordered = sorted(state.causes, key=lambda cause: cause.why in is_following)
+        ordered = sorted(state.causes, key=lambda cause: cause.why in FOLLOWING)
         told = _joined(dict.fromkeys(self._cause(state, cause) for cause in ordered))
         return told if len(told) <= _MOST_CAUSES + 1 else [*told[:_MOST_CAUSES], f"{len(told) - _MOST_CAUSES} more"]
 

@@ -21,7 +21,7 @@ from jupyter_wes.context.retrieval.candidates import (
     cell_symbol,
     span,
 )
-from jupyter_wes.notebook.cell_states import CellState, Why
+from jupyter_wes.notebook.cell_states import FOLLOWING, CellState, Why
 from jupyter_wes.notebook.explaining import UP_TO_DATE, Explainer
 from jupyter_wes.notebook.history import Names, Standing, history_of, runs_behind
 from jupyter_wes.notebook.journal import ABSENT, CellRun, Kind, Subject, variable
@@ -42,7 +42,6 @@ _SHARE = 0.1
 _MOST_CELLS = 4
 _MOST_HISTORIES = 3
 _MOST_CULPRITS = 4
-_FOLLOWING = (Why.WAITING, Why.RESTS_ON_UNDEFINED)
 _SETTLED = (Standing.FRESH, Standing.UNCOMPARED, Standing.DELETED)
 _TIMED = re.compile(r"\s*%%(?:time|capture)\b")
 _NO_PYTHON = re.compile(r"\s*(?:[!%]|[\w, ]+= *[!%]|$)")
@@ -151,7 +150,7 @@ class KernelState:
         explainer = explainer_for_model(self._staleness, self._workspace)
         everywhere = self._staleness.marked  # A list of only some would read as if the rest were up to date.
         skipped = [state for state in everywhere if state.run is None]
-        origins = [s for s in marked if s.run and any(cause.why not in _FOLLOWING for cause in s.causes)][:_MOST_CELLS]
+        origins = [s for s in marked if s.run and any(cause.why not in FOLLOWING for cause in s.causes)][:_MOST_CELLS]
         for state in origins:
             position = state.cell.position
             text = f"Cell {position} is out of date: {'; '.join(explainer.causes(state))}."

@@ -13,10 +13,10 @@ from jupyter_wes.kernel.journal.modules import is_installed
 from jupyter_wes.kernel.journal.walking import BUDGET, class_name, has_member, stored
 from jupyter_wes.notebook.code.calls import is_called_unnamed
 from jupyter_wes.notebook.code.effects import Reach
+from jupyter_wes.notebook.code.meanings import MAKERS
 from jupyter_wes.notebook.journal import ABSENT, CellRun, PartsUsed, Subject, Value, variable
 
 _IPYTHONS = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[iod]h|__\w+__|_exit_code|In|Out|get_ipython|exit|quit|open")
-_MAKERS = ("__init__", "__new__", "__post_init__", "__init_subclass__")
 _CHEAP = BUDGET // 500
 _MAX_FOLLOWED = 100
 _PATH = type(Path())
@@ -182,7 +182,7 @@ class Touch:
         owner, _, name = code.co_qualname.rpartition(".")
         if not owner or owner.endswith(">") or name in self.words or "*" in self.words:
             return True
-        return may_construct if name in _MAKERS else is_called_unnamed(name)
+        return may_construct if name in MAKERS else is_called_unnamed(name)
 
     def _are_parts(self, name: str, keys: Collection[str], attributes: Collection[str]) -> bool:
         """A subclass may do anything with a key, and `df.shape` is no column even if there is one of that name."""
